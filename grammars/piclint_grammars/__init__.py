@@ -1,0 +1,1 @@
+"""The Lark grammars: the asm statement, and one for each assembly syntax."""

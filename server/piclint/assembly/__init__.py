@@ -1,0 +1,1 @@
+"""Template text to instructions: operands, directives, sections and assembler macros."""

@@ -1,0 +1,28 @@
+"""How a command ends: its complaints and its exit status."""
+
+import sys
+
+from piclint.model.findings import Report, Severity
+from piclint.model.source import InputError
+from piclint.reports.wording import printable, shown_path
+
+EXIT_CLEAN = 0
+EXIT_FAULTS = 1
+EXIT_BAD_INPUT = 2
+
+
+def complain(error: InputError) -> None:
+    print(printable(f"piclint: {shown_path(error.path)}: {error.message}"), file=sys.stderr)
+
+
+def conclude(report: Report, fail_on: list[str]) -> int:
+    """Print the inputs that could not be read, and choose the exit status."""
+    sys.stdout.flush()
+    for error in report.errors:
+        complain(error)
+    if report.errors:
+        return EXIT_BAD_INPUT
+    failing = {Severity.ERROR, *fail_on}
+    if any(finding.severity in failing for finding in report.findings):
+        return EXIT_FAULTS
+    return EXIT_FAULTS if report.unchecked and "unchecked" in fail_on else EXIT_CLEAN

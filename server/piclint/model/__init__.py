@@ -1,0 +1,1 @@
+"""The values that every stage shares. Nothing here does I/O or imports another stage."""

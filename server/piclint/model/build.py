@@ -1,0 +1,62 @@
+"""What is being built, as far as piclint knows or assumes."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Link(StrEnum):
+    SHARED = "shared"
+    PIE = "pie"
+    EXE = "exe"
+
+    @property
+    def product(self) -> str:
+        """What this link makes, for messages."""
+        return {"shared": "a shared library", "pie": "a PIE", "exe": "a fixed-address program"}[self.value]
+
+
+class CodeModel(StrEnum):
+    SMALL = "small"
+    KERNEL = "kernel"
+    MEDIUM = "medium"
+    LARGE = "large"
+
+
+@dataclass(frozen=True)
+class SearchPath:
+    """Where `#include` looks, in the compiler's order. Folders are absolute."""
+
+    quoted: tuple[str, ...] = ()
+    user: tuple[str, ...] = ()
+    system: tuple[str, ...] = ()
+    standard: bool = True  # False under -nostdinc
+    forced: tuple[str, ...] = ()  # files given with -include
+
+
+@dataclass(frozen=True)
+class Build:
+    """One way of compiling and linking a unit."""
+
+    target: str
+    link: Link = Link.SHARED
+    # Which of "target" and "link" were guessed. A compile database states the target, but only hints at
+    # the link. With "pic", even the need for PIC is a guess: the command leaves it to the compiler.
+    assumed: frozenset[str] = frozenset()
+    symbolic: bool = False
+    local_symbols: tuple[str, ...] = ()  # globs for symbols that the link is known to keep local
+    code_model: CodeModel = CodeModel.SMALL
+    oldest_gcc: int = 4
+    # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
+    macros: tuple[tuple[str, str | None], ...] = ()
+    search: SearchPath = SearchPath()
+    language: str | None = None  # from -x or a C++ driver; otherwise the file's suffix decides
+    configured: bool = False  # the flags come from a compile database
+    clang: bool = False
+    optimised: bool | None = None
+    frame_pointer: bool | None = None
+    hidden_by_default: bool = False  # -fvisibility=hidden
+    machine_flags: tuple[str, ...] = ()  # every -m flag, such as -masm=intel or -mno-red-zone
+
+    @property
+    def needs_pic(self) -> bool:
+        return self.link is not Link.EXE

@@ -1,0 +1,108 @@
+"""What a run produces. These values cross process boundaries, so they hold no source text."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from piclint.model.build import Link
+from piclint.model.source import InputError, Place
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # certain for the stated build
+    WARNING = "warning"  # depends on something unseen
+
+
+class Confirmation(StrEnum):
+    CONFIRMED = "confirmed"
+    REFUTED = "refuted"
+    NOT_EMITTED = "not-emitted"
+    NOT_BUILT = "not-built"
+
+
+@dataclass(frozen=True)
+class Related:
+    place: Place
+    message: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replaces the bytes from `start` to `end`."""
+
+    path: str
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    title: str
+    safe: bool
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class BinaryPlace:
+    """Where a relocation lies."""
+
+    binary: str
+    member: str | None = None
+    section: str | None = None
+    offset: int | None = None
+    function: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    message: str
+    place: Place | None  # None for a relocation whose source is not known
+    symbol: str | None = None
+    targets: tuple[str, ...] = ()
+    link: Link | None = None
+    assumed: tuple[str, ...] = ()
+    label: str | None = None  # printed beside the caret
+    help: str | None = None  # what to write or do instead
+    conditions: tuple[str, ...] = ()  # what a warning depends on; each completes "a fault only if ..."
+    related: tuple[Related, ...] = ()
+    fixes: tuple[Fix, ...] = ()  # the best first
+    relocation: str | None = None
+    binary: BinaryPlace | None = None
+    confirmation: Confirmation | None = None
+    confirmation_reason: str | None = None
+
+    @property
+    def full_message(self) -> str:
+        """The message with its conditions, for formats that have a single line for both."""
+        if not self.conditions:
+            return self.message
+        return f"{self.message} (if {', and '.join(self.conditions)})"
+
+
+@dataclass(frozen=True)
+class Suppressed:
+    finding: Finding
+    by: str  # "comment", "baseline" or "override"
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """Code that piclint could not read, and so does not call clean."""
+
+    path: str
+    line: int | None
+    reason: str
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    suppressed: list[Suppressed] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)
+    files: int = 0
+    statements: int = 0
+    notes: list[str] = field(default_factory=list)  # for the summary: what was assumed or passed over
+    confirmed: bool = False  # the findings were put to a compiler

@@ -1,0 +1,77 @@
+"""Symbols, and the ways in which code refers to them."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from piclint.model.source import Span
+
+
+class Binding(Enum):
+    LOCAL = auto()  # static, hidden, protected, or a label that is not global
+    EXPORTED = auto()  # defined here, with default visibility
+    EXTERN = auto()  # only declared, so it may be defined anywhere
+    CONSTANT = auto()  # a number with a name, which no loader moves
+    UNKNOWN = auto()
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str  # as the assembler sees it
+    binding: Binding = Binding.UNKNOWN
+    defined: bool = False
+    weak: bool = False
+    function: bool | None = None
+    thread_local: bool | None = None
+    # The rest is known only from source.
+    declaration: Span | None = None
+    source_name: str | None = None  # how the source language spells it; None for an assembler label
+    static: bool = False
+    array: bool = False
+    const: bool = False
+    discardable: bool = False  # a static that the compiler sees no reason to keep
+
+
+class Kind(Enum):
+    """The classes of relocation that a linker treats alike, on every target."""
+
+    ABSOLUTE = auto()  # a whole address, which the loader can patch
+    ABSOLUTE_NARROW = auto()  # part of an address, or one in too few bits; no loader patches these
+    PC_RELATIVE = auto()  # with `Use.CALL`, a branch that cannot go through the PLT
+    GOT_RELATIVE = auto()  # the symbol's own distance from the GOT
+    GOT_SLOT = auto()  # the symbol's slot, found from the PC or the GOT's address
+    GOT_SLOT_ABSOLUTE = auto()  # the symbol's slot, by its absolute address
+    GOT_BASE = auto()  # the distance to the GOT itself
+    PLT = auto()  # a branch that the linker may route through the PLT
+    TLS_LOCAL_EXEC = auto()
+    TLS_INITIAL_EXEC = auto()
+    TLS_INITIAL_EXEC_ABSOLUTE = auto()  # initial-exec, by the slot's absolute address
+    TLS_DYNAMIC = auto()  # general-dynamic, local-dynamic and descriptors
+    CONSTANT = auto()  # known at link time wherever the module is loaded: a size, an offset in a page
+
+    @property
+    def is_tls(self) -> bool:
+        return self.name.startswith("TLS_")
+
+
+class Use(Enum):
+    ACCESS = auto()  # an instruction reads or writes the memory
+    ADDRESS = auto()  # an instruction takes the address
+    CALL = auto()  # a call or a jump
+    DATA = auto()  # a data directive stores it
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    loaded: bool = True
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Relocation:
+    """A reference as the linker meets it, whether predicted from source or read from an object."""
+
+    name: str  # such as R_386_32
+    kind: Kind
+    use: Use | None
+    section: Section

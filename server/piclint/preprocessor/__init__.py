@@ -1,0 +1,1 @@
+"""A lazy C preprocessor whose tokens remember where they came from."""

@@ -1,0 +1,1 @@
+"""What a tree says about itself: its files, its compile database and its settings."""

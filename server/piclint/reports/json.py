@@ -1,0 +1,61 @@
+"""`--format json`: one object, described in docs/command-line.md."""
+
+import json
+from typing import Any, TextIO
+
+from piclint.model.findings import Finding, Fix, Report
+from piclint.model.source import Files, Place
+from piclint.reports.wording import shown_path
+
+VERSION = 1
+
+
+def write(report: Report, files: Files, out: TextIO) -> None:
+    out.write(json.dumps(document(report), indent=2) + "\n")
+
+
+def document(report: Report) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "findings": [_finding(finding, report) for finding in report.findings],
+        "suppressed": [_finding(entry.finding, report) | {"by": entry.by} for entry in report.suppressed],
+        "unchecked": [
+            {"path": shown_path(entry.path), "line": entry.line, "reason": entry.reason}
+            for entry in report.unchecked
+        ],
+        "errors": [{"path": shown_path(error.path), "message": error.message} for error in report.errors],
+        "summary": {"files": report.files, "statements": report.statements, "notes": report.notes},
+    }
+
+
+def _finding(finding: Finding, report: Report) -> dict[str, Any]:
+    fields = {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": finding.full_message,
+        "help": finding.help,
+        "symbol": finding.symbol,
+        **_place(finding.place),
+        "targets": finding.targets,
+        "link": finding.link,
+        "assumed": finding.assumed,
+        "relocation": finding.relocation,
+        "related": [_place(related.place) | {"message": related.message} for related in finding.related],
+        "fixes": [_fix(fix) for fix in finding.fixes],
+    }
+    if finding.binary is not None:
+        fields |= vars(finding.binary) | {"binary": shown_path(finding.binary.binary)}
+    if report.confirmed:
+        fields |= {"confirmation": finding.confirmation, "confirmation_reason": finding.confirmation_reason}
+    return fields
+
+
+def _place(place: Place | None) -> dict[str, Any]:
+    if place is None:
+        return dict.fromkeys(vars(Place("")))
+    return vars(place) | {"path": shown_path(place.path)}
+
+
+def _fix(fix: Fix) -> dict[str, Any]:
+    edits = [vars(edit) | {"path": shown_path(edit.path)} for edit in fix.edits]
+    return {"title": fix.title, "safe": fix.safe, "edits": edits}
