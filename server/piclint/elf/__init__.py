@@ -1,0 +1,1 @@
+"""Reads objects, archives, packages and line tables. Nothing here judges what it reads."""
