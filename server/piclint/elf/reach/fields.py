@@ -1,0 +1,216 @@
+"""Exact measurement, from the relocations that --emit-relocs keeps.
+
+A relocation's type does not say what the linker did with it: a call may go through the PLT or not, and
+a GOT load or a TLS sequence may have been rewritten. The bytes in the field tell, but have lost the
+upper bits of an overflow. So the value is computed from the symbol, and the bytes choose between the
+possible targets.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from struct import Struct
+
+from piclint.elf.reach.image import RELA, RELOCATION_NAMES, Header, Image
+from piclint.elf.reach.ledger import Ledger
+from piclint.elf.reach.symbols import STT_SECTION, Symbols
+from piclint.model.layout import GOT_SECTIONS, NOWHERE, PLT_SECTIONS, Content, Section
+from piclint.model.reach import ADDRESS_SPACE, WINDOW, WRAP, Addressing, Field
+
+R_32, R_32S = 10, 11
+DIRECT = frozenset({2, 4, 26})  # PC32, PLT32, GOTPC32
+GOT_LOADS = frozenset({9, 41, 42, 43})  # GOTPCREL, and its relaxable forms
+TLS_OFFSETS = frozenset({21, 23})  # DTPOFF32, TPOFF32
+TLS_SLOTS = frozenset({19, 20, 22, 34, 44, 45, 50})  # TLSGD, TLSLD, and the forms of GOTTPOFF and TLSDESC
+R_TLSGD, R_TLSLD = 19, 20
+MEASURED = DIRECT | GOT_LOADS | TLS_OFFSETS | TLS_SLOTS | {R_32, R_32S}
+SHN_ABS = 0xFFF1
+FIELD = Struct("<i")
+
+# Fields are grouped by one integer, for speed: the target's section number, plus one of these.
+RELATIVE, SIGNED, UNSIGNED, THREAD = (n << 32 for n in range(4))
+ADDRESSING = {
+    RELATIVE: Addressing.RELATIVE,
+    SIGNED: Addressing.SIGNED,
+    UNSIGNED: Addressing.UNSIGNED,
+    THREAD: Addressing.THREAD,
+}
+# The bytes of immediate that follow a %rip-relative field, by opcode.
+IMMEDIATE_SIZES = {0x69: 4, 0x81: 4, 0xC7: 4, 0x6B: 1, 0x80: 1, 0x83: 1, 0xC0: 1, 0xC1: 1, 0xC6: 1}
+# Since this version, lld keeps a GOT load when the symbol is too far away for a direct one.
+LLD_KEEPS_FAR_LOADS = 18
+
+Resolved = tuple[int, int] | None  # group and value
+
+
+def signed(value: int) -> int:
+    return (value + ADDRESS_SPACE // 2) % ADDRESS_SPACE - ADDRESS_SPACE // 2
+
+
+class RelocationScan:
+    def __init__(self, image: Image, symbols: Symbols, ledger: Ledger) -> None:
+        self.image = image
+        self.symbols = symbols
+        self.ledger = ledger
+        numbered = [(n, section) for n, section in enumerate(image.sections) if section and section.size]
+        self.gots = [(n, s.address, s.size) for n, s in numbered if s.name in GOT_SECTIONS]
+        self.stubs = [(n, s.address, s.size) for n, s in numbered if s.name in PLT_SECTIONS] + self.gots
+        block = image.layout.thread_block
+        self.thread_size = block.size
+        self.keeps_far_loads = _lld_version(image) >= LLD_KEEPS_FAR_LOADS
+        # lld drops an empty .got, and would put it before the writable data.
+        writable = [(n, s.address, s.size) for n, s in numbered if s.content is Content.DATA and not s.large]
+        self.spare_got = next(iter(self.gots or writable), None)
+
+    def run(self, progress: Callable[[int, int], None]) -> int:
+        """Enter every field in the ledger, and return the number of relocations read."""
+        tables = self.image.relocation_tables
+        done, total = 0, sum(table.size // RELA.size for table in tables)
+        for table in tables:
+            patched = self.image.headers[table.info]
+            source = self.image.sections[table.info] or NOWHERE
+            self.image.require_bytes(patched)
+            for chunk in self.image.chunks(table, RELA.size):
+                with self.image.reading(table.name):
+                    for group, (values, rows) in self._group(chunk, patched).items():
+                        target, addressing = self._describe(group)
+                        field_at = partial(self._field, chunk, patched, group, values, rows)
+                        self.ledger.add(source, target, addressing, values, field_at)
+                done += len(chunk) // RELA.size
+                progress(done, total)
+        return done
+
+    def _group(self, chunk: bytes, patched: Header) -> dict[int, tuple[list[int], list[int]]]:
+        """The values of the fields, and their rows in the chunk. This loop sets the speed of the command."""
+        groups: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        data, read, shift = self.image.data, FIELD.unpack_from, patched.offset - patched.address
+        addresses, homes = self.symbols.values, self.symbols.homes
+        first, last = patched.address, patched.address + patched.size - FIELD.size
+        for row, (place, kind, symbol, addend) in enumerate(RELA.iter_unpack(chunk)):
+            if kind not in MEASURED or not first <= place <= last:
+                continue
+            (stored,) = read(data, place + shift)
+            if stored == addresses[symbol] + addend - place and kind in DIRECT:
+                group, value = homes[symbol], stored
+            elif resolved := self._resolve(place, kind, symbol, addend, stored, shift):
+                group, value = resolved
+            else:
+                continue
+            values, rows = groups[group]
+            values.append(value)
+            rows.append(row)
+        return groups
+
+    def _resolve(self, place: int, kind: int, symbol: int, addend: int, stored: int, shift: int) -> Resolved:
+        address, home = self.symbols.values[symbol] + addend, self.symbols.homes[symbol]
+        if kind in DIRECT:
+            value = address - place
+            if (value - stored) % WRAP and (stub := _landing(self.stubs, place, addend, stored)):
+                return stub
+            # What is left of a call to __tls_get_addr has no symbol and lands nowhere.
+            return (home, signed(value)) if home or (value - stored) % WRAP == 0 else None
+        if kind in GOT_LOADS:
+            return self._got_load(place, address, home, addend, stored)
+        if kind in (R_32, R_32S):
+            return _absolute(kind, self.symbols.values[symbol], addend, home)
+        if kind in TLS_OFFSETS:
+            return self._thread_offset(address, home, stored) or (THREAD + home, address - self.thread_size)
+        if kind == R_TLSGD and self.image.data[place + shift - 4] == 0x64:
+            # Rewritten to `mov %fs:0,%rax`, and an instruction that holds the offset or loads it.
+            place += 8
+            (stored,) = FIELD.unpack_from(self.image.data, place + shift)
+        return _landing(self.gots, place, addend, stored) or self._thread_offset(
+            address - addend, home, stored
+        )
+
+    def _got_load(self, place: int, address: int, home: int, addend: int, stored: int) -> Resolved:
+        if (address - place - stored) % WRAP and (slot := _landing(self.gots, place, addend, stored)):
+            return slot
+        if self.keeps_far_loads and self.spare_got:
+            number, start, _ = self.spare_got
+            return number, start + addend - place
+        if home in (0, SHN_ABS):
+            return None
+        if (address - addend - stored) % WRAP == 0:  # made an immediate
+            return SIGNED + home, signed(address - addend)
+        return home, signed(address - place)
+
+    def _thread_offset(self, offset: int, home: int, stored: int) -> Resolved:
+        """An offset from the start of the block, or from its end, which alignment may push a little out."""
+        if not home:
+            return None
+        if (offset - stored) % WRAP == 0:
+            return THREAD + home, offset
+        padding = (offset - self.thread_size - stored) % WRAP
+        return (THREAD + home, offset - self.thread_size - padding) if padding < 2**16 else None
+
+    def _describe(self, group: int) -> tuple[Section, Addressing]:
+        number, sections = group % WRAP, self.image.sections
+        return (sections[number] if number < len(sections) else None) or NOWHERE, ADDRESSING[group - number]
+
+    def _field(
+        self, chunk: bytes, patched: Header, group: int, values: list[int], rows: list[int], position: int
+    ) -> Field:
+        place, kind, symbol, addend = RELA.unpack_from(chunk, rows[position] * RELA.size)
+        section, addressing = self._describe(group)
+        value = values[position]
+        name = None if self.symbols.type(symbol) == STT_SECTION else self.symbols.name(symbol)
+        target = value
+        if addressing is Addressing.RELATIVE:
+            target += place + (-addend if name else self._distance_to_next_instruction(patched, place))
+        relaxed = kind in GOT_LOADS and section.name not in GOT_SECTIONS and not self.keeps_far_loads
+        relocation = RELOCATION_NAMES.get(kind, f"relocation type {kind}")
+        return Field(place, target % ADDRESS_SPACE, value, relocation, name or None, relaxed=relaxed)
+
+    def _distance_to_next_instruction(self, patched: Header, place: int) -> int:
+        """Without this, a store to a static variable would seem to touch the variable before it."""
+        section = self.image.layout.at(place)
+        if section is None or section.content is not Content.CODE:
+            return 0
+        offset = place + patched.offset - patched.address
+        opcode, modrm = self.image.data[offset - 2], self.image.data[offset - 1]
+        return FIELD.size + (IMMEDIATE_SIZES.get(opcode, 0) if modrm & 0xC7 == 0x05 else 0)
+
+
+def _landing(tables: list[tuple[int, int, int]], place: int, addend: int, stored: int) -> Resolved:
+    """The table of the linker's own that a field points into, allowing for lost upper bits."""
+    for number, start, size in tables:
+        within = (place + stored - addend - start) % WRAP
+        if within < size:
+            return number, start + within + addend - place
+    return None
+
+
+def _absolute(kind: int, address: int, addend: int, home: int) -> Resolved:
+    value = signed(address + addend)
+    if kind == R_32:
+        group, fits = UNSIGNED, 0 <= value < WRAP
+    else:
+        group, fits = SIGNED, -WINDOW <= value < WINDOW
+    # A constant does not move as the file grows, and `table-16(,%rax,8)` moves away from its limit.
+    if fits and (home in (0, SHN_ABS) or value < 0 <= signed(address)):
+        return None
+    return group + home, value
+
+
+def _lld_version(image: Image) -> int:
+    comment = image.header(".comment")
+    text = image.data[comment.offset : comment.offset + min(comment.size, 2**20)] if comment else b""
+    version = re.search(rb"Linker: [^\0]{0,80}LLD (\d{1,4})", text)
+    return int(version[1]) if version else 0
+
+
+def scan_plt(image: Image, ledger: Ledger) -> None:
+    """Each PLT entry jumps through the GOT. The linker writes those fields, and keeps no relocation."""
+    gots = [section for section in image.layout.sections if section.name in GOT_SECTIONS]
+    tables = [(n, got.address, got.size) for n, got in enumerate(gots)]
+    for header in filter(None, map(image.header, PLT_SECTIONS)):
+        image.require_bytes(header)
+        source = image.layout.named(header.name) or NOWHERE
+        code = image.data[header.offset : header.offset + header.size]
+        for jump in re.finditer(rb"(?s)\xff\x25(....)", code):
+            place = header.address + jump.start(1)
+            if slot := _landing(tables, place, -FIELD.size, FIELD.unpack(jump[1])[0]):
+                number, value = slot
+                ledger.add_one(source, gots[number], Field(place, place + FIELD.size + value, value))
