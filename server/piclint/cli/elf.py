@@ -1,0 +1,83 @@
+"""`piclint elf`: check objects, archives, libraries, programs and packages."""
+
+import argparse
+import os
+import sys
+
+from piclint.cli.options import add_link_options, add_output_options
+from piclint.cli.outcome import complain, conclude
+from piclint.cli.progress import progress_bar
+from piclint.engine.binaries import BinaryOptions, BinaryReport, check_binaries
+from piclint.model.build import Build, CodeModel, Link
+from piclint.project.files import DiskFiles
+from piclint.reports import FORMATS, binaries, lintian, write_report
+
+LINTIAN_FAILED = 1
+LINTIAN_TAGGED = 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="an ELF file, an archive, a package (.deb, .udeb, .changes, .rpm, zip) or a folder",
+    )
+    add_link_options(parser)
+    parser.add_argument("--linked-only", action="store_true", help="skip objects and archives")
+    parser.add_argument(
+        "--debug-dir",
+        action="append",
+        default=[],
+        type=_folder,
+        metavar="DIR",
+        help="look here too for separate debug files; may be repeated",
+    )
+    add_output_options(parser, [*FORMATS, "lintian"])
+
+
+def run(arguments: argparse.Namespace) -> int:
+    as_lintian = arguments.format == "lintian"
+    options = BinaryOptions(
+        _build(arguments),
+        linked_only=arguments.linked_only or as_lintian,
+        debug_folders=tuple(arguments.debug_dir),
+        tags_only=as_lintian,
+    )
+    files = DiskFiles()
+    with progress_bar("file") as progress:
+        report = check_binaries(arguments.paths, options, files, progress)
+    if as_lintian:
+        return _conclude_as_lintian(report)
+    if arguments.format == "text":
+        binaries.write(report, files, sys.stdout)
+    else:
+        write_report(arguments.format, report, files, sys.stdout)
+    return conclude(report, arguments.fail_on)
+
+
+def _build(arguments: argparse.Namespace) -> Build:
+    implied = Link.EXE if arguments.code_model is CodeModel.KERNEL else None
+    link = arguments.link or implied
+    return Build(
+        target="",
+        link=link or Link.SHARED,
+        assumed=frozenset() if link else frozenset({"link"}),
+        symbolic=arguments.symbolic,
+        code_model=arguments.code_model or CodeModel.SMALL,
+    )
+
+
+def _folder(path: str) -> str:
+    if not os.path.isdir(path):
+        raise argparse.ArgumentTypeError(f"{path!r} is not a folder")
+    return os.path.abspath(path)
+
+
+def _conclude_as_lintian(report: BinaryReport) -> int:
+    lintian.write(report, sys.stdout)
+    for error in report.errors:
+        complain(error)
+    if report.errors:
+        return LINTIAN_FAILED
+    return LINTIAN_TAGGED if any(not tag.overridden for tag in report.tags) else 0

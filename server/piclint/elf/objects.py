@@ -1,0 +1,152 @@
+"""A relocatable object: the references that a linker would have to resolve."""
+
+from collections.abc import Callable, Container, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from piclint.elf import layout as elf
+from piclint.elf.extent import CorruptError, UnsupportedError
+from piclint.elf.image import Image, RelocationEntry, SectionHeader, SymbolEntry
+from piclint.elf.names import AddressNames, object_address
+from piclint.model.symbols import Binding, Kind, Relocation, Section, Symbol, Use
+from piclint.targets.relocations import RelocationType, relocation_table
+
+LTO_ONLY = (
+    "an LTO object holds no machine code yet; build it with -ffat-lto-objects, or check the linked file"
+)
+# Every linker defines these, or its start files do, inside the module being linked.
+_MODULE_SYMBOLS = frozenset(
+    {"_GLOBAL_OFFSET_TABLE_", "_DYNAMIC", "_TLS_MODULE_BASE_", "__dso_handle", "__ehdr_start"}
+    | {f"__{array}_array_{edge}" for array in ("preinit", "init", "fini") for edge in ("start", "end")}
+)
+
+
+class Reference(NamedTuple):
+    relocation: Relocation
+    symbol: Symbol
+    section_index: int
+    entry: RelocationEntry
+
+    @property
+    def address(self) -> int:
+        return object_address(self.section_index, self.entry.offset)
+
+
+class ObjectFile:
+    def __init__(self, image: Image) -> None:
+        if image.target is None:
+            bits = 8 * image.layout.word
+            raise UnsupportedError(
+                f"an object for a machine that is no target ({bits}-bit, number {image.machine})"
+            )
+        if not image.sections:
+            raise CorruptError("corrupt: an object without sections")
+        self.image = image
+        self.target = image.target
+        self.unknown_types: set[int] = set()  # filled as `references` meets them
+        self._table = relocation_table(image.target)
+        self._symbols = image.symbols()
+        if self._symbols.may_name(b"__gnu_lto_slim") and any(self.global_symbols({"__gnu_lto_slim"})):
+            raise UnsupportedError(LTO_ONLY)
+
+    def references(self, wanted: Callable[[Relocation, Symbol], object]) -> Iterator[Reference]:
+        """The references from loaded sections that `wanted` picks. It is asked once for each sort."""
+        for table in self.image.sections:
+            if table.type == elf.SHT_CREL:
+                raise UnsupportedError("compact relocations (SHT_CREL) are not read")
+            if table.type in (elf.SHT_REL, elf.SHT_RELA):
+                flags = self.image.section(table.info).flags
+                if flags & elf.SHF_ALLOC and not flags & elf.SHF_EXCLUDE:
+                    yield from self._references_in(table, wanted)
+
+    def global_symbols(self, names: Container[str]) -> Iterator[Symbol]:
+        for entry in self._symbols:
+            if entry.binding != elf.STB_LOCAL and self._symbols.name(entry) in names:
+                yield self._symbol(entry)
+
+    def referent(self, reference: Reference) -> tuple[str | None, str]:
+        """The name of the symbol meant, if it has one, and a description that serves when it has not.
+
+        Assemblers write a reference to a static as an offset from its section, or from an anchor.
+        """
+        entry = self._symbols[reference.entry.symbol]
+        name = reference.symbol.name
+        if entry.section <= 0 or not (entry.type == elf.STT_SECTION or name.startswith(".L")):
+            return name, name
+        offset = entry.value + self._addend(reference)
+        section = self.image.section_name(self.image.section(entry.section))
+        meant = self.names.symbol_at(object_address(entry.section, offset))
+        return meant or name or None, f"{section}{offset:+#x}"
+
+    @cached_property
+    def names(self) -> AddressNames:
+        return AddressNames(self.image, self._symbols)
+
+    @property
+    def source_name(self) -> str | None:
+        """The file that the compiler says it compiled."""
+        return next((self._symbols.name(s) for s in self._symbols if s.type == elf.STT_FILE), None)
+
+    @property
+    def uses_got_base(self) -> bool:
+        return any(self.references(lambda relocation, _: relocation.kind is Kind.GOT_BASE))
+
+    def _references_in(
+        self, table: SectionHeader, wanted: Callable[[Relocation, Symbol], object]
+    ) -> Iterator[Reference]:
+        header = self.image.section(table.info)
+        section = Section(self.image.section_name(header), writable=bool(header.flags & elf.SHF_WRITE))
+        is_code = header.flags & elf.SHF_EXECINSTR
+        refinements = self._table.refinements if is_code else {}
+        code = self.image.contents(header) if refinements else b""
+        type_mask = (1 << self.image.layout.symbol_shift) - 1
+        sorts: dict[tuple[int, RelocationType], tuple[Relocation, Symbol] | None] = {}
+        for row in self.image.section_relocation_rows(table):
+            offset, number = row[0], row[1] & type_mask
+            known = self._table.types.get(number)
+            if known is None or known.kind is None:
+                self.unknown_types.add(number)
+                continue
+            if number in refinements:
+                known = refinements[number](known, code[max(offset - 2, 0) : offset])
+            if (sort := (row[1], known)) not in sorts:
+                assert known.kind is not None
+                relocation = Relocation(known.name, known.kind, known.use if is_code else Use.DATA, section)
+                symbol = self._symbol_at(self.image.relocation(row).symbol)
+                sorts[sort] = (relocation, symbol) if wanted(relocation, symbol) else None
+            if picked := sorts[sort]:
+                if offset >= header.size:
+                    raise CorruptError(f"corrupt: a relocation lies outside its section, {section.name}")
+                yield Reference(*picked, table.info, self.image.relocation(row))
+
+    def _symbol_at(self, index: int) -> Symbol:
+        return self._symbol(self._symbols[index]) if index else Symbol("", Binding.CONSTANT)
+
+    def _symbol(self, entry: SymbolEntry) -> Symbol:
+        name = self._symbols.name(entry)
+        defined = entry.section != elf.SHN_UNDEF
+        if entry.section == -elf.SHN_ABS:
+            binding = Binding.CONSTANT
+        elif entry.binding == elf.STB_LOCAL or not entry.has_default_visibility or name in _MODULE_SYMBOLS:
+            binding = Binding.LOCAL
+        else:
+            binding = Binding.EXPORTED if defined else Binding.EXTERN
+        typed = entry.type != elf.STT_NOTYPE
+        return Symbol(
+            name,
+            binding,
+            defined,
+            weak=entry.binding == elf.STB_WEAK,
+            function=entry.type in (elf.STT_FUNC, elf.STT_GNU_IFUNC) if typed else None,
+            thread_local=entry.type == elf.STT_TLS if typed else None,
+        )
+
+    def _addend(self, reference: Reference) -> int:
+        entry = reference.entry
+        if entry.addend is not None:
+            return entry.addend
+        field = self._table.fields.get(entry.type)
+        if field is None or field.bits is None:
+            return 0  # assemblers keep the symbol itself for a field inside an instruction word
+        at = self.image.section(reference.section_index).offset + entry.offset
+        return self.image.number(self.image.reader.read(at, field.bits // 8, "a section"), signed=True)

@@ -1,0 +1,104 @@
+"""Who wrote a faulty reference: a compiler that was not asked for PIC, or somebody's assembly."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum
+from functools import lru_cache
+from typing import NamedTuple
+
+from piclint.elf.origin import Unit
+from piclint.model.build import Link
+from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
+
+ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
+_PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
+_ASM_KEYWORD = re.compile(r"\b_{0,2}asm_{0,2}\b|^\s*\"")
+_CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)([A-Za-z_]\w*)\s*\(")
+_BARE_MACRO = re.compile(r"\b[A-Z_][A-Z0-9_]+\s*(?:;|$)")
+
+
+class Cause(Enum):
+    """Each value completes "the cause is ..."."""
+
+    NOT_PIC = "a unit compiled without -fPIC"
+    ASSEMBLY_IN_PIC = "hand-written assembly in a PIC unit"
+    ASSEMBLY_IN_NOT_PIC = "hand-written assembly, in a unit that was also compiled without -fPIC"
+    ASSEMBLY = "hand-written assembly"
+    UNKNOWN = ""
+
+    def explain(self, message: str) -> str:
+        return f"{message}; the cause is {self.value}" if self.value else message
+
+    def advice(self, rewrite: str, link: Link) -> str:
+        flag = "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+        return {
+            Cause.NOT_PIC: f"compile the unit with {flag}",
+            Cause.ASSEMBLY_IN_PIC: f"no compiler flag will mend this; in the assembly, {rewrite}",
+            Cause.ASSEMBLY_IN_NOT_PIC: f"in the assembly, {rewrite}; and compile the unit with {flag}",
+            Cause.ASSEMBLY: f"in the assembly, {rewrite}",
+            Cause.UNKNOWN: f"if this is assembly, {rewrite}; otherwise build its unit as PIC",
+        }[self]
+
+
+class Site(NamedTuple):
+    """The evidence about one fault."""
+
+    unit: Unit | None
+    place: Place | None
+    function: str | None
+    # Whether a compiler makes this sort of reference even for a PIE, as it does all but absolute ones.
+    suits_pie: bool
+
+
+class Causes:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._source = lru_cache(maxsize=4)(self._read)
+
+    def of(self, sites: Sequence[Site], *, uses_got: bool = False) -> dict[Site, Cause]:
+        """The causes of one binary's faults. `uses_got` says that its code is at least fit for a PIE."""
+        written = {site: self._is_hand_written(site) for site in dict.fromkeys(sites)}
+        # One fault on a line of plain C gives away its whole unit.
+        not_pic = {site.unit for site, by_hand in written.items() if by_hand is False and not site.suits_pie}
+        return {
+            site: _cause(site, by_hand, site.unit in not_pic, uses_got) for site, by_hand in written.items()
+        }
+
+    def _is_hand_written(self, site: Site) -> bool | None:
+        """What the source line shows. None if it is not at hand, or may hide asm behind a macro."""
+        source = self._source(site.place.path) if site.place and site.place.line else None
+        if source is None or site.place is None or site.place.line is None:
+            return None
+        line = source.line(site.place.line)[:1000]
+        if _ASM_KEYWORD.search(line):
+            return True
+        hides = any(name not in (site.function or "") for name in _CALLED.findall(line))
+        return None if hides or _BARE_MACRO.search(line) or not line.strip() else False
+
+    def _read(self, path: str) -> SourceFile | None:
+        with suppress(InputError, LimitError):
+            return self._files.read(path)
+        return None
+
+
+def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bool) -> Cause:
+    if site.unit and site.unit.is_assembly:
+        return Cause.ASSEMBLY
+    mode = _recorded_mode(site.unit.producer) if site.unit else None
+    if mode == "pic" or (not site.suits_pie and (mode == "pie" or (mode != "none" and uses_got))):
+        return Cause.ASSEMBLY_IN_PIC
+    if by_hand:
+        return Cause.ASSEMBLY_IN_NOT_PIC if mode == "none" or unit_is_not_pic else Cause.ASSEMBLY
+    if mode is not None or by_hand is False or unit_is_not_pic:
+        return Cause.NOT_PIC
+    return Cause.UNKNOWN
+
+
+def _recorded_mode(producer: str) -> str | None:
+    """ "pic", "pie", "none" or the compiler's "default". None unless the compiler recorded its flags."""
+    flags = _PIC_FLAG.findall(producer)
+    if flags:
+        negated, mode = flags[-1]
+        return "none" if negated else str(mode).lower()
+    return "default" if " -g" in producer or " -m" in producer else None

@@ -1,0 +1,161 @@
+"""Judges the references of objects, with their symbols resolved across all that were given together."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from piclint.analysis.judge import Verdict, judge
+from piclint.elf.extent import Extent
+from piclint.elf.image import Image
+from piclint.elf.objects import ObjectFile, Reference
+from piclint.elf.origin import Origin, Origins, Unit
+from piclint.engine.binaries import wording
+from piclint.engine.binaries.causes import ASSEMBLY_SUFFIXES, Cause, Causes, Site
+from piclint.engine.binaries.report import Binary, BinaryReport
+from piclint.model.build import Build
+from piclint.model.findings import BinaryPlace, Finding, Severity
+from piclint.model.source import Place
+from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
+from piclint.targets.relocations import relocation_table
+
+_ABSOLUTE_KINDS = (
+    Kind.ABSOLUTE,
+    Kind.ABSOLUTE_NARROW,
+    Kind.GOT_SLOT_ABSOLUTE,
+    Kind.TLS_INITIAL_EXEC_ABSOLUTE,
+)
+
+
+class _Mention(NamedTuple):
+    symbol: Symbol
+    archive: Extent | None
+
+
+class _Fault(NamedTuple):
+    reference: Reference
+    verdict: Verdict
+
+
+class ObjectChecker:
+    def __init__(self, report: BinaryReport, build: Build, causes: Causes) -> None:
+        self._report = report
+        self._build = build
+        self._causes = causes
+        self._all: list[Binary] = []
+        self._suspects: list[Binary] = []
+        self._doubtful_names: set[str] = set()
+        self._mentions: defaultdict[tuple[str, str], set[_Mention]] = defaultdict(set)
+
+    def add(self, binary: Binary, image: Image) -> None:
+        """Judge an object alone. Other objects can only clear it, or make a warning certain."""
+        file = ObjectFile(image)
+        build = replace(self._build, target=file.target)
+        names = {reference.symbol.name for reference in file.references(partial(judge, build=build))}
+        if names:
+            self._doubtful_names |= names
+            self._suspects.append(binary)
+        if file.unknown_types:
+            listed = ", ".join(map(relocation_table(file.target).name, sorted(file.unknown_types)[:5]))
+            self._report.leave_unchecked(binary, f"it has relocations that piclint does not know: {listed}")
+        self._all.append(binary)
+        self._report.objects += 1
+        if "link" in build.assumed:
+            self._report.note(f"Assumed that objects go into {build.link.product}; --link says otherwise.")
+
+    def explain(self) -> None:
+        for binary in self._all if self._suspects and len(self._all) > 1 else ():
+            with self._report.guard(binary), binary.open() as image:
+                file = ObjectFile(image)
+                for symbol in file.global_symbols(self._doubtful_names):
+                    self._mentions[file.target, symbol.name].add(_Mention(symbol, binary.archive))
+        for binary in self._suspects:
+            with self._report.guard(binary), binary.open() as image:
+                self._explain(binary, ObjectFile(image))
+
+    def _resolve(self, symbol: Symbol, target: str, archive: Extent | None) -> Symbol:
+        """A symbol is hidden if any object of the link says so, whether it defines or only uses it."""
+        mentions = self._mentions.get((target, symbol.name))
+        if not mentions or symbol.binding not in (Binding.EXPORTED, Binding.EXTERN):
+            return symbol
+        # Two strong definitions cannot be in one link, so the nearest one is taken to be meant.
+        strong = [mention for mention in mentions if mention.symbol.defined and not mention.symbol.weak]
+        near = [mention for mention in strong if mention.archive == archive] or strong
+        meant = [symbol] if symbol.defined and not symbol.weak else [mention.symbol for mention in near]
+        together = [*meant, *(m.symbol for m in mentions if not m.symbol.defined or m.symbol.weak), symbol]
+        bindings = {other.binding for other in together}
+        binding = next(
+            b for b in (Binding.CONSTANT, Binding.LOCAL, Binding.EXPORTED, symbol.binding) if b in bindings
+        )
+        return replace(symbol, binding=binding, defined=any(other.defined for other in together))
+
+    def _faults(self, binary: Binary, file: ObjectFile, build: Build) -> Iterator[_Fault]:
+        def verdict(relocation: Relocation, symbol: Symbol) -> Verdict | None:
+            return judge(relocation, self._resolve(symbol, file.target, binary.archive), build)
+
+        for reference in file.references(verdict):
+            relocation = reference.relocation
+            if relocation.use is None and file.names.is_data(reference.address):
+                relocation = replace(relocation, use=Use.DATA)
+            if found := verdict(relocation, reference.symbol):
+                yield _Fault(reference, found)
+
+    def _explain(self, binary: Binary, file: ObjectFile) -> None:
+        build = replace(self._build, target=file.target)
+        faults = self._report.within_limit(binary, self._faults(binary, file, build))
+        if not faults:
+            return
+        origins = Origins(file.image)
+        fallback = _unit_without_dwarf(file)
+        sites = [
+            _site(file, f.reference, origins.at(f.reference.address, in_object=True), fallback)
+            for f in faults
+        ]
+        if origins.complaint:
+            self._report.note(f"{binary.member or binary.path}: {origins.complaint}.")
+        elif not origins.has_lines:
+            self._report.note("Some objects have no line numbers; compile with -g to see the source lines.")
+        causes = self._causes.of(sites, uses_got=file.uses_got_base)
+        self._report.findings += [
+            _finding(binary, file, build, fault, site, causes[site])
+            for fault, site in zip(faults, sites, strict=True)
+        ]
+
+
+def _unit_without_dwarf(file: ObjectFile) -> Unit:
+    """Compilers name their source file and sign `.comment`. Assemblers at most name theirs."""
+    name = file.source_name
+    is_assembly = name.endswith(ASSEMBLY_SUFFIXES) if name else not file.image.section_named(".comment")
+    switches = file.image.section_named(".GCC.command.line")
+    producer = file.image.contents(switches).replace(b"\0", b" ").decode(errors="replace") if switches else ""
+    return Unit(None, producer, is_assembly)
+
+
+def _site(file: ObjectFile, reference: Reference, origin: Origin, fallback: Unit) -> Site:
+    unit = origin.unit or fallback
+    place = origin.place or (Place(unit.path) if unit.path else None)
+    suits_pie = reference.relocation.kind not in _ABSOLUTE_KINDS
+    return Site(unit, place, file.names.function_at(reference.address), suits_pie)
+
+
+def _finding(
+    binary: Binary, file: ObjectFile, build: Build, fault: _Fault, site: Site, cause: Cause
+) -> Finding:
+    (relocation, _, _, entry), verdict = fault
+    symbol, description = file.referent(fault.reference)
+    message = wording.object_message(verdict.rule, f"`{symbol or description}`", relocation, build)
+    return Finding(
+        verdict.rule,
+        Severity.WARNING if verdict.condition else Severity.ERROR,
+        cause.explain(message),
+        site.place,
+        symbol,
+        targets=(build.target,),
+        link=build.link,
+        assumed=("link",) if "link" in build.assumed else (),
+        help=cause.advice(wording.rewrite(verdict.rule, build.target, build.link), build.link),
+        conditions=(verdict.condition,) if verdict.condition else (),
+        relocation=relocation.name,
+        binary=BinaryPlace(binary.path, binary.member, relocation.section.name, entry.offset, site.function),
+    )

@@ -1,0 +1,93 @@
+"""The text output of `piclint elf`: grouped by file, symbol and line, so that it stays short."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TextIO
+
+from piclint.engine.binaries import BinaryReport
+from piclint.model.findings import Finding
+from piclint.model.source import Files
+from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
+from piclint.reports.wording import counted, location, printable, shown_path, tally
+
+MAX_SYMBOLS = 10  # for each file
+MAX_PLACES = 3  # for each symbol
+
+
+def write(report: BinaryReport, files: Files, out: TextIO) -> None:
+    shortened = False
+    for findings in _grouped(report.findings, _file_name):
+        groups = sorted(_grouped(findings, _fault), key=lambda group: (group[0].severity, -len(group)))
+        print(*_file_lines(findings, groups, files), "", sep="\n", file=out)
+        shortened |= len(groups) > MAX_SYMBOLS
+    write_unchecked(report, out)
+    kinds = [(report.linked, "linked file"), (report.objects, "object")]
+    checked = " and ".join(counted(count, noun) for count, noun in kinds if count) or "0 files"
+    print(f"Checked {checked}: {tally(report)}.", file=out)
+    for note in report.notes + ["--format concise or json lists every relocation."] * shortened:
+        print(printable(note), file=out)
+
+
+def _grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[key(finding)].append(finding)
+    return list(groups.values())
+
+
+def _file_name(finding: Finding) -> str:
+    assert finding.binary is not None
+    return shown_path(finding.binary.binary) + (f"({finding.binary.member})" if finding.binary.member else "")
+
+
+def _fault(finding: Finding) -> Hashable:
+    return finding.rule, finding.severity, finding.message
+
+
+def _place(finding: Finding) -> Hashable:
+    assert finding.binary is not None
+    return finding.place, finding.binary.function
+
+
+def _file_lines(findings: list[Finding], groups: list[list[Finding]], files: Files) -> Iterator[str]:
+    count = sum(finding.relocation is not None for finding in findings)
+    noun = "text relocation" if findings[0].rule == "text-relocation" else "faulty relocation"
+    facts = [*findings[0].targets, *([counted(count, noun)] if count else [])]
+    yield f"{bold(_file_name(findings[0]))}: {', '.join(facts)}"
+    shown, rest = groups[:MAX_SYMBOLS], groups[MAX_SYMBOLS:]
+    for group in shown:
+        yield from _group_lines(group, files)
+    if rest:
+        names = list(dict.fromkeys(group[0].symbol for group in rest if group[0].symbol))
+        listed = f", for {', '.join(names[:MAX_SYMBOLS])}" if names else ""
+        more = f" and {counted(len(names) - MAX_SYMBOLS, 'other symbol')}" if names[MAX_SYMBOLS:] else ""
+        yield printable(f"... and {sum(map(len, rest)):,} more{listed}{more}")
+    for advice in dict.fromkeys(group[0].help for group in shown if group[0].help):
+        yield f"{bold('help', 'cyan')}: {printable(advice)}"
+
+
+def _group_lines(group: list[Finding], files: Files) -> Iterator[str]:
+    first = group[0]
+    colour = COLOURS[first.severity]
+    yield bold(f"{first.severity}[{first.rule}]", colour) + bold(f": {first.message}")
+    places = _grouped(group, _place)
+    for findings in places[:MAX_PLACES] if first.relocation else []:
+        yield bold("  --> ", "blue") + printable(_describe(findings))
+        if findings[0].place is not None:
+            yield from excerpt(findings[0].place, None, colour, files)
+    if rest := places[MAX_PLACES:]:
+        yield f"      and {sum(map(len, rest)):,} more in {counted(len(rest), 'other place')}"
+    for condition in first.conditions:
+        yield f"{bold('note', 'cyan')}: a fault only if {printable(condition)}"
+
+
+def _describe(findings: list[Finding]) -> str:
+    """Such as `a.c:7 in scale: 2 of R_386_32, from .text+0x1c`."""
+    place, binary = findings[0].place, findings[0].binary
+    assert binary is not None and binary.offset is not None
+    is_linked = findings[0].rule == "text-relocation"
+    offset = f"{binary.offset:#x}" if is_linked else f"{binary.section}+{binary.offset:#x}"
+    types = " and ".join(dict.fromkeys(finding.relocation or "" for finding in findings))
+    detail = f"{len(findings):,} of {types}, from {offset}" if findings[1:] else f"{types} at {offset}"
+    where = [*([location(place)] if place else []), *([f"in {binary.function}"] if binary.function else [])]
+    return f"{' '.join(where)}: {detail}" if where else detail
