@@ -26,6 +26,7 @@ class Symbol:
     declaration: Span | None = None
     source_name: str | None = None  # how the source language spells it; None for an assembler label
     static: bool = False
+    protected: bool = False
     array: bool = False
     const: bool = False
     discardable: bool = False  # a static that the compiler sees no reason to keep

@@ -1,0 +1,82 @@
+"""One statement in one build: all that a rule or a rewrite may look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from piclint.analysis.judge import Verdict, binds_locally, judge
+from piclint.analysis.references import Predictor, immediate_addresses
+from piclint.analysis.symbols import Symbols
+from piclint.model.assembly import Item, Listing, Opaque
+from piclint.model.build import Build
+from piclint.model.references import Reference
+from piclint.model.statement import Form, Operand, Statement
+from piclint.model.symbols import Symbol
+from piclint.model.traced import Traced
+from piclint.targets.base import Target
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What a rule found. With no conditions it is certain, and becomes an error."""
+
+    text: Traced  # where the caret goes
+    message: str
+    help: str
+    conditions: tuple[str, ...] = ()  # each completes "a fault only if ..."
+    label: str | None = None
+    related: tuple[tuple[Traced, str], ...] = ()
+    # What the fault is about, as far as it applies, for the report and for rewrites.
+    symbol: Symbol | None = None
+    reference: Reference | None = None
+    operand: Operand | None = None
+    item: Item | None = None
+    register: str | None = None
+
+
+@dataclass(eq=False)
+class Site:
+    statement: Statement
+    listing: Listing
+    build: Build
+    target: Target
+    symbols: Symbols
+    header_missing: bool = False
+
+    @cached_property
+    def immediates(self) -> dict[int, Symbol]:
+        """By operand number, the symbols that "i" operands name."""
+        return immediate_addresses(self.statement, self.target, self.symbols)
+
+    @cached_property
+    def _prediction(self) -> tuple[list[Reference], list[tuple[Item, str]]]:
+        predictor = Predictor(self.statement, self.listing, self.target, self.symbols, self.immediates)
+        return predictor.references(), predictor.unread
+
+    @property
+    def references(self) -> list[Reference]:
+        return self._prediction[0]
+
+    @property
+    def unread(self) -> list[tuple[Item, str]]:
+        """The lines that may hide a reference, each with the reason."""
+        opaque = [(i, i.reason) for i in self.listing.items if isinstance(i, Opaque) and i.reason]
+        return [*opaque, *self._prediction[1]]
+
+    @cached_property
+    def verdicts(self) -> list[tuple[Reference, Verdict]]:
+        """The references that a linker would refuse."""
+        judged = ((r, judge(r.relocation, r.symbol, self.build)) for r in self.references)
+        return [(reference, verdict) for reference, verdict in judged if verdict is not None]
+
+    @property
+    def takes_operands(self) -> bool:
+        """Whether the statement has operands, or could be given some."""
+        function = self.statement.function
+        return function is not None and not function.naked and self.statement.form is not Form.FILE
+
+    def binds_locally(self, symbol: Symbol) -> bool:
+        return binds_locally(symbol, self.build)
+
+    def spelt(self, assembly: str) -> str:
+        """Assembly text as this statement's template must write it."""
+        return assembly.replace("%", "%%") if self.statement.form is Form.EXTENDED else assembly

@@ -1,0 +1,91 @@
+"""Works out assembler expressions: as numbers where possible, and otherwise as a sum of symbols."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary
+
+_WORD = 2**64
+
+
+def _divide(left: int, right: int) -> int:
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+
+
+# A true comparison is -1 in gas.
+_BINARY: dict[str, Callable[[int, int], int]] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul},
+    **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "!": lambda a, b: a | ~b},
+    **{"/": _divide, "%": lambda a, b: a - b * _divide(a, b)},
+    **{"<<": lambda a, b: a << b % 128, ">>": lambda a, b: a % _WORD >> b % 128},
+    **{"==": lambda a, b: -(a == b), "!=": lambda a, b: -(a != b), "<>": lambda a, b: -(a != b)},
+    **{"<": lambda a, b: -(a < b), "<=": lambda a, b: -(a <= b)},
+    **{">": lambda a, b: -(a > b), ">=": lambda a, b: -(a >= b)},
+    **{"&&": lambda a, b: int(bool(a and b)), "||": lambda a, b: int(bool(a or b))},
+}
+_UNARY: dict[str, Callable[[int], int]] = {
+    "+": operator.pos,
+    "-": operator.neg,
+    "~": operator.invert,
+    "!": lambda value: int(not value),
+}
+
+
+def evaluate(expression: Expression, assignments: Mapping[str, Expression]) -> int | None:
+    """The value of an expression that needs no address, or None."""
+    if isinstance(expression, Number):
+        return expression.value
+    if isinstance(expression, Name):
+        assigned = assignments.get(expression.text)
+        return assigned.value if isinstance(assigned, Number) else None
+    if isinstance(expression, Unary):
+        value = evaluate(expression.value, assignments)
+        return None if value is None else _UNARY[expression.operator](value)
+    if isinstance(expression, Binary):
+        left, right = evaluate(expression.left, assignments), evaluate(expression.right, assignments)
+        if left is None or right is None or (right == 0 and expression.operator in ("/", "%")):
+            return None
+        return (_BINARY[expression.operator](left, right) + _WORD // 2) % _WORD - _WORD // 2
+    return None
+
+
+class Term(NamedTuple):
+    sign: int
+    leaf: Name | Placeholder
+    spelt: Name | Placeholder  # in the item's own text; differs from `leaf` when that is reached by `.set`
+
+
+class Sum(NamedTuple):
+    terms: tuple[Term, ...] = ()
+    constant: int | None = 0
+    modifier: str | None = None
+
+
+def as_sum(expression: Expression, assignments: Mapping[str, Expression], seen: tuple[str, ...] = ()) -> Sum:
+    """Symbols added and subtracted. One that is multiplied or masked must be a constant, so it drops out."""
+    value = evaluate(expression, assignments)
+    if value is not None:
+        return Sum(constant=value)
+    if isinstance(expression, Name) and expression.text in assignments and expression.text not in seen:
+        aliased = as_sum(assignments[expression.text], assignments, (*seen, expression.text))
+        return aliased._replace(terms=tuple(term._replace(spelt=expression) for term in aliased.terms))
+    if isinstance(expression, Name | Placeholder):
+        return Sum((Term(1, expression, expression),))
+    if isinstance(expression, Modified):
+        return as_sum(expression.value, assignments, seen)._replace(modifier=expression.modifier)
+    if isinstance(expression, Unary) and expression.operator in ("+", "-"):
+        return _add(Sum(), expression.operator, as_sum(expression.value, assignments, seen))
+    if isinstance(expression, Binary) and expression.operator in ("+", "-"):
+        left, right = (as_sum(side, assignments, seen) for side in (expression.left, expression.right))
+        return _add(left, expression.operator, right)
+    return Sum(constant=None)
+
+
+def _add(left: Sum, operation: str, right: Sum) -> Sum:
+    sign = 1 if operation == "+" else -1
+    terms = left.terms + tuple(term._replace(sign=term.sign * sign) for term in right.terms)
+    constant = (
+        None if left.constant is None or right.constant is None else left.constant + sign * right.constant
+    )
+    return Sum(terms, constant, left.modifier or right.modifier)

@@ -1,0 +1,71 @@
+"""The assembler's `.if` family."""
+
+import operator
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {
+    **dict.fromkeys([".if", ".elseif", ".ifne"], operator.ne),
+    **{".ifeq": operator.eq, ".iflt": operator.lt, ".ifle": operator.le},
+    **{".ifgt": operator.gt, ".ifge": operator.ge},
+}
+
+
+def decide(
+    directive: str, argument: str, value: Callable[[], int | None], defined: Container[str]
+) -> bool | None:
+    """Whether a branch is taken, or None if that depends on an address or an operand."""
+    if directive in _COMPARISONS:
+        number = value()
+        return None if number is None else _COMPARISONS[directive](number, 0)
+    wanted = not directive.startswith(".ifn")
+    if directive in (".ifdef", ".ifndef", ".ifnotdef"):
+        return (argument in defined) == wanted
+    if directive in (".ifb", ".ifnb"):
+        return (not argument) == wanted
+    if directive in (".ifc", ".ifnc", ".ifeqs", ".ifnes") and "\u27e6" not in argument:
+        left, _, right = argument.partition(",")
+        return (left.strip().strip("\"'") == right.strip().strip("\"'")) == wanted
+    return None
+
+
+@dataclass
+class _Level:
+    live: bool
+    settled: bool  # no later branch can be taken
+    doubtful: bool
+
+
+class Conditionals:
+    """The open conditionals. Every branch of one that cannot be decided is read."""
+
+    def __init__(self) -> None:
+        self._levels: list[_Level] = []
+
+    @property
+    def live(self) -> bool:
+        return not self._levels or self._levels[-1].live
+
+    @property
+    def doubtful(self) -> bool:
+        return any(level.doubtful for level in self._levels)
+
+    @property
+    def depth(self) -> int:
+        return len(self._levels)
+
+    def open(self, taken: Callable[[], bool | None]) -> None:
+        self._levels.append(_Level(live=False, settled=not self.live, doubtful=False))
+        self.branch(taken)
+
+    def branch(self, taken: Callable[[], bool | None]) -> None:
+        if not self._levels:
+            return
+        level = self._levels[-1]
+        decision = False if level.settled else taken()
+        level.live = decision is not False
+        level.settled |= decision is True
+        level.doubtful |= decision is None
+
+    def close_to(self, depth: int) -> None:
+        del self._levels[max(depth, 0) :]

@@ -1,0 +1,51 @@
+"""Cuts assembly text into statements, and those into labels, a first word and the rest."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from piclint.model.traced import Traced
+
+_LITERAL = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^\\\n])'|'[#;"]"""
+_STATEMENT = re.compile(rf"""(?:[^\n;"']+|{_LITERAL}|["'])+""")
+_LABEL = re.compile(r"""\s*("[^"\n]*"|[\w.$\u27e6\u27e7]+)\s*:(?!\w+:\S)""")
+_HEAD = re.compile(r"\s*([\w.$]*)\s*")
+
+
+class Line(NamedTuple):
+    labels: list[Traced]
+    text: Traced  # what follows the labels, trimmed
+    word: str  # its first word, in lower case
+    rest: int  # the offset in `text` of what follows that word
+
+    @property
+    def argument(self) -> Traced:
+        return self.text.cut(self.rest)
+
+
+@cache
+def _comments(comment: str) -> re.Pattern[str]:
+    return re.compile(rf"{_LITERAL}|(/\*[\s\S]*?(?:\*/|\Z)|{comment})", re.MULTILINE)
+
+
+def without_comments(text: Traced, comment: str) -> Traced:
+    return text.overlaid(_comments(comment).sub(lambda m: " " * len(m[1]) if m[1] else m[0], text.text))
+
+
+def split_statements(text: Traced) -> Iterator[Traced]:
+    for match in _STATEMENT.finditer(text.text):
+        if not match[0].isspace():
+            yield text.cut(*match.span())
+
+
+def split_line(statement: Traced) -> Line:
+    labels = []
+    position = 0
+    while ":" in statement.text and (label := _LABEL.match(statement.text, position)):
+        labels.append(statement.cut(*label.span(1)))
+        position = label.end()
+    head = _HEAD.match(statement.text, position)
+    assert head is not None  # every part of the pattern may be empty
+    text = statement.cut(head.start(1), max(len(statement.text.rstrip()), head.start(1)))
+    return Line(labels, text, head[1].lower(), head.end() - head.start(1))

@@ -1,0 +1,1 @@
+"""Source text to asm statements and symbols, one package for each language."""

@@ -1,0 +1,205 @@
+"""Parsed assembly. Offsets in an expression count from the start of its item's text."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from piclint.model.symbols import Section
+from piclint.model.traced import Traced
+
+# What `%=` becomes. Any number would do that users do not write.
+UNIQUE_NUMBER = "70000070"
+_PLACEHOLDER = re.compile("\u27e6(\\w+)\u27e7")
+
+
+def placeholder_text(modifier: str, number: int) -> str:
+    """`%k0` in brackets that no assembly syntax uses, so that grammars can tell it from a register."""
+    return f"\u27e6{modifier}{number}\u27e7"
+
+
+def readable(text: str) -> str:
+    """Assembly text for a message."""
+    return " ".join(_PLACEHOLDER.sub(r"%\1", text).replace(UNIQUE_NUMBER, "%=").split())
+
+
+class Number(NamedTuple):
+    value: int
+
+
+class Name(NamedTuple):
+    """A symbol, `.`, or a numeric label such as `1b`."""
+
+    text: str
+    start: int
+    end: int
+
+
+class Placeholder(NamedTuple):
+    """`%0`, `%k1` or `%[name]`: an operand or goto label of the statement, by number."""
+
+    number: int
+    modifier: str
+    start: int
+    end: int
+
+
+class Modified(NamedTuple):
+    """`value@GOT`, `:lo12:value` or `%hi(value)`. The offsets are those of the modifier."""
+
+    modifier: str  # lower case, without punctuation
+    value: "Expression"
+    start: int
+    end: int
+
+
+class Unary(NamedTuple):
+    operator: str
+    value: "Expression"
+
+
+class Binary(NamedTuple):
+    operator: str
+    left: "Expression"
+    right: "Expression"
+
+
+Expression: TypeAlias = Number | Name | Placeholder | Modified | Unary | Binary
+
+
+@dataclass(frozen=True)
+class Register:
+    name: str  # lower case, without `%`
+
+
+@dataclass(frozen=True)
+class Immediate:
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Direct:
+    """A place named with no addressing mode, such as the target of a branch."""
+
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Memory:
+    """`8+%0`, an offset from an "m" operand, has that operand's placeholder in its displacement."""
+
+    displacement: Expression | None = None
+    base: Register | Placeholder | None = None
+    index: Register | Placeholder | None = None
+    segment: str | None = None
+    size: int | None = None  # in bytes, from Intel's `dword ptr`
+
+
+# A bare placeholder is a register, memory or an immediate, as its constraint decides.
+Argument: TypeAlias = Register | Immediate | Direct | Memory | Placeholder
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    text: Traced
+    section: Section
+    modes: frozenset[str]  # the target's switches that are on, such as "intel" or "code32"
+    conditional: bool  # under an `.if` that could not be decided
+
+
+@dataclass(frozen=True, eq=False)
+class Instruction(Item):
+    mnemonic: str  # lower case, as written: a size suffix stays
+    arguments: tuple[Argument, ...]  # on x86, the destination comes last in either syntax
+    extents: tuple[tuple[int, int], ...]  # where each argument stands in `text`
+    prefixes: tuple[str, ...]
+
+    def argument_text(self, position: int) -> Traced:
+        return self.text.cut(*self.extents[position]).stripped()
+
+
+@dataclass(frozen=True, eq=False)
+class Label(Item):
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Data(Item):
+    """A directive that emits bytes. In code they may be an instruction, with any effect."""
+
+    size: int  # of each value, in bytes
+    values: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque(Item):
+    """A line that was not understood. Anything may happen here."""
+
+    reason: str | None  # why it is unchecked; None if it can hide no reference, or was reported already
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Something that the compiler or assembler will not accept."""
+
+    text: Traced
+    message: str
+    help: str
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """What a template comes to, with assembler macros, repeats and conditionals worked out."""
+
+    items: tuple[Item, ...]
+    assignments: Mapping[str, Expression]  # from `.set` and `=`
+    # What directives say of a name: "global", "weak", "hidden", "local", "common", "function".
+    attributes: Mapping[str, frozenset[str]]
+    refusals: tuple[Refusal, ...]
+
+    @cached_property
+    def instructions(self) -> list[Instruction]:
+        return [item for item in self.items if isinstance(item, Instruction)]
+
+    def label(self, name: str, seen_from: Item) -> Label | None:
+        """The label that a name means in an item. `1b` and `1f` take the nearest `1:` in their direction."""
+        numeric = name[:-1].isdigit()
+        labels = self._labels.get(name[:-1] if numeric else name, [])
+        if not numeric:
+            return labels[0] if labels else None
+        nearest = bisect_right(labels, self.positions[seen_from], key=self.positions.__getitem__)
+        nearest -= name.endswith("b")
+        return labels[nearest] if 0 <= nearest < len(labels) else None
+
+    @cached_property
+    def positions(self) -> dict[Item, int]:
+        return {item: position for position, item in enumerate(self.items)}
+
+    @cached_property
+    def _labels(self) -> dict[str, list[Label]]:
+        labels: dict[str, list[Label]] = {}
+        for item in self.items:
+            if isinstance(item, Label):
+                labels.setdefault(item.name, []).append(item)
+        return labels
+
+
+def leaves(expression: Expression | None) -> Iterator[Name | Placeholder]:
+    """The names and placeholders in an expression."""
+    if isinstance(expression, Name | Placeholder):
+        yield expression
+    elif isinstance(expression, Modified | Unary):
+        yield from leaves(expression.value)
+    elif isinstance(expression, Binary):
+        yield from leaves(expression.left)
+        yield from leaves(expression.right)
+
+
+def expression_of(argument: Argument) -> Expression | None:
+    if isinstance(argument, Memory):
+        return argument.displacement
+    if isinstance(argument, Immediate | Direct):
+        return argument.value
+    return argument if isinstance(argument, Placeholder) else None

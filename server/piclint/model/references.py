@@ -1,0 +1,36 @@
+"""References to symbols, as predicted from assembly text."""
+
+from dataclasses import dataclass
+
+from piclint.model.assembly import Argument, Expression, Item
+from piclint.model.statement import Operand
+from piclint.model.symbols import Relocation, Symbol, Use
+from piclint.model.traced import Traced
+
+
+@dataclass(frozen=True)
+class Field:
+    """The part of an instruction or data directive that can hold a symbol's value."""
+
+    item: Item
+    value: Expression
+    use: Use
+    bits: int
+    pc_relative: bool = False
+    argument: Argument | None = None  # None in data
+    position: int = 0  # among the item's arguments or values
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    field: Field
+    symbol: Symbol
+    relocation: Relocation
+    text: Traced  # where the user named the symbol
+    modifier: str | None = None  # such as "gotpcrel"
+    addend: int | None = 0
+    operand: Operand | None = None  # the "i" operand that names it, if the template does not
+
+    @property
+    def item(self) -> Item:
+        return self.field.item

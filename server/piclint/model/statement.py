@@ -1,0 +1,83 @@
+"""An asm statement as the source language presents it, before its template is read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from piclint.model.source import Span
+from piclint.model.traced import Traced
+
+# Stands in a template for text that could not be worked out, such as a macro from a missing header.
+HOLE = "\ufffc"
+
+
+class Form(Enum):
+    BASIC = auto()  # asm("..."): no operands, and `%` is not special
+    EXTENDED = auto()  # has at least one colon
+    FILE = auto()  # a whole assembly file
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A function's parameter or local."""
+
+    declaration: Span
+    storage: str | None = None  # "static", "extern" or "register"
+    array: bool = False
+    register: str | None = None  # from `register int x asm("ebx")`
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    declaration: Span | None = None
+    static: bool = False
+    inline: bool = False
+    attributes: frozenset[str] = frozenset()  # without underscores: "naked", "always_inline"
+    variables: Mapping[str, Variable] = field(default_factory=dict)  # those in scope at the statement
+
+    @property
+    def naked(self) -> bool:
+        return "naked" in self.attributes
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    """`[name] "constraint" (expression)`."""
+
+    name: str | None
+    constraint: Traced
+    expression: Traced  # macros expanded, parentheses included
+    number: int | None = None  # the expression's value, if it is plain arithmetic
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    form: Form
+    keyword: Traced
+    template: Traced  # string literals joined, and their escapes resolved
+    function: Function | None = None  # None at file scope
+    qualifiers: frozenset[str] = frozenset()  # "volatile", "inline", "goto"
+    outputs: tuple[Operand, ...] = ()
+    inputs: tuple[Operand, ...] = ()
+    clobbers: tuple[Traced, ...] = ()
+    labels: tuple[Traced, ...] = ()
+    # The opening parenthesis, each colon and the closing parenthesis, for rewrites.
+    punctuation: tuple[Traced, ...] = ()
+    # Macros of a missing header on whose guessed values the statement's presence or text depends.
+    guesses: frozenset[str] = frozenset()
+    # Every macro that a conditional around the statement tests, guessed or not.
+    guards: frozenset[str] = frozenset()
+    # Names in the template that no macro defines.
+    holes: tuple[Traced, ...] = ()
+    # It stands in a macro that nothing uses.
+    unused: bool = False
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        return self.outputs + self.inputs
+
+    @property
+    def first_label_number(self) -> int:
+        """`%l` counts each `+` output twice, since the compiler adds a hidden input for it."""
+        return len(self.operands) + sum("+" in output.constraint.text for output in self.outputs)

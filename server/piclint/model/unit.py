@@ -1,0 +1,63 @@
+"""What a language's reader makes of one source file and all that it includes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple, Protocol, TypeAlias
+
+from piclint.model.findings import Unchecked
+from piclint.model.statement import Operand, Statement
+from piclint.model.symbols import Symbol
+
+# Values to try for macros that a missing header may define, sorted by name. None means undefined.
+Assumptions: TypeAlias = tuple[tuple[str, int | None], ...]
+
+
+class Shape(Enum):
+    """What an operand's expression is, casts and constant offsets aside."""
+
+    NAME = auto()  # x
+    PART = auto()  # x.field, x[i], *x: of x itself if that is an array or struct, else of what it points at
+    ADDRESS = auto()  # &x, &x.field, &x[3]
+    LITERAL_ADDRESS = auto()  # "text", &&label
+    OTHER = auto()
+
+
+class Meaning(NamedTuple):
+    shape: Shape
+    name: str | None = None
+
+
+class Declarations(Protocol):
+    """The unit's symbols. They are looked up on demand, since few units have asm that names one."""
+
+    def look_ahead(self, names: Iterable[str]) -> None:
+        """Say which names will be asked for, so that one pass can find them all."""
+
+    def symbol(self, name: str) -> Symbol | None:
+        """By the name that the assembler sees."""
+
+    def by_source_name(self, name: str) -> Symbol | None: ...
+
+    def meaning(self, operand: Operand) -> Meaning: ...
+
+
+class Branch(NamedTuple):
+    """One branch of a preprocessor conditional."""
+
+    path: str
+    line: int
+
+
+@dataclass(eq=False)
+class Unit:
+    statements: list[Statement]
+    declarations: Declarations
+    unchecked: list[Unchecked] = field(default_factory=list)
+    # Every file that was read besides the unit's own, outside the system's folders.
+    included: frozenset[str] = frozenset()
+    header_missing: bool = False
+    # Of the branches that hang on guessed macros: those that were taken, and for those that were not and
+    # may bear on asm, the values that would take them.
+    taken: frozenset[Branch] = frozenset()
+    untaken: Mapping[Branch, Assumptions] = field(default_factory=dict)

@@ -1,0 +1,22 @@
+"""The rules, one file each: its explanation, its examples, its check and the rewrites that it offers."""
+
+from importlib import import_module
+
+from piclint.rules.base import Rule
+
+_MODULES = (
+    "absolute_address",
+    "preemptible_reference",
+    "call_without_plt",
+    "read_only_pointer",
+    "got_misuse",
+    "tls_model",
+    "symbolic_immediate",
+    "pic_register",
+    "dropped_static",
+    "invalid_asm",
+    "text_relocation",
+)
+RULES: dict[str, Rule] = {
+    rule.name: rule for rule in (import_module(f"{__name__}.{m}").RULE for m in _MODULES)
+}

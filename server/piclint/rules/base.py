@@ -1,0 +1,31 @@
+"""What a rule consists of."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.build import Link
+from piclint.model.findings import Fix
+
+
+@dataclass(frozen=True)
+class Example:
+    """A faulty C file and its repair. Both run as tests."""
+
+    faulty: str
+    correct: str
+    target: str
+    link: Link = Link.SHARED
+    options: tuple[str, ...] = ()  # further options of `piclint check`
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    summary: str
+    explanation: str
+    example: Example
+    check: Callable[[Site], Iterable[Fault]] | None  # None for a rule that no statement can break
+    rewrites: tuple[Callable[[Site, Fault], Iterable[Fix]], ...] = ()  # the best first
+    default: bool = True  # whether it runs without being selected
+    pic_only: bool = True  # whether the fault exists only in position-independent code

@@ -1,0 +1,58 @@
+from collections.abc import Iterator
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.references import Reference
+from piclint.rules.base import Example, Rule
+from piclint.rules.linking import assembly_advice, reference_fault, refused
+
+
+def check(site: Site) -> Iterator[Fault]:
+    for reference, conditions in refused(site, RULE.name):
+        name = reference.symbol.name
+        message = (
+            f"this branch to `{name}` cannot go through the PLT, "
+            f"so it leaves a text relocation or fails to link on {site.target.name}"
+        )
+        advice = f"{assembly_advice(site, RULE.name, reference)}; or give `{name}` hidden visibility"
+        yield reference_fault(reference, message, advice, conditions + _assembler_conditions(site, reference))
+
+
+def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
+    symbol = reference.symbol
+    if (
+        site.build.clang
+        or not symbol.defined
+        or symbol.weak
+        or not site.target.resolves_in_section(reference.field)
+    ):
+        return ()
+    label = site.symbols.label(symbol.name)
+    if label is None:
+        return (f"clang assembles it, or `{symbol.name}` lands in another section",)
+    return ("clang assembles it",) if label.section == reference.item.section else ()
+
+
+RULE = Rule(
+    name="call-without-plt",
+    summary="A direct call or jump that the linker cannot route through the PLT",
+    explanation="""
+        A function that is exported or extern may turn out to be in another module, so a call to it must go
+        through the PLT or the GOT. On x86-64 the assembler arranges that for every branch. On i386 a plain
+        `call f` holds the distance to `f` itself, which the loader must then patch.
+
+        On i386, `call f@PLT` needs the GOT's address in %ebx. It is simpler to pass the function as an
+        operand, or to make it static or hidden. Severity follows `preemptible-reference`.
+    """,
+    example=Example(
+        target="i386",
+        faulty="""
+            void on_tick(void) {}
+            __asm__(".pushsection .text; tick_stub: pushal; call on_tick; popal; ret; .popsection");
+        """,
+        correct="""
+            __attribute__((visibility("hidden"))) void on_tick(void) {}
+            __asm__(".pushsection .text; tick_stub: pushal; call on_tick; popal; ret; .popsection");
+        """,
+    ),
+    check=check,
+)

@@ -1,0 +1,67 @@
+"""Turns a rule's fault into a finding: its place, the macros behind it, and how certain it is."""
+
+from collections.abc import Iterator
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.findings import Finding, Related, Severity
+from piclint.model.symbols import Binding
+from piclint.model.traced import Origin
+from piclint.rules.base import Rule
+
+MAX_MACROS_SHOWN = 6
+MAX_GUESSES_SHOWN = 3
+
+
+def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
+    origin = fault.text.origin
+    conditions = (*fault.conditions, *_doubts(rule, fault, site))
+    return Finding(
+        rule=rule.name,
+        severity=Severity.WARNING if conditions else Severity.ERROR,
+        message=fault.message,
+        place=origin.span.place,
+        symbol=fault.symbol.name if fault.symbol else None,
+        targets=(site.target.name,),
+        link=site.build.link,
+        assumed=tuple(sorted(site.build.assumed - {"pic"})),
+        label=fault.label,
+        help=fault.help,
+        conditions=conditions,
+        related=tuple(_related(fault, origin)),
+        fixes=tuple(fix for rewrite in rule.rewrites for fix in rewrite(site, fault)),
+        relocation=fault.reference.relocation.name if fault.reference else None,
+    )
+
+
+def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
+    """What lowers any rule's finding to a warning."""
+    statement = site.statement
+    if statement.guesses:
+        names = sorted(statement.guesses)
+        shown = ", ".join(names[:MAX_GUESSES_SHOWN]) + (
+            " and others" if len(names) > MAX_GUESSES_SHOWN else ""
+        )
+        yield f"the real build agrees with the guess for {shown}"
+    if statement.holes:
+        yield f"`{statement.holes[0].text}`, which is not defined, does not change it"
+    if statement.unused:
+        yield "this macro is used"
+    if fault.item is not None and fault.item.conditional:
+        yield "the assembler takes this branch of `.if`"
+    if site.header_missing and fault.symbol and fault.symbol.binding is Binding.UNKNOWN:
+        yield f"`{fault.symbol.name}` is not a macro from a header that was not found"
+    if rule.pic_only and "pic" in site.build.assumed:
+        yield "the compiler builds PIEs by default"
+
+
+def _related(fault: Fault, origin: Origin) -> Iterator[Related]:
+    half = MAX_MACROS_SHOWN // 2
+    chain = origin.expansions
+    for expansion in chain if len(chain) <= MAX_MACROS_SHOWN else chain[:half] + chain[-half:]:
+        yield Related(expansion.use.place, f"through the macro `{expansion.macro}`")
+    if fault.symbol and fault.symbol.declaration:
+        name = fault.symbol.source_name or fault.symbol.name
+        verb = "defined" if fault.symbol.defined else "declared"
+        yield Related(fault.symbol.declaration.place, f"`{name}` is {verb} here")
+    for text, message in fault.related:
+        yield Related(text.origin.span.place, message)

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from piclint.analysis.fit import refusals
+from piclint.analysis.site import Fault, Site
+from piclint.rules.base import Example, Rule
+
+
+def check(site: Site) -> Iterator[Fault]:
+    refused = refusals(site.statement, site.listing, site.target)
+    # Code for the wrong target is refused line after line, and one finding says it all.
+    first_of_kind = {refusal.help: refusal for refusal in reversed(refused)}
+    for refusal in refused:
+        if refusal in site.listing.refusals or refusal is first_of_kind[refusal.help]:
+            yield Fault(refusal.text, f"{refusal.message}, so this does not build", refusal.help)
+
+
+RULE = Rule(
+    name="invalid-asm",
+    summary="A template that the compiler or assembler will refuse",
+    explanation="""
+        Repairs for PIC often bring these in: `(%rip)` with a single `%` in extended asm, a doubled one in
+        basic asm, an operand that does not exist, or a register, instruction or modifier of the other x86
+        target. The tools then complain about a temporary file, far from the cause.
+
+        When no target is stated, only a template that every plausible target refuses is reported.
+    """,
+    example=Example(
+        target="x86-64",
+        faulty="""
+            extern int width;
+            int *find(void) { int *p; __asm__("movq width@GOTPCREL(%rip), %0" : "=r"(p)); return p; }
+        """,
+        correct="""
+            extern int width;
+            int *find(void) { int *p; __asm__("movq width@GOTPCREL(%%rip), %0" : "=r"(p)); return p; }
+        """,
+    ),
+    check=check,
+    pic_only=False,
+)

@@ -1,0 +1,60 @@
+"""What the rules that rest on the judge's verdict have in common."""
+
+from collections.abc import Iterator
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.assembly import Memory, readable
+from piclint.model.references import Reference
+from piclint.model.symbols import Binding, Symbol, Use
+
+
+def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]]:
+    """The references that break a rule, each with the conditions under which it does."""
+    for reference, verdict in site.verdicts:
+        # The compiler refuses such an operand before any linker sees it: see `symbolic-immediate`.
+        if reference.operand is not None and not takes_immediate(site, reference.symbol):
+            continue
+        if verdict.rule == rule:
+            yield reference, (verdict.condition,) if verdict.condition else ()
+
+
+def takes_immediate(site: Site, symbol: Symbol) -> bool:
+    if symbol.thread_local:
+        return False
+    return not site.build.needs_pic or site.target.takes_address_as_immediate(symbol, site.build)
+
+
+def reference_fault(
+    reference: Reference, message: str, advice: str, conditions: tuple[str, ...] = ()
+) -> Fault:
+    label = f"becomes `{readable(reference.item.text.text)}` ({reference.relocation.name})"
+    return Fault(
+        reference.text,
+        message,
+        advice,
+        conditions,
+        label,
+        symbol=reference.symbol,
+        reference=reference,
+        operand=reference.operand,
+        item=reference.item,
+    )
+
+
+def assembly_advice(site: Site, rule: str, reference: Reference) -> str:
+    return site.spelt(site.target.advice(rule, reference, site.binds_locally(reference.symbol)))
+
+
+def access_advice(site: Site, rule: str, reference: Reference) -> str:
+    """An operand if the statement can take one, since that is right on every target and format."""
+    symbol, field = reference.symbol, reference.field
+    in_assembly = assembly_advice(site, rule, reference)
+    name = symbol.source_name or (symbol.name if symbol.binding is Binding.UNKNOWN else None)
+    if not site.takes_operands or name is None or field.use is Use.DATA:
+        return in_assembly
+    argument = field.argument
+    indexed = isinstance(argument, Memory) and not field.pc_relative and (argument.base or argument.index)
+    direct = field.use is Use.ACCESS and not (indexed and reference.modifier is None)
+    address = name if symbol.array or symbol.function else f"&{name}"
+    operand = f'"m"({name})' if direct else f'"r"({address})'
+    return f"pass it as an operand, [{name.rpartition(':')[2]}] {operand}; or {in_assembly}"

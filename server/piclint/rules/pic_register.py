@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.statement import Operand
+from piclint.model.traced import Traced
+from piclint.rules.base import Example, Rule
+from piclint.targets.x86.registers import clobber_name
+
+FIRST_GCC_THAT_FREES_EBX = 5
+_NAMES = {"rbx", "ebx", "bx", "bl", "bh"}
+
+
+def check(site: Site) -> Iterator[Fault]:
+    build = site.build
+    if site.target.name != "i386" or not build.needs_pic or build.oldest_gcc >= FIRST_GCC_THAT_FREES_EBX:
+        return
+    for operand in site.statement.operands:
+        if _is_ebx(site, operand):
+            yield _fault(operand.constraint, "an operand", operand)
+    for clobber in site.statement.clobbers:
+        if clobber_name(clobber.text) in _NAMES:
+            yield _fault(clobber, "a clobber", None)
+
+
+def _is_ebx(site: Site, operand: Operand) -> bool:
+    if operand.constraint.text.strip("=+&%") == "b":
+        return True
+    function = site.statement.function
+    variable = function.variables.get(operand.expression.text.strip("() ")) if function else None
+    return variable is not None and clobber_name(variable.register or "") in _NAMES
+
+
+def _fault(text: Traced, role: str, operand: Operand | None) -> Fault:
+    return Fault(
+        text,
+        f"`%ebx` is {role}, but on i386 it holds the GOT's address, and old compilers refuse to give it up",
+        'exchange it with another register, by `xchgl %%ebx, %1` before and after with "=&S" for `%1`; '
+        "or pass `--oldest-gcc 5`",
+        conditions=("it is built with GCC before 5",),
+        operand=operand,
+        register="rbx",
+    )
+
+
+RULE = Rule(
+    name="pic-register",
+    summary="%ebx as an operand or clobber on i386, which GCC before 5 refuses",
+    explanation="""
+        Until version 5, GCC reserved %ebx for the GOT's address in i386 PIC, and stopped with "can't find a
+        register in class BREG" or "PIC register clobbered by 'ebx'". Newer compilers accept the code.
+
+        The rule is silent where the template saves and restores %ebx itself instead, where a test of
+        `__GNUC__` or `__clang__` keeps the code from old compilers, and under `--oldest-gcc 5`.
+    """,
+    example=Example(
+        target="i386",
+        faulty="""
+            unsigned vendor(void) {
+                unsigned a = 0, b;
+                __asm__("cpuid" : "+a"(a), "=b"(b) : : "ecx", "edx");
+                return b;
+            }
+        """,
+        correct="""
+            unsigned vendor(void) {
+                unsigned a = 0, b;
+                __asm__("xchgl %%ebx, %1; cpuid; xchgl %%ebx, %1" : "+a"(a), "=&S"(b) : : "ecx", "edx");
+                return b;
+            }
+        """,
+    ),
+    check=check,
+)

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.symbols import Binding, Kind, Use
+from piclint.rules.base import Example, Rule
+from piclint.rules.linking import access_advice, reference_fault, refused
+
+
+def check(site: Site) -> Iterator[Fault]:
+    for reference, conditions in refused(site, RULE.name):
+        symbol = reference.symbol
+        if symbol.thread_local:
+            continue
+        anchor = "the GOT" if reference.relocation.kind is Kind.GOT_RELATIVE else "the PC"
+        why = (
+            "another module may override it"
+            if symbol.binding is Binding.EXPORTED
+            else "it may be in another module"
+        )
+        message = (
+            f"`{symbol.name}` is addressed relative to {anchor}, but {why}, "
+            f"so this cannot be linked into {site.build.link.product}"
+        )
+        advice = f"give `{symbol.name}` hidden visibility if it is private"
+        if reference.field.use is not Use.DATA:
+            advice = f"{access_advice(site, RULE.name, reference)}; or {advice}"
+        yield reference_fault(reference, message, advice, conditions)
+
+
+RULE = Rule(
+    name="preemptible-reference",
+    summary="PC- or GOT-relative use of a symbol that may live in another module",
+    explanation="""
+        A distance from the PC or the GOT is fixed when the library is linked, so it can only lead to
+        something in that library. An extern may be defined elsewhere, and even the library's own exported
+        symbol may be overridden by the program, so the linker refuses. Such a symbol's address must be
+        loaded from its GOT slot.
+
+        This is an error only when `--link shared` is stated and the unit itself exports the symbol.
+        Otherwise it is a warning, since -Bsymbolic, a version script or a hidden definition in another
+        file would make the code right. Pass `--symbolic` if the library is linked in that way.
+    """,
+    example=Example(
+        target="x86-64",
+        faulty="""
+            int bias = 8;
+            int round_up(int x) { __asm__("addl bias(%%rip), %0" : "+r"(x)); return x; }
+        """,
+        correct="""
+            int bias = 8;
+            int round_up(int x) { __asm__("addl %1, %0" : "+r"(x) : "m"(bias)); return x; }
+        """,
+    ),
+    check=check,
+)

@@ -1,0 +1,57 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.symbols import Binding, Symbol
+from piclint.rules.base import Example, Rule
+from piclint.rules.linking import takes_immediate
+
+
+def check(site: Site) -> Iterator[Fault]:
+    for number, symbol in site.immediates.items():
+        if takes_immediate(site, symbol):
+            continue
+        operand = site.statement.operands[number]
+        message = (
+            f"the address of `{symbol.source_name or symbol.name}` is no constant in {site.build.link.product} "
+            f'on {site.target.name}, so the compiler refuses it for "{operand.constraint.text}"'
+        )
+        advice = 'pass the address in a register, with "r", or the variable itself with "m"'
+        yield Fault(
+            operand.expression, message, advice, _conditions(site, symbol), symbol=symbol, operand=operand
+        )
+
+
+def _conditions(site: Site, symbol: Symbol) -> tuple[str, ...]:
+    if symbol.binding is Binding.UNKNOWN:
+        return (f"`{symbol.name}` is a global with default visibility",)
+    if symbol.protected and takes_immediate(site, replace(symbol, protected=False)):
+        return ("gcc compiles it",)
+    # For a program's extern variable gcc counts on a copy relocation, as if it were defined here.
+    if not site.build.clang and not symbol.function and takes_immediate(site, replace(symbol, defined=True)):
+        return ("clang compiles it",)
+    return ()
+
+
+RULE = Rule(
+    name="symbolic-immediate",
+    summary='An "i" operand that is no constant under PIC',
+    explanation="""
+        Without PIC an address is a link-time constant, so it may be passed with the "i" constraint. Under
+        PIC the compiler stops with "impossible constraint" or "invalid operand for inline asm constraint":
+        on i386 for every address, and on x86-64 for that of a symbol that may live in another module.
+        -Bsymbolic does not help, since the compiler never learns of it.
+    """,
+    example=Example(
+        target="x86-64",
+        faulty="""
+            char tracing;
+            char *flag(void) { char *p; __asm__("leaq %c1(%%rip), %0" : "=r"(p) : "i"(&tracing)); return p; }
+        """,
+        correct="""
+            char tracing;
+            char *flag(void) { char *p; __asm__("leaq %1, %0" : "=r"(p) : "m"(tracing)); return p; }
+        """,
+    ),
+    check=check,
+)

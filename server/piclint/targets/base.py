@@ -1,0 +1,101 @@
+"""What piclint must know about an instruction set."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from enum import IntEnum
+
+from piclint.model.assembly import Instruction, Listing, Refusal
+from piclint.model.build import Build
+from piclint.model.references import Field, Reference
+from piclint.model.statement import Statement
+from piclint.model.symbols import Kind, Symbol
+
+DATA_SIZES = {
+    **dict.fromkeys([".byte", ".dc.b"], 1),
+    **dict.fromkeys([".short", ".hword", ".2byte", ".value", ".dc.w"], 2),
+    **dict.fromkeys([".long", ".int", ".4byte", ".dc.l"], 4),
+    **dict.fromkeys([".quad", ".8byte"], 8),
+}
+
+
+class Evidence(IntEnum):
+    """What one instruction says about whether its code is meant for a target."""
+
+    ALIEN = 0  # no instruction of this family
+    UNLIKELY = 1  # it assembles, but was surely written for a sibling: `(%esp)` on x86-64
+    NEUTRAL = 2  # several families could own it: `nop`, `call f`
+    OWN = 3  # it names a register that only this family has
+
+
+class Target(ABC):
+    name: str
+    # The aliases are accepted by --target, and recognised in compilers' triplets.
+    aliases: tuple[str, ...]
+    # Words that name this target in folders and configuration macros: "x86" in `ARCH_X86`.
+    words: frozenset[str]
+    triplet: str  # of Debian's cross compiler
+    pointer_size: int
+    macros: Mapping[str, str]  # predefined by gcc
+    # Predefined macros that depend on -march and the like, as a regular expression.
+    feature_macros: str
+    comment: str  # the assembler's comments besides /* */, as a regular expression
+    data_sizes: Mapping[str, int]
+    has_dialects: bool = False  # whether templates may hold {one|another}
+    got_symbol_is_relative: bool = (
+        False  # whether naming _GLOBAL_OFFSET_TABLE_ gives its distance from the PC
+    )
+    immediate_constraints: str  # the letters that allow nothing but a constant
+
+    def initial_modes(self, build: Build) -> frozenset[str]:
+        return frozenset()
+
+    def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
+        """Apply a directive that is particular to this target, such as `.intel_syntax`."""
+        return modes
+
+    @abstractmethod
+    def grammar(self, modes: frozenset[str]) -> str | None:
+        """The name of the Lark grammar for instructions, or None for a syntax that is not read."""
+
+    def is_branch(self, mnemonic: str) -> bool:
+        """Whether a bare symbol is a place to go to, in a syntax where it is otherwise a memory access."""
+        return False
+
+    @abstractmethod
+    def evidence(self, instruction: Instruction) -> Evidence: ...
+
+    @abstractmethod
+    def has_alien_operands(self, statement: Statement) -> bool:
+        """Whether the clobbers or register variables name another machine's registers."""
+
+    @abstractmethod
+    def knows(self, instruction: Instruction) -> bool:
+        """Whether the mnemonic is known, so that its arguments can be judged."""
+
+    @abstractmethod
+    def refusals(self, statement: Statement, instructions: list[Instruction]) -> Iterator[Refusal]:
+        """What the compiler or assembler will certainly refuse."""
+
+    @abstractmethod
+    def fields(self, instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
+        """Where the instruction may hold a symbol. `immediates` numbers the operands that are constants."""
+
+    @abstractmethod
+    def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
+        """The relocation for a symbol in a field, or None if the modifier is not known."""
+
+    def resolves_in_section(self, field: Field) -> bool:
+        """Whether gas, unlike clang, settles this field itself for a global label in the same section."""
+        return False
+
+    def broken_tls_sequence(self, reference: Reference, listing: Listing, build: Build) -> str | None:
+        """What is wrong with the instructions around a thread-local reference, as a message."""
+        return None
+
+    @abstractmethod
+    def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
+        """Whether the compilers accept `"i"(&symbol)` under PIC."""
+
+    @abstractmethod
+    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
+        """How to write the reference in assembly alone, without help from the compiler."""

@@ -1,0 +1,115 @@
+"""i386 and x86-64."""
+
+from collections.abc import Collection, Iterator
+
+from piclint.model.assembly import Instruction, Listing, Refusal
+from piclint.model.build import Build, Link
+from piclint.model.references import Field, Reference
+from piclint.model.statement import Statement
+from piclint.model.symbols import Binding, Kind, Symbol, Use
+from piclint.targets.base import DATA_SIZES, Evidence, Target
+from piclint.targets.x86 import advice, mnemonics, spellings, tls, validity
+
+_SYNTAX_MODES = {"intel", "att-noprefix"}
+_CODE_MODES = {"code16", "code32", "code64"}
+
+
+class X86(Target):
+    feature_macros = (
+        r"__(MMX|SSS?E\w*|AVX\w*|3dNOW\w*|BMI2?|FMA4?|F16C|XOP|AES|PCLMUL|SHA|ADX|POPCNT|LZCNT|RDRND|RDSEED"
+        r"|MOVBE|RTM|CRC32|XSAVE\w*|FSGSBASE|CET|GFNI|VAES|VPCLMULQDQ)__"
+    )
+    comment = r"(?:#|//)[^\n]*"
+    has_dialects = True
+    got_symbol_is_relative = True
+    immediate_constraints = "insIJKLMNOeZ"
+
+    def __init__(self) -> None:
+        self.data_sizes = DATA_SIZES | {".word": 2, ".dc.a": self.pointer_size}
+
+    def initial_modes(self, build: Build) -> frozenset[str]:
+        return frozenset(["intel"] if "-masm=intel" in build.machine_flags else [])
+
+    def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
+        if directive == ".intel_syntax":
+            return modes - _SYNTAX_MODES | {"intel"}
+        if directive == ".att_syntax":
+            return modes - _SYNTAX_MODES | ({"att-noprefix"} if argument == "noprefix" else set())
+        if directive[1:7] in _CODE_MODES:
+            return modes - _CODE_MODES | {directive[1:7]}
+        return modes
+
+    def grammar(self, modes: frozenset[str]) -> str | None:
+        if "att-noprefix" in modes:
+            return None
+        return "intel" if "intel" in modes else "att"
+
+    def is_branch(self, mnemonic: str) -> bool:
+        return mnemonics.is_branch(mnemonic)
+
+    def evidence(self, instruction: Instruction) -> Evidence:
+        return validity.evidence(instruction, self.pointer_size * 8)
+
+    def has_alien_operands(self, statement: Statement) -> bool:
+        return validity.has_alien_operands(statement)
+
+    def knows(self, instruction: Instruction) -> bool:
+        return mnemonics.split_mnemonic(instruction.mnemonic) is not None
+
+    def refusals(self, statement: Statement, instructions: list[Instruction]) -> Iterator[Refusal]:
+        return validity.refusals(statement, instructions, self.pointer_size * 8)
+
+    def fields(self, instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
+        return spellings.fields(instruction, immediates)
+
+    def broken_tls_sequence(self, reference: Reference, listing: Listing, build: Build) -> str | None:
+        return tls.broken_sequence(reference, listing, build, self.pointer_size * 8)
+
+
+class I386(X86):
+    name = "i386"
+    aliases = ("i[3-6]86", "x86", "x86[-_]32", "ia-?32")
+    words = frozenset({"x86", "ix86", "x86_32", "i386", "i486", "i586", "i686", "ia32", "386"})
+    triplet = "i686-linux-gnu"
+    pointer_size = 4
+    macros = dict.fromkeys(
+        ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
+    )
+
+    def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
+        return spellings.i386_relocation(field, modifier)
+
+    def resolves_in_section(self, field: Field) -> bool:
+        return field.use is Use.CALL and isinstance(field.item, Instruction) and field.item.mnemonic[0] == "j"
+
+    def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
+        return False
+
+    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
+        return advice.i386_advice(rule, reference, binds_locally)
+
+
+class X86_64(X86):
+    name = "x86-64"
+    aliases = ("x86_64", "amd64", "x64")
+    words = frozenset({"x86", "x86_64", "amd64", "x64", "x8664"})
+    triplet = "x86_64-linux-gnu"
+    pointer_size = 8
+    macros = dict.fromkeys(
+        [
+            *("__x86_64__", "__x86_64", "__amd64__", "__amd64", "__GCC_ASM_FLAG_OUTPUTS__"),
+            *("__MMX__", "__SSE__", "__SSE2__", "__SSE_MATH__", "__SSE2_MATH__"),
+        ],
+        "1",
+    )
+
+    def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
+        return spellings.x86_64_relocation(field, modifier)
+
+    def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
+        if build.link is Link.PIE and symbol.defined:
+            return True
+        return symbol.binding is Binding.LOCAL and not (symbol.protected and not build.clang)
+
+    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
+        return advice.x86_64_advice(rule, reference, binds_locally)

@@ -1,0 +1,36 @@
+"""Which words are x86 instructions."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+SUFFIX_SIZES = {"b": 1, "w": 2, "l": 4, "q": 8}
+_CONDITION = "n?(?:[abgl]e?|[ceopsz])|p[eo]"
+# Spellings that the assembler builds from a stem and a condition or predicate.
+_FAMILIES = re.compile(
+    rf"(?:j|set|cmov)(?:{_CONDITION})|v?cmp\w+[ps][sdh]|vp(?:cmp|com)[a-z]+[bwdq]|v?pclmul[hl]q[hl]qdq"
+)
+_BRANCH = re.compile(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[ez])?[wlq]?|xbegin")
+
+
+@cache
+def _listed() -> frozenset[str]:
+    return frozenset(files(__package__).joinpath("mnemonics.txt").read_text().split())
+
+
+@cache
+def split_mnemonic(mnemonic: str) -> tuple[str, str] | None:
+    """The stem and AT&T suffix, such as ("mov", "l"), or None for a word that is no instruction."""
+    for suffix in ("", "b", "w", "l", "q", "s", "t", "x", "y", "z", "ll"):
+        stem = mnemonic.removesuffix(suffix)
+        if stem in _listed() or _FAMILIES.fullmatch(stem):
+            return stem, suffix
+    return None
+
+
+def stem_of(mnemonic: str) -> str:
+    return (split_mnemonic(mnemonic) or (mnemonic,))[0]
+
+
+def is_branch(mnemonic: str) -> bool:
+    return _BRANCH.fullmatch(mnemonic) is not None

@@ -1,0 +1,188 @@
+"""Whether code is x86 at all, and what an x86 compiler or assembler will refuse."""
+
+import re
+from collections.abc import Iterator
+
+from piclint.model.assembly import (
+    Argument,
+    Binary,
+    Expression,
+    Instruction,
+    Memory,
+    Modified,
+    Name,
+    Placeholder,
+    Refusal,
+    Register,
+    Unary,
+    expression_of,
+    leaves,
+    readable,
+)
+from piclint.model.statement import Statement
+from piclint.targets.base import Evidence
+from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic, stem_of
+from piclint.targets.x86.registers import GENERAL, clobber_name, is_register, needs_64_bit
+from piclint.targets.x86.spellings import I386_MODIFIERS, RIP, X86_64_MODIFIERS
+
+_NOT_IN_64_BIT = re.compile(
+    r"(push|pop)(a[wld]?|f?l|fd)|aa[adms]|da[as]|bound[wl]?|into|l[de]s[wl]?|calll|retl|jcxz"
+)
+_NOT_IN_32_BIT = re.compile(
+    r"movabs\w?|cltq|cqto|cdqe|cqo|mov[sz][bwl]q|movsxd|(push|pop)fq|jrcxz|swapgs|(mov|sto|lod)sq"
+)
+# These take one or two arguments on x86, and three on most other machines.
+_TWO_ADDRESS = {
+    "add",
+    "adc",
+    "sub",
+    "and",
+    "or",
+    "xor",
+    "mul",
+    "div",
+    "mov",
+    "cmp",
+    "shl",
+    "shr",
+    "ror",
+    "rol",
+}
+_TWO_MEMORY = re.compile(r"(mov|cmp)s[bwldq]?")
+# AT&T syntax would read another machine's register as a symbol.
+_ALIEN_REGISTER = re.compile(r"[rxw]\d\d?|[astdvq]\d\d?|sp|lr|pc|fp|ip|ra|tp|gp|[xw]zr", re.IGNORECASE)
+_OTHER_CLOBBERS = {"memory", "cc", "flags", "fpsr", "fpcr", "dirflag", "redzone", "argp", "frame"}
+
+
+def evidence(instruction: Instruction, bits: int) -> Evidence:
+    registers = [register.name for register in registers_in(instruction)]
+    if not all(map(is_register, registers)):
+        return Evidence.ALIEN
+    if bits == 64 and _addresses_in_32_bits(instruction):
+        return Evidence.UNLIKELY
+    # Other machines have %r8 to %r31 too.
+    if any(not re.fullmatch(r"r\d+|sp|cr\d+", name) for name in registers):
+        return Evidence.OWN
+    split = split_mnemonic(instruction.mnemonic)
+    if split is None or (split[0] in _TWO_ADDRESS and len(instruction.arguments) > 2):
+        return Evidence.ALIEN
+    if any(_is_alien_register(argument) for argument in instruction.arguments):
+        return Evidence.ALIEN
+    return Evidence.NEUTRAL
+
+
+def has_alien_operands(statement: Statement) -> bool:
+    variables = statement.function.variables.values() if statement.function else ()
+    names = [clobber.text for clobber in statement.clobbers] + [v.register for v in variables if v.register]
+    unknown = (name for name in names if not is_register(clobber_name(name)))
+    return any(_ALIEN_REGISTER.fullmatch(name.lstrip("%")) or name.startswith("$") for name in unknown)
+
+
+def registers_in(instruction: Instruction) -> Iterator[Register]:
+    for argument in instruction.arguments:
+        yield from _registers(argument)
+
+
+def refusals(statement: Statement, instructions: list[Instruction], bits: int) -> Iterator[Refusal]:
+    for clobber in statement.clobbers:
+        name = clobber_name(clobber.text)
+        # On i386 gcc takes "rax" to mean %eax, but has no %r8.
+        missing = bits == 32 and re.fullmatch(r"r\d+|[xyz]mm([89]|\d\d)", name)
+        if missing or not (is_register(name) or name in _OTHER_CLOBBERS or name.isdigit() or not name):
+            yield Refusal(clobber, f"`{clobber.text}` is no register of this target", "correct or remove it")
+    for instruction in instructions:
+        refusal = _refusal(instruction, _mode_bits(instruction, bits))
+        if refusal is not None:
+            yield refusal
+
+
+def _mode_bits(instruction: Instruction, bits: int) -> int:
+    if "code64" in instruction.modes:
+        return 64
+    return 32 if instruction.modes & {"code16", "code32"} else bits
+
+
+def _refusal(instruction: Instruction, bits: int) -> Refusal | None:
+    other = "__i386__" if bits == 64 else "__x86_64__"
+    guard = f"write it for this target, or guard it with `#ifdef {other}`"
+    for position, argument in enumerate(instruction.arguments):
+        message = _argument_fault(argument, bits)
+        if message is not None:
+            return Refusal(instruction.argument_text(position), message, guard)
+    if _wrong_mode(instruction, bits):
+        return Refusal(
+            instruction.text, f"`{readable(instruction.text.text)}` does not exist in {bits}-bit code", guard
+        )
+    in_memory = [a for a in instruction.arguments if isinstance(a, Memory) and not _may_be_register(a)]
+    if len(in_memory) > 1 and stem_of(instruction.mnemonic) in _TWO_ADDRESS:
+        return Refusal(
+            instruction.text, "an instruction cannot have two memory operands", "go through a register"
+        )
+    return None
+
+
+def _argument_fault(argument: Argument, bits: int) -> str | None:
+    for register in _registers(argument):
+        if not is_register(register.name):
+            return f"there is no register `%{register.name}`"
+        if bits == 32 and needs_64_bit(register.name):
+            return f"`%{register.name}` does not exist in 32-bit code"
+    if isinstance(argument, Memory) and argument.base == RIP and argument.index is not None:
+        return "`%rip` cannot be combined with an index register"
+    own, sibling = (X86_64_MODIFIERS, I386_MODIFIERS) if bits == 64 else (I386_MODIFIERS, X86_64_MODIFIERS)
+    for modifier in _modifiers(expression_of(argument)):
+        if modifier not in own and modifier in sibling:
+            return f"`@{modifier.upper()}` does not exist in {bits}-bit code"
+        if bits == 64 and modifier == "gotoff" and isinstance(argument, Memory):
+            return "in 64-bit code `@GOTOFF` fits only the immediate of a `movabs`"
+    return None
+
+
+def _wrong_mode(instruction: Instruction, bits: int) -> bool:
+    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
+    if bits == 32:
+        quad = SUFFIX_SIZES.get(suffix) == 8 and not stem.startswith("f")
+        return quad or _NOT_IN_32_BIT.fullmatch(instruction.mnemonic) is not None
+    sizes = [
+        GENERAL[a.name].size for a in instruction.arguments if isinstance(a, Register) and a.name in GENERAL
+    ]
+    narrow = stem in ("push", "pop", "call", "jmp") and sizes == [4]
+    return narrow or _NOT_IN_64_BIT.fullmatch(instruction.mnemonic) is not None
+
+
+def _addresses_in_32_bits(instruction: Instruction) -> bool:
+    if instruction.modes & {"code16", "code32"}:
+        return False
+    accessed = [] if stem_of(instruction.mnemonic) == "lea" else instruction.arguments
+    in_address = [r.name for a in accessed if isinstance(a, Memory) for r in _registers(a)]
+    narrow = any(name in GENERAL and GENERAL[name].size == 4 for name in in_address)
+    return narrow or Register("esp") in registers_in(instruction)
+
+
+def _is_alien_register(argument: Argument) -> bool:
+    if not isinstance(argument, Memory) or argument.base is not None:
+        return False
+    return isinstance(argument.displacement, Name) and bool(
+        _ALIEN_REGISTER.fullmatch(argument.displacement.text)
+    )
+
+
+def _may_be_register(memory: Memory) -> bool:
+    """`.set tmp, %eax` makes a bare name a register, and an operand may be one too."""
+    bare = memory.base is None and memory.index is None
+    return bare and any(isinstance(leaf, Name | Placeholder) for leaf in leaves(memory.displacement))
+
+
+def _registers(argument: Argument) -> Iterator[Register]:
+    parts = (argument.base, argument.index) if isinstance(argument, Memory) else (argument,)
+    return (part for part in parts if isinstance(part, Register))
+
+
+def _modifiers(expression: Expression | None) -> Iterator[str]:
+    if isinstance(expression, Modified):
+        yield expression.modifier
+    elif isinstance(expression, Unary):
+        yield from _modifiers(expression.value)
+    elif isinstance(expression, Binary):
+        yield from _modifiers(expression.left)
+        yield from _modifiers(expression.right)
