@@ -111,8 +111,8 @@ def _split(culprit: Culprit) -> Advice:
     return Advice(
         "split",
         f"move {part} to a shared library, which has 2 GiB of its own",
-        "one more file to ship, and access through the GOT and PLT; compile the users of its data with -fPIC, "
-        "or a copy relocation brings the data back",
+        "one more file to ship, and access through the GOT and PLT; compile the users of its data with "
+        "-fPIC, or a copy relocation brings the data back",
     )
 
 

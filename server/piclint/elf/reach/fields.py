@@ -7,8 +7,9 @@ possible targets.
 """
 
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from struct import Struct
 
@@ -18,14 +19,16 @@ from piclint.elf.reach.symbols import STT_SECTION, Symbols
 from piclint.model.layout import GOT_SECTIONS, NOWHERE, PLT_SECTIONS, Content, Section
 from piclint.model.reach import ADDRESS_SPACE, WINDOW, WRAP, Addressing, Field
 
-R_32, R_32S = 10, 11
-DIRECT = frozenset({2, 4, 26})  # PC32, PLT32, GOTPC32
+R_PC32, R_PLT32, R_32, R_32S = 2, 4, 10, 11
+DIRECT = frozenset({R_PC32, R_PLT32, 26})  # the last is GOTPC32
 GOT_LOADS = frozenset({9, 41, 42, 43})  # GOTPCREL, and its relaxable forms
 TLS_OFFSETS = frozenset({21, 23})  # DTPOFF32, TPOFF32
 TLS_SLOTS = frozenset({19, 20, 22, 34, 44, 45, 50})  # TLSGD, TLSLD, and the forms of GOTTPOFF and TLSDESC
 R_TLSGD, R_TLSLD = 19, 20
 MEASURED = DIRECT | GOT_LOADS | TLS_OFFSETS | TLS_SLOTS | {R_32, R_32S}
+MAYBE_INDIRECT = GOT_LOADS | {R_PLT32}
 SHN_ABS = 0xFFF1
+HIGH = ADDRESS_SPACE // 2  # addresses from here up count as negative
 FIELD = Struct("<i")
 
 # Fields are grouped by one integer, for speed: the target's section number, plus one of these.
@@ -36,16 +39,18 @@ ADDRESSING = {
     UNSIGNED: Addressing.UNSIGNED,
     THREAD: Addressing.THREAD,
 }
+ABSOLUTE = {R_32: UNSIGNED, R_32S: SIGNED}
 # The bytes of immediate that follow a %rip-relative field, by opcode.
 IMMEDIATE_SIZES = {0x69: 4, 0x81: 4, 0xC7: 4, 0x6B: 1, 0x80: 1, 0x83: 1, 0xC0: 1, 0xC1: 1, 0xC6: 1}
 # Since this version, lld keeps a GOT load when the symbol is too far away for a direct one.
 LLD_KEEPS_FAR_LOADS = 18
 
+Table = tuple[int, int, int]  # the number, address and size of a GOT or PLT
 Resolved = tuple[int, int] | None  # group and value
 
 
 def signed(value: int) -> int:
-    return (value + ADDRESS_SPACE // 2) % ADDRESS_SPACE - ADDRESS_SPACE // 2
+    return (value + HIGH) % ADDRESS_SPACE - HIGH
 
 
 class RelocationScan:
@@ -56,8 +61,8 @@ class RelocationScan:
         numbered = [(n, section) for n, section in enumerate(image.sections) if section and section.size]
         self.gots = [(n, s.address, s.size) for n, s in numbered if s.name in GOT_SECTIONS]
         self.stubs = [(n, s.address, s.size) for n, s in numbered if s.name in PLT_SECTIONS] + self.gots
-        block = image.layout.thread_block
-        self.thread_size = block.size
+        self.slots: dict[int, int] = {}  # the section of each GOT or PLT entry seen so far, by address
+        self.thread_size = image.layout.thread_block.size
         self.keeps_far_loads = _lld_version(image) >= LLD_KEEPS_FAR_LOADS
         # lld drops an empty .got, and would put it before the writable data.
         writable = [(n, s.address, s.size) for n, s in numbered if s.content is Content.DATA and not s.large]
@@ -85,15 +90,25 @@ class RelocationScan:
         """The values of the fields, and their rows in the chunk. This loop sets the speed of the command."""
         groups: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         data, read, shift = self.image.data, FIELD.unpack_from, patched.offset - patched.address
-        addresses, homes = self.symbols.values, self.symbols.homes
-        first, last = patched.address, patched.address + patched.size - FIELD.size
-        for row, (place, kind, symbol, addend) in enumerate(RELA.iter_unpack(chunk)):
-            if kind not in MEASURED or not first <= place <= last:
-                continue
-            (stored,) = read(data, place + shift)
-            if stored == addresses[symbol] + addend - place and kind in DIRECT:
-                group, value = homes[symbol], stored
-            elif resolved := self._resolve(place, kind, symbol, addend, stored, shift):
+        addresses, homes, slots = self.symbols.values, self.symbols.homes, self.slots
+        for row, place, kind, symbol, addend in _rows(chunk, patched):
+            group, value = homes[symbol], addresses[symbol] + addend
+            # The commonest cases come first; `_resolve` would give the same answers.
+            if kind == R_PC32 and group and value < HIGH:
+                value -= place
+            elif kind in MAYBE_INDIRECT:
+                (stored,) = read(data, place + shift)
+                if stored == value - place and kind == R_PLT32:
+                    value = stored
+                elif slot := slots.get(place + stored - addend):
+                    group, value = slot, stored
+                elif resolved := self._resolve(place, kind, symbol, addend, shift):
+                    group, value = resolved
+                else:
+                    continue
+            elif kind in ABSOLUTE and 0 < group < SHN_ABS and 0 <= value < HIGH:
+                group += ABSOLUTE[kind]
+            elif kind in MEASURED and (resolved := self._resolve(place, kind, symbol, addend, shift)):
                 group, value = resolved
             else:
                 continue
@@ -102,17 +117,18 @@ class RelocationScan:
             rows.append(row)
         return groups
 
-    def _resolve(self, place: int, kind: int, symbol: int, addend: int, stored: int, shift: int) -> Resolved:
+    def _resolve(self, place: int, kind: int, symbol: int, addend: int, shift: int) -> Resolved:
+        (stored,) = FIELD.unpack_from(self.image.data, place + shift)
         address, home = self.symbols.values[symbol] + addend, self.symbols.homes[symbol]
         if kind in DIRECT:
             value = address - place
-            if (value - stored) % WRAP and (stub := _landing(self.stubs, place, addend, stored)):
+            if (value - stored) % WRAP and (stub := self._slot(self.stubs, place, addend, stored)):
                 return stub
             # What is left of a call to __tls_get_addr has no symbol and lands nowhere.
             return (home, signed(value)) if home or (value - stored) % WRAP == 0 else None
         if kind in GOT_LOADS:
             return self._got_load(place, address, home, addend, stored)
-        if kind in (R_32, R_32S):
+        if kind in ABSOLUTE:
             return _absolute(kind, self.symbols.values[symbol], addend, home)
         if kind in TLS_OFFSETS:
             return self._thread_offset(address, home, stored) or (THREAD + home, address - self.thread_size)
@@ -125,7 +141,7 @@ class RelocationScan:
         )
 
     def _got_load(self, place: int, address: int, home: int, addend: int, stored: int) -> Resolved:
-        if (address - place - stored) % WRAP and (slot := _landing(self.gots, place, addend, stored)):
+        if (address - place - stored) % WRAP and (slot := self._slot(self.gots, place, addend, stored)):
             return slot
         if self.keeps_far_loads and self.spare_got:
             number, start, _ = self.spare_got
@@ -135,6 +151,12 @@ class RelocationScan:
         if (address - addend - stored) % WRAP == 0:  # made an immediate
             return SIGNED + home, signed(address - addend)
         return home, signed(address - place)
+
+    def _slot(self, tables: list[Table], place: int, addend: int, stored: int) -> Resolved:
+        landing = _landing(tables, place, addend, stored)
+        if landing and landing[1] == stored:
+            self.slots[place + stored - addend] = landing[0]
+        return landing
 
     def _thread_offset(self, offset: int, home: int, stored: int) -> Resolved:
         """An offset from the start of the block, or from its end, which alignment may push a little out."""
@@ -173,7 +195,16 @@ class RelocationScan:
         return FIELD.size + (IMMEDIATE_SIZES.get(opcode, 0) if modrm & 0xC7 == 0x05 else 0)
 
 
-def _landing(tables: list[tuple[int, int, int]], place: int, addend: int, stored: int) -> Resolved:
+def _rows(chunk: bytes, patched: Header) -> Iterable[tuple[int, int, int, int, int]]:
+    """Row, place, type, symbol and addend. Columns are quicker to go through than records."""
+    places, halves, addends = array("Q", chunk)[::3], array("I", chunk), array("q", chunk)[2::3]
+    rows = zip(range(len(places)), places, halves[2::6], halves[3::6], addends, strict=True)
+    valid = range(patched.address, patched.address + patched.size - FIELD.size + 1)
+    # Linkers leave relocations of discarded code at odd places.
+    return rows if min(places) in valid and max(places) in valid else (row for row in rows if row[1] in valid)
+
+
+def _landing(tables: list[Table], place: int, addend: int, stored: int) -> Resolved:
     """The table of the linker's own that a field points into, allowing for lost upper bits."""
     for number, start, size in tables:
         within = (place + stored - addend - start) % WRAP

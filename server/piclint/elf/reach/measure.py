@@ -157,7 +157,8 @@ def _culprit(stretch: Stretch, census: Census) -> Culprit:
 
 
 def _tightest_first(pairs: list[Pair]) -> list[Pair]:
-    return sorted(pairs, key=lambda pair: (pair.headroom, pair.title))
+    """An overflow that was seen comes before any guess."""
+    return sorted(pairs, key=lambda pair: (not pair.overflow_count, pair.headroom, pair.title))
 
 
 def _merged(from_symbols: Census, from_map: Census) -> Census:

@@ -4,6 +4,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import compress, repeat
+from operator import add
 from struct import Struct
 from typing import NamedTuple
 
@@ -146,9 +148,11 @@ class Unwinding:
         data, shift = self.image.data, frames.address - frames.offset
         read, relative = pointers.form.unpack_from, pointers.encoding.relative
         for start in range(0, len(pointers.offsets), BATCH):
-            stored = [(at + shift, read(data, at)[0]) for at in pointers.offsets[start : start + BATCH]]
-            places = [place for place, value in stored if value]
-            targets = [(value + place * relative) % ADDRESS_SPACE for place, value in stored if value]
+            offsets = pointers.offsets[start : start + BATCH]
+            stored = [read(data, offset)[0] for offset in offsets]
+            places = [offset + shift for offset in compress(offsets, stored)]  # zero points nowhere
+            origins = places if relative else repeat(0)
+            targets = [target % ADDRESS_SPACE for target in map(add, filter(None, stored), origins)]
             if pointers.encoding.narrow:
                 targets = self._unwrapped(targets, code=purpose == "R")
             if pointers.encoding.narrow and ".eh_frame" not in self.relocated:
@@ -185,6 +189,12 @@ class Unwinding:
         values: list[int],
     ) -> None:
         source = self.layout.named(table.name) or NOWHERE
+        only = self.layout.at(min(targets, default=0))
+        if only and targets and max(targets) < only.end:
+            self.ledger.add(
+                source, only, addressing, values, lambda n: Field(places[n], targets[n], values[n])
+            )
+            return
         rows_by_section: defaultdict[Section, list[int]] = defaultdict(list)
         section, rows = NOWHERE, rows_by_section[NOWHERE]
         for row, target in enumerate(targets):
