@@ -18,7 +18,7 @@ def refusal(piclint, *words):
 
 
 @pytest.mark.parametrize(
-    ("target", "name"), [("i386", "i386"), ("aarch64", "aarch64"), ("arm", "arm"), ("riscv64", "riscv")]
+    ("target", "name"), [("i386", "i386"), ("aarch64", "aarch64"), ("arm", "arm"), ("riscv64", "riscv64")]
 )
 def test_another_architecture(piclint, write, target, name):
     run(*compiler("gcc", target), write("a.c", "int main(void) {}"), "-o", "out", "-Wl,-Map=out.map")

@@ -3,12 +3,20 @@
 import re
 from collections.abc import Iterator
 
-from piclint.elf.reach.names import has_large_twin
+from piclint.elf.reach.sections import has_large_twin
 from piclint.model.layout import Content, Section
-from piclint.model.reach import WINDOW, Addressing, Advice, Culprit, Pair, Reach, size_text
+from piclint.model.reach import (
+    LARGE_DATA_THRESHOLD,
+    WINDOW,
+    Addressing,
+    Advice,
+    Culprit,
+    Pair,
+    Reach,
+    size_text,
+)
 
-DEFAULT_THRESHOLD = 65536
-THRESHOLDS = (DEFAULT_THRESHOLD, 16384, 4096, 1024, 256, 64)
+THRESHOLDS = (LARGE_DATA_THRESHOLD, 16384, 4096, 1024, 256, 64)
 # With more room than this, and no budget broken, a file needs no advice.
 AMPLE = WINDOW * 3 // 4
 # A section name that a linker script takes without quotes.
@@ -69,14 +77,14 @@ def _medium_model(reach: Reach, pair: Pair, culprit: Culprit, budget: int) -> It
             f"and leaves about {size_text(abs(room))}{' still too much' if room < 0 else ''}"
         )
     elif has_large_twin(culprit.stretch.section.name):  # no symbols tell the sizes
-        threshold = DEFAULT_THRESHOLD
+        threshold = LARGE_DATA_THRESHOLD
         effect = (
             f"moves variables over {threshold:,} bytes to large sections; -mlarge-data-threshold lowers that"
         )
     else:
         return
     flags = ["-mcmodel=medium"]
-    if threshold != DEFAULT_THRESHOLD:
+    if threshold != LARGE_DATA_THRESHOLD:
         flags.append(f"-mlarge-data-threshold={threshold}")
     yield Advice(
         "medium-model",

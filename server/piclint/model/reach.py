@@ -11,6 +11,7 @@ RULE = "out-of-reach"
 WINDOW = 2**31
 WRAP = 2**32
 ADDRESS_SPACE = 2**64
+LARGE_DATA_THRESHOLD = 65536  # the medium model moves larger variables, unless told otherwise
 UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
 
 

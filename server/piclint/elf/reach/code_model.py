@@ -1,25 +1,26 @@
 """The code model of an x86-64 object, as its relocations and sections show it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from piclint.elf.reach.fields import DIRECT, GOT_LOADS, R_32, R_32S, R_TLSGD, R_TLSLD, SHN_ABS
-from piclint.elf.reach.image import RELA, RELOCATION_NAMES, Buffer, Image
-from piclint.elf.reach.names import has_large_twin
-from piclint.elf.reach.symbols import STT_SECTION, Symbols
+from piclint.elf import layout as elf
+from piclint.elf.image import Image, SymbolEntry
+from piclint.elf.reach.fields import ABSOLUTE, DIRECT, GOT_LOADS, R_TLSGD, R_TLSLD
+from piclint.elf.reach.sections import describe, has_large_twin
 from piclint.model.build import CodeModel
 from piclint.model.findings import BinaryPlace, Finding, Severity
 from piclint.model.layout import Content, Section
-from piclint.model.reach import RULE, size_text
+from piclint.model.reach import LARGE_DATA_THRESHOLD, RULE, size_text
+from piclint.targets.relocations import relocation_table
 
-R_64, R_GOTOFF64 = 1, 25
+WIDE = frozenset({1, 25})  # 64, GOTOFF64
 ONLY_LARGE = frozenset({27, 28, 29, 30, 31})  # GOT64, GOTPCREL64, GOTPC64, GOTPLT64, PLTOFF64
-NARROW = DIRECT | GOT_LOADS | {R_32, R_32S}
+NARROW = DIRECT | GOT_LOADS | ABSOLUTE.keys()
 SHN_LARGE_COMMON, SHN_COMMON = 0xFF02, 0xFFF2
-LARGE_DATA_THRESHOLD = 65536
 
 
-class Reference(NamedTuple):
+class Use(NamedTuple):
     """A relocation in code."""
 
     section: Section
@@ -28,38 +29,41 @@ class Reference(NamedTuple):
     symbol: int
 
 
-def code_model(data: Buffer, path: str) -> CodeModel | None:
+def code_model(image: Image) -> CodeModel | None:
     """The least model that explains the object; None if it is the same in all, as a leaf function is."""
-    return _Object(data, path).model
+    return _Object(image).model()
 
 
-def held_back(data: Buffer, place: BinaryPlace, wanted: CodeModel) -> list[Finding]:
-    """Why the object may break a link that relies on the `wanted` model. It is a warning, since only the
-    final layout decides."""
+def held_back(image: Image, place: BinaryPlace, wanted: CodeModel) -> list[Finding]:
+    """Why the object may break a link that relies on the `wanted` model. Only the final layout decides."""
     if wanted not in (CodeModel.MEDIUM, CodeModel.LARGE):
         return []
-    unit = _Object(data, place.binary)
-    narrow = unit.narrow if wanted is CodeModel.LARGE else unit.narrow_to_large_data()
-    if narrow:
+    unit = _Object(image)
+    if narrow := unit.narrow if wanted is CodeModel.LARGE else unit.narrow_to_large_data():
         first = narrow[0]
-        symbol, relocation = unit.name(first.symbol), RELOCATION_NAMES.get(first.type)
-        others = f" (and {len(narrow) - 1:,} more)" if len(narrow) > 1 else ""
+        name = unit.name(unit.symbols[first.symbol])
+        others = f" (and has {len(narrow) - 1:,} more)" if len(narrow) > 1 else ""
         message = (
-            f"{unit.description} reaches `{symbol}` through a 32-bit field{others}, "
-            f"which the {wanted} model does not keep in range"
+            f"{'small-model code' if unit.model() is CodeModel.SMALL else 'code'} reaches `{name}` through a "
+            f"32-bit field{others}, which the {wanted} model does not keep in range"
         )
-        place = BinaryPlace(place.binary, place.member, first.section.name, first.offset)
-    # The large model needs no large sections, and gcc before 14 makes none for it.
-    elif wanted is CodeModel.MEDIUM and (variables := unit.large_variables_in_small_sections()):
-        index = max(variables, key=unit.symbols.sizes.__getitem__)
-        symbol, relocation = unit.name(index), None
+        place = replace(place, section=first.section.name, offset=first.offset)
+        return [_warning(message, name, wanted, place, relocation_table("x86-64").name(first.type))]
+    # The large model needs no large sections, and gcc 12 makes none for it.
+    if wanted is CodeModel.MEDIUM and (variable := unit.largest_misplaced_variable()):
+        name = unit.name(variable)
         message = (
-            f"`{symbol}` ({size_text(unit.symbols.sizes[index])}) is not in a large section, "
-            f"so it takes from the 2 GiB that the {wanted} model keeps for small data"
+            f"`{name}` ({size_text(variable.size)}) is not in a large section, "
+            "so it takes from the 2 GiB that the medium model keeps for code and small data"
         )
-    else:
-        return []
-    finding = Finding(
+        return [_warning(message, name, wanted, place, None)]
+    return []
+
+
+def _warning(
+    message: str, symbol: str, wanted: CodeModel, place: BinaryPlace, relocation: str | None
+) -> Finding:
+    return Finding(
         RULE,
         Severity.WARNING,
         message,
@@ -71,67 +75,66 @@ def held_back(data: Buffer, place: BinaryPlace, wanted: CodeModel) -> list[Findi
         relocation=relocation,
         binary=place,
     )
-    return [finding]
 
 
 class _Object:
-    def __init__(self, data: Buffer, path: str) -> None:
-        self.image = Image(data, path)
-        self.symbols = Symbols(self.image)
-        with self.image.reading("a relocation section"):
-            references = list(self._references())
-        self.types = {reference.type for reference in references}
-        self.narrow = [reference for reference in references if reference.type in NARROW]
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        self.symbols = image.symbols()
+        self.sections = {n: s for n, header in enumerate(image.sections) if (s := describe(image, header))}
+        uses = list(self._uses())
+        self.types = {use.type for use in uses}
+        self.wide = [use for use in uses if use.type in WIDE]
+        self.narrow = [use for use in uses if use.type in NARROW]
 
-    @property
     def model(self) -> CodeModel | None:
-        sections = [section for section in self.image.sections if section and section.large]
-        wide = bool(self.types & {R_64, R_GOTOFF64})
-        if self.types & ONLY_LARGE or any(section.content is Content.CODE for section in sections):
+        large = [section for section in self.sections.values() if section.large and section.size]
+        if self.types & ONLY_LARGE or any(section.content is Content.CODE for section in large):
             return CodeModel.LARGE
-        large_data = bool(sections) or SHN_LARGE_COMMON in self.symbols.homes
-        if wide and not self.narrow and not large_data:
+        # The medium model would reach code and small data with 32 bits.
+        homes = (self.sections.get(self.symbols[use.symbol].section) for use in self.wide)
+        if not self.narrow and any(home and not home.large for home in homes):
             return CodeModel.LARGE
-        if large_data or wide:
+        if large or any(symbol.section == -SHN_LARGE_COMMON for symbol in self.symbols):
             return CodeModel.MEDIUM
+        if self.wide:
+            return CodeModel.MEDIUM if self.narrow else CodeModel.LARGE
         return CodeModel.SMALL if self.narrow else None
 
-    @property
-    def description(self) -> str:
-        return "small-model code" if self.model is CodeModel.SMALL else "code"
+    def name(self, symbol: SymbolEntry) -> str:
+        section = self.sections.get(symbol.section)
+        return section.name if section and symbol.type == elf.STT_SECTION else self.symbols.name(symbol)
 
-    def name(self, index: int) -> str:
-        section = self.symbols.section(index)
-        return (
-            section.name if section and self.symbols.type(index) == STT_SECTION else self.symbols.name(index)
-        )
+    def narrow_to_large_data(self) -> list[Use]:
+        def is_large_data(symbol: SymbolEntry) -> bool:
+            if section := self.sections.get(symbol.section):
+                return section.large and section.content is not Content.CODE
+            return symbol.section == -SHN_LARGE_COMMON
 
-    def narrow_to_large_data(self) -> list[Reference]:
-        def is_large_data(index: int) -> bool:
-            section = self.symbols.section(index)
-            if section is None:
-                return self.symbols.homes[index] == SHN_LARGE_COMMON
-            return section.large and section.content is not Content.CODE
+        return [
+            use
+            for use in self.narrow
+            if use.type not in GOT_LOADS and is_large_data(self.symbols[use.symbol])
+        ]
 
-        return [r for r in self.narrow if r.type not in GOT_LOADS and is_large_data(r.symbol)]
+    def largest_misplaced_variable(self) -> SymbolEntry | None:
+        def is_small_data(symbol: SymbolEntry) -> bool:
+            section = self.sections.get(symbol.section)
+            return has_large_twin(section.name) if section else symbol.section == -SHN_COMMON
 
-    def large_variables_in_small_sections(self) -> list[int]:
-        def is_small(index: int) -> bool:
-            section = self.symbols.section(index)
-            return has_large_twin(section.name) if section else self.symbols.homes[index] == SHN_COMMON
+        found = [s for s in self.symbols if s.size > LARGE_DATA_THRESHOLD and is_small_data(s)]
+        return max(found, key=lambda symbol: symbol.size, default=None)
 
-        return [n for n, size in enumerate(self.symbols.sizes) if size > LARGE_DATA_THRESHOLD and is_small(n)]
-
-    def _references(self) -> Iterator[Reference]:
-        for table in self.image.relocation_tables:
-            section = self.image.sections[table.info]
+    def _uses(self) -> Iterator[Use]:
+        for table in self.image.sections:
+            section = self.sections.get(table.info) if table.type == elf.SHT_RELA else None
             if section is None or section.content is not Content.CODE:
                 continue
             previous = None
-            for chunk in self.image.chunks(table, RELA.size):
-                for offset, kind, symbol, _ in RELA.iter_unpack(chunk):
-                    # The call in a TLS sequence is the same in every model that clang has.
-                    in_sequence = previous in (R_TLSGD, R_TLSLD) and kind in NARROW
-                    if not in_sequence and self.symbols.homes[symbol] != SHN_ABS:
-                        yield Reference(section, offset, kind, symbol)
-                    previous = kind
+            for offset, kind, symbol, _ in map(
+                self.image.relocation, self.image.section_relocation_rows(table)
+            ):
+                # The call in a TLS sequence is part of it, and may be the same in every model.
+                if not (previous in (R_TLSGD, R_TLSLD) and kind in NARROW):
+                    yield Use(section, offset, kind, symbol)
+                previous = kind

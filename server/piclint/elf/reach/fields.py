@@ -13,11 +13,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from struct import Struct
 
-from piclint.elf.reach.image import RELA, RELOCATION_NAMES, Header, Image
+from piclint.elf.layout import SHN_ABS, STT_SECTION
+from piclint.elf.reach.binary import RELA, Binary, Header, reading
 from piclint.elf.reach.ledger import Ledger
-from piclint.elf.reach.symbols import STT_SECTION, Symbols
+from piclint.elf.reach.symbols import Symbols
 from piclint.model.layout import GOT_SECTIONS, NOWHERE, PLT_SECTIONS, Content, Section
 from piclint.model.reach import ADDRESS_SPACE, WINDOW, WRAP, Addressing, Field
+from piclint.targets.relocations import relocation_table
 
 R_PC32, R_PLT32, R_32, R_32S = 2, 4, 10, 11
 DIRECT = frozenset({R_PC32, R_PLT32, 26})  # the last is GOTPC32
@@ -27,7 +29,6 @@ TLS_SLOTS = frozenset({19, 20, 22, 34, 44, 45, 50})  # TLSGD, TLSLD, and the for
 R_TLSGD, R_TLSLD = 19, 20
 MEASURED = DIRECT | GOT_LOADS | TLS_OFFSETS | TLS_SLOTS | {R_32, R_32S}
 MAYBE_INDIRECT = GOT_LOADS | {R_PLT32}
-SHN_ABS = 0xFFF1
 HIGH = ADDRESS_SPACE // 2  # addresses from here up count as negative
 FIELD = Struct("<i")
 
@@ -54,30 +55,30 @@ def signed(value: int) -> int:
 
 
 class RelocationScan:
-    def __init__(self, image: Image, symbols: Symbols, ledger: Ledger) -> None:
-        self.image = image
+    def __init__(self, binary: Binary, symbols: Symbols, ledger: Ledger) -> None:
+        self.binary = binary
         self.symbols = symbols
         self.ledger = ledger
-        numbered = [(n, section) for n, section in enumerate(image.sections) if section and section.size]
+        numbered = [(n, section) for n, section in enumerate(binary.sections) if section and section.size]
         self.gots = [(n, s.address, s.size) for n, s in numbered if s.name in GOT_SECTIONS]
         self.stubs = [(n, s.address, s.size) for n, s in numbered if s.name in PLT_SECTIONS] + self.gots
         self.slots: dict[int, int] = {}  # the section of each GOT or PLT entry seen so far, by address
-        self.thread_size = image.layout.thread_block.size
-        self.keeps_far_loads = _lld_version(image) >= LLD_KEEPS_FAR_LOADS
+        self.thread_size = binary.layout.thread_block.size
+        self.keeps_far_loads = _lld_version(binary) >= LLD_KEEPS_FAR_LOADS
         # lld drops an empty .got, and would put it before the writable data.
         writable = [(n, s.address, s.size) for n, s in numbered if s.content is Content.DATA and not s.large]
         self.spare_got = next(iter(self.gots or writable), None)
 
     def run(self, progress: Callable[[int, int], None]) -> int:
         """Enter every field in the ledger, and return the number of relocations read."""
-        tables = self.image.relocation_tables
+        tables = self.binary.relocation_tables
         done, total = 0, sum(table.size // RELA.size for table in tables)
         for table in tables:
-            patched = self.image.headers[table.info]
-            source = self.image.sections[table.info] or NOWHERE
-            self.image.require_bytes(patched)
-            for chunk in self.image.chunks(table, RELA.size):
-                with self.image.reading(table.name):
+            patched = self.binary.headers[table.info]
+            source = self.binary.sections[table.info] or NOWHERE
+            self.binary.require_bytes(patched)
+            for chunk in self.binary.chunks(table, RELA.size):
+                with reading(table.name):
                     for group, (values, rows) in self._group(chunk, patched).items():
                         target, addressing = self._describe(group)
                         field_at = partial(self._field, chunk, patched, group, values, rows)
@@ -89,7 +90,7 @@ class RelocationScan:
     def _group(self, chunk: bytes, patched: Header) -> dict[int, tuple[list[int], list[int]]]:
         """The values of the fields, and their rows in the chunk. This loop sets the speed of the command."""
         groups: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        data, read, shift = self.image.data, FIELD.unpack_from, patched.offset - patched.address
+        data, read, shift = self.binary.data, FIELD.unpack_from, patched.offset - patched.address
         addresses, homes, slots = self.symbols.values, self.symbols.homes, self.slots
         for row, place, kind, symbol, addend in _rows(chunk, patched):
             group, value = homes[symbol], addresses[symbol] + addend
@@ -118,7 +119,7 @@ class RelocationScan:
         return groups
 
     def _resolve(self, place: int, kind: int, symbol: int, addend: int, shift: int) -> Resolved:
-        (stored,) = FIELD.unpack_from(self.image.data, place + shift)
+        (stored,) = FIELD.unpack_from(self.binary.data, place + shift)
         address, home = self.symbols.values[symbol] + addend, self.symbols.homes[symbol]
         if kind in DIRECT:
             value = address - place
@@ -132,10 +133,10 @@ class RelocationScan:
             return _absolute(kind, self.symbols.values[symbol], addend, home)
         if kind in TLS_OFFSETS:
             return self._thread_offset(address, home, stored) or (THREAD + home, address - self.thread_size)
-        if kind == R_TLSGD and self.image.data[place + shift - 4] == 0x64:
+        if kind == R_TLSGD and self.binary.data[place + shift - 4] == 0x64:
             # Rewritten to `mov %fs:0,%rax`, and an instruction that holds the offset or loads it.
             place += 8
-            (stored,) = FIELD.unpack_from(self.image.data, place + shift)
+            (stored,) = FIELD.unpack_from(self.binary.data, place + shift)
         return _landing(self.gots, place, addend, stored) or self._thread_offset(
             address - addend, home, stored
         )
@@ -168,7 +169,7 @@ class RelocationScan:
         return (THREAD + home, offset - self.thread_size - padding) if padding < 2**16 else None
 
     def _describe(self, group: int) -> tuple[Section, Addressing]:
-        number, sections = group % WRAP, self.image.sections
+        number, sections = group % WRAP, self.binary.sections
         return (sections[number] if number < len(sections) else None) or NOWHERE, ADDRESSING[group - number]
 
     def _field(
@@ -182,22 +183,22 @@ class RelocationScan:
         if addressing is Addressing.RELATIVE:
             target += place + (-addend if name else self._distance_to_next_instruction(patched, place))
         relaxed = kind in GOT_LOADS and section.name not in GOT_SECTIONS and not self.keeps_far_loads
-        relocation = RELOCATION_NAMES.get(kind, f"relocation type {kind}")
+        relocation = relocation_table("x86-64").name(kind)
         return Field(place, target % ADDRESS_SPACE, value, relocation, name or None, relaxed=relaxed)
 
     def _distance_to_next_instruction(self, patched: Header, place: int) -> int:
         """Without this, a store to a static variable would seem to touch the variable before it."""
-        section = self.image.layout.at(place)
+        section = self.binary.layout.at(place)
         if section is None or section.content is not Content.CODE:
             return 0
         offset = place + patched.offset - patched.address
-        opcode, modrm = self.image.data[offset - 2], self.image.data[offset - 1]
+        opcode, modrm = self.binary.data[offset - 2], self.binary.data[offset - 1]
         return FIELD.size + (IMMEDIATE_SIZES.get(opcode, 0) if modrm & 0xC7 == 0x05 else 0)
 
 
 def _rows(chunk: bytes, patched: Header) -> Iterable[tuple[int, int, int, int, int]]:
     """Row, place, type, symbol and addend. Columns are quicker to go through than records."""
-    places, halves, addends = array("Q", chunk)[::3], array("I", chunk), array("q", chunk)[2::3]
+    places, halves, addends = array("Q", chunk)[::3].tolist(), array("I", chunk), array("q", chunk)[2::3]
     rows = zip(range(len(places)), places, halves[2::6], halves[3::6], addends, strict=True)
     valid = range(patched.address, patched.address + patched.size - FIELD.size + 1)
     # Linkers leave relocations of discarded code at odd places.
@@ -225,21 +226,21 @@ def _absolute(kind: int, address: int, addend: int, home: int) -> Resolved:
     return group + home, value
 
 
-def _lld_version(image: Image) -> int:
-    comment = image.header(".comment")
-    text = image.data[comment.offset : comment.offset + min(comment.size, 2**20)] if comment else b""
+def _lld_version(binary: Binary) -> int:
+    comment = binary.header(".comment")
+    text = binary.data[comment.offset : comment.offset + min(comment.size, 2**20)] if comment else b""
     version = re.search(rb"Linker: [^\0]{0,80}LLD (\d{1,4})", text)
     return int(version[1]) if version else 0
 
 
-def scan_plt(image: Image, ledger: Ledger) -> None:
+def scan_plt(binary: Binary, ledger: Ledger) -> None:
     """Each PLT entry jumps through the GOT. The linker writes those fields, and keeps no relocation."""
-    gots = [section for section in image.layout.sections if section.name in GOT_SECTIONS]
+    gots = [section for section in binary.layout.sections if section.name in GOT_SECTIONS]
     tables = [(n, got.address, got.size) for n, got in enumerate(gots)]
-    for header in filter(None, map(image.header, PLT_SECTIONS)):
-        image.require_bytes(header)
-        source = image.layout.named(header.name) or NOWHERE
-        code = image.data[header.offset : header.offset + header.size]
+    for header in filter(None, map(binary.header, PLT_SECTIONS)):
+        binary.require_bytes(header)
+        source = binary.layout.named(header.name) or NOWHERE
+        code = binary.data[header.offset : header.offset + header.size]
         for jump in re.finditer(rb"(?s)\xff\x25(....)", code):
             place = header.address + jump.start(1)
             if slot := _landing(tables, place, -FIELD.size, FIELD.unpack(jump[1])[0]):

@@ -7,9 +7,8 @@ from contextlib import suppress
 from itertools import islice
 from struct import Struct
 
-from elftools.elf.constants import SH_FLAGS
-
-from piclint.elf.reach.image import SHT_NOBITS, Header, Image, release
+from piclint.elf.layout import SHF_COMPRESSED, SHT_NOBITS
+from piclint.elf.reach.binary import Binary, Header, reading, release
 from piclint.model.layout import Layout
 from piclint.model.reach import WINDOW, WRAP, Addressing, Limit, Pair, is_near, size_text
 
@@ -66,37 +65,37 @@ def dwarf_limit(sizes: dict[str, int], widths: set[int]) -> Iterator[Limit]:
     )
 
 
-def file_limits(image: Image) -> Iterator[Limit]:
-    if strings := image.header(".strtab"):
-        image.require_bytes(strings)
+def file_limits(binary: Binary) -> Iterator[Limit]:
+    if strings := binary.header(".strtab"):
+        binary.require_bytes(strings)
         yield string_limit(strings.size)
-    with image.reading("the debug information"):
-        debug = [h for h in image.headers if DWARF_TARGETS.fullmatch(h.name) and h.type != SHT_NOBITS]
-        sizes = {header.name: _full_size(image, header) for header in debug}
-        units = image.header(".debug_info")
-        widths = _unit_widths(image, units) if units else iter([])
+    with reading("the debug information"):
+        debug = [h for h in binary.headers if DWARF_TARGETS.fullmatch(h.name) and h.type != SHT_NOBITS]
+        sizes = {header.name: _full_size(binary, header) for header in debug}
+        units = binary.header(".debug_info")
+        widths = _unit_widths(binary, units) if units else iter([])
         # Visiting every unit reads much of the file, and matters only near the limit.
         near = is_near(WRAP - max(sizes.values(), default=0), WRAP)
         yield from dwarf_limit(sizes, set(islice(widths, None if near else 1)))
 
 
-def _full_size(image: Image, header: Header) -> int:
-    image.require_bytes(header)
-    if header.flags & SH_FLAGS.SHF_COMPRESSED:
-        return int(COMPRESSION_HEADER.unpack_from(image.data, header.offset)[1])
+def _full_size(binary: Binary, header: Header) -> int:
+    binary.require_bytes(header)
+    if header.flags & SHF_COMPRESSED:
+        return int(COMPRESSION_HEADER.unpack_from(binary.data, header.offset)[1])
     return header.size
 
 
-def _unit_widths(image: Image, units: Header) -> Iterator[int]:
-    if units.flags & SH_FLAGS.SHF_COMPRESSED:
+def _unit_widths(binary: Binary, units: Header) -> Iterator[int]:
+    if units.flags & SHF_COMPRESSED:
         start = units.offset + COMPRESSION_HEADER.size
         with suppress(zlib.error):  # zstd, which the standard library cannot read
-            first = zlib.decompressobj().decompress(image.data[start : start + 4096], 4)
+            first = zlib.decompressobj().decompress(binary.data[start : start + 4096], 4)
             yield 64 if int.from_bytes(first, "little") == DWARF64 else 32
         return
     offset = units.offset
     while offset + UNIT_LENGTH.size <= units.offset + units.size:
-        short, long = UNIT_LENGTH.unpack_from(image.data, offset)
+        short, long = UNIT_LENGTH.unpack_from(binary.data, offset)
         if short == 0:
             return
         yield 64 if short == DWARF64 else 32
@@ -104,4 +103,4 @@ def _unit_widths(image: Image, units: Header) -> Iterator[int]:
             offset >> 26
             != (offset := offset + (UNIT_LENGTH.size + long if short == DWARF64 else 4 + short)) >> 26
         ):
-            release(image.data)
+            release(binary.data)

@@ -12,10 +12,11 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from piclint.elf.reach.image import foreign, release
-from piclint.elf.reach.names import content_of, has_large_twin, is_large
+from piclint.elf.extent import UnsupportedError
+from piclint.elf.reach.binary import foreign, release
+from piclint.elf.reach.sections import content_of, has_large_twin, is_large
 from piclint.model.layout import Census, Content, Layout, Occupant, Section, Span
-from piclint.model.source import InputError, decode
+from piclint.model.source import decode
 
 OUTPUT, INPUT, SYMBOL = range(3)
 # Linkers put a position-independent file at zero, and a fixed one at 2 MiB or above.
@@ -54,10 +55,10 @@ class Line(NamedTuple):
 
 
 class LinkMap:
-    def __init__(self, data: mmap.mmap, path: str, progress: Callable[[int, int], None]) -> None:
+    def __init__(self, data: mmap.mmap, progress: Callable[[int, int], None]) -> None:
         self.data = data
         self.progress = progress
-        self._lines = self._choose_reader(path)
+        self._lines = self._choose_reader()
         self.lists_statics = LLD_START.match(data) is not None
         self.unloaded_sizes: dict[str, int] = {}
         self._sections: dict[tuple[str, int], Section] = {}
@@ -66,7 +67,7 @@ class LinkMap:
         lowest = min((section.address for section in sections), default=0)
         self.layout = Layout(sections, fixed=lowest >= LOWEST_FIXED_ADDRESS)
         if not self.layout.sections:
-            raise InputError(path, STOPPED_EARLY)
+            raise UnsupportedError(STOPPED_EARLY)
 
     def occupants(self) -> Iterator[Occupant]:
         """The symbols, and the inputs, which have no `input` of their own."""
@@ -125,20 +126,20 @@ class LinkMap:
                 if section.content is Content.DATA:
                     self._sections[key] = replace(section, content=Content.CODE)
 
-    def _choose_reader(self, path: str) -> Callable[[], Iterator[Line]]:
+    def _choose_reader(self) -> Callable[[], Iterator[Line]]:
         if heading := LLD_START.match(self.data):
             if len(heading[1]) < 13:  # the columns are as wide as an address
-                raise foreign(path, "a 32-bit machine")
+                raise foreign("a 32-bit machine")
             return self._lld_lines
         # A map is text; without this test, a large file of another kind would be searched to its end.
         start = None if b"\0" in self.data[:4096] else GNU_START.search(self.data)
         if start is None and GNU_PREAMBLE.search(self.data, 0, 4096):
-            raise InputError(path, STOPPED_EARLY)
+            raise UnsupportedError(STOPPED_EARLY)
         if start is None:
-            raise InputError(path, "neither an ELF file nor a map written by GNU ld, gold or lld")
+            raise UnsupportedError("neither an ELF file nor a map written by GNU ld, gold or lld")
         output = GNU_FORMAT.match(self.data, self.data.rfind(b"\nOUTPUT(") + 1)
         if output and output[1].startswith(b"elf") and not output[1].startswith(b"elf64-x86-64"):
-            raise foreign(path, decode(output[1]))
+            raise foreign(decode(output[1]))
         return lambda: self._gnu_lines(start.end())
 
     def _gnu_lines(self, start: int) -> Iterator[Line]:

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from piclint.elf.extent import UnsupportedError
+from piclint.elf.layout import ET_DYN, ET_EXEC, ET_REL, MAGIC
+from piclint.elf.reach.binary import Binary, corrupt, mapped
 from piclint.elf.reach.estimate import estimate_pairs, estimate_unwind_pairs
 from piclint.elf.reach.fields import RelocationScan, scan_plt
-from piclint.elf.reach.image import ET_DYN, ET_EXEC, ET_REL, MAGIC, PT_INTERP, Image, mapped
 from piclint.elf.reach.ledger import Ledger
 from piclint.elf.reach.limits import dwarf_limit, file_limits, string_limit, thread_limit
 from piclint.elf.reach.link_map import LinkMap
@@ -13,55 +15,57 @@ from piclint.elf.reach.symbols import Symbols
 from piclint.elf.reach.unwind import HELP_FRAMES, HELP_INDEX, HELP_TYPES, Unwinding, limit_of_pairs
 from piclint.model.layout import NOWHERE, Census, Layout, Occupant, Span, Stretch
 from piclint.model.reach import ADDRESS_SPACE, Addressing, Culprit, Field, Limit, Pair, Reach
-from piclint.model.source import InputError
 
 Progress = Callable[[int, int], None]
 CensusTaker = Callable[[Span, bool, int], Census]
+PT_INTERP = 3
 LARGEST_LISTED = 10
 UNLINKED = "is not linked yet, so it has no layout; `piclint elf` shows the code model of objects"
 
 
 def measure(path: str, map_path: str | None, most_listed: int | None, progress: Progress) -> Reach:
     """`most_listed` bounds the overflows kept for each pair; all are counted."""
-    with mapped(path) as data:
+    with mapped(path) as (reader, data):
         if data[:8] in (b"!<arch>\n", b"!<thin>\n"):
-            raise InputError(path, UNLINKED)
+            raise UnsupportedError(UNLINKED)
         if data[:4] != MAGIC:
             if map_path:
-                raise InputError(path, "not an ELF file, which --map is meant to go with")
-            return _measure_map(LinkMap(data, path, progress), path, most_listed)
-        image = Image(data, path)
-        symbols = Symbols(image)
-        reach = _measure_binary(image, symbols, most_listed, progress)
+                raise UnsupportedError("not an ELF file, which --map is meant to go with")
+            return _measure_map(LinkMap(data, progress), path, most_listed)
+        binary = Binary(reader, data)
+        symbols = Symbols(binary)
+        reach = _measure_binary(binary, path, symbols, most_listed, progress)
         if map_path is None:
             _blame(reach, symbols.census)
             return reach
-        with mapped(map_path) as map_data:
-            link_map = LinkMap(map_data, map_path, progress)
-            _require_same_link(link_map.layout, image.layout, map_path)
+        with mapped(map_path) as (_, map_data):
+            link_map = LinkMap(map_data, progress)
+            _require_same_link(link_map.layout, binary.layout)
             _blame(reach, lambda *asked: _merged(symbols.census(*asked), link_map.census(*asked)))
         return reach
 
 
-def _measure_binary(image: Image, symbols: Symbols, most_listed: int | None, progress: Progress) -> Reach:
-    if image.type not in (ET_EXEC, ET_DYN):
-        raise InputError(
-            image.path, UNLINKED if image.type == ET_REL else "not a program or a shared library"
+def _measure_binary(
+    binary: Binary, path: str, symbols: Symbols, most_listed: int | None, progress: Progress
+) -> Reach:
+    if binary.image.type not in (ET_EXEC, ET_DYN):
+        raise UnsupportedError(
+            UNLINKED if binary.image.type == ET_REL else "not a program or a shared library"
         )
-    if not image.layout.sections:
-        raise image.corrupt("nothing in it is loaded")
-    exact = bool(image.relocation_tables) and symbols.complete
+    if not binary.layout.sections:
+        raise corrupt("nothing in it is loaded")
+    exact = bool(binary.relocation_tables) and symbols.complete
     ledger = Ledger(most_listed)
-    relocations = RelocationScan(image, symbols, ledger).run(progress) if exact else 0
-    scan_plt(image, ledger)
-    unwinding = Unwinding(image, ledger)
+    relocations = RelocationScan(binary, symbols, ledger).run(progress) if exact else 0
+    scan_plt(binary, ledger)
+    unwinding = Unwinding(binary, ledger)
     limits = list(unwinding.limits())
-    pairs = [*ledger.pairs, *([] if exact else [*unwinding.estimates, *estimate_pairs(image.layout)])]
-    limits += [*thread_limit(image.layout, pairs, exact), *file_limits(image)]
+    pairs = [*ledger.pairs, *([] if exact else [*unwinding.estimates, *estimate_pairs(binary.layout)])]
+    limits += [*thread_limit(binary.layout, pairs, exact), *file_limits(binary)]
     _name_fields(pairs, symbols)
-    is_program = any(kind == PT_INTERP for kind, *_ in image.segments)
-    kind = "exe" if image.type == ET_EXEC else "pie" if is_program else "shared"
-    return Reach(image.path, kind, exact, image.layout, _tightest_first(pairs), limits, relocations)
+    is_program = any(segment.type == PT_INTERP for segment in binary.image.segments)
+    kind = "exe" if binary.image.type == ET_EXEC else "pie" if is_program else "shared"
+    return Reach(path, kind, exact, binary.layout, _tightest_first(pairs), limits, relocations)
 
 
 def _name_fields(pairs: list[Pair], symbols: Symbols) -> None:
@@ -171,8 +175,8 @@ def _merged(from_symbols: Census, from_map: Census) -> Census:
     )
 
 
-def _require_same_link(mapped_layout: Layout, layout: Layout, map_path: str) -> None:
+def _require_same_link(mapped_layout: Layout, layout: Layout) -> None:
     largest = max(layout.sections, key=lambda section: section.size)
     twin = mapped_layout.named(largest.name)
     if twin is None or (twin.address, twin.size) != (largest.address, largest.size):
-        raise InputError(map_path, f"is the map of another link: the two disagree on {largest.name}")
+        raise UnsupportedError(f"is the map of another link: the two disagree on {largest.name}")

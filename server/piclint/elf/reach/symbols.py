@@ -6,29 +6,28 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 
-from piclint.elf.reach.image import SHT_DYNSYM, SHT_SYMTAB, Image
-from piclint.elf.reach.names import has_large_twin
+from piclint.elf.layout import SHT_DYNSYM, SHT_SYMTAB, STT_FILE, STT_SECTION, STT_TLS
+from piclint.elf.reach.binary import Binary
+from piclint.elf.reach.sections import has_large_twin
 from piclint.model.layout import Census, Content, Occupant, Section, Span
 
 ENTRY_SIZE = 24
-STT_SECTION, STT_FILE, STT_TLS = 3, 4, 6
 TYPE_MASK = 0xF
 
 
 class Symbols:
-    def __init__(self, image: Image) -> None:
-        self.image = image
+    def __init__(self, binary: Binary) -> None:
+        self.binary = binary
         self.values, self.sizes = array("Q"), array("Q")
         self.homes = array("H")  # section numbers
         self.infos = bytearray()
-        tables = [h for kind in (SHT_SYMTAB, SHT_DYNSYM) for h in image.headers if h.type == kind]
+        tables = [h for kind in (SHT_SYMTAB, SHT_DYNSYM) for h in binary.headers if h.type == kind]
         self.complete = any(table.type == SHT_SYMTAB for table in tables)
         if not tables:
             return
         self._table = tables[0]
-        with image.reading(self._table.name):
-            self._strings = image.headers[self._table.link].offset
-        for chunk in image.chunks(self._table, ENTRY_SIZE):
+        self._strings = binary.image.section(self._table.link).offset
+        for chunk in binary.chunks(self._table, ENTRY_SIZE):
             words = array("Q", chunk)
             self.values += words[1::3]
             self.sizes += words[2::3]
@@ -37,14 +36,14 @@ class Symbols:
 
     def name(self, index: int) -> str:
         entry = self._table.offset + index * ENTRY_SIZE
-        offset = int.from_bytes(self.image.data[entry : entry + 4], "little")
-        return self.image.string(self._strings + offset).partition("@")[0]
+        offset = int.from_bytes(self.binary.data[entry : entry + 4], "little")
+        return self.binary.string(self._strings + offset).partition("@")[0]
 
     def type(self, index: int) -> int:
         return self.infos[index] & TYPE_MASK
 
     def section(self, index: int) -> Section | None:
-        home, sections = self.homes[index], self.image.sections
+        home, sections = self.homes[index], self.binary.sections
         return sections[home] if home < len(sections) else None
 
     def names_at(self, addresses: Iterable[int]) -> dict[int, str]:
@@ -61,7 +60,7 @@ class Symbols:
 
     def census(self, span: Span, thread: bool, count: int) -> Census:
         """The largest symbols in a span, or in the thread-local block."""
-        sections = enumerate(self.image.sections)
+        sections = enumerate(self.binary.sections)
         homes = {n: s for n, s in sections if s and (s.content is Content.THREAD) == thread}
         start, end = (0, 2**64) if thread else span
         rows = zip(self.values, self.sizes, self.homes, strict=True)
@@ -93,6 +92,6 @@ class Symbols:
         """A file's local symbols follow its STT_FILE symbol. Nothing tells where a global one came from."""
         is_local = self.infos[index] <= TYPE_MASK
         # lld lists hidden symbols after the last file's own.
-        is_hidden = self.image.data[self._table.offset + index * ENTRY_SIZE + 5] != 0
+        is_hidden = self.binary.data[self._table.offset + index * ENTRY_SIZE + 5] != 0
         file = self.infos.rfind(STT_FILE, 0, index) if is_local and not is_hidden else -1
         return (self.name(file) or None) if file >= 0 else None

@@ -1,5 +1,6 @@
 """The tables behind C++ exceptions: .eh_frame, its index .eh_frame_hdr, and .gcc_except_table."""
 
+import mmap
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,8 +10,8 @@ from operator import add
 from struct import Struct
 from typing import NamedTuple
 
+from piclint.elf.reach.binary import Binary, Header, corrupt, reading, release
 from piclint.elf.reach.estimate import farthest
-from piclint.elf.reach.image import Buffer, Header, Image, release
 from piclint.elf.reach.ledger import Ledger
 from piclint.model.findings import Severity
 from piclint.model.layout import NOWHERE, Content, Section
@@ -73,42 +74,42 @@ class Pointers:
 class Unwinding:
     """Reads the tables, and enters in the ledger those fields that no kept relocation describes."""
 
-    def __init__(self, image: Image, ledger: Ledger) -> None:
-        self.image = image
-        self.layout = image.layout
+    def __init__(self, binary: Binary, ledger: Ledger) -> None:
+        self.binary = binary
+        self.layout = binary.layout
         self.ledger = ledger
-        self.relocated = {image.headers[table.info].name for table in image.relocation_tables}
+        self.relocated = {binary.headers[table.info].name for table in binary.relocation_tables}
         self.pointers: dict[tuple[str, int], Pointers] = {}
         self.functions = array("Q")  # the address of each function that has a frame description
         self.type_encodings: set[Encoding] = set()
         self.estimates: list[Pair] = []
 
     def limits(self) -> Iterator[Limit]:
-        frames = self.image.header(".eh_frame")
+        frames = self.binary.header(".eh_frame")
         if frames is None:
             return
-        self.image.require_bytes(frames)
-        with self.image.reading(".eh_frame"):
+        self.binary.require_bytes(frames)
+        with reading(".eh_frame"):
             self._walk(frames)
             for (purpose, _), pointers in self.pointers.items():
                 self._follow(frames, purpose, pointers)
         if self.functions:
             encodings = _listed({pointers.encoding for pointers in self.pointers.values()})
             yield self._limit(".eh_frame", f"{len(self.functions):,} frames; {encodings}", HELP_FRAMES)
-            with self.image.reading(".eh_frame_hdr"):
+            with reading(".eh_frame_hdr"):
                 yield self._index(frames)
         if tables := self.layout.named(".gcc_except_table"):
             yield self._exception_tables(tables)
 
     def _walk(self, frames: Header) -> None:
-        data, offset, end = self.image.data, frames.offset, frames.offset + frames.size
+        data, offset, end = self.binary.data, frames.offset, frames.offset + frames.size
         cies: dict[int, tuple[Pointers, Pointers | None]] = {}
         while offset + RECORD.size <= end:
             length, back = RECORD.unpack_from(data, offset)
             if length == 0:  # the terminator
                 break
             if offset + 4 + length > end or (back and offset + 4 - back not in cies):
-                raise self.image.corrupt(f"bad record at .eh_frame+{offset - frames.offset:#x}")
+                raise corrupt(f"bad record at .eh_frame+{offset - frames.offset:#x}")
             if back:
                 code, tables = cies[offset + 4 - back]
                 code.offsets.append(offset + RECORD.size)
@@ -121,8 +122,8 @@ class Unwinding:
 
     def _read_cie(self, offset: int) -> tuple[Pointers, Pointers | None]:
         """Where the frames that share this header keep their function and their exception table."""
-        data = self.image.data
-        letters = self.image.string(offset + RECORD.size + 1)
+        data = self.binary.data
+        letters = self.binary.string(offset + RECORD.size + 1)
         offset += RECORD.size + 1 + len(letters) + 1
         for _ in ("code alignment", "data alignment", "return register", "length of what follows"):
             offset = _skip_leb(data, offset)
@@ -141,11 +142,11 @@ class Unwinding:
     def _pointers(self, purpose: str, code: int) -> Pointers:
         encoding = Encoding(code)
         if encoding.form is None:
-            raise self.image.corrupt(f".eh_frame has the unknown pointer encoding {code:#x}")
+            raise corrupt(f".eh_frame has the unknown pointer encoding {code:#x}")
         return self.pointers.setdefault((purpose, code), Pointers(encoding, encoding.form))
 
     def _follow(self, frames: Header, purpose: str, pointers: Pointers) -> None:
-        data, shift = self.image.data, frames.address - frames.offset
+        data, shift = self.binary.data, frames.address - frames.offset
         read, relative = pointers.form.unpack_from, pointers.encoding.relative
         for start in range(0, len(pointers.offsets), BATCH):
             offsets = pointers.offsets[start : start + BATCH]
@@ -213,28 +214,28 @@ class Unwinding:
             )
 
     def _read_type_encodings(self, addresses: list[int]) -> None:
-        header = self.image.header(".gcc_except_table")
+        header = self.binary.header(".gcc_except_table")
         for address in addresses:
             if header and 0 <= address - header.address < header.size:
                 offset = header.offset + address - header.address
                 # The encoding of the type table follows that of the landing pads' base, and the base.
-                base = self.image.data[offset]
+                base = self.binary.data[offset]
                 form = None if base == OMIT else Encoding(base).form
-                code = self.image.data[offset + 1 + (form.size if form else 0)]
+                code = self.binary.data[offset + 1 + (form.size if form else 0)]
                 if code != OMIT:
                     self.type_encodings.add(Encoding(code))
 
     def _index(self, frames: Header) -> Limit:
         name = ".eh_frame_hdr"
-        header = self.image.header(name)
+        header = self.binary.header(name)
         if header is None:
             if self.layout.named(".dynamic") is None:
                 return Limit(name, "missing, as is usual in a static program", section=name)
             detail = "missing, so `throw` and backtraces cannot find this file's frames"
             return _fault(detail, Severity.WARNING, "link with -Wl,--eh-frame-hdr")
-        self.image.require_bytes(header)
+        self.binary.require_bytes(header)
         pointer, counter, entry = map(
-            Encoding, self.image.data[header.offset : header.offset + 4][1:].ljust(3)
+            Encoding, self.binary.data[header.offset : header.offset + 4][1:].ljust(3)
         )
         if pointer.narrow and pointer.relative:
             place = header.address + 4
@@ -247,7 +248,7 @@ class Unwinding:
             return _fault(
                 detail, Severity.WARNING, "look for the linker's warning about an input's .eh_frame"
             )
-        (count,) = counter.form.unpack_from(self.image.data, header.offset + 4 + pointer.form.size)
+        (count,) = counter.form.unpack_from(self.binary.data, header.offset + 4 + pointer.form.size)
         start = 4 + pointer.form.size + counter.form.size
         if start + count * 2 * entry.form.size > header.size:
             detail = f"truncated: the section is too short for its {count:,} entries"
@@ -272,7 +273,7 @@ class Unwinding:
             return Limit(
                 header.name, detail, limit.headroom, section=header.name, help=HELP_INDEX, from_pairs=True
             )
-        listed = array("i", self.image.data[offset : offset + count * 8])[::2]
+        listed = array("i", self.binary.data[offset : offset + count * 8])[::2]
         if entry.code & 0x70 == DATAREL and sum(listed) + count * header.address != sum(self.functions):
             absent = set(self.functions).difference(value + header.address for value in listed)
             if lost := sum((self.layout.at(at) or NOWHERE).content is Content.CODE for at in absent):
@@ -308,7 +309,7 @@ def _listed(encodings: set[Encoding]) -> str:
     return ", ".join(sorted(set(map(str, encodings))))
 
 
-def _skip_leb(data: Buffer, offset: int) -> int:
+def _skip_leb(data: mmap.mmap, offset: int) -> int:
     while data[offset] & 0x80:
         offset += 1
     return offset + 1
