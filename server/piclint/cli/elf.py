@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_link_options(parser)
     parser.add_argument("--linked-only", action="store_true", help="skip objects and archives")
+    parser.add_argument("--show-code-model", action="store_true", help="list each object's code model")
     parser.add_argument(
         "--debug-dir",
         action="append",
@@ -42,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         _build(arguments),
         linked_only=arguments.linked_only or as_lintian,
         debug_folders=tuple(arguments.debug_dir),
+        show_code_models=arguments.show_code_model,
         tags_only=as_lintian,
     )
     files = DiskFiles()
@@ -51,7 +53,10 @@ def run(arguments: argparse.Namespace) -> int:
         return _conclude_as_lintian(report)
     if arguments.format == "text":
         binaries.write(report, files, sys.stdout)
+    elif arguments.format == "json":
+        binaries.write_json(report, sys.stdout)
     else:
+        binaries.write_code_models(report, sys.stdout)
         write_report(arguments.format, report, files, sys.stdout)
     return conclude(report, arguments.fail_on)
 

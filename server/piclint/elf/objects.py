@@ -1,6 +1,7 @@
 """A relocatable object: the references that a linker would have to resolve."""
 
 from collections.abc import Callable, Container, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from piclint.elf import layout as elf
 from piclint.elf.extent import CorruptError, UnsupportedError
 from piclint.elf.image import Image, RelocationEntry, SectionHeader, SymbolEntry
 from piclint.elf.names import AddressNames, object_address
+from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Relocation, Section, Symbol, Use
 from piclint.targets.relocations import RelocationType, relocation_table
 
@@ -19,6 +21,7 @@ _MODULE_SYMBOLS = frozenset(
     {"_GLOBAL_OFFSET_TABLE_", "_DYNAMIC", "_TLS_MODULE_BASE_", "__dso_handle", "__ehdr_start"}
     | {f"__{array}_array_{edge}" for array in ("preinit", "init", "fini") for edge in ("start", "end")}
 )
+_SECTION_EDGES = ("__start_", "__stop_")
 
 
 class Reference(NamedTuple):
@@ -33,7 +36,7 @@ class Reference(NamedTuple):
 
 
 class ObjectFile:
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, build: Build) -> None:
         if image.target is None:
             bits = 8 * image.layout.word
             raise UnsupportedError(
@@ -42,7 +45,7 @@ class ObjectFile:
         if not image.sections:
             raise CorruptError("corrupt: an object without sections")
         self.image = image
-        self.target = image.target
+        self.build = replace(build, target=image.target)
         self.unknown_types: set[int] = set()  # filled as `references` meets them
         self._table = relocation_table(image.target)
         self._symbols = image.symbols()
@@ -125,9 +128,12 @@ class ObjectFile:
     def _symbol(self, entry: SymbolEntry) -> Symbol:
         name = self._symbols.name(entry)
         defined = entry.section != elf.SHN_UNDEF
-        if entry.section == -elf.SHN_ABS:
+        is_private = entry.binding == elf.STB_LOCAL or not entry.has_default_visibility
+        # Another module can replace even a number, if a library exports it.
+        can_be_replaced = not is_private and self.build.link is Link.SHARED and not self.build.symbolic
+        if entry.section == -elf.SHN_ABS and not can_be_replaced:
             binding = Binding.CONSTANT
-        elif entry.binding == elf.STB_LOCAL or not entry.has_default_visibility or name in _MODULE_SYMBOLS:
+        elif is_private or name in _MODULE_SYMBOLS or (not defined and name.startswith(_SECTION_EDGES)):
             binding = Binding.LOCAL
         else:
             binding = Binding.EXPORTED if defined else Binding.EXTERN

@@ -10,7 +10,7 @@ import stat
 import tarfile
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from tempfile import mkstemp
 from typing import IO, Any, NamedTuple, cast
 
@@ -35,12 +35,12 @@ class _Member(NamedTuple):
 
 
 class _ScratchFile(os.PathLike[str]):
-    """Lasts as long as an extent refers to it."""
+    """Lasts while an extent refers to it, and at most until `cleanup` closes."""
 
-    def __init__(self) -> None:
+    def __init__(self, cleanup: ExitStack) -> None:
         descriptor, self._path = mkstemp(prefix="piclint-")
         os.close(descriptor)
-        weakref.finalize(self, os.unlink, self._path)
+        cleanup.callback(weakref.finalize(self, os.unlink, self._path))
 
     def __fspath__(self) -> str:
         return self._path
@@ -49,9 +49,10 @@ class _ScratchFile(os.PathLike[str]):
 class Unpacker:
     """Unpacks one package, and those inside it, within one allowance."""
 
-    def __init__(self, wanted: Callable[[str, bytes], bool]) -> None:
+    def __init__(self, wanted: Callable[[str, bytes], bool], cleanup: ExitStack) -> None:
         """`wanted` is given each member's name and first bytes."""
         self._wanted = wanted
+        self._cleanup = cleanup
         self._bytes = 0
         self._members = 0
 
@@ -78,7 +79,7 @@ class Unpacker:
         head = member.read(min(member.size, HEAD_BYTES))
         if not head or not self._wanted(_plain(member.name), head):
             return None
-        scratch = _ScratchFile()
+        scratch = _ScratchFile(self._cleanup)
         with open(scratch, "wb") as file:
             file.write(head)
             file.writelines(_chunks(member.read, member.size - len(head)))

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import islice
 from typing import TextIO
 
 from piclint.engine.binaries import BinaryReport
-from piclint.model.findings import Finding
+from piclint.model.findings import BinaryPlace, Finding
 from piclint.model.source import Files
 from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
 from piclint.reports.wording import counted, location, printable, shown_path, tally
@@ -15,6 +16,7 @@ MAX_PLACES = 3  # for each symbol
 
 
 def write(report: BinaryReport, files: Files, out: TextIO) -> None:
+    write_code_models(report, out)
     shortened = False
     for findings in _grouped(report.findings, _file_name):
         groups = sorted(_grouped(findings, _fault), key=lambda group: (group[0].severity, -len(group)))
@@ -28,6 +30,29 @@ def write(report: BinaryReport, files: Files, out: TextIO) -> None:
         print(printable(note), file=out)
 
 
+def write_code_models(report: BinaryReport, out: TextIO) -> None:
+    for place, model in report.code_models or ():
+        print(printable(f"{_binary_name(place)}: {model or 'unknown'} code model"), file=out)
+
+
+def write_json(report: BinaryReport, out: TextIO) -> None:
+    """The common document, and the objects' code models if they were asked for."""
+    import json
+
+    from piclint.reports.json import document
+
+    fields = document(report)
+    if report.code_models is not None:
+        fields["objects"] = [
+            {"binary": shown_path(place.binary), "member": place.member, "code_model": model or "unknown"}
+            for place, model in report.code_models
+        ]
+    pieces = json.JSONEncoder(indent=2).iterencode(fields)
+    while batch := "".join(islice(pieces, 10_000)):  # all at once would take far more memory than the report
+        out.write(batch)
+    out.write("\n")
+
+
 def _grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
     groups = defaultdict(list)
     for finding in findings:
@@ -37,7 +62,11 @@ def _grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) ->
 
 def _file_name(finding: Finding) -> str:
     assert finding.binary is not None
-    return shown_path(finding.binary.binary) + (f"({finding.binary.member})" if finding.binary.member else "")
+    return _binary_name(finding.binary)
+
+
+def _binary_name(place: BinaryPlace) -> str:
+    return shown_path(place.binary) + (f"({place.member})" if place.member else "")
 
 
 def _fault(finding: Finding) -> Hashable:

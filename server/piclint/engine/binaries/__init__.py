@@ -5,17 +5,20 @@ explains them, once every object's symbols and every debug file are known.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from piclint.elf import layout as elf
 from piclint.elf.debug_files import DebugFiles, is_debug_file
 from piclint.elf.extent import CorruptError, UnsupportedError
+from piclint.elf.image import Image
 from piclint.engine.binaries.causes import Causes
 from piclint.engine.binaries.inputs import Inputs
 from piclint.engine.binaries.linked import LinkedChecker
 from piclint.engine.binaries.objects import ObjectChecker
 from piclint.engine.binaries.report import Binary, BinaryReport
-from piclint.model.build import Build
+from piclint.model.build import Build, CodeModel
+from piclint.model.findings import BinaryPlace
 from piclint.model.source import Files
 from piclint.project.files import DiskFiles
 
@@ -28,6 +31,7 @@ class BinaryOptions:
     build: Build = Build("", assumed=frozenset({"link"}))  # noqa: RUF009 (it is frozen)
     linked_only: bool = False
     debug_folders: tuple[str, ...] = ()
+    show_code_models: bool = False
     tags_only: bool = False  # find lintian's tags, and explain nothing
 
 
@@ -46,7 +50,7 @@ def check_binaries(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> BinaryReport:
     """Check objects, archives, linked files, packages and folders. `files` gives the source text."""
-    report = BinaryReport()
+    report = BinaryReport(code_models=[] if options.show_code_models else None)
     causes = Causes(files or DiskFiles())
     debug_files = DebugFiles(options.debug_folders)
     objects = ObjectChecker(report, options.build, causes)
@@ -64,11 +68,25 @@ def check_binaries(
                 raise CorruptError(f"corrupt: the ELF header gives the unknown file type {image.type}")
             elif not options.linked_only:
                 objects.add(binary, image)
+                if options.show_code_models or options.build.code_model is not CodeModel.SMALL:
+                    _check_code_model(report, binary, image, options)
 
-    Inputs(report, take, options.linked_only).visit(paths, progress)
-    linked.tag()
-    if not options.tags_only:
-        linked.explain()
-        objects.explain()
+    with ExitStack() as cleanup:
+        Inputs(report, take, options.linked_only, cleanup).visit(paths, progress)
+        linked.tag()
+        if not options.tags_only:
+            linked.explain()
+            objects.explain()
     report.finish()
     return report
+
+
+def _check_code_model(report: BinaryReport, binary: Binary, image: Image, options: BinaryOptions) -> None:
+    from piclint.elf.reach.code_model import code_model, held_back  # slow to import
+
+    place = BinaryPlace(binary.path, binary.member)
+    has_models = image.target == "x86-64"
+    if has_models:
+        report.findings += report.within_limit(binary, held_back(image, place, options.build.code_model))
+    if report.code_models is not None:
+        report.code_models.append((place, code_model(image) if has_models else None))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from piclint.elf import archives, sift
@@ -19,7 +20,11 @@ MAX_NESTING = 3
 
 
 class Inputs:
-    def __init__(self, report: BinaryReport, take: Callable[[Binary], None], linked_only: bool) -> None:
+    def __init__(
+        self, report: BinaryReport, take: Callable[[Binary], None], linked_only: bool, cleanup: ExitStack
+    ) -> None:
+        """`cleanup` removes what was unpacked."""
+        self._cleanup = cleanup
         self._report = report
         self._take = take
         self._linked_only = linked_only
@@ -108,7 +113,7 @@ class Inputs:
 
         if depth >= MAX_NESTING:
             raise LimitError(f"packages are nested past the limit of {MAX_NESTING}")
-        unpacker = unpacker or Unpacker(self._is_wanted)
+        unpacker = unpacker or Unpacker(self._is_wanted, self._cleanup)
         file_name = os.path.basename(binary.member or binary.path)
         package = debian.Package(file_name, is_udeb=file_name.endswith(".udeb"))
         for name, extent in unpacker.unpack(reader):

@@ -14,7 +14,7 @@ from piclint.elf.origin import Origin, Origins, Unit
 from piclint.engine.binaries import wording
 from piclint.engine.binaries.causes import ASSEMBLY_SUFFIXES, Cause, Causes, Site
 from piclint.engine.binaries.report import Binary, BinaryReport
-from piclint.model.build import Build
+from piclint.model.build import Build, Link
 from piclint.model.findings import BinaryPlace, Finding, Severity
 from piclint.model.source import Place
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
@@ -50,14 +50,14 @@ class ObjectChecker:
 
     def add(self, binary: Binary, image: Image) -> None:
         """Judge an object alone. Other objects can only clear it, or make a warning certain."""
-        file = ObjectFile(image)
-        build = replace(self._build, target=file.target)
+        file = ObjectFile(image, self._build)
+        build = file.build
         names = {reference.symbol.name for reference in file.references(partial(judge, build=build))}
         if names:
             self._doubtful_names |= names
             self._suspects.append(binary)
         if file.unknown_types:
-            listed = ", ".join(map(relocation_table(file.target).name, sorted(file.unknown_types)[:5]))
+            listed = ", ".join(map(relocation_table(file.build.target).name, sorted(file.unknown_types)[:5]))
             self._report.leave_unchecked(binary, f"it has relocations that piclint does not know: {listed}")
         self._all.append(binary)
         self._report.objects += 1
@@ -67,12 +67,12 @@ class ObjectChecker:
     def explain(self) -> None:
         for binary in self._all if self._suspects and len(self._all) > 1 else ():
             with self._report.guard(binary), binary.open() as image:
-                file = ObjectFile(image)
+                file = ObjectFile(image, self._build)
                 for symbol in file.global_symbols(self._doubtful_names):
-                    self._mentions[file.target, symbol.name].add(_Mention(symbol, binary.archive))
+                    self._mentions[file.build.target, symbol.name].add(_Mention(symbol, binary.archive))
         for binary in self._suspects:
             with self._report.guard(binary), binary.open() as image:
-                self._explain(binary, ObjectFile(image))
+                self._explain(binary, ObjectFile(image, self._build))
 
     def _resolve(self, symbol: Symbol, target: str, archive: Extent | None) -> Symbol:
         """A symbol is hidden if any object of the link says so, whether it defines or only uses it."""
@@ -90,9 +90,9 @@ class ObjectChecker:
         )
         return replace(symbol, binding=binding, defined=any(other.defined for other in together))
 
-    def _faults(self, binary: Binary, file: ObjectFile, build: Build) -> Iterator[_Fault]:
+    def _faults(self, binary: Binary, file: ObjectFile) -> Iterator[_Fault]:
         def verdict(relocation: Relocation, symbol: Symbol) -> Verdict | None:
-            return judge(relocation, self._resolve(symbol, file.target, binary.archive), build)
+            return judge(relocation, self._resolve(symbol, file.build.target, binary.archive), file.build)
 
         for reference in file.references(verdict):
             relocation = reference.relocation
@@ -102,8 +102,7 @@ class ObjectChecker:
                 yield _Fault(reference, found)
 
     def _explain(self, binary: Binary, file: ObjectFile) -> None:
-        build = replace(self._build, target=file.target)
-        faults = self._report.within_limit(binary, self._faults(binary, file, build))
+        faults = self._report.within_limit(binary, self._faults(binary, file))
         if not faults:
             return
         origins = Origins(file.image)
@@ -118,9 +117,17 @@ class ObjectChecker:
             self._report.note("Some objects have no line numbers; compile with -g to see the source lines.")
         causes = self._causes.of(sites, uses_got=file.uses_got_base)
         self._report.findings += [
-            _finding(binary, file, build, fault, site, causes[site])
+            _finding(binary, file, fault, site, causes[site])
             for fault, site in zip(faults, sites, strict=True)
+            if not _is_copied(fault, causes[site], file.build)
         ]
+
+
+def _is_copied(fault: _Fault, cause: Cause, build: Build) -> bool:
+    """For an x86-64 PIE, compilers address extern data directly, and the linker copies it in."""
+    is_direct = fault.verdict.rule == "preemptible-reference" and not fault.reference.symbol.weak
+    is_compiled = cause in (Cause.NOT_PIC, Cause.UNKNOWN)
+    return build.target == "x86-64" and build.link is Link.PIE and is_direct and is_compiled
 
 
 def _unit_without_dwarf(file: ObjectFile) -> Unit:
@@ -139,10 +146,9 @@ def _site(file: ObjectFile, reference: Reference, origin: Origin, fallback: Unit
     return Site(unit, place, file.names.function_at(reference.address), suits_pie)
 
 
-def _finding(
-    binary: Binary, file: ObjectFile, build: Build, fault: _Fault, site: Site, cause: Cause
-) -> Finding:
+def _finding(binary: Binary, file: ObjectFile, fault: _Fault, site: Site, cause: Cause) -> Finding:
     (relocation, _, _, entry), verdict = fault
+    build = file.build
     symbol, description = file.referent(fault.reference)
     message = wording.object_message(verdict.rule, f"`{symbol or description}`", relocation, build)
     return Finding(

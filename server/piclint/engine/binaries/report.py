@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeVar
 from piclint.elf.extent import CorruptError, Extent, Reader, UnsupportedError
 from piclint.elf.image import Image
 from piclint.engine.binaries.debian import Package
-from piclint.model.findings import Report, Unchecked
+from piclint.model.build import CodeModel
+from piclint.model.findings import BinaryPlace, Report, Unchecked
 from piclint.model.source import InputError, LimitError
 
 MAX_FINDINGS = 100_000
@@ -52,6 +53,7 @@ class BinaryReport(Report):
     objects: int = 0
     linked: int = 0
     tags: list[Tag] = field(default_factory=list)
+    code_models: list[tuple[BinaryPlace, CodeModel | None]] | None = None  # of each object, if asked for
 
     @contextmanager
     def guard(self, binary: Binary) -> Iterator[None]:
