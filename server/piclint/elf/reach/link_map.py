@@ -41,8 +41,8 @@ LLD_LINE = re.compile(
 LLD_INPUT = re.compile(r"(.*):\((.*)\)")
 ASSIGNMENT = re.compile(rb"\S+ [-+*/&|]?= |(?:PROVIDE|HIDDEN|ASSERT|BYTE|SHORT|LONG|QUAD)\w* ?\(")
 STOPPED_EARLY = (
-    "the map ends before the layout, so the link stopped early; "
-    'after "failed to convert GOTPCREL relocation", link again with -Wl,--no-relax'
+    "the map ends before the layout, so the link stopped early; link again with -Wl,--no-relax if it said "
+    '"failed to convert GOTPCREL relocation", and otherwise with -fuse-ld=lld, which carries on'
 )
 
 
