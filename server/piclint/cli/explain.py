@@ -20,9 +20,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.rule is None:
         width = max(map(len, RULES))
         for listed in RULES.values():
-            print(
-                f"{bold(listed.name.ljust(width))}  {listed.summary}{'' if listed.default else ' (off by default)'}"
-            )
+            remark = "" if listed.default else " (off by default)"
+            print(f"{bold(listed.name.ljust(width))}  {listed.summary}{remark}")
         return EXIT_CLEAN
     rule = RULES.get(arguments.rule)
     if rule is None:

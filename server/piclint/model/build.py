@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeAlias
+
+# In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
+Macros: TypeAlias = tuple[tuple[str, str | None], ...]
 
 
 class Link(StrEnum):
@@ -31,6 +35,9 @@ class SearchPath:
     system: tuple[str, ...] = ()
     standard: bool = True  # False under -nostdinc
     forced: tuple[str, ...] = ()  # files given with -include
+    # With no compile database: the top of the tree, and the folders in it that look like include folders.
+    tree: str | None = None
+    guessed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,7 @@ class Build:
     local_symbols: tuple[str, ...] = ()  # globs for symbols that the link is known to keep local
     code_model: CodeModel = CodeModel.SMALL
     oldest_gcc: int = 4
-    # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
-    macros: tuple[tuple[str, str | None], ...] = ()
+    macros: Macros = ()
     search: SearchPath = SearchPath()
     language: str | None = None  # from -x or a C++ driver; otherwise the file's suffix decides
     configured: bool = False  # the flags come from a compile database

@@ -66,9 +66,7 @@ class Statement:
     punctuation: tuple[Traced, ...] = ()
     # Macros of a missing header on whose guessed values the statement's presence or text depends.
     guesses: frozenset[str] = frozenset()
-    # Every macro that a conditional around the statement tests, guessed or not.
-    guards: frozenset[str] = frozenset()
-    # Names in the template that no macro defines.
+    # Names in the template or the operand lists that no macro defines.
     holes: tuple[Traced, ...] = ()
     # It stands in a macro that nothing uses.
     unused: bool = False

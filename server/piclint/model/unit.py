@@ -57,6 +57,8 @@ class Unit:
     # Every file that was read besides the unit's own, outside the system's folders.
     included: frozenset[str] = frozenset()
     header_missing: bool = False
+    rejected: bool = False  # it reached an #error, so it is not meant for this build
+    system_folders: tuple[str, ...] = ()  # each with a final slash
     # Of the branches that hang on guessed macros: those that were taken, and for those that were not and
     # may bear on asm, the values that would take them.
     taken: frozenset[Branch] = frozenset()

@@ -13,8 +13,9 @@ def check(site: Site) -> Iterator[Fault]:
             continue
         operand = site.statement.operands[number]
         message = (
-            f"the address of `{symbol.source_name or symbol.name}` is no constant in {site.build.link.product} "
-            f'on {site.target.name}, so the compiler refuses it for "{operand.constraint.text}"'
+            f"the address of `{symbol.source_name or symbol.name}` is no constant in "
+            f"{site.build.link.product} on {site.target.name}, "
+            f'so the compiler refuses it for "{operand.constraint.text}"'
         )
         advice = 'pass the address in a register, with "r", or the variable itself with "m"'
         yield Fault(

@@ -39,7 +39,7 @@ def _mismatch(reference: Reference) -> str | None:
     if not reference.relocation.section.loaded or kind is Kind.CONSTANT:
         return None
     if reference.symbol.thread_local and not kind.is_tls:
-        return f"`{name}` is thread-local but addressed as an ordinary variable, so this is not the thread's copy"
+        return f"`{name}` is thread-local, but addressed as an ordinary variable"
     if reference.symbol.thread_local is False and kind.is_tls:
         return f"`{name}` is addressed as thread-local, which it is not, so the link fails"
     return None

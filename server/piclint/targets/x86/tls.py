@@ -23,7 +23,7 @@ def broken_sequence(reference: Reference, listing: Listing, build: Build, bits: 
     elif reference.modifier in ("tlsgd", "tlsld", "tlsldm") and build.link is not Link.SHARED:
         padded = reference.modifier == "tlsgd" and bits == 64
         if not _calls_resolver(instruction, listing, padded):
-            return f"{spelling} is not in the exact sequence that the linker rewrites in a program, so the link fails"
+            return f"{spelling} is not in the exact sequence that a program's linker needs"
     return None
 
 
