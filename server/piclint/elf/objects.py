@@ -67,6 +67,12 @@ class ObjectFile:
             if entry.binding != elf.STB_LOCAL and self._symbols.name(entry) in names:
                 yield self._symbol(entry)
 
+    def defines(self, name: str) -> bool | None:
+        """None if the object neither defines nor uses the symbol."""
+        return next(
+            (s.section != elf.SHN_UNDEF for s in self._symbols if self._symbols.name(s) == name), None
+        )
+
     def referent(self, reference: Reference) -> tuple[str | None, str]:
         """The name of the symbol meant, if it has one, and a description that serves when it has not.
 

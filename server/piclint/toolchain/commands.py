@@ -1,0 +1,178 @@
+"""Compile commands that write nothing but the output which they are later given."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from piclint.model.build import Build, CodeModel, Link
+
+TRIPLETS = {
+    "i386": "i686-linux-gnu",
+    "x86-64": "x86_64-linux-gnu",
+    "aarch64": "aarch64-linux-gnu",
+    "arm": "arm-linux-gnueabihf",
+    "riscv64": "riscv64-linux-gnu",
+}
+# The machines, as `uname -m` starts them, whose plain gcc serves a target.
+_HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
+_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
+_MAX_RESPONSE_FILES = 64
+_PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
+_PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
+_HEADER_LANGUAGES = {".h": "c", ".inc": "c"} | dict.fromkeys((".hh", ".hpp", ".hxx", ".H"), "c++")
+_INPUT = re.compile(r"[^-].*\.(c|cc|cp|cpp|cxx|c\+\+|C|h|hh|hpp|i|ii|m|mm|s|S|sx|o|a|so)", re.DOTALL)
+_NAMES_A_FILE = re.compile(r"-(include|imacros|include-pch|[DUI]|i[a-z]+|Xclang|Xlinker|Xpreprocessor)")
+
+# Options that choose another stage, write files of their own, or hide code or its place.
+_UNWANTED_WITH_VALUE = re.compile(
+    r"""-o | --output | -M[FTQJ] | -aux-info | -dump(dir|base|base-ext) | --?serialize-diagnostics
+    | -index-(store|unit-output)-path | -gen-cdb-fragment-path | -f(debug|file)-compilation-dir
+    | -dependency-(file|dot) | -header-include-file | -split-dwarf-(file|output) | --MD""",
+    re.VERBOSE,
+)
+_UNWANTED = re.compile(
+    r"""-o.+ | --output=.* | -[cSEPv] | --(compile|assemble|preprocess) | -fsyntax-only | -\#\#\# | -M.*
+    | --(write-)?(user-)?dependencies | -fdeps-.* | --?save-(temps|stats).* | -aux-info=.*
+    | -g(?!cc-).* | -f(debug|file)-(prefix-map|compilation-dir)=.*
+    | --?coverage | -ftest-coverage | -fprofile-note=.*
+    | -flto.* | -f(no-)?fat-lto-objects | -fthin.* | -fwhole-program-vtables
+    | -emit-(llvm|ast) | -fembed-bitcode.*
+    | -fdump-.* | -fopt-info.* | -fstack-usage | -fcallgraph-info.* | -fcompare-debug.*
+    | -f(save-)?optimization-record.* | -ftime-trace.* | -time.* | -fproc-stat-report.*
+    | -fmodule-output.* | -fmodules-cache-path=.* | -fcrash-diagnostics.*
+    | -f(no-)?diagnostics-.* | -fcolor-diagnostics | -Werror.* | -pedantic-errors""",
+    re.VERBOSE | re.DOTALL,
+)
+_ASSEMBLER_OUTPUT = re.compile(r"-a[cdghilmns]*(=.*)?|--MD=.*|--fatal-warnings|-g.*|--g(stabs|dwarf).*")
+
+
+class CompileError(Exception):
+    """A unit that could not be built. `reason` is one line, and `output` all that the compiler said."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason, output)
+        self.reason = reason
+        self.output = output
+
+
+class Command(NamedTuple):
+    arguments: tuple[str, ...]
+    directory: str
+
+    @property
+    def is_clang(self) -> bool:
+        return "clang" in os.path.basename(
+            os.path.realpath(shutil.which(self.arguments[0]) or self.arguments[0])
+        )
+
+
+def harmless_command(source: str, build: Build, recorded: Command | None, cc: Sequence[str] = ()) -> Command:
+    """The command for a unit, without its input, its output and its stage.
+
+    `recorded` is the unit's own, from a compile database. `cc` takes the place of its compiler.
+    """
+    if recorded is None:
+        command = Command(tuple(cc) or (_gcc_for(build.target),), os.path.dirname(source))
+        words = [*command.arguments, *_flags(build, command.is_clang)]
+    else:
+        command = recorded
+        words = list(_with_response_files(recorded))
+    while words and (os.path.basename(words[0]) in _LAUNCHERS or words[0] == "env" or "=" in words[0]):
+        del words[0]
+    if not words:
+        raise CompileError("its command names no compiler")
+    if recorded is not None and cc:
+        words[:1] = cc
+    if "-fmodules-ts" in words:
+        raise CompileError("-fmodules-ts would write to the build tree")
+    flags = list(_harmless(words[1:]))
+    # A command that is silent about PIC is followed, unless the link is piclint's own guess.
+    if (recorded is None or "link" in build.assumed) and not any(map(_PIC_FLAG.fullmatch, flags)):
+        flags.append(_PIC_FLAGS[build.link])
+    if language := build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1]):
+        flags += ["-x", language.removesuffix("-header")]
+    return Command((words[0], *flags), command.directory)
+
+
+def _gcc_for(target: str) -> str:
+    name = f"{TRIPLETS[target]}-gcc"
+    is_host = os.uname().machine.startswith(_HOSTS.get(target, target))
+    return "gcc" if is_host and not shutil.which(name) else name
+
+
+def _flags(build: Build, is_clang: bool) -> Iterator[str]:
+    if is_clang:
+        yield f"--target={TRIPLETS[build.target]}"
+    elif build.target == "i386":
+        yield "-m32"
+    yield "-O0" if build.optimised is False else "-O2"
+    yield from build.machine_flags
+    if build.code_model is not CodeModel.SMALL:
+        yield f"-mcmodel={build.code_model}"
+    if build.hidden_by_default:
+        yield "-fvisibility=hidden"
+    if build.frame_pointer is not None:
+        yield "-fno-omit-frame-pointer" if build.frame_pointer else "-fomit-frame-pointer"
+    for name, value in build.macros:
+        yield f"-U{name}" if value is None else f"-D{name}={value}"
+    search = build.search
+    for flag, paths in zip(
+        ("-iquote", "-I", "-isystem", "-include"),
+        (search.quoted, search.user, search.system, search.forced),
+        strict=True,
+    ):
+        for path in paths:
+            yield from (flag, path)
+    if not search.standard:
+        yield "-nostdinc"
+
+
+def _with_response_files(command: Command) -> Iterator[str]:
+    """An `@file` could hide any option."""
+    pending = list(reversed(command.arguments))
+    opened = 0
+    while pending:
+        word = pending.pop()
+        path = os.path.join(command.directory, word[1:])
+        if not word.startswith("@") or not os.path.isfile(path):
+            yield word
+            continue
+        if (opened := opened + 1) > _MAX_RESPONSE_FILES:
+            raise CompileError(f"its command is over the limit of {_MAX_RESPONSE_FILES} response files")
+        try:
+            with open(path, encoding="utf-8", errors="surrogateescape") as file:
+                pending += reversed(shlex.split(file.read()))
+        except (OSError, ValueError) as error:
+            raise CompileError(f"{word[1:]}: {error}") from error
+
+
+def _harmless(words: list[str]) -> Iterator[str]:
+    rest = iter(words)
+    passed: dict[str, list[str]] = {"-Xpreprocessor": [], "-Xassembler": [], "-Xclang": []}
+    for word in rest:
+        if word.startswith(("-Wp,", "-Wa,")):
+            passed["-Xpreprocessor" if word[2] == "p" else "-Xassembler"] += word.split(",")[1:]
+        elif word in passed:
+            passed[word].append(next(rest, ""))
+        elif _UNWANTED_WITH_VALUE.fullmatch(word):
+            next(rest, None)
+        elif _NAMES_A_FILE.fullmatch(word) or word == "-mllvm":
+            yield from (word, next(rest, ""))
+        elif not _UNWANTED.fullmatch(word) and not _INPUT.fullmatch(word):
+            yield word
+    for flag, options in passed.items():
+        for option in _harmless_for_tool(flag, options):
+            yield from (flag, option)
+
+
+def _harmless_for_tool(flag: str, options: list[str]) -> Iterator[str]:
+    rest = iter(options)
+    for option in rest:
+        # To the preprocessor itself, -MD is followed by a file.
+        if _UNWANTED_WITH_VALUE.fullmatch(option) or option in ("-MD", "-MMD"):
+            next(rest, None)
+        elif not (_ASSEMBLER_OUTPUT if flag == "-Xassembler" else _UNWANTED).fullmatch(option):
+            yield option

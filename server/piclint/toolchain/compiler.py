@@ -1,0 +1,89 @@
+"""Compiles one unit into a scratch folder."""
+
+import os
+import re
+import signal
+import subprocess
+from collections import defaultdict
+
+from piclint.model.source import decode
+from piclint.toolchain.commands import Command, CompileError
+
+TIME_LIMIT_SECONDS = 600
+MAX_OUTPUT_BYTES = 2**20
+# These make a compiler write to the file that they name.
+_WRITING_VARIABLES = (
+    "DEPENDENCIES_OUTPUT",
+    "SUNPRO_DEPENDENCIES",
+    "CC_PRINT_",
+    "CC_LOG_",
+    "GCC_COMPARE_DEBUG",
+)
+_ERROR = re.compile(r"(?im)^.*\berror: .*")
+_LOCATION = re.compile(r"\s*\.loc\s+\d+\s+(\d+)")
+_FUNCTION_END = (".LFE", ".Lfunc_end")
+
+
+def compile_object(command: Command, source: str, scratch: str) -> str:
+    """Returns the path of the object, which has line numbers."""
+    return _run(command, ["-c", source], os.path.join(scratch, "unit.o"))
+
+
+def emitted_text(command: Command, source: str, scratch: str) -> dict[int, str]:
+    """The assembly that the compiler writes for each source line. A line that it dropped has none."""
+    verbatim = ["-fno-integrated-as"] if command.is_clang else []
+    path = _run(command, [*verbatim, "-fno-verbose-asm", "-S", source], os.path.join(scratch, "unit.s"))
+    texts = defaultdict(list)
+    number = None
+    with open(path, encoding="utf-8", errors="surrogateescape") as file:
+        for line in file:
+            if location := _LOCATION.match(line):
+                number = int(location[1])
+            elif line.startswith(_FUNCTION_END):
+                number = None
+            elif number is not None:
+                texts[number].append(line)
+    return {number: "".join(lines) for number, lines in texts.items()}
+
+
+def _run(command: Command, words: list[str], output: str) -> str:
+    scratch = os.path.dirname(output)
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(_WRITING_VARIABLES)
+    }
+    # ccache may also stand in for the compiler under the compiler's own name.
+    environment |= {"TMPDIR": scratch, "LC_ALL": "C", "CCACHE_DISABLE": "1", "PWD": command.directory}
+    with open(os.path.join(scratch, "messages"), "w+b") as messages:
+        try:
+            process = subprocess.Popen(
+                [*command.arguments, "-g", "-w", *words, "-o", output],
+                cwd=command.directory,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=messages,
+                stderr=messages,
+                process_group=0,
+            )
+        except (OSError, ValueError) as error:
+            detail = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
+            raise CompileError(f"cannot run the compiler: {detail}") from error
+        status = _wait(process)
+        messages.seek(0)
+        said = decode(messages.read(MAX_OUTPUT_BYTES))
+    if status or not os.path.isfile(output):
+        first = _ERROR.search(said)
+        last = said.strip().rpartition("\n")[2]
+        reason = first[0] if first else last or f"{command.arguments[0]} exited with {status} and no output"
+        raise CompileError(reason.strip(), said)
+    return output
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> int:
+    try:
+        return process.wait(TIME_LIMIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise CompileError(f"the compiler ran past the limit of {TIME_LIMIT_SECONDS} seconds") from None
+    finally:
+        if process.returncode is None:  # also on Ctrl-C; the driver's children go with it
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
