@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from piclint.elf import layout as elf
 from piclint.elf.image import Image, SymbolEntry
+from piclint.elf.names import AddressNames, object_address
 from piclint.elf.reach.fields import ABSOLUTE, DIRECT, GOT_LOADS, R_TLSGD, R_TLSLD
 from piclint.elf.reach.sections import describe, has_large_twin
 from piclint.model.build import CodeModel
 from piclint.model.findings import BinaryPlace, Finding, Severity
-from piclint.model.layout import Content, Section
+from piclint.model.layout import Content
 from piclint.model.reach import LARGE_DATA_THRESHOLD, RULE, size_text
 from piclint.targets.relocations import relocation_table
 
@@ -23,7 +24,7 @@ SHN_LARGE_COMMON, SHN_COMMON = 0xFF02, 0xFFF2
 class Use(NamedTuple):
     """A relocation in code."""
 
-    section: Section
+    section: int
     offset: int
     type: int
     symbol: int
@@ -47,7 +48,10 @@ def held_back(image: Image, place: BinaryPlace, wanted: CodeModel) -> list[Findi
             f"{'small-model code' if unit.model() is CodeModel.SMALL else 'code'} reaches `{name}` through a "
             f"32-bit field{others}, which the {wanted} model does not keep in range"
         )
-        place = replace(place, section=first.section.name, offset=first.offset)
+        function = AddressNames(image, unit.symbols).function_at(object_address(first.section, first.offset))
+        place = replace(
+            place, section=unit.sections[first.section].name, offset=first.offset, function=function
+        )
         return [_warning(message, name, wanted, place, relocation_table("x86-64").name(first.type))]
     # The large model needs no large sections, and gcc 12 makes none for it.
     if wanted is CodeModel.MEDIUM and (variable := unit.largest_misplaced_variable()):
@@ -136,5 +140,5 @@ class _Object:
             ):
                 # The call in a TLS sequence is part of it, and may be the same in every model.
                 if not (previous in (R_TLSGD, R_TLSLD) and kind in NARROW):
-                    yield Use(section, offset, kind, symbol)
+                    yield Use(table.info, offset, kind, symbol)
                 previous = kind

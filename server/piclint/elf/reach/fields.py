@@ -64,10 +64,11 @@ class RelocationScan:
         self.stubs = [(n, s.address, s.size) for n, s in numbered if s.name in PLT_SECTIONS] + self.gots
         self.slots: dict[int, int] = {}  # the section of each GOT or PLT entry seen so far, by address
         self.thread_size = binary.layout.thread_block.size
-        self.keeps_far_loads = _lld_version(binary) >= LLD_KEEPS_FAR_LOADS
+        # The types that are limited only by their distance to the GOT, even where they now bypass it.
+        self.kept_loads = GOT_LOADS if _lld_version(binary) >= LLD_KEEPS_FAR_LOADS else frozenset()
         # lld drops an empty .got, and would put it before the writable data.
         writable = [(n, s.address, s.size) for n, s in numbered if s.content is Content.DATA and not s.large]
-        self.spare_got = next(iter(self.gots or writable), None)
+        self.spare_got = (self.gots or writable or [(0, binary.layout.sections[-1].end, 0)])[0]
 
     def run(self, progress: Callable[[int, int], None]) -> int:
         """Enter every field in the ledger, and return the number of relocations read."""
@@ -92,6 +93,7 @@ class RelocationScan:
         groups: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         data, read, shift = self.binary.data, FIELD.unpack_from, patched.offset - patched.address
         addresses, homes, slots = self.symbols.values, self.symbols.homes, self.slots
+        (got, got_address, _), kept = self.spare_got, self.kept_loads
         for row, place, kind, symbol, addend in _rows(chunk, patched):
             group, value = homes[symbol], addresses[symbol] + addend
             # The commonest cases come first; `_resolve` would give the same answers.
@@ -99,8 +101,8 @@ class RelocationScan:
                 value -= place
             elif kind in MAYBE_INDIRECT:
                 (stored,) = read(data, place + shift)
-                if stored == value - place and kind == R_PLT32:
-                    value = stored
+                if stored == value - place:
+                    group, value = (got, got_address + addend - place) if kind in kept else (group, stored)
                 elif slot := slots.get(place + stored - addend):
                     group, value = slot, stored
                 elif resolved := self._resolve(place, kind, symbol, addend, shift):
@@ -144,7 +146,7 @@ class RelocationScan:
     def _got_load(self, place: int, address: int, home: int, addend: int, stored: int) -> Resolved:
         if (address - place - stored) % WRAP and (slot := self._slot(self.gots, place, addend, stored)):
             return slot
-        if self.keeps_far_loads and self.spare_got:
+        if self.kept_loads:
             number, start, _ = self.spare_got
             return number, start + addend - place
         if home in (0, SHN_ABS):
@@ -182,7 +184,7 @@ class RelocationScan:
         target = value
         if addressing is Addressing.RELATIVE:
             target += place + (-addend if name else self._distance_to_next_instruction(patched, place))
-        relaxed = kind in GOT_LOADS and section.name not in GOT_SECTIONS and not self.keeps_far_loads
+        relaxed = kind in GOT_LOADS and section.name not in GOT_SECTIONS and not self.kept_loads
         relocation = relocation_table("x86-64").name(kind)
         return Field(place, target % ADDRESS_SPACE, value, relocation, name or None, relaxed=relaxed)
 

@@ -74,11 +74,14 @@ def _name_fields(pairs: list[Pair], symbols: Symbols) -> None:
     fields = [field for pair in real for field in (pair.tightest, *pair.overflows)]
     names = symbols.names_at(address for field in fields for address in (field.place, field.target))
 
-    def named(field: Field) -> Field:
-        return field._replace(symbol=field.symbol or names.get(field.target), function=names.get(field.place))
+    def named(pair: Pair, field: Field) -> Field:
+        # An address at the end of a section belongs to a symbol of the next.
+        symbol = names.get(field.target) if field.target < pair.target.end else None
+        return field._replace(symbol=field.symbol or symbol, function=names.get(field.place))
 
     for pair in real:
-        pair.tightest, pair.overflows = named(pair.tightest), [named(field) for field in pair.overflows]
+        pair.tightest = named(pair, pair.tightest)
+        pair.overflows = [named(pair, field) for field in pair.overflows]
 
 
 def _measure_map(link_map: LinkMap, path: str, most_listed: int | None) -> Reach:
