@@ -152,3 +152,27 @@ def test_an_object_for_another_machine_is_unchecked(shop, elf):
 def test_more_sections_than_the_header_can_count(shop, found):
     source = "".join(f'.section .s{n},"a"\n' for n in range(66_000)) + "last: .long last\n"
     assert found("symbol section", shop.compile("a.s", source)) == [("last", ".s65999")]
+
+
+def test_a_stripped_object_is_not_taken_for_assembly(shop, found):
+    built = shop.clean("-fno-pic")
+    shop.objcopy("--strip-debug", "--remove-section=.comment", built)
+    assert "assembly" not in found("message", built)[0][0]
+    assert found("message", shop.compile("a.s", "incl a\n"))[0][0].endswith("is hand-written assembly")
+
+
+def test_use_of_the_got_shows_a_pic_unit_without_debug_information(shop, found):
+    built = shop.compile("a.c", 'int a; int f(void) { __asm__("incl a"); return a; }')
+    assert found("message", built)[0][0].endswith(CAUSES["asm"])
+
+
+def test_a_large_archive_reads_as_a_summary(shop, piclint):
+    shop.run(
+        "ar",
+        "qc",
+        "a.a",
+        *[shop.faulty("-g")] * 2,
+        *(shop.write(f"{n}.o", shop.read("scale.o")) for n in range(30)),
+    )
+    out = piclint("elf", "a.a").out
+    assert out.count("error[") == 10 and "a.a(29.o): i386, 1 faulty relocation" in out

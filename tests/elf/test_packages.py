@@ -1,5 +1,6 @@
 import gzip
 import io
+import lzma
 import os
 import re
 import sys
@@ -165,3 +166,12 @@ def test_the_documented_rules_fail_the_build(shop, monkeypatch):
     shop.write("debian/libscale1.lintian-overrides", f"{TAG} [usr/lib/*/libscale.so.1]\n")
     shop.run("dh_lintian")
     assert "1 suppressed" in shop.run("make", "-f", "debian/rules", target).stdout
+
+
+def test_xz_that_asks_for_too_much_memory_is_unchecked(shop, elf):
+    packed = bytearray(lzma.compress(bytes(1024), lzma.FORMAT_ALONE))
+    packed[1:5] = (2**30).to_bytes(4, "little")  # the dictionary's size
+    shop.run(
+        "ar", "rc", "a.deb", shop.write("debian-binary", "2.0\n"), shop.write("data.tar.lzma", bytes(packed))
+    )
+    assert "limit of 256 MiB" in elf("a.deb")["unchecked"][0]["reason"]

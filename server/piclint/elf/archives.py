@@ -49,6 +49,6 @@ def thin_member_path(archive: str, name: str) -> str:
 
 
 def _number(text: str) -> int:
-    if not (text.isascii() and text.strip().isdigit()):
+    if not (text.isascii() and text.strip(" ").isdigit()):
         raise CorruptError(f"corrupt: an archive member's header has {text.strip()!r} for a number")
     return int(text)

@@ -41,8 +41,8 @@ class LinkedFile:
                 entry = self.image.relocation(row)
                 if entry.type:  # type 0 is padding on every machine
                     yield entry
-        for address in self._relr_addresses():
-            if address < top and any(address in span for span in spans):
+        for address in self._relr_addresses(below=top):
+            if any(address in span for span in spans):
                 yield RelocationEntry(address, RELR_TYPE, 0, None)
 
     def symbol(self, index: int) -> tuple[str, SymbolEntry]:
@@ -84,7 +84,7 @@ class LinkedFile:
                 seen.append(range(self.tags[address_tag], self.tags[address_tag] + len(data)))
                 yield from self.image.relocation_rows(data, with_addends=with_addends)
 
-    def _relr_addresses(self) -> Iterator[int]:
+    def _relr_addresses(self, below: int) -> Iterator[int]:
         """An even entry is an address. An odd one is a bitmap of the words that follow."""
         layout = self.image.layout
         for address_tag, size_tag in (
@@ -95,7 +95,7 @@ class LinkedFile:
             data = self._table(address_tag, size_tag, "the RELR table")
             for (entry,) in records(layout.address, data, "the RELR table"):
                 if entry & 1:
-                    bits = range(1, entry.bit_length())
+                    bits = range(1, entry.bit_length() if following < below else 0)
                     yield from (following + (bit - 1) * layout.word for bit in bits if entry >> bit & 1)
                     following += (8 * layout.word - 1) * layout.word
                 else:

@@ -11,16 +11,27 @@ from piclint.elf.image import Image, RelocationEntry, SectionHeader, SymbolEntry
 from piclint.elf.names import AddressNames, object_address
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Relocation, Section, Symbol, Use
-from piclint.targets.relocations import RelocationType, relocation_table
+from piclint.targets.relocations import relocation_table
 
 LTO_ONLY = (
     "an LTO object holds no machine code yet; build it with -ffat-lto-objects, or check the linked file"
 )
 # Every linker defines these, or its start files do, inside the module being linked.
 _MODULE_SYMBOLS = frozenset(
-    {"_GLOBAL_OFFSET_TABLE_", "_DYNAMIC", "_TLS_MODULE_BASE_", "__dso_handle", "__ehdr_start"}
+    {
+        "_GLOBAL_OFFSET_TABLE_",
+        "_DYNAMIC",
+        "_TLS_MODULE_BASE_",
+        "__dso_handle",
+        "__ehdr_start",
+        "__global_pointer$",
+    }
     | {f"__{array}_array_{edge}" for array in ("preinit", "init", "fini") for edge in ("start", "end")}
 )
+# Linkers define these too, but export them.
+_LAYOUT_SYMBOLS = frozenset({"_end", "_edata", "_etext", "__bss_start", "__executable_start"})
+_REMEMBERED = 100_000  # symbols
+_LEAST_KNOWN = Symbol("", Binding.EXTERN, weak=True)
 _SECTION_EDGES = ("__start_", "__stop_")
 
 
@@ -49,18 +60,24 @@ class ObjectFile:
         self.unknown_types: set[int] = set()  # filled as `references` meets them
         self._table = relocation_table(image.target)
         self._symbols = image.symbols()
+        self._decoded: dict[int, Symbol] = {0: Symbol("", Binding.CONSTANT)}
         if self._symbols.may_name(b"__gnu_lto_slim") and any(self.global_symbols({"__gnu_lto_slim"})):
             raise UnsupportedError(LTO_ONLY)
 
     def references(self, wanted: Callable[[Relocation, Symbol], object]) -> Iterator[Reference]:
-        """The references from loaded sections that `wanted` picks. It is asked once for each sort."""
-        for table in self.image.sections:
-            if table.type == elf.SHT_CREL:
-                raise UnsupportedError("compact relocations (SHT_CREL) are not read")
-            if table.type in (elf.SHT_REL, elf.SHT_RELA):
-                flags = self.image.section(table.info).flags
-                if flags & elf.SHF_ALLOC and not flags & elf.SHF_EXCLUDE:
-                    yield from self._references_in(table, wanted)
+        """The references from loaded sections that `wanted` picks.
+
+        A type that it passes over for a weak extern, of which least is known, is passed over for all.
+        """
+        tables = [s for s in self.image.sections if s.type in (elf.SHT_REL, elf.SHT_RELA)]
+        if sum(table.size for table in tables) > self.image.reader.size:
+            raise CorruptError("truncated or corrupt: the relocation tables are larger than the file")
+        if any(section.type == elf.SHT_CREL for section in self.image.sections):
+            raise UnsupportedError("compact relocations (SHT_CREL) are not read")
+        for table in tables:
+            flags = self.image.section(table.info).flags
+            if flags & elf.SHF_ALLOC and not flags & elf.SHF_EXCLUDE:
+                yield from self._references_in(table, wanted)
 
     def global_symbols(self, names: Container[str]) -> Iterator[Symbol]:
         for entry in self._symbols:
@@ -91,14 +108,13 @@ class ObjectFile:
     def names(self) -> AddressNames:
         return AddressNames(self.image, self._symbols)
 
-    @property
-    def source_name(self) -> str | None:
-        """The file that the compiler says it compiled."""
-        return next((self._symbols.name(s) for s in self._symbols if s.type == elf.STT_FILE), None)
+    @cached_property
+    def source_names(self) -> list[str]:
+        """The files that were compiled: one, unless the object was merged from several or stripped."""
+        return [self._symbols.name(entry) for entry in self._symbols if entry.type == elf.STT_FILE]
 
-    @property
-    def uses_got_base(self) -> bool:
-        return any(self.references(lambda relocation, _: relocation.kind is Kind.GOT_BASE))
+    def has(self, *kinds: Kind) -> bool:
+        return any(self.references(lambda relocation, _: relocation.kind in kinds))
 
     def _references_in(
         self, table: SectionHeader, wanted: Callable[[Relocation, Symbol], object]
@@ -108,32 +124,40 @@ class ObjectFile:
         is_code = header.flags & elf.SHF_EXECINSTR
         refinements = self._table.refinements if is_code else {}
         code = self.image.contents(header) if refinements else b""
-        type_mask = (1 << self.image.layout.symbol_shift) - 1
-        sorts: dict[tuple[int, RelocationType], tuple[Relocation, Symbol] | None] = {}
-        for row in self.image.section_relocation_rows(table):
-            offset, number = row[0], row[1] & type_mask
+        shift = self.image.layout.symbol_shift
+
+        def describe(number: int, before: bytes) -> Relocation | None:
             known = self._table.types.get(number)
+            if known and before:
+                known = refinements[number](known, before)
             if known is None or known.kind is None:
                 self.unknown_types.add(number)
-                continue
-            if number in refinements:
-                known = refinements[number](known, code[max(offset - 2, 0) : offset])
-            if (sort := (row[1], known)) not in sorts:
-                assert known.kind is not None
-                relocation = Relocation(known.name, known.kind, known.use if is_code else Use.DATA, section)
-                symbol = self._symbol_at(self.image.relocation(row).symbol)
-                sorts[sort] = (relocation, symbol) if wanted(relocation, symbol) else None
-            if picked := sorts[sort]:
+                return None
+            relocation = Relocation(known.name, known.kind, known.use if is_code else Use.DATA, section)
+            return relocation if wanted(relocation, _LEAST_KNOWN) else None
+
+        described: dict[tuple[int, bytes], Relocation | None] = {}
+        for row in self.image.section_relocation_rows(table):
+            offset, index = row[0], row[1] >> shift
+            number = row[1] - (index << shift)
+            sort = number, code[max(offset - 2, 0) : offset] if number in refinements else b""
+            if sort not in described:
+                described[sort] = describe(*sort)
+            if (relocation := described[sort]) and wanted(relocation, symbol := self._symbol_at(index)):
                 if offset >= header.size:
                     raise CorruptError(f"corrupt: a relocation lies outside its section, {section.name}")
-                yield Reference(*picked, table.info, self.image.relocation(row))
+                yield Reference(relocation, symbol, table.info, self.image.relocation(row))
 
     def _symbol_at(self, index: int) -> Symbol:
-        return self._symbol(self._symbols[index]) if index else Symbol("", Binding.CONSTANT)
+        if index not in self._decoded:
+            if len(self._decoded) > _REMEMBERED:
+                self._decoded = {0: self._decoded[0]}
+            self._decoded[index] = self._symbol(self._symbols[index])
+        return self._decoded[index]
 
     def _symbol(self, entry: SymbolEntry) -> Symbol:
         name = self._symbols.name(entry)
-        defined = entry.section != elf.SHN_UNDEF
+        defined = entry.section != elf.SHN_UNDEF or name in _LAYOUT_SYMBOLS
         is_private = entry.binding == elf.STB_LOCAL or not entry.has_default_visibility
         # Another module can replace even a number, if a library exports it.
         can_be_replaced = not is_private and self.build.link is Link.SHARED and not self.build.symbolic

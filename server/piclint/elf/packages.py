@@ -23,6 +23,7 @@ from piclint.model.source import LimitError, decode
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_MEMBERS = 500_000
 MAX_HEADER_BYTES = 64 * 2**20  # a member's header, an RPM's header, a zip file's directory
+_TOO_LARGE = f"the package unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB"
 _CHUNK_BYTES = 2**20
 _CPIO_HEADER_BYTES = 110
 
@@ -71,7 +72,7 @@ class Unpacker:
         self._bytes += max(size, 0)
         self._members += 1
         if self._bytes > MAX_UNPACKED_BYTES:
-            raise LimitError(f"the package unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB")
+            raise LimitError(_TOO_LARGE)
         if self._members > MAX_MEMBERS:
             raise LimitError(f"the package is over the limit of {MAX_MEMBERS:,} members")
 
@@ -141,15 +142,24 @@ class _Guarded:
 
     def __init__(self, file: IO[bytes], method: str) -> None:
         self._stream = decompressed(file, method)
-        self.tell = self._stream.tell
+        self._position = 0
+
+    def tell(self) -> int:
+        return self._position
 
     def read(self, size: int) -> bytes:
-        return self._stream.read(_bounded(max(size, 0)))
+        if self._position > 2 * MAX_UNPACKED_BYTES:  # headers alone can go on for ever
+            raise LimitError(_TOO_LARGE)
+        data = self._stream.read(_bounded(max(size, 0)))
+        self._position += len(data)
+        return data
 
     def seek(self, position: int) -> int:
-        if position < self.tell():
+        if position < self._position:
             raise CorruptError("corrupt: a member of the package has a negative size")
-        return self._stream.seek(position)
+        for _ in _chunks(self.read, position - self._position):
+            pass
+        return position
 
     def finish(self) -> None:
         """Read past the padding to the checksum, without which damage would go unseen."""
@@ -183,10 +193,11 @@ def _tar(stream: _Guarded) -> Iterator[_Member]:
     with tarfile.TarFile(fileobj=cast(IO[bytes], stream)) as tar:
         while info := tar.next():
             cast(Any, tar).members.clear()  # or every header stays in memory
-            file = tar.extractfile(info) if info.isreg() else None
-            yield _Member(
-                info.name, info.size, (file or io.BytesIO()).read, info.linkname if info.islnk() else None
-            )
+            # The stream stands at the member's data, and tarfile skips what is left unread.
+            read = stream.read if info.isreg() else io.BytesIO().read
+            if info.issparse():
+                raise UnsupportedError(f"`{info.name}` is stored as a sparse file, which is not read")
+            yield _Member(info.name, info.size, read, info.linkname if info.islnk() else None)
         # tarfile takes a damaged header for the end, which is properly nothing but zeros.
         if stream.read(tarfile.BLOCKSIZE).strip(b"\0"):
             raise CorruptError("corrupt package: a member's header is damaged")

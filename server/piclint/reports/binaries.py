@@ -1,6 +1,6 @@
 """The text output of `piclint elf`: grouped by file, symbol and line, so that it stays short."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import TextIO
@@ -11,6 +11,7 @@ from piclint.model.source import Files
 from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
 from piclint.reports.wording import counted, location, printable, shown_path, tally
 
+MAX_MEMBERS = 10  # of an archive or package; the others get one line each
 MAX_SYMBOLS = 10  # for each file
 MAX_PLACES = 3  # for each symbol
 
@@ -18,10 +19,16 @@ MAX_PLACES = 3  # for each symbol
 def write(report: BinaryReport, files: Files, out: TextIO) -> None:
     write_code_models(report, out)
     shortened = False
+    members: Counter[str] = Counter()
     for findings in _grouped(report.findings, _file_name):
         groups = sorted(_grouped(findings, _fault), key=lambda group: (group[0].severity, -len(group)))
-        print(*_file_lines(findings, groups, files), "", sep="\n", file=out)
-        shortened |= len(groups) > MAX_SYMBOLS
+        lines = _file_lines(findings, groups, files)
+        assert findings[0].binary is not None
+        container = findings[0].binary.binary
+        members[container] += 1
+        is_brief = members[container] > MAX_MEMBERS
+        print(*([next(lines)] if is_brief else [*lines, ""]), sep="\n", file=out)
+        shortened |= is_brief or len(groups) > MAX_SYMBOLS
     write_unchecked(report, out)
     kinds = [(report.linked, "linked file"), (report.objects, "object")]
     checked = " and ".join(counted(count, noun) for count, noun in kinds if count) or "0 files"

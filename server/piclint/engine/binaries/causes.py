@@ -86,7 +86,8 @@ def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bo
     if site.unit and site.unit.is_assembly:
         return Cause.ASSEMBLY
     mode = _recorded_mode(site.unit.producer) if site.unit else None
-    if mode == "pic" or (not site.suits_pie and (mode == "pie" or (mode != "none" and uses_got))):
+    may_be_pic = mode != "none" and not unit_is_not_pic
+    if mode == "pic" or (not site.suits_pie and (mode == "pie" or (uses_got and may_be_pic))):
         return Cause.ASSEMBLY_IN_PIC
     if by_hand:
         return Cause.ASSEMBLY_IN_NOT_PIC if mode == "none" or unit_is_not_pic else Cause.ASSEMBLY

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from piclint.analysis.judge import Verdict, judge
 from piclint.elf.extent import Extent
 from piclint.elf.image import Image
+from piclint.elf.layout import SHF_EXECINSTR
 from piclint.elf.objects import ObjectFile, Reference
 from piclint.elf.origin import Origin, Origins, Unit
 from piclint.engine.binaries import wording
@@ -115,7 +116,7 @@ class ObjectChecker:
             self._report.note(f"{binary.member or binary.path}: {origins.complaint}.")
         elif not origins.has_lines:
             self._report.note("Some objects have no line numbers; compile with -g to see the source lines.")
-        causes = self._causes.of(sites, uses_got=file.uses_got_base)
+        causes = self._causes.of(sites, uses_got=_uses_got(file))
         self._report.findings += [
             _finding(binary, file, fault, site, causes[site])
             for fault, site in zip(faults, sites, strict=True)
@@ -130,10 +131,20 @@ def _is_copied(fault: _Fault, cause: Cause, build: Build) -> bool:
     return build.target == "x86-64" and build.link is Link.PIE and is_direct and is_compiled
 
 
+def _uses_got(file: ObjectFile) -> bool:
+    """Whether a single unit finds the GOT and then uses it, as only PIC and PIE code does."""
+    through_got = Kind.GOT_SLOT, Kind.GOT_RELATIVE, Kind.PLT
+    return file.has(Kind.GOT_BASE) and file.has(*through_got) and len(file.source_names) <= 1
+
+
 def _unit_without_dwarf(file: ObjectFile) -> Unit:
-    """Compilers name their source file and sign `.comment`. Assemblers at most name theirs."""
-    name = file.source_name
-    is_assembly = name.endswith(ASSEMBLY_SUFFIXES) if name else not file.image.section_named(".comment")
+    if file.source_names:
+        is_assembly = all(name.endswith(ASSEMBLY_SUFFIXES) for name in file.source_names)
+    else:
+        # `strip` takes a compiler's signature from an object, but leaves the unwind table of x86 code.
+        has_code = any(section.size and section.flags & SHF_EXECINSTR for section in file.image.sections)
+        is_signed = file.image.section_named(".comment") or file.image.section_named(".eh_frame")
+        is_assembly = file.build.target in ("i386", "x86-64") and has_code and not is_signed
     switches = file.image.section_named(".GCC.command.line")
     producer = file.image.contents(switches).replace(b"\0", b" ").decode(errors="replace") if switches else ""
     return Unit(None, producer, is_assembly)
