@@ -57,6 +57,9 @@ class CompileError(Exception):
         self.reason = reason
         self.output = output
 
+    def __str__(self) -> str:
+        return self.reason
+
 
 class Command(NamedTuple):
     arguments: tuple[str, ...]
