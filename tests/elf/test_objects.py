@@ -176,3 +176,20 @@ def test_a_large_archive_reads_as_a_summary(shop, piclint):
     )
     out = piclint("elf", "a.a").out
     assert out.count("error[") == 10 and "a.a(29.o): i386, 1 faulty relocation" in out
+
+
+def test_a_call_is_not_taken_for_a_macro_nor_a_comment_for_asm(shop, found):
+    source = 'int puts(const char *);\nvoid f(void) {\n    puts("asm"); /* no asm here */\n}\n'
+    messages = found("message", shop.compile("a.c", source, "-g", "-fno-pic", cc="clang"))
+    assert messages and all(CAUSES["flag"] in message for (message,) in messages)
+
+
+def test_a_compilers_default_is_not_blamed_for_asm_in_a_macro(shop, found):
+    shop.write("a.c", '#define BUMP(x) __asm__("incl " #x)\nvoid f(void) { BUMP(n); }\n')
+    shop.run(f"{TRIPLETS['i386']}-gcc", "-g", "-O2", "-c", "a.c")
+    assert "-fPIC" not in "".join(found("message help", "a.o")[0])
+
+
+def test_a_kernel_module_is_passed_over(shop, elf):
+    report = elf(shop.compile("a.s", 'incl a\n.section .gnu.linkonce.this_module,"aw"\n'))
+    assert report["findings"] == [] and "kernel modules" in report["summary"]["notes"][0]

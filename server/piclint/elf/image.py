@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from piclint.elf import layout as elf
 from piclint.elf.extent import CorruptError, Reader
-from piclint.model.source import LimitError, decode
+from piclint.model.source import LimitError, decode, encode
 
 MAX_SYMBOLS = 1_500_000
 MAX_SECTIONS = 500_000
@@ -108,8 +108,9 @@ class SymbolTable:
     def name(self, symbol: SymbolEntry) -> str:
         return string_at(self._names, symbol.name_offset)
 
-    def may_name(self, name: bytes) -> bool:
-        return name + b"\0" in self._names
+    def may_name(self, name: str) -> bool:
+        """Quick, but also true of the tail of a longer name."""
+        return encode(name) + b"\0" in self._names
 
     def _entry(self, index: int, fields: tuple[int, ...]) -> SymbolEntry:
         symbol = SymbolEntry._make(self._in_order(fields))

@@ -59,9 +59,9 @@ class ObjectFile:
         self.build = replace(build, target=image.target)
         self.unknown_types: set[int] = set()  # filled as `references` meets them
         self._table = relocation_table(image.target)
-        self._symbols = image.symbols()
+        self.symbols = image.symbols()
         self._decoded: dict[int, Symbol] = {0: Symbol("", Binding.CONSTANT)}
-        if self._symbols.may_name(b"__gnu_lto_slim") and any(self.global_symbols({"__gnu_lto_slim"})):
+        if self.symbols.may_name("__gnu_lto_slim") and any(self.global_symbols({"__gnu_lto_slim"})):
             raise UnsupportedError(LTO_ONLY)
 
     def references(self, wanted: Callable[[Relocation, Symbol], object]) -> Iterator[Reference]:
@@ -80,22 +80,20 @@ class ObjectFile:
                 yield from self._references_in(table, wanted)
 
     def global_symbols(self, names: Container[str]) -> Iterator[Symbol]:
-        for entry in self._symbols:
-            if entry.binding != elf.STB_LOCAL and self._symbols.name(entry) in names:
+        for entry in self.symbols:
+            if entry.binding != elf.STB_LOCAL and self.symbols.name(entry) in names:
                 yield self._symbol(entry)
 
     def defines(self, name: str) -> bool | None:
         """None if the object neither defines nor uses the symbol."""
-        return next(
-            (s.section != elf.SHN_UNDEF for s in self._symbols if self._symbols.name(s) == name), None
-        )
+        return next((s.section != elf.SHN_UNDEF for s in self.symbols if self.symbols.name(s) == name), None)
 
     def referent(self, reference: Reference) -> tuple[str | None, str]:
         """The name of the symbol meant, if it has one, and a description that serves when it has not.
 
         Assemblers write a reference to a static as an offset from its section, or from an anchor.
         """
-        entry = self._symbols[reference.entry.symbol]
+        entry = self.symbols[reference.entry.symbol]
         name = reference.symbol.name
         if entry.section <= 0 or not (entry.type == elf.STT_SECTION or name.startswith(".L")):
             return name, name
@@ -106,12 +104,12 @@ class ObjectFile:
 
     @cached_property
     def names(self) -> AddressNames:
-        return AddressNames(self.image, self._symbols)
+        return AddressNames(self.image, self.symbols)
 
     @cached_property
     def source_names(self) -> list[str]:
         """The files that were compiled: one, unless the object was merged from several or stripped."""
-        return [self._symbols.name(entry) for entry in self._symbols if entry.type == elf.STT_FILE]
+        return [self.symbols.name(entry) for entry in self.symbols if entry.type == elf.STT_FILE]
 
     def has(self, *kinds: Kind) -> bool:
         return any(self.references(lambda relocation, _: relocation.kind in kinds))
@@ -152,11 +150,11 @@ class ObjectFile:
         if index not in self._decoded:
             if len(self._decoded) > _REMEMBERED:
                 self._decoded = {0: self._decoded[0]}
-            self._decoded[index] = self._symbol(self._symbols[index])
+            self._decoded[index] = self._symbol(self.symbols[index])
         return self._decoded[index]
 
     def _symbol(self, entry: SymbolEntry) -> Symbol:
-        name = self._symbols.name(entry)
+        name = self.symbols.name(entry)
         defined = entry.section != elf.SHN_UNDEF or name in _LAYOUT_SYMBOLS
         is_private = entry.binding == elf.STB_LOCAL or not entry.has_default_visibility
         # Another module can replace even a number, if a library exports it.

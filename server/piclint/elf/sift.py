@@ -10,7 +10,8 @@ ARCHIVE, THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
 DEB, RPM, ZIP = ARCHIVE + b"debian-binary", b"\xed\xab\xee\xdb", b"PK"
 BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 # In a folder or a package, other zip files are mostly documents and Java classes, and are passed over.
-PACKAGE_SUFFIXES = (".deb", ".udeb", ".ddeb", ".rpm", ".whl", ".apk", ".aab", ".aar")
+_CERTAIN_SUFFIXES = (".deb", ".udeb", ".ddeb", ".rpm", ".whl")
+PACKAGE_SUFFIXES = (*_CERTAIN_SUFFIXES, ".apk", ".aab", ".aar")
 HEAD_BYTES = 1024  # holds the program headers of any ordinary file
 _MAX_DYNAMIC_BYTES = 2**16
 _OBJECT_MAGICS = (ARCHIVE, THIN_ARCHIVE)
@@ -69,7 +70,7 @@ class Sieve:
         try:
             head = os.read(descriptor, HEAD_BYTES)
             if head[:2] not in _MAGICS:
-                return name.endswith(PACKAGE_SUFFIXES[:3])  # a broken package must not pass unseen
+                return name.endswith(_CERTAIN_SUFFIXES)  # a broken package must not pass unseen
             if self._linked_only and (layout := elf.LAYOUTS.get(head[:6])):
                 return self._needs_reading(descriptor, head, layout)
             return is_candidate(name, head, self._linked_only)

@@ -1,19 +1,21 @@
 """Who wrote a faulty reference: a compiler that was not asked for PIC, or somebody's assembly."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
+from piclint.elf.image import SymbolTable
 from piclint.elf.origin import Unit
 from piclint.model.build import Link
 from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
 
 ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
 _PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
-_ASM_KEYWORD = re.compile(r"\b_{0,2}asm_{0,2}\b|^\s*\"")
+_COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|$)|//.*|"(?:\\.|[^"\\])*"')
+_ASM_KEYWORD = re.compile(r"\b(?:asm|__asm|__asm__)\b")
 _CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)([A-Za-z_]\w*)\s*\(")
 _BARE_MACRO = re.compile(r"\b[A-Z_][A-Z0-9_]+\s*(?:;|$)")
 
@@ -56,24 +58,27 @@ class Causes:
         self._files = files
         self._source = lru_cache(maxsize=4)(self._read)
 
-    def of(self, sites: Sequence[Site], *, uses_got: bool = False) -> dict[Site, Cause]:
+    def of(self, sites: Sequence[Site], symbols: SymbolTable, *, uses_got: bool = False) -> dict[Site, Cause]:
         """The causes of one binary's faults. `uses_got` says that its code is at least fit for a PIE."""
-        written = {site: self._is_hand_written(site) for site in dict.fromkeys(sites)}
+        is_symbol = cache(symbols.may_name)
+        written = {site: self._is_hand_written(site, is_symbol) for site in dict.fromkeys(sites)}
         # One fault on a line of plain C gives away its whole unit.
         not_pic = {site.unit for site, by_hand in written.items() if by_hand is False and not site.suits_pie}
         return {
             site: _cause(site, by_hand, site.unit in not_pic, uses_got) for site, by_hand in written.items()
         }
 
-    def _is_hand_written(self, site: Site) -> bool | None:
+    def _is_hand_written(self, site: Site, is_symbol: Callable[[str], bool]) -> bool | None:
         """What the source line shows. None if it is not at hand, or may hide asm behind a macro."""
         source = self._source(site.place.path) if site.place and site.place.line else None
         if source is None or site.place is None or site.place.line is None:
             return None
-        line = source.line(site.place.line)[:1000]
+        line = _COMMENT_OR_STRING.sub(" ", source.line(site.place.line)[:1000])
         if _ASM_KEYWORD.search(line):
             return True
-        hides = any(name not in (site.function or "") for name in _CALLED.findall(line))
+        # What is called and is no symbol may be a macro. A C++ function's own name is part of its symbol.
+        called = [name for name in _CALLED.findall(line) if name not in (site.function or "")]
+        hides = not all(map(is_symbol, called))
         return None if hides or _BARE_MACRO.search(line) or not line.strip() else False
 
     def _read(self, path: str) -> SourceFile | None:
@@ -91,7 +96,8 @@ def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bo
         return Cause.ASSEMBLY_IN_PIC
     if by_hand:
         return Cause.ASSEMBLY_IN_NOT_PIC if mode == "none" or unit_is_not_pic else Cause.ASSEMBLY
-    if mode is not None or by_hand is False or unit_is_not_pic:
+    # A compiler's default may be PIE, and then an absolute address is not of its making.
+    if mode == "none" or (mode and site.suits_pie) or by_hand is False or unit_is_not_pic:
         return Cause.NOT_PIC
     return Cause.UNKNOWN
 

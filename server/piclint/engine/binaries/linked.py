@@ -91,7 +91,7 @@ class LinkedChecker:
             self._report.note(
                 "Some files have no line numbers; build with -g, or give their debug package or --debug-dir."
             )
-        causes = self._causes.of(sites)
+        causes = self._causes.of(sites, debug.symbols())
         return [
             explainer.finding(entry, site, causes[site]) for entry, site in zip(entries, sites, strict=True)
         ]

@@ -51,6 +51,9 @@ class ObjectChecker:
 
     def add(self, binary: Binary, image: Image) -> None:
         """Judge an object alone. Other objects can only clear it, or make a warning certain."""
+        if image.section_named(".gnu.linkonce.this_module"):
+            self._report.note("Passed over kernel modules, which are loaded without a link.")
+            return
         file = ObjectFile(image, self._build)
         build = file.build
         names = {reference.symbol.name for reference in file.references(partial(judge, build=build))}
@@ -116,7 +119,7 @@ class ObjectChecker:
             self._report.note(f"{binary.member or binary.path}: {origins.complaint}.")
         elif not origins.has_lines:
             self._report.note("Some objects have no line numbers; compile with -g to see the source lines.")
-        causes = self._causes.of(sites, uses_got=_uses_got(file))
+        causes = self._causes.of(sites, file.symbols, uses_got=_uses_got(file))
         self._report.findings += [
             _finding(binary, file, fault, site, causes[site])
             for fault, site in zip(faults, sites, strict=True)
