@@ -5,6 +5,7 @@ from functools import cached_property
 
 from piclint.analysis.judge import Verdict, binds_locally, judge
 from piclint.analysis.references import Predictor, immediate_addresses
+from piclint.analysis.registers import Registers
 from piclint.analysis.symbols import Symbols
 from piclint.model.assembly import Item, Listing, Opaque
 from piclint.model.build import Build
@@ -13,6 +14,7 @@ from piclint.model.statement import Form, Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
 from piclint.targets.base import Target
+from piclint.targets.x86 import X86
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ class Fault:
     reference: Reference | None = None
     operand: Operand | None = None
     item: Item | None = None
-    register: str | None = None
+    register: str | None = None  # by family, such as "rbx"
+    registers: tuple[str, ...] = ()  # all of them, where one instruction is at fault for several
 
 
 @dataclass(eq=False)
@@ -67,6 +70,14 @@ class Site:
         """The references that a linker would refuse."""
         judged = ((r, judge(r.relocation, r.symbol, self.build)) for r in self.references)
         return [(reference, verdict) for reference, verdict in judged if verdict is not None]
+
+    @cached_property
+    def registers(self) -> Registers | None:
+        """What the statement does to registers and the stack. Only x86 is analysed."""
+        if not isinstance(self.target, X86):
+            return None
+        word = self.target.pointer_size
+        return Registers(self.statement, self.listing, self.build, self.symbols, word, self.takes_operands)
 
     @property
     def takes_operands(self) -> bool:

@@ -26,6 +26,7 @@ def _general() -> dict[str, GeneralRegister]:
 
 
 GENERAL = _general()
+_NAMES = {register: name for name, register in reversed(GENERAL.items())}
 _OTHER = re.compile(r"[xyzt]?mm\d+|st(\(\d\))?|[c-gs]s|(cr|dr|db|tr|k|bnd)\d+|[er]i[pz]")
 _ONLY_64_BIT = re.compile(r"r\w+|(si|di|bp|sp)l|[xyz]mm([89]|\d\d)|tmm\d|eip")
 
@@ -41,3 +42,43 @@ def needs_64_bit(name: str) -> bool:
 def clobber_name(clobber: str) -> str:
     """A clobber list may write a register with `%` or `#` in front."""
     return clobber.lstrip("%#")
+
+
+def sized_name(family: str, size: int) -> str:
+    """("rbx", 4) is "ebx"."""
+    return _NAMES[GeneralRegister(family, size)]
+
+
+def family_of(name: str) -> str:
+    """One name for all the widths of a register: "rax" for %al, and "xmm1" for %ymm1."""
+    if name in GENERAL:
+        return GENERAL[name].family
+    return "x" + name[1:] if name.startswith(("ymm", "zmm")) else name
+
+
+def general_families(word: int) -> tuple[str, ...]:
+    """Those that a compiler allocates, which leaves out the stack pointer."""
+    common = ("rax", "rcx", "rdx", "rbx", "rsi", "rdi", "rbp")
+    return common if word == 4 else (*common, *(f"r{n}" for n in range(8, 16)))
+
+
+def is_vector(name: str) -> bool:
+    return name.startswith(("mm", "xmm", "ymm", "zmm"))
+
+
+class Convention(NamedTuple):
+    """The System V calling convention."""
+
+    arguments: frozenset[str]
+    results: frozenset[str]
+    scratch: frozenset[str]  # what a call may destroy
+
+
+CONVENTIONS = {
+    4: Convention(frozenset(), frozenset({"rax", "rdx"}), frozenset({"rax", "rcx", "rdx"})),
+    8: Convention(
+        frozenset({"rdi", "rsi", "rdx", "rcx", "r8", "r9", "rax"}),  # %al counts a variadic call's vectors
+        frozenset({"rax", "rdx"}),
+        frozenset({"rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11"}),
+    ),
+}

@@ -1,0 +1,193 @@
+"""What an x86 statement does to registers, flags and the stack. docs/registers.md gives the limits."""
+
+from collections.abc import Iterator
+from copy import copy
+from functools import cached_property
+
+from piclint.analysis.registers.demand import Demand, demand_of
+from piclint.analysis.registers.flow import Exit, Flow
+from piclint.analysis.registers.liveness import live_before
+from piclint.analysis.registers.machine import Execution, Machine, State, entry
+from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
+from piclint.analysis.registers.steps import Step, known_effects, steps_of
+from piclint.analysis.registers.trace import Trace
+from piclint.analysis.registers.values import DOUBT, GOT, Sum, Value, single
+from piclint.analysis.symbols import Symbols
+from piclint.model.assembly import Argument, Instruction, Item, Label, Listing
+from piclint.model.build import Build
+from piclint.model.statement import Statement
+from piclint.targets.x86.effects import FLAGS, Effects
+from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
+from piclint.targets.x86.widths import access_size
+
+
+class Registers:
+    """Each part is worked out when it is first asked for.
+
+    `in_function` is False where the calling convention rules, and not an operand list.
+    """
+
+    def __init__(
+        self,
+        statement: Statement,
+        listing: Listing,
+        build: Build,
+        symbols: Symbols,
+        word: int,
+        in_function: bool,
+    ) -> None:
+        self._statement = statement
+        self._listing = listing
+        self._build = build
+        self._symbols = symbols
+        self.word = word
+        self.in_function = in_function
+        self.operands = Operands(statement, word)
+
+    # One instruction
+
+    def effects(self, instruction: Instruction) -> Effects | None:
+        """Which arguments it reads and writes, and what else. None if it is not in the table."""
+        return known_effects(instruction, self.word)
+
+    def access_size(self, instruction: Instruction, position: int) -> int | None:
+        return access_size(instruction, position, self.word)
+
+    def name(self, cell: Cell) -> str:
+        """For a message: `%ebx` or `%1`."""
+        if isinstance(cell, int):
+            return self.operands.slots[cell].spelling
+        return "%" + (sized_name(cell, self.word) if cell in self.machine.general else cell)
+
+    # Control flow
+
+    @cached_property
+    def flow(self) -> Flow:
+        steps = steps_of(self._listing.items, self.operands, self.word)
+        return Flow(self._listing, steps, self.operands, self.in_function)
+
+    def reached(self) -> Iterator[tuple[int, Step, State]]:
+        """The position, effects and preceding state of each item that can run, in the listing's order."""
+        before = self.trace.before
+        return ((at, step, before[at]) for at, step in enumerate(self.flow.steps) if at in before)
+
+    @cached_property
+    def unknown(self) -> Item | None:
+        """The first item that can run and whose effects are not known."""
+        return next((self._listing.items[at] for at, step, _ in self.reached() if step.opaque), None)
+
+    @cached_property
+    def written(self) -> frozenset[Cell]:
+        """All that a known instruction writes, whether or not it is restored."""
+        return frozenset().union(*{step.writes for step in self.flow.steps})
+
+    def written_before(self, item: Item) -> frozenset[Cell]:
+        """What may have been written when control gets to an item, also on an earlier turn of a loop."""
+        state = self.state_before(item)
+        if state is None or state.blind:
+            return self.machine.followed
+        return frozenset(state.cells)
+
+    # Values
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(self._listing, self.flow, self.operands, self.word)
+
+    @cached_property
+    def trace(self) -> Trace:
+        return Trace(self.machine, self._starts())
+
+    def _starts(self) -> list[tuple[int, State]]:
+        if self.in_function:
+            return [(self.flow.start, State())]
+        # Anything may be in the registers at a label that other modules cannot see.
+        doubt = State(dict.fromkeys(self.machine.general - {"rsp"}, DOUBT))
+        entered = {successor for successors in self.flow.successors for successor in successors}
+        starts = []
+        for position, item in enumerate(self._listing.items):
+            marks = (
+                self._listing.attributes.get(item.name, frozenset())
+                if isinstance(item, Label)
+                else frozenset()
+            )
+            if "global" in marks or position not in entered:
+                starts.append((position, State() if "global" in marks and "hidden" not in marks else doubt))
+        return starts
+
+    def trace_sharing(self, slot: Slot, register: str) -> Trace:
+        """What would happen if the compiler chose this register for an operand."""
+        machine = copy(self.machine)
+        machine.aliases = {slot.number: register}
+        return Trace(machine, [(self.flow.start, State({register: entry(slot.number)} if slot.tied else {}))])
+
+    def state_before(self, item: Item) -> State | None:
+        """None for an item that no known path reaches."""
+        return self.trace.before.get(self._listing.positions[item])
+
+    def address(self, instruction: Instruction, argument: Argument) -> Value:
+        position = self._listing.positions[instruction]
+        state = self.trace.before.get(position)
+        return Execution(self.machine, position, instruction, state).address(argument) if state else DOUBT
+
+    def stack_offset(self, item: Item) -> int | None:
+        """How far the stack pointer has moved before an item: -4 after one push on i386."""
+        state = self.state_before(item)
+        pointer = state["rsp"] if state and not state.blind else None
+        return pointer.constant if isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms else None
+
+    def got_register(self, item: Item) -> Cell | None:
+        """A register that is known to hold the GOT's address before an item."""
+        state = self.state_before(item)
+        cells = state.cells.items() if state and not state.blind else ()
+        return next((cell for cell, value in cells if value == single(GOT.kind)), None)
+
+    # Liveness
+
+    @cached_property
+    def _at_exits(self) -> dict[int, frozenset[Cell]]:
+        convention, operands = CONVENTIONS[self.word], self.operands
+        everything = self.machine.followed | FLAGS
+        flags = FLAGS if any(slot.constraint.flag for slot in operands.slots) else frozenset()
+        kept = self.machine.general - convention.scratch
+        return {
+            Exit.END: (self.machine.followed - operands.clobbers) | flags,
+            Exit.RETURN: everything if self.in_function else kept | convention.results,
+            Exit.TAIL_CALL: everything if self.in_function else kept | convention.arguments,
+            Exit.LOST: everything,
+        }
+
+    @cached_property
+    def _live(self) -> list[frozenset[Cell]]:
+        return live_before(self.flow, self._at_exits, self._at_exits[Exit.LOST])
+
+    def live_before(self, item: Item) -> frozenset[Cell]:
+        """The general registers, operands and flags whose values are still needed, by the compiler too."""
+        return self._live[self._listing.positions[item]]
+
+    def live_after(self, item: Item) -> frozenset[Cell]:
+        successors = self.flow.successors[self._listing.positions[item]]
+        return frozenset().union(*(self._live[s] if s >= 0 else self._at_exits[s] for s in successors))
+
+    def flags_live(self, item: Item) -> bool:
+        """Whether code put in front of an item must leave the flags alone."""
+        return not FLAGS.isdisjoint(self.live_before(item))
+
+    def free_before(self, item: Item) -> list[str]:
+        """The general registers that code put in front of an item may overwrite, by family."""
+        free = [family for family in general_families(self.word) if family not in self.live_before(item)]
+        if not self.in_function:
+            return free
+        # Any other register may be the compiler's choice for an operand.
+        own = {c for slot in self.operands.slots if slot.output and slot.constraint.early for c in slot.cells}
+        return [family for family in free if family in self.operands.clobbers or family in own]
+
+    # Operands
+
+    def home(self, slot: Slot) -> tuple[Home, str | None]:
+        return home_of(slot.operand, self._statement, self._symbols)
+
+    @cached_property
+    def demand(self) -> Demand:
+        """Of i386's registers."""
+        return demand_of(self._statement, self.operands, self._symbols, self._build)

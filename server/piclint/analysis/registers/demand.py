@@ -1,0 +1,96 @@
+"""How many of i386's general registers a statement takes."""
+
+from typing import NamedTuple
+
+from piclint.analysis.judge import binds_locally
+from piclint.analysis.registers.operands import Home, Operands, Slot, home_of
+from piclint.analysis.symbols import Symbols
+from piclint.model.build import Build, Link
+from piclint.model.statement import Statement
+from piclint.model.symbols import Binding, Symbol
+from piclint.targets.x86.registers import general_families
+
+ALLOCATABLE = 7
+WITH_FRAME_POINTER = 6  # as at -O0
+
+
+class Demand(NamedTuple):
+    """A 64-bit value in "r" takes one more than is counted here, since types are not known."""
+
+    least: int  # however well the compiler does
+    most: int  # when it shares nothing that it need not, as at -O0
+    for_pic: int  # how many of `least` only serve to reach globals
+    got_base: bool  # whether one of them holds the GOT's address, which any further static can share
+
+
+def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build: Build) -> Demand:
+    general = [slot for slot in operands.slots if operands.is_general(slot)]
+    needy = [slot for slot in general if not (slot.constraint.memory or slot.constraint.constant)]
+    clobbered = len(operands.clobbers.intersection(general_families(4)))
+    # An input and an output without `&` can share a register, and equal inputs can too.
+    throughout = {c for s in needy if s.output and (s.tied or s.constraint.early) for c in s.cells}
+    leaving = {cell for slot in needy if slot.output for cell in slot.cells} - throughout
+    entering = [slot for slot in needy if not slot.output and slot.cell not in throughout]
+    fixed = {cell for slot in entering if slot.fixed for cell in slot.cells}
+    held = {slot.operand.expression.text for slot in needy if not slot.output and slot.fixed}
+    held |= {s.operand.expression.text for s in needy if s.tied and not s.constraint.early}
+    chosen = [slot.operand.expression.text for slot in entering if not slot.fixed]
+    addresses = _Addresses(statement, symbols, build)
+    for slot in operands.slots:
+        if slot.in_memory:
+            addresses.count(slot)
+    pointers = addresses.pointers - {text.strip("() ") for text in (*held, *chosen)}
+    base = clobbered + len(throughout)
+    plain = len(fixed) + len(set(chosen) - held) + len(pointers)
+    least = base + max(plain + len(addresses.globals), len(leaving))
+    most = base + max(len(fixed) + len(chosen) + addresses.inputs, len(leaving)) + addresses.outputs
+    return Demand(least, max(least, most), least - base - max(plain, len(leaving)), None in addresses.globals)
+
+
+def reached_from_got_base(symbol: Symbol, build: Build) -> bool:
+    """Whether the compiler writes `symbol@GOTOFF`, and needs no further register for its address."""
+    seen_by_compiler = symbol.binding is Binding.LOCAL or build.link is Link.PIE
+    return seen_by_compiler and binds_locally(symbol, build)
+
+
+class _Addresses:
+    """The registers in the addresses of memory operands."""
+
+    def __init__(self, statement: Statement, symbols: Symbols, build: Build) -> None:
+        self._statement = statement
+        self._symbols = symbols
+        self._build = build
+        self.pointers: set[str] = set()
+        self.globals: set[str | None] = set()  # None stands for all that the GOT's address reaches
+        self.inputs = self.outputs = 0  # counted without sharing
+
+    def count(self, slot: Slot) -> None:
+        home, name = home_of(slot.operand, self._statement, self._symbols)
+        needed = 0 if home is Home.FRAME else 1
+        if home is Home.POINTER:
+            self.pointers.update([name] if name and not self._may_be_in_frame(name) else [])
+            needed += len(slot.names) > 1 and "[" in slot.operand.expression.text
+        elif home is Home.STATIC and name:
+            key = self._global_key(name)
+            shared = key is None and None in self.globals
+            self.globals.update([key] * self._build.needs_pic)
+            needed = int(self._build.needs_pic and not shared)
+        if slot.output:
+            self.outputs += needed
+        else:
+            self.inputs += needed
+
+    def _may_be_in_frame(self, name: str) -> bool:
+        function = self._statement.function
+        variable = function.variables.get(name) if function else None
+        return variable is None or variable.array
+
+    def _global_key(self, name: str) -> str | None:
+        function = self._statement.function
+        variable = function.variables.get(name) if function else None
+        symbol = self._symbols.declarations.by_source_name(name)
+        if (variable and variable.storage == "static") or (
+            symbol and reached_from_got_base(symbol, self._build)
+        ):
+            return None
+        return name

@@ -1,0 +1,124 @@
+"""Where control goes from each item. Items are named by their position in the listing."""
+
+from dataclasses import replace
+from enum import IntEnum
+
+from piclint.analysis.registers.operands import Operands
+from piclint.analysis.registers.steps import OPAQUE, Step, cell_of, thunk_register
+from piclint.model.assembly import (
+    Direct,
+    Instruction,
+    Label,
+    Listing,
+    Memory,
+    Modified,
+    Name,
+    Placeholder,
+    Register,
+    expression_of,
+    leaves,
+)
+from piclint.targets.x86.effects import Effects
+
+GOT_NAMES = ("_GLOBAL_OFFSET_TABLE_", "__GLOBAL_OFFSET_TABLE_")
+# Stems of this analysis's own, for the calls that only fetch the PC.
+PUSH_PC, LOAD_PC, LOCAL_CALL = "push-pc", "load-pc", "local-call"
+_STACK = frozenset({"rsp"})
+_TOP_OF_STACK = (Memory(None, Register("esp")), Memory(None, Register("rsp")))
+
+
+class Exit(IntEnum):
+    END = -1  # on to the compiler's code: past the last item, or to a label of `asm goto`
+    RETURN = -2
+    TAIL_CALL = -3  # a jump to a symbol that is defined elsewhere
+    LOST = -4  # to somewhere that cannot be followed
+
+
+class Flow:
+    """Also settles what each call in `steps` does, since that depends on where it leads."""
+
+    def __init__(self, listing: Listing, steps: list[Step], operands: Operands, in_function: bool) -> None:
+        self._listing = listing
+        self._operands = operands
+        self.steps = steps
+        # Code runs on in its own section, whatever other sections come between.
+        self.following: list[int] = [Exit.LOST] * len(steps)
+        first: dict[str, int] = {".text": Exit.END} if in_function else {}
+        for position in reversed(range(len(steps))):
+            section = listing.items[position].section.name
+            self.following[position] = first.get(section, Exit.LOST)
+            first[section] = position
+        self.start = first.get(".text", Exit.LOST)
+        self.successors = [self._successors(position) for position in range(len(steps))]
+
+    def past_labels(self, position: int) -> int:
+        """The first item from here on that takes up space."""
+        while position >= 0 and isinstance(self._listing.items[position], Label):
+            position = self.following[position]
+        return position
+
+    def _successors(self, position: int) -> tuple[int, ...]:
+        step, following = self.steps[position], self.following[position]
+        if step.stem in ("ret", "retn"):
+            return (Exit.RETURN,)
+        if step.stem in ("ud2", "ud2a"):
+            return ()
+        item = self._listing.items[position]
+        if not step.branch or not isinstance(item, Instruction):
+            return (following,)
+        target = self._target(item)
+        if step.stem == "call":
+            return self._call(position, item, target)
+        return (target,) if step.stem == "jmp" else (following, target)
+
+    def _target(self, branch: Instruction) -> int:
+        argument = branch.arguments[0]
+        value = argument.value if isinstance(argument, Direct) else argument
+        if isinstance(value, Placeholder) and value.number >= len(self._operands.slots):
+            return Exit.END
+        if isinstance(value, Name):
+            label = self._listing.label(value.text, branch)
+            if label is not None:
+                return self._listing.positions[label]
+            return Exit.LOST if value.text[0] in ".0123456789" else Exit.TAIL_CALL
+        return Exit.TAIL_CALL if isinstance(expression_of(argument), Modified) else Exit.LOST
+
+    def _call(self, position: int, call: Instruction, target: int) -> tuple[int, ...]:
+        following = self.following[position]
+        landing = self.past_labels(target)
+        if target >= 0 and (landing == self.past_labels(following) or self._stem(landing) == "pop"):
+            self.steps[position] = Step(PUSH_PC, Effects("r"), _STACK, _STACK)
+            return (target,)
+        loaded = thunk_register(call) or self._thunk_at(landing) or self._given_the_got(following)
+        if loaded is not None:
+            written = _STACK | {loaded}
+            self.steps[position] = Step(LOAD_PC, Effects("r"), _STACK, written, written)
+        elif target >= 0:  # a routine of the statement's own follows no convention
+            self.steps[position] = OPAQUE._replace(stem=LOCAL_CALL)
+        return (following,)
+
+    def _stem(self, position: int) -> str:
+        return self.steps[position].stem if position >= 0 else ""
+
+    def _instruction(self, position: int, stem: str) -> Instruction | None:
+        item = self._listing.items[position] if self._stem(position) == stem else None
+        return item if isinstance(item, Instruction) else None
+
+    def _thunk_at(self, position: int) -> str | int | None:
+        """`mov (%esp), %reg; ret`."""
+        move = self._instruction(position, "mov")
+        if move is None or self._stem(self.past_labels(self.following[position])) != "ret":
+            return None
+        source, destination = move.arguments
+        on_top = isinstance(source, Memory) and replace(source, size=None) in _TOP_OF_STACK
+        return cell_of(destination, self._operands) if on_top else None
+
+    def _given_the_got(self, position: int) -> str | int | None:
+        """Whatever is called just before `add $_GLOBAL_OFFSET_TABLE_, %reg` is meant to fetch the PC."""
+        add = self._instruction(self.past_labels(position), "add")
+        return cell_of(add.arguments[1], self._operands) if add and names_got(add) else None
+
+
+def names_got(instruction: Instruction) -> bool:
+    found = (leaf for argument in instruction.arguments for leaf in leaves(expression_of(argument)))
+    return any(isinstance(leaf, Name) and leaf.text in GOT_NAMES for leaf in found)

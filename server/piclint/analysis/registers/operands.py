@@ -1,0 +1,140 @@
+"""Where the compiler may put each operand, and what the statement says of the other registers."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import TypeAlias
+
+from piclint.analysis.symbols import Symbols
+from piclint.model.statement import Operand, Statement
+from piclint.model.unit import Shape
+from piclint.targets.x86.constraints import Constraint, parse_constraint
+from piclint.targets.x86.registers import clobber_name, family_of, general_families
+
+# A register's family ("rax", "xmm1"), a group of flags, or the number of an operand whose register the
+# compiler chooses.
+Cell: TypeAlias = str | int
+
+_IDENTIFIER = re.compile(r"(?<![\w.>])[A-Za-z_]\w*")
+_VARIABLE_INDEX = re.compile(r"\[[^\]]*[A-Za-z_][^\]]*\](?!\s*\))|\[[^\]]*[A-Za-z_][^\]]*\]\)$")
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """An operand and the places that it may take."""
+
+    number: int
+    operand: Operand
+    constraint: Constraint  # for a matching input, that of its output
+    output: bool
+    cell: Cell | None  # None if it is never in a register
+    registers: frozenset[str]  # the constraint's, less the clobbers
+    tied: bool  # one register brings a value in and takes one out
+
+    @property
+    def fixed(self) -> bool:
+        return isinstance(self.cell, str)
+
+    @property
+    def cells(self) -> tuple[Cell, ...]:
+        if self.constraint.pair and self.fixed:
+            return ("rax", "rdx")
+        return () if self.cell is None else (self.cell,)
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether it is in memory for certain."""
+        return self.cell is None and self.constraint.memory
+
+    @property
+    def spelling(self) -> str:
+        return f"%[{self.operand.name}]" if self.operand.name else f"%{self.number}"
+
+    @property
+    def names(self) -> set[str]:
+        """The identifiers in its expression, members aside."""
+        return set(_IDENTIFIER.findall(self.operand.expression.text))
+
+
+class Operands:
+    def __init__(self, statement: Statement, word: int) -> None:
+        self._statement = statement
+        self._word = word
+        self.clobbers = frozenset(_clobbered(clobber.text) for clobber in statement.clobbers)
+        constraints = [parse_constraint(operand.constraint.text, word) for operand in statement.operands]
+        owners = [self._owner(number, constraint) for number, constraint in enumerate(constraints)]
+        places = [self._place(owner, constraints[owner]) for owner in owners]
+        count = len(statement.outputs)
+        leaving = {cell for cell, _ in places[:count]} - {None}
+        entering = {cell for n, (cell, _) in enumerate(places) if n >= count or constraints[n].updated}
+        self.slots = tuple(
+            Slot(
+                n, operand, constraints[owners[n]], n < count, *places[n], places[n][0] in leaving & entering
+            )
+            for n, operand in enumerate(statement.operands)
+        )
+        self.outputs = frozenset(cell for slot in self.slots if slot.output for cell in slot.cells)
+        self.inputs = frozenset(c for slot in self.slots if slot.tied or not slot.output for c in slot.cells)
+
+    def _owner(self, number: int, constraint: Constraint) -> int:
+        """The operand whose place this one takes: its own, unless it matches an output."""
+        for n, output in enumerate(self._statement.outputs):
+            if constraint.matches is not None and constraint.matches in (n, output.name):
+                return n
+        return number
+
+    def _place(self, number: int, constraint: Constraint) -> tuple[Cell | None, frozenset[str]]:
+        operand, registers = self._statement.operands[number], constraint.registers
+        if not registers or (constraint.constant and operand.number is not None):
+            return None, frozenset()
+        function = self._statement.function
+        variable = function.variables.get(operand.expression.text.strip("() ")) if function else None
+        if variable is not None and variable.register:
+            family = _clobbered(variable.register)
+            return family, frozenset({family})
+        alone = not (constraint.memory or constraint.constant) and "st" not in registers
+        if alone and len(registers) == 1 + constraint.pair:
+            return min(registers), registers
+        return number, registers - self.clobbers
+
+    def holding(self, cell: Cell) -> Slot | None:
+        """The operand in a cell: the output, if there are two."""
+        return next((slot for slot in self.slots if cell in slot.cells), None)
+
+    def is_general(self, slot: Slot) -> bool:
+        return not slot.registers.isdisjoint(general_families(self._word))
+
+
+def _clobbered(text: str) -> str:
+    name = clobber_name(text)
+    by_number = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp")  # gcc's own order
+    return by_number[int(name)] if name in tuple("01234567") else family_of(name)
+
+
+class Home(Enum):
+    """Where a memory operand lies, which decides the registers in its address."""
+
+    FRAME = auto()  # a local, found from the stack or frame pointer
+    STATIC = auto()  # a global or static
+    POINTER = auto()  # wherever a pointer or a variable index leads
+    UNKNOWN = auto()
+
+
+def home_of(operand: Operand, statement: Statement, symbols: Symbols) -> tuple[Home, str | None]:
+    """Also gives the name of the variable, or of the pointer."""
+    shape, name = symbols.meaning(operand)
+    text = operand.expression.text
+    if name is None or shape not in (Shape.NAME, Shape.PART):
+        through = text.lstrip("( ").startswith("*") or "->" in text or "[" in text
+        return Home.POINTER if through and "&" not in text else Home.UNKNOWN, None
+    variable = statement.function.variables.get(name) if statement.function else None
+    declared = variable or symbols.declarations.by_source_name(name)
+    if shape is Shape.PART:
+        within = (
+            (declared and declared.array) or "&" in text or not ("*" in text or "[" in text.partition(".")[0])
+        )
+        if "->" in text or not within or _VARIABLE_INDEX.search(text):
+            return Home.POINTER, name
+    if declared is None:
+        return Home.UNKNOWN, name
+    return Home.FRAME if variable and variable.storage not in ("static", "extern") else Home.STATIC, name

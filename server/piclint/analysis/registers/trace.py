@@ -1,0 +1,68 @@
+"""Runs the machine along every path until nothing more changes."""
+
+from collections.abc import Iterable
+from heapq import heappop, heappush
+
+from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.machine import Machine, State
+from piclint.analysis.registers.values import DOUBT, merge, origins
+
+
+class Trace:
+    """The state before each item that can be reached, and at each kind of exit."""
+
+    def __init__(self, machine: Machine, starts: Iterable[tuple[int, State]]) -> None:
+        self._machine = machine
+        self.before: dict[int, State] = {}
+        self._pending: list[int] = []
+        self._entrances = [0] * len(machine.flow.steps)
+        for successors in machine.flow.successors:
+            for successor in successors:
+                if successor >= 0:
+                    self._entrances[successor] += 1
+        for position, state in starts:
+            if position >= 0:
+                self._entrances[position] += 1
+            self._reach(position, state)
+        while self._pending:
+            self._run(heappop(self._pending))
+
+    @property
+    def end(self) -> State | None:
+        """Where the compiler's code takes over, if it ever does."""
+        return self.before.get(Exit.END)
+
+    def after(self, position: int) -> State:
+        return self._machine.after(position, self.before[position])
+
+    def _run(self, position: int) -> None:
+        """Go on to the end of a straight run, whose states simply replace those of an earlier pass."""
+        successors = self._machine.flow.successors
+        while True:
+            state, following = self.after(position), successors[position]
+            if len(following) != 1 or following[0] < 0 or self._entrances[following[0]] > 1:
+                break
+            position = following[0]
+            self.before[position] = state
+        for successor in following:
+            self._reach(successor, state)
+
+    def _reach(self, position: int, state: State) -> None:
+        old = self.before.get(position)
+        joins = position < 0 or self._entrances[position] > 1
+        new = _merged(old, state) if old and joins else state
+        if new != old:
+            self.before[position] = new
+            if position >= 0 and position not in self._pending:
+                heappush(self._pending, position)
+
+
+def _merged(old: State, new: State) -> State:
+    cells = {cell: merge(old[cell], new[cell]) for cell in old.cells | new.cells}
+    memory, mislaid = {}, old.mislaid | new.mislaid
+    for address, value in old.memory.items():
+        memory[address] = merge(value, new.memory.get(address, DOUBT))
+    for address, value in new.memory.items():
+        if address not in old.memory:  # saved on one path only
+            mislaid |= origins(value)
+    return State(cells, memory, mislaid, old.blind or new.blind)

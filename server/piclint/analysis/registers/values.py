@@ -1,0 +1,133 @@
+"""What a register may hold, as far as it takes to tell whether it has its first value back."""
+
+from collections.abc import Hashable
+from enum import Enum, auto
+from typing import NamedTuple, TypeAlias
+
+from piclint.analysis.registers.operands import Cell
+
+MAX_TERMS = 6
+WHOLE = 64  # more bytes than any register has
+
+
+class Atom(NamedTuple):
+    """A quantity that is not known, but is the same wherever it appears."""
+
+    kind: str
+    of: Hashable = None
+
+
+ENTRY = "entry"  # of a cell: what it held when the statement or function began
+RESULT = "result"  # of a position and a register's name: what that instruction computed
+DESTROYED = "destroyed"  # likewise, for a register that it does not name
+CODE = "code"  # of a position: the item's address
+PLACE = "place"  # of a symbol's name or a memory operand's number: its address
+ALIGNED = "aligned"  # of a value: that, rounded down
+GOT = Atom("got")
+
+
+class Sum(NamedTuple):
+    """Multiples of atoms, plus a constant."""
+
+    terms: frozenset[tuple[Atom, int]] = frozenset()
+    constant: int = 0
+    size: int = WHOLE  # how many of the low bytes hold it
+    upper: "Sum | None" = None  # after a write to %al or %ax, what the other bytes still belong to
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return [atom for atom, _ in self.terms]
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that this is, give or take the constant."""
+        return next((atom for atom, times in self.terms if times == 1 and len(self.terms) == 1), None)
+
+    def equals(self, other: "Value") -> bool:
+        """Whether the two agree in the bytes that both hold."""
+        return isinstance(other, Sum) and self[:2] == other[:2]
+
+
+class Drift(NamedTuple):
+    """First values of some cells, moved one way by an amount that is not known, as in a loop."""
+
+    origins: frozenset[Cell]
+    upward: bool
+
+
+class Vague(Enum):
+    CHANGED = auto()  # on some path, not what it was
+    DOUBT = auto()  # anything, perhaps even what it was
+
+
+Value: TypeAlias = Sum | Drift | Vague
+CHANGED, DOUBT = Vague.CHANGED, Vague.DOUBT
+
+
+def single(kind: str, of: Hashable = None) -> Sum:
+    return Sum(frozenset({(Atom(kind, of), 1)}))
+
+
+def origins(value: Value) -> frozenset[Cell]:
+    """The cells whose first values were added up to give this one."""
+    if isinstance(value, Sum):
+        added = (atom.of for atom, times in value.terms if atom.kind == ENTRY and times > 0)
+        return frozenset(cell for cell in added if isinstance(cell, str | int))
+    return value.origins if isinstance(value, Drift) else frozenset()
+
+
+def add(left: Value, right: Value, sign: int = 1) -> Value:
+    if left is DOUBT or right is DOUBT:
+        return DOUBT
+    if isinstance(left, Sum) and isinstance(right, Sum):
+        terms = dict(left.terms)
+        for atom, times in right.terms:
+            terms[atom] = terms.get(atom, 0) + sign * times
+        kept = frozenset(term for term in terms.items() if term[1])
+        if len(kept) <= MAX_TERMS:
+            return Sum(kept, left.constant + sign * right.constant, min(left.size, right.size))
+    if right == Sum():
+        return left
+    upward = _is_upward(right) == (sign > 0)
+    if isinstance(left, Drift):
+        return left if left.upward == upward else DOUBT  # going back, it may end where it began
+    return Drift(origins(left), upward) if origins(left) else CHANGED
+
+
+def _is_upward(amount: Value) -> bool:
+    if not isinstance(amount, Sum):
+        return True
+    return sum(times for _, times in amount.terms) >= 0 if amount.terms else amount.constant >= 0
+
+
+def rotate(value: Sum, bits: int, size: int) -> Sum:
+    """To the left. Valgrind marks its requests with rotations that add up to none."""
+    atom = value.atom
+    if atom and atom.kind == f"rotated {size}" and not value.constant and isinstance(atom.of, tuple):
+        value, bits = atom.of[0], bits + atom.of[1]
+    bits %= size * 8
+    return single(f"rotated {size}", (value, bits)) if bits else value
+
+
+def toggle(value: Sum, operation: str) -> Sum:
+    """Apply an operation that undoes itself."""
+    atom = value.atom
+    if atom and atom.kind == operation and not value.constant and isinstance(atom.of, Sum):
+        return atom.of
+    return single(operation, value)
+
+
+def merge(old: Value, new: Value) -> Value:
+    """What holds where two paths meet. Merging only ever loses knowledge, so loops settle."""
+    if old == new:
+        return old
+    if old is DOUBT or new is DOUBT:
+        return DOUBT
+    if isinstance(old, Sum) and old.equals(new) and isinstance(new, Sum):
+        return Sum(old.terms, old.constant, min(old.size, new.size))
+    shared = origins(old) & origins(new)
+    if not shared:
+        return CHANGED
+    directions = {value.upward for value in (old, new) if isinstance(value, Drift)}
+    directions = directions or {_is_upward(add(new, old, -1))}
+    return Drift(shared, directions.pop()) if len(directions) == 1 else DOUBT
