@@ -1,5 +1,6 @@
 """One statement in one build: all that a rule or a rewrite may look at."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from piclint.analysis.references import Predictor, immediate_addresses
 from piclint.analysis.registers import Registers
 from piclint.analysis.symbols import Symbols
 from piclint.model.assembly import Item, Listing, Opaque
-from piclint.model.build import Build
+from piclint.model.build import Build, Macros
 from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand, Statement
 from piclint.model.symbols import Symbol
@@ -44,6 +45,8 @@ class Site:
     target: Target
     symbols: Symbols
     header_missing: bool = False
+    # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
+    counterpart: Callable[[Macros], Statement | None] = lambda macros: None
 
     @cached_property
     def immediates(self) -> dict[int, Symbol]:

@@ -20,17 +20,17 @@ _FIXED = [
     for pattern, size in {
         r"set\w+|mov[sz]b[wlq]?|v?p(insr|extr)b|vpbroadcastb": 1,
         r"mov[sz]w[lq]?|v?p(insr|extr)w|vpbroadcastw|fn?st[cs]w|fldcw": 2,
-        r"movslq|movsxd|v?movd|v?p(insr|extr)d|v?(insert|extract)ps|v?(ld|st)mxcsr|vpbroadcastd": 4,
-        r"(?!vp|v4)\w+ss(?<!2ss)|v?cvtt?ss2\w+": 4,
+        r"movslq|v?movd|v?p(insr|extr)d|v?(insert|extract)ps|v?(ld|st)mxcsr|vpbroadcastd": 4,
+        r"(?!vp|v4)\w+ss(?<![tsdh]2ss)|v?cvtt?ss2\w+": 4,
         r"v?movq|v?p(insr|extr)q|v?mov[hl]p[sd]|cmpxchg8b|vpbroadcastq|cvtpi2p[sd]|cvtt?ps2pi": 8,
-        r"(?!v?p)\w+sd(?<!2sd)|v?cvtt?sd2\w+|cvt(ps|dq)2pd|movddup": 8,
+        r"(?!v?p)\w+sd(?<![tsdh]2sd)|v?cvtt?sd2\w+|cvt(ps|dq)2pd|movddup": 8,
         r"cmpxchg16b|cvtt?pd2pi|v(broadcast|insert|extract)[fi]128": 16,
     }.items()
 ]
 # These read less than a whole register, or more, in ways that are not worth a table.
 _IRREGULAR = re.compile(
     r"v?pmov\w+|vcvt\w+|cvtsi\w+|vp?(broadcast|insert|extract|s?gather|scatter|compress|expand|movddup)\w*"
-    r"|vps(ll|rl|ra)[wdq]|v\w+sh|vp?4\w+|vbcst\w+|\w+kl|\w*maskmov\w+"
+    r"|vps(ll|rl|ra)[wdq]|v\w+sh|vp?4\w+|vbcst\w+|\w+kl|\w*maskmov\w+|f\w+env|fn?save|frstor"
 )
 _X87_SIZES = {"s": 4, "l": 8, "t": 10}
 _X87_INTEGER_SIZES = {"s": 2, "l": 4, "ll": 8, "q": 8}
@@ -67,14 +67,12 @@ def access_size(instruction: Instruction, position: int, word: int) -> int | Non
         return SUFFIX_SIZES.get(suffix, word)
     if _WHOLE_INTEGER.fullmatch(stem):
         return integer_size(instruction)
-    if _IRREGULAR.fullmatch(stem) or stem in ("lss", "movsx", "movzx"):
+    if _IRREGULAR.fullmatch(stem) or stem in ("lss", "movsx", "movsxd", "movzx"):
         return None
     if fixed := next((size for pattern, size in _FIXED if pattern.fullmatch(stem)), None):
         return fixed
     if stem.startswith("f"):
-        return (
-            (_X87_INTEGER_SIZES if stem[1] == "i" else _X87_SIZES).get(suffix) if "env" not in stem else None
-        )
+        return (_X87_INTEGER_SIZES if stem[1] == "i" else _X87_SIZES).get(suffix)
     vectors = (_VECTOR_SIZES.get(a.name[:2], 0) for a in instruction.arguments if isinstance(a, Register))
     widest = max(vectors, default=0)
     return 4 if widest == 8 and stem.startswith("punpckl") else widest or None
