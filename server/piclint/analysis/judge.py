@@ -10,6 +10,11 @@ from fnmatch import fnmatchcase
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
 
+# The loader can patch these in writable data.
+_PATCHABLE_DISTANCES = ("R_386_PC32", "R_X86_64_PC64")
+# Both linkers bind these branches to a definition in the same link, exported or not.
+_BOUND_IN_THE_LINK = ("R_AARCH64_CONDBR19", "R_AARCH64_TSTBR14")
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -53,6 +58,10 @@ def _judge_absolute(relocation: Relocation) -> Verdict | None:
 
 def _judge_relative(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:
     if binds_locally(symbol, build):
+        return None
+    if relocation.section.writable and relocation.name in _PATCHABLE_DISTANCES:
+        return None
+    if symbol.defined and relocation.name in _BOUND_IN_THE_LINK:
         return None
     rule = "call-without-plt" if relocation.use is Use.CALL else "preemptible-reference"
     if build.link is Link.PIE:

@@ -63,6 +63,7 @@ class Finding:
     targets: tuple[str, ...] = ()
     link: Link | None = None
     assumed: tuple[str, ...] = ()
+    register: str | None = None  # tells apart several findings of one rule in one place
     label: str | None = None  # printed beside the caret
     help: str | None = None  # what to write or do instead
     conditions: tuple[str, ...] = ()  # what a warning depends on; each completes "a fault only if ..."

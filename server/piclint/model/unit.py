@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeAlias
 
+from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Symbol
@@ -42,6 +43,16 @@ class Declarations(Protocol):
     def meaning(self, operand: Operand) -> Meaning: ...
 
 
+class Reader(Protocol):
+    """Reads one language. It lives for many units, so that it can keep what they share."""
+
+    def read(self, path: str, build: Build, assumptions: Assumptions) -> "Unit":
+        """Raises `InputError` or `LimitError` if the unit's own file cannot be read."""
+
+    def forget(self, path: str) -> None:
+        """The file has changed, or is not needed again."""
+
+
 class Branch(NamedTuple):
     """One branch of a preprocessor conditional."""
 
@@ -56,6 +67,8 @@ class Unit:
     unchecked: list[Unchecked] = field(default_factory=list)
     # Every file that was read besides the unit's own, outside the system's folders.
     included: frozenset[str] = frozenset()
+    # The names in its #include lines, dead branches too. Empty if a missing header leaves those in doubt.
+    mentioned: frozenset[str] = frozenset()
     header_missing: bool = False
     rejected: bool = False  # it reached an #error, so it is not meant for this build
     system_folders: tuple[str, ...] = ()  # each with a final slash

@@ -11,7 +11,8 @@ VERSION = 1
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
-    out.write(json.dumps(document(report), indent=2) + "\n")
+    json.dump(document(report), out, indent=2)
+    out.write("\n")
 
 
 def document(report: Report) -> dict[str, Any]:

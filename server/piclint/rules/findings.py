@@ -24,6 +24,7 @@ def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         targets=(site.target.name,),
         link=site.build.link,
         assumed=tuple(sorted(site.build.assumed - {"pic"})),
+        register=fault.register,
         label=fault.label,
         help=fault.help,
         conditions=conditions,

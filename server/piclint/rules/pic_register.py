@@ -1,12 +1,13 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.model.statement import Operand
+from piclint.model.statement import Operand, Statement
 from piclint.model.traced import Traced
 from piclint.rules.base import Example, Rule
 from piclint.targets.x86.registers import clobber_name
 
 FIRST_GCC_THAT_FREES_EBX = 5
+_OLD_GCC = (("__GNUC__", "4"), ("__GNUC_MINOR__", "9"), ("__clang__", None))
 _NAMES = {"rbx", "ebx", "bx", "bl", "bh"}
 
 
@@ -14,18 +15,27 @@ def check(site: Site) -> Iterator[Fault]:
     build = site.build
     if site.target.name != "i386" or not build.needs_pic or build.oldest_gcc >= FIRST_GCC_THAT_FREES_EBX:
         return
-    for operand in site.statement.operands:
-        if _is_ebx(site, operand):
+    if not any(_faults(site.statement)):
+        return
+    # A test of the compiler's version may leave the statement out, or give it other operands.
+    as_old_gcc_reads_it = site.counterpart(_OLD_GCC)
+    if as_old_gcc_reads_it is not None and any(_faults(as_old_gcc_reads_it)):
+        yield from _faults(site.statement)
+
+
+def _faults(statement: Statement) -> Iterator[Fault]:
+    for operand in statement.operands:
+        if _is_ebx(statement, operand):
             yield _fault(operand.constraint, "an operand", operand)
-    for clobber in site.statement.clobbers:
+    for clobber in statement.clobbers:
         if clobber_name(clobber.text) in _NAMES:
             yield _fault(clobber, "a clobber", None)
 
 
-def _is_ebx(site: Site, operand: Operand) -> bool:
+def _is_ebx(statement: Statement, operand: Operand) -> bool:
     if operand.constraint.text.strip("=+&%") == "b":
         return True
-    function = site.statement.function
+    function = statement.function
     variable = function.variables.get(operand.expression.text.strip("() ")) if function else None
     return variable is not None and clobber_name(variable.register or "") in _NAMES
 

@@ -1,0 +1,38 @@
+"""`piclint check`."""
+
+import argparse
+import gc
+import os
+import sys
+from contextlib import closing
+
+from piclint.cli.build_options import add_build_options, settings_from
+from piclint.cli.options import add_output_options
+from piclint.cli.outcome import conclude
+from piclint.cli.progress import progress_bar
+from piclint.engine.checker import Checker
+from piclint.engine.sources import SourceCheck
+from piclint.engine.workers import Workers
+from piclint.project.files import DiskFiles
+from piclint.reports import FORMATS, write_report
+
+# Tokens are made by the million and hold few cycles, so Python's default wastes a third of a run.
+COLLECT_AFTER_OBJECTS = 200_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)")
+    add_build_options(parser)
+    add_output_options(parser, FORMATS)
+    parser.add_argument(
+        "-j", "--jobs", type=int, default=os.cpu_count() or 1, metavar="N", help="worker processes (default: one a core)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    files = DiskFiles()
+    with progress_bar("file") as progress, closing(Workers(Checker(files), arguments.jobs, progress)) as workers:
+        report = SourceCheck(arguments.paths, settings_from(arguments), files, workers).run()
+    write_report(arguments.format, report, files, sys.stdout)
+    return conclude(report, arguments.fail_on)

@@ -1,0 +1,157 @@
+"""`piclint check`: units first, then what none of them included, then the branches that no guess took."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from piclint.engine.jobs import Job, Result
+from piclint.engine.merging import merge
+from piclint.engine.notes import notes
+from piclint.engine.plan import Plan, Source
+from piclint.engine.workers import Workers
+from piclint.languages import is_fragment
+from piclint.model.findings import Report, Unchecked
+from piclint.model.source import Files
+from piclint.model.unit import Assumptions, Branch
+from piclint.project.builds import Project
+from piclint.project.includers import Includers
+from piclint.project.settings import Settings
+
+MAX_GUESS_ROUNDS = 12
+
+
+class SourceCheck:
+    def __init__(self, paths: Sequence[str], settings: Settings, files: Files, workers: Workers) -> None:
+        """Raises `InputError` for a broken database."""
+        self.report = Report()
+        self.plan = Plan(paths, settings, files, self.report)
+        self.results: dict[Job, Result] = {}
+        self._files = files
+        self._workers = workers
+        self._included: set[str] = set()
+        self._mentioned: set[str] = set()
+
+    def run(self) -> Report:
+        sources = self.plan.sources
+        self._check([job for path, source in sources.items() if self._is_unit(path, source) for job in self.plan.jobs(path, source)])
+        self._check_in_context()
+        self._check_alone()
+        self._try_other_guesses()
+        return self._conclude()
+
+    def _is_unit(self, path: str, source: Source) -> bool:
+        if source.project.database is not None:
+            return bool(source.project.commands(path))
+        return not is_fragment(path)
+
+    def _check(self, jobs: list[Job]) -> None:
+        for job, result in self._workers.run(jobs):
+            self.results[job] = result
+            if job.path in self._included and not job.assumptions and not self._is_compiled(job.path):
+                continue
+            # These are large, and only needed together.
+            self._included |= result.included - {job.path}
+            self._mentioned |= result.mentioned
+            result.included, result.mentioned = set(), set()
+
+    def _is_compiled(self, path: str) -> bool:
+        source = self.plan.sources.get(path)
+        return source is not None and bool(source.project.commands(path))
+
+    def _check_in_context(self) -> None:
+        """Files whose includers may lie outside what the user named."""
+        includers = cache(lambda project: Includers(project, self._files))
+        wanted: dict[tuple[str, Project], set[str]] = defaultdict(set)
+        for path, source in self.plan.sources.items():
+            searched = source.named or (is_fragment(path) and not source.whole_tree)
+            if searched and path not in self._included and not self._is_compiled(path):
+                for unit in includers(source.project).units_including(path):
+                    if unit not in self.plan.sources:
+                        wanted[unit, source.project].add(path)
+        self._check(
+            [
+                job
+                for (unit, project), paths in wanted.items()
+                for job in self.plan.jobs(unit, Source(project, named=False), frozenset(paths))
+            ]
+        )
+
+    def _check_alone(self) -> None:
+        """What nothing includes, unless the build is known not to use it."""
+        done = self._included | {job.path for job in self.results} | {u.path for u in self.report.unchecked}
+        jobs = []
+        for path, source in self.plan.sources.items():
+            if path not in done and (source.named or not (source.project.database or self._in_dead_branch(path))):
+                jobs += self.plan.jobs(path, source)
+        self._check(jobs)
+
+    def _in_dead_branch(self, path: str) -> bool:
+        parts = path.split("/")
+        return any("/".join(parts[start:]) in self._mentioned for start in range(len(parts)))
+
+    def _try_other_guesses(self) -> None:
+        """Each branch is tried once, in the first unit that came past it."""
+        tried: set[tuple[str, Branch]] = set()
+        for _ in range(MAX_GUESS_ROUNDS):
+            chosen: dict[Job, list[dict[str, int | None]]] = defaultdict(list)
+            for branch, (job, values) in self._untaken(tried).items():
+                tried.add(branch)
+                _combine(chosen[job], dict(values))
+            jobs = (
+                replace(job, assumptions=tuple(sorted((dict(job.assumptions) | values).items())))
+                for job, sets in chosen.items()
+                for values in sets
+            )
+            if not chosen:
+                return
+            self._check([job for job in dict.fromkeys(jobs) if job not in self.results])
+        reason = f"this branch is past the limit of {MAX_GUESS_ROUNDS} nested guesses about a missing header"
+        self.report.unchecked += [Unchecked(*branch, reason) for _, branch in self._untaken(tried)]
+
+    def _untaken(self, tried: set[tuple[str, Branch]]) -> dict[tuple[str, Branch], tuple[Job, Assumptions]]:
+        kept = self._kept()
+        settled = tried.union(*(result.taken for result in kept.values()))
+        found: dict[tuple[str, Branch], tuple[Job, Assumptions]] = {}
+        for job, result in kept.items():
+            for branch, values in result.untaken.items():
+                if branch not in settled:
+                    found.setdefault(branch, (job, values))
+        return found
+
+    def _kept(self) -> dict[Job, Result]:
+        """A file that turned out to be included is judged in that context only."""
+        return {
+            job: result
+            for job, result in self.results.items()
+            if job.path not in self._included or job.only is not None or self._is_compiled(job.path)
+        }
+
+    def _conclude(self) -> Report:
+        report, kept = self.report, self._kept()
+        results = kept.values()
+        is_excluded = cache(self.plan.is_excluded)
+        findings = (finding for result in results for finding in result.findings)
+        report.findings = merge(f for f in findings if not (f.place and is_excluded(f.place.path)))
+        unchecked = {*report.unchecked, *(entry for result in results for entry in result.unchecked)}
+        report.unchecked = _one_for_each_line(entry for entry in unchecked if not is_excluded(entry.path))
+        report.errors += {str(error): error for result in results for error in result.errors}.values()
+        read = (self._included | {job.path for job in kept}) & self.plan.sources.keys()
+        report.files = len(read - {error.path for error in report.errors})
+        report.statements = len(set().union(*(result.checked for result in results)))
+        report.notes = list(notes(self.plan, kept, len(self.plan.sources) - len(read)))
+        return report
+
+
+def _combine(sets: list[dict[str, int | None]], values: dict[str, int | None]) -> None:
+    """Add the values to the first set that they do not contradict, so that one run serves many branches."""
+    for existing in sets:
+        if all(existing.get(name, value) == value for name, value in values.items()):
+            existing |= values
+            return
+    sets.append(values)
+
+
+def _one_for_each_line(entries: Iterable[Unchecked]) -> list[Unchecked]:
+    ordered = sorted(entries, key=lambda entry: (entry.path, entry.line or 0, entry.reason))
+    return list({(entry.path, entry.line): entry for entry in ordered}.values())

@@ -1,0 +1,133 @@
+"""Looks up names in a C unit, by a second walk that expands only the declarations that mention them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from piclint.languages.c.mangling import ANONYMOUS, demangle
+from piclint.languages.c.scopes import Scopes
+from piclint.languages.c.skimmer import Passage, Skimmer
+from piclint.model.build import Build
+from piclint.model.statement import Operand
+from piclint.model.symbols import Symbol
+from piclint.model.unit import Meaning, Shape
+from piclint.preprocessor.pragmas import WEAK, apply_pragma, pragma_visibility
+from piclint.preprocessor.search import Search
+from piclint.preprocessor.tokens import Token
+from piclint.preprocessor.walk import Walk
+
+if TYPE_CHECKING:
+    from piclint.languages.c.entities import Entity
+
+
+class UnitDeclarations:
+    def __init__(self, start_walk: Callable[[], Walk], path: str, build: Build, cxx: bool) -> None:
+        self._start_walk = start_walk
+        self._path = path
+        self._build = build
+        self._cxx = cxx
+        self._expected: set[str] = set()
+        self._searched: set[str] = set()
+        self._entities: dict[tuple[str, ...], Entity] = {}
+        self._uses: Counter[str] = Counter()
+
+    def look_ahead(self, names: Iterable[str]) -> None:
+        self._expected.update(map(_word_for, names))
+
+    def symbol(self, name: str) -> Symbol | None:
+        self._search(_word_for(name))
+        for entity in self._entities.values():
+            if entity.assembler_name == name:
+                return self._symbol(entity, name)
+        function = self._entities.get(demangle(name) or ())
+        return self._symbol(function, name) if function else None
+
+    def by_source_name(self, name: str) -> Symbol | None:
+        path = tuple(name.strip(":").split("::"))
+        self._search(path[-1])
+        for full, entity in self._entities.items():
+            if tuple(part for part in full if part != ANONYMOUS)[-len(path) :] == path:
+                return self._symbol(entity, entity.assembler_name or name)
+        return None
+
+    def meaning(self, operand: Operand) -> Meaning:
+        text = operand.expression.text
+        if (bare := text.strip("() ")).isidentifier():
+            return Meaning(Shape.NAME, bare)
+        from piclint.languages.c.fragments import parse_operand  # pycparser is slow to import
+
+        return parse_operand(text)
+
+    def _symbol(self, entity: "Entity", name: str) -> Symbol:
+        word = entity.declarations[0].name.text
+        self._search(word)  # an asm label may have led here, so that its uses are not counted yet
+        used = self._uses[word] > len(entity.declarations)
+        return entity.symbol(name, self._build.hidden_by_default, used)
+
+    def _search(self, word: str) -> None:
+        if word not in self._searched:
+            words = ({word} | self._expected) - self._searched
+            self._searched |= words
+            found = _Lookup(self._start_walk(), frozenset(words), self._cxx)
+            found.run(self._path)
+            self._entities |= found.entities
+            self._uses += found.uses
+
+
+def _word_for(name: str) -> str:
+    return (demangle(name) or (name,))[-1]
+
+
+class _Lookup:
+    def __init__(self, walk: Walk, words: frozenset[str], cxx: bool) -> None:
+        self.entities: dict[tuple[str, ...], Entity] = {}
+        self.uses: Counter[str] = Counter()
+        self._walk = walk
+        self._words = words
+        # In quotes, a name may be an asm label or the target of an alias.
+        self._spellings = words | {f'"{word}"' for word in words}
+        self._cxx = cxx
+
+    def run(self, path: str) -> None:
+        walk = self._walk
+        files = walk.library.scanned.values()
+        walk.library.scan(path)
+        search = Search(self._words | _visibility_macros(walk))
+        search.learn(files, files)
+        walk.must_read = {file for file in files if not file.words.isdisjoint(search.triggers)}
+        Skimmer(walk, search, self._read, system=True).skim(walk.unit(path))
+        for name, entity in self.entities.items():
+            if walk.table.get(WEAK + name[-1]):
+                entity.attributes["weak"] = ""
+
+    def _read(self, passage: Passage, namespaces: list[str]) -> None:
+        scopes = Scopes(namespaces, lambda tokens, has_body: self._declared(tokens, has_body, namespaces))
+        for token in passage.tokens:
+            if token.text in self._spellings:
+                self.uses[token.text.strip('"')] += 1
+            if token.text == "_Pragma":
+                operand = [next(passage.tokens, token).text for _ in "(s)"]
+                apply_pragma(operand[1], token.file.path, self._walk.table)
+            else:
+                scopes.feed(token)
+            if scopes.between_declarations and passage.may_stop:
+                return
+
+    def _declared(self, tokens: list[Token], has_body: bool, namespaces: list[str]) -> None:
+        if self._spellings.isdisjoint(token.text for token in tokens):
+            return
+        from piclint.languages.c.entities import Entity, read_declaration  # pycparser is slow to import
+
+        for declaration in read_declaration(tokens, has_body, namespaces):
+            if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
+                entity = self.entities.setdefault(declaration.path, Entity(self._cxx))
+                entity.declarations.append(declaration)
+                entity.attributes |= declaration.attributes
+                if visibility := pragma_visibility(self._walk.table):
+                    entity.attributes.setdefault("visibility", visibility)
+
+
+def _visibility_macros(walk: Walk) -> set[str]:
+    """`_Pragma` is wanted only if some file sets visibility with it, as most uses are of no interest."""
+    files = walk.library.scanned.values()
+    return {"_Pragma"} if any({"_Pragma", "visibility", "push"} <= file.words for file in files) else set()

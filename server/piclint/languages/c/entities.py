@@ -1,0 +1,154 @@
+"""What a unit's declarations say about each variable and function, and how that makes it bind."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
+from piclint.languages.c.fragments import Declarator, parse_declarator
+from piclint.languages.c.mangling import ANONYMOUS, mangle_variable
+from piclint.languages.c.scopes import C_LINKAGE
+from piclint.languages.c.words import INLINE, OPENERS, THREAD_LOCAL, closing, split_at_commas, text_at
+from piclint.model.symbols import Binding, Symbol
+from piclint.preprocessor.tokens import Kind, Token
+from piclint.preprocessor.tracing import TokenText
+
+_KEEPS_IT = {"used", "constructor", "destructor"}
+
+
+@dataclass
+class Declaration:
+    name: Token
+    path: tuple[str, ...]  # with its namespaces
+    declarator: Declarator
+    attributes: dict[str, str]
+    defines: bool
+    thread_local: bool
+    c_linkage: bool
+
+
+def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[str]) -> Iterator[Declaration]:
+    """One for each declarator that can be parsed."""
+    linkage = text_at(tokens, 0) == "extern" and text_at(tokens, 1) == C_LINKAGE
+    c_linkage = linkage or C_LINKAGE in namespaces
+    outer = tuple(part or ANONYMOUS for name in namespaces if name[:1] != '"' for part in name.split("::"))
+    specifiers: list[Token] = []
+    shared: dict[str, str] = {}
+    for part in [list(tokens)] if has_body else split_at_commas(tokens):
+        initialised = _initialiser(part)
+        plain, attributes = strip_attributes(part[:initialised])
+        plain, qualifier = _unqualified([token for token in plain if token.kind is not Kind.STRING])
+        declarator = _parse_tail(specifiers + plain)
+        position = next((at for at, t in enumerate(plain) if declarator and t.text == declarator.name), None)
+        if declarator is None or position is None or "typedef" in declarator.storage:
+            return
+        if not specifiers:
+            specifiers = [token for token in plain[:position] if token.kind is Kind.NAME]
+            shared = {name: value for name, value, at in attributes if at <= position}
+        words = {token.text for token in specifiers}
+        own = shared | {name: value for name, value, _ in attributes}
+        external = "extern" in declarator.storage
+        if declarator.function:
+            defines = has_body and not (external and not linkage and words & INLINE)
+        else:
+            defines = initialised < len(part) or not external
+        defines |= "alias" in own or "ifunc" in own
+        path = (*outer, *qualifier, declarator.name)
+        yield Declaration(
+            plain[position], path, declarator, own, defines, bool(words & THREAD_LOCAL), c_linkage
+        )
+
+
+def _parse_tail(tokens: list[Token]) -> Declarator | None:
+    """Uses of undefined macros, with no semicolon after them, may stand in front of the declaration."""
+    declarator = parse_declarator(tokens)
+    if declarator is None and text_at(tokens, 1) == "(" and (end := closing(tokens, 1)) < len(tokens) - 1:
+        declarator = _parse_tail(tokens[end + 1 :])
+        return declarator and declarator._replace(doubtful=True)
+    return declarator
+
+
+def _initialiser(tokens: list[Token]) -> int:
+    depth = 0
+    for position, token in enumerate(tokens):
+        depth += OPENERS.get(token.text, 0)
+        if token.text == "=" and depth == 0:
+            return position
+    return len(tokens)
+
+
+def _unqualified(tokens: list[Token]) -> tuple[list[Token], list[str]]:
+    """Take `a::b::` off names. Returns the qualifier of the declared name, which is the last outside brackets."""
+    kept: list[Token] = []
+    qualifier: list[str] = []
+    for position, token in enumerate(tokens):
+        if token.text in ("(", "[") and qualifier:
+            return kept + tokens[position:], qualifier
+        if token.kind is Kind.NAME and text_at(tokens, position - 1) != ":":
+            qualifier = []
+        if text_at(tokens, position + 1) == text_at(tokens, position + 2) == ":":
+            qualifier.append(token.text)
+        elif token.text != ":":
+            kept.append(token)
+    return kept, qualifier
+
+
+@dataclass
+class Entity:
+    """All the declarations of one name."""
+
+    cxx: bool
+    declarations: list[Declaration] = field(default_factory=list)
+    attributes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def static(self) -> bool:
+        first = self.declarations[0].declarator
+        # In C++ a constant is private to its unit unless it is declared extern.
+        constant = self.cxx and first.qualifiers == {"const"} and "extern" not in first.storage
+        return constant or any("static" in each.declarator.storage for each in self.declarations)
+
+    @property
+    def assembler_name(self) -> str | None:
+        """None for a C++ function, whose name depends on its parameters."""
+        first = self.declarations[0]
+        if ASM_LABEL in self.attributes:
+            return self.attributes[ASM_LABEL].lstrip("*")
+        if not self.cxx or any(each.c_linkage for each in self.declarations) or first.path == ("main",):
+            return first.path[-1]
+        return None if first.declarator.function else mangle_variable(first.path, self.static)
+
+    def symbol(self, name: str, hidden_by_default: bool, used: bool) -> Symbol:
+        definition = next((each for each in self.declarations if each.defines), None)
+        shown = definition or self.declarations[0]
+        declarator = shown.declarator
+        private = self.static or ANONYMOUS in shown.path
+        visibility = self.attributes.get(
+            "visibility", "hidden" if hidden_by_default and definition else "default"
+        )
+        doubtful = any(each.declarator.doubtful for each in self.declarations)
+        if private or visibility != "default":
+            binding = Binding.LOCAL
+        else:
+            binding = Binding.EXPORTED if definition and not doubtful else Binding.EXTERN
+        kept = (
+            used
+            or doubtful
+            or "volatile" in declarator.qualifiers
+            or not _KEEPS_IT.isdisjoint(self.attributes)
+        )
+        thread_local = any(each.thread_local for each in self.declarations)
+        return Symbol(
+            name,
+            binding,
+            defined=definition is not None,
+            weak="weak" in self.attributes,
+            function=declarator.function,
+            thread_local=None if doubtful and not thread_local else thread_local,
+            declaration=TokenText([shown.name]).origin.span,
+            source_name="::".join(part for part in shown.path if part != ANONYMOUS),
+            static=private,
+            protected=visibility == "protected",
+            array=declarator.array,
+            const="const" in declarator.qualifiers,
+            discardable=private and definition is not None and not kept,
+        )

@@ -1,0 +1,171 @@
+"""Passes over live text without lexing it, and expands only the declarations that hold a trigger."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from piclint.languages.c.scopes import namespace_opened
+from piclint.model.findings import Unchecked
+from piclint.model.source import LimitError
+from piclint.preprocessor.expander import Expander
+from piclint.preprocessor.scan import Text
+from piclint.preprocessor.search import Search
+from piclint.preprocessor.tokens import CHARACTER, COMMENT, RAW_STRING, STRING, Token
+from piclint.preprocessor.walk import Walk
+
+_SKIPPED = f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}"
+_UP_TO_MARK = re.compile(rf"""(?:[^/"'{{}}();]+|{_SKIPPED}|[/'])*""")
+_UP_TO_BRACE = re.compile(rf"""(?:[^/"'{{}}]+|{_SKIPPED}|[/'])*""")
+
+
+class _Stretch(NamedTuple):
+    text: Text
+    start: int
+    end: int
+
+
+class Passage:
+    """The expanded tokens from the start of a declaration onwards. The reader takes as many as it needs."""
+
+    def __init__(self, walk: Walk, raw: Iterable[Token]) -> None:
+        # False while the text before the trigger is read, which is late: other macros may be in force by now.
+        self.caught_up = True
+        self.guesses = walk.guesses
+        self.tokens = Expander(walk.table, raw)
+        self._walk = walk
+
+    @property
+    def may_stop(self) -> bool:
+        return self.caught_up and self.tokens.idle
+
+    def start_statement(self) -> None:
+        """Forget the macros and guesses that only earlier statements depended on."""
+        self.tokens.used.clear()
+        self.guesses = self._walk.guesses
+
+
+class _LivePassage(Passage):
+    """Runs on through the walk's directives, and knows where it stopped."""
+
+    def __init__(self, walk: Walk, earlier: list[_Stretch], rest: _Stretch, texts: Iterator[Text]) -> None:
+        super().__init__(walk, self._raw(earlier, texts))
+        self.caught_up = False
+        self._stretch = rest
+        self._last: Token | None = None
+
+    @property
+    def unread(self) -> _Stretch:
+        return self._stretch._replace(start=self._last.end) if self._last else self._stretch
+
+    def _raw(self, earlier: list[_Stretch], texts: Iterator[Text]) -> Iterator[Token]:
+        for text, start, end in earlier:
+            yield from text.file.tokens(start, end)
+        self.caught_up = True
+        while True:
+            text, start, end = self._stretch
+            for token in text.file.tokens(start, end):
+                self._last = token
+                yield token
+            following = next(texts, None)
+            if following is None:
+                return
+            self._stretch, self._last = _Stretch(following, following.start, following.end), None
+            self.guesses |= self._walk.guesses
+
+
+class Skimmer:
+    def __init__(
+        self, walk: Walk, search: Search, read: Callable[[Passage, list[str]], None], system: bool
+    ) -> None:
+        """`read` gets a passage and the open namespaces. With `system`, system headers are searched too."""
+        self._walk = walk
+        self._search = search
+        self._read = read
+        self._system = system
+        walk.read_header = self.skim
+
+    def skim(self, texts: Iterator[Text]) -> None:
+        passed: list[_Stretch] = []
+        namespaces: list[str] = []
+        for text in texts:
+            rest = _Stretch(text, text.start, text.end)
+            while (trigger := self._first_trigger(rest)) is not None:
+                earlier = _last_declaration([*passed, rest._replace(end=trigger)], namespaces)
+                rest = self._expand(
+                    _LivePassage(self._walk, earlier, rest._replace(start=trigger), texts), namespaces
+                )
+                passed = []
+            passed.append(rest)
+
+    def _expand(self, passage: _LivePassage, namespaces: list[str]) -> _Stretch:
+        self._walk.read_header = None
+        first = passage.unread
+        try:
+            self._read(passage, namespaces)
+        except LimitError as error:
+            text, start, _ = passage.unread
+            self._walk.events.append(
+                Unchecked(text.file.path, text.file.source.position(start)[0], str(error))
+            )
+        self._walk.read_header = self.skim
+        self._walk.every_branch_matters = False
+        return first._replace(start=first.start + 1) if passage.unread == first else passage.unread
+
+    def _first_trigger(self, stretch: _Stretch) -> int | None:
+        text, start, end = stretch
+        search, file = self._search, text.file
+        if file.words.isdisjoint(search.triggers) or (not self._system and self._walk.is_system(file)):
+            return None
+        words = frozenset(
+            word for word in text.words & search.triggers if search.leads_there(word, self._walk.table)
+        )
+        # A name that is only declared in a string, `asm("name")`, is found by its opening quote.
+        for match in _finder(words).finditer(file.text, start, end) if words else ():
+            if match["word"] or (self._system and match[0].strip('"') in search.wanted):
+                return match.start()
+        return None
+
+
+@lru_cache(maxsize=512)
+def _finder(words: frozenset[str]) -> re.Pattern[str]:
+    return re.compile(rf"{_SKIPPED}|\b(?P<word>{'|'.join(map(re.escape, words))})\b")
+
+
+def _last_declaration(stretches: list[_Stretch], namespaces: list[str]) -> list[_Stretch]:
+    """The part of the stretches that belongs to a declaration still open at their end.
+
+    They start between declarations. `namespaces` is kept up to date.
+    """
+    braces = parentheses = 0
+    first, first_start = 0, stretches[0].start
+    is_function = False
+    for number, (text, position, end) in enumerate(stretches):
+        source = text.file.text
+        while (
+            match := (_UP_TO_BRACE if braces else _UP_TO_MARK).match(source, position, end)
+        ) and match.end() < end:
+            mark, position = source[match.end()], match.end() + 1
+            ended = mark == ";" and parentheses <= 0
+            if mark in "()":
+                parentheses += 1 if mark == "(" else -1
+                is_function = True
+            elif mark == "{":
+                ended = not braces and _opens_namespace(match, namespaces)
+                is_function &= bool(braces) or not match[0].rstrip().endswith("=")
+                braces += not ended
+            elif mark == "}":
+                del namespaces[len(namespaces) if braces else -1 :]
+                ended = braces == 0 or (braces == 1 and is_function and parentheses <= 0)
+                braces = max(braces - 1, 0)
+            if ended:
+                first, first_start, is_function, parentheses = number, position, False, 0
+    return [stretches[first]._replace(start=first_start), *stretches[first + 1 :]]
+
+
+def _opens_namespace(heading: re.Match[str], namespaces: list[str]) -> bool:
+    if "namespace" not in heading[0] and "extern" not in heading[0]:
+        return False
+    namespace = namespace_opened(re.findall(r'"[^"]*"|\w+|\S', re.sub(COMMENT, " ", heading[0])))
+    namespaces += [] if namespace is None else [namespace]
+    return namespace is not None

@@ -1,0 +1,50 @@
+"""The keywords of C, C++ and their GNU dialects, and small jobs on lists of tokens."""
+
+from collections.abc import Sequence
+
+from piclint.preprocessor.tokens import Kind, Token
+
+ASM = frozenset({"asm", "__asm", "__asm__"})
+TYPEOF = frozenset({"typeof", "__typeof", "__typeof__", "decltype", "_Atomic", "typeof_unqual"})
+ATTRIBUTES = frozenset({"__attribute__", "__attribute", "__declspec", "_Alignas", "alignas"})
+TAGS = frozenset({"struct", "union", "enum", "class"})
+THREAD_LOCAL = frozenset({"__thread", "_Thread_local", "thread_local"})
+INLINE = frozenset({"inline", "__inline", "__inline__", "__forceinline"})
+TYPES = frozenset({"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool"})
+STORAGE = frozenset({"static", "extern", "register", "typedef"})
+QUALIFIERS = frozenset({"const", "volatile"})
+CONTROL = frozenset(
+    {"if", "else", "while", "do", "for", "switch", "case", "default", "return", "goto", "break", "continue"}
+    | {"sizeof", "delete", "throw", "new", "using", "__label__"}
+)
+OPENERS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+def closing(tokens: Sequence[Token], opening: int) -> int:
+    """The position of the bracket that closes the one at `opening`, or the last position."""
+    depth = 0
+    for position in range(opening, len(tokens)):
+        depth += OPENERS.get(tokens[position].text, 0)
+        if depth <= 0:
+            return position
+    return len(tokens) - 1
+
+
+def text_at(tokens: Sequence[Token], position: int) -> str:
+    return tokens[position].text if 0 <= position < len(tokens) else ""
+
+
+def split_at_commas(tokens: Sequence[Token]) -> list[list[Token]]:
+    parts: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += OPENERS.get(token.text, 0)
+        if token.text == "," and depth == 0:
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts
+
+
+def strings_in(tokens: Sequence[Token]) -> str:
+    return "".join(token.text.strip('"') for token in tokens if token.kind is Kind.STRING)

@@ -1,0 +1,85 @@
+"""Finds the file that an `#include` names."""
+
+import os
+import re
+from collections.abc import Iterator
+from functools import cache
+from glob import glob
+
+from piclint.model.build import SearchPath
+from piclint.model.source import Files
+from piclint.targets.base import Target
+
+# The C library and the compiler supply these, and none of them configures a project.
+_STANDARD = re.compile(
+    r"[a-z_]+|(sys|bits|arpa|net|netinet)/.*|(std\w+|\w*intrin|arm_\w+|assert|complex|cpuid|ctype|dirent|dlfcn|elf"
+    r"|endian|errno|fcntl|features|fenv|float|getopt|inttypes|limits|link|locale|malloc|math|poll|pthread|sched"
+    r"|setjmp|signal|strings?|threads|time|ucontext|unistd|w?ctype|wchar)\.h"
+)
+
+
+def is_standard_header(name: str) -> bool:
+    return _STANDARD.fullmatch(name) is not None
+
+
+@cache
+def _installed_folders(triplet: str) -> tuple[str, ...]:
+    """The system's headers for a target, as far as they are installed. None are needed."""
+    compilers = sorted(glob(f"/usr/lib*/gcc*/{triplet.partition('-')[0]}-*/*/include"))[-1:]
+    multiarch = triplet.replace("i686", "i386")
+    libraries = ["/usr/local/include", f"/usr/{triplet}/include", f"/usr/include/{multiarch}", "/usr/include"]
+    return tuple(folder for folder in compilers + libraries if os.path.isdir(folder))
+
+
+class Includes:
+    def __init__(self, files: Files, search: SearchPath, target: Target) -> None:
+        self._files = files
+        self._search = search
+        self._system = search.system + (_installed_folders(target.triplet) if search.standard else ())
+        self.system_folders = tuple(os.path.join(os.path.realpath(folder), "") for folder in self._system)
+        self._found: dict[tuple[str, bool, str], str | None] = {}
+        self._probed: dict[tuple[str, str], str | None] = {}
+
+    def find(self, name: str, quoted: bool, includer: str, after_includer: bool = False) -> str | None:
+        folder = includer.rpartition("/")[0] or "/"
+        if after_includer:  # #include_next
+            found = list(dict.fromkeys(self._candidates(name, False, folder)))
+            return next(iter(found[found.index(includer) + 1 :] if includer in found else found), None)
+        key = name, quoted, folder
+        if key not in self._found:
+            self._found[key] = next(self._candidates(name, quoted, folder), None)
+        return self._found[key]
+
+    def _candidates(self, name: str, quoted: bool, folder: str) -> Iterator[str]:
+        search = self._search
+        guessing = search.tree is not None and not (folder + "/").startswith(self.system_folders)
+        stated = (folder, *search.quoted, *search.user) if quoted else search.user
+        for folders in (stated, self._guessed(name, quoted, folder) if guessing else (), self._system):
+            yield from filter(None, (self._probe(candidate, name) for candidate in folders))
+
+    def _guessed(self, name: str, quoted: bool, folder: str) -> Iterator[str]:
+        """Where a tree's own build would probably look: upwards, then in its include folders."""
+        tree = os.path.join(self._search.tree or "/", "")
+        # A bare name such as config.h could be anybody's, so it is not looked for outside the tree.
+        while folder != "/" and ("/" in name or (folder + "/").startswith(tree)):
+            if quoted or not is_standard_header(name):
+                yield folder
+            yield folder + "/include"
+            folder = os.path.dirname(folder)
+        if "/" in name or "config" not in name:
+            yield from self._search.guessed
+
+    def _probe(self, folder: str, name: str) -> str | None:
+        if (folder, name) not in self._probed:
+            path = os.path.join(folder, name)
+            self._probed[folder, name] = canonical(path) if self._files.is_file(path) else None
+        return self._probed[folder, name]
+
+
+def canonical(path: str) -> str:
+    """One spelling for a file that is reached through `..` or linked folders."""
+    folder, name = os.path.split(path)
+    return os.path.join(_real_folder(folder), name)
+
+
+_real_folder = cache(os.path.realpath)

@@ -1,0 +1,105 @@
+"""What outlives one unit: scanned files, and recordings of what each header did."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from operator import is_
+from typing import NamedTuple
+
+from piclint.model.build import Build
+from piclint.model.source import Files
+from piclint.preprocessor.conditions import Results
+from piclint.preprocessor.includes import Includes
+from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.scan import ScannedFile
+from piclint.preprocessor.search import Search
+from piclint.targets import TARGETS
+
+KEPT_RECORDINGS = 8  # of one header
+MAX_KEPT_TEXT = 32 * 2**20
+MAX_ENVIRONMENTS = 16
+
+
+class Recording(NamedTuple):
+    """A header's whole effect, which recurs wherever the macros that it read are the same again."""
+
+    names: dict[str, None]
+    macros: tuple[Macro | None, ...]
+    writes: list[Mapping[str, Macro]]
+    files: list[ScannedFile]
+    events: list[object]
+
+    def applies(self, macros: dict[str, Macro]) -> bool:
+        return all(map(is_, map(macros.get, self.names), self.macros))
+
+
+@dataclass
+class Environment:
+    """Shared by the units that have one target, link and search path."""
+
+    includes: Includes
+    conditions: Results = field(default_factory=dict)
+    recordings: dict[ScannedFile, list[Recording]] = field(default_factory=dict)
+
+
+class Library:
+    def __init__(self, files: Files, wanted: frozenset[str], assembly: bool = False) -> None:
+        """Headers are recorded for a reader that looks for the `wanted` words."""
+        self.files = files
+        self.search = Search(wanted)
+        self.scanned: dict[str, ScannedFile] = {}
+        # Goes up when text that was passed over turns out to hold a trigger.
+        self.revision = 0
+        self._assembly = assembly
+        self._environments: dict[object, Environment] = {}
+        self._kept_text = 0
+
+    def environment(self, build: Build) -> Environment:
+        key = build.target, build.needs_pic, build.search
+        environment = self._environments.pop(key, None)
+        self._environments[key] = environment or Environment(
+            Includes(self.files, build.search, TARGETS[build.target])
+        )
+        if len(self._environments) > MAX_ENVIRONMENTS:
+            del self._environments[next(iter(self._environments))]
+        return self._environments[key]
+
+    def scan(self, path: str) -> ScannedFile:
+        """Raises `InputError` or `LimitError`."""
+        if path not in self.scanned:
+            file = self.scanned[path] = ScannedFile(self.files.read(path), self._assembly)
+            self._kept_text += len(file.text)
+            learnt = self.search.learn([file], self.scanned.values())
+            if learnt:
+                others = (other for other in self.scanned.values() if other is not file)
+                self._drop_recordings({other for other in others if not other.words.isdisjoint(learnt)})
+        return self.scanned[path]
+
+    def forget(self, path: str) -> None:
+        """For a file that has changed, or a unit that is done with."""
+        file = self.scanned.pop(path, None)
+        if file is None:
+            return
+        self._kept_text -= len(file.text)
+        if file.included:
+            self._drop_recordings({file})
+        for environment in self._environments.values():
+            for directive in file.conditions:
+                environment.conditions.pop(directive, None)
+
+    def trim(self) -> None:
+        """Call between units. A tree may have more headers than fit in memory."""
+        if self._kept_text > MAX_KEPT_TEXT:
+            self.scanned.clear()
+            self._environments.clear()
+            self._kept_text = 0
+
+    def _drop_recordings(self, stale: set[ScannedFile]) -> None:
+        stale = {file for file in stale if file.included}
+        if not stale:
+            return
+        self.revision += 1
+        for environment in self._environments.values():
+            for header, recordings in list(environment.recordings.items()):
+                recordings[:] = [recording for recording in recordings if stale.isdisjoint(recording.files)]
+                if not recordings:
+                    del environment.recordings[header]

@@ -1,0 +1,207 @@
+"""One quick pass over a file that finds its directives and leaves the rest of the text alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+from piclint.model.source import LimitError, SourceFile
+from piclint.preprocessor.macros import UNDEFINED, Macro, words_in
+from piclint.preprocessor.tokens import (
+    BLANK,
+    CHARACTER,
+    COMMENT,
+    RAW_STRING,
+    SPLICE,
+    STRING,
+    Token,
+    lex,
+    plain_lines,
+)
+
+MAX_CONDITIONAL_DEPTH = 100
+
+HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
+_BLANK = re.compile(BLANK)
+_UP_TO_HASH = re.compile(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'])*""")
+_GAP = rf"(?:[ \t]+|{SPLICE}|/\*.*?\*/)*"
+_DIRECTIVE = re.compile(
+    rf"#{_GAP}(?P<directive>\w*){_GAP}(?P<rest>(?P<name>[\w$]*)"
+    rf"""(?:[^\n/"'\\]+|{SPLICE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'\\])*)"""
+)
+_LINE_PREFIX = re.compile(r"(?:.*\*/)?\s*")
+_ACTIONS = {"include", "include_next", "import", "pragma", "error"}
+
+
+@dataclass(eq=False)
+class Text:
+    """What stands between two directives."""
+
+    file: "ScannedFile"
+    start: int
+    end: int
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return self.file.words.intersection(words_in(self.file.text[self.start : self.end]))
+
+
+@dataclass(eq=False)
+class Definitions:
+    """Consecutive `#define` and `#undef` lines, which apply in one step."""
+
+    macros: dict[str, Macro]
+    _guessed: dict[frozenset[str], dict[str, Macro]] = field(default_factory=dict)
+
+    def under(self, guesses: frozenset[str]) -> dict[str, Macro]:
+        if not guesses:
+            return self.macros
+        if guesses not in self._guessed:
+            macros = self.macros.items()
+            self._guessed[guesses] = {n: m if m is UNDEFINED else m.guessed(guesses) for n, m in macros}
+        return self._guessed[guesses]
+
+
+@dataclass(eq=False)
+class Directive:
+    file: "ScannedFile"
+    kind: str
+    name: str  # its first word, if it has one
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.file.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.file.source.position(self.start)[0]
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return list(self.file.tokens(self.start, self.end))
+
+
+@dataclass(eq=False)
+class Arm:
+    """One branch of a conditional."""
+
+    directive: Directive
+    parts: list["Part"] = field(default_factory=list)
+
+    def descendants(self) -> Iterator["Part"]:
+        for part in self.parts:
+            yield part
+            for arm in part.arms if isinstance(part, Conditional) else ():
+                yield from arm.descendants()
+
+    @property
+    def guard(self) -> Macro | None:
+        """The macro, if this is `#ifndef X` followed by `#define X`."""
+        directive, first = self.directive, next(iter(self.parts), None)
+        if not isinstance(first, Definitions):
+            return None
+        words = [directive.kind, *(token.text for token in directive.tokens if token.text not in "()")]
+        macro = first.macros.get(words[-1]) if words[:-1] in (["ifndef"], ["if", "!", "defined"]) else None
+        return None if macro is UNDEFINED else macro
+
+
+@dataclass(eq=False)
+class Conditional:
+    arms: list[Arm]
+
+
+Part: TypeAlias = Text | Definitions | Directive | Conditional
+
+
+class ScannedFile:
+    def __init__(self, source: SourceFile, assembly: bool = False) -> None:
+        self.source = source
+        self.path = source.path
+        self.text = plain_lines(source.text)
+        self.assembly = assembly
+        self.words = frozenset(words_in(self.text))
+        self.macros: list[Macro] = []
+        self.conditions: list[Directive] = []
+        self.include_names: set[str] = set()  # in every branch, taken or not
+        self.included = False  # by some unit, so a recording may cover it
+        self.parts: list[Part] = []
+        self._open: list[Conditional] = []
+        self._scan()
+        self.guard = self._guard()
+
+    def tokens(self, start: int, end: int) -> Iterator[Token]:
+        return lex(self.source, self.text, start, end, self.assembly)
+
+    def _scan(self) -> None:
+        text = self.text
+        parts = self.parts
+        start = position = 0
+        while (position := _match(_UP_TO_HASH, text, position).end()) < len(text):
+            if text[position - 1] != "\n" and not self._starts_line(position):
+                position += 1
+                continue
+            if position > start + 1:
+                self._add_text(parts, start, position)
+            line = _match(_DIRECTIVE, text, position)
+            parts = self._add_directive(parts, line)
+            start = position = line.end()
+        self._add_text(parts, start, len(text))
+
+    def _starts_line(self, position: int) -> bool:
+        line_start = self.text.rfind("\n", max(position - 200, 0), position) + 1
+        return position - line_start <= 200 and bool(_LINE_PREFIX.fullmatch(self.text, line_start, position))
+
+    def _add_text(self, parts: list[Part], start: int, end: int) -> None:
+        if _match(_BLANK, self.text, start).end() < end:
+            parts.append(Text(self, start, end))
+
+    def _add_directive(self, parts: list[Part], line: re.Match[str]) -> list[Part]:
+        """Returns the list that takes what follows."""
+        kind, name = line.group("directive", "name")
+        if kind in ("define", "undef") and name:
+            self._define(parts, name, line, kind == "define")
+            return parts
+        directive = Directive(self, kind, name, *line.span("rest"))
+        if kind == "include" and (header := HEADER_NAME.match(directive.text)):
+            self.include_names.add(header[1] or header[2])
+        if kind in ("if", "elif"):
+            self.conditions.append(directive)
+        if kind in ("if", "ifdef", "ifndef"):
+            if len(self._open) == MAX_CONDITIONAL_DEPTH:
+                raise LimitError(f"conditionals nest past the limit of {MAX_CONDITIONAL_DEPTH}")
+            self._open.append(Conditional([Arm(directive)]))
+            parts.append(self._open[-1])
+        elif kind in ("elif", "elifdef", "elifndef", "else") and self._open:
+            self._open[-1].arms.append(Arm(directive))
+        elif kind == "endif" and self._open:
+            self._open.pop()
+        elif kind in _ACTIONS:
+            parts.append(directive)
+        return self._open[-1].arms[-1].parts if self._open else self.parts
+
+    def _define(self, parts: list[Part], name: str, line: re.Match[str], defined: bool) -> None:
+        last = parts[-1] if parts else None
+        if not isinstance(last, Definitions):
+            last = Definitions({})
+            parts.append(last)
+        macro = UNDEFINED
+        if defined:
+            macro = Macro(name, self.source, self.text, line.end("name"), line.end(), self.assembly)
+            self.macros.append(macro)
+        last.macros[name] = macro
+
+    def _guard(self) -> str | None:
+        """The macro whose being defined makes the whole file empty."""
+        match self.parts:
+            case [Conditional([arm])] if guard := arm.guard:
+                return guard.name
+        return None
+
+
+def _match(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:
+    match = pattern.match(text, position)
+    assert match is not None  # these patterns may match nothing, but never fail
+    return match

@@ -1,0 +1,116 @@
+"""Preprocessing tokens, and the lexer."""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from piclint.model.source import BOM, SourceFile, Span
+
+SPLICE = r"\\[ \t]*\n"
+COMMENT = rf"/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?|//[^\n\\]*(?:(?:{SPLICE}|\\)[^\n\\]*)*"
+# A string that is not closed ends with its line, so that half-typed code spoils nothing after it.
+STRING = rf'"[^"\\\n]*(?:(?:{SPLICE}|\\.)[^"\\\n]*)*"?'
+RAW_STRING = r'(?<=R)"(?P<delimiter>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
+CHARACTER = r"'(?:[^'\\\n]|\\.){1,10}'"
+BLANK = rf"(?:\s+|{SPLICE}|{COMMENT})*"
+_SPLICES = re.compile(SPLICE)
+_HIDDEN_NEWLINES = re.compile(f"{SPLICE}|{COMMENT}")
+
+
+class Kind(IntEnum):
+    """Each value is the number of its group in the lexer's pattern."""
+
+    STRING = 2
+    CHARACTER = 4
+    NAME = 5
+    NUMBER = 6
+    PUNCTUATION = 7
+
+
+class MacroUse(NamedTuple):
+    name: "Token"
+    last: "Token"  # the closing parenthesis, or the name again
+    definition: Span | None
+
+
+class Token:
+    __slots__ = ("born", "end", "file", "kind", "painted", "parts", "space", "start", "text", "use")
+
+    def __init__(self, text: str, kind: Kind, space: str, file: SourceFile, start: int, end: int) -> None:
+        self.text = text
+        self.kind = kind
+        self.space = space  # what precedes it: "", " " or "\n"
+        self.file = file
+        self.start = start
+        self.end = end
+        self.born: MacroUse | None = None  # the expansion whose macro's body spells it
+        self.use: MacroUse | None = None  # the last expansion that it came out of
+        # For the result of `#` or `##`: the tokens that went in, each with its offset in `text`.
+        self.parts: Sequence[tuple[int, Token]] = ()
+        self.painted = False  # it named a macro during that macro's own expansion, so it never expands
+
+    def through(self, use: MacroUse, born: MacroUse | None) -> "Token":
+        """A copy that has come out of a macro."""
+        copy = Token(self.text, self.kind, self.space and " ", self.file, self.start, self.end)
+        copy.born = born
+        copy.use = use
+        copy.parts = self.parts
+        copy.painted = self.painted
+        return copy
+
+    @property
+    def span(self) -> Span:
+        return Span(self.file, self.start, self.end)
+
+
+def plain_lines(text: str) -> str:
+    """The same text at the same offsets, with `\\n` for every line end and a space for a byte order mark."""
+    if "\r" in text:
+        text = text.replace("\r\n", " \n").replace("\r", "\n")
+    return " " + text[1:] if text.startswith(BOM) else text
+
+
+@cache
+def _lexer(assembly: bool) -> re.Pattern[str]:
+    # gcc allows `$` in C names, but in assembly it marks an immediate.
+    letter, word = (r"[^\W\d]", r"\w") if assembly else (r"(?:[^\W\d]|\$)", r"[\w$]")
+    return re.compile(
+        rf"({BLANK})(?:((?:u8|[uUL])?(?:R{RAW_STRING}|{STRING}))|([uUL]?{CHARACTER})"
+        rf"|({letter}{word}*(?:{SPLICE}{word}+)*)|(\.?\d(?:[eEpP][+-]|'\w|[\w.])*)"
+        r"|(\.\.\.|<<=|>>=|##|->|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S)|\Z)"
+    )
+
+
+_KINDS = {kind.value: kind for kind in Kind}
+
+
+def lex(file: SourceFile, text: str, start: int, end: int, assembly: bool = False) -> Iterator[Token]:
+    """The tokens of part of a file. `text` is the whole of it, from `plain_lines`."""
+    for match in _lexer(assembly).finditer(text, start, end):
+        group = match.lastindex
+        if group is None or group == 1:
+            return
+        space, spelling = match.group(1, group)
+        if space and space != " ":
+            space = _spacing(space)
+        if "\n" in spelling and group == Kind.NAME:
+            spelling = _SPLICES.sub("", spelling)
+        yield Token(spelling, _KINDS[group], space, file, *match.span(group))
+
+
+def _spacing(blank: str) -> str:
+    if "\\" in blank or "/" in blank:
+        blank = _HIDDEN_NEWLINES.sub(lambda match: "" if match[0][0] == "\\" else " ", blank)
+    return "\n" if "\n" in blank else blank and " "
+
+
+def kind_of(text: str) -> Kind | None:
+    """The kind of the one token that `text` spells, or None if it spells several."""
+    match = _lexer(False).match(text)
+    return _KINDS.get(match.lastindex or 0) if match and match.end() == len(text) else None
+
+
+def spelling(tokens: Sequence[Token]) -> str:
+    return "".join([" " + token.text if token.space else token.text for token in tokens]).lstrip()

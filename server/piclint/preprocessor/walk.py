@@ -1,0 +1,257 @@
+"""Walks through one unit: carries out its directives, and hands over the text that is live.
+
+Nothing is expanded here. The reader decides which text is worth that.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from piclint.model.build import Build
+from piclint.model.findings import Unchecked
+from piclint.model.source import InputError, LimitError
+from piclint.model.unit import Assumptions, Branch
+from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, Conditions
+from piclint.preprocessor.expander import Expander
+from piclint.preprocessor.includes import is_standard_header
+from piclint.preprocessor.library import KEPT_RECORDINGS, Library, Recording
+from piclint.preprocessor.macros import UNDEFINED, built_in
+from piclint.preprocessor.pragmas import ONCE, apply_pragma
+from piclint.preprocessor.predefined import predefined
+from piclint.preprocessor.scan import (
+    HEADER_NAME,
+    Arm,
+    Conditional,
+    Definitions,
+    Directive,
+    Part,
+    ScannedFile,
+    Text,
+)
+from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.tokens import spelling
+from piclint.targets import TARGETS
+
+MAX_INCLUDE_DEPTH = 64
+MAX_INCLUDES = 100_000
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
+FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
+
+# Entries of the macro table.
+NAMES_UNSEEN = "<names unseen>"  # some header was not found, if only a standard one
+REJECTED = "<rejected>"
+_GUESSES = "<guesses>"
+
+
+class Untaken(NamedTuple):
+    """A branch that other guesses would take."""
+
+    branch: Branch
+    assumptions: Assumptions
+    # It matters only if asm uses one of these macros; None if it matters in any case.
+    defines: frozenset[str] | None
+
+
+class Walk:
+    def __init__(self, library: Library, build: Build, language: str, assumptions: Assumptions = ()) -> None:
+        target = TARGETS[build.target]
+        self.library = library
+        self.table = MacroTable()
+        self.table.update(predefined(target, build, language))
+        self.table.update(
+            {ASSUMED + n: UNDEFINED if v is None else built_in(n, str(v)) for n, v in assumptions}
+        )
+        self.files: list[ScannedFile] = []
+        # `Unchecked`, `Branch` (taken) and `Untaken` values, and whatever the reader adds.
+        self.events: list[object] = []
+        # Reads a header apart from its includer, so that it can be recorded. With None, its text is handed
+        # over like the includer's own.
+        self.read_header: Callable[[Iterator[Text]], None] | None = None
+        # With a set, nothing is recorded, and no recording stands in for a header among these files.
+        self.must_read: set[ScannedFile] | None = None
+        # Whether every branch matters just now, as in the middle of an asm statement.
+        self.every_branch_matters = False
+        self._build = build
+        self._environment = library.environment(build)
+        self.system_folders = self._environment.includes.system_folders
+        self._conditions = Conditions(self.table, target, build, self._environment.conditions, self._exists)
+        self.main: ScannedFile | None = None
+        self._depth = 0
+
+    @property
+    def guesses(self) -> frozenset[str]:
+        """The guessed macros on which reaching this point depended."""
+        return frozenset(self.table.noted(_GUESSES).split())
+
+    def is_system(self, file: ScannedFile) -> bool:
+        return file is not self.main and file.path.startswith(self.system_folders)
+
+    def unit(self, path: str) -> Iterator[Text]:
+        """Raises `InputError` or `LimitError` if the unit's own file cannot be read."""
+        self.main = main = self.library.scan(path)
+        if path.endswith(FRAGMENT_SUFFIXES):  # whatever includes it may define anything first
+            self.table.note(HEADER_MISSING)
+        for name in self._build.search.forced:
+            yield from self._include(Directive(main, "include", "", 0, 0), f'"{name}"')
+        yield from self._parts(main.parts)
+
+    def _parts(self, parts: list[Part]) -> Iterator[Text]:
+        for part in parts:
+            if isinstance(part, Text):
+                yield part
+            elif isinstance(part, Definitions):
+                self.table.update(part.under(self.guesses))
+            elif isinstance(part, Conditional):
+                yield from self._conditional(part.arms)
+            elif part.kind == "pragma":
+                apply_pragma(part.text, part.file.path, self.table)
+            elif part.kind == "error":
+                if not self.guesses and not self.is_system(part.file):
+                    self.table.note(REJECTED)
+            else:
+                yield from self._include(part, part.text)
+
+    def _conditional(self, arms: list[Arm]) -> Iterator[Text]:
+        try:
+            chosen, guesses = self._choose(arms)
+        except LimitError as error:
+            self._unchecked(arms[0].directive, str(error))
+            return
+        if chosen is None:
+            return
+        if not guesses:
+            yield from self._parts(chosen.parts)
+            return
+        outer = self.table.entry(_GUESSES)
+        self.table.macros[_GUESSES] = built_in(_GUESSES, " ".join(sorted(self.guesses | guesses)))
+        yield from self._parts(chosen.parts)
+        del self.table.macros[_GUESSES]
+        self.table.macros.update({_GUESSES: outer} if outer else {})
+
+    def _choose(self, arms: list[Arm]) -> tuple[Arm | None, frozenset[str]]:
+        in_system = self.is_system(arms[0].directive.file)
+        guesses: frozenset[str] = frozenset()
+        chosen = None
+        for arm in arms:
+            value = self._conditions.decide(arm, in_system)
+            guesses |= value.guesses
+            if value.number:
+                chosen = arm
+                break
+        if guesses and self.must_read is None and not in_system:
+            for position, arm in enumerate(arms):
+                self._note_branch(arms, position, guesses, taken=arm is chosen)
+        return chosen, guesses
+
+    def _note_branch(self, arms: list[Arm], position: int, guesses: frozenset[str], taken: bool) -> None:
+        directive = arms[position].directive
+        branch = Branch(directive.file.path, directive.line)
+        if taken:
+            self.events.append(branch)
+            return
+        parts = list(arms[position].descendants())
+        defines = frozenset(name for part in parts if isinstance(part, Definitions) for name in part.macros)
+        matters = self.every_branch_matters or any(map(self._may_hold_wanted, parts))
+        values = self._conditions.values_to_take(arms, position, guesses) if matters or defines else None
+        if values is not None:
+            values = {name: self._conditions.supposed(name) for name in self.guesses} | values
+            self.events.append(Untaken(branch, tuple(sorted(values.items())), None if matters else defines))
+
+    def _may_hold_wanted(self, part: Part) -> bool:
+        search = self.library.search
+        if isinstance(part, Text):
+            return not part.file.words.isdisjoint(search.triggers) and not part.words.isdisjoint(
+                search.triggers
+            )
+        if isinstance(part, Definitions):
+            return any(not macro.words.isdisjoint(search.wanted) for macro in part.macros.values())
+        if isinstance(part, Directive) and part.kind == "include":
+            name = HEADER_NAME.match(part.text)
+            return name is not None and name[1] is not None and not name[1].endswith(HEADER_SUFFIXES)
+        return False
+
+    def _find(self, operand: str, directive: Directive) -> tuple[str | None, str]:
+        """The path, if the file exists, and the name as written."""
+        name = HEADER_NAME.match(operand)
+        if name is None:
+            return None, operand
+        following = directive.kind == "include_next"
+        written = name[1] or name[2]
+        return self._environment.includes.find(
+            written, bool(name[1]), directive.file.path, following
+        ), written
+
+    def _exists(self, operand: str, directive: Directive) -> bool:
+        return self._find(operand, directive)[0] is not None
+
+    def _include(self, directive: Directive, operand: str) -> Iterator[Text]:
+        try:
+            file = self._open(directive, operand)
+        except (InputError, LimitError) as error:
+            reason = (
+                f"{os.path.basename(error.path)}: {error.message}" if isinstance(error, InputError) else error
+            )
+            self._unchecked(directive, f"this include was not read: {reason}")
+            self.table.note(HEADER_MISSING)
+            self.table.note(NAMES_UNSEEN)
+            return
+        if file is None or (file.guard and self.table.get(file.guard)) or self.table.get(ONCE + file.path):
+            return
+        file.included = True
+        self._depth += 1
+        if self.read_header is None or not file.path.endswith(HEADER_SUFFIXES):
+            self.files.append(file)
+            yield from self._parts(file.parts)
+        elif not self._replay(file):
+            self._record(file, self.read_header)
+        self._depth -= 1
+
+    def _open(self, directive: Directive, operand: str) -> ScannedFile | None:
+        if not operand.startswith(('"', "<")):
+            operand = spelling(list(Expander(self.table, directive.tokens)))
+        path, name = self._find(operand, directive)
+        if path is None:
+            self.table.note(NAMES_UNSEEN)
+            if not self.is_system(directive.file) and not is_standard_header(name):
+                self.table.note(HEADER_MISSING)
+            return None
+        if self._depth >= MAX_INCLUDE_DEPTH:
+            raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
+        if len(self.files) > MAX_INCLUDES:
+            raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
+        return self.library.scan(path)
+
+    def _replay(self, header: ScannedFile) -> bool:
+        table = self.table
+        for recording in self._environment.recordings.get(header, ()):
+            if recording.applies(table.macros) and (
+                not self.must_read or self.must_read.isdisjoint(recording.files)
+            ):
+                table.reads.update(recording.names)
+                table.writes += recording.writes
+                for macros in recording.writes:
+                    table.macros.update(macros)
+                self.files += recording.files
+                self.events += recording.events
+                return True
+        return False
+
+    def _record(self, header: ScannedFile, read: Callable[[Iterator[Text]], None]) -> None:
+        table = self.table
+        before, revision = table.macros.copy(), self.library.revision
+        writes, files, events = len(table.writes), len(self.files), len(self.events)
+        outer, table.reads = table.reads, {}
+        self.files.append(header)
+        read(self._parts(header.parts))
+        names, table.reads = table.reads, outer
+        outer.update(names)
+        if self.must_read is None and revision == self.library.revision:
+            macros = tuple(map(before.get, names))
+            recordings = self._environment.recordings.setdefault(header, [])
+            recordings.insert(
+                0, Recording(names, macros, table.writes[writes:], self.files[files:], self.events[events:])
+            )
+            del recordings[KEPT_RECORDINGS:]
+
+    def _unchecked(self, directive: Directive, reason: str) -> None:
+        self.events.append(Unchecked(directive.file.path, directive.line, reason))

@@ -1,0 +1,70 @@
+"""The builds to check a file under: from the settings first, then the database, then by guessing."""
+
+import os
+from dataclasses import replace
+from functools import cache
+
+from piclint.model.build import Build, CodeModel, Link, SearchPath
+from piclint.project.database import Command, Database, database_at, find_database
+from piclint.project.flags import build_from
+from piclint.project.settings import Settings
+from piclint.project.tree import Tree
+from piclint.targets import TARGETS
+
+
+class Project:
+    """The surroundings of one path that the user named."""
+
+    def __init__(self, folder: str, settings: Settings, databases: dict[str, Database]) -> None:
+        """`databases` holds those read already. Raises `InputError` for a broken one."""
+        self.tree = Tree(folder)
+        path = database_at(settings.database) if settings.database else find_database(folder)
+        if path is not None and path not in databases:
+            databases[path] = Database(path)
+        self.database = databases[path] if path else None
+        self._include_folders = cache(self.tree.include_folders)
+
+    def commands(self, path: str) -> list[Command]:
+        """How the build compiles this very file."""
+        return self.database.commands.get(path, []) if self.database else []
+
+    def builds(self, path: str, settings: Settings, command: Command | None, named: bool) -> tuple[Build, ...]:
+        """One for each target; none if the file lies in another machine's folder.
+
+        Raises `UnsupportedBuildError` or `InputError`.
+        """
+        command = command or (self.database.nearest(path) if self.database else None)
+        if command is not None:
+            build = build_from(command.words, command.folder)
+            return tuple(_settled(build, target, settings) for target in settings.targets or (build.target,))
+        allowed = self.tree.targets_for(os.path.dirname(path))
+        if allowed is None or (named and (settings.targets or not allowed)):
+            allowed = tuple(TARGETS)
+        assumed = frozenset(["link"] if settings.targets else ["link", "target"])
+        return tuple(
+            _settled(Build(target, assumed=assumed, search=self._guessed_search(target)), target, settings)
+            for target in settings.targets or TARGETS
+            if target in allowed
+        )
+
+    def _guessed_search(self, target: str) -> SearchPath:
+        return SearchPath(tree=self.tree.top, guessed=self._include_folders(target))
+
+
+@cache
+def _settled(build: Build, target: str, settings: Settings) -> Build:
+    """The build with what the user stated laid over it."""
+    code_model = settings.code_model or build.code_model
+    link = settings.link or (Link.EXE if settings.code_model is CodeModel.KERNEL else None)
+    return replace(
+        build,
+        target=target,
+        link=link or build.link,
+        assumed=build.assumed - {"link", "pic"} if link else build.assumed,
+        symbolic=settings.symbolic,
+        local_symbols=settings.local_symbols,
+        code_model=code_model,
+        oldest_gcc=settings.oldest_gcc or build.oldest_gcc,
+        macros=build.macros + settings.macros,
+        search=replace(build.search, user=settings.include_folders + build.search.user),
+    )

@@ -1,0 +1,91 @@
+"""Finds the source files under a folder."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from piclint.languages import language_of
+from piclint.model.source import InputError, decode
+from piclint.project.files import read_bytes
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+_NEVER_ENTERED = {".git", ".hg", ".svn", ".pc"}  # .pc holds quilt's copies of patched files
+
+
+class Patterns(NamedTuple):
+    """Lines of a .gitignore, and the folder that they are relative to."""
+
+    folder: str
+    spec: "GitIgnoreSpec"
+
+    def verdict(self, path: str) -> bool | None:
+        """Whether a path is left out, or None if no line speaks of it. A folder's path ends in a slash."""
+        return self.spec.check_file(path.removeprefix(os.path.join(self.folder, "")).lstrip("/")).include
+
+
+def patterns(folder: str, lines: Sequence[str]) -> list[Patterns]:
+    if not lines:
+        return []
+    from pathspec import GitIgnoreSpec  # slow to import
+
+    def is_valid(line: str) -> bool:  # git passes over the others too
+        try:
+            return bool(GitIgnoreSpec.from_lines([line]))
+        except ValueError:
+            return False
+
+    return [Patterns(folder, GitIgnoreSpec.from_lines(filter(is_valid, lines)))]
+
+
+def is_left_out(path: str, rules: Sequence[Patterns]) -> bool:
+    """Later patterns override earlier ones."""
+    return next((verdict for rule in reversed(rules) if (verdict := rule.verdict(path)) is not None), False)
+
+
+def repository_top(folder: str) -> str | None:
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def source_files(root: str, excludes: Sequence[Patterns], errors: list[InputError]) -> Iterator[str]:
+    """In name order, honouring .gitignore files. Linked folders are not entered, so there are no loops."""
+    above: list[Patterns] = []
+    top = repository_top(root) or root
+    folder = root
+    while folder != top:
+        folder = os.path.dirname(folder)
+        above = _gitignore(folder) + above
+    # Whoever names an ignored folder wants it checked.
+    return _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors)
+
+
+def _walk(folder: str, ignores: list[Patterns], excludes: Sequence[Patterns], errors: list[InputError]) -> Iterator[str]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        ignores = ignores + _gitignore(folder)
+    except (OSError, InputError) as error:
+        errors.append(error if isinstance(error, InputError) else InputError(folder, error.strerror or str(error)))
+        return
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if entry.name in _NEVER_ENTERED or not (is_folder or language_of(entry.name)):
+            continue
+        path = entry.path + "/" * is_folder
+        if is_left_out(path, ignores) or is_left_out(path, excludes):
+            continue
+        if is_folder:
+            yield from _walk(entry.path, ignores, excludes, errors)
+        elif os.path.isfile(path) if entry.is_symlink() else entry.is_file():
+            yield path
+
+
+def _gitignore(folder: str) -> list[Patterns]:
+    path = os.path.join(folder, ".gitignore")
+    if not os.path.isfile(path):
+        return []
+    return patterns(folder, decode(read_bytes(path)).removeprefix("\ufeff").splitlines())

@@ -1,0 +1,118 @@
+"""What a compiler's command line says about the build."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
+from piclint.targets import TARGETS, find_target
+
+_LAUNCHER = re.compile(r"ccache|sccache|distcc|icecc|env|nice|time|\w+=.*")
+_WITH_VALUE = ("-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-target", "-arch", "-I", "-D", "-U", "-x")
+# Their values could be taken for flags, or differ for every file.
+_SKIPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-mllvm", "-include-pch"}
+_PLAIN = ("-f", "-m", "-O", "-nostdinc")
+_NOT_ELF = re.compile(r"mingw|cygwin|msys|windows|win32|msvc|darwin|apple|macos|\bios|^(clang-)?cl(\.exe)?$")
+_LINKS = {
+    **dict.fromkeys(["-fPIC", "-fpic"], Link.SHARED),
+    **dict.fromkeys(["-fPIE", "-fpie"], Link.PIE),
+    **dict.fromkeys(["-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE"], Link.EXE),
+}
+_LANGUAGES = {"c": "c", "c-header": "c", "c++": "c++", "c++-header": "c++"}
+
+_Flags = tuple[tuple[str, str], ...]
+
+
+class UnsupportedBuildError(Exception):
+    """The unit is built for a machine or object format that piclint does not judge."""
+
+
+def build_from(words: Sequence[str], folder: str) -> Build:
+    """Raises `UnsupportedBuildError`."""
+    start = next((at for at, word in enumerate(words) if not _LAUNCHER.fullmatch(os.path.basename(word))), 0)
+    compiler = re.split(r"[/\\]", words[start])[-1] if words else "cc"
+    return _build(compiler, tuple(_flags(iter(words[start + 1 :]))), folder)
+
+
+def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """The flags that matter, each with its value."""
+    for word in words:
+        if word in _SKIPPED_WITH_VALUE:
+            next(words, None)
+        elif word.startswith(_PLAIN):
+            yield word, ""
+        elif word.startswith(_WITH_VALUE):
+            flag = next(flag for flag in _WITH_VALUE if word.startswith(flag))
+            yield flag, word[len(flag) :] or next(words, "")
+        elif word.startswith("--target"):
+            yield "-target", word.partition("=")[2] or next(words, "")
+        elif word.startswith("-Wp,"):
+            yield from _flags(iter(word.split(",")[1:]))
+
+
+@lru_cache(maxsize=1024)
+def _build(compiler: str, flags: _Flags, folder: str) -> Build:
+    def last(*prefixes: str) -> str:
+        return next((flag + value for flag, value in reversed(flags) if flag.startswith(prefixes)), "")
+
+    model = last("-mcmodel=").partition("=")[2]
+    link = Link.EXE if model == CodeModel.KERNEL else _link([flag for flag, _ in flags])
+    frame_pointer = last("-fomit-frame-pointer", "-fno-omit-frame-pointer")
+    return Build(
+        target=_target(compiler, last("-target").removeprefix("-target"), last("-m32", "-m64", "-mx32", "-m16"), flags),
+        link=link or Link.PIE,
+        assumed=frozenset(["link"] if link else ["link", "pic"]),
+        code_model=CodeModel(model) if model in list(CodeModel) else CodeModel.SMALL,
+        macros=tuple(macro for flag, value in flags for macro in macro_flag(flag, value)),
+        search=_search_path(flags, folder),
+        language=_LANGUAGES.get(last("-x")[2:], "c++" if "++" in compiler else None),
+        configured=True,
+        clang="clang" in compiler,
+        optimised=last("-O") not in ("", "-O0"),
+        frame_pointer=frame_pointer.startswith("-fno") if frame_pointer else None,
+        hidden_by_default=last("-fvisibility=") not in ("", "-fvisibility=default"),
+        machine_flags=tuple(flag for flag, _ in flags if flag.startswith("-m")),
+    )
+
+
+def macro_flag(flag: str, value: str) -> Macros:
+    name, equals, replacement = value.partition("=")
+    return ((name, None),) if flag == "-U" else ((name, replacement if equals else "1"),) if flag == "-D" else ()
+
+
+def _link(flags: list[str]) -> Link | None:
+    link = None
+    for flag in filter(_LINKS.__contains__, flags):
+        # Turning off PIE leaves an earlier -fPIC in force.
+        if not (link is Link.SHARED and flag.lower() == "-fno-pie"):
+            link = _LINKS[flag]
+    return link
+
+
+def _target(compiler: str, stated: str, width: str, flags: _Flags) -> str:
+    triplet = stated or (compiler if re.match(r"\w+(-\w+)+-(gcc|g\+\+|cc|c\+\+|clang|as\b)", compiler) else "")
+    if _NOT_ELF.search(triplet or compiler) or any(flag == "-arch" for flag, _ in flags):
+        raise UnsupportedBuildError("it is built for Windows or Darwin, and piclint judges ELF builds only")
+    machine = triplet.partition("-")[0] or os.uname().machine
+    target = find_target(machine)
+    if target is None or width == "-mx32" or "gnux32" in triplet:
+        raise UnsupportedBuildError(f"it is built for {'x32' if target else machine}, which piclint does not support")
+    if width and "x86" in target.words:
+        return TARGETS["x86-64" if width == "-m64" else "i386"].name
+    return target.name
+
+
+def _search_path(flags: _Flags, folder: str) -> SearchPath:
+    def paths(*wanted: str) -> tuple[str, ...]:
+        return tuple(os.path.realpath(os.path.join(folder, value)) for flag, value in flags if flag in wanted)
+
+    # A forced file is looked for in the working folder, and then like any other include.
+    forced = zip(paths("-include", "-imacros"), (v for f, v in flags if f in ("-include", "-imacros")), strict=True)
+    return SearchPath(
+        quoted=paths("-iquote"),
+        user=paths("-I"),
+        system=paths("-isystem", "-idirafter"),
+        standard=("-nostdinc", "") not in flags,
+        forced=tuple(path if os.path.isfile(path) else name for path, name in forced),
+    )
