@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from piclint.assembly import sections
+from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.arithmetic import evaluate
 from piclint.assembly.conditionals import Conditionals, decide
 from piclint.assembly.lines import Line, split_line, split_statements, without_comments
@@ -55,7 +55,7 @@ class Context:
     """What one statement leaves behind for the next, since the assembler reads them all as one file."""
 
     modes: frozenset[str]
-    sections: sections.Sections = field(default_factory=sections.Sections)
+    sections: Sections = field(default_factory=Sections)
     macros: Mapping[str, AssemblerMacro] = field(default_factory=dict)
     assignments: Mapping[str, Expression] = field(default_factory=dict)
 
@@ -232,7 +232,7 @@ class _Assembler:
         first, _, rest = (part.strip() for part in argument.partition(","))
         if word in self.target.data_sizes:
             self._data(line)
-        elif word in sections.DIRECTIVES:
+        elif word in SECTION_DIRECTIVES:
             self.sections = self.sections.after(word, argument)
         elif word in _ASSIGNMENTS and rest:
             self._assign(first, rest)

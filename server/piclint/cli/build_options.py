@@ -22,12 +22,24 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--oldest-gcc", type=_major_version, metavar="VERSION", help="the oldest GCC that must build the code"
     )
-    parser.add_argument("-p", dest="database", metavar="BUILD_DIR", help="the folder of compile_commands.json")
-    parser.add_argument("-D", type=_defined, metavar="NAME[=VALUE]", help="define a macro", dest="macros", action="append")
-    parser.add_argument("-U", type=_undefined, metavar="NAME", help="undefine a macro", dest="macros", action="append")
-    parser.add_argument("-I", dest="include", action="append", default=[], metavar="DIR", help="search for headers here")
     parser.add_argument(
-        "--exclude", action="append", default=[], metavar="PATTERN", help="leave out paths, written as in .gitignore"
+        "-p", dest="database", metavar="BUILD_DIR", help="the folder of compile_commands.json"
+    )
+    parser.add_argument(
+        "-D", type=_defined, metavar="NAME[=VALUE]", help="define a macro", dest="macros", action="append"
+    )
+    parser.add_argument(
+        "-U", type=_undefined, metavar="NAME", help="undefine a macro", dest="macros", action="append"
+    )
+    parser.add_argument(
+        "-I", dest="include", action="append", default=[], metavar="DIR", help="search for headers here"
+    )
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave out paths, written as in .gitignore",
     )
 
 

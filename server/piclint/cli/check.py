@@ -21,18 +21,28 @@ COLLECT_AFTER_OBJECTS = 200_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)")
+    parser.add_argument(
+        "paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)"
+    )
     add_build_options(parser)
     add_output_options(parser, FORMATS)
     parser.add_argument(
-        "-j", "--jobs", type=int, default=os.cpu_count() or 1, metavar="N", help="worker processes (default: one a core)"
+        "-j",
+        "--jobs",
+        type=int,
+        default=os.cpu_count() or 1,
+        metavar="N",
+        help="worker processes (default: one a core)",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     files = DiskFiles()
-    with progress_bar("file") as progress, closing(Workers(Checker(files), arguments.jobs, progress)) as workers:
+    with (
+        progress_bar("file") as progress,
+        closing(Workers(Checker(files), arguments.jobs, progress)) as workers,
+    ):
         report = SourceCheck(arguments.paths, settings_from(arguments), files, workers).run()
     write_report(arguments.format, report, files, sys.stdout)
     return conclude(report, arguments.fail_on)

@@ -72,7 +72,9 @@ class Checker:
             outcomes = {view.build.target: view.outcome(key, job.rules, setups[view]) for view in suited}
             if any(findings for findings, _ in outcomes.values()):
                 guessed = "target" in suited[0].build.assumed
-                result.findings += across_targets({target: each[0] for target, each in outcomes.items()}, guessed)
+                result.findings += across_targets(
+                    {target: each[0] for target, each in outcomes.items()}, guessed
+                )
             result.unchecked += [entry for _, entries in outcomes.values() for entry in entries]
         return result
 
@@ -96,12 +98,20 @@ def _plausible(views: list[View]) -> list[View]:
 
     def builds(view: View) -> bool:
         # A header's inline function that is never called does not reach the assembler.
-        own = (k for k, (s, r) in view.statements.items() if r.paths[-1] == view.path and not s.guesses and not s.unused)
+        own = (
+            k
+            for k, (s, r) in view.statements.items()
+            if r.paths[-1] == view.path and not s.guesses and not s.unused
+        )
         return all(view.statements[key][1].fit == best[key] for key in own)
 
     kept = [view for view in views if builds(view)]
-    covered = {key for view in kept for key, (_, reading) in view.statements.items() if reading.fit == best[key]}
-    return kept if covered >= {key for key, suits in best.items() if suits > Fit.UNREADABLE} and kept else views
+    covered = {
+        key for view in kept for key, (_, reading) in view.statements.items() if reading.fit == best[key]
+    }
+    return (
+        kept if covered >= {key for key, suits in best.items() if suits > Fit.UNREADABLE} and kept else views
+    )
 
 
 def _suited(key: int, holders: list[View], job: Job, result: Result) -> list[View]:

@@ -22,7 +22,9 @@ def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Ite
 def merge(findings: Iterable[Finding]) -> list[Finding]:
     """In the order of their places."""
     merged = map(_merged, _grouped(findings).values())
-    return sorted(merged, key=lambda finding: (finding.place.order if finding.place else ("", 0, 0), finding.rule))
+    return sorted(
+        merged, key=lambda finding: (finding.place.order if finding.place else ("", 0, 0), finding.rule)
+    )
 
 
 def _grouped(findings: Iterable[Finding]) -> dict[object, list[Finding]]:
@@ -33,7 +35,9 @@ def _grouped(findings: Iterable[Finding]) -> dict[object, list[Finding]]:
 
 
 def _merged(group: list[Finding]) -> Finding:
-    most_certain = min(group, key=lambda finding: (finding.severity is not Severity.ERROR, len(finding.conditions)))
+    most_certain = min(
+        group, key=lambda finding: (finding.severity is not Severity.ERROR, len(finding.conditions))
+    )
     targets = _in_order({target for finding in group for target in finding.targets})
     return most_certain if targets == most_certain.targets else replace(most_certain, targets=targets)
 

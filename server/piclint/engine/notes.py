@@ -15,7 +15,7 @@ def notes(plan: Plan, results: Mapping[Job, Result], unread: int) -> Iterator[st
     if builds:
         yield _build_note([build for build in builds if build.target in used] or list(builds), plan)
     if any(result.guessed for result in results.values()):
-        yield "Some macros were guessed, for want of a header or of compiler flags; -p, -I or -D settles them."
+        yield "Some macros were guessed, for want of a header or of flags; -p, -I or -D settles them."
     checked = set().union(*(result.checked for result in results.values()))
     foreign = len(set().union(*(result.foreign for result in results.values())) - checked)
     elsewhere = len(plan.elsewhere & plan.sources.keys())
@@ -24,13 +24,17 @@ def notes(plan: Plan, results: Mapping[Job, Result], unread: int) -> Iterator[st
         "{} file{} in other machines' folders": elsewhere,
         "{} file{} that the build does not use": unread - elsewhere,
     }
-    parts = [text.format(f"{count:,}", "s" * (count != 1)) for text, count in passed_over.items() if count > 0]
+    parts = [
+        text.format(f"{count:,}", "s" * (count != 1)) for text, count in passed_over.items() if count > 0
+    ]
     if parts:
         yield f"Passed over {_listed(parts)}."
 
 
 def _build_note(builds: list[Build], plan: Plan) -> str:
-    database = _listed(os.path.relpath(path) if path.startswith(os.getcwd()) else path for path in plan.databases)
+    database = _listed(
+        os.path.relpath(path) if path.startswith(os.getcwd()) else path for path in plan.databases
+    )
     targets = _listed(name for name in TARGETS if any(build.target == name for build in builds))
     if any("target" in build.assumed for build in builds):
         targets += " (guessed; state it with --target)"

@@ -53,7 +53,8 @@ class Plan:
         if rules is None:
             rules = tuple(name for name, rule in RULES.items() if rule.default)
         jobs: dict[Job, None] = {}
-        for command in source.project.commands(path) or [None]:
+        commands: Sequence[Command | None] = source.project.commands(path)
+        for command in commands or [None]:
             try:
                 builds = source.project.builds(path, self._settings, command, source.named)
             except UnsupportedBuildError as error:
@@ -80,7 +81,9 @@ class Plan:
             message = "not a regular file" if os.path.exists(path) else "No such file or directory"
             self._report.errors.append(InputError(path, message))
         elif language_of(path) is None:
-            self._report.unchecked.append(Unchecked(path, None, "its suffix is not that of a language piclint reads"))
+            self._report.unchecked.append(
+                Unchecked(path, None, "its suffix is not that of a language piclint reads")
+            )
         else:
             self.sources[path] = Source(self._project(os.path.dirname(path)), named=True)
 

@@ -37,7 +37,9 @@ class Reading:
     def names(self) -> set[str]:
         """Those that the unit may have to be asked about."""
         values = [value for item in self.listing.items if isinstance(item, Data) for value in item.values]
-        arguments = [a for item in self.listing.items if isinstance(item, Instruction) for a in item.arguments]
+        arguments = [
+            a for item in self.listing.items if isinstance(item, Instruction) for a in item.arguments
+        ]
         found = (leaf for value in (*values, *map(expression_of, arguments)) for leaf in leaves(value))
         return {leaf.text for leaf in found if isinstance(leaf, Name) and not is_private_label(leaf.text)}
 

@@ -34,7 +34,14 @@ class SourceCheck:
 
     def run(self) -> Report:
         sources = self.plan.sources
-        self._check([job for path, source in sources.items() if self._is_unit(path, source) for job in self.plan.jobs(path, source)])
+        self._check(
+            [
+                job
+                for path, source in sources.items()
+                if self._is_unit(path, source)
+                for job in self.plan.jobs(path, source)
+            ]
+        )
         self._check_in_context()
         self._check_alone()
         self._try_other_guesses()
@@ -82,7 +89,9 @@ class SourceCheck:
         done = self._included | {job.path for job in self.results} | {u.path for u in self.report.unchecked}
         jobs = []
         for path, source in self.plan.sources.items():
-            if path not in done and (source.named or not (source.project.database or self._in_dead_branch(path))):
+            if path not in done and (
+                source.named or not (source.project.database or self._in_dead_branch(path))
+            ):
                 jobs += self.plan.jobs(path, source)
         self._check(jobs)
 

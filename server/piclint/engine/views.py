@@ -18,12 +18,16 @@ from piclint.targets import TARGETS
 
 
 class View:
-    def __init__(self, path: str, build: Build, unit: Unit, readings: Readings, vary: Callable[[Macros], "View"]) -> None:
+    def __init__(
+        self, path: str, build: Build, unit: Unit, readings: Readings, vary: Callable[[Macros], "View"]
+    ) -> None:
         """`vary` reads the same unit with further macros."""
         self.path = path
         self.build = build
         self.unit = unit
-        self.statements = {key: (statement, reading) for key, statement, reading in readings.of(unit.statements, build)}
+        self.statements = {
+            key: (statement, reading) for key, statement, reading in readings.of(unit.statements, build)
+        }
         self._vary = vary
         self._variants: dict[Macros, View] = {}
 
@@ -42,7 +46,15 @@ class View:
 
         statement, reading = self.statements[key]
         target = TARGETS[self.build.target]
-        return Site(statement, reading.listing, self.build, target, self.symbols, self.unit.header_missing, counterpart)
+        return Site(
+            statement,
+            reading.listing,
+            self.build,
+            target,
+            self.symbols,
+            self.unit.header_missing,
+            counterpart,
+        )
 
     def outcome(self, key: int, rules: tuple[str, ...], setup: int) -> Outcome:
         """`setup` stands for the build and the rules."""

@@ -19,7 +19,9 @@ _checker: Checker  # a worker's own
 
 
 class Workers:
-    def __init__(self, checker: Checker, count: int = 1, progress: Callable[[int, int], None] | None = None) -> None:
+    def __init__(
+        self, checker: Checker, count: int = 1, progress: Callable[[int, int], None] | None = None
+    ) -> None:
         self._checker = checker
         self._count = count
         self._progress = progress
@@ -46,7 +48,9 @@ class Workers:
         from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor  # slow to import
         from multiprocessing import get_context
 
-        self._pool = self._pool or ProcessPoolExecutor(count, get_context("fork"), _start_worker, (self._checker,))
+        self._pool = self._pool or ProcessPoolExecutor(
+            count, get_context("fork"), _start_worker, (self._checker,)
+        )
         done = 0
         try:
             for result in self._pool.map(_run_in_worker, jobs, chunksize=BATCH):
@@ -54,7 +58,9 @@ class Workers:
                 yield result
         except BrokenProcessPool:
             self.close()
-            message = f"a worker process was killed, so this and {len(jobs) - done - 1} more files were not checked"
+            message = (
+                f"a worker process was killed, so this and {len(jobs) - done - 1} more files were not checked"
+            )
             yield Result(errors=[InputError(jobs[done].path, message)])
             yield from (Result() for _ in jobs[done + 1 :])
 

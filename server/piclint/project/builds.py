@@ -28,7 +28,9 @@ class Project:
         """How the build compiles this very file."""
         return self.database.commands.get(path, []) if self.database else []
 
-    def builds(self, path: str, settings: Settings, command: Command | None, named: bool) -> tuple[Build, ...]:
+    def builds(
+        self, path: str, settings: Settings, command: Command | None, named: bool
+    ) -> tuple[Build, ...]:
         """One for each target; none if the file lies in another machine's folder.
 
         Raises `UnsupportedBuildError` or `InputError`.

@@ -10,7 +10,7 @@ from typing import Any
 
 from piclint.model.source import InputError, LimitError, decode
 from piclint.preprocessor.includes import canonical
-from piclint.project.files import read_bytes
+from piclint.project.files import nearness, read_bytes
 
 FILE_NAME = "compile_commands.json"
 MAX_DATABASE_BYTES = 2**30
@@ -33,7 +33,9 @@ class Command:
             words = _split(self.written) if isinstance(self.written, str) else self.written
             return list(self._expanded(words, 0))
         except ValueError as error:
-            raise InputError(self.database, f"the command for {self.path} cannot be split: {error}") from error
+            raise InputError(
+                self.database, f"the command for {self.path} cannot be split: {error}"
+            ) from error
 
     def _expanded(self, words: list[str], depth: int) -> Iterator[str]:
         for word in words:
@@ -71,16 +73,18 @@ class Database:
         written = fields.get("arguments") or fields.get("command")
         words = written if isinstance(written, list) else [written]
         if not all(isinstance(value, str) and "\0" not in value for value in (folder, file, *words)):
-            raise InputError(self.path, f"entry {number} needs `directory`, `file`, and `command` or `arguments`")
+            raise InputError(
+                self.path, f"entry {number} needs `directory`, `file`, and `command` or `arguments`"
+            )
         folder = os.path.join(os.path.dirname(self.path), str(folder))
         return Command(canonical(os.path.join(folder, str(file))), folder, written or "", self.path)
 
     def nearest(self, path: str) -> Command | None:
-        """For a file that the build does not compile: the command of its closest neighbour of the same kind."""
+        """For a file that the build does not compile: the command of its closest neighbour."""
         suffix = os.path.splitext(path)[1].replace(".h", ".c")
 
         def closeness(other: str) -> tuple[bool, int]:
-            return other.endswith(suffix), len(os.path.commonprefix([path, other]))
+            return other.endswith(suffix), nearness(path, other)
 
         return self.commands[max(self.commands, key=closeness)][0] if self.commands else None
 

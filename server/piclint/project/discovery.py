@@ -64,12 +64,16 @@ def source_files(root: str, excludes: Sequence[Patterns], errors: list[InputErro
     return _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors)
 
 
-def _walk(folder: str, ignores: list[Patterns], excludes: Sequence[Patterns], errors: list[InputError]) -> Iterator[str]:
+def _walk(
+    folder: str, ignores: list[Patterns], excludes: Sequence[Patterns], errors: list[InputError]
+) -> Iterator[str]:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         ignores = ignores + _gitignore(folder)
     except (OSError, InputError) as error:
-        errors.append(error if isinstance(error, InputError) else InputError(folder, error.strerror or str(error)))
+        errors.append(
+            error if isinstance(error, InputError) else InputError(folder, error.strerror or str(error))
+        )
         return
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)

@@ -37,3 +37,8 @@ def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
             return file.read()
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
+
+
+def nearness(path: str, other: str) -> int:
+    """Larger for a file in a closer folder, and within a folder for a more similar name."""
+    return len(os.path.commonprefix([path, other]))  # noqa: RUF071

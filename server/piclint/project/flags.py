@@ -9,7 +9,19 @@ from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
 from piclint.targets import TARGETS, find_target
 
 _LAUNCHER = re.compile(r"ccache|sccache|distcc|icecc|env|nice|time|\w+=.*")
-_WITH_VALUE = ("-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-target", "-arch", "-I", "-D", "-U", "-x")
+_WITH_VALUE = (
+    "-isystem",
+    "-idirafter",
+    "-iquote",
+    "-include",
+    "-imacros",
+    "-target",
+    "-arch",
+    "-I",
+    "-D",
+    "-U",
+    "-x",
+)
 # Their values could be taken for flags, or differ for every file.
 _SKIPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-mllvm", "-include-pch"}
 _PLAIN = ("-f", "-m", "-O", "-nostdinc")
@@ -60,7 +72,9 @@ def _build(compiler: str, flags: _Flags, folder: str) -> Build:
     link = Link.EXE if model == CodeModel.KERNEL else _link([flag for flag, _ in flags])
     frame_pointer = last("-fomit-frame-pointer", "-fno-omit-frame-pointer")
     return Build(
-        target=_target(compiler, last("-target").removeprefix("-target"), last("-m32", "-m64", "-mx32", "-m16"), flags),
+        target=_target(
+            compiler, last("-target").removeprefix("-target"), last("-m32", "-m64", "-mx32", "-m16"), flags
+        ),
         link=link or Link.PIE,
         assumed=frozenset(["link"] if link else ["link", "pic"]),
         code_model=CodeModel(model) if model in list(CodeModel) else CodeModel.SMALL,
@@ -78,7 +92,9 @@ def _build(compiler: str, flags: _Flags, folder: str) -> Build:
 
 def macro_flag(flag: str, value: str) -> Macros:
     name, equals, replacement = value.partition("=")
-    return ((name, None),) if flag == "-U" else ((name, replacement if equals else "1"),) if flag == "-D" else ()
+    return (
+        ((name, None),) if flag == "-U" else ((name, replacement if equals else "1"),) if flag == "-D" else ()
+    )
 
 
 def _link(flags: list[str]) -> Link | None:
@@ -91,13 +107,17 @@ def _link(flags: list[str]) -> Link | None:
 
 
 def _target(compiler: str, stated: str, width: str, flags: _Flags) -> str:
-    triplet = stated or (compiler if re.match(r"\w+(-\w+)+-(gcc|g\+\+|cc|c\+\+|clang|as\b)", compiler) else "")
+    triplet = stated or (
+        compiler if re.match(r"\w+(-\w+)+-(gcc|g\+\+|cc|c\+\+|clang|as\b)", compiler) else ""
+    )
     if _NOT_ELF.search(triplet or compiler) or any(flag == "-arch" for flag, _ in flags):
         raise UnsupportedBuildError("it is built for Windows or Darwin, and piclint judges ELF builds only")
     machine = triplet.partition("-")[0] or os.uname().machine
     target = find_target(machine)
     if target is None or width == "-mx32" or "gnux32" in triplet:
-        raise UnsupportedBuildError(f"it is built for {'x32' if target else machine}, which piclint does not support")
+        raise UnsupportedBuildError(
+            f"it is built for {'x32' if target else machine}, which piclint does not support"
+        )
     if width and "x86" in target.words:
         return TARGETS["x86-64" if width == "-m64" else "i386"].name
     return target.name
@@ -108,7 +128,9 @@ def _search_path(flags: _Flags, folder: str) -> SearchPath:
         return tuple(os.path.realpath(os.path.join(folder, value)) for flag, value in flags if flag in wanted)
 
     # A forced file is looked for in the working folder, and then like any other include.
-    forced = zip(paths("-include", "-imacros"), (v for f, v in flags if f in ("-include", "-imacros")), strict=True)
+    forced = zip(
+        paths("-include", "-imacros"), (v for f, v in flags if f in ("-include", "-imacros")), strict=True
+    )
     return SearchPath(
         quoted=paths("-iquote"),
         user=paths("-I"),

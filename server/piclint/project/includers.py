@@ -11,6 +11,7 @@ from piclint.languages import is_fragment, language_of
 from piclint.model.source import Files, InputError, LimitError
 from piclint.project.builds import Project
 from piclint.project.discovery import source_files
+from piclint.project.files import nearness
 
 MAX_INCLUDERS = 8
 MAX_FILES_READ = 5_000  # for one file, nearest first
@@ -29,7 +30,7 @@ class Includers:
     def units_including(self, path: str) -> list[str]:
         # Nearly every .c file is a unit, so only its neighbours are searched.
         candidates = self._all_files if is_fragment(path) else list(_neighbours(path))
-        nearest = sorted(candidates, key=lambda other: -len(os.path.commonprefix([path, other])))
+        nearest = sorted(candidates, key=lambda other: -nearness(path, other))
         return list(islice(self._units(path, nearest[:MAX_FILES_READ]), MAX_INCLUDERS))
 
     def _units(self, path: str, candidates: list[str]) -> Iterator[str]:
@@ -45,7 +46,9 @@ class Includers:
     @cached_property
     def _all_files(self) -> list[str]:
         database = self._project.database
-        return sorted({*source_files(self._project.tree.top, [], []), *(database.commands if database else ())})
+        return sorted(
+            {*source_files(self._project.tree.top, [], []), *(database.commands if database else ())}
+        )
 
     def _included_names(self, path: str) -> frozenset[str]:
         if path not in self._names:

@@ -23,7 +23,7 @@ class Tree:
         self.top = repository_top(given) or (here if inside else given)
 
     def targets_for(self, folder: str) -> tuple[str, ...] | None:
-        """The targets that a folder's name allows: none if it is another machine's, None if it says nothing."""
+        """The targets that a folder's name allows: () for another machine's, None if it says nothing."""
         allowed = None
         names = folder.removeprefix(self.top).lower().replace("-", "_").split("/")
         for before, name in zip(["", *names], names, strict=False):
@@ -50,8 +50,14 @@ class Tree:
         queue = [(self.top, 0)]
         for folder, depth in queue:
             yield folder
-            if depth < MAX_INCLUDE_FOLDER_DEPTH and len(queue) < MAX_FOLDERS_SEARCHED and os.access(folder, os.R_OK):
-                inner = (e.path for e in os.scandir(folder) if e.is_dir(follow_symlinks=False) and e.name[0] != ".")
+            if (
+                depth < MAX_INCLUDE_FOLDER_DEPTH
+                and len(queue) < MAX_FOLDERS_SEARCHED
+                and os.access(folder, os.R_OK)
+            ):
+                inner = (
+                    e.path for e in os.scandir(folder) if e.is_dir(follow_symlinks=False) and e.name[0] != "."
+                )
                 queue += [(path, depth + 1) for path in sorted(inner)]
 
 

@@ -77,7 +77,7 @@ def _initialiser(tokens: list[Token]) -> int:
 
 
 def _unqualified(tokens: list[Token]) -> tuple[list[Token], list[str]]:
-    """Take `a::b::` off names. Returns the qualifier of the declared name, which is the last outside brackets."""
+    """Take `a::b::` off names, and give that of the declared name, which is the last outside brackets."""
     kept: list[Token] = []
     qualifier: list[str] = []
     for position, token in enumerate(tokens):
