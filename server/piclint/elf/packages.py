@@ -22,7 +22,7 @@ from piclint.model.source import LimitError, decode
 
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_MEMBERS = 500_000
-MAX_HEADER_BYTES = 64 * 2**20  # a member's header, an RPM's header, a zip file's directory
+MAX_HEADER_BYTES = 32 * 2**20  # a member's header, an RPM's header, a zip file's directory
 _TOO_LARGE = f"the package unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB"
 _CHUNK_BYTES = 2**20
 _CPIO_HEADER_BYTES = 110
