@@ -13,6 +13,8 @@ Command = Sequence[str | os.PathLike[str]]
 
 # The installed command, beside the interpreter that runs the benchmark.
 PICLINT = str(Path(sys.executable).with_name("piclint"))
+# An installed package has its bytecode, so a checkout is allowed to write its own.
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,9 @@ def compare(title: str, ours: Cost, peer_name: str, peer: Cost, *, at_most: floa
 def _run(command: Command, cwd: str | Path | None, statuses: Container[int]) -> Cost:
     with TemporaryFile() as complaints:
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=complaints)
+        process = subprocess.Popen(
+            command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=complaints, env=_ENVIRONMENT
+        )
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

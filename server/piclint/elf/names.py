@@ -1,6 +1,7 @@
 """Which symbol an address lies in. A symbol that is merely near gives no name."""
 
 from bisect import bisect_right
+from itertools import accumulate
 from typing import NamedTuple
 
 from piclint.elf import layout as elf
@@ -34,6 +35,7 @@ class AddressNames:
         self._is_object = image.type == elf.ET_REL
         self._named = sorted(self._place(entry) for entry in symbols if self._names_a_place(entry))
         self._starts = [named.start for named in self._named]
+        self._reach = list(accumulate((named.start + named.entry.size for named in self._named), max))
 
     def symbol_at(self, address: int) -> str | None:
         # In a linked file, what follows a label may be another unit's nameless constants.
@@ -54,11 +56,13 @@ class AddressNames:
     def _find(self, address: int, *, labels_extend: bool) -> SymbolEntry | None:
         """A label has no size. With `labels_extend` it reaches to the next symbol or its section's end."""
         end = bisect_right(self._starts, address)
+        if not end or (address >= self._reach[end - 1] and self._named[end - 1].entry.size):
+            return None
         before = self._named[max(end - _NESTING, 0) : end]
         for named in reversed(before):
             if address < named.start + named.entry.size:
                 return named.entry
-        if not before or before[-1].entry.size:
+        if before[-1].entry.size:
             return None
         start, _, label = before[-1]
         section = self._image.section(label.section)

@@ -20,7 +20,7 @@ def write(report: BinaryReport, files: Files, out: TextIO) -> None:
     write_code_models(report, out)
     shortened = False
     members: Counter[str] = Counter()
-    for findings in _grouped(report.findings, _file_name):
+    for findings in _grouped(report.findings, _file):
         groups = sorted(_grouped(findings, _fault), key=lambda group: (group[0].severity, -len(group)))
         lines = _file_lines(findings, groups, files)
         assert findings[0].binary is not None
@@ -67,9 +67,9 @@ def _grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) ->
     return list(groups.values())
 
 
-def _file_name(finding: Finding) -> str:
+def _file(finding: Finding) -> Hashable:
     assert finding.binary is not None
-    return _binary_name(finding.binary)
+    return finding.binary.binary, finding.binary.member
 
 
 def _binary_name(place: BinaryPlace) -> str:
@@ -89,7 +89,8 @@ def _file_lines(findings: list[Finding], groups: list[list[Finding]], files: Fil
     count = sum(finding.relocation is not None for finding in findings)
     noun = "text relocation" if findings[0].rule == "text-relocation" else "faulty relocation"
     facts = [*findings[0].targets, *([counted(count, noun)] if count else [])]
-    yield f"{bold(_file_name(findings[0]))}: {', '.join(facts)}"
+    assert findings[0].binary is not None
+    yield f"{bold(_binary_name(findings[0].binary))}: {', '.join(facts)}"
     shown, rest = groups[:MAX_SYMBOLS], groups[MAX_SYMBOLS:]
     for group in shown:
         yield from _group_lines(group, files)

@@ -1,6 +1,7 @@
 """Text relocations in shared libraries, plugins and programs."""
 
 from contextlib import ExitStack
+from functools import cache
 from typing import NamedTuple
 
 from piclint.elf import layout as elf
@@ -108,6 +109,7 @@ class _Explainer:
         else:
             self._names = AddressNames(file.image, file.image.symbols(elf.SHT_DYNSYM), exports_only=True)
         self._image = debug if debug.sections else file.image
+        self._words = cache(self._word)
         self._section: SectionHeader | None = None
 
     def site(self, entry: RelocationEntry, origins: Origins) -> Site:
@@ -120,27 +122,34 @@ class _Explainer:
         target = self._file.image.target
         name = self._type_name(entry)
         symbol = self._symbol(entry, name)
-        section = self._section_at(entry.offset)
-        section_name = self._image.section_name(section) if section else None
-        is_data = section is not None and not section.flags & elf.SHF_EXECINSTR
-        subject = f"the address of `{symbol}`" if symbol else "an address"
-        message = f"the loader must write {subject} into read-only {section_name or 'memory'}"
-        if not elf.marks_text_relocations(self._file.tags):
-            message += ", and will crash, since the file is not marked TEXTREL"
+        section_name, message, advice = self._words(name, symbol, self._section_at(entry.offset), cause)
         return Finding(
             RULE,
             Severity.ERROR,
-            cause.explain(message),
+            message,
             site.place,
             symbol,
             targets=(target,) if target else (),
             link=self._link,
-            help=cause.advice(wording.rewrite(_likely_rule(name, is_data), target, self._link), self._link),
+            help=advice,
             relocation=name,
             binary=BinaryPlace(
                 self._binary.path, self._binary.member, section_name, entry.offset, site.function
             ),
         )
+
+    def _word(
+        self, type_name: str, symbol: str | None, section: SectionHeader | None, cause: Cause
+    ) -> tuple[str | None, str, str]:
+        """The section's name, the message and the advice, which thousands of relocations share."""
+        section_name = self._image.section_name(section) if section else None
+        subject = f"the address of `{symbol}`" if symbol else "an address"
+        message = f"the loader must write {subject} into read-only {section_name or 'memory'}"
+        if not elf.marks_text_relocations(self._file.tags):
+            message += ", and will crash, since the file is not marked TEXTREL"
+        rule = _likely_rule(type_name, is_data=section is not None and not section.flags & elf.SHF_EXECINSTR)
+        rewrite = wording.rewrite(rule, self._file.image.target, self._link)
+        return section_name, cause.explain(message), cause.advice(rewrite, self._link)
 
     def _type_name(self, entry: RelocationEntry) -> str:
         if entry.type != RELR_TYPE:
