@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from piclint.cli.main import main
+from support.snippets import reported, split_files, take_markers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -54,3 +55,26 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def expect(piclint, write):
+    """Checks a snippet's folder, asserts that exactly its markers are reported, and returns the JSON.
+
+    `expect(snippet, "--target i386")`. With `rules`, the findings of other rules are left aside.
+    """
+
+    def check(snippet, options="", name="a.c", rules=None):
+        expected = []
+        for path, marked in split_files(snippet, name).items():
+            text, markers = take_markers(path, marked)
+            write(path, text)
+            expected += markers
+        outcome = piclint("check", "--format", "json", *options.split())
+        assert outcome.status in (0, 1), outcome.err
+        report = outcome.json
+        relevant = [finding for finding in report["findings"] if rules is None or finding["rule"] in rules]
+        assert sorted(reported(report | {"findings": relevant})) == sorted(expected), outcome.out
+        return report
+
+    return check

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.arithmetic import evaluate
 from piclint.assembly.conditionals import Conditionals, decide
 from piclint.assembly.lines import Line, split_line, split_statements, without_comments
 from piclint.assembly.macros import AssemblerMacro, argument_extents, define_macro, fill, unquoted
 from piclint.assembly.placeholders import basic_refusal, substitute
+from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
 from piclint.model.assembly import (
     Argument,

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 from piclint.model.symbols import Section
 
 TEXT = Section(".text")
-SECTION_DIRECTIVES = {".text", ".data", ".bss", ".section", ".pushsection", ".popsection", ".previous", ".subsection"}
+SECTION_DIRECTIVES = {
+    ".text",
+    ".data",
+    ".bss",
+    ".section",
+    ".pushsection",
+    ".popsection",
+    ".previous",
+    ".subsection",
+}
 
 _ARGUMENTS = re.compile(r'\s*(?:"([^"]*)"|([^\s,]+))(?:\s*,\s*\d+)?(?:\s*,\s*"([^"]*)")?')
 # The assembler knows the flags of these by name.
