@@ -3,6 +3,7 @@
 import argparse
 import gc
 import os
+import shlex
 import sys
 from contextlib import closing
 
@@ -27,6 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
     add_output_options(parser, FORMATS)
     parser.add_argument(
+        "--confirm", action="store_true", help="compile each unit with asm, and compare its object"
+    )
+    parser.add_argument(
+        "--cc", type=shlex.split, default=[], metavar="COMMAND", help="the compiler for --confirm"
+    )
+    parser.add_argument(
         "-j",
         "--jobs",
         type=int,
@@ -39,10 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     files = DiskFiles()
+    cc = arguments.cc if arguments.confirm else None
     with (
         progress_bar("file") as progress,
         closing(Workers(Checker(files), arguments.jobs, progress)) as workers,
     ):
-        report = SourceCheck(arguments.paths, settings_from(arguments), files, workers).run()
+        report = SourceCheck(arguments.paths, settings_from(arguments), files, workers, cc).run()
     write_report(arguments.format, report, files, sys.stdout)
     return conclude(report, arguments.fail_on)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from piclint.engine.jobs import Job, Result
+from piclint.engine.jobs import Compile, Job, Result
 from piclint.engine.merging import merge
 from piclint.engine.notes import notes
 from piclint.engine.plan import Plan, Source
@@ -22,9 +22,20 @@ MAX_GUESS_ROUNDS = 12
 
 
 class SourceCheck:
-    def __init__(self, paths: Sequence[str], settings: Settings, files: Files, workers: Workers) -> None:
-        """Raises `InputError` for a broken database."""
-        self.report = Report()
+    def __init__(
+        self,
+        paths: Sequence[str],
+        settings: Settings,
+        files: Files,
+        workers: Workers,
+        cc: Sequence[str] | None = None,
+    ) -> None:
+        """With `cc`, findings are confirmed by that compiler, or if it is empty by each unit's own.
+
+        Raises `InputError` for a broken database.
+        """
+        self.report = Report(confirmed=cc is not None)
+        self._cc = cc
         self.plan = Plan(paths, settings, files, self.report)
         self.results: dict[Job, Result] = {}
         self._files = files
@@ -53,7 +64,7 @@ class SourceCheck:
         return not is_fragment(path)
 
     def _check(self, jobs: list[Job]) -> None:
-        for job, result in self._workers.run(jobs):
+        for job, result in self._workers.run([self._with_compiler(job) for job in jobs]):
             self.results[job] = result
             if job.path in self._included and not job.assumptions and not self._is_compiled(job.path):
                 continue
@@ -61,6 +72,13 @@ class SourceCheck:
             self._included |= result.included - {job.path}
             self._mentioned |= result.mentioned
             result.included, result.mentioned = set(), set()
+
+    def _with_compiler(self, job: Job) -> Job:
+        if self._cc is None or job.compile is not None:
+            return job
+        command = self.plan.commands.get(job)
+        own = (tuple(command.words), command.folder) if command else ()
+        return replace(job, compile=Compile(tuple(self._cc), *own))
 
     def _is_compiled(self, path: str) -> bool:
         source = self.plan.sources.get(path)

@@ -12,7 +12,10 @@ SPLICE = r"\\[ \t]*\n"
 COMMENT = rf"/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?|//[^\n\\]*(?:(?:{SPLICE}|\\)[^\n\\]*)*"
 # A string that is not closed ends with its line, so that half-typed code spoils nothing after it.
 STRING = rf'"[^"\\\n]*(?:(?:{SPLICE}|\\.)[^"\\\n]*)*"?'
-RAW_STRING = r'(?<=R)"(?P<delimiter>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
+RAW_STRING = (
+    r'"(?:(?<=\bR")|(?<=\b[uUL]R")|(?<=\bu8R"))'
+    r'(?P<delimiter>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
+)
 CHARACTER = r"'(?:[^'\\\n]|\\.){1,10}'"
 BLANK = rf"(?:\s+|{SPLICE}|{COMMENT})*"
 _SPLICES = re.compile(SPLICE)
