@@ -14,11 +14,11 @@ WRITING_FLAGS = {
         -fprofile-note=a.gcno -fdump-tree-optimized=dump.txt -fopt-info-all=opt.txt -fstack-usage
         -aux-info aux.txt -dumpdir dumps- -Wa,-adhln=a.lst,--noexecstack -Wa,--MD,as.d -time=time.txt
         -ffile-prefix-map=/=/elsewhere/ -Xassembler -al=b.lst -fsave-optimization-record -g0 -Werror
-        -Wmissing-prototypes @more.rsp""",
+        -Wmissing-prototypes""",
     "clang": """-MMD -MFa.d -MJ entry.json -save-temps -gsplit-dwarf --coverage -flto=thin -save-stats
         -ftime-trace=trace.json --serialize-diagnostics a.dia -foptimization-record-file=a.yaml
         -fdebug-compilation-dir . -Xclang -dependency-file -Xclang x.d -Xclang -MT -Xclang x
-        -fproc-stat-report=stat.csv @more.rsp""",
+        -fproc-stat-report=stat.csv""",
 }
 
 
@@ -42,7 +42,6 @@ def source(write):
 @pytest.mark.parametrize("cc", WRITING_FLAGS)
 def test_the_build_tree_is_not_touched(tmp_path, write, source, cc, monkeypatch):
     write("build/a.o", "the user's own object")
-    write("build/more.rsp", "-MD -MF 'from response.d' -oother.o")
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     monkeypatch.setenv("DEPENDENCIES_OUTPUT", str(tmp_path / "environment.d"))
     words = [need("ccache"), *compiler(cc, "i386"), "-fPIC", *WRITING_FLAGS[cc].split()]

@@ -1,193 +1,138 @@
-"""`check --confirm`: puts a unit's findings to the compiler.
+"""`check --confirm`: puts the findings of a finished check to the compiler."""
 
-The two checkers may name different rules for one fault, so they are matched by symbol and place.
-"""
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
-import os
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import NamedTuple
-
-from piclint.engine.compiling import Compiled, Recipe
+from piclint.engine.checker import Checker
+from piclint.engine.compiling import Recipe
+from piclint.engine.jobs import Job
+from piclint.engine.matching import Compared, Comparison, can_be_shown
+from piclint.engine.merging import merge
+from piclint.engine.sources import SourceCheck
+from piclint.model.build import Build
 from piclint.model.findings import Confirmation, Finding, Unchecked
-from piclint.model.source import Place
-from piclint.model.statement import Form, Statement
-from piclint.model.symbols import Kind
-from piclint.targets.relocations import relocation_table
-from piclint.toolchain.commands import CompileError
+from piclint.model.source import InputError, LimitError
+from piclint.model.statement import Statement
+from piclint.toolchain.commands import Command
+from piclint.toolchain.compiler import stop_compilers
 
-_LINKER_RULES = ("absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer")
-# Rules of which only some faults reach the linker. A broken sequence or a misused slot links cleanly.
-_PARTLY_LINKER_RULES = ("tls-model", "got-misuse")
-_DROPPED_STATIC = "dropped-static"
-_FAULTY_KINDS = (Kind.TLS_LOCAL_EXEC, Kind.TLS_INITIAL_EXEC_ABSOLUTE, Kind.GOT_SLOT_ABSOLUTE)
-_STRENGTH = (
+# One place may be reached from several statements, units and targets. The last of these to occur counts:
+# code that one unit drops may be a fault in another that did not build.
+_RANKING = (
     None,
-    Confirmation.NOT_BUILT,
     Confirmation.NOT_EMITTED,
+    Confirmation.NOT_BUILT,
     Confirmation.REFUTED,
     Confirmation.CONFIRMED,
 )
 
 
-class Confirmed(NamedTuple):
-    findings: list[Finding]  # those given, in their order, then the faults that only the object showed
-    unchecked: list[Unchecked]  # says so if the unit could not be built
+def confirm_report(
+    check: SourceCheck,
+    checker: Checker,
+    cc: Sequence[str] = (),
+    workers: int = 1,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Give each finding in `check.report` its confirmation, and add the faults that only objects show."""
+    report = check.report
+    pending = list(_comparisons(check, checker, cc))
+    best: dict[object, Finding] = {}
+    missed: list[Finding] = []
+    for (job, comparison), compared in zip(
+        pending, _run([c for _, c in pending], workers, progress), strict=True
+    ):
+        for finding in compared.findings:
+            best[_key(finding)] = max(best.get(_key(finding), finding), finding, key=_rank)
+        missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
+        if compared.complaint:
+            reason = f"not built for {comparison.recipe.build.target}: {compared.complaint}"
+            report.unchecked.append(Unchecked(job.path, None, reason))
+    report.findings = merge([*(_with_verdict(f, best.get(_key(f))) for f in report.findings), *missed])
+    report.confirmed = True
+    report.notes.append(_note(report.findings, len(pending)))
 
 
-@dataclass(eq=False)
-class _Claim:
-    finding: Finding
-    in_function: bool  # only then may the compiler drop it, and only then is its line sure to be recorded
-    places: list[Place]  # where a line table may put it
-    faults: set[int] = field(default_factory=set)  # indexes into the object's faults
+def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Iterator[tuple[Job, Comparison]]:
+    # The real headers settle what piclint could only guess, so a unit's guesses share one compilation.
+    guesses: dict[Job, list[Job]] = defaultdict(list)
+    results = check._kept()
+    for job in results:
+        guesses[replace(job, assumptions=())].append(job)
+    covered: set[int] = set()
+    for job, tries in guesses.items():
+        own = [results[each] for each in tries]
+        statements = {key for result in own for key in result.checked}
+        source = check.plan.sources.get(job.path)
+        is_doubted = any(result.unchecked or any(map(can_be_shown, result.findings)) for result in own)
+        if any(r.errors for r in own) or not (
+            is_doubted or statements - covered or (source and source.named)
+        ):
+            continue
+        covered |= statements
+        targets = {target for result in own for target in result.targets}
+        recorded = check.plan.commands.get(job)
+        command = Command(tuple(recorded.words), recorded.folder) if recorded else None
+        for build in job.builds:
+            if build.target in targets or "target" not in build.assumed:
+                checked = [pair for each in tries for pair in _statements(checker, each, build, statements)]
+                yield job, Comparison(Recipe(job.path, build, command, cc), checked)
+        checker.forget(job.path)
 
-    def is_at(self, place: Place | None) -> bool:
-        return _within(place, self.places)
 
-
-def confirm(recipe: Recipe, checked: Sequence[tuple[Statement, Sequence[Finding]]]) -> Confirmed:
-    """`checked` holds every statement of the unit, each with its findings under `recipe.build`."""
-    claims = [_claim(statement, finding) for statement, findings in checked for finding in findings]
+def _statements(
+    checker: Checker, job: Job, build: Build, judged: set[int]
+) -> Iterator[tuple[Statement, list[Finding]]]:
     try:
-        with Compiled(recipe) as compiled:
-            statements = [_extent(statement) for statement, _ in checked if statement.function]
-            missed = _match([claim for claim in claims if _may_match(claim.finding)], statements, compiled)
-            findings = [replace(claim.finding, confirmation=_outcome(claim, compiled)) for claim in claims]
-    except CompileError as error:
-        findings = [_as_not_built(claim.finding, error.reason) for claim in claims]
-        return Confirmed(findings, [Unchecked(recipe.path, None, f"not confirmed: {error.reason}")])
-    return Confirmed(findings + list(dict.fromkeys(_as_missed(fault, recipe) for fault in missed)), [])
+        view = checker.view(job, build)
+    except (InputError, LimitError, RecursionError):
+        return  # it is already listed as unchecked, and the object may still show its faults
+    for key, (statement, _) in view.statements.items():
+        yield statement, view.outcome(key, job.rules, hash((build, job.rules)))[0] if key in judged else []
 
 
-def stronger(one: Finding, other: Finding) -> Finding:
-    """Of the same finding from two statements, units or targets, the one whose confirmation says most."""
-    return max(one, other, key=lambda finding: _STRENGTH.index(finding.confirmation))
+def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:
+    results: list[Compared] = []
+    with ThreadPoolExecutor(max(workers, 1)) as pool:
+        try:
+            for compared in pool.map(Comparison.run, comparisons):
+                results.append(compared)
+                progress(len(results), len(comparisons))
+        finally:  # on Ctrl-C, nothing is waited for
+            pool.shutdown(wait=False, cancel_futures=True)
+            stop_compilers()
+    return results
 
 
-def _claim(statement: Statement, finding: Finding) -> _Claim:
-    if statement.form is not Form.FILE:
-        return _Claim(finding, statement.function is not None, [_extent(statement)])
-    # Assemblers differ on whether the line of a macro's instruction is that of its body or of its use.
-    places = [finding.place, *(related.place for related in finding.related)]
-    return _Claim(finding, False, [place for place in places if place])
+def _key(finding: Finding) -> object:
+    return finding.rule, finding.place, finding.symbol
 
 
-def _extent(statement: Statement) -> Place:
-    """Compilers give a statement the line of its keyword, or that of the outermost macro that made it."""
-    first = statement.keyword.origin.outermost.place
-    last = statement.punctuation[-1].origin.outermost.place if statement.punctuation else first
-    return (
-        replace(first, end_line=max(first.end_line or 0, last.end_line or 0))
-        if last.path == first.path
-        else first
-    )
+def _rank(finding: Finding) -> int:
+    return _RANKING.index(finding.confirmation)
 
 
-def _within(place: Place | None, extents: Iterable[Place]) -> bool:
-    if place is None or place.line is None:
-        return False
-    return any(place.line in _lines(e) and _real_path(e.path) == _real_path(place.path) for e in extents)
-
-
-def _lines(extent: Place) -> range:
-    return range(extent.line or 0, (extent.end_line or extent.line or 0) + 1)
-
-
-@lru_cache(maxsize=1024)
-def _real_path(path: str) -> str:
-    return os.path.realpath(path)
-
-
-def _may_match(finding: Finding) -> bool:
-    return finding.rule in _LINKER_RULES + _PARTLY_LINKER_RULES
-
-
-def _can_be_shown(finding: Finding) -> bool:
-    if finding.rule in _PARTLY_LINKER_RULES:
-        types = relocation_table(finding.targets[0]).types.values()
-        return any(known.name == finding.relocation and known.kind in _FAULTY_KINDS for known in types)
-    return finding.rule in (*_LINKER_RULES, _DROPPED_STATIC)
-
-
-def _match(claims: list[_Claim], statements: list[Place], compiled: Compiled) -> list[Finding]:
-    """Give each claim its faults, on the surest evidence first. Returns the faults that nothing claimed."""
-    unclaimed = dict(enumerate(compiled.faults))
-
-    def settle(fits: Callable[[_Claim, Finding], bool]) -> None:
-        # Inlining and unrolling repeat a fault, so like faults are tried once.
-        alike: dict[Finding, set[int]] = {}
-        for index, fault in unclaimed.items():
-            alike.setdefault(fault, set()).add(index)
-        for claim, indexes in [
-            (c, found) for fault, found in alike.items() for c in claims if fits(c, fault)
-        ]:
-            claim.faults |= indexes
-            for index in indexes:
-                unclaimed.pop(index, None)
-
-    def is_adrift(fault: Finding) -> bool:
-        """Data and file-scope asm have no line, or a neighbour's, and `#line` moves the rest."""
-        return not _within(fault.place, statements)
-
-    def is_misnamed(claim: _Claim, fault: Finding) -> bool:
-        """An object has no name for a local label, and takes `table-4` for what precedes `table`."""
-        if not (claim.is_at(fault.place) or fault.place is None or fault.place.line is None):
-            return False
-        if fault.relocation != claim.finding.relocation and fault.rule != claim.finding.rule:
-            return False
-        if not claim.in_function:
-            return not claim.faults
-        return _is_emitted(claim, compiled) and not _mentions(_text(claim, compiled), fault.symbol)
-
-    settle(lambda claim, fault: claim.finding.symbol == fault.symbol and claim.is_at(fault.place))
-    settle(lambda c, fault: c.finding.symbol == fault.symbol and (not c.in_function or is_adrift(fault)))
-    settle(is_misnamed)
-    return list(unclaimed.values())
-
-
-def _outcome(claim: _Claim, compiled: Compiled) -> Confirmation | None:
-    if claim.faults:
-        return Confirmation.CONFIRMED
-    if not _can_be_shown(claim.finding):
-        return None
-    if claim.in_function and not _is_emitted(claim, compiled):
-        return Confirmation.NOT_EMITTED
-    if claim.finding.rule == _DROPPED_STATIC and compiled.defines(claim.finding.symbol or "") is False:
-        return Confirmation.CONFIRMED
-    return Confirmation.REFUTED
-
-
-def _is_emitted(claim: _Claim, compiled: Compiled) -> bool:
-    # `%=` and operands in a label are filled in by the compiler, so only what precedes them is sought.
-    name, marker, _ = (claim.finding.symbol or "").partition("%")
-    text = _text(claim, compiled)
-    return name in text if marker else _mentions(text, name)
-
-
-def _text(claim: _Claim, compiled: Compiled) -> str:
-    return "".join(compiled.emitted.get(line, "") for place in claim.places for line in _lines(place))
-
-
-def _mentions(text: str, name: str | None) -> bool:
-    return bool(name and re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", text))
-
-
-def _as_not_built(finding: Finding, reason: str) -> Finding:
-    if not _can_be_shown(finding):
+def _with_verdict(finding: Finding, compared: Finding | None) -> Finding:
+    if compared is None:
         return finding
-    return replace(finding, confirmation=Confirmation.NOT_BUILT, confirmation_reason=reason)
-
-
-def _as_missed(fault: Finding, recipe: Recipe) -> Finding:
-    place = fault.place or Place(recipe.path)
-    same_file = _real_path(place.path) == _real_path(recipe.path)
     return replace(
-        fault,
-        place=replace(place, path=recipe.path if same_file else _real_path(place.path)),
-        assumed=tuple(sorted(recipe.build.assumed - {"pic"})),
-        confirmation=Confirmation.CONFIRMED,
-        confirmation_reason="found only in the object",
+        finding, confirmation=compared.confirmation, confirmation_reason=compared.confirmation_reason
     )
+
+
+def _is_in_scope(fault: Finding, job: Job, check: SourceCheck) -> bool:
+    path = fault.place.path if fault.place else job.path
+    return (
+        fault.rule in job.rules
+        and (job.only is None or path in job.only)
+        and not check.plan.is_excluded(path)
+    )
+
+
+def _note(findings: list[Finding], compilations: int) -> str:
+    counts = Counter(finding.confirmation for finding in findings)
+    outcomes = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in Confirmation if counts[outcome])
+    units = f"{compilations:,} unit{'' if compilations == 1 else 's'}"
+    return f"Put {units} to the compiler{': ' if outcomes else ''}{outcomes}."

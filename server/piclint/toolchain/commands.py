@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,7 +18,6 @@ TRIPLETS = {
 # The machines, as `uname -m` starts them, whose plain gcc serves a target.
 _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
-_MAX_RESPONSE_FILES = 64
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
 _PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
 _HEADER_LANGUAGES = {".h": "c", ".inc": "c"} | dict.fromkeys((".hh", ".hpp", ".hxx", ".H"), "c++")
@@ -75,14 +73,15 @@ class Command(NamedTuple):
 def harmless_command(source: str, build: Build, recorded: Command | None, cc: Sequence[str] = ()) -> Command:
     """The command for a unit, without its input, its output and its stage.
 
-    `recorded` is the unit's own, from a compile database. `cc` takes the place of its compiler.
+    `recorded` is the unit's own, from a compile database, with its response files read. `cc` takes the
+    place of its compiler.
     """
     if recorded is None:
         command = Command(tuple(cc) or (_gcc_for(build.target),), os.path.dirname(source))
         words = [*command.arguments, *_flags(build, command.is_clang)]
     else:
         command = recorded
-        words = list(_with_response_files(recorded))
+        words = list(recorded.arguments)
     while words and (os.path.basename(words[0]) in _LAUNCHERS or words[0] == "env" or "=" in words[0]):
         del words[0]
     if not words:
@@ -131,25 +130,6 @@ def _flags(build: Build, is_clang: bool) -> Iterator[str]:
             yield from (flag, path)
     if not search.standard:
         yield "-nostdinc"
-
-
-def _with_response_files(command: Command) -> Iterator[str]:
-    """An `@file` could hide any option."""
-    pending = list(reversed(command.arguments))
-    opened = 0
-    while pending:
-        word = pending.pop()
-        path = os.path.join(command.directory, word[1:])
-        if not word.startswith("@") or not os.path.isfile(path):
-            yield word
-            continue
-        if (opened := opened + 1) > _MAX_RESPONSE_FILES:
-            raise CompileError(f"its command is over the limit of {_MAX_RESPONSE_FILES} response files")
-        try:
-            with open(path, encoding="utf-8", errors="surrogateescape") as file:
-                pending += reversed(shlex.split(file.read()))
-        except (OSError, ValueError) as error:
-            raise CompileError(f"{word[1:]}: {error}") from error
 
 
 def _harmless(words: list[str]) -> Iterator[str]:

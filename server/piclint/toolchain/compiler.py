@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from collections import defaultdict
+from contextlib import suppress
 
 from piclint.model.source import decode
 from piclint.toolchain.commands import Command, CompileError
@@ -22,6 +23,8 @@ _WRITING_VARIABLES = (
 _ERROR = re.compile(r"(?im)^.*\berror: .*")
 _LOCATION = re.compile(r"\s*\.loc\s+\d+\s+(\d+)")
 _FUNCTION_END = (".LFE", ".Lfunc_end")
+
+_running: set["subprocess.Popen[bytes]"] = set()
 
 
 def compile_object(command: Command, source: str, scratch: str) -> str:
@@ -78,12 +81,26 @@ def _run(command: Command, words: list[str], output: str) -> str:
     return output
 
 
+def stop_compilers() -> None:
+    """End those that other threads are waiting for."""
+    for process in list(_running):
+        _stop(process)
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """The driver leads a process group, so its children go with it."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+
 def _wait(process: "subprocess.Popen[bytes]") -> int:
+    _running.add(process)
     try:
         return process.wait(TIME_LIMIT_SECONDS)
     except subprocess.TimeoutExpired:
         raise CompileError(f"the compiler ran past the limit of {TIME_LIMIT_SECONDS} seconds") from None
     finally:
-        if process.returncode is None:  # also on Ctrl-C; the driver's children go with it
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        _stop(process)
+        process.wait()
+        _running.remove(process)
