@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
     add_output_options(parser, FORMATS)
     parser.add_argument(
-        "--confirm", action="store_true", help="compile each unit with asm, and compare its object"
+        "--confirm", action="store_true", help="compile each affected unit, and compare its object"
     )
     parser.add_argument(
         "--cc", type=shlex.split, default=[], metavar="COMMAND", help="the compiler for --confirm"
@@ -46,11 +46,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     files = DiskFiles()
-    cc = arguments.cc if arguments.confirm else None
     with (
         progress_bar("file") as progress,
         closing(Workers(Checker(files), arguments.jobs, progress)) as workers,
     ):
-        report = SourceCheck(arguments.paths, settings_from(arguments), files, workers, cc).run()
+        check = SourceCheck(arguments.paths, settings_from(arguments), files, workers)
+        report = check.run()
+        if arguments.confirm:
+            from piclint.engine.confirm import confirm_report  # slow to import
+
+            confirm_report(check, Checker(files), arguments.cc, arguments.jobs, progress)
     write_report(arguments.format, report, files, sys.stdout)
     return conclude(report, arguments.fail_on)

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from piclint.analysis.fit import Fit
-from piclint.engine.jobs import Compile, Job, Result
+from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import across_targets
 from piclint.engine.readings import Readings
 from piclint.engine.views import View, unchecked_at
@@ -67,46 +66,17 @@ class Checker:
             for key, (_, reading) in view.statements.items():
                 if job.only is None or not job.only.isdisjoint(reading.paths):
                     by_statement[key].append(view)
-        suited = {key: _suited(key, holders, job, result) for key, holders in by_statement.items()}
-        found = {
-            view: self._judge(view, [key for key in suited if view in suited[key]], job, result)
-            for view in views
-        }
-        for key, holders in suited.items():
-            if any(found[view][key] for view in holders):
-                by_target = {view.build.target: found[view][key] for view in holders}
-                result.findings += across_targets(by_target, guessed="target" in job.builds[0].assumed)
+        setups = {view: self._setups.setdefault((view.build, job.rules), len(self._setups)) for view in views}
+        for key, holders in by_statement.items():
+            suited = _suited(key, holders, job, result)
+            outcomes = {view.build.target: view.outcome(key, job.rules, setups[view]) for view in suited}
+            if any(findings for findings, _ in outcomes.values()):
+                guessed = "target" in suited[0].build.assumed
+                result.findings += across_targets(
+                    {target: each[0] for target, each in outcomes.items()}, guessed
+                )
+            result.unchecked += [entry for _, entries in outcomes.values() for entry in entries]
         return result
-
-    def _judge(self, view: View, keys: list[int], job: Job, result: Result) -> dict[int, list[Finding]]:
-        setup = self._setups.setdefault((view.build, job.rules), len(self._setups))
-        found = {}
-        for key in keys:
-            found[key], unchecked = view.outcome(key, job.rules, setup)
-            result.unchecked += unchecked
-        return _confirmed(view, found, job, job.compile, result) if job.compile and keys else found
-
-
-def _confirmed(
-    view: View, found: dict[int, list[Finding]], job: Job, how: Compile, result: Result
-) -> dict[int, list[Finding]]:
-    """The findings with the compiler's word on each. Faults that only the object shows go to `result`."""
-    # These bring in pyelftools, which is slow to import.
-    from piclint.engine.compiling import Recipe
-    from piclint.engine.confirm import confirm
-    from piclint.toolchain.commands import Command
-
-    recipe = Recipe(view.path, view.build, Command(how.words, how.folder) if how.words else None, how.cc)
-    claims = [(statement, found.get(key, [])) for key, (statement, _) in view.statements.items()]
-    findings, unchecked = confirm(recipe, claims)
-    answers = iter(findings)
-    confirmed = {key: list(islice(answers, len(found[key]))) for key in view.statements if key in found}
-    # Under other guesses, the object holds the faults of branches that this job did not take.
-    result.findings += [
-        f for f in answers if f.rule in job.rules and job.only is None and not job.assumptions
-    ]
-    result.unchecked += unchecked
-    return confirmed
 
 
 def _add_unit(view: View, job: Job, result: Result) -> None:

@@ -9,13 +9,6 @@ from piclint.model.unit import Assumptions, Branch
 
 
 @dataclass(frozen=True)
-class Compile:
-    cc: tuple[str, ...] = ()  # the user's choice of compiler
-    words: tuple[str, ...] = ()  # the unit's own command, if the database has one
-    folder: str = ""
-
-
-@dataclass(frozen=True)
 class Job:
     path: str
     builds: tuple[Build, ...]  # one for each target, stated or guessed
@@ -23,7 +16,6 @@ class Job:
     assumptions: Assumptions = ()
     # For a unit that is read only as the context of files that it includes: those files.
     only: frozenset[str] | None = None
-    compile: Compile | None = None  # set to put the findings to a compiler
 
 
 @dataclass

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
-from piclint.engine.jobs import Compile, Job, Result
+from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import merge
 from piclint.engine.notes import notes
 from piclint.engine.plan import Plan, Source
@@ -22,20 +22,9 @@ MAX_GUESS_ROUNDS = 12
 
 
 class SourceCheck:
-    def __init__(
-        self,
-        paths: Sequence[str],
-        settings: Settings,
-        files: Files,
-        workers: Workers,
-        cc: Sequence[str] | None = None,
-    ) -> None:
-        """With `cc`, findings are confirmed by that compiler, or if it is empty by each unit's own.
-
-        Raises `InputError` for a broken database.
-        """
-        self.report = Report(confirmed=cc is not None)
-        self._cc = cc
+    def __init__(self, paths: Sequence[str], settings: Settings, files: Files, workers: Workers) -> None:
+        """Raises `InputError` for a broken database."""
+        self.report = Report()
         self.plan = Plan(paths, settings, files, self.report)
         self.results: dict[Job, Result] = {}
         self._files = files
@@ -64,7 +53,7 @@ class SourceCheck:
         return not is_fragment(path)
 
     def _check(self, jobs: list[Job]) -> None:
-        for job, result in self._workers.run([self._with_compiler(job) for job in jobs]):
+        for job, result in self._workers.run(jobs):
             self.results[job] = result
             if job.path in self._included and not job.assumptions and not self._is_compiled(job.path):
                 continue
@@ -73,13 +62,6 @@ class SourceCheck:
             self._mentioned |= result.mentioned
             result.included, result.mentioned = set(), set()
 
-    def _with_compiler(self, job: Job) -> Job:
-        if self._cc is None or job.compile is not None:
-            return job
-        command = self.plan.commands.get(job)
-        own = (tuple(command.words), command.folder) if command else ()
-        return replace(job, compile=Compile(tuple(self._cc), *own))
-
     def _is_compiled(self, path: str) -> bool:
         source = self.plan.sources.get(path)
         return source is not None and bool(source.project.commands(path))
@@ -87,10 +69,14 @@ class SourceCheck:
     def _check_in_context(self) -> None:
         """Files whose includers may lie outside what the user named."""
         includers = cache(lambda project: Includers(project, self._files))
+        has_outside_units = cache(self._has_outside_units)
         wanted: dict[tuple[str, Project], set[str]] = defaultdict(set)
         for path, source in self.plan.sources.items():
-            searched = source.named or (is_fragment(path) and not source.whole_tree)
-            if searched and path not in self._included and not self._is_compiled(path):
+            if path in self._included or self._is_compiled(path):
+                continue
+            if source.named or (
+                is_fragment(path) and has_outside_units(source) and not self._in_dead_branch(path)
+            ):
                 for unit in includers(source.project).units_including(path):
                     if unit not in self.plan.sources:
                         wanted[unit, source.project].add(path)
@@ -100,6 +86,14 @@ class SourceCheck:
                 for (unit, project), paths in wanted.items()
                 for job in self.plan.jobs(unit, Source(project, named=False), frozenset(paths))
             ]
+        )
+
+    def _has_outside_units(self, source: Source) -> bool:
+        database = source.project.database
+        return (
+            not source.whole_tree
+            if database is None
+            else not database.commands.keys() <= self.plan.sources.keys()
         )
 
     def _check_alone(self) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from operator import is_
-from typing import NamedTuple
+from itertools import compress, count, islice
+from operator import is_not
 
 from piclint.model.build import Build
 from piclint.model.source import Files
@@ -19,7 +19,8 @@ MAX_KEPT_TEXT = 32 * 2**20
 MAX_ENVIRONMENTS = 16
 
 
-class Recording(NamedTuple):
+@dataclass(slots=True)
+class Recording:
     """A header's whole effect, which recurs wherever the macros that it read are the same again."""
 
     names: dict[str, None]
@@ -27,9 +28,17 @@ class Recording(NamedTuple):
     writes: list[Mapping[str, Macro]]
     files: list[ScannedFile]
     events: list[object]
+    # The macro that differed last time, as the header saw it. It is the likeliest to differ again.
+    suspect: tuple[str, Macro | None] = ("", None)
 
     def applies(self, macros: dict[str, Macro]) -> bool:
-        return all(map(is_, map(macros.get, self.names), self.macros))
+        if macros.get(self.suspect[0]) is not self.suspect[1]:
+            return False
+        differences = map(is_not, map(macros.get, self.names), self.macros)
+        position = next(compress(count(), differences), None)
+        if position is not None:
+            self.suspect = next(islice(self.names, position, None)), self.macros[position]
+        return position is None
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate
 
 from piclint.model.source import Span
@@ -51,7 +52,7 @@ class StringText(Traced):
         self._first = literal.index("(") + 1 if self._raw else quote + 1
         closer = self._first - quote if self._raw else literal.endswith('"', quote + 1)
         body = literal[self._first : len(literal) - closer]
-        self.text = _PIECE.sub(_unescape, body) if "\\" in body and not self._raw else body
+        self.text = _unescaped(body) if "\\" in body and not self._raw else body
 
     def origin_at(self, index: int) -> Origin:
         if self._raw or not self.text:
@@ -75,6 +76,11 @@ class StringText(Traced):
             extents += [piece.span()] * len(_unescape(piece))
             position = piece.end()
         return extents + [(at, at + 1) for at in range(position, len(self._token.text))]
+
+
+@lru_cache(maxsize=4096)
+def _unescaped(body: str) -> str:
+    return _PIECE.sub(_unescape, body)
 
 
 def _unescape(match: re.Match[str]) -> str:

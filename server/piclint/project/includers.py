@@ -2,21 +2,22 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
 from itertools import islice
 
 from piclint.languages import is_fragment, language_of
 from piclint.model.source import Files, InputError, LimitError
 from piclint.project.builds import Project
 from piclint.project.discovery import source_files
-from piclint.project.files import nearness
 
 MAX_INCLUDERS = 8
-MAX_FILES_READ = 5_000  # for one file, nearest first
+MAX_FILES_READ = 10_000
 
-_INCLUDE = re.compile(r"""include\s*["<]([^"<>\n]+)[">]|\{\$[iI](?:nclude)?\s+'?([^\s}']+)""")
+# As C, the assemblers and Pascal write it.
+_INCLUDE = re.compile(r"""include\s*["<]([^"<>\n]+)[">]""")
+_PASCAL_INCLUDE = re.compile(r"""\{\$i(?:nclude)?\s+'?([^\s}']+)""", re.IGNORECASE)
 
 
 class Includers:
@@ -25,41 +26,46 @@ class Includers:
     def __init__(self, project: Project, files: Files) -> None:
         self._project = project
         self._files = files
-        self._names: dict[str, frozenset[str]] = {}
+        self._read: set[str] = set()
+        self._searched: set[str] = set()
+        self._by_name: dict[str, list[str]] = defaultdict(list)
 
     def units_including(self, path: str) -> list[str]:
-        # Nearly every .c file is a unit, so only its neighbours are searched.
-        candidates = self._all_files if is_fragment(path) else list(_neighbours(path))
-        nearest = sorted(candidates, key=lambda other: -nearness(path, other))
-        return list(islice(self._units(path, nearest[:MAX_FILES_READ]), MAX_INCLUDERS))
+        """The nearest ones: the search widens folder by folder until it finds any."""
+        for candidates in self._circles(path):
+            self._index(candidates)
+            if units := list(islice(self._units(path), MAX_INCLUDERS)):
+                return units
+        return []
 
-    def _units(self, path: str, candidates: list[str]) -> Iterator[str]:
-        chain = [path]
+    def _circles(self, path: str) -> Iterator[Iterable[str]]:
+        folder = os.path.dirname(path)
+        with suppress(OSError):
+            yield sorted(entry.path for entry in os.scandir(folder) if language_of(entry.name))
+        if not is_fragment(path):  # nearly every .c file is a unit, and not worth a wider search
+            return
+        while (folder + "/").startswith(self._project.tree.top + "/"):
+            if folder not in self._searched:
+                self._searched.add(folder)
+                yield source_files(folder, [], [])
+            folder = os.path.dirname(folder)
+        yield self._project.database.commands if self._project.database else ()
+
+    def _index(self, paths: Iterable[str]) -> None:
+        fresh = (path for path in paths if path not in self._read)
+        for path in islice(fresh, max(MAX_FILES_READ - len(self._read), 0)):
+            self._read.add(path)
+            with suppress(InputError, LimitError):
+                text = self._files.read(path).text
+                for name in _INCLUDE.findall(text) + (_PASCAL_INCLUDE.findall(text) if "{$" in text else []):
+                    self._by_name[os.path.basename(name)].append(path)
+
+    def _units(self, path: str) -> Iterator[str]:
+        chain, seen = [path], {path}
         for included in chain:
-            name = os.path.basename(included)
-            for other in candidates:
-                if name in self._included_names(other) and other not in chain:
+            for other in self._by_name.get(os.path.basename(included), ()):
+                if other not in seen:
+                    seen.add(other)
                     chain.append(other)
                     if self._project.commands(other) if self._project.database else not is_fragment(other):
                         yield other
-
-    @cached_property
-    def _all_files(self) -> list[str]:
-        database = self._project.database
-        return sorted(
-            {*source_files(self._project.tree.top, [], []), *(database.commands if database else ())}
-        )
-
-    def _included_names(self, path: str) -> frozenset[str]:
-        if path not in self._names:
-            self._names[path] = frozenset()
-            with suppress(InputError, LimitError):
-                found = _INCLUDE.findall(self._files.read(path).text)
-                self._names[path] = frozenset(os.path.basename(c or pascal) for c, pascal in found)
-        return self._names[path]
-
-
-def _neighbours(path: str) -> Iterable[str]:
-    with suppress(OSError):
-        return [entry.path for entry in os.scandir(os.path.dirname(path)) if language_of(entry.name)]
-    return []
