@@ -29,7 +29,7 @@ _QUERIES = {
     **dict.fromkeys(["__has_include", "__has_include_next"], TRUE),
 }
 
-Results = dict[Directive, list[tuple[dict[str, None], tuple[Macro | None, ...], Value]]]
+Results = dict[Directive, list[tuple[tuple[str, ...], tuple[Macro | None, ...], Value]]]
 
 
 class Conditions:
@@ -104,10 +104,10 @@ class Conditions:
             if all(map(is_, map(table.macros.get, names), macros)):
                 table.reads.update(names)
                 return value
-        outer, table.reads = table.reads, {}
+        outer, table.reads = table.reads, set()
         try:
             value = self._evaluate(directive)
-            results.insert(0, (table.reads, tuple(map(table.macros.get, table.reads)), value))
+            results.insert(0, (tuple(table.reads), tuple(map(table.macros.get, table.reads)), value))
             del results[KEPT_RESULTS:]
         finally:
             outer.update(table.reads)

@@ -1,44 +1,18 @@
 """What outlives one unit: scanned files, and recordings of what each header did."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import compress, count, islice
-from operator import is_not
 
 from piclint.model.build import Build
 from piclint.model.source import Files
 from piclint.preprocessor.conditions import Results
 from piclint.preprocessor.includes import Includes
-from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.recordings import Recording
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.search import Search
 from piclint.targets import TARGETS
 
-KEPT_RECORDINGS = 8  # of one header
 MAX_KEPT_TEXT = 32 * 2**20
 MAX_ENVIRONMENTS = 16
-
-
-@dataclass(slots=True)
-class Recording:
-    """A header's whole effect, which recurs wherever the macros that it read are the same again."""
-
-    names: dict[str, None]
-    macros: tuple[Macro | None, ...]
-    writes: list[Mapping[str, Macro]]
-    files: list[ScannedFile]
-    events: list[object]
-    # The macro that differed last time, as the header saw it. It is the likeliest to differ again.
-    suspect: tuple[str, Macro | None] = ("", None)
-
-    def applies(self, macros: dict[str, Macro]) -> bool:
-        if macros.get(self.suspect[0]) is not self.suspect[1]:
-            return False
-        differences = map(is_not, map(macros.get, self.names), self.macros)
-        position = next(compress(count(), differences), None)
-        if position is not None:
-            self.suspect = next(islice(self.names, position, None)), self.macros[position]
-        return position is None
 
 
 @dataclass
@@ -94,6 +68,7 @@ class Library:
         for environment in self._environments.values():
             for directive in file.conditions:
                 environment.conditions.pop(directive, None)
+        file.release()
 
     def trim(self) -> None:
         """Call between units. A tree may have more headers than fit in memory."""

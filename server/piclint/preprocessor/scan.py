@@ -135,6 +135,10 @@ class ScannedFile:
     def tokens(self, start: int, end: int) -> Iterator[Token]:
         return lex(self.source, self.text, start, end, self.assembly)
 
+    def release(self) -> None:
+        """Break the cycles with its parts, so that a large tree's files do not wait for the collector."""
+        self.parts, self.conditions = [], []
+
     def _scan(self) -> None:
         text = self.text
         parts = self.parts

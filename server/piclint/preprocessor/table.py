@@ -10,16 +10,16 @@ class MacroTable:
 
     def __init__(self) -> None:
         self.macros: dict[str, Macro] = {}
-        self.reads: dict[str, None] = {}  # an ordered set
+        self.reads: set[str] = set()
         self.writes: list[Mapping[str, Macro]] = []
 
     def entry(self, name: str) -> Macro | None:
         """None for a name that was never defined, and `UNDEFINED` after `#undef`."""
-        self.reads[name] = None
+        self.reads.add(name)
         return self.macros.get(name)
 
     def get(self, name: str) -> Macro | None:
-        self.reads[name] = None
+        self.reads.add(name)
         macro = self.macros.get(name)
         return None if macro is UNDEFINED else macro
 

@@ -14,10 +14,11 @@ from piclint.model.unit import Assumptions, Branch
 from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, Conditions
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.includes import is_standard_header
-from piclint.preprocessor.library import KEPT_RECORDINGS, Library, Recording
+from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import UNDEFINED, built_in
 from piclint.preprocessor.pragmas import ONCE, apply_pragma
 from piclint.preprocessor.predefined import predefined
+from piclint.preprocessor.recordings import KEPT_RECORDINGS, Recording, find_recording
 from piclint.preprocessor.scan import (
     HEADER_NAME,
     Arm,
@@ -77,6 +78,7 @@ class Walk:
         self._conditions = Conditions(self.table, target, build, self._environment.conditions, self._exists)
         self.main: ScannedFile | None = None
         self._depth = 0
+        self._recording = 0  # how many recordings are under way
 
     @property
     def guesses(self) -> frozenset[str]:
@@ -223,35 +225,36 @@ class Walk:
 
     def _replay(self, header: ScannedFile) -> bool:
         table = self.table
-        for recording in self._environment.recordings.get(header, ()):
-            if recording.applies(table.macros) and (
-                not self.must_read or self.must_read.isdisjoint(recording.files)
-            ):
-                table.reads.update(recording.names)
-                table.writes += recording.writes
-                for macros in recording.writes:
-                    table.macros.update(macros)
-                self.files += recording.files
-                self.events += recording.events
-                return True
-        return False
+        recording = find_recording(self._environment.recordings.get(header, []), table.macros)
+        if recording is None or (self.must_read and not self.must_read.isdisjoint(recording.files)):
+            return False
+        recording.count_use()
+        for macros in recording.writes:
+            table.macros.update(macros)
+        if self._recording:
+            table.reads.update(recording.names)
+            table.writes += recording.writes
+        self.files += recording.files
+        self.events += recording.events
+        return True
 
     def _record(self, header: ScannedFile, read: Callable[[Iterator[Text]], None]) -> None:
         table = self.table
         before, revision = table.macros.copy(), self.library.revision
         writes, files, events = len(table.writes), len(self.files), len(self.events)
-        outer, table.reads = table.reads, {}
+        outer, table.reads = table.reads, set()
+        self._recording += 1
         self.files.append(header)
         read(self._parts(header.parts))
-        names, table.reads = table.reads, outer
-        outer.update(names)
+        self._recording -= 1
         if self.must_read is None and revision == self.library.revision:
-            macros = tuple(map(before.get, names))
+            names = tuple(table.reads)
+            effects = table.writes[writes:], self.files[files:], self.events[events:]
             recordings = self._environment.recordings.setdefault(header, [])
-            recordings.insert(
-                0, Recording(names, macros, table.writes[writes:], self.files[files:], self.events[events:])
-            )
+            recordings.insert(0, Recording(names, tuple(map(before.get, names)), *effects))
             del recordings[KEPT_RECORDINGS:]
+        outer |= table.reads if self._recording else set()
+        table.reads = outer
 
     def _unchecked(self, directive: Directive, reason: str) -> None:
         self.events.append(Unchecked(directive.file.path, directive.line, reason))
