@@ -20,6 +20,7 @@ SPELLINGS = {
         "movl T@gotntpoff(%ebx),%ecx",
         ".section .rodata; .long S",
         ".data; .long S",
+        ".data; .long F-.",
         '.section .note.probe,""; .long S',
     ],
     "x86-64": [
@@ -33,6 +34,7 @@ SPELLINGS = {
         "movq T@gottpoff(%rip),%rax",
         ".data; .long S",
         ".data; .quad S",
+        ".data; .quad F-.",
     ],
     "aarch64": [
         "ldr x0,=S",
@@ -40,6 +42,7 @@ SPELLINGS = {
         "adrp x0,:got:S; ldr x0,[x0,:got_lo12:S]",
         "movz x0,#:abs_g1:S",
         "bl F",
+        "cbz x0,F",
         "add x0,x0,#:tprel_lo12_nc:T",
         "adrp x0,:gottprel:T; ldr x0,[x0,#:gottprel_lo12:T]",
     ],

@@ -6,7 +6,7 @@ from piclint.engine.compiling import Compiled, Recipe
 from piclint.model.build import Build
 from piclint.toolchain import compiler as runner
 from piclint.toolchain.commands import Command, CompileError
-from support.tools import compiler, need
+from support.tools import TRIPLETS, compiler, need
 
 SOURCE = '#include "name.h"\nvoid f(void) {\n    __asm__("incl " NAME);\n}\n'
 WRITING_FLAGS = {
@@ -84,3 +84,13 @@ def test_a_compiler_that_hangs_is_stopped(source, write, monkeypatch):
     monkeypatch.setattr(runner, "TIME_LIMIT_SECONDS", 0.1)
     with pytest.raises(CompileError, match="past the limit"):
         faults(Recipe(source, Build("i386"), cc=[str(hanging)]))
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("target", TRIPLETS)
+def test_an_assembly_file_for_each_target(write, target, cc):
+    word = ".long" if target in ("i386", "arm") else ".quad"
+    path = str(write("a.S", "#define NAME counter\nnop\n" + f"{word} NAME\n"))
+    chosen = compiler(cc, target)[:1]
+    [(symbol, where, _)] = faults(Recipe(path, Build(target), cc=chosen if cc == "clang" else ()))
+    assert (symbol, where) == ("counter", path)

@@ -136,12 +136,3 @@ def _note(findings: list[Finding], compilations: int) -> str:
     outcomes = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in Confirmation if counts[outcome])
     units = f"{compilations:,} unit{'' if compilations == 1 else 's'}"
     return f"Put {units} to the compiler{': ' if outcomes else ''}{outcomes}."
-
-
-def confirm(
-    recipe: Recipe, checked: Sequence[tuple[Statement, Sequence[Finding]]]
-) -> tuple[list[Finding], list[Unchecked]]:
-    """One unit's findings with their confirmations, then the faults that only its object shows."""
-    findings, missed, complaint = Comparison(recipe, checked).run()
-    unchecked = [Unchecked(recipe.path, None, f"not built for {recipe.build.target}: {complaint}")]
-    return findings + missed, unchecked if complaint else []
