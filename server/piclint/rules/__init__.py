@@ -15,6 +15,14 @@ _MODULES = (
     "pic_register",
     "dropped_static",
     "invalid_asm",
+    "undeclared_clobber",
+    "undeclared_vector_clobber",
+    "undeclared_memory",
+    "operand_overwritten",
+    "shifted_stack_operand",
+    "red_zone",
+    "duplicate_label",
+    "register_shortage",
     "text_relocation",
 )
 RULES: dict[str, Rule] = {

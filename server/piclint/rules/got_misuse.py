@@ -5,6 +5,7 @@ from piclint.model.assembly import Direct, Instruction, Memory, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
 from piclint.rules.base import Example, Rule
+from piclint.rules.got_base import base_faults
 from piclint.rules.linking import access_advice, reference_fault
 from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
@@ -20,11 +21,18 @@ _TAKES_ADDRESS |= {v + stem for v in ("", "v") for stem in ("movq", "movd", "mov
 def check(site: Site) -> Iterator[Fault]:
     if not isinstance(site.target, X86):
         return
+    well_spelt = []
     for reference in site.references:
-        if isinstance(reference.item, Instruction) and not reference.symbol.thread_local:
+        if not isinstance(reference.item, Instruction):
+            continue
+        message = None
+        if not reference.symbol.thread_local:
             message = _without_anchor(site, reference) or _slot_as_value(site, reference, reference.item)
-            if message is not None:
-                yield reference_fault(reference, message, access_advice(site, RULE.name, reference))
+        if message is None:
+            well_spelt.append(reference)
+        else:
+            yield reference_fault(reference, message, access_advice(site, RULE.name, reference))
+    yield from base_faults(site, well_spelt)
 
 
 def _without_anchor(site: Site, reference: Reference) -> str | None:
@@ -75,6 +83,11 @@ RULE = Rule(
         distance from the GOT. Either is meaningless without its anchor, and either leads to an address, so a
         second instruction must fetch the value. Most of these mistakes build without a word, and then crash
         or give a wrong result.
+
+        On i386 nothing puts the GOT's address in %ebx for a template: since GCC 5 the compiler keeps it in
+        any register, or in none. `x@GOT(%ebx)`, `x@GOTOFF(%ebx)` and `call f@PLT` all need it, so the
+        template must fetch it, by `call 1f; 1: popl %ebx; addl $_GLOBAL_OFFSET_TABLE_+[.-1b], %ebx`. The rule
+        follows the register from there, and checks that sum.
     """,
     example=Example(
         target="x86-64",

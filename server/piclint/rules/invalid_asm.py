@@ -6,6 +6,8 @@ from piclint.rules.base import Example, Rule
 
 
 def check(site: Site) -> Iterator[Fault]:
+    if site.statement.holes:
+        return
     refused = refusals(site.statement, site.listing, site.target)
     # Code for the wrong target is refused line after line, and one finding says it all.
     first_of_kind = {refusal.help: refusal for refusal in reversed(refused)}
@@ -20,7 +22,8 @@ RULE = Rule(
     explanation="""
         Repairs for PIC often bring these in: `(%rip)` with a single `%` in extended asm, a doubled one in
         basic asm, an operand that does not exist, or a register, instruction or modifier of the other x86
-        target. The tools then complain about a temporary file, far from the cause.
+        target, or a size suffix that contradicts its register, as in `movl x@GOTPCREL(%rip), %rax`.
+        The tools then complain about a temporary file, far from the cause.
 
         When no target is stated, only a template that every plausible target refuses is reported.
     """,

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 
-from piclint.analysis.registers.demand import Demand, demand_of
+from piclint.analysis.registers.demand import Demand, demand_of, is_near
 from piclint.analysis.registers.flow import Exit, Flow
+from piclint.analysis.registers.got import NotGot, why_not_got
 from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.machine import Execution, Machine, State, entry
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
@@ -142,6 +143,13 @@ class Registers:
         cells = state.cells.items() if state and not state.blind else ()
         return next((cell for cell, value in cells if value == single(GOT.kind)), None)
 
+    def why_not_got(self, value: Value) -> NotGot | None:
+        return why_not_got(value, self.operands, self._pops)
+
+    @cached_property
+    def _pops(self) -> set[int]:
+        return {at for at, step in enumerate(self.flow.steps) if step.stem == "pop" and not step.stores}
+
     # Liveness
 
     @cached_property
@@ -186,6 +194,10 @@ class Registers:
 
     def home(self, slot: Slot) -> tuple[Home, str | None]:
         return home_of(slot.operand, self._statement, self._symbols)
+
+    def is_near(self, name: str) -> bool:
+        """Whether the compiler finds a global or static without a GOT slot of its own."""
+        return is_near(name, self._statement, self._symbols, self._build)
 
     @cached_property
     def demand(self) -> Demand:

@@ -53,6 +53,14 @@ def reached_from_got_base(symbol: Symbol, build: Build) -> bool:
     return seen_by_compiler and binds_locally(symbol, build)
 
 
+def is_near(name: str, statement: Statement, symbols: Symbols, build: Build) -> bool:
+    variable = statement.function.variables.get(name) if statement.function else None
+    if variable and variable.storage == "static":
+        return True
+    symbol = symbols.declarations.by_source_name(name)
+    return symbol is not None and reached_from_got_base(symbol, build)
+
+
 class _Addresses:
     """The registers in the addresses of memory operands."""
 
@@ -71,7 +79,7 @@ class _Addresses:
             self.pointers.update([name] if name and not self._may_be_in_frame(name) else [])
             needed += len(slot.names) > 1 and "[" in slot.operand.expression.text
         elif home is Home.STATIC and name:
-            key = self._global_key(name)
+            key = None if is_near(name, self._statement, self._symbols, self._build) else name
             shared = key is None and None in self.globals
             self.globals.update([key] * self._build.needs_pic)
             needed = int(self._build.needs_pic and not shared)
@@ -84,13 +92,3 @@ class _Addresses:
         function = self._statement.function
         variable = function.variables.get(name) if function else None
         return variable is None or variable.array
-
-    def _global_key(self, name: str) -> str | None:
-        function = self._statement.function
-        variable = function.variables.get(name) if function else None
-        symbol = self._symbols.declarations.by_source_name(name)
-        if (variable and variable.storage == "static") or (
-            symbol and reached_from_got_base(symbol, self._build)
-        ):
-            return None
-        return name

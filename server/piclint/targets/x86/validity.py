@@ -24,6 +24,7 @@ from piclint.targets.base import Evidence
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic, stem_of
 from piclint.targets.x86.registers import GENERAL, clobber_name, is_register, needs_64_bit
 from piclint.targets.x86.spellings import I386_MODIFIERS, RIP, X86_64_MODIFIERS
+from piclint.targets.x86.widths import COUNTED, register_size
 
 _NOT_IN_64_BIT = re.compile(
     r"(push|pop)(a[wld]?|f?l|fd)|aa[adms]|da[as]|bound[wl]?|into|l[de]s[wl]?|calll|retl|jcxz"
@@ -48,7 +49,12 @@ _TWO_ADDRESS = {
     "ror",
     "rol",
 }
-_TWO_MEMORY = re.compile(r"(mov|cmp)s[bwldq]?")
+# All their general registers have the size of the operation, except for the count of a shift.
+_ONE_SIZE = re.compile(
+    r"movq?|movabs|lea|push|pop|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not"
+    r"|i?mul|i?div|s[ha][lr]|r[oc][lr]|sh[lr]d|bs[fr]|bt[src]?|bswap|(pop|lz|tz)cnt"
+)
+_EXTENSION = re.compile(r"mov[sz]([bwl])([wlq])")
 # AT&T syntax would read another machine's register as a symbol.
 _ALIEN_REGISTER = re.compile(r"[rxw]\d\d?|[astdvq]\d\d?|sp|lr|pc|fp|ip|ra|tp|gp|[xw]zr", re.IGNORECASE)
 _OTHER_CLOBBERS = {"memory", "cc", "flags", "fpsr", "fpcr", "dirflag", "redzone", "argp", "frame"}
@@ -91,7 +97,9 @@ def refusals(statement: Statement, instructions: list[Instruction], bits: int) -
         if missing or not (is_register(name) or name in _OTHER_CLOBBERS or name.isdigit() or not name):
             yield Refusal(clobber, f"`{clobber.text}` is no register of this target", "correct or remove it")
     for instruction in instructions:
-        refusal = _refusal(instruction, _mode_bits(instruction, bits))
+        refusal = _refusal(instruction, _mode_bits(instruction, bits)) or _size_clash(
+            instruction, statement, bits
+        )
         if refusal is not None:
             yield refusal
 
@@ -119,6 +127,45 @@ def _refusal(instruction: Instruction, bits: int) -> Refusal | None:
             instruction.text, "an instruction cannot have two memory operands", "go through a register"
         )
     return None
+
+
+def _size_clash(instruction: Instruction, statement: Statement, bits: int) -> Refusal | None:
+    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
+    wanted = _wanted_sizes(stem, suffix, instruction)
+    sizes = [(at, _certain_size(instruction.arguments[at], statement, bits)) for at in wanted]
+    known = [(at, size) for at, size in sizes if size is not None]
+    for position, size in known:
+        if size != (wanted[position] or known[-1][1]):
+            spelt = readable(instruction.argument_text(position).text)
+            other = f"`{instruction.mnemonic}` needs {8 * (wanted[position] or known[-1][1])} here"
+            message = f"`{spelt}` has {8 * size} bits, but {other}"
+            return Refusal(instruction.text, message, "make the suffix and the registers agree in size")
+    return None
+
+
+def _wanted_sizes(stem: str, suffix: str, instruction: Instruction) -> dict[int, int | None]:
+    """By position, the size that a register must have there. None means the same as the others."""
+    count = len(instruction.arguments)
+    if count == 2 and (extension := _EXTENSION.fullmatch(instruction.mnemonic)):
+        return {0: SUFFIX_SIZES[extension[1]], 1: SUFFIX_SIZES[extension[2]]}
+    if not count or not _ONE_SIZE.fullmatch(stem):
+        return {}
+    if any(isinstance(a, Register) and a.name not in GENERAL for a in instruction.arguments):
+        return {}
+    if stem == "movq" and any(isinstance(a, Placeholder) and not a.modifier for a in instruction.arguments):
+        return {}  # the operand may be a vector
+    first = 1 if count > 1 and COUNTED.fullmatch(stem) and (count == 3 or stem[-1] != "d") else 0
+    return dict.fromkeys(range(first, count), 8 if stem == "movq" else SUFFIX_SIZES.get(suffix))
+
+
+def _certain_size(argument: Argument, statement: Statement, bits: int) -> int | None:
+    """A modifier sizes an operand only if that is in a general register."""
+    if isinstance(argument, Placeholder):
+        operands = statement.operands[argument.number : argument.number + 1]
+        letters = "".join(operand.constraint.text for operand in operands).strip("=+&%")
+        if not letters or letters.strip("rqQRabcdSD") or (bits == 32 and argument.modifier == "q"):
+            return None
+    return register_size(argument)
 
 
 def _argument_fault(argument: Argument, bits: int) -> str | None:

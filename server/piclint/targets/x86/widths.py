@@ -10,7 +10,7 @@ _MODIFIER_SIZES = {"b": 1, "h": 1, "w": 2, "k": 4, "q": 8}
 _VECTOR_SIZES = {"mm": 8, "xm": 16, "ym": 32, "zm": 64}
 _LETTER_SIZES = SUFFIX_SIZES | {"d": 4}
 _STRING = re.compile(r"(?:mov|cmp|sto|lod|sca|in|out)s([bwdq])")
-_COUNTED = re.compile(r"s[ha][lr]|r[oc][lr]|sh[lr]d")
+COUNTED = re.compile(r"s[ha][lr]|r[oc][lr]|sh[lr]d")
 _WHOLE_INTEGER = re.compile(
     r"mov(abs|be|nti)?|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not|i?mul|i?div"
     r"|s[ha][lr]x?|r[oc][lr]|sh[lr]d|bs[fr]|(pop|lz|tz)cnt|andn|bextr|bzhi|pdep|pext|rorx|mulx|ad[co]x"
@@ -52,7 +52,7 @@ def integer_size(instruction: Instruction) -> int | None:
         return _LETTER_SIZES[string[1]]
     if suffix in SUFFIX_SIZES or stem == "movq":
         return SUFFIX_SIZES[suffix or "q"]
-    arguments = instruction.arguments[-1:] if _COUNTED.fullmatch(stem) else instruction.arguments
+    arguments = instruction.arguments[-1:] if COUNTED.fullmatch(stem) else instruction.arguments
     sizes = (a.size if isinstance(a, Memory) else register_size(a) for a in reversed(arguments))
     return next((size for size in sizes if size), None)
 

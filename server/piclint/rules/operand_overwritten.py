@@ -1,0 +1,253 @@
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from piclint.analysis.registers import Registers
+from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.machine import State, entry
+from piclint.analysis.registers.operands import Cell, Home, Slot
+from piclint.analysis.registers.values import DOUBT, Value
+from piclint.analysis.site import Fault, Site
+from piclint.model.assembly import Item
+from piclint.rules.base import Example, Rule
+from piclint.rules.contract import contract_check
+from piclint.targets.x86.registers import general_families, sized_name
+
+
+class Clash(NamedTuple):
+    """An operand that is used while a register that it may share holds something else."""
+
+    victim: Slot
+    write: Item
+    use: Item
+    as_address: bool
+
+
+def find(site: Site, registers: Registers) -> Iterator[Fault]:
+    operands = registers.operands
+    for output in operands.slots:
+        if output.output and not output.constraint.early:
+            clashes = (_clash(site, registers, cell, output) for cell in output.cells)
+            if clash := next(filter(None, clashes), None):
+                yield _written_early(output, clash)
+    for family in _borrowed(registers):
+        clash = _clash(site, registers, family, None)
+        yield from [_in_the_way(registers, family, clash)] if clash else _lost_output(site, registers, family)
+    yield from _restored_output(site, registers)
+
+
+def _borrowed(registers: Registers) -> list[str]:
+    """The registers that are used without the compiler's knowledge and put back."""
+    operands = registers.operands
+    unlisted = registers.written - operands.outputs - operands.clobbers
+    families = [family for family in general_families(registers.word) if family in unlisted]
+    end = registers.trace.end if families else None
+    return [family for family in families if end and end[family] in (entry(family), DOUBT)]
+
+
+def _clash(site: Site, registers: Registers, cell: Cell, output: Slot | None) -> Clash | None:
+    if cell not in registers.written:
+        return None
+    holder = output or registers.operands.holding(cell)
+    others = [slot for slot in registers.operands.slots if slot.cell != cell]
+    in_register = {slot.cell: slot for slot in others if _may_hold(registers, cell, holder, slot)}
+    in_memory = {slot.number: slot for slot in others if slot.in_memory}
+    if not (in_register or in_memory):
+        return None
+    for position, step, state in registers.reached():
+        if cell not in state.cells or state[cell] in (DOUBT, entry(cell)):
+            continue
+        read = (
+            s for used, s in in_register.items() if used in step.reads and _needs_own(state, s, state[cell])
+        )
+        victim, as_address = next(read, None), False
+        if victim is None:
+            named = [in_memory.pop(number) for number in set(step.in_memory) & in_memory.keys()]
+            addressed = (slot for slot in named if _may_address(site, registers, cell, holder, slot))
+            victim, as_address = next(addressed, None), True
+        if victim is not None:
+            write = _last_write(site, registers, cell, position)
+            return Clash(victim, write, site.listing.items[position], as_address)
+    return None
+
+
+def _needs_own(state: State, victim: Slot, overwritten_with: Value) -> bool:
+    """An input takes no harm from being copied to its own register."""
+    first = entry(victim.cells[0])
+    return state[victim.cells[0]] == first and not first.equals(overwritten_with)
+
+
+def _may_hold(registers: Registers, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
+    """Whether the compiler may put an input in a cell that is also that of `holder`."""
+    if victim.output or victim.tied or victim.cell is None:
+        return False
+    if victim.registers.isdisjoint(_choices(registers, cell, holder)):
+        return False
+    if cell not in registers.operands.inputs:
+        return True
+    # The register brings a value in already, so it can serve only for that same value.
+    return _bare(victim) in {_bare(slot) for slot in _brought_in(registers, cell)}
+
+
+def _choices(registers: Registers, cell: Cell, holder: Slot | None) -> frozenset[Cell]:
+    if isinstance(cell, str) or holder is None:
+        return frozenset({cell})
+    # An output that the compiler places cannot have the register that another one asks for.
+    return holder.registers - registers.operands.outputs
+
+
+def _brought_in(registers: Registers, cell: Cell) -> list[Slot]:
+    """The operands whose expressions are in a register at the start."""
+    return [s for s in registers.operands.slots if cell in s.cells and (s.constraint.updated or not s.output)]
+
+
+def _bare(slot: Slot) -> str:
+    return "".join(slot.operand.expression.text.split())
+
+
+def _may_address(site: Site, registers: Registers, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
+    if holder is not None and not registers.operands.is_general(holder):
+        return False
+    home, name = registers.home(victim)
+    if cell in registers.operands.inputs:
+        same = f"({name})" in map(_bare, _brought_in(registers, cell))
+        return home is Home.POINTER and same
+    if home is Home.STATIC and name is not None:
+        return site.build.needs_pic and (registers.word == 4 or not registers.is_near(name))
+    if home is Home.FRAME:
+        return cell == "rbp" and holder is None and site.build.frame_pointer is not False
+    return home is Home.POINTER
+
+
+def _last_write(site: Site, registers: Registers, cell: Cell, position: int) -> Item:
+    """The write that took the register's value away, before a position or else round a loop."""
+    writes = [(at, state) for at, step, state in registers.reached() if cell in step.writes]
+    earlier = [at for at, state in writes if at < position and state[cell] == entry(cell)]
+    return site.listing.items[
+        earlier[-1] if earlier else next((at for at, _ in writes if at < position), writes[0][0])
+    ]
+
+
+def _sharing(clash: Clash, place: str) -> str:
+    verb = "addresses `{}` through {}" if clash.as_address else "puts `{}` in {}"
+    return "the compiler " + verb.format(clash.victim.spelling, place)
+
+
+def _written_early(output: Slot, clash: Clash) -> Fault:
+    constraint = output.operand.constraint.text
+    return Fault(
+        clash.write.text,
+        f"the output `{output.spelling}` is written before `{clash.victim.spelling}` is used, "
+        "but without `&` the two may share a register",
+        f'write "{constraint[:1]}&{constraint[1:]}"',
+        (_sharing(clash, "that register"),),
+        related=((clash.use.text, f"`{clash.victim.spelling}` is used here"),),
+        operand=output.operand,
+        item=clash.write,
+    )
+
+
+def _in_the_way(registers: Registers, family: str, clash: Clash) -> Fault:
+    name, victim = registers.name(family), clash.victim.spelling
+    return Fault(
+        clash.write.text,
+        f"this changes `{name}` before `{victim}` is used, which may "
+        + ("be addressed through it" if clash.as_address else "be in it"),
+        _advice(registers, family),
+        (_sharing(clash, f"`{name}`"),),
+        related=((clash.use.text, f"`{victim}` is used here"),),
+        item=clash.write,
+        register=family,
+    )
+
+
+def _advice(registers: Registers, family: str) -> str:
+    name = sized_name(family, registers.word)
+    return f'let the compiler choose a scratch register with "=&r", or add "{name}" to the clobbers'
+
+
+def _lost_output(site: Site, registers: Registers, family: str) -> Iterator[Fault]:
+    """Try each output in the borrowed register, and see whether it still comes out the same."""
+    for slot in registers.operands.slots:
+        taken = family in registers.operands.inputs and (slot.tied or slot.constraint.early)
+        if not slot.output or slot.fixed or family not in slot.registers or taken:
+            continue
+        shared = registers.trace_sharing(slot, family)
+        uses = [at for at, step, _ in registers.reached() if slot.number in step.reads]
+        for position in [Exit.END, *uses]:
+            wanted, got = registers.trace.before[position][slot.number], shared.before[position][family]
+            unset = (DOUBT, entry(family)) if slot.tied else (DOUBT, entry(family), entry(slot.number))
+            if wanted in unset or got is DOUBT or _same(wanted, got):
+                continue
+            writes = [at for at, step, _ in registers.reached() if family in step.writes]
+            item = site.listing.items[max([at for at in writes if at < position] or writes)]
+            name = registers.name(family)
+            yield Fault(
+                item.text,
+                f"this overwrites `{name}`, which may be the very register of the output `{slot.spelling}`",
+                f'give the output a register that cannot be `{name}`, such as "=S"; '
+                f"or {_advice(registers, family)}",
+                (f"the compiler picks `{name}` for `{slot.spelling}`",),
+                related=((slot.operand.constraint, f"this allows `{name}`"),),
+                operand=slot.operand,
+                item=item,
+                register=family,
+            )
+            return
+
+
+def _same(wanted: Value, got: Value) -> bool:
+    return wanted == got or (isinstance(wanted, tuple) and isinstance(got, tuple) and wanted[:2] == got[:2])
+
+
+def _restored_output(site: Site, registers: Registers) -> Iterator[Fault]:
+    """`push %ebx; cpuid; pop %ebx` with "=b"."""
+    for slot in registers.operands.slots:
+        cell = slot.cell
+        if not (slot.output and isinstance(cell, str) and cell in registers.written) or slot.tied:
+            continue
+        end = registers.trace.end
+        writes = [(at, state) for at, step, state in registers.reached() if cell in step.writes]
+        if end and not end.blind and writes and end[cell] == entry(cell) != writes[-1][1][cell]:
+            item, name = site.listing.items[writes[-1][0]], registers.name(cell)
+            yield Fault(
+                item.text,
+                f"this puts back what `{name}` held at first, and so destroys the output `{slot.spelling}`",
+                f"do not save and restore `{name}`: the compiler does that for an output",
+                ("the output is used",),
+                operand=slot.operand,
+                item=item,
+                register=cell,
+            )
+
+
+RULE = Rule(
+    name="operand-overwritten",
+    summary="A register that is changed while an operand may live in it or be addressed through it",
+    explanation="""
+        Saving and restoring a register hides its use from the compiler, which may therefore choose it for an
+        operand, or address an "m" operand through it. Since GCC 5 that includes %ebx in i386 PIC, so the old
+        `push %ebx; cpuid; mov %ebx, %1; pop %ebx` loses its result whenever `%1` lands there.
+
+        The compiler also assumes that all inputs are read before any output is written, and may give both one
+        register. An output that is written earlier needs `&`, as in "=&r".
+    """,
+    example=Example(
+        target="i386",
+        faulty="""
+            unsigned vendor(void) {
+                unsigned a = 0, b;
+                __asm__("pushl %%ebx; cpuid; movl %%ebx, %1; popl %%ebx" : "+a"(a), "=r"(b) : : "ecx", "edx");
+                return b;
+            }
+        """,
+        correct="""
+            unsigned vendor(void) {
+                unsigned a = 0, b;
+                __asm__("pushl %%ebx; cpuid; movl %%ebx, %1; popl %%ebx" : "+a"(a), "=S"(b) : : "ecx", "edx");
+                return b;
+            }
+        """,
+    ),
+    check=contract_check(find),
+    pic_only=False,
+)

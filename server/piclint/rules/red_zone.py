@@ -1,0 +1,99 @@
+from collections.abc import Iterator
+
+from piclint.analysis.registers import Registers
+from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC
+from piclint.analysis.registers.machine import State, entry
+from piclint.analysis.registers.steps import Step
+from piclint.analysis.registers.values import ALIGNED, Sum, Value
+from piclint.analysis.site import Fault, Site
+from piclint.model.assembly import Instruction
+from piclint.rules.base import Example, Rule
+from piclint.rules.contract import contract_check
+
+RED_ZONE = 128
+_PUSHES = ("push", "call", PUSH_PC, LOAD_PC, LOCAL_CALL)
+
+
+def find(site: Site, registers: Registers) -> Iterator[Fault]:
+    if not _has_red_zone(site, registers):
+        return
+    for position, step, state in registers.reached():
+        item = site.listing.items[position]
+        if isinstance(item, Instruction) and _hits(registers, item, step, state) and registers.trace.end:
+            yield Fault(
+                item.text,
+                "this writes just below `%rsp`, in the red zone, where the compiler may keep locals",
+                site.spelt("step over it first with `lea -128(%rsp), %rsp`, and back afterwards")
+                + "; or use a clobbered register instead of the stack",
+                ("the function, once inlined, calls no other and keeps something on the stack",),
+                item=item,
+            )
+            return
+
+
+def _has_red_zone(site: Site, registers: Registers) -> bool:
+    flags = [flag for flag in site.build.machine_flags if flag in ("-mred-zone", "-mno-red-zone")]
+    function, operands = site.statement.function, registers.operands
+    if (
+        registers.word != 8
+        or flags[-1:] == ["-mno-red-zone"]
+        or (function and "ms_abi" in function.attributes)
+    ):
+        return False
+    if {"redzone", "rsp"} & (operands.clobbers | operands.outputs):
+        return False
+    return any("rsp" in step.reads or step.stem == LOCAL_CALL for step in registers.flow.steps)
+
+
+def _hits(registers: Registers, instruction: Instruction, step: Step, state: State) -> bool:
+    if step.stem.startswith(_PUSHES):
+        offset = _offset(state["rsp"])
+        # A callee goes on downward from wherever the stack pointer is.
+        return offset is not None and offset > -RED_ZONE and (offset <= 0 or step.stem == "call")
+    for position in step.stores:
+        offset = _offset(registers.address(instruction, instruction.arguments[position]))
+        if (
+            offset is not None
+            and -RED_ZONE - (registers.access_size(instruction, position) or 1) < offset < 0
+        ):
+            return True
+    return False
+
+
+def _offset(address: Value) -> int | None:
+    """From the first stack pointer. Aligning it may leave it where it was."""
+    atom = address.atom if isinstance(address, Sum) else None
+    if atom is None or not isinstance(address, Sum):
+        return None
+    if atom.kind == ALIGNED and isinstance(atom.of, Sum):
+        before = _offset(atom.of)
+        return None if before is None else before + address.constant
+    return address.constant if atom == entry("rsp").atom else None
+
+
+RULE = Rule(
+    name="red-zone",
+    summary="A push, call or store that overwrites the x86-64 red zone",
+    explanation="""
+        On x86-64 a function that calls no other may keep its locals in the 128 bytes below %rsp, without
+        moving it. The compiler does not know that a template pushes or calls, so either overwrites them.
+
+        The rule is silent once the template has stepped over those bytes, under -mno-red-zone, and with the
+        "redzone" clobber of GCC 15.
+    """,
+    example=Example(
+        target="x86-64",
+        faulty="""
+            long flags(void) { long f; __asm__("pushfq; popq %0" : "=r"(f)); return f; }
+        """,
+        correct="""
+            long flags(void) {
+                long f;
+                __asm__("leaq -128(%%rsp), %%rsp; pushfq; popq %0; leaq 128(%%rsp), %%rsp" : "=r"(f));
+                return f;
+            }
+        """,
+    ),
+    check=contract_check(find),
+    pic_only=False,
+)

@@ -1,0 +1,79 @@
+from collections.abc import Iterator
+
+from piclint.analysis.registers import Registers
+from piclint.analysis.registers.demand import ALLOCATABLE, WITH_FRAME_POINTER
+from piclint.analysis.site import Fault, Site
+from piclint.rules.base import Example, Rule
+from piclint.rules.contract import contract_check
+from piclint.targets.x86.registers import general_families
+
+
+def find(site: Site, registers: Registers) -> Iterator[Fault]:
+    statement, build = site.statement, site.build
+    if registers.word != 4 or _places(registers) <= WITH_FRAME_POINTER:
+        return
+    demand = registers.demand
+    if demand.least <= WITH_FRAME_POINTER:
+        return
+    pinned = build.frame_pointer or (build.frame_pointer is None and build.optimised is False)
+    conditions: tuple[str, ...] = ()
+    if demand.least == ALLOCATABLE and not pinned:
+        # Without PIC's share it is the author's known choice, and with a known build it works.
+        if not demand.for_pic or build.frame_pointer is False or build.optimised:
+            return
+        conditions = ("the function keeps a frame pointer, as it does at -O0",)
+    if demand.least - demand.for_pic <= ALLOCATABLE and demand.for_pic and "pic" in build.assumed:
+        conditions += ("the compiler builds PIEs by default",)
+    share = f", {demand.for_pic} of them to reach globals under PIC" if demand.for_pic else ""
+    yield Fault(
+        statement.template.cut(0, len(statement.template.text.partition("\n")[0])),
+        f"the statement needs {demand.least} general registers{share}, but i386 has {ALLOCATABLE}, "
+        f"or {WITH_FRAME_POINTER} with a frame pointer, so the compiler finds its constraints impossible",
+        'let inputs stay in memory with "rm", reach the globals through one pointer, or split the statement',
+        conditions,
+    )
+
+
+def _places(registers: Registers) -> int:
+    """A bound that spares most statements the look-up of their operands."""
+    operands = registers.operands
+    cells = operands.inputs | operands.outputs | operands.clobbers.intersection(general_families(4))
+    return len(cells) + sum(slot.in_memory for slot in operands.slots)
+
+
+RULE = Rule(
+    name="register-shortage",
+    summary="More registers needed than i386 has under PIC",
+    explanation="""
+        i386 has seven registers to give out, and six in a function with a frame pointer, as at -O0. Under PIC
+        an "m" operand on a global takes one of them: all static and hidden variables share the one that holds
+        the GOT's address, and every other needs its own. Past the limit gcc says "impossible constraints",
+        and clang "inline assembly requires more registers than available".
+
+        The rule counts the fewest registers that could do. It does not know the operands' types, so a 64-bit
+        value counts as one.
+    """,
+    example=Example(
+        target="i386",
+        faulty="""
+            extern int x, y, z;
+            int sum(int a, int b, int c, int d, int e) {
+                __asm__("addl %1, %0; addl %2, %0; addl %3, %0;"
+                        "addl %4, %0; addl %5, %0; addl %6, %0; addl %7, %0"
+                        : "+&r"(a) : "r"(b), "r"(c), "r"(d), "r"(e), "m"(x), "m"(y), "m"(z));
+                return a;
+            }
+        """,
+        correct="""
+            extern int x, y, z;
+            int sum(int a, int b, int c, int d, int e) {
+                __asm__("addl %1, %0; addl %2, %0; addl %3, %0;"
+                        "addl %4, %0; addl %5, %0; addl %6, %0; addl %7, %0"
+                        : "+&r"(a) : "m"(b), "m"(c), "m"(d), "m"(e), "m"(x), "m"(y), "m"(z));
+                return a;
+            }
+        """,
+    ),
+    check=contract_check(find),
+    pic_only=False,
+)
