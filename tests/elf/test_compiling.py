@@ -3,7 +3,12 @@
 import pytest
 
 from piclint.engine.compiling import Compiled, Recipe
+from piclint.engine.matching import Comparison
 from piclint.model.build import Build
+from piclint.model.findings import Finding, Related, Severity
+from piclint.model.source import Place, SourceFile, Span
+from piclint.model.statement import Form, Statement
+from piclint.model.traced import Origin, Spelt
 from piclint.toolchain import compiler as runner
 from piclint.toolchain.commands import Command, CompileError
 from support.tools import TRIPLETS, compiler, need
@@ -94,3 +99,26 @@ def test_an_assembly_file_for_each_target(write, target, cc):
     chosen = compiler(cc, target)[:1]
     [(symbol, where, _)] = faults(Recipe(path, Build(target), cc=chosen if cc == "clang" else ()))
     assert (symbol, where) == ("counter", path)
+
+
+def test_another_languages_tool_is_not_run(write, tmp_path):
+    command = Command(("nasm", "-l", "a.lst"), str(tmp_path))
+    with pytest.raises(CompileError, match="only C"):
+        faults(Recipe(str(write("a.asm", "nop\n")), Build("i386"), command))
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_findings_in_an_assembly_file_are_matched_by_line(write, cc):
+    text = ".macro load\nincl table-4\n.endm\nload\nincl a\nleal a@GOTOFF(%ebx), %eax\nincl b\n"
+    path = str(write("a.S", text + ".data\na: .long 0\ntable: .long 0\n"))
+    whole = Spelt(Origin(Span(SourceFile(path, text), 0, len(text))))
+
+    def claim(symbol, line, *uses):
+        related = tuple(Related(Place(path, use), "through the macro") for use in uses)
+        return Finding("absolute-address", Severity.ERROR, "", Place(path, line), symbol, related=related)
+
+    recipe = Recipe(path, Build("i386"), cc=compiler(cc, "i386")[:1])
+    claims = [claim("table", 2, 4), claim("a", 5), claim("a", 6)]
+    compared = Comparison(recipe, [(Statement(Form.FILE, whole, whole), claims)]).run()
+    assert [finding.confirmation for finding in compared.findings] == ["confirmed", "confirmed", "refuted"]
+    assert [(fault.symbol, fault.place.line) for fault in compared.missed] == [("b", 7)]

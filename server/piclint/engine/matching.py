@@ -140,6 +140,7 @@ def _match(claims: list[_Claim], statements: list[Place], compiled: Compiled) ->
         return _is_emitted(claim, compiled) and not _mentions(_text(claim, compiled), fault.symbol)
 
     settle(lambda claim, fault: claim.finding.symbol == fault.symbol and claim.is_at(fault.place))
+    settle(lambda c, fault: not c.in_function and c.is_at(fault.place) and is_misnamed(c, fault))
     settle(lambda c, fault: c.finding.symbol == fault.symbol and (not c.in_function or is_adrift(fault)))
     settle(is_misnamed)
     return list(unclaimed.values())

@@ -18,6 +18,7 @@ TRIPLETS = {
 # The machines, as `uname -m` starts them, whose plain gcc serves a target.
 _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
+_OTHER_LANGUAGES = (".asm", ".nasm", ".pas", ".pp", ".lpr", ".dpr")
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
 _PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
 _HEADER_LANGUAGES = {".h": "c", ".inc": "c"} | dict.fromkeys((".hh", ".hpp", ".hxx", ".H"), "c++")
@@ -76,6 +77,8 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     `recorded` is the unit's own, from a compile database, with its response files read. `cc` takes the
     place of its compiler.
     """
+    if source.lower().endswith(_OTHER_LANGUAGES):  # their tools have other options that write files
+        raise CompileError("only C, C++ and GNU assembler files are put to a compiler")
     if recorded is None:
         command = Command(tuple(cc) or (_gcc_for(build.target),), os.path.dirname(source))
         words = [*command.arguments, *_flags(build, command.is_clang)]

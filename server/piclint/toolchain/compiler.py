@@ -73,6 +73,7 @@ def _run(command: Command, words: list[str], output: str) -> str:
         status = _wait(process)
         messages.seek(0)
         said = decode(messages.read(MAX_OUTPUT_BYTES))
+    said = re.sub(rf"{re.escape(scratch)}/[^/\s]+\.s\b", "<generated assembly>", said)  # its name is random
     if status or not os.path.isfile(output):
         first = _ERROR.search(said)
         last = said.strip().rpartition("\n")[2]
