@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piclint.analysis.symbols import Symbols, is_private_label
 from piclint.assembly.arithmetic import Term, as_sum
-from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Name, leaves, readable
+from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Modified, Name, leaves, readable
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
@@ -97,12 +97,15 @@ class Predictor:
         addresses = [(term.sign, found) for term in total.terms if (found := self._address(term, field.item))]
         added = [address for sign, address in addresses if sign > 0]
         subtracted = [address for sign, address in addresses if sign < 0]
-        if total.modifier is None:
-            _cancel(added, subtracted)
+        # In `x(GOT_PREL) + (. - 1b)` the modifier keeps `x` out of the sum, but not in `:lo12:(x - 1b)`.
+        kept = int(total.modifier is not None and not isinstance(field.value, Modified))
+        added[kept:] = _cancel(added[kept:], subtracted)
         # The assembler refuses any other mix, unless all but one of the names turn out to be constants.
         if len(added) != 1 or len(subtracted) > 1 or (subtracted and subtracted[0].section is None):
             return None
         address = added[0]
+        if field.settled_in_section and address.section == field.item.section.name and not address.symbol.weak:
+            return None
         field = replace(field, pc_relative=True) if subtracted else field
         spelling = self._target.relocation(field, total.modifier)
         if spelling is None:
@@ -144,13 +147,14 @@ class Predictor:
         return None if name in (".", GOT_SYMBOL) else self._symbols.label(name)
 
 
-def _cancel(added: list[_Address], subtracted: list[_Address]) -> None:
-    """The distance between two labels in one section is a constant."""
+def _cancel(added: list[_Address], subtracted: list[_Address]) -> list[_Address]:
+    """Takes out pairs of labels in one section, whose distance is a constant. Returns what is still added."""
     for minus in list(subtracted):
         plus = next((a for a in added if a.section == minus.section and not a.symbol.weak), None)
         if plus is not None and minus.section is not None:
             added.remove(plus)
             subtracted.remove(minus)
+    return added
 
 
 def _name_in(operand: Operand, symbol: Symbol) -> Traced:

@@ -15,6 +15,7 @@ _DOUBLED_OR_OPERAND = re.compile(r"(?<![\w)])(?:%%[a-zA-Z]\w*|%[0-9]\b|%\[\w+\])
 # Targets print a prefix or nothing for these.
 _SILENT_SIGNS = "*+&;~^!@?-#_.()"
 _PRINT_CONSTANT = ("c", "cc", "p", "P")
+_PRINT_SUFFIX = ("z", "Z", "i", "A")
 
 
 def substitute(statement: Statement, dialect: int | None) -> tuple[Traced, list[Refusal]]:
@@ -82,9 +83,9 @@ def _operand(match: re.Match[str], written: Traced, statement: Statement, refusa
     value = statement.operands[number].number if number < len(statement.operands) else None
     if value is not None and modifier in (*_PRINT_CONSTANT, "n"):
         return StandIn(str(-value if modifier == "n" else value), written)
-    # `mov%z0` takes its size suffix from the operand's type, which is not known here.
+    # `mov%z0` and RISC-V's `add%i2` take a suffix from the operand's type or kind, which is not known here.
     glued = match.start() > 0 and match.string[match.start() - 1].isalpha()
-    return StandIn("" if modifier in ("z", "Z") and glued else placeholder_text(modifier, number), written)
+    return StandIn("" if modifier in _PRINT_SUFFIX and glued else placeholder_text(modifier, number), written)
 
 
 def _lone_percent(written: Traced) -> Refusal:

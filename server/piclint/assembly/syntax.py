@@ -12,15 +12,19 @@ from piclint.assembly.grammars import load_grammar
 from piclint.model.assembly import (
     Argument,
     Binary,
+    Direct,
     Expression,
     Immediate,
+    Literal,
     Memory,
     Modified,
     Name,
     Number,
+    Option,
     Placeholder,
     Register,
     Unary,
+    leaves,
 )
 
 KEPT_LINES = 50_000
@@ -59,6 +63,11 @@ class Builder(Transformer[Token, Any]):
             indirect=any(isinstance(part, _Indirect) for part in written),
         )
 
+    def register_alias(self, name: Token, register: Argument) -> ParsedInstruction:
+        """`name .req register`, as if it were written `.req name, register`."""
+        start, end = _extent(name)
+        return ParsedInstruction((), ".req", (Direct(self.name(name)), register), (start, end + 1), False)
+
     def values(self, *values: Expression | None) -> tuple[Expression, ...]:
         return tuple(value for value in values if value is not None)
 
@@ -83,13 +92,40 @@ class Builder(Transformer[Token, Any]):
         return Placeholder(int(token[1 + len(modifier) : -1]), modifier, *_extent(token))
 
     def suffix_modifier(self, value: Expression, token: Token) -> Modified:
-        return Modified(token.strip(string.punctuation).lower(), value, *_extent(token))
+        return Modified(token.strip(string.punctuation + " \t").lower(), value, *_extent(token))
+
+    def prefix_modifier(self, token: Token, value: Expression) -> Modified:
+        return self.suffix_modifier(value, token)
 
     def register(self, token: Token) -> Register:
         return Register("".join(token.lower().lstrip("%").split()))
 
     def immediate(self, value: Expression) -> Immediate:
         return Immediate(value)
+
+    def literal(self, value: Expression) -> Literal:
+        return Literal(value)
+
+    def option(self, token: Token) -> Option:
+        return Option(token.lower())
+
+    def bare(self, value: Expression) -> Argument:
+        if isinstance(value, Placeholder):
+            return value
+        return Direct(value) if any(leaves(value)) and not isinstance(value, Modified) else Immediate(value)
+
+    def bracketed(self, base: Argument, offset: Argument | None = None, *options: Argument) -> Memory:
+        """`[base, offset]`. A word for the base can only be an alias of a register."""
+        if isinstance(base, Direct) and isinstance(base.value, Name):
+            base = Register(base.value.text.lower())
+        if not isinstance(base, Register | Placeholder):
+            raise ValueError("no base register")
+        if isinstance(offset, Immediate | Direct):
+            return Memory(offset.value, base)
+        return Memory(None, base, offset if isinstance(offset, Register | Placeholder) else None)
+
+    def displaced(self, displacement: Expression | None, base: Register | Placeholder) -> Memory:
+        return Memory(displacement, base)
 
     def indirect(self, star: Token, argument: Argument) -> _Indirect:
         return _Indirect(argument)

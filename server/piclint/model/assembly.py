@@ -80,8 +80,23 @@ class Immediate:
 
 
 @dataclass(frozen=True)
+class Literal(Immediate):
+    """`=value`, which the assembler stores in a pool nearby, for the instruction to load."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """A register list, a shift or a floating-point number. None can name a symbol."""
+
+    text: str  # lower case
+
+
+@dataclass(frozen=True)
 class Direct:
-    """A place named with no addressing mode, such as the target of a branch."""
+    """A place named with no addressing mode, such as the target of a branch.
+
+    Where registers have no `%`, it is any bare word, and the mnemonic decides whether that is a symbol.
+    """
 
     value: Expression
 
@@ -98,7 +113,7 @@ class Memory:
 
 
 # A bare placeholder is a register, memory or an immediate, as its constraint decides.
-Argument: TypeAlias = Register | Immediate | Direct | Memory | Placeholder
+Argument: TypeAlias = Register | Immediate | Direct | Memory | Option | Placeholder
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ class Field:
     pc_relative: bool = False
     argument: Argument | None = None  # None in data
     position: int = 0  # among the item's arguments or values
+    settled_in_section: bool = False  # every assembler fills it in itself for a label in the same section
 
 
 @dataclass(frozen=True, eq=False)

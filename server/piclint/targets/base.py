@@ -21,10 +21,11 @@ DATA_SIZES = {
 class Evidence(IntEnum):
     """What one instruction says about whether its code is meant for a target."""
 
+    IMPOSSIBLE = -1  # one of this family's mnemonics, with another's arguments
     ALIEN = 0  # no instruction of this family
     UNLIKELY = 1  # it assembles, but was surely written for a sibling: `(%esp)` on x86-64
     NEUTRAL = 2  # several families could own it: `nop`, `call f`
-    OWN = 3  # it names a register that only this family has
+    OWN = 3  # it has a register or a form that only this family has
 
 
 class Target(ABC):
@@ -92,9 +93,15 @@ class Target(ABC):
         """What is wrong with the instructions around a thread-local reference, as a message."""
         return None
 
-    @abstractmethod
+    def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
+        """Whether the build's compiler accepts `&symbol` for one of the `immediate_constraints`."""
+        if symbol.thread_local:
+            return False
+        return not build.needs_pic or self.takes_address_as_immediate(symbol, build)
+
     def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
         """Whether the compilers accept `"i"(&symbol)` under PIC."""
+        return False
 
     @abstractmethod
     def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:

@@ -1,1 +1,73 @@
 """AArch64."""
+
+import re
+
+from piclint.model.assembly import Instruction, Literal, Memory, expression_of
+from piclint.model.build import Build
+from piclint.model.references import Field, Reference
+from piclint.model.symbols import Symbol, Use
+from piclint.targets.aarch64 import spellings
+from piclint.targets.base import DATA_SIZES
+from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
+
+_OWN_REGISTER = re.compile(r"w\d+|[xw]zr|[vz]\d+\.\w+")
+
+
+class AArch64(LoadStoreTarget):
+    name = "aarch64"
+    aliases = ("arm64", "armv[89](-?a)?")
+    words = frozenset({"aarch64", "arm64", "armv8", "armv9", "neon"})
+    triplet = "aarch64-linux-gnu"
+    pointer_size = 8
+    macros = {
+        **dict.fromkeys(["__aarch64__", "__AARCH64EL__", "__AARCH64_CMODEL_SMALL__", "__ARM_64BIT_STATE"], "1"),
+        **dict.fromkeys(["__ARM_ARCH_8A", "__ARM_ARCH_ISA_A64", "__ARM_NEON", "__ARM_PCS_AAPCS64"], "1"),
+        **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"),
+        **{"__ARM_ARCH": "8", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "14"},
+    }
+    feature_macros = r"__ARM_FEATURE_\w+"
+    # `#` marks an immediate, except where a statement would start.
+    comment = r"//[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
+    data_sizes = DATA_SIZES | {".word": 4, ".xword": 8, ".dword": 8, ".dc.a": 8}
+    immediate_constraints = "insSIJKLMN"
+
+    grammar_name = "aarch64"
+    relocation_prefix = "R_AARCH64_"
+    registers = re.compile(r"[xwrvzpbhsdq]\d\d?|w?sp|[xw]zr|lr|fp|ffr|za|zt0|fp[cs]r|fpmr|nzcv")
+    alien_registers = re.compile(r"r\d\d?|ip|pc|[at]\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_constraints = "abcdfhlqtuADR"
+    register_first = re.compile(r"mov|add|adc|sub|and|mul|neg|cmp|ror|ldr|str|adr")
+    three_address = re.compile(r"add|adc|sub|and|mul|ror")
+
+    def place(self, instruction: Instruction) -> Place | None:
+        return spellings.place(instruction)
+
+    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
+        return spellings.relocation_name(field, modifier)
+
+    def is_own(self, instruction: Instruction) -> bool:
+        names = list(register_names(instruction))
+        if instruction.mnemonic == "adrp" or any(map(_OWN_REGISTER.fullmatch, names)):
+            return True
+        # RISC-V has x0 to x31 too, but neither `.req`, brackets nor literals.
+        arguments = instruction.arguments
+        distinctive = instruction.mnemonic == ".req" or any(isinstance(a, Memory | Literal) for a in arguments)
+        if distinctive and any(name[0] == "x" for name in names):
+            return True
+        return any(modifier_of(expression_of(argument)) in ("lo12", "got_lo12") for argument in arguments)
+
+    def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
+        return "S" in constraint or build.clang or not build.needs_pic
+
+    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
+        name = reference.symbol.name
+        if rule == "tls-model":
+            return (
+                f"use initial-exec: `adrp x0, :gottprel:{name}; ldr x0, [x0, :gottprel_lo12:{name}]` "
+                "gives the offset from tpidr_el0"
+            )
+        if reference.field.use is Use.CALL:
+            return f"branch on the opposite condition past a plain `b {name}`, which can use the PLT"
+        if binds_locally:
+            return f"take its address with `adrp x0, {name}; add x0, x0, :lo12:{name}`"
+        return f"load its address with `adrp x0, :got:{name}; ldr x0, [x0, :got_lo12:{name}]`"

@@ -1,1 +1,100 @@
 """32-bit ARM, with Thumb."""
+
+import re
+
+from piclint.model.assembly import Instruction, Literal, Memory, Option, expression_of
+from piclint.model.build import Build
+from piclint.model.references import Field, Reference
+from piclint.model.symbols import Symbol, Use
+from piclint.targets.arm import spellings
+from piclint.targets.base import DATA_SIZES
+from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
+
+_CONDITION = re.compile(f"(?=(?:{spellings.CONDITION}))")
+_TRANSFERS = ("ld", "st", "vld", "vst", "push", "pop", "vpush", "vpop")
+_GENERAL_REGISTER = re.compile(r"r\d+|ip|pc")
+_THUMB_DIRECTIVES = (".thumb", ".thumb_func", ".force_thumb")
+
+
+class Arm(LoadStoreTarget):
+    name = "arm"
+    aliases = ("arm(el|hf|32)", r"(arm|thumb)v[4-7]\w*(-[arm])?", "armv8l", "thumb2?", "aarch32")
+    words = frozenset(
+        {"arm", "arm32", "armel", "armhf", "aarch32", "thumb", "thumb2", "neon", "armv4", "armv4l", "armv8"}
+        | {"armv5", "armv5te", "armv6", "armv6t2", "armv7", "armv7a", "armv7l"}
+    )
+    triplet = "arm-linux-gnueabihf"
+    pointer_size = 4
+    macros = {
+        **dict.fromkeys(["__arm__", "__ARMEL__", "__ARM_EABI__", "__APCS_32__", "__ARM_32BIT_STATE"], "1"),
+        **dict.fromkeys(["__ARM_ARCH_7A__", "__ARM_ARCH_ISA_ARM", "__ARM_PCS_VFP", "__VFP_FP__"], "1"),
+        **dict.fromkeys(["__thumb__", "__thumb2__", "__THUMBEL__", "__THUMB_INTERWORK__"], "1"),
+        **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__", "__ARM_ASM_SYNTAX_UNIFIED__"], "1"),
+        **{"__ARM_ARCH": "7", "__ARM_ARCH_ISA_THUMB": "2", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "12"},
+    }
+    feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH_\d\w*__|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
+    # `\@` counts macro uses, and `#` marks an immediate except where a statement would start.
+    comment = r"(?:(?<!\\)@|//)[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
+    data_sizes = DATA_SIZES | {".word": 4, ".dc.a": 4}
+    got_symbol_is_relative = True
+    immediate_constraints = "insIJKLM"
+
+    grammar_name = "arm"
+    relocation_prefix = "R_ARM_"
+    registers = re.compile(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
+    alien_registers = re.compile(
+        r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+"
+    )
+    alien_constraints = "abcdfuADSR"
+    register_first = re.compile(r"mov[wt]?|add|addw|adc|sub|subw|and|mul|neg|cmp|ror|ldr|str|adr")
+    three_address = re.compile(r"addw|subw")
+
+    def initial_modes(self, build: Build) -> frozenset[str]:
+        return frozenset(["thumb"] if "-mthumb" in build.machine_flags else [])
+
+    def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
+        if directive in _THUMB_DIRECTIVES or (directive, argument) == (".code", "16"):
+            return modes | {"thumb"}
+        return modes - {"thumb"} if directive in (".arm", ".code") else modes
+
+    def knows(self, instruction: Instruction) -> bool:
+        """A condition ends the mnemonic in unified syntax (`ldrbeq`), and may stand inside it in divided."""
+        word = instruction.mnemonic.partition(".")[0]
+        plain = (word[: found.start()] + word[found.start() + 2 :] for found in _CONDITION.finditer(word, 1))
+        return super().knows(instruction) or not self.mnemonics.isdisjoint(plain)
+
+    def place(self, instruction: Instruction) -> Place | None:
+        return spellings.place(instruction)
+
+    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
+        return spellings.relocation_name(field, modifier)
+
+    def resolves_in_section(self, field: Field) -> bool:
+        return field.use is not Use.CALL and isinstance(field.item, Instruction) and bool(self.place(field.item))
+
+    def is_own(self, instruction: Instruction) -> bool:
+        arguments = instruction.arguments
+        if any(modifier_of(expression_of(argument)) in ("lower16", "upper16") for argument in arguments):
+            return True
+        general = any(map(_GENERAL_REGISTER.fullmatch, register_names(instruction)))
+        if not instruction.mnemonic.startswith(_TRANSFERS):
+            return general and instruction.mnemonic == ".req"
+        if instruction.mnemonic.endswith(("push", "pop")):
+            return any(isinstance(argument, Option) for argument in arguments)
+        return general and any(isinstance(argument, Memory | Literal | Option) for argument in arguments)
+
+    def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
+        return build.clang or not build.needs_pic
+
+    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
+        name = reference.symbol.name
+        if reference.field.use is Use.CALL:
+            return f"write a wide branch, `b.w {name}`, which can use the PLT"
+        if rule == "tls-model":
+            word, goal = f"{name}(gottpoff) + (. - 1b - 8)", "use initial-exec: load its offset"
+        elif binds_locally:
+            word, goal = f"{name} - (1b + 8)", "take its address"
+        else:
+            word, goal = f"{name}(GOT_PREL) + (. - 1b - 8)", "load its address"
+        load = "" if binds_locally and rule != "tls-model" else "; ldr r0, [r0]"
+        return f"{goal} with `ldr r0, 2f; 1: add r0, pc{load}`, given `2: .word {word}` (4 for 8 in Thumb)"

@@ -1,1 +1,87 @@
 """64-bit RISC-V."""
+
+import re
+
+from piclint.model.assembly import Instruction, expression_of
+from piclint.model.build import Build, Link
+from piclint.model.references import Field, Reference
+from piclint.model.symbols import Binding, Symbol, Use
+from piclint.targets.base import DATA_SIZES
+from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of
+from piclint.targets.riscv import spellings
+
+# MIPS has most of the rest, with the same names for its registers.
+_OWN_MNEMONIC = re.compile(
+    r"auipc|lla|lga|la\.tls\.\w+|mv|tail|ecall|ebreak|fence(\.\w+)?|csrr?[rwsc]i?|addiw|s(ll|r[la])iw?"
+    r"|s(ext\.w|eqz|nez)|(amo[a-z]+|lr|sc)\.[wd][\w.]*|vseti?vli?|fmv\.[\w.]+|fsw|flw|fsd"
+)
+_SHARED_MODIFIERS = (None, "hi", "lo", "plt", "tprel_hi", "tprel_lo")
+
+
+class RiscV64(LoadStoreTarget):
+    name = "riscv64"
+    aliases = (r"riscv64\w+", "risc-?v(-?64)?", r"rv64\w*")
+    words = frozenset({"riscv", "riscv64", "rv64"})
+    triplet = "riscv64-linux-gnu"
+    pointer_size = 8
+    macros = {
+        **{f"__riscv_{name}": "1" for name in ("atomic", "compressed", "div", "fdiv", "fsqrt", "mul", "muldiv")},
+        **dict.fromkeys(["__riscv", "__riscv_float_abi_double", "__riscv_cmodel_medany"], "1"),
+        **{"__riscv_xlen": "64", "__riscv_flen": "64", "__CHAR_UNSIGNED__": "1"},
+    }
+    feature_macros = r"__riscv_(vector|v|v_\w+|[zx][a-km-z]\w+|[abcdfmq]|float_abi_\w+)"
+    comment = r"(?:#|//)[^\n]*"
+    data_sizes = DATA_SIZES | {".half": 2, ".word": 4, ".dword": 8, ".dc.a": 8}
+    immediate_constraints = "insSIJK"
+
+    grammar_name = "riscv"
+    relocation_prefix = "R_RISCV_"
+    registers = re.compile(r"([xfv]|f?[ast])\d\d?|zero|ra|[sgtf]p|vl|vtype|vxrm|vxsat|frm|fflags")
+    alien_registers = re.compile(r"[rw]\d\d?|[xw]zr|lr|pc|at|k[01]|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_constraints = "abcdhlqtuwxyDQ"
+    register_first = re.compile(r"addi?|sub|and|x?or|mul|div|neg|not|l[aidw]|s[dw]|lui|f(ld|add|sub|mul|div)")
+    three_address = re.compile(r"add[iw]?|subw?|and|x?or|mulw?|divw?|ro[lr]w?|f(add|sub|mul|div)")
+
+    def initial_modes(self, build: Build) -> frozenset[str]:
+        return frozenset(["pic"] if build.needs_pic else [])
+
+    def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
+        """`.option push` saves the modes by putting a `<` in front of each, and `pop` takes one off."""
+        option = argument.strip() if directive == ".option" else None
+        if option == "push":
+            return frozenset(f"<{mode}" for mode in modes) | (modes & {"pic"})
+        if option == "pop":
+            return frozenset(mode[1:] for mode in modes if mode[0] == "<")
+        if option == "pic":
+            return modes | {"pic"}
+        return modes - {"pic"} if option == "nopic" else modes
+
+    def place(self, instruction: Instruction) -> Place | None:
+        return spellings.place(instruction)
+
+    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
+        return spellings.relocation_name(field, modifier)
+
+    def is_own(self, instruction: Instruction) -> bool:
+        modifiers = (modifier_of(expression_of(argument)) for argument in instruction.arguments)
+        return bool(_OWN_MNEMONIC.fullmatch(instruction.mnemonic)) or any(
+            modifier in spellings.MODIFIERS and modifier not in _SHARED_MODIFIERS for modifier in modifiers
+        )
+
+    def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
+        """gcc wants for "S" a symbol that it could reach without the GOT."""
+        if "S" not in constraint or "i" in constraint or build.clang:
+            return True
+        in_program = build.link is Link.EXE or (build.link is Link.PIE and symbol.defined)
+        return not symbol.thread_local and (in_program or symbol.binding is Binding.LOCAL)
+
+    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
+        name = reference.symbol.name
+        if rule == "tls-model":
+            return f"use initial-exec: `la.tls.ie a0, {name}; add a0, a0, tp` gives its address"
+        if reference.field.use is Use.CALL:
+            return f"write `call {name}` or `tail {name}`, which can use the PLT"
+        if binds_locally:
+            return f"take its address with `lla a0, {name}`"
+        under = "" if "pic" in reference.item.modes else ", under `.option pic`"
+        return f"load its address from the GOT with `la a0, {name}`{under}"

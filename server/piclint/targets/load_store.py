@@ -1,0 +1,178 @@
+"""What AArch64, ARM and RISC-V have in common.
+
+Their registers have no prefix, so a bare word is a symbol only as the argument that the mnemonic takes for a
+place. Anywhere else, a symbol needs a modifier or a literal pool.
+"""
+
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Iterator
+from functools import cached_property
+from importlib.resources import files
+from typing import NamedTuple
+
+from piclint.model.assembly import (
+    Argument,
+    Binary,
+    Direct,
+    Expression,
+    Immediate,
+    Instruction,
+    Literal,
+    Memory,
+    Modified,
+    Name,
+    Placeholder,
+    Refusal,
+    Register,
+    expression_of,
+)
+from piclint.model.references import Field
+from piclint.model.statement import Statement
+from piclint.model.symbols import Kind, Use
+from piclint.targets.base import Evidence, Target
+from piclint.targets.relocations import relocation_table
+
+# With any other, such as AArch64's `%A0`, the compiler adds a modifier that suits the build.
+_PRINTS_BARE_SYMBOL = ("", "c", "cc", "l")
+_OTHER_CLOBBERS = ("memory", "cc", "")
+
+
+class Place(NamedTuple):
+    """The argument of an instruction in which a bare word is a symbol."""
+
+    use: Use
+    relocation: str  # without the target's prefix
+    position: int = -1
+    settled_in_section: bool = False
+
+
+class LoadStoreTarget(Target):
+    grammar_name: str
+    relocation_prefix: str
+    registers: re.Pattern[str]  # every name that a clobber or a register variable may have
+    alien_registers: re.Pattern[str]  # other machines' registers, which the grammar reads as words
+    alien_constraints: str  # letters that only other machines have
+    # Mnemonics whose first argument is a general register, and which other machines have too.
+    register_first: re.Pattern[str]
+    three_address: re.Pattern[str]  # those of them that always take three arguments
+
+    @abstractmethod
+    def place(self, instruction: Instruction) -> Place | None: ...
+
+    @abstractmethod
+    def is_own(self, instruction: Instruction) -> bool:
+        """Whether no machine of another family could have this instruction."""
+
+    @abstractmethod
+    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
+        """For data, a literal or a modifier. Without the prefix; None if the modifier is not known."""
+
+    def grammar(self, modes: frozenset[str]) -> str:
+        return self.grammar_name
+
+    def knows(self, instruction: Instruction) -> bool:
+        return instruction.mnemonic.partition(".")[0] in self.mnemonics or instruction.mnemonic == ".req"
+
+    @cached_property
+    def mnemonics(self) -> frozenset[str]:
+        """Up to the first dot, which starts a type, a width or a condition."""
+        return frozenset(files(type(self).__module__).joinpath("mnemonics.txt").read_text().split())
+
+    def evidence(self, instruction: Instruction) -> Evidence:
+        if not self.knows(instruction):
+            return Evidence.ALIEN
+        if self._is_impossible(instruction):
+            return Evidence.IMPOSSIBLE
+        return Evidence.OWN if self.is_own(instruction) else Evidence.NEUTRAL
+
+    def _is_impossible(self, instruction: Instruction) -> bool:
+        mnemonic, arguments = instruction.mnemonic, instruction.arguments
+        if self.three_address.fullmatch(mnemonic) and len(arguments) < 3:
+            return True
+        place = self.place(instruction)
+        symbol = arguments[place.position] if place else None
+        words = (_word(argument) for argument in arguments if argument is not symbol)
+        if any(word and self.alien_registers.fullmatch(word) for word in words):
+            return True
+        if not self.register_first.fullmatch(mnemonic):
+            return False
+        # A word may be an alias, but the `.req` that made it one outweighs this.
+        return len(arguments) < 2 or not isinstance(arguments[0], Register | Placeholder)
+
+    def has_alien_operands(self, statement: Statement) -> bool:
+        variables = statement.function.variables.values() if statement.function else ()
+        names = [clobber.text for clobber in statement.clobbers] + [v.register or "" for v in variables]
+        if not all(name in _OTHER_CLOBBERS or self.registers.fullmatch(name.lower()) for name in names):
+            return True
+        letters = {operand.constraint.text.lstrip("=+&%") for operand in statement.operands}
+        return not letters.isdisjoint(self.alien_constraints)
+
+    def refusals(self, statement: Statement, instructions: list[Instruction]) -> Iterator[Refusal]:
+        """None, since the instructions' forms are not known well enough to be certain."""
+        return iter(())
+
+    def fields(self, instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
+        known = self.knows(instruction)
+        place = self.place(instruction)
+        bits = self.pointer_size * 8
+        for position, argument in enumerate(instruction.arguments):
+            value = expression_of(argument)
+            if place and position == place.position % len(instruction.arguments):
+                if value := _as_place(instruction, position):
+                    settled = place.settled_in_section
+                    yield Field(instruction, value, place.use, bits, True, argument, position, settled)
+            elif value and (isinstance(argument, Literal) or modifier_of(value) or not known):
+                use = Use.ACCESS if isinstance(argument, Memory) else Use.ADDRESS
+                yield Field(instruction, value, use, bits, False, argument, position)
+
+    def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
+        place = self.place(field.item) if isinstance(field.item, Instruction) else None
+        name = place.relocation if place and modifier is None else self.relocation_name(field, modifier)
+        return None if name is None else (self.relocation_prefix + name, self._kinds[name])
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        """From the table by which objects are judged, so that the two cannot disagree."""
+        types = relocation_table(self.name).types.values()
+        return {t.name.removeprefix(self.relocation_prefix): t.kind for t in types if t.kind}
+
+
+def modifier_of(value: Expression | None) -> str | None:
+    while isinstance(value, Binary):
+        value = value.left
+    return value.modifier if isinstance(value, Modified) else None
+
+
+def register_names(instruction: Instruction) -> Iterator[str]:
+    for argument in instruction.arguments:
+        for part in (argument.base, argument.index) if isinstance(argument, Memory) else (argument,):
+            if isinstance(part, Register):
+                yield part.name
+
+
+def names_place(instruction: Instruction, position: int = -1) -> bool:
+    """Whether a load or store goes to a label, and not through a register or a literal pool."""
+    arguments = instruction.arguments
+    if any(isinstance(argument, Memory | Literal) for argument in arguments):
+        return False
+    return -len(arguments) <= position < len(arguments)
+
+
+def _word(argument: Argument) -> str | None:
+    if isinstance(argument, Direct) and isinstance(argument.value, Name):
+        return argument.value.text.lower()
+    if isinstance(argument, Memory) and isinstance(argument.base, Register):
+        return argument.base.name
+    return None
+
+
+def _as_place(instruction: Instruction, position: int) -> Expression | None:
+    argument = instruction.arguments[position]
+    if isinstance(argument, Register):  # a symbol that is named like one: `adrp x0, s1`
+        written = instruction.argument_text(position).text
+        start = instruction.text.text.index(written, instruction.extents[position][0])
+        return Name(written, start, start + len(written))
+    if isinstance(argument, Placeholder):
+        return argument if argument.modifier in _PRINTS_BARE_SYMBOL else None
+    return argument.value if isinstance(argument, Direct | Immediate) else None
