@@ -2,8 +2,9 @@
 
 from enum import IntEnum
 
-from piclint.model.assembly import Listing, Opaque, Refusal
+from piclint.model.assembly import Instruction, Listing, Opaque, Refusal
 from piclint.model.statement import Statement
+from piclint.targets import TARGETS
 from piclint.targets.base import Evidence, Target
 from piclint.targets.foreign import looks_foreign
 
@@ -24,12 +25,21 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
     evidence = [(instruction, target.evidence(instruction)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}
     if not seen & {Evidence.OWN, Evidence.UNLIKELY}:
-        strange = [instruction.text.text for instruction, kind in evidence if kind is Evidence.ALIEN]
-        strange += [item.text.text for item in listing.items if isinstance(item, Opaque) and item.reason]
-        if any(map(looks_foreign, strange)) or target.has_alien_operands(statement):
+        alien = [instruction for instruction, kind in evidence if kind is Evidence.ALIEN]
+        unread = [item for item in listing.items if isinstance(item, Opaque) and item.reason]
+        if (
+            Evidence.IMPOSSIBLE in seen
+            or target.has_alien_operands(statement)
+            or any(looks_foreign(item.text.text, target.words) for item in (*alien, *unread))
+            or any(_belongs_to_another(instruction, target) for instruction in alien)
+        ):
             return Fit.FOREIGN
-        if strange and Evidence.NEUTRAL not in seen and not listing.refusals:
+        if (alien or unread) and Evidence.NEUTRAL not in seen and not listing.refusals:
             return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
     return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
+
+
+def _belongs_to_another(instruction: Instruction, target: Target) -> bool:
+    return not target.knows(instruction) and any(other.knows(instruction) for other in TARGETS.values())

@@ -104,7 +104,11 @@ class Predictor:
         if len(added) != 1 or len(subtracted) > 1 or (subtracted and subtracted[0].section is None):
             return None
         address = added[0]
-        if field.settled_in_section and address.section == field.item.section.name and not address.symbol.weak:
+        if (
+            field.settled_in_section
+            and address.section == field.item.section.name
+            and not address.symbol.weak
+        ):
             return None
         field = replace(field, pc_relative=True) if subtracted else field
         spelling = self._target.relocation(field, total.modifier)

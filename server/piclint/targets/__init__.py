@@ -8,7 +8,9 @@ from piclint.targets.base import Target
 from piclint.targets.riscv import RiscV64
 from piclint.targets.x86 import I386, X86_64
 
-TARGETS: dict[str, Target] = {target.name: target for target in (I386(), X86_64(), AArch64(), Arm(), RiscV64())}
+TARGETS: dict[str, Target] = {
+    target.name: target for target in (I386(), X86_64(), AArch64(), Arm(), RiscV64())
+}
 
 
 def find_target(alias: str) -> Target | None:

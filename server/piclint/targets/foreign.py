@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 # Architectures and systems, as folders and configuration macros name them. A supported target's own words
 # take precedence, and its siblings' words count as foreign to it.
@@ -14,23 +15,36 @@ _FOREIGN_WORD = re.compile(
 # Everyday words too, so they count only after "arch" or "cpu".
 _AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|vax|tile|cris|um")
 
-_MNEMONIC = re.compile(
-    r"""(ld|st)r(s?[bhwd]|ex[bhd]?)?(eq|ne)?|(ld|st)[al]?x?[rp][bh]?|ldm\w*|stm\w*|ld(add|set|clr)\w*|cas\w*|swp\w*
-    |adrp?|adrl|movk|movt|movz|mvn\w*|orr\w*|eor\w*|bic\w*|lsl\w*|lsr\w*|asr\w*|rsb\w*|sbc\w*|teq|tst|cmn|csel|cset
-    |mrs|msr|mrc|mcr|mrrc|vmrs|vmsr|fmrx|fmxr|[di][sm]b|svc|swi|wf[ei]|sev|yield|bkpt|brk|udf|hint|it[te]*|clz|rbit
-    |rev(16|32|sh)?|[su]mul\w+|[su]ml[as]\w+|[su]sat\w*|[su]xt\w+|[su]bfx|q(add|sub)\w*|pld|prfm|cbn?z|tbn?z|v\w+\.\w+
-    |b|ba|bl|blx|bx|br|blr|bctrl?|b\.\w+|b(eq|ne|lt|le|gt|ge|hi|ls|cc|cs|mi|pl|dnz)[zul]?[+-]?|j|jr|jalr?
-    |l[bhwd][zu]?|s[bhwd]|ll[da]?|sc|li|lis|la|lui|auipc|l[wd]arx|st[wd]cx\.|st[bhw]u?|mf\w+|mt\w+|mr|(lw|i)?sync|eieio
-    |d?add?i[su]?|d?addu|d?subu|subf\w*|ori|andi\.?|xori|s[lr][lawd]i?|rl[wd]\w+|mulh\w*|mull[wd]|d?multu?|cntlz[wd]
-    |cmp[lwd]+i|dcb\w+|move|ecall|ebreak|fence(\.i)?|csr\w+|amo\w+\.[\w.]+|(lr|sc)\.[\w.]+|rd(cycle|time)h?|mv
-    |membar|ldstub|sethi|ta|rd|wr|lg|stg|lgr|lghi|csg?|bcr|stckf?|trapa?|[a-z]+\.[bwlsd]|f(abs|sqrt|madd|int)[sd]
-    |fcvt[\w.]+|frint\w|fmadd|fmov|ld[lq]_[lu]|st[lq]_c|mb|wmb|rpcc|callsys|break|dbar|rdhwr""",
-    re.VERBOSE,
-)
-_SYNTAX = re.compile(
-    r"(?<![\w%.])([rxw]\d\d?|lr|sp|pc|[xw]zr)\b|\$(r?\d+|[astvf]\d|zero|sp|gp|ra)\s*,\s*\$|\(\$\w+\)"
-    r"|%([rgoilfvda]\d+|sp|fp)\b|,[^,()]*,|@\w*\u27e6"
-)
+# Everyday instructions of each machine. The supported ones list theirs in full, but a line that does not
+# parse cannot be looked up there. Each pattern is keyed by the words of the targets whose own it may be.
+_MNEMONICS = {
+    "arm aarch64": r"""(ld|st)r(s?[bhwd]|ex[bhd]?)?(eq|ne)?|(ld|st)[al]?x?[rp][bh]?|(ld|st)m\w*|ld(add|set|clr)\w*
+        |cas\w*|swp\w*|adr[pl]?|mov[ktz]|(mvn|orr|eor|bic|ls[lr]|asr|rsb|sbc)\w*|teq|tst|cmn|csel|cset|mrs|msr|mrr?c
+        |mcr|vmrs|vmsr|[di][sm]b|svc|swi|bkpt|brk|udf|hint|[su](mul|ml[as]|sat|xt|bf)\w*|pld|prfm|[ct]bn?z
+        |v\w+\.\w+|fcvt\w+|fmov|bl?x|bl|b\.\w+""",
+    "arm aarch64 riscv": r"b(eq|ne|lt|le|gt|ge)[zu]?",
+    "riscv": r"""j|jr|jalr?|l[bhwd]u?|s[bhwd]|li|ll?a|lui|auipc|addi|ori|andi|xori|s[lr][la][iw]?|mv|move|csr\w+
+        |(amo[a-z]+|lr|sc|f[a-z]+)\.[\w.]+""",
+    "powerpc": r"""ba|bctrl?|bl[ar]l?|b(eq|ne|lt|le|gt|ge|dn?z|so|ns)(lr)?[+-]?|l[bhwd][za]u?x?|lis|l[wd]arx|mr|tw
+        |st[wd]cx\.|st[bhwd]u?x?|m[ft]\w+|(lw|i|hw)?sync|eieio|addi[sc]|add[cez]e?|subf\w*|oris|s[lr]a?[wd]i?
+        |rl[wd]\w+|mulh\w*|mull[wdi]|cntlz[wd]|cmpl?[wd]i?|dcb\w+|icbi|(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.
+        |xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fcti\w+""",
+    "mips loongarch": r"""d?addi?u|daddi?|d?subu|dsub|d?multu?|ll[da]?|scd?|bal|[ls][wd]([lr]|[cx]{1,2}1)|[cd]?m?[ft]c[012]
+        |ds[lr][la](v|32)?|dl[ai]|wsbh|rdhwr|break|dbar|ibar|pref|[a-z]+\.([bhwdlsv]|[bhw]u|qb|ph|ps)(\.\w+)?""",
+    "sparc": r"membar|ldstub|sethi|ta|rd|wr|ldu[bhw]|ldx|stx|save|restore|flushw",
+    "s390": r"l[al]?gf?r?|l[at]?rl?|stg|lg?hi|ag?hi|csg?|bcr|br(asl|cl?)?|basr|stckf?|ipm|ear|fi[edx]bra?|sq[edx]br|mvc",
+    "others": r"trapa?|rt[se]|jsr|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw|swx|lwx|brki|stc",
+}
+_SYNTAX = {
+    "x86": r"%[re]?([abcd]x|[sd]i|[sb]p|ip)\b|%([abcd][lh]|[c-gs]s|st)\b|\b[xyz]?mm\d|\b[re]([abcd]x|[sd]i)\b|\bptr\b",
+    "arm": r"(?<![\w%.])r\d\d?\b|\bpc\b",
+    "arm aarch64": r"\blr\b|[\[,]\s*#",
+    "aarch64 riscv": r"(?<![\w%.])x\d\d?\b",
+    "aarch64": r"(?<![\w%.])(w\d\d?|[xw]zr)\b",
+    "arm aarch64 riscv": r"(?<![\w%.])sp\b|,[^,()]*,",
+    "mips loongarch": r"\$(r?\d+|[astvfw]\d+|zero|sp|gp|ra)\s*,\s*[$\u27e6]|\(\$\w+\)",
+    "others": r"%([rgoilfvda]\d+|sp|fp)\b|@[-(]?\w*\u27e6|@[-(]?r\d|@(ha|toc)\b",
+}
 
 
 def is_foreign_word(word: str, after: str) -> bool:
@@ -45,9 +59,19 @@ def any_foreign_word(words: Iterable[str]) -> bool:
     return any(map(is_foreign_word, listed, ["", *listed]))
 
 
-def looks_foreign(line: str) -> bool:
+def looks_foreign(line: str, own_words: frozenset[str]) -> bool:
     """Whether a line that a target could not make sense of reads like some other machine's assembly."""
     mnemonic, *arguments = line.lower().split(None, 1) or [""]
+    mnemonics, syntax = _foreign_patterns(own_words)
     return bool(
-        _MNEMONIC.fullmatch(mnemonic) or (mnemonic[:1].isalpha() and _SYNTAX.search("".join(arguments)))
+        mnemonics.fullmatch(mnemonic) or (mnemonic[:1].isalpha() and syntax.search("".join(arguments)))
     )
+
+
+@cache
+def _foreign_patterns(own_words: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    def others(patterns: dict[str, str]) -> re.Pattern[str]:
+        foreign = (pattern for words, pattern in patterns.items() if own_words.isdisjoint(words.split()))
+        return re.compile("|".join("".join(pattern.split()) for pattern in foreign))
+
+    return others(_MNEMONICS), others(_SYNTAX)

@@ -11,6 +11,12 @@ from piclint.targets.base import DATA_SIZES
 from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
 
 _OWN_REGISTER = re.compile(r"w\d+|[xw]zr|[vz]\d+\.\w+")
+_MACROS = {
+    **dict.fromkeys(["__aarch64__", "__AARCH64EL__", "__AARCH64_CMODEL_SMALL__", "__ARM_64BIT_STATE"], "1"),
+    **dict.fromkeys(["__ARM_ARCH_8A", "__ARM_ARCH_ISA_A64", "__ARM_NEON", "__ARM_PCS_AAPCS64"], "1"),
+    **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"),
+    **{"__ARM_ARCH": "8", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "14"},
+}
 
 
 class AArch64(LoadStoreTarget):
@@ -19,12 +25,7 @@ class AArch64(LoadStoreTarget):
     words = frozenset({"aarch64", "arm64", "armv8", "armv9", "neon"})
     triplet = "aarch64-linux-gnu"
     pointer_size = 8
-    macros = {
-        **dict.fromkeys(["__aarch64__", "__AARCH64EL__", "__AARCH64_CMODEL_SMALL__", "__ARM_64BIT_STATE"], "1"),
-        **dict.fromkeys(["__ARM_ARCH_8A", "__ARM_ARCH_ISA_A64", "__ARM_NEON", "__ARM_PCS_AAPCS64"], "1"),
-        **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"),
-        **{"__ARM_ARCH": "8", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "14"},
-    }
+    macros = _MACROS
     feature_macros = r"__ARM_FEATURE_\w+"
     # `#` marks an immediate, except where a statement would start.
     comment = r"//[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
@@ -51,7 +52,9 @@ class AArch64(LoadStoreTarget):
             return True
         # RISC-V has x0 to x31 too, but neither `.req`, brackets nor literals.
         arguments = instruction.arguments
-        distinctive = instruction.mnemonic == ".req" or any(isinstance(a, Memory | Literal) for a in arguments)
+        distinctive = instruction.mnemonic == ".req" or any(
+            isinstance(a, Memory | Literal) for a in arguments
+        )
         if distinctive and any(name[0] == "x" for name in names):
             return True
         return any(modifier_of(expression_of(argument)) in ("lo12", "got_lo12") for argument in arguments)

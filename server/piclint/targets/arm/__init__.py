@@ -14,6 +14,13 @@ _CONDITION = re.compile(f"(?=(?:{spellings.CONDITION}))")
 _TRANSFERS = ("ld", "st", "vld", "vst", "push", "pop", "vpush", "vpop")
 _GENERAL_REGISTER = re.compile(r"r\d+|ip|pc")
 _THUMB_DIRECTIVES = (".thumb", ".thumb_func", ".force_thumb")
+_MACROS = {
+    **dict.fromkeys(["__arm__", "__ARMEL__", "__ARM_EABI__", "__APCS_32__", "__ARM_32BIT_STATE"], "1"),
+    **dict.fromkeys(["__ARM_ARCH_7A__", "__ARM_ARCH_ISA_ARM", "__ARM_PCS_VFP", "__VFP_FP__"], "1"),
+    **dict.fromkeys(["__thumb__", "__thumb2__", "__THUMBEL__", "__THUMB_INTERWORK__"], "1"),
+    **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__", "__ARM_ASM_SYNTAX_UNIFIED__"], "1"),
+    **{"__ARM_ARCH": "7", "__ARM_ARCH_ISA_THUMB": "2", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "12"},
+}
 
 
 class Arm(LoadStoreTarget):
@@ -25,13 +32,7 @@ class Arm(LoadStoreTarget):
     )
     triplet = "arm-linux-gnueabihf"
     pointer_size = 4
-    macros = {
-        **dict.fromkeys(["__arm__", "__ARMEL__", "__ARM_EABI__", "__APCS_32__", "__ARM_32BIT_STATE"], "1"),
-        **dict.fromkeys(["__ARM_ARCH_7A__", "__ARM_ARCH_ISA_ARM", "__ARM_PCS_VFP", "__VFP_FP__"], "1"),
-        **dict.fromkeys(["__thumb__", "__thumb2__", "__THUMBEL__", "__THUMB_INTERWORK__"], "1"),
-        **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__", "__ARM_ASM_SYNTAX_UNIFIED__"], "1"),
-        **{"__ARM_ARCH": "7", "__ARM_ARCH_ISA_THUMB": "2", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "12"},
-    }
+    macros = _MACROS
     feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH_\d\w*__|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
     # `\@` counts macro uses, and `#` marks an immediate except where a statement would start.
     comment = r"(?:(?<!\\)@|//)[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
@@ -42,9 +43,7 @@ class Arm(LoadStoreTarget):
     grammar_name = "arm"
     relocation_prefix = "R_ARM_"
     registers = re.compile(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
-    alien_registers = re.compile(
-        r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+"
-    )
+    alien_registers = re.compile(r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
     alien_constraints = "abcdfuADSR"
     register_first = re.compile(r"mov[wt]?|add|addw|adc|sub|subw|and|mul|neg|cmp|ror|ldr|str|adr")
     three_address = re.compile(r"addw|subw")
@@ -70,7 +69,9 @@ class Arm(LoadStoreTarget):
         return spellings.relocation_name(field, modifier)
 
     def resolves_in_section(self, field: Field) -> bool:
-        return field.use is not Use.CALL and isinstance(field.item, Instruction) and bool(self.place(field.item))
+        return (
+            field.use is not Use.CALL and isinstance(field.item, Instruction) and bool(self.place(field.item))
+        )
 
     def is_own(self, instruction: Instruction) -> bool:
         arguments = instruction.arguments

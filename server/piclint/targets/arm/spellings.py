@@ -42,7 +42,9 @@ def place(instruction: Instruction) -> Place | None:
     found = _place(instruction.mnemonic, "thumb" in instruction.modes)
     if found is None or not names_place(instruction):
         return None
-    through_register = instruction.mnemonic.startswith("blx") and isinstance(instruction.arguments[0], Register)
+    through_register = instruction.mnemonic.startswith("blx") and isinstance(
+        instruction.arguments[0], Register
+    )
     return None if through_register else found
 
 

@@ -16,6 +16,11 @@ _OWN_MNEMONIC = re.compile(
     r"|s(ext\.w|eqz|nez)|(amo[a-z]+|lr|sc)\.[wd][\w.]*|vseti?vli?|fmv\.[\w.]+|fsw|flw|fsd"
 )
 _SHARED_MODIFIERS = (None, "hi", "lo", "plt", "tprel_hi", "tprel_lo")
+_MACROS = {
+    **{f"__riscv_{name}": "1" for name in ("atomic", "compressed", "div", "fdiv", "fsqrt", "mul", "muldiv")},
+    **dict.fromkeys(["__riscv", "__riscv_float_abi_double", "__riscv_cmodel_medany"], "1"),
+    **{"__riscv_xlen": "64", "__riscv_flen": "64", "__CHAR_UNSIGNED__": "1"},
+}
 
 
 class RiscV64(LoadStoreTarget):
@@ -24,11 +29,7 @@ class RiscV64(LoadStoreTarget):
     words = frozenset({"riscv", "riscv64", "rv64"})
     triplet = "riscv64-linux-gnu"
     pointer_size = 8
-    macros = {
-        **{f"__riscv_{name}": "1" for name in ("atomic", "compressed", "div", "fdiv", "fsqrt", "mul", "muldiv")},
-        **dict.fromkeys(["__riscv", "__riscv_float_abi_double", "__riscv_cmodel_medany"], "1"),
-        **{"__riscv_xlen": "64", "__riscv_flen": "64", "__CHAR_UNSIGNED__": "1"},
-    }
+    macros = _MACROS
     feature_macros = r"__riscv_(vector|v|v_\w+|[zx][a-km-z]\w+|[abcdfmq]|float_abi_\w+)"
     comment = r"(?:#|//)[^\n]*"
     data_sizes = DATA_SIZES | {".half": 2, ".word": 4, ".dword": 8, ".dc.a": 8}
