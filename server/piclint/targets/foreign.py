@@ -18,25 +18,29 @@ _AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|vax|tile|cris|um")
 # Everyday instructions of each machine. The supported ones list theirs in full, but a line that does not
 # parse cannot be looked up there. Each pattern is keyed by the words of the targets whose own it may be.
 _MNEMONICS = {
-    "arm aarch64": r"""(ld|st)r(s?[bhwd]|ex[bhd]?)?(eq|ne)?|(ld|st)[al]?x?[rp][bh]?|(ld|st)m\w*|ld(add|set|clr)\w*
-        |cas\w*|swp\w*|adr[pl]?|mov[ktz]|(mvn|orr|eor|bic|ls[lr]|asr|rsb|sbc)\w*|teq|tst|cmn|csel|cset|mrs|msr|mrr?c
-        |mcr|vmrs|vmsr|[di][sm]b|svc|swi|bkpt|brk|udf|hint|[su](mul|ml[as]|sat|xt|bf)\w*|pld|prfm|[ct]bn?z
-        |v\w+\.\w+|fcvt\w+|fmov|bl?x|bl|b\.\w+""",
+    "arm aarch64": r"""(ld|st)r(s?[bhwd]|ex[bhd]?)?(eq|ne)?|(ld|st)[al]?x?[rp][bh]?|(ld|st)m\w*
+        |ld(add|set|clr)\w*|cas\w*|swp\w*|adr[pl]?|mov[ktz]|(mvn|orr|eor|bic|ls[lr]|asr|rsb|sbc)\w*|teq
+        |tst|cmn|csel|cset|mrs|msr|mrr?c|mcr|vmrs|vmsr|[di][sm]b|svc|swi|bkpt|brk|udf|hint
+        |[su](mul|ml[as]|sat|xt|bf)\w*|pld|prfm|[ct]bn?z|v\w+\.\w+|fcvt\w+|fmov|bl?x|bl|b\.\w+""",
     "arm aarch64 riscv": r"b(eq|ne|lt|le|gt|ge)[zu]?",
-    "riscv": r"""j|jr|jalr?|l[bhwd]u?|s[bhwd]|li|ll?a|lui|auipc|addi|ori|andi|xori|s[lr][la][iw]?|mv|move|csr\w+
-        |(amo[a-z]+|lr|sc|f[a-z]+)\.[\w.]+""",
-    "powerpc": r"""ba|bctrl?|bl[ar]l?|b(eq|ne|lt|le|gt|ge|dn?z|so|ns)(lr)?[+-]?|l[bhwd][za]u?x?|lis|l[wd]arx|mr|tw
-        |st[wd]cx\.|st[bhwd]u?x?|m[ft]\w+|(lw|i|hw)?sync|eieio|addi[sc]|add[cez]e?|subf\w*|oris|s[lr]a?[wd]i?
-        |rl[wd]\w+|mulh\w*|mull[wdi]|cntlz[wd]|cmpl?[wd]i?|dcb\w+|icbi|(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.
-        |xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fcti\w+""",
-    "mips loongarch": r"""d?addi?u|daddi?|d?subu|dsub|d?multu?|ll[da]?|scd?|bal|[ls][wd]([lr]|[cx]{1,2}1)|[cd]?m?[ft]c[012]
-        |ds[lr][la](v|32)?|dl[ai]|wsbh|rdhwr|break|dbar|ibar|pref|[a-z]+\.([bhwdlsv]|[bhw]u|qb|ph|ps)(\.\w+)?""",
+    "riscv": r"""j|jr|jalr?|l[bhwd]u?|s[bhwd]|li|ll?a|lui|auipc|addi|ori|andi|xori|s[lr][la][iw]?|mv|move
+        |csr\w+|(amo[a-z]+|lr|sc|f[a-z]+)\.[\w.]+""",
+    "powerpc": r"""ba|bctrl?|bl[ar]l?|b(eq|ne|lt|le|gt|ge|dn?z|so|ns)(lr)?[+-]?|l[bhwd][za]u?x?|lis
+        |l[wd]arx|mr|tw|st[wd]cx\.|st[bhwd]u?x?|m[ft]\w+|(lw|i|hw)?sync|eieio|addi[sc]|add[cez]e?|subf\w*
+        |oris|s[lr]a?[wd]i?|rl[wd]\w+|mulh\w*|mull[wdi]|cntlz[wd]|cmpl?[wd]i?|dcb\w+|icbi
+        |(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.|xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fcti\w+""",
+    "mips loongarch": r"""d?addi?u|daddi?|d?subu|dsub|d?multu?|ll[da]?|scd?|bal|[ls][wd]([lr]|[cx]{1,2}1)
+        |[cd]?m?[ft]c[012]|ds[lr][la](v|32)?|dl[ai]|wsbh|rdhwr|break|dbar|ibar|pref
+        |[a-z]+\.([bhwdlsv]|[bhw]u|qb|ph|ps)(\.\w+)?""",
     "sparc": r"membar|ldstub|sethi|ta|rd|wr|ldu[bhw]|ldx|stx|save|restore|flushw",
-    "s390": r"l[al]?gf?r?|l[at]?rl?|stg|lg?hi|ag?hi|csg?|bcr|br(asl|cl?)?|basr|stckf?|ipm|ear|fi[edx]bra?|sq[edx]br|mvc",
-    "others": r"trapa?|rt[se]|jsr|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw|swx|lwx|brki|stc",
+    "s390": r"""l[al]?gf?r?|l[at]?rl?|stg|lg?hi|ag?hi|csg?|bcr|br(asl|cl?)?|basr|stckf?|ipm|ear
+        |fi[edx]bra?|sq[edx]br|mvc""",
+    "others": r"""trapa?|rt[se]|jsr|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw|swx|lwx
+        |brki|stc""",
 }
 _SYNTAX = {
-    "x86": r"%[re]?([abcd]x|[sd]i|[sb]p|ip)\b|%([abcd][lh]|[c-gs]s|st)\b|\b[xyz]?mm\d|\b[re]([abcd]x|[sd]i)\b|\bptr\b",
+    "x86": r"""%[re]?([abcd]x|[sd]i|[sb]p|ip)\b|%([abcd][lh]|[c-gs]s|st)\b|\b[xyz]?mm\d
+        |\b[re]([abcd]x|[sd]i)\b|\bptr\b""",
     "arm": r"(?<![\w%.])r\d\d?\b|\bpc\b",
     "arm aarch64": r"\blr\b|[\[,]\s*#",
     "aarch64 riscv": r"(?<![\w%.])x\d\d?\b",
