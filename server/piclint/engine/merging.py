@@ -39,7 +39,12 @@ def _merged(group: list[Finding]) -> Finding:
         group, key=lambda finding: (finding.severity is not Severity.ERROR, len(finding.conditions))
     )
     targets = _in_order({target for finding in group for target in finding.targets})
-    return most_certain if targets == most_certain.targets else replace(most_certain, targets=targets)
+    if len(group) == 1:
+        return most_certain
+    proposals = dict.fromkeys(
+        proposal for finding in (most_certain, *group) for proposal in finding.proposals
+    )
+    return replace(most_certain, targets=targets, proposals=tuple(proposals))
 
 
 def _in_order(targets: Iterable[str]) -> tuple[str, ...]:

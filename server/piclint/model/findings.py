@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from piclint.model.build import Link
 from piclint.model.source import InputError, Place
+from piclint.model.traced import Extent
 
 
 class Severity(StrEnum):
@@ -40,6 +42,28 @@ class Fix:
     title: str
     safe: bool
     edits: tuple[Edit, ...]
+    doubt: str | None = None  # why it is not safe
+
+
+# A character in a file, by path and offset.
+Mark = tuple[str, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """A repair as one statement sees it, in one build. `engine/agreement.py` makes fixes of these."""
+
+    strategy: str
+    title: str = ""
+    edits: tuple[Edit, ...] = ()  # none if the strategy does not serve, and then a doubt says why
+    doubts: tuple[str, ...] = ()
+    # Every statement that reads the marked character must propose the edit too.
+    claims: tuple[tuple[Mark, Edit], ...] = ()
+    # The targets for which it is right even if they find nothing to repair in this statement.
+    also_right_on: tuple[str, ...] = ()
+    # Where the edited macros are used, by name: each use must turn up in some statement's `uses_seen`.
+    uses_written: tuple[tuple[Mark, str], ...] = ()
+    uses_seen: frozenset[Mark] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -69,6 +93,7 @@ class Finding:
     conditions: tuple[str, ...] = ()  # what a warning depends on; each completes "a fault only if ..."
     related: tuple[Related, ...] = ()
     fixes: tuple[Fix, ...] = ()  # the best first
+    proposals: tuple[Proposal, ...] = field(default=(), compare=False)  # until they have become fixes
     relocation: str | None = None
     binary: BinaryPlace | None = None
     confirmation: Confirmation | None = None
@@ -80,6 +105,15 @@ class Finding:
         if not self.conditions:
             return self.message
         return f"{self.message} (if {', and '.join(self.conditions)})"
+
+
+class Witness(NamedTuple):
+    """One statement as it was checked in one build, whether or not it has findings."""
+
+    key: int
+    target: str
+    footprint: frozenset[Extent]
+    proposals: frozenset[Proposal]
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
 from piclint.model.source import Span
-from piclint.model.traced import Traced
+from piclint.model.traced import Extent, Traced
 
 # Stands in a template for text that could not be worked out, such as a macro from a missing header.
 HOLE = "\ufffc"
@@ -79,3 +80,10 @@ class Statement:
     def first_label_number(self) -> int:
         """`%l` counts each `+` output twice, since the compiler adds a hidden input for it."""
         return len(self.operands) + sum("+" in output.constraint.text for output in self.outputs)
+
+    @cached_property
+    def footprint(self) -> frozenset[Extent]:
+        """The source text that goes into it. An edit there must be right for this statement too."""
+        constraints = (operand.constraint for operand in self.operands)
+        parts = (self.keyword, self.template, *constraints, *self.clobbers, *self.punctuation)
+        return frozenset(extent for part in parts for extent in part.sources())

@@ -24,6 +24,7 @@ class Symbol:
     thread_local: bool | None = None
     # The rest is known only from source.
     declaration: Span | None = None
+    known_from: Span | None = None  # where its first declaration stands, outside any macro
     source_name: str | None = None  # how the source language spells it; None for an assembler label
     static: bool = False
     protected: bool = False

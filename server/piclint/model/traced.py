@@ -6,12 +6,15 @@ wraps its input, and an origin is worked out when a finding needs it.
 
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import accumulate
 from typing import NamedTuple
 
 from piclint.model.source import Span
+
+# A run of a file's characters, by path and offsets. Unlike a `Span`, it holds no text.
+Extent = tuple[str, int, int]
 
 
 class Expansion(NamedTuple):
@@ -73,6 +76,14 @@ class Traced(ABC):
                 runs.append(origin)
         return runs
 
+    def sources(self) -> Iterator[Extent]:
+        """Where the text is spelt, once for each time that it is read. Subclasses know a quick way."""
+        yield from ((run.span.file.path, run.span.start, run.span.end) for run in self._runs())
+
+    def extent_in(self, whole: "Traced", index: int) -> tuple[int, int] | None:
+        """The characters of `whole` that one of this text's was cut from, or stands in for."""
+        return (index, index + 1) if self is whole else None
+
     def cut(self, start: int, end: int | None = None) -> "Traced":
         return _Cut(self, start, self.text[start:end])
 
@@ -94,6 +105,10 @@ class Spelt(Traced):
         self.text = origin.span.text
         self._origin = origin
 
+    def sources(self) -> Iterator[Extent]:
+        file, start, end = self._origin.span
+        yield file.path, start, end
+
     def origin_at(self, index: int) -> Origin:
         file, start, end = self._origin.span
         return self._origin._replace(span=Span(file, start + index, min(start + index + 1, end)))
@@ -111,6 +126,16 @@ class StandIn(Traced):
     def origin_at(self, index: int) -> Origin:
         return self._replaced.origin
 
+    def sources(self) -> Iterator[Extent]:
+        return self._replaced.sources()
+
+    def extent_in(self, whole: Traced, index: int) -> tuple[int, int] | None:
+        if self is whole:
+            return index, index + 1
+        first = self._replaced.extent_in(whole, 0)
+        last = self._replaced.extent_in(whole, len(self._replaced.text) - 1)
+        return first and last and (first[0], last[1])
+
 
 class Joined(Traced):
     """Several texts end to end. At least one must be given, though it may be empty."""
@@ -123,10 +148,24 @@ class Joined(Traced):
         self._starts: list[int] = []
 
     def origin_at(self, index: int) -> Origin:
+        part, offset = self._part_at(index)
+        return part.origin_at(offset)
+
+    def sources(self) -> Iterator[Extent]:
+        for part in self._parts:
+            yield from part.sources()
+
+    def extent_in(self, whole: Traced, index: int) -> tuple[int, int] | None:
+        if self is whole:
+            return index, index + 1
+        part, offset = self._part_at(index)
+        return part.extent_in(whole, offset)
+
+    def _part_at(self, index: int) -> tuple[Traced, int]:
         if not self._starts:
             self._starts = [0, *accumulate(len(part.text) for part in self._parts[:-1])]
         number = bisect_right(self._starts, index) - 1
-        return self._parts[number].origin_at(index - self._starts[number])
+        return self._parts[number], index - self._starts[number]
 
 
 class Expanded(Traced):
@@ -151,6 +190,9 @@ class Expanded(Traced):
         inside = (origin.inside or self._macro) if self._from_body else origin.inside
         return origin._replace(expansions=(*own, expansion, *use.expansions), inside=inside)
 
+    def extent_in(self, whole: Traced, index: int) -> tuple[int, int] | None:
+        return self._source.extent_in(whole, index)
+
 
 class _Cut(Traced):
     __slots__ = ("_offset", "_whole")
@@ -167,3 +209,9 @@ class _Cut(Traced):
 
     def origin_at(self, index: int) -> Origin:
         return self._whole.origin_at(min(self._offset + index, max(len(self._whole.text) - 1, 0)))
+
+    def extent_in(self, whole: Traced, index: int) -> tuple[int, int] | None:
+        if isinstance(whole, _Cut) and whole._whole is self._whole:
+            at = self._offset + index - whole._offset
+            return at, at + 1
+        return self._whole.extent_in(whole, self._offset + index)

@@ -145,6 +145,7 @@ class Entity:
             function=declarator.function,
             thread_local=None if doubtful and not thread_local else thread_local,
             declaration=TokenText([shown.name]).origin.span,
+            known_from=TokenText([self.declarations[0].name]).origin.outermost,
             source_name="::".join(part for part in shown.path if part != ANONYMOUS),
             static=private,
             protected=visibility == "protected",

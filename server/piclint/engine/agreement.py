@@ -1,0 +1,167 @@
+"""From proposals to fixes.
+
+One piece of text may serve many statements, units and targets. An edit there stands only if every one of them
+proposes it, and then the fix holds all that each of them needs.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal, Witness
+from piclint.model.traced import Extent
+
+_SHARED = "the same text also serves a statement or target for which this edit would be wrong"
+
+
+def witness(key: int, target: str, footprint: frozenset[Extent], findings: Iterable[Finding]) -> Witness:
+    return Witness(key, target, footprint, frozenset(p for finding in findings for p in finding.proposals))
+
+
+def with_fixes(findings: Iterable[Finding], witnesses: Iterable[Witness]) -> list[Finding]:
+    """Merged findings, each with the fixes that all agree on. With no safe one, its help says why."""
+    agreement = _Agreement(witnesses)
+    return [agreement.settle(finding) if finding.proposals else finding for finding in findings]
+
+
+def overlap(edits: Iterable[Edit]) -> bool:
+    """Whether the result of making these distinct edits would depend on their order."""
+    ordered = sorted(edits, key=lambda edit: (edit.path, edit.start, edit.end))
+    return any(a.path == b.path and (b.start < a.end or b.end == a.start) for a, b in pairwise(ordered))
+
+
+class _Agreement:
+    def __init__(self, witnesses: Iterable[Witness]) -> None:
+        self._given = witnesses
+        self._settled: dict[Proposal, Fix] = {}
+        self._readers: dict[Mark, list[Witness]] = {}
+
+    def settle(self, finding: Finding) -> Finding:
+        by_strategy: dict[str, list[Proposal]] = defaultdict(list)
+        for proposal in finding.proposals:
+            by_strategy[proposal.strategy].append(proposal)
+        outcomes = [self._for_all(proposals) for proposals in by_strategy.values()]
+        fixes = sorted(
+            {fix.edits: fix for fix in outcomes if fix.edits}.values(), key=lambda fix: not fix.safe
+        )
+        advice = finding.help
+        if not fixes or not fixes[0].safe:
+            # The best strategy's reason tells the most, whether or not it came to an edit.
+            advice = f"{advice} (no safe fix: {outcomes[0].doubt})"
+        return replace(finding, fixes=tuple(fixes), proposals=(), help=advice)
+
+    def _for_all(self, proposals: list[Proposal]) -> Fix:
+        """One strategy's fix for all the statements that led to a finding."""
+        covered = {target for proposal in proposals if proposal.edits for target in proposal.also_right_on}
+        needed = [p for p in proposals if self._owners[p][0].target not in covered] or proposals
+        fixes = list({id(fix): fix for fix in map(self._fix, needed)}.values())
+        if len(fixes) == 1:
+            return fixes[0]
+        edits = [edit for fix in fixes for edit in fix.edits]
+        doubts = [fix.doubt for fix in fixes if fix.doubt]
+        return next((fix for fix in fixes if not fix.edits), None) or _joined(fixes[0].title, edits, doubts)
+
+    def _fix(self, first: Proposal) -> Fix:
+        if not first.edits:
+            return _refusal(first.doubts[0])
+        if first not in self._settled:
+            group = [first]
+            fix = self._agreed(group)
+            self._settled[first] = fix
+            # The others would come to the same fix, if they need the first as it needs them.
+            self._settled |= {other: fix for other in group if other.edits == first.edits}
+        return self._settled[first]
+
+    def _agreed(self, group: list[Proposal]) -> Fix:
+        members = set(group)
+        done: set[tuple[Mark, Edit]] = set()
+        for proposal in group:  # which grows
+            for claim in set(proposal.claims) - done:
+                done.add(claim)
+                for reader in self._reading(claim[0]):
+                    if self._is_served(reader, proposal):
+                        continue
+                    mate = _mate(reader, proposal, claim[1])
+                    if mate is None:
+                        return _refusal(_objection(reader, proposal))
+                    group += {mate} - members
+                    members.add(mate)
+        doubts = sorted({doubt for member in group for doubt in member.doubts})
+        edits = (edit for member in group for edit in member.edits)
+        return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)])
+
+    def _is_served(self, reader: Witness, proposal: Proposal) -> bool:
+        """Whether it is the same statement on a target that the proposal answers for."""
+        return reader.target in proposal.also_right_on and reader.key in self._proposing[proposal.strategy]
+
+    def _reading(self, mark: Mark) -> list[Witness]:
+        if mark not in self._readers:
+            path, offset = mark
+            extents = self._by_path[path].items()
+            self._readers[mark] = [w for (start, end), some in extents if start <= offset < end for w in some]
+        return self._readers[mark]
+
+    @cached_property
+    def _witnesses(self) -> list[Witness]:
+        return list(dict.fromkeys(self._given))
+
+    @cached_property
+    def _owners(self) -> dict[Proposal, list[Witness]]:
+        owners = defaultdict(list)
+        for each in self._witnesses:
+            for proposal in each.proposals:
+                owners[proposal].append(each)
+        return owners
+
+    @cached_property
+    def _proposing(self) -> dict[str, set[int]]:
+        """By strategy, the statements that have a proposal which answers for other targets."""
+        keys: dict[str, set[int]] = defaultdict(set)
+        for proposal, owners in self._owners.items():
+            if proposal.also_right_on:
+                keys[proposal.strategy].update(owner.key for owner in owners)
+        return keys
+
+    @cached_property
+    def _by_path(self) -> dict[str, dict[tuple[int, int], list[Witness]]]:
+        claimed = {path for proposal in self._owners for (path, _), _ in proposal.claims}
+        index: dict[str, dict[tuple[int, int], list[Witness]]] = {path: defaultdict(list) for path in claimed}
+        for each in self._witnesses:
+            for path, start, end in each.footprint:
+                if path in claimed:
+                    index[path][start, end].append(each)
+        return index
+
+
+def _mate(reader: Witness, proposal: Proposal, edit: Edit) -> Proposal | None:
+    if proposal in reader.proposals:
+        return proposal
+    mates = (
+        other for other in reader.proposals if other.strategy == proposal.strategy and edit in other.edits
+    )
+    return min(mates, key=lambda other: other.title, default=None)
+
+
+def _objection(reader: Witness, proposal: Proposal) -> str:
+    reasons = [p.doubts[0] for p in reader.proposals if p.strategy == proposal.strategy and not p.edits]
+    return f"where the same text is also used, {min(reasons)}" if reasons else _SHARED
+
+
+def _unseen_uses(group: list[Proposal]) -> Iterator[str]:
+    seen = frozenset[Mark]().union(*(member.uses_seen for member in group))
+    for mark, macro in sorted({use for member in group for use in member.uses_written}):
+        if mark not in seen:
+            yield f"`{macro}` is also used in code that this build leaves out"
+
+
+def _joined(title: str, edits: Iterable[Edit], doubts: list[str]) -> Fix:
+    ordered = tuple(sorted(set(edits), key=lambda edit: (edit.path, edit.start, edit.end)))
+    if overlap(ordered):
+        return _refusal(_SHARED)
+    return Fix(title, not doubts, ordered, doubts[0] if doubts else None)
+
+
+def _refusal(reason: str) -> Fix:
+    return Fix("", False, (), reason)
