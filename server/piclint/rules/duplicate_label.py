@@ -39,9 +39,13 @@ def _is_fixed(site: Site, label: Label) -> bool:
 
 
 def _is_entry_point(site: Site, function: Function, label: Label) -> bool:
-    """A global label cannot be renamed, and its author has kept the function in one piece."""
+    """Other code refers to it, so it cannot be renamed, and its author sees to it that there is one copy."""
+    if function.inline or "always_inline" in function.attributes:
+        return False
     exported = "global" in site.listing.attributes.get(label.name, ())
-    return exported and not _NEVER_COPIED.isdisjoint(function.attributes)
+    if exported and not _NEVER_COPIED.isdisjoint(function.attributes):
+        return True
+    return site.symbols.declarations.symbol(label.name) is not None
 
 
 def _defined_twice(label: Label, first: Label) -> Fault:

@@ -41,7 +41,7 @@ def _borrowed(registers: Registers) -> list[str]:
     unlisted = registers.written - operands.outputs - operands.clobbers
     families = [family for family in general_families(registers.word) if family in unlisted]
     end = registers.trace.end if families else None
-    return [family for family in families if end and end[family] in (entry(family), DOUBT)]
+    return [family for family in families if end and end.cells.get(family) in (entry(family), DOUBT)]
 
 
 def _clash(site: Site, registers: Registers, cell: Cell, output: Slot | None) -> Clash | None:

@@ -6,7 +6,7 @@ from piclint.analysis.registers.machine import State, entry
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, Sum, Value
 from piclint.analysis.site import Fault, Site
-from piclint.model.assembly import Instruction
+from piclint.model.assembly import Instruction, Memory
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 
@@ -19,7 +19,11 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
         return
     for position, step, state in registers.reached():
         item = site.listing.items[position]
-        if isinstance(item, Instruction) and _hits(registers, item, step, state) and registers.trace.end:
+        if not isinstance(item, Instruction):
+            continue
+        if _saves_red_zone(registers, item, step):
+            return
+        if _hits(registers, item, step, state) and registers.trace.end:
             yield Fault(
                 item.text,
                 "this writes just below `%rsp`, in the red zone, where the compiler may keep locals",
@@ -43,6 +47,18 @@ def _has_red_zone(site: Site, registers: Registers) -> bool:
     if {"redzone", "rsp"} & (operands.clobbers | operands.outputs):
         return False
     return any("rsp" in step.reads or step.stem == LOCAL_CALL for step in registers.flow.steps)
+
+
+def _saves_red_zone(registers: Registers, instruction: Instruction, step: Step) -> bool:
+    """`mov -8(%rsp), %rax` before a call shows that the author will put back what it overwrites."""
+    if (
+        step.stem not in ("mov", "movq")
+        or "rsp" not in step.reads
+        or not isinstance(instruction.arguments[0], Memory)
+    ):
+        return False
+    offset = _offset(registers.address(instruction, instruction.arguments[0]))
+    return offset is not None and -RED_ZONE <= offset < 0
 
 
 def _hits(registers: Registers, instruction: Instruction, step: Step, state: State) -> bool:

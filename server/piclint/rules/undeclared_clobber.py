@@ -3,12 +3,14 @@ from collections.abc import Iterator
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.machine import State, entry
 from piclint.analysis.registers.operands import Cell, Slot
+from piclint.analysis.registers.steps import thunk_register
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
-from piclint.model.assembly import Item
+from piclint.model.assembly import Direct, Instruction, Item
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, listed
-from piclint.targets.x86.registers import clobber_name, family_of, general_families, sized_name
+from piclint.targets.x86.mnemonics import stem_of
+from piclint.targets.x86.registers import CONVENTIONS, clobber_name, family_of, general_families, sized_name
 
 
 def find(site: Site, registers: Registers) -> Iterator[Fault]:
@@ -32,7 +34,8 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
         elif operands.is_general(slot) and not entry(cell).equals(value):
             yield _changed_input(_culprit(site, registers, cell), slot)
     for item, families in culprits.items():
-        yield _undeclared(site, registers, item, families)
+        if not _has_own_convention(registers, item):
+            yield _undeclared(registers, item, families)
 
 
 def _order(cell: Cell) -> tuple[int, str]:
@@ -56,12 +59,26 @@ def _culprit(site: Site, registers: Registers, cell: Cell) -> Item:
     return site.listing.items[(late or from_intact or [at for at, _ in changes or writes])[0]]
 
 
-def _undeclared(site: Site, registers: Registers, item: Item, families: list[str]) -> Fault:
+def _is_call(item: Item) -> bool:
+    return isinstance(item, Instruction) and stem_of(item.mnemonic) == "call" and not thunk_register(item)
+
+
+def _has_own_convention(registers: Registers, item: Item) -> bool:
+    """Whether it calls through a pointer, and goes on using a register that a C function would destroy."""
+    if not isinstance(item, Instruction) or not _is_call(item):
+        return False
+    convention = CONVENTIONS[registers.word]
+    kept = (convention.scratch - convention.results) & registers.operands.clobbers
+    indirect = not isinstance(item.arguments[0], Direct)
+    return indirect and registers.unknown is None and not kept.isdisjoint(registers.live_after(item))
+
+
+def _undeclared(registers: Registers, item: Item, families: list[str]) -> Fault:
     names = listed([f"`{registers.name(family)}`" for family in families])
     clobbers = ", ".join(f'"{sized_name(family, registers.word)}"' for family in families)
     conditions = ("the compiler keeps a value there, as it may at any time",)
     message = f"this changes {names}, which the statement neither declares nor restores"
-    if registers.flow.steps[site.listing.positions[item]].stem == "call":
+    if _is_call(item):
         message = f"the function called here may destroy {names}, which the statement does not declare"
         conditions = ("it follows the usual calling convention",)
     advice = f"add {clobbers} to the clobbers"

@@ -38,7 +38,7 @@ def _store(site: Site, registers: Registers, item: Instruction, step: Step, stat
         slot = _memory_operand(registers, argument)
         if slot is not None:
             return None if _is_declared(registers, slot.names, slot) else _to_input(item, slot)
-        if _is_compilers_memory(site, argument):
+        if _is_compilers_memory(site, item, argument):
             addresses.append(registers.address(item, argument))
     for address in addresses:
         if address is DOUBT or _on_stack(address):
@@ -62,14 +62,15 @@ def _memory_operand(registers: Registers, argument: Argument) -> Slot | None:
     return next((slots[p.number] for p in named if p.number < len(slots) and slots[p.number].in_memory), None)
 
 
-def _is_compilers_memory(site: Site, argument: Argument) -> bool:
+def _is_compilers_memory(site: Site, item: Instruction, argument: Argument) -> bool:
     """Not a thread's control block, nor a variable that only assembly defines."""
     if not isinstance(argument, Memory):
         return isinstance(argument, Placeholder) and argument.modifier in ("a", "c", "p", "P")
     names = [leaf.text for leaf in leaves(argument.displacement) if isinstance(leaf, Name)]
     if not names:
         return argument.segment not in ("fs", "gs")
-    return not any(site.symbols.label(name) and not site.symbols.resolve(name).source_name for name in names)
+    labels = (name for name in names if site.listing.label(name, item) or site.symbols.label(name))
+    return all(site.symbols.resolve(name).source_name for name in labels)
 
 
 def _symbols(site: Site, instruction: Instruction) -> set[str]:
@@ -89,9 +90,10 @@ def _is_declared(registers: Registers, names: set[str], written_input: Slot | No
     outputs = [slot for slot in registers.operands.slots if slot.output and slot.in_memory]
     if written_input is not None and written_input.output:
         return True
-    named = {number for step in registers.flow.steps for number in step.in_memory} if outputs else set()
     # An output that the template never names is there only to declare a store.
-    return any(not names or slot.names & names or slot.number not in named for slot in outputs)
+    return any(
+        not names or slot.names & names or slot.number not in registers.named_in_memory for slot in outputs
+    )
 
 
 def _to_input(item: Instruction, slot: Slot) -> Fault:

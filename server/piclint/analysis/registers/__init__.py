@@ -82,6 +82,11 @@ class Registers:
         """All that a known instruction writes, whether or not it is restored."""
         return frozenset().union(*{step.writes for step in self.flow.steps})
 
+    @cached_property
+    def named_in_memory(self) -> frozenset[int]:
+        """The operands that may be in memory, and that the template uses."""
+        return frozenset(number for step in self.flow.steps for number in step.in_memory)
+
     def written_before(self, item: Item) -> frozenset[Cell]:
         """What may have been written when control gets to an item, also on an earlier turn of a loop."""
         state = self.state_before(item)

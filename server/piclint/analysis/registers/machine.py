@@ -10,6 +10,7 @@ from piclint.analysis.registers.values import (
     ALIGNED,
     CHANGED,
     CODE,
+    CONTENT,
     DESTROYED,
     DOUBT,
     ENTRY,
@@ -20,6 +21,8 @@ from piclint.analysis.registers.values import (
     Sum,
     Value,
     add,
+    derived,
+    exclusive_or,
     origins,
     rotate,
     single,
@@ -124,11 +127,11 @@ class Execution:
     def run(self, step: Step) -> None:
         if step.stem in STACK_STEMS or step.stem in (PUSH_PC, LOAD_PC):
             self._use_stack(step)
-        elif step.stem == "xchg":
+        elif step.stem in ("xchg", "xadd"):
             first, second = self.instruction.arguments
             one, other = self._read(first), self._read(second)
             self._write(first, other)
-            self._write(second, one)
+            self._write(second, one if step.stem == "xchg" else add(other, one))
         elif (result := self._result(step.stem)) is not None:
             self._write(self.instruction.arguments[-1], result)
         else:
@@ -155,7 +158,7 @@ class Execution:
         if stem == "lea":
             return self.address(arguments[0])
         if stem in ("add", "sub"):
-            return add(self._read(arguments[1]), self._read(arguments[0]), 1 if stem == "add" else -1)
+            return add(self._read(arguments[1]), self._amount(), 1 if stem == "add" else -1)
         if stem in ("inc", "dec"):
             return add(self._read(arguments[0]), Sum(constant=1), 1 if stem == "inc" else -1)
         if stem in ("and", "or") and same_register(*arguments):  # only a test
@@ -165,24 +168,33 @@ class Execution:
             return self._bitwise(stem, value) if isinstance(value, Sum) else DOUBT if value is DOUBT else None
         return None
 
+    def _amount(self) -> Value:
+        """The first argument of a sum. It keeps the sum whole even if it is only partly known itself."""
+        argument = self.instruction.arguments[0]
+        value = self._read(argument)
+        if isinstance(value, Sum) and value.size < min(self._size(argument), self.machine.word):
+            cell = self._cell(argument)
+            return derived("widened", value if cell is None else self._get(cell), value)
+        return value
+
     def _bitwise(self, stem: str, value: Sum) -> Value | None:
         arguments = self.instruction.arguments
         if stem == "neg":
             return add(Sum(), value, -1)
         if stem in ("not", "bswap"):
             return toggle(value, stem)
-        other = self._read(arguments[0]) if len(arguments) > 1 else Sum(constant=1)
+        other = self._amount() if len(arguments) > 1 else Sum(constant=1)
         if not isinstance(other, Sum):
             return None
         if stem == "xor":
-            return _exclusive_or(value, other)
+            return exclusive_or(value, other)
         if other.terms:
             return None
         if stem in ("rol", "ror"):
             return rotate(value, other.constant * (1 if stem == "rol" else -1), self._size(arguments[-1]))
         if stem == "or":
             return None if other.constant else value
-        return single(ALIGNED, value) if self._cell(arguments[1]) == "rsp" else None
+        return derived(ALIGNED, value, value) if self._cell(arguments[1]) == "rsp" else None
 
     def _scramble(self, step: Step) -> None:
         """Give whatever the instruction writes a new value."""
@@ -323,7 +335,7 @@ class Execution:
         on_stack = address is DOUBT or "rsp" in origins(address)
         if cell in state.mislaid or (lost and (on_stack or self._was_stored(cell))):
             return DOUBT
-        return single("content", Sum(*address[:2])) if isinstance(address, Sum) else CHANGED
+        return derived(CONTENT, Sum(*address[:2]), address) if isinstance(address, Sum) else CHANGED
 
     def _was_stored(self, cell: Cell | None) -> bool:
         if cell is None:
@@ -332,7 +344,7 @@ class Execution:
 
     def _store(self, address: Value, value: Value) -> None:
         state = self.state
-        worth_keeping = isinstance(value, Sum) and not all(a.kind in (RESULT, "content") for a in value.atoms)
+        worth_keeping = isinstance(value, Sum) and not all(a.kind in (RESULT, CONTENT) for a in value.atoms)
         if not isinstance(address, Sum) or len(state.memory) >= MAX_SAVED:
             state.mislaid |= origins(value)
         elif (key := Sum(*address[:2])) in state.memory or worth_keeping or value is DOUBT:
@@ -377,18 +389,3 @@ def _is_high_byte(argument: Argument) -> bool:
 def _signed(number: int, word: int) -> int:
     half = 1 << word * 8 - 1
     return (number + half) % (2 * half) - half
-
-
-def _exclusive_or(left: Sum, right: Sum) -> Sum:
-    """Kept as a set of parts, so that swapping by three `xor`s comes out."""
-    parts = _xor_parts(left) ^ _xor_parts(right)
-    if len(parts) > 1:
-        return single("xor", parts)._replace(size=min(left.size, right.size))
-    return next(iter(parts))._replace(size=min(left.size, right.size)) if parts else Sum()
-
-
-def _xor_parts(value: Sum) -> frozenset[Sum]:
-    atom = value.atom
-    if atom and atom.kind == "xor" and not value.constant and isinstance(atom.of, frozenset):
-        return atom.of
-    return frozenset({Sum(*value[:2])}) - {Sum()}

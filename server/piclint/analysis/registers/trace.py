@@ -25,7 +25,9 @@ class Trace:
                 self._entrances[position] += 1
             self._reach(position, state)
         while self._pending:
-            self._run(heappop(self._pending))
+            position = heappop(self._pending)
+            if self._pending[:1] != [position]:  # it may wait more than once
+                self._run(position)
 
     @property
     def end(self) -> State | None:
@@ -53,7 +55,7 @@ class Trace:
         new = _merged(old, state) if old and joins else state
         if new != old:
             self.before[position] = new
-            if position >= 0 and position not in self._pending:
+            if position >= 0:
                 heappush(self._pending, position)
 
 

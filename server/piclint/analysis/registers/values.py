@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from piclint.analysis.registers.operands import Cell
 
 MAX_TERMS = 6
+MAX_DEPTH = 5
 WHOLE = 64  # more bytes than any register has
 
 
@@ -15,6 +16,7 @@ class Atom(NamedTuple):
 
     kind: str
     of: Hashable = None
+    depth: int = 0  # how many values nest in it
 
 
 ENTRY = "entry"  # of a cell: what it held when the statement or function began
@@ -23,6 +25,7 @@ DESTROYED = "destroyed"  # likewise, for a register that it does not name
 CODE = "code"  # of a position: the item's address
 PLACE = "place"  # of a symbol's name or a memory operand's number: its address
 ALIGNED = "aligned"  # of a value: that, rounded down
+CONTENT = "content"  # of an address: what memory held there
 GOT = Atom("got")
 
 
@@ -68,6 +71,14 @@ def single(kind: str, of: Hashable = None) -> Sum:
     return Sum(frozenset({(Atom(kind, of), 1)}))
 
 
+def derived(kind: str, of: Hashable, *sources: Sum) -> Sum:
+    """An atom made from other values. The rounds of a hash would nest without end, so a deep one is cut."""
+    depth = 1 + max((atom.depth for source in sources for atom in source.atoms), default=0)
+    if depth > MAX_DEPTH or len(sources) > MAX_TERMS:
+        return single(RESULT, hash((kind, of)))
+    return Sum(frozenset({(Atom(kind, of, depth), 1)}))
+
+
 def origins(value: Value) -> frozenset[Cell]:
     """The cells whose first values were added up to give this one."""
     if isinstance(value, Sum):
@@ -102,11 +113,11 @@ def _is_upward(amount: Value) -> bool:
 
 def rotate(value: Sum, bits: int, size: int) -> Sum:
     """To the left. Valgrind marks its requests with rotations that add up to none."""
-    atom = value.atom
+    atom = value.atom if value.size >= size else None
     if atom and atom.kind == f"rotated {size}" and not value.constant and isinstance(atom.of, tuple):
         value, bits = atom.of[0], bits + atom.of[1]
     bits %= size * 8
-    return single(f"rotated {size}", (value, bits)) if bits else value
+    return derived(f"rotated {size}", (value, bits), value) if bits else value
 
 
 def toggle(value: Sum, operation: str) -> Sum:
@@ -114,7 +125,22 @@ def toggle(value: Sum, operation: str) -> Sum:
     atom = value.atom
     if atom and atom.kind == operation and not value.constant and isinstance(atom.of, Sum):
         return atom.of
-    return single(operation, value)
+    return derived(operation, value, value)
+
+
+def exclusive_or(left: Sum, right: Sum) -> Sum:
+    """Kept as a set of parts, so that swapping by three `xor`s comes out."""
+    parts = _xor_parts(left) ^ _xor_parts(right)
+    if len(parts) > 1:
+        return derived("xor", parts, *parts)._replace(size=min(left.size, right.size))
+    return next(iter(parts))._replace(size=min(left.size, right.size)) if parts else Sum()
+
+
+def _xor_parts(value: Sum) -> frozenset[Sum]:
+    atom = value.atom
+    if atom and atom.kind == "xor" and not value.constant and isinstance(atom.of, frozenset):
+        return atom.of
+    return frozenset({Sum(*value[:2])}) - {Sum()}
 
 
 def merge(old: Value, new: Value) -> Value:

@@ -51,7 +51,8 @@ def effects_of(instruction: Instruction, word: int) -> Effects | None:
     if stem in ("movsb", "movsw", "movs") and not string:
         stem = "movsx"
     row = _row(stem, len(arguments), string)
-    if row is None or (stem == "int" and arguments != (LINUX_SYSTEM_CALL,)):
+    other_kernel = (stem == "int" and arguments != (LINUX_SYSTEM_CALL,)) or (stem == "syscall" and word == 4)
+    if row is None or other_kernel:
         return None
     reads, writes = row.reads, row.writes
     if string and any(prefix.startswith("rep") for prefix in instruction.prefixes):
