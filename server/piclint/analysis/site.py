@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from piclint.analysis.fit import refusals
 from piclint.analysis.judge import Verdict, binds_locally, judge
 from piclint.analysis.references import Predictor, immediate_addresses
 from piclint.analysis.registers import Registers
 from piclint.analysis.symbols import Symbols
-from piclint.model.assembly import Item, Listing, Opaque
+from piclint.model.assembly import Item, Listing, Opaque, Refusal
 from piclint.model.build import Build, Macros
 from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand, Statement
@@ -67,6 +68,11 @@ class Site:
         """The lines that may hide a reference, each with the reason."""
         opaque = [(i, i.reason) for i in self.listing.items if isinstance(i, Opaque) and i.reason]
         return [*opaque, *self._prediction[1]]
+
+    @cached_property
+    def refusals(self) -> list[Refusal]:
+        """What the compiler or assembler will not accept."""
+        return refusals(self.statement, self.listing, self.target)
 
     @cached_property
     def verdicts(self) -> list[tuple[Reference, Verdict]]:

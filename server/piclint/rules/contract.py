@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from piclint.analysis.fit import refusals
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
@@ -16,7 +15,7 @@ def contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> Callab
         if not site.takes_operands or site.statement.holes or site.registers is None:
             return
         faults = list(find(site, site.registers))
-        if faults and not refusals(site.statement, site.listing, site.target):
+        if faults and not site.refusals:
             yield from (weakened(fault, site.registers) for fault in faults)
 
     return check

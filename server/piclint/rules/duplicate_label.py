@@ -9,6 +9,8 @@ _NEVER_COPIED = {"noinline", "noipa"}
 
 
 def check(site: Site) -> Iterator[Fault]:
+    if site.statement.form is Form.FILE:  # nothing copies it, and other assemblers scope their labels
+        return
     labels = [item for item in site.listing.items if isinstance(item, Label) and _is_fixed(site, item)]
     first: dict[str, Label] = {}
     for label in labels:

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from piclint.analysis.fit import refusals
 from piclint.analysis.site import Fault, Site
 from piclint.rules.base import Example, Rule
 
@@ -8,10 +7,9 @@ from piclint.rules.base import Example, Rule
 def check(site: Site) -> Iterator[Fault]:
     if site.statement.holes:
         return
-    refused = refusals(site.statement, site.listing, site.target)
     # Code for the wrong target is refused line after line, and one finding says it all.
-    first_of_kind = {refusal.help: refusal for refusal in reversed(refused)}
-    for refusal in refused:
+    first_of_kind = {refusal.help: refusal for refusal in reversed(site.refusals)}
+    for refusal in site.refusals:
         if refusal in site.listing.refusals or refusal is first_of_kind[refusal.help]:
             yield Fault(refusal.text, f"{refusal.message}, so this does not build", refusal.help)
 

@@ -18,8 +18,8 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
     pinned = build.frame_pointer or (build.frame_pointer is None and build.optimised is False)
     conditions: tuple[str, ...] = ()
     if demand.least == ALLOCATABLE and not pinned:
-        # Without PIC's share it is the author's known choice, and with a known build it works.
-        if not demand.for_pic or build.frame_pointer is False or build.optimised:
+        # A guess about a missing header may have chosen a branch that is kept for builds with all seven.
+        if build.frame_pointer is False or build.optimised or (statement.guesses and not demand.for_pic):
             return
         conditions = ("the function keeps a frame pointer, as it does at -O0",)
     if demand.least - demand.for_pic <= ALLOCATABLE and demand.for_pic and "pic" in build.assumed:

@@ -19,10 +19,10 @@ from piclint.model.assembly import (
     leaves,
     readable,
 )
-from piclint.model.statement import Statement
+from piclint.model.statement import Operand, Statement
 from piclint.targets.base import Evidence
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic, stem_of
-from piclint.targets.x86.registers import GENERAL, clobber_name, is_register, needs_64_bit
+from piclint.targets.x86.registers import GENERAL, clobber_name, family_of, is_register, needs_64_bit
 from piclint.targets.x86.spellings import I386_MODIFIERS, RIP, X86_64_MODIFIERS
 from piclint.targets.x86.widths import COUNTED, register_size
 
@@ -58,6 +58,11 @@ _EXTENSION = re.compile(r"mov[sz]([bwl])([wlq])")
 # AT&T syntax would read another machine's register as a symbol.
 _ALIEN_REGISTER = re.compile(r"[rxw]\d\d?|[astdvq]\d\d?|sp|lr|pc|fp|ip|ra|tp|gp|[xw]zr", re.IGNORECASE)
 _OTHER_CLOBBERS = {"memory", "cc", "flags", "fpsr", "fpcr", "dirflag", "redzone", "argp", "frame"}
+_LETTERS = {"rax": "a", "rbx": "b", "rcx": "c", "rdx": "d", "rsi": "S", "rdi": "D"}
+
+KEPT_INSTRUCTIONS = 50_000
+# Most instructions recur, and are right in whatever statement they stand.
+_accepted: set[tuple[str, frozenset[str], int]] = set()
 
 
 def evidence(instruction: Instruction, bits: int) -> Evidence:
@@ -96,12 +101,28 @@ def refusals(statement: Statement, instructions: list[Instruction], bits: int) -
         missing = bits == 32 and re.fullmatch(r"r\d+|[xyz]mm([89]|\d\d)", name)
         if missing or not (is_register(name) or name in _OTHER_CLOBBERS or name.isdigit() or not name):
             yield Refusal(clobber, f"`{clobber.text}` is no register of this target", "correct or remove it")
+        elif taken := _operand_in(name, statement):
+            message = f'`{clobber.text}` is a clobber, but also the operand "{taken.constraint.text}"'
+            yield Refusal(clobber, message, 'remove the clobber, and make the operand an output with "+"')
     for instruction in instructions:
-        refusal = _refusal(instruction, _mode_bits(instruction, bits)) or _size_clash(
-            instruction, statement, bits
-        )
+        key = (instruction.text.text, instruction.modes, bits)
+        if key in _accepted:
+            continue
+        mode = _mode_bits(instruction, bits)
+        refusal = _refusal(instruction, mode) or _size_clash(instruction, statement, mode)
         if refusal is not None:
             yield refusal
+        elif len(_accepted) < KEPT_INSTRUCTIONS and not _sizes_an_operand(instruction):
+            _accepted.add(key)
+
+
+def _operand_in(register: str, statement: Statement) -> Operand | None:
+    letter = _LETTERS.get(family_of(register))
+    return next((o for o in statement.operands if o.constraint.text.strip("=+&%") == letter), None)
+
+
+def _sizes_an_operand(instruction: Instruction) -> bool:
+    return any(isinstance(argument, Placeholder) and argument.modifier for argument in instruction.arguments)
 
 
 def _mode_bits(instruction: Instruction, bits: int) -> int:
