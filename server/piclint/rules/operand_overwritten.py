@@ -85,7 +85,7 @@ def _may_hold(registers: Registers, cell: Cell, holder: Slot | None, victim: Slo
     if cell not in registers.operands.inputs:
         return True
     # The register brings a value in already, so it can serve only for that same value.
-    return _bare(victim) in {_bare(slot) for slot in _brought_in(registers, cell)}
+    return victim.source in _brought_in(registers, cell)
 
 
 def _choices(registers: Registers, cell: Cell, holder: Slot | None) -> frozenset[Cell]:
@@ -95,13 +95,10 @@ def _choices(registers: Registers, cell: Cell, holder: Slot | None) -> frozenset
     return holder.registers - registers.operands.outputs
 
 
-def _brought_in(registers: Registers, cell: Cell) -> list[Slot]:
-    """The operands whose expressions are in a register at the start."""
-    return [s for s in registers.operands.slots if cell in s.cells and (s.constraint.updated or not s.output)]
-
-
-def _bare(slot: Slot) -> str:
-    return "".join(slot.operand.expression.text.split())
+def _brought_in(registers: Registers, cell: Cell) -> set[str]:
+    """The expressions that are in a register at the start."""
+    slots = registers.operands.slots
+    return {s.source for s in slots if cell in s.cells and (s.constraint.updated or not s.output)}
 
 
 def _may_address(site: Site, registers: Registers, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
@@ -109,7 +106,7 @@ def _may_address(site: Site, registers: Registers, cell: Cell, holder: Slot | No
         return False
     home, name = registers.home(victim)
     if cell in registers.operands.inputs:
-        same = f"({name})" in map(_bare, _brought_in(registers, cell))
+        same = f"({name})" in _brought_in(registers, cell)
         return home is Home.POINTER and same
     if home is Home.STATIC and name is not None:
         return site.build.needs_pic and (registers.word == 4 or not registers.is_near(name))

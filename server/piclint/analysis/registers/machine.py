@@ -372,8 +372,9 @@ class Execution:
             slot = machine.operands.slots[leaf.number] if leaf.number < len(machine.operands.slots) else None
             if slot and slot.cell is not None:
                 return self._get(slot.cell)
-            known = slot.operand.number if slot and not slot.in_memory else None
-            return single(PLACE, leaf.number) if known is None else Sum(constant=known)
+            if slot and slot.operand.number is not None and not slot.in_memory:
+                return Sum(constant=slot.operand.number)
+            return single(PLACE, slot.source if slot else leaf.number)  # two operands may be one variable
         if leaf.text in GOT_NAMES:
             return single(GOT.kind)
         if leaf.text == ".":

@@ -51,6 +51,11 @@ class Slot:
         return f"%[{self.operand.name}]" if self.operand.name else f"%{self.number}"
 
     @property
+    def source(self) -> str:
+        """Its expression without spaces, for comparing."""
+        return "".join(self.operand.expression.text.split())
+
+    @property
     def names(self) -> set[str]:
         """The identifiers in its expression, members aside."""
         return set(_IDENTIFIER.findall(self.operand.expression.text))
