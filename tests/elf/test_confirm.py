@@ -73,6 +73,8 @@ def test_a_rule_that_no_object_can_show(confirm):
 def test_a_dropped_static(confirm):
     source = 'static int n;\nvoid f(void) { __asm__("incl n"); }'
     assert ("dropped-static", "confirmed") in confirm(source, keys="rule confirmation")
+    relative = source.replace("incl n", "incl n(%rip)")
+    assert confirm(relative, target="x86-64", keys="rule confirmation") == [("dropped-static", "confirmed")]
 
 
 def test_references_that_the_object_names_otherwise(confirm, cc):
@@ -99,3 +101,17 @@ def test_the_databases_own_command(piclint, write, tmp_path):
         ("n", "confirmed")
     ]
     assert {path.name for path in (tmp_path / "build").iterdir()} == {"compile_commands.json", "more.rsp"}
+
+
+@pytest.mark.parametrize(
+    ("target", "instruction"),
+    [
+        ("i386", "incl S"),
+        ("x86-64", "cmpl $0, S"),
+        ("aarch64", "ldr x0, =S"),
+        ("arm", "ldr r0, =S"),
+        ("riscv64", "lui a0, %hi(S)"),
+    ],
+)
+def test_each_target(confirm, target, instruction):
+    assert confirm(f'void f(void) {{ __asm__("{instruction}"); }}\n', target=target) == [("S", "confirmed")]

@@ -61,6 +61,9 @@ class Comparison:
             return Compared(
                 [_as_not_built(claim.finding, error.reason) for claim in claims], [], error.reason
             )
+        # A static that was dropped looks like an extern, which is the same fault over again.
+        dropped = {claim.finding.symbol for claim in claims if claim.finding.rule == _DROPPED_STATIC}
+        missed = [fault for fault in missed if fault.symbol not in dropped]
         return Compared(findings, [_as_missed(fault, self.recipe) for fault in dict.fromkeys(missed)])
 
 

@@ -7,14 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from piclint.model.build import Build, CodeModel, Link
+from piclint.targets import TARGETS
 
-TRIPLETS = {
-    "i386": "i686-linux-gnu",
-    "x86-64": "x86_64-linux-gnu",
-    "aarch64": "aarch64-linux-gnu",
-    "arm": "arm-linux-gnueabihf",
-    "riscv64": "riscv64-linux-gnu",
-}
 # The machines, as `uname -m` starts them, whose plain gcc serves a target.
 _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
@@ -103,14 +97,14 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
 
 
 def _gcc_for(target: str) -> str:
-    name = f"{TRIPLETS[target]}-gcc"
+    name = f"{TARGETS[target].triplet}-gcc"
     is_host = os.uname().machine.startswith(_HOSTS.get(target, target))
     return "gcc" if is_host and not shutil.which(name) else name
 
 
 def _flags(build: Build, is_clang: bool) -> Iterator[str]:
     if is_clang:
-        yield f"--target={TRIPLETS[build.target]}"
+        yield f"--target={TARGETS[build.target].triplet}"
     elif build.target == "i386":
         yield "-m32"
     yield "-O0" if build.optimised is False else "-O2"
