@@ -61,7 +61,9 @@ class _Agreement:
             return fixes[0]
         edits = [edit for fix in fixes for edit in fix.edits]
         doubts = [fix.doubt for fix in fixes if fix.doubt]
-        return next((fix for fix in fixes if not fix.edits), None) or _joined(fixes[0].title, edits, doubts)
+        statements = frozenset[int]().union(*(fix.statements for fix in fixes))
+        refusal = next((fix for fix in fixes if not fix.edits), None)
+        return refusal or _joined(fixes[0].title, edits, doubts, statements)
 
     def _fix(self, first: Proposal) -> Fix:
         if not first.edits:
@@ -90,7 +92,8 @@ class _Agreement:
                     members.add(mate)
         doubts = sorted({doubt for member in group for doubt in member.doubts})
         edits = (edit for member in group for edit in member.edits)
-        return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)])
+        keys = frozenset(owner.key for member in group if member.alone for owner in self._owners[member])
+        return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)], keys)
 
     def _is_served(self, reader: Witness, proposal: Proposal) -> bool:
         """Whether it is the same statement on a target that the proposal answers for."""
@@ -156,11 +159,11 @@ def _unseen_uses(group: list[Proposal]) -> Iterator[str]:
             yield f"`{macro}` is also used in code that this build leaves out"
 
 
-def _joined(title: str, edits: Iterable[Edit], doubts: list[str]) -> Fix:
+def _joined(title: str, edits: Iterable[Edit], doubts: list[str], statements: frozenset[int]) -> Fix:
     ordered = tuple(sorted(set(edits), key=lambda edit: (edit.path, edit.start, edit.end)))
     if overlap(ordered):
         return _refusal(_SHARED)
-    return Fix(title, not doubts, ordered, doubts[0] if doubts else None)
+    return Fix(title, not doubts, ordered, doubts[0] if doubts else None, statements)
 
 
 def _refusal(reason: str) -> Fix:

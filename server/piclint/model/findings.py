@@ -43,6 +43,8 @@ class Fix:
     safe: bool
     edits: tuple[Edit, ...]
     doubt: str | None = None  # why it is not safe
+    # The statements whose operands or registers it changes. No other fix for them may be made along with it.
+    statements: frozenset[int] = frozenset()
 
 
 # A character in a file, by path and offset.
@@ -64,6 +66,7 @@ class Proposal:
     # Where the edited macros are used, by name: each use must turn up in some statement's `uses_seen`.
     uses_written: tuple[tuple[Mark, str], ...] = ()
     uses_seen: frozenset[Mark] = frozenset()
+    alone: bool = False  # it counts on the rest of the statement staying as it is
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Kind
+from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
@@ -43,4 +44,5 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(as_operands,),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.build import Link
-from piclint.model.findings import Fix
+from piclint.rewrites.editing.strategy import Rewrite
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,6 @@ class Rule:
     explanation: str
     example: Example
     check: Callable[[Site], Iterable[Fault]] | None  # None for a rule that no statement can break
-    rewrites: tuple[Callable[[Site, Fault], Iterable[Fix]], ...] = ()  # the best first
+    rewrites: tuple[Rewrite, ...] = ()  # the best first
     default: bool = True  # whether it runs without being selected
     pic_only: bool = True  # whether the fault exists only in position-independent code

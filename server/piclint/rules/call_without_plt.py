@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.references import Reference
+from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
 
@@ -55,4 +56,5 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(as_operands,),
 )

@@ -29,7 +29,7 @@ def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         help=fault.help,
         conditions=conditions,
         related=tuple(_related(fault, origin)),
-        fixes=tuple(fix for rewrite in rule.rewrites for fix in rewrite(site, fault)),
+        proposals=tuple(filter(None, (rewrite(site, fault) for rewrite in rule.rewrites))),
         relocation=fault.reference.relocation.name if fault.reference else None,
     )
 

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Binding, Kind, Use
+from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
@@ -52,4 +53,5 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(as_operands,),
 )

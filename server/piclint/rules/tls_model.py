@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind
+from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
@@ -68,5 +69,6 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(as_operands,),
     pic_only=False,
 )

@@ -1,0 +1,264 @@
+"""The edits that one strategy makes to one statement."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+
+from piclint.analysis.site import Site
+from piclint.model.assembly import Instruction, Item
+from piclint.model.findings import Edit, Proposal
+from piclint.model.references import Reference
+from piclint.model.source import Span
+from piclint.model.statement import Form, Operand
+from piclint.model.traced import Origin, Traced
+from piclint.rewrites.editing import respelling
+from piclint.rewrites.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
+from piclint.rewrites.editing.respelling import Change
+from piclint.rewrites.editing.sharing import Sharing, sharing_in, uses_to_account_for
+from piclint.rewrites.editing.source import CannotEdit, code_of, conditionals_in
+
+MAX_OPERANDS = 30
+
+_NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
+_PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
+
+
+class Draft:
+    """New assembly text is given as extended asm writes it, with `%%eax` and `%[name]`, in every form of
+    statement. Each method raises `CannotEdit` if the source does not allow the edit.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.doubts: list[str] = []
+        self.also_right_on: tuple[str, ...] = ()
+        self.refused: dict[Reference, str] = {}
+        self.repaired: list[Reference] = []
+        self.early: list[Operand] = []
+        self.additions: tuple[list[str], list[str], list[str]] = ([], [], [])
+        self._statement = site.statement
+        self._template = site.statement.template
+        self._changes: list[Change] = []
+        self._harmless: list[Change] = []
+        self._replaced: list[range] = []
+        self._repeated: list[tuple[Change, int]] = []
+        self._names = {o.name for o in site.statement.operands} | {
+            each.text for each in site.statement.labels
+        }
+
+    def doubt(self, reason: str) -> None:
+        """Make the fix unsafe. The reason completes "no safe fix: ..."."""
+        self.doubts.append(reason)
+
+    def try_each(self, references: Iterable[Reference], repair: Callable[[Reference], object]) -> None:
+        """Sort references into `repaired` and `refused`, with no trace of the edits for the latter."""
+        for reference in references:
+            lists = (self.doubts, self.early, self._changes, self._harmless, self._replaced, self._repeated)
+            lengths = [(each, len(each)) for each in (*lists, *self.additions)]
+            try:
+                repair(reference)
+                self.repaired.append(reference)
+            except CannotEdit as error:
+                self.refused[reference] = str(error)
+                for each, length in lengths:
+                    del each[length:]
+
+    # The template. `old` is cut from the text of `item`.
+
+    def replace(self, item: Item, old: Traced, new: str, name: str | None = None) -> None:
+        """`name` is a symbol that both texts hold, so that a macro's parameter can go on spelling it."""
+        start, end = self.extent(old)
+        self._replaced.append(range(start, end))
+        self._note(item, start, respelling.replaced(self._template, start, end, new, name))
+
+    def append(self, item: Item, old: Traced, new: str) -> None:
+        start, end = self.extent(old)
+        for macro in respelling.wrappers(self._template, start, end)[-1:]:
+            self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
+        self._note(item, start, respelling.inserted(self._template, end, new))
+
+    def insert_before(self, item: Item, *lines: str) -> None:
+        """After the item's labels, and before its prefixes."""
+        start, _ = self.extent(item.text.cut(0, 1))
+        if isinstance(item, Instruction) and item.prefixes:
+            prefixes = _PREFIXES.search(self._template.text, max(start - 80, 0), start)
+            start = prefixes.start() if prefixes else start
+        self._note(item, start, respelling.lines_before(self._template, start, list(lines)))
+
+    def insert_after(self, item: Item, *lines: str) -> None:
+        start, end = self.extent(item.text.cut(len(item.text.text) - 1))
+        self._note(item, start, respelling.inserted(self._template, end, "".join(f"; {x}" for x in lines)))
+
+    def extent(self, text: Traced) -> tuple[int, int]:
+        """Where some of an item's text stands in the template."""
+        extents = [text.extent_in(self._template, index) for index in range(len(text.text))]
+        found = [extent for extent in extents if extent is not None]
+        steps = zip(found, found[1:], strict=False)  # noqa: RUF007
+        if not found or len(found) < len(extents) or any(b != a and b[0] != a[1] for a, b in steps):
+            raise CannotEdit("an assembler macro puts its text together from pieces")
+        return found[0][0], found[-1][1]
+
+    def _note(self, item: Item, start: int, change: Change) -> None:
+        self._changes.append(change)
+        self._repeated.append((change, self._sharing.readings(item)))
+        if self._sharing.is_macro_argument(item, start):
+            self.doubt("it is an argument of an assembler macro, which may use it in other ways too")
+
+    @property
+    def _sharing(self) -> Sharing:
+        return sharing_in(self.site)
+
+    # The operand lists
+
+    def add_input(self, name: str, constraint: str, expression: str) -> str:
+        """Returns the operand's name, which differs from `name` if that is taken."""
+        return self._add(INPUTS, name, constraint, expression)
+
+    def add_output(self, name: str, constraint: str, expression: str) -> str:
+        return self._add(OUTPUTS, name, constraint, expression)
+
+    def _add(self, section: int, name: str, constraint: str, expression: str) -> str:
+        self._need_operands()
+        for entry in self.additions[section]:
+            if entry.endswith(f'] "{constraint}"({expression})') and entry.startswith(f"[{name}"):
+                return entry[1:].partition("]")[0]
+        taken = self._names | {entry[1:].partition("]")[0] for each in self.additions for entry in each}
+        name = next(n for n in (name, *(f"{name}{k}" for k in range(2, len(taken) + 3))) if n not in taken)
+        self.additions[section].append(f'[{name}] "{constraint}"({expression})')
+        return name
+
+    def add_clobber(self, name: str) -> None:
+        self._need_operands()
+        present = {clobber.text.lstrip("%") for clobber in self._statement.clobbers}
+        if name not in present and f'"{name}"' not in self.additions[CLOBBERS]:
+            self.additions[CLOBBERS].append(f'"{name}"')
+
+    def make_early(self, operand: Operand) -> None:
+        """Give an output `&`."""
+        if "," in operand.constraint.text:
+            raise CannotEdit("an output with several alternatives would need `&`")
+        if "&" not in operand.constraint.text and operand not in self.early:
+            self.early.append(operand)
+            self._changes.append(respelling.inserted(operand.constraint, 1, "&"))
+
+    def change(self, span: Span, text: str, anchor: Origin, harmless: bool = False) -> None:
+        """Any other edit. A harmless one is right for every statement that shares the text."""
+        (self._harmless if harmless else self._changes).append(Change(span, text, anchor))
+
+    def respell(self, old: Traced, new: str) -> None:
+        """Replace all of a constraint or a clobber."""
+        self._changes.append(respelling.replaced(old, 0, len(old.text), new))
+
+    @property
+    def can_add_output(self) -> bool:
+        """Whether the inputs can be renumbered without touching a macro that other statements may use."""
+        statement = self._statement
+        if "goto" in statement.qualifiers:  # outputs there need GCC 11
+            return False
+        numbers = list(self._numbers(len(statement.outputs)))
+        level = statement.punctuation[0].origin_at(0).inside
+        if statement.inputs and conditionals_in(extent_of(statement)):
+            return False
+        return all(self._template.origin_at(match.start(1)).inside == level for match in numbers)
+
+    def _need_operands(self) -> None:
+        if not self.site.takes_operands:
+            raise CannotEdit("asm in a naked function or outside any function can have no operands")
+
+    def _numbers(self, lowest: int) -> Iterator[re.Match[str]]:
+        if self._statement.form is Form.EXTENDED:
+            found = _NUMBERED.finditer(self._template.text)
+            yield from (m for m in found if m[1] and int(m[1]) >= lowest and not self._is_replaced(m.start()))
+
+    def _is_replaced(self, index: int) -> bool:
+        return any(index in replaced for replaced in self._replaced)
+
+    # The result
+
+    def proposal(self, strategy: str, title: str) -> Proposal:
+        statement = self._statement
+        if any(self.additions):
+            self._extend()
+        elif statement.form is not Form.EXTENDED:
+            plain = {change: change._replace(text=change.text.replace("%%", "%")) for change in self._changes}
+            self._repeated = [(plain[change], count) for change, count in self._repeated]
+            self._changes = [plain[change] for change in self._changes]
+        self._sharing.check(self._changes, self._repeated)
+        if statement.holes or statement.unused:
+            self.doubt("part of the statement is not known")
+        written, seen = uses_to_account_for(self._changes, self.doubt)
+        edits = _edits([*self._changes, *self._harmless])
+        claims = {((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in self._changes}
+        doubts = tuple(dict.fromkeys(self.doubts))
+        made, alone = tuple(edits.values()), self.site.takes_operands
+        return Proposal(
+            strategy, title, made, doubts, tuple(claims), self.also_right_on, written, seen, alone
+        )
+
+    def _extend(self) -> None:
+        statement = self._statement
+        outputs, inputs, _ = self.additions
+        added = len(outputs) + len(inputs) + sum('"+' in output for output in outputs)
+        if statement.first_label_number + len(statement.labels) + added > MAX_OPERANDS:
+            raise CannotEdit(f"the statement would have more than {MAX_OPERANDS} operands")
+        in_template = copy(self._changes)
+        if statement.form is Form.BASIC:
+            self._make_extended()
+        self._renumber(len(outputs), added)
+        if outputs and not statement.outputs and "volatile" not in statement.qualifiers:
+            self._make_volatile()
+        lists = Lists(statement)
+        entries = list(lists.changes(self.additions))
+        only_memory = self.additions == ([], [], ['"memory"']) and statement.form is Form.EXTENDED
+        (self._harmless if only_memory else self._changes).extend(entries)
+        self.doubts += lists.doubts
+        if not all(is_in_every_branch_of(entry, in_template) for entry in entries):
+            self.doubt("its operand lists differ from one branch of `#if` to another")
+
+    def _make_extended(self) -> None:
+        if conditionals_in(extent_of(self._statement)):
+            raise CannotEdit("it is basic asm with `#if` inside, and only this branch could be made extended")
+        self.add_clobber("memory")  # as basic asm does
+        for special in re.finditer(r"[%{|}]" if self.site.target.has_dialects else "%", self._template.text):
+            if not self._is_replaced(special.start()):
+                self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
+        file, start, _ = self._statement.keyword.origin_at(0).outermost
+        previous = code_of(file)[max(start - 2000, 0) : start].rstrip(" \t\r\n\\")
+        if re.search(r"\b(__)?asm(__)?\b[^;{}]*;$", previous):
+            self.doubt("the asm statement before it may hand over registers, which an operand could disturb")
+
+    def _renumber(self, outputs: int, operands: int) -> None:
+        """New outputs move the inputs' numbers, and every new operand moves the labels'."""
+        statement = self._statement
+        first_label = statement.first_label_number
+        moved = list(self._numbers(len(statement.outputs) if outputs else first_label)) if operands else []
+        if (moved or (outputs and statement.inputs)) and conditionals_in(extent_of(statement)):
+            raise CannotEdit("the operands would need new numbers in every branch of `#if`")
+        for match in moved:
+            number = int(match[1]) + (operands if int(match[1]) >= first_label else outputs)
+            self._changes.append(respelling.replaced(self._template, *match.span(1), str(number)))
+
+    def _make_volatile(self) -> None:
+        """A statement is volatile by itself only while it has no output."""
+        opening = self._statement.punctuation[0].origin_at(0)
+        file, start, _ = opening.span
+        keyword = self._statement.keyword.text
+        word = "__volatile__" if keyword == "__asm__" and "__volatile__" in file.text else "volatile"
+        text = f"{word} " if file.text[start - 1].isspace() else f" {word}"
+        self.change(Span(file, start, start), text, opening, harmless=True)
+
+
+def _edits(changes: list[Change]) -> dict[Span, Edit]:
+    """A macro's body may get the same change many times. Different insertions at one place are joined."""
+    texts: dict[Span, Counter[str]] = {}
+    for change in changes:
+        texts.setdefault(change.span, Counter())[change.text] += 1
+    if any(len(each) > 1 and span.start < span.end for span, each in texts.items()):
+        raise CannotEdit("the uses of one macro would need different edits to its body")
+    return {
+        span: Edit(
+            span.file.path, span.file.byte_offset(span.start), span.file.byte_offset(span.end), "".join(each)
+        )
+        for span, each in texts.items()
+    }

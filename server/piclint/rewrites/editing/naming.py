@@ -1,0 +1,64 @@
+"""What to call a symbol's operand, and how its expression spells the symbol."""
+
+import re
+from typing import NamedTuple
+
+from piclint.model.references import Reference
+from piclint.model.symbols import Symbol
+from piclint.model.traced import Spelling
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.lists import INPUTS, Lists
+from piclint.rewrites.editing.source import CannotEdit, arguments_of
+from piclint.rewrites.editing.variables import name_in_source
+
+
+class Named(NamedTuple):
+    operand: str
+    variable: str  # the symbol's name in C, or the macro parameter that stands for it
+    spelt: str | None  # the symbol's name, if the operand's name holds it
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.spelt is None
+
+
+def name_for(draft: Draft, reference: Reference) -> Named:
+    variable = name_in_source(draft.site, reference.symbol)
+    origin = reference.text.origin
+    if origin.spelling is Spelling.STRINGIFIED:
+        for parameter, value in _parameters(draft).items():
+            if value == reference.text.text:
+                return _named_for(parameter)
+    name = re.sub(r"\W", "_", variable.rpartition(":")[2])
+    # A macro such as FFmpeg's MANGLE may itself pass the symbol under its own name, in another build.
+    for macro in origin.expansions:
+        pattern = rf'define\s+{macro.macro}\(.*"%\['
+        if macro.definition and "%[" in (text := macro.definition.file.text) and re.search(pattern, text):
+            return Named(f"{name}_ref", variable, name)
+    return Named(name, variable, name)
+
+
+def other_parameters(draft: Draft) -> list[tuple[Named, Symbol]]:
+    """The variables among the arguments of the macro that spells the operand lists, in their order.
+
+    Its expansions may use different ones, yet all must come to the same list.
+    """
+    found = []
+    for parameter, value in _parameters(draft).items():
+        symbol = draft.site.symbols.declarations.by_source_name(value) if value.isidentifier() else None
+        if symbol is not None and not symbol.function:
+            name_in_source(draft.site, symbol)
+            found.append((_named_for(parameter), symbol))
+    return found
+
+
+def _parameters(draft: Draft) -> dict[str, str]:
+    try:
+        return arguments_of(Lists(draft.site.statement).level(INPUTS))
+    except CannotEdit:
+        return {}
+
+
+def _named_for(parameter: str) -> Named:
+    """The preprocessor would replace the parameter's own name in the list, but not in the template."""
+    return Named(f"{parameter.lower()}_ref", parameter, None)

@@ -1,0 +1,129 @@
+"""What the text around an edit looks like: its line, its `#if` branch, and the macros that spell it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from piclint.model.source import SourceFile, Span
+from piclint.model.traced import Expansion, Origin
+from piclint.preprocessor.tokens import CHARACTER, RAW_STRING, STRING
+
+KEPT_FILES = 16
+
+_NOT_CODE = re.compile(rf"(/\*(?s:.*?)\*/|//[^\r\n]*)|{RAW_STRING}|{STRING}|{CHARACTER}")
+_CONDITIONAL = re.compile(r"^\ufeff?[ \t]*#[ \t]*(if|el|endif)(?:\\\r?\n|.)*", re.MULTILINE)
+_INCLUDE_GUARD = re.compile(r"[\s\ufeff]*#\s*(?:ifndef\s+|if\s*!\s*defined\W*)(\w+)\W*#\s*define\s+\1\b")
+_DEFINITION = re.compile(r"(?:\(([^)]*)\))?((?:\\\r?\n|.)*)")
+_NAMES_MACRO = re.compile(r"\s*#\s*(define|undef|ifn?def)\s*$|.*defined\W*$")
+_ONLY_QUOTES = re.compile(r'(?:""|[\s\\])*(?:#\s*\w+|\w+\(\s*\w+\s*\))(?:""|[\s\\])*')
+
+
+class CannotEdit(Exception):
+    """The strategy does not serve here. The message completes "no safe fix: ..."."""
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def code_of(file: SourceFile) -> str:
+    """The file's text with its comments blanked, and its literals filled with quotes."""
+    return _NOT_CODE.sub(lambda match: (" " if match[1] else '"') * len(match[0]), file.text)
+
+
+def line_before(file: SourceFile, offset: int) -> str:
+    return file.text[file.line_starts[file.position(offset)[0] - 1] : offset]
+
+
+def line_break(file: SourceFile, offset: int, in_macro: bool = False) -> str:
+    """The ending of the line at an offset, or of the one before if this is the last."""
+    starts = file.line_starts
+    end = starts[min(file.position(offset)[0], len(starts) - 1)]
+    return " \\" * in_macro + ("\r\n" if file.text[max(end - 2, 0) : end] == "\r\n" else "\n")
+
+
+def blanked(text: str) -> str:
+    """Indentation as wide as the text."""
+    return re.sub(r"[^\t]", " ", text)
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _branches(file: SourceFile) -> tuple[list[int], list[tuple[Span, ...]]]:
+    code = code_of(file)
+    guard = _INCLUDE_GUARD.match(code)
+    starts = [0]
+    stacks: list[tuple[Span, ...]] = [()]
+    for directive in _CONDITIONAL.finditer(code, guard.end() if guard else 0):
+        outer = stacks[-1] if directive[1] == "if" else stacks[-1][:-1]
+        starts.append(directive.start())
+        stacks.append(outer if directive[1] == "endif" else (*outer, Span(file, *directive.span())))
+    return starts, stacks
+
+
+def branch_at(span: Span) -> tuple[Span, ...]:
+    """The `#if`, `#elif` and `#else` lines that enclose a place, the outermost first."""
+    starts, stacks = _branches(span.file)
+    return stacks[bisect_right(starts, span.start) - 1]
+
+
+def conditionals_in(span: Span) -> bool:
+    starts, _ = _branches(span.file)
+    return bisect_right(starts, span.start) != bisect_right(starts, span.end)
+
+
+class Definition(NamedTuple):
+    parameters: tuple[str, ...] | None
+    body: str
+
+
+def definition_of(expansion: Expansion) -> Definition | None:
+    """None for an assembler macro, or one from the command line."""
+    name = expansion.definition
+    if name is None or "define" not in line_before(name.file, name.start):
+        return None
+    match = _DEFINITION.match(name.file.text, name.end)
+    assert match is not None  # every part of the pattern may be empty
+    return Definition(None if match[1] is None else tuple(re.findall(r"\w+", match[1])), match[2])
+
+
+def only_quotes(expansion: Expansion) -> bool:
+    """Whether a macro does nothing but make a string of its argument, in every build."""
+    definition = definition_of(expansion)
+    if definition is None or expansion.definition is None or not definition.parameters:
+        return False
+    return _ONLY_QUOTES.fullmatch(definition.body) is not None and not branch_at(expansion.definition)
+
+
+def hosts(origin: Origin) -> Iterator[Expansion]:
+    """The macro whose body spells some text, then the one whose body spells that macro's name, and so on."""
+    inside = origin.inside
+    for expansion in origin.expansions:
+        if expansion.macro == inside:
+            yield expansion
+            inside = expansion.inside
+
+
+def arguments_of(origin: Origin) -> dict[str, str]:
+    """What each parameter stands for, in the macro whose body spells some text."""
+    values: dict[str, str] = {}
+    for host in reversed(list(hosts(origin))):
+        definition = definition_of(host)
+        given = [values.get(argument, argument) for argument in _split_arguments(host.use)]
+        values = dict(zip((definition and definition.parameters) or (), given, strict=False))
+    return values
+
+
+def _split_arguments(use: Span) -> Iterator[str]:
+    depth = start = 0
+    for position, character in enumerate(code_of(use.file)[use.start : use.end], use.start):
+        if depth == 1 and character in ",)":
+            yield use.file.text[start:position].strip(" \t\r\n\\")
+        depth += (character == "(") - (character == ")")
+        if depth == 1 and character in "(,":
+            start = position + 1
+
+
+@lru_cache(maxsize=256)
+def mentions(file: SourceFile, macro: str) -> list[int]:
+    """Where a file uses a macro, in any branch of any conditional."""
+    found = (match.start() for match in re.finditer(rf"\b{re.escape(macro)}\b", code_of(file)))
+    return [offset for offset in found if not _NAMES_MACRO.match(line_before(file, offset))]

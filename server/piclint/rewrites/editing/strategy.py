@@ -1,0 +1,85 @@
+"""Decorators that make a rule's rewrite of a function which edits a draft and returns its title.
+
+The function returns None where its strategy has nothing to do with the fault, and raises `CannotEdit` where
+the user would want to know why it does not serve.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+from weakref import WeakKeyDictionary
+
+from piclint.analysis.site import Fault, Site
+from piclint.model.findings import Proposal
+from piclint.model.references import Reference
+from piclint.model.source import Span
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.source import CannotEdit
+
+Rewrite: TypeAlias = Callable[[Site, Fault], Proposal | None]
+_Outcomes: TypeAlias = dict[Reference, Proposal | None]
+
+MAX_NAMES_IN_TITLE = 3
+
+
+def rewrite(strategy: Callable[[Draft, Fault], str | None]) -> Rewrite:
+    """For a repair of the one fault."""
+    return lambda site, fault: _propose(strategy.__name__, Draft(site), lambda draft: strategy(draft, fault))
+
+
+def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | None]) -> Rewrite:
+    """For a repair of references, by `Draft.try_each`.
+
+    A statement with operands gets one fix for all its faulty references, since they compete for registers.
+    """
+    known: WeakKeyDictionary[Site, _Outcomes] = WeakKeyDictionary()
+
+    def propose(site: Site, fault: Fault) -> Proposal | None:
+        if fault.reference is None:
+            return None
+        outcomes = known.setdefault(site, {})
+        if fault.reference not in outcomes:
+            references = _companions(site, fault.reference)
+            draft = Draft(site)
+            proposal = _propose(strategy.__name__, draft, lambda draft: strategy(draft, references))
+            outcomes |= dict.fromkeys(references, None if proposal and proposal.edits else proposal)
+            outcomes |= dict.fromkeys(draft.repaired, proposal)
+            outcomes |= {r: Proposal(strategy.__name__, doubts=(why,)) for r, why in draft.refused.items()}
+        return outcomes[fault.reference]
+
+    return propose
+
+
+def names_of(references: Iterable[Reference]) -> str:
+    """For a title."""
+    names = [f"`{name}`" for name in dict.fromkeys(r.symbol.source_name or r.symbol.name for r in references)]
+    if len(names) > MAX_NAMES_IN_TITLE:
+        return f"{names[0]} and {len(names) - 1} other symbols"
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Proposal | None:
+    try:
+        title = edit(draft)
+        return draft.proposal(name, title) if title else None
+    except CannotEdit as error:
+        return Proposal(name, doubts=(str(error),))
+
+
+_by_place: WeakKeyDictionary[Site, dict[Span, list[Reference]]] = WeakKeyDictionary()
+
+
+def _companions(site: Site, reference: Reference) -> list[Reference]:
+    """The references to repair along with one."""
+    refused = [each for each, _ in site.verdicts]
+    if site.takes_operands:
+        if reference in refused:
+            return refused
+        return [
+            r for r in site.references if (r.symbol, r.modifier) == (reference.symbol, reference.modifier)
+        ]
+    if site not in _by_place:
+        _by_place[site] = defaultdict(list)
+        for each in site.references:
+            _by_place[site][each.text.origin.span].append(each)
+    return _by_place[site][reference.text.origin.span]

@@ -1,0 +1,1 @@
+"""The strategies that need to know x86."""

@@ -1,0 +1,170 @@
+"""Pass the symbol as an operand. The compiler then picks what suits the build, in any object format."""
+
+from collections import defaultdict
+
+from piclint.analysis.registers.demand import reached_from_got_base
+from piclint.model.assembly import Memory
+from piclint.model.references import Reference
+from piclint.model.symbols import Kind, Symbol, Use
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.lists import INPUTS, OUTPUTS
+from piclint.rewrites.editing.naming import Named, name_for, other_parameters
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
+from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86.room import check_room, protect, registers_of
+from piclint.targets.x86 import X86
+
+
+@rewrite_of_references
+def as_operands(draft: Draft, references: list[Reference]) -> str | None:
+    site = draft.site
+    if not isinstance(site.target, X86) or not site.takes_operands:
+        return None
+    passing = _Passing(draft, [r for r in references if r.operand is None and r.field.use is not Use.DATA])
+    draft.try_each(passing.references, passing.repair)
+    if not draft.repaired:
+        return None
+    passing.finish()
+    several = len({reference.symbol for reference in draft.repaired}) > 1
+    return f"Pass {names_of(draft.repaired)} as {'operands' if several else 'an operand'}"
+
+
+def check_passable(reference: Reference) -> None:
+    """Raises `CannotEdit` for a reference that no operand can stand for."""
+    kind, memory = reference.relocation.kind, reference.field.argument
+    if addressing.is_intel(reference):
+        raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
+    is_access = reference.field.use is Use.ACCESS
+    if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and is_access):
+        raise CannotEdit("the template computes the thread-local's address by itself")
+    if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
+        raise CannotEdit("the template works with the symbol's distance from the GOT")
+    if (
+        kind is Kind.PC_RELATIVE
+        and "-" in addressing.argument_of(reference).text
+        and reference.addend is None
+    ):
+        raise CannotEdit("the template works with the symbol's distance from a label")
+    if (
+        isinstance(memory, Memory)
+        and memory.segment
+        and not kind.is_tls
+        and not reference.symbol.thread_local
+    ):
+        raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
+    is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
+    if is_relative and not (isinstance(memory, Memory) and getattr(memory.base, "name", "") == "rip"):
+        raise CannotEdit("the template works with the symbol's distance from a label")
+
+
+class _Passing:
+    def __init__(self, draft: Draft, references: list[Reference]) -> None:
+        self.references = references
+        self._draft = draft
+        self._by_symbol: dict[Symbol, list[Reference]] = defaultdict(list)
+        for reference in references:
+            self._by_symbol[reference.symbol].append(reference)
+        self._in_memory: dict[Symbol, bool] = {}
+        self._symbols: dict[str, Symbol] = {}  # by the name of the operand
+        self._has_parameters = False
+
+    def repair(self, reference: Reference) -> None:
+        check_passable(reference)
+        named = name_for(self._draft, reference)
+        if addressing.is_immediate(reference):
+            name = self._address(reference, named)
+        elif self._is_in_memory(reference.symbol):
+            name = self._memory(reference, named)
+        else:
+            name = self._draft.add_input(named.operand, "r", address_of(reference.symbol, named.variable))
+            addressing.rebase(self._draft, reference, f"%[{name}]", named.spelt)
+            if reference.field.use is Use.ACCESS and not reference.symbol.const:
+                self._draft.add_clobber("memory")
+        self._symbols[name] = reference.symbol
+
+    def _is_in_memory(self, symbol: Symbol) -> bool:
+        """Whether one "m" operand serves all its uses. Otherwise its address goes in a register."""
+        if symbol not in self._in_memory:
+            uses = self._by_symbol[symbol]
+            direct = not symbol.function and not any(map(addressing.is_immediate, uses))
+            direct = direct and not any(
+                addressing.indexes_of(r) or not addressing.has_plain_offset(r) for r in uses
+            )
+            whole = not symbol.array and not any(r.addend for r in uses)
+            one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
+            self._in_memory[symbol] = direct and (whole or one_part)
+        return self._in_memory[symbol]
+
+    def _size(self, reference: Reference) -> int | None:
+        instruction = addressing.instruction_of(reference)
+        return registers_of(self._draft).access_size(instruction, reference.field.position)
+
+    def _address(self, reference: Reference, named: Named) -> str:
+        if not addressing.has_plain_offset(reference):
+            raise CannotEdit("its offset is not a plain number")
+        expression = address_of(reference.symbol, named.variable)
+        if reference.addend:
+            expression = f"(const char *){expression} {_signed(reference.addend)}"
+        name = self._draft.add_input(named.operand, "r", expression)
+        addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
+        return name
+
+    def _memory(self, reference: Reference, named: Named) -> str:
+        draft, symbol = self._draft, reference.symbol
+        uses = self._by_symbol[symbol]
+        written = any(addressing.is_written(draft, use) for use in uses)
+        is_output = written and not symbol.const and draft.can_add_output
+        expression = named.variable
+        if symbol.array or reference.addend:
+            const, start = "" if is_output else "const ", address_of(symbol, expression)
+            if reference.addend:
+                start = f"(({const}char *){start} {_signed(reference.addend)})"
+            expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
+        elif named.is_parameter and not written and not self._has_parameters:
+            self._has_parameters = True
+            for other, its_symbol in other_parameters(draft):
+                if not its_symbol.array:
+                    self._symbols[draft.add_input(other.operand, "m", other.variable)] = its_symbol
+        if is_output:
+            name = draft.add_output(named.operand, "+m", expression)
+        else:
+            name = draft.add_input(named.operand, "m", expression)
+        if written and not is_output:
+            draft.add_clobber("memory")
+        addressing.check_address_width(draft, reference)
+        draft.replace(reference.item, addressing.argument_of(reference), f"%[{name}]", named.spelt)
+        return name
+
+    def finish(self) -> None:
+        draft, build = self._draft, self._draft.site.build
+        protect(draft, {reference.item for reference in draft.repaired})
+        extra, got_base = 0, False
+        for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
+            name, _, rest = entry[1:].partition("] ")
+            symbol = self._symbols[name]
+            if rest.startswith('"r"') or "*" in rest or symbol.thread_local:
+                extra += 1 + rest.startswith('"+')
+            elif reached_from_got_base(symbol, build):
+                got_base = True
+            else:  # at -O0 the address is loaded once for reading and once for writing
+                extra += 1 + rest.startswith('"+')
+        check_room(draft, extra, got_base)
+        if draft.site.target.name == "i386" and all(map(self._is_portable, draft.repaired)):
+            draft.also_right_on = ("x86-64",)
+
+    def _is_portable(self, reference: Reference) -> bool:
+        """Whether nothing in the new text depends on the width of a pointer."""
+        if reference.field.use is Use.CALL:
+            return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
+        return reference.field.use is Use.ACCESS and not (
+            addressing.indexes_of(reference) or addressing.reads_slot(reference)
+        )
+
+
+def address_of(symbol: Symbol, variable: str) -> str:
+    return variable if symbol.array or symbol.function else f"&{variable}"
+
+
+def _signed(number: int) -> str:
+    return f"{'+' if number > 0 else '-'} {abs(number)}"

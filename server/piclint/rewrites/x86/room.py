@@ -1,0 +1,84 @@
+"""Makes sure that a new operand finds a register, and that the template leaves it alone."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from piclint.analysis.registers import Registers
+from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
+from piclint.analysis.registers.operands import Operands
+from piclint.model.assembly import Item
+from piclint.model.traced import StandIn
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.lists import CLOBBERS
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.targets.x86.registers import general_families, sized_name
+
+X86_64_REGISTERS = 14  # without the stack and frame pointers
+_READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
+
+
+def registers_of(draft: Draft) -> Registers:
+    registers = draft.site.registers
+    assert registers is not None  # only x86 strategies ask
+    return registers
+
+
+def protect(draft: Draft, uses: Iterable[Item]) -> None:
+    """Keep the compiler from putting a new input where the template writes before these items."""
+    registers = registers_of(draft)
+    written = frozenset().union(*map(registers.written_before, uses))
+    for slot in registers.operands.slots:
+        if slot.output and not written.isdisjoint(slot.cells) and registers.operands.is_general(slot):
+            draft.make_early(slot.operand)
+    declare(draft, [family for family in undeclared(registers) if family in written & registers.written])
+    for step in registers.flow.steps:
+        handed = step.reads - registers.written if step.stem not in _READ_BY_CONVENTION else ()
+        for family in (family for family in undeclared(registers) if family in handed):
+            draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
+
+
+def undeclared(registers: Registers) -> list[str]:
+    """The general registers that the compiler takes to be its own."""
+    operands = registers.operands
+    declared = operands.inputs | operands.outputs | operands.clobbers
+    return [family for family in general_families(registers.word) if family not in declared]
+
+
+def declare(draft: Draft, families: Iterable[str]) -> None:
+    registers = registers_of(draft)
+    for family in families:
+        if family == "rbp":
+            raise CannotEdit(f"`{registers.name(family)}` cannot be a clobber while it is the frame pointer")
+        draft.add_clobber(sized_name(family, registers.word))
+
+
+def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
+    """Doubt a draft that may not compile at -O0. Its new operands take `extra` registers, and with `got_base`
+    the GOT's address too.
+    """
+    site, registers = draft.site, registers_of(draft)
+    statement = site.statement
+    early = {o: replace(o, constraint=StandIn(o.constraint.text + "&", o.constraint)) for o in draft.early}
+    added = (StandIn(clobber.strip('"'), statement.keyword) for clobber in draft.additions[CLOBBERS])
+    changed = replace(
+        statement,
+        outputs=tuple(early.get(output, output) for output in statement.outputs),
+        clobbers=(*statement.clobbers, *added),
+    )
+    demand = demand_of(changed, Operands(changed, registers.word), site.symbols, site.build)
+    if registers.word == 8:
+        needed, limit = demand.most + extra + len(registers.operands.clobbers & _UPPER), X86_64_REGISTERS
+    else:
+        needed, limit = demand.most + extra + (got_base and not demand.got_base), WITH_FRAME_POINTER
+    if needed > max(limit, registers.demand.most):
+        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
+
+
+def stack_is_still(registers: Registers, uses: Iterable[Item]) -> bool:
+    """Whether an operand in the frame can be found at these items."""
+    if "rbp" in registers.written:
+        return False
+    return "rsp" not in registers.written or all(registers.stack_offset(item) == 0 for item in uses)
+
+
+_UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
