@@ -1,7 +1,6 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.model.references import Reference
 from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
@@ -15,22 +14,7 @@ def check(site: Site) -> Iterator[Fault]:
             f"so it leaves a text relocation or fails to link on {site.target.name}"
         )
         advice = f"{assembly_advice(site, RULE.name, reference)}; or give `{name}` hidden visibility"
-        yield reference_fault(reference, message, advice, conditions + _assembler_conditions(site, reference))
-
-
-def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
-    symbol = reference.symbol
-    if (
-        site.build.clang
-        or not symbol.defined
-        or symbol.weak
-        or not site.target.resolves_in_section(reference.field)
-    ):
-        return ()
-    label = site.symbols.label(symbol.name)
-    if label is None:
-        return (f"clang assembles it, or `{symbol.name}` lands in another section",)
-    return ("clang assembles it",) if label.section == reference.item.section else ()
+        yield reference_fault(reference, message, advice, conditions)
 
 
 RULE = Rule(

@@ -5,23 +5,39 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory, readable
 from piclint.model.references import Reference
-from piclint.model.symbols import Binding, Symbol, Use
+from piclint.model.statement import Operand
+from piclint.model.symbols import Binding, Kind, Symbol, Use
 
 
 def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]]:
     """The references that break a rule, each with the conditions under which it does."""
     for reference, verdict in site.verdicts:
         # The compiler refuses such an operand before any linker sees it: see `symbolic-immediate`.
-        if reference.operand is not None and not takes_immediate(site, reference.symbol):
+        if reference.operand is not None and not takes_immediate(site, reference.operand, reference.symbol):
             continue
         if verdict.rule == rule:
-            yield reference, (verdict.condition,) if verdict.condition else ()
+            conditions = (verdict.condition,) if verdict.condition else ()
+            is_relative = reference.relocation.kind is Kind.PC_RELATIVE
+            yield reference, conditions + (_assembler_conditions(site, reference) if is_relative else ())
 
 
-def takes_immediate(site: Site, symbol: Symbol) -> bool:
-    if symbol.thread_local:
-        return False
-    return not site.build.needs_pic or site.target.takes_address_as_immediate(symbol, site.build)
+def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
+    symbol = reference.symbol
+    if (
+        site.build.clang
+        or not symbol.defined
+        or symbol.weak
+        or not site.target.resolves_in_section(reference.field)
+    ):
+        return ()
+    label = site.symbols.label(symbol.name)
+    if label is None:
+        return (f"clang assembles it, or `{symbol.name}` lands in another section",)
+    return ("clang assembles it",) if label.section == reference.item.section else ()
+
+
+def takes_immediate(site: Site, operand: Operand, symbol: Symbol) -> bool:
+    return site.target.takes_address(symbol, operand.constraint.text, site.build)
 
 
 def reference_fault(

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from piclint.analysis.site import Fault, Site
+from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import takes_immediate
@@ -9,9 +10,9 @@ from piclint.rules.linking import takes_immediate
 
 def check(site: Site) -> Iterator[Fault]:
     for number, symbol in site.immediates.items():
-        if takes_immediate(site, symbol):
-            continue
         operand = site.statement.operands[number]
+        if takes_immediate(site, operand, symbol):
+            continue
         message = (
             f"the address of `{symbol.source_name or symbol.name}` is no constant in "
             f"{site.build.link.product} on {site.target.name}, "
@@ -19,17 +20,26 @@ def check(site: Site) -> Iterator[Fault]:
         )
         advice = 'pass the address in a register, with "r", or the variable itself with "m"'
         yield Fault(
-            operand.expression, message, advice, _conditions(site, symbol), symbol=symbol, operand=operand
+            operand.expression,
+            message,
+            advice,
+            _conditions(site, operand, symbol),
+            symbol=symbol,
+            operand=operand,
         )
 
 
-def _conditions(site: Site, symbol: Symbol) -> tuple[str, ...]:
+def _conditions(site: Site, operand: Operand, symbol: Symbol) -> tuple[str, ...]:
     if symbol.binding is Binding.UNKNOWN:
         return (f"`{symbol.name}` is a global with default visibility",)
-    if symbol.protected and takes_immediate(site, replace(symbol, protected=False)):
-        return ("gcc compiles it",)
+    if site.target.takes_address(symbol, operand.constraint.text, replace(site.build, clang=True)):
+        return () if site.build.configured else ("gcc compiles it",)
     # For a program's extern variable gcc counts on a copy relocation, as if it were defined here.
-    if not site.build.clang and not symbol.function and takes_immediate(site, replace(symbol, defined=True)):
+    if (
+        not site.build.clang
+        and not symbol.function
+        and takes_immediate(site, operand, replace(symbol, defined=True))
+    ):
         return ("clang compiles it",)
     return ()
 
@@ -41,7 +51,8 @@ RULE = Rule(
         Without PIC an address is a link-time constant, so it may be passed with the "i" constraint. Under
         PIC the compiler stops with "impossible constraint" or "invalid operand for inline asm constraint":
         on i386 for every address, and on x86-64 for that of a symbol that may live in another module.
-        -Bsymbolic does not help, since the compiler never learns of it.
+        -Bsymbolic does not help, since the compiler never learns of it. On AArch64 and ARM gcc refuses every
+        address and clang none; AArch64 has "S" for symbols.
     """,
     example=Example(
         target="x86-64",
