@@ -50,6 +50,17 @@ def evaluate(expression: Expression, assignments: Mapping[str, Expression]) -> i
     return None
 
 
+def replace_names(expression: Expression, values: Mapping[str, Expression]) -> Expression:
+    if isinstance(expression, Name):
+        return values.get(expression.text, expression)
+    if isinstance(expression, Unary | Modified):
+        return expression._replace(value=replace_names(expression.value, values))
+    if isinstance(expression, Binary):
+        left, right = (replace_names(side, values) for side in (expression.left, expression.right))
+        return Binary(expression.operator, left, right)
+    return expression
+
+
 class Term(NamedTuple):
     sign: int
     leaf: Name | Placeholder

@@ -1,12 +1,21 @@
 """Reads a template as the assembler would, and lists the labels, instructions and data that it comes to."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from piclint.assembly.arithmetic import evaluate
+from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.conditionals import Conditionals, decide
-from piclint.assembly.lines import Line, split_line, split_statements, without_comments
-from piclint.assembly.macros import AssemblerMacro, argument_extents, define_macro, fill, unquoted
+from piclint.assembly.directives import is_directive
+from piclint.assembly.lines import Line, check_length, split_line, split_statements, without_comments
+from piclint.assembly.macros import (
+    AssemblerMacro,
+    Calculator,
+    argument_extents,
+    argument_value,
+    define_macro,
+    fill,
+)
 from piclint.assembly.placeholders import basic_refusal, substitute
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
@@ -25,17 +34,21 @@ from piclint.model.assembly import (
     Number,
     Opaque,
     Refusal,
+    Register,
+    leaves,
     readable,
 )
+from piclint.model.assembly_file import AssemblyFile
 from piclint.model.source import LimitError
 from piclint.model.statement import HOLE, Form, Statement
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
 from piclint.targets.base import Target
 
-MAX_STATEMENTS = 500_000
+# On what macros, repeats and includes produce.
+MAX_STATEMENTS = 200_000
+MAX_CHARACTERS = 20_000_000
 MAX_MACRO_DEPTH = 100
-MAX_LINE_LENGTH = 100_000
 
 _ATTRIBUTES = {
     **dict.fromkeys([".globl", ".global"], ("global",)),
@@ -45,9 +58,12 @@ _ATTRIBUTES = {
     ".comm": ("global", "common"),
     ".lcomm": ("local", "common"),
 }
-_ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv"}
-_REPEATS = {".rept", ".rep", ".irp", ".irpc"}
-_UNREAD = {".include": "`.include` is not followed here", ".altmacro": "`.altmacro` is not understood"}
+_ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
+_REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
+_MACRO_ENDS = {".endm", ".endmacro"}
+_NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
+# After `.struct`, labels only number the fields.
+_ABSOLUTE = "*ABS*"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +81,7 @@ def assemble(statement: Statement, target: Target, context: Context) -> tuple[Li
     dialect = int("intel" in context.modes) if target.has_dialects else None
     text, refusals = substitute(statement, dialect)
     assembler = _Assembler(statement, target, context, refusals)
-    assembler.run(split_statements(without_comments(text, target.comment)))
+    assembler.run(assembler.statements_of(text))
     return assembler.listing(), assembler.context()
 
 
@@ -89,11 +105,32 @@ class _Assembler:
         self.items: list[Item] = []
         self.conditionals = Conditionals()
         self.prefixes: tuple[str, ...] = ()
+        self.file = statement if isinstance(statement, AssemblyFile) else None
+        self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
+        self.calculate: Calculator = None
+        self.expanding: list[AssemblerMacro] = []
+        self.macro_uses = 0
+        self.changes = 0  # counts what a later `.if` could notice
         self.statements = 0
+        self.characters = 0
         self.depth = 0
 
+    def statements_of(self, text: Traced) -> Iterator[Traced]:
+        return split_statements(without_comments(text, self.target.comment))
+
     def listing(self) -> Listing:
+        if self.file:
+            self._name_aliases()
         return Listing(tuple(self.items), self.assignments, self.attributes, tuple(self.refusals))
+
+    def _name_aliases(self) -> None:
+        """Another name for a label is a symbol of its own, and binds by its own attributes."""
+        labels = {item.name: item for item in self.items if isinstance(item, Label)}
+        for name, value in list(self.assignments.items()):
+            if isinstance(value, Name) and value.text in labels:
+                labels[name] = replace(labels[value.text], name=name)
+                self.items.append(labels[name])
+                del self.assignments[name]
 
     def context(self) -> Context:
         """The same object if nothing changed, so that later statements can be looked up by it."""
@@ -114,8 +151,9 @@ class _Assembler:
         )
 
     def run(self, statements: Iterable[Traced]) -> bool:
-        """Returns False if `.exitm` cut the statements short."""
+        """Returns False if `.exitm` or `.end` cut the statements short."""
         remaining = iter(statements)
+        doubtful = self.conditionals.doubtful
         for statement in remaining:
             self._count(statement)
             line = split_line(statement)
@@ -123,34 +161,69 @@ class _Assembler:
                 self._labels(line)
             if self._conditional(line) or not self.conditionals.live or not line.text.text:
                 continue
-            if line.word == ".exitm" and not self.conditionals.doubtful:
+            if line.word in (".exitm", ".end") and self.conditionals.doubtful == doubtful:
                 return False
             self._line(line, remaining)
         return True
 
     def _count(self, statement: Traced) -> None:
-        self.statements += 1
+        check_length(len(statement.text))
+        if self.depth:
+            self._spend(1, len(statement.text))
+
+    def _spend(self, statements: int, characters: int) -> None:
+        self.statements += statements
+        self.characters += characters
         if self.statements > MAX_STATEMENTS:
             raise LimitError(f"it expands past the limit of {MAX_STATEMENTS:,} assembler statements")
-        if len(statement.text) > MAX_LINE_LENGTH:
-            raise LimitError(f"an assembler statement is over the limit of {MAX_LINE_LENGTH:,} characters")
+        if self.characters > MAX_CHARACTERS:
+            raise LimitError(f"it expands past the limit of {MAX_CHARACTERS:,} characters")
 
     def _line(self, line: Line, remaining: Iterator[Traced]) -> None:
         if line.word == ".macro":
-            macro = define_macro(line.argument, _block(remaining, {".macro"}, ".endm"))
+            body = self._block(remaining, {".macro"}, _MACRO_ENDS)
+            macro = define_macro(line.argument, body, self.conditionals.doubtful)
             self.macros[macro.name.text.lower()] = macro
         elif line.word in _REPEATS:
-            self._repeat(line, _block(remaining, _REPEATS, ".endr"))
+            self._repeat(line, self._block(remaining, _REPEATS, {".endr"}))
         elif HOLE in line.text.text:
             self._opaque(line.text, None)
         elif line.text.text.startswith("=", line.rest):
-            self._assign(line.text.text[: line.rest].strip(), line.argument.text.lstrip("="))
+            self._assign(line.text.text[: line.rest].strip(), line.argument.text.lstrip("="), line)
         elif line.word in self.macros:
-            self._nested(self.macros[line.word].expand(line.text, line.argument, self.statements))
+            self._expand(self.macros[line.word], line)
         elif line.word.startswith("."):
             self._directive(line)
         else:
             self._instruction(line.text)
+
+    def _block(self, remaining: Iterator[Traced], openers: set[str], closers: set[str]) -> list[Traced]:
+        """Take the statements up to the directive that closes the block, with any labels in front of it."""
+        body: list[Traced] = []
+        depth = 1
+        for statement in remaining:
+            self._count(statement)
+            line = split_line(statement)
+            depth += (line.word in openers) - (line.word in closers)
+            if depth == 0:
+                return [*body, statement.cut(0, statement.text.rfind(":") + 1)] if line.labels else body
+            body.append(statement)
+        if body:
+            self._opaque(body[0], f"no `{min(closers)}` closes the block that starts here")
+        return body
+
+    def _expand(self, macro: AssemblerMacro, line: Line) -> None:
+        if self.conditionals.doubtful and self.expanding.count(macro) > 1:
+            self._opaque(line.text, f"`{line.word}` recurs under an `.if` that could not be decided")
+            return
+        self.macro_uses += 1
+        self.changes += 1
+        self.expanding.append(macro)
+        if macro.doubtful:
+            self.conditionals.open(lambda: None)
+        self._nested(macro.expand(line.text, line.argument, self.macro_uses - 1, self.calculate))
+        self.conditionals.close_to(self.conditionals.depth - macro.doubtful)
+        self.expanding.pop()
 
     def _here(self, text: Traced) -> tuple[Traced, Section, frozenset[str], bool]:
         return text, self.sections.current, self.modes, self.conditionals.doubtful
@@ -161,12 +234,19 @@ class _Assembler:
     def _labels(self, line: Line) -> None:
         for label in line.labels:
             name = label.text.strip('"')
+            self.changes += name not in self.defined
             self.defined.add(name)
-            self.items.append(Label(*self._here(label), name))
+            if self.sections.current.name == _ABSOLUTE:
+                self.assignments[name] = Number(0)
+                self.unsure.add(name)
+            else:
+                self.items.append(Label(*self._here(label), name))
 
     def _conditional(self, line: Line) -> bool:
         def taken() -> bool | None:
             argument = line.argument.text
+            if line.word in (".ifdef", ".ifndef", ".ifnotdef"):
+                self._mark(argument, ("tested",))
             decision = decide(line.word, argument, lambda: self._value(argument), self.defined)
             if decision is None:
                 self._opaque(line.text, None)
@@ -192,23 +272,31 @@ class _Assembler:
         self.depth -= 1
 
     def _repeat(self, line: Line, body: list[Traced]) -> None:
-        argument = line.argument
+        argument, calculate, uses = line.argument, self.calculate, self.macro_uses
         if line.word in (".rept", ".rep"):
             count = self._value(argument.text)
             if count is None:
                 self._opaque(line.text, None)
-            times = 1 if count is None else min(count, MAX_STATEMENTS + 1)
-            self._nested(statement for _ in range(times) for statement in body)
+            self._nested(self._repeated(body, 1 if count is None else count))
             return
-        name, *values = [unquoted(argument.cut(*e)) for e in argument_extents(argument.text)] or [argument]
-        if line.word == ".irpc":
+        extents = argument_extents(argument.text, calculate is not None)
+        name, *values = [argument_value(argument.cut(*e), calculate) for e in extents] or [argument]
+        if line.word.endswith("c"):
             values = [value.cut(at, at + 1) for value in values for at in range(len(value.text))]
         self._nested(
             filled
             for value in values or [argument.cut(0, 0)]
             for statement in body
-            for filled in fill(statement, {name.text: value}, self.statements)
+            for filled in fill(statement, {name.text: value}, uses, bare=calculate is not None)
         )
+
+    def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
+        """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
+        for _ in range(count if body else 0):
+            before = self.changes, self.sections
+            yield from body
+            if self.file and before == (self.changes, self.sections):
+                return
 
     def _values(self, text: str) -> tuple[Expression, ...] | None:
         grammar = self.target.grammar(self.modes - {"intel"})
@@ -216,16 +304,46 @@ class _Assembler:
 
     def _value(self, text: str) -> int | None:
         values = self._values(text)
-        return evaluate(values[0], self.assignments) if values else None
+        if not values or (self.unsure and self._is_unsure(values[0])):
+            return None
+        return evaluate(values[0], self.assignments)
 
-    def _assign(self, name: str, text: str) -> None:
+    def _is_unsure(self, value: Expression) -> bool:
+        return any(isinstance(leaf, Name) and leaf.text in self.unsure for leaf in leaves(value))
+
+    def _assign(self, name: str, text: str, line: Line) -> None:
+        name = name.strip('"')
+        if name == ".":
+            return
+        self.changes += 1
         self.defined.add(name)
         values = self._values(text)
         if values and isinstance(values[0], Name) and values[0].text == ".":
-            self.items.append(Label(*self._here(self.statement.keyword), name))
+            self.items.append(Label(*self._here(line.text), name))
             return
-        number = evaluate(values[0], self.assignments) if values else 0  # unparsed, it names a register
-        self.assignments[name] = values[0] if values and number is None else Number(number or 0)
+        value = values[0] if values and not self._names_register(text) else Number(0)
+        unsure = self.conditionals.doubtful or not values or self._is_unsure(value)
+        (self.unsure.add if unsure else self.unsure.discard)(name)
+        number = evaluate(value, self.assignments)
+        self.assignments[name] = self._as_of_now(value, name, line) if number is None else Number(number)
+
+    def _names_register(self, text: str) -> bool:
+        parsed = parse_instruction("intel", f"push {text}") if "intel" in self.modes else None
+        return parsed is not None and any(isinstance(argument, Register) for argument in parsed.arguments)
+
+    def _as_of_now(self, value: Expression, name: str, line: Line) -> Expression:
+        """`.` and the name's own old value mean something else by the time that the name is used."""
+        mentioned = [leaf.text for leaf in leaves(value) if isinstance(leaf, Name)]
+        now: dict[str, Expression] = {}
+        if "." in mentioned:
+            here = f".L.{line.text.origin_at(0).span.start}.{len(self.items)}"
+            now["."] = Name(here, 0, 0)
+            self.items.append(Label(*self._here(line.text), here))
+        if name in mentioned and name in self.assignments:
+            old = list(leaves(self.assignments[name]))
+            self._spend(len(old) * mentioned.count(name), 0)
+            now[name] = self.assignments[name]
+        return replace_names(value, now)
 
     def _directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text
@@ -235,24 +353,54 @@ class _Assembler:
         elif word in SECTION_DIRECTIVES:
             self.sections = self.sections.after(word, argument)
         elif word in _ASSIGNMENTS and rest:
-            self._assign(first, rest)
+            self._assign(first, rest, line)
         elif word in _ATTRIBUTES:
             for name in [first] if word.endswith("comm") else argument.split(","):
                 self._mark(name.strip(), _ATTRIBUTES[word])
         elif word == ".type" and "func" in rest.lower():
             self._mark(first, ("function",))
-        elif word == ".purgem":
+        elif word in (".struct", ".offset"):
+            self.sections = self.sections.after(".section", _ABSOLUTE)
+        else:
+            self._control(line)
+
+    def _control(self, line: Line) -> None:
+        """A directive that bears on how the rest is read."""
+        word, argument = line.word, line.argument.text
+        if word == ".purgem":
             self.macros.pop(argument.lower(), None)
-        elif word in _UNREAD or word in (".insn", ".inst", ".fill"):
-            self._opaque(line.text, _UNREAD.get(word))
+        elif word in (".altmacro", ".noaltmacro"):
+            self.calculate = self._value if word == ".altmacro" else None
+        elif word == ".include":
+            self._include(line)
+        elif word == ".reloc" and "NONE" not in argument:
+            self._opaque(line.text, "`.reloc` is not understood")
+        elif word.startswith((".insn", ".inst", ".fill")):
+            self._opaque(line.text, None)
+        elif self.file and self.file.incomplete and not is_directive(word):
+            self._unknown(line.text, word)
         else:
             self.modes = self.target.modes_after(word, argument, self.modes)
+
+    def _include(self, line: Line) -> None:
+        name = line.argument.text.strip('"')
+        if self.file is None:
+            self._opaque(line.text, "`.include` is not followed in an asm statement")
+        elif name in self.file.includes:
+            self._nested(self.statements_of(self.file.includes[name]))
+        else:
+            self._opaque(line.text, f"`{name}` was not found; name its folder with -I")
+
+    def _unknown(self, text: Traced, word: str) -> None:
+        self._opaque(text, f"`{word}` is no instruction or macro that piclint knows")
 
     def _mark(self, name: str, attributes: Iterable[str]) -> None:
         name = name.strip('"')
         self.attributes[name] = self.attributes.get(name, frozenset()).union(attributes)
 
     def _data(self, line: Line) -> None:
+        if self.file and _NUMBERS.fullmatch(line.text.text, line.rest):  # tables are long, and name nothing
+            return
         # Blanking the directive keeps the offsets of its values.
         values = self._values(" " * line.rest + line.argument.text)
         if values is None:
@@ -275,11 +423,12 @@ class _Assembler:
         ends = (*(offset - 1 for offset in parsed.separators[1:]), len(text.text))
         extents = tuple(zip(parsed.separators, ends, strict=False))
         order = -1 if grammar == "intel" else 1
-        self.items.append(
-            Instruction(
-                *self._here(text), parsed.mnemonic, arguments[::order], extents[::order], self.prefixes
-            )
+        instruction = Instruction(
+            *self._here(text), parsed.mnemonic, arguments[::order], extents[::order], self.prefixes
         )
+        self.items.append(instruction)
+        if self.file and not self.target.knows(instruction):  # as a macro, it could name anything
+            self._unknown(text, parsed.mnemonic)
         self.prefixes = ()
 
     @staticmethod
@@ -294,16 +443,3 @@ class _Assembler:
         if refusal is not None:
             self.refusals.append(refusal)
         self._opaque(text, None if refusal else f"`{readable(text.text)[:60]}` could not be parsed")
-
-
-def _block(remaining: Iterator[Traced], openers: set[str], closer: str) -> list[Traced]:
-    """Take the statements up to the directive that closes the block, with any labels in front of it."""
-    body: list[Traced] = []
-    depth = 1
-    for statement in remaining:
-        line = split_line(statement)
-        depth += (line.word in openers) - (line.word == closer)
-        if depth == 0:
-            return [*body, statement.cut(0, statement.text.rfind(":") + 1)] if line.labels else body
-        body.append(statement)
-    return body

@@ -1,6 +1,7 @@
 """The assembler's `.if` family."""
 
 import operator
+import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     **{".ifeq": operator.eq, ".iflt": operator.lt, ".ifle": operator.le},
     **{".ifgt": operator.gt, ".ifge": operator.ge},
 }
+_IDLE_SPACE = re.compile(r"(?<!\w) | (?!\w)")
 
 
 def decide(
@@ -25,15 +27,20 @@ def decide(
         return (not argument) == wanted
     if directive in (".ifc", ".ifnc", ".ifeqs", ".ifnes") and "\u27e6" not in argument:
         left, _, right = argument.partition(",")
-        return (left.strip().strip("\"'") == right.strip().strip("\"'")) == wanted
+        return (_scrubbed(left) == _scrubbed(right)) == wanted
     return None
+
+
+def _scrubbed(text: str) -> str:
+    """gas keeps a space only between two words."""
+    return _IDLE_SPACE.sub("", " ".join(text.split())).strip("'")
 
 
 @dataclass
 class _Level:
     live: bool
     settled: bool  # no later branch can be taken
-    doubtful: bool
+    doubtful: bool  # it, or one around it, could not be decided
 
 
 class Conditionals:
@@ -48,14 +55,14 @@ class Conditionals:
 
     @property
     def doubtful(self) -> bool:
-        return any(level.doubtful for level in self._levels)
+        return bool(self._levels) and self._levels[-1].doubtful
 
     @property
     def depth(self) -> int:
         return len(self._levels)
 
     def open(self, taken: Callable[[], bool | None]) -> None:
-        self._levels.append(_Level(live=False, settled=not self.live, doubtful=False))
+        self._levels.append(_Level(live=False, settled=not self.live, doubtful=self.doubtful))
         self.branch(taken)
 
     def branch(self, taken: Callable[[], bool | None]) -> None:

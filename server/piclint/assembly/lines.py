@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from piclint.model.source import LimitError
 from piclint.model.traced import Traced
+
+MAX_LINE_LENGTH = 100_000
 
 _LITERAL = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^\\\n])'|'[#;"]"""
 _STATEMENT = re.compile(rf"""(?:[^\n;"']+|{_LITERAL}|["'])+""")
-_LABEL = re.compile(r"""\s*("[^"\n]*"|[\w.$\u27e6\u27e7]+)\s*:(?!\w+:\S)""")
+_LABEL = re.compile(r"""\s*("[^"\n]*"|[\w.$\u27e6\u27e7]+)(?::|\s+:(?!\w+:\S))""")
 _HEAD = re.compile(r"\s*([\w.$]*)\s*")
 
 
@@ -26,7 +29,7 @@ class Line(NamedTuple):
 
 @cache
 def _comments(comment: str) -> re.Pattern[str]:
-    return re.compile(rf"{_LITERAL}|(/\*[\s\S]*?(?:\*/|\Z)|{comment})", re.MULTILINE)
+    return re.compile(rf"{_LITERAL}|(/\*[\s\S]*?(?:\*/|\Z)|^[ \t]*/(?!\*).*|{comment})", re.MULTILINE)
 
 
 def without_comments(text: Traced, comment: str) -> Traced:
@@ -49,3 +52,8 @@ def split_line(statement: Traced) -> Line:
     assert head is not None  # every part of the pattern may be empty
     text = statement.cut(head.start(1), max(len(statement.text.rstrip()), head.start(1)))
     return Line(labels, text, head[1].lower(), head.end() - head.start(1))
+
+
+def check_length(length: int) -> None:
+    if length > MAX_LINE_LENGTH:
+        raise LimitError(f"an assembler statement is over the limit of {MAX_LINE_LENGTH:,} characters")

@@ -1,19 +1,29 @@
 """Assembler macros: their parameters, their arguments, and the text that they expand to."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import TypeAlias
 
-from piclint.assembly.lines import split_statements
+from piclint.assembly.lines import check_length, split_statements
 from piclint.model.traced import Expanded, Joined, StandIn, Traced
 
-_PARAMETER = re.compile(r"([\w.$]+)(?::(\w+))?(\s*=\s*)?")
+_PARAMETER = re.compile(r"([\w.$]+)(?:\s*:\s*(\w+))?(\s*=\s*)?")
 _KEYWORD = re.compile(r"([\w.$]+)\s*=(?!=)\s*")
-_USE = re.compile(r"\\(\(\)|@|\+|[\w$]+)")
-_PIECE = re.compile(r"""\s+|"(?:\\.|[^"\\])*"|[\w.$]+|.""", re.DOTALL)
+_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)")
+# Under `.altmacro` a parameter needs no backslash, and `&` joins it to its neighbours.
+_BARE_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)|&?(?<![\w.$])([\w.$]+)&?")
+_LOCAL = re.compile(r"\s*local\s+(.*)", re.IGNORECASE)
+_STRING = r'"(?:\\.|[^"\\])*"'
+_PIECE = re.compile(rf"\s+|{_STRING}|[\w.$]+|.", re.DOTALL)
+_ALTERNATE_PIECE = re.compile(rf"\s+|{_STRING}|(?<![^\s,=])<(?:!.|<[^<>]*>|[^<>!])*>|[\w.$]+|.", re.DOTALL)
 # A space beside one of these does not end an argument.
 _OPERATORS = set("+-*/<>=&|^:!")
 _NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
+
+# Works out `%expression`. Only `.altmacro` has that, so None stands for the ordinary mode.
+Calculator: TypeAlias = Callable[[str], int | None] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,66 +32,83 @@ class AssemblerMacro:
     defaults: Mapping[str, Traced]  # one for each parameter, in order
     variadic: bool
     body: tuple[Traced, ...]
+    doubtful: bool  # defined under an `.if` that could not be decided
 
-    def expand(self, use: Traced, arguments: Traced, count: int) -> Iterator[Traced]:
+    def expand(self, use: Traced, arguments: Traced, count: int, calculate: Calculator) -> Iterator[Traced]:
         """The body's statements for one use. `count` is the number of uses so far, for `\\@`."""
         name = self.name.text
-        values = {
+        values: dict[str, Traced] = {
             parameter: Expanded(value, name, use, self.name, from_body=False)
-            for parameter, value in self._bind(arguments).items()
+            for parameter, value in self._bind(arguments, calculate).items()
         }
-        for statement in self.body:
-            yield from fill(Expanded(statement, name, use, self.name, from_body=True), values, count)
+        for written in self.body:
+            statement = Expanded(written, name, use, self.name, from_body=True)
+            if calculate and (local := _LOCAL.match(statement.text)):
+                labels = local[1].replace(",", " ").split()
+                values |= {label: StandIn(f".LL{count}_{label}", statement) for label in labels}
+            else:
+                yield from fill(statement, values, count, bare=calculate is not None)
 
-    def _bind(self, arguments: Traced) -> dict[str, Traced]:
+    def _bind(self, arguments: Traced, calculate: Calculator) -> dict[str, Traced]:
         values = dict(self.defaults)
         names = list(values)
-        for position, (start, end) in enumerate(argument_extents(arguments.text)):
+        for position, (start, end) in enumerate(argument_extents(arguments.text, calculate is not None)):
             keyword = _KEYWORD.match(arguments.text, start, end)
             if keyword and keyword[1] in values:
-                values[keyword[1]] = unquoted(arguments.cut(keyword.end(), end))
+                values[keyword[1]] = argument_value(arguments.cut(keyword.end(), end), calculate)
             elif self.variadic and position == len(names) - 1:
                 values[names[-1]] = arguments.cut(start)
                 break
-            elif position < len(names) and end > start:
-                values[names[position]] = unquoted(arguments.cut(start, end))
+            elif position < len(names):
+                value = argument_value(arguments.cut(start, end), calculate)
+                if value.text:
+                    values[names[position]] = value
         return values
 
 
-def define_macro(heading: Traced, body: list[Traced]) -> AssemblerMacro:
+def define_macro(heading: Traced, body: list[Traced], doubtful: bool) -> AssemblerMacro:
     """From what follows `.macro`: the name, then `parameter`, `parameter=default` or `parameter:vararg`."""
     name, *parameters = [heading.cut(*extent) for extent in argument_extents(heading.text)] or [heading]
     defaults = {}
     variadic = False
     for parameter in parameters:
         if match := _PARAMETER.match(parameter.text):
-            defaults[match[1]] = unquoted(parameter.cut(match.end()))
+            defaults[match[1]] = argument_value(parameter.cut(match.end()), None)
             variadic = match[2] == "vararg"
-    return AssemblerMacro(name, defaults, variadic, tuple(body))
+    return AssemblerMacro(name, defaults, variadic, tuple(body), doubtful)
 
 
-def fill(statement: Traced, values: Mapping[str, Traced], count: int) -> Iterator[Traced]:
+def fill(statement: Traced, values: Mapping[str, Traced], count: int, bare: bool) -> Iterator[Traced]:
     """Put values in for `\\name`. An argument may hold `;`, so this can give several statements."""
     parts: list[Traced] = []
-    position = 0
-    for use in _USE.finditer(statement.text):
-        written = statement.cut(*use.span())
-        special = {"()": "", "@": str(count), "+": str(count)}.get(use[1])
-        value = values.get(use[1]) if special is None else StandIn(special, written)
+    position = length = 0
+    for name, start, end in _uses(statement.text, bare):
+        value = values.get(name)
+        if value is None and name in ("()", "@", "+"):
+            value = StandIn("" if name == "()" else str(count), statement.cut(start, end))
         if value is not None:
-            parts += [statement.cut(position, use.start()), value]
-            position = use.end()
+            parts += [statement.cut(position, start), value]
+            position = end
+            length += len(value.text)
+    check_length(length)
     if not parts:
         yield statement
+    elif ";" in (filled := Joined([*parts, statement.cut(position)])).text:
+        yield from split_statements(filled)
     else:
-        yield from split_statements(Joined([*parts, statement.cut(position)]))
+        yield filled
 
 
-def argument_extents(text: str) -> list[tuple[int, int]]:
+@lru_cache(maxsize=10_000)
+def _uses(text: str, bare: bool) -> list[tuple[str, int, int]]:
+    return [(use[1] or use[2], *use.span()) for use in (_BARE_USE if bare else _USE).finditer(text)]
+
+
+def argument_extents(text: str, alternate: bool = False) -> list[tuple[int, int]]:
     """Arguments end at a comma, or at a space that stands between two operands."""
     extents = []
     start = end = depth = 0
-    for piece in _PIECE.finditer(text):
+    for piece in (_ALTERNATE_PIECE if alternate else _PIECE).finditer(text):
         word = piece[0]
         if word.isspace():
             continue
@@ -97,6 +124,10 @@ def argument_extents(text: str) -> list[tuple[int, int]]:
     return [*extents, (start, end)] if extents or end > start else []
 
 
-def unquoted(argument: Traced) -> Traced:
+def argument_value(argument: Traced, calculate: Calculator) -> Traced:
+    """What an argument stands for once its quotes are off."""
     text = argument.text
-    return argument.cut(1, len(text) - 1) if len(text) > 1 and text[0] == text[-1] == '"' else argument
+    if calculate and text.startswith("%") and (number := calculate(text[1:])) is not None:
+        return StandIn(str(number), argument)
+    quotes = "<>" if calculate else '""'
+    return argument.cut(1, len(text) - 1) if len(text) > 1 and text[0] + text[-1] == quotes else argument

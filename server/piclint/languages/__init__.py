@@ -24,7 +24,8 @@ C = Language(
     units=(".c", ".i", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".ii"),
     fragments=(".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"),
 )
-LANGUAGES = (C,)
+GAS = Language("piclint.languages.gas.reader", units=(".S", ".sx", ".s"))
+LANGUAGES = (C, GAS)
 _BY_SUFFIX = {
     suffix: language for language in reversed(LANGUAGES) for suffix in language.units + language.fragments
 }
