@@ -35,7 +35,7 @@ def check(site: Site) -> Iterator[Fault]:
 
 def _is_fixed(site: Site, label: Label) -> bool:
     """Numbers may be defined again, and so may a name that `.set` gives or `.ifndef` guards."""
-    assigned = label.text is site.statement.keyword
+    assigned = label.text.text.strip('"') != label.name
     guarded = label.conditional or "tested" in site.listing.attributes.get(label.name, ())
     return not (label.name.isdigit() or assigned or guarded)
 

@@ -1,5 +1,6 @@
 """Executes one instruction on symbolic values."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -31,14 +32,17 @@ from piclint.analysis.registers.values import (
 from piclint.assembly.arithmetic import as_sum
 from piclint.model.assembly import (
     Argument,
+    Binary,
     Expression,
     Immediate,
     Instruction,
     Listing,
     Memory,
+    Modified,
     Name,
     Placeholder,
     Register,
+    Unary,
 )
 from piclint.targets.x86.effects import FLAGS, same_register
 from piclint.targets.x86.registers import GENERAL, family_of, general_families
@@ -355,8 +359,7 @@ class Execution:
             return Sum()
         total = as_sum(expression, self.machine.listing.assignments)
         if total.constant is None or total.modifier:
-            names = tuple(term.leaf[0] for term in total.terms)
-            return single(PLACE, (names, total.modifier, total.constant) if names else self.position)
+            return single(PLACE, _without_offsets(expression))
         value: Value = Sum(constant=_signed(total.constant, self.machine.word))
         for term in total.terms:
             value = add(value, self._leaf(term.leaf), term.sign)
@@ -385,6 +388,15 @@ class Execution:
 
 def _is_high_byte(argument: Argument) -> bool:
     return argument.modifier == "h" if isinstance(argument, Placeholder) else argument in _HIGH_BYTES
+
+
+def _without_offsets(expression: Expression) -> Hashable:
+    """The same for an expression wherever in an instruction it is written."""
+    if isinstance(expression, Binary):
+        return expression.operator, _without_offsets(expression.left), _without_offsets(expression.right)
+    if isinstance(expression, Modified | Unary):
+        return expression[0], _without_offsets(expression.value)
+    return type(expression), expression[0]
 
 
 def _signed(number: int, word: int) -> int:
