@@ -23,6 +23,7 @@ _MODULES = (
     "red_zone",
     "duplicate_label",
     "register_shortage",
+    "out_of_reach",
     "text_relocation",
 )
 RULES: dict[str, Rule] = {

@@ -40,6 +40,7 @@ from piclint.model.assembly import (
     Memory,
     Modified,
     Name,
+    Number,
     Placeholder,
     Register,
     Unary,
@@ -396,7 +397,7 @@ def _without_offsets(expression: Expression) -> Hashable:
         return expression.operator, _without_offsets(expression.left), _without_offsets(expression.right)
     if isinstance(expression, Modified | Unary):
         return expression[0], _without_offsets(expression.value)
-    return type(expression), expression[0]
+    return expression.value if isinstance(expression, Number) else str(expression[0])
 
 
 def _signed(number: int, word: int) -> int:
