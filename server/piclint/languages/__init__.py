@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from importlib import import_module
 
+from piclint.languages import dialects
 from piclint.model.source import Files
 from piclint.model.unit import Reader
 
@@ -25,14 +26,32 @@ C = Language(
     fragments=(".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"),
 )
 GAS = Language("piclint.languages.gas.reader", units=(".S", ".sx", ".s"))
-LANGUAGES = (C, GAS)
-_BY_SUFFIX = {
-    suffix: language for language in reversed(LANGUAGES) for suffix in language.units + language.fragments
-}
+NASM = Language("", units=(".asm", ".nasm", ".ASM"))  # it has no reader: the engine runs nasm
+PASCAL = Language("piclint.languages.pascal.reader", units=(".pas", ".pp", ".lpr", ".dpr", ".PAS"))
+LANGUAGES = (C, GAS, NASM)
+_BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.units + language.fragments}
 
 
 def language_of(path: str) -> Language | None:
     return _BY_SUFFIX.get(os.path.splitext(path)[1])
+
+
+def language_in(path: str, files: Files) -> Language:
+    """For a file that is read on its own. Where languages share a suffix, its text decides."""
+    language = language_of(path) or C
+    if language is not NASM and not path.endswith((".inc", ".i", ".h")):
+        return language
+    text = files.read(path).text
+    if language is NASM:
+        return GAS if dialects.is_gas(text) and not dialects.is_nasm(text) else NASM
+    if path.endswith(".inc") and dialects.is_pascal(text):
+        return PASCAL
+    if dialects.has_inline_asm(text):
+        return C
+    if path.endswith(".inc") and dialects.is_nasm(text) and not dialects.is_gas(text):
+        return NASM
+    # A header may serve C and assembly alike, and then it says so.
+    return GAS if dialects.is_gas(text) and "__ASSEMBL" not in text else C
 
 
 def is_fragment(path: str) -> bool:

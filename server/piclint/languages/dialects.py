@@ -39,3 +39,7 @@ def is_nasm(text: str) -> bool:
 
 def is_pascal(text: str) -> bool:
     return _starts_a_line(_PASCAL, text)
+
+
+def has_inline_asm(text: str) -> bool:
+    return re.search(r"\b(__)?asm(__)?\s*(\w+\s*){0,2}\(", text) is not None

@@ -1,0 +1,18 @@
+"""The rules are written for C's asm statements. This fits their findings to the other languages."""
+
+from collections.abc import Iterator
+
+from piclint.analysis.site import Site
+from piclint.model.assembly_file import AssemblyFile
+from piclint.model.findings import Finding
+from piclint.rules.base import Rule
+from piclint.rules.findings import make_finding
+from piclint.rules.languages import gas
+
+
+def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
+    statement = site.statement
+    faults = rule.check(site) if rule.check else ()
+    if isinstance(statement, AssemblyFile):
+        return gas.findings(rule, faults, site, statement)
+    return (make_finding(rule, fault, site) for fault in faults)

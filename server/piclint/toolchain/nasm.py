@@ -1,0 +1,60 @@
+"""Assembles one NASM file into a scratch folder."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+
+from piclint.model.source import decode
+from piclint.toolchain.commands import CompileError
+
+TIME_LIMIT_SECONDS = 30
+MAX_MEMORY_BYTES = 2**30
+MAX_MESSAGE_BYTES = 2**16
+
+_ERROR = re.compile(r"^.*\b(error|fatal|critical|panic): .*", re.MULTILINE)
+_DEPENDENCY = re.compile(r"(?:\\[ \t#]|\S)+")
+
+
+def assemble(source: str, options: Sequence[str], scratch: str) -> tuple[str, list[str]]:
+    """The object, which has line numbers, and the files that went into it. Raises `CompileError`."""
+    nasm = shutil.which("nasm")
+    if nasm is None or not os.path.isabs(nasm):  # a relative PATH entry could lead into the checked tree
+        raise CompileError("nasm is not installed")
+    output, rule = os.path.join(scratch, "unit.o"), os.path.join(scratch, "unit.d")
+    command = [nasm, *options, "-g", "-Fdwarf", "-w-all", "-MD", rule, "-MT", "unit", "-o", output, source]
+    with open(os.path.join(scratch, "messages"), "w+b") as messages:
+        status = _run(command, scratch, messages.fileno())
+        messages.seek(0)
+        said = decode(messages.read(MAX_MESSAGE_BYTES))
+    if status:
+        error = _ERROR.search(said)
+        raise CompileError(f"nasm refuses it: {error[0] if error else f'it exited with {status}'}", said)
+    with open(rule, "rb") as file:
+        words = _DEPENDENCY.findall(decode(file.read()).partition(":")[2].replace("\\\n", " "))
+    return output, [re.sub(r"\\([ \t#])|\$(\$)", r"\1\2", word) for word in words]
+
+
+def _run(command: list[str], folder: str, messages: int) -> int:
+    try:
+        # The empty environment keeps out NASMENV, and `%!name` from reading the user's variables.
+        process = subprocess.Popen(
+            command, cwd=folder, env={}, stdin=subprocess.DEVNULL, stdout=messages, stderr=messages
+        )
+    except (OSError, ValueError) as error:
+        raise CompileError(f"cannot run nasm: {error}") from error
+    try:
+        if sys.platform == "linux":  # one short `times` line can ask for all the memory there is
+            import resource
+
+            for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE):
+                limits = (limit for limit in resource.getrlimit(kind) if limit >= 0)
+                resource.prlimit(process.pid, kind, (min([MAX_MEMORY_BYTES, *limits]),) * 2)
+        return process.wait(TIME_LIMIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise CompileError(f"nasm ran past the limit of {TIME_LIMIT_SECONDS} seconds") from None
+    finally:
+        process.kill()
+        process.wait()
