@@ -125,7 +125,7 @@ def _finding(file: ObjectFile, reference: Reference, places: Places) -> Finding:
     assert verdict is not None  # only such references were asked for
     spot = places.of(file, reference)
     rule = "read-only-pointer" if spot.is_data and verdict.rule == "absolute-address" else verdict.rule
-    conditions = (verdict.condition,) if verdict.condition else ()
+    conditions: tuple[str, ...] = (verdict.condition,) if verdict.condition else ()
     if "pic" in build.assumed:
         conditions += ("the compiler builds PIEs by default",)
     return Finding(
