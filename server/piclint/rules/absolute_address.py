@@ -2,7 +2,11 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Kind
+from piclint.rewrites.x86.frame import as_copies, as_table
+from piclint.rewrites.x86.got import through_got
+from piclint.rewrites.x86.immediates import in_register
 from piclint.rewrites.x86.operands import as_operands
+from piclint.rewrites.x86.rip_relative import rip_relative
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
@@ -44,5 +48,5 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands,),
+    rewrites=(as_operands, in_register, rip_relative, as_copies, as_table, through_got),
 )

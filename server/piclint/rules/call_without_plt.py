@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.rewrites.attributes import hide_symbol
+from piclint.rewrites.x86.got import through_got
 from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
@@ -40,5 +42,5 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands,),
+    rewrites=(as_operands, through_got, hide_symbol),
 )

@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.rewrites.attributes import mark_used
+from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 
 
@@ -44,5 +46,6 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(mark_used, as_operands),
     pic_only=False,
 )

@@ -2,6 +2,10 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Binding, Kind, Use
+from piclint.rewrites.attributes import hide_symbol
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.x86.got import through_got
+from piclint.rewrites.x86.immediates import in_register
 from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
@@ -53,5 +57,11 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands,),
+    rewrites=(
+        as_operands,
+        in_register,
+        through_got,
+        hide_symbol,
+        by_hand("a distance in data cannot lead to another module"),
+    ),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Kind
+from piclint.rewrites.relro import to_relro
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault, refused
 
@@ -41,4 +42,5 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(to_relro,),
 )

@@ -4,6 +4,8 @@ from dataclasses import replace
 from piclint.analysis.site import Fault, Site
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
+from piclint.rewrites.attributes import hide_symbol
+from piclint.rewrites.x86.immediates import in_register
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import takes_immediate
 
@@ -66,4 +68,5 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(in_register, hide_symbol),
 )

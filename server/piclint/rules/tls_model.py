@@ -3,7 +3,10 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.x86.got import through_got
 from piclint.rewrites.x86.operands import as_operands
+from piclint.rewrites.x86.rip_relative import rip_relative
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
@@ -69,6 +72,6 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands,),
+    rewrites=(as_operands, rip_relative, through_got, by_hand("the whole TLS sequence has to be replaced")),
     pic_only=False,
 )

@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from copy import copy
+from itertools import count, pairwise
 
 from piclint.analysis.site import Site
-from piclint.model.assembly import Instruction, Item
+from piclint.model.assembly import Instruction, Item, Label
 from piclint.model.findings import Edit, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Form, Operand
 from piclint.model.traced import Origin, Traced
 from piclint.rewrites.editing import respelling
+from piclint.rewrites.editing.guarding import guarded
 from piclint.rewrites.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
 from piclint.rewrites.editing.respelling import Change
 from piclint.rewrites.editing.sharing import Sharing, sharing_in, uses_to_account_for
@@ -42,6 +43,7 @@ class Draft:
         self._changes: list[Change] = []
         self._harmless: list[Change] = []
         self._replaced: list[range] = []
+        self._condition: str | None = None
         self._repeated: list[tuple[Change, int]] = []
         self._names = {o.name for o in site.statement.operands} | {
             each.text for each in site.statement.labels
@@ -50,6 +52,10 @@ class Draft:
     def doubt(self, reason: str) -> None:
         """Make the fix unsafe. The reason completes "no safe fix: ..."."""
         self.doubts.append(reason)
+
+    def only_under(self, directive: str) -> None:
+        """Put the edited statement under an `#if`, and keep the old one for the other builds."""
+        self._condition = directive
 
     def try_each(self, references: Iterable[Reference], repair: Callable[[Reference], object]) -> None:
         """Sort references into `repaired` and `refused`, with no trace of the edits for the latter."""
@@ -90,11 +96,49 @@ class Draft:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))
         self._note(item, start, respelling.inserted(self._template, end, "".join(f"; {x}" for x in lines)))
 
+    def surround(self, first: list[str], last: list[str]) -> None:
+        """Put lines at the very start and the very end of the template."""
+        if conditionals_in(extent_of(self._statement)):
+            self.doubt("the template may start or end otherwise in another branch of `#if`")
+        start = len(self._template.text) - len(self._template.text.lstrip())
+        self._changes.append(respelling.lines_before(self._template, start, first))
+        self._changes += [respelling.lines_at_end(self._template, last)] if last else []
+
+    def rewrite(self, start: int, end: int, new: str) -> None:
+        """Replace part of the template that is in no item, such as a directive."""
+        self._replaced.append(range(start, end))
+        self._changes.append(respelling.replaced(self._template, start, end, new))
+
+    def text_of(self, old: Traced) -> str:
+        """Some of an item's text, for use in new text."""
+        start, end = self.extent(old)
+        text = self._template.text[start:end]
+        return text if self._statement.form is Form.EXTENDED else text.replace("%", "%%")
+
+    def mentions(self, operand: Operand) -> int:
+        """How often the template names an operand."""
+        number = self._statement.operands.index(operand)
+        found = re.findall(rf"%%|(%(?:cc|[a-zA-Z])?(?:{number}\b|\[{operand.name}\]))", self._template.text)
+        return sum(map(bool, found))
+
+    def check_spelling(self, reference: Reference) -> None:
+        """For a strategy that writes the symbol's name itself, and so bypasses any macro that spells it."""
+        for macro in respelling.wrappers(self._template, *self.extent(reference.text))[-1:]:
+            self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
+
+    def free_label(self) -> int:
+        """A number for a label that comes between no existing one and its uses."""
+        file = self._statement.keyword.origin_at(0).span.file
+        text = file.text if self._statement.form is Form.FILE else self._template.text
+        labels = {item.name for item in self.site.listing.items if isinstance(item, Label)}
+        taken = {*re.findall(r"\b(\d+)(?:[bf]\b|:)", text), *labels}
+        return next(number for number in count(1) if str(number) not in taken)
+
     def extent(self, text: Traced) -> tuple[int, int]:
         """Where some of an item's text stands in the template."""
         extents = [text.extent_in(self._template, index) for index in range(len(text.text))]
         found = [extent for extent in extents if extent is not None]
-        steps = zip(found, found[1:], strict=False)  # noqa: RUF007
+        steps = pairwise(found)
         if not found or len(found) < len(extents) or any(b != a and b[0] != a[1] for a, b in steps):
             raise CannotEdit("an assembler macro puts its text together from pieces")
         return found[0][0], found[-1][1]
@@ -182,9 +226,11 @@ class Draft:
             self._extend()
         elif statement.form is not Form.EXTENDED:
             plain = {change: change._replace(text=change.text.replace("%%", "%")) for change in self._changes}
-            self._repeated = [(plain[change], count) for change, count in self._repeated]
+            self._repeated = [(plain[change], times) for change, times in self._repeated]
             self._changes = [plain[change] for change in self._changes]
         self._sharing.check(self._changes, self._repeated)
+        if self._condition:
+            self._changes = guarded(statement, self._condition, self._changes)
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
         written, seen = uses_to_account_for(self._changes, self.doubt)
@@ -202,7 +248,7 @@ class Draft:
         added = len(outputs) + len(inputs) + sum('"+' in output for output in outputs)
         if statement.first_label_number + len(statement.labels) + added > MAX_OPERANDS:
             raise CannotEdit(f"the statement would have more than {MAX_OPERANDS} operands")
-        in_template = copy(self._changes)
+        in_template = list(self._changes)
         if statement.form is Form.BASIC:
             self._make_extended()
         self._renumber(len(outputs), added)
@@ -235,9 +281,24 @@ class Draft:
         moved = list(self._numbers(len(statement.outputs) if outputs else first_label)) if operands else []
         if (moved or (outputs and statement.inputs)) and conditionals_in(extent_of(statement)):
             raise CannotEdit("the operands would need new numbers in every branch of `#if`")
+        if outputs:
+            self._changes = [c._replace(text=self._renumbered(c.text, outputs)) for c in self._changes]
+            self._repeated = [
+                (c._replace(text=self._renumbered(c.text, outputs)), n) for c, n in self._repeated
+            ]
         for match in moved:
             number = int(match[1]) + (operands if int(match[1]) >= first_label else outputs)
             self._changes.append(respelling.replaced(self._template, *match.span(1), str(number)))
+
+    def _renumbered(self, text: str, outputs: int) -> str:
+        """New text may repeat an input's number."""
+
+        def moved(match: re.Match[str]) -> str:
+            if not match[1] or int(match[1]) < len(self._statement.outputs):
+                return match[0]
+            return match[0].removesuffix(match[1]) + str(int(match[1]) + outputs)
+
+        return _NUMBERED.sub(moved, text)
 
     def _make_volatile(self) -> None:
         """A statement is volatile by itself only while it has no output."""

@@ -91,6 +91,22 @@ def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
     return Change(_at(origin.span), "".join(_escaped(line, origin) + separator for line in lines), origin)
 
 
+def lines_at_end(whole: Traced, lines: list[str]) -> Change:
+    """Further assembler statements after all the others."""
+    last = whole.origin_at(len(whole.text) - 1)
+    file, offset, _ = last.span
+    separator = "\\n\\t"
+    if last.spelling is not Spelling.STRING:
+        return inserted(whole, len(whole.text), "".join(f"\n\t{line}" for line in lines))
+    if (indent := re.match(r'[ \t]*(?=")', line_before(file, offset))) and not _is_argument(last):
+        separator += f'"{line_break(file, offset, last.inside is not None)}{indent[0]}"'
+    text = "".join(separator + _escaped(line, last) for line in lines)
+    is_ended = whole.text.rstrip(" \t").endswith("\n")
+    return Change(
+        _at(last.span, end=True), text.removeprefix("\\n\\t") + "\\n\\t" if is_ended else text, last
+    )
+
+
 def wrappers(whole: Traced, start: int, end: int) -> list[Expansion]:
     """The macros that make this text and nothing else, and that may add to it in another build."""
     before = whole.origin_at(start - 1) if start else None

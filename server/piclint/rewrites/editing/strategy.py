@@ -50,6 +50,11 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
     return propose
 
 
+def by_hand(reason: str) -> Rewrite:
+    """A rule's last rewrite: it makes no edit, and says why for the faults that the others leave."""
+    return lambda site, fault: Proposal("by_hand", doubts=(reason,))
+
+
 def names_of(references: Iterable[Reference]) -> str:
     """For a title."""
     names = [f"`{name}`" for name in dict.fromkeys(r.symbol.source_name or r.symbol.name for r in references)]

@@ -6,7 +6,7 @@ import re
 from piclint.analysis.site import Site
 from piclint.model.source import Span
 from piclint.model.symbols import Symbol
-from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.source import CannotEdit, code_of
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 
@@ -29,6 +29,16 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     if local is not None:
         raise CannotEdit(f"a local variable hides `{name}`")
     return name
+
+
+def declared_type(site: Site, name: str) -> str:
+    """The words in front of a local's name in its declaration, or nothing."""
+    function = site.statement.function
+    variable = function.variables.get(name) if function else None
+    if variable is None or variable.array:
+        return ""
+    file, start, _ = variable.declaration
+    return re.split(r"[,;(){}]", code_of(file)[max(start - 80, 0) : start])[-1]
 
 
 def has_compound_literals(site: Site) -> bool:

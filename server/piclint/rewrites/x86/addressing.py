@@ -1,17 +1,20 @@
 """Edits to the way in which an x86 instruction reaches a symbol."""
 
 import re
+from typing import NamedTuple
 
-from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Placeholder, Register
+from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Name, Placeholder, Register, leaves
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Operand
 from piclint.model.symbols import Kind, Use
 from piclint.model.traced import Spelling, Traced
 from piclint.rewrites.editing.draft import Draft
-from piclint.rewrites.editing.source import CannotEdit, code_of
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.variables import declared_type
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL, sized_name
+from piclint.targets.x86.spellings import RIP, has_register
 from piclint.targets.x86.widths import integer_size, register_size
 
 _TAKES_REGISTER = {
@@ -133,8 +136,7 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
     if isinstance(destination, Register):
         draft.replace(instruction, text, register_text(reference, GENERAL[destination.name].family, 8))
     else:
-        start, end = draft.extent(text)
-        draft.replace(instruction, text, draft.site.statement.template.text[start:end].replace("%k", "%q"))
+        draft.replace(instruction, text, draft.text_of(text).replace("%k", "%q"))
 
 
 def check_address_width(draft: Draft, reference: Reference) -> None:
@@ -145,72 +147,101 @@ def check_address_width(draft: Draft, reference: Reference) -> None:
         widen_destination(draft, reference, "leaq")
 
 
-def rebase(draft: Draft, reference: Reference, register: str, name: str | None = None) -> None:
+class Base(NamedTuple):
+    """A register for a memory argument to count from."""
+
+    register: str
+    name: str | None = None  # the symbol, if `register` holds its name; see `Draft.replace`
+    modifier: str = ""  # with one, the symbol stays, and the register holds the GOT's address
+    is_scratch: bool = False  # it may be changed
+    is_offset: bool = False  # it holds a thread-local's offset, and the rest of the argument stays
+
+
+def rebase(draft: Draft, reference: Reference, base: Base) -> None:
     """Let a memory argument count from a register that holds the symbol's address."""
     instruction, argument = instruction_of(reference), argument_of(reference)
-    memory, indexes = reference.field.argument, indexes_of(reference)
+    memory = reference.field.argument
     assert isinstance(memory, Memory)
-    if len(indexes) > 1:
+    indexes = [r for r in (memory.base, memory.index) if r] if base.is_offset else indexes_of(reference)
+    if len(indexes) > 1 and (is_intel(reference) or not base.is_scratch):
         raise CannotEdit("the address has both a base and an index, and no room for a third register")
-    if memory.segment and not reference.relocation.kind.is_tls:
+    if memory.segment and not (reference.relocation.kind.is_tls or reference.symbol.thread_local):
         raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
     check_address_width(draft, reference)
-    if not indexes and has_plain_offset(reference):
-        draft.replace(
-            instruction, argument, memory_text(reference, str(reference.addend or ""), register), name
-        )
-        return
     for index in indexes:
         _check_index_width(draft, index)
-    start, end = _symbol_in(draft, reference, argument)
-    if is_intel(reference):
-        if "[" not in argument.text[:start] or reference.modifier or reference.field.pc_relative:
+    kept = reference.symbol.name + base.modifier if base.modifier else ""
+    name = reference.symbol.name if kept else base.name
+    if not indexes and has_plain_offset(reference) and not base.is_offset:
+        offset = f"{reference.addend:{'+' * bool(kept)}}" if reference.addend else ""
+        draft.replace(instruction, argument, memory_text(reference, kept + offset, base.register), name)
+    elif is_intel(reference):
+        start, end = _symbol_in(reference, argument)
+        if "[" not in argument.text[:start] or reference.field.pc_relative:
             raise CannotEdit("the symbol stands outside the brackets")
-        draft.replace(instruction, argument.cut(start, end), register, name)
+        new = " + ".join(filter(None, (base.register, kept)))
+        draft.replace(instruction, argument.cut(start, end), new, name)
     else:
-        _rebase_att(draft, reference, register, name)
+        first, second = (
+            _displacement_edit(reference, base, kept),
+            _register_edit(draft, reference, base, indexes),
+        )
+        for start, end, new in (
+            [(first[0], second[1], first[2] + second[2])] if first[1] == second[0] else [first, second]
+        ):
+            if start == end:
+                draft.append(instruction, argument.cut(start - 1, start), new)
+            else:
+                draft.replace(instruction, argument.cut(start, end), new, name)
 
 
-def _rebase_att(draft: Draft, reference: Reference, register: str, name: str | None) -> None:
-    instruction, argument = instruction_of(reference), argument_of(reference)
-    memory, text = reference.field.argument, argument.text
-    assert isinstance(memory, Memory)
-    start, end = _symbol_in(draft, reference, argument)
-    opening = text.rfind("(") if memory.base or memory.index else len(text)
-    start = 0 if memory.segment and text[:start].rstrip().endswith(":") else start
-    before, after = text[:start].rstrip(), text[end:opening].lstrip()
+def _registers_start(reference: Reference) -> int:
+    """Where the parentheses of an AT&T address open, or would."""
+    memory, text = reference.field.argument, argument_of(reference).text
+    return text.rfind("(") if isinstance(memory, Memory) and has_register(memory) else len(text)
+
+
+def _displacement_edit(reference: Reference, base: Base, kept: str) -> tuple[int, int, str]:
+    argument, opening = argument_of(reference), _registers_start(reference)
+    start, end = _symbol_in(reference, argument)
+    if kept:
+        return start, end, kept
+    if argument.text[:start].rstrip().endswith(":") and not base.is_offset:
+        start = 0
+    before, after = argument.text[:start].rstrip(), argument.text[end:opening].lstrip()
     if after.startswith("+"):
-        end = opening - len(after[1:].lstrip())
-    elif before.endswith("+"):
-        start = len(before) - 1
-    is_needed = before.endswith("(") and after.startswith(")")
-    edits = [(start, end, "0" if is_needed else "")]
-    if opening == len(text):
-        edits.append((opening, opening, f"({register})"))
-    elif memory.base is None:
-        edits.append((opening, opening + 1, f"({register}"))
-    elif memory.base in indexes_of(reference):
-        edits.append((len(text) - 1, len(text), f",{register})"))
-    else:
-        base_end = re.compile(r"[,)]").search(text, opening)
-        edits.append((opening, base_end.start() if base_end else opening, f"({register}"))
-    if edits[0][1] == edits[1][0]:
-        edits = [(start, edits[1][1], edits[0][2] + edits[1][2])]
-    for first, last, new in edits:
-        if first == last and new:
-            draft.append(instruction, argument.cut(first - 1, first), new)
-        else:
-            draft.replace(instruction, argument.cut(first, last), new, name)
+        return start, opening - len(after[1:].lstrip()), ""
+    if before.endswith("+"):
+        return len(before) - 1, end, ""
+    return start, end, "0" * after.startswith(")")
 
 
-def _symbol_in(draft: Draft, reference: Reference, argument: Traced) -> tuple[int, int]:
+def _register_edit(
+    draft: Draft, reference: Reference, base: Base, indexes: list[Register | Placeholder]
+) -> tuple[int, int, str]:
+    argument, opening, memory = argument_of(reference), _registers_start(reference), reference.field.argument
+    assert isinstance(memory, Memory)
+    length = len(argument.text)
+    if opening == length:
+        return length, length, f"({base.register})"
+    if indexes == [memory.base] and memory.index is None:
+        return length - 1, length, f",{base.register})"
+    end = argument.text.find(",", opening) if memory.index else length - 1
+    if len(indexes) > 1:
+        old = draft.text_of(argument.cut(opening + 1, end).stripped())
+        draft.insert_before(reference.item, f"lea ({old},{base.register}), {base.register}")
+    return opening, end, f"({base.register}"
+
+
+def _symbol_in(reference: Reference, argument: Traced) -> tuple[int, int]:
     """Where the symbol and its modifier stand in the argument."""
     modifier = f"@{reference.modifier}" if reference.modifier else ""
-    pattern = rf"(?<![\w.]){re.escape(reference.text.text)}(?i:{modifier})(?![\w.@])"
-    match = re.search(pattern, argument.text)
-    if match is None or (reference.text.text != reference.symbol.name and reference.operand is None):
-        raise CannotEdit("the symbol is part of a larger expression")
-    return match.span()
+    for leaf in leaves(reference.field.value):
+        is_symbol = leaf.text == reference.symbol.name if isinstance(leaf, Name) else reference.operand
+        spelt = re.escape(reference.item.text.text[leaf.start : leaf.end])
+        if is_symbol and (match := re.search(rf"(?<![\w.]){spelt}(?i:{modifier})(?![\w.@])", argument.text)):
+            return match.span()
+    raise CannotEdit("the symbol is part of a larger expression")
 
 
 def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
@@ -248,13 +279,7 @@ def _is_wide(draft: Draft, operand: Operand) -> bool:
     text = operand.expression.text[1:-1].strip()
     if cast := re.fullmatch(r"\(([\w\s*]+)\)\s*(\w+|\([^()]*\))", text):
         return "__PTRDIFF_TYPE__" in cast[1] or _WIDE_TYPE.search(cast[1]) is not None
-    function = draft.site.statement.function
-    variable = function.variables.get(text) if function else None
-    if variable is None:
-        return False
-    file, start, _ = variable.declaration
-    specifiers = re.split(r"[,;(){}]", code_of(file)[max(start - 80, 0) : start])[-1]
-    return _WIDE_TYPE.search(specifiers) is not None
+    return _WIDE_TYPE.search(declared_type(draft.site, text)) is not None
 
 
 def is_immediate(reference: Reference) -> bool:
@@ -270,3 +295,15 @@ def is_written(draft: Draft, reference: Reference) -> bool:
     if effects is None:
         return reference.field.position == len(instruction.arguments) - 1
     return effects.writes_argument(reference.field.position)
+
+
+def check_plain(reference: Reference) -> None:
+    """Raises `CannotEdit` unless the reference stands for the symbol's address or what lies there."""
+    kind, memory = reference.relocation.kind, reference.field.argument
+    if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
+        raise CannotEdit("the template works with the symbol's distance from the GOT")
+    is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
+    if is_relative and not (isinstance(memory, Memory) and memory.base == RIP):
+        raise CannotEdit("the template works with the symbol's distance from a label")
+    if isinstance(memory, Memory) and memory.segment and not (kind.is_tls or reference.symbol.thread_local):
+        raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")

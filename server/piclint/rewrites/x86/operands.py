@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 
-from piclint.analysis.registers.demand import reached_from_got_base
-from piclint.model.assembly import Memory
+from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.rewrites.editing.draft import Draft
@@ -32,30 +31,12 @@ def as_operands(draft: Draft, references: list[Reference]) -> str | None:
 
 def check_passable(reference: Reference) -> None:
     """Raises `CannotEdit` for a reference that no operand can stand for."""
-    kind, memory = reference.relocation.kind, reference.field.argument
+    kind = reference.relocation.kind
     if addressing.is_intel(reference):
         raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
-    is_access = reference.field.use is Use.ACCESS
-    if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and is_access):
+    if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
-    if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
-        raise CannotEdit("the template works with the symbol's distance from the GOT")
-    if (
-        kind is Kind.PC_RELATIVE
-        and "-" in addressing.argument_of(reference).text
-        and reference.addend is None
-    ):
-        raise CannotEdit("the template works with the symbol's distance from a label")
-    if (
-        isinstance(memory, Memory)
-        and memory.segment
-        and not kind.is_tls
-        and not reference.symbol.thread_local
-    ):
-        raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
-    is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
-    if is_relative and not (isinstance(memory, Memory) and getattr(memory.base, "name", "") == "rip"):
-        raise CannotEdit("the template works with the symbol's distance from a label")
+    addressing.check_plain(reference)
 
 
 class _Passing:
@@ -68,6 +49,14 @@ class _Passing:
         self._in_memory: dict[Symbol, bool] = {}
         self._symbols: dict[str, Symbol] = {}  # by the name of the operand
         self._has_parameters = False
+        # At -O0 gcc loads the address of a "+m" twice. An input and a "memory" clobber take half as much.
+        registers = registers_of(draft)
+        far = sum(not reached_from_got_base(symbol, draft.site.build) for symbol in self._by_symbol)
+        self._has_room_for_outputs = (
+            registers.word == 8
+            or not far
+            or (registers.demand.most + 2 * far + (far < len(self._by_symbol)) <= WITH_FRAME_POINTER)
+        )
 
     def repair(self, reference: Reference) -> None:
         check_passable(reference)
@@ -78,7 +67,7 @@ class _Passing:
             name = self._memory(reference, named)
         else:
             name = self._draft.add_input(named.operand, "r", address_of(reference.symbol, named.variable))
-            addressing.rebase(self._draft, reference, f"%[{name}]", named.spelt)
+            addressing.rebase(self._draft, reference, addressing.Base(f"%[{name}]", named.spelt))
             if reference.field.use is Use.ACCESS and not reference.symbol.const:
                 self._draft.add_clobber("memory")
         self._symbols[name] = reference.symbol
@@ -114,7 +103,7 @@ class _Passing:
         draft, symbol = self._draft, reference.symbol
         uses = self._by_symbol[symbol]
         written = any(addressing.is_written(draft, use) for use in uses)
-        is_output = written and not symbol.const and draft.can_add_output
+        is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
         expression = named.variable
         if symbol.array or reference.addend:
             const, start = "" if is_output else "const ", address_of(symbol, expression)
@@ -143,12 +132,15 @@ class _Passing:
         for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
             name, _, rest = entry[1:].partition("] ")
             symbol = self._symbols[name]
-            if rest.startswith('"r"') or "*" in rest or symbol.thread_local:
+            if (
+                rest.startswith('"r"')
+                or "*" in rest
+                or symbol.thread_local
+                or not reached_from_got_base(symbol, build)
+            ):
                 extra += 1 + rest.startswith('"+')
-            elif reached_from_got_base(symbol, build):
+            else:
                 got_base = True
-            else:  # at -O0 the address is loaded once for reading and once for writing
-                extra += 1 + rest.startswith('"+')
         check_room(draft, extra, got_base)
         if draft.site.target.name == "i386" and all(map(self._is_portable, draft.repaired)):
             draft.also_right_on = ("x86-64",)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
+from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Operands
 from piclint.model.assembly import Item
 from piclint.model.traced import StandIn
@@ -14,6 +15,7 @@ from piclint.rewrites.editing.source import CannotEdit
 from piclint.targets.x86.registers import general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
+_UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
 
@@ -81,4 +83,21 @@ def stack_is_still(registers: Registers, uses: Iterable[Item]) -> bool:
     return "rsp" not in registers.written or all(registers.stack_offset(item) == 0 for item in uses)
 
 
-_UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
+def has_one_exit(draft: Draft) -> bool:
+    """Whether code at the end of the template runs whenever the template does."""
+    registers = registers_of(draft)
+    exits = {
+        successor for successors in registers.flow.successors for successor in successors if successor < 0
+    }
+    return exits <= {Exit.END} and not draft.site.statement.labels
+
+
+def spare_index_register(registers: Registers) -> tuple[str, str]:
+    """`%esi` or `%edi`, by family and by constraint."""
+    mentioned = {
+        cell for step in registers.flow.steps if step.stem != "int" for cell in step.reads | step.writes
+    }
+    for family, letter in (("rsi", "S"), ("rdi", "D")):
+        if family in undeclared(registers) and family not in mentioned:
+            return family, letter
+    raise CannotEdit("the statement uses both `%esi` and `%edi`")

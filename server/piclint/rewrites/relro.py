@@ -1,0 +1,97 @@
+"""Move stored addresses to `.data.rel.ro`, which is writable only while the loader works."""
+
+import re
+
+from piclint.analysis.site import Fault
+from piclint.model.assembly import Binary, Data, Instruction, Item, Label, Listing, leaves
+from piclint.model.references import Reference
+from piclint.model.symbols import Kind
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.formats import need_elf
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.strategy import rewrite
+from piclint.targets.x86 import X86
+
+SECTION = '.data.rel.ro, "aw"'
+
+_SWITCH = re.compile(
+    r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
+)
+_ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|[48]byte)\b[^\n;]*)*")
+_MORE_DATA = re.compile(
+    r"[\s;]*\.(?!(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_|L\w*:)"
+)
+
+
+@rewrite
+def to_relro(draft: Draft, fault: Fault) -> str | None:
+    reference = fault.reference
+    if reference is None:
+        return None
+    if reference.relocation.kind is not Kind.ABSOLUTE:
+        raise CannotEdit(
+            "the entries must grow to a pointer's size, and the code that reads them must follow"
+        )
+    listing, section = draft.site.listing, reference.item.section
+    if any(isinstance(item, Instruction) and item.section == section for item in listing.items):
+        _move_table(draft, reference)
+    else:
+        _rename_section(draft, reference)
+    return "Put the addresses in `.data.rel.ro`"
+
+
+def _rename_section(draft: Draft, reference: Reference) -> None:
+    name, template = reference.item.section.name, draft.site.statement.template.text
+    start, _ = draft.extent(reference.item.text.cut(0, 1))
+    switches = list(_SWITCH.finditer(template))
+    own = [match for match in switches if match[1] and re.match(rf'"?{re.escape(name)}"?\s*(,|$)', match[1])]
+    before = [match for match in switches if match.start() < start]
+    if not before or before[-1] not in own:
+        if name.startswith(".text"):
+            return _move_table(draft, reference)
+        raise CannotEdit("the section is chosen somewhere else")
+    if not name.startswith(".rodata"):
+        raise CannotEdit(f"other code may look for the data in `{name}`; give that section the flag `w`")
+    if len(own) > 1 and _has_distances(draft.site.listing):
+        draft.doubt("a distance between labels may reach into another part of the section")
+    return draft.rewrite(*before[-1].span(1), SECTION)
+
+
+def _move_table(draft: Draft, reference: Reference) -> None:
+    """A table among the instructions, with its label."""
+    site, template = draft.site, draft.site.statement.template.text
+    items, at = site.listing.items, site.listing.positions[reference.item]
+    first = last = at
+    while first and isinstance(items[first - 1], Data):
+        first -= 1
+    while last + 1 < len(items) and isinstance(items[last + 1], Data):
+        last += 1
+    label = items[first - 1] if first else None
+    if (
+        not isinstance(site.target, X86)
+        or not isinstance(label, Label)
+        or not _is_never_run(items[: first - 1])
+    ):
+        raise CannotEdit("the code around it finds the data by its place")
+    start, _ = draft.extent(label.text)
+    _, end = draft.extent(items[last].text.cut(len(items[last].text.text) - 1))
+    if not _ONLY_DATA.fullmatch(template, start, end) or _MORE_DATA.match(template, end):
+        raise CannotEdit("the table is mixed with other data")
+    if _has_distances(site.listing) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
+        draft.doubt("the code may count on where the table lies")
+    need_elf(draft, ".data.rel.ro", reference)
+    draft.insert_before(label, f".pushsection {SECTION}", f".balign {site.target.pointer_size}")
+    draft.insert_after(items[last], ".popsection")
+
+
+def _is_never_run(before: tuple[Item, ...]) -> bool:
+    last = before[-1] if before else None
+    return last is None or (isinstance(last, Instruction) and last.mnemonic.startswith(("jmp", "ret", "ud2")))
+
+
+def _has_distances(listing: Listing) -> bool:
+    values = (value for item in listing.items if isinstance(item, Data) for value in item.values)
+    differences = (
+        v for v in (*values, *listing.assignments.values()) if isinstance(v, Binary) and v.operator == "-"
+    )
+    return any(any(leaves(difference.right)) for difference in differences)

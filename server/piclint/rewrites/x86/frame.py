@@ -1,0 +1,112 @@
+"""i386, when registers are short: keep in the stack frame what would otherwise take a register each.
+
+The compiler fills the frame before the statement, so these work in any object format.
+"""
+
+from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
+from piclint.model.references import Reference
+from piclint.model.symbols import Symbol, Use
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.naming import Named, name_for, other_parameters
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
+from piclint.rewrites.editing.variables import has_compound_literals
+from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86.got import use_scratch
+from piclint.rewrites.x86.operands import address_of, check_passable
+from piclint.rewrites.x86.room import check_room, registers_of, stack_is_still
+from piclint.rewrites.x86.scratch import Scratch
+
+MAX_COPY_BYTES = 8  # a wider access may need the variable's own alignment
+
+
+@rewrite_of_references
+def as_copies(draft: Draft, references: list[Reference]) -> str | None:
+    """A copy of each constant takes no register at all."""
+    if not _applies(draft, references) or not all(_is_copyable(draft, each) for each in references):
+        return None
+
+    def add(named: Named) -> str:
+        return draft.add_input(named.operand, "m", f"*(__typeof__({named.variable})[]){{{named.variable}}}")
+
+    def repair(reference: Reference) -> None:
+        check_passable(reference)
+        named = name_for(draft, reference)
+        for other, symbol in other_parameters(draft) if named.is_parameter else ():
+            if _is_constant(symbol):
+                add(other)
+        draft.replace(reference.item, addressing.argument_of(reference), f"%[{add(named)}]", named.spelt)
+
+    draft.try_each(references, repair)
+    draft.also_right_on = ("x86-64",)
+    return _finished(draft, f"Pass copies of {names_of(draft.repaired)} in the stack frame")
+
+
+@rewrite_of_references
+def as_table(draft: Draft, references: list[Reference]) -> str | None:
+    """A table of addresses, from which one register is loaded before each use."""
+    if not _applies(draft, references):
+        return None
+    scratch = Scratch(draft)
+
+    def add(named: Named, symbol: Symbol) -> str:
+        return draft.add_input(
+            named.operand, "m", f"(const volatile void *){{{address_of(symbol, named.variable)}}}"
+        )
+
+    def repair(reference: Reference) -> None:
+        check_passable(reference)
+        if reference.symbol.thread_local or reference.symbol.function:
+            raise CannotEdit("only a variable's address can go in the table")
+        named = name_for(draft, reference)
+        for other in other_parameters(draft) if named.is_parameter else ():
+            add(*other)
+        register = scratch.at(reference)
+        draft.insert_before(reference.item, f"mov %[{add(named, reference.symbol)}], {register}")
+        use_scratch(draft, reference, register)
+        if not reference.symbol.const:
+            draft.add_clobber("memory")
+
+    draft.try_each((r for r in references if r.operand is None and r.field.use is not Use.DATA), repair)
+    check_room(draft, scratch.operands_added)
+    return _finished(draft, f"Reach {names_of(draft.repaired)} through a table of addresses")
+
+
+def _applies(draft: Draft, references: list[Reference]) -> bool:
+    """Only where plain operands may not serve."""
+    site = draft.site
+    if site.target.name != "i386" or not site.takes_operands or not has_compound_literals(site):
+        return False
+    registers, symbols = registers_of(draft), {reference.symbol for reference in references}
+    near = {symbol for symbol in symbols if reached_from_got_base(symbol, site.build) and not symbol.array}
+    late = sum(not slot.constraint.early for slot in registers.operands.slots if slot.output)
+    needed = registers.demand.most + len(symbols - near) + bool(near) + late
+    # Other expansions of a macro may be shorter of registers, and then all must use the same strategy.
+    is_shared = any(reference.text.origin.expansions for reference in references)
+    has_pair = any(r.field.argument and len(addressing.indexes_of(r)) > 1 for r in references)
+    return (
+        needed > WITH_FRAME_POINTER
+        or is_shared
+        or has_pair
+        or not registers.written <= registers.operands.outputs
+    )
+
+
+def _is_constant(symbol: Symbol) -> bool:
+    return symbol.const and not (symbol.array or symbol.thread_local)
+
+
+def _is_copyable(draft: Draft, reference: Reference) -> bool:
+    if reference.field.use is not Use.ACCESS or reference.operand or not _is_constant(reference.symbol):
+        return False
+    size = registers_of(draft).access_size(addressing.instruction_of(reference), reference.field.position)
+    is_whole = reference.addend == 0 and addressing.has_plain_offset(reference) and not reference.modifier
+    return (
+        is_whole and not addressing.indexes_of(reference) and (size or MAX_COPY_BYTES + 1) <= MAX_COPY_BYTES
+    )
+
+
+def _finished(draft: Draft, title: str) -> str | None:
+    if not stack_is_still(registers_of(draft), (reference.item for reference in draft.repaired)):
+        raise CannotEdit("the template moves the stack pointer, and would miss an operand in the frame")
+    return title if draft.repaired else None

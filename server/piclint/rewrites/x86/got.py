@@ -1,0 +1,185 @@
+"""Reach the symbol through the GOT, with a scratch register. A thread-local becomes initial-exec.
+
+These are the spellings of ELF alone, but they need no declaration in C and no operand for the symbol.
+"""
+
+from piclint.model.assembly import Direct, Immediate, Memory
+from piclint.model.references import Reference
+from piclint.model.symbols import Kind, Use
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.formats import need_elf
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
+from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86.addressing import Base, line, memory_text
+from piclint.rewrites.x86.rip_relative import check_reach
+from piclint.rewrites.x86.room import check_room, registers_of
+from piclint.rewrites.x86.scratch import Scratch
+from piclint.targets.x86 import X86
+from piclint.targets.x86.mnemonics import stem_of
+
+
+@rewrite_of_references
+def through_got(draft: Draft, references: list[Reference]) -> str | None:
+    site = draft.site
+    if not isinstance(site.target, X86):
+        return None
+    references = [r for r in references if r.operand is None and r.field.use is not Use.DATA]
+    scratch = Scratch(draft)
+    repairer = _X86_64(draft, scratch) if site.target.pointer_size == 8 else _I386(draft, scratch, references)
+    draft.try_each(references, repairer.repair)
+    if not draft.repaired:
+        return None
+    if site.takes_operands:
+        check_room(draft, scratch.operands_added)
+    names = names_of(draft.repaired)
+    if all(reference.relocation.kind.is_tls for reference in draft.repaired):
+        return f"Reach {names} by initial-exec TLS"
+    if site.target.pointer_size == 8 and all(site.binds_locally(r.symbol) for r in draft.repaired):
+        return f"Take the address of {names} from %rip"
+    return f"Reach {names} through the GOT"
+
+
+def use_scratch(draft: Draft, reference: Reference, register: str, name: str | None = None) -> None:
+    """The register has just been given the symbol's address, or a thread-local's offset."""
+    if not addressing.is_immediate(reference):
+        is_offset = reference.relocation.kind.is_tls
+        addressing.rebase(draft, reference, Base(register, name, is_scratch=True, is_offset=is_offset))
+        return
+    if not addressing.has_plain_offset(reference):
+        raise CannotEdit("its offset is not a plain number")
+    if reference.addend:
+        place = memory_text(reference, str(reference.addend), register)
+        draft.insert_before(reference.item, line(reference, "lea", place, register))
+    addressing.use_address(draft, reference, register, name)
+
+
+def _check(reference: Reference) -> None:
+    addressing.check_plain(reference)
+    kind, argument = reference.relocation.kind, reference.field.argument
+    if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
+        raise CannotEdit("only an operand can mend a confusion of thread-local and ordinary")
+    is_bare = isinstance(argument, Memory) and not (argument.segment or argument.base or argument.index)
+    is_offset = kind is Kind.TLS_LOCAL_EXEC and reference.relocation.name != "R_386_TLS_LE_32"
+    if (
+        is_offset
+        and is_bare
+        and reference.field.use is Use.ACCESS
+        and not addressing.instruction_of(reference).prefixes
+    ):
+        raise CannotEdit("the access has no thread pointer")
+    if kind.is_tls and not (is_offset or kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE):
+        raise CannotEdit("the whole TLS sequence has to be replaced")
+    stem = stem_of(addressing.instruction_of(reference).mnemonic)
+    if isinstance(argument, Direct) and stem not in ("call", "jmp"):
+        raise CannotEdit("a conditional branch cannot go through the GOT")
+
+
+class _X86_64:
+    def __init__(self, draft: Draft, scratch: Scratch) -> None:
+        self._draft = draft
+        self._scratch = scratch
+
+    def repair(self, reference: Reference) -> None:
+        draft, symbol = self._draft, reference.symbol
+        _check(reference)
+        check_reach(draft, reference)
+        if reference.relocation.kind.is_tls:
+            mnemonic, modifier = "movq", "@gottpoff"
+        elif draft.site.binds_locally(symbol):
+            mnemonic, modifier = "leaq", ""
+        else:
+            mnemonic, modifier = "movq", "@GOTPCREL"
+        if modifier and not reference.relocation.kind.is_tls:
+            need_elf(draft, modifier, reference)
+        draft.check_spelling(reference)
+        rip = "rip" if addressing.is_intel(reference) else "%%rip"
+        place = memory_text(reference, symbol.name + modifier, rip)
+        if modifier and self._takes_slot(reference):
+            self._use_slot(reference, place)
+            return
+        register = self._scratch.at(reference)
+        draft.insert_before(reference.item, line(reference, mnemonic, place, register))
+        use_scratch(draft, reference, register)
+
+    def _takes_slot(self, reference: Reference) -> bool:
+        """Whether the instruction can read the address from the slot by itself."""
+        instruction = addressing.instruction_of(reference)
+        registers = registers_of(self._draft)
+        step = registers.flow.steps[self._draft.site.listing.positions[instruction]]
+        is_copy = step.stem in ("mov", "movq", "movabs") and not (step.stores or step.in_memory)
+        return is_copy and isinstance(reference.field.argument, Immediate) and reference.addend == 0
+
+    def _use_slot(self, reference: Reference, place: str) -> None:
+        addressing.use_address(self._draft, reference, place, reference.symbol.name)
+
+
+class _I386:
+    def __init__(self, draft: Draft, scratch: Scratch, references: list[Reference]) -> None:
+        self._draft = draft
+        self._scratch = scratch
+        self._registers = registers_of(draft)
+        self._label = draft.free_label()
+        # Symbols of this module all count from the GOT's address, so one fetch can serve the statement.
+        self._fetches_once = (
+            draft.site.takes_operands and len(references) > 1 and all(map(self._is_near, references))
+        )
+
+    def repair(self, reference: Reference) -> None:
+        draft, name = self._draft, reference.symbol.name
+        _check(reference)
+        if addressing.is_intel(reference):
+            raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
+        if not reference.relocation.kind.is_tls:
+            need_elf(draft, "@GOT", reference)
+        draft.check_spelling(reference)
+        held = self._registers.got_register(reference.item)
+        got = "%" + self._registers.name(held) if isinstance(held, str) else None
+        if held == "rbx" and isinstance(reference.field.argument, Direct) and reference.modifier is None:
+            draft.append(reference.item, addressing.argument_of(reference), "@PLT")
+        elif self._is_near(reference):
+            addressing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@GOTOFF"))
+        elif reference.relocation.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
+            addressing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
+        elif isinstance(reference.field.argument, Direct) and not reference.addend:
+            slot = f"{name}@GOT({got or self._fetched(reference)})"
+            addressing.use_address(draft, reference, slot, name)
+        else:
+            register = self._scratch.at(reference) if got else self._fetched(reference)
+            draft.insert_before(reference.item, f"{self._load(reference)}({got or register}), {register}")
+            use_scratch(draft, reference, register)
+
+    def _is_near(self, reference: Reference) -> bool:
+        is_memory = isinstance(reference.field.argument, Memory) and not addressing.reads_slot(reference)
+        is_local = self._draft.site.binds_locally(reference.symbol) and not reference.relocation.kind.is_tls
+        return is_memory and is_local and len(addressing.indexes_of(reference)) < 2
+
+    def _load(self, reference: Reference) -> str:
+        name = reference.symbol.name
+        if reference.relocation.kind.is_tls:
+            return f"movl {name}@gotntpoff"
+        return (
+            f"leal {name}@GOTOFF" if self._draft.site.binds_locally(reference.symbol) else f"movl {name}@GOT"
+        )
+
+    def _fetched(self, reference: Reference) -> str:
+        """A register that has the GOT's address by the time of the reference."""
+        draft, first = self._draft, self._draft.site.listing.items[0]
+        if self._fetches_once and not first.section.writable and first.section == reference.item.section:
+            register = self._scratch.reserved(reference)
+            if not draft.repaired:
+                draft.surround(self._fetch(register, keep_flags=False), [])
+            return register
+        register = self._scratch.at(reference)
+        moved = self._registers.stack_offset(reference.item)
+        if moved is not None and moved > 0 and not draft.site.takes_operands:
+            draft.doubt("fetching the GOT's address writes below the stack pointer, which has been raised")
+        draft.insert_before(
+            reference.item, *self._fetch(register, self._registers.flags_live(reference.item))
+        )
+        return register
+
+    def _fetch(self, register: str, keep_flags: bool) -> list[str]:
+        distance = f"_GLOBAL_OFFSET_TABLE_+(.-{self._label}b)"
+        add = f"leal {distance}({register})" if keep_flags else f"addl ${distance}"
+        return [f"call {self._label}f", f"{self._label}: popl {register}", f"{add}, {register}"]

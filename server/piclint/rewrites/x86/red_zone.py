@@ -1,0 +1,35 @@
+"""x86-64: step over the red zone, where the compiler may keep locals. `lea` leaves the flags alone."""
+
+from piclint.analysis.registers.operands import Home
+from piclint.analysis.site import Fault
+from piclint.assembly.arithmetic import evaluate
+from piclint.model.assembly import Immediate, Memory, Register
+from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.strategy import rewrite
+from piclint.rewrites.x86.room import has_one_exit, registers_of
+
+RSP = Register("rsp")
+
+
+@rewrite
+def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
+    registers, listing = registers_of(draft), draft.site.listing
+    if not has_one_exit(draft):
+        raise CannotEdit("the stack pointer could not be put back on every way out")
+    if "-masm=intel" in draft.site.build.machine_flags:
+        raise CannotEdit("the unit is in Intel syntax")
+    for slot in registers.operands.slots:
+        if slot.constraint.memory and registers.home(slot)[0] is not Home.STATIC:
+            draft.doubt(f"`{slot.spelling}` may be addressed through `%rsp`, and would then be missed")
+    for instruction in listing.instructions:
+        arguments = instruction.arguments
+        for memory in (a for a in arguments if isinstance(a, Memory) and a.base == RSP):
+            offset = evaluate(memory.displacement, listing.assignments) if memory.displacement else 0
+            moved = registers.stack_offset(instruction)
+            if offset is None or moved is None or offset + moved >= 0:
+                draft.doubt("the template reads the compiler's part of the stack")
+        if RSP in arguments and not isinstance(arguments[0], Immediate):
+            draft.doubt("the template copies `%rsp`, whose value would change")
+    draft.surround(["leaq -128(%%rsp), %%rsp"], ["leaq 128(%%rsp), %%rsp"])
+    return "Step over the red zone"
