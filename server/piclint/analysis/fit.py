@@ -6,7 +6,7 @@ from piclint.model.assembly import Instruction, Listing, Opaque, Refusal
 from piclint.model.statement import Statement
 from piclint.targets import TARGETS
 from piclint.targets.base import Evidence, Target
-from piclint.targets.foreign import looks_foreign
+from piclint.targets.foreign import has_foreign_directive, is_homonym, looks_foreign
 
 
 class Fit(IntEnum):
@@ -15,6 +15,7 @@ class Fit(IntEnum):
     REFUSED = 2  # this family's code, which this target's tools refuse
     UNLIKELY = 3  # it builds here, but was written for a sibling target
     FITS = 4
+    CERTAIN = 5  # it fits, and has something that only this family has
 
 
 def refusals(statement: Statement, listing: Listing, target: Target) -> list[Refusal]:
@@ -30,6 +31,8 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
         if (
             Evidence.IMPOSSIBLE in seen
             or target.has_alien_operands(statement)
+            or has_foreign_directive(statement.template.text, target.words)
+            or any(is_homonym(instruction, target.words) for instruction in listing.instructions)
             or any(looks_foreign(item.text.text, target.words) for item in (*alien, *unread))
             or any(_belongs_to_another(instruction, target) for instruction in alien)
         ):
@@ -38,7 +41,9 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
             return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
-    return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
+    if Evidence.UNLIKELY in seen:
+        return Fit.UNLIKELY
+    return Fit.CERTAIN if Evidence.OWN in seen else Fit.FITS
 
 
 def _belongs_to_another(instruction: Instruction, target: Target) -> bool:

@@ -93,6 +93,9 @@ class Predictor:
                 self.unread.append((item, f"`{item.mnemonic}` is no instruction or macro that piclint knows"))
 
     def _reference(self, field: Field) -> Reference | None:
+        aliases = self._listing.register_aliases if field.may_be_register else ()
+        if isinstance(field.value, Name) and field.value.text.lower() in aliases:
+            return None
         total = as_sum(field.value, self._listing.assignments)
         addresses = [(term.sign, found) for term in total.terms if (found := self._address(term, field.item))]
         added = [address for sign, address in addresses if sign > 0]

@@ -189,6 +189,12 @@ class Listing:
         return labels[nearest] if 0 <= nearest < len(labels) else None
 
     @cached_property
+    def register_aliases(self) -> set[str]:
+        """The names that `.req` gives to registers, in lower case."""
+        names = (expression_of(each.arguments[0]) for each in self.instructions if each.mnemonic == ".req")
+        return {name.text.lower() for name in names if isinstance(name, Name)}
+
+    @cached_property
     def positions(self) -> dict[Item, int]:
         return {item: position for position, item in enumerate(self.items)}
 

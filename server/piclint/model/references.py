@@ -20,6 +20,7 @@ class Field:
     argument: Argument | None = None  # None in data
     position: int = 0  # among the item's arguments or values
     settled_in_section: bool = False  # every assembler fills it in itself for a label in the same section
+    may_be_register: bool = False  # as in ARM's `blx name`, if `.req` made the name an alias
 
 
 @dataclass(frozen=True, eq=False)

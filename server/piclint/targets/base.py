@@ -93,6 +93,10 @@ class Target(ABC):
         """What is wrong with the instructions around a thread-local reference, as a message."""
         return None
 
+    def misused_got(self, reference: Reference, listing: Listing) -> str | None:
+        """What is wrong with a pair of instructions that goes through the GOT, as a message."""
+        return None
+
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
         """Whether the build's compiler accepts `&symbol` for one of the `immediate_constraints`."""
         if symbol.thread_local:

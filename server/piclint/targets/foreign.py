@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from piclint.model.assembly import Instruction
+
 # Architectures and systems, as folders and configuration macros name them. A supported target's own words
 # take precedence, and its siblings' words count as foreign to it.
 _FOREIGN_WORD = re.compile(
@@ -28,9 +30,9 @@ _MNEMONICS = {
     "powerpc": r"""ba|bctrl?|bl[ar]l?|b(eq|ne|lt|le|gt|ge|dn?z|so|ns)(lr)?[+-]?|l[bhwd][za]u?x?|lis
         |l[wd]arx|mr|tw|st[wd]cx\.|st[bhwd]u?x?|m[ft]\w+|(lw|i|hw)?sync|eieio|addi[sc]|add[cez]e?|subf\w*
         |oris|s[lr]a?[wd]i?|rl[wd]\w+|mulh\w*|mull[wdi]|cntlz[wd]|cmpl?[wd]i?|dcb\w+|icbi
-        |(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.|xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fcti\w+""",
+        |(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.|xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fmr|darn|fcti\w+""",
     "mips loongarch": r"""d?addi?u|daddi?|d?subu|dsub|d?multu?|ll[da]?|scd?|bal|[ls][wd]([lr]|[cx]{1,2}1)
-        |[cd]?m?[ft]c[012]|ds[lr][la](v|32)?|dl[ai]|wsbh|rdhwr|break|dbar|ibar|pref
+        |[cd]?m?[ft]c[012]|ds[lr][la](v|32)?|dl[ai]|wsbh|rdhwr|la\.\w+|break|dbar|ibar|pref
         |[a-z]+\.([bhwdlsv]|[bhw]u|qb|ph|ps)(\.\w+)?""",
     "sparc": r"membar|ldstub|sethi|ta|rd|wr|ldu[bhw]|ldx|stx|save|restore|flushw",
     "s390": r"""l[al]?gf?r?|l[at]?rl?|stg|lg?hi|ag?hi|csg?|bcr|br(asl|cl?)?|basr|stckf?|ipm|ear
@@ -46,8 +48,23 @@ _SYNTAX = {
     "aarch64 riscv": r"(?<![\w%.])x\d\d?\b",
     "aarch64": r"(?<![\w%.])(w\d\d?|[xw]zr)\b",
     "arm aarch64 riscv": r"(?<![\w%.])sp\b|,[^,()]*,",
-    "mips loongarch": r"\$(r?\d+|[astvfw]\d+|zero|sp|gp|ra)\s*,\s*[$\u27e6]|\(\$\w+\)",
+    "mips loongarch": r"\$(r\d+|f?[astvw]\d+|zero|sp|gp|ra)\b|\$f?\d+\s*,\s*[$\u27e6]|\(\$\w+\)",
     "others": r"%([rgoilfvda]\d+|sp|fp)\b|@[-(]?\w*\u27e6|@[-(]?r\d|@(ha|toc)\b",
+}
+_DIRECTIVES = {
+    "x86": r"(intel|att)_syntax|code(16|32|64)",
+    "arm": r"thumb(_func)?|arm|syntax|fpu|eabi_attribute|fnstart",
+    "arm aarch64": r"ltorg|inst|arch\s+arm\w+|arch_extension",
+    "riscv": r"option\s+(push|pop|arch|(no)?(rvc|relax))",
+    "mips": r"set\s+(push|pop|mips\w+|(no)?(reorder|at|macro|mips16|micromips))(?!\s*,)|cp(load|setup)|ent",
+    "others": r"machine(mode)?|abiversion|localentry|register\s+%g\d",
+}
+# x86 has these words too, but only with so many arguments. `jal` and `larl` merely look like x86's.
+_X86_ARGUMENT_COUNTS = {
+    **dict.fromkeys(["std", "stc", "sti", "cli", "clc"], (0,)),
+    **dict.fromkeys(["push", "pop", "neg", "not", "str"], (1,)),
+    **dict.fromkeys(["mov", "add", "sub", "cmp", "and"], (2,)),
+    **dict.fromkeys(["jal", "larl"], ()),
 }
 
 
@@ -66,16 +83,27 @@ def any_foreign_word(words: Iterable[str]) -> bool:
 def looks_foreign(line: str, own_words: frozenset[str]) -> bool:
     """Whether a line that a target could not make sense of reads like some other machine's assembly."""
     mnemonic, *arguments = line.lower().split(None, 1) or [""]
-    mnemonics, syntax = _foreign_patterns(own_words)
+    mnemonics, syntax, _ = _foreign_patterns(own_words)
     return bool(
         mnemonics.fullmatch(mnemonic) or (mnemonic[:1].isalpha() and syntax.search("".join(arguments)))
     )
 
 
-@cache
-def _foreign_patterns(own_words: frozenset[str]) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    def others(patterns: dict[str, str]) -> re.Pattern[str]:
-        foreign = (pattern for words, pattern in patterns.items() if own_words.isdisjoint(words.split()))
-        return re.compile("|".join("".join(pattern.split()) for pattern in foreign))
+def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
+    return _foreign_patterns(own_words)[2].search(template) is not None
 
-    return others(_MNEMONICS), others(_SYNTAX)
+
+def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
+    """Whether what passes for an x86 instruction is another machine's, such as PowerPC's `std 3, 8(1)`."""
+    counts = _X86_ARGUMENT_COUNTS.get(instruction.mnemonic) if "x86" in own_words else None
+    return counts is not None and len(instruction.arguments) not in counts
+
+
+@cache
+def _foreign_patterns(own_words: frozenset[str]) -> tuple[re.Pattern[str], ...]:
+    def others(patterns: dict[str, str]) -> str:
+        foreign = (pattern for words, pattern in patterns.items() if own_words.isdisjoint(words.split()))
+        return "|".join("".join(pattern.split()) for pattern in foreign)
+
+    directive = rf"(?m)(?:^|;)[ \t]*\.(?:{others(_DIRECTIVES)})(?![\w.$:])"
+    return tuple(map(re.compile, (others(_MNEMONICS), others(_SYNTAX), directive)))

@@ -18,6 +18,7 @@ from piclint.model.assembly import (
     Expression,
     Immediate,
     Instruction,
+    Listing,
     Literal,
     Memory,
     Modified,
@@ -45,6 +46,7 @@ class Place(NamedTuple):
     relocation: str  # without the target's prefix
     position: int = -1
     settled_in_section: bool = False
+    may_be_register: bool = False
 
 
 class LoadStoreTarget(Target):
@@ -82,11 +84,11 @@ class LoadStoreTarget(Target):
     def evidence(self, instruction: Instruction) -> Evidence:
         if not self.knows(instruction):
             return Evidence.ALIEN
-        if self._is_impossible(instruction):
+        if self.is_impossible(instruction):
             return Evidence.IMPOSSIBLE
         return Evidence.OWN if self.is_own(instruction) else Evidence.NEUTRAL
 
-    def _is_impossible(self, instruction: Instruction) -> bool:
+    def is_impossible(self, instruction: Instruction) -> bool:
         mnemonic, arguments = instruction.mnemonic, instruction.arguments
         if self.three_address.fullmatch(mnemonic) and len(arguments) < 3:
             return True
@@ -120,8 +122,8 @@ class LoadStoreTarget(Target):
             value = expression_of(argument)
             if place and position == place.position % len(instruction.arguments):
                 if value := _as_place(instruction, position):
-                    settled = place.settled_in_section
-                    yield Field(instruction, value, place.use, bits, True, argument, position, settled)
+                    quirks = place.settled_in_section, place.may_be_register
+                    yield Field(instruction, value, place.use, bits, True, argument, position, *quirks)
             elif value and (isinstance(argument, Literal) or modifier_of(value) or not known):
                 use = Use.ACCESS if isinstance(argument, Memory) else Use.ADDRESS
                 yield Field(instruction, value, use, bits, False, argument, position)
@@ -149,6 +151,32 @@ def register_names(instruction: Instruction) -> Iterator[str]:
         for part in (argument.base, argument.index) if isinstance(argument, Memory) else (argument,):
             if isinstance(part, Register):
                 yield part.name
+
+
+def register_key(argument: Argument | None) -> str | int | None:
+    """Equal for arguments that are one register, whatever its width: `w3` and `x3`, or `%w0` and `%0`."""
+    if isinstance(argument, Placeholder):
+        return argument.number
+    name = argument.name if isinstance(argument, Register) else argument and _word(argument)
+    return re.sub(r"^w(?=\d+$)", "x", name) if name and not isinstance(argument, Memory) else None
+
+
+def source_register(instruction: Instruction) -> Argument | None:
+    """What the low half of an address is added to: a base register, or else the second argument."""
+    second = instruction.arguments[1] if len(instruction.arguments) > 1 else None
+    return second.base if isinstance(second, Memory) else second
+
+
+def last_to_set(register: Argument | None, user: Instruction, listing: Listing) -> Instruction | None:
+    """The nearest instruction before `user` that has the register first, with no label or gap between."""
+    key = register_key(register)
+    for position in range(listing.positions[user] - 1, -1, -1):
+        item = listing.items[position]
+        if key is None or not isinstance(item, Instruction):
+            break
+        if item.arguments and register_key(item.arguments[0]) == key:
+            return item
+    return None
 
 
 def names_place(instruction: Instruction, position: int = -1) -> bool:

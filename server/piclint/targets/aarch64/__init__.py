@@ -2,13 +2,20 @@
 
 import re
 
-from piclint.model.assembly import Instruction, Literal, Memory, expression_of
+from piclint.model.assembly import Direct, Instruction, Listing, Literal, Memory, expression_of
 from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
 from piclint.targets.base import DATA_SIZES
-from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
+from piclint.targets.load_store import (
+    LoadStoreTarget,
+    Place,
+    last_to_set,
+    modifier_of,
+    register_names,
+    source_register,
+)
 
 _OWN_REGISTER = re.compile(r"w\d+|[xw]zr|[vz]\d+\.\w+")
 _MACROS = {
@@ -59,6 +66,25 @@ class AArch64(LoadStoreTarget):
             return True
         return any(modifier_of(expression_of(argument)) in ("lo12", "got_lo12") for argument in arguments)
 
+    def misused_got(self, reference: Reference, listing: Listing) -> str | None:
+        low, name = reference.item, reference.symbol.name
+        if reference.modifier == "got" and reference.addend:
+            return f"the offset applies to the GOT slot of `{name}`, so this does not give `{name}` plus that"
+        if not isinstance(low, Instruction) or reference.modifier not in ("lo12", "got_lo12"):
+            return None
+        in_got = reference.modifier == "got_lo12"
+        if in_got and (low.mnemonic != "ldr" or spellings.access_bits(low) != 64):
+            return f"`{low.mnemonic}` uses the GOT slot of `{name}` as the value, but it holds the address"
+        high = last_to_set(source_register(low), low, listing)
+        if high is None or high.mnemonic != "adrp":
+            return None
+        page = modifier_of(expression_of(high.arguments[-1]))
+        if page == "got" and not in_got:
+            return f"`:lo12:{name}` is added to the page of a GOT slot, so this goes to the wrong place"
+        if page is None and in_got and isinstance(high.arguments[-1], Direct):
+            return f"`:got_lo12:{name}` is added to a page without `:got:`, so this reads the wrong place"
+        return None
+
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
         return "S" in constraint or build.clang or not build.needs_pic
 
@@ -71,6 +97,6 @@ class AArch64(LoadStoreTarget):
             )
         if reference.field.use is Use.CALL:
             return f"branch on the opposite condition past a plain `b {name}`, which can use the PLT"
-        if binds_locally:
+        if binds_locally and rule != "got-misuse":
             return f"take its address with `adrp x0, {name}; add x0, x0, :lo12:{name}`"
         return f"load its address with `adrp x0, :got:{name}; ldr x0, [x0, :got_lo12:{name}]`"

@@ -42,10 +42,7 @@ def place(instruction: Instruction) -> Place | None:
     found = _place(instruction.mnemonic, "thumb" in instruction.modes)
     if found is None or not names_place(instruction):
         return None
-    through_register = instruction.mnemonic.startswith("blx") and isinstance(
-        instruction.arguments[0], Register
-    )
-    return None if through_register else found
+    return None if found.may_be_register and isinstance(instruction.arguments[0], Register) else found
 
 
 @cache
@@ -53,7 +50,8 @@ def _place(mnemonic: str, thumb: bool) -> Place | None:
     for pattern, use, *relocations in _PLACES:
         if re.fullmatch(pattern, mnemonic):
             name = relocations[thumb]
-            return Place(use, name, settled_in_section=name in ("THM_JUMP11", "THM_JUMP6"))
+            settled = name in ("THM_JUMP11", "THM_JUMP6")
+            return Place(use, name, settled_in_section=settled, may_be_register=mnemonic.startswith("blx"))
     return None
 
 

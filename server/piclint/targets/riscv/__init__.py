@@ -1,13 +1,22 @@
 """64-bit RISC-V."""
 
 import re
+from collections.abc import Iterator
 
-from piclint.model.assembly import Instruction, expression_of
+from piclint.model.assembly import Instruction, Listing, Modified, Name, Refusal, expression_of
 from piclint.model.build import Build, Link
 from piclint.model.references import Field, Reference
-from piclint.model.symbols import Binding, Symbol, Use
+from piclint.model.statement import Statement
+from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.targets.base import DATA_SIZES
-from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of
+from piclint.targets.load_store import (
+    LoadStoreTarget,
+    Place,
+    modifier_of,
+    register_key,
+    register_names,
+    source_register,
+)
 from piclint.targets.riscv import spellings
 
 # MIPS has most of the rest, with the same names for its registers.
@@ -63,11 +72,45 @@ class RiscV64(LoadStoreTarget):
     def relocation_name(self, field: Field, modifier: str | None) -> str | None:
         return spellings.relocation_name(field, modifier)
 
+    def is_impossible(self, instruction: Instruction) -> bool:
+        """MIPS has general registers called v0 and v1."""
+        scalar = self.register_first.fullmatch(instruction.mnemonic) is not None
+        vector = scalar and any(name[0] == "v" for name in register_names(instruction))
+        return vector or super().is_impossible(instruction)
+
     def is_own(self, instruction: Instruction) -> bool:
         modifiers = (modifier_of(expression_of(argument)) for argument in instruction.arguments)
         return bool(_OWN_MNEMONIC.fullmatch(instruction.mnemonic)) or any(
             modifier in spellings.MODIFIERS and modifier not in _SHARED_MODIFIERS for modifier in modifiers
         )
+
+    def refusals(self, statement: Statement, instructions: list[Instruction]) -> Iterator[Refusal]:
+        """`%pcrel_lo` is often given the symbol, as `%lo` would be."""
+        high_halves = set()
+        for instruction in instructions:
+            value = expression_of(instruction.arguments[-1]) if instruction.arguments else None
+            if not isinstance(value, Modified) or not isinstance(name := value.value, Name):
+                continue
+            if value.modifier.endswith("pcrel_hi") and not name.text[0].isdigit():
+                high_halves.add(name.text)
+            elif value.modifier == "pcrel_lo" and name.text in high_halves:
+                yield Refusal(
+                    instruction.text.cut(name.start, name.end),
+                    f"`%pcrel_lo` takes the label of its `auipc`, and not `{name.text}` itself",
+                    "put `1:` in front of the `auipc`, and name `1b` here",
+                )
+
+    def misused_got(self, reference: Reference, listing: Listing) -> str | None:
+        slot, name = reference.item, reference.symbol.name
+        if reference.relocation.kind is not Kind.GOT_SLOT or not isinstance(slot, Instruction):
+            return None
+        if reference.addend:
+            return f"the offset applies to the GOT slot of `{name}`, so this does not give `{name}` plus that"
+        after = listing.positions[slot] + 1
+        for low in listing.items[after : after + 1]:
+            if isinstance(low, Instruction) and _uses_slot_as_value(low, slot):
+                return f"`{low.mnemonic}` takes the GOT slot of `{name}`, an address, for the value"
+        return None
 
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
         """gcc wants for "S" a symbol that it could reach without the GOT."""
@@ -82,7 +125,17 @@ class RiscV64(LoadStoreTarget):
             return f"use initial-exec: `la.tls.ie a0, {name}; add a0, a0, tp` gives its address"
         if reference.field.use is Use.CALL:
             return f"write `call {name}` or `tail {name}`, which can use the PLT"
-        if binds_locally:
+        if binds_locally and rule != "got-misuse":
             return f"take its address with `lla a0, {name}`"
         under = "" if "pic" in reference.item.modes else ", under `.option pic`"
         return f"load its address from the GOT with `la a0, {name}`{under}"
+
+
+def _uses_slot_as_value(low: Instruction, high: Instruction) -> bool:
+    accesses = spellings.LOAD.fullmatch(low.mnemonic) or spellings.STORE.fullmatch(low.mnemonic)
+    return (
+        bool(accesses and low.arguments)
+        and low.mnemonic != "ld"
+        and modifier_of(expression_of(low.arguments[-1])) == "pcrel_lo"
+        and register_key(source_register(low)) == register_key(high.arguments[0])
+    )
