@@ -4,6 +4,10 @@ from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Direct, Instruction, Memory, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.x86.got import through_got
+from piclint.rewrites.x86.operands import as_operands
+from piclint.rewrites.x86.rip_relative import rip_relative
 from piclint.rules.base import Example, Rule
 from piclint.rules.got_base import base_faults
 from piclint.rules.linking import access_advice, reference_fault
@@ -101,5 +105,11 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(
+        rip_relative,
+        as_operands,
+        through_got,
+        by_hand("it is not known what the code means to compute"),
+    ),
     pic_only=False,
 )

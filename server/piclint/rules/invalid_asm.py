@@ -1,6 +1,9 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.percent import mend_percents
+from piclint.rewrites.x86.suffix import widen_slot_load
 from piclint.rules.base import Example, Rule
 
 
@@ -37,5 +40,6 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(mend_percents, widen_slot_load, by_hand("it is not known what the template is meant to say")),
     pic_only=False,
 )

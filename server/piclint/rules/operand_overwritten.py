@@ -8,6 +8,7 @@ from piclint.analysis.registers.operands import Cell, Home, Slot
 from piclint.analysis.registers.values import DOUBT, Value
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item
+from piclint.rewrites.x86.constraints import add_clobbers, add_early_clobber, pin_output
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import general_families, sized_name
@@ -246,5 +247,6 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(add_early_clobber, pin_output, add_clobbers),
     pic_only=False,
 )

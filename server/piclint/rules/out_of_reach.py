@@ -6,6 +6,9 @@ from piclint.model.assembly import Label, Name, leaves
 from piclint.model.build import CodeModel, Link
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.x86.immediates import in_register
+from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault
 
@@ -134,5 +137,10 @@ RULE = Rule(
         """,
     ),
     check=check,
+    rewrites=(
+        as_operands,
+        in_register,
+        by_hand("only an operand lets the compiler choose a sequence that reaches"),
+    ),
     pic_only=False,
 )

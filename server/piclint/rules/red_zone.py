@@ -7,6 +7,7 @@ from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, Sum, Value
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Instruction, Memory
+from piclint.rewrites.x86.red_zone import step_over_red_zone
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 
@@ -111,5 +112,6 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(step_over_red_zone,),
     pic_only=False,
 )

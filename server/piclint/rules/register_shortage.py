@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.demand import ALLOCATABLE, WITH_FRAME_POINTER
 from piclint.analysis.site import Fault, Site
+from piclint.rewrites.editing.strategy import by_hand
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import general_families
@@ -75,5 +76,6 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(by_hand("which operands can stay in memory depends on the instructions that use them"),),
     pic_only=False,
 )

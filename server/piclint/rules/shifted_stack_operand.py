@@ -5,6 +5,7 @@ from piclint.analysis.registers.machine import entry
 from piclint.analysis.registers.operands import Home, Slot
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
+from piclint.rewrites.x86.constraints import off_the_stack
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 
@@ -75,5 +76,6 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(off_the_stack,),
     pic_only=False,
 )

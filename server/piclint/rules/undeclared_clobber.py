@@ -7,6 +7,8 @@ from piclint.analysis.registers.steps import thunk_register
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Direct, Instruction, Item
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.x86.constraints import add_clobbers, give_up_input
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, listed
 from piclint.targets.x86.mnemonics import stem_of
@@ -159,5 +161,6 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(add_clobbers, give_up_input, by_hand("the stack has to be balanced by hand")),
     pic_only=False,
 )

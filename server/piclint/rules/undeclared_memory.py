@@ -8,6 +8,7 @@ from piclint.analysis.registers.values import ALIGNED, DOUBT, Sum, Value, origin
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Argument, Instruction, Memory, Name, Placeholder, expression_of, leaves
 from piclint.model.statement import Form
+from piclint.rewrites.memory_clobber import add_memory_clobber
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 
@@ -129,5 +130,6 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(add_memory_clobber,),
     pic_only=False,
 )

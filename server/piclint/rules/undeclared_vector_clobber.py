@@ -4,6 +4,7 @@ from piclint.analysis.registers import Registers
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Instruction
+from piclint.rewrites.x86.constraints import add_clobbers
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, listed
 from piclint.targets.x86.registers import is_vector
@@ -67,6 +68,7 @@ RULE = Rule(
         """,
     ),
     check=contract_check(find),
+    rewrites=(add_clobbers,),
     default=False,
     pic_only=False,
 )
