@@ -24,6 +24,9 @@ _TAKES_ADDRESS |= {v + stem for v in ("", "v") for stem in ("movq", "movd", "mov
 
 def check(site: Site) -> Iterator[Fault]:
     if not isinstance(site.target, X86):
+        for reference in site.references:
+            if message := site.target.misused_got(reference, site.listing):
+                yield reference_fault(reference, message, access_advice(site, RULE.name, reference))
         return
     well_spelt = []
     for reference in site.references:
