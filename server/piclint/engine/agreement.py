@@ -4,6 +4,7 @@ One piece of text may serve many statements, units and targets. An edit there st
 proposes it, and then the fix holds all that each of them needs.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -26,9 +27,13 @@ def with_fixes(findings: Iterable[Finding], witnesses: Iterable[Witness]) -> lis
     return [agreement.settle(finding) if finding.proposals else finding for finding in findings]
 
 
+def in_order(edit: Edit) -> tuple[str, int, int]:
+    return edit.path, edit.start, edit.end
+
+
 def overlap(edits: Iterable[Edit]) -> bool:
     """Whether the result of making these distinct edits would depend on their order."""
-    ordered = sorted(edits, key=lambda edit: (edit.path, edit.start, edit.end))
+    ordered = sorted(edits, key=in_order)
     return any(a.path == b.path and (b.start < a.end or b.end == a.start) for a, b in pairwise(ordered))
 
 
@@ -36,7 +41,6 @@ class _Agreement:
     def __init__(self, witnesses: Iterable[Witness]) -> None:
         self._given = witnesses
         self._settled: dict[Proposal, Fix] = {}
-        self._readers: dict[Mark, list[Witness]] = {}
 
     def settle(self, finding: Finding) -> Finding:
         by_strategy: dict[str, list[Proposal]] = defaultdict(list)
@@ -82,7 +86,7 @@ class _Agreement:
         for proposal in group:  # which grows
             for claim in set(proposal.claims) - done:
                 done.add(claim)
-                for reader in self._reading(claim[0]):
+                for reader in self._readers[claim[0]]:
                     if self._is_served(reader, proposal):
                         continue
                     mate = _mate(reader, proposal, claim[1])
@@ -98,13 +102,6 @@ class _Agreement:
     def _is_served(self, reader: Witness, proposal: Proposal) -> bool:
         """Whether it is the same statement on a target that the proposal answers for."""
         return reader.target in proposal.also_right_on and reader.key in self._proposing[proposal.strategy]
-
-    def _reading(self, mark: Mark) -> list[Witness]:
-        if mark not in self._readers:
-            path, offset = mark
-            extents = self._by_path[path].items()
-            self._readers[mark] = [w for (start, end), some in extents if start <= offset < end for w in some]
-        return self._readers[mark]
 
     @cached_property
     def _witnesses(self) -> list[Witness]:
@@ -128,14 +125,18 @@ class _Agreement:
         return keys
 
     @cached_property
-    def _by_path(self) -> dict[str, dict[tuple[int, int], list[Witness]]]:
-        claimed = {path for proposal in self._owners for (path, _), _ in proposal.claims}
-        index: dict[str, dict[tuple[int, int], list[Witness]]] = {path: defaultdict(list) for path in claimed}
+    def _readers(self) -> dict[Mark, list[Witness]]:
+        """Who reads each character that some proposal claims."""
+        offsets: dict[str, list[int]] = defaultdict(list)
+        for path, offset in sorted({mark for proposal in self._owners for mark, _ in proposal.claims}):
+            offsets[path].append(offset)
+        readers: dict[Mark, list[Witness]] = defaultdict(list)
         for each in self._witnesses:
             for path, start, end in each.footprint:
-                if path in claimed:
-                    index[path][start, end].append(each)
-        return index
+                if marks := offsets.get(path):
+                    for offset in marks[bisect_left(marks, start) : bisect_left(marks, end)]:
+                        readers[path, offset].append(each)
+        return readers
 
 
 def _mate(reader: Witness, proposal: Proposal, edit: Edit) -> Proposal | None:
@@ -160,7 +161,7 @@ def _unseen_uses(group: list[Proposal]) -> Iterator[str]:
 
 
 def _joined(title: str, edits: Iterable[Edit], doubts: list[str], statements: frozenset[int]) -> Fix:
-    ordered = tuple(sorted(set(edits), key=lambda edit: (edit.path, edit.start, edit.end)))
+    ordered = tuple(sorted(set(edits), key=in_order))
     if overlap(ordered):
         return _refusal(_SHARED)
     return Fix(title, not doubts, ordered, doubts[0] if doubts else None, statements)

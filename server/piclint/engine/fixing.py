@@ -2,13 +2,14 @@
 
 import os
 import time
+from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
-from piclint.engine.agreement import overlap
+from piclint.engine.agreement import in_order, overlap
 from piclint.engine.checker import Checker
 from piclint.engine.jobs import Job, Result
 from piclint.engine.sources import SourceCheck
@@ -84,7 +85,7 @@ def fix_in_memory(
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     data, parts, position = encode(text), [], 0
-    for edit in sorted(set(edits), key=lambda edit: (edit.start, edit.end)):
+    for edit in sorted(set(edits), key=in_order):
         parts += [data[position : edit.start], encode(edit.text)]
         position = edit.end
     return decode(b"".join([*parts, data[position:]]))
@@ -226,20 +227,16 @@ def _reads(job: Job, result: Result, paths: set[str]) -> bool:
 
 def _compatible(repairs: list[Repair]) -> Iterator[Repair]:
     """Two fixes for one statement may each be right and the pair wrong, so the second waits for a round."""
-    taken: dict[str, set[Edit]] = defaultdict(set)
+    taken: list[Edit] = []
     statements: set[int] = set()
     for repair in repairs:
         edits = repair.fix.edits
-        nearby = {
-            other
-            for edit in edits
-            for other in taken[edit.path]
-            if other.start <= edit.end and edit.start <= other.end
-        }
-        if statements.isdisjoint(repair.fix.statements) and not overlap({*edits, *nearby}):
+        places = (bisect_left(taken, in_order(edit), key=in_order) for edit in edits)
+        neighbours = {other for at in places for other in taken[max(at - 1, 0) : at + 1]}
+        if statements.isdisjoint(repair.fix.statements) and not overlap({*edits, *neighbours}):
             statements |= repair.fix.statements
             for edit in edits:
-                taken[edit.path].add(edit)
+                insort(taken, edit, key=in_order)
             yield repair
 
 

@@ -6,6 +6,7 @@ from piclint.analysis.site import Fault
 from piclint.model.assembly import Label
 from piclint.model.statement import Form
 from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.numbering import free_label
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
 
@@ -32,7 +33,7 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
         return f"Make `{label.name}` unique, with `%=`"
     if any("intel" in item.modes for item in site.listing.items):
         raise CannotEdit("Intel syntax reads `1b` as a binary number")
-    number, (definition, _) = draft.free_label(), draft.extent(label.text)
+    number, (definition, _) = free_label(draft.site), draft.extent(label.text)
     for start, end in uses:
         draft.rewrite(
             start, end, f"{number}{'' if start == definition else 'f' if start < definition else 'b'}"

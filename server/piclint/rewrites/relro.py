@@ -2,12 +2,13 @@
 
 import re
 
-from piclint.analysis.site import Fault
-from piclint.model.assembly import Binary, Data, Instruction, Item, Label, Listing, leaves
+from piclint.analysis.site import Fault, Site
+from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
 from piclint.model.references import Reference
-from piclint.model.symbols import Kind
+from piclint.model.symbols import Kind, Section
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.formats import need_elf
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
 from piclint.targets.x86 import X86
@@ -17,7 +18,7 @@ SECTION = '.data.rel.ro, "aw"'
 _SWITCH = re.compile(
     r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
 )
-_ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|[48]byte)\b[^\n;]*)*")
+_ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
 _MORE_DATA = re.compile(
     r"[\s;]*\.(?!(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_|L\w*:)"
 )
@@ -32,8 +33,7 @@ def to_relro(draft: Draft, fault: Fault) -> str | None:
         raise CannotEdit(
             "the entries must grow to a pointer's size, and the code that reads them must follow"
         )
-    listing, section = draft.site.listing, reference.item.section
-    if any(isinstance(item, Instruction) and item.section == section for item in listing.items):
+    if reference.item.section in _code_sections(draft.site):
         _move_table(draft, reference)
     else:
         _rename_section(draft, reference)
@@ -41,9 +41,9 @@ def to_relro(draft: Draft, fault: Fault) -> str | None:
 
 
 def _rename_section(draft: Draft, reference: Reference) -> None:
-    name, template = reference.item.section.name, draft.site.statement.template.text
+    name = reference.item.section.name
     start, _ = draft.extent(reference.item.text.cut(0, 1))
-    switches = list(_SWITCH.finditer(template))
+    switches = _switches(draft.site)
     own = [match for match in switches if match[1] and re.match(rf'"?{re.escape(name)}"?\s*(,|$)', match[1])]
     before = [match for match in switches if match.start() < start]
     if not before or before[-1] not in own:
@@ -52,7 +52,7 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the section is chosen somewhere else")
     if not name.startswith(".rodata"):
         raise CannotEdit(f"other code may look for the data in `{name}`; give that section the flag `w`")
-    if len(own) > 1 and _has_distances(draft.site.listing):
+    if len(own) > 1 and _has_distances(draft.site):
         draft.doubt("a distance between labels may reach into another part of the section")
     return draft.rewrite(*before[-1].span(1), SECTION)
 
@@ -70,26 +70,38 @@ def _move_table(draft: Draft, reference: Reference) -> None:
     if (
         not isinstance(site.target, X86)
         or not isinstance(label, Label)
-        or not _is_never_run(items[: first - 1])
+        or not _is_never_run(items[first - 2] if first > 1 else None)
     ):
         raise CannotEdit("the code around it finds the data by its place")
     start, _ = draft.extent(label.text)
     _, end = draft.extent(items[last].text.cut(len(items[last].text.text) - 1))
     if not _ONLY_DATA.fullmatch(template, start, end) or _MORE_DATA.match(template, end):
         raise CannotEdit("the table is mixed with other data")
-    if _has_distances(site.listing) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
+    if _has_distances(site) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
         draft.doubt("the code may count on where the table lies")
     need_elf(draft, ".data.rel.ro", reference)
     draft.insert_before(label, f".pushsection {SECTION}", f".balign {site.target.pointer_size}")
     draft.insert_after(items[last], ".popsection")
 
 
-def _is_never_run(before: tuple[Item, ...]) -> bool:
-    last = before[-1] if before else None
+def _is_never_run(last: Item | None) -> bool:
+    """Whether control never comes to what follows an item."""
     return last is None or (isinstance(last, Instruction) and last.mnemonic.startswith(("jmp", "ret", "ud2")))
 
 
-def _has_distances(listing: Listing) -> bool:
+@once_per_site
+def _code_sections(site: Site) -> set[Section]:
+    return {instruction.section for instruction in site.listing.instructions}
+
+
+@once_per_site
+def _switches(site: Site) -> list[re.Match[str]]:
+    return list(_SWITCH.finditer(site.statement.template.text))
+
+
+@once_per_site
+def _has_distances(site: Site) -> bool:
+    listing = site.listing
     values = (value for item in listing.items if isinstance(item, Data) for value in item.values)
     differences = (
         v for v in (*values, *listing.assignments.values()) if isinstance(v, Binary) and v.operator == "-"

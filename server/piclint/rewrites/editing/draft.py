@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, pairwise
+from itertools import pairwise
 
 from piclint.analysis.site import Site
-from piclint.model.assembly import Instruction, Item, Label
+from piclint.model.assembly import Instruction, Item
 from piclint.model.findings import Edit, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -36,6 +36,7 @@ class Draft:
         self.also_right_on: tuple[str, ...] = ()
         self.refused: dict[Reference, str] = {}
         self.repaired: list[Reference] = []
+        self.uses_parameters = False  # an operand names a macro's parameter, whose argument must stay
         self.early: list[Operand] = []
         self.additions: tuple[list[str], list[str], list[str]] = ([], [], [])
         self._statement = site.statement
@@ -76,7 +77,9 @@ class Draft:
         """`name` is a symbol that both texts hold, so that a macro's parameter can go on spelling it."""
         start, end = self.extent(old)
         self._replaced.append(range(start, end))
-        self._note(item, start, respelling.replaced(self._template, start, end, new, name))
+        self._note(
+            item, start, respelling.replaced(self._template, start, end, new, name, not self.uses_parameters)
+        )
 
     def append(self, item: Item, old: Traced, new: str) -> None:
         start, end = self.extent(old)
@@ -94,7 +97,7 @@ class Draft:
 
     def insert_after(self, item: Item, *lines: str) -> None:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))
-        self._note(item, start, respelling.inserted(self._template, end, "".join(f"; {x}" for x in lines)))
+        self._note(item, start, respelling.lines_after(self._template, end, list(lines)))
 
     def surround(self, first: list[str], last: list[str]) -> None:
         """Put lines at the very start and the very end of the template."""
@@ -125,14 +128,6 @@ class Draft:
         """For a strategy that writes the symbol's name itself, and so bypasses any macro that spells it."""
         for macro in respelling.wrappers(self._template, *self.extent(reference.text))[-1:]:
             self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
-
-    def free_label(self) -> int:
-        """A number for a label that comes between no existing one and its uses."""
-        file = self._statement.keyword.origin_at(0).span.file
-        text = file.text if self._statement.form is Form.FILE else self._template.text
-        labels = {item.name for item in self.site.listing.items if isinstance(item, Label)}
-        taken = {*re.findall(r"\b(\d+)(?:[bf]\b|:)", text), *labels}
-        return next(number for number in count(1) if str(number) not in taken)
 
     def extent(self, text: Traced) -> tuple[int, int]:
         """Where some of an item's text stands in the template."""

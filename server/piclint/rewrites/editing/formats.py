@@ -1,7 +1,6 @@
 """Whether a statement is built for ELF alone, so that `@GOT`, `@PLT` and section names break no build."""
 
 import re
-from weakref import WeakKeyDictionary
 
 from piclint.analysis.site import Site
 from piclint.model.build import Macros
@@ -9,6 +8,7 @@ from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.model.traced import Spelling
 from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import branch_at
 
 _ELF_SPELLING = re.compile(
@@ -26,18 +26,15 @@ _OTHER_SYSTEMS: tuple[Macros, ...] = (
 )
 _SYSTEM_TEST = re.compile(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__")
 
-_known: WeakKeyDictionary[Site, bool] = WeakKeyDictionary()
-
 
 def need_elf(draft: Draft, spelling: str, reference: Reference | None = None) -> None:
     """Make the fix unsafe unless the code is known to be for ELF alone."""
     site = draft.site
-    if site not in _known:
-        _known[site] = _uses_elf(site) or _is_guarded(site)
-    if not (_known[site] or (reference and _is_bare(site, reference))):
+    if not ((reference and _is_bare(site, reference)) or _uses_elf(site) or _is_guarded(site)):
         draft.doubt(f"`{spelling}` is for ELF alone, and nothing keeps this code from Windows or Darwin")
 
 
+@once_per_site
 def _uses_elf(site: Site) -> bool:
     """A spelling counts only if it is there whenever the statement is. Darwin has `@GOTPCREL` too, but
     wants an underscore before the name.
@@ -59,6 +56,7 @@ def _in_same_body(site: Site, index: int) -> bool:
     return inside is not None and inside == site.statement.punctuation[0].origin_at(0).inside
 
 
+@once_per_site
 def _is_guarded(site: Site) -> bool:
     place = site.statement.keyword.origin_at(0).outermost
     if not _SYSTEM_TEST.search(place.file.text):  # which spares reading the unit again

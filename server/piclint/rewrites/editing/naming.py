@@ -28,6 +28,7 @@ def name_for(draft: Draft, reference: Reference) -> Named:
     if origin.spelling is Spelling.STRINGIFIED:
         for parameter, value in _parameters(draft).items():
             if value == reference.text.text:
+                draft.uses_parameters = True
                 return _named_for(parameter)
     name = re.sub(r"\W", "_", variable.rpartition(":")[2])
     # A macro such as FFmpeg's MANGLE may itself pass the symbol under its own name, in another build.

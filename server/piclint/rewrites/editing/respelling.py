@@ -14,6 +14,7 @@ from piclint.rewrites.editing.source import (
     line_before,
     line_break,
     only_quotes,
+    times_quoted,
 )
 
 _SCATTERED = "macros put its text together from pieces"
@@ -28,15 +29,21 @@ class Change(NamedTuple):
     anchor: Origin
 
 
-def replaced(whole: Traced, start: int, end: int, text: str, name: str | None = None) -> Change:
-    """`name` is a symbol that the old and the new text both hold, and that a macro's parameter may spell."""
+def replaced(
+    whole: Traced, start: int, end: int, text: str, name: str | None = None, in_arguments: bool = True
+) -> Change:
+    """`name` is a symbol that the old and the new text both hold, and that a macro's parameter may spell.
+
+    Without `in_arguments`, a macro's stringified argument stays as it is, and its body is edited.
+    """
     first, last = whole.origin_at(start), whole.origin_at(end - 1)
     before = whole.origin_at(start - 1) if start else None
     after = whole.origin_at(end) if end < len(whole.text) else None
     opening, closing = _within(first, before, after), _within(last, before, after)
     span = first.span._replace(end=last.span.end)
     in_one_piece = first[1:] == last[1:] and _same_words(span.text, whole.text[start:end])
-    if in_one_piece and all(map(only_quotes, opening)) and _can_hold(first, text):
+    in_one_piece &= in_arguments or first.spelling is not Spelling.STRINGIFIED
+    if in_one_piece and all(map(only_quotes, opening)) and _can_hold(whole, first, text):
         if first.spelling is not Spelling.STRING:
             return Change(span, text, first)
         opening = closing = []
@@ -57,7 +64,7 @@ def inserted(whole: Traced, index: int, text: str) -> Change:
     if (
         previous.spelling is Spelling.STRINGIFIED
         and all(map(only_quotes, ending))
-        and _can_hold(previous, text)
+        and _can_hold(whole, previous, text)
     ):
         return Change(_at(previous.span, end=True), text, previous)
     if following is not None and following.spelling is Spelling.STRING:
@@ -75,9 +82,12 @@ def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
     file, offset, _ = origin.span
     lead = line_before(file, offset)
     if origin.spelling in (Spelling.PLAIN, Spelling.RAW_STRING):
-        separator = "; " if origin.inside and "\\" in file.line(file.position(offset)[0]) else None
-        separator = separator or ("; " if "#" in lead else line_break(file, offset) + blanked(lead))
-        return Change(_at(origin.span), "".join(line + separator for line in lines), origin)
+        if not _has_own_line(origin):
+            return Change(_at(origin.span), "".join(f"{line}; " for line in lines), origin)
+        # A label may stand at the margin, where no instruction does.
+        indent = blanked(lead) or "\t"
+        text = "".join(indent + line + line_break(file, offset) for line in lines) + blanked(lead)
+        return Change(_at(origin.span), text.removeprefix(blanked(lead)), origin)
     if origin.spelling is not Spelling.STRING:
         previous = whole.origin_at(index - 1) if index else origin
         if previous.spelling is not Spelling.STRING:
@@ -89,6 +99,16 @@ def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
         ending = line_break(file, offset, origin.inside is not None)
         separator = f'\\n\\t"{ending}{blanked(opened[1])}{opened[2]}'
     return Change(_at(origin.span), "".join(_escaped(line, origin) + separator for line in lines), origin)
+
+
+def lines_after(whole: Traced, index: int, lines: list[str]) -> Change:
+    """Further assembler statements behind the one that ends at `index`."""
+    last = whole.origin_at(index - 1)
+    separator = "; "
+    if last.spelling in (Spelling.PLAIN, Spelling.RAW_STRING) and _has_own_line(last):
+        lead = line_before(last.span.file, last.span.start)
+        separator = line_break(last.span.file, last.span.start) + (lead[: -len(lead.lstrip())] or "\t")
+    return inserted(whole, index, "".join(separator + line for line in lines))
 
 
 def lines_at_end(whole: Traced, lines: list[str]) -> Change:
@@ -194,6 +214,12 @@ def _is_whole(expansion: Expansion) -> bool:
     return definition is not None and (definition.parameters is None or expansion.use.text.endswith(")"))
 
 
+def _has_own_line(origin: Origin) -> bool:
+    """Whether a line break there would be the assembler's, and not the preprocessor's."""
+    macros = [*hosts(origin), *origin.expansions[: _is_argument(origin)]]
+    return not any(map(definition_of, macros))
+
+
 def _is_argument(origin: Origin) -> bool:
     return bool(origin.expansions) and origin.expansions[0].macro != origin.inside
 
@@ -202,11 +228,15 @@ def _same_words(source: str, text: str) -> bool:
     return source.replace("\\t", " ").split() == text.split()
 
 
-def _can_hold(origin: Origin, text: str) -> bool:
-    """A comma would end a macro's argument."""
-    if origin.spelling is Spelling.STRINGIFIED:
-        return not re.search(r'[,()"\n]', _PARENTHESISED.sub("", text))
-    return origin.spelling is not Spelling.MADE
+def _can_hold(whole: Traced, origin: Origin, text: str) -> bool:
+    """A macro's argument takes no comma, and must go nowhere but into this template."""
+    if origin.spelling is not Spelling.STRINGIFIED:
+        return origin.spelling is not Spelling.MADE
+    times = times_quoted(origin)
+    if times is None or re.search(r'[,()"\n]', _PARENTHESISED.sub("", text)):
+        return False
+    file, offset, _ = origin.span
+    return times == 1 or times <= sum(p == file.path and a <= offset < b for p, a, b in whole.sources())
 
 
 def _escaped(text: str, origin: Origin) -> str:

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 from piclint.analysis.site import Site
 from piclint.model.assembly import Item, Listing
 from piclint.model.findings import Mark
 from piclint.model.traced import Extent, Traced
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.respelling import Change
 from piclint.rewrites.editing.source import CannotEdit, hosts, mentions
 
@@ -56,13 +56,9 @@ class Sharing:
         return Counter(item.text.extent_in(self._template, 0) for item in self._listing.items)
 
 
-_known: WeakKeyDictionary[Site, Sharing] = WeakKeyDictionary()
-
-
+@once_per_site
 def sharing_in(site: Site) -> Sharing:
-    if site not in _known:
-        _known[site] = Sharing(site.statement.template, site.listing)
-    return _known[site]
+    return Sharing(site.statement.template, site.listing)
 
 
 def uses_to_account_for(

@@ -82,7 +82,8 @@ def definition_of(expansion: Expansion) -> Definition | None:
         return None
     match = _DEFINITION.match(name.file.text, name.end)
     assert match is not None  # every part of the pattern may be empty
-    return Definition(None if match[1] is None else tuple(re.findall(r"\w+", match[1])), match[2])
+    names = re.findall(r"\w+", re.sub(r"(?<![\w.])\.\.\.", "__VA_ARGS__", match[1] or ""))
+    return Definition(None if match[1] is None else tuple(names), match[2])
 
 
 def only_quotes(expansion: Expansion) -> bool:
@@ -120,6 +121,46 @@ def _split_arguments(use: Span) -> Iterator[str]:
         depth += (character == "(") - (character == ")")
         if depth == 1 and character in "(,":
             start = position + 1
+
+
+def times_quoted(origin: Origin) -> int | None:
+    """How many strings are made of a macro's argument. None if the argument is put to any other use."""
+    definitions = {expansion.macro: definition_of(expansion) for expansion in origin.expansions}
+
+    def at(code: str, offset: int, depth: int) -> int | None:
+        macro, position = _enclosing_call(code, offset)
+        definition = definitions.get(macro)
+        if definition is None or not definition.parameters or depth > len(definitions):
+            return None
+        parameter = definition.parameters[min(position, len(definition.parameters) - 1)]
+        body = _NOT_CODE.sub(lambda match: " " * len(match[0]), definition.body)
+        counts = [
+            1 if re.search(r"(?<!#)#\s*$", body[: use.start()]) else at(body, use.start(), depth + 1)
+            for use in re.finditer(rf"\b{parameter}\b", body)
+        ]
+        return None if None in counts else sum(filter(None, counts))
+
+    uses = [e.use for e in origin.expansions if e.use.file is origin.span.file]
+    around = [use for use in uses if use.start < origin.span.start < use.end]
+    if not around:
+        return None
+    use = min(around, key=lambda use: use.end - use.start)
+    return at(code_of(use.file)[use.start : use.end], origin.span.start - use.start, 0)
+
+
+def _enclosing_call(code: str, offset: int) -> tuple[str, int]:
+    """The name before the outermost parenthesis that is open at an offset, and the argument's position."""
+    calls: list[tuple[str, int]] = []
+    for mark in re.finditer(r"(\w*)\s*\(|[,)]", code[:offset]):
+        if mark[0] == ")":
+            del calls[-1:]
+        elif mark[0] != ",":
+            calls.append((mark[1], 0))
+        elif calls:
+            calls[-1] = (calls[-1][0], calls[-1][1] + 1)
+    # The statement's own parenthesis may be open too.
+    named = [call for call in calls if call[0] and call[0].strip("_") not in ("asm", "volatile", "goto")]
+    return named[0] if named else ("", 0)
 
 
 @lru_cache(maxsize=256)

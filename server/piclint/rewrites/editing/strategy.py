@@ -7,13 +7,13 @@ the user would want to know why it does not serve.
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
-from weakref import WeakKeyDictionary
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.findings import Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
 
 Rewrite: TypeAlias = Callable[[Site, Fault], Proposal | None]
@@ -32,12 +32,12 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
 
     A statement with operands gets one fix for all its faulty references, since they compete for registers.
     """
-    known: WeakKeyDictionary[Site, _Outcomes] = WeakKeyDictionary()
+    known = once_per_site(lambda site: _Outcomes())
 
     def propose(site: Site, fault: Fault) -> Proposal | None:
         if fault.reference is None:
             return None
-        outcomes = known.setdefault(site, {})
+        outcomes = known(site)
         if fault.reference not in outcomes:
             references = _companions(site, fault.reference)
             draft = Draft(site)
@@ -71,20 +71,19 @@ def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Pr
         return Proposal(name, doubts=(str(error),))
 
 
-_by_place: WeakKeyDictionary[Site, dict[Span, list[Reference]]] = WeakKeyDictionary()
-
-
 def _companions(site: Site, reference: Reference) -> list[Reference]:
     """The references to repair along with one."""
+    if not site.takes_operands:
+        return _by_spelling(site)[reference.text.origin.span]
     refused = [each for each, _ in site.verdicts]
-    if site.takes_operands:
-        if reference in refused:
-            return refused
-        return [
-            r for r in site.references if (r.symbol, r.modifier) == (reference.symbol, reference.modifier)
-        ]
-    if site not in _by_place:
-        _by_place[site] = defaultdict(list)
-        for each in site.references:
-            _by_place[site][each.text.origin.span].append(each)
-    return _by_place[site][reference.text.origin.span]
+    if reference in refused:
+        return refused
+    return [r for r in site.references if (r.symbol, r.modifier) == (reference.symbol, reference.modifier)]
+
+
+@once_per_site
+def _by_spelling(site: Site) -> dict[Span, list[Reference]]:
+    groups = defaultdict(list)
+    for reference in site.references:
+        groups[reference.text.origin.span].append(reference)
+    return groups

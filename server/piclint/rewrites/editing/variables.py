@@ -6,7 +6,7 @@ import re
 from piclint.analysis.site import Site
 from piclint.model.source import Span
 from piclint.model.symbols import Symbol
-from piclint.rewrites.editing.source import CannotEdit, code_of
+from piclint.rewrites.editing.source import CannotEdit, code_of, line_before
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 
@@ -39,6 +39,15 @@ def declared_type(site: Site, name: str) -> str:
         return ""
     file, start, _ = variable.declaration
     return re.split(r"[,;(){}]", code_of(file)[max(start - 80, 0) : start])[-1]
+
+
+def may_be_array(symbol: Symbol) -> bool:
+    """Also behind a typedef, as far as the file that declares it shows."""
+    if symbol.array or symbol.known_from is None:
+        return True
+    file, start, end = symbol.known_from
+    words = set(re.findall(r"\w+", line_before(file, start) + file.text[start:end]))
+    return not words.isdisjoint(re.findall(r"typedef\b[^;{]*?(\w+)\s*\[", code_of(file)))
 
 
 def has_compound_literals(site: Site) -> bool:

@@ -307,3 +307,8 @@ def check_plain(reference: Reference) -> None:
         raise CannotEdit("the template works with the symbol's distance from a label")
     if isinstance(memory, Memory) and memory.segment and not (kind.is_tls or reference.symbol.thread_local):
         raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
+
+
+def suits_any_width(reference: Reference) -> bool:
+    """Whether an operand can take its place with nothing in the text depending on the width of a pointer."""
+    return reference.field.use is Use.ACCESS and not (indexes_of(reference) or reads_slot(reference))

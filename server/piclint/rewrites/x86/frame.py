@@ -10,7 +10,7 @@ from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.naming import Named, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
-from piclint.rewrites.editing.variables import has_compound_literals
+from piclint.rewrites.editing.variables import has_compound_literals, may_be_array
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.got import use_scratch
 from piclint.rewrites.x86.operands import address_of, check_passable
@@ -27,7 +27,8 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
         return None
 
     def add(named: Named) -> str:
-        return draft.add_input(named.operand, "m", f"*(__typeof__({named.variable})[]){{{named.variable}}}")
+        # An array of one takes a struct as well as a number. With `*`, clang -O0 would want a register.
+        return draft.add_input(named.operand, "m", f"(__typeof__({named.variable})[1]){{{named.variable}}}")
 
     def repair(reference: Reference) -> None:
         check_passable(reference)
@@ -47,7 +48,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
     """A table of addresses, from which one register is loaded before each use."""
     if not _applies(draft, references):
         return None
-    scratch = Scratch(draft)
+    scratch, portable = Scratch(draft), list[bool]()
 
     def add(named: Named, symbol: Symbol) -> str:
         return draft.add_input(
@@ -64,10 +65,12 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
         register = scratch.at(reference)
         draft.insert_before(reference.item, f"mov %[{add(named, reference.symbol)}], {register}")
         use_scratch(draft, reference, register)
+        portable.append(register.startswith("%[") and addressing.suits_any_width(reference))
         if not reference.symbol.const:
             draft.add_clobber("memory")
 
     draft.try_each((r for r in references if r.operand is None and r.field.use is not Use.DATA), repair)
+    draft.also_right_on = ("x86-64",) * all(portable)
     check_room(draft, scratch.operands_added)
     return _finished(draft, f"Reach {names_of(draft.repaired)} through a table of addresses")
 
@@ -93,7 +96,7 @@ def _applies(draft: Draft, references: list[Reference]) -> bool:
 
 
 def _is_constant(symbol: Symbol) -> bool:
-    return symbol.const and not (symbol.array or symbol.thread_local)
+    return symbol.const and not (symbol.thread_local or may_be_array(symbol))
 
 
 def _is_copyable(draft: Draft, reference: Reference) -> bool:

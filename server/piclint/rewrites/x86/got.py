@@ -5,9 +5,10 @@ These are the spellings of ELF alone, but they need no declaration in C and no o
 
 from piclint.model.assembly import Direct, Immediate, Memory
 from piclint.model.references import Reference
-from piclint.model.symbols import Kind, Use
+from piclint.model.symbols import Binding, Kind, Use
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.formats import need_elf
+from piclint.rewrites.editing.numbering import free_label
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.x86 import addressing
@@ -35,8 +36,9 @@ def through_got(draft: Draft, references: list[Reference]) -> str | None:
     names = names_of(draft.repaired)
     if all(reference.relocation.kind.is_tls for reference in draft.repaired):
         return f"Reach {names} by initial-exec TLS"
-    if site.target.pointer_size == 8 and all(site.binds_locally(r.symbol) for r in draft.repaired):
-        return f"Take the address of {names} from %rip"
+    is_near = _is_own_label if site.target.pointer_size == 4 else lambda _, r: site.binds_locally(r.symbol)
+    if all(is_near(draft, reference) for reference in draft.repaired):
+        return f"Find {names} from the PC"
     return f"Reach {names} through the GOT"
 
 
@@ -119,22 +121,24 @@ class _I386:
         self._draft = draft
         self._scratch = scratch
         self._registers = registers_of(draft)
-        self._label = draft.free_label()
+        self._label = free_label(draft.site)
         # Symbols of this module all count from the GOT's address, so one fetch can serve the statement.
-        self._fetches_once = (
-            draft.site.takes_operands and len(references) > 1 and all(map(self._is_near, references))
-        )
+        all_near = all(self._is_near(each) and not _is_own_label(draft, each) for each in references)
+        self._fetches_once = draft.site.takes_operands and len(references) > 1 and all_near
 
     def repair(self, reference: Reference) -> None:
         draft, name = self._draft, reference.symbol.name
         _check(reference)
         if addressing.is_intel(reference):
             raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
-        if not reference.relocation.kind.is_tls:
-            need_elf(draft, "@GOT", reference)
         draft.check_spelling(reference)
         held = self._registers.got_register(reference.item)
         got = "%" + self._registers.name(held) if isinstance(held, str) else None
+        if got is None and _is_own_label(draft, reference):
+            self._from_pc(reference)
+            return
+        if not reference.relocation.kind.is_tls:
+            need_elf(draft, "@GOT", reference)
         if held == "rbx" and isinstance(reference.field.argument, Direct) and reference.modifier is None:
             draft.append(reference.item, addressing.argument_of(reference), "@PLT")
         elif self._is_near(reference):
@@ -142,11 +146,23 @@ class _I386:
         elif reference.relocation.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
             addressing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
         elif isinstance(reference.field.argument, Direct) and not reference.addend:
-            slot = f"{name}@GOT({got or self._fetched(reference)})"
-            addressing.use_address(draft, reference, slot, name)
+            addressing.use_address(draft, reference, f"{name}@GOT({got or self._fetched(reference)})", name)
         else:
             register = self._scratch.at(reference) if got else self._fetched(reference)
             draft.insert_before(reference.item, f"{self._load(reference)}({got or register}), {register}")
+            use_scratch(draft, reference, register)
+
+    def _from_pc(self, reference: Reference) -> None:
+        """A label needs no GOT, so this is right in every object format."""
+        draft, distance = self._draft, f"-{self._label}b"
+        register = self._scratch.at(reference)
+        self._insert_fetch(reference, self._fetch_pc(register))
+        if self._is_near(reference):
+            addressing.rebase(draft, reference, Base(register, modifier=distance))
+        else:
+            draft.insert_before(
+                reference.item, f"leal {reference.symbol.name}{distance}({register}), {register}"
+            )
             use_scratch(draft, reference, register)
 
     def _is_near(self, reference: Reference) -> bool:
@@ -165,21 +181,33 @@ class _I386:
     def _fetched(self, reference: Reference) -> str:
         """A register that has the GOT's address by the time of the reference."""
         draft, first = self._draft, self._draft.site.listing.items[0]
-        if self._fetches_once and not first.section.writable and first.section == reference.item.section:
+        if (
+            self._fetches_once
+            and first.section == reference.item.section
+            and first.modes == reference.item.modes
+        ):
             register = self._scratch.reserved(reference)
             if not draft.repaired:
-                draft.surround(self._fetch(register, keep_flags=False), [])
+                draft.surround(self._fetch_got(register, keep_flags=False), [])
             return register
         register = self._scratch.at(reference)
-        moved = self._registers.stack_offset(reference.item)
-        if moved is not None and moved > 0 and not draft.site.takes_operands:
-            draft.doubt("fetching the GOT's address writes below the stack pointer, which has been raised")
-        draft.insert_before(
-            reference.item, *self._fetch(register, self._registers.flags_live(reference.item))
-        )
+        self._insert_fetch(reference, self._fetch_got(register, self._registers.flags_live(reference.item)))
         return register
 
-    def _fetch(self, register: str, keep_flags: bool) -> list[str]:
+    def _insert_fetch(self, reference: Reference, lines: list[str]) -> None:
+        if (self._registers.stack_offset(reference.item) or 0) > 0:
+            self._draft.doubt("fetching the PC writes below the stack pointer, which has been raised")
+        self._draft.insert_before(reference.item, *lines)
+
+    def _fetch_pc(self, register: str) -> list[str]:
+        return [f"call {self._label}f", f"{self._label}: popl {register}"]
+
+    def _fetch_got(self, register: str, keep_flags: bool) -> list[str]:
         distance = f"_GLOBAL_OFFSET_TABLE_+(.-{self._label}b)"
         add = f"leal {distance}({register})" if keep_flags else f"addl ${distance}"
-        return [f"call {self._label}f", f"{self._label}: popl {register}", f"{add}, {register}"]
+        return [*self._fetch_pc(register), f"{add}, {register}"]
+
+
+def _is_own_label(draft: Draft, reference: Reference) -> bool:
+    is_defined = draft.site.listing.label(reference.symbol.name, reference.item) is not None
+    return is_defined and reference.modifier is None and reference.symbol.binding is Binding.LOCAL

@@ -149,9 +149,7 @@ class _Passing:
         """Whether nothing in the new text depends on the width of a pointer."""
         if reference.field.use is Use.CALL:
             return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
-        return reference.field.use is Use.ACCESS and not (
-            addressing.indexes_of(reference) or addressing.reads_slot(reference)
-        )
+        return addressing.suits_any_width(reference)
 
 
 def address_of(symbol: Symbol, variable: str) -> str:

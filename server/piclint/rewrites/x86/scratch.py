@@ -1,10 +1,16 @@
 """Finds a register for inserted code to work in. Nothing is ever pushed to make one."""
 
-from piclint.analysis.registers import Registers
-from piclint.model.assembly import Direct, Instruction, Name, Register
+from itertools import pairwise, takewhile
+
+from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
+from piclint.analysis.registers.operands import Cell
+from piclint.analysis.registers.steps import Step
+from piclint.analysis.site import Site
+from piclint.model.assembly import Data, Label, Name, Register, expression_of, leaves
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.variables import has_compound_literals
 from piclint.rewrites.x86 import addressing
@@ -18,7 +24,7 @@ class Scratch:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._registers = registers_of(draft)
-        self._mentioned = {cell for step in self._registers.flow.steps for cell in step.reads | step.writes}
+        self._mentioned = _mentioned(draft.site)
 
     @property
     def operands_added(self) -> int:
@@ -57,37 +63,67 @@ class Scratch:
     def _free(self, reference: Reference) -> str:
         registers = self._registers
         free = registers.free_before(reference.item)
-        if reference.field.use is Use.CALL:  # it may take arguments in registers
-            free = [family for family in free if family not in registers.written_before(reference.item)] or (
-                [family for family in free if registers.word == 8]
-            )
+        convention = CONVENTIONS[registers.word]
+        if not free and _is_all_known(
+            self._draft.site
+        ):  # wherever control goes, nothing has a value there for it
+            free = sorted(convention.scratch - convention.arguments - self._mentioned)
+        if reference.field.use is Use.CALL:  # it may take further arguments in registers
+            free = [family for family in free if family not in self._prepared_for(reference)]
         ranked = sorted(
             free, key=lambda f: (f in self._mentioned, _PREFERRED.index(f) if f in _PREFERRED else 99)
         )
         if not ranked:
             raise CannotEdit("no register is known to be free there")
-        if reference.field.use is not Use.CALL and self._has_own_convention(registers, ranked[0]):
+        if reference.field.use is not Use.CALL and _has_own_convention(self._draft.site):
             self._draft.doubt(f"its callers may count on `{registers.name(ranked[0])}` being kept")
         return ranked[0]
 
-    def _has_own_convention(self, registers: Registers, family: str) -> bool:
-        """Code that saves what any function may destroy, or that calls its own routines, follows none."""
-        listing, scratch = self._draft.site.listing, CONVENTIONS[registers.word].scratch
-        for item, step in zip(listing.items, registers.flow.steps, strict=True):
-            if step.stem in ("pusha", "pushad", "iret", "iretq") or (
-                step.stem == "pop"
-                and step.writes & scratch
-                and not _follows_call(listing.items, listing.positions[item])
-            ):
-                return True
-            if step.stem == "call" and family in self._mentioned and isinstance(item, Instruction):
-                match item.arguments:
-                    case (Direct(Name(name)),) if not name[0].isdigit() and listing.label(name, item):
-                        return True
-        return False
+    def _prepared_for(self, reference: Reference) -> set[Cell]:
+        """What is written between a call and the one before."""
+        position = self._draft.site.listing.positions[reference.item]
+        earlier = map(self._registers.flow.steps.__getitem__, reversed(range(position)))
+        run = takewhile(lambda step: step.stem not in ("call", "ret"), earlier)
+        return {cell for step in run for cell in step.writes}
 
 
-def _follows_call(items: tuple[object, ...], position: int) -> bool:
-    """`call 1f; 1: pop` only fetches the PC."""
-    before = items[max(position - 2, 0)]
-    return isinstance(before, Instruction) and before.mnemonic.startswith("call")
+def _steps(site: Site) -> list[Step]:
+    return site.registers.flow.steps if site.registers else []
+
+
+@once_per_site
+def _mentioned(site: Site) -> frozenset[Cell]:
+    return frozenset().union(*(step.reads | step.writes for step in set(_steps(site))))
+
+
+@once_per_site
+def _is_all_known(site: Site) -> bool:
+    """Whether `_mentioned` is complete. Data that follows a label is taken for a table, and not for code."""
+    items, is_table = site.listing.items, False
+    for item, step in zip(items, _steps(site), strict=True):
+        is_table = isinstance(item, Label) or (is_table and isinstance(item, Data))
+        if step.opaque and not is_table and item.section.name.startswith(".text"):
+            return False
+    return True
+
+
+@once_per_site
+def _has_own_convention(site: Site) -> bool:
+    """Code that restores what any function may destroy, or that calls routines of its own, follows none."""
+    scratch = CONVENTIONS[site.target.pointer_size].scratch
+    steps = [step for step in _steps(site) if step.stem]
+    restores = (step for before, step in pairwise(steps) if step.stem == "pop" and before.stem != PUSH_PC)
+    if any(step.writes & scratch for step in restores) or any(
+        step.stem.startswith(("popa", "iret")) for step in steps
+    ):
+        return True
+    listing = site.listing
+    calls = {item for item, step in zip(listing.items, _steps(site), strict=True) if step.stem == LOCAL_CALL}
+    callees = (
+        leaf.text
+        for call in listing.instructions
+        if call in calls
+        for leaf in leaves(expression_of(call.arguments[0]))
+        if isinstance(leaf, Name)
+    )
+    return any("global" not in listing.attributes.get(name, ()) for name in callees)

@@ -1,6 +1,7 @@
 """x86-64: a GOT slot holds 64 bits, whatever the size of its variable."""
 
 from piclint.analysis.site import Fault
+from piclint.model.assembly import Instruction
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.strategy import rewrite
 from piclint.rewrites.x86.addressing import set_mnemonic
@@ -10,8 +11,12 @@ from piclint.targets.x86.widths import register_size
 @rewrite
 def widen_slot_load(draft: Draft, fault: Fault) -> str | None:
     for reference in draft.site.references:
-        instruction = next((i for i in draft.site.listing.instructions if i is reference.item), None)
-        if instruction is None or instruction.text is not fault.text or reference.modifier != "gotpcrel":
+        instruction = reference.item
+        if (
+            not isinstance(instruction, Instruction)
+            or instruction.text is not fault.text
+            or reference.modifier != "gotpcrel"
+        ):
             continue
         if instruction.mnemonic == "movl" and register_size(instruction.arguments[-1]) == 8:
             set_mnemonic(draft, instruction, "movq")
