@@ -1,0 +1,1 @@
+"""Rewrites for AArch64, ARM and RISC-V."""
