@@ -2,12 +2,17 @@
 
 import argparse
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from piclint.cli.options import add_link_options
 from piclint.model.build import Macros
 from piclint.project.flags import macro_flag
-from piclint.project.settings import Settings
-from piclint.targets import TARGETS, find_target
+from piclint.project.settings import Settings, major_version, rule_names, target_name
+from piclint.reports.wording import printable
+from piclint.targets import TARGETS
+
+T = TypeVar("T")
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
@@ -15,12 +20,16 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         "--target",
         action="append",
         default=[],
-        type=_target,
+        type=_argument(target_name),
         help=f"{', '.join(TARGETS)}; may be repeated (default: each that the code could be built for)",
     )
     add_link_options(parser)
+    parser.set_defaults(symbolic=None)  # piclint.toml may say
     parser.add_argument(
-        "--oldest-gcc", type=_major_version, metavar="VERSION", help="the oldest GCC that must build the code"
+        "--oldest-gcc",
+        type=_argument(major_version),
+        metavar="VERSION",
+        help="the oldest GCC that must build the code",
     )
     parser.add_argument(
         "-p", dest="database", metavar="BUILD_DIR", help="the folder of compile_commands.json"
@@ -41,6 +50,16 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="leave out paths, written as in .gitignore",
     )
+    parser.add_argument(
+        "--force-exclude", action="store_true", help="leave out excluded files even when they are named"
+    )
+    parser.add_argument("--isolated", action="store_true", help="read no piclint.toml")
+    for flag, effect in (
+        ("--select", "run only these rules, given with commas between, or `all`"),
+        ("--extend-select", "run these rules too"),
+        ("--ignore", "do not run these rules"),
+    ):
+        parser.add_argument(flag, type=_argument(_rules), action="extend", metavar="RULES", help=effect)
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
@@ -54,21 +73,28 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         include_folders=tuple(map(os.path.realpath, arguments.include)),
         database=arguments.database,
         excludes=tuple(pattern.removeprefix(os.getcwd()).removeprefix("./") for pattern in arguments.exclude),
+        rules=arguments.select and tuple(arguments.select),
+        more_rules=tuple(arguments.extend_select or ()),
+        ignored_rules=tuple(arguments.ignore or ()),
+        force_exclude=arguments.force_exclude,
+        isolated=arguments.isolated,
     )
 
 
-def _target(alias: str) -> str:
-    target = find_target(alias)
-    if target is None:
-        raise argparse.ArgumentTypeError(f"unknown target {alias!r}; choose from {', '.join(TARGETS)}")
-    return target.name
+def _argument(read: Callable[[str], T]) -> Callable[[str], T]:
+    """argparse shows only its own kind of error to the user."""
+
+    def checked(text: str) -> T:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(printable(str(error))) from error
+
+    return checked
 
 
-def _major_version(text: str) -> int:
-    major = text.partition(".")[0]
-    if not major.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a version, such as 5 or 4.8")
-    return int(major)
+def _rules(text: str) -> tuple[str, ...]:
+    return rule_names(text.replace(",", " ").split() or [text])
 
 
 def _defined(text: str) -> Macros:

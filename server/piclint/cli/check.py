@@ -6,27 +6,43 @@ import os
 import shlex
 import sys
 from contextlib import closing
+from dataclasses import replace
 
+from piclint.cli.baseline import add_baseline_options, save_baseline
 from piclint.cli.build_options import add_build_options, settings_from
-from piclint.cli.options import add_output_options
-from piclint.cli.outcome import conclude
+from piclint.cli.fix_options import add_fix_options
+from piclint.cli.options import add_output_options, add_statistics_option, check_statistics_option
+from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
 from piclint.cli.progress import progress_bar
 from piclint.engine.checker import Checker
 from piclint.engine.sources import SourceCheck
 from piclint.engine.workers import Workers
-from piclint.project.files import DiskFiles
-from piclint.reports import FORMATS, write_report
+from piclint.model.source import Files, InputError, decode
+from piclint.preprocessor.includes import canonical
+from piclint.project.files import MAX_FILE_BYTES, DiskFiles
+from piclint.project.settings import Settings
+from piclint.reports import FORMATS, write_report, write_statistics
 
 # Tokens are made by the million and hold few cycles, so Python's default wastes a third of a run.
 COLLECT_AFTER_OBJECTS = 200_000
+STANDARD_INPUT = "-"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="*", default=["."], metavar="PATH", help="files and folders (default: .)"
+        "paths", nargs="*", metavar="PATH", help="files and folders (default: .), or - for standard input"
+    )
+    parser.add_argument("--stdin-filename", metavar="FILE", help="check standard input as if it were FILE")
+    parser.add_argument(
+        "--show-settings",
+        metavar="FILE",
+        help="print the build assumed for FILE, and where each part came from",
     )
     add_build_options(parser)
     add_output_options(parser, FORMATS)
+    add_statistics_option(parser)
+    add_baseline_options(parser)
+    add_fix_options(parser)
     parser.add_argument(
         "--confirm", action="store_true", help="compile each affected unit, and compare its object"
     )
@@ -45,16 +61,64 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
-    files = DiskFiles()
-    with (
-        progress_bar("file") as progress,
-        closing(Workers(Checker(files), arguments.jobs, progress)) as workers,
-    ):
-        check = SourceCheck(arguments.paths, settings_from(arguments), files, workers)
-        report = check.run()
-        if arguments.confirm:
+    check_statistics_option(arguments)
+    settings = replace(
+        settings_from(arguments), baseline="" if arguments.write_baseline else arguments.baseline
+    )
+    if arguments.show_settings:
+        return _show_settings(arguments, settings)
+    files = DiskFiles(_take_standard_input(arguments))
+    with progress_bar("file") as progress:
+        if arguments.fix or arguments.diff:
+            from piclint.cli import fix  # slow to import
+
+            if arguments.diff:
+                return fix.diff(arguments, settings, progress)
+            check = fix.fix(arguments, settings, progress)
+        else:
+            with closing(Workers(Checker(files), arguments.jobs, progress)) as workers:
+                check = SourceCheck(arguments.paths, settings, files, workers)
+                check.run()
+        if arguments.confirm and not arguments.fix:  # --fix --confirm compiles by itself
             from piclint.engine.confirm import confirm_report  # slow to import
 
             confirm_report(check, Checker(files), arguments.cc, arguments.jobs, progress)
-    write_report(arguments.format, report, files, sys.stdout)
-    return conclude(report, arguments.fail_on)
+    return _report(arguments, check, files)
+
+
+def _report(arguments: argparse.Namespace, check: SourceCheck, files: Files) -> int:
+    if arguments.write_baseline:
+        return save_baseline(arguments, check.report, files)
+    if arguments.statistics:
+        write_statistics(arguments.format, check.report, sys.stdout)
+    else:
+        write_report(arguments.format, check.report, files, sys.stdout)
+    return conclude(check.report, arguments.fail_on)
+
+
+def _take_standard_input(arguments: argparse.Namespace) -> dict[str, str]:
+    """Settles `arguments.paths`, and returns standard input's text by its name if that is to be checked."""
+    if arguments.stdin_filename is None and STANDARD_INPUT not in arguments.paths:
+        arguments.paths = arguments.paths or ["."]
+        return {}
+    if set(arguments.paths) - {STANDARD_INPUT}:
+        raise UsageError("standard input cannot be checked together with other paths")
+    if arguments.fix or arguments.diff or arguments.confirm:
+        raise UsageError("--fix, --diff and --confirm work on saved files, not on standard input")
+    path = canonical(os.path.abspath(arguments.stdin_filename or "stdin.c"))
+    data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES or b"\0" in data[:1024]:
+        raise InputError(path, f"standard input is binary, UTF-16, or over {MAX_FILE_BYTES >> 20} MiB")
+    if os.path.isdir(path):
+        raise InputError(path, "--stdin-filename must name a file")
+    arguments.paths = [path]
+    return {path: decode(data)}
+
+
+def _show_settings(arguments: argparse.Namespace, settings: Settings) -> int:
+    from piclint.engine.assumed import assumed_builds  # seldom needed
+    from piclint.reports.settings import write, write_json
+
+    builds = assumed_builds(arguments.show_settings, settings, DiskFiles())
+    (write_json if arguments.format == "json" else write)(builds, sys.stdout)
+    return EXIT_CLEAN

@@ -1,14 +1,12 @@
 """`piclint explain`."""
 
 import argparse
-import sys
-from difflib import get_close_matches
 from inspect import cleandoc
 from textwrap import indent
 
-from piclint.cli.outcome import EXIT_BAD_INPUT, EXIT_CLEAN
+from piclint.cli.outcome import EXIT_CLEAN, UsageError
+from piclint.project.settings import rule_name
 from piclint.reports.text import bold
-from piclint.reports.wording import printable
 from piclint.rules import RULES
 
 
@@ -23,12 +21,10 @@ def run(arguments: argparse.Namespace) -> int:
             remark = "" if listed.default else " (off by default)"
             print(f"{bold(listed.name.ljust(width))}  {listed.summary}{remark}")
         return EXIT_CLEAN
-    rule = RULES.get(arguments.rule)
-    if rule is None:
-        close = get_close_matches(arguments.rule, RULES, n=1)
-        hint = f"did you mean `{close[0]}`?" if close else "`piclint explain` lists them"
-        print(printable(f"piclint: there is no rule `{arguments.rule}`; {hint}"), file=sys.stderr)
-        return EXIT_BAD_INPUT
+    try:
+        rule = RULES[rule_name(arguments.rule)]
+    except ValueError as error:
+        raise UsageError(str(error)) from error
     example = rule.example
     print(f"{bold(rule.name)}: {rule.summary}\n\n{cleandoc(rule.explanation)}\n")
     print(bold(f"Faulty, in {example.link.product} on {example.target}:"), end="\n\n")

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from piclint import __version__
-from piclint.cli.outcome import EXIT_BAD_INPUT, complain
+from piclint.cli.outcome import EXIT_BAD_INPUT, UsageError, complain
 from piclint.model.source import InputError
+from piclint.reports.wording import printable
 
 # Each is a module of this package, with `add_arguments(parser)` and `run(arguments) -> int`.
 COMMANDS = {
@@ -17,6 +18,7 @@ COMMANDS = {
     "elf": "check objects, archives, libraries, programs and packages",
     "reach": "measure the room left before relocations overflow",
     "explain": "print a rule's explanation, or list the rules",
+    "server": "run the language server on standard input and output",
 }
 # What a shell reports for a process ended by SIGINT and SIGPIPE.
 EXIT_INTERRUPTED = 130
@@ -51,6 +53,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except InputError as error:
         complain(error)
+        return EXIT_BAD_INPUT
+    except UsageError as error:
+        print(printable(f"piclint: {error}"), file=sys.stderr)
         return EXIT_BAD_INPUT
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED

@@ -2,13 +2,17 @@
 
 import sys
 
-from piclint.model.findings import Report, Severity
+from piclint.model.findings import Confirmation, Report, Severity
 from piclint.model.source import InputError
 from piclint.reports.wording import printable, shown_path
 
 EXIT_CLEAN = 0
 EXIT_FAULTS = 1
 EXIT_BAD_INPUT = 2
+
+
+class UsageError(Exception):
+    """A bad call that argparse cannot see, such as options that do not go together."""
 
 
 def complain(error: InputError) -> None:
@@ -23,6 +27,6 @@ def conclude(report: Report, fail_on: list[str]) -> int:
     if report.errors:
         return EXIT_BAD_INPUT
     failing = {Severity.ERROR, *fail_on}
-    if any(finding.severity in failing for finding in report.findings):
+    if any(f.severity in failing and f.confirmation is not Confirmation.REFUTED for f in report.findings):
         return EXIT_FAULTS
     return EXIT_FAULTS if report.unchecked and "unchecked" in fail_on else EXIT_CLEAN

@@ -10,6 +10,7 @@ from piclint.model.findings import Report, Unchecked
 from piclint.model.source import Files, InputError
 from piclint.preprocessor.includes import canonical
 from piclint.project.builds import Project
+from piclint.project.configuration import Configuration
 from piclint.project.database import Command, Database
 from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
 from piclint.project.flags import UnsupportedBuildError
@@ -26,15 +27,16 @@ class Source:
 
 class Plan:
     def __init__(self, paths: Sequence[str], settings: Settings, files: Files, report: Report) -> None:
-        """Raises `InputError` for a broken database. Other problems go into the report."""
+        """Raises `InputError` for broken settings or a broken database. Other problems go into the report."""
         self.sources: dict[str, Source] = {}
         self.commands: dict[Job, Command] = {}
         self.elsewhere: set[str] = set()  # files in another machine's folder
-        self._settings = settings
+        self.configuration = Configuration(settings, files)
+        self._flags = settings
         self._files = files
         self._report = report
         self._databases: dict[str, Database] = {}
-        self._projects: dict[str, Project] = {}
+        self._projects: dict[tuple[str, str | None], Project] = {}
         self._excludes: list[Patterns] = patterns(os.getcwd(), settings.excludes)
         for path in paths:
             self._add(os.path.join(os.getcwd(), path))
@@ -45,18 +47,20 @@ class Plan:
 
     def is_excluded(self, path: str) -> bool:
         source = self.sources.get(path)
-        return not (source and source.named) and is_left_out(path, self._excludes)
+        return not (source and source.named) and self._matches_exclude(path)
+
+    def _matches_exclude(self, path: str) -> bool:
+        return is_left_out(path, self.configuration.excludes(os.path.dirname(path)) + self._excludes)
 
     def jobs(self, path: str, source: Source, only: frozenset[str] | None = None) -> list[Job]:
         """One for each distinct way in which the file is compiled."""
-        rules = self._settings.rules
-        if rules is None:
-            rules = tuple(name for name, rule in RULES.items() if rule.default)
+        settings, wanted = self.configuration.settings(path), self.configuration.rules_to_run(path)
+        rules = tuple(name for name in RULES if name in wanted)
         jobs: dict[Job, None] = {}
         commands: Sequence[Command | None] = source.project.commands(path)
         for command in commands or [None]:
             try:
-                builds = source.project.builds(path, self._settings, command, source.named)
+                builds = source.project.builds(path, settings, command, source.named)
             except UnsupportedBuildError as error:
                 self._report.unchecked.append(Unchecked(path, None, str(error)))
                 continue
@@ -71,23 +75,34 @@ class Plan:
 
     def _add(self, path: str) -> None:
         if os.path.isdir(path):
-            folder = os.path.realpath(path)
-            project = self._project(folder)
-            source = Source(project, named=False, whole_tree=folder == project.tree.top)
-            self._excludes += patterns(folder, self._settings.excludes) if folder != os.getcwd() else []
-            for found in source_files(folder, self._excludes, self._report.errors):
-                self.sources.setdefault(found, source)
+            self._add_folder(os.path.realpath(path))
         elif not self._files.is_file(path := canonical(path)):
             message = "not a regular file" if os.path.exists(path) else "No such file or directory"
             self._report.errors.append(InputError(path, message))
+        elif self._flags.force_exclude and self._matches_exclude(path):
+            return
         elif language_of(path) is None:
             self._report.unchecked.append(
                 Unchecked(path, None, "its suffix is not that of a language piclint reads")
             )
         else:
-            self.sources[path] = Source(self._project(os.path.dirname(path)), named=True)
+            self.sources[path] = Source(self._project(os.path.dirname(path), path), named=True)
 
-    def _project(self, folder: str) -> Project:
-        if folder not in self._projects:
-            self._projects[folder] = Project(folder, self._settings, self._databases)
-        return self._projects[folder]
+    def _add_folder(self, folder: str) -> None:
+        self._excludes += patterns(folder, self._flags.excludes) if folder != os.getcwd() else []
+        outer = self.configuration.nearest(folder)
+        for path in source_files(
+            folder, self.configuration.excludes(folder) + self._excludes, self._report.errors
+        ):
+            # A folder further down may have settings of its own.
+            if self.configuration.nearest(os.path.dirname(path)) is outer or not self._matches_exclude(path):
+                project = self._project(folder, path)
+                source = Source(project, named=False, whole_tree=folder == project.tree.top)
+                self.sources.setdefault(path, source)
+
+    def _project(self, folder: str, path: str) -> Project:
+        """The surroundings of a file, which was reached through `folder`."""
+        key = folder, self.configuration.settings(path).database
+        if key not in self._projects:
+            self._projects[key] = Project(*key, self._databases)
+        return self._projects[key]

@@ -15,10 +15,10 @@ from piclint.targets import TARGETS
 class Project:
     """The surroundings of one path that the user named."""
 
-    def __init__(self, folder: str, settings: Settings, databases: dict[str, Database]) -> None:
-        """`databases` holds those read already. Raises `InputError` for a broken one."""
+    def __init__(self, folder: str, database: str | None, databases: dict[str, Database]) -> None:
+        """`database` is the stated one, and `databases` those read already. Raises `InputError`."""
         self.tree = Tree(folder)
-        path = database_at(settings.database) if settings.database else find_database(folder)
+        path = database_at(database) if database else find_database(folder)
         if path is not None and path not in databases:
             databases[path] = Database(path)
         self.database = databases[path] if path else None
@@ -63,7 +63,7 @@ def _settled(build: Build, target: str, settings: Settings) -> Build:
         target=target,
         link=link or build.link,
         assumed=build.assumed - {"link", "pic"} if link else build.assumed,
-        symbolic=settings.symbolic,
+        symbolic=bool(settings.symbolic),
         local_symbols=settings.local_symbols,
         code_model=code_model,
         oldest_gcc=settings.oldest_gcc or build.oldest_gcc,

@@ -1,0 +1,72 @@
+"""Where a unit's statements and findings stand, for the comments and overrides that may speak of them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TypeAlias
+
+from piclint.engine.readings import Outcome, Reading
+from piclint.model.assembly_file import AssemblyFile
+from piclint.model.findings import Finding
+from piclint.model.source import SourceFile, Span
+from piclint.model.statement import Statement
+from piclint.model.traced import Origin
+from piclint.project.suppressions import MARK, Lines
+
+# The lines of one occurrence of a finding: its own, its statement's, and the macro uses that led to them.
+Occurrence: TypeAlias = frozenset[Lines]
+
+_MACRO_USE = "through the macro"
+
+
+def identity(finding: Finding) -> object:
+    """The same for all the findings that are merged into one."""
+    return finding.rule, finding.place, finding.symbol, finding.register
+
+
+@dataclass
+class Sightings:
+    occurrences: dict[object, dict[Occurrence, Finding]] = field(default_factory=dict)  # by identity
+    # Only in files that may hold suppressions: the code that the rules saw in full, and the rest.
+    judged: set[Lines] = field(default_factory=set)
+    passed_over: set[Lines] = field(default_factory=set)
+
+    def add(self, statement: Statement, reading: Reading, outcomes: Iterable[Outcome]) -> None:
+        """One statement, with what each target made of it."""
+        outcomes = list(outcomes)
+        around = [] if isinstance(statement, AssemblyFile) else list(_statement_spans(statement))
+        for finding in (finding for findings, _ in outcomes for finding in findings):
+            uses = [related.place for related in finding.related if related.message.startswith(_MACRO_USE)]
+            places = filter(None, [finding.place, *uses, *(span.place for span in around)])
+            seen = self.occurrences.setdefault(identity(finding), {})
+            seen.setdefault(frozenset(map(Lines.of, places)), finding)
+        spans = around
+        if not statement.punctuation and _is_marked(statement.keyword.origin.span.file):
+            spans = around + [span for item in reading.listing.items for span in _spans(item.text.origin)]
+        lines = {Lines.of(span.place) for span in spans if _is_marked(span.file)}
+        is_whole = outcomes and not statement.unused and not (around and any(gaps for _, gaps in outcomes))
+        (self.judged if is_whole else self.passed_over).update(lines)
+
+
+def _statement_spans(statement: Statement) -> Iterator[Span]:
+    origin = statement.keyword.origin
+    yield from _spans(origin)
+    if statement.punctuation:
+        end = statement.punctuation[-1].origin
+        # Macros may open and close a statement from definitions that lie far apart.
+        pairs = [
+            (origin.outermost, end.outermost),
+            *[(origin.span, end.span)] * (origin.inside == end.inside),
+        ]
+        for first, last in pairs:
+            if first.file is last.file and first.start < last.end:
+                yield first._replace(end=last.end)
+
+
+def _spans(origin: Origin) -> list[Span]:
+    return [origin.span, *(expansion.use for expansion in origin.expansions)]
+
+
+@lru_cache(maxsize=16)
+def _is_marked(file: SourceFile) -> bool:
+    return MARK in file.text

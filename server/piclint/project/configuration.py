@@ -1,0 +1,83 @@
+"""The settings for each file: its nearest piclint.toml, then the overrides that match, then the flags."""
+
+import os
+from typing import NamedTuple
+
+from piclint.model.source import Files
+from piclint.project.discovery import Patterns, is_left_out
+from piclint.project.settings import Settings
+from piclint.project.settings_file import FILE_NAME, SettingsFile
+
+
+class Layer(NamedTuple):
+    settings: Settings
+    path: str | None = None  # of the settings file; None for the flags
+    override: int | None = None  # counted from 1
+
+
+class Configuration:
+    """Lives for one run, so it never goes stale. Its methods raise `InputError` for a broken file."""
+
+    def __init__(self, flags: Settings, files: Files) -> None:
+        self.flags = flags
+        self._files = files
+        self._nearest: dict[str, SettingsFile | None] = {}
+        self._by_path: dict[str, Settings] = {}
+        self._merged: dict[tuple[Layer, ...], Settings] = {}
+
+    @property
+    def used(self) -> list[SettingsFile]:
+        """The settings files that were read so far."""
+        return list(dict.fromkeys(filter(None, self._nearest.values())))
+
+    def nearest(self, folder: str) -> SettingsFile | None:
+        if self.flags.isolated:
+            return None
+        if folder not in self._nearest:
+            path, parent = os.path.join(folder, FILE_NAME), os.path.dirname(folder)
+            if self._files.is_file(path):
+                self._nearest[folder] = SettingsFile(path, self._files)
+            else:
+                self._nearest[folder] = self.nearest(parent) if parent != folder else None
+        return self._nearest[folder]
+
+    def excludes(self, folder: str) -> list[Patterns]:
+        file = self.nearest(folder)
+        return file.excludes if file else []
+
+    def layers(self, path: str) -> tuple[Layer, ...]:
+        """The lowest first."""
+        file = self.nearest(os.path.dirname(path))
+        if file is None:
+            return (Layer(self.flags),)
+        matching = (
+            Layer(override.settings, file.path, number)
+            for number, override in enumerate(file.overrides, 1)
+            if is_left_out(path, override.paths)
+        )
+        return Layer(file.settings, file.path), *matching, Layer(self.flags)
+
+    def settings(self, path: str) -> Settings:
+        if path not in self._by_path:
+            self._by_path[path] = self._merge(self.layers(path))
+        return self._by_path[path]
+
+    def general_rules(self, path: str) -> tuple[str, ...]:
+        """The rules that would be on for a file if no override matched it."""
+        return self._merge(tuple(layer for layer in self.layers(path) if layer.override is None)).enabled
+
+    def rules_to_run(self, unit: str) -> set[str]:
+        """Those of the unit, and any that an override may turn on for a file that it includes."""
+        file = self.nearest(os.path.dirname(unit))
+        rules = {*self.settings(unit).enabled, *self.general_rules(unit)}
+        for override in file.overrides if file else ():
+            if override.settings.rules or override.settings.more_rules:
+                chosen = self._merge((Layer(Settings(rules=())), Layer(override.settings), Layer(self.flags)))
+                rules.update(chosen.enabled)
+        return rules
+
+    def _merge(self, layers: tuple[Layer, ...]) -> Settings:
+        if layers not in self._merged:
+            lower = self._merge(layers[:-1]) if layers[1:] else Settings()
+            self._merged[layers] = layers[-1].settings.over(lower)
+        return self._merged[layers]

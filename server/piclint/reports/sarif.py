@@ -1,0 +1,141 @@
+"""`--format sarif`: SARIF 2.1.0, for code scanning."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from inspect import cleandoc
+from typing import Any, TextIO
+from urllib.parse import quote
+
+from piclint import __version__
+from piclint.model.findings import Edit, Finding, Fix, Report
+from piclint.model.source import Files, Place, SourceFile, Span, decode, encode
+from piclint.reports.reference import rule_markdown
+from piclint.reports.wording import printable, shown_path
+from piclint.rules import RULES
+from piclint.rules.base import Rule
+
+SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
+ROOT = "%SRCROOT%"
+# In a message, `[text](1)` is a link. Braces are placeholders only where it has arguments, and none does.
+_LITERAL = str.maketrans({"[": "\\[", "]": "\\]"})
+_RULE_INDEX = {name: index for index, name in enumerate(RULES)}
+
+Json = dict[str, Any]
+Read = Callable[[str], SourceFile]
+
+
+def write(report: Report, files: Files, out: TextIO) -> None:
+    read = cache(files.read)
+    results = [_result(finding, read) for finding in report.findings]
+    for entry in report.suppressed:
+        kind = "inSource" if entry.by == "comment" else "external"
+        results.append(
+            _result(entry.finding, read) | {"suppressions": [{"kind": kind, "justification": entry.by}]}
+        )
+    notifications = [
+        *(_notification("error", error.message, Place(error.path)) for error in report.errors),
+        *(
+            _notification("warning", f"unchecked: {u.reason}", Place(u.path, u.line))
+            for u in report.unchecked
+        ),
+        *({"level": "note", "message": _message(note)} for note in report.notes),
+    ]
+    run = {
+        "tool": {
+            "driver": {"name": "piclint", "version": __version__, "rules": list(map(_rule, RULES.values()))}
+        },
+        "invocations": [
+            {"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}
+        ],
+        "originalUriBaseIds": {ROOT: {"uri": "file://" + _quoted(os.path.join(os.getcwd(), ""))}},
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    }
+    json.dump({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, out, indent=2)
+    out.write("\n")
+
+
+def _rule(rule: Rule) -> Json:
+    explanation = cleandoc(rule.explanation)
+    return {
+        "id": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": " ".join(explanation.partition("\n\n")[0].split())},
+        "help": {"text": explanation, "markdown": rule_markdown(rule)},
+        "defaultConfiguration": {"enabled": rule.default},
+    }
+
+
+def _result(finding: Finding, read: Read) -> Json:
+    binary = finding.binary
+    place = finding.place or (binary and Place(binary.binary))
+    properties = {"symbol": finding.symbol, "targets": finding.targets, "link": finding.link}
+    properties |= {"relocation": finding.relocation, "confirmation": finding.confirmation}
+    details = vars(binary) | {"binary": shown_path(binary.binary)} if binary else {}
+    return {
+        "ruleId": finding.rule,
+        "ruleIndex": _RULE_INDEX[finding.rule],
+        "level": finding.severity,
+        "message": _message(finding.full_message + (f". Help: {finding.help}" if finding.help else "")),
+        "locations": [_location(place)] if place else [],
+        "relatedLocations": [
+            _location(related.place) | {"id": number, "message": _message(related.message)}
+            for number, related in enumerate(finding.related)
+        ],
+        "fixes": [_fix(fix, read) for fix in finding.fixes],
+        "properties": {name: value for name, value in (properties | details).items() if value is not None},
+    }
+
+
+def _fix(fix: Fix, read: Read) -> Json:
+    replacements = defaultdict(list)
+    for edit in sorted(fix.edits, key=lambda edit: (edit.path, edit.start, edit.end)):
+        replacements[edit.path].append(_replacement(edit, read(edit.path)))
+    return {
+        "description": _message(fix.title),
+        "artifactChanges": [
+            {"artifactLocation": _artifact(path), "replacements": each} for path, each in replacements.items()
+        ],
+        "properties": {"safe": fix.safe},
+    }
+
+
+def _replacement(edit: Edit, file: SourceFile) -> Json:
+    data = encode(file.text)
+    span = Span(file, len(decode(data[: edit.start])), len(decode(data[: edit.end])))
+    return {"deletedRegion": _region(span.place), "insertedContent": {"text": edit.text}}
+
+
+def _notification(level: str, text: str, place: Place) -> Json:
+    return {"level": level, "message": _message(text), "locations": [_location(place)]}
+
+
+def _location(place: Place) -> Json:
+    region = {"region": _region(place)} if place.line else {}
+    return {"physicalLocation": {"artifactLocation": _artifact(place.path), **region}}
+
+
+def _region(place: Place) -> Json:
+    names = "startLine", "startColumn", "endLine", "endColumn"
+    numbers = place.line, place.column, place.end_line, place.end_column
+    return {name: number for name, number in zip(names, numbers, strict=True) if number}
+
+
+def _artifact(path: str) -> Json:
+    shown = shown_path(path)
+    return (
+        {"uri": "file://" + _quoted(shown)}
+        if os.path.isabs(shown)
+        else {"uri": _quoted(shown), "uriBaseId": ROOT}
+    )
+
+
+def _quoted(path: str) -> str:
+    return quote(os.fsencode(path))
+
+
+def _message(text: str) -> Json:
+    return {"text": printable(text).translate(_LITERAL)}

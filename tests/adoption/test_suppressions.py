@@ -1,0 +1,175 @@
+import pytest
+
+from piclint import check_paths
+from piclint.engine.fixing import edited
+from piclint.model.findings import Finding, Severity
+from piclint.model.source import Place
+from piclint.project.files import DiskFiles
+from piclint.project.suppressions import suppression_fix
+from support.tools import compiler, need, run
+
+MARK = "piclint: ignore[absolute-address]"
+ASM = 'asm("imull gain, %0" : "+r"(x));'
+CLEAN = 'asm("imull %0, %0" : "+r"(x));'
+OPTIONS = "--target i386 --link shared --select absolute-address,unused-suppression"
+
+
+def c_file(body, top=""):
+    text = f"extern int gain, bias;\n{top}\nint f(int x) {{\n{body}\nreturn x;\n}}\n"
+    return text.replace("MARK", MARK).replace("ASM", ASM).replace("CLEAN", CLEAN)
+
+
+@pytest.fixture
+def verdict(write, check):
+    """The rules that were reported, and the number of findings that comments set aside."""
+
+    def judge(text, name="a.c", options=OPTIONS):
+        write(name, text)
+        report = check(options)
+        assert not report["unchecked"]
+        return [f["rule"] for f in report["findings"]], sum(
+            f["by"] == "comment" for f in report["suppressed"]
+        )
+
+    return judge
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("body", "top"),
+    [
+        ("ASM // MARK reason", ""),
+        ("/* MARK */ ASM", ""),
+        ("// MARK\n\n// more about it\nASM", ""),
+        ("/* Old code.\n * MARK\n */\nASM", ""),
+        ("// piclint: ignore[red-zone, absolute-address]\nASM", ""),
+        ('// MARK\nasm(\n"nop\\n"\n"imull gain, %0"\n: "+r"(x));', ""),
+        ('asm(\n"nop\\n"\n"imull gain, %0" // MARK\n: "+r"(x));', ""),
+        ('asm(\n"nop\\n"\n// MARK\n"imull gain, %0"\n: "+r"(x));', ""),
+        ('asm(\n"imull gain, %0"\n: "+r"(x)\n); // MARK', ""),
+        ("SCALE; // MARK", "#define SCALE ASM"),
+        ("// MARK\nOUTER(\nx);", "#define SCALE ASM\n#define OUTER(y) SCALE"),
+        ("SCALE;", "// MARK\n#define SCALE \\\n  x++; \\\n  ASM"),
+        ("SCALE;", "#define SCALE \\\n  /* MARK */ \\\n  ASM"),
+        ('asm(LOAD : "+r"(x));', '#define LOAD "imull gain, %0" // MARK'),
+        ('// MARK\nasm("nop\\n"\nLOAD : "+r"(x));', '#define LOAD "imull gain, %0"'),
+        ("ASM", "// piclint: ignore-file[absolute-address] never in a library"),
+        ("x += '\"'; ASM // MARK \"", ""),
+    ],
+)
+def test_a_comment_suppresses(verdict, body, top, ending):
+    assert verdict(c_file(body, top).replace("\n", ending)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "ASM // piclint: ignore[red-zone]",
+        'const char *s = "// MARK"; ASM',
+        "ASM\n#if 0\nASM // MARK\n#endif",
+    ],
+)
+def test_other_text_does_not(verdict, body):
+    assert verdict(c_file(body)) == (["absolute-address"], 0)
+
+
+def test_a_comment_ends_with_its_statement(verdict):
+    assert verdict(c_file("ASM // MARK\nASM")) == (["absolute-address"], 1)
+    assert verdict(c_file("// MARK\nASM\nASM")) == (["absolute-address"], 1)
+
+
+def test_a_macro_s_finding_stays_for_the_use_that_has_no_comment(write, check):
+    write("a.c", c_file("SCALE; // MARK\nSCALE;", "#define SCALE ASM"))
+    (finding,) = check(OPTIONS)["findings"]
+    assert finding["related"][0]["line"] == 5
+
+
+@pytest.mark.parametrize(
+    ("body", "top"),
+    [
+        ("CLEAN // MARK", ""),
+        ("// MARK\nx++;", ""),
+        ("SQUARE; // MARK", "#define SQUARE CLEAN"),
+        ("CLEAN", "// piclint: ignore-file[absolute-address]"),
+        ("CLEAN // piclint: ignore", ""),
+        ("CLEAN // piclint: ignore[]", ""),
+        ("CLEAN // piclint: ignore[absolute-adress]", ""),
+    ],
+)
+def test_a_useless_comment_is_reported(verdict, body, top):
+    assert verdict(c_file(body, top)) == (["unused-suppression"], 0)
+
+
+@pytest.mark.parametrize(
+    ("body", "top", "options"),
+    [
+        ("ASM // MARK", "", "--target i386 --ignore absolute-address"),
+        ("ASM // MARK", "", "--target i386 --link exe"),
+        ("CLEAN // MARK", "", "--target i386 --ignore unused-suppression"),
+        ("#ifdef __arm__\nASM // MARK\n#endif", "", OPTIONS),
+        ('// MARK\nasm("nop\\n"\n#ifdef __arm__\n"imull gain, %0"\n#endif\n: "+r"(x));', "", OPTIONS),
+        ("SCALE; // MARK", "#ifdef __arm__\n#define SCALE ASM\n#else\n#define SCALE x++\n#endif", OPTIONS),
+        ("CLEAN\n#ifdef __arm__\nASM\n#endif", "// piclint: ignore-file[absolute-address]", OPTIONS),
+        ("CLEAN // piclint: ignore[absolute-address, unused-suppression]", "", OPTIONS),
+    ],
+)
+def test_a_comment_that_was_not_put_to_the_test_is_left_alone(verdict, body, top, options):
+    assert verdict(c_file(body, top), options=options)[0] == []
+
+
+@pytest.mark.parametrize("comment", ["# MARK", "#MARK", "// MARK", "/* MARK */"])
+def test_assembly_files(verdict, comment):
+    comment = comment.replace("MARK", MARK)
+    text = f"f:\n movl gain, %eax {comment}\n {comment}\n movl gain, %ecx\n movl gain, %edx\n ret {comment}\n"
+    assert verdict(text, "a.s") == (["absolute-address", "unused-suppression"], 2)
+
+
+def test_arm_comments(verdict):
+    text = f"f:\n movw r0, #:lower16:gain @ {MARK}\n bx lr\n"
+    assert verdict(text, "a.s", OPTIONS.replace("i386", "arm")) == ([], 1)
+
+
+def test_assembler_macros(verdict):
+    macro = ".macro load\n nop\n movl gain, %eax\n.endm\n"
+    assert verdict(f"{macro} load # {MARK}\n", "a.S") == ([], 1)
+    assert verdict(f"{macro} load # {MARK}\n load\n", "a.S") == (["absolute-address"], 0)
+    assert verdict(f"/* {MARK} */\n{macro} load\n load\n", "a.S") == ([], 1)
+
+
+FAULTY = {
+    "a.c": c_file("\tASM"),
+    "macro.c": c_file("SCALE;", "#define SCALE \\\n  x++; \\\n  ASM").replace("\n", "\r\n"),
+    "raw.c": c_file('asm(R"(\nnop\nimull gain, %0\n)" : "+r"(x));', "/* caf\xe9 */"),
+    "first.c": '\ufeffextern int gain; int f(int x) { asm("imull gain, %0" : "+r"(x)); return x; }',
+    "a.s": "f:\n\tmovl gain, %eax\n",
+}
+
+
+@pytest.mark.parametrize("whole_file", [False, True])
+@pytest.mark.parametrize("name", FAULTY)
+def test_the_edit_suppresses_and_changes_no_code(write, tmp_path, name, whole_file):
+    def built():
+        run(*compiler("gcc", "i386"), "-c", name, "-o", "a.o", cwd=tmp_path)
+        return (tmp_path / "a.o").read_bytes()
+
+    path = write(name, FAULTY[name])
+    before = built()
+    (finding,) = check_paths([path], targets=["i386"]).findings
+    write(name, edited(FAULTY[name], suppression_fix(finding, DiskFiles(), whole_file).edits))
+    report = check_paths([path], targets=["i386"])
+    assert (report.findings, len(report.suppressed)) == ([], 1)
+    assert built() == before
+
+
+@pytest.mark.parametrize(("name", "comment"), [("a.asm", f"; {MARK}"), ("a.pas", f"{{ {MARK} }}")])
+def test_the_edit_uses_the_language_s_own_comments(write, name, comment):
+    path = write(name, "first\n  second\n")
+    finding = Finding("absolute-address", Severity.ERROR, "", Place(str(path), 2))
+    assert suppression_fix(finding, DiskFiles()).edits[0].text == f"  {comment}\n"
+
+
+def test_nasm(verdict):
+    need("nasm")
+    text = "bits 32\nextern gain\nsection .text\n"
+    text += f"mov eax, [gain] ; {MARK}\n; {MARK}\nmov ecx, [gain]\nmov edx, [gain]\n"
+    assert verdict(text, "a.asm") == (["absolute-address"], 2)
