@@ -39,6 +39,7 @@ from piclint.model.assembly import (
     readable,
 )
 from piclint.model.assembly_file import AssemblyFile
+from piclint.model.pascal_block import PascalBlock
 from piclint.model.source import LimitError
 from piclint.model.statement import HOLE, Form, Statement
 from piclint.model.symbols import Section
@@ -121,6 +122,8 @@ class _Assembler:
     def listing(self) -> Listing:
         if self.file:
             self._name_aliases()
+        for text, reason in self.statement.unread if isinstance(self.statement, PascalBlock) else ():
+            self._opaque(text, reason)
         return Listing(tuple(self.items), self.assignments, self.attributes, tuple(self.refusals))
 
     def _name_aliases(self) -> None:

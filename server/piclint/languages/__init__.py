@@ -28,7 +28,7 @@ C = Language(
 GAS = Language("piclint.languages.gas.reader", units=(".S", ".sx", ".s"))
 NASM = Language("", units=(".asm", ".nasm", ".ASM"))  # it has no reader: the engine runs nasm
 PASCAL = Language("piclint.languages.pascal.reader", units=(".pas", ".pp", ".lpr", ".dpr", ".PAS"))
-LANGUAGES = (C, GAS, NASM)
+LANGUAGES = (C, GAS, NASM, PASCAL)
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.units + language.fragments}
 
 

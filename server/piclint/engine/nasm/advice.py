@@ -25,7 +25,7 @@ def advice(rule: str, spot: Spot, target: str, is_local: bool) -> str:
         return f"load its address from `[ebx + {name} wrt ..got]`, {_WITH_GOT}"
     if not is_local:
         return (
-            f"load its address from `[rel {name} wrt ..gotpcrel]` into a register, and use that; "
+            f"load its address from `[rel {name} wrt ..got]` (Yasm's `wrt ..gotpcrel`), and use that; "
             f"or hide it where it is defined, with `global {name}:data hidden`"
         )
     if "[" not in spot.line or _INDEXED.search(spot.line):

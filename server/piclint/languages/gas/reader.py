@@ -2,17 +2,17 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from piclint.languages.declarations import KnownSymbols
 from piclint.languages.dialects import other_assembler
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError, SourceFile, Span
-from piclint.model.statement import Form, Operand
-from piclint.model.symbols import Symbol
+from piclint.model.statement import Form
 from piclint.model.traced import Joined, Origin, Spelt, StandIn, Traced
-from piclint.model.unit import Assumptions, Meaning, Shape, Unit
+from piclint.model.unit import Assumptions, Unit
 from piclint.preprocessor.conditions import HEADER_MISSING
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.library import Library
@@ -28,21 +28,6 @@ _INCLUDE = re.compile(r'\.include\s*"([^"\n]+)"', re.IGNORECASE)
 _PIC_SWITCH = re.compile(r"(?!.*NO)(\w*_)?(PIC|SHARED)(_\w*)?")
 
 
-class _NoDeclarations:
-    """An assembly file declares its symbols by directives, which the assembler model reads."""
-
-    def look_ahead(self, names: Iterable[str]) -> None:
-        pass
-
-    def symbol(self, name: str) -> Symbol | None:
-        return None
-
-    by_source_name = symbol
-
-    def meaning(self, operand: Operand) -> Meaning:
-        return Meaning(Shape.OTHER)
-
-
 class GasReader:
     def __init__(self, files: Files) -> None:
         self._library = Library(files, frozenset(), assembly=True)
@@ -55,7 +40,7 @@ class GasReader:
         source = self._library.files.read(path)
         if dialect := other_assembler(source.text):
             reason = f"this is written for {dialect}, and piclint reads the GNU assembler's syntax here"
-            return Unit([], _NoDeclarations(), [Unchecked(path, None, reason)])
+            return Unit([], KnownSymbols(), [Unchecked(path, None, reason)])
         walk = Walk(self._library, build, "assembly", assumptions)
         preprocessor = _Preprocessor(walk)
         plain = path.endswith(".s") and build.language != "assembler-with-cpp"
@@ -73,7 +58,7 @@ class GasReader:
             guessed=tuple(preprocessor.guessed.items()),
             switches=tuple(sorted(_switches(walk))),
         )
-        unit = make_unit(walk, [statement] if text.text.strip() else [], _NoDeclarations(), preprocessor.used)
+        unit = make_unit(walk, [statement] if text.text.strip() else [], KnownSymbols(), preprocessor.used)
         unit.included |= includes.paths
         unit.header_missing |= incomplete
         return unit

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from piclint.analysis.site import Site
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.findings import Finding
+from piclint.model.pascal_block import PascalBlock
 from piclint.rules.base import Rule
 from piclint.rules.findings import make_finding
-from piclint.rules.languages import gas
+from piclint.rules.languages import gas, pascal
 
 
 def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
     statement = site.statement
+    if isinstance(statement, PascalBlock):
+        return pascal.findings(rule, site, statement)
     faults = rule.check(site) if rule.check else ()
     if isinstance(statement, AssemblyFile):
         return gas.findings(rule, faults, site, statement)

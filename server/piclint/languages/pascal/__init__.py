@@ -1,0 +1,1 @@
+"""Free Pascal's asm blocks."""

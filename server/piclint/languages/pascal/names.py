@@ -1,0 +1,84 @@
+"""From the names in a module's asm blocks to the symbols that the linker will see."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+
+from piclint.languages.declarations import KnownSymbols
+from piclint.languages.pascal.parser import Parser
+from piclint.languages.pascal.scopes import SYSTEM, VALUE, Entity, Sort
+from piclint.model.build import Build, Link
+from piclint.model.symbols import Binding, Symbol
+
+
+class Names(KnownSymbols):
+    def __init__(self, module: Parser, build: Build, read_unit: Callable[[str], Parser | None]) -> None:
+        super().__init__()
+        self.imported: set[str] = set()
+        self._module = module
+        self._build = build
+        self._read_unit = read_unit
+        self._spellings: dict[Entity, str] = {}
+        self._undeclared: dict[str, Entity] = {}
+
+    def symbol(self, name: str) -> Symbol:
+        """A name that was never entered is reported as unchecked, so it must give no finding."""
+        return self.symbols.get(name) or Symbol(name, Binding.CONSTANT)
+
+    @cached_property
+    def _units(self) -> list[Parser | None]:
+        """The last one used hides the others."""
+        return [self._read_unit(name) for name in reversed(self._module.used_units)]
+
+    @property
+    def all_units_found(self) -> bool:
+        return None not in self._units
+
+    def find(self, name: str, scope: Mapping[str, Entity]) -> Entity | None:
+        if name in scope:
+            return scope[name]
+        units = list(filter(None, self._units))
+        found = next((unit.globals[name] for unit in units if name in unit.globals), SYSTEM.get(name))
+        return found or (VALUE if any(name in each.fields for each in (self._module, *units)) else None)
+
+    def label(self, name: str) -> Entity:
+        """All blocks share these, since one local label binds like another."""
+        return self._undeclared.setdefault(name, Entity(Sort.LABEL))
+
+    def presumed_variable(self, name: str) -> Entity:
+        """For a name from a unit that was not found, where only a variable makes sense."""
+        return self._undeclared.setdefault(name, Entity(Sort.VARIABLE, external=True))
+
+    def enter(self, entity: Entity, written: str) -> str:
+        """The one spelling by which the entity goes."""
+        if entity not in self._spellings:
+            name = (entity.declaration.text if entity.declaration else written).removeprefix("&")
+            name += f".{len(self.symbols)}" * (name in self.symbols)  # two routines' own constants
+            self._spellings[entity] = name
+            self.symbols[name] = self._symbol(entity, name)
+            self.imported.update([name] * entity.library)
+        return self._spellings[entity]
+
+    def _symbol(self, entity: Entity, name: str) -> Symbol:
+        defined = not entity.external or entity.link_name in self._module.public_names
+        is_routine = entity.sort is Sort.ROUTINE
+        # fpc hides all that a library does not list under `exports`, and exports a routine through a stub.
+        if not defined:
+            binding = Binding.EXTERN
+        elif is_routine or not (entity.exported or entity.in_interface):
+            binding = Binding.LOCAL
+        elif entity.exported or self._build.link is not Link.SHARED:
+            binding = Binding.EXPORTED
+        else:
+            binding = Binding.LOCAL if self._sees_exports else Binding.EXTERN
+        return Symbol(
+            name,
+            binding,
+            defined,
+            function=is_routine,
+            thread_local=entity.sort is Sort.THREAD_VARIABLE,
+            declaration=entity.declaration,
+        )
+
+    @property
+    def _sees_exports(self) -> bool:
+        return self._module.kind == "library"

@@ -1,0 +1,96 @@
+"""Reads a Free Pascal unit, program or library."""
+
+import re
+from contextlib import suppress
+from functools import partial
+
+from piclint.languages import is_fragment
+from piclint.languages.declarations import KnownSymbols
+from piclint.languages.pascal.names import Names
+from piclint.languages.pascal.parser import Parser
+from piclint.languages.pascal.scanner import Scanner, include_names
+from piclint.languages.pascal.symbols import Symbols
+from piclint.languages.pascal.translator import translate
+from piclint.model.build import Build
+from piclint.model.findings import Unchecked
+from piclint.model.source import Files, InputError, LimitError, SourceFile
+from piclint.model.statement import Statement
+from piclint.model.unit import Assumptions, Unit
+from piclint.preprocessor.includes import Includes
+from piclint.targets import TARGETS
+from piclint.targets.x86 import X86
+
+_ASM = re.compile(r"\basm\b", re.IGNORECASE)
+_INCLUDE = re.compile(r"\$i(?:nclude)?\s+'?([^\s}'*%]+)", re.IGNORECASE)
+
+
+class PascalReader:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def forget(self, path: str) -> None:
+        """Nothing is kept between units."""
+
+    def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
+        source = self._files.read(path)
+        search = _Search(self._files, build)
+        if not search.may_reach_asm(source, set()):
+            return Unit([], KnownSymbols())
+        symbols = Symbols(build)
+        symbols.incomplete = is_fragment(path)  # whatever includes it may define anything first
+        scanner = Scanner(symbols, search.open)
+        module = Parser(scanner, source)
+        module.parse()
+        names = Names(module, build, partial(search.interface, path))
+        unit = Unit([], names, included=frozenset(scanner.included), mentioned=frozenset(scanner.mentioned))
+        unit.mentioned = frozenset() if symbols.incomplete else unit.mentioned
+        if isinstance(TARGETS[build.target], X86):
+            blocks: list[Statement] = [
+                translate(block, names, build.target, module.kind == "program") for block in module.blocks
+            ]
+            unit.statements, unit.unchecked = blocks, scanner.unchecked if blocks else []
+        else:
+            places = (block.keyword.span.place for block in module.blocks)
+            reason = "Pascal's asm blocks are checked for i386 and x86-64 only"
+            unit.unchecked, unit.rejected = [Unchecked(p.path, p.line, reason) for p in places], True
+        return unit
+
+
+def make_reader(files: Files) -> PascalReader:
+    return PascalReader(files)
+
+
+class _Search:
+    def __init__(self, files: Files, build: Build) -> None:
+        self._files = files
+        self._build = build
+        self._includes = Includes(files, build.search, TARGETS[build.target])
+
+    def open(self, name: str, asker: str) -> SourceFile | None:
+        """fpc tries a name as written, then in lower case, then in upper case."""
+        for spelling in dict.fromkeys((name, name.lower(), name.upper())):
+            if path := self._includes.find(spelling, True, asker):
+                return self._files.read(path)
+        return None
+
+    def may_reach_asm(self, source: SourceFile, seen: set[str]) -> bool:
+        """Few modules have any, and this is far quicker than scanning them."""
+        if source.path in seen:
+            return False
+        seen.add(source.path)
+        if _ASM.search(source.text):
+            return True
+        for written in _INCLUDE.findall(source.text):
+            for name in include_names(written):
+                with suppress(InputError, LimitError):
+                    if (found := self.open(name, source.path)) and self.may_reach_asm(found, seen):
+                        return True
+        return False
+
+    def interface(self, asker: str, name: str) -> Parser | None:
+        with suppress(InputError, LimitError):
+            if source := self.open(f"{name}.pp", asker) or self.open(f"{name}.pas", asker):
+                unit = Parser(Scanner(Symbols(self._build), self.open), source, interface_only=True)
+                unit.parse()
+                return unit
+        return None
