@@ -159,7 +159,8 @@ class _Fixer:
         for finding in check.report.findings:
             if fix := next((fix for fix in finding.fixes if is_allowed(finding, fix)), None):
                 repairs.setdefault(fix.edits, Repair(fix, [])).findings.append(finding)
-        return sorted(repairs.values(), key=lambda repair: not repair.fix.safe)
+        # An operand for a symbol may also mend what a clobber would.
+        return sorted(repairs.values(), key=lambda r: (not r.fix.safe, r.findings[0].relocation is None))
 
     def _identity(self, finding: Finding, fix: Fix) -> object:
         """The same in later rounds, when other fixes have moved it."""

@@ -2,6 +2,9 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Kind
+from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.load_store.operands import address_as_operand
+from piclint.rewrites.load_store.sequences import pic_sequence
 from piclint.rewrites.x86.frame import as_copies, as_table
 from piclint.rewrites.x86.got import through_got
 from piclint.rewrites.x86.immediates import in_register
@@ -48,5 +51,15 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands, in_register, rip_relative, as_copies, as_table, through_got),
+    rewrites=(
+        address_as_operand,
+        pic_sequence,
+        as_operands,
+        in_register,
+        rip_relative,
+        as_copies,
+        as_table,
+        through_got,
+        by_hand("piclint knows no sequence to put in its place"),
+    ),
 )

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.rewrites.attributes import hide_symbol
+from piclint.rewrites.load_store.sequences import as_call
 from piclint.rewrites.x86.got import through_got
 from piclint.rewrites.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
@@ -42,5 +43,5 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands, through_got, hide_symbol),
+    rewrites=(as_call, as_operands, through_got, hide_symbol),
 )

@@ -1,12 +1,16 @@
 """What the rules that rest on the judge's verdict have in common."""
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory, readable
 from piclint.model.references import Reference
+from piclint.model.source import SourceFile
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Kind, Symbol, Use
+from piclint.rewrites.editing.source import KEPT_FILES, branch_at
 
 
 def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]]:
@@ -65,6 +69,8 @@ def access_advice(site: Site, rule: str, reference: Reference) -> str:
     """An operand if the statement can take one, since that is right on every target and format."""
     symbol, field = reference.symbol, reference.field
     in_assembly = assembly_advice(site, rule, reference)
+    if _has_pic_variant(site, reference):
+        in_assembly += "; or build with -DPIC, for which the code has another spelling"
     name = symbol.source_name or (symbol.name if symbol.binding is Binding.UNKNOWN else None)
     if not site.takes_operands or name is None or field.use is Use.DATA:
         return in_assembly
@@ -74,3 +80,20 @@ def access_advice(site: Site, rule: str, reference: Reference) -> str:
     address = name if symbol.array or symbol.function else f"&{name}"
     operand = f'"m"({name})' if direct else f'"r"({address})'
     return f"pass it as an operand, [{name.rpartition(':')[2]}] {operand}; or {in_assembly}"
+
+
+def _has_pic_variant(site: Site, reference: Reference) -> bool:
+    """libtool defines `PIC`, and -fPIC does not."""
+    if any(name == "PIC" for name, _ in site.build.macros):
+        return False
+    origin = reference.text.origin
+    places = (origin.span, *filter(None, (expansion.definition for expansion in origin.expansions)))
+    if not any(branch_at(place) and _tests_pic(place.file) for place in places):
+        return False
+    variant = site.counterpart((("PIC", "1"),))
+    return variant is None or variant.template.text != site.statement.template.text
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _tests_pic(file: SourceFile) -> bool:
+    return re.search(r"#\s*(el)?if.*\bPIC\b", file.text) is not None

@@ -4,6 +4,8 @@ from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Binding, Kind, Use
 from piclint.rewrites.attributes import hide_symbol
 from piclint.rewrites.editing.strategy import by_hand
+from piclint.rewrites.load_store.operands import address_as_operand
+from piclint.rewrites.load_store.sequences import pic_sequence
 from piclint.rewrites.x86.got import through_got
 from piclint.rewrites.x86.immediates import in_register
 from piclint.rewrites.x86.operands import as_operands
@@ -26,7 +28,7 @@ def check(site: Site) -> Iterator[Fault]:
             f"`{symbol.name}` is addressed relative to {anchor}, but {why}, "
             f"so this cannot be linked into {site.build.link.product}"
         )
-        advice = f"give `{symbol.name}` hidden visibility if it is private"
+        advice = f"give `{symbol.name}` hidden visibility, or link with -Bsymbolic and pass --symbolic"
         if reference.field.use is not Use.DATA:
             advice = f"{access_advice(site, RULE.name, reference)}; or {advice}"
         yield reference_fault(reference, message, advice, conditions)
@@ -58,6 +60,8 @@ RULE = Rule(
     ),
     check=check,
     rewrites=(
+        address_as_operand,
+        pic_sequence,
         as_operands,
         in_register,
         through_got,

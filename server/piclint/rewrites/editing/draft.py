@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 
 from piclint.analysis.site import Site
@@ -103,6 +104,8 @@ class Draft:
         """Put lines at the very start and the very end of the template."""
         if conditionals_in(extent_of(self._statement)):
             self.doubt("the template may start or end otherwise in another branch of `#if`")
+        if not self.site.listing.items:
+            raise CannotEdit("the template is empty, so the register itself is what it is for")
         start = len(self._template.text) - len(self._template.text.lstrip())
         self._changes.append(respelling.lines_before(self._template, start, first))
         self._changes += [respelling.lines_at_end(self._template, last)] if last else []
@@ -189,7 +192,7 @@ class Draft:
         """Replace all of a constraint or a clobber."""
         self._changes.append(respelling.replaced(old, 0, len(old.text), new))
 
-    @property
+    @cached_property
     def can_add_output(self) -> bool:
         """Whether the inputs can be renumbered without touching a macro that other statements may use."""
         statement = self._statement

@@ -30,7 +30,9 @@ _SYSTEM_TEST = re.compile(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__"
 def need_elf(draft: Draft, spelling: str, reference: Reference | None = None) -> None:
     """Make the fix unsafe unless the code is known to be for ELF alone."""
     site = draft.site
-    if not ((reference and _is_bare(site, reference)) or _uses_elf(site) or _is_guarded(site)):
+    if not (
+        draft.doubts or (reference and _is_bare(site, reference)) or _uses_elf(site) or _is_guarded(site)
+    ):
         draft.doubt(f"`{spelling}` is for ELF alone, and nothing keeps this code from Windows or Darwin")
 
 

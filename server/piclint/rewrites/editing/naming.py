@@ -3,11 +3,13 @@
 import re
 from typing import NamedTuple
 
+from piclint.analysis.site import Site
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Spelling
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.lists import INPUTS, Lists
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit, arguments_of
 from piclint.rewrites.editing.variables import name_in_source
 
@@ -26,7 +28,7 @@ def name_for(draft: Draft, reference: Reference) -> Named:
     variable = name_in_source(draft.site, reference.symbol)
     origin = reference.text.origin
     if origin.spelling is Spelling.STRINGIFIED:
-        for parameter, value in _parameters(draft).items():
+        for parameter, value in _parameters(draft.site).items():
             if value == reference.text.text:
                 draft.uses_parameters = True
                 return _named_for(parameter)
@@ -39,23 +41,28 @@ def name_for(draft: Draft, reference: Reference) -> Named:
     return Named(name, variable, name)
 
 
-def other_parameters(draft: Draft) -> list[tuple[Named, Symbol]]:
+@once_per_site
+def other_parameters(site: Site) -> list[tuple[Named, Symbol]]:
     """The variables among the arguments of the macro that spells the operand lists, in their order.
 
     Its expansions may use different ones, yet all must come to the same list.
     """
     found = []
-    for parameter, value in _parameters(draft).items():
-        symbol = draft.site.symbols.declarations.by_source_name(value) if value.isidentifier() else None
-        if symbol is not None and not symbol.function:
-            name_in_source(draft.site, symbol)
-            found.append((_named_for(parameter), symbol))
+    text = site.statement.keyword.origin_at(0).span.file.text
+    for parameter, value in _parameters(site).items():
+        # Looking up a name walks the unit again, which a macro's name is not worth.
+        if value.isidentifier() and not re.search(rf"define\s+{value}\b", text):
+            symbol = site.symbols.declarations.by_source_name(value)
+            if symbol is not None and not symbol.function:
+                name_in_source(site, symbol)
+                found.append((_named_for(parameter), symbol))
     return found
 
 
-def _parameters(draft: Draft) -> dict[str, str]:
+@once_per_site
+def _parameters(site: Site) -> dict[str, str]:
     try:
-        return arguments_of(Lists(draft.site.statement).level(INPUTS))
+        return arguments_of(Lists(site.statement).level(INPUTS))
     except CannotEdit:
         return {}
 

@@ -77,8 +77,12 @@ class Definition(NamedTuple):
 
 def definition_of(expansion: Expansion) -> Definition | None:
     """None for an assembler macro, or one from the command line."""
-    name = expansion.definition
-    if name is None or "define" not in line_before(name.file, name.start):
+    return expansion.definition and _defined_at(expansion.definition)
+
+
+@lru_cache(maxsize=256)
+def _defined_at(name: Span) -> Definition | None:
+    if "define" not in line_before(name.file, name.start):
         return None
     match = _DEFINITION.match(name.file.text, name.end)
     assert match is not None  # every part of the pattern may be empty

@@ -8,10 +8,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
+from piclint.analysis.fit import refusals
 from piclint.analysis.site import Fault, Site
 from piclint.model.findings import Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
+from piclint.model.statement import Form
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
@@ -42,6 +44,8 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
             references = _companions(site, fault.reference)
             draft = Draft(site)
             proposal = _propose(strategy.__name__, draft, lambda draft: strategy(draft, references))
+            if proposal and site.statement.form is not Form.FILE and _is_invalid(site):
+                proposal = Proposal(strategy.__name__, doubts=("the statement has to build first",))
             outcomes |= dict.fromkeys(references, None if proposal and proposal.edits else proposal)
             outcomes |= dict.fromkeys(draft.repaired, proposal)
             outcomes |= {r: Proposal(strategy.__name__, doubts=(why,)) for r, why in draft.refused.items()}
@@ -69,6 +73,8 @@ def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Pr
         return draft.proposal(name, title) if title else None
     except CannotEdit as error:
         return Proposal(name, doubts=(str(error),))
+    except (LookupError, ValueError, AssertionError) as error:  # which must not cost the user the finding
+        return Proposal(name, doubts=(f"piclint failed ({type(error).__name__}: {error}); please report it",))
 
 
 def _companions(site: Site, reference: Reference) -> list[Reference]:
@@ -87,3 +93,8 @@ def _by_spelling(site: Site) -> dict[Span, list[Reference]]:
     for reference in site.references:
         groups[reference.text.origin.span].append(reference)
     return groups
+
+
+@once_per_site
+def _is_invalid(site: Site) -> bool:
+    return bool(refusals(site.statement, site.listing, site.target))

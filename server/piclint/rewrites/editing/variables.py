@@ -2,10 +2,12 @@
 
 import os
 import re
+from functools import lru_cache
 
 from piclint.analysis.site import Site
 from piclint.model.source import Span
 from piclint.model.symbols import Symbol
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit, code_of, line_before
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
@@ -41,6 +43,7 @@ def declared_type(site: Site, name: str) -> str:
     return re.split(r"[,;(){}]", code_of(file)[max(start - 80, 0) : start])[-1]
 
 
+@lru_cache(maxsize=256)
 def may_be_array(symbol: Symbol) -> bool:
     """Also behind a typedef, as far as the file that declares it shows."""
     if symbol.array or symbol.known_from is None:
@@ -48,6 +51,19 @@ def may_be_array(symbol: Symbol) -> bool:
     file, start, end = symbol.known_from
     words = set(re.findall(r"\w+", line_before(file, start) + file.text[start:end]))
     return not words.isdisjoint(re.findall(r"typedef\b[^;{]*?(\w+)\s*\[", code_of(file)))
+
+
+def size_of(symbol: Symbol, word: int) -> int | None:
+    """In bytes, if the declaration plainly gives a number's type."""
+    if symbol.array or symbol.known_from is None or symbol.known_from.text != symbol.source_name:
+        return None
+    file, start, _ = symbol.known_from
+    words = re.split(r"[;{}]", code_of(file)[start - len(line_before(file, start)) : start])[-1].split()
+    name = " ".join(word for word in words if word not in ("extern", "static", "volatile", "signed"))
+    name = "int" if name == "unsigned" else name.removeprefix("unsigned ")
+    if bits := re.fullmatch(r"u?int(8|16|32|64)_t", name):
+        return int(bits[1]) // 8
+    return {"char": 1, "short": 2, "int": 4, "float": 4, "long": word, "long long": 8, "double": 8}.get(name)
 
 
 def has_compound_literals(site: Site) -> bool:
@@ -59,10 +75,12 @@ def _is_cxx(site: Site) -> bool:
     return _place(site).file.path.endswith(_CXX_SUFFIXES) or "++" in (site.build.language or "")
 
 
+@once_per_site
 def _place(site: Site) -> Span:
     return site.statement.keyword.origin_at(0).outermost
 
 
+@lru_cache(maxsize=256)
 def _precedes(declaration: Span, statement: Span) -> bool:
     if declaration.file.path == statement.file.path:
         return declaration.start <= statement.start

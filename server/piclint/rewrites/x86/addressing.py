@@ -13,7 +13,7 @@ from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.variables import declared_type
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import GENERAL, sized_name
+from piclint.targets.x86.registers import GENERAL, family_of, sized_name
 from piclint.targets.x86.spellings import RIP, has_register
 from piclint.targets.x86.widths import integer_size, register_size
 
@@ -139,12 +139,14 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
         draft.replace(instruction, text, draft.text_of(text).replace("%k", "%q"))
 
 
-def check_address_width(draft: Draft, reference: Reference) -> None:
-    """`leal` on x86-64 would cut the address short."""
+def suit_any_address(draft: Draft, reference: Reference) -> None:
+    """`leal` on x86-64 would cut the address short, and `movabs` takes none but a constant."""
     instruction = instruction_of(reference)
-    is_lea = stem_of(instruction.mnemonic) == "lea"
-    if is_lea and integer_size(instruction) not in (None, draft.site.target.pointer_size):
+    stem = stem_of(instruction.mnemonic)
+    if stem == "lea" and integer_size(instruction) not in (None, draft.site.target.pointer_size):
         widen_destination(draft, reference, "leaq")
+    elif stem == "movabs":
+        set_mnemonic(draft, instruction, instruction.mnemonic.replace("abs", ""))
 
 
 class Base(NamedTuple):
@@ -167,7 +169,7 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
         raise CannotEdit("the address has both a base and an index, and no room for a third register")
     if memory.segment and not (reference.relocation.kind.is_tls or reference.symbol.thread_local):
         raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
-    check_address_width(draft, reference)
+    suit_any_address(draft, reference)
     for index in indexes:
         _check_index_width(draft, index)
     kept = reference.symbol.name + base.modifier if base.modifier else ""
@@ -297,9 +299,10 @@ def is_written(draft: Draft, reference: Reference) -> bool:
     return effects.writes_argument(reference.field.position)
 
 
-def check_plain(reference: Reference) -> None:
+def check_plain(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` unless the reference stands for the symbol's address or what lies there."""
     kind, memory = reference.relocation.kind, reference.field.argument
+    _check_intent(draft, reference)
     if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
         raise CannotEdit("the template works with the symbol's distance from the GOT")
     is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
@@ -312,3 +315,28 @@ def check_plain(reference: Reference) -> None:
 def suits_any_width(reference: Reference) -> bool:
     """Whether an operand can take its place with nothing in the text depending on the width of a pointer."""
     return reference.field.use is Use.ACCESS and not (indexes_of(reference) or reads_slot(reference))
+
+
+def _check_intent(draft: Draft, reference: Reference) -> None:
+    """Too narrow a load from a GOT slot may have been meant for the value, or for the address."""
+    instruction = instruction_of(reference)
+    if reference.relocation.kind not in _SLOTS or reads_slot(reference) or reference.field.position:
+        return
+    loaded = _cell(instruction.arguments[-1])
+    listing = draft.site.listing
+    later = listing.items[listing.positions[instruction] + 1 :]
+    places = (
+        a for each in later if isinstance(each, Instruction) for a in each.arguments if isinstance(a, Memory)
+    )
+    if (
+        stem_of(instruction.mnemonic) == "mov"
+        and loaded is not None
+        and any(_cell(p.base) == loaded for p in places)
+    ):
+        draft.doubt("the result is used as an address, so the load may only be too narrow")
+
+
+def _cell(argument: object) -> str | int | None:
+    if isinstance(argument, Register):
+        return family_of(argument.name)
+    return argument.number if isinstance(argument, Placeholder) else None

@@ -31,9 +31,9 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
         return draft.add_input(named.operand, "m", f"(__typeof__({named.variable})[1]){{{named.variable}}}")
 
     def repair(reference: Reference) -> None:
-        check_passable(reference)
+        check_passable(draft, reference)
         named = name_for(draft, reference)
-        for other, symbol in other_parameters(draft) if named.is_parameter else ():
+        for other, symbol in other_parameters(draft.site) if named.is_parameter else ():
             if _is_constant(symbol):
                 add(other)
         draft.replace(reference.item, addressing.argument_of(reference), f"%[{add(named)}]", named.spelt)
@@ -56,11 +56,11 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
         )
 
     def repair(reference: Reference) -> None:
-        check_passable(reference)
+        check_passable(draft, reference)
         if reference.symbol.thread_local or reference.symbol.function:
             raise CannotEdit("only a variable's address can go in the table")
         named = name_for(draft, reference)
-        for other in other_parameters(draft) if named.is_parameter else ():
+        for other in other_parameters(draft.site) if named.is_parameter else ():
             add(*other)
         register = scratch.at(reference)
         draft.insert_before(reference.item, f"mov %[{add(named, reference.symbol)}], {register}")

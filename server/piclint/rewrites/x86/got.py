@@ -14,10 +14,11 @@ from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.addressing import Base, line, memory_text
 from piclint.rewrites.x86.rip_relative import check_reach
-from piclint.rewrites.x86.room import check_room, registers_of
+from piclint.rewrites.x86.room import check_reached, check_room, registers_of
 from piclint.rewrites.x86.scratch import Scratch
 from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
+from piclint.targets.x86.widths import integer_size
 
 
 @rewrite_of_references
@@ -56,8 +57,8 @@ def use_scratch(draft: Draft, reference: Reference, register: str, name: str | N
     addressing.use_address(draft, reference, register, name)
 
 
-def _check(reference: Reference) -> None:
-    addressing.check_plain(reference)
+def _check(draft: Draft, reference: Reference) -> None:
+    addressing.check_plain(draft, reference)
     kind, argument = reference.relocation.kind, reference.field.argument
     if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
         raise CannotEdit("only an operand can mend a confusion of thread-local and ordinary")
@@ -84,7 +85,7 @@ class _X86_64:
 
     def repair(self, reference: Reference) -> None:
         draft, symbol = self._draft, reference.symbol
-        _check(reference)
+        _check(draft, reference)
         check_reach(draft, reference)
         if reference.relocation.kind.is_tls:
             mnemonic, modifier = "movq", "@gottpoff"
@@ -97,23 +98,36 @@ class _X86_64:
         draft.check_spelling(reference)
         rip = "rip" if addressing.is_intel(reference) else "%%rip"
         place = memory_text(reference, symbol.name + modifier, rip)
-        if modifier and self._takes_slot(reference):
-            self._use_slot(reference, place)
+        if modifier and _only_copies_address(draft, reference):
+            _load_directly(draft, reference, "movq", place)
             return
         register = self._scratch.at(reference)
         draft.insert_before(reference.item, line(reference, mnemonic, place, register))
         use_scratch(draft, reference, register)
 
-    def _takes_slot(self, reference: Reference) -> bool:
-        """Whether the instruction can read the address from the slot by itself."""
-        instruction = addressing.instruction_of(reference)
-        registers = registers_of(self._draft)
-        step = registers.flow.steps[self._draft.site.listing.positions[instruction]]
-        is_copy = step.stem in ("mov", "movq", "movabs") and not (step.stores or step.in_memory)
-        return is_copy and isinstance(reference.field.argument, Immediate) and reference.addend == 0
 
-    def _use_slot(self, reference: Reference, place: str) -> None:
-        addressing.use_address(self._draft, reference, place, reference.symbol.name)
+def _only_copies_address(draft: Draft, reference: Reference) -> bool:
+    """Whether the instruction can itself be the one that loads the address."""
+    step = registers_of(draft).flow.steps[draft.site.listing.positions[reference.item]]
+    if step.stem == "lea":
+        is_copy = not (addressing.indexes_of(reference) or reference.modifier)
+    else:
+        is_copy = step.stem in ("mov", "movq", "movabs") and isinstance(reference.field.argument, Immediate)
+    return (
+        is_copy
+        and not (step.stores or step.in_memory)
+        and reference.addend == 0
+        and addressing.has_plain_offset(reference)
+    )
+
+
+def _load_directly(draft: Draft, reference: Reference, mnemonic: str, place: str) -> None:
+    instruction = addressing.instruction_of(reference)
+    if integer_size(instruction) in (None, draft.site.target.pointer_size):
+        addressing.set_mnemonic(draft, instruction, mnemonic)
+    else:
+        addressing.widen_destination(draft, reference, mnemonic)
+    draft.replace(instruction, addressing.argument_of(reference), place, reference.symbol.name)
 
 
 class _I386:
@@ -128,7 +142,7 @@ class _I386:
 
     def repair(self, reference: Reference) -> None:
         draft, name = self._draft, reference.symbol.name
-        _check(reference)
+        _check(draft, reference)
         if addressing.is_intel(reference):
             raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
         draft.check_spelling(reference)
@@ -149,8 +163,14 @@ class _I386:
             addressing.use_address(draft, reference, f"{name}@GOT({got or self._fetched(reference)})", name)
         else:
             register = self._scratch.at(reference) if got else self._fetched(reference)
-            draft.insert_before(reference.item, f"{self._load(reference)}({got or register}), {register}")
-            use_scratch(draft, reference, register)
+            self._use(reference, *self._load(reference, got or register), register)
+
+    def _use(self, reference: Reference, mnemonic: str, place: str, register: str) -> None:
+        if _only_copies_address(self._draft, reference):
+            _load_directly(self._draft, reference, mnemonic, place)
+        else:
+            self._draft.insert_before(reference.item, f"{mnemonic} {place}, {register}")
+            use_scratch(self._draft, reference, register)
 
     def _from_pc(self, reference: Reference) -> None:
         """A label needs no GOT, so this is right in every object format."""
@@ -160,23 +180,21 @@ class _I386:
         if self._is_near(reference):
             addressing.rebase(draft, reference, Base(register, modifier=distance))
         else:
-            draft.insert_before(
-                reference.item, f"leal {reference.symbol.name}{distance}({register}), {register}"
-            )
-            use_scratch(draft, reference, register)
+            self._use(reference, "leal", f"{reference.symbol.name}{distance}({register})", register)
 
     def _is_near(self, reference: Reference) -> bool:
         is_memory = isinstance(reference.field.argument, Memory) and not addressing.reads_slot(reference)
         is_local = self._draft.site.binds_locally(reference.symbol) and not reference.relocation.kind.is_tls
         return is_memory and is_local and len(addressing.indexes_of(reference)) < 2
 
-    def _load(self, reference: Reference) -> str:
+    def _load(self, reference: Reference, got: str) -> tuple[str, str]:
+        """The mnemonic and the source that give the address, or a thread-local's offset."""
         name = reference.symbol.name
         if reference.relocation.kind.is_tls:
-            return f"movl {name}@gotntpoff"
-        return (
-            f"leal {name}@GOTOFF" if self._draft.site.binds_locally(reference.symbol) else f"movl {name}@GOT"
-        )
+            return "movl", f"{name}@gotntpoff({got})"
+        if self._draft.site.binds_locally(reference.symbol):
+            return "leal", f"{name}@GOTOFF({got})"
+        return "movl", f"{name}@GOT({got})"
 
     def _fetched(self, reference: Reference) -> str:
         """A register that has the GOT's address by the time of the reference."""
@@ -186,6 +204,7 @@ class _I386:
             and first.section == reference.item.section
             and first.modes == reference.item.modes
         ):
+            check_reached(draft, reference.item)
             register = self._scratch.reserved(reference)
             if not draft.repaired:
                 draft.surround(self._fetch_got(register, keep_flags=False), [])

@@ -26,7 +26,7 @@ def in_register(draft: Draft, fault: Fault) -> str | None:
             continue
         if reference is None or addressing.is_intel(reference):
             raise CannotEdit("the template computes with the operand as a constant")
-        addressing.check_plain(reference)
+        addressing.check_plain(draft, reference)
         if not addressing.is_immediate(reference):
             addressing.rebase(draft, reference, addressing.Base(register))
             draft.add_clobber("memory")

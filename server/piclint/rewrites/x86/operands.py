@@ -10,9 +10,11 @@ from piclint.rewrites.editing.lists import INPUTS, OUTPUTS
 from piclint.rewrites.editing.naming import Named, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
+from piclint.rewrites.editing.variables import size_of
 from piclint.rewrites.x86 import addressing
-from piclint.rewrites.x86.room import check_room, protect, registers_of
+from piclint.rewrites.x86.room import check_reached, check_room, protect, registers_of
 from piclint.targets.x86 import X86
+from piclint.targets.x86.mnemonics import stem_of
 
 
 @rewrite_of_references
@@ -29,14 +31,15 @@ def as_operands(draft: Draft, references: list[Reference]) -> str | None:
     return f"Pass {names_of(draft.repaired)} as {'operands' if several else 'an operand'}"
 
 
-def check_passable(reference: Reference) -> None:
+def check_passable(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` for a reference that no operand can stand for."""
     kind = reference.relocation.kind
     if addressing.is_intel(reference):
         raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
-    addressing.check_plain(reference)
+    addressing.check_plain(draft, reference)
+    check_reached(draft, reference.item)
 
 
 class _Passing:
@@ -59,7 +62,7 @@ class _Passing:
         )
 
     def repair(self, reference: Reference) -> None:
-        check_passable(reference)
+        check_passable(self._draft, reference)
         named = name_for(self._draft, reference)
         if addressing.is_immediate(reference):
             name = self._address(reference, named)
@@ -112,22 +115,36 @@ class _Passing:
             expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
-            for other, its_symbol in other_parameters(draft):
+            for other, its_symbol in other_parameters(draft.site):
                 if not its_symbol.array:
                     self._symbols[draft.add_input(other.operand, "m", other.variable)] = its_symbol
         if is_output:
-            name = draft.add_output(named.operand, "+m", expression)
+            name = draft.add_output(named.operand, "=m" if self._is_overwritten(symbol) else "+m", expression)
         else:
             name = draft.add_input(named.operand, "m", expression)
         if written and not is_output:
             draft.add_clobber("memory")
-        addressing.check_address_width(draft, reference)
+        addressing.suit_any_address(draft, reference)
         draft.replace(reference.item, addressing.argument_of(reference), f"%[{name}]", named.spelt)
         return name
 
+    def _is_overwritten(self, symbol: Symbol) -> bool:
+        """Whether all of the operand is stored to, on every path, and none of it is read."""
+        registers, uses = registers_of(self._draft), self._by_symbol[symbol]
+        if any(step.branch or step.opaque for step in registers.flow.steps):
+            return False
+        size = self._size(uses[0]) if symbol.array or uses[0].addend else size_of(symbol, registers.word)
+        stores = (
+            addressing.instruction_of(use)
+            for use in uses
+            if use.field.position == 1 and self._size(use) == size
+        )
+        return size is not None and sum(stem_of(store.mnemonic) == "mov" for store in stores) == len(uses)
+
     def finish(self) -> None:
         draft, build = self._draft, self._draft.site.build
-        protect(draft, {reference.item for reference in draft.repaired})
+        anchored = {r.item for r in draft.repaired if r.modifier and not addressing.indexes_of(r)}
+        protect(draft, {reference.item for reference in draft.repaired}, anchored)
         extra, got_base = 0, False
         for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
             name, _, rest = entry[1:].partition("] ")

@@ -62,7 +62,7 @@ def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:
 
 
 def _repair(draft: Draft, reference: Reference) -> None:
-    addressing.check_plain(reference)
+    addressing.check_plain(draft, reference)
     check_reach(draft, reference)
     instruction, argument = addressing.instruction_of(reference), addressing.argument_of(reference)
     if isinstance(reference.field.argument, Immediate):
@@ -71,9 +71,7 @@ def _repair(draft: Draft, reference: Reference) -> None:
         else:
             addressing.set_mnemonic(draft, instruction, "leaq")
     else:
-        addressing.check_address_width(draft, reference)
-        if instruction.mnemonic.startswith("movabs"):
-            addressing.set_mnemonic(draft, instruction, instruction.mnemonic.replace("abs", ""))
+        addressing.suit_any_address(draft, reference)
     if addressing.is_intel(reference):
         _in_brackets(draft, reference)
         return

@@ -1,6 +1,6 @@
 """Makes sure that a new operand finds a register, and that the template leaves it alone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from piclint.analysis.registers import Registers
@@ -25,18 +25,40 @@ def registers_of(draft: Draft) -> Registers:
     return registers
 
 
-def protect(draft: Draft, uses: Iterable[Item]) -> None:
-    """Keep the compiler from putting a new input where the template writes before these items."""
+def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ()) -> None:
+    """Keep the compiler from putting a new input where the template writes before these items.
+
+    The `anchored` ones are about to lose their base register.
+    """
     registers = registers_of(draft)
     written = frozenset().union(*map(registers.written_before, uses))
     for slot in registers.operands.slots:
         if slot.output and not written.isdisjoint(slot.cells) and registers.operands.is_general(slot):
             draft.make_early(slot.operand)
     declare(draft, [family for family in undeclared(registers) if family in written & registers.written])
-    for step in registers.flow.steps:
-        handed = step.reads - registers.written if step.stem not in _READ_BY_CONVENTION else ()
-        for family in (family for family in undeclared(registers) if family in handed):
-            draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
+    steps = zip(draft.site.listing.items, registers.flow.steps, strict=True)
+    reads = (
+        step.reads for item, step in steps if item not in anchored and step.stem not in _READ_BY_CONVENTION
+    )
+    handed = frozenset().union(*reads) - registers.written
+    for family in (family for family in undeclared(registers) if family in handed):
+        draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
+
+
+def check_reached(draft: Draft, item: Item) -> None:
+    """Operands are set up only for those who enter the statement at its start."""
+    has_entry = any(
+        "global" in marks
+        for name, marks in draft.site.listing.attributes.items()
+        if _is_code(draft, name, item)
+    )
+    if has_entry or registers_of(draft).state_before(item) is None:
+        draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
+
+
+def _is_code(draft: Draft, name: str, item: Item) -> bool:
+    label = draft.site.listing.label(name, item)
+    return label is not None and label.section == item.section
 
 
 def undeclared(registers: Registers) -> list[str]:

@@ -6,7 +6,7 @@ from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
-from piclint.model.assembly import Data, Label, Name, Register, expression_of, leaves
+from piclint.model.assembly import Data, Item, Label, Name, Register, expression_of, leaves
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
@@ -32,6 +32,8 @@ class Scratch:
 
     def at(self, reference: Reference) -> str:
         """One that the code just in front of an instruction may overwrite."""
+        if _first_faults(self._draft.site).get(reference.item, reference) is not reference:
+            raise CannotEdit("the instruction's other symbol has to be repaired first")
         family = self._destination(reference)
         if family is None and self._draft.site.takes_operands:
             return self.reserved(reference)
@@ -41,7 +43,11 @@ class Scratch:
         """One that is ours for the whole statement. The compiler chooses it, where C lets it."""
         draft, registers = self._draft, self._registers
         spare = undeclared(registers)
-        is_easy = has_compound_literals(draft.site) and draft.can_add_output
+        is_easy = (
+            registers.state_before(reference.item)
+            and has_compound_literals(draft.site)
+            and draft.can_add_output
+        )
         if is_easy and self._mentioned.isdisjoint(spare) and not addressing.is_intel(reference):
             return f"%[{draft.add_output('scratch', '=&r', '(void *){0}')}]"
         family = next((f for f in _PREFERRED if f in spare and f not in self._mentioned), None)
@@ -56,6 +62,10 @@ class Scratch:
         step = self._registers.flow.steps[self._draft.site.listing.positions[instruction]]
         last = instruction.arguments[-1]
         if not isinstance(last, Register) or last.name not in GENERAL or last.name in ("esp", "rsp"):
+            return None
+        if (
+            any(isinstance(cell, int) for cell in step.reads) or step.in_memory
+        ):  # the compiler may put it there
             return None
         family = family_of(last.name)
         return family if family in step.kills and family not in step.reads else None
@@ -89,6 +99,11 @@ class Scratch:
 
 def _steps(site: Site) -> list[Step]:
     return site.registers.flow.steps if site.registers else []
+
+
+@once_per_site
+def _first_faults(site: Site) -> dict[Item, Reference]:
+    return {reference.item: reference for reference, _ in reversed(site.verdicts)}
 
 
 @once_per_site
