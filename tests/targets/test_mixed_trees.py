@@ -56,7 +56,13 @@ UNSUPPORTED = {
     "s390": ['"larl %0, gain" : "=d"(v)', '"brasl %r14, gain"', '"lr %r1, %r2; j gain"'],
     "loongarch": ['"la.local $a0, gain"', '"ld.d %0, %1, 0" : "=r"(v) : "r"(&v)', '"beqz $a0, gain"'],
     "m68k": ['"move.l gain, %d0"', '"lea gain(%pc), %a0"', '"jsr gain"'],
-    "sh": ['"mov.l 1f, r0; jmp @r0; nop; 1: .long gain"', '"mov #1, r0"', '"stc gbr, %0" : "=r"(v)'],
+    "sh": [
+        '"mov.l 1f, r0; 1: .long gain"',
+        '"mov.w 1f, r0; 1: .word gain"',
+        '"mov.l 1f, r0; jmp @r0; nop; 1: .long gain"',
+        '"mov #1, r0"',
+        '"stc gbr, %0" : "=r"(v)',
+    ],
 }
 
 

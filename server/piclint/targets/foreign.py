@@ -36,9 +36,10 @@ _MNEMONICS = {
         |[a-z]+\.([bhwdlsv]|[bhw]u|qb|ph|ps)(\.\w+)?""",
     "sparc": r"membar|ldstub|sethi|ta|rd|wr|ldu[bhw]|ldx|stx|save|restore|flushw",
     "s390": r"""l[al]?gf?r?|l[at]?rl?|stg|lg?hi|ag?hi|csg?|bcr|br(asl|cl?)?|basr|stckf?|ipm|ear
-        |fi[edx]bra?|sq[edx]br|mvc""",
-    "others": r"""trapa?|rt[se]|jsr|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw|swx|lwx
-        |brki|stc""",
+        |fi[edx]bra?|sq[edx]br|mvc
+        |[es]fpc|m[as][ed]br""",
+    "others": r"""trapa?|rt[se]|jsr|b[rs]af|bsrf|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw
+        |swx|lwx|br[ak]?l?id?|rtsd|stc""",
 }
 _SYNTAX = {
     "x86": r"""%[re]?([abcd]x|[sd]i|[sb]p|ip)\b|%([abcd][lh]|[c-gs]s|st)\b|\b[xyz]?mm\d

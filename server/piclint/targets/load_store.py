@@ -7,7 +7,7 @@ place. Anywhere else, a symbol needs a modifier or a literal pool.
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -34,6 +34,8 @@ from piclint.model.symbols import Kind, Use
 from piclint.targets.base import Evidence, Target
 from piclint.targets.relocations import relocation_table
 
+KEPT_MNEMONICS = 10_000
+
 # With any other, such as AArch64's `%A0`, the compiler adds a modifier that suits the build.
 _PRINTS_BARE_SYMBOL = ("", "c", "cc", "l")
 _OTHER_CLOBBERS = ("memory", "cc", "")
@@ -54,6 +56,7 @@ class LoadStoreTarget(Target):
     relocation_prefix: str
     registers: re.Pattern[str]  # every name that a clobber or a register variable may have
     alien_registers: re.Pattern[str]  # other machines' registers, which the grammar reads as words
+    alien_mnemonics: re.Pattern[str]  # a known stem with another machine's suffix, such as SuperH's `mov.l`
     alien_constraints: str  # letters that only other machines have
     # Mnemonics whose first argument is a general register, and which other machines have too.
     register_first: re.Pattern[str]
@@ -74,7 +77,10 @@ class LoadStoreTarget(Target):
         return self.grammar_name
 
     def knows(self, instruction: Instruction) -> bool:
-        return instruction.mnemonic.partition(".")[0] in self.mnemonics or instruction.mnemonic == ".req"
+        return _knows(self, instruction.mnemonic)
+
+    def has_stem(self, stem: str) -> bool:
+        return stem in self.mnemonics
 
     @cached_property
     def mnemonics(self) -> frozenset[str]:
@@ -138,6 +144,13 @@ class LoadStoreTarget(Target):
         """From the table by which objects are judged, so that the two cannot disagree."""
         types = relocation_table(self.name).types.values()
         return {t.name.removeprefix(self.relocation_prefix): t.kind for t in types if t.kind}
+
+
+@lru_cache(maxsize=KEPT_MNEMONICS)
+def _knows(target: LoadStoreTarget, mnemonic: str) -> bool:
+    if target.alien_mnemonics.fullmatch(mnemonic):
+        return False
+    return target.has_stem(mnemonic.partition(".")[0]) or mnemonic == ".req"
 
 
 def modifier_of(value: Expression | None) -> str | None:

@@ -43,6 +43,7 @@ class AArch64(LoadStoreTarget):
     relocation_prefix = "R_AARCH64_"
     registers = re.compile(r"[xwrvzpbhsdq]\d\d?|w?sp|[xw]zr|lr|fp|ffr|za|zt0|fp[cs]r|fpmr|nzcv")
     alien_registers = re.compile(r"r\d\d?|ip|pc|[at]\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_mnemonics = re.compile(r"\w+\.([lw]|[bhw]u)?|(add|sub|mul|div|mov|cmp)\.[bd]")
     alien_constraints = "abcdfhlqtuADR"
     register_first = re.compile(r"mov|add|adc|sub|and|mul|neg|cmp|ror|ldr|str|adr")
     three_address = re.compile(r"add|adc|sub|and|mul|ror")

@@ -44,8 +44,9 @@ class Arm(LoadStoreTarget):
     relocation_prefix = "R_ARM_"
     registers = re.compile(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
     alien_registers = re.compile(r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_mnemonics = re.compile(r"\w+\.([a-mo-vx-z]|[bhw]u)?")
     alien_constraints = "abcdfuADSR"
-    register_first = re.compile(r"mov[wt]?|add|addw|adc|sub|subw|and|mul|neg|cmp|ror|ldr|str|adr")
+    register_first = re.compile(r"(mov[wt]?|addw?|adc|subw?|and|mul|neg|cmp|ror|ldr|str|adr)(\.w)?")
     three_address = re.compile(r"addw|subw")
 
     def initial_modes(self, build: Build) -> frozenset[str]:
@@ -56,11 +57,10 @@ class Arm(LoadStoreTarget):
             return modes | {"thumb"}
         return modes - {"thumb"} if directive in (".arm", ".code") else modes
 
-    def knows(self, instruction: Instruction) -> bool:
+    def has_stem(self, stem: str) -> bool:
         """A condition ends the mnemonic in unified syntax (`ldrbeq`), and may stand inside it in divided."""
-        word = instruction.mnemonic.partition(".")[0]
-        plain = (word[: found.start()] + word[found.start() + 2 :] for found in _CONDITION.finditer(word, 1))
-        return super().knows(instruction) or not self.mnemonics.isdisjoint(plain)
+        plain = (stem[: found.start()] + stem[found.start() + 2 :] for found in _CONDITION.finditer(stem, 1))
+        return super().has_stem(stem) or not self.mnemonics.isdisjoint(plain)
 
     def place(self, instruction: Instruction) -> Place | None:
         return spellings.place(instruction)

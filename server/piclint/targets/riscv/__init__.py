@@ -48,6 +48,7 @@ class RiscV64(LoadStoreTarget):
     relocation_prefix = "R_RISCV_"
     registers = re.compile(r"([xfv]|f?[ast])\d\d?|zero|ra|[sgtf]p|vl|vtype|vxrm|vxsat|frm|fflags")
     alien_registers = re.compile(r"[rw]\d\d?|[xw]zr|lr|pc|at|k[01]|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_mnemonics = re.compile(r"(ld|la|li|addi?|sub|mul|div|and|x?or|move|neg|not)\.(?!uw$|tls)\w*")
     alien_constraints = "abcdhlqtuwxyDQ"
     register_first = re.compile(r"addi?|sub|and|x?or|mul|div|neg|not|l[aidw]|s[dw]|lui|f(ld|add|sub|mul|div)")
     three_address = re.compile(r"add[iw]?|subw?|and|x?or|mulw?|divw?|ro[lr]w?|f(add|sub|mul|div)")

@@ -1,0 +1,93 @@
+"""Each rewrite is built into a shared library, with no text relocation, and run under qemu."""
+
+import pytest
+
+from support.tools import TRIPLETS, compiler, need, run
+
+DECLARATIONS = """
+static long own[2] __attribute__((used)) = {41, 42};
+long open[2];
+"""
+# The program's copy overrides the library's, so only a reference through the GOT finds 42.
+MAIN = "long open[2] = {41, 42}; long get(void); int main(void) { return get(); }"
+# Each leaves 42 in the register {0}, and may use {1}.
+FAULTY = {
+    "aarch64": [
+        "ldr {1}, =own+8; ldr {0}, [{1}]",
+        "ldr {1}, =open+8; ldr {0}, [{1}]",
+        "adrp {1}, open; add {1}, {1}, :lo12:open; ldr {0}, [{1}, 8]",
+        "adrp {1}, open; add {0}, {1}, :lo12:open; ldr {0}, [{0}, 8]",
+        "adrp {1}, open; ldr {0}, [{1}, :lo12:open]; add {0}, {0}, 1; str {0}, [{1}, :lo12:open]",
+        "adr {1}, open; ldr {0}, [{1}, 8]",
+        "movz {1}, :abs_g1:own; movk {1}, :abs_g0_nc:own; ldr {0}, [{1}, 8]",
+    ],
+    "arm": [
+        "ldr {1}, =own+4; ldr {0}, [{1}]",
+        "cmp {1}, {1}; it eq; ldreq {1}, =open; ldr {0}, [{1}, #4]",
+        "movw {1}, #:lower16:open; movt {1}, #:upper16:open; ldr {0}, [{1}, #4]",
+    ],
+    "riscv64": [
+        "lui {1}, %hi(own+8); ld {0}, %lo(own+8)({1})",
+        "lui {1}, %hi(open); addi {1}, {1}, %lo(open); ld {0}, 8({1})",
+        "lla {1}, open+8; ld {0}, 0({1})",
+        "ld {0}, open+8",
+        "li {0}, 42; sd {0}, open, {1}; ld {0}, open",
+    ],
+}
+CALL = "addi sp, sp, -16; sd ra, 0(sp); jal answer; ld ra, 0(sp); addi sp, sp, 16"
+IN_FILES = {
+    "aarch64": (("x0", "x1"), [*FAULTY["aarch64"], "ldr w0, open+8"]),
+    "riscv64": (("a0", "a1"), [*FAULTY["riscv64"], CALL]),
+}
+
+
+def fix_and_run(piclint, write, folder, target, *sources):
+    options = ("check", "--target", target, "--link", "shared", sources[0])
+    assert piclint(*options).status == 1
+    piclint(*options, "--fix")
+    report = piclint(*options, "--format", "json").json
+    assert (report["findings"], report["unchecked"]) == ([], []), (folder / sources[0]).read_text()
+    gcc = compiler("gcc", target)
+    run(*gcc, "-w", "-O2", "-fPIC", "-shared", "-Wl,-z,text", *sources, "-o", "lib.so", cwd=folder)
+    run(*gcc, "-w", write("main.c", MAIN), "./lib.so", "-o", "main", cwd=folder)
+    qemu = [need(f"qemu-{target}"), "-L", f"/usr/{TRIPLETS[target]}"]
+    assert run(*qemu, "./main", cwd=folder, check=False).returncode == 42
+
+
+@pytest.mark.parametrize(("target", "assembly"), [(t, text) for t in FAULTY for text in FAULTY[t]])
+def test_in_a_function_the_address_becomes_an_operand(piclint, write, tmp_path, target, assembly):
+    template = assembly.replace("%", "%%").format("%0", "%1")
+    body = f'long v, t; __asm__("{template}" : "=r"(v), "=r"(t) :: "cc"); return v;'
+    source = write("a.c", DECLARATIONS + f"long get(void) {{ {body} }}\n")
+    fix_and_run(piclint, write, tmp_path, target, "a.c")
+    assert '"r"(' in source.read_text()
+
+
+@pytest.mark.parametrize(("target", "assembly"), [(t, text) for t in IN_FILES for text in IN_FILES[t][1]])
+def test_in_a_file_it_becomes_the_targets_sequence(piclint, write, tmp_path, target, assembly):
+    code = assembly.format(*IN_FILES[target][0]).replace("; ", "\n")
+    data = ".data\n.p2align 3\nown: .quad 41, 42\n.globl open\nopen: .quad 0, 0\n"
+    answer = "li a0, 42" if target == "riscv64" else "mov x0, 42"
+    write(
+        "a.S", f".globl get, answer\n.type get, %function\nget:\n{code}\nret\nanswer: {answer}\nret\n{data}"
+    )
+    fix_and_run(piclint, write, tmp_path, target, "a.S")
+
+
+@pytest.mark.parametrize(
+    ("target", "assembly"),
+    [
+        ("aarch64", "adrp x1, open; 1: ldr x0, [x1, :lo12:open]"),
+        ("aarch64", "adrp x1, open; mov x2, x1; ldr x0, [x1, :lo12:open]; ldr x3, [x2, :lo12:open]"),
+        ("aarch64", "adrp x1, open; ldr x0, [x1, :lo12:open + 8]"),
+        ("aarch64", "b .+8; ldr x1, =open; ret"),
+        ("aarch64", "ldr d0, open"),
+        ("riscv64", ".option nopic; la a0, open"),
+        ("riscv64", "j open"),
+    ],
+)
+def test_what_a_repair_could_break_is_left_alone(piclint, write, target, assembly):
+    text = f".type get, %function\nget: {assembly}\n.data\n.globl open\nopen: .quad 0\n"
+    source = write("a.S", text)
+    assert piclint("check", "--target", target, "--link", "shared", "--fix", "a.S").status == 1
+    assert source.read_text() == text
