@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
-from piclint.analysis.fit import Fit
+from piclint.analysis.fit import Fit, refusals
 from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import across_targets
 from piclint.engine.readings import Readings
@@ -15,6 +15,7 @@ from piclint.model.findings import Finding, Severity, Unchecked
 from piclint.model.source import Files, InputError, LimitError
 from piclint.model.statement import Statement
 from piclint.model.unit import Reader
+from piclint.targets import TARGETS
 
 
 class Checker:
@@ -119,7 +120,11 @@ def _suited(key: int, holders: list[View], job: Job, result: Result) -> list[Vie
     fits = {view: view.statements[key][1].fit for view in holders}
     statement, build = holders[0].statements[key][0], holders[0].build
     best = max(fits.values())
-    guessed = "target" in build.assumed or bool(statement.guesses)
+    # Nothing says that code under a guessed macro, or in a header on its own, is meant for this build.
+    guessed = "target" in build.assumed or bool(statement.guesses) or is_fragment(job.path)
+    if guessed and best is Fit.REFUSED and any(_suits_a_sibling(view, key) for view in holders):
+        result.foreign.add(key)
+        return []
     suited = [view for view in holders if fits[view] >= (max(best, Fit.REFUSED) if guessed else Fit.REFUSED)]
     if suited:
         result.checked.add(key)
@@ -132,6 +137,14 @@ def _suited(key: int, holders: list[View], job: Job, result: Result) -> list[Vie
     elif "invalid-asm" in job.rules:
         result.findings.append(_for_another_machine(statement, [view.build for view in holders]))
     return suited
+
+
+def _suits_a_sibling(view: View, key: int) -> bool:
+    """Whether code that i386 refuses is right for x86-64, say."""
+    statement, reading = view.statements[key]
+    target = TARGETS[view.build.target]
+    siblings = (other for other in TARGETS.values() if other.words & target.words)
+    return any(not refusals(statement, reading.listing, sibling) for sibling in siblings)
 
 
 def _for_another_machine(statement: Statement, builds: list[Build]) -> Finding:

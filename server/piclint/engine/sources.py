@@ -75,7 +75,7 @@ class SourceCheck:
             if path in self._included or self._is_compiled(path):
                 continue
             if source.named or (
-                is_fragment(path) and has_outside_units(source) and not self._in_dead_branch(path)
+                is_fragment(path) and has_outside_units(source) and path not in self._mentioned
             ):
                 for unit in includers(source.project).units_including(path):
                     if unit not in self.plan.sources:
@@ -102,14 +102,10 @@ class SourceCheck:
         jobs = []
         for path, source in self.plan.sources.items():
             if path not in done and (
-                source.named or not (source.project.database or self._in_dead_branch(path))
+                source.named or not (source.project.database or path in self._mentioned)
             ):
                 jobs += self.plan.jobs(path, source)
         self._check(jobs)
-
-    def _in_dead_branch(self, path: str) -> bool:
-        parts = path.split("/")
-        return any("/".join(parts[start:]) in self._mentioned for start in range(len(parts)))
 
     def _try_other_guesses(self) -> None:
         """Each branch is tried once, in the first unit that came past it."""

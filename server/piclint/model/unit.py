@@ -67,7 +67,8 @@ class Unit:
     unchecked: list[Unchecked] = field(default_factory=list)
     # Every file that was read besides the unit's own, outside the system's folders.
     included: frozenset[str] = frozenset()
-    # The names in its #include lines, dead branches too. Empty if a missing header leaves those in doubt.
+    # What its #include lines name, dead branches too. Empty if a missing header leaves those in doubt, or if
+    # a compile database says which files are used.
     mentioned: frozenset[str] = frozenset()
     header_missing: bool = False
     rejected: bool = False  # it reached an #error, so it is not meant for this build

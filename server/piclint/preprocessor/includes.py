@@ -42,12 +42,13 @@ class Includes:
 
     def find(self, name: str, quoted: bool, includer: str, after_includer: bool = False) -> str | None:
         folder = includer.rpartition("/")[0] or "/"
-        if after_includer:  # #include_next
-            found = list(dict.fromkeys(self._candidates(name, False, folder)))
-            return next(iter(found[found.index(includer) + 1 :] if includer in found else found), None)
         key = name, quoted, folder
         if key not in self._found:
             self._found[key] = next(self._candidates(name, quoted, folder), None)
+        # A guess must not lead `sys/termios.h`, which includes <termios.h>, back to itself.
+        if after_includer or (self._found[key] == includer and not quoted):
+            found = list(dict.fromkeys(self._candidates(name, False, folder)))
+            return next(iter(found[found.index(includer) + 1 :] if includer in found else found), None)
         return self._found[key]
 
     def _candidates(self, name: str, quoted: bool, folder: str) -> Iterator[str]:

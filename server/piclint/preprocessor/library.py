@@ -21,7 +21,15 @@ class Environment:
 
     includes: Includes
     conditions: Results = field(default_factory=dict)
+    mentions: dict[ScannedFile, frozenset[str]] = field(default_factory=dict)
     recordings: dict[ScannedFile, list[Recording]] = field(default_factory=dict)
+
+    def mentioned_by(self, file: ScannedFile) -> frozenset[str]:
+        """The files that its include lines would lead to, in every branch."""
+        if file not in self.mentions:
+            found = (self.includes.find(name, True, file.path) for name in file.include_names)
+            self.mentions[file] = frozenset(filter(None, found))
+        return self.mentions[file]
 
 
 class Library:
@@ -66,6 +74,7 @@ class Library:
         if file.included:
             self._drop_recordings({file})
         for environment in self._environments.values():
+            environment.mentions.pop(file, None)
             for directive in file.conditions:
                 environment.conditions.pop(directive, None)
         file.release()

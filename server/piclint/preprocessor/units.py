@@ -12,14 +12,15 @@ from piclint.preprocessor.walk import NAMES_UNSEEN, REJECTED, Untaken, Walk
 def make_unit(walk: Walk, statements: list[Statement], declarations: Declarations, macros: Set[str]) -> Unit:
     """`macros` are the names of those that the statements use."""
     untaken = [event for event in walk.events if isinstance(event, Untaken)]
-    own = {file for file in walk.files if not file.path.startswith(walk.system_folders)}
-    certain = own | {walk.main} if walk.main and not walk.table.get(HEADER_MISSING) else set()
+    own = {file for file in set(walk.files) if not file.path.startswith(walk.system_folders)}
+    in_doubt = walk.build.configured or walk.table.get(HEADER_MISSING)
+    certain = own | {walk.main} if walk.main and not in_doubt else set()
     return Unit(
         statements,
         declarations,
         unchecked=[event for event in walk.events if isinstance(event, Unchecked)],
         included=frozenset(file.path for file in own),
-        mentioned=frozenset().union(*(file.include_names for file in certain)),
+        mentioned=frozenset().union(*map(walk.environment.mentioned_by, certain)),
         header_missing=bool(walk.table.get(NAMES_UNSEEN)),
         rejected=bool(walk.table.get(REJECTED)),
         system_folders=walk.system_folders,

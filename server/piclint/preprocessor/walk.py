@@ -72,10 +72,10 @@ class Walk:
         self.must_read: set[ScannedFile] | None = None
         # Whether every branch matters just now, as in the middle of an asm statement.
         self.every_branch_matters = False
-        self._build = build
-        self._environment = library.environment(build)
-        self.system_folders = self._environment.includes.system_folders
-        self._conditions = Conditions(self.table, target, build, self._environment.conditions, self._exists)
+        self.build = build
+        self.environment = library.environment(build)
+        self.system_folders = self.environment.includes.system_folders
+        self._conditions = Conditions(self.table, target, build, self.environment.conditions, self._exists)
         self.main: ScannedFile | None = None
         self._depth = 0
         self._recording = 0  # how many recordings are under way
@@ -93,7 +93,7 @@ class Walk:
         self.main = main = self.library.scan(path)
         if path.endswith(FRAGMENT_SUFFIXES):  # whatever includes it may define anything first
             self.table.note(HEADER_MISSING)
-        for name in self._build.search.forced:
+        for name in self.build.search.forced:
             yield from self._include(Directive(main, "include", "", 0, 0), f'"{name}"')
         yield from self._parts(main.parts)
 
@@ -179,9 +179,7 @@ class Walk:
             return None, operand
         following = directive.kind == "include_next"
         written = name[1] or name[2]
-        return self._environment.includes.find(
-            written, bool(name[1]), directive.file.path, following
-        ), written
+        return self.environment.includes.find(written, bool(name[1]), directive.file.path, following), written
 
     def _exists(self, operand: str, directive: Directive) -> bool:
         return self._find(operand, directive)[0] is not None
@@ -225,7 +223,7 @@ class Walk:
 
     def _replay(self, header: ScannedFile) -> bool:
         table = self.table
-        recording = find_recording(self._environment.recordings.get(header, []), table.macros)
+        recording = find_recording(self.environment.recordings.get(header, []), table.macros)
         if recording is None or (self.must_read and not self.must_read.isdisjoint(recording.files)):
             return False
         recording.count_use()
@@ -250,7 +248,7 @@ class Walk:
         if self.must_read is None and revision == self.library.revision:
             names = tuple(table.reads)
             effects = table.writes[writes:], self.files[files:], self.events[events:]
-            recordings = self._environment.recordings.setdefault(header, [])
+            recordings = self.environment.recordings.setdefault(header, [])
             recordings.insert(0, Recording(names, tuple(map(before.get, names)), *effects))
             del recordings[KEPT_RECORDINGS:]
         outer |= table.reads if self._recording else set()

@@ -5,13 +5,15 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from piclint.project.discovery import repository_top
 from piclint.targets import TARGETS
 from piclint.targets.foreign import is_foreign_word
 
 MAX_INCLUDE_FOLDER_DEPTH = 4
 MAX_FOLDERS_SEARCHED = 5_000
 
+_TOP_MARKERS = (".git", "configure", "configure.ac", "COPYING", "LICENSE")
+_SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
+_EXTENSIONS = ("neon", "thumb")
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
 
@@ -20,20 +22,15 @@ class Tree:
         """`given` is the folder that the user named, or that of the file they named."""
         here = os.getcwd()
         inside = here != "/" and (given + "/").startswith(here + "/")
-        self.top = repository_top(given) or (here if inside else given)
+        self.top = _marked_top(given) or (here if inside else given)
+        self._targets: dict[str, tuple[str, ...] | None] = {self.top: None}
 
     def targets_for(self, folder: str) -> tuple[str, ...] | None:
         """The targets that a folder's name allows: () for another machine's, None if it says nothing."""
-        allowed = None
-        names = folder.removeprefix(self.top).lower().replace("-", "_").split("/")
-        for before, name in zip(["", *names], names, strict=False):
-            own = tuple(target.name for target in TARGETS.values() if name in target.words)
-            # The innermost name is the most exact: `x86/x86_64`, `arm/aarch64`.
-            if own:
-                allowed = own
-            elif is_foreign_word(name, before) and not (allowed and name in ("neon", "thumb")):
-                allowed = ()
-        return allowed
+        if folder not in self._targets:
+            parent = os.path.dirname(folder)
+            self._targets[folder] = _narrowed(self.targets_for(parent), folder) if parent != folder else None
+        return self._targets[folder]
 
     def include_folders(self, target: str) -> tuple[str, ...]:
         """A target's own first, since they override generic ones."""
@@ -64,3 +61,33 @@ class Tree:
 def _holds_headers(folder: str) -> bool:
     parent, name = os.path.split(folder)
     return bool(_INCLUDE_FOLDER.fullmatch(name)) or os.path.basename(parent) == "arch"
+
+
+def _marked_top(folder: str) -> str | None:
+    while folder != "/":
+        if any(os.path.exists(os.path.join(folder, name)) for name in _TOP_MARKERS):
+            return folder
+        folder = os.path.dirname(folder)
+    return None
+
+
+def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] | None:
+    """The innermost name is the most exact: `x86/x86_64`, `arm/aarch64`."""
+    parent, name = os.path.split(folder)
+    machine, *systems = _SYSTEM_SUFFIX.split(name.lower().replace("-", "_"))
+    if any(is_foreign_word(system, "") for system in systems):
+        return ()
+    if own := _targets_named(machine):
+        return own
+    if allowed and machine in _EXTENSIONS:
+        return allowed
+    # A word such as `alpha` or `sh` names a machine when a folder beside it does.
+    if is_foreign_word(machine, "") or (
+        is_foreign_word(machine, "arch") and any(map(_targets_named, os.listdir(parent)))
+    ):
+        return ()
+    return allowed
+
+
+def _targets_named(word: str) -> tuple[str, ...]:
+    return tuple(target.name for target in TARGETS.values() if word in target.words)
