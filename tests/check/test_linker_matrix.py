@@ -50,7 +50,14 @@ SPELLINGS = {
         IN_SECTION.format(".probe", "", ".quad S"),
     ],
 }
-RULES = ("absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer", "got-misuse", "tls-model")
+RULES = (
+    "absolute-address",
+    "preemptible-reference",
+    "call-without-plt",
+    "read-only-pointer",
+    "got-misuse",
+    "tls-model",
+)
 
 
 @pytest.mark.parametrize("link", LINKS)

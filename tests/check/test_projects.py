@@ -20,7 +20,9 @@ def check(piclint):
 @pytest.fixture
 def database(write, tmp_path):
     def save(commands, at="compile_commands.json"):
-        entries = [{"directory": str(tmp_path), "file": file, "command": f"{c} -c {file}"} for file, c in commands]
+        entries = [
+            {"directory": str(tmp_path), "file": file, "command": f"{c} -c {file}"} for file, c in commands
+        ]
         write(at, json.dumps(entries))
 
     return save
@@ -49,7 +51,9 @@ def test_the_database_gives_target_link_and_macros(check, write, database, comma
     assert check() == expected
 
 
-@pytest.mark.parametrize(("at", "options"), [("build/compile_commands.json", []), ("out/compile_commands.json", ["-p", "out"])])
+@pytest.mark.parametrize(
+    ("at", "options"), [("build/compile_commands.json", []), ("out/compile_commands.json", ["-p", "out"])]
+)
 def test_files_that_the_build_does_not_use_are_skipped_unless_named(check, write, database, at, options):
     for name in ("src/used.c", "src/unused.c", "src/unused.h"):
         write(name, FAULT)
@@ -71,7 +75,9 @@ def test_hidden_visibility_by_flag_changes_definitions_only(check, write, databa
     assert check() == [("b.c", "warning", "x86-64")]
 
 
-@pytest.mark.parametrize("compiler", ["i686-w64-mingw32-gcc", "clang -arch x86_64", "cl.exe", "powerpc-linux-gnu-gcc"])
+@pytest.mark.parametrize(
+    "compiler", ["i686-w64-mingw32-gcc", "clang -arch x86_64", "cl.exe", "powerpc-linux-gnu-gcc"]
+)
 def test_a_unit_built_for_something_else_is_unchecked(piclint, write, database, compiler):
     write("a.c", FAULT)
     database([("a.c", compiler)])

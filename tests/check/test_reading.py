@@ -161,7 +161,10 @@ SILENT = {
     "Windows and Darwin": (0, '#if defined _WIN32 || defined(__APPLE__)\nasm("incl _count");\n#endif'),
     "not PIC": (0, '#ifndef __PIC__\nasm("incl count");\n#endif'),
     "an unused macro": (0, '#define BUMP() asm("incl count")\nint x;'),
-    "a stringified constant": (1, '#define N 4\n#define S(x) #x\n#define X(x) S(x)\nasm("addl $" X(N) ", %eax");'),
+    "a stringified constant": (
+        1,
+        '#define N 4\n#define S(x) #x\n#define X(x) S(x)\nasm("addl $" X(N) ", %eax");',
+    ),
     "unsigned arithmetic": (0, '#if -1 < 0u\nasm("incl count");\n#endif'),
     "pushed and popped macro": (
         1,
@@ -218,7 +221,9 @@ SAVED = {
 def test_a_file_reads_the_same_however_it_was_saved(piclint, write, form):
     write("sp ace/\xe9.c", SAVED[form])
     report = piclint("check", "--format", "json", "--target", "i386").json
-    places = [(f["path"], f["line"], f["column"]) for f in report["findings"] if f["rule"] == "absolute-address"]
+    places = [
+        (f["path"], f["line"], f["column"]) for f in report["findings"] if f["rule"] == "absolute-address"
+    ]
     assert places == [("sp ace/\xe9.c", 6, 14)]
     assert report["unchecked"] == []
 

@@ -133,7 +133,11 @@ def test_reported(expect, options, statement, finding):
     line = text.splitlines()[-1]
     start, end = line.index("«"), line.index("»") - 1
     marker = "//".ljust(start) + "^" * (end - start)
-    expect(f"{text.replace('«', '').replace('»', '')}{marker} {finding}\n}}\n", f"--target {options}", rules=RULES)
+    expect(
+        f"{text.replace('«', '').replace('»', '')}{marker} {finding}\n}}\n",
+        f"--target {options}",
+        rules=RULES,
+    )
 
 
 @pytest.mark.parametrize(("options", "statement"), SILENT)

@@ -70,7 +70,17 @@ def _refusals(folder, target, link, cells):
     definitions = [_declaration(_SYMBOL.search(text)[0], f"symbol_{n}", "exported") for n, text in externs]
     resolvers = "void __tls_get_addr(void) {} void ___tls_get_addr(void) {}"
     (folder / "other.c").write_text("\n".join([*definitions, resolvers]))
-    run(*compiler("gcc", target), "-w", "-fPIC", "-shared", "-nostdlib", "other.c", "-o", "other.so", cwd=folder)
+    run(
+        *compiler("gcc", target),
+        "-w",
+        "-fPIC",
+        "-shared",
+        "-nostdlib",
+        "other.c",
+        "-o",
+        "other.so",
+        cwd=folder,
+    )
     refusals = [[] for _ in cells]
     for name in ("gcc", "clang"):
         sections = ["-ffunction-sections", "-fdata-sections", "-fno-asynchronous-unwind-tables"]
@@ -78,7 +88,9 @@ def _refusals(folder, target, link, cells):
         for linker in (need(f"{TRIPLETS[target]}-ld.bfd"), need("ld.lld-19")):
             for number, refused_by in enumerate(refusals):
                 keep = ["--gc-sections", "-e", f"cell_{number}", "-z", "text"]
-                result = run(linker, *link_flags, *keep, "cells.o", "other.so", "-o", "out", cwd=folder, check=False)
+                result = run(
+                    linker, *link_flags, *keep, "cells.o", "other.so", "-o", "out", cwd=folder, check=False
+                )
                 refused_by += [f"{name} and {linker}: {result.stderr.strip()}"] * bool(result.returncode)
     return refusals
 
