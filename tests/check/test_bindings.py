@@ -40,7 +40,7 @@ CASES = [
     ("c", 'static int y asm("x") __attribute__((used));', "x"),
     (
         "c",
-        "#define DECLARE(n, t, v) static const t __attribute__((used, aligned(n))) v\nDECLARE(8, long, x) = 1;",
+        "#define DECLARE(n, t, v) static t __attribute__((used, aligned(n))) v\nDECLARE(8, long, x) = 1;",
         "x",
     ),
     ("c", "#define TABLE(n) int table_##n[2]\nTABLE(a);", "table_a"),

@@ -214,7 +214,7 @@ def test_headers_are_found_in_an_unconfigured_tree(expect):
         ("a.c", f"#ifndef __x86_64__\n#error no\n#endif\n{FAULT}", [("error", "x86-64")]),
         ("a.c", 'asm("count: incl count"\n#ifdef __x86_64__\n"(%rip)"\n#endif\n);', [("warning", "i386")]),
         ("a.c", 'asm("xorq %rax, %rax");\nasm("call puts");', []),
-        ("a.c", 'void f(void) { asm("incl (%rip)" :); }', [("error", "i386", "x86-64")]),
+        ("a.c", 'void f(void) { asm("incl (%rip)" :); }', [("error", "x86-64")]),
         ("amd64/a.c", FAULT, [("error", "x86-64")]),
         ("ppc/a.c", FAULT, []),
         ("x86-darwin/a.c", FAULT, []),

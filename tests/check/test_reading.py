@@ -168,7 +168,8 @@ SILENT = {
     "unsigned arithmetic": (0, '#if -1 < 0u\nasm("incl count");\n#endif'),
     "pushed and popped macro": (
         1,
-        '#define OP "nop"\n#pragma push_macro("OP")\n#undef OP\n#define OP "incl a"\n#pragma pop_macro("OP")\nasm(OP);',
+        '#define OP "nop"\n#pragma push_macro("OP")\n'
+        '#undef OP\n#define OP "incl a"\n#pragma pop_macro("OP")\nasm(OP);',
     ),
     "a function that is only named asm": (0, "int asm_add(int asmx) { return asmx; }"),
 }
@@ -205,7 +206,10 @@ def test_what_cannot_be_read_is_unchecked_and_the_rest_is_judged(expect):
     )
 
 
-SOURCE = '/* caf\xe9 */\n#define REF(s) \\\n\t#s\nint gain;\nvoid f(void) { asm("nop\\n" // \xe9\n\t"incl " REF(gain)); }\n'
+SOURCE = (
+    "/* caf\xe9 */\n#define REF(s) \\\n\t#s\nint gain;\n"
+    'void f(void) { asm("nop\\n" // \xe9\n\t"incl " REF(gain)); }\n'
+)
 SAVED = {
     "UTF-8": SOURCE.encode(),
     "Latin-1": SOURCE.encode("latin-1"),

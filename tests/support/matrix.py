@@ -1,7 +1,8 @@
 """Spelling x binding x link, put to real compilers and linkers and to piclint.
 
 All the cells of one target and link share a C file. Each is a function in a section of its own, with its own
-symbol, and is linked alone by discarding the others. In a spelling, S is data, F a function and T thread-local.
+symbol, and is linked alone by discarding the others. In a spelling, S is data, F a function and T
+thread-local.
 """
 
 import re

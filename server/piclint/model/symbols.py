@@ -28,6 +28,7 @@ class Symbol:
     source_name: str | None = None  # how the source language spells it; None for an assembler label
     static: bool = False
     protected: bool = False
+    size: int | None = None  # in bytes on a 64-bit target; None behind a struct, a typedef or an open bound
     array: bool = False
     const: bool = False
     discardable: bool = False  # a static that the compiler sees no reason to keep

@@ -210,10 +210,14 @@ class Walk:
         if not operand.startswith(('"', "<")):
             operand = spelling(list(Expander(self.table, directive.tokens)))
         path, name = self._find(operand, directive)
-        if path is None:
+        if path is None and name.isidentifier() and operand.startswith("<"):
+            # The C++ library is large, and holds nothing for asm text but the C headers that it wraps.
+            path = self._find(f"<{name[1:]}.h>", directive)[0] if name.startswith("c") else None
+        elif path is None:
             self.table.note(NAMES_UNSEEN)
             if not self.is_system(directive.file) and not is_standard_header(name):
                 self.table.note(HEADER_MISSING)
+        if path is None:
             return None
         if self._depth >= MAX_INCLUDE_DEPTH:
             raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")

@@ -9,9 +9,15 @@ from piclint.languages.c.mangling import ANONYMOUS, mangle_variable
 from piclint.languages.c.scopes import C_LINKAGE
 from piclint.languages.c.words import INLINE, OPENERS, THREAD_LOCAL, closing, split_at_commas, text_at
 from piclint.model.symbols import Binding, Symbol
+from piclint.preprocessor.arithmetic import calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
 
+# In the order that settles `unsigned long` and `long double`, the latter roughly.
+_SIZES = {"char": 1, "_Bool": 1, "bool": 1, "short": 2, "long": 8, "double": 8, "__int128": 16, "float": 4}
+_SIZES |= {"int": 4, "unsigned": 4, "size_t": 8} | {
+    f"{u}int{8 * n}_t": n for u in ("", "u") for n in (1, 2, 4, 8)
+}
 _KEEPS_IT = {"used", "constructor", "destructor"}
 
 
@@ -24,6 +30,7 @@ class Declaration:
     defines: bool
     thread_local: bool
     c_linkage: bool
+    size: int | None
 
 
 def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[str]) -> Iterator[Declaration]:
@@ -33,7 +40,8 @@ def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[s
     outer = tuple(part or ANONYMOUS for name in namespaces if name[:1] != '"' for part in name.split("::"))
     specifiers: list[Token] = []
     shared: dict[str, str] = {}
-    for part in [list(tokens)] if has_body else split_at_commas(tokens):
+    tokens = _without_template_arguments(tokens)
+    for part in [tokens] if has_body else split_at_commas(tokens):
         initialised = _initialiser(part)
         plain, attributes = strip_attributes(part[:initialised])
         plain, qualifier = _unqualified([token for token in plain if token.kind is not Kind.STRING])
@@ -53,9 +61,31 @@ def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[s
             defines = initialised < len(part) or not external
         defines |= "alias" in own or "ifunc" in own
         path = (*outer, *qualifier, declarator.name)
+        size = _size(words | {token.text for token in plain[:position]}, plain[position + 1 :])
         yield Declaration(
-            plain[position], path, declarator, own, defines, bool(words & THREAD_LOCAL), c_linkage
+            plain[position], path, declarator, own, defines, bool(words & THREAD_LOCAL), c_linkage, size
         )
+
+
+def _without_template_arguments(tokens: Sequence[Token]) -> list[Token]:
+    """Before any initialiser or bracket, `<` can be nothing else."""
+    kept: list[Token] = []
+    depth = 0
+    for position, token in enumerate(tokens):
+        if depth == 0 and token.text in ("=", "["):
+            return [*kept, *tokens[position:]]
+        kept += [token] if depth == 0 and token.text != "<" else []
+        depth = max(depth + {"<": 1, ">": -1, ">>": -2}.get(token.text, 0), 0)
+    return kept
+
+
+def _size(words: set[str], after_name: list[Token]) -> int | None:
+    size = 8 if "*" in words else next((size for word, size in _SIZES.items() if word in words), None)
+    while size and text_at(after_name, 0) == "[":
+        end = closing(after_name, 0)
+        bound = calculate([literal(token) for token in after_name[1:end]])
+        size, after_name = size * bound.number if bound else None, after_name[end + 1 :]
+    return size
 
 
 def _parse_tail(tokens: list[Token]) -> Declarator | None:
@@ -149,6 +179,7 @@ class Entity:
             source_name="::".join(part for part in shown.path if part != ANONYMOUS),
             static=private,
             protected=visibility == "protected",
+            size=next((each.size for each in self.declarations if each.size), None),
             array=declarator.array,
             const="const" in declarator.qualifiers,
             discardable=private and definition is not None and not kept,

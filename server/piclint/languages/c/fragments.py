@@ -94,10 +94,6 @@ def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:
         ):
             position = closing(tokens, position)
             yield word + text_at(tokens, position)
-        elif word == "<":
-            position = max(
-                (at for at, token in enumerate(tokens) if token.text in (">", ">>")), default=position
-            )
         elif word not in _DROPPED:
             yield _RESPELT.get(word, word)
         position += 1

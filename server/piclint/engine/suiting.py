@@ -1,0 +1,93 @@
+"""Which of a job's targets a unit, and each of its statements, was written for."""
+
+from piclint.analysis.fit import Fit, refusals
+from piclint.engine.jobs import Job, Result
+from piclint.engine.views import View, unchecked_at
+from piclint.languages import is_fragment
+from piclint.model.assembly import Refusal
+from piclint.model.build import Build
+from piclint.model.findings import Finding, Severity
+from piclint.model.statement import Statement
+from piclint.targets import TARGETS
+from piclint.targets.base import Target
+
+
+def plausible_views(views: list[View]) -> list[View]:
+    """Of the guessed targets, those that the unit as a whole could be built for."""
+    views = [view for view in views if not view.unit.rejected] or views
+    best: dict[int, Fit] = {}
+    for view in views:
+        for key, (_, reading) in view.statements.items():
+            best[key] = max(reading.fit, best.get(key, reading.fit))
+
+    def builds(view: View) -> bool:
+        # A header's inline function that is never called does not reach the assembler.
+        own = (
+            k
+            for k, (s, r) in view.statements.items()
+            if r.paths[-1] == view.path and not s.guesses and not s.unused
+        )
+        return all(view.statements[key][1].fit == best[key] for key in own)
+
+    kept = [view for view in views if builds(view)]
+    covered = {
+        key for view in kept for key, (_, reading) in view.statements.items() if reading.fit == best[key]
+    }
+    return (
+        kept if covered >= {key for key, suits in best.items() if suits > Fit.UNREADABLE} and kept else views
+    )
+
+
+def suited_views(key: int, holders: list[View], job: Job, result: Result) -> list[View]:
+    """The targets to judge a statement on. One that suits none is counted or listed instead."""
+    fits = {view: view.statements[key][1].fit for view in holders}
+    statement, build = holders[0].statements[key][0], holders[0].build
+    best = max(fits.values())
+    # Nothing says that code under a guessed macro, or in a header on its own, is meant for this build.
+    guessed = "target" in build.assumed or bool(statement.guesses) or is_fragment(job.path)
+    if guessed and best is Fit.REFUSED and any(_suits_a_sibling(view, key) for view in holders):
+        result.foreign.add(key)
+        return []
+    suited = [view for view in holders if fits[view] >= (max(best, Fit.REFUSED) if guessed else Fit.REFUSED)]
+    if guessed and best is Fit.REFUSED:  # the target with the least to object to is the one that was meant
+        counts = {view: len(_refusals(view, key, TARGETS[view.build.target])) for view in suited}
+        suited = [view for view in suited if counts[view] == min(counts.values())]
+    if suited:
+        result.checked.add(key)
+        result.targets.update(view.build.target for view in suited)
+        result.guessed |= bool(statement.guesses)
+    elif best is Fit.UNREADABLE and not statement.unused:
+        result.unchecked.append(unchecked_at(statement.keyword, "this is no assembly that piclint can read"))
+    elif guessed or statement.unused:
+        result.foreign.add(key)
+    elif "invalid-asm" in job.rules:
+        result.findings.append(_for_another_machine(statement, [view.build for view in holders]))
+    return suited
+
+
+def _suits_a_sibling(view: View, key: int) -> bool:
+    """Whether code that i386 refuses is right for x86-64, say."""
+    target = TARGETS[view.build.target]
+    siblings = (other for other in TARGETS.values() if other.words & target.words)
+    return any(not _refusals(view, key, sibling) for sibling in siblings)
+
+
+def _refusals(view: View, key: int, target: Target) -> list[Refusal]:
+    statement, reading = view.statements[key]
+    return refusals(statement, reading.listing, target)
+
+
+def _for_another_machine(statement: Statement, builds: list[Build]) -> Finding:
+    targets = tuple(build.target for build in builds)
+    conditions = () if builds[0].configured else (f"this file is built for {' or '.join(targets)}",)
+    return Finding(
+        "invalid-asm",
+        Severity.WARNING if conditions else Severity.ERROR,
+        f"this is another machine's assembly, so it does not build for {' or '.join(targets)}",
+        statement.keyword.origin.outermost.place,
+        targets=targets,
+        link=builds[0].link,
+        assumed=tuple(sorted(builds[0].assumed - {"pic"})),
+        help="guard it with that machine's predefined macro",
+        conditions=conditions,
+    )
