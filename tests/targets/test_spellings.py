@@ -67,6 +67,7 @@ HARMLESS = {
         vld1.32 {d0-d3}, [r0:128], tmp
         vmul.f32 d0, d1, d2[1]
         VMOV.F32 S1, #1.0
+        vmul.f s1, s2, s3
         vmrs APSR_nzcv, fpscr
         mrc p15, 0, r0, c13, c0, 3
         dmb ish

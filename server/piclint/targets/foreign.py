@@ -39,7 +39,7 @@ _MNEMONICS = {
         |fi[edx]bra?|sq[edx]br|mvc
         |[es]fpc|m[as][ed]br""",
     "others": r"""trapa?|rt[se]|jsr|b[rs]af|bsrf|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw
-        |swx|lwx|br[ak]?l?id?|rtsd|stc""",
+        |perr|(un)?pk[bwl]{2}|(min|max)[su][bw][48]|ld[lq]|st[lq]|swx|lwx|br[ak]?l?id?|rtsd|stc""",
 }
 _SYNTAX = {
     "x86": r"""%[re]?([abcd]x|[sd]i|[sb]p|ip)\b|%([abcd][lh]|[c-gs]s|st)\b|\b[xyz]?mm\d

@@ -44,7 +44,7 @@ class Arm(LoadStoreTarget):
     relocation_prefix = "R_ARM_"
     registers = re.compile(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
     alien_registers = re.compile(r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
-    alien_mnemonics = re.compile(r"\w+\.([a-mo-vx-z]|[bhw]u)?")
+    alien_mnemonics = re.compile(r"[^v]\w*\.([a-mo-vx-z]|[bhw]u)?")
     alien_constraints = "abcdfuADSR"
     register_first = re.compile(r"(mov[wt]?|addw?|adc|subw?|and|mul|neg|cmp|ror|ldr|str|adr)(\.w)?")
     three_address = re.compile(r"addw|subw")
