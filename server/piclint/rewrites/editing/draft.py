@@ -84,8 +84,6 @@ class Draft:
 
     def append(self, item: Item, old: Traced, new: str) -> None:
         start, end = self.extent(old)
-        for macro in respelling.wrappers(self._template, start, end)[-1:]:
-            self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
         self._note(item, start, respelling.inserted(self._template, end, new))
 
     def insert_before(self, item: Item, *lines: str) -> None:
@@ -128,7 +126,7 @@ class Draft:
         return sum(map(bool, found))
 
     def check_spelling(self, reference: Reference) -> None:
-        """For a strategy that writes the symbol's name itself, and so bypasses any macro that spells it."""
+        """For a strategy that writes out the symbol, or adds to it. A macro that spells it may do so too."""
         for macro in respelling.wrappers(self._template, *self.extent(reference.text))[-1:]:
             self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
 
@@ -253,12 +251,17 @@ class Draft:
         if outputs and not statement.outputs and "volatile" not in statement.qualifiers:
             self._make_volatile()
         lists = Lists(statement)
-        entries = list(lists.changes(self.additions))
+        entries = list(lists.changes([list(map(self._with_alternatives, each)) for each in self.additions]))
         only_memory = self.additions == ([], [], ['"memory"']) and statement.form is Form.EXTENDED
         (self._harmless if only_memory else self._changes).extend(entries)
         self.doubts += lists.doubts
         if not all(is_in_every_branch_of(entry, in_template) for entry in entries):
             self.doubt("its operand lists differ from one branch of `#if` to another")
+
+    def _with_alternatives(self, entry: str) -> str:
+        """Every constraint of a statement must have as many alternatives as the others."""
+        commas = max((operand.constraint.text.count(",") for operand in self._statement.operands), default=0)
+        return re.sub(r'(?<=\] ")([=+]?)([^"]*)', lambda m: m[0] + f",{m[2]}" * commas, entry, count=1)
 
     def _make_extended(self) -> None:
         if conditionals_in(extent_of(self._statement)):

@@ -41,6 +41,10 @@ def name_for(draft: Draft, reference: Reference) -> Named:
     return Named(name, variable, name)
 
 
+def address_of(symbol: Symbol, variable: str) -> str:
+    return variable if symbol.array or symbol.function else f"&{variable}"
+
+
 @once_per_site
 def other_parameters(site: Site) -> list[tuple[Named, Symbol]]:
     """The variables among the arguments of the macro that spells the operand lists, in their order.

@@ -51,7 +51,7 @@ def replaced(
         raise CannotEdit(_SCATTERED)
     left, right = _Edge.of(first, opening), _Edge.of(last, closing)
     change = _between(left.widened(before, right, after), right.widened(after, left, before), text)
-    return _with_parameter(change, first, name) if name and name in text else change
+    return _with_parameter(change, first, name if name and name in text else None)
 
 
 def inserted(whole: Traced, index: int, text: str) -> Change:
@@ -177,15 +177,15 @@ def _between(left: _Edge, right: _Edge, text: str) -> Change:
     return Change(span, '"' * (not left.quoted) + text.translate(_ESCAPES) + '"' * (not right.quoted), anchor)
 
 
-def _with_parameter(change: Change, symbol: Origin, name: str) -> Change:
+def _with_parameter(change: Change, symbol: Origin, name: str | None) -> Change:
     """Where a macro's body had its parameter for the symbol, the new text has that parameter too."""
     host = next(hosts(change.anchor), None)
     definition = host and definition_of(host)
-    if not definition or symbol.inside == change.anchor.inside:
-        return change
     words = re.findall(r"\w+", code_of(change.span.file)[change.span.start : change.span.end])
-    parameters = [word for word in words if word in (definition.parameters or ())]
-    if not parameters:
+    parameters = [word for word in words if definition and word in (definition.parameters or ())]
+    if parameters and symbol.inside == change.anchor.inside:  # the parameter spells only a part
+        raise CannotEdit(_SCATTERED)
+    if not (definition and parameters and name):
         return change
     speller = next(hosts(symbol), None)
     # `#` does not expand its argument, so that must be the symbol's very name.

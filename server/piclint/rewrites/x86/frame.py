@@ -7,13 +7,13 @@ from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_g
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.rewrites.editing.draft import Draft
-from piclint.rewrites.editing.naming import Named, name_for, other_parameters
+from piclint.rewrites.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.editing.variables import has_compound_literals, may_be_array
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.got import use_scratch
-from piclint.rewrites.x86.operands import address_of, check_passable
+from piclint.rewrites.x86.operands import check_passable
 from piclint.rewrites.x86.room import check_room, registers_of, stack_is_still
 from piclint.rewrites.x86.scratch import Scratch
 
@@ -40,6 +40,7 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
 
     draft.try_each(references, repair)
     draft.also_right_on = ("x86-64",)
+    check_room(draft)
     return _finished(draft, f"Pass copies of {names_of(draft.repaired)} in the stack frame")
 
 

@@ -7,7 +7,7 @@ from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.lists import INPUTS, OUTPUTS
-from piclint.rewrites.editing.naming import Named, name_for, other_parameters
+from piclint.rewrites.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.editing.variables import size_of
@@ -83,6 +83,8 @@ class _Passing:
             direct = direct and not any(
                 addressing.indexes_of(r) or not addressing.has_plain_offset(r) for r in uses
             )
+            # A bit's number may lead past the word that is named.
+            direct = direct and not any(addressing.instruction_of(r).mnemonic.startswith("bt") for r in uses)
             whole = not symbol.array and not any(r.addend for r in uses)
             one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
             self._in_memory[symbol] = direct and (whole or one_part)
@@ -169,9 +171,8 @@ class _Passing:
         return addressing.suits_any_width(reference)
 
 
-def address_of(symbol: Symbol, variable: str) -> str:
-    return variable if symbol.array or symbol.function else f"&{variable}"
-
-
 def _signed(number: int) -> str:
     return f"{'+' if number > 0 else '-'} {abs(number)}"
+
+
+__all__ = ["address_of", "as_operands", "check_passable"]

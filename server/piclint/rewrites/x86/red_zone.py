@@ -2,12 +2,12 @@
 
 from piclint.analysis.registers.operands import Home
 from piclint.analysis.site import Fault
-from piclint.assembly.arithmetic import evaluate
-from piclint.model.assembly import Immediate, Memory, Register
+from piclint.model.assembly import Register
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
-from piclint.rewrites.x86.room import has_one_exit, registers_of
+from piclint.rewrites.x86.room import has_one_exit, registers_of, stack_accesses
+from piclint.targets.x86.mnemonics import stem_of
 
 RSP = Register("rsp")
 
@@ -22,14 +22,12 @@ def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
     for slot in registers.operands.slots:
         if slot.constraint.memory and registers.home(slot)[0] is not Home.STATIC:
             draft.doubt(f"`{slot.spelling}` may be addressed through `%rsp`, and would then be missed")
+    if any(offset is None or offset >= 0 for offset in stack_accesses(listing, registers)):
+        draft.doubt("the template reads the compiler's part of the stack")
     for instruction in listing.instructions:
-        arguments = instruction.arguments
-        for memory in (a for a in arguments if isinstance(a, Memory) and a.base == RSP):
-            offset = evaluate(memory.displacement, listing.assignments) if memory.displacement else 0
-            moved = registers.stack_offset(instruction)
-            if offset is None or moved is None or offset + moved >= 0:
-                draft.doubt("the template reads the compiler's part of the stack")
-        if RSP in arguments and not isinstance(arguments[0], Immediate):
+        *sources, destination = instruction.arguments or (None,)
+        is_lea = stem_of(instruction.mnemonic) == "lea" and getattr(sources[0], "base", None) == RSP
+        if (RSP in sources or is_lea) and destination != RSP:
             draft.doubt("the template copies `%rsp`, whose value would change")
     draft.surround(["leaq -128(%%rsp), %%rsp"], ["leaq 128(%%rsp), %%rsp"])
     return "Step over the red zone"

@@ -64,6 +64,7 @@ def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:
 def _repair(draft: Draft, reference: Reference) -> None:
     addressing.check_plain(draft, reference)
     check_reach(draft, reference)
+    draft.check_spelling(reference)
     instruction, argument = addressing.instruction_of(reference), addressing.argument_of(reference)
     if isinstance(reference.field.argument, Immediate):
         if integer_size(instruction) == 4:

@@ -1,20 +1,23 @@
 """Makes sure that a new operand finds a register, and that the template leaves it alone."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
 from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Operands
-from piclint.model.assembly import Item
+from piclint.assembly.arithmetic import evaluate
+from piclint.model.assembly import Item, Listing, Memory, Register
 from piclint.model.traced import StandIn
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.lists import CLOBBERS
 from piclint.rewrites.editing.source import CannotEdit
+from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
+_STACK_POINTERS = (Register("esp"), Register("rsp"))
 _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
@@ -52,7 +55,9 @@ def check_reached(draft: Draft, item: Item) -> None:
         for name, marks in draft.site.listing.attributes.items()
         if _is_code(draft, name, item)
     )
-    if has_entry or registers_of(draft).state_before(item) is None:
+    if has_entry:
+        raise CannotEdit("the template defines a function, whose callers set up no operands")
+    if registers_of(draft).state_before(item) is None:
         draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
 
 
@@ -82,6 +87,8 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
     """
     site, registers = draft.site, registers_of(draft)
     statement = site.statement
+    if _counts_on_frame(site.listing, registers):
+        draft.doubt("the template counts on the function's frame, which the change may alter")
     early = {o: replace(o, constraint=StandIn(o.constraint.text + "&", o.constraint)) for o in draft.early}
     added = (StandIn(clobber.strip('"'), statement.keyword) for clobber in draft.additions[CLOBBERS])
     changed = replace(
@@ -98,6 +105,33 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
         draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
 
 
+def _counts_on_frame(listing: Listing, registers: Registers) -> bool:
+    """Whether it leaves the function by itself, or reads the stack above its own pushes."""
+    if not _exits(registers).isdisjoint((Exit.RETURN, Exit.TAIL_CALL)):
+        return True
+    return any(offset >= 0 for offset in stack_accesses(listing, registers) if offset is not None)
+
+
+def stack_accesses(listing: Listing, registers: Registers) -> Iterator[int | None]:
+    """Where the template addresses the stack, counted from the stack pointer at its start."""
+    for instruction in listing.instructions:
+        for memory in instruction.arguments:
+            if (
+                isinstance(memory, Memory)
+                and memory.base in _STACK_POINTERS
+                and stem_of(instruction.mnemonic) != "lea"
+            ):
+                offset = evaluate(memory.displacement, listing.assignments) if memory.displacement else 0
+                moved = registers.stack_offset(instruction)
+                yield None if offset is None or moved is None else offset + moved
+
+
+def _exits(registers: Registers) -> set[int]:
+    return {
+        successor for successors in registers.flow.successors for successor in successors if successor < 0
+    }
+
+
 def stack_is_still(registers: Registers, uses: Iterable[Item]) -> bool:
     """Whether an operand in the frame can be found at these items."""
     if "rbp" in registers.written:
@@ -107,11 +141,7 @@ def stack_is_still(registers: Registers, uses: Iterable[Item]) -> bool:
 
 def has_one_exit(draft: Draft) -> bool:
     """Whether code at the end of the template runs whenever the template does."""
-    registers = registers_of(draft)
-    exits = {
-        successor for successors in registers.flow.successors for successor in successors if successor < 0
-    }
-    return exits <= {Exit.END} and not draft.site.statement.labels
+    return _exits(registers_of(draft)) <= {Exit.END} and not draft.site.statement.labels
 
 
 def spare_index_register(registers: Registers) -> tuple[str, str]:
