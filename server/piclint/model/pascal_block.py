@@ -13,3 +13,4 @@ class PascalBlock(Statement):
     unread: tuple[tuple[Traced, str], ...] = ()  # lines with a name of unknown meaning, and the reason
     imported: frozenset[str] = frozenset()  # externals that name their library
     in_program: bool = False
+    portable: bool = True  # False if the module uses a unit of Windows, DOS or OS/2

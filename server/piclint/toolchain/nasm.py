@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from piclint.model.source import decode
 from piclint.toolchain.commands import CompileError
@@ -35,6 +35,14 @@ def assemble(source: str, options: Sequence[str], scratch: str) -> tuple[str, li
     with open(rule, "rb") as file:
         words = _DEPENDENCY.findall(decode(file.read()).partition(":")[2].replace("\\\n", " "))
     return output, [re.sub(r"\\([ \t#])|\$(\$)", r"\1\2", word) for word in words]
+
+
+def listing(source: str, options: Sequence[str], scratch: str) -> Iterator[str]:
+    """The lines of NASM's listing, with macros expanded. Raises `CompileError`."""
+    path = os.path.join(scratch, "unit.lst")
+    assemble(source, [*options, "-l", path], scratch)
+    with open(path, encoding="utf-8", errors="surrogateescape") as file:
+        yield from file
 
 
 def _run(command: list[str], folder: str, messages: int) -> int:

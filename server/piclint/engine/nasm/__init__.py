@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from tempfile import TemporaryDirectory
 from zlib import crc32
 
@@ -13,10 +14,12 @@ from piclint.elf.extent import Extent, Reader
 from piclint.elf.image import Image
 from piclint.elf.objects import ObjectFile, Reference
 from piclint.elf.origin import Origins
+from piclint.engine.binaries.report import MAX_FINDINGS
 from piclint.engine.binaries.wording import object_message
 from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import across_targets
 from piclint.engine.nasm.advice import advice
+from piclint.engine.nasm.listing import read_listing
 from piclint.engine.nasm.places import Places
 from piclint.languages.dialects import other_assembler
 from piclint.model.build import Build
@@ -25,7 +28,7 @@ from piclint.model.source import Files, InputError, LimitError, SourceFile, enco
 from piclint.preprocessor.includes import canonical
 from piclint.project.files import DiskFiles
 from piclint.toolchain.commands import CompileError
-from piclint.toolchain.nasm import assemble
+from piclint.toolchain.nasm import assemble, listing
 
 _FORMATS = {"i386": "elf32", "x86-64": "elf64"}
 _COMMENT = re.compile(r";.*")
@@ -105,7 +108,8 @@ def _options(source: SourceFile, build: Build) -> Iterator[str]:
 
 def _check(source: SourceFile, build: Build, files: Files, result: Result) -> list[Finding]:
     with TemporaryDirectory(prefix="piclint-") as scratch:
-        path, inputs = assemble(source.path, list(_options(source, build)), scratch)
+        options = list(_options(source, build))
+        path, inputs = assemble(source.path, options, scratch)
         sources = [source]
         for name in dict.fromkeys(map(canonical, inputs)):
             with suppress(InputError, LimitError):  # what `incbin` took
@@ -114,8 +118,16 @@ def _check(source: SourceFile, build: Build, files: Files, result: Result) -> li
         result.mentioned.update(name for other in sources for name in _INCLUDE.findall(other.text))
         with Reader(Extent.of_file(path)) as reader:
             image = Image(reader)
-            file, places = ObjectFile(image, build), Places(Origins(image), sources)
-            references = file.references(partial(judge, build=build))
+            file = ObjectFile(image, build)
+            references = list(islice(file.references(partial(judge, build=build)), MAX_FINDINGS + 1))
+            if len(references) > MAX_FINDINGS:
+                raise LimitError(f"it has more faulty relocations than the limit of {MAX_FINDINGS:,}")
+            if not references:
+                return []
+            # The listing takes a second run, which only a file with faults pays for.
+            with TemporaryDirectory(dir=scratch) as second:
+                rows = read_listing(listing(source.path, options, second))
+            places = Places(Origins(image), sources, rows)
             return [_finding(file, reference, places) for reference in references]
 
 
@@ -140,5 +152,6 @@ def _finding(file: ObjectFile, reference: Reference, places: Places) -> Finding:
         label=relocation.name,
         help=advice(rule, spot, build.target, binds_locally(reference.symbol, build)),
         conditions=conditions,
+        related=spot.related,
         relocation=relocation.name,
     )

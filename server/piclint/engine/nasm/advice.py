@@ -28,7 +28,7 @@ def advice(rule: str, spot: Spot, target: str, is_local: bool) -> str:
             f"load its address from `[rel {name} wrt ..got]` (Yasm's `wrt ..gotpcrel`), and use that; "
             f"or hide it where it is defined, with `global {name}:data hidden`"
         )
-    if "[" not in spot.line or _INDEXED.search(spot.line):
+    if "[" not in spot.code or _INDEXED.search(spot.code):
         return (
             f"take its address with `lea rax, [rel {name}]`, and use the register; `default rel` cannot help"
         )

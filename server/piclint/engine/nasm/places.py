@@ -1,99 +1,119 @@
 """From a relocation to the place in NASM source where its symbol is spelt."""
 
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from piclint.elf.objects import ObjectFile, Reference
 from piclint.elf.origin import Origins
+from piclint.engine.nasm.listing import Row
+from piclint.model.findings import Related
 from piclint.model.source import Place, SourceFile
 from piclint.model.symbols import Use
 from piclint.preprocessor.includes import canonical
 
-_WORD = re.compile(r"(?<![\w%])[A-Za-z_.?][\w.?$#@~]*")
+_WORD = re.compile(r"(?<![\w%])[A-Za-z_.?][\w.?$#@~]*+(?!:)")
 _DATA = re.compile(r"(?:^|[\s:])d[wdq]\s", re.IGNORECASE)
-_SECTION = re.compile(r"\s*\[?(?:section|segment)\s+([^\s\]]+)", re.IGNORECASE)
+_INCLUDE = re.compile(r"\s*%include", re.IGNORECASE)
 
 
 class Spot(NamedTuple):
     place: Place
     symbol: str
-    line: str  # without its comment
+    code: str  # what was assembled
     is_data: bool
+    related: tuple[Related, ...] = ()
 
 
-class _DataLine(NamedTuple):
+class _Line(NamedTuple):
     source: SourceFile
     number: int
-    section: str
+
+    @property
+    def text(self) -> str:
+        return self.source.line(self.number).partition(";")[0]
+
+    @property
+    def words(self) -> list[re.Match[str]]:
+        data = _DATA.search(self.text)
+        return list(_WORD.finditer(self.text, data.end() if data else 0))
+
+    def place(self, word: re.Match[str] | None = None) -> Place:
+        text = self.text
+        start, end = word.span() if word else (len(text) - len(text.lstrip()), len(text.rstrip()))
+        return Place(self.source.path, self.number, start + 1, self.number, end + 1)
 
 
 class Places:
-    def __init__(self, origins: Origins, sources: list[SourceFile]) -> None:
+    def __init__(self, origins: Origins, sources: list[SourceFile], rows: Mapping[int, list[Row]]) -> None:
         """The unit's own file comes first."""
         self._origins = origins
         self._sources = {source.path: source for source in sources}
         self._main = sources[0]
-        self._seen: dict[tuple[str, str], int] = {}
+        self._rows = rows
         self._labels: set[str] = set()
 
     def of(self, file: ObjectFile, reference: Reference) -> Spot:
         self._labels = self._labels or {file.symbols.name(entry) for entry in file.symbols}
         name, description = file.referent(reference)
-        symbol = name or description
+        symbol, tabled = name or description, self._tabled(reference)
+        row = self._row(reference, tabled)
+        lines = list(dict.fromkeys(self._lines(row, tabled)))
+        code = row.frames[0].text.partition(";")[0] if row else tabled.text if tabled else ""
+        is_data = reference.relocation.use is Use.DATA or _DATA.search(code) is not None
+        if not lines:
+            return Spot(Place(self._main.path), symbol, code, is_data)
+        words = [(line, word) for line in lines for word in line.words]
+        found = next((each for each in words if _spells(each[1][0], symbol)), None)
+        if found is None and symbol != reference.symbol.name:  # known by its offset, which `table - 4` shifts
+            found = next((each for each in words if each[1][0] in self._labels), None)
+            symbol = found[1][0] if found else symbol
+        line, word = found or (lines[-1], None)
+        uses = lines[lines.index(line) + 1 :][-3:]
+        related = tuple(Related(use.place(), "through the macro used here") for use in uses)
+        return Spot(line.place(word), symbol, code, is_data, related)
+
+    def _tabled(self, reference: Reference) -> _Line | None:
         place = self._origins.at(reference.address, in_object=True).place
         source = self._sources.get(canonical(place.path)) if place else None
-        if place and place.line and source:
-            return self._in_line(source, place.line, symbol, is_exact=reference.symbol.name == symbol)
-        if found := self._data_line(symbol, reference.relocation.section.name):
-            return self._in_line(found.source, found.number, symbol, is_exact=True)
-        return Spot(Place(self._main.path), symbol, "", reference.relocation.use is Use.DATA)
+        return _Line(source, place.line) if place and place.line and source else None
 
-    def _in_line(self, source: SourceFile, number: int, symbol: str, is_exact: bool) -> Spot:
-        line = source.line(number).partition(";")[0]
-        data = _DATA.search(line)
-        words = [w for w in _WORD.finditer(line, data.end() if data else 0) if line[w.end() :][:1] != ":"]
-        found = next((word for word in words if _spells(word[0], symbol)), None)
-        if found is None and not is_exact:  # a label is known by its offset, which `table - 4` shifts
-            found = next((word for word in words if word[0] in self._labels), None)
-            symbol = found[0] if found else symbol
-        start, end = found.span() if found else (len(line) - len(line.lstrip()), len(line.rstrip()))
-        return Spot(Place(source.path, number, start + 1, number, end + 1), symbol, line, data is not None)
+    def _row(self, reference: Reference, tabled: _Line | None) -> Row | None:
+        """Offsets recur in each section, so the line table or the section's name must decide."""
 
-    def _data_line(self, symbol: str, section: str) -> _DataLine | None:
-        """NASM's line table covers only code. Data that names one symbol several times is taken in order."""
-        lines = [line for word in _spellings(symbol) for line in self._data_lines.get(word, [])]
-        lines = [line for line in lines if line.section == section] or lines
-        turn = self._seen[symbol, section] = self._seen.get((symbol, section), -1) + 1
-        return lines[min(turn, len(lines) - 1)] if lines else None
-
-    @cached_property
-    def _data_lines(self) -> dict[str, list[_DataLine]]:
-        found: dict[str, list[_DataLine]] = {}
-        for source in self._sources.values():
-            for word, line in _named_in_data(source):
-                found.setdefault(word, []).append(line)
-        return found
-
-
-def _named_in_data(source: SourceFile) -> Iterator[tuple[str, _DataLine]]:
-    section = ".text"
-    for number in range(1, len(source.line_starts) + 1):
-        line = source.line(number).partition(";")[0]
-        if switch := _SECTION.match(line):
-            section = switch[1]
-        elif data := _DATA.search(line):
-            yield from (
-                (word, _DataLine(source, number, section)) for word in _WORD.findall(line, data.end())
+        def likeness(row: Row) -> tuple[bool, bool]:
+            same_line = (
+                bool(_DATA.search(row.frames[0].text))
+                if tabled is None
+                else row.frames[0].number == tabled.number
             )
+            return same_line, row.section == reference.relocation.section.name
 
+        rows = self._rows.get(reference.entry.offset, [])
+        if not rows and tabled is None:  # `times` is listed once
+            earlier = (at for at in self._rows if at < reference.entry.offset)
+            repeated = (
+                at
+                for at in sorted(earlier, reverse=True)
+                if "times" in self._rows[at][0].frames[0].text.lower()
+            )
+            rows = self._rows.get(next(repeated, -1), [])
+        return max(rows, key=likeness, default=None)
 
-def _spellings(symbol: str) -> list[str]:
-    """A local label `.loop` is `function.loop` in the object."""
-    return [symbol, *(symbol[dot.start() :] for dot in re.finditer(r"(?<=.)\.", symbol))]
+    def _lines(self, row: Row | None, tabled: _Line | None) -> Iterator[_Line]:
+        """The innermost first. A line of a macro is listed with its arguments in, so it starts alike."""
+        yield from [tabled] if tabled else []
+        for frame in row.frames if row else ():
+            if _INCLUDE.match(frame.text):
+                return
+            lines = [_Line(source, frame.number) for source in self._sources.values()]
+            same = (line for line in lines if line.source.line(line.number).strip() == frame.text)
+            alike = (line for line in lines if frame.text and line.text.split()[:1] == frame.text.split()[:1])
+            if line := next(same, None) or next(alike, None):
+                yield line
 
 
 def _spells(word: str, symbol: str) -> bool:
-    """Macros often add a project's prefix to a name."""
-    return word in _spellings(symbol) or (len(word) > 3 and symbol.endswith(f"_{word}"))
+    """A local label `.loop` is `function.loop` in the object, and macros often add a project's prefix."""
+    is_ending = symbol.endswith(word) and (word[0] == "." or symbol.endswith(f"_{word}"))
+    return word == symbol or (is_ending and len(word) > 2)

@@ -20,7 +20,9 @@ from piclint.preprocessor.includes import Includes
 from piclint.targets import TARGETS
 from piclint.targets.x86 import X86
 
-_ASM = re.compile(r"\basm\b", re.IGNORECASE)
+_ASM = re.compile(r"asm\b(?<!\wasm)")
+_OTHER_SYSTEMS = re.compile(r"(\w*win(dows|types?|procs|base)|go32|doscalls|os2def)")
+_UNSUPPORTED = "Pascal's asm blocks are checked for i386 and x86-64 only"
 _INCLUDE = re.compile(r"\$i(?:nclude)?\s+'?([^\s}'*%]+)", re.IGNORECASE)
 
 
@@ -36,6 +38,9 @@ class PascalReader:
         search = _Search(self._files, build)
         if not search.may_reach_asm(source, set()):
             return Unit([], KnownSymbols())
+        is_x86 = isinstance(TARGETS[build.target], X86)
+        if not is_x86 and "target" in build.assumed:  # it counts only if no guess is x86
+            return Unit([], KnownSymbols(), [Unchecked(path, None, _UNSUPPORTED)], rejected=True)
         symbols = Symbols(build)
         symbols.incomplete = is_fragment(path)  # whatever includes it may define anything first
         scanner = Scanner(symbols, search.open)
@@ -44,15 +49,16 @@ class PascalReader:
         names = Names(module, build, partial(search.interface, path))
         unit = Unit([], names, included=frozenset(scanner.included), mentioned=frozenset(scanner.mentioned))
         unit.mentioned = frozenset() if symbols.incomplete else unit.mentioned
-        if isinstance(TARGETS[build.target], X86):
+        if is_x86:
+            portable = not any(_OTHER_SYSTEMS.fullmatch(name.lower()) for name in module.used_units)
             blocks: list[Statement] = [
-                translate(block, names, build.target, module.kind == "program") for block in module.blocks
+                translate(block, names, build.target, module.kind == "program", portable)
+                for block in module.blocks
             ]
             unit.statements, unit.unchecked = blocks, scanner.unchecked if blocks else []
         else:
             places = (block.keyword.span.place for block in module.blocks)
-            reason = "Pascal's asm blocks are checked for i386 and x86-64 only"
-            unit.unchecked, unit.rejected = [Unchecked(p.path, p.line, reason) for p in places], True
+            unit.unchecked = [Unchecked(place.path, place.line, _UNSUPPORTED) for place in places]
         return unit
 
 
@@ -78,7 +84,7 @@ class _Search:
         if source.path in seen:
             return False
         seen.add(source.path)
-        if _ASM.search(source.text):
+        if _ASM.search(source.text.lower()):
             return True
         for written in _INCLUDE.findall(source.text):
             for name in include_names(written):

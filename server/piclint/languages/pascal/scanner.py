@@ -20,6 +20,8 @@ _TOKEN = re.compile(
     |(?P<token>(?:@+|&)?\w+|'[^'\r\n]*'?|"[^"\r\n]*"|\.\.|\S)|\Z)""",
     re.VERBOSE,
 )
+# In a branch that is not taken only comments matter, so all the text between two is one token.
+_DEAD = re.compile(r"""(?P<comment>\{|\(\*(?!\))|//[^\r\n]*)|(?P<token>(?:[^{(/']+|'[^'\r\n]*'?)+|.)""")
 _BRACKETS = {"{": re.compile(r"(\{)|\}"), "(*": re.compile(r"(\(\*(?!\)))|\*\)")}
 _DIRECTIVE = re.compile(r"\$(\w+)\s*(.*)", re.DOTALL)
 _DEFINITION = re.compile(r"(\w*)\s*(?::?=\s*(.*))?", re.DOTALL)
@@ -76,7 +78,9 @@ class Scanner:
 
     def tokens(self, file: SourceFile, depth: int = 0) -> Iterator[Token]:
         text, position, starts_line = file.text, 0, True
-        while (match := _TOKEN.match(text, position)) and match.lastgroup:
+        while (
+            match := (_TOKEN if self._conditionals[-1].live else _DEAD).match(text, position)
+        ) and match.lastgroup:
             start, end = match.span(match.lastgroup)
             blank, position, state = text[position:start], end, self._conditionals[-1]
             starts_line = starts_line or "\n" in blank or "\r" in blank

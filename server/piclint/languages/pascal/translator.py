@@ -46,11 +46,11 @@ _GOT_ADVICE = {
 }
 
 
-def translate(block: Block, names: Names, target: str, in_program: bool) -> PascalBlock:
+def translate(block: Block, names: Names, target: str, in_program: bool, portable: bool) -> PascalBlock:
     translator = _Translator(block, names, target)
     keyword = block.keyword.traced
     parts: list[Traced] = [StandIn(f".text; .{'intel' if translator.intel else 'att'}_syntax", keyword)]
-    for line in _lines(block.tokens):
+    for line in (line for line in _lines(block.tokens) if line[0].word != "#"):
         parts += [StandIn("\n", line[0].traced), *translator.line(line)]
     if not block.closed:
         translator.unread.append((keyword, "no `end` closes this asm block"))
@@ -63,6 +63,7 @@ def translate(block: Block, names: Names, target: str, in_program: bool) -> Pasc
         unread=tuple(translator.unread),
         imported=frozenset(names.imported),
         in_program=in_program,
+        portable=portable,
     )
 
 
@@ -86,6 +87,8 @@ def _is_intel(block: Block) -> bool:
     for before, token in zip([block.keyword, *block.tokens], block.tokens, strict=False):
         if token.word in GENERAL and token.word not in block.scope:
             return before.word != "%"
+        if token.word == "[" or (token.word[0] == "@" and before.end < token.start):
+            return True
     return block.intel
 
 
@@ -145,6 +148,7 @@ class _Translator:
         self._mnemonic = "." + self._take().word if dotted else _DATA.get(token.word, token.word)
         if self._mnemonic == ".section":
             self._mnemonic += " " + self._take().span.text.strip("\"'")
+            self._at = len(self._tokens)
         return f"{self._mnemonic} "
 
     def _label(self, token: Token, dot: str = "") -> str:
@@ -197,6 +201,7 @@ class _Translator:
         if word == "wrt" or (word == "rel" and self._peek(-2) == "[" and self._peek()[:1].isalpha()):
             return self._relative(token)
         if _SIZE.fullmatch(word) and self._peek() not in ("(", ".", ",", ""):
+            self._at += self._peek() == "ptr"
             return f"{word.replace('dq', 'o')} ptr "
         if word in _NOISE and word not in self._scope:
             return ""
@@ -261,8 +266,10 @@ class _Translator:
             entity = self._names.presumed_variable(token.name)
         if entity is None:
             return self._unknown(token)
-        if entity.sort is Sort.TYPE and self.intel and self._peek() in ("(", "[", "ptr"):  # a cast
-            return ""
+        if self.intel and self._peek() in {Sort.TYPE: ("(", "[", "ptr"), Sort.VALUE: ("(",)}.get(
+            entity.sort, ()
+        ):
+            return ""  # a cast
         if entity.sort in (Sort.VALUE, Sort.TYPE, Sort.UNIT):
             return "0"
         is_pointer = self.intel and entity.sort is Sort.VARIABLE and is_branch(self._mnemonic)
