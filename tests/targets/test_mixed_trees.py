@@ -23,7 +23,7 @@ CORRECT = [
     '"mov %0, sp" : "=r"(v)',
     '"mov r0, r1; add r0, r2"',
     '"push {r4, lr}; pop {r4, lr}"',
-    '"push {%0}; pop {%0}" : "+r"(v)',
+    '"push {%0, lr}; pop {%0, lr}" : "+r"(v)',
     '"add %0, %0, %1" : "+r"(v) : "r"(v)',
     '"and %w0, %w0, #255" : "+r"(v)',
     '"mrs %0, cntvct_el0" : "=r"(v)',
@@ -90,3 +90,18 @@ def test_correct_code_is_read_and_silent(piclint, write):
 def test_other_machines_code_is_passed_over(piclint, write, machine):
     report = check(piclint, write, UNSUPPORTED[machine])
     assert (report["findings"], report["unchecked"]) == ([], [])
+
+
+def test_a_statement_that_a_macro_adapts_is_judged_on_each_target(expect):
+    expect(
+        """
+        #ifdef __x86_64__
+        #define REF(name) #name "(%%rip)"
+        #else
+        #define REF(name) #name
+        #endif
+        static int gain __attribute__((used));
+        int f(int v) { __asm__("addl " REF(gain) ", %0" : "+r"(v)); return v; }
+        //                                 ^^^^ warning absolute-address
+        """
+    )

@@ -15,7 +15,6 @@ class Fit(IntEnum):
     REFUSED = 2  # this family's code, which this target's tools refuse
     UNLIKELY = 3  # it builds here, but was written for a sibling target
     FITS = 4
-    CERTAIN = 5  # it fits, and has something that only this family has
 
 
 def refusals(statement: Statement, listing: Listing, target: Target) -> list[Refusal]:
@@ -41,9 +40,7 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
             return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
-    if Evidence.UNLIKELY in seen:
-        return Fit.UNLIKELY
-    return Fit.CERTAIN if Evidence.OWN in seen else Fit.FITS
+    return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
 
 
 def _belongs_to_another(instruction: Instruction, target: Target) -> bool:

@@ -6,12 +6,11 @@ from piclint.model.assembly import Option
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
-from piclint.rewrites.editing.naming import name_for
+from piclint.rewrites.editing.naming import address_of, name_for
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.load_store import loads
 from piclint.rewrites.load_store.loads import Load
-from piclint.rewrites.x86.operands import address_of
 from piclint.targets.load_store import register_names
 
 # The compiler puts no operand in these, nor in floating-point and vector registers.
