@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from piclint.cli.options import add_link_options
@@ -43,6 +44,10 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-I", dest="include", action="append", default=[], metavar="DIR", help="search for headers here"
     )
+    parser.add_argument("--isolated", action="store_true", help="read no piclint.toml")
+
+
+def add_selection_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--exclude",
         action="append",
@@ -53,7 +58,6 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force-exclude", action="store_true", help="leave out excluded files even when they are named"
     )
-    parser.add_argument("--isolated", action="store_true", help="read no piclint.toml")
     for flag, effect in (
         ("--select", "run only these rules, given with commas between, or `all`"),
         ("--extend-select", "run these rules too"),
@@ -72,12 +76,18 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         macros=tuple(macro for macros in arguments.macros or () for macro in macros),
         include_folders=tuple(map(os.path.realpath, arguments.include)),
         database=arguments.database,
+        isolated=arguments.isolated,
+    )
+
+
+def with_selection(settings: Settings, arguments: argparse.Namespace) -> Settings:
+    return replace(
+        settings,
         excludes=tuple(pattern.removeprefix(os.getcwd()).removeprefix("./") for pattern in arguments.exclude),
         rules=arguments.select and tuple(arguments.select),
         more_rules=tuple(arguments.extend_select or ()),
         ignored_rules=tuple(arguments.ignore or ()),
         force_exclude=arguments.force_exclude,
-        isolated=arguments.isolated,
     )
 
 

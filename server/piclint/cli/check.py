@@ -9,7 +9,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from piclint.cli.baseline import add_baseline_options, save_baseline
-from piclint.cli.build_options import add_build_options, settings_from
+from piclint.cli.build_options import add_build_options, add_selection_options, settings_from, with_selection
 from piclint.cli.fix_options import add_fix_options
 from piclint.cli.options import add_output_options, add_statistics_option, check_statistics_option
 from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="print the build assumed for FILE, and where each part came from",
     )
     add_build_options(parser)
+    add_selection_options(parser)
     add_output_options(parser, FORMATS)
     add_statistics_option(parser)
     add_baseline_options(parser)
@@ -63,7 +64,8 @@ def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     check_statistics_option(arguments)
     settings = replace(
-        settings_from(arguments), baseline="" if arguments.write_baseline else arguments.baseline
+        with_selection(settings_from(arguments), arguments),
+        baseline="" if arguments.write_baseline else arguments.baseline,
     )
     if arguments.show_settings:
         return _show_settings(arguments, settings)

@@ -4,13 +4,19 @@ import argparse
 import os
 import sys
 
-from piclint.cli.options import add_link_options, add_output_options
-from piclint.cli.outcome import complain, conclude
+from piclint.cli.baseline import add_baseline_options, save_baseline
+from piclint.cli.options import (
+    add_link_options,
+    add_output_options,
+    add_statistics_option,
+    check_statistics_option,
+)
+from piclint.cli.outcome import UsageError, complain, conclude
 from piclint.cli.progress import progress_bar
 from piclint.engine.binaries import BinaryOptions, BinaryReport, check_binaries
 from piclint.model.build import Build, CodeModel, Link
 from piclint.project.files import DiskFiles
-from piclint.reports import FORMATS, binaries, lintian, write_report
+from piclint.reports import FORMATS, binaries, lintian, write_report, write_statistics
 
 LINTIAN_FAILED = 1
 LINTIAN_TAGGED = 2
@@ -35,10 +41,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="look here too for separate debug files; may be repeated",
     )
     add_output_options(parser, [*FORMATS, "lintian"])
+    add_statistics_option(parser)
+    add_baseline_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     as_lintian = arguments.format == "lintian"
+    check_statistics_option(arguments)
+    if as_lintian and (arguments.baseline or arguments.write_baseline):
+        raise UsageError("--format lintian takes lintian's overrides, and no baseline")
     options = BinaryOptions(
         _build(arguments),
         linked_only=arguments.linked_only or as_lintian,
@@ -51,12 +62,20 @@ def run(arguments: argparse.Namespace) -> int:
         report = check_binaries(arguments.paths, options, files, progress)
     if as_lintian:
         return _conclude_as_lintian(report)
-    if arguments.format == "text":
+    if arguments.write_baseline:
+        return save_baseline(arguments, report, files)
+    if arguments.baseline:
+        from piclint.project.baseline import apply_baseline  # slow to import
+
+        apply_baseline(report, arguments.baseline, files)
+    if arguments.statistics:
+        write_statistics(arguments.format, report, sys.stdout)
+    elif arguments.format == "text":
         binaries.write(report, files, sys.stdout)
     elif arguments.format == "json":
         binaries.write_json(report, sys.stdout)
     else:
-        binaries.write_code_models(report, sys.stdout)
+        binaries.write_code_models(report, sys.stdout if arguments.format == "concise" else sys.stderr)
         write_report(arguments.format, report, files, sys.stdout)
     return conclude(report, arguments.fail_on)
 

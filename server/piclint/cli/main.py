@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "check source files and trees",
     "elf": "check objects, archives, libraries, programs and packages",
     "reach": "measure the room left before relocations overflow",
+    "why": "trace a compiler's or linker's error to its cause",
     "explain": "print a rule's explanation, or list the rules",
     "server": "run the language server on standard input and output",
 }

@@ -7,11 +7,11 @@ from typing import TypeAlias, TypedDict, Unpack
 
 from piclint.engine.checker import Checker
 from piclint.engine.sources import SourceCheck
-from piclint.engine.triage import apply_baseline
 from piclint.engine.workers import Workers
 from piclint.model.build import Build, CodeModel, Link
 from piclint.model.findings import Report
 from piclint.preprocessor.includes import canonical
+from piclint.project.baseline import apply_baseline
 from piclint.project.files import DiskFiles
 from piclint.project.flags import macro_flag
 from piclint.project.settings import Settings, rule_names, target_name

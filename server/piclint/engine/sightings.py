@@ -24,6 +24,12 @@ def identity(finding: Finding) -> object:
     return finding.rule, finding.place, finding.symbol, finding.register
 
 
+def own_lines(finding: Finding) -> Occurrence:
+    """What a finding itself says of where it stands."""
+    uses = [related.place for related in finding.related if related.message.startswith(_MACRO_USE)]
+    return frozenset(Lines.of(place) for place in (finding.place, *uses) if place)
+
+
 @dataclass
 class Sightings:
     occurrences: dict[object, dict[Occurrence, Finding]] = field(default_factory=dict)  # by identity
@@ -36,10 +42,8 @@ class Sightings:
         outcomes = list(outcomes)
         around = [] if isinstance(statement, AssemblyFile) else list(_statement_spans(statement))
         for finding in (finding for findings, _ in outcomes for finding in findings):
-            uses = [related.place for related in finding.related if related.message.startswith(_MACRO_USE)]
-            places = filter(None, [finding.place, *uses, *(span.place for span in around)])
             seen = self.occurrences.setdefault(identity(finding), {})
-            seen.setdefault(frozenset(map(Lines.of, places)), finding)
+            seen.setdefault(own_lines(finding).union(Lines.of(span.place) for span in around), finding)
         spans = around
         if not statement.punctuation and _is_marked(statement.keyword.origin.span.file):
             spans = around + [span for item in reading.listing.items for span in _spans(item.text.origin)]

@@ -10,7 +10,7 @@ from functools import cache
 
 from piclint.engine.jobs import Job
 from piclint.engine.plan import Plan
-from piclint.engine.sightings import Occurrence, Sightings, identity
+from piclint.engine.sightings import Occurrence, Sightings, identity, own_lines
 from piclint.model.findings import Finding, Report, Severity, Suppressed
 from piclint.model.source import Files, InputError, LimitError
 from piclint.project.comments import C_SYNTAX, CommentedFile
@@ -33,29 +33,14 @@ def triage(
     """`read` are the files in scope that some unit took in. Raises `InputError` for a broken baseline."""
     _Triage(report, plan, results, files).run(read)
     by_baseline: dict[str | None, list[str]] = defaultdict(list)
-    for path in {*read, *(finding.place.path for finding in report.findings if finding.place)}:
+    for path in sorted({*read, *(finding.place.path for finding in report.findings if finding.place)}):
         by_baseline[plan.configuration.settings(path).baseline].append(path)
-    for baseline, paths in sorted(by_baseline.items(), key=str):
+    for baseline, paths in by_baseline.items():
         if baseline:
+            from piclint.project.baseline import apply_baseline  # seldom needed
+
             rules = plan.configuration.general_rules(paths[0])
             apply_baseline(report, baseline, files, rules, set(paths))
-
-
-def apply_baseline(
-    report: Report, path: str, files: Files, rules: tuple[str, ...] = (), within: set[str] | None = None
-) -> None:
-    """Set aside the findings that a baseline lists, of all files or of those `within`."""
-    from piclint.project.baseline import Baseline  # slow to import
-
-    baseline = Baseline(path, files)
-    held = [f for f in report.findings if within is None or (f.place and f.place.path in within)]
-    known = {id(finding) for finding, is_known in zip(held, baseline.match(held), strict=True) if is_known}
-    report.suppressed += [Suppressed(finding, "baseline") for finding in held if id(finding) in known]
-    report.findings = [finding for finding in report.findings if id(finding) not in known]
-    if stale := baseline.stale(within or (), rules):
-        report.notes.append(
-            f"{stale:,} of the baseline's findings no longer occur; --write-baseline drops them."
-        )
 
 
 class _Triage:
@@ -108,7 +93,7 @@ class _Triage:
         """A finding in a macro stays as long as one use of the macro is not excused."""
         assert finding.place is not None
         path = finding.place.path
-        seen = self._occurrences.get(identity(finding)) or {frozenset([Lines.of(finding.place)]): finding}
+        seen = self._occurrences.get(identity(finding)) or {own_lines(finding): finding}
         excuses = {occurrence: self._excuse(finding.rule, occurrence) for occurrence in seen}
         severity = dict(self._configuration.settings(path).severities).get(finding.rule, finding.severity)
         finding = replace(finding, severity=severity)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from piclint.model.findings import Finding
+from piclint.model.findings import Finding, Report, Suppressed
 from piclint.model.source import BOM, Files, InputError, LimitError, Place, SourceFile, decode, encode
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
@@ -87,6 +87,21 @@ class Baseline:
         best = max(map(self._likeness, tops))
         names = (path.removeprefix(top) for top in tops if self._likeness(top) == best)
         return next((name for name in names if name in self._paths), path)
+
+
+def apply_baseline(
+    report: Report, path: str, files: Files, rules: tuple[str, ...] = (), within: set[str] | None = None
+) -> None:
+    """Set aside the findings that a baseline lists, in all files or those `within`. Raises `InputError`."""
+    baseline = Baseline(path, files)
+    held = [f for f in report.findings if within is None or (f.place and f.place.path in within)]
+    known = {id(finding) for finding, is_known in zip(held, baseline.match(held), strict=True) if is_known}
+    report.suppressed += [Suppressed(finding, "baseline") for finding in held if id(finding) in known]
+    report.findings = [finding for finding in report.findings if id(finding) not in known]
+    if stale := baseline.stale(within or (), rules):
+        report.notes.append(
+            f"{stale:,} of the baseline's findings no longer occur; --write-baseline drops them."
+        )
 
 
 def write_baseline(path: str, findings: Sequence[Finding], checked: Sequence[str], files: Files) -> None:

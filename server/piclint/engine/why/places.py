@@ -1,0 +1,47 @@
+"""Finds the files that a log names, though it was written in another folder or on another machine."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+
+from piclint.project.discovery import repository_top
+from piclint.project.files import nearness
+
+MAX_FOLDERS = 100_000
+
+
+class Places:
+    def __init__(self) -> None:
+        self.top = repository_top(os.getcwd()) or os.getcwd()
+
+    def find(self, name: str, folders: Iterable[str]) -> str | None:
+        """In one of the folders, or else the one file in the tree whose path ends most like it."""
+        for folder in folders:
+            if os.path.isfile(path := os.path.abspath(os.path.join(folder, name))):
+                return path
+        best = self.alike(name)
+        return best[0] if len(best) == 1 else None
+
+    def alike(self, name: str, near: str = "") -> list[str]:
+        """The files of that name that share the longest tail with it, the nearest first."""
+
+        def tail(path: str) -> int:
+            return len(os.path.commonprefix([path.split("/")[::-1], name.split("/")[::-1]]))  # noqa: RUF071
+
+        paths = self._by_name.get(os.path.basename(name), [])
+        longest = max(map(tail, paths), default=0)
+        return sorted(
+            (p for p in paths if tail(p) == longest), key=lambda path: (-nearness(near, path), path)
+        )
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        """Ignored files too, since objects are among them."""
+        by_name = defaultdict(list)
+        for folder, inner, names in islice(os.walk(self.top), MAX_FOLDERS):
+            inner[:] = [name for name in inner if name not in (".git", ".pc")]
+            for name in names:
+                by_name[name].append(os.path.join(folder, name))
+        return by_name

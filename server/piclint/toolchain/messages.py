@@ -1,0 +1,153 @@
+"""Picks the messages about PIC out of a build's log."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from piclint.model.build import Link
+
+LONGEST_MESSAGE = 4_000
+
+
+class Topic(Enum):
+    RELOCATION = auto()  # a reference that this link does not allow
+    TEXT_RELOCATION = auto()  # the same, with no object named
+    OVERFLOW = auto()
+    ASM = auto()  # the compiler refuses a statement
+    TAG = auto()  # from lintian or rpmlint
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: Topic
+    text: str
+    folders: tuple[str, ...] = ()  # where its paths may count from, the likeliest first
+    command: tuple[str, ...] = ()  # the last compiler or linker command that the log shows
+    path: str | None = None  # the object, archive, source file or installed library
+    member: str | None = None
+    line: int | None = None
+    symbol: str | None = None
+    source: str | None = None  # the source file, where a linker names it
+    link: Link | None = None
+    package: str | None = None
+
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_FOLDER = re.compile(r"(Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]")
+_COMMAND = re.compile(
+    r"(?:^|[\s/-])(?:[gc]?cc|[gc]\+\+|clang(?:\+\+)?|ld|mold)(?:[-.][\w.]+)?\s(?=.*(?<!\S)-)"
+)
+_DIAGNOSTIC = re.compile(r": (?:warning|error|note)\b")
+_CD = re.compile(r"(?:^|\s)cd (\S+) &&")
+_TOPICS = {
+    Topic.TAG: r"\b(?:shlib-with-non-pic-code|specific-address-in-shared-library)\b",
+    Topic.ASM: r"""error:\ .*(?:impossible\ (?:register\ )?constraint|PIC\ register\ .*clobbered
+        |find\ a\ register\ in\ class|inconsistent\ operand\ constraints|cannot\ be\ used\ in\ .?asm
+        |for\ inline\ asm\ constraint|requires\ more\ registers|ran\ out\ of\ registers
+        |expects\ an\ integer\ constant|invalid\ operand\ in\ inline\ asm|invalid\ .asm.:)""",
+    Topic.OVERFLOW: r"""relocation\ truncated\ to\ fit|relocation\ overflow|failed\ to\ convert\ GOTPCREL
+        |relocation\ R_\w+\ .*out\ of\ range|PC-relative\ offset\ overflow|PC\ offset\ is\ too\ large""",
+    Topic.RELOCATION: r"""recompile\ with\ -fPI[CE]|relocation\ .*in\ read-?only\ (?:section|segment)
+        |can\ ?not\ be\ used\ (?:when\ making|with\ -shared|against)
+        |(?:unsupported|requires)\ (?:dynamic\ )?reloc
+        |TLS\ (?:transition|attribute\ mismatch)|mismatches\ non-TLS|TLS\ (?:reference|relocation)
+        |TLS\ optimization|R_\w*TLS\w*\ .*must\ be|without\ base\ register|not\ permitted\ in\ shared\ object
+        |(?:unresolvable|non-PIC)\ .*relocation|cannot\ preempt\ symbol|can't\ create\ dynamic\ relocation""",
+    Topic.TEXT_RELOCATION: r"""creating\ (?:a\ )?DT_TEXTREL|read-only\ segment\ has\ dynamic\ relocations
+        |text\ segment\ is\ not\ shareable""",
+}
+_PATTERNS = {topic: re.compile(pattern, re.VERBOSE) for topic, pattern in _TOPICS.items()}
+# `a.o`, `libb.a(a.o)` and lld's `a.o:(f) in archive libb.a`. A path with spaces is told by what precedes it.
+_OBJECT = re.compile(
+    r"""(?:^|:\ |>>>\s+|\bin\ )(?P<path>(?:(?!\bin\ )[^:()>])+?\.(?:o|lo|os|obj|a|rlib))
+    (?:\((?P<member>[^()]+)\))?(?=:|\ section|$)(?:.*\ in\ archive\ (?P<archive>.+))?""",
+    re.VERBOSE,
+)
+_SYMBOL = re.compile(r"(?:against|references?(?: to)?) (?:[\w ]*?symbol:? )?[`']?([^\s`';]+)")
+_SOURCE = re.compile(r">>> referenced by (?:.* \((/.+):\d+\)|(\S+\.\w+)(?::\d+)?)$|([^\s:]+\.\w+):\(\.")
+_PLACE = re.compile(r"(?P<path>[^:]+):(?P<line>\d+):")
+_TAG = re.compile(
+    r"(?:[EWIPXO]: (?P<deb>[^\s:]+)[^:]*|(?P<rpm>\S+)\.\w+: [EW]): [\w-]+ \[?(?P<path>[^\s\]]+)"
+)
+
+
+@dataclass
+class _Context:
+    entered: list[str] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)  # a parallel make may report after it has left
+    command: tuple[str, ...] = ()
+    command_folders: tuple[str, ...] = ()
+
+    def follow(self, line: str) -> None:
+        if folder := _FOLDER.search(line):
+            if folder[1] == "Entering":
+                self.entered.append(folder[2])
+            elif folder[2] in self.entered:
+                self.entered.remove(folder[2])
+                self.left = [folder[2], *self.left[:8]]
+        elif _COMMAND.search(line[:LONGEST_MESSAGE]) and not _DIAGNOSTIC.search(line):
+            self.command, self.command_folders = tuple(line.split()), tuple(_CD.findall(line))
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.command_folders, *reversed(self.entered), ".", *self.left]))
+
+
+def read_messages(lines: Iterable[str]) -> Iterator[Message]:
+    context = _Context()
+    previous = ""
+    last: Message | None = None  # held back, since the lines after it may add to it
+    for raw in lines:
+        line = _COLOUR.sub("", raw).rstrip().replace("\0", "")
+        text = line[:LONGEST_MESSAGE].strip()
+        topic = next((topic for topic, pattern in _PATTERNS.items() if pattern.search(text)), None)
+        if last and text.startswith(">>>"):
+            last = _with_details(last, text)
+        elif last and last.topic is Topic.RELOCATION and topic is Topic.TEXT_RELOCATION:
+            last = replace(last, link=_link(text) or last.link)  # GNU ld sums up what it has just said
+        else:
+            yield from [last] if last else []
+            last = _message(topic, text, previous, context) if topic else None
+            if topic is None:
+                context.follow(line)
+        previous = text
+    yield from [last] if last else []
+
+
+def _message(topic: Topic, text: str, previous: str, context: _Context) -> Message:
+    message = Message(topic, text, context.folders, context.command)
+    if topic is Topic.TAG:
+        tag = _TAG.search(text)
+        return replace(message, path=tag["path"], package=tag["deb"] or tag["rpm"]) if tag else message
+    if topic is Topic.ASM:
+        place = _PLACE.search(text)
+        return replace(message, path=place["path"], line=int(place["line"][:9])) if place else message
+    symbol = _SYMBOL.search(text)
+    is_named = symbol and symbol[1] not in ("local", "global") and not symbol[1].startswith(".")
+    link = _link(text) or next((_LINK_FLAGS[w] for w in reversed(context.command) if w in _LINK_FLAGS), None)
+    message = replace(message, symbol=symbol[1] if symbol and is_named else None, link=link)
+    # GNU ld may name the object on the line before.
+    return _with_details(_with_details(message, previous) if ": in function " in previous else message, text)
+
+
+_LINK_FLAGS = {"-shared": Link.SHARED, "-pie": Link.PIE, "-static-pie": Link.PIE}
+
+
+def _link(text: str) -> Link | None:
+    return Link.PIE if "PIE" in text else Link.SHARED if "shared" in text else None
+
+
+def _with_details(message: Message, text: str) -> Message:
+    if text.startswith(">>> defined in"):
+        return message
+    source = _SOURCE.search(text)
+    if source and not message.source and not (name := source[source.lastindex or 0]).endswith(".o"):
+        message = replace(message, source=name)
+    found = _OBJECT.search(text.replace("referenced by ", "").partition(" defined in ")[0])
+    if found is None or message.path:
+        return message
+    if found["archive"]:
+        return replace(message, path=found["archive"], member=os.path.basename(found["path"]))
+    return replace(message, path=found["path"].strip(), member=found["member"])
