@@ -6,7 +6,7 @@ from support.tools import compiler, run
 
 # In the medium model the compiler puts both arrays in .lbss, with `big` beyond `filler`.
 PROGRAM = """
-char filler[1L << 32], big[1 << 20];
+char filler[1L << 32], big[1 << 20], few[64];
 int small;
 {far} int remote;
 {far_code} int routine(void) {{ return 0; }}
@@ -30,7 +30,7 @@ CASES = [
     ("medium", "exe", '"movl $big, %k0" : "=r"(x)', False),
     ("medium", "exe", '"movabsq $big, %0" : "=r"(x)', True),
     ("medium", "pie", '"movb %1, %b0" : "=r"(x) : "m"(big[0])', True),
-    ("medium", "pie", '"movl small(%%rip), %k0" : "=r"(x)', True),
+    ("medium", "pie", '"movl small(%%rip), %k0; movb few(%%rip), %b0" : "=r"(x)', True),
     ("medium", "pie", f'"{CALL.format("routine")}" : "=a"(x)', True),
     ("medium", "shared", '"movq big@GOTPCREL(%%rip), %0" : "=r"(x)', True),
     ("large", "pie", '"movl remote(%%rip), %k0" : "=r"(x)', False),
@@ -68,10 +68,11 @@ def test_the_small_model_promises_enough(findings):
     assert findings("out-of-reach", source, "--target x86-64 --link pie") == []
 
 
-def test_the_model_and_its_threshold_come_from_the_database(findings, database):
-    database("-fPIE -mcmodel=medium -mlarge-data-threshold=63")
-    [finding] = findings("out-of-reach", 'extern int few[]; __asm__("movb few(%rip), %al");', "-p .")
-    assert "larger than 63 bytes" in finding["message"]
+@pytest.mark.parametrize(("threshold", "fires"), [(63, True), (64, False)])
+def test_the_model_and_its_threshold_come_from_the_database(findings, database, threshold, fires):
+    database(f"-fPIE -mcmodel=medium -mlarge-data-threshold={threshold}")
+    source = 'int few[4][4]; __asm__("movb few(%rip), %al");'
+    assert bool(findings("out-of-reach", source, "-p .")) == fires
 
 
 def test_an_array_of_unknown_size_may_be_large(findings):

@@ -41,7 +41,8 @@ def binds_locally(symbol: Symbol, build: Build) -> bool:
     """Whether every reference is known to reach a definition in the module being linked."""
     if symbol.binding is Binding.LOCAL:
         return True
-    if any(fnmatchcase(symbol.name, pattern) for pattern in build.local_symbols):
+    matching = (glob for glob in build.local_symbols if fnmatchcase(symbol.name, glob.removeprefix("!")))
+    if not next(matching, "!").startswith("!"):  # the first match decides, and `!` exports
         return True
     if symbol.binding is Binding.EXPORTED:
         return build.symbolic or build.link is not Link.SHARED

@@ -4,23 +4,26 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
+from piclint.engine.agreement import witness
 from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import across_targets
 from piclint.engine.readings import Readings
 from piclint.engine.suiting import plausible_views, suited_views
 from piclint.engine.views import View
-from piclint.languages import C, Language, is_fragment, language_of
+from piclint.languages import NASM, Language, is_fragment, language_in
 from piclint.model.build import Build, Macros
-from piclint.model.findings import Unchecked
+from piclint.model.findings import Finding, Unchecked
 from piclint.model.source import Files, InputError, LimitError
+from piclint.model.statement import Form
 from piclint.model.unit import Reader
 
 
 class Checker:
     """Lives for many units, and keeps the headers that they share."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, runs_nasm: bool = True) -> None:
         self.files = files
+        self.runs_nasm = runs_nasm  # otherwise NASM files are unchecked
         self._readers: dict[Language, Reader] = {}
         self._readings = Readings()
         self._setups: dict[object, int] = {}
@@ -31,7 +34,7 @@ class Checker:
 
     def view(self, job: Job, build: Build, macros: Macros = ()) -> View:
         """Raises `InputError` or `LimitError`."""
-        language = language_of(job.path) or C
+        language = language_in(job.path, self.files)
         if language not in self._readers:
             self._readers[language] = language.make_reader(self.files)
         build = replace(build, macros=build.macros + macros) if macros else build
@@ -55,6 +58,10 @@ class Checker:
         return Result(unchecked=[Unchecked(job.path, None, reason)])
 
     def _check(self, job: Job) -> Result:
+        if language_in(job.path, self.files) is NASM:
+            from piclint.engine.nasm import check_nasm  # slow to import
+
+            return check_nasm(job, self.files, self.runs_nasm)
         views = [self.view(job, build) for build in job.builds]
         if "target" in job.builds[0].assumed:
             views = plausible_views(views)
@@ -62,20 +69,38 @@ class Checker:
         by_statement: dict[int, list[View]] = defaultdict(list)
         for view in views:
             _add_unit(view, job, result)
-            for key, (_, reading) in view.statements.items():
-                if job.only is None or not job.only.isdisjoint(reading.paths):
+            for key, (statement, reading) in view.statements.items():
+                paths = view.unit.included if statement.form is Form.FILE else reading.paths
+                if job.only is None or not job.only.isdisjoint(paths):
                     by_statement[key].append(view)
         setups = {view: self._setups.setdefault((view.build, job.rules), len(self._setups)) for view in views}
         for key, holders in by_statement.items():
             suited = suited_views(key, holders, job, result)
             outcomes = {view.build.target: view.outcome(key, job.rules, setups[view]) for view in suited}
+            for view in suited:
+                target, footprint = view.build.target, view.statements[key][0].footprint
+                result.witnesses.append(witness(key, target, footprint, outcomes[target][0]))
+            result.sightings.add(*(suited or holders)[0].statements[key], outcomes.values())
             if any(findings for findings, _ in outcomes.values()):
                 guessed = "target" in suited[0].build.assumed
                 result.findings += across_targets(
                     {target: each[0] for target, each in outcomes.items()}, guessed
                 )
             result.unchecked += [entry for _, entries in outcomes.values() for entry in entries]
+        if job.only is not None and any(s.form is Form.FILE for view in views for s in view.unit.statements):
+            _keep_only(job.only, result)
         return result
+
+
+def _keep_only(paths: frozenset[str], result: Result) -> None:
+    """An assembly file is one statement, of which only the lines from these files were asked for."""
+
+    def touches(finding: Finding) -> bool:
+        macros = (related.place for related in finding.related if related.message.startswith("through"))
+        return any(place and place.path in paths for place in (finding.place, *macros))
+
+    result.findings = list(filter(touches, result.findings))
+    result.unchecked = [entry for entry in result.unchecked if entry.path in paths]
 
 
 def _add_unit(view: View, job: Job, result: Result) -> None:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from piclint.engine.sightings import Sightings
 from piclint.model.build import Build
-from piclint.model.findings import Finding, Unchecked
+from piclint.model.findings import Finding, Unchecked, Witness
 from piclint.model.source import InputError
 from piclint.model.unit import Assumptions, Branch
 
@@ -23,6 +24,8 @@ class Result:
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
+    witnesses: list[Witness] = field(default_factory=list)
+    sightings: Sightings = field(default_factory=Sightings)
     # Statements, by a number that is the same in every unit and on every target.
     checked: set[int] = field(default_factory=set)
     foreign: set[int] = field(default_factory=set)

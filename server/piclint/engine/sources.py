@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
+from piclint.engine.agreement import with_fixes
 from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import merge
 from piclint.engine.notes import notes
 from piclint.engine.plan import Plan, Source
+from piclint.engine.triage import triage
 from piclint.engine.workers import Workers
 from piclint.languages import is_fragment
 from piclint.model.findings import Report, Unchecked
@@ -150,6 +152,7 @@ class SourceCheck:
         is_excluded = cache(self.plan.is_excluded)
         findings = (finding for result in results for finding in result.findings)
         report.findings = merge(f for f in findings if not (f.place and is_excluded(f.place.path)))
+        report.findings = with_fixes(report.findings, (w for result in results for w in result.witnesses))
         unchecked = {*report.unchecked, *(entry for result in results for entry in result.unchecked)}
         report.unchecked = _one_for_each_line(entry for entry in unchecked if not is_excluded(entry.path))
         report.errors += {str(error): error for result in results for error in result.errors}.values()
@@ -157,6 +160,7 @@ class SourceCheck:
         report.files = len(read - {error.path for error in report.errors})
         report.statements = len(set().union(*(result.checked for result in results)))
         report.notes = list(notes(self.plan, kept, len(self.plan.sources) - len(read)))
+        triage(report, self.plan, {job: result.sightings for job, result in kept.items()}, read, self._files)
         return report
 
 

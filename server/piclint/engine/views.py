@@ -13,7 +13,7 @@ from piclint.model.statement import Statement
 from piclint.model.traced import Traced
 from piclint.model.unit import Unit
 from piclint.rules import RULES
-from piclint.rules.findings import make_finding
+from piclint.rules.languages import findings_of
 from piclint.targets import TARGETS
 
 
@@ -73,9 +73,9 @@ class View:
 
     def _findings(self, site: Site, rules: tuple[str, ...]) -> Iterator[Finding]:
         for rule in map(RULES.__getitem__, rules):
-            for fault in rule.check(site) if rule.check else ():
-                if not self.is_system(fault.text.origin.span.file.path):
-                    yield make_finding(rule, fault, site)
+            for finding in findings_of(rule, site):
+                if not (finding.place and self.is_system(finding.place.path)):
+                    yield finding
 
 
 def _unchecked(site: Site) -> Iterator[Unchecked]:

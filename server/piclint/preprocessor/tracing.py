@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
 from piclint.model.source import Span
-from piclint.model.traced import Expansion, Origin, Spelling, Traced
+from piclint.model.traced import Expansion, Extent, Origin, Spelling, Traced
 from piclint.preprocessor.tokens import SPLICE, Kind, MacroUse, Token
 
 _PIECE = re.compile(rf"{SPLICE}|\\(?:x[0-9a-fA-F]+|[0-7]{{1,3}}|u[0-9a-fA-F]{{4}}|U[0-9a-fA-F]{{8}}|.)")
@@ -24,6 +24,9 @@ class TokenText(Traced):
         self._lines = lines
         self._starts: list[int] = []
         self.text = "".join(self._pieces())
+
+    def sources(self) -> Iterator[Extent]:
+        return _sources(self._tokens)
 
     def _pieces(self) -> list[str]:
         pieces = [(t.space if self._lines else t.space and " ") + t.text for t in self._tokens]
@@ -67,6 +70,9 @@ class StringText(Traced):
             self._extents = self._measure()
         return _origin(self._token, *self._extents[index], Spelling.STRING)
 
+    def sources(self) -> Iterator[Extent]:
+        return _sources([self._token])
+
     def _measure(self) -> list[tuple[int, int]]:
         """Where in the literal each character of the text is spelt."""
         extents: list[tuple[int, int]] = []
@@ -76,6 +82,14 @@ class StringText(Traced):
             extents += [piece.span()] * len(_unescape(piece))
             position = piece.end()
         return extents + [(at, at + 1) for at in range(position, len(self._token.text))]
+
+
+def _sources(tokens: Sequence[Token]) -> Iterator[Extent]:
+    for token in tokens:
+        if token.parts:
+            yield from _sources([part for _, part in token.parts])
+        else:
+            yield token.file.path, token.start, token.end
 
 
 @lru_cache(maxsize=4096)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
+from piclint.project.nasm_flags import ASSEMBLERS, as_compiler_words
 from piclint.targets import TARGETS, find_target
 
 _LAUNCHER = re.compile(r"ccache|sccache|distcc|icecc|env|nice|time|\w+=.*")
@@ -32,6 +33,7 @@ _LINKS = {
     **dict.fromkeys(["-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE"], Link.EXE),
 }
 _LANGUAGES = {"c": "c", "c-header": "c", "c++": "c++", "c++-header": "c++"}
+_LANGUAGES["assembler-with-cpp"] = "assembler-with-cpp"
 
 _Flags = tuple[tuple[str, str], ...]
 
@@ -44,7 +46,9 @@ def build_from(words: Sequence[str], folder: str) -> Build:
     """Raises `UnsupportedBuildError`."""
     start = next((at for at, word in enumerate(words) if not _LAUNCHER.fullmatch(os.path.basename(word))), 0)
     compiler = re.split(r"[/\\]", words[start])[-1] if words else "cc"
-    return _build(compiler, tuple(_flags(iter(words[start + 1 :]))), folder)
+    rest = iter(words[start + 1 :])
+    rest = as_compiler_words(rest) if ASSEMBLERS.fullmatch(compiler) else rest
+    return _build(compiler, tuple(_flags(rest)), folder)
 
 
 def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ MAX_INCLUDERS = 8
 MAX_FILES_READ = 10_000
 
 # As C, the assemblers and Pascal write it.
-_INCLUDE = re.compile(r"""include\s*["<]([^"<>\n]+)[">]""")
+_INCLUDE = re.compile(r"""include\s*["'<]([^"'<>\n]+)["'>]""")
 _PASCAL_INCLUDE = re.compile(r"""\{\$i(?:nclude)?\s+'?([^\s}']+)""", re.IGNORECASE)
 
 

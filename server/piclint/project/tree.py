@@ -13,7 +13,6 @@ MAX_FOLDERS_SEARCHED = 5_000
 
 _TOP_MARKERS = (".git", "configure", "configure.ac", "COPYING", "LICENSE")
 _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
-_EXTENSIONS = ("neon", "thumb")
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
 
@@ -78,9 +77,7 @@ def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] |
     if any(is_foreign_word(system, "") for system in systems):
         return ()
     if own := _targets_named(machine):
-        return own
-    if allowed and machine in _EXTENSIONS:
-        return allowed
+        return tuple(name for name in own if name in (allowed or ())) or own
     # A word such as `alpha` or `sh` names a machine when a folder beside it does.
     if is_foreign_word(machine, "") or (
         is_foreign_word(machine, "arch") and any(map(_targets_named, os.listdir(parent)))

@@ -59,4 +59,4 @@ def _place(place: Place | None) -> dict[str, Any]:
 
 def _fix(fix: Fix) -> dict[str, Any]:
     edits = [vars(edit) | {"path": shown_path(edit.path)} for edit in fix.edits]
-    return {"title": fix.title, "safe": fix.safe, "edits": edits}
+    return {"title": fix.title, "safe": fix.safe, "doubt": fix.doubt, "edits": edits}

@@ -47,6 +47,8 @@ def finding_lines(finding: Finding, files: Files) -> Iterator[str]:
         yield _remark("compiler", f"{finding.confirmation}{reason}")
     if finding.help:
         yield _remark("help", finding.help)
+    for fix in finding.fixes[:1]:
+        yield _remark("fix" if fix.safe else "unsafe fix", fix.title)
 
 
 def excerpt(place: Place, label: str | None, colour: str, files: Files) -> Iterator[str]:

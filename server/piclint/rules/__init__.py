@@ -25,6 +25,7 @@ _MODULES = (
     "register_shortage",
     "out_of_reach",
     "text_relocation",
+    "unused_suppression",
 )
 RULES: dict[str, Rule] = {
     rule.name: rule for rule in (import_module(f"{__name__}.{m}").RULE for m in _MODULES)

@@ -30,7 +30,8 @@ class CReader:
 
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
         self._library.trim()
-        language = build.language or ("c" if path.endswith(_C_SUFFIXES) else "c++")
+        by_suffix = "c" if path.endswith(_C_SUFFIXES) else "c++"
+        language = build.language if build.language in ("c", "c++") else by_suffix
 
         def start_walk() -> Walk:
             return Walk(self._library, build, language, assumptions)
