@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary
+from piclint.model.source import LimitError
 
+MAX_TERMS = 1_000
 _WORD = 2**64
 
 
@@ -43,11 +45,17 @@ def evaluate(expression: Expression, assignments: Mapping[str, Expression]) -> i
         value = evaluate(expression.value, assignments)
         return None if value is None else _UNARY[expression.operator](value)
     if isinstance(expression, Binary):
+        if expression.operator in ("==", "!=") and _same_name(expression.left, expression.right):
+            return _BINARY[expression.operator](0, 0)
         left, right = evaluate(expression.left, assignments), evaluate(expression.right, assignments)
         if left is None or right is None or (right == 0 and expression.operator in ("/", "%")):
             return None
         return (_BINARY[expression.operator](left, right) + _WORD // 2) % _WORD - _WORD // 2
     return None
+
+
+def _same_name(left: Expression, right: Expression) -> bool:
+    return isinstance(left, Name) and isinstance(right, Name) and left.text == right.text
 
 
 def replace_names(expression: Expression, values: Mapping[str, Expression]) -> Expression:
@@ -94,6 +102,8 @@ def as_sum(expression: Expression, assignments: Mapping[str, Expression], seen: 
 
 
 def _add(left: Sum, operation: str, right: Sum) -> Sum:
+    if len(left.terms) + len(right.terms) > MAX_TERMS:
+        raise LimitError(f"an expression is past the limit of {MAX_TERMS:,} symbols")
     sign = 1 if operation == "+" else -1
     terms = left.terms + tuple(term._replace(sign=term.sign * sign) for term in right.terms)
     constant = (

@@ -13,7 +13,7 @@ _PARAMETER = re.compile(r"([\w.$]+)(?:\s*:\s*(\w+))?(\s*=\s*)?")
 _KEYWORD = re.compile(r"([\w.$]+)\s*=(?!=)\s*")
 _USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)")
 # Under `.altmacro` a parameter needs no backslash, and `&` joins it to its neighbours.
-_BARE_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)|&?(?<![\w.$])([\w.$]+)&?")
+_BARE_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)|([\w.$]+)")
 _LOCAL = re.compile(r"\s*local\s+(.*)", re.IGNORECASE)
 _STRING = r'"(?:\\.|[^"\\])*"'
 _PIECE = re.compile(rf"\s+|{_STRING}|[\w.$]+|.", re.DOTALL)
@@ -87,6 +87,9 @@ def fill(statement: Traced, values: Mapping[str, Traced], count: int, bare: bool
         if value is None and name in ("()", "@", "+"):
             value = StandIn("" if name == "()" else str(count), statement.cut(start, end))
         if value is not None:
+            if bare:
+                start -= start > position and statement.text[start - 1] == "&"
+                end += statement.text.startswith("&", end)
             parts += [statement.cut(position, start), value]
             position = end
             length += len(value.text)

@@ -15,16 +15,15 @@ MAX_MEMORY_BYTES = 2**30
 MAX_MESSAGE_BYTES = 2**16
 
 _ERROR = re.compile(r"^.*\b(error|fatal|critical|panic): .*", re.MULTILINE)
-_DEPENDENCY = re.compile(r"(?:\\[ \t#]|\S)+")
 
 
-def assemble(source: str, options: Sequence[str], scratch: str) -> tuple[str, list[str]]:
-    """The object, which has line numbers, and the files that went into it. Raises `CompileError`."""
+def assemble(source: str, options: Sequence[str], scratch: str) -> str:
+    """Returns the path of the object, which has line numbers. Raises `CompileError`."""
     nasm = shutil.which("nasm")
     if nasm is None or not os.path.isabs(nasm):  # a relative PATH entry could lead into the checked tree
         raise CompileError("nasm is not installed")
-    output, rule = os.path.join(scratch, "unit.o"), os.path.join(scratch, "unit.d")
-    command = [nasm, *options, "-g", "-Fdwarf", "-w-all", "-MD", rule, "-MT", "unit", "-o", output, source]
+    output = os.path.join(scratch, "unit.o")
+    command = [nasm, *options, "-g", "-Fdwarf", "-w-all", "-o", output, source]
     with open(os.path.join(scratch, "messages"), "w+b") as messages:
         status = _run(command, scratch, messages.fileno())
         messages.seek(0)
@@ -32,9 +31,7 @@ def assemble(source: str, options: Sequence[str], scratch: str) -> tuple[str, li
     if status:
         error = _ERROR.search(said)
         raise CompileError(f"nasm refuses it: {error[0] if error else f'it exited with {status}'}", said)
-    with open(rule, "rb") as file:
-        words = _DEPENDENCY.findall(decode(file.read()).partition(":")[2].replace("\\\n", " "))
-    return output, [re.sub(r"\\([ \t#])|\$(\$)", r"\1\2", word) for word in words]
+    return output
 
 
 def listing(source: str, options: Sequence[str], scratch: str) -> Iterator[str]:

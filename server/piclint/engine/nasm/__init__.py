@@ -93,29 +93,47 @@ def _builds(source: SourceFile, job: Job) -> list[Build]:
     return likely if likely and "target" in builds[0].assumed else builds
 
 
-def _options(source: SourceFile, build: Build) -> Iterator[str]:
+def _folders(source: SourceFile, build: Build) -> list[str]:
     search, folder = build.search, os.path.dirname(source.path)
     folders = [*search.user, folder]
     while search.tree and folder != search.tree and folder != "/":
         folder = os.path.dirname(folder)
         folders.append(folder)
+    return [*folders, *search.guessed]
+
+
+def _forced(build: Build) -> list[str]:
+    """A file that the database lacks borrows a C file's flags, and those may force a C header."""
+    return [path for path in build.search.forced if not path.endswith(".h")]
+
+
+def _options(source: SourceFile, build: Build) -> Iterator[str]:
     yield f"-f{_FORMATS[build.target]}"
-    yield from (f"-I{folder}/" for folder in (*folders, *search.guessed))
+    yield from (f"-I{folder}/" for folder in _folders(source, build))
     yield from (f"-U{name}" if value is None else f"-D{name}={value}" for name, value in build.macros)
-    # A file that the database lacks borrows a C file's flags.
-    yield from (f"-P{path}" for path in search.forced if not path.endswith(".h"))
+    yield from (f"-P{path}" for path in _forced(build))
+
+
+def _sources(source: SourceFile, build: Build, files: Files) -> list[SourceFile]:
+    """The file and all that it may include. NASM 2.16's own `-MD` leaves the includes out."""
+    found = {source.path: source}
+    names = [*_forced(build), *_INCLUDE.findall(source.text)]
+    for name in names:
+        candidates = (canonical(os.path.join(folder, name)) for folder in _folders(source, build))
+        path = next(filter(files.is_file, candidates), None)
+        if path is not None and path not in found:
+            with suppress(InputError, LimitError):
+                found[path] = files.read(path)
+                names += _INCLUDE.findall(found[path].text)
+    return list(found.values())
 
 
 def _check(source: SourceFile, build: Build, files: Files, result: Result) -> list[Finding]:
     with TemporaryDirectory(prefix="piclint-") as scratch:
         options = list(_options(source, build))
-        path, inputs = assemble(source.path, options, scratch)
-        sources = [source]
-        for name in dict.fromkeys(map(canonical, inputs)):
-            with suppress(InputError, LimitError):  # what `incbin` took
-                sources += [files.read(name)] if name != source.path else []
+        path = assemble(source.path, options, scratch)
+        sources = _sources(source, build, files)
         result.included.update(other.path for other in sources[1:])
-        result.mentioned.update(name for other in sources for name in _INCLUDE.findall(other.text))
         with Reader(Extent.of_file(path)) as reader:
             image = Image(reader)
             file = ObjectFile(image, build)

@@ -101,15 +101,14 @@ class Places:
         return max(rows, key=likeness, default=None)
 
     def _lines(self, row: Row | None, tabled: _Line | None) -> Iterator[_Line]:
-        """The innermost first. A line of a macro is listed with its arguments in, so it starts alike."""
+        """The innermost first."""
         yield from [tabled] if tabled else []
         for frame in row.frames if row else ():
             if _INCLUDE.match(frame.text):
                 return
             lines = [_Line(source, frame.number) for source in self._sources.values()]
             same = (line for line in lines if line.source.line(line.number).strip() == frame.text)
-            alike = (line for line in lines if frame.text and line.text.split()[:1] == frame.text.split()[:1])
-            if line := next(same, None) or next(alike, None):
+            if line := next(same, None):
                 yield line
 
 

@@ -44,6 +44,11 @@ class Parser:
         scanner.is_declared = self.globals.__contains__
         self.kind = self._peek()  # "unit", "program" or "library", unless it is an include file
 
+    @property
+    def is_pascal(self) -> bool:
+        """Puppet's manifests end in `.pp` too."""
+        return self.kind in ("unit", "program", "library", "package", *(_STARTERS - {"class"}))
+
     def parse(self) -> None:
         scope = ChainMap(self.globals)
         while self._peek() and not (self._interface_only and self._peek() == "implementation"):

@@ -45,6 +45,8 @@ class PascalReader:
         symbols.incomplete = is_fragment(path)  # whatever includes it may define anything first
         scanner = Scanner(symbols, search.open)
         module = Parser(scanner, source)
+        if path.endswith(".pp") and not module.is_pascal:
+            return Unit([], KnownSymbols())
         module.parse()
         names = Names(module, build, partial(search.interface, path))
         unit = Unit([], names, included=frozenset(scanner.included), mentioned=frozenset(scanner.mentioned))

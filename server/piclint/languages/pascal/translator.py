@@ -49,7 +49,9 @@ _GOT_ADVICE = {
 def translate(block: Block, names: Names, target: str, in_program: bool, portable: bool) -> PascalBlock:
     translator = _Translator(block, names, target)
     keyword = block.keyword.traced
-    parts: list[Traced] = [StandIn(f".text; .{'intel' if translator.intel else 'att'}_syntax", keyword)]
+    # As at a global label, no register holds the GOT's address when the block starts.
+    start = f".text; .{'intel' if translator.intel else 'att'}_syntax; .globl .entry; .entry:"
+    parts: list[Traced] = [StandIn(start, keyword)]
     for line in (line for line in _lines(block.tokens) if line[0].word != "#"):
         parts += [StandIn("\n", line[0].traced), *translator.line(line)]
     if not block.closed:

@@ -1,0 +1,186 @@
+import pytest
+
+I386 = "--target i386 --link shared"
+
+
+def test_finding_sits_where_the_symbol_is_spelt(expect):
+    expect(
+        r"""
+        #include "load.h"
+        .include "macros.inc"
+            LOAD(gain)
+        //       ^^^^ error absolute-address
+            fetch level
+        //        ^^^^^ error absolute-address
+        //- load.h
+        #define LOAD(s) movl s, %eax
+        //- macros.inc
+        .macro fetch what
+            movl \what, %eax
+            addl bias, %eax
+        //       ^^^^ error absolute-address
+        .endm
+        """,
+        I386,
+        name="a.S",
+    )
+
+
+@pytest.mark.parametrize("included", ["part.inc", "part.h", "part.S"])
+def test_named_file_is_judged_in_its_includer(piclint, write, included):
+    write("a.S", f'#define SIZE 4\n#include "{included}"\nmovl other, %eax\n')
+    write(included, "movl $SIZE, %eax\nmovl gain, %eax\n")
+    report = piclint("check", "--format=json", *I386.split(), included).json
+    assert [(f["path"], f["symbol"], f["severity"]) for f in report["findings"]] == [
+        (included, "gain", "error")
+    ]
+
+
+def test_lower_case_suffix_is_not_preprocessed(expect):
+    expect("#if 0\nmovl gain, %eax\n//   ^^^^ error absolute-address\n#endif\n", I386, name="a.s")
+
+
+@pytest.mark.parametrize(("other", "cured"), [("movl x@GOTOFF(%ecx), %eax", True), ("movl x, %ecx", False)])
+def test_help_names_the_macro_only_if_it_cures(piclint, write, other, cured):
+    write("a.S", f"x:\n#ifdef PIC\n{other}\n#else\nmovl x, %eax\n#endif\n")
+    assert ("define `PIC`" in piclint("check", *I386.split(), "a.S").out) == cured
+
+
+def test_what_a_missing_header_may_define_is_never_an_error(expect):
+    expect(
+        """
+        #include "linkage.h"
+        ENTRY(start)
+        // ^ unchecked
+            movl $SIZE, %eax
+        //        ^^^^ warning absolute-address
+        own: movl own, %eax
+        //        ^^^ error absolute-address
+            WRITABLE_DATA
+        // ^ unchecked
+            .long own
+        //        ^^^ warning read-only-pointer
+            .def_table own
+        // ^ unchecked
+            .p2align 4
+        .include "gone.inc"
+        // ^ unchecked
+        """,
+        I386,
+        name="a.S",
+    )
+
+
+def test_a_guess_casts_doubt_only_on_its_branch(expect):
+    expect(
+        """
+        own: movl own, %eax
+        //        ^^^ error absolute-address
+        #ifdef __AVX2__
+            addl own, %eax
+        //       ^^^ warning absolute-address
+        #endif
+        """,
+        I386,
+        name="a.S",
+    )
+
+
+def test_undecided_if_casts_doubt_on_its_macros(expect):
+    expect(
+        r"""
+        .if WIDE
+        .macro get s; movl \s@GOTOFF(%eax), %eax; .endm
+        .else
+        .macro get s; movl \s, %eax; .endm
+        .endif
+        own: get own
+        //       ^^^ warning absolute-address
+        """,
+        I386,
+        name="a.s",
+    )
+
+
+def test_alias_binds_by_its_own_attributes(expect):
+    expect(
+        """
+        .globl shown, other
+        shown: own: ret
+        .set private, shown
+        .set other, own
+            leaq private(%rip), %rax
+            leaq other(%rip), %rax
+        //       ^^^^^ error preemptible-reference
+        """,
+        "--target x86-64 --link shared",
+        name="a.s",
+    )
+
+
+def test_rules_for_c_statements_stay_silent(expect):
+    expect("f: pushq %rbx; cpuid; movl %eax, (%rdi); call g; popq %rbx; ret\n", "--target x86-64", name="a.S")
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda t: t.replace("\n", "\r\n").encode(),
+        lambda t: t.encode("utf-8-sig"),
+        lambda t: t.encode("latin-1"),
+    ],
+)
+@pytest.mark.parametrize("name", ["a.S", "a.s"])
+def test_files_as_users_save_them(piclint, write, name, encode):
+    write(name, encode(".macro m a /* é */\nMOVL \\a, %eax\n.endm\nm gain\n"))
+    report = piclint("check", "--format=json", *I386.split()).json
+    assert [(f["line"], f["column"]) for f in report["findings"]] == [(4, 3)]
+    assert not report["unchecked"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reason"),
+    [
+        ("a.s", '#include "textflag.h"\nTEXT ·add(SB),NOSPLIT,$0\n MOVQ x+0(FP), AX\n JMP other(SB)\n', "Go"),
+        ("a.s", "  AREA |.text|, CODE, READONLY\nf PROC\n  LDR r0, =table\n  ENDP\n", "armasm"),
+        ("a.asm", ".386\n.model flat\n.data\nx dd 1\n.code\nf proc\n mov eax, x\nf endp\nend\n", "MASM"),
+        ("a.asm", "bits 16\nmov ax, [x]\nx: dw 1\n", "16-bit"),
+    ],
+)
+def test_other_assemblers_are_unchecked(piclint, write, name, text, reason):
+    write(name, text)
+    report = piclint("check", "--format=json").json
+    assert not report["findings"]
+    assert [reason in entry["reason"] for entry in report["unchecked"]] == [True]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f: lis 3,x@ha\n lwz 3,x@l(3)\n mflr 0\n bl g\n blr\n.long x\n",
+        "f: lui $2,%hi(x)\n lw $2,%lo(x)($2)\n addiu $sp,$sp,-8\n jr $31\n nop\n.word x\n",
+    ],
+)
+def test_other_machines_get_no_finding(expect, text):
+    expect(text, name="a.S")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ".macro m; m; .endm; m",
+        ".macro m a; m \\a\\a; .endm; m x",
+        '.include "a.s"',
+        ".set i, 0; .rept 1000000000; .set i, i + 1; .endr",
+        ".set i, x; .rept 100; .set i, i + i; .endr; .long i",
+        ".set a0, x\n" + "".join(f".set a{n + 1}, a{n} + a{n}\n" for n in range(60)) + ".long a60",
+    ],
+)
+def test_runaway_input_meets_a_limit(piclint, write, text):
+    write("a.s", text + "\n")
+    report = piclint("check", "--format=json", *I386.split()).json
+    assert ["limit" in entry["reason"] for entry in report["unchecked"]] == [True]
+
+
+def test_long_plain_repeat_is_no_runaway(expect):
+    expect(".rept 1000000000\n.long x\n//    ^ error read-only-pointer\n.endr\n", I386, name="a.s")
