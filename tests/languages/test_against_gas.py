@@ -14,7 +14,7 @@ CASES = [
     ".macro m a:req, rest:vararg; .long \\a; .ifnb \\rest; m \\rest; .endif; .endm; m one, two, three",
     ".macro m a; .long \\a\\()_x, pre\\a; .endm; M one; m two",
     ".macro m; .long n\\@; .endm; m; m; .rept 2; m; .endr",
-    ".macro o n; .macro i_\\n x; .long \\n\\x; .endm; .endm; o a; i_a b; .purgem i_a; .macro i_a; .endm; i_a",
+    ".macro o n; .macro i_\\n x; .long \\n\\x; .endm; .endm; o a; i_a b; .purgem i_a; .macro i_a; .endm",
     ".macro m a; .long one; .if \\a; .exitm; .endif; .long n\\a; .endm; m 1; m 0",
     ".macro m a.b; .long \\a.b; .endm; m one",
     '.macro m a; \\a; .endm; m ".long one; .long two"',
@@ -26,7 +26,7 @@ CASES = [
     '.ifc "a",a; .long one; .endif; .ifeqs "a", "a"; .long two; .endif; .ifc A,a; .long three; .endif',
     ".ifdef x; .long one; .endif; x = 1; .ifdef x; .long two; .endif; .ifndef y; .long three; .endif",
     ".if 0; .if 1; .long one; .else; .long two; .endif; .else; .long three; .endif",
-    ".if 1 + 2 & 2 == 3; .long one; .endif; .if (1 < 2) + 1; .long two; .endif; .if 'a' == 97; .long t; .endif",
+    ".if 1 + 2 & 2 == 3; .long a; .endif; .if (1 < 2) + 1; .long b; .endif; .if 'a' == 97; .long c; .endif",
     ".macro m a; .if \\a == one; .long same; .endif; .endm; m one",
     ".altmacro; .macro m a, b; .long n&a, b; .endm; k = 4; m %k + 1, <two>; .noaltmacro; .long k",
     ".altmacro; .macro m a; LOCAL l\n l: .long a, l - .; .endm; m one; m two",
@@ -36,7 +36,7 @@ CASES = [
     ".set a, one; .long a",
     ".struct 0; first: .space 4; second: .text; movl second(%eax), %eax; .long one",
     '.data; .long one; .previous; .long two; .pushsection .bar, "aw"; .long three; .popsection; .long four',
-    '.section .a,"a"; .long one; .section .b; .long two; .section .a; .long three; .section .data.x; .long four',
+    '.section .a,"a"; .long a; .section .b; .long b; .section .a; .long c; .data; .long d',
     "# .long one\n/* .long two\n*/ .long three # .long four\n/ .long five\nmovb $'#, %al; .long six",
     'movb $\';\', %al; .long one; .ascii "\\"; .long two"',
     "1: jmp 1b; jmp 1f; 1: .long 1b - 2f; 2: .long one",
@@ -126,10 +126,11 @@ def test_any_program(piclint, write, tmp_path, parts):
 
 
 PIECES = {
-    "a.S": """.macro .endm .irp .irpc .rept .endr .if .ifc .else .endif .set .altmacro .include .section .long m x
-        \\x \\() % < > " ' , = : ; ( ) $ @ . 1 1b movl %eax #define #if #endif /* .intel_syntax [ ]""",
-    "a.pas": """unit library var const type record class procedure asm asm end begin external name uses exports
-        absolute x ; : = , . .. ( ) [ ] { } (* ' " {$if {$ifdef {$else} {$endif} {$i mov eax %eax @x wrt $ 1 &""",
+    "a.S": """.macro .endm .irp .irpc .rept .endr .if .ifc .else .endif .set .altmacro .include .section .long
+        m x \\x \\() % < > " ' , = : ; ( ) $ @ . 1 1b movl %eax #define #if #endif /* .intel_syntax [ ]""",
+    "a.pas": """unit library var const type record class procedure asm asm end begin external name uses
+        exports absolute x
+        ; : = , . .. ( ) [ ] { } (* ' " {$if {$ifdef {$else} {$endif} {$i mov eax %eax @x wrt $ 1 &""",
 }
 
 

@@ -1,5 +1,7 @@
 import pytest
 
+from support.tools import need
+
 I386 = "--target i386 --link shared"
 
 
@@ -184,3 +186,19 @@ def test_runaway_input_meets_a_limit(piclint, write, text):
 
 def test_long_plain_repeat_is_no_runaway(expect):
     expect(".rept 1000000000\n.long x\n//    ^ error read-only-pointer\n.endr\n", I386, name="a.s")
+
+
+def test_confirm_in_a_mixed_tree(piclint, write):
+    need("i686-linux-gnu-gcc")
+    need("nasm")
+    write(
+        "a.S", "#define GET(s) movl s, %eax\n.macro add_in s\naddl \\s, %eax\n.endm\nGET(one)\nadd_in two\n"
+    )
+    write("b.s", '.include "b.inc"\n')
+    write("b.inc", "movl three, %eax\n")
+    write("c.asm", "four: mov eax, [four]\n")
+    write("d.pas", "var five: byte; begin asm movb five, %al end end.")
+    report = piclint("check", "--confirm", "--format=json", *I386.split()).json
+    confirmed = dict.fromkeys(["one", "two", "three", "four"], "confirmed")
+    assert {f["symbol"]: f.get("confirmation") for f in report["findings"]} == confirmed | {"five": None}
+    assert not report["unchecked"]

@@ -11,6 +11,7 @@ from piclint.engine.jobs import Job
 from piclint.engine.matching import Compared, Comparison, can_be_shown
 from piclint.engine.merging import merge
 from piclint.engine.sources import SourceCheck
+from piclint.languages import NASM, PASCAL, language_in
 from piclint.model.build import Build
 from piclint.model.findings import Confirmation, Finding, Unchecked
 from piclint.model.source import InputError, LimitError
@@ -39,7 +40,7 @@ def confirm_report(
     """Give each finding in `check.report` its confirmation, and add the faults that only objects show."""
     report = check.report
     pending = list(_comparisons(check, checker, cc))
-    best: dict[object, Finding] = {}
+    best = {_key(finding): finding for finding in _assembled(check, checker)}
     missed: list[Finding] = []
     for (job, comparison), compared in zip(
         pending, _run([c for _, c in pending], workers, progress), strict=True
@@ -53,6 +54,20 @@ def confirm_report(
     report.findings = merge([*(_with_verdict(f, best.get(_key(f))) for f in report.findings), *missed])
     report.confirmed = True
     report.notes.append(_note(report.findings, len(pending)))
+
+
+def _assembled(check: SourceCheck, checker: Checker) -> Iterator[Finding]:
+    """Findings in NASM files were read from an object in the first place."""
+    for job, result in check._kept().items():
+        if result.findings and language_in(job.path, checker.files) is NASM:
+            yield from (replace(finding, confirmation=Confirmation.CONFIRMED) for finding in result.findings)
+
+
+def _is_for_compiler(path: str, checker: Checker) -> bool:
+    try:
+        return language_in(path, checker.files) not in (NASM, PASCAL)
+    except (InputError, LimitError):
+        return True
 
 
 def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Iterator[tuple[Job, Comparison]]:
@@ -70,6 +85,8 @@ def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Ite
         if any(r.errors for r in own) or not (
             is_doubted or statements - covered or (source and source.named)
         ):
+            continue
+        if not _is_for_compiler(job.path, checker):
             continue
         covered |= statements
         targets = {target for result in own for target in result.targets}
