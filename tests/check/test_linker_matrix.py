@@ -6,7 +6,7 @@ from support.matrix import LINKS, build_matrix, disagreements
 
 GET_GOT = "call 1f; 1: popl %ebx; addl $_GLOBAL_OFFSET_TABLE_+[.-1b], %ebx; "
 # `.reloc` ties the section to the function, so that the linker keeps or discards the two together.
-IN_SECTION = '.reloc ., BFD_RELOC_NONE, 2f; nop; .pushsection {}.S, "{}"; 2: {}; .popsection'
+IN_SECTION = '.reloc ., BFD_RELOC_NONE, 2f; nop; .pushsection {}.table.S, "{}"; 2: {}; .popsection'
 SPELLINGS = {
     "i386": [
         "movl S, %eax",
@@ -64,4 +64,7 @@ RULES = (
 @pytest.mark.parametrize("target", SPELLINGS)
 def test_piclint_agrees_with_the_linkers(piclint, tmp_path, target, link):
     cells = build_matrix(piclint, tmp_path, target, link, SPELLINGS[target], RULES)
-    assert disagreements(cells, link) == []
+    # GNU ld cannot fill an unloaded section with another module's address. Probes name a program's own
+    # variables, and a warning on each of those would be noise.
+    known = [c for c in cells if ".probe" in c.spelling and (c.binding, link) == ("extern", "pie")]
+    assert [cell for cell in disagreements(cells, link) if cell not in known] == []

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from piclint.engine.inputs import Inputs
 from piclint.engine.sightings import Sightings
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked, Witness
@@ -36,3 +37,7 @@ class Result:
     # As in `Unit`, with the target.
     taken: set[tuple[str, Branch]] = field(default_factory=set)
     untaken: dict[tuple[str, Branch], Assumptions] = field(default_factory=dict)
+    # For the cache: the files that this job was the first in its process to open, and whether they and the
+    # job are all that the result depends on.
+    inputs: Inputs | None = None
+    repeatable: bool = False
