@@ -198,3 +198,10 @@ def test_show_settings_admits_its_guesses(write, piclint):
     parts = piclint("check", "--show-settings", "a.c", "--format", "json").json["builds"][0]
     assert [part["origin"] for part in parts[:2]] == ["guessed", "assumed"]
     assert piclint("check", "--show-settings", "none.c").status == 2
+
+
+def test_an_excluded_folder_is_checked_when_it_is_named(write, found):
+    write("piclint.toml", I386 + 'exclude = ["vendor/"]')
+    write("vendor/deep/a.c", absolute())
+    assert found() == found("vendor --force-exclude") == []
+    assert found("vendor") == found("vendor/deep") == ["vendor/deep/" + FAULT]

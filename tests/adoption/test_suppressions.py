@@ -173,3 +173,36 @@ def test_nasm(verdict):
     text = "bits 32\nextern gain\nsection .text\n"
     text += f"mov eax, [gain] ; {MARK}\n; {MARK}\nmov ecx, [gain]\nmov edx, [gain]\n"
     assert verdict(text, "a.asm") == (["absolute-address"], 2)
+    assert verdict(f"bits 32\nsection .text\nnop ; {MARK}\n", "a.asm") == (["unused-suppression"], 0)
+    assert verdict(f"bits 32\nsection .text\n%if 0\nnop ; {MARK}\n%endif\n", "a.asm") == ([], 0)
+
+
+@pytest.mark.parametrize("comment", ["{ MARK }", "(* MARK *)", "// MARK"])
+@pytest.mark.parametrize(
+    ("block", "expected"),
+    [
+        ("asm\n mov eax, Gain MARK\n mov ecx, Gain\nend;", (["absolute-address"], 1)),
+        ("asm\n MARK\n mov eax, Gain\nend;", ([], 1)),
+        ("MARK\nasm\n mov eax, Gain\n mov ecx, Gain\nend;", ([], 2)),
+        ("asm\n nop MARK\nend;", (["unused-suppression"], 0)),
+        ("asm\n{$if 1 = 0}\n mov eax, Gain MARK\n{$endif}\nend;", ([], 0)),
+    ],
+)
+def test_pascal(verdict, comment, block, expected):
+    top = "unit a; {$mode delphi}\ninterface\nimplementation\nvar Gain: Integer;\nprocedure Load;\n"
+    assert (
+        verdict(top + block.replace("MARK", comment).replace("MARK", MARK) + "\nend.\n", "a.pas") == expected
+    )
+
+
+def test_what_only_the_compiler_shows_can_be_set_aside_too(write, piclint, check):
+    need("i686-linux-gnu-gcc")
+    source = 'void f(void) { asm(".byte 0xa1\\n.reloc ., R_386_32, gain\\n.long 0"); } '
+    write("a.c", source + "\n")
+    options = "a.c --confirm --target i386 --link shared --ignore unused-suppression"
+    (finding,) = check(options)["findings"]
+    assert finding["confirmation_reason"] == "found only in the object"
+    piclint("check", *options.split(), "--write-baseline", "known.json")
+    assert check(options + " --baseline known.json")["findings"] == []
+    write("a.c", f"{source} // piclint: ignore[{finding['rule']}]\n")
+    assert check(options)["findings"] == []

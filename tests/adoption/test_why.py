@@ -218,3 +218,23 @@ PIECES += [
 def test_any_log_gets_an_answer(piclint, write, pieces):
     outcome = piclint("why", write("log", "".join(pieces)))
     assert outcome.status in (0, 1) and "\x1b" not in outcome.out
+
+
+def test_assembly_in_a_branch_that_piclint_cannot_see_is_not_blamed_on_a_flag(gcc, why, write):
+    write("a.c", f"#if FAST == 7\n{absolute()}#endif\n")
+    gcc("x86-64", "-fPIC -DFAST=7 -c a.c")
+    assert "not-pic" not in [cause["cause"] for cause in why(gcc("x86-64", "-shared a.o"))]
+
+
+@pytest.mark.parametrize("target", ["aarch64", "arm", "riscv64"])
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_other_machines(gcc, why, write, target, linker):
+    write("a.c", PLAIN.replace("int total", "extern int total"))
+    gcc(target, "-fno-pic -c a.c")
+    assert [cause["cause"] for cause in why(gcc(target, "-shared a.o", linker))] == ["not-pic"]
+
+
+def test_a_pie_needs_only_fpie(gcc, why, write):
+    write("a.c", PLAIN + "int main(void) { return 0; }\n")
+    gcc("x86-64", "-fno-pic -c a.c")
+    assert [cause["next"] for cause in why(gcc("x86-64", "-pie a.o"))] == ["compile a.c with -fPIE or -fPIC"]

@@ -16,6 +16,7 @@ from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
 from piclint.cli.progress import progress_bar
 from piclint.engine.checker import Checker
 from piclint.engine.sources import SourceCheck
+from piclint.engine.triage import triage_added
 from piclint.engine.workers import Workers
 from piclint.model.source import Files, InputError, decode
 from piclint.preprocessor.includes import canonical
@@ -63,6 +64,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     check_statistics_option(arguments)
+    if arguments.diff and arguments.write_baseline:
+        raise UsageError("--diff changes no file, so it cannot go with --write-baseline")
     settings = replace(
         with_selection(settings_from(arguments), arguments),
         baseline="" if arguments.write_baseline else arguments.baseline,
@@ -84,7 +87,9 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.confirm and not arguments.fix:  # --fix --confirm compiles by itself
             from piclint.engine.confirm import confirm_report  # slow to import
 
+            earlier = list(check.report.findings)
             confirm_report(check, Checker(files), arguments.cc, arguments.jobs, progress)
+            triage_added(check.report, earlier, check.plan, files)
     return _report(arguments, check, files)
 
 

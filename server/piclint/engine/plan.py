@@ -38,6 +38,7 @@ class Plan:
         self._databases: dict[str, Database] = {}
         self._projects: dict[tuple[str, str | None], Project] = {}
         self._excludes: list[Patterns] = patterns(os.getcwd(), settings.excludes)
+        self._wanted: tuple[str, ...] = ()  # folders that were named though the settings exclude them
         for path in paths:
             self._add(os.path.join(os.getcwd(), path))
 
@@ -50,7 +51,11 @@ class Plan:
         return not (source and source.named) and self._matches_exclude(path)
 
     def _matches_exclude(self, path: str) -> bool:
-        return is_left_out(path, self.configuration.excludes(os.path.dirname(path)) + self._excludes)
+        return is_left_out(path, self._excludes_in(os.path.dirname(path)))
+
+    def _excludes_in(self, folder: str) -> list[Patterns]:
+        is_wanted = (folder + "/").startswith(self._wanted)
+        return ([] if is_wanted else self.configuration.excludes(folder)) + self._excludes
 
     def jobs(self, path: str, source: Source, only: frozenset[str] | None = None) -> list[Job]:
         """One for each distinct way in which the file is compiled."""
@@ -90,10 +95,10 @@ class Plan:
 
     def _add_folder(self, folder: str) -> None:
         self._excludes += patterns(folder, self._flags.excludes) if folder != os.getcwd() else []
+        if not self._flags.force_exclude and is_left_out(folder + "/", self.configuration.excludes(folder)):
+            self._wanted += (folder + "/",)
         outer = self.configuration.nearest(folder)
-        for path in source_files(
-            folder, self.configuration.excludes(folder) + self._excludes, self._report.errors
-        ):
+        for path in source_files(folder, self._excludes_in(folder), self._report.errors):
             # A folder further down may have settings of its own.
             if self.configuration.nearest(os.path.dirname(path)) is outer or not self._matches_exclude(path):
                 project = self._project(folder, path)

@@ -3,17 +3,18 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
 from piclint.engine.jobs import Job
+from piclint.engine.merging import merge
 from piclint.engine.plan import Plan
 from piclint.engine.sightings import Occurrence, Sightings, identity, own_lines
 from piclint.model.findings import Finding, Report, Severity, Suppressed
 from piclint.model.source import Files, InputError, LimitError
-from piclint.project.comments import C_SYNTAX, CommentedFile
+from piclint.project.comments import C_SYNTAX, NASM_SYNTAX, CommentedFile
 from piclint.project.settings import rule_name
 from piclint.project.suppressions import MARK, Lines, Suppression, suppressions
 from piclint.rules import RULES
@@ -32,6 +33,20 @@ def triage(
 ) -> None:
     """`read` are the files in scope that some unit took in. Raises `InputError` for a broken baseline."""
     _Triage(report, plan, results, files).run(read)
+    _apply_baselines(report, plan, read, files)
+
+
+def triage_added(report: Report, earlier: Iterable[Finding], plan: Plan, files: Files) -> None:
+    """For the findings that came after `triage`, since only --confirm's object showed them."""
+    known = set(map(identity, earlier))
+    late = Report([finding for finding in report.findings if identity(finding) not in known])
+    _Triage(late, plan, {}, files).run(())
+    _apply_baselines(late, plan, (), files)
+    report.findings = merge([*(f for f in report.findings if identity(f) in known), *late.findings])
+    report.suppressed += late.suppressed
+
+
+def _apply_baselines(report: Report, plan: Plan, read: Collection[str], files: Files) -> None:
     by_baseline: dict[str | None, list[str]] = defaultdict(list)
     for path in sorted({*read, *(finding.place.path for finding in report.findings if finding.place)}):
         by_baseline[plan.configuration.settings(path).baseline].append(path)
@@ -63,7 +78,7 @@ class _Triage:
                 self._judged[lines.path].add(lines)
             for lines in sightings.passed_over:
                 self._passed_over[lines.path].add(lines)
-            for path in {lines.path for lines in sightings.judged}:
+            for path in {job.path, *(lines.path for lines in sightings.judged)}:
                 needs_pic = any(build.needs_pic for build in job.builds)
                 self._rules_run[path].update(r for r in job.rules if needs_pic or not RULES[r].pic_only)
         for entry in report.unchecked:
@@ -157,5 +172,8 @@ class _Triage:
             return False
         if judged:
             return comment.rule in self._rules_run[path]
+        if source.syntax is NASM_SYNTAX:  # nasm takes the file whole, and does not say which lines it met
+            is_plain = "%" not in source.code(last) and not source.is_nested(max(first, 1))
+            return is_plain and comment.rule in self._rules_run[path]
         in_macro = source.is_continued(first - 1)
         return source.syntax is C_SYNTAX and not in_macro and not _MAY_BE_ASM.search(text)

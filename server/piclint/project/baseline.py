@@ -98,7 +98,7 @@ def apply_baseline(
     known = {id(finding) for finding, is_known in zip(held, baseline.match(held), strict=True) if is_known}
     report.suppressed += [Suppressed(finding, "baseline") for finding in held if id(finding) in known]
     report.findings = [finding for finding in report.findings if id(finding) not in known]
-    if stale := baseline.stale(within or (), rules):
+    if stale := baseline.stale((within or set()) - {entry.path for entry in report.unchecked}, rules):
         report.notes.append(
             f"{stale:,} of the baseline's findings no longer occur; --write-baseline drops them."
         )

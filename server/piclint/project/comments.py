@@ -1,16 +1,17 @@
 """Tells comments from code, in each language that piclint reads."""
 
-import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from piclint.languages import C, dialects
+from piclint.languages import GAS, NASM, PASCAL, C, language_in
 from piclint.model.source import SourceFile
+from piclint.project.files import DiskFiles
 
 _STRING = r'"(?:\\(?:\r\n|.)|[^"\\\r\n])*"'
 _BLOCK = r"/\*.*?(?:\*/|\Z)"
 _REST = r"[^\r\n]*"
+_NASM_BLOCK = re.compile(r"^[ \t]*%(?:if|i?macro|rep\b|(end(?:if|m|rep)))", re.IGNORECASE | re.MULTILINE)
 _NOT_LINE_END = re.compile(r"[^\r\n]")
 
 
@@ -38,26 +39,13 @@ NASM_SYNTAX = Syntax(
     r""""[^"\r\n]*"|'[^'\r\n]*'""", f";{_REST}", "; {}", (r"\s*%i?macro\b", r"\s*%endm(?:acro)?\b")
 )
 PASCAL_SYNTAX = Syntax(r"'[^'\r\n]*'", rf"\{{.*?(?:\}}|\Z)|\(\*.*?(?:\*\)|\Z)|//{_REST}", "{{ {} }}")
-
-
-def syntax_of(file: SourceFile) -> Syntax:
-    suffix = os.path.splitext(file.path)[1]
-    is_open = suffix == ".inc" or suffix not in C.units + C.fragments
-    if suffix in C.units:
-        return C_SYNTAX
-    if suffix.lower() in (".s", ".sx") or dialects.is_gas(file.text):
-        return GAS_SYNTAX
-    if suffix.lower() in (".pas", ".pp", ".lpr", ".dpr") or (is_open and dialects.is_pascal(file.text)):
-        return PASCAL_SYNTAX
-    if suffix.lower() in (".asm", ".nasm") or (is_open and dialects.is_nasm(file.text)):
-        return NASM_SYNTAX
-    return C_SYNTAX
+_SYNTAXES = {C: C_SYNTAX, GAS: GAS_SYNTAX, NASM: NASM_SYNTAX, PASCAL: PASCAL_SYNTAX}
 
 
 class CommentedFile:
     def __init__(self, file: SourceFile) -> None:
         self.file = file
-        self.syntax = syntax_of(file)
+        self.syntax = _SYNTAXES[language_in(file.path, DiskFiles({file.path: file.text}))]
         pattern = f"(?P<comment>{self.syntax.comment})|{self.syntax.quoted}"
         self._tokens = list(re.finditer(pattern, file.text, re.DOTALL))
         self.comments = [token.span() for token in self._tokens if token["comment"]]
@@ -85,6 +73,11 @@ class CommentedFile:
             lines += [start] if self.code(start) else []
             start += step
         return lines
+
+    def is_nested(self, line: int) -> bool:
+        """Whether a line of NASM stands in a macro, a repeat or a conditional."""
+        words = _NASM_BLOCK.findall(self.blanked.text, 0, self.file.line_starts[line - 1])
+        return sum(-1 if end else 1 for end in words) > 0
 
     def free_line(self, line: int) -> int:
         """The nearest line, from this one upwards, that does not begin inside a string or a comment."""

@@ -102,7 +102,9 @@ def read_messages(lines: Iterable[str]) -> Iterator[Message]:
     for raw in lines:
         line = _COLOUR.sub("", raw).rstrip().replace("\0", "")
         text = line[:LONGEST_MESSAGE].strip()
-        topic = next((topic for topic, pattern in _PATTERNS.items() if pattern.search(text)), None)
+        # Most of a log is commands, which are long and hold no colon before a space.
+        patterns = _PATTERNS.items() if ": " in text else ()
+        topic = next((topic for topic, pattern in patterns if pattern.search(text)), None)
         if last and text.startswith(">>>"):
             last = _with_details(last, text)
         elif last and last.topic is Topic.RELOCATION and topic is Topic.TEXT_RELOCATION:

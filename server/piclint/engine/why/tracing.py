@@ -5,21 +5,18 @@ import os
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from functools import cache
 
-from piclint.elf.extent import CorruptError, UnsupportedError
-from piclint.elf.objects import ObjectFile
 from piclint.engine.binaries import BinaryOptions, BinaryReport, check_binaries
 from piclint.engine.binaries.causes import ASSEMBLY_SUFFIXES, Cause
-from piclint.engine.binaries.inputs import Inputs
-from piclint.engine.binaries.report import Binary
 from piclint.engine.checker import Checker
 from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
 from piclint.engine.why.answers import Answer, Explanation, Reason
 from piclint.engine.why.places import Places
+from piclint.engine.why.units import is_linked, quoted_words, source_of
 from piclint.engine.workers import Workers
 from piclint.languages import language_of
 from piclint.model.build import Build, Link
@@ -112,7 +109,7 @@ class Tracer:
         inputs = tuple(filter(None, (self._places.find(word, message.folders) for word in named)))
         folder = next(filter(os.path.isdir, message.folders))
         report = self._inspect(inputs or (os.path.abspath(folder),), link)
-        faults = [fault for fault in report.findings if fault.rule != "text-relocation"]
+        faults = [fault for fault in report.findings if not is_linked(fault)]
         if not faults:
             yield self._without_object(messages, "the linker names no object, and none at hand has a fault")
         for cause in self._causes(faults, message, link):
@@ -144,80 +141,41 @@ class Tracer:
     def _causes(self, faults: list[Finding], message: Message, link: Link) -> Iterator[Explanation]:
         by_unit = defaultdict(list)
         for fault in faults:
-            assert fault.binary is not None
-            source = fault.place.path if fault.place and fault.rule == "text-relocation" else None
-            by_unit[fault.binary.binary, fault.binary.member, source].append(fault)
+            by_unit[_unit_name(fault)].append(fault)
         for unit in by_unit.values():
-            yield from self._unit_causes(unit, self._sources(unit, message), link)
+            source = source_of(unit, message.source, self._places)
+            yield from self._unit_causes(unit, source, link)
 
-    def _unit_causes(
-        self, faults: list[Finding], sources: tuple[str, ...], link: Link
-    ) -> Iterator[Explanation]:
-        name = _unit_name(faults[0])
-        check = self._check(sources or (self._places.top,), LINKER_RULES, faults[0].targets, link)
-        symbols = {fault.symbol for fault in faults}
-        # A label has no name in an object. Only in the unit's own source can it be told from another's.
-        written = [
-            f for f in _findings(check) if (f.symbol and f.symbol in symbols) or (sources and None in symbols)
-        ]
-        if not written and sources and any(_cause(fault) is Cause.ASSEMBLY_IN_PIC for fault in faults):
-            written = _findings(check)
+    def _unit_causes(self, faults: list[Finding], source: str | None, link: Link) -> Iterator[Explanation]:
+        name, causes = _unit_name(faults[0]), set(map(_cause, faults))
+        if source is None and causes == {Cause.NOT_PIC}:
+            yield _not_pic(faults[0], source, link)
+            return
+        check = self._check((source or self._places.top,), LINKER_RULES, faults[0].targets, link)
+        found, symbols = _findings(check), {fault.symbol for fault in faults}
+        written = [finding for finding in found if finding.symbol and finding.symbol in symbols]
+        if source and (
+            None in symbols or Cause.ASSEMBLY_IN_PIC in causes
+        ):  # an object has no name for a label
+            written = found
         if written:
+            basis = "" if source else " (going by the symbol's name, since the unit's source is not known)"
             yield Explanation(
-                Reason.ASSEMBLY, f"hand-written assembly in {name}", NO_FLAG_HELPS, tuple(written)
+                Reason.ASSEMBLY, f"hand-written assembly in {name}{basis}", NO_FLAG_HELPS, tuple(written)
             )
-        named = {finding.symbol for finding in written}
-        rest = [f for f in faults if not written or (f.symbol and f.symbol not in named)]
-        # With no fault in its assembly, the compiler made the reference, perhaps for an operand.
-        is_read = bool(sources) and not check.report.unchecked and not check.report.errors
-        is_c = is_read and not sources[0].endswith(ASSEMBLY_SUFFIXES)
-        causes = {_cause(fault) for fault in rest}
-        by_compiler = is_c and causes and Cause.ASSEMBLY_IN_PIC not in causes
-        if by_compiler or {Cause.NOT_PIC, Cause.ASSEMBLY_IN_NOT_PIC} & set(map(_cause, faults)):
-            what = _shown(sources[0]) if sources else "it"
-            again = (
-                ", and make the archive again"
-                if _member(faults[0]) and faults[0].rule != "text-relocation"
-                else ""
-            )
-            yield Explanation(
-                Reason.NOT_PIC, f"{name} was compiled without -fPIC", f"compile {what} with -fPIC{again}"
-            )
+        if causes & {Cause.NOT_PIC, Cause.ASSEMBLY_IN_NOT_PIC} or _compiler_made(
+            faults, source, check, written
+        ):
+            yield _not_pic(faults[0], source, link)
         elif not written and causes != {Cause.UNKNOWN}:
-            yield Explanation(Reason.ASSEMBLY, f"hand-written assembly in {name}", NO_FLAG_HELPS, tuple(rest))
+            yield Explanation(
+                Reason.ASSEMBLY, f"hand-written assembly in {name}", NO_FLAG_HELPS, tuple(faults)
+            )
         elif not written:
-            text = f"{name} is not PIC, but without its source a missing -fPIC cannot be told from assembly"
-            step = "compile it with -fPIC -g; if the message stays, run `piclint elf` on it for the line"
-            yield Explanation(Reason.UNTRACED, text, step, tuple(rest))
-
-    def _sources(self, faults: list[Finding], message: Message) -> tuple[str, ...]:
-        """The unit that an object was made from, if that is at hand."""
-        fault = faults[0]
-        assert fault.binary is not None
-        names = [message.source] if message.source else []
-        names += (
-            [] if fault.rule == "text-relocation" else _recorded_sources(fault.binary.binary, _member(fault))
-        )
-        places = [each.place.path for each in faults if each.place]
-        if names:  # the line table may point into a header
-            places = [path for path in places if os.path.basename(path) in map(os.path.basename, names)]
-        for path in places:
-            if os.path.isfile(path) and language_of(path):
-                return (path,)
-        stem = os.path.splitext(_member(fault) or os.path.basename(fault.binary.binary))[0]
-        for name in [*places, *names] or [stem + suffix for suffix in ("", *ASSEMBLY_SUFFIXES)]:
-            for path in filter(language_of, self._places.alike(name, near=fault.binary.binary)):
-                if self._mentions(path, faults):
-                    return (path,)
-        return ()
-
-    def _mentions(self, path: str, faults: list[Finding]) -> bool:
-        """Whether a file of the right name is the right file. A C++ symbol holds the name that is spelt."""
-        names = {name for f in faults if f.binary for name in (f.binary.function, f.symbol) if name}
-        with suppress(InputError):
-            text = self._files.read(path).text
-            return not names or any(name.startswith("_Z") or name.partition(".")[0] in text for name in names)
-        return False
+            lack = "its source's real flags" if source else "its source"
+            text = f"{name} is not PIC, but without {lack} a missing -fPIC cannot be told from assembly"
+            step = "compile it with -fPIC -g; if the message stays, run `piclint why` again for the line"
+            yield Explanation(Reason.UNTRACED, text, step, tuple(faults))
 
     def _without_object(self, messages: list[Message], why: str | None = None) -> Explanation:
         """A compiler that also links deletes its objects, which leaves the sources to go by."""
@@ -256,7 +214,13 @@ class Tracer:
         """The tool has complained, whatever the settings say should be passed over."""
         stated = self._settings
         settings = replace(
-            stated, targets=targets or stated.targets, link=link, symbolic=False, rules=rules, baseline=""
+            stated,
+            targets=targets or stated.targets,
+            link=link,
+            symbolic=False,
+            local_symbols=("!*",),
+            rules=rules,
+            baseline="",
         )
         with closing(Workers(self._checker, os.cpu_count() or 1)) as workers:
             check = SourceCheck(paths, settings, self._files, workers)
@@ -282,18 +246,22 @@ def _targets(messages: Sequence[Message]) -> tuple[str, ...]:
     )
 
 
-def _recorded_sources(path: str, member: str | None) -> list[str]:
-    """The source files that an object's symbol table names."""
-    names: list[str] = []
+def _compiler_made(
+    faults: list[Finding], source: str | None, check: SourceCheck, written: list[Finding]
+) -> bool:
+    """Whether some reference is in no template of a unit that was read in full. Operands make such too."""
+    if source is None or source.endswith(ASSEMBLY_SUFFIXES) or check.report.unchecked or check.report.errors:
+        return False
+    named = {finding.symbol for finding in written} | quoted_words(source) | ({None} if written else set())
+    rest = [fault for fault in faults if fault.symbol not in named]
+    return bool(rest) and written == _findings(check) and Cause.ASSEMBLY_IN_PIC not in map(_cause, rest)
 
-    def take(binary: Binary) -> None:
-        if binary.member == member:
-            with suppress(CorruptError, UnsupportedError), binary.open() as image:
-                names.extend(ObjectFile(image, Build("")).source_names)
 
-    with ExitStack() as cleanup:
-        Inputs(BinaryReport(), take, False, cleanup).visit([path], lambda done, total: None)
-    return names
+def _not_pic(fault: Finding, source: str | None, link: Link) -> Explanation:
+    flag = "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+    again = ", and make the archive again" if _member(fault) and not is_linked(fault) else ""
+    step = f"compile {_shown(source) if source else 'it'} with {flag}{again}"
+    return Explanation(Reason.NOT_PIC, f"{_unit_name(fault)} was compiled without {flag}", step)
 
 
 def _findings(check: SourceCheck) -> list[Finding]:
@@ -313,11 +281,7 @@ def _member(fault: Finding) -> str | None:
 def _unit_name(fault: Finding) -> str:
     assert fault.binary is not None
     name = _shown(fault.binary.binary) + (f"({fault.binary.member})" if fault.binary.member else "")
-    return (
-        f"{_shown(fault.place.path)} (part of {name})"
-        if fault.place and fault.rule == "text-relocation"
-        else name
-    )
+    return f"{_shown(fault.place.path)} (part of {name})" if fault.place and is_linked(fault) else name
 
 
 def _missing(path: str | None) -> Explanation:
