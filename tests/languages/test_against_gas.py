@@ -43,7 +43,8 @@ CASES = [
     '.long "odd name", a$b, one.two',
     "MOVL one, %EAX; .LONG two; lock; incl three; rep stosb; movl %gs:four, %eax",
     ".intel_syntax noprefix; mov eax, [one + ebx*4]; mov eax, offset two; push three; mov ax, 5; .att_syntax",
-    ".intel_syntax noprefix; .set r, eax; mov r, 5; lea eax, one[ebx]; jmp [two]; mov eax, dword ptr ds:three",
+    ".intel_syntax noprefix; .set r, eax; mov r, 5; lea eax, one[ebx]; jmp [two]; inc dword ptr ds:three",
+    ".intel_syntax noprefix; lea eax, -4[ebp]; lea eax, one-4[ebx][esi*2]; lea eax, 2*4[two+ebx]",
     ".long one; .end; .long two",
 ]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from support.tools import need
+from support.tools import TRIPLETS, compiler, need, run
 
 I386 = "--target i386 --link shared"
 
@@ -202,3 +202,51 @@ def test_confirm_in_a_mixed_tree(piclint, write):
     confirmed = dict.fromkeys(["one", "two", "three", "four"], "confirmed")
     assert {f["symbol"]: f.get("confirmation") for f in report["findings"]} == confirmed | {"five": None}
     assert not report["unchecked"]
+
+
+COMPILED = """
+extern int table[], g(int); int shown; static int own[9];
+__thread int mine; extern __thread int theirs; static __thread int hidden;
+const char *const names[] = {"a;b", "c#d"};
+double f(int x) {
+    switch (x) {
+    case 0: return g(3) + mine + theirs + hidden++;
+    case 1: return g(9) * 1.25;
+    case 2: return own[g(x)]++;
+    case 3: return table[g(1)];
+    case 4: return shown;
+    case 5: return names[g(2)][0];
+    }
+    return g(x);
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["gcc", "clang"])
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [*((target, []) for target in TRIPLETS), ("i386", ["-masm=intel"]), ("x86-64", ["-masm=intel"])],
+)
+def test_compilers_output(piclint, write, tmp_path, name, target, flags):
+    write("a.c", COMPILED)
+    for model, faulty in (("-fPIC", False), ("-fno-pic", True)):
+        run(*compiler(name, target), "-O2", "-g", model, *flags, "-S", "a.c", cwd=tmp_path)
+        report = piclint("check", "--format=json", "--target", target, "a.s").json
+        assert not report["unchecked"]
+        assert bool(report["findings"]) == faulty, report["findings"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.S", "movl x, %eax /* {} */\n"),
+        ("a.s", "movl x, %eax # {}\n"),
+        ("a.asm", "x: mov eax, [x] ; {}\n"),
+        ("a.pas", "var g: byte; begin asm movb g, %al {{ {} }}\nend end."),
+    ],
+)
+def test_suppression_comments(piclint, write, name, text):
+    need("nasm")
+    write(name, text.format("piclint: ignore[absolute-address]"))
+    report = piclint("check", "--format=json", *I386.split()).json
+    assert (len(report["findings"]), len(report["suppressed"])) == (0, 1)

@@ -11,6 +11,8 @@ def test_scopes(expect):
         type TKind = (One, Two);
           TBox = class(TObject)
             Count: Integer;
+            class var Made: Integer;
+          public
             procedure Fill(Total: Integer); virtual;
           end;
           TCall = procedure(Total: Integer) of object;
@@ -21,6 +23,9 @@ def test_scopes(expect):
         var Count, Total, Level: Integer; Name: record Total: Byte end; Same: Integer absolute Total;
         procedure TBox.Fill(Total: Integer);
         asm mov eax, [rdi + Count]; add eax, total; add eax, Two + Size + $FF + 10h + type Level
+            add eax, Made; mov rax, offset TBox.Fill; mov eax, vmtoffset TBox.Fill
+        //           ^^^^ error absolute-address
+        //                                      ^^^^ error absolute-address
             add eax, LEVEL
         //           ^^^^^ error absolute-address
         end;

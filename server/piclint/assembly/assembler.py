@@ -295,7 +295,9 @@ class _Assembler:
 
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
         """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
-        for _ in range(count if body else 0):
+        for done in range(count if body else 0):
+            if done == 2 and count * len(body) > MAX_STATEMENTS:  # no need to wait for it
+                self._spend(count * len(body), 0)
             before = self.changes, self.sections
             yield from body
             if self.file and before == (self.changes, self.sections):

@@ -26,7 +26,7 @@ _CONSTANT_MODIFIERS = ("c", "cc", "p", "P", "n", "l")
 
 
 class Brackets(NamedTuple):
-    segment: str | None
+    qualifier: str | None  # a segment, or the size that gcc writes inside a branch's brackets
     inside: Any  # an expression that may hold registers
 
 
@@ -35,10 +35,10 @@ def sort_argument(qualifiers: Sequence[str], value: Any) -> tuple[Argument, bool
     if isinstance(value, Register | Placeholder) and not qualifiers:
         return value, False
     brackets: list[Brackets] = []
-    terms = list(_terms(value, brackets))
+    terms = list(_terms(_loosened(value), brackets))
     words = [
         q.lower().replace(":", " ").lstrip("%").split()[0]
-        for q in (*qualifiers, *(b.segment for b in brackets))
+        for q in (*qualifiers, *(b.qualifier for b in brackets))
         if q
     ]
     registers = [register for term in terms if (register := _address_register(term, bool(brackets)))]
@@ -55,6 +55,16 @@ def sort_argument(qualifiers: Sequence[str], value: Any) -> tuple[Argument, bool
     plain = [register for register, is_scaled in registers if not is_scaled]
     base, index = next(iter(plain), None), next(iter(scaled + plain[1:]), None)
     return Memory(displacement, base, index, segment, size), through
+
+
+def _loosened(value: Any) -> Any:
+    """In `x-4[ebp]` the brackets follow the whole expression, though the grammar binds them to the 4."""
+    if not isinstance(value, Unary | Binary):
+        return value
+    last = _loosened(value[-1])
+    if isinstance(last, Binary) and last.operator == "+" and isinstance(last.right, Brackets):
+        return Binary("+", _loosened(type(value)(*value[:-1], last.left)), last.right)
+    return value
 
 
 def _terms(value: Any, brackets: list[Brackets]) -> Iterator[Any]:

@@ -15,6 +15,7 @@ _ROUTINES = {"procedure", "function", "constructor", "destructor", "operator"}
 _SECTIONS = {"const", "resourcestring", "type", "var", "threadvar", "label", "uses", "exports", "property"}
 _BODIES = {"begin", "asm", "initialization", "finalization"}
 _STARTERS = _ROUTINES | _SECTIONS | _BODIES | {"class", "generic", "interface", "implementation", "end", ""}
+_VISIBILITIES = {"private", "protected", "public", "published"}
 _OPENERS = {"(": 1, "[": 1, ")": -1, "]": -1}
 _EXTERNAL = {"external", "weakexternal"}
 _IMPLICIT = ("result", "self", "__result", "__self", "__oldebp")
@@ -147,7 +148,8 @@ class Parser:
                 scope[name.name] = Entity(
                     Sort.TYPE, name.span, members=set(_declared_in(tokens[split + 1 :]))
                 )
-                self.fields |= scope[name.name].members
+                scope[name.name].statics = dict(self._statics(tokens))
+                self.fields |= scope[name.name].members - scope[name.name].statics.keys()
             elif "absolute" in words[:-1]:
                 scope[name.name] = scope.get(tokens[words.index("absolute") + 1].name, VALUE)
             else:
@@ -160,6 +162,16 @@ class Parser:
             return VALUE
         sort = Sort.THREAD_VARIABLE if section == "threadvar" else Sort.VARIABLE
         return self._linked(Entity(sort, name.span, self._in_interface), modifiers)
+
+    def _statics(self, tokens: list[Token]) -> Iterator[tuple[str, Entity]]:
+        in_class_var = False
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+            if token.word in _STARTERS or token.word in _VISIBILITIES:
+                in_class_var = (before.word, token.word) == ("class", "var")
+            elif before.word in _ROUTINES and token.is_name:
+                yield token.name, Entity(Sort.ROUTINE, token.span)
+            elif in_class_var and token.is_name and after.word in (":", ","):
+                yield token.name, Entity(Sort.VARIABLE, token.span)
 
     def _enumerations(self, tokens: list[Token], scope: Scope) -> None:
         if len(tokens) > 1 and tokens[1].word == "(":
@@ -214,8 +226,9 @@ class Parser:
             or any(t.word in ("forward", "internproc") for t in modifiers)
         ):
             return
-        fields = scope.get(path[0].name, VALUE).members if len(path) > 1 else ()
-        inner = scope.new_child(dict.fromkeys([*fields, *entity.members, *_IMPLICIT], VALUE))
+        owner = scope.get(path[0].name, VALUE) if len(path) > 1 else VALUE
+        inner = scope.new_child(dict.fromkeys(owner.members, VALUE) | owner.statics)
+        inner.update(dict.fromkeys([*entity.members, *_IMPLICIT], VALUE))
         while self._peek() not in (*_BODIES, "implementation", ""):
             if not self._declaration(inner):
                 self._take()

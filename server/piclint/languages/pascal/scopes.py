@@ -27,6 +27,8 @@ class Entity:
     link_name: str | None = None  # from `external name`
     # A type's fields, or a routine's parameters.
     members: set[str] = field(default_factory=set)
+    # The members of a type that have an address of their own: class variables and methods.
+    statics: dict[str, "Entity"] = field(default_factory=dict)
 
 
 VALUE = Entity(Sort.VALUE)

@@ -263,6 +263,10 @@ class _Translator:
             self._take()
             token = self._take()
             entity = self._names.find(token.name, self._scope.maps[-1])
+        if entity and self._peek() == "." and self._peek(1) in entity.statics:
+            self._take()
+            token = self._take()
+            entity = entity.statics[token.word]
         self._skip_fields()
         if entity is None and (self._has("rip") or self._peek().startswith(("@got", "wrt"))):
             entity = self._names.presumed_variable(token.name)
