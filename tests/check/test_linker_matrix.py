@@ -64,7 +64,7 @@ RULES = (
 @pytest.mark.parametrize("target", SPELLINGS)
 def test_piclint_agrees_with_the_linkers(piclint, tmp_path, target, link):
     cells = build_matrix(piclint, tmp_path, target, link, SPELLINGS[target], RULES)
-    # GNU ld cannot fill an unloaded section with another module's address. Probes name a program's own
+    # GNU ld cannot fill an unloaded section with another module's address. Probes name a module's own
     # variables, and a warning on each of those would be noise.
-    known = [c for c in cells if ".probe" in c.spelling and (c.binding, link) == ("extern", "pie")]
+    known = [c for c in cells if ".probe" in c.spelling and c.binding == "extern"]
     assert [cell for cell in disagreements(cells, link) if cell not in known] == []
