@@ -5,6 +5,7 @@ import gc
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from piclint.cli.fix_options import add_fix_options
 from piclint.cli.options import add_output_options, add_statistics_option, check_statistics_option
 from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
 from piclint.cli.progress import progress_bar
+from piclint.engine.cache import CachingWorkers
 from piclint.engine.checker import Checker
 from piclint.engine.sources import SourceCheck
 from piclint.engine.triage import triage_added
@@ -51,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--cc", type=shlex.split, default=[], metavar="COMMAND", help="the compiler for --confirm"
     )
+    parser.add_argument("--no-cache", action="store_true", help="neither use nor store earlier results")
     parser.add_argument(
         "-j",
         "--jobs",
@@ -81,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
                 return fix.diff(arguments, settings, progress)
             check = fix.fix(arguments, settings, progress)
         else:
-            with closing(Workers(Checker(files), arguments.jobs, progress)) as workers:
+            with closing(_workers(arguments, files, progress)) as workers:
                 check = SourceCheck(arguments.paths, settings, files, workers)
                 check.run()
         if arguments.confirm and not arguments.fix:  # --fix --confirm compiles by itself
@@ -91,6 +94,14 @@ def run(arguments: argparse.Namespace) -> int:
             confirm_report(check, Checker(files), arguments.cc, arguments.jobs, progress)
             triage_added(check.report, earlier, check.plan, files)
     return _report(arguments, check, files)
+
+
+def _workers(
+    arguments: argparse.Namespace, files: DiskFiles, progress: Callable[[int, int], None]
+) -> Workers:
+    if arguments.no_cache or files.unsaved:
+        return Workers(Checker(files), arguments.jobs, progress)
+    return CachingWorkers(arguments.paths, arguments.jobs, progress)
 
 
 def _report(arguments: argparse.Namespace, check: SourceCheck, files: Files) -> int:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TextIO
 
 from piclint.engine.fixing import edited
@@ -51,7 +52,7 @@ def _lines(answer: Answer, files: Files) -> Iterator[str]:
         yield heading + bold(f": {each.text}")
         shown = each.findings[:MOST_FINDINGS]
         for finding in shown:
-            yield from finding_lines(finding, files)
+            yield from finding_lines(replace(finding, fixes=()), files)  # they are shown in full below
         if more := len(each.findings) - len(shown):
             yield f"... and {more:,} more; --format json lists them"
         for fix in {finding.fixes[0].edits: finding.fixes[0] for finding in shown if finding.fixes}.values():
