@@ -1,6 +1,7 @@
 """Checks one unit on each of its targets, and merges what they find."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -69,9 +70,8 @@ class Checker:
         by_statement: dict[int, list[View]] = defaultdict(list)
         for view in views:
             _add_unit(view, job, result)
-            for key, (statement, reading) in view.statements.items():
-                paths = view.unit.included if statement.form is Form.FILE else reading.paths
-                if job.only is None or not job.only.isdisjoint(paths):
+            for key in view.statements:
+                if job.only is None or not job.only.isdisjoint(_paths(view, key)):
                     by_statement[key].append(view)
         setups = {view: self._setups.setdefault((view.build, job.rules), len(self._setups)) for view in views}
         for key, holders in by_statement.items():
@@ -90,6 +90,14 @@ class Checker:
         if job.only is not None and any(s.form is Form.FILE for view in views for s in view.unit.statements):
             _keep_only(job.only, result)
         return result
+
+
+def _paths(view: View, key: int) -> Iterable[str]:
+    """The files that have a part in a statement."""
+    statement, reading = view.statements[key]
+    if statement.form is Form.FILE:
+        return view.unit.included
+    return (*reading.paths, *(path for path, _, _ in statement.footprint))
 
 
 def _keep_only(paths: frozenset[str], result: Result) -> None:
