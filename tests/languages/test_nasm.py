@@ -112,6 +112,11 @@ def test_file_that_does_not_assemble(piclint, write):
     assert "a.asm:1: error" in reason(piclint)
 
 
+def test_first_error_ends_the_run(piclint, write):
+    write("a.asm", "%if UNSET\n%endif\n%rep 100000\n%rep 100000\n%assign i 1\n%endrep\n%endrep\n")
+    assert "UNSET" in reason(piclint)
+
+
 def test_without_nasm(piclint, write, monkeypatch, tmp_path):
     write("a.asm", "ret\n")
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -139,6 +139,7 @@ def test_advice_mentions_the_flag_and_the_syntax_in_use(piclint, write):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("a.pas", "begin asm .type tag, @object; movl $1, %eax end end."),
         ("a.pp", "class asm { package { 'nasm': ensure => present } }\n"),
         ("a.pp", "# install asm tools\nnode default { include asm }\n"),
         ("a.pas", "var g: byte; begin {$ifdef CPUARM} asm ldr r0, =g end {$endif} end."),

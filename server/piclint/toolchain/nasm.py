@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from piclint.model.source import decode
 from piclint.toolchain.commands import CompileError
@@ -13,6 +15,7 @@ from piclint.toolchain.commands import CompileError
 TIME_LIMIT_SECONDS = 30
 MAX_MEMORY_BYTES = 2**30
 MAX_MESSAGE_BYTES = 2**16
+POLL_SECONDS = 0.2
 
 _ERROR = re.compile(r"^.*\b(error|fatal|critical|panic): .*", re.MULTILINE)
 
@@ -57,9 +60,18 @@ def _run(command: list[str], folder: str, messages: int) -> int:
             for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE):
                 limits = (limit for limit in resource.getrlimit(kind) if limit >= 0)
                 resource.prlimit(process.pid, kind, (min([MAX_MEMORY_BYTES, *limits]),) * 2)
-        return process.wait(TIME_LIMIT_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise CompileError(f"nasm ran past the limit of {TIME_LIMIT_SECONDS} seconds") from None
+        return _wait(process, messages)
     finally:
         process.kill()
         process.wait()
+
+
+def _wait(process: "subprocess.Popen[bytes]", messages: int) -> int:
+    """After its first error nasm goes on, and a macro that missed its condition may never end."""
+    deadline = time.monotonic() + TIME_LIMIT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(POLL_SECONDS)
+        if _ERROR.search(decode(os.pread(messages, MAX_MESSAGE_BYTES, 0))):
+            return 1
+    raise CompileError(f"nasm ran past the limit of {TIME_LIMIT_SECONDS} seconds")

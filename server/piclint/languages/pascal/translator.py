@@ -35,6 +35,7 @@ _OPERATORS = {
     "div": "/",
 }
 _QUERIES = {"type", "sizeof", "vmtoffset", "dmtindex", "high", "low", "length"}
+_WITHOUT_ADDRESSES = (".section", ".type", ".size", ".glob", ".weak", ".seh_", ".cfi_")
 _NOISE = {"ptr", "short", "near", "far"}
 _RADIXES = {"h": 16, "b": 2, "o": 8, "q": 8, "d": 10}
 _MODIFIERS = {"i386": ("@got",), "x86-64": ("@gotpcrel", "@plt")}
@@ -150,6 +151,7 @@ class _Translator:
         self._mnemonic = "." + self._take().word if dotted else _DATA.get(token.word, token.word)
         if self._mnemonic == ".section":
             self._mnemonic += " " + self._take().span.text.strip("\"'")
+        if self._mnemonic.startswith(_WITHOUT_ADDRESSES):
             self._at = len(self._tokens)
         return f"{self._mnemonic} "
 
