@@ -73,10 +73,19 @@ def fix_in_memory(
     workers: int = 1,
     progress: Progress | None = None,
     objection: Objection | None = None,
+    runs_nasm: bool = True,
 ) -> Fixed:
     """Give each finding its best fix. With `only`, no other file is edited. Raises `InputError`."""
     objections = [_breakage, *([objection] if objection else [])]
-    fixer = _Fixer(paths, settings, dict(unsaved or {}), workers, progress, objections)
+
+    def checked(texts: dict[str, str], known: dict[Job, Result]) -> State:
+        files = DiskFiles(texts)
+        with closing(_Remembering(Checker(files, runs_nasm=runs_nasm), workers, progress, known)) as runner:
+            check = SourceCheck(paths, settings, files, runner)
+            check.run()
+        return State(texts, check, known)
+
+    fixer = _Fixer(checked, dict(unsaved or {}), objections)
     for _ in range(MAX_ROUNDS):
         if not fixer.round(unsafe, only):
             break
@@ -94,17 +103,12 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 class _Fixer:
     def __init__(
         self,
-        paths: Sequence[str],
-        settings: Settings,
+        checked: Callable[[dict[str, str], dict[Job, Result]], State],
         unsaved: dict[str, str],
-        workers: int,
-        progress: Progress | None,
         objections: list[Objection],
     ) -> None:
-        self._paths = paths
-        self._settings = settings
-        self._workers = workers
-        self._progress = progress
+        """`checked` checks the files with these texts, and takes these results as they are."""
+        self._checked = checked
         self._objections = objections
         self._started = time.time_ns()
         self._refused: set[object] = set()
@@ -200,13 +204,6 @@ class _Fixer:
         results = self._state.results.items()
         return self._checked(texts, {job: r for job, r in results if not _reads(job, r, touched)})
 
-    def _checked(self, texts: dict[str, str], known: dict[Job, Result]) -> State:
-        files = DiskFiles(texts)
-        with closing(_Remembering(Checker(files), self._workers, self._progress, known)) as workers:
-            check = SourceCheck(self._paths, self._settings, files, workers)
-            check.run()
-        return State(texts, check, known)
-
 
 class _Remembering(Workers):
     """Runs only the jobs whose results it does not have."""
@@ -242,7 +239,7 @@ def _compatible(repairs: list[Repair]) -> Iterator[Repair]:
 
 
 def _breakage(before: State, after: State, repairs: Sequence[Repair]) -> str | None:
-    # A template that did not parse, or that used the GOT wrongly, may have hidden further faults.
+    # A template that did not parse may have hidden further faults.
     mended = {finding.rule for repair in repairs for finding in repair.findings}
     if mended == {"invalid-asm"}:
         return None

@@ -68,7 +68,10 @@ class Confirmer:
         included = {path for job in jobs for path in state.results[job].included - {job.path}}
         for job in jobs:
             result, recorded = state.results[job], state.check.plan.commands.get(job)
-            if job.assumptions or (job.path in included and not recorded):
+            # A unit that includes a changed header may take none of its asm.
+            has_asm = any(path in paths for each in result.witnesses for path, _, _ in each.footprint)
+            is_fragment = job.path in included and not recorded
+            if job.assumptions or is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
             command = Command(tuple(recorded.words), recorded.folder) if recorded else None
             read = frozenset(

@@ -8,7 +8,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory, readable
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile
-from piclint.model.statement import Operand
+from piclint.model.statement import Form, Operand
 from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.rewrites.editing.source import KEPT_FILES, branch_at
 
@@ -84,7 +84,8 @@ def access_advice(site: Site, rule: str, reference: Reference) -> str:
 
 def _has_pic_variant(site: Site, reference: Reference) -> bool:
     """libtool defines `PIC`, and -fPIC does not."""
-    if any(name == "PIC" for name, _ in site.build.macros):
+    # For an assembly file, rules/languages/gas.py tries each such macro.
+    if site.statement.form is Form.FILE or any(name == "PIC" for name, _ in site.build.macros):
         return False
     origin = reference.text.origin
     places = (origin.span, *filter(None, (expansion.definition for expansion in origin.expansions)))

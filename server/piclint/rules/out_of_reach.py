@@ -79,6 +79,8 @@ def _if_medium(site: Site, reference: Reference) -> tuple[str, ...]:
     if label is not None:
         return far if label.section.name.startswith(_LARGE_SECTIONS) else ()
     threshold = _threshold(site)
+    if symbol.size is not None and not symbol.function:
+        return far if symbol.size > threshold else ()
     return (f"`{symbol.name}` is larger than {threshold:,} bytes", *far) if symbol.array else ()
 
 

@@ -53,19 +53,6 @@ def may_be_array(symbol: Symbol) -> bool:
     return not words.isdisjoint(re.findall(r"typedef\b[^;{]*?(\w+)\s*\[", code_of(file)))
 
 
-def size_of(symbol: Symbol, word: int) -> int | None:
-    """In bytes, if the declaration plainly gives a number's type."""
-    if symbol.array or symbol.known_from is None or symbol.known_from.text != symbol.source_name:
-        return None
-    file, start, _ = symbol.known_from
-    words = re.split(r"[;{}]", code_of(file)[start - len(line_before(file, start)) : start])[-1].split()
-    name = " ".join(word for word in words if word not in ("extern", "static", "volatile", "signed"))
-    name = "int" if name == "unsigned" else name.removeprefix("unsigned ")
-    if bits := re.fullmatch(r"u?int(8|16|32|64)_t", name):
-        return int(bits[1]) // 8
-    return {"char": 1, "short": 2, "int": 4, "float": 4, "long": word, "long long": 8, "double": 8}.get(name)
-
-
 def has_compound_literals(site: Site) -> bool:
     """They are lvalues in C only, and a header may be read as C++ too."""
     return _place(site).file.path.endswith(".c") and not _is_cxx(site)

@@ -3,7 +3,17 @@
 import re
 from typing import NamedTuple
 
-from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Name, Placeholder, Register, leaves
+from piclint.model.assembly import (
+    Argument,
+    Direct,
+    Immediate,
+    Instruction,
+    Memory,
+    Name,
+    Placeholder,
+    Register,
+    leaves,
+)
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Operand
@@ -12,6 +22,7 @@ from piclint.model.traced import Spelling, Traced
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.variables import declared_type
+from piclint.rewrites.x86.room import registers_of
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL, family_of, sized_name
 from piclint.targets.x86.spellings import RIP, has_register
@@ -33,6 +44,7 @@ _TAKES_REGISTER = {
     "test",
 }
 _WIDE_TYPE = re.compile(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
+LOOK_AHEAD = 200  # items
 _SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
 
 
@@ -132,11 +144,32 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
     is_copy = stem_of(instruction.mnemonic) in ("mov", "lea") and register_size(destination) == 4
     if not is_copy or draft.site.target.pointer_size == 4:
         raise CannotEdit("the code keeps the address in fewer bits than a pointer has")
+    if _is_used_by_half(draft, instruction, destination):
+        draft.doubt("the code goes on to use only 32 bits of the address")
     set_mnemonic(draft, instruction, mnemonic)
     if isinstance(destination, Register):
         draft.replace(instruction, text, register_text(reference, GENERAL[destination.name].family, 8))
     else:
         draft.replace(instruction, text, draft.text_of(text).replace("%k", "%q"))
+
+
+def _is_used_by_half(draft: Draft, load: Instruction, destination: Argument) -> bool:
+    """Whether the instructions that follow read a register's 32-bit form before they fill it anew."""
+    listing, steps = draft.site.listing, registers_of(draft).flow.steps
+    cell, start = _cell(destination), listing.positions[load] + 1
+    for item, step in zip(
+        listing.items[start : start + LOOK_AHEAD], steps[start : start + LOOK_AHEAD], strict=True
+    ):
+        if isinstance(item, Instruction) and (cell in step.reads or step.opaque):
+            named = [
+                *item.arguments,
+                *(r for a in item.arguments if isinstance(a, Memory) for r in (a.base, a.index) if r),
+            ]
+            if any(_cell(each) == cell and register_size(each) == 4 for each in named):
+                return True
+        if cell in step.kills and cell not in step.reads:
+            break
+    return False
 
 
 def suit_any_address(draft: Draft, reference: Reference) -> None:
@@ -292,8 +325,8 @@ def is_immediate(reference: Reference) -> bool:
 def is_written(draft: Draft, reference: Reference) -> bool:
     if reference.field.use is not Use.ACCESS:
         return False
-    registers, instruction = draft.site.registers, instruction_of(reference)
-    effects = registers.effects(instruction) if registers else None
+    instruction = instruction_of(reference)
+    effects = registers_of(draft).effects(instruction)
     if effects is None:
         return reference.field.position == len(instruction.arguments) - 1
     return effects.writes_argument(reference.field.position)
@@ -324,7 +357,7 @@ def _check_intent(draft: Draft, reference: Reference) -> None:
         return
     loaded = _cell(instruction.arguments[-1])
     listing = draft.site.listing
-    later = listing.items[listing.positions[instruction] + 1 :]
+    later = listing.items[listing.positions[instruction] + 1 :][:LOOK_AHEAD]
     places = (
         a for each in later if isinstance(each, Instruction) for a in each.arguments if isinstance(a, Memory)
     )

@@ -14,7 +14,7 @@ from piclint.rewrites.editing.variables import has_compound_literals, may_be_arr
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.got import use_scratch
 from piclint.rewrites.x86.operands import check_passable
-from piclint.rewrites.x86.room import check_room, registers_of, stack_is_still
+from piclint.rewrites.x86.room import check_room, registers_of
 from piclint.rewrites.x86.scratch import Scratch
 
 MAX_COPY_BYTES = 8  # a wider access may need the variable's own alignment
@@ -31,7 +31,7 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
         return draft.add_input(named.operand, "m", f"(__typeof__({named.variable})[1]){{{named.variable}}}")
 
     def repair(reference: Reference) -> None:
-        check_passable(draft, reference)
+        _check(draft, reference)
         named = name_for(draft, reference)
         for other, symbol in other_parameters(draft.site) if named.is_parameter else ():
             if _is_constant(symbol):
@@ -41,7 +41,7 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
     draft.try_each(references, repair)
     draft.also_right_on = ("x86-64",)
     check_room(draft)
-    return _finished(draft, f"Pass copies of {names_of(draft.repaired)} in the stack frame")
+    return f"Pass copies of {names_of(draft.repaired)} in the stack frame" if draft.repaired else None
 
 
 @rewrite_of_references
@@ -57,7 +57,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
         )
 
     def repair(reference: Reference) -> None:
-        check_passable(draft, reference)
+        _check(draft, reference)
         if reference.symbol.thread_local or reference.symbol.function:
             raise CannotEdit("only a variable's address can go in the table")
         named = name_for(draft, reference)
@@ -73,7 +73,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
     draft.try_each((r for r in references if r.operand is None and r.field.use is not Use.DATA), repair)
     draft.also_right_on = ("x86-64",) * all(portable)
     check_room(draft, scratch.operands_added)
-    return _finished(draft, f"Reach {names_of(draft.repaired)} through a table of addresses")
+    return f"Reach {names_of(draft.repaired)} through a table of addresses" if draft.repaired else None
 
 
 def _applies(draft: Draft, references: list[Reference]) -> bool:
@@ -110,7 +110,11 @@ def _is_copyable(draft: Draft, reference: Reference) -> bool:
     )
 
 
-def _finished(draft: Draft, title: str) -> str | None:
-    if not stack_is_still(registers_of(draft), (reference.item for reference in draft.repaired)):
-        raise CannotEdit("the template moves the stack pointer, and would miss an operand in the frame")
-    return title if draft.repaired else None
+def _check(draft: Draft, reference: Reference) -> None:
+    check_passable(draft, reference)
+    registers = registers_of(draft)
+    is_still = "rsp" not in registers.written or registers.stack_offset(reference.item) == 0
+    if not is_still or "rbp" in registers.written:
+        raise CannotEdit(
+            "the template moves the stack or frame pointer, and would miss an operand in the frame"
+        )

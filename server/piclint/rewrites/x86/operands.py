@@ -10,7 +10,6 @@ from piclint.rewrites.editing.lists import INPUTS, OUTPUTS
 from piclint.rewrites.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
-from piclint.rewrites.editing.variables import size_of
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.room import check_reached, check_room, protect, registers_of
 from piclint.targets.x86 import X86
@@ -135,7 +134,7 @@ class _Passing:
         registers, uses = registers_of(self._draft), self._by_symbol[symbol]
         if any(step.branch or step.opaque for step in registers.flow.steps):
             return False
-        size = self._size(uses[0]) if symbol.array or uses[0].addend else size_of(symbol, registers.word)
+        size = self._size(uses[0]) if symbol.array or uses[0].addend else symbol.size
         stores = (
             addressing.instruction_of(use)
             for use in uses
@@ -173,6 +172,3 @@ class _Passing:
 
 def _signed(number: int) -> str:
     return f"{'+' if number > 0 else '-'} {abs(number)}"
-
-
-__all__ = ["address_of", "as_operands", "check_passable"]

@@ -132,13 +132,6 @@ def _exits(registers: Registers) -> set[int]:
     }
 
 
-def stack_is_still(registers: Registers, uses: Iterable[Item]) -> bool:
-    """Whether an operand in the frame can be found at these items."""
-    if "rbp" in registers.written:
-        return False
-    return "rsp" not in registers.written or all(registers.stack_offset(item) == 0 for item in uses)
-
-
 def has_one_exit(draft: Draft) -> bool:
     """Whether code at the end of the template runs whenever the template does."""
     return _exits(registers_of(draft)) <= {Exit.END} and not draft.site.statement.labels

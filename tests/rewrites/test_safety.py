@@ -1,0 +1,197 @@
+"""Where a fix could break a build, it is unsafe or missing, and the help says why."""
+
+import pytest
+
+X64 = "--target x86-64"
+THIRTY = ", ".join(['"i"(1)'] * 28)
+
+# fmt: off
+DOUBTED = {
+    "macro also used in a dead branch": ("also used in code that this build leaves out", """
+        extern int g;
+        #define ADD "addl g, %0"
+        int f(int x) { asm(ADD : "+r"(x)); return x; }
+        #ifdef OTHER
+        int h(int x) { asm(ADD : "+r"(x)); return x; }
+        #endif
+    """),
+    "macro from a header": ("other files may use `ADD`", """
+        //- a.c
+        #include "h.h"
+        int f(int x) { asm(ADD : "+r"(x)); return x; }
+        //- h.h
+        extern int g;
+        #define ADD "addl g, %0"
+    """),
+    "macro also used at file scope": ("the same text", """
+        extern int g;
+        #define BUMP "incl g"
+        void f(void) { asm(BUMP : : : "memory"); }
+        asm(".globl h; h: " BUMP "; ret");
+    """),
+    "macro also used with a register": ("would not suit its other uses", """
+        extern int g;
+        #ifdef __APPLE__
+        #define NAME(x) "_" #x
+        #else
+        #define NAME(x) #x
+        #endif
+        #define ADD(k) "addl " NAME(k) ", %0;"
+        int f(int x) { asm(ADD(g) ADD(%1) : "+r"(x) : "r"(1)); return x; }
+    """),
+    "expansion without a finding": ("the same text also serves", """
+        extern int g;
+        #define ADD(x, k) asm("addl " #k ", %0" : "+r"(x))
+        int f(int x) { ADD(x, g); ADD(x, $1); return x; }
+    """),
+    "operand lists under #if": ("differ from one branch", """
+        extern int g;
+        int f(int x) {
+            asm("addl g, %0" : "+r"(x) :
+        #ifdef OTHER
+                "m"(x)
+        #else
+                "r"(x)
+        #endif
+            );
+            return x;
+        }
+    """),
+    "too many operands": ("more than 30 operands", f"""
+        extern int g;
+        int f(int x) {{ asm("addl g, %0" : "+r"(x) : {THIRTY}); return x; }}
+    """),
+    "basic asm after basic asm": ("may hand over registers", """
+        extern int g;
+        void f(void) { asm("stc"); asm("adcl $0, g"); }
+    """),
+    "label named elsewhere": ("also named outside", """
+        static inline void f(void) { asm volatile("spot: nop" : :); }
+        asm(".data; .long spot; .text");
+    """),
+    "leaves the function": ("counts on the function's frame", """
+        extern int g;
+        void f(void) { asm volatile("incl g; ret" : : : "memory"); }
+    """),
+    "reads its arguments from the stack": ("counts on the function's frame", """
+        extern int g;
+        int f(int n) { asm("movl 4(%%esp), %0; addl g, %0" : "=r"(n)); return n; }
+    """),
+    "name made of pieces": ("from pieces", """
+        extern int t_1;
+        #define ADD(n) "addl t_" #n ", %0"
+        int f(int x) { asm(ADD(1) : "+r"(x)); return x; }
+    """),
+    "segment prefix": ("segment prefix", """
+        extern int g;
+        int f(int x) { asm("addl %%gs:g, %0" : "+r"(x)); return x; }
+    """),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("case", DOUBTED)
+def test_no_safe_fix(findings, case):
+    reason, snippet = DOUBTED[case]
+    options = "--target x86-64" if case in ("too many operands", "macro from a header") else "--target i386"
+    found = findings(snippet, options)
+    assert found
+    for finding in found:
+        assert not any(fix["safe"] for fix in finding["fixes"])
+    assert any(reason in finding["help"] for finding in found)
+
+
+def got_fix(findings, before="", after="", spelling='"incl g"', options=X64):
+    snippet = f'{before}\nint g;\nasm(".globl f; f: " {spelling} "; ret");\n{after}\n'
+    (finding,) = findings(snippet, options)
+    return next(fix for fix in finding["fixes"] if "GOT" in fix["title"])
+
+
+@pytest.mark.parametrize(
+    ("guard", "safe"),
+    [
+        ("1", False),
+        ("!defined _WIN32", False),
+        ("defined __ELF__", True),
+        ("defined __linux__", True),
+        ("!defined _WIN32 && !defined __APPLE__", True),
+    ],
+)
+def test_got_needs_a_guard(findings, guard, safe):
+    assert got_fix(findings, f"#if {guard}", "#endif")["safe"] is safe
+
+
+def test_got_is_safe_beside_other_elf_spellings(findings):
+    assert got_fix(findings, spelling='".type f, @function; incl g"')["safe"]
+
+
+def test_bare_i386_symbol_works_only_on_elf(findings):
+    assert got_fix(findings, options="--target i386")["safe"]
+    assert not got_fix(findings, '#define P ""', spelling='"incl " P "g"', options="--target i386")["safe"]
+
+
+def test_registers_are_counted_as_at_o0(findings):
+    (finding,) = findings(
+        """
+        extern int g;
+        void f(int *p) {
+            asm("addl g, %0" : "+r"(p[0]), "+r"(p[1]), "+r"(p[2]), "+r"(p[3]), "+r"(p[4]), "+r"(p[5]));
+        }
+        """
+    )
+    assert finding["fixes"] and not any(fix["safe"] for fix in finding["fixes"])
+    assert "7 registers at -O0" in finding["help"]
+
+
+def test_fix_must_suit_every_target(findings):
+    snippet = 'static int g __attribute__((used));\nasm(".globl f; f: incl g; ret");\n'
+    assert findings(snippet, X64)[0]["fixes"][0]["safe"]
+    assert findings(snippet, f"{X64} --target i386")[0]["fixes"] == []
+
+
+def test_operand_suits_a_target_with_no_finding(fixed):
+    text = fixed(
+        """
+        #ifdef __x86_64__
+        #define REF(x) #x "(%%rip)"
+        #else
+        #define REF(x) #x
+        #endif
+        static int g __attribute__((used));
+        int f(int x) { asm("addl " REF(g) ", %0" : "+r"(x)); return x; }
+        """,
+        f"{X64} --target i386",
+    )
+    assert 'asm("addl %[g], %0" : "+r"(x) : [g] "m"(g))' in text
+
+
+@pytest.mark.parametrize("model", ["medium", "large"])
+def test_code_model_rules_out_rip(findings, model):
+    snippet = (
+        'static char g[1 << 20] __attribute__((used));\nvoid f(void) { asm("incb g" : : : "memory"); }\n'
+    )
+    assert any("%rip" in fix["title"] for fix in findings(snippet, X64)[0]["fixes"])
+    for finding in findings(snippet, f"{X64} --code-model {model}"):
+        assert [fix["title"] for fix in finding["fixes"]] == ["Pass `g` as an operand"]
+
+
+@pytest.mark.parametrize(("spelling", "advised"), [('#x "(%%rip)"', True), ("#x", False)])
+def test_help_names_the_flag_that_selects_pic_code(findings, spelling, advised):
+    (finding,) = findings(
+        f"""
+        #ifdef PIC
+        #define REF(x) {spelling}
+        #else
+        #define REF(x) #x
+        #endif
+        int f(int x) {{ asm("addl " REF(g) ", %0" : "+r"(x)); return x; }}
+        """,
+        X64,
+    )
+    assert ("-DPIC" in finding["help"]) is advised
+
+
+def test_address_that_is_used_by_half_stays(findings):
+    source = ".data\nt: .long 1\n.text\n.globl f\nf: movl $t, %esi\naddl $4, %{}\nret\n"
+    assert not findings(source.format("esi"), X64, "a.S")[0]["fixes"][0]["safe"]
+    assert findings(source.format("edi"), X64, "a.S")[0]["fixes"][0]["safe"]
