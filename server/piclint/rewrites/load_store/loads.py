@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from piclint.analysis.site import Site
 from piclint.model.assembly import (
     Instruction,
     Literal,
@@ -16,6 +17,7 @@ from piclint.model.assembly import (
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.targets.load_store import LoadStoreTarget, last_to_set, register_key, source_register
 
@@ -50,7 +52,7 @@ def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Lo
 
 def _load_of(draft: Draft, reference: Reference) -> Load:
     references = draft.site.references
-    start = _start_of(draft, reference)
+    start = _start_of(draft.site, reference)
     first = next((r for r in references if r.item is start), None)
     if first is None or not isinstance(start, Instruction) or _is_later_part(first):
         raise CannotEdit("the other half of the address is not in sight")
@@ -60,7 +62,7 @@ def _load_of(draft: Draft, reference: Reference) -> Load:
         return Load(first, start, [])
     if start.mnemonic not in _HIGH_HALF or "got" in (first.modifier or ""):
         raise CannotEdit(f"`{start.mnemonic}` is not one of the usual ways to load an address")
-    starts = {r: _start_of(draft, r) for r in references if _is_later_part(r)}
+    starts = _starts(draft.site)
     rest = [r for r, its_start in starts.items() if its_start is start]
     # A half that cannot be traced to an instruction for its symbol may depend on this one.
     known = {r.item for r in references if r.symbol == first.symbol}
@@ -77,8 +79,13 @@ def _is_later_part(reference: Reference) -> bool:
     return inserts or reference.modifier in _ADDS_LOW_HALF
 
 
-def _start_of(draft: Draft, reference: Reference) -> Instruction | None:
-    listing = draft.site.listing
+@once_per_site
+def _starts(site: Site) -> dict[Reference, Instruction | None]:
+    return {r: _start_of(site, r) for r in site.references if _is_later_part(r)}
+
+
+def _start_of(site: Site, reference: Reference) -> Instruction | None:
+    listing = site.listing
     item = reference.item if isinstance(reference.item, Instruction) else None
     if item and reference.modifier in _ADDS_LOW_HALF:
         return last_to_set(source_register(item), item, listing)
@@ -92,13 +99,14 @@ def argument(draft: Draft, instruction: Instruction, position: int) -> str:
 
 
 def replace_instruction(draft: Draft, instruction: Instruction, *lines: str) -> None:
-    if len(lines) != 1 and _counts_bytes(draft):
+    if len(lines) != 1 and _counts_bytes(draft.site):
         draft.doubt("the code counts bytes from the PC, and the repair changes its length")
     draft.replace(instruction, instruction.text, "; ".join(lines))
 
 
-def _counts_bytes(draft: Draft) -> bool:
-    arguments = [a for instruction in draft.site.listing.instructions for a in instruction.arguments]
+@once_per_site
+def _counts_bytes(site: Site) -> bool:
+    arguments = [a for instruction in site.listing.instructions for a in instruction.arguments]
     from_pc = any(isinstance(a, Memory) and a.base == Register("pc") for a in arguments)
     return from_pc or any(
         isinstance(leaf, Name) and leaf.text == "." for a in arguments for leaf in leaves(expression_of(a))
