@@ -1,0 +1,170 @@
+"""An editor's session: checks one open file at a time, and keeps all that a keystroke cannot change."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+
+from piclint.engine.checker import Checker
+from piclint.engine.jobs import Job
+from piclint.engine.plan import Source
+from piclint.engine.sources import SourceCheck
+from piclint.engine.workers import Workers
+from piclint.languages import language_of
+from piclint.model.build import Build
+from piclint.model.findings import Report
+from piclint.model.source import InputError, SourceFile
+from piclint.preprocessor import includes
+from piclint.project.builds import Project
+from piclint.project.database import FILE_NAME as DATABASE_NAME
+from piclint.project.database import Database
+from piclint.project.files import DiskFiles
+from piclint.project.settings import Settings
+from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What the check of one file came to."""
+
+    path: str
+    report: Report
+    jobs: tuple[Job, ...] = ()
+    builds: tuple[Build, ...] = ()  # those that its assembly suits, or else all that were tried
+    inputs: frozenset[str] = frozenset()  # the source files that it rests on, besides the system's
+
+
+class Session:
+    """For one thread at a time."""
+
+    def __init__(self) -> None:
+        self._buffers: dict[str, str] = {}
+        self.start_over()
+
+    def start_over(self) -> None:
+        """For when a file has come or gone, which may change where any `#include` leads."""
+        includes._real_folder.cache_clear()
+        self._sources = _StampedFiles(self._buffers, lambda path: True)
+        # The search for includers reads thousands of sources, and keeps none of their text.
+        self._others = _StampedFiles(self._buffers, lambda path: language_of(path) is None)
+        self._databases = _StampedFiles({}, lambda path: True)
+        self._surroundings = _Surroundings()
+        self.checker = Checker(self._sources)
+
+    def take_buffers(self, buffers: Mapping[str, str]) -> None:
+        """The text of every open file."""
+        changed = [path for path in {*buffers, *self._buffers} if buffers.get(path) != self._buffers.get(path)]
+        came_or_went = any(
+            (path in buffers) != (path in self._buffers) and not os.path.isfile(path) for path in changed
+        )
+        self._buffers.clear()
+        self._buffers.update(buffers)
+        for path in changed:
+            self.checker.forget(path)
+        if came_or_went:
+            self.start_over()
+
+    def notice(self, came_or_went: Collection[str] = (), written: Collection[str] = ()) -> bool:
+        """Catch up with the disk, and say whether any earlier result may be out of date."""
+        if any(map(_is_project_file, came_or_went)) or self._databases.changed():
+            self.start_over()
+            return True
+        changed = self._sources.changed()
+        if not all(map(os.path.isfile, changed)):
+            self.start_over()
+        for path in changed:
+            self.checker.forget(path)
+        # A saved file may have gained or lost an `#include` of an open one.
+        saved = set(filter(_is_project_file, written))
+        if saved:
+            self._surroundings.includers = {p: u for p, u in self._surroundings.includers.items() if {p} == saved}
+        return bool(self._others.changed() or changed or saved)
+
+    def check(self, path: str, flags: Settings, runs_nasm: bool, between_units: Callable[[], None]) -> Checked:
+        """`between_units` may raise, to give up a check that nobody waits for any more."""
+        self.checker.runs_nasm = runs_nasm
+        workers = Workers(self.checker, progress=lambda done, total: between_units())
+        try:
+            return _FileCheck(path, flags, self._others, workers, self._surroundings).checked()
+        except InputError as error:
+            self._databases.stamp(error.path)
+            return Checked(path, Report(errors=[error]))
+        finally:
+            for database in self._surroundings.databases:
+                self._databases.stamp(database)
+
+
+def _is_project_file(path: str) -> bool:
+    return language_of(path) is not None or os.path.basename(path) in (DATABASE_NAME, SETTINGS_NAME)
+
+
+class _StampedFiles(DiskFiles):
+    """Knows which of the files that were read have changed on the disk since."""
+
+    def __init__(self, unsaved: Mapping[str, str], is_kept: Callable[[str], bool]) -> None:
+        super().__init__(unsaved)
+        self._is_kept = is_kept
+        self._stamps: dict[str, object] = {}
+
+    def read(self, path: str) -> SourceFile:
+        if path not in self.unsaved and self._is_kept(path):
+            self.stamp(path)
+        return super().read(path)
+
+    def stamp(self, path: str) -> None:
+        if path not in self._stamps:
+            self._stamps[path] = _stamp(path)
+
+    def changed(self) -> list[str]:
+        """Each is told once."""
+        paths = [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]
+        for path in paths:
+            del self._stamps[path]
+        return paths
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class _Surroundings:
+    """What is slow to find out in a large tree."""
+
+    def __init__(self) -> None:
+        self.databases: dict[str, Database] = {}
+        self.projects: dict[tuple[str, str | None], Project] = {}
+        self.includers: dict[str, list[str]] = {}
+
+
+class _FileCheck(SourceCheck):
+    """`piclint check FILE`, in surroundings that are known already. Settings files are read anew."""
+
+    def __init__(
+        self, path: str, flags: Settings, files: DiskFiles, workers: Workers, known: _Surroundings
+    ) -> None:
+        super().__init__([], flags, files, workers)
+        self._path = path
+        self._includers = known.includers
+        self.plan._databases, self.plan._projects = known.databases, known.projects
+        self.plan._add(path)
+
+    def checked(self) -> Checked:
+        report, kept = self.run(), self._kept()
+        tried = dict.fromkeys(build for job in kept for build in job.builds)
+        used = set().union(*(result.targets for result in kept.values()))
+        builds = [build for build in tried if build.target in used] or tried
+        inputs = frozenset([self._path, *self._included, *(job.path for job in self.results)])
+        return Checked(self._path, report, tuple(kept), tuple(builds), inputs)
+
+    def _check_in_context(self) -> None:
+        path = self._path
+        if path not in self._includers or path not in self.plan.sources:
+            super()._check_in_context()
+            self._includers[path] = list(dict.fromkeys(job.path for job in self.results if job.only))
+            return
+        source = Source(self.plan.sources[path].project, named=False)
+        only = frozenset([path])
+        self._check([job for unit in self._includers[path] for job in self.plan.jobs(unit, source, only)])

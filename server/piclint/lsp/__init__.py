@@ -1,0 +1,1 @@
+"""The language server: one file for each request or job, and no analysis."""

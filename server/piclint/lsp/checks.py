@@ -1,0 +1,148 @@
+"""Keeps each open document's check up to date.
+
+There is no debounce. An edit starts a check at once, and edits that arrive meanwhile share the next one.
+The session lives in a thread of its own, so that the server goes on reading while it works.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+from piclint.engine.session import Checked, Session
+from piclint.lsp.diagnostics import Publisher
+from piclint.lsp.documents import Document, Documents
+from piclint.lsp.options import Options
+from piclint.model.findings import Report
+from piclint.model.source import InputError
+
+# Documents that only depend on what changed wait for a pause, so that the edited one has the thread.
+PAUSE_SECONDS = 0.25
+
+T = TypeVar("T")
+
+
+class _OutdatedError(Exception):
+    pass
+
+
+class Checks:
+    def __init__(self, documents: Documents, options: Options, publisher: Publisher) -> None:
+        self._documents = documents
+        self._options = options
+        self._publisher = publisher
+        self._session = Session()
+        self._thread = ThreadPoolExecutor(1)
+        self._running: dict[Document, asyncio.Task[None]] = {}
+        self._pause: asyncio.TimerHandle | None = None
+        self._others_outdated = False
+
+    async def ask(self, question: Callable[[Session], T]) -> T:
+        """Put a question to the session, about the text as it is now."""
+        buffers = self._documents.buffers()
+
+        def answer() -> T:
+            self._session.take_buffers(buffers)
+            return question(self._session)
+
+        return await asyncio.get_running_loop().run_in_executor(self._thread, answer)
+
+    async def current(self, document: Document) -> Checked | None:
+        """The check of the document as it is now; None if it gets closed first."""
+        while document.checked is None and self._is_open(document):
+            await asyncio.shield(self._start(document))
+        return document.checked
+
+    def edited(self, document: Document) -> None:
+        """It was opened, changed, saved or closed."""
+        _outdate(document)
+        if self._is_open(document):
+            self._start(document)
+        for other in self._documents:
+            if other.checked is not None and document.path in other.checked.inputs:
+                _outdate(other)
+                self._others_outdated = True
+        if self._others_outdated:
+            self._after_pause()
+
+    def outdate_all(self) -> None:
+        for document in self._documents:
+            _outdate(document)
+        self._after_pause()
+
+    async def notice(self, came_or_went: Collection[str] = (), written: Collection[str] = ()) -> None:
+        if await self.ask(lambda session: session.notice(came_or_went, written)):
+            self.outdate_all()
+
+    def _after_pause(self) -> None:
+        if self._pause is not None:
+            self._pause.cancel()
+        self._pause = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._start_the_rest)
+
+    def _start_the_rest(self) -> None:
+        self._others_outdated = False
+        for document in self._documents:
+            if document.checked is None:
+                self._start(document)
+        self._publisher.ask_for_pulls()
+
+    def _is_open(self, document: Document) -> bool:
+        return self._documents.get(document.uri) is document
+
+    def _start(self, document: Document) -> asyncio.Task[None]:
+        if document not in self._running:
+            self._running[document] = asyncio.create_task(self._bring_up_to_date(document))
+        return self._running[document]
+
+    async def _bring_up_to_date(self, document: Document) -> None:
+        try:
+            while document.checked is None and self._is_open(document):
+                generation, before = document.generation, self._documents.buffers()
+                with suppress(_OutdatedError):
+                    checked = await self._check(document, generation)
+                    now = self._documents.buffers()
+                    same = all(before.get(p) is now.get(p) for p in checked.inputs & {*before, *now})
+                    if same and generation == document.generation:
+                        document.checked = checked
+                        self._publisher.checked(document, checked)
+        finally:
+            del self._running[document]
+
+    async def _check(self, document: Document, generation: int) -> Checked:
+        path = document.path
+
+        def give_up_if_outdated() -> None:
+            if document.generation != generation:
+                raise _OutdatedError
+
+        try:
+            flags = document.flags or await self._options.flags(document.uri, path)
+            give_up_if_outdated()
+            document.flags = flags
+            runs_nasm = self._options.trusted and document.just_saved
+
+            def check(session: Session) -> Checked | None:
+                give_up_if_outdated()
+                # Not every editor watches the disk, and none watches all of it.
+                return None if session.notice() else session.check(path, flags, runs_nasm, give_up_if_outdated)
+
+            checked = await self.ask(check)
+        except _OutdatedError:
+            raise
+        except InputError as error:
+            return Checked(path, Report(errors=[error]))
+        except Exception as error:
+            logging.exception("the check of %s failed", path)
+            failure = InputError(path, f"piclint failed ({type(error).__name__}: {error}); please report it")
+            return Checked(path, Report(errors=[failure]))
+        if checked is None:
+            self.outdate_all()
+            raise _OutdatedError
+        return checked
+
+
+def _outdate(document: Document) -> None:
+    document.checked = None
+    document.generation += 1

@@ -1,0 +1,99 @@
+"""`textDocument/codeAction`: each rewrite, the comments that suppress a finding, and fix-all."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lsprotocol import types
+
+from piclint.engine.session import Checked
+from piclint.lsp.diagnostics import diagnostic, shown_in
+from piclint.lsp.documents import Document, Locator, printable
+from piclint.lsp.edits import edit_for_fix, edit_for_text
+from piclint.lsp.server import Server
+from piclint.model.findings import Finding, Fix
+from piclint.project.files import DiskFiles
+from piclint.project.suppressions import suppression_fix
+from piclint.rules.unused_suppression import RULE as UNUSED_SUPPRESSION
+
+QUICK_FIX = types.CodeActionKind.QuickFix.value
+FIX_ALL = "source.fixAll.piclint"
+
+
+def register(server: Server) -> None:
+    options = types.CodeActionOptions(code_action_kinds=[QUICK_FIX, FIX_ALL], resolve_provider=True)
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)
+    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+        document = server.documents.get(params.text_document.uri)
+        checked = await server.checks.current(document) if document else None
+        if document is None or checked is None:
+            return []
+        only = params.context.only
+        actions = _quick_fixes(server, checked, params.range) if _is_wanted(QUICK_FIX, only) else []
+        if _is_wanted(FIX_ALL, only) and any(f.safe for each in checked.report.findings for f in each.fixes):
+            action = types.CodeAction("Fix all that piclint safely can", FIX_ALL, data=document.uri)
+            # It takes several checks, and editors ask for actions whenever the cursor moves.
+            if not only and server.options.supports("text_document.code_action.resolve_support"):
+                actions.append(action)
+            elif (only or actions) and (edit := await _fix_all(server, document)):
+                action.edit = edit
+                actions.append(action)
+        return actions
+
+    @server.feature(types.CODE_ACTION_RESOLVE)
+    async def resolve(action: types.CodeAction) -> types.CodeAction:
+        document = server.documents.get(str(action.data))
+        if action.edit is None and document is not None:
+            action.edit = await _fix_all(server, document)
+        return action
+
+
+def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:
+    return not only or any(f"{kind}.".startswith(wanted + ".") or wanted == "" for wanted in only)
+
+
+def _quick_fixes(server: Server, checked: Checked, wanted: types.Range) -> list[types.CodeAction]:
+    """The rewrites first. One fix may serve several findings, and is offered once."""
+    locator, files = Locator(server.documents), DiskFiles(server.documents.buffers())
+    versioned = server.options.supports("workspace.workspace_edit.document_changes")
+    rewrites: dict[Fix, list[types.Diagnostic]] = {}
+    comments: dict[Fix, list[types.Diagnostic]] = {}
+    best: set[Fix] = set()
+    for finding, place in shown_in(checked.path, checked.report):
+        shown = diagnostic(finding, place, locator)
+        if shown.range.start > wanted.end or wanted.start > shown.range.end:
+            continue
+        best.update(fix for fix in finding.fixes[:1] if fix.safe)
+        for fix in finding.fixes:
+            rewrites.setdefault(fix, []).append(shown)
+        for fix in _suppressions(replace(finding, place=place), files):
+            comments.setdefault(fix, []).append(shown)
+    return [
+        types.CodeAction(
+            printable(fix.title if fix.safe else f"{fix.title} (unsafe: {fix.doubt})"),
+            QUICK_FIX,
+            served,
+            is_preferred=fix in best,
+            edit=edit_for_fix(fix, locator, files, versioned),
+        )
+        for fix, served in (rewrites | comments).items()
+    ]
+
+
+def _suppressions(finding: Finding, files: DiskFiles) -> Iterator[Fix]:
+    if finding.rule != UNUSED_SUPPRESSION.name:
+        yield from filter(None, (suppression_fix(finding, files, whole) for whole in (False, True)))
+
+
+async def _fix_all(server: Server, document: Document) -> types.WorkspaceEdit | None:
+    """Edits this document alone, since editors run it on save."""
+    from piclint.engine.fixing import fix_in_memory  # slow to import
+
+    file, buffers = document.file, server.documents.buffers()
+    flags = await server.options.flags(document.uri, file.path)
+    fixed = await asyncio.to_thread(fix_in_memory, [file.path], flags, buffers, only={file.path}, runs_nasm=False)
+    if document.file is not file or file.path not in fixed.texts:
+        return None
+    versioned = server.options.supports("workspace.workspace_edit.document_changes")
+    return edit_for_text(file.path, fixed.texts[file.path], Locator(server.documents), versioned)

@@ -1,0 +1,60 @@
+"""The command `piclint.confirmFile`, the only one that runs anything from the project."""
+
+import asyncio
+from dataclasses import replace
+
+from lsprotocol import types
+
+from piclint.engine.one_off import confirm_saved
+from piclint.lsp.documents import Document, printable
+from piclint.lsp.progress import progress
+from piclint.lsp.server import Server
+from piclint.model.source import BOM, InputError, LimitError
+from piclint.project.files import DiskFiles
+
+_WARNING = types.MessageType.Warning
+
+
+def register(server: Server) -> None:
+    @server.command("piclint.confirmFile")
+    async def confirm_file(uri: str) -> None:
+        document = server.documents.get(uri)
+        if not server.options.trusted:
+            server.say("confirming runs the project's compiler, so it needs a trusted workspace", _WARNING)
+        elif document is None:
+            server.say("open a file that piclint reads, and confirm that", _WARNING)
+        elif not _is_saved(document):
+            server.say("the compiler reads the saved file, so save this one first", _WARNING)
+        else:
+            async with progress(server, "piclint: compiling"):
+                await _confirm(server, document)
+
+
+def _is_saved(document: Document) -> bool:
+    def skeleton(text: str) -> list[bytes]:
+        """The editor may have decoded the file otherwise, or changed its line ends."""
+        return text.removeprefix(BOM).encode("ascii", "ignore").splitlines()
+
+    try:
+        return skeleton(DiskFiles().read(document.path).text) == skeleton(document.file.text)
+    except (InputError, LimitError):
+        return False
+
+
+async def _confirm(server: Server, document: Document) -> None:
+    file = document.file
+    flags = await server.options.flags(document.uri, file.path)
+    report = await asyncio.to_thread(confirm_saved, file.path, flags)
+    checked = await server.checks.current(document)
+    if report.errors:
+        server.say(printable(str(report.errors[0])), _WARNING)
+    elif checked is None or document.file is not file:
+        server.say("the file changed while it was being compiled", _WARNING)
+    else:
+        # The compiler saw the disk, but edits must fit the buffers.
+        fixes = {(each.rule, each.place, each.symbol): each.fixes for each in checked.report.findings}
+        report.findings = [replace(f, fixes=fixes.get((f.rule, f.place, f.symbol), ())) for f in report.findings]
+        document.checked = replace(checked, report=report)
+        server.publisher.checked(document, document.checked)
+        server.publisher.ask_for_pulls()
+        server.say(printable(report.notes[-1]))

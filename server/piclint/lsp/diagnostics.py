@@ -1,0 +1,109 @@
+"""Reports as diagnostics, and their way to the client."""
+
+from collections.abc import Iterator
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from piclint.engine.session import Checked
+from piclint.lsp.documents import Document, Documents, Locator, printable
+from piclint.lsp.options import Options
+from piclint.lsp.status import STATUS, status
+from piclint.model.findings import Finding, Related, Report, Severity
+from piclint.model.source import Place
+
+SOURCE = "piclint"
+UNCHECKED = "unchecked"
+_SEVERITIES = {Severity.ERROR: types.DiagnosticSeverity.Error, Severity.WARNING: types.DiagnosticSeverity.Warning}
+
+
+def shown_in(path: str, report: Report) -> Iterator[tuple[Finding, Place]]:
+    """A fault that is spelt in another file's macro shows where this file uses the macro."""
+    for finding in report.findings:
+        uses = (related.place for related in finding.related if related.message.startswith(MACRO_USE))
+        place = next((place for place in (finding.place, *uses) if place and place.path == path), None)
+        if place is not None:
+            yield finding, place
+
+
+def diagnostic(finding: Finding, place: Place, locator: Locator) -> types.Diagnostic:
+    related = [each for each in finding.related if each.place != place]
+    if finding.place and finding.place != place:
+        related.insert(0, Related(finding.place, "the fault is spelt here"))
+    verdict = ": ".join(filter(None, (finding.confirmation, finding.confirmation_reason)))
+    lines = (finding.full_message, finding.help and f"help: {finding.help}", verdict and f"compiler: {verdict}")
+    return types.Diagnostic(
+        locator.range(place),
+        printable("\n".join(filter(None, lines))),
+        _SEVERITIES[finding.severity],
+        code=finding.rule,
+        source=SOURCE,
+        related_information=[
+            types.DiagnosticRelatedInformation(locator.location(each.place), printable(each.message))
+            for each in related
+        ],
+    )
+
+
+def diagnostics(path: str, report: Report, locator: Locator) -> list[types.Diagnostic]:
+    def unread(line: int | None, reason: str, severity: types.DiagnosticSeverity) -> types.Diagnostic:
+        message = printable(f"not checked: {reason}")
+        return types.Diagnostic(locator.range(Place(path, line)), message, severity, UNCHECKED, source=SOURCE)
+
+    levels = types.DiagnosticSeverity
+    return [
+        *(diagnostic(finding, place, locator) for finding, place in shown_in(path, report)),
+        *(unread(None, str(error), levels.Warning) for error in report.errors),
+        *(
+            unread(entry.line, entry.reason, levels.Hint if entry.line else levels.Information)
+            for entry in report.unchecked
+            if entry.path == path
+        ),
+    ]
+
+
+class Publisher:
+    def __init__(self, server: LanguageServer, documents: Documents, options: Options) -> None:
+        self._server = server
+        self._documents = documents
+        self._options = options
+        self._closed: dict[str, str] = {}  # by path, the URIs that hold the workspace check's findings
+
+    @property
+    def client_pulls(self) -> bool:
+        return self._options.supports("text_document.diagnostic")
+
+    def checked(self, document: Document, checked: Checked) -> None:
+        if not self.client_pulls:
+            found = diagnostics(document.path, checked.report, Locator(self._documents))
+            self._push(document.uri, found, document.version)
+        if self._options.wants_status:
+            self._server.protocol.notify(STATUS, status(document.uri, checked))
+
+    def ask_for_pulls(self) -> None:
+        if self.client_pulls and self._options.supports("workspace.diagnostics.refresh_support"):
+            self._server.workspace_diagnostic_refresh(None)
+
+    def clear(self, uri: str) -> None:
+        self._push(uri, [])
+
+    def withdraw(self, path: str) -> None:
+        """Drop what the workspace check said of a file that has since been opened or changed."""
+        if path in self._closed:
+            self.clear(self._closed.pop(path))
+
+    def workspace_checked(self, report: Report) -> None:
+        """Open documents keep their own results, which may be newer."""
+        locator = Locator(self._documents)
+        by_path: dict[str, list[types.Diagnostic]] = {}
+        for finding in report.findings:
+            if finding.place and not self._documents.at(finding.place.path):
+                by_path.setdefault(finding.place.path, []).append(diagnostic(finding, finding.place, locator))
+        for path in self._closed.keys() - by_path.keys():
+            self.withdraw(path)
+        for path, found in by_path.items():
+            self._closed[path] = locator.uri(path)
+            self._push(self._closed[path], found)
+
+    def _push(self, uri: str, found: list[types.Diagnostic], version: int | None = None) -> None:
+        self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, version))

@@ -1,0 +1,125 @@
+"""The files that are open in the editor."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from piclint.engine.session import Checked
+from piclint.languages import language_of
+from piclint.lsp.positions import Positions
+from piclint.model.source import BOM, InputError, LimitError, Place, SourceFile
+from piclint.project.files import DiskFiles
+from piclint.project.settings import Settings
+
+# For a buffer whose name does not tell its language.
+_SUFFIXES = {"c": ".c", "cpp": ".cpp"}
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(eq=False)
+class Document:
+    uri: str
+    file: SourceFile
+    version: int
+    just_saved: bool = False
+    flags: Settings | None = None  # the editor's settings for it, once they were asked for
+    checked: Checked | None = None  # None while it is out of date
+    generation: int = 0  # goes up whenever a check that is under way has come too late
+
+    @property
+    def path(self) -> str:
+        return self.file.path
+
+
+def path_of(uri: str) -> str | None:
+    """As the engine spells it."""
+    path = to_fs_path(uri)
+    if path is None or "\0" in path:
+        return None
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)
+
+
+def printable(text: str) -> str:
+    """Without the stand-ins for undecodable bytes, which strict JSON readers refuse."""
+    return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
+
+
+class Documents:
+    def __init__(self) -> None:
+        self.positions = Positions()
+        self._open: dict[str, Document] = {}
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(list(self._open.values()))
+
+    def get(self, uri: str) -> Document | None:
+        return self._open.get(uri)
+
+    def at(self, path: str) -> Document | None:
+        return next((document for document in self if document.path == path), None)
+
+    def buffers(self) -> dict[str, str]:
+        return {document.path: document.file.text for document in self}
+
+    def open(self, item: types.TextDocumentItem) -> Document | None:
+        """None for a document that piclint has nothing to say about."""
+        path = path_of(item.uri)
+        if path is None and item.language_id in _SUFFIXES:  # never saved: it is checked in an empty folder
+            path = os.path.join(os.path.dirname(os.devnull), "untitled", re.sub(r"\W", "-", item.uri), "new")
+        if path is not None and language_of(path) is None:
+            path += _SUFFIXES.get(item.language_id, "")
+        if path is None or language_of(path) is None:
+            return None
+        self._open[item.uri] = Document(item.uri, SourceFile(path, printable(item.text)), item.version)
+        return self._open[item.uri]
+
+    def close(self, uri: str) -> Document | None:
+        return self._open.pop(uri, None)
+
+    def edit(self, document: Document, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
+        for change in changes:
+            file, text = document.file, printable(change.text)
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                start, end = (self.positions.offset(file, p) for p in (change.range.start, change.range.end))
+                text = file.text[:start] + text + file.text[end:]
+            document.file = SourceFile(file.path, text)
+
+
+class Locator:
+    """Places as the client counts them, in open and closed files alike. It lives for one answer."""
+
+    def __init__(self, documents: Documents) -> None:
+        self.documents = documents
+        self.positions = documents.positions
+        self.file = cache(self._file)
+
+    def _file(self, path: str) -> SourceFile:
+        """As the editor would show it."""
+        if document := self.documents.at(path):
+            return document.file
+        try:
+            return SourceFile(path, DiskFiles().read(path).text.removeprefix(BOM))
+        except (InputError, LimitError):
+            return SourceFile(path, "")
+
+    def uri(self, path: str) -> str:
+        document = self.documents.at(path)
+        return document.uri if document else Path(os.path.abspath(path)).as_uri()
+
+    def range(self, place: Place) -> types.Range:
+        """A place with no columns is its whole line, without the indentation."""
+        file, line = self.file(place.path), place.line or 1
+        text = file.line(line)
+        start = self.positions.position(file, line, place.column or len(text) - len(text.lstrip()) + 1)
+        end = self.positions.position(file, place.end_line or line, place.end_column or len(text) + 1)
+        return types.Range(start, end)
+
+    def location(self, place: Place) -> types.Location:
+        return types.Location(self.uri(place.path), self.range(place))

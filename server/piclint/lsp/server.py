@@ -1,0 +1,48 @@
+"""What all requests share."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from piclint import __version__
+from piclint.lsp.checks import Checks
+from piclint.lsp.diagnostics import Publisher
+from piclint.lsp.documents import Documents
+from piclint.lsp.options import Options
+
+
+class _Protocol(LanguageServerProtocol):
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> Any:
+        """`Documents` holds the text, since pygls takes a form feed for the end of a line."""
+        self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE](params)
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("piclint", __version__, protocol_cls=_Protocol)
+        self.documents = Documents()
+        self.options = Options(self)
+        self.publisher = Publisher(self, self.documents, self.options)
+        self.checks = Checks(self.documents, self.options, self.publisher)
+        self.was_shut_down = False
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)  # the event loop holds it only weakly
+        task.add_done_callback(self._tasks.discard)
+
+    def say(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
+        # VS Code turns `[text](target)` in a message into a link, and messages quote the user's files.
+        self.window_show_message(types.ShowMessageParams(kind, f"piclint: {message}".replace("](", "] (")))
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """In the editor's log, where pygls would raise a pop-up."""
+        logging.error("%s", error, exc_info=error)
+        self.window_log_message(types.LogMessageParams(types.MessageType.Error, f"piclint failed: {error}"))
