@@ -11,7 +11,17 @@ from piclint.analysis.site import Site
 from piclint.engine.checker import Checker
 from piclint.engine.session import Checked
 from piclint.engine.views import View
-from piclint.model.assembly import Binary, Data, Expression, Instruction, Item, Modified, Name, Unary, expression_of
+from piclint.model.assembly import (
+    Binary,
+    Data,
+    Expression,
+    Instruction,
+    Item,
+    Modified,
+    Name,
+    Unary,
+    expression_of,
+)
 from piclint.model.references import Reference
 from piclint.model.source import InputError, LimitError, Span
 from piclint.model.statement import Form, Operand
@@ -81,7 +91,9 @@ class _Cursor:
             key
             for view in views
             for key, (statement, _) in view.statements.items()
-            if any(path == self.path and start <= self.offset < end for path, start, end in statement.footprint)
+            if any(
+                path == self.path and start <= self.offset < end for path, start, end in statement.footprint
+            )
         )
         for key in dict.fromkeys(keys):
             fits = {view: view.statements[key][1].fit for view in views if key in view.statements}
@@ -113,7 +125,9 @@ class _Cursor:
                 continue
             number = int(match["number"]) if match["number"] else numbers.get(match["name"], -1)
             if operand := operands.get(number):
-                yield OperandUse(site, extent, operand.expression.origin.span, number, operand, match["modifier"])
+                yield OperandUse(
+                    site, extent, operand.expression.origin.span, number, operand, match["modifier"]
+                )
             elif label := labels.get(number):
                 yield GotoUse(site, extent, label.origin.span, label.text)
 
@@ -126,7 +140,9 @@ class _Cursor:
                     if not (extent := self._extent(text)):
                         continue
                     if isinstance(node, Modified):
-                        yield ModifierUse(site, extent, None, node.modifier, text.text, next(iter(references), None))
+                        yield ModifierUse(
+                            site, extent, None, node.modifier, text.text, next(iter(references), None)
+                        )
                     else:
                         reference = next((r for r in references if r.symbol.name == node.text), None)
                         yield from _symbol_use(site, extent, node.text, item, reference)

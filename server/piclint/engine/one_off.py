@@ -18,7 +18,9 @@ def check_folder(
     """Runs no program."""
     files = DiskFiles(buffers)
     try:
-        return SourceCheck([folder], flags, files, Workers(Checker(files, runs_nasm=False), 1, progress)).run()
+        return SourceCheck(
+            [folder], flags, files, Workers(Checker(files, runs_nasm=False), 1, progress)
+        ).run()
     except InputError as error:
         return Report(errors=[error])
 

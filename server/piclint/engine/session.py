@@ -52,7 +52,9 @@ class Session:
 
     def take_buffers(self, buffers: Mapping[str, str]) -> None:
         """The text of every open file."""
-        changed = [path for path in {*buffers, *self._buffers} if buffers.get(path) != self._buffers.get(path)]
+        changed = [
+            path for path in {*buffers, *self._buffers} if buffers.get(path) != self._buffers.get(path)
+        ]
         came_or_went = any(
             (path in buffers) != (path in self._buffers) and not os.path.isfile(path) for path in changed
         )
@@ -76,10 +78,14 @@ class Session:
         # A saved file may have gained or lost an `#include` of an open one.
         saved = set(filter(_is_project_file, written))
         if saved:
-            self._surroundings.includers = {p: u for p, u in self._surroundings.includers.items() if {p} == saved}
+            self._surroundings.includers = {
+                p: u for p, u in self._surroundings.includers.items() if {p} == saved
+            }
         return bool(self._others.changed() or changed or saved)
 
-    def check(self, path: str, flags: Settings, runs_nasm: bool, between_units: Callable[[], None]) -> Checked:
+    def check(
+        self, path: str, flags: Settings, runs_nasm: bool, between_units: Callable[[], None]
+    ) -> Checked:
         """`between_units` may raise, to give up a check that nobody waits for any more."""
         self.checker.runs_nasm = runs_nasm
         workers = Workers(self.checker, progress=lambda done, total: between_units())

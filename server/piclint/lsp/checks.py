@@ -126,7 +126,9 @@ class Checks:
             def check(session: Session) -> Checked | None:
                 give_up_if_outdated()
                 # Not every editor watches the disk, and none watches all of it.
-                return None if session.notice() else session.check(path, flags, runs_nasm, give_up_if_outdated)
+                return (
+                    None if session.notice() else session.check(path, flags, runs_nasm, give_up_if_outdated)
+                )
 
             checked = await self.ask(check)
         except _OutdatedError:

@@ -92,7 +92,9 @@ async def _fix_all(server: Server, document: Document) -> types.WorkspaceEdit | 
 
     file, buffers = document.file, server.documents.buffers()
     flags = await server.options.flags(document.uri, file.path)
-    fixed = await asyncio.to_thread(fix_in_memory, [file.path], flags, buffers, only={file.path}, runs_nasm=False)
+    fixed = await asyncio.to_thread(
+        fix_in_memory, [file.path], flags, buffers, only={file.path}, runs_nasm=False
+    )
     if document.file is not file or file.path not in fixed.texts:
         return None
     versioned = server.options.supports("workspace.workspace_edit.document_changes")

@@ -53,7 +53,9 @@ async def _confirm(server: Server, document: Document) -> None:
     else:
         # The compiler saw the disk, but edits must fit the buffers.
         fixes = {(each.rule, each.place, each.symbol): each.fixes for each in checked.report.findings}
-        report.findings = [replace(f, fixes=fixes.get((f.rule, f.place, f.symbol), ())) for f in report.findings]
+        report.findings = [
+            replace(f, fixes=fixes.get((f.rule, f.place, f.symbol), ())) for f in report.findings
+        ]
         document.checked = replace(checked, report=report)
         server.publisher.checked(document, document.checked)
         server.publisher.ask_for_pulls()

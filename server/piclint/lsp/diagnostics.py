@@ -14,13 +14,17 @@ from piclint.model.source import Place
 
 SOURCE = "piclint"
 UNCHECKED = "unchecked"
-_SEVERITIES = {Severity.ERROR: types.DiagnosticSeverity.Error, Severity.WARNING: types.DiagnosticSeverity.Warning}
+_MACRO_USE = "through the macro"
+_SEVERITIES = {
+    Severity.ERROR: types.DiagnosticSeverity.Error,
+    Severity.WARNING: types.DiagnosticSeverity.Warning,
+}
 
 
 def shown_in(path: str, report: Report) -> Iterator[tuple[Finding, Place]]:
     """A fault that is spelt in another file's macro shows where this file uses the macro."""
     for finding in report.findings:
-        uses = (related.place for related in finding.related if related.message.startswith(MACRO_USE))
+        uses = (related.place for related in finding.related if related.message.startswith(_MACRO_USE))
         place = next((place for place in (finding.place, *uses) if place and place.path == path), None)
         if place is not None:
             yield finding, place
@@ -31,7 +35,11 @@ def diagnostic(finding: Finding, place: Place, locator: Locator) -> types.Diagno
     if finding.place and finding.place != place:
         related.insert(0, Related(finding.place, "the fault is spelt here"))
     verdict = ": ".join(filter(None, (finding.confirmation, finding.confirmation_reason)))
-    lines = (finding.full_message, finding.help and f"help: {finding.help}", verdict and f"compiler: {verdict}")
+    lines = (
+        finding.full_message,
+        finding.help and f"help: {finding.help}",
+        verdict and f"compiler: {verdict}",
+    )
     return types.Diagnostic(
         locator.range(place),
         printable("\n".join(filter(None, lines))),

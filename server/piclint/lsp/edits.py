@@ -17,7 +17,9 @@ def edit_for_fix(fix: Fix, locator: Locator, files: Files, versioned: bool) -> t
         data = encode(file.text)
         for edit in (edit for edit in fix.edits if edit.path == path):
             span = Span(file, len(decode(data[: edit.start])), len(decode(data[: edit.end])))
-            changes.setdefault(path, []).append(types.TextEdit(locator.range(span.place), printable(edit.text)))
+            changes.setdefault(path, []).append(
+                types.TextEdit(locator.range(span.place), printable(edit.text))
+            )
     return _workspace_edit(changes, locator, versioned)
 
 
@@ -49,7 +51,9 @@ def _workspace_edit(
 
     def identifier(path: str) -> types.OptionalVersionedTextDocumentIdentifier:
         document = locator.documents.at(path)
-        return types.OptionalVersionedTextDocumentIdentifier(locator.uri(path), document.version if document else None)
+        return types.OptionalVersionedTextDocumentIdentifier(
+            locator.uri(path), document.version if document else None
+        )
 
     return types.WorkspaceEdit(
         document_changes=[types.TextDocumentEdit(identifier(path), edits) for path, edits in changes.items()]

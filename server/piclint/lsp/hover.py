@@ -20,7 +20,9 @@ def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def hover(params: types.HoverParams) -> types.Hover | None:
         uri = params.text_document.uri
-        found = await under_cursor(server, uri, params.position, lambda each: (_markdown(each), each[0].extent))
+        found = await under_cursor(
+            server, uri, params.position, lambda each: (_markdown(each), each[0].extent)
+        )
         document = server.documents.get(uri)
         if found is None or document is None:
             return None

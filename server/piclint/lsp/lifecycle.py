@@ -10,7 +10,9 @@ def register(server: Server) -> None:
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
         server.options.start(params.initialization_options)
-        server.documents.positions = Positions(types.PositionEncodingKind(server.workspace.position_encoding).value)
+        server.documents.positions = Positions(
+            types.PositionEncodingKind(server.workspace.position_encoding).value
+        )
 
     @server.feature(types.SHUTDOWN)
     def shutdown(params: None) -> None:

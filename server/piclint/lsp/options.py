@@ -1,10 +1,10 @@
 """What the editor says: its options at start-up, and its settings for each file."""
 
 import os
+from functools import reduce
 from typing import Any
 
 from lsprotocol import types
-from pygls.capabilities import get_capability
 from pygls.lsp.server import LanguageServer
 
 from piclint.lsp.documents import path_of
@@ -34,8 +34,8 @@ class Options:
         self._sent = _table(_table(settings).get(SECTION, self._sent))
 
     def supports(self, capability: str) -> bool:
-        value: object = get_capability(self._server.client_capabilities, capability)  # type: ignore[call-overload]
-        return bool(value)
+        given: object = self._server.client_capabilities
+        return bool(reduce(lambda part, name: getattr(part, name, None), capability.split("."), given))
 
     def folders(self) -> dict[str, str]:
         """The workspace's folders: each real path with its URI."""

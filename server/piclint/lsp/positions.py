@@ -18,7 +18,9 @@ class Positions:
         return types.Position(line - 1, self._units(self._mark(file, line) + file.line(line)[: column - 1]))
 
     def range(self, file: SourceFile, start: int, end: int) -> types.Range:
-        return types.Range(self.position(file, *file.position(start)), self.position(file, *file.position(end)))
+        return types.Range(
+            self.position(file, *file.position(start)), self.position(file, *file.position(end))
+        )
 
     def offset(self, file: SourceFile, position: types.Position) -> int:
         """A position past the end of its line, or of the file, means that end."""

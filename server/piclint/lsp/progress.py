@@ -15,7 +15,9 @@ class _CancelledError(Exception):
 
 
 @asynccontextmanager
-async def progress(server: Server, title: str, cancellable: bool = False) -> AsyncIterator[Callable[[int, int], None]]:
+async def progress(
+    server: Server, title: str, cancellable: bool = False
+) -> AsyncIterator[Callable[[int, int], None]]:
     """Gives a function for the working thread to call. Once the user has cancelled, that ends the block."""
     token, bars, loop = str(uuid4()), server.work_done_progress, asyncio.get_running_loop()
     is_shown = server.options.supports("window.work_done_progress")
@@ -29,7 +31,9 @@ async def progress(server: Server, title: str, cancellable: bool = False) -> Asy
         # The total grows as headers turn up, but the bar must not go back.
         if is_shown and not ended and (percentage := 100 * done // total) > shown:
             shown = percentage
-            bars.report(token, types.WorkDoneProgressReport(message=f"{done:,} of {total:,}", percentage=shown))
+            bars.report(
+                token, types.WorkDoneProgressReport(message=f"{done:,} of {total:,}", percentage=shown)
+            )
 
     def advance(done: int, total: int) -> None:
         if ended or (wish and wish.cancelled()):

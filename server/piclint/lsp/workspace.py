@@ -46,7 +46,9 @@ def _tell(server: Server, report: Report) -> None:
     server.publisher.workspace_checked(report)
     unread = [*map(str, report.errors), *(f"{u.path}:{u.line or 1}: {u.reason}" for u in report.unchecked)]
     for line in unread:
-        server.window_log_message(types.LogMessageParams(types.MessageType.Info, printable(f"not checked: {line}")))
+        server.window_log_message(
+            types.LogMessageParams(types.MessageType.Info, printable(f"not checked: {line}"))
+        )
     counts = Counter(finding.severity for finding in report.findings)
     found = " and ".join(_count(counts[severity], severity) for severity in Severity)
     rest = f"; {_count(len(unread), 'place')} not checked (see the log)" if unread else ""
