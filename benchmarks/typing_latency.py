@@ -1,0 +1,149 @@
+"""Types into FFmpeg's x86 files through `piclint server`, and times each edit until its diagnostics arrive.
+
+    python benchmarks/typing_latency.py FFMPEG_BUILD_FOLDER
+
+The peer is the file's own command from compile_commands.json. Times are wall times, since a user waits
+for those. Linux only: memory and the server's CPU time are read from /proc.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from itertools import cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from measure import PICLINT, measure
+
+FILES = (
+    "libavcodec/x86/cavsdsp.c",
+    "libavcodec/x86/vc1dsp_mmx.c",
+    "libavcodec/x86/mpegvideoenc.c",
+    "libavcodec/x86/hpeldsp_init.c",
+    "libavcodec/x86/me_cmp_init.c",
+    "libswscale/x86/swscale.c",
+)
+SPEED_UP = 4
+MEMORY_GROWTH = 1.05
+
+
+class Editor:
+    """The least of a client, so that the times are the server's."""
+
+    def __init__(self, build):
+        self.server = subprocess.Popen([PICLINT, "server"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        options = {"settings": {"databaseFolder": str(build)}}
+        self.send("initialize", {"capabilities": {}, "initializationOptions": options}, id=1)
+        self.receive()
+        self.send("initialized", {})
+
+    def send(self, method, params, **more):
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+        self.server.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self.server.stdin.flush()
+
+    def receive(self):
+        length = int(self.server.stdout.readline().split()[1])
+        while self.server.stdout.readline().strip():
+            pass
+        return json.loads(self.server.stdout.read(length))
+
+    def wait_for(self, uri, version):
+        while True:
+            params = self.receive().get("params", {})
+            if (params.get("uri"), params.get("version")) == (uri, version):
+                return params["diagnostics"]
+
+    def type_into(self, path, edits):
+        """Yields each edit's seconds. It types statements at the end of the last function, and deletes them."""
+        uri, text = path.as_uri(), path.read_text()
+        item = {"uri": uri, "languageId": "c", "version": 0, "text": text}
+        self.send("textDocument/didOpen", {"textDocument": item})
+        self.wait_for(uri, 0)
+        line = text.count("\n", 0, text.rindex("\n}") + 1)
+        for version, (start, end, typed) in enumerate(islice(keystrokes(), edits), 1):
+            extent = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
+            change = {"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"range": extent, "text": typed}]}
+            began = time.perf_counter()
+            self.send("textDocument/didChange", change)
+            self.wait_for(uri, version)
+            yield time.perf_counter() - began
+        self.send("textDocument/didClose", {"textDocument": {"uri": uri}})
+
+    def resident_mib(self):
+        return int(Path(f"/proc/{self.server.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+    def cpu_seconds(self):
+        fields = Path(f"/proc/{self.server.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def close(self):
+        self.server.stdin.close()
+        self.server.wait()
+
+
+def keystrokes():
+    """Each statement is new, so that no cache has seen it."""
+    for number, register in enumerate(cycle("abcd")):
+        statement = f'__asm__("movl table{number}, %%e{register}x" ::: "e{register}x");'
+        yield from ((column, column, letter) for column, letter in enumerate(statement))
+        yield 0, len(statement), ""
+
+
+def compile_seconds(entry):
+    words = entry.get("arguments") or shlex.split(entry["command"])
+    with TemporaryDirectory() as scratch:
+        words[words.index("-o") + 1] = f"{scratch}/unit.o"
+        if "-MF" in words:
+            words[words.index("-MF") + 1] = f"{scratch}/unit.d"
+        return measure(words, cwd=entry["directory"], statuses=(0,)).cpu
+
+
+def time_typing(editor, path, entry, edits):
+    cpu = editor.cpu_seconds()
+    times = list(editor.type_into(path, edits))
+    cpu = (editor.cpu_seconds() - cpu) / edits
+    median, worst, compiling = statistics.median(times), statistics.quantiles(times, n=20)[-1], compile_seconds(entry)
+    met = median * SPEED_UP <= compiling
+    print(
+        f"{path.name}: median {median * 1000:.0f} ms, 95th percentile {worst * 1000:.0f} ms, mean CPU {cpu * 1000:.0f} ms;",
+        f"compiling {compiling * 1000:.0f} ms CPU, {compiling / median:.1f}x",
+        f"(goal: {SPEED_UP}x, {'met' if met else 'MISSED'})",
+    )
+    return met
+
+
+def watch_memory(editor, path, edits):
+    sizes = [editor.resident_mib() for _ in editor.type_into(path, edits)]
+    peaks = [max(sizes[part * edits // 5 : (part + 1) * edits // 5]) for part in range(5)]
+    met = peaks[-1] <= peaks[0] * MEMORY_GROWTH
+    shown = ", ".join(f"{peak:.0f}" for peak in peaks)
+    print(f"{path.name}: peak MiB in each fifth of {edits:,} edits: {shown} ({'flat' if met else 'GROWING'})")
+    return met
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("build", type=Path, help="the folder of FFmpeg's compile_commands.json")
+    parser.add_argument("--edits", type=int, default=100, help="timed in each file")
+    parser.add_argument("--memory-edits", type=int, default=5000, help="0 to leave this part out")
+    parser.add_argument("--files", nargs="+", default=FILES)
+    arguments = parser.parse_args()
+    entries = json.loads((arguments.build / "compile_commands.json").read_text())
+    chosen = [next(entry for entry in entries if entry["file"].endswith(name)) for name in arguments.files]
+    paths = [Path(entry["directory"], entry["file"]).resolve() for entry in chosen]
+    editor = Editor(arguments.build.resolve())
+    met = [time_typing(editor, path, entry, arguments.edits) for path, entry in zip(paths, chosen, strict=True)]
+    if arguments.memory_edits:
+        met.append(watch_memory(editor, paths[0], arguments.memory_edits))
+    editor.close()
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

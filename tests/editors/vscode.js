@@ -1,0 +1,80 @@
+// Plays a user of VS Code for test_vscode.py, and prints what they saw as JSON.
+
+const fs = require("node:fs");
+const path = require("node:path");
+const { chromium } = require("../../vscode-extension/node_modules/playwright-core");
+
+const [scenario, executablePath, port, source, pictures] = process.argv.slice(2);
+const STATUS = '[id="piclint.piclint.build"]';
+const SQUIGGLE = ".monaco-editor .squiggly-error, .monaco-editor .squiggly-warning";
+
+async function text(locator) {
+  return (await locator.first().innerText()).replace(/\s+/g, " ").trim();
+}
+
+async function pick(page, label) {
+  await page.locator(".quick-input-widget input").fill(label);
+  await page.locator(".quick-input-list .monaco-list-row.focused", { hasText: label.replace(">", "") }).waitFor();
+  await page.keyboard.press("Enter");
+}
+
+async function command(page, title) {
+  await page.keyboard.press("F1");
+  await pick(page, `>${title}`);
+}
+
+async function fix(page) {
+  await page.locator(SQUIGGLE).first().waitFor();
+  const restricted = await page.locator('[id="status.workspaceTrust"]', { hasText: "Restricted" }).isVisible();
+  const guessed = await text(page.locator(STATUS));
+  await page.click(STATUS);
+  await pick(page, "i386");
+  const chosen = await text(page.locator(STATUS, { hasNotText: "x86-64" }));
+
+  await page.click('[id="status.problems"]');
+  const row = page.locator(".markers-panel .monaco-list-row", { hasText: "absolute-address" });
+  const problem = await text(row);
+  await row.dblclick();
+  await page.waitForSelector(".editor-instance .monaco-editor.focused");
+  const line = page.locator(".view-line", { hasText: "pmullw" });
+  const colours = [];
+  for (const word of ["pmullw", "gain", "%%mm0"]) {
+    colours.push(await line.locator("span > span", { hasText: word }).evaluate((span) => getComputedStyle(span).color));
+  }
+  await page.keyboard.press("Control+Period");
+  await page.waitForSelector(".action-widget .monaco-list-row");
+  await page.screenshot({ path: path.join(pictures, "quick-fix.png") });
+  await page.keyboard.press("Enter"); // an overlay blocks clicks
+  await page.waitForSelector(".tab.dirty");
+  await page.locator(SQUIGGLE).waitFor({ state: "detached" });
+  await page.keyboard.press("Control+s");
+  await page.waitForSelector(".tab.dirty", { state: "detached" });
+  return { restricted, guessed, chosen, problem, colours };
+}
+
+async function recover(page) {
+  const complaint = await text(page.locator(".notification-toast", { hasText: "Python" }));
+  const folder = path.dirname(source);
+  fs.symlinkSync(path.join(folder, "../python/bin/python3"), path.join(folder, "python"));
+  await command(page, "piclint: Restart the Server");
+  await page.locator(SQUIGGLE).first().waitFor();
+  await command(page, "piclint: Check the Workspace");
+  return { complaint, summary: await text(page.locator(".notification-toast", { hasText: "in 1 file" })) };
+}
+
+async function main() {
+  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+  const browser = await chromium.launch({ executablePath, args });
+  const page = await browser.newPage({ viewport: { width: 1200, height: 720 } });
+  page.setDefaultTimeout(Number(process.env.PICLINT_PATIENCE_MS ?? 120_000));
+  try {
+    const payload = JSON.stringify([["openFile", `vscode-remote://127.0.0.1:${port}${source}`]]);
+    await page.goto(`http://127.0.0.1:${port}/?${new URLSearchParams({ folder: path.dirname(source), payload })}`);
+    console.log(JSON.stringify(await { fix, recover }[scenario](page)));
+  } finally {
+    await page.screenshot({ path: path.join(pictures, `${scenario}-end.png`) });
+    await browser.close();
+  }
+}
+
+main();

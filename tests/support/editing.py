@@ -1,0 +1,20 @@
+"""What the tests of the server and of real editors have in common."""
+
+from pathlib import Path
+
+from support.tools import compiler, run
+
+EXTENSION = Path(__file__).parents[2] / "vscode-extension"
+FAULTY = """\
+static const int gain __attribute__((used)) = 3;
+int scale(int x) {
+    __asm__("imull gain, %0" : "+r"(x) :: "cc");
+    return x;
+}
+"""
+FAULT = ("absolute-address", "gain")
+
+
+def links_without_text_relocations(source):
+    command = [*compiler("gcc", "i386"), "-O2", "-fPIC", "-shared", "-Wl,-z,text"]
+    return run(*command, source, "-o", source.with_suffix(".so"), check=False).returncode == 0
