@@ -28,6 +28,11 @@ FILES = (
     "libavcodec/x86/me_cmp_init.c",
     "libswscale/x86/swscale.c",
 )
+# An edit that cannot change a verdict only moves the earlier findings, so the kinds are timed apart.
+TYPED = {
+    "C": "total{number} += scale(width, {register} + 1); // one more row",
+    "asm": '__asm__("movl table{number}, %%e{register}x" ::: "e{register}x");',
+}
 SPEED_UP = 4
 MEMORY_GROWTH = 1.05
 
@@ -59,16 +64,19 @@ class Editor:
             if (params.get("uri"), params.get("version")) == (uri, version):
                 return params["diagnostics"]
 
-    def type_into(self, path, edits):
-        """Yields each edit's seconds. It types statements at the end of the last function, and deletes them."""
+    def type_into(self, path, kind, edits):
+        """Yields each edit's seconds. It types statements into the last function, and deletes them."""
         uri, text = path.as_uri(), path.read_text()
         item = {"uri": uri, "languageId": "c", "version": 0, "text": text}
         self.send("textDocument/didOpen", {"textDocument": item})
         self.wait_for(uri, 0)
         line = text.count("\n", 0, text.rindex("\n}") + 1)
-        for version, (start, end, typed) in enumerate(islice(keystrokes(), edits), 1):
+        for version, (start, end, typed) in enumerate(islice(keystrokes(kind), edits), 1):
             extent = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
-            change = {"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"range": extent, "text": typed}]}
+            change = {
+                "textDocument": {"uri": uri, "version": version},
+                "contentChanges": [{"range": extent, "text": typed}],
+            }
             began = time.perf_counter()
             self.send("textDocument/didChange", change)
             self.wait_for(uri, version)
@@ -76,7 +84,11 @@ class Editor:
         self.send("textDocument/didClose", {"textDocument": {"uri": uri}})
 
     def resident_mib(self):
-        return int(Path(f"/proc/{self.server.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+        return (
+            int(Path(f"/proc/{self.server.pid}/statm").read_text().split()[1])
+            * os.sysconf("SC_PAGE_SIZE")
+            / 2**20
+        )
 
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.server.pid}/stat").read_text().rpartition(")")[2].split()
@@ -87,10 +99,10 @@ class Editor:
         self.server.wait()
 
 
-def keystrokes():
+def keystrokes(kind):
     """Each statement is new, so that no cache has seen it."""
     for number, register in enumerate(cycle("abcd")):
-        statement = f'__asm__("movl table{number}, %%e{register}x" ::: "e{register}x");'
+        statement = TYPED[kind].format(number=number, register=register)
         yield from ((column, column, letter) for column, letter in enumerate(statement))
         yield 0, len(statement), ""
 
@@ -104,14 +116,15 @@ def compile_seconds(entry):
         return measure(words, cwd=entry["directory"], statuses=(0,)).cpu
 
 
-def time_typing(editor, path, entry, edits):
+def time_typing(editor, path, kind, compiling, edits):
     cpu = editor.cpu_seconds()
-    times = list(editor.type_into(path, edits))
+    times = list(editor.type_into(path, kind, edits))
     cpu = (editor.cpu_seconds() - cpu) / edits
-    median, worst, compiling = statistics.median(times), statistics.quantiles(times, n=20)[-1], compile_seconds(entry)
+    median, worst = statistics.median(times), statistics.quantiles(times, n=20)[-1]
     met = median * SPEED_UP <= compiling
     print(
-        f"{path.name}: median {median * 1000:.0f} ms, 95th percentile {worst * 1000:.0f} ms, mean CPU {cpu * 1000:.0f} ms;",
+        f"{path.name}, typing {kind}: median {median * 1000:.0f} ms, 95th percentile {worst * 1000:.0f} ms,",
+        f"mean CPU {cpu * 1000:.0f} ms;",
         f"compiling {compiling * 1000:.0f} ms CPU, {compiling / median:.1f}x",
         f"(goal: {SPEED_UP}x, {'met' if met else 'MISSED'})",
     )
@@ -119,7 +132,7 @@ def time_typing(editor, path, entry, edits):
 
 
 def watch_memory(editor, path, edits):
-    sizes = [editor.resident_mib() for _ in editor.type_into(path, edits)]
+    sizes = [editor.resident_mib() for _ in editor.type_into(path, "asm", edits)]
     peaks = [max(sizes[part * edits // 5 : (part + 1) * edits // 5]) for part in range(5)]
     met = peaks[-1] <= peaks[0] * MEMORY_GROWTH
     shown = ", ".join(f"{peak:.0f}" for peak in peaks)
@@ -138,7 +151,9 @@ def main():
     chosen = [next(entry for entry in entries if entry["file"].endswith(name)) for name in arguments.files]
     paths = [Path(entry["directory"], entry["file"]).resolve() for entry in chosen]
     editor = Editor(arguments.build.resolve())
-    met = [time_typing(editor, path, entry, arguments.edits) for path, entry in zip(paths, chosen, strict=True)]
+    met = []
+    for path, compiling in zip(paths, map(compile_seconds, chosen), strict=True):
+        met += [time_typing(editor, path, kind, compiling, arguments.edits) for kind in TYPED]
     if arguments.memory_edits:
         met.append(watch_memory(editor, paths[0], arguments.memory_edits))
     editor.close()

@@ -52,7 +52,11 @@ def drive(editors, write, tmp_path):
     if not (EXTENSION / "piclint.vsix").exists():
         need("piclint.vsix, which .ci/editors builds,")
     venv.create(tmp_path / "python")  # it has no packages at all
-    environment = {"HOME": str(tmp_path), "EXTENSIONS_GALLERY": "{}", "PATH": f"{tmp_path}/python/bin:/usr/bin:/bin"}
+    environment = {
+        "HOME": str(tmp_path),
+        "EXTENSIONS_GALLERY": "{}",
+        "PATH": f"{tmp_path}/python/bin:/usr/bin:/bin",
+    }
     # The launcher script would take the wrong node.
     code = [node, editors / "share/code-server/out/node/entry.js", f"--config={tmp_path}/config.yaml"]
     code += [f"--user-data-dir={tmp_path}/data", f"--extensions-dir={tmp_path}/extensions"]
@@ -74,7 +78,9 @@ def drive(editors, write, tmp_path):
 def serving(code, environment):
     quiet = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"]
     command = [*code, "--bind-addr=127.0.0.1:0", "--auth=none", *quiet]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True) as server:
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as server:
         try:
             lines = (re.search(r"listening on http://127\.0\.0\.1:(\d+)", line) for line in server.stdout)
             yield next(filter(None, lines))[1]

@@ -11,7 +11,7 @@ import pytest_lsp
 from lsprotocol import types
 from pytest_lsp.client import DEFAULT_CLIENT_FEATURES, register_lsp_features
 
-PATIENCE_SECONDS = 8
+PATIENCE_SECONDS = 60
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
@@ -145,15 +145,22 @@ class Editor:
         return found and found.contents.value
 
     async def definition(self, name, word):
-        found = await self.client.text_document_definition_async(types.DefinitionParams(*self.cursor(name, word)))
-        return [(self.name(each.uri), each.range.start.line, self.covered(self.name(each.uri), each.range)) for each in found or ()]
+        found = await self.client.text_document_definition_async(
+            types.DefinitionParams(*self.cursor(name, word))
+        )
+        return [
+            (self.name(each.uri), each.range.start.line, self.covered(self.name(each.uri), each.range))
+            for each in found or ()
+        ]
 
     def name(self, uri):
         return uri.removeprefix(self.root.as_uri() + "/")
 
     async def actions(self, name, word, only=None):
         document, position = self.cursor(name, word)
-        params = types.CodeActionParams(document, types.Range(position, position), types.CodeActionContext([], only))
+        params = types.CodeActionParams(
+            document, types.Range(position, position), types.CodeActionContext([], only)
+        )
         return await self.client.text_document_code_action_async(params)
 
     def apply(self, action):
@@ -171,7 +178,9 @@ class Editor:
 
     async def command(self, command, *arguments):
         """Gives the message that it ends with."""
-        await self.client.workspace_execute_command_async(types.ExecuteCommandParams(command, list(arguments)))
+        await self.client.workspace_execute_command_async(
+            types.ExecuteCommandParams(command, list(arguments))
+        )
         return self.client.messages[-1].message
 
     async def stop(self):

@@ -52,7 +52,7 @@ async def test_nothing_is_published_after_closing(editor):
 
 
 async def test_half_typed_code_neither_floods_nor_hides(editor):
-    typed = 'int g(int y) { if (y) { __asm__ volatile("addl %1, %0\\n" : "+r"(y) : [n] "i"(2) : "cc"); } return y; }'
+    typed = 'int g(int y) { if (y) { asm volatile("addl %1, %0\\n" : "+r"(y) : [n] "i"(2)); } return y; }'
     editor.open("a.c", FAULTY + "\nHERE\n" + FAULTY.replace("gain", "bias").replace("scale", "shift"))
     before = "HERE"
     for length in range(6, len(typed) + 1):
@@ -135,7 +135,11 @@ async def test_the_editors_settings_are_followed(editor):
     ("name", "text"),
     [
         ("a.S", ".text\nf: movl gain, %eax\nret\n"),
-        ("a.pas", "unit a;\ninterface\nvar gain: longint;\nimplementation\nprocedure f; assembler;\nasm\n  movl gain, %eax\nend;\nend.\n"),
+        (
+            "a.pas",
+            "unit a;\ninterface\nvar gain: longint;\nimplementation\n"
+            "procedure f; assembler;\nasm\n  movl gain, %eax\nend;\nend.\n",
+        ),
     ],
 )
 async def test_other_languages(editor, name, text):

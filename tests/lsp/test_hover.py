@@ -52,7 +52,9 @@ async def test_definition(opened, word, expected):
 
 
 async def test_each_target_has_its_relocation(editor):
-    editor.client.set_configuration(["i386", "amd64"], section="piclint.targets", scope_uri=editor.root.as_uri())
+    editor.client.set_configuration(
+        ["i386", "amd64"], section="piclint.targets", scope_uri=editor.root.as_uri()
+    )
     editor.open("a.c", 'int gain;\nvoid f(void) { __asm__("incl gain" ::: "memory"); }\n')
     said = await editor.hover("a.c", 'gain"')
     assert "i386: `incl gain` makes `R_386_32`" in said

@@ -74,7 +74,9 @@ async def test_only_confirming_in_a_trusted_workspace_runs_the_compiler(idle_edi
     await editor.start(trusted=trusted)
     editor.client.set_configuration(True, section="piclint.trusted")
     editor.open("a.c", FAULTY)
-    assert ("save" if trusted else "trusted") in await editor.command("piclint.confirmFile", editor.uri("a.c"))
+    assert ("save" if trusted else "trusted") in await editor.command(
+        "piclint.confirmFile", editor.uri("a.c")
+    )
     editor.save("a.c")
     await editor.actions("a.c", "gain, %0")
     await editor.command("piclint.checkWorkspace")

@@ -1,18 +1,21 @@
 """An editor's session: checks one open file at a time, and keeps all that a keystroke cannot change."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Set
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
-from piclint.engine.checker import Checker
 from piclint.engine.jobs import Job
 from piclint.engine.plan import Source
+from piclint.engine.quick_checker import QuickChecker
+from piclint.engine.shifting import Shift
+from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
 from piclint.engine.workers import Workers
 from piclint.languages import language_of
 from piclint.model.build import Build
-from piclint.model.findings import Report
-from piclint.model.source import InputError, SourceFile
+from piclint.model.findings import Fix, Report
+from piclint.model.source import InputError, Place, SourceFile
 from piclint.preprocessor import includes
 from piclint.project.builds import Project
 from piclint.project.database import FILE_NAME as DATABASE_NAME
@@ -33,6 +36,24 @@ class Checked:
     inputs: frozenset[str] = frozenset()  # the source files that it rests on, besides the system's
 
 
+@dataclass(frozen=True)
+class _Earlier:
+    """A check of a C file, with what it takes to tell whether an edit could change it."""
+
+    checked: Checked
+    file: SourceFile
+    flags: Settings
+    statements: list[Place]
+    triggers: Callable[[], Set[str]]
+
+    def after_edit(self, file: SourceFile) -> "_Earlier | None":
+        shift = Shift(self.file, file)
+        if not shift.is_harmless(self.checked.report, self.statements, self.triggers):
+            return None
+        checked = replace(self.checked, report=shift.report(self.checked.report))
+        return replace(self, checked=checked, file=file, statements=list(map(shift.place, self.statements)))
+
+
 class Session:
     """For one thread at a time."""
 
@@ -48,7 +69,8 @@ class Session:
         self._others = _StampedFiles(self._buffers, lambda path: language_of(path) is None)
         self._databases = _StampedFiles({}, lambda path: True)
         self._surroundings = _Surroundings()
-        self.checker = Checker(self._sources)
+        self._earlier: dict[str, _Earlier] = {}
+        self.checker = QuickChecker(self._sources)
 
     def take_buffers(self, buffers: Mapping[str, str]) -> None:
         """The text of every open file."""
@@ -62,6 +84,11 @@ class Session:
         self._buffers.update(buffers)
         for path in changed:
             self.checker.forget(path)
+        self._earlier = {
+            path: earlier
+            for path, earlier in self._earlier.items()
+            if path in buffers and earlier.checked.inputs.isdisjoint(set(changed) - {path})
+        }
         if came_or_went:
             self.start_over()
 
@@ -81,13 +108,33 @@ class Session:
             self._surroundings.includers = {
                 p: u for p, u in self._surroundings.includers.items() if {p} == saved
             }
-        return bool(self._others.changed() or changed or saved)
+        is_outdated = bool(self._others.changed() or changed or saved)
+        if is_outdated:
+            self._earlier.clear()
+        return is_outdated
 
     def check(
         self, path: str, flags: Settings, runs_nasm: bool, between_units: Callable[[], None]
     ) -> Checked:
-        """`between_units` may raise, to give up a check that nobody waits for any more."""
-        self.checker.runs_nasm = runs_nasm
+        """Of an open file, without fixes. `between_units` may raise, to give up a check that is outdated."""
+        file, earlier = self._sources.read(path), self._earlier.pop(path, None)
+        if earlier and earlier.flags == flags and (later := earlier.after_edit(file)):
+            self._earlier[path] = later
+            return later.checked
+        self.checker.runs_nasm, self.checker.rewrites = runs_nasm, False
+        self.checker.take_reach()
+        checked = self._run(path, flags, between_units)
+        if (reach := self.checker.take_reach()) and not checked.report.errors:
+            triggers = cache(partial(self.checker.triggers, [job.path for job in checked.jobs], reach[1]))
+            self._earlier[path] = _Earlier(checked, file, flags, reach[0], triggers)
+        return checked
+
+    def fixes(self, path: str, flags: Settings) -> dict[object, tuple[Fix, ...]]:
+        """By each finding's `identity`."""
+        self.checker.runs_nasm, self.checker.rewrites = False, True
+        return {identity(each): each.fixes for each in self._run(path, flags, lambda: None).report.findings}
+
+    def _run(self, path: str, flags: Settings, between_units: Callable[[], None]) -> Checked:
         workers = Workers(self.checker, progress=lambda done, total: between_units())
         try:
             return _FileCheck(path, flags, self._others, workers, self._surroundings).checked()

@@ -15,7 +15,7 @@ from piclint.engine.session import Checked, Session
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Document, Documents
 from piclint.lsp.options import Options
-from piclint.model.findings import Report
+from piclint.model.findings import Fix, Report
 from piclint.model.source import InputError
 
 # Documents that only depend on what changed wait for a pause, so that the edited one has the thread.
@@ -54,6 +54,14 @@ class Checks:
         while document.checked is None and self._is_open(document):
             await asyncio.shield(self._start(document))
         return document.checked
+
+    async def fixes(self, document: Document) -> dict[object, tuple[Fix, ...]] | None:
+        """For a document whose check is current. None if it no longer is by the end."""
+        generation, flags = document.generation, document.flags
+        if document.fixes is None and flags is not None:
+            fixes = await self.ask(lambda session: session.fixes(document.path, flags))
+            document.fixes = fixes if document.generation == generation else None
+        return document.fixes
 
     def edited(self, document: Document) -> None:
         """It was opened, changed, saved or closed."""
@@ -146,5 +154,5 @@ class Checks:
 
 
 def _outdate(document: Document) -> None:
-    document.checked = None
+    document.checked = document.fixes = None
     document.generation += 1

@@ -7,11 +7,12 @@ from dataclasses import replace
 from lsprotocol import types
 
 from piclint.engine.session import Checked
+from piclint.engine.sightings import identity
 from piclint.lsp.diagnostics import diagnostic, shown_in
 from piclint.lsp.documents import Document, Locator, printable
 from piclint.lsp.edits import edit_for_fix, edit_for_text
 from piclint.lsp.server import Server
-from piclint.model.findings import Finding, Fix
+from piclint.model.findings import Finding, Fix, Report
 from piclint.project.files import DiskFiles
 from piclint.project.suppressions import suppression_fix
 from piclint.rules.unused_suppression import RULE as UNUSED_SUPPRESSION
@@ -29,16 +30,24 @@ def register(server: Server) -> None:
         checked = await server.checks.current(document) if document else None
         if document is None or checked is None:
             return []
-        only = params.context.only
-        actions = _quick_fixes(server, checked, params.range) if _is_wanted(QUICK_FIX, only) else []
-        if _is_wanted(FIX_ALL, only) and any(f.safe for each in checked.report.findings for f in each.fixes):
-            action = types.CodeAction("Fix all that piclint safely can", FIX_ALL, data=document.uri)
-            # It takes several checks, and editors ask for actions whenever the cursor moves.
-            if not only and server.options.supports("text_document.code_action.resolve_support"):
-                actions.append(action)
-            elif (only or actions) and (edit := await _fix_all(server, document)):
-                action.edit = edit
-                actions.append(action)
+        only, findings = params.context.only, _findings_in(params.range, checked, Locator(server.documents))
+        actions = []
+        # Editors ask whenever the cursor moves, so fixes are worked out only on a finding.
+        if findings and _is_wanted(QUICK_FIX, only):
+            fixes = await server.checks.fixes(document)
+            if fixes is None:
+                return []
+            actions += _quick_fixes(
+                server, [replace(f, fixes=fixes.get(identity(f), ())) for f in findings], checked.path
+            )
+        action = types.CodeAction("Fix all that piclint safely can", FIX_ALL, data=document.uri)
+        if only and _is_wanted(FIX_ALL, only) and checked.report.findings:
+            action.edit = await _fix_all(server, document)
+            actions += [action] if action.edit else []
+        elif not only and any(each.is_preferred for each in actions):
+            if not server.options.supports("text_document.code_action.resolve_support"):
+                action.edit = await _fix_all(server, document)
+            actions.append(action)
         return actions
 
     @server.feature(types.CODE_ACTION_RESOLVE)
@@ -53,17 +62,20 @@ def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:
     return not only or any(f"{kind}.".startswith(wanted + ".") or wanted == "" for wanted in only)
 
 
-def _quick_fixes(server: Server, checked: Checked, wanted: types.Range) -> list[types.CodeAction]:
+def _findings_in(wanted: types.Range, checked: Checked, locator: Locator) -> list[Finding]:
+    ranges = ((finding, locator.range(place)) for finding, place in shown_in(checked.path, checked.report))
+    return [finding for finding, shown in ranges if shown.start <= wanted.end and wanted.start <= shown.end]
+
+
+def _quick_fixes(server: Server, findings: list[Finding], path: str) -> list[types.CodeAction]:
     """The rewrites first. One fix may serve several findings, and is offered once."""
     locator, files = Locator(server.documents), DiskFiles(server.documents.buffers())
     versioned = server.options.supports("workspace.workspace_edit.document_changes")
     rewrites: dict[Fix, list[types.Diagnostic]] = {}
     comments: dict[Fix, list[types.Diagnostic]] = {}
     best: set[Fix] = set()
-    for finding, place in shown_in(checked.path, checked.report):
+    for finding, place in shown_in(path, Report(findings)):
         shown = diagnostic(finding, place, locator)
-        if shown.range.start > wanted.end or wanted.start > shown.range.end:
-            continue
         best.update(fix for fix in finding.fixes[:1] if fix.safe)
         for fix in finding.fixes:
             rewrites.setdefault(fix, []).append(shown)

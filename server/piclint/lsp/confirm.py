@@ -51,11 +51,6 @@ async def _confirm(server: Server, document: Document) -> None:
     elif checked is None or document.file is not file:
         server.say("the file changed while it was being compiled", _WARNING)
     else:
-        # The compiler saw the disk, but edits must fit the buffers.
-        fixes = {(each.rule, each.place, each.symbol): each.fixes for each in checked.report.findings}
-        report.findings = [
-            replace(f, fixes=fixes.get((f.rule, f.place, f.symbol), ())) for f in report.findings
-        ]
         document.checked = replace(checked, report=report)
         server.publisher.checked(document, document.checked)
         server.publisher.ask_for_pulls()

@@ -13,6 +13,7 @@ from pygls.uris import to_fs_path
 from piclint.engine.session import Checked
 from piclint.languages import language_of
 from piclint.lsp.positions import Positions
+from piclint.model.findings import Fix
 from piclint.model.source import BOM, InputError, LimitError, Place, SourceFile
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
@@ -30,6 +31,7 @@ class Document:
     just_saved: bool = False
     flags: Settings | None = None  # the editor's settings for it, once they were asked for
     checked: Checked | None = None  # None while it is out of date
+    fixes: dict[object, tuple[Fix, ...]] | None = None  # worked out when first asked for
     generation: int = 0  # goes up whenever a check that is under way has come too late
 
     @property
