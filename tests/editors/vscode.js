@@ -31,6 +31,7 @@ async function fix(page) {
   await pick(page, "i386");
   const chosen = await text(page.locator(STATUS, { hasNotText: "x86-64" }));
 
+  await page.keyboard.press("Control+b"); // the side bar only crowds the picture
   await page.click('[id="status.problems"]');
   const row = page.locator(".markers-panel .monaco-list-row", { hasText: "absolute-address" });
   const problem = await text(row);
@@ -65,8 +66,8 @@ async function recover(page) {
 async function main() {
   const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
   const browser = await chromium.launch({ executablePath, args });
-  const page = await browser.newPage({ viewport: { width: 1200, height: 720 } });
-  page.setDefaultTimeout(Number(process.env.PICLINT_PATIENCE_MS ?? 120_000));
+  const page = await browser.newPage({ viewport: { width: 1000, height: 700 } });
+  page.setDefaultTimeout(120_000);
   try {
     const payload = JSON.stringify([["openFile", `vscode-remote://127.0.0.1:${port}${source}`]]);
     await page.goto(`http://127.0.0.1:${port}/?${new URLSearchParams({ folder: path.dirname(source), payload })}`);

@@ -16,5 +16,7 @@ FAULT = ("absolute-address", "gain")
 
 
 def links_without_text_relocations(source):
-    command = [*compiler("gcc", "i386"), "-O2", "-fPIC", "-shared", "-Wl,-z,text"]
-    return run(*command, source, "-o", source.with_suffix(".so"), check=False).returncode == 0
+    """It must build without `-z text`, so that no other error is taken for a text relocation."""
+    command = [*compiler("gcc", "i386"), "-O2", "-mmmx", "-fPIC", "-shared", source, "-o", f"{source}.so"]
+    run(*command)
+    return run(*command, "-Wl,-z,text", check=False).returncode == 0

@@ -63,10 +63,11 @@ class Shift:
         """The statements that the edit touches, unless they may be a macro's arguments or a directive."""
         start = max(masked.rfind(mark, 0, self._start) for mark in ";{}") + 1
         end = masked.find("\n", len(masked) - self._kept)
-        text = masked[start : end if end >= 0 else None]
-        if masked.count("(", body, start) != masked.count(")", body, start) or re.search(r"[#\\]", text):
+        end = len(masked) if end < 0 else end
+        is_nested = masked.count("(", body, start) != masked.count(")", body, start)
+        if is_nested or re.search(r"[#\\]", masked[masked.rfind("\n", 0, self._start) + 1 : end]):
             return None
-        return text
+        return masked[start:end]
 
     def place(self, place: Place) -> Place:
         if place.path != self._old.path or place.line is None:
