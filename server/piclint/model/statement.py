@@ -71,6 +71,8 @@ class Statement:
     holes: tuple[Traced, ...] = ()
     # It stands in a macro that nothing uses.
     unused: bool = False
+    # It stands under a test of `sizeof` or an `if constexpr`, so the compiler may drop it unassembled.
+    may_be_dropped: bool = False
 
     @property
     def operands(self) -> tuple[Operand, ...]:

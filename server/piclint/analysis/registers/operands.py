@@ -16,6 +16,7 @@ from piclint.targets.x86.registers import clobber_name, family_of, general_famil
 Cell: TypeAlias = str | int
 
 _IDENTIFIER = re.compile(r"(?<![\w.>])[A-Za-z_]\w*")
+_COMPOUND_LITERAL = re.compile(r"\(\s*\([^{}]*\)\s*\{[^{}]*\}\s*\)")
 _VARIABLE_INDEX = re.compile(r"\[[^\]]*[A-Za-z_][^\]]*\](?!\s*\))|\[[^\]]*[A-Za-z_][^\]]*\]\)$")
 
 
@@ -127,8 +128,10 @@ class Home(Enum):
 
 def home_of(operand: Operand, statement: Statement, symbols: Symbols) -> tuple[Home, str | None]:
     """Also gives the name of the variable, or of the pointer."""
-    shape, name = symbols.meaning(operand)
     text = operand.expression.text
+    if _COMPOUND_LITERAL.fullmatch(text):
+        return Home.FRAME, None
+    shape, name = symbols.meaning(operand)
     if name is None or shape not in (Shape.NAME, Shape.PART):
         through = text.lstrip("( ").startswith("*") or "->" in text or "[" in text
         return Home.POINTER if through and "&" not in text else Home.UNKNOWN, None

@@ -171,9 +171,9 @@ def _between(left: _Edge, right: _Edge, text: str) -> Change:
         raise CannotEdit(_SCATTERED)
     if '"' in span.text and "," in code_of(span.file)[span.start : span.end].partition("(")[0]:
         raise CannotEdit(_SCATTERED)  # from one of a macro's arguments into the next
-    anchor = next((edge.origin for edge in (left, right) if edge.origin.inside == left.inside), None)
-    if anchor is None:
-        raise CannotEdit(_SCATTERED)
+    # Between two macros no character is spelt at this level. One from within them has the same readers.
+    origins = (edge.origin for edge in (left, right) if edge.origin.inside == left.inside)
+    anchor = next(origins, left.origin._replace(inside=left.inside))
     return Change(span, '"' * (not left.quoted) + text.translate(_ESCAPES) + '"' * (not right.quoted), anchor)
 
 
