@@ -49,8 +49,9 @@ class Origin(NamedTuple):
 
 
 class Traced(ABC):
-    __slots__ = ("text",)
+    __slots__ = ("_whole_origin", "text")
     text: str
+    _whole_origin: Origin  # not set until it is first asked for
 
     @abstractmethod
     def origin_at(self, index: int) -> Origin: ...
@@ -58,6 +59,11 @@ class Traced(ABC):
     @property
     def origin(self) -> Origin:
         """The origin of the whole. Text that was glued from several places takes its most telling part."""
+        if not hasattr(self, "_whole_origin"):
+            self._whole_origin = self._find_origin()
+        return self._whole_origin
+
+    def _find_origin(self) -> Origin:
         first = self.origin_at(0)
         last = self.origin_at(max(len(self.text) - 1, 0))
         together = first.span.file is last.span.file and first.span.start <= last.span.start

@@ -68,9 +68,10 @@ def _is_guarded(site: Site) -> bool:
 
 def _is_bare(site: Site, reference: Reference) -> bool:
     """On i386 every other format puts an underscore before the name of a C symbol."""
-    symbol, origin = reference.symbol, reference.text.origin
+    symbol = reference.symbol
     if site.target.name != "i386" or (symbol.name.startswith("_") and not symbol.name.startswith("_Z")):
         return False
+    origin = reference.text.origin
     # A name that the assembly itself defines, or that an asm label gives, is the same in every format.
     from_c = symbol.source_name == symbol.name or symbol.name.startswith("_Z") or symbol.declaration is None
     before = origin.span.file.text[origin.span.start - 1]
