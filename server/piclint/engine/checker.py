@@ -8,12 +8,13 @@ from functools import partial
 from piclint.engine.agreement import witness
 from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import across_targets
-from piclint.engine.readings import Readings
+from piclint.engine.readings import Outcome, Readings
+from piclint.engine.sightings import own_lines
 from piclint.engine.suiting import plausible_views, suited_views
 from piclint.engine.views import View
 from piclint.languages import NASM, Language, is_fragment, language_in
 from piclint.model.build import Build, Macros
-from piclint.model.findings import Finding, Unchecked
+from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError
 from piclint.model.statement import Form
 from piclint.model.unit import Reader
@@ -76,17 +77,9 @@ class Checker:
         setups = {view: self._setups.setdefault((view.build, job.rules), len(self._setups)) for view in views}
         for key, holders in by_statement.items():
             suited = suited_views(key, holders, job, result)
-            outcomes = {view.build.target: view.outcome(key, job.rules, setups[view]) for view in suited}
-            for view in suited:
-                target, footprint = view.build.target, view.statements[key][0].footprint
-                result.witnesses.append(witness(key, target, footprint, outcomes[target][0]))
-            result.sightings.add(*(suited or holders)[0].statements[key], outcomes.values())
-            if any(findings for findings, _ in outcomes.values()):
-                guessed = "target" in suited[0].build.assumed
-                result.findings += across_targets(
-                    {target: each[0] for target, each in outcomes.items()}, guessed
-                )
-            result.unchecked += [entry for _, entries in outcomes.values() for entry in entries]
+            _add_statement(
+                key, {view: view.outcome(key, job.rules, setups[view]) for view in suited}, holders, result
+            )
         if job.only is not None and any(s.form is Form.FILE for view in views for s in view.unit.statements):
             _keep_only(job.only, result)
         return result
@@ -102,12 +95,7 @@ def _paths(view: View, key: int) -> Iterable[str]:
 
 def _keep_only(paths: frozenset[str], result: Result) -> None:
     """An assembly file is one statement, of which only the lines from these files were asked for."""
-
-    def touches(finding: Finding) -> bool:
-        macros = (related.place for related in finding.related if related.message.startswith("through"))
-        return any(place and place.path in paths for place in (finding.place, *macros))
-
-    result.findings = list(filter(touches, result.findings))
+    result.findings = [f for f in result.findings if any(lines.path in paths for lines in own_lines(f))]
     result.unchecked = [entry for entry in result.unchecked if entry.path in paths]
 
 
@@ -118,3 +106,15 @@ def _add_unit(view: View, job: Job, result: Result) -> None:
     result.mentioned |= unit.mentioned
     result.taken.update((target, branch) for branch in unit.taken)
     result.untaken.update(((target, branch), values) for branch, values in unit.untaken.items())
+
+
+def _add_statement(key: int, outcomes: dict[View, Outcome], holders: list[View], result: Result) -> None:
+    """`outcomes` has those of the `holders` that the statement suits."""
+    first = next(iter(outcomes), holders[0])
+    result.sightings.add(*first.statements[key], outcomes.values())
+    for view, (findings, unchecked) in outcomes.items():
+        result.witnesses.append(witness(key, view.build.target, view.statements[key][0].footprint, findings))
+        result.unchecked += unchecked
+    by_target = {view.build.target: findings for view, (findings, _) in outcomes.items()}
+    if any(by_target.values()):
+        result.findings += across_targets(by_target, guessed="target" in first.build.assumed)
