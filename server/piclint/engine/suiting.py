@@ -45,6 +45,7 @@ def suited_views(key: int, holders: list[View], job: Job, result: Result) -> lis
     best = max(fits.values())
     # Nothing says that code under a guessed macro, or in a header on its own, is meant for this build.
     guessed = "target" in build.assumed or bool(statement.guesses) or is_fragment(job.path)
+    guessed |= best <= Fit.REFUSED and _may_not_be_assembled(statement, holders[0])
     if guessed and best is Fit.REFUSED and any(_suits_a_sibling(view, key) for view in holders):
         result.foreign.add(key)
         return []
@@ -63,6 +64,15 @@ def suited_views(key: int, holders: list[View], job: Job, result: Result) -> lis
     elif "invalid-asm" in job.rules:
         result.findings.append(_for_another_machine(statement, [view.build for view in holders]))
     return suited
+
+
+def _may_not_be_assembled(statement: Statement, view: View) -> bool:
+    """An inline function that nothing calls makes no code, so it may be written for another target."""
+    function = statement.function
+    if function is None or not function.inline or not function.name:
+        return False
+    symbol = view.unit.declarations.by_source_name(function.name)
+    return symbol is not None and symbol.discardable
 
 
 def _suits_a_sibling(view: View, key: int) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from piclint.model.source import LimitError
 from piclint.preprocessor.tokens import Kind, Token
+from piclint.preprocessor.tracing import unescaped
 
 MAX_NESTING = 100
 
@@ -33,10 +34,14 @@ def _divide(left: int, right: int) -> int:
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1) if right else 0
 
 
+def _shift(number: int, leftwards: int) -> int:
+    """As in gcc, a negative count shifts the other way."""
+    return number << min(leftwards, 64) if leftwards >= 0 else number >> min(-leftwards, 64)
+
+
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide},
     **{"%": lambda a, b: a - b * _divide(a, b), "&": operator.and_, "|": operator.or_, "^": operator.xor},
-    **{"<<": lambda a, b: a << b % 128, ">>": lambda a, b: a >> b % 128},
 }
 
 
@@ -49,12 +54,20 @@ class Value(NamedTuple):
 def literal(token: Token) -> Value | str:
     """A constant's value, or else the token's text."""
     if token.kind is Kind.CHARACTER:
-        return Value(ord(token.text[-2]))
+        return Value(_character(token.text))
     match = _INTEGER.fullmatch(token.text.lower().replace("'", "")) if token.kind is Kind.NUMBER else None
     if match is None:
         return token.text
     number = int(match[1], 8 if match[1].isdigit() and match[1][0] == "0" else 0) % _WORD
     return Value(number, unsigned="u" in match[2] or number >= _WORD // 2)
+
+
+def _character(text: str) -> int:
+    """A plain `char` is taken to be signed, as on x86."""
+    codes = [ord(character) for character in unescaped(text[text.index("'") + 1 : -1])]
+    if text[0] != "'":
+        return codes[-1]
+    return int.from_bytes(bytes(code % 256 for code in codes[-4:]), signed=len(codes) not in (2, 3))
 
 
 def calculate(terms: Sequence[Value | str]) -> Value | None:
@@ -128,7 +141,10 @@ def _apply(symbol: str, left: Value, right: Value) -> Value:
         if settling:
             return Value(int(deciding), guesses if all(settling) else frozenset())
         return Value(int(not deciding), guesses)
-    unsigned = left.unsigned or (right.unsigned and symbol not in ("<<", ">>"))
+    if symbol in ("<<", ">>"):
+        shifted = _shift(left.number, right.number if symbol == "<<" else -right.number)
+        return _wrapped(shifted, guesses, left.unsigned)
+    unsigned = left.unsigned or right.unsigned
     a, b = (side.number % _WORD if unsigned else side.number for side in (left, right))
     if symbol in _COMPARISONS:
         return Value(int(_COMPARISONS[symbol](a, b)), guesses)

@@ -23,7 +23,9 @@ ASSUMED = "<assumed>"  # followed by a macro's name
 MAX_TRIALS = 64
 KEPT_RESULTS = 4
 TRUE, FALSE = Value(1), Value(0)
-_OPERATORS = {"and": "&&", "or": "||", "not": "!"}
+MALFORMED = Value(0)  # told from FALSE by identity
+_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}
+_OPERATORS |= {"bitand": "&", "bitor": "|", "xor": "^", "compl": "~"}
 _QUERIES = {
     **dict.fromkeys(["__has_attribute", "__has_builtin", "__has_c_attribute", "__has_cpp_attribute"], TRUE),
     **dict.fromkeys(["__has_include", "__has_include_next"], TRUE),
@@ -54,10 +56,7 @@ class Conditions:
     def decide(self, arm: Arm, in_system: bool) -> Value:
         directive = arm.directive
         self._guessing = not in_system
-        if directive.kind not in ("if", "elif"):
-            value = self._evaluate(directive)
-        else:
-            value = self._remembered(directive)
+        value = self._value(directive)
         # No other header defines an include guard. With a value, the same two lines set a default instead.
         guard = arm.guard if value.guesses else None
         if guard is not None and (guard.name == directive.file.guard or not guard.body.tokens):
@@ -68,13 +67,14 @@ class Conditions:
         self, arms: list[Arm], chosen: int, guesses: frozenset[str]
     ) -> dict[str, int | None] | None:
         """Values for as few guessed macros as possible that lead into `arms[chosen]`."""
-        directives = [arm.directive for arm in arms[: chosen + 1]]
-        names = set(guesses).union(*(self._evaluate(directive).guesses for directive in directives))
-        numbers = [v.number for d in directives for t in d.tokens if isinstance(v := literal(t), Value)]
+        own, *earlier = directives = [arm.directive for arm in arms[chosen::-1]]
+        names = set(guesses).union(*(self._value(directive).guesses for directive in directives))
+        # Its own numbers come first, since they are the likeliest to lead there.
+        numbers = [number for directive in directives for number in directive.numbers]
         try:
             for trial in islice(self._trials(sorted(names), numbers), MAX_TRIALS):
                 self._trial = trial
-                if [bool(self._evaluate(d).number) for d in directives] == [False] * chosen + [True]:
+                if self._evaluate(own).number and not any(self._evaluate(d).number for d in earlier):
                     return {name: self.supposed(name) for name in names}
         finally:
             self._trial = {}
@@ -90,14 +90,17 @@ class Conditions:
         return None if is_reserved(name) else guess(name, self._target, self._pic).value
 
     def _trials(self, names: list[str], numbers: list[int]) -> Iterator[dict[str, int | None]]:
-        candidates = list(dict.fromkeys([None, 1, *numbers, *(number + 1 for number in numbers)]))
+        near = (number + step for number in numbers for step in (0, 1))
+        candidates = list(dict.fromkeys([None, 1, *near]))[:MAX_TRIALS]
         others = {name: [value for value in candidates if value != self.supposed(name)] for name in names}
         for size in range(1, len(names) + 1):
             for changed in combinations(names, size):
                 for values in product(*(others[name] for name in changed)):
                     yield dict(zip(changed, values, strict=True))
 
-    def _remembered(self, directive: Directive) -> Value:
+    def _value(self, directive: Directive) -> Value:
+        if directive.kind not in ("if", "elif"):
+            return self._evaluate(directive)
         table = self._table
         results = self._results.setdefault(directive, [])
         for names, macros, value in results:
@@ -125,8 +128,10 @@ class Conditions:
             self._name(token, tokens, directive) if token.kind is Kind.NAME else literal(token)
             for token in tokens
         ]
-        value = calculate(terms) or FALSE
-        return value._replace(guesses=value.guesses.union(*(macro.guesses for macro in tokens.used)))
+        result = calculate(terms)
+        if result is None:
+            return MALFORMED
+        return result._replace(guesses=result.guesses.union(*(macro.guesses for macro in tokens.used)))
 
     def _name(self, token: Token, tokens: Expander, directive: Directive) -> Value | str:
         name = token.text

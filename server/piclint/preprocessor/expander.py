@@ -8,8 +8,11 @@ from piclint.preprocessor.macros import Body, Macro
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Kind, MacroUse, Token, kind_of
 
-MAX_TOKENS = 1_000_000  # from one use of a macro
+# All the uses of macros in a unit share this, so that a runaway macro costs no more for being used often.
+MAX_TOKENS = 1_000_000
+FREE_TOKENS = 10_000  # the share of each use that is not counted
 MAX_ARGUMENT_DEPTH = 100
+MAX_TOKEN_LENGTH = 1_000_000
 
 _NESTING = {"(": 1, ")": -1}
 _COMPUTED = {"__LINE__", "__FILE__", "__COUNTER__"}
@@ -28,6 +31,7 @@ class Expander:
         self._produced = 0
         self._counter = count()
         self._space = ""
+        self._unclosed: set[Token] = set()  # opening parentheses that the source never closes
 
     @property
     def idle(self) -> bool:
@@ -91,8 +95,10 @@ class Expander:
 
     def _spend(self, tokens: int) -> None:
         self._root._produced += tokens
-        if self._root._produced > MAX_TOKENS:
-            raise LimitError(f"a macro expands past the limit of {MAX_TOKENS:,} tokens")
+        if self._root._produced > FREE_TOKENS:
+            self._table.tokens_spent += tokens
+            if self._table.tokens_spent > MAX_TOKENS:
+                raise LimitError(f"macros expand past the limit of {MAX_TOKENS:,} tokens")
 
     def _arguments(self, body: Body) -> tuple[list[list[Token]], Token] | None:
         """The arguments and the closing parenthesis, or None if no complete call follows."""
@@ -104,7 +110,7 @@ class Expander:
             taken.append(token)
             depth += _NESTING.get(token.text, 0)
             if len(taken) == 1:
-                if depth != 1:
+                if depth != 1 or token in self._unclosed:
                     break
             elif depth == 0:
                 return arguments, token
@@ -113,7 +119,8 @@ class Expander:
             else:
                 token.painted |= token.text in self._active
                 arguments[-1].append(token)
-        self._spend(len(taken))
+        if len(taken) > 1:
+            self._unclosed.update(_left_open(taken))
         self.put_back(taken)
         return None
 
@@ -151,6 +158,7 @@ class _Substitution:
         self._use = use
         self._expand = expand
         self._expanded: dict[int, list[Token]] = {}
+        self._copied = 0
 
     def tokens(self) -> list[Token]:
         if not self._body.plain:
@@ -169,8 +177,9 @@ class _Substitution:
         if expanded and position not in self._expanded:
             self._expanded[position] = self._expand(self._arguments[position])
         tokens = self._expanded[position] if expanded else self._arguments[position]
-        if len(tokens) * len(self._body.tokens) > 10 * MAX_TOKENS:
-            raise LimitError(f"a macro expands past the limit of {MAX_TOKENS:,} tokens")
+        self._copied += len(tokens)
+        if self._copied > MAX_TOKENS:
+            raise LimitError(f"macros expand past the limit of {MAX_TOKENS:,} tokens")
         copies = [token.through(self._use, token.born) for token in tokens]
         if copies:
             copies[0].space = parameter.space
@@ -225,6 +234,16 @@ def _closing(tokens: list[Token], opening: int) -> int:
     return len(tokens)
 
 
+def _left_open(tokens: list[Token]) -> list[Token]:
+    opened: list[Token] = []
+    for token in tokens:
+        if token.text == "(":
+            opened.append(token)
+        elif token.text == ")":
+            opened.pop()
+    return opened
+
+
 def _made(text: str, kind: Kind, at: Token) -> Token:
     token = Token(text, kind, at.space, at.file, at.start, at.end)
     token.born, token.use = at.born, at.use
@@ -252,8 +271,8 @@ def _stringified(tokens: list[Token], operator: Token) -> Token:
             space + (_escaped(token.text) if token.kind in (Kind.STRING, Kind.CHARACTER) else token.text)
         )
         length += len(pieces[-1])
-    if length > 10 * MAX_TOKENS:
-        raise LimitError(f"a macro expands past the limit of {MAX_TOKENS:,} tokens")
+    if length > MAX_TOKEN_LENGTH:
+        raise LimitError(f"a token made by `#` is over the limit of {MAX_TOKEN_LENGTH:,} characters")
     string = _made("".join(pieces) + '"', Kind.STRING, operator)
     string.parts = parts
     return string
@@ -261,8 +280,8 @@ def _stringified(tokens: list[Token], operator: Token) -> Token:
 
 def _pasted(left: Token, right: Token) -> list[Token]:
     text = left.text + right.text
-    if len(text) > MAX_TOKENS:
-        raise LimitError(f"a pasted token is over the limit of {MAX_TOKENS:,} characters")
+    if len(text) > MAX_TOKEN_LENGTH:
+        raise LimitError(f"a token made by `##` is over the limit of {MAX_TOKEN_LENGTH:,} characters")
     kind = kind_of(text)
     if kind is None:  # an error in C, but assembly files rely on it: `.L ## name`
         right.space = ""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from piclint.model.build import Build
-from piclint.model.source import Files
+from piclint.model.build import Build, Macros
+from piclint.model.source import Files, SourceFile
 from piclint.preprocessor.conditions import Results
 from piclint.preprocessor.includes import Includes
 from piclint.preprocessor.recordings import Recording
@@ -57,13 +57,21 @@ class Library:
     def scan(self, path: str) -> ScannedFile:
         """Raises `InputError` or `LimitError`."""
         if path not in self.scanned:
-            file = self.scanned[path] = ScannedFile(self.files.read(path), self._assembly)
-            self._kept_text += len(file.text)
-            learnt = self.search.learn([file], self.scanned.values())
-            if learnt:
-                others = (other for other in self.scanned.values() if other is not file)
-                self._drop_recordings({other for other in others if not other.words.isdisjoint(learnt)})
+            self._add(self.files.read(path))
         return self.scanned[path]
+
+    def learn_flags(self, macros: Macros) -> None:
+        """`-D` may define a macro that leads to a wanted word, as any header may."""
+        for name, value in macros:
+            if value and not value.isdigit() and (text := f"#define {name} {value}") not in self.scanned:
+                self._add(SourceFile(text, text))
+
+    def _add(self, source: SourceFile) -> None:
+        file = self.scanned[source.path] = ScannedFile(source, self._assembly)
+        self._kept_text += len(file.text)
+        if learnt := self.search.learn([file], self.scanned.values()):
+            others = (other for other in self.scanned.values() if other is not file)
+            self._drop_recordings({other for other in others if not other.words.isdisjoint(learnt)})
 
     def forget(self, path: str) -> None:
         """For a file that has changed, or a unit that is done with."""

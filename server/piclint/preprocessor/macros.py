@@ -1,5 +1,6 @@
 """Macro definitions. Few are ever expanded, so each is only parsed when it first is."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -10,11 +11,20 @@ BUILT_IN = "<built-in>"
 _NOT_WORD = bytes(
     byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256)
 )
+_PIECE_LENGTH = 2**20
+_PIECES = re.compile(rf"(?s).{{1,{_PIECE_LENGTH}}}\w*")
 
 
 def words_in(text: str) -> list[str]:
     """Every run of letters, digits and underscores, in comments and strings too. Much faster than lexing."""
     return text.encode("utf-8", "replace").translate(_NOT_WORD).decode().split()
+
+
+def word_set(text: str) -> frozenset[str]:
+    """Takes a long text in pieces, since a list of its words would need fifty times its size."""
+    if len(text) <= _PIECE_LENGTH:
+        return frozenset(words_in(text))
+    return frozenset(word for piece in _PIECES.finditer(text) for word in words_in(piece[0]))
 
 
 class Body(NamedTuple):
@@ -60,7 +70,7 @@ class Macro:
     @property
     def words(self) -> frozenset[str]:
         if self._words is None:
-            self._words = frozenset(words_in(self.replacement))
+            self._words = word_set(self.replacement)
         return self._words
 
     @property

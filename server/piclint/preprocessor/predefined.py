@@ -7,8 +7,14 @@ from piclint.preprocessor.conditions import FEATURES_UNKNOWN
 from piclint.preprocessor.macros import UNDEFINED, Macro, built_in
 from piclint.targets.base import Target
 
+_MEMORY_ORDERS = ("RELAXED", "CONSUME", "ACQUIRE", "RELEASE", "ACQ_REL", "SEQ_CST")
 _EVERYWHERE = {
     **dict.fromkeys(["__ELF__", "__linux__", "__linux", "__gnu_linux__", "__unix__", "__unix"], "1"),
+    **dict.fromkeys(["linux", "unix", "__GCC_HAVE_DWARF2_CFI_ASM"], "1"),
+    **{f"__GCC_HAVE_SYNC_COMPARE_AND_SWAP_{size}": "1" for size in (1, 2, 4)},
+    **{f"__ATOMIC_{order}": str(number) for number, order in enumerate(_MEMORY_ORDERS)},
+    **{"__DATE__": '"Jan  1 1970"', "__TIME__": '"00:00:00"', "__VERSION__": '"12.2.0"'},
+    **{"__SIZEOF_FLOAT__": "4", "__SIZEOF_DOUBLE__": "8", "__SIZEOF_WCHAR_T__": "4"},
     **dict.fromkeys(["__STDC__", "__STDC_HOSTED__", "__GNUC_STDC_INLINE__"], "1"),
     **{"__USER_LABEL_PREFIX__": "", "__REGISTER_PREFIX__": "", "__CHAR_BIT__": "8"},
     **{"__ORDER_LITTLE_ENDIAN__": "1234", "__ORDER_BIG_ENDIAN__": "4321", "__BYTE_ORDER__": "1234"},

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import TypeAlias
 
 from piclint.model.source import LimitError, SourceFile
-from piclint.preprocessor.macros import UNDEFINED, Macro, words_in
+from piclint.preprocessor.arithmetic import Value, literal
+from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
 from piclint.preprocessor.tokens import (
     BLANK,
     CHARACTER,
@@ -21,16 +22,18 @@ from piclint.preprocessor.tokens import (
 )
 
 MAX_CONDITIONAL_DEPTH = 100
+UNTERMINATED = "unterminated"  # the kind of a directive that stands for a missing `#endif`
 
 HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 _BLANK = re.compile(BLANK)
-_UP_TO_HASH = re.compile(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'])*""")
+# It may stop early, since the matcher takes memory for each repeat.
+_UP_TO_HASH = re.compile(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/']){{0,9999}}""")
 _GAP = rf"(?:[ \t]+|{SPLICE}|/\*.*?\*/)*"
 _DIRECTIVE = re.compile(
     rf"#{_GAP}(?P<directive>\w*){_GAP}(?P<rest>(?P<name>[\w$]*)"
     rf"""(?:[^\n/"'\\]+|{SPLICE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'\\])*)"""
 )
-_LINE_PREFIX = re.compile(r"(?:.*\*/)?\s*")
+_SYSTEM_MARKER = re.compile(r'".*"( [12])? 3')
 _ACTIONS = {"include", "include_next", "import", "pragma", "error"}
 
 
@@ -41,10 +44,11 @@ class Text:
     file: "ScannedFile"
     start: int
     end: int
+    system: bool = False  # a preprocessed file's line marker says that it came from a system header
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return self.file.words.intersection(words_in(self.file.text[self.start : self.end]))
+        return word_set(self.file.text[self.start : self.end])
 
 
 @dataclass(eq=False)
@@ -82,6 +86,10 @@ class Directive:
     @cached_property
     def tokens(self) -> list[Token]:
         return list(self.file.tokens(self.start, self.end))
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        return [value.number for value in map(literal, self.tokens) if isinstance(value, Value)]
 
 
 @dataclass(eq=False)
@@ -122,15 +130,29 @@ class ScannedFile:
         self.path = source.path
         self.text = plain_lines(source.text)
         self.assembly = assembly
-        self.words = frozenset(words_in(self.text))
+        self.words = word_set(self.text)
         self.macros: list[Macro] = []
         self.conditions: list[Directive] = []
         self.include_names: set[str] = set()  # in every branch, taken or not
         self.included = False  # by some unit, so a recording may cover it
         self.parts: list[Part] = []
         self._open: list[Conditional] = []
+        self._in_system_header = False
         self._scan()
         self.guard = self._guard()
+
+    @cached_property
+    def macros_by_word(self) -> dict[str, list[str]]:
+        """For each word, the names of the macros that mention it."""
+        index: dict[str, list[str]] = {}
+        for macro in self.macros:
+            for word in word_set(macro.replacement):
+                index.setdefault(word, []).append(macro.name)
+        return index
+
+    @cached_property
+    def pasting_macros(self) -> list[Macro]:
+        return [macro for macro in self.macros if "##" in macro.replacement] if "##" in self.text else []
 
     def tokens(self, start: int, end: int) -> Iterator[Token]:
         return lex(self.source, self.text, start, end, self.assembly)
@@ -144,6 +166,8 @@ class ScannedFile:
         parts = self.parts
         start = position = 0
         while (position := _match(_UP_TO_HASH, text, position).end()) < len(text):
+            if text[position] != "#":
+                continue
             if text[position - 1] != "\n" and not self._starts_line(position):
                 position += 1
                 continue
@@ -153,14 +177,18 @@ class ScannedFile:
             parts = self._add_directive(parts, line)
             start = position = line.end()
         self._add_text(parts, start, len(text))
+        if self._open:
+            opening = self._open[-1].arms[0].directive
+            self.parts.append(Directive(self, UNTERMINATED, "", opening.start, opening.end))
 
     def _starts_line(self, position: int) -> bool:
-        line_start = self.text.rfind("\n", max(position - 200, 0), position) + 1
-        return position - line_start <= 200 and bool(_LINE_PREFIX.fullmatch(self.text, line_start, position))
+        while position and self.text[position - 1] in " \t\f\v":
+            position -= 1
+        return position == 0 or self.text.endswith(("\n", "*/"), 0, position)
 
     def _add_text(self, parts: list[Part], start: int, end: int) -> None:
         if _match(_BLANK, self.text, start).end() < end:
-            parts.append(Text(self, start, end))
+            parts.append(Text(self, start, end, self._in_system_header))
 
     def _add_directive(self, parts: list[Part], line: re.Match[str]) -> list[Part]:
         """Returns the list that takes what follows."""
@@ -184,6 +212,8 @@ class ScannedFile:
             self._open.pop()
         elif kind in _ACTIONS:
             parts.append(directive)
+        elif kind.isdigit():
+            self._in_system_header = bool(_SYSTEM_MARKER.match(directive.text))
         return self._open[-1].arms[-1].parts if self._open else self.parts
 
     def _define(self, parts: list[Part], name: str, line: re.Match[str], defined: bool) -> None:

@@ -1,13 +1,15 @@
 """Which words in ordinary text can lead to what a reader is looking for."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
+from piclint.preprocessor.macros import words_in
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.table import MacroTable
 
-_STEM_ENDS = re.compile(r"(?<=[A-Za-z0-9]_)(?=.)|(?<=[A-Za-z]{2})(?=\d+$)")
+_STEM_ENDS = re.compile(r"(?<=[A-Za-z0-9]_)(?=.)|(?<=[A-Za-z]{2})(?=\d+$)|(?<=\w)(?=\$)")
 _STEM_STARTS = re.compile(r"(?<=[A-Za-z0-9])(?=_[A-Za-z0-9])")
+_BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
 
 
 class Search:
@@ -18,12 +20,14 @@ class Search:
         self.triggers: set[str] = set()
         # By each piece from which `##` might build them, the triggers: `LOAD_` for `LOAD_4`.
         self._stems: dict[str, set[str]] = {}
+        # What macros paste their arguments onto, as in `load##size`.
+        self._heads: set[str] = set()
         self._add(self.wanted)
 
     def learn(self, fresh: Collection[ScannedFile], known: Collection[ScannedFile]) -> set[str]:
         """Take in the macros of `fresh` files, which are among the `known`. Returns the new triggers."""
-        learnt: set[str] = set()
-        words, files = self.triggers, fresh
+        learnt = self._add_heads({head for file in fresh for head in _heads_in(file)} - self._heads)
+        words, files = self.triggers, known if learnt else fresh
         while names := {name for file in files for name in self._macros_that_mention(words, file)}:
             words, files = self._add(names), known
             learnt |= words
@@ -32,10 +36,11 @@ class Search:
     def _macros_that_mention(self, words: set[str], file: ScannedFile) -> list[str]:
         if not file.macros or file.words.isdisjoint(words):
             return []
-        found = [m.name for m in file.macros if m.name not in self.triggers and not m.words.isdisjoint(words)]
+        index = file.macros_by_word
+        found = [name for word in index.keys() & words for name in index[word] if name not in self.triggers]
         # Beside macros that lead somewhere, any that pastes may be building their names.
         if found and not file.path.endswith(".h"):
-            found += [m.name for m in file.macros if "##" in m.replacement and m.name not in self.triggers]
+            found += [m.name for m in file.pasting_macros if m.name not in self.triggers]
         return found
 
     def _add(self, names: Iterable[str]) -> set[str]:
@@ -43,12 +48,18 @@ class Search:
         for name in list(added):
             pieces = [name[: at.start()] for at in _STEM_ENDS.finditer(name)]
             pieces += [name[at.start() :] for at in _STEM_STARTS.finditer(name)]
+            pieces += [name[:end] for end in range(3, len(name)) if name[:end] in self._heads]
             for piece in pieces:
                 self._stems.setdefault(piece, set()).add(name)
             added.update(pieces)
         added -= self.triggers
         self.triggers |= added
         return added
+
+    def _add_heads(self, heads: set[str]) -> set[str]:
+        self._heads |= heads
+        prefixes = tuple(heads)
+        return self._add([name for name in self.triggers if name.startswith(prefixes)]) if heads else set()
 
     def leads_there(self, word: str, table: MacroTable) -> bool:
         """Whether a trigger can reach a wanted word under the macros now in force."""
@@ -64,3 +75,10 @@ class Search:
             queue += following - seen
             seen |= following
         return False
+
+
+def _heads_in(file: ScannedFile) -> Iterator[str]:
+    for macro in file.pasting_macros:
+        text = macro.replacement
+        parameters = words_in(text.partition(")")[0]) if text.startswith("(") else []
+        yield from (head for head in _BEFORE_PASTE.findall(text) if head not in parameters)

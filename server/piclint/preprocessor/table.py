@@ -12,6 +12,7 @@ class MacroTable:
         self.macros: dict[str, Macro] = {}
         self.reads: set[str] = set()
         self.writes: list[Mapping[str, Macro]] = []
+        self.tokens_spent = 0  # by the unit's large expansions
 
     def entry(self, name: str) -> Macro | None:
         """None for a name that was never defined, and `UNDEFINED` after `#undef`."""

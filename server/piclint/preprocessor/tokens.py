@@ -16,7 +16,8 @@ RAW_STRING = (
     r'"(?:(?<=\bR")|(?<=\b[uUL]R")|(?<=\bu8R"))'
     r'(?P<delimiter>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=delimiter)"|\Z)'
 )
-CHARACTER = r"'(?:[^'\\\n]|\\.){1,10}'"
+# After a digit, the quote is a separator: 1'000.
+CHARACTER = r"'(?<![0-79A-F]')(?<![^u]8')(?:[^'\\\n]|\\.){1,10}'"
 BLANK = rf"(?:\s+|{SPLICE}|{COMMENT})*"
 _SPLICES = re.compile(SPLICE)
 _HIDDEN_NEWLINES = re.compile(f"{SPLICE}|{COMMENT}")

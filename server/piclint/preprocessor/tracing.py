@@ -55,7 +55,7 @@ class StringText(Traced):
         self._first = literal.index("(") + 1 if self._raw else quote + 1
         closer = self._first - quote if self._raw else literal.endswith('"', quote + 1)
         body = literal[self._first : len(literal) - closer]
-        self.text = _unescaped(body) if "\\" in body and not self._raw else body
+        self.text = unescaped(body) if "\\" in body and not self._raw else body
 
     def origin_at(self, index: int) -> Origin:
         if self._raw or not self.text:
@@ -93,7 +93,7 @@ def _sources(tokens: Sequence[Token]) -> Iterator[Extent]:
 
 
 @lru_cache(maxsize=4096)
-def _unescaped(body: str) -> str:
+def unescaped(body: str) -> str:
     return _PIECE.sub(_unescape, body)
 
 
@@ -134,7 +134,8 @@ def _chain(use: MacroUse | None) -> list[MacroUse]:
 
 
 def _merged(inner: list[MacroUse], outer: list[MacroUse]) -> list[MacroUse]:
-    return [use for use in inner if use not in outer] + outer
+    known = set(map(id, outer))
+    return [use for use in inner if id(use) not in known] + outer
 
 
 def _expansion(use: MacroUse) -> Expansion:

@@ -11,8 +11,8 @@ from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.model.unit import Assumptions, Branch
-from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, Conditions
-from piclint.preprocessor.expander import Expander
+from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, MALFORMED, Conditions
+from piclint.preprocessor.expander import MAX_TOKENS, Expander
 from piclint.preprocessor.includes import is_standard_header
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import UNDEFINED, built_in
@@ -21,6 +21,7 @@ from piclint.preprocessor.predefined import predefined
 from piclint.preprocessor.recordings import KEPT_RECORDINGS, Recording, find_recording
 from piclint.preprocessor.scan import (
     HEADER_NAME,
+    UNTERMINATED,
     Arm,
     Conditional,
     Definitions,
@@ -34,7 +35,7 @@ from piclint.preprocessor.tokens import spelling
 from piclint.targets import TARGETS
 
 MAX_INCLUDE_DEPTH = 64
-MAX_INCLUDES = 100_000
+MAX_INCLUDES = 20_000
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
 FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 
@@ -77,7 +78,8 @@ class Walk:
         self.system_folders = self.environment.includes.system_folders
         self._conditions = Conditions(self.table, target, build, self.environment.conditions, self._exists)
         self.main: ScannedFile | None = None
-        self._depth = 0
+        self._open_files: list[ScannedFile] = []
+        self._runaway: set[ScannedFile] = set()  # those that were open when includes nested too deeply
         self._recording = 0  # how many recordings are under way
 
     @property
@@ -107,6 +109,8 @@ class Walk:
                 yield from self._conditional(part.arms)
             elif part.kind == "pragma":
                 apply_pragma(part.text, part.file.path, self.table)
+            elif part.kind == UNTERMINATED:
+                self._unchecked(part, "this conditional has no `#endif`")
             elif part.kind == "error":
                 if not self.guesses and not self.is_system(part.file):
                     self.table.note(REJECTED)
@@ -137,6 +141,8 @@ class Walk:
         for arm in arms:
             value = self._conditions.decide(arm, in_system)
             guesses |= value.guesses
+            if value is MALFORMED and not in_system and self._matters(arm):
+                self._unchecked(arm.directive, "this condition does not parse, so its branch was not read")
             if value.number:
                 chosen = arm
                 break
@@ -151,13 +157,16 @@ class Walk:
         if taken:
             self.events.append(branch)
             return
-        parts = list(arms[position].descendants())
+        parts = arms[position].descendants()
         defines = frozenset(name for part in parts if isinstance(part, Definitions) for name in part.macros)
-        matters = self.every_branch_matters or any(map(self._may_hold_wanted, parts))
+        matters = self._matters(arms[position])
         values = self._conditions.values_to_take(arms, position, guesses) if matters or defines else None
         if values is not None:
             values = {name: self._conditions.supposed(name) for name in self.guesses} | values
             self.events.append(Untaken(branch, tuple(sorted(values.items())), None if matters else defines))
+
+    def _matters(self, arm: Arm) -> bool:
+        return self.every_branch_matters or any(map(self._may_hold_wanted, arm.descendants()))
 
     def _may_hold_wanted(self, part: Part) -> bool:
         search = self.library.search
@@ -198,13 +207,13 @@ class Walk:
         if file is None or (file.guard and self.table.get(file.guard)) or self.table.get(ONCE + file.path):
             return
         file.included = True
-        self._depth += 1
+        self._open_files.append(file)
         if self.read_header is None or not file.path.endswith(HEADER_SUFFIXES):
             self.files.append(file)
             yield from self._parts(file.parts)
         elif not self._replay(file):
             self._record(file, self.read_header)
-        self._depth -= 1
+        self._open_files.pop()
 
     def _open(self, directive: Directive, operand: str) -> ScannedFile | None:
         if not operand.startswith(('"', "<")):
@@ -219,11 +228,13 @@ class Walk:
                 self.table.note(HEADER_MISSING)
         if path is None:
             return None
-        if self._depth >= MAX_INCLUDE_DEPTH:
+        file = self.library.scan(path)
+        if len(self._open_files) >= MAX_INCLUDE_DEPTH or (file in self._runaway and file in self._open_files):
+            self._runaway.update(self._open_files)
             raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
         if len(self.files) > MAX_INCLUDES:
             raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
-        return self.library.scan(path)
+        return file
 
     def _replay(self, header: ScannedFile) -> bool:
         table = self.table
@@ -249,7 +260,11 @@ class Walk:
         self.files.append(header)
         read(self._parts(header.parts))
         self._recording -= 1
-        if self.must_read is None and revision == self.library.revision:
+        # What went past a limit here may be within it in another unit.
+        within_limits = (
+            not self._runaway and table.tokens_spent <= MAX_TOKENS and len(self.files) <= MAX_INCLUDES
+        )
+        if self.must_read is None and revision == self.library.revision and within_limits:
             names = tuple(table.reads)
             effects = table.writes[writes:], self.files[files:], self.events[events:]
             recordings = self.environment.recordings.setdefault(header, [])

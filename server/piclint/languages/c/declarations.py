@@ -1,14 +1,14 @@
 """Looks up names in a C unit, by a second walk that expands only the declarations that mention them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from piclint.languages.c.mangling import ANONYMOUS, demangle
 from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.skimmer import Passage, Skimmer
 from piclint.model.build import Build
-from piclint.model.statement import Operand
+from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.unit import Meaning, Shape
 from piclint.preprocessor.pragmas import WEAK, apply_pragma, pragma_visibility
@@ -19,33 +19,39 @@ from piclint.preprocessor.walk import Walk
 if TYPE_CHECKING:
     from piclint.languages.c.entities import Entity
 
+SINGLE_SEARCHES = 4  # each is a walk through the unit, so the last looks for every operand at once
+
 
 class UnitDeclarations:
-    def __init__(self, start_walk: Callable[[], Walk], path: str, build: Build, cxx: bool) -> None:
+    def __init__(
+        self, start_walk: Callable[[], Walk], path: str, build: Build, cxx: bool, statements: list[Statement]
+    ) -> None:
+        self._statements = statements
         self._start_walk = start_walk
         self._path = path
         self._build = build
         self._cxx = cxx
         self._expected: set[str] = set()
         self._searched: set[str] = set()
-        self._entities: dict[tuple[str, ...], Entity] = {}
+        self._searches = 0
+        # Under its name in the source, and under its asm label.
+        self._entities: dict[str, dict[tuple[str, ...], Entity]] = {}
         self._uses: Counter[str] = Counter()
 
     def look_ahead(self, names: Iterable[str]) -> None:
         self._expected.update(map(_word_for, names))
 
     def symbol(self, name: str) -> Symbol | None:
-        self._search(_word_for(name))
-        for entity in self._entities.values():
+        entities = self._search(_word_for(name))
+        for entity in entities.values():
             if entity.assembler_name == name:
                 return self._symbol(entity, name)
-        function = self._entities.get(demangle(name) or ())
+        function = entities.get(demangle(name) or ())
         return self._symbol(function, name) if function else None
 
     def by_source_name(self, name: str) -> Symbol | None:
         path = tuple(name.strip(":").split("::"))
-        self._search(path[-1])
-        for full, entity in self._entities.items():
+        for full, entity in self._search(path[-1]).items():
             if tuple(part for part in full if part != ANONYMOUS)[-len(path) :] == path:
                 return self._symbol(entity, entity.assembler_name or name)
         return None
@@ -64,14 +70,26 @@ class UnitDeclarations:
         used = self._uses[word] > len(entity.declarations)
         return entity.symbol(name, self._build.hidden_by_default, used)
 
-    def _search(self, word: str) -> None:
+    def _search(self, word: str) -> dict[tuple[str, ...], "Entity"]:
         if word not in self._searched:
+            self._searches += 1
+            if self._searches == SINGLE_SEARCHES:
+                self._expected.update(self._operand_names())
             words = ({word} | self._expected) - self._searched
             self._searched |= words
             found = _Lookup(self._start_walk(), frozenset(words), self._cxx)
             found.run(self._path)
-            self._entities |= found.entities
-            self._uses += found.uses
+            for path, entity in found.entities.items():
+                for key in (path[-1], _word_for(entity.assembler_name or path[-1])):
+                    self._entities.setdefault(key, {})[path] = entity
+            self._uses.update(found.uses)
+        return self._entities.get(word, {})
+
+    def _operand_names(self) -> Iterator[str]:
+        for statement in self._statements:
+            variables = statement.function.variables if statement.function else {}
+            names = (self.meaning(operand).name for operand in statement.operands)
+            yield from (name.rpartition(":")[2] for name in names if name and name not in variables)
 
 
 def _word_for(name: str) -> str:
@@ -92,7 +110,9 @@ class _Lookup:
         walk = self._walk
         files = walk.library.scanned.values()
         walk.library.scan(path)
-        search = Search(self._words | _visibility_macros(walk))
+        search = Search(
+            self._words | _visibility_macros(walk) | (_scope_macros(walk) if self._cxx else set())
+        )
         search.learn(files, files)
         walk.must_read = {file for file in files if not file.words.isdisjoint(search.triggers)}
         Skimmer(walk, search, self._read, system=True).skim(walk.unit(path))
@@ -101,7 +121,7 @@ class _Lookup:
                 entity.attributes["weak"] = ""
 
     def _read(self, passage: Passage, namespaces: list[str]) -> None:
-        scopes = Scopes(namespaces, lambda tokens, has_body: self._declared(tokens, has_body, namespaces))
+        scopes = Scopes(namespaces, self._declared)
         for token in passage.tokens:
             if token.text in self._spellings:
                 self.uses[token.text.strip('"')] += 1
@@ -125,6 +145,23 @@ class _Lookup:
                 entity.attributes |= declaration.attributes
                 if visibility := pragma_visibility(self._walk.table):
                     entity.attributes.setdefault("visibility", visibility)
+
+
+def _scope_macros(walk: Walk) -> set[str]:
+    """Those that open a namespace or `extern "C"`, and those beside them that close one."""
+    found: set[str] = set()
+    for file in walk.library.scanned.values():
+        if not walk.is_system(file):
+            braced = {
+                macro.name: macro.replacement for macro in file.macros if _is_unbalanced(macro.replacement)
+            }
+            if any("namespace" in text or '"C"' in text for text in braced.values()):
+                found.update(braced)
+    return found
+
+
+def _is_unbalanced(text: str) -> bool:
+    return text.count("{") != text.count("}")
 
 
 def _visibility_macros(walk: Walk) -> set[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
 from piclint.languages.c.fragments import Declarator, parse_declarator
 from piclint.languages.c.mangling import ANONYMOUS, mangle_variable
-from piclint.languages.c.scopes import C_LINKAGE
+from piclint.languages.c.scopes import C_LINKAGE, HIDDEN
 from piclint.languages.c.words import INLINE, OPENERS, THREAD_LOCAL, closing, split_at_commas, text_at
 from piclint.model.symbols import Binding, Symbol
 from piclint.preprocessor.arithmetic import calculate, literal
@@ -37,7 +37,9 @@ def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[s
     """One for each declarator that can be parsed."""
     linkage = text_at(tokens, 0) == "extern" and text_at(tokens, 1) == C_LINKAGE
     c_linkage = linkage or C_LINKAGE in namespaces
-    outer = tuple(part or ANONYMOUS for name in namespaces if name[:1] != '"' for part in name.split("::"))
+    names = (name.removesuffix(HIDDEN) for name in namespaces if not name.startswith('"C'))
+    outer = tuple(part or ANONYMOUS for name in names for part in name.split("::"))
+    inherited = {"visibility": "hidden"} if any(name.endswith(HIDDEN) for name in namespaces) else {}
     specifiers: list[Token] = []
     shared: dict[str, str] = {}
     tokens = _without_template_arguments(tokens)
@@ -53,7 +55,7 @@ def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[s
             specifiers = [token for token in plain[:position] if token.kind is Kind.NAME]
             shared = {name: value for name, value, at in attributes if at <= position}
         words = {token.text for token in specifiers}
-        own = shared | {name: value for name, value, _ in attributes}
+        own = inherited | shared | {name: value for name, value, _ in attributes}
         external = "extern" in declarator.storage
         if declarator.function:
             defines = has_body and not (external and not linkage and words & INLINE)
@@ -91,10 +93,15 @@ def _size(words: set[str], after_name: list[Token]) -> int | None:
 def _parse_tail(tokens: list[Token]) -> Declarator | None:
     """Uses of undefined macros, with no semicolon after them, may stand in front of the declaration."""
     declarator = parse_declarator(tokens)
-    if declarator is None and text_at(tokens, 1) == "(" and (end := closing(tokens, 1)) < len(tokens) - 1:
-        declarator = _parse_tail(tokens[end + 1 :])
-        return declarator and declarator._replace(doubtful=True)
-    return declarator
+    if declarator is not None:
+        return declarator
+    starts = [0]
+    while (
+        text_at(tokens, starts[-1] + 1) == "(" and (end := closing(tokens, starts[-1] + 1)) < len(tokens) - 1
+    ):
+        starts.append(end + 1)
+    tails = (parse_declarator(tokens[start:]) for start in starts[1:][-2:])
+    return next((tail._replace(doubtful=True) for tail in tails if tail), None)
 
 
 def _initialiser(tokens: list[Token]) -> int:

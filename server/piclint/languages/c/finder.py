@@ -1,5 +1,6 @@
 """Picks the asm statements out of a passage, and tells them from their lookalikes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -7,7 +8,7 @@ from itertools import chain
 from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.skimmer import Passage
 from piclint.languages.c.statements import read_statement
-from piclint.languages.c.words import ASM, CONTROL, OPENERS, strings_in
+from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, strings_in, text_at
 from piclint.model.findings import Unchecked
 from piclint.model.statement import Form, Function
 from piclint.preprocessor.tokens import Kind, Token
@@ -15,6 +16,7 @@ from piclint.preprocessor.tracing import TokenText
 from piclint.preprocessor.walk import Walk
 
 _QUALIFIERS = {"volatile", "inline", "goto"}
+_LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
 class MacrosUsed(frozenset[str]):
@@ -60,7 +62,7 @@ class Finder:
         qualifiers = {word.text.strip("_") for word in words}
         if not qualifiers & _QUALIFIERS and not self._is_statement(words, tokens):
             self._scopes.current += [keyword, *words, *tokens]
-        elif live:
+        elif live and not self._scopes.is_dead:
             self._statement(keyword, frozenset(qualifiers & _QUALIFIERS), tokens if closed else None)
 
     def _words(self) -> list[Token]:
@@ -90,9 +92,15 @@ class Finder:
         if len(tokens) < 2 or (words and tokens[1].kind is not Kind.STRING):
             return False
         before = self._scopes.current
-        if not before or before[0].text in CONTROL or before[-1].text in (":", "__extension__"):
+        if not before or before[-1].text in (":", "__extension__", "else", "do"):
             return True
-        return any(token.text == ":" for token in tokens) or len(strings_in(tokens).split()) > 1
+        if any(token.text == ":" for token in tokens) or not _LABEL.fullmatch(strings_in(tokens)):
+            return True
+        # After `if (x)` or an undefined `FOR_EACH(x)`, but not in `for (register int i asm("esi");;)`.
+        after_call = text_at(before, 1) == "(" and closing(before, 1) == len(before) - 1
+        return before[-1].text == ")" and (
+            before[0].text in CONTROL or (after_call and self._scopes.in_function)
+        )
 
     def _statement(self, keyword: Token, qualifiers: frozenset[str], tokens: list[Token] | None) -> None:
         statement = read_statement(keyword, tokens) if tokens else None

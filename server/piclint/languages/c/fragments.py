@@ -3,6 +3,7 @@
 It knows no GNU extensions, C++ or typedef names, so each fragment is first cut down to plain C.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -27,7 +28,10 @@ from piclint.preprocessor.tokens import Kind, Token, lex
 
 _KEPT = TYPES | QUALIFIERS | STORAGE
 _DROPPED = (
-    INLINE | THREAD_LOCAL | {"restrict", "__restrict", "__restrict__", "_Noreturn", "noexcept", "constinit"}
+    INLINE
+    | THREAD_LOCAL
+    | {"restrict", "__restrict", "__restrict__", "_Noreturn", "noexcept", "constinit"}
+    | {"_Complex", "__complex__"}
 )
 _RESPELT = {
     "__const": "const",
@@ -35,7 +39,10 @@ _RESPELT = {
     "__signed__": "signed",
     "constexpr": "const",
     "&": "*",
+    "auto": "int",
+    "__int128": "long",
 }
+_CXX_CAST = re.compile(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
 _OTHER = Meaning(Shape.OTHER)
 
 
@@ -101,6 +108,7 @@ def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:
 
 @lru_cache(maxsize=4096)
 def parse_operand(text: str) -> Meaning:
+    text = _CXX_CAST.sub("", text)
     tokens = list(lex(SourceFile("", text), text, 0, len(text)))
     if [token.text for token in tokens if token.text not in "()"][:1] == ["&&"]:
         return Meaning(Shape.LITERAL_ADDRESS)
@@ -136,7 +144,9 @@ def _meaning(node: Any) -> Meaning:
         return _meaning(node.expr)
     if isinstance(node, c_ast.BinaryOp) and node.op in ("+", "-"):
         left, right = _meaning(node.left), _meaning(node.right)
-        return _OTHER if node.op == "-" and right.shape is Shape.ADDRESS else left if left.name else right
+        if node.op == "-" and (right.shape is Shape.ADDRESS or right.name == left.name):  # a distance
+            return _OTHER
+        return left if left.name else right
     if isinstance(node, c_ast.UnaryOp) and node.op == "&":
         shape, name = _meaning(node.expr)
         return Meaning(Shape.ADDRESS, name) if shape in (Shape.NAME, Shape.PART) else _OTHER

@@ -27,8 +27,9 @@ _STARTS_DECLARATION = TYPES | STORAGE | QUALIFIERS | TAGS | TYPEOF | ATTRIBUTES
 _NOT_A_NAME = _STARTS_DECLARATION | {"restrict", "__restrict", "__restrict__"}
 
 
-def read_heading(heading: Sequence[Token]) -> Function:
-    tokens, attributes = strip_attributes(heading)
+def read_heading(headings: Sequence[Sequence[Token]]) -> Function:
+    """The function's own heading comes after those of the classes around it."""
+    tokens, attributes = strip_attributes(headings[-1])
     opening = _parameter_list(tokens)
     names = frozenset(name for name, _, _ in attributes)
     if opening is None:
@@ -36,10 +37,22 @@ def read_heading(heading: Sequence[Token]) -> Function:
     name = tokens[opening - 1]
     words = {token.text for token in tokens[:opening]}
     parameters = {}
-    for parameter in split_at_commas(tokens[opening + 1 : closing(tokens, opening)]):
+    lists = [*map(_template_parameters, headings), tokens[opening + 1 : closing(tokens, opening)]]
+    for parameter in (parameter for listed in lists for parameter in split_at_commas(listed)):
         if (position := _declared_name(parameter)) is not None:
             parameters[parameter[position].text] = Variable(parameter[position].span)
     return Function(name.text, name.span, "static" in words, not words.isdisjoint(INLINE), names, parameters)
+
+
+def _template_parameters(heading: Sequence[Token]) -> Sequence[Token]:
+    words = [token.text for token in heading]
+    return heading[2 : words.index(">")] if words[:2] == ["template", "<"] and ">" in words else ()
+
+
+def enumerators(heading: Sequence[Token], body: Sequence[Token]) -> list[list[Token]]:
+    """Each as a declaration that `local_variables` can read, since it hides a global as a variable does."""
+    keyword = next(token for token in heading if token.text == "enum")
+    return [[keyword, enumerator[0]] for enumerator in split_at_commas(body) if enumerator]
 
 
 def _parameter_list(tokens: list[Token]) -> int | None:

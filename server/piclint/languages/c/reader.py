@@ -30,6 +30,7 @@ class CReader:
 
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
         self._library.trim()
+        self._library.learn_flags(build.macros)
         by_suffix = "c" if path.endswith(_C_SUFFIXES) else "c++"
         language = build.language if build.language in ("c", "c++") else by_suffix
 
@@ -45,7 +46,8 @@ class CReader:
         used: set[str] = set().union(*(event for event in walk.events if isinstance(event, MacrosUsed)))
         if is_fragment(path):
             statements += _in_unused_macros(walk, used)
-        return make_unit(walk, statements, UnitDeclarations(start_walk, path, build, language == "c++"), used)
+        declarations = UnitDeclarations(start_walk, path, build, language == "c++", statements)
+        return make_unit(walk, statements, declarations, used)
 
 
 def make_reader(files: Files) -> CReader:

@@ -1,16 +1,19 @@
 """Follows braces through expanded tokens, to know the function and the declaration that each is in."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from piclint.languages.c.attributes import strip_attributes
-from piclint.languages.c.functions import local_variables, read_heading
-from piclint.languages.c.words import TAGS, text_at
+from piclint.languages.c.branches import Branch, branch_after
+from piclint.languages.c.functions import enumerators, local_variables, read_heading
+from piclint.languages.c.words import ASM, TAGS, text_at
 from piclint.model.statement import Function
 from piclint.preprocessor.tokens import Kind, Token
 
 C_LINKAGE = '"C"'
+HIDDEN = '"hidden"'  # follows the name of a namespace or class that has this visibility
 
 
 class _Kind(Enum):
@@ -24,7 +27,10 @@ class _Block:
     kind: _Kind
     heading: list[Token]  # what stood before the brace
     parentheses: int  # how many were open there
-    statements: list[list[Token]] = field(default_factory=list)
+    branch: Branch = Branch.KEPT
+    # Most functions are asked for their variables once or never, so statements are read on demand.
+    unread: list[list[Token]] = field(default_factory=list)
+    function: Function | None = None  # with the variables in scope after the statements that were read
 
 
 def namespace_opened(heading: Sequence[str]) -> str | None:
@@ -34,29 +40,42 @@ def namespace_opened(heading: Sequence[str]) -> str | None:
     if "namespace" not in heading or "using" in heading:
         return None
     path = "".join(heading[heading.index("namespace") + 1 :])
-    return path.partition("__attribute")[0] if "=" not in path and "," not in path else None
+    if "=" in path or "," in path:
+        return None
+    return re.sub(r"\[\[.*\]\]", "", path).partition("__attribute")[0] + HIDDEN * (HIDDEN in heading)
 
 
 class Scopes:
     def __init__(
-        self, namespaces: list[str], declared: Callable[[list[Token], bool], None] | None = None
+        self, namespaces: list[str], declared: Callable[[list[Token], bool, list[str]], None] | None = None
     ) -> None:
-        """`declared` gets each declaration outside functions and classes, and whether it has a body."""
+        """`declared` gets each declaration of a symbol, whether it has a body, and the scopes around it."""
         self.namespaces = namespaces
         self.current: list[Token] = []  # since the last `;` or brace
         self._blocks: list[_Block] = []
         self._parentheses = 0
-        self._in_function = False
+        self.in_function = False
         self._declared = declared
 
     @property
     def between_declarations(self) -> bool:
         return not self._blocks and not self.current
 
+    @property
+    def branch(self) -> Branch:
+        """Whether the compiler keeps a statement that starts here."""
+        return max(self._blocks[-1].branch if self._blocks else Branch.KEPT, branch_after(self.current))
+
+    @property
+    def is_dead(self) -> bool:
+        return self.branch is Branch.DEAD
+
     def feed(self, token: Token) -> None:
         text = token.text
         if token.kind is not Kind.PUNCTUATION or text not in "(){};":
             self.current.append(token)
+            if text == ":" and len(self.current) == 2 and self._blocks:  # a label may be jumped to
+                self._blocks[-1].branch = min(self._blocks[-1].branch, Branch.FOLDED)
         elif text == "{":
             self._open()
         elif text == "}":
@@ -69,23 +88,42 @@ class Scopes:
 
     def function(self) -> Function | None:
         """The enclosing function, with the variables now in scope."""
-        if not self._in_function:
+        if not self.in_function:
             return Function("") if self._blocks else None
-        first = next(at for at, block in enumerate(self._blocks) if block.kind is _Kind.FUNCTION)
-        function = read_heading(self._blocks[first].heading)
-        variables = dict(function.variables)
+        first = len(self._blocks) - 1
+        while self._blocks[first].function is None and self._blocks[first].kind is not _Kind.FUNCTION:
+            first -= 1
+        function = self._blocks[first].function or self._read_heading(first)
         for block in self._blocks[first:]:
-            for statement in block.statements:
-                variables.update(local_variables(statement))
-        return replace(function, variables=variables, inline=function.inline or first > 0)
+            found = [variable for statement in block.unread for variable in local_variables(statement)]
+            if found:
+                function = replace(function, variables={**function.variables, **dict(found)})
+            block.function, block.unread = function, []
+        return function
+
+    def _read_heading(self, depth: int) -> Function:
+        function = read_heading([block.heading for block in self._blocks[: depth + 1]])
+        return replace(function, inline=True) if depth else function
 
     def _end_statement(self) -> None:
-        if self._in_function:
-            self._blocks[-1].statements.append(self.current)
-        elif not self._blocks and self._declared:
-            self._declared(self.current, False)
+        if self.in_function:
+            self._blocks[-1].unread.append(self.current)
+        if self._declared:
+            self._report(self._declared)
         self.current = []
         self._parentheses = 0
+
+    def _report(self, declared: Callable[[list[Token], bool, list[str]], None]) -> None:
+        tokens = self.current
+        if not self._blocks:
+            declared(tokens, False, self.namespaces)
+        elif self.in_function:
+            # Other locals have no symbol, or one whose name the compiler makes up.
+            storage = text_at(tokens, 0)
+            if storage == "extern" or (storage == "static" and any(token.text in ASM for token in tokens)):
+                declared(tokens, False, self.namespaces)
+        elif member := _member(tokens):
+            declared(member, False, [*self.namespaces, *(_class_name(block) for block in self._blocks)])
 
     def _open(self) -> None:
         heading, self.current = self.current, []
@@ -93,22 +131,25 @@ class Scopes:
         if namespace is not None:
             self.namespaces.append(namespace)
             return
-        kind = _Kind.INNER if self._in_function else _kind_of_block(heading, self._blocks)
-        self._blocks.append(_Block(kind, heading, self._parentheses))
-        self._in_function |= kind is _Kind.FUNCTION
+        kind = _Kind.INNER if self.in_function else _kind_of_block(heading, self._blocks)
+        branch = max(self._blocks[-1].branch, branch_after(heading)) if self.in_function else Branch.KEPT
+        self._blocks.append(_Block(kind, heading, self._parentheses, branch))
+        self.in_function |= kind is _Kind.FUNCTION
         self._parentheses = 0
 
     def _close(self) -> None:
-        self.current = []
+        last, self.current = self.current, []
         if not self._blocks:
             del self.namespaces[-1:]
             return
         block = self._blocks.pop()
         self._parentheses = max(block.parentheses, 0)
+        if block.kind is _Kind.INNER and any(token.text == "enum" for token in block.heading[-2:]):
+            self._blocks[-1].unread += enumerators(block.heading, last)
         if block.kind is _Kind.FUNCTION:
-            self._in_function = False
+            self.in_function = False
             if not self._blocks and self._declared:
-                self._declared(block.heading, True)
+                self._declared(block.heading, True, self.namespaces)
         elif block.kind is _Kind.AGGREGATE or self._parentheses or _continues(block.heading):
             self.current = block.heading
 
@@ -122,6 +163,22 @@ def _kind_of_block(heading: list[Token], outer: list[_Block]) -> _Kind:
         return _Kind.AGGREGATE
     # With no heading at all, it is the body of an old-style definition, or an inner initialiser.
     return _Kind.FUNCTION if last_call >= 0 or not (words or outer) else _Kind.AGGREGATE
+
+
+def _member(tokens: list[Token]) -> list[Token]:
+    """A static member as the extern declaration that it amounts to; nothing for other members."""
+    words = [token.text for token in tokens]
+    if "static" not in words or "=" in words:
+        return []
+    static = tokens[words.index("static")]
+    extern = Token("extern", Kind.NAME, " ", static.file, static.start, static.end)
+    return [extern if token is static else token for token in tokens[2 * (text_at(tokens, 1) == ":") :]]
+
+
+def _class_name(block: _Block) -> str:
+    tokens, attributes = strip_attributes(block.heading)
+    names = (text_at(tokens, at + 1) for at, token in enumerate(tokens) if token.text in TAGS)
+    return next(names, "") + HIDDEN * any(value == "hidden" for _, value, _ in attributes)
 
 
 def _continues(heading: list[Token]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 from piclint.languages.c.scopes import namespace_opened
@@ -14,9 +15,16 @@ from piclint.preprocessor.search import Search
 from piclint.preprocessor.tokens import CHARACTER, COMMENT, RAW_STRING, STRING, Token
 from piclint.preprocessor.walk import Walk
 
+MAX_DECLARATION_TOKENS = 1_000_000
+
 _SKIPPED = f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}"
-_UP_TO_MARK = re.compile(rf"""(?:[^/"'{{}}();]+|{_SKIPPED}|[/'])*""")
-_UP_TO_BRACE = re.compile(rf"""(?:[^/"'{{}}]+|{_SKIPPED}|[/'])*""")
+# These may stop early, since the matcher takes memory for each repeat.
+_UP_TO_MARK = re.compile(rf"""(?:[^/"'{{}}();]+|{_SKIPPED}|[/']){{0,9999}}""")
+_UP_TO_BRACE = re.compile(rf"""(?:[^/"'{{}}]+|{_SKIPPED}|[/']){{0,9999}}""")
+# In a heading, these show that the parentheses are those of an attribute, and no function follows.
+_TAG = re.compile(r"\b(struct|union|enum|class)\b\s*(\w+\s*\(|[\w\s]*$)")
+_ANY_WORD = re.compile(rf"{_SKIPPED}|(?P<word>\w+)")
+_WORDS_IN_PATTERN = 100  # with more, it is quicker to look each word of the text up
 
 
 class _Stretch(NamedTuple):
@@ -49,8 +57,11 @@ class _LivePassage(Passage):
     """Runs on through the walk's directives, and knows where it stopped."""
 
     def __init__(self, walk: Walk, earlier: list[_Stretch], rest: _Stretch, texts: Iterator[Text]) -> None:
-        super().__init__(walk, self._raw(earlier, texts))
+        super().__init__(
+            walk, chain(islice(raw := self._raw(earlier, texts), MAX_DECLARATION_TOKENS), _refused(raw))
+        )
         self.caught_up = False
+        self.crossed_directives = False
         self._stretch = rest
         self._last: Token | None = None
 
@@ -71,7 +82,14 @@ class _LivePassage(Passage):
             if following is None:
                 return
             self._stretch, self._last = _Stretch(following, following.start, following.end), None
+            self.crossed_directives = True
             self.guesses |= self._walk.guesses
+
+
+def _refused(rest: Iterator[Token]) -> Iterator[Token]:
+    if next(rest, None) is not None:
+        raise LimitError(f"a function or declaration is over the limit of {MAX_DECLARATION_TOKENS:,} tokens")
+    yield from ()
 
 
 class Skimmer:
@@ -83,20 +101,24 @@ class Skimmer:
         self._search = search
         self._read = read
         self._system = system
+        self._includers: list[_Position] = []
         walk.read_header = self.skim
 
     def skim(self, texts: Iterator[Text]) -> None:
-        passed: list[_Stretch] = []
-        namespaces: list[str] = []
+        here = _Position(self._includers[-1] if self._includers and self._system else None)
+        self._includers.append(here)
         for text in texts:
             rest = _Stretch(text, text.start, text.end)
-            while (trigger := self._first_trigger(rest)) is not None:
-                earlier = _last_declaration([*passed, rest._replace(end=trigger)], namespaces)
-                rest = self._expand(
-                    _LivePassage(self._walk, earlier, rest._replace(start=trigger), texts), namespaces
-                )
-                passed = []
-            passed.append(rest)
+            words = self._live_triggers(text)
+            while words and (trigger := self._first_trigger(rest, words)) is not None:
+                here.passed.append(rest._replace(end=trigger))
+                namespaces = here.catch_up()
+                earlier, here.passed = here.passed, []
+                passage = _LivePassage(self._walk, earlier, rest._replace(start=trigger), texts)
+                rest = self._expand(passage, namespaces)
+                words = self._live_triggers(rest.text) if passage.crossed_directives else words
+            here.passed.append(rest)
+        self._includers.pop()
 
     def _expand(self, passage: _LivePassage, namespaces: list[str]) -> _Stretch:
         self._walk.read_header = None
@@ -112,19 +134,41 @@ class Skimmer:
         self._walk.every_branch_matters = False
         return first._replace(start=first.start + 1) if passage.unread == first else passage.unread
 
-    def _first_trigger(self, stretch: _Stretch) -> int | None:
-        text, start, end = stretch
+    def _live_triggers(self, text: Text) -> frozenset[str]:
         search, file = self._search, text.file
-        if file.words.isdisjoint(search.triggers) or (not self._system and self._walk.is_system(file)):
-            return None
-        words = frozenset(
+        if file.words.isdisjoint(search.triggers):
+            return frozenset()
+        if not self._system and (text.system or self._walk.is_system(file)):
+            return frozenset()
+        return frozenset(
             word for word in text.words & search.triggers if search.leads_there(word, self._walk.table)
         )
+
+    def _first_trigger(self, stretch: _Stretch, words: frozenset[str]) -> int | None:
+        text, start, end = stretch
+        finder = _finder(words) if len(words) <= _WORDS_IN_PATTERN else _ANY_WORD
         # A name that is only declared in a string, `asm("name")`, is found by its opening quote.
-        for match in _finder(words).finditer(file.text, start, end) if words else ():
-            if match["word"] or (self._system and match[0].strip('"') in search.wanted):
+        for match in finder.finditer(text.file.text, start, end):
+            if match["word"] in words or (self._system and match[0].strip('"') in self._search.wanted):
                 return match.start()
         return None
+
+
+class _Position:
+    """How far the skimming of one file has come."""
+
+    def __init__(self, includer: "_Position | None") -> None:
+        self.passed: list[_Stretch] = []  # starts between declarations
+        self._includer = includer
+        self._namespaces: list[str] | None = None
+
+    def catch_up(self) -> list[str]:
+        """Drop the finished declarations from what was passed. Returns the namespaces that are open."""
+        if self._namespaces is None:
+            self._namespaces = list(self._includer.catch_up()) if self._includer else []
+        if self.passed:
+            self.passed = _last_declaration(self.passed, self._namespaces)
+        return self._namespaces
 
 
 @lru_cache(maxsize=512)
@@ -145,14 +189,21 @@ def _last_declaration(stretches: list[_Stretch], namespaces: list[str]) -> list[
         while (
             match := (_UP_TO_BRACE if braces else _UP_TO_MARK).match(source, position, end)
         ) and match.end() < end:
-            mark, position = source[match.end()], match.end() + 1
+            mark, position = source[match.end()], match.end()
+            if mark not in ("{}" if braces else "{}();"):
+                continue
+            position += 1
             ended = mark == ";" and parentheses <= 0
             if mark in "()":
                 parentheses += 1 if mark == "(" else -1
                 is_function = True
             elif mark == "{":
                 ended = not braces and _opens_namespace(match, namespaces)
-                is_function &= bool(braces) or not match[0].rstrip().endswith("=")
+                if is_function and not braces:
+                    heading = source[
+                        first_start if number == first else stretches[number].start : match.end()
+                    ]
+                    is_function = not heading.rstrip().endswith("=") and not _TAG.search(heading[-200:])
                 braces += not ended
             elif mark == "}":
                 del namespaces[len(namespaces) if braces else -1 :]

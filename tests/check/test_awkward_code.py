@@ -1,0 +1,111 @@
+"""Code that is easy to misread. gcc and the linker say whether each snippet builds as a shared library."""
+
+import pytest
+
+from support.snippets import split_files
+from support.tools import compiler, run
+
+FAULT = 'asm("incl count");'
+HIDDEN = '__attribute__((visibility("hidden")))'
+
+
+def use(symbol):
+    return f'\nvoid user(void) {{ asm("leaq {symbol}(%%rip), %%rax" : : : "rax"); }}'
+
+
+def when(condition):
+    return f"#if {condition}\n{FAULT}\n#endif"
+
+
+def immediate(expression):
+    return f'asm volatile("# %0" : : "i"({expression}));'
+
+
+I386 = {
+    "a name pasted onto a head.c": (
+        '#include "a.h"\nvoid f(void) { BUMP(b); }\n'
+        '//- a.h\n#define BUMP(size) __inc##size()\n#define __incb() asm("incb count")'
+    ),
+    "a dollar in a macro's name.c": f"#define A$B {FAULT}\nvoid f(void) {{ A$B }}",
+    "character constants.c": when(r"'\n' == 10 && '\0' == 0 && '\x41' == 65 && 'ab' == 0x6162"),
+    "alternative operators.cpp": when("(1 bitand 3) and (2 not_eq 3) and compl 0"),
+    "predefined macros.c": when("linux && __ATOMIC_SEQ_CST == 5 && __GCC_HAVE_DWARF2_CFI_ASM"),
+    "the date.c": r'asm(".pushsection .comment; .ascii \"" __DATE__ __TIME__ "\"; .popsection");',
+    "a digit separator.cpp": f"int a = 1'0; /* '\n#if 0\n*/\n{FAULT}",
+    "a directive after a long comment.c": f"int a;\n/* {'x' * 300} */ #if 0\n{FAULT}\n#endif",
+    "a register variable in a loop.c": 'void f(int n) { for (register int i asm("esi") = 0; i < n; i++); }',
+    "a template's parameter.cpp": f"int N[4]; template <int N> void f() {{ {immediate('N')} }} auto p = f<3>;",
+    "a class template's parameter.cpp": (
+        f"int N[4]; template <int N> struct S {{ void f() {{ {immediate('N')} }} }}; template struct S<3>;"
+    ),
+    "a local enumerator.c": f"int size[4]; void f(void) {{ enum {{ a, size = 4 }}; {immediate('size')} }}",
+    "a distance.c": f"int a[4]; void f(void) {{ {immediate('&a[2] - a')} }}",
+    "a C++ cast.cpp": f"int v; void f() {{ {immediate('reinterpret_cast<long>(&v)')} }}",
+    "a dead statement.c": f"#define WIDE 0\nvoid f(int n) {{ if (WIDE && n) {FAULT} }}",
+    "a dead block.c": f"void f(int n) {{ if (0) {{ while (n--) {{ {FAULT} }} }} }}",
+    "what follows a dead block.c": f"void f(int n) {{ if (0) {{ n++; }} else {{ {FAULT} }} }}",
+    "a live branch.c": f"void f(int n) {{ if (0 || n) {FAULT} }}",
+    "a label in a dead block.c": f"void f(int n) {{ if (n) goto out; if (0) {{ out: {FAULT} }} }}",
+    "an uncalled inline function.c": 'static inline void f(void) { asm("swapgs"); }',
+    "a called inline function.c": 'static inline void f(void) { asm("swapgs"); } void g(void) { f(); }',
+}
+X86_64 = {
+    "a wide integer.c": "unsigned __int128 x;" + use("x"),
+    "a complex number.c": "_Complex double x;" + use("x"),
+    "auto.cpp": "auto x = 1;" + use("x"),
+    "an aligned union.c": "static union __attribute__((aligned(16))) { int a; } x; void *p = &x;" + use("x"),
+    "an extern in a function.c": f"int f(void) {{ extern int x {HIDDEN}; return x; }} int x;" + use("x"),
+    "a static local with a label.c": 'int *f(void) { static int y asm("x"); return &y; }' + use("x"),
+    "a hidden namespace.cpp": f"namespace a {HIDDEN} {{ int x; }}" + use("_ZN1a1xE"),
+    "a hidden class.cpp": f"struct {HIDDEN} S {{ static int x; }}; int S::x;" + use("_ZN1S1xE"),
+    "a hidden member.cpp": f"class S {{ public: {HIDDEN} static int x; }}; int S::x;" + use("_ZN1S1xE"),
+    "a namespace from a macro.cpp": (
+        "#define BEGIN namespace a {\n#define END }\nBEGIN\nint y;\nint x;\nEND" + use("_ZN1a1xE")
+    ),
+    "a header in a namespace.cpp": f'namespace a {{\n#include "x.h"\n}}{use("_ZN1a1xE")}\n//- x.h\nint x;',
+    "a header in extern C.cpp": f'extern "C" {{\n#include "x.h"\n}}{use("x")}\n//- x.h\nvoid x() {{}}',
+}
+CASES = {name: ("i386", text) for name, text in I386.items()}
+CASES |= {name: ("x86-64", text) for name, text in X86_64.items()}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_errors_are_those_of_the_toolchain(piclint, write, tmp_path, name):
+    target, snippet = CASES[name]
+    unit = "a." + name.rpartition(".")[2]
+    for path, text in split_files(snippet + "\n", unit).items():
+        write(path, text)
+    flags = ["-O2", "-fPIC", "-shared", "-nostdlib", "-Wl,-z,text"]
+    built = run(*compiler("gcc", target), *flags, unit, cwd=tmp_path, check=False)
+    report = piclint("check", "--format", "json", "--target", target, "--link", "shared").json
+    assert [finding["severity"] for finding in report["findings"]] == ["error"] * bool(built.returncode)
+    assert report["unchecked"] == []
+
+
+def test_a_macro_from_the_command_line_may_hold_the_keyword(expect):
+    snippet = """
+        void f(void) { ASM("incl count"); }
+        //                       ^^^^^ error absolute-address
+    """
+    expect(snippet, "--target i386 -DASM=__asm__")
+
+
+@pytest.mark.parametrize("code", ['void f(int n) { EACH(n) asm("cld"); }', 'EXPORT(f)\nasm("f:");'])
+def test_a_statement_may_follow_a_macro_from_a_missing_header(expect, code):
+    assert expect(f'#include "gone.h"\n{code}\n', "--target i386")["summary"]["statements"] == 1
+
+
+def test_a_preprocessed_file_says_which_lines_are_the_systems(expect):
+    snippet = """
+        # 1 "/usr/include/x.h" 1 3 4
+        asm("incl theirs");
+        # 2 "a.c" 2
+        asm("incl ours");
+        //        ^^^^ error absolute-address
+    """
+    expect(snippet, "--target i386", name="a.i")
+
+
+@pytest.mark.parametrize("ending", ["1 +\n{}\n#endif", "0\n{}"])
+def test_a_broken_conditional_is_not_called_clean(expect, ending):
+    expect("#if " + ending.format(f"// ^ unchecked\n{FAULT}\n"), "--target i386")
