@@ -25,8 +25,8 @@ FILES = (
     "libavcodec/x86/vc1dsp_mmx.c",
     "libavcodec/x86/mpegvideoenc.c",
     "libavcodec/x86/hpeldsp_init.c",
-    "libavcodec/x86/me_cmp_init.c",
     "libswscale/x86/swscale.c",
+    "libavcodec/x86/me_cmp_init.c",
 )
 # An edit that cannot change a verdict only moves the earlier findings, so the kinds are timed apart.
 TYPED = {
@@ -144,7 +144,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("build", type=Path, help="the folder of FFmpeg's compile_commands.json")
     parser.add_argument("--edits", type=int, default=100, help="timed in each file")
-    parser.add_argument("--memory-edits", type=int, default=5000, help="0 to leave this part out")
+    parser.add_argument("--memory-edits", type=int, default=5000, help="in the last file; 0 for none")
     parser.add_argument("--files", nargs="+", default=FILES)
     arguments = parser.parse_args()
     entries = json.loads((arguments.build / "compile_commands.json").read_text())
@@ -155,7 +155,7 @@ def main():
     for path, compiling in zip(paths, map(compile_seconds, chosen), strict=True):
         met += [time_typing(editor, path, kind, compiling, arguments.edits) for kind in TYPED]
     if arguments.memory_edits:
-        met.append(watch_memory(editor, paths[0], arguments.memory_edits))
+        met.append(watch_memory(editor, paths[-1], arguments.memory_edits))
     editor.close()
     return 0 if all(met) else 1
 

@@ -10,7 +10,7 @@ async def test_the_preferred_fix_links(editor):
     assert not links_without_text_relocations(editor.root / "a.c")
     editor.open("a.c")
     actions = await editor.actions("a.c", "gain, %0")
-    assert [action for action in actions if action.is_preferred] == actions[:1]
+    assert [action for action in actions if action.is_preferred] == [actions[0]]
     editor.apply(actions[0])
     assert await editor.faults("a.c") == []
     editor.save("a.c")

@@ -153,3 +153,15 @@ async def test_a_failed_request_is_logged_and_the_server_lives_on(editor):
     await editor.until(lambda: any("noSuchCommand" in each.message for each in editor.client.log_messages))
     editor.open("a.c", FAULTY)
     assert await editor.faults("a.c") == [FAULT]
+
+
+async def test_a_save_checks_again_only_what_it_may_affect(editor):
+    editor.write("m.h", BAD_MACRO)
+    editor.write("a.c", "")
+    for name, text in (("other.c", FAULTY), ("m.h", BAD_MACRO), ("a.c", USES_MACRO)):
+        editor.open(name, text)
+        await editor.diagnostics(name)
+    before = len(editor.published[editor.uri("other.c")])
+    editor.save("a.c")
+    await editor.comes_to("m.h", "absolute-address")
+    assert len(editor.published[editor.uri("other.c")]) == before

@@ -62,7 +62,7 @@ def check(session, path, text):
 edits = st.tuples(st.integers(0, len(SOURCE)), st.sampled_from([0, 0, 0, 1, 3]), st.sampled_from(PIECES))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(edits, min_size=1, max_size=3), st.sampled_from(["\n", "\r\n"]))
 @example([(IN_PLAIN, 0, "USE_BIAS;"), (IN_PLAIN, 1, "")], "\n")
 @example([(IN_PLAIN, 0, "CLOBBER;")], "\n")

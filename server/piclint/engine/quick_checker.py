@@ -28,23 +28,27 @@ class QuickChecker(Checker):
     def __init__(self, files: Files) -> None:
         super().__init__(files, runs_nasm=False)
         self.rewrites = False
-        self._units: list[Unit] = []
+        self._units: list[Unit] | None = None
 
     def view(self, job: Job, build: Build, macros: Macros = ()) -> View:
         view = super().view(job, build, macros)
-        self._units.append(view.unit)
+        if self._units is not None:
+            self._units.append(view.unit)
         if self.rewrites:
             return view
         return _QuickView(
             view.path, view.build, view.unit, self._readings, partial(self.view, job, view.build)
         )
 
+    def watch_reach(self) -> None:
+        self._units = []
+
     def take_reach(self) -> tuple[list[Place], frozenset[str]] | None:
-        """Of the units read since the last call: where their statements stand, and the names looked up.
+        """Of the units read since `watch_reach`: where their statements stand, and the names looked up.
 
         None unless all of them are C.
         """
-        units, self._units = self._units, []
+        units, self._units = self._units or [], None
         declarations = [
             unit.declarations for unit in units if isinstance(unit.declarations, UnitDeclarations)
         ]

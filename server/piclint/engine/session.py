@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Set
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cache, partial
 
 from piclint.engine.jobs import Job
@@ -12,7 +13,7 @@ from piclint.engine.shifting import Shift
 from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
 from piclint.engine.workers import Workers
-from piclint.languages import language_of
+from piclint.languages import is_fragment, language_of
 from piclint.model.build import Build
 from piclint.model.findings import Fix, Report
 from piclint.model.source import InputError, Place, SourceFile
@@ -34,6 +35,18 @@ class Checked:
     jobs: tuple[Job, ...] = ()
     builds: tuple[Build, ...] = ()  # those that its assembly suits, or else all that were tried
     inputs: frozenset[str] = frozenset()  # the source files that it rests on, besides the system's
+
+
+class Outdated(Enum):
+    """Which earlier results a change on the disk may have overtaken."""
+
+    NONE = auto()
+    INCLUDED = auto()  # those of files that are checked through their includers
+    ALL = auto()
+
+    def covers(self, checked: Checked) -> bool:
+        is_included = is_fragment(checked.path) or any(job.only for job in checked.jobs)
+        return self is Outdated.ALL or (self is Outdated.INCLUDED and is_included)
 
 
 @dataclass(frozen=True)
@@ -92,26 +105,23 @@ class Session:
         if came_or_went:
             self.start_over()
 
-    def notice(self, came_or_went: Collection[str] = (), written: Collection[str] = ()) -> bool:
-        """Catch up with the disk, and say whether any earlier result may be out of date."""
-        if any(map(_is_project_file, came_or_went)) or self._databases.changed():
+    def notice(self, came_or_went: Collection[str] = (), written: Collection[str] = ()) -> Outdated:
+        """Catch up with the disk."""
+        changed = [path for path in self._sources.changed() if path not in self._buffers]
+        is_gone = not all(map(os.path.isfile, changed))
+        if is_gone or any(map(_is_project_file, came_or_went)) or self._databases.changed():
             self.start_over()
-            return True
-        changed = self._sources.changed()
-        if not all(map(os.path.isfile, changed)):
-            self.start_over()
+            return Outdated.ALL
         for path in changed:
             self.checker.forget(path)
         # A saved file may have gained or lost an `#include` of an open one.
-        saved = set(filter(_is_project_file, written))
-        if saved:
-            self._surroundings.includers = {
-                p: u for p, u in self._surroundings.includers.items() if {p} == saved
-            }
-        is_outdated = bool(self._others.changed() or changed or saved)
-        if is_outdated:
+        if saved := set(filter(language_of, written)):
+            includers = self._surroundings.includers
+            self._surroundings.includers = {path: includers[path] for path in includers if {path} == saved}
+        has_changed = bool(self._others.changed() or changed)
+        if has_changed or saved:
             self._earlier.clear()
-        return is_outdated
+        return Outdated.ALL if has_changed else Outdated.INCLUDED if saved else Outdated.NONE
 
     def check(
         self, path: str, flags: Settings, runs_nasm: bool, between_units: Callable[[], None]
@@ -122,7 +132,7 @@ class Session:
             self._earlier[path] = later
             return later.checked
         self.checker.runs_nasm, self.checker.rewrites = runs_nasm, False
-        self.checker.take_reach()
+        self.checker.watch_reach()
         checked = self._run(path, flags, between_units)
         if (reach := self.checker.take_reach()) and not checked.report.errors:
             triggers = cache(partial(self.checker.triggers, [job.path for job in checked.jobs], reach[1]))

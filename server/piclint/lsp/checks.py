@@ -6,12 +6,12 @@ The session lives in a thread of its own, so that the server goes on reading whi
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
-from piclint.engine.session import Checked, Session
+from piclint.engine.session import Checked, Outdated, Session
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Document, Documents
 from piclint.lsp.options import Options
@@ -36,8 +36,7 @@ class Checks:
         self._session = Session()
         self._thread = ThreadPoolExecutor(1)
         self._running: dict[Document, asyncio.Task[None]] = {}
-        self._pause: asyncio.TimerHandle | None = None
-        self._others_outdated = False
+        self._catching_up: asyncio.Task[None] | None = None
 
     async def ask(self, question: Callable[[Session], T]) -> T:
         """Put a question to the session, about the text as it is now."""
@@ -68,32 +67,32 @@ class Checks:
         _outdate(document)
         if self._is_open(document):
             self._start(document)
-        for other in self._documents:
-            if other.checked is not None and document.path in other.checked.inputs:
-                _outdate(other)
-                self._others_outdated = True
-        if self._others_outdated:
-            self._after_pause()
+        others = [each for each in self._documents if each.checked and document.path in each.checked.inputs]
+        if others or (self._catching_up and not self._catching_up.done()):
+            self._check_after_pause(others)
 
     def outdate_all(self) -> None:
-        for document in self._documents:
-            _outdate(document)
-        self._after_pause()
+        self._check_after_pause(self._documents)
 
     async def notice(self, came_or_went: Collection[str] = (), written: Collection[str] = ()) -> None:
-        if await self.ask(lambda session: session.notice(came_or_went, written)):
-            self.outdate_all()
+        outdated = await self.ask(lambda session: session.notice(came_or_went, written))
+        if outdated is not Outdated.NONE:
+            self._check_after_pause(
+                d for d in self._documents if d.checked is None or outdated.covers(d.checked)
+            )
 
-    def _after_pause(self) -> None:
-        if self._pause is not None:
-            self._pause.cancel()
-        self._pause = asyncio.get_running_loop().call_later(PAUSE_SECONDS, self._start_the_rest)
+    def _check_after_pause(self, documents: Iterable[Document]) -> None:
+        for document in documents:
+            _outdate(document)
+        if self._catching_up is not None:
+            self._catching_up.cancel()
+        self._catching_up = asyncio.create_task(self._catch_up())
 
-    def _start_the_rest(self) -> None:
-        self._others_outdated = False
+    async def _catch_up(self) -> None:
+        """One at a time, so that a keystroke never waits behind all of them."""
+        await asyncio.sleep(PAUSE_SECONDS)
         for document in self._documents:
-            if document.checked is None:
-                self._start(document)
+            await self.current(document)
         self._publisher.ask_for_pulls()
 
     def _is_open(self, document: Document) -> bool:
@@ -134,9 +133,9 @@ class Checks:
             def check(session: Session) -> Checked | None:
                 give_up_if_outdated()
                 # Not every editor watches the disk, and none watches all of it.
-                return (
-                    None if session.notice() else session.check(path, flags, runs_nasm, give_up_if_outdated)
-                )
+                if session.notice() is Outdated.ALL:
+                    return None
+                return session.check(path, flags, runs_nasm, give_up_if_outdated)
 
             checked = await self.ask(check)
         except _OutdatedError:
