@@ -34,7 +34,7 @@ I386 = {
     "a digit separator.cpp": f"int a = 1'0; /* '\n#if 0\n*/\n{FAULT}",
     "a directive after a long comment.c": f"int a;\n/* {'x' * 300} */ #if 0\n{FAULT}\n#endif",
     "a register variable in a loop.c": 'void f(int n) { for (register int i asm("esi") = 0; i < n; i++); }',
-    "a template's parameter.cpp": f"int N[4]; template <int N> void f() {{ {immediate('N')} }} auto p = f<3>;",
+    "a template parameter.cpp": f"int N[4]; template <int N> void f() {{ {immediate('N')} }} auto p = f<3>;",
     "a class template's parameter.cpp": (
         f"int N[4]; template <int N> struct S {{ void f() {{ {immediate('N')} }} }}; template struct S<3>;"
     ),
@@ -46,6 +46,9 @@ I386 = {
     "what follows a dead block.c": f"void f(int n) {{ if (0) {{ n++; }} else {{ {FAULT} }} }}",
     "a live branch.c": f"void f(int n) {{ if (0 || n) {FAULT} }}",
     "a label in a dead block.c": f"void f(int n) {{ if (n) goto out; if (0) {{ out: {FAULT} }} }}",
+    "a switch on a size.c": 'void f(long x) { switch (sizeof x) { case 8: asm("incq %0" : "+r"(x)); } }',
+    "an else after a size.c": 'void f(long x) { if (sizeof x == 4) { x++; } else asm volatile("swapgs"); }',
+    "after a test of a size.c": 'void f(long x) { if (sizeof x == 4) x++; asm("swapgs"); }',
     "an uncalled inline function.c": 'static inline void f(void) { asm("swapgs"); }',
     "a called inline function.c": 'static inline void f(void) { asm("swapgs"); } void g(void) { f(); }',
 }

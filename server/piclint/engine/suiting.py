@@ -67,8 +67,10 @@ def suited_views(key: int, holders: list[View], job: Job, result: Result) -> lis
 
 
 def _may_not_be_assembled(statement: Statement, view: View) -> bool:
-    """An inline function that nothing calls makes no code, so it may be written for another target."""
+    """A dropped branch, or an inline function that nothing calls, may be written for another target."""
     function = statement.function
+    if statement.may_be_dropped:
+        return True
     if function is None or not function.inline or not function.name:
         return False
     symbol = view.unit.declarations.by_source_name(function.name)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from piclint.languages.c.branches import Branch
 from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.skimmer import Passage
 from piclint.languages.c.statements import read_statement
@@ -62,7 +63,7 @@ class Finder:
         qualifiers = {word.text.strip("_") for word in words}
         if not qualifiers & _QUALIFIERS and not self._is_statement(words, tokens):
             self._scopes.current += [keyword, *words, *tokens]
-        elif live and not self._scopes.is_dead:
+        elif live and self._scopes.branch is not Branch.DEAD:
             self._statement(keyword, frozenset(qualifiers & _QUALIFIERS), tokens if closed else None)
 
     def _words(self) -> list[Token]:
@@ -114,8 +115,11 @@ class Finder:
         if function is None and statement.form is Form.EXTENDED:  # a macro or an includer opened it
             function = Function("")
         guesses = self._passage.guesses.union(*(macro.guesses for macro in used))
+        folded = self._scopes.branch is Branch.FOLDED
         self._walk.events.append(
-            replace(statement, function=function, qualifiers=qualifiers, guesses=guesses)
+            replace(
+                statement, function=function, qualifiers=qualifiers, guesses=guesses, may_be_dropped=folded
+            )
         )
         self._walk.events.append(MacrosUsed(chain((m.name for m in used), (h.text for h in statement.holes))))
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands

@@ -27,7 +27,8 @@ class _Block:
     kind: _Kind
     heading: list[Token]  # what stood before the brace
     parentheses: int  # how many were open there
-    branch: Branch = Branch.KEPT
+    branch: Branch
+    last_if: Branch = Branch.KEPT  # for an `else` in this block
     # Most functions are asked for their variables once or never, so statements are read on demand.
     unread: list[list[Token]] = field(default_factory=list)
     function: Function | None = None  # with the variables in scope after the statements that were read
@@ -64,11 +65,18 @@ class Scopes:
     @property
     def branch(self) -> Branch:
         """Whether the compiler keeps a statement that starts here."""
-        return max(self._blocks[-1].branch if self._blocks else Branch.KEPT, branch_after(self.current))
+        return self._branch_after(self.current)
 
-    @property
-    def is_dead(self) -> bool:
-        return self.branch is Branch.DEAD
+    def _branch_after(self, heading: list[Token]) -> Branch:
+        if not self.in_function:
+            return Branch.KEPT
+        block = self._blocks[-1]
+        alternative = text_at(heading, 0) == "else" and block.last_if is Branch.FOLDED
+        return max(block.branch, Branch.FOLDED if alternative else Branch.KEPT, branch_after(heading))
+
+    def _note_if(self, heading: list[Token]) -> None:
+        if self.in_function and text_at(heading, 0) == "if":
+            self._blocks[-1].last_if = branch_after(heading)
 
     def feed(self, token: Token) -> None:
         text = token.text
@@ -108,6 +116,7 @@ class Scopes:
     def _end_statement(self) -> None:
         if self.in_function:
             self._blocks[-1].unread.append(self.current)
+            self._note_if(self.current)
         if self._declared:
             self._report(self._declared)
         self.current = []
@@ -132,7 +141,8 @@ class Scopes:
             self.namespaces.append(namespace)
             return
         kind = _Kind.INNER if self.in_function else _kind_of_block(heading, self._blocks)
-        branch = max(self._blocks[-1].branch, branch_after(heading)) if self.in_function else Branch.KEPT
+        branch = self._branch_after(heading)
+        self._note_if(heading)
         self._blocks.append(_Block(kind, heading, self._parentheses, branch))
         self.in_function |= kind is _Kind.FUNCTION
         self._parentheses = 0
