@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from piclint.model.symbols import Kind, Use
+from piclint.targets import HOMES
 
 
 class RelocationType(NamedTuple):
@@ -47,20 +48,11 @@ def relocation_types(prefix: str, *groups: tuple[Kind | None, Use | None, str]) 
     }
 
 
-_TABLES = {
-    "i386": ("x86", "I386"),
-    "x86-64": ("x86", "X86_64"),
-    "aarch64": ("aarch64", "AARCH64"),
-    "arm": ("arm", "ARM"),
-    "riscv64": ("riscv", "RISCV64"),
-}
-
-
 @cache
 def relocation_table(target: str | None) -> RelocationTable:
     """Empty for None, a machine that is none of the targets."""
     if target is None:
         return RelocationTable({}, {}, {})
-    package, name = _TABLES[target]
-    table: RelocationTable = getattr(import_module(f"piclint.targets.{package}.relocations"), name)
+    package, name = HOMES[target]
+    table: RelocationTable = getattr(import_module(f"piclint.targets.{package}.relocations"), name.upper())
     return table
