@@ -182,6 +182,32 @@ def test_maps_with_long_names_common_and_crlf(gcc, write, reach, array_program, 
 
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "gold"])
+@pytest.mark.parametrize(
+    ("size", "build"),
+    [
+        (3 * GIB, "main.c after.c big.c"),
+        (2 * GIB - 1, f"-mcmodel=large -mlarge-data-threshold={2 * GIB - 1} main.c big.c after.c"),
+    ],
+)
+def test_the_map_of_a_good_link_over_2_gib_only_warns(gcc, reach, array_program, linker, size, build):
+    gcc(f"-DN={size} {build} -Wl,-Map=link.map -o app", linker=linker)
+    report = reach("link.map")
+    assert (report["status"], [finding["severity"] for finding in report["findings"]]) == (0, ["warning"])
+    # The output of that link does not vouch for the next.
+    gcc(f"-DN={3 * GIB}", array_program, "-Wl,-Map=link.map -o failed", linker=linker, check=False)
+    assert reach("link.map")["status"] == 1
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "gold"])
+def test_the_same_inputs_in_another_order_are_another_link(gcc, write, reach, array_program, linker):
+    write("after.c", "int after[8];\n")  # as large as its alignment, so that .bss keeps its size
+    gcc(f"-DN={3 * GIB} -c", array_program)
+    gcc("main.o after.o big.o -o good", linker=linker)
+    gcc("main.o big.o after.o -o bad -Wl,-Map=link.map", linker=linker, check=False)
+    assert reach("link.map")["status"] == 1
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "gold"])
 def test_the_map_of_a_good_link(gcc, reach, array_program, linker):
     gcc(f"-DN={GIB} -g", array_program, "-Wl,-Map=out.map", linker=linker)
     report = reach("out.map")

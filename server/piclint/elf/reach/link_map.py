@@ -26,7 +26,7 @@ GNU_START = re.compile(rb"^(?:Linker script and memory map|Memory map)\r?$", re.
 GNU_PREAMBLE = re.compile(
     rb"^(Archive member included|As-needed library|Merging program properties|Discarded input)", re.MULTILINE
 )
-GNU_FORMAT = re.compile(rb"^OUTPUT\(.* (\S+)\)\r?$", re.MULTILINE)
+GNU_FORMAT = re.compile(rb"^OUTPUT\((?P<name>.*) (?P<format>\S+)\)\r?$", re.MULTILINE)
 # A long section name stands on a line of its own.
 GNU_LINE = re.compile(
     rb"^(?:(?P<indent> ?)(?P<name>[^\s*]\S*)(?:\r?\n)? +0x(?P<address>[0-9a-f]{1,16})"
@@ -58,6 +58,7 @@ class LinkMap:
     def __init__(self, data: mmap.mmap, progress: Callable[[int, int], None]) -> None:
         self.data = data
         self.progress = progress
+        self.output: str | None = None  # only GNU ld names it
         self._lines = self._choose_reader()
         self.lists_statics = LLD_START.match(data) is not None
         self.unloaded_sizes: dict[str, int] = {}
@@ -138,8 +139,10 @@ class LinkMap:
         if start is None:
             raise UnsupportedError("neither an ELF file nor a map written by GNU ld, gold or lld")
         output = GNU_FORMAT.match(self.data, self.data.rfind(b"\nOUTPUT(") + 1)
-        if output and output[1].startswith(b"elf") and not output[1].startswith(b"elf64-x86-64"):
-            raise foreign(decode(output[1]))
+        if output:
+            self.output, form = decode(output["name"]), decode(output["format"])
+            if form.startswith("elf") and not form.startswith("elf64-x86-64"):
+                raise foreign(form)
         return lambda: self._gnu_lines(start.end())
 
     def _gnu_lines(self, start: int) -> Iterator[Line]:

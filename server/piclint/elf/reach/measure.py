@@ -1,7 +1,11 @@
 """Measures a linked file or a linker map: its pairs of sections, its limits, and who fills the space."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from glob import escape, iglob
+from itertools import islice
 
 from piclint.elf.extent import UnsupportedError
 from piclint.elf.layout import ET_DYN, ET_EXEC, ET_REL, MAGIC
@@ -13,13 +17,16 @@ from piclint.elf.reach.limits import dwarf_limit, file_limits, string_limit, thr
 from piclint.elf.reach.link_map import LinkMap
 from piclint.elf.reach.symbols import Symbols
 from piclint.elf.reach.unwind import HELP_FRAMES, HELP_INDEX, HELP_TYPES, Unwinding, limit_of_pairs
-from piclint.model.layout import NOWHERE, Census, Layout, Occupant, Span, Stretch
+from piclint.model.layout import NOWHERE, Census, Content, Layout, Occupant, Span, Stretch
 from piclint.model.reach import ADDRESS_SPACE, Addressing, Culprit, Field, Limit, Pair, Reach
+from piclint.model.source import InputError
 
 Progress = Callable[[int, int], None]
 CensusTaker = Callable[[Span, bool, int], Census]
 PT_INTERP = 3
 LARGEST_LISTED = 10
+MOST_NEIGHBOURS = 5000
+EVERYWHERE = Span(0, ADDRESS_SPACE)
 UNLINKED = "is not linked yet, so it has no layout; `piclint elf` shows the code model of objects"
 
 
@@ -40,7 +47,8 @@ def measure(path: str, map_path: str | None, most_listed: int | None, progress: 
             return reach
         with mapped(map_path) as (_, map_data):
             link_map = LinkMap(map_data, progress)
-            _require_same_link(link_map.layout, binary.layout)
+            if section := _disagreement(link_map.layout, binary.layout):
+                raise UnsupportedError(f"is the map of another link: the two disagree on {section}")
             _blame(reach, lambda *asked: _merged(symbols.census(*asked), link_map.census(*asked)))
         return reach
 
@@ -96,10 +104,36 @@ def _measure_map(link_map: LinkMap, path: str, most_listed: int | None) -> Reach
     limits += thread_limit(layout, pairs, exact=False)
     limits += [string_limit(sizes[".strtab"])] if ".strtab" in sizes else []
     limits += dwarf_limit(sizes, set())
-    _find_stranded(link_map, pairs, most_listed)
+    if pairs and pairs[0].headroom < 0 and not _has_linked(link_map, path):
+        _find_stranded(link_map, pairs, most_listed)
     reach = Reach(path, "map", False, layout, pairs, limits)
     _blame(reach, link_map.census)
     return reach
+
+
+def _has_linked(link_map: LinkMap, path: str) -> bool:
+    """Whether the link's output is at hand, and shows no overflow. A link that fails leaves none."""
+    folder = os.path.dirname(path) or "."
+    if output := link_map.output:
+        names = [os.path.join(folder, output), os.path.join(folder, os.path.basename(output)), output]
+    else:
+        names = [
+            os.path.splitext(path)[0],
+            *islice(iglob(os.path.join(escape(folder), "*")), MOST_NEIGHBOURS),
+        ]
+    for name in filter(os.path.isfile, names):
+        with suppress(InputError), mapped(name) as (reader, data):
+            binary = Binary(reader, data)
+            if binary.image.type == ET_REL or _disagreement(link_map.layout, binary.layout):
+                continue
+            symbols = Symbols(binary)
+            # The same inputs in another order fill the same sections.
+            here, there = (each.census(EVERYWHERE, False, LARGEST_LISTED) for each in (link_map, symbols))
+            addresses = {symbol.name: symbol.address for symbol in there.symbols}
+            if all(addresses.get(s.name, s.address) == s.address for s in here.symbols[:1]):
+                reach = _measure_binary(binary, name, symbols, 0, link_map.progress)
+                return not any(pair.overflow_count for pair in reach.pairs)
+    return False
 
 
 def _find_stranded(link_map: LinkMap, pairs: list[Pair], most_listed: int | None) -> None:
@@ -141,7 +175,7 @@ def _blame(reach: Reach, take_census: CensusTaker) -> None:
     reach.census = next(iter(censuses.values()), Census())
     thread_limits = [limit for limit in reach.limits if limit.name == "TLS"]
     if thread_limits and reach.tightest is thread_limits[0]:
-        reach.census = take_census(Span(0, ADDRESS_SPACE), True, LARGEST_LISTED)
+        reach.census = take_census(EVERYWHERE, True, LARGEST_LISTED)
 
 
 def _longest_stretch(layout: Layout, pair: Pair) -> Stretch:
@@ -178,8 +212,12 @@ def _merged(from_symbols: Census, from_map: Census) -> Census:
     )
 
 
-def _require_same_link(mapped_layout: Layout, layout: Layout) -> None:
-    largest = max(layout.sections, key=lambda section: section.size)
-    twin = mapped_layout.named(largest.name)
-    if twin is None or (twin.address, twin.size) != (largest.address, largest.size):
-        raise UnsupportedError(f"is the map of another link: the two disagree on {largest.name}")
+def _disagreement(mapped_layout: Layout, layout: Layout) -> str | None:
+    """The name of a section which shows that a map and a file come from different links."""
+    by_size = sorted(layout.sections, key=lambda section: -section.size)
+    code = [section for section in by_size if section.content is Content.CODE]
+    for section in by_size[:1] + code[:1]:
+        twin = mapped_layout.named(section.name)
+        if twin is None or (twin.address, twin.size) != (section.address, section.size):
+            return section.name
+    return None
