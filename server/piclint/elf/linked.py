@@ -56,6 +56,13 @@ class LinkedFile:
             return entry.addend
         return self.image.number(self._read(entry.offset, self.image.layout.word, "a relocated field"))
 
+    def code_before(self, entry: RelocationEntry) -> bytes:
+        """The two bytes before the field, or none if it is not inside code."""
+        for segment in self._loads:
+            if segment.flags & elf.PF_X and 2 <= entry.offset - segment.address < segment.file_size:
+                return self._read(entry.offset - 2, 2, "a relocated field")
+        return b""
+
     @cached_property
     def _names(self) -> bytes:
         return self._table(elf.DT_STRTAB, elf.DT_STRSZ, "the dynamic string table")

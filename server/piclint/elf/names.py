@@ -21,6 +21,16 @@ def object_place(address: int) -> tuple[int, int]:
     return divmod(address, 1 << _OBJECT_SECTION_BITS)
 
 
+def index_stride(image: Image, before: bytes) -> int:
+    """The 4 of x86's `table(,%eax,4)`, from the two bytes before the field. 0 without a scaled index."""
+    if image.target not in ("i386", "x86-64") or len(before) != 2:
+        return 0
+    mode, scaled = before
+    has_field = mode & 0xC7 == 0x84 or (mode & 0xC7 == 0x04 and scaled & 7 == 5)
+    # With a scale of 1, the bytes could as well be an opcode and a plain address.
+    return 1 << (scaled >> 6) if has_field and scaled >> 6 and scaled >> 3 & 7 != 4 else 0
+
+
 class _Named(NamedTuple):
     start: int
     preference: int  # among symbols that start together, the highest wins
@@ -37,7 +47,11 @@ class AddressNames:
         self._starts = [named.start for named in self._named]
         self._reach = list(accumulate((named.start + named.entry.size for named in self._named), max))
 
-    def symbol_at(self, address: int) -> str | None:
+    def symbol_at(self, address: int, stride: int = 0) -> str | None:
+        """With the `stride` of an index, the address just before an array is that of `array[i - 1]`."""
+        following = self._find(address + stride, labels_extend=False) if stride else None
+        if following and self._place(following).start == address + stride:
+            return self._symbols.name(following)
         # In a linked file, what follows a label may be another unit's nameless constants.
         entry = self._find(address, labels_extend=self._is_object)
         return self._symbols.name(entry) if entry else None

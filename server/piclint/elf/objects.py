@@ -8,7 +8,7 @@ from typing import NamedTuple
 from piclint.elf import layout as elf
 from piclint.elf.extent import CorruptError, UnsupportedError
 from piclint.elf.image import Image, RelocationEntry, SectionHeader, SymbolEntry
-from piclint.elf.names import AddressNames, object_address
+from piclint.elf.names import AddressNames, index_stride, object_address
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Relocation, Section, Symbol, Use
 from piclint.targets.relocations import relocation_table
@@ -99,7 +99,7 @@ class ObjectFile:
             return name, name
         offset = entry.value + self._addend(reference)
         section = self.image.section_name(self.image.section(entry.section))
-        meant = self.names.symbol_at(object_address(entry.section, offset))
+        meant = self.names.symbol_at(object_address(entry.section, offset), self._stride(reference))
         return meant or name or None, f"{section}{offset:+#x}"
 
     @cached_property
@@ -174,6 +174,12 @@ class ObjectFile:
             function=entry.type in (elf.STT_FUNC, elf.STT_GNU_IFUNC) if typed else None,
             thread_local=entry.type == elf.STT_TLS if typed else None,
         )
+
+    def _stride(self, reference: Reference) -> int:
+        header, offset = self.image.section(reference.section_index), reference.entry.offset
+        if offset < 2 or not header.flags & elf.SHF_EXECINSTR:
+            return 0
+        return index_stride(self.image, self.image.reader.read(header.offset + offset - 2, 2, "a section"))
 
     def _addend(self, reference: Reference) -> int:
         entry = reference.entry

@@ -92,15 +92,17 @@ def _file_lines(findings: list[Finding], groups: list[list[Finding]], files: Fil
     assert findings[0].binary is not None
     yield f"{bold(_binary_name(findings[0].binary))}: {', '.join(facts)}"
     shown, rest = groups[:MAX_SYMBOLS], groups[MAX_SYMBOLS:]
-    for group in shown:
-        yield from _group_lines(group, files)
+    for advice in dict.fromkeys(group[0].help for group in shown):
+        for group in shown:
+            if group[0].help == advice:
+                yield from _group_lines(group, files)
+        if advice:
+            yield f"{bold('help', 'cyan')}: {printable(advice)}"
     if rest:
         names = list(dict.fromkeys(group[0].symbol for group in rest if group[0].symbol))
         listed = f", for {', '.join(names[:MAX_SYMBOLS])}" if names else ""
         more = f" and {counted(len(names) - MAX_SYMBOLS, 'other symbol')}" if names[MAX_SYMBOLS:] else ""
         yield printable(f"... and {sum(map(len, rest)):,} more{listed}{more}")
-    for advice in dict.fromkeys(group[0].help for group in shown if group[0].help):
-        yield f"{bold('help', 'cyan')}: {printable(advice)}"
 
 
 def _group_lines(group: list[Finding], files: Files) -> Iterator[str]:

@@ -17,7 +17,6 @@ from piclint.model.layout import Content, Layout, Section
 from piclint.model.source import InputError, LimitError, decode
 
 EM_X86_64 = 62
-PF_X = 1
 RELA = Struct("<QIIq")  # place, type, symbol, addend
 # Few enough for the numbers made from them to stay in the processor's cache.
 CHUNK_RECORDS = 2048
@@ -131,7 +130,7 @@ class Binary:
 
 
 def _content(segment_flags: int) -> Content:
-    if segment_flags & PF_X:
+    if segment_flags & elf.PF_X:
         return Content.CODE
     return Content.DATA if segment_flags & elf.PF_W else Content.CONSTANTS
 

@@ -27,6 +27,7 @@ class Cause(Enum):
     ASSEMBLY_IN_PIC = "hand-written assembly in a PIC unit"
     ASSEMBLY_IN_NOT_PIC = "hand-written assembly, in a unit that was also compiled without -fPIC"
     ASSEMBLY = "hand-written assembly"
+    TLS_MODEL = "a `tls_model` attribute or -ftls-model"
     UNKNOWN = ""
 
     def explain(self, message: str) -> str:
@@ -39,6 +40,7 @@ class Cause(Enum):
             Cause.ASSEMBLY_IN_PIC: f"no compiler flag will mend this; in the assembly, {rewrite}",
             Cause.ASSEMBLY_IN_NOT_PIC: f"in the assembly, {rewrite}; and compile the unit with {flag}",
             Cause.ASSEMBLY: f"in the assembly, {rewrite}",
+            Cause.TLS_MODEL: f"ask for initial-exec in place of local-exec, or for no model, and keep {flag}",
             Cause.UNKNOWN: f"if this is assembly, {rewrite}; otherwise build its unit as PIC",
         }[self]
 
@@ -51,6 +53,7 @@ class Site(NamedTuple):
     function: str | None
     # Whether a compiler makes this sort of reference even for a PIE, as it does all but absolute ones.
     suits_pie: bool
+    is_thread_local: bool
 
 
 class Causes:
@@ -91,6 +94,9 @@ def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bo
     if site.unit and site.unit.is_assembly:
         return Cause.ASSEMBLY
     mode = _recorded_mode(site.unit.producer) if site.unit else None
+    is_asked = site.unit is not None and "-ftls-model=local-exec" in site.unit.producer
+    if site.is_thread_local and ((is_asked and not by_hand) or (mode == "pic" and by_hand is False)):
+        return Cause.TLS_MODEL
     may_be_pic = mode != "none" and not unit_is_not_pic
     if mode == "pic" or (not site.suits_pie and (mode == "pie" or (uses_got and may_be_pic))):
         return Cause.ASSEMBLY_IN_PIC

@@ -9,8 +9,8 @@ from piclint.elf.debug_files import DebugFiles
 from piclint.elf.debug_sections import has_line_table
 from piclint.elf.image import Image, RelocationEntry, SectionHeader
 from piclint.elf.linked import RELR_TYPE, LinkedFile
-from piclint.elf.names import AddressNames
-from piclint.elf.origin import Origins
+from piclint.elf.names import AddressNames, index_stride
+from piclint.elf.origin import Origins, Unit
 from piclint.engine.binaries import wording
 from piclint.engine.binaries.causes import Cause, Causes, Site
 from piclint.engine.binaries.debian import staged_package
@@ -116,7 +116,19 @@ class _Explainer:
         place, unit = origins.at(entry.offset)
         known = self._table.types.get(entry.type)
         suits_pie = known is not None and known.kind is not Kind.ABSOLUTE and "RELATIVE" not in known.name
-        return Site(unit, place, self._names.function_at(entry.offset), suits_pie)
+        function = self._names.function_at(entry.offset)
+        if unit is None and function is None and origins.has_lines and not entry.symbol and not suits_pie:
+            unit = self._unit_of_label(self._file.addend(entry), origins)
+        return Site(unit, place, function, suits_pie, _is_thread_local(self._type_name(entry)))
+
+    def _unit_of_label(self, address: int, origins: Origins) -> Unit | None:
+        """Data has no lines. But only a function's own unit can point into it, as a jump table does."""
+        function = self._names.function_at(address)
+        return (
+            origins.at(address).unit
+            if function and function == self._names.function_at(address - 1)
+            else None
+        )
 
     def finding(self, entry: RelocationEntry, site: Site, cause: Cause) -> Finding:
         target = self._file.image.target
@@ -159,12 +171,16 @@ class _Explainer:
         )
 
     def _symbol(self, entry: RelocationEntry, type_name: str) -> str | None:
+        start = 0
         if entry.symbol:
             name, symbol = self._file.symbol(entry.symbol)
             if symbol.type != elf.STT_SECTION:
                 return name or None
-            return self._names.symbol_at(symbol.value + self._file.addend(entry))
-        return self._names.symbol_at(self._file.addend(entry)) if "RELATIVE" in type_name else None
+            start = symbol.value
+        elif "RELATIVE" not in type_name:
+            return None
+        stride = index_stride(self._file.image, self._file.code_before(entry))
+        return self._names.symbol_at(start + self._file.addend(entry), stride)
 
     def _section_at(self, address: int) -> SectionHeader | None:
         def holds(section: SectionHeader) -> bool:
@@ -182,9 +198,13 @@ def _link(file: LinkedFile) -> Link:
     return Link.PIE if file.tags.get(elf.DT_FLAGS_1, 0) & elf.DF_1_PIE else Link.SHARED
 
 
+def _is_thread_local(type_name: str) -> bool:
+    return "TLS" in type_name or "TPOFF" in type_name
+
+
 def _likely_rule(type_name: str, is_data: bool) -> str:
     """The rule that the object broke, which decides the advice."""
-    if "TLS" in type_name or "TPOFF" in type_name:
+    if _is_thread_local(type_name):
         return "tls-model"
     if "_PC" in type_name or "REL32" in type_name:
         return "preemptible-reference"

@@ -111,10 +111,7 @@ class ObjectChecker:
             return
         origins = Origins(file.image)
         fallback = _unit_without_dwarf(file)
-        sites = [
-            _site(file, f.reference, origins.at(f.reference.address, in_object=True), fallback)
-            for f in faults
-        ]
+        sites = [_site(file, f, origins.at(f.reference.address, in_object=True), fallback) for f in faults]
         if origins.complaint:
             self._report.note(f"{binary.member or binary.path}: {origins.complaint}.")
         elif not origins.has_lines:
@@ -153,11 +150,14 @@ def _unit_without_dwarf(file: ObjectFile) -> Unit:
     return Unit(None, producer, is_assembly)
 
 
-def _site(file: ObjectFile, reference: Reference, origin: Origin, fallback: Unit) -> Site:
+def _site(file: ObjectFile, fault: _Fault, origin: Origin, fallback: Unit) -> Site:
+    reference, verdict = fault
     unit = origin.unit or fallback
     place = origin.place or (Place(unit.path) if unit.path else None)
     suits_pie = reference.relocation.kind not in _ABSOLUTE_KINDS
-    return Site(unit, place, file.names.function_at(reference.address), suits_pie)
+    return Site(
+        unit, place, file.names.function_at(reference.address), suits_pie, verdict.rule == "tls-model"
+    )
 
 
 def _finding(binary: Binary, file: ObjectFile, fault: _Fault, site: Site, cause: Cause) -> Finding:
