@@ -14,7 +14,7 @@ _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
 _OTHER_LANGUAGES = (".asm", ".nasm", ".pas", ".pp", ".lpr", ".dpr")
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
-_PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
+PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
 _HEADER_LANGUAGES = {".h": "c", ".inc": "c"} | dict.fromkeys((".hh", ".hpp", ".hxx", ".H"), "c++")
 _INPUT = re.compile(r"[^-].*\.(c|cc|cp|cpp|cxx|c\+\+|C|h|hh|hpp|i|ii|m|mm|s|S|sx|o|a|so)", re.DOTALL)
 _NAMES_A_FILE = re.compile(r"-(include|imacros|include-pch|[DUI]|i[a-z]+|Xclang|Xlinker|Xpreprocessor)")
@@ -89,7 +89,7 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
         raise CompileError("-fmodules-ts would write to the build tree")
     flags = list(_harmless(words[1:]))
     # A command that is silent about PIC is followed, unless the link is piclint's own guess.
-    if (recorded is None or "link" in build.assumed) and not any(map(_PIC_FLAG.fullmatch, flags)):
+    if (recorded is None or "link" in build.assumed) and not any(map(PIC_FLAG.fullmatch, flags)):
         flags.append(_PIC_FLAGS[build.link])
     if language := build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1]):
         flags += ["-x", language.removesuffix("-header")]

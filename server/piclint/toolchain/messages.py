@@ -15,6 +15,8 @@ class Topic(Enum):
     RELOCATION = auto()  # a reference that this link does not allow
     TEXT_RELOCATION = auto()  # the same, with no object named
     OVERFLOW = auto()
+    UNDEFINED_HIDDEN = auto()  # GNU ld words it as if it were about PIC
+    TLS_MISMATCH = auto()
     ASM = auto()  # the compiler refuses a statement
     TAG = auto()  # from lintian or rpmlint
 
@@ -49,10 +51,13 @@ _TOPICS = {
         |expects\ an\ integer\ constant|invalid\ operand\ in\ inline\ asm|invalid\ .asm.:)""",
     Topic.OVERFLOW: r"""relocation\ truncated\ to\ fit|relocation\ overflow|failed\ to\ convert\ GOTPCREL
         |relocation\ R_\w+\ .*out\ of\ range|PC-relative\ offset\ overflow|PC\ offset\ is\ too\ large""",
+    Topic.UNDEFINED_HIDDEN: r"relocation\ .*against\ undefined\ (?:hidden|protected|internal)\ symbol",
+    Topic.TLS_MISMATCH: r"""TLS\ attribute\ mismatch|mismatches\ (?:non-)?TLS
+        |used\ as\ both\ __thread\ and\ non-__thread|R_\w+_TLS_?GD\ cannot\ be\ used\ against""",
     Topic.RELOCATION: r"""recompile\ with\ -fPI[CE]|relocation\ .*in\ read-?only\ (?:section|segment)
         |can\ ?not\ be\ used\ (?:when\ making|with\ -shared|against)
         |(?:unsupported|requires)\ (?:dynamic\ )?reloc
-        |TLS\ (?:transition|attribute\ mismatch)|mismatches\ non-TLS|TLS\ (?:reference|relocation)
+        |TLS\ (?:transition|reference|relocation)|copy\ relocation\ (?:against|for)\ .*protected
         |TLS\ optimization|R_\w*TLS\w*\ .*must\ be|without\ base\ register|not\ permitted\ in\ shared\ object
         |(?:unresolvable|non-PIC)\ .*relocation|cannot\ preempt\ symbol|can't\ create\ dynamic\ relocation""",
     Topic.TEXT_RELOCATION: r"""creating\ (?:a\ )?DT_TEXTREL|read-only\ segment\ has\ dynamic\ relocations
@@ -66,6 +71,10 @@ _OBJECT = re.compile(
     re.VERBOSE,
 )
 _SYMBOL = re.compile(r"(?:against|references?(?: to)?) (?:[\w ]*?symbol:? )?[`']?([^\s`';]+)")
+_MISMATCHED = re.compile(
+    r"(\S+): (?:non-)?TLS (?:definition|reference) in|mismatch: (\S+)|'(\S+)' used as both"
+    r"|against symbol '(\S+)'"
+)
 _SOURCE = re.compile(r">>> referenced by (?:.* \((/.+):\d+\)|(\S+\.\w+)(?::\d+)?)$|([^\s:]+\.\w+):\(\.")
 _PLACE = re.compile(r"(?P<path>[^:]+):(?P<line>\d+):")
 _TAG = re.compile(
@@ -126,6 +135,9 @@ def _message(topic: Topic, text: str, previous: str, context: _Context) -> Messa
     if topic is Topic.ASM:
         place = _PLACE.search(text)
         return replace(message, path=place["path"], line=int(place["line"][:9])) if place else message
+    if topic is Topic.TLS_MISMATCH:
+        named = _MISMATCHED.search(text)
+        return replace(message, symbol=named[named.lastindex or 0] if named else None)
     symbol = _SYMBOL.search(text)
     is_named = symbol and symbol[1] not in ("local", "global") and not symbol[1].startswith(".")
     link = _link(text) or next((_LINK_FLAGS[w] for w in reversed(context.command) if w in _LINK_FLAGS), None)

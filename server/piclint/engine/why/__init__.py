@@ -23,5 +23,7 @@ def explain_log(lines: Iterable[str], settings: Settings) -> list[Answer]:
 def _subject(message: Message) -> object:
     if message.topic is Topic.OVERFLOW:  # whichever objects suffer from it, the link is too large
         return message.topic, message.folders[0], message.command
+    if message.topic in (Topic.UNDEFINED_HIDDEN, Topic.TLS_MISMATCH):
+        return message.topic, message.symbol
     unnamed = None if message.path else message.command
     return message.topic, message.folders[0], message.path, message.member, message.line, unnamed

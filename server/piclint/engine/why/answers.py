@@ -9,6 +9,7 @@ from piclint.model.findings import Finding
 class Reason(StrEnum):
     ASSEMBLY = "assembly"
     NOT_PIC = "not-pic"
+    DECLARATION = "declaration"
     OVERFLOW = "overflow"
     UNTRACED = "untraced"
 

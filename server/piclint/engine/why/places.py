@@ -10,6 +10,7 @@ from piclint.project.discovery import repository_top
 from piclint.project.files import nearness
 
 MAX_FOLDERS = 100_000
+SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib", "/lib", "/opt/")
 
 
 class Places:
@@ -23,6 +24,10 @@ class Places:
                 return path
         best = self.alike(name)
         return best[0] if len(best) == 1 else None
+
+    def is_system(self, path: str) -> bool:
+        """Whether a file was installed, and not built here."""
+        return path.startswith(SYSTEM_FOLDERS) and not path.startswith(os.path.join(self.top, ""))
 
     def alike(self, name: str, near: str = "") -> list[str]:
         """The files of that name that share the longest tail with it, the nearest first."""

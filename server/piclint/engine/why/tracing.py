@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +17,7 @@ from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
 from piclint.engine.why.answers import Answer, Explanation, Reason
 from piclint.engine.why.places import Places
-from piclint.engine.why.units import is_linked, quoted_words, source_of
+from piclint.engine.why.units import asks_for_local_exec, is_linked, quoted_words, source_of
 from piclint.engine.workers import Workers
 from piclint.languages import language_of
 from piclint.model.build import Build, Link
@@ -25,6 +26,7 @@ from piclint.model.source import InputError
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 from piclint.project.suppressions import Lines
+from piclint.toolchain.commands import PIC_FLAG
 from piclint.toolchain.messages import Message, Topic
 
 LINKER_RULES = (
@@ -38,6 +40,10 @@ LINKER_RULES = (
 COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
 NO_FLAG_HELPS = "change the assembly; -fPIC cannot, since the compiler passes it on as it is written"
 RUN_IN_TREE = "run `piclint why` in the build's folder, before cleaning it"
+# What gcc, clang and link-time optimisation call the objects that they delete.
+_TEMPORARY = re.compile(r"(?:.*/)?(?:cc\w{6}|[^/]+-[0-9a-f]{6})\.o")
+_FROM_LTO = re.compile(r"\.ltrans\d*\.|\.lto\.|(?:^|/)lto[-.]")
+_START_FILE = re.compile(r"[gSr]?crt(?:[1in]|begin[ST]?|endS?)\.o")
 
 
 class Tracer:
@@ -54,6 +60,8 @@ class Tracer:
             Topic.RELOCATION: self._relocation,
             Topic.TEXT_RELOCATION: self._text_relocation,
             Topic.OVERFLOW: _overflow,
+            Topic.UNDEFINED_HIDDEN: _undefined_hidden,
+            Topic.TLS_MISMATCH: _tls_mismatch,
             Topic.ASM: self._statement,
             Topic.TAG: self._tag,
         }[messages[0].topic]
@@ -92,7 +100,7 @@ class Tracer:
         message = messages[0]
         path = message.path and self._places.find(message.path, message.folders)
         if not path:
-            yield self._without_object(messages)
+            yield from self._without_object(messages)
             return
         report = self._inspect((path,), self._link(messages))
         member = message.member and os.path.basename(message.member)
@@ -100,7 +108,7 @@ class Tracer:
         if faults:
             yield from self._causes(faults, message, self._link(messages))
         else:
-            yield self._without_object(messages, _nothing_in(path, report))
+            yield from self._without_object(messages, _nothing_in(path, report))
 
     def _text_relocation(self, messages: list[Message]) -> Iterator[Explanation]:
         """The linker names nothing, so every input of the link is a suspect."""
@@ -111,7 +119,9 @@ class Tracer:
         report = self._inspect(inputs or (os.path.abspath(folder),), link)
         faults = [fault for fault in report.findings if not is_linked(fault)]
         if not faults:
-            yield self._without_object(messages, "the linker names no object, and none at hand has a fault")
+            yield from self._without_object(
+                messages, "the linker names no object, and none at hand has a fault"
+            )
         for cause in self._causes(faults, message, link):
             doubt = "" if inputs else " (if it is part of this link: the log does not list the inputs)"
             yield replace(cause, text=cause.text + doubt)
@@ -143,6 +153,10 @@ class Tracer:
         for fault in faults:
             by_unit[_unit_name(fault)].append(fault)
         for unit in by_unit.values():
+            assert unit[0].binary is not None
+            if not is_linked(unit[0]) and self._places.is_system(unit[0].binary.binary):
+                yield _installed(unit[0], link)
+                continue
             source = source_of(unit, message.source, self._places)
             yield from self._unit_causes(unit, source, link)
 
@@ -163,7 +177,11 @@ class Tracer:
             yield Explanation(
                 Reason.ASSEMBLY, f"hand-written assembly in {name}{basis}", NO_FLAG_HELPS, tuple(written)
             )
-        if causes & {Cause.NOT_PIC, Cause.ASSEMBLY_IN_NOT_PIC} or _compiler_made(
+        is_tls = {fault.rule for fault in faults} == {"tls-model"}
+        if Cause.TLS_MODEL in causes or (is_tls and not written and source and asks_for_local_exec(source)):
+            text = f"{name} uses the local-exec model, because of {Cause.TLS_MODEL.value}"
+            yield Explanation(Reason.DECLARATION, text, Cause.TLS_MODEL.advice("", link))
+        elif causes & {Cause.NOT_PIC, Cause.ASSEMBLY_IN_NOT_PIC} or _compiler_made(
             faults, source, check, written
         ):
             yield _not_pic(faults[0], source, link)
@@ -177,7 +195,7 @@ class Tracer:
             step = "compile it with -fPIC -g; if the message stays, run `piclint why` again for the line"
             yield Explanation(Reason.UNTRACED, text, step, tuple(faults))
 
-    def _without_object(self, messages: list[Message], why: str | None = None) -> Explanation:
+    def _without_object(self, messages: list[Message], why: str | None = None) -> Iterator[Explanation]:
         """A compiler that also links deletes its objects, which leaves the sources to go by."""
         message = messages[0]
         named = [message.source] if message.source else filter(language_of, message.command)
@@ -191,16 +209,15 @@ class Tracer:
             findings = [f for f in _findings(check) if f.symbol in symbols or not symbols]
         if findings:
             text = "hand-written assembly (going by the source alone)"
-            return Explanation(Reason.ASSEMBLY, text, NO_FLAG_HELPS, tuple(findings))
-        is_built_here = sources and any(language_of(word) for word in message.command)
-        if is_built_here and not {"-fPIC", "-fpic"} & set(message.command):
-            listed = ", ".join(map(_shown, sources))
-            return Explanation(
-                Reason.NOT_PIC, f"{listed} was compiled without -fPIC", "add -fPIC to that command"
-            )
-        if why is None:
-            return _missing(message.path)
-        return Explanation(Reason.UNTRACED, why, RUN_IN_TREE)
+            yield Explanation(Reason.ASSEMBLY, text, NO_FLAG_HELPS, tuple(findings))
+        link = self._link(messages)
+        is_built_here = any(language_of(word) for word in message.command)
+        compiled = [_shown(path) for path in sources if not path.endswith(ASSEMBLY_SUFFIXES)]
+        if is_built_here and compiled and _lacks_pic(message.command, link, is_certain=not findings):
+            text = f"{', '.join(compiled)} {'were' if compiled[1:] else 'was'} compiled without {_flag(link)}"
+            yield Explanation(Reason.NOT_PIC, text, f"add {_flag(link)} to that command")
+        elif not findings:
+            yield Explanation(Reason.UNTRACED, why, RUN_IN_TREE) if why else _deleted(message.path, link)
 
     def _link(self, messages: list[Message]) -> Link:
         return self._settings.link or next((each.link for each in messages if each.link), Link.SHARED)
@@ -239,6 +256,60 @@ def _overflow(messages: list[Message]) -> Iterator[Explanation]:
     yield Explanation(Reason.OVERFLOW, text, step)
 
 
+def _undefined_hidden(messages: list[Message]) -> Iterator[Explanation]:
+    text = f"`{messages[0].symbol}` is declared hidden or protected, and no input of this link defines it"
+    step = "link the object that defines it, or declare it with default visibility; -fPIC cannot help"
+    yield Explanation(Reason.DECLARATION, text, step)
+
+
+def _tls_mismatch(messages: list[Message]) -> Iterator[Explanation]:
+    subject = f"`{messages[0].symbol}`" if messages[0].symbol else "a variable"
+    text = f"{subject} is thread-local in one unit, and an ordinary variable in another"
+    step = "declare it once, in a header that both include; assembly must reach it by a TLS sequence"
+    yield Explanation(Reason.DECLARATION, text, step)
+
+
+def _lacks_pic(command: Sequence[str], link: Link, *, is_certain: bool) -> bool:
+    """Unless it `is_certain` that the compiler made the fault, its default may well be fit for a PIE."""
+    flags = [word.lower() for word in command if PIC_FLAG.fullmatch(word)]
+    if not flags:
+        return link is Link.SHARED or is_certain
+    return flags[-1] not in ("-fpic", "-fpie" if link is Link.PIE else "")
+
+
+def _flag(link: Link) -> str:
+    return "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+
+
+def _installed(fault: Finding, link: Link) -> Explanation:
+    assert fault.binary is not None
+    path = fault.binary.binary
+    if _START_FILE.fullmatch(os.path.basename(path)):
+        text = f"{path} is the start-up file of a fixed-address program"
+        step = "take -static, -no-pie and any start-up file off this link; a static PIE needs -static-pie"
+    else:
+        text = f"{_unit_name(fault)} is installed, and was not built for {link.product}"
+        shared = path.removesuffix(".a") + ".so"
+        twin = shared if os.path.isfile(shared) else "its shared library"
+        step = f"link with {twin} instead, or get a build of it that was compiled with {_flag(link)}"
+    return Explanation(Reason.NOT_PIC, text, step)
+
+
+def _deleted(path: str | None, link: Link) -> Explanation:
+    if path and _FROM_LTO.search(path):
+        text = f"{path} came from link-time optimisation, which hides the unit at fault"
+        step = f"give {_flag(link)} to every unit and to the link; if the message stays, build without -flto"
+    elif path and _TEMPORARY.fullmatch(path):
+        text = f"{path} is a temporary object, which the compiler has deleted"
+        step = (
+            f"add {_flag(link)} to the command if it is missing; "
+            "if the message stays, add -save-temps too, and run `piclint why` again"
+        )
+    else:
+        return _missing(path)
+    return Explanation(Reason.UNTRACED, text, step)
+
+
 def _targets(messages: Sequence[Message]) -> tuple[str, ...]:
     prefixes = {"386": "i386", "X86_64": "x86-64", "AARCH64": "aarch64", "ARM": "arm", "RISCV": "riscv64"}
     return tuple(
@@ -258,7 +329,7 @@ def _compiler_made(
 
 
 def _not_pic(fault: Finding, source: str | None, link: Link) -> Explanation:
-    flag = "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+    flag = _flag(link)
     again = ", and make the archive again" if _member(fault) and not is_linked(fault) else ""
     step = f"compile {_shown(source) if source else 'it'} with {flag}{again}"
     return Explanation(Reason.NOT_PIC, f"{_unit_name(fault)} was compiled without {flag}", step)

@@ -18,6 +18,7 @@ from piclint.project.files import DiskFiles
 
 _WORD = re.compile(r"\w+")
 _STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
+_LOCAL_EXEC = re.compile(r'tls_model(?:__)?\s*\(\s*"local-exec"')
 _MANGLED_PART = re.compile(r"(?=([1-9]\d?)(\w+))")
 
 
@@ -53,6 +54,10 @@ def source_of(faults: Sequence[Finding], hint: str | None, places: Places) -> st
 def quoted_words(path: str) -> set[str]:
     """The words in a file's strings, in every branch. A template may hold any of them."""
     return set(_WORD.findall(" ".join(_STRING.findall(_text(path)))))
+
+
+def asks_for_local_exec(path: str) -> bool:
+    return _LOCAL_EXEC.search(_text(path)) is not None
 
 
 def _spelt(symbol: str | None) -> list[str]:
