@@ -40,6 +40,13 @@ def database(write, tmp_path):
         ("i686-linux-gnu-gcc -fPIC -D SAFE", []),
         ("i686-linux-gnu-gcc -fPIC -DSAFE -USAFE", [("a.c", "error", "i386")]),
         ("i686-linux-gnu-gcc -fPIC @flags.rsp", []),
+        ("i686-linux-gnu-gcc -fPIC --define-macro=SAFE", []),
+        ("clang -fPIC -Xclang -include-pch -Xclang a.pch -Xclang -include -Xclang 'sub dir/safe.h'", []),
+        ("clang -cc1 -triple i386-pc-linux-gnu -pic-level 2", [("a.c", "error", "i386")]),
+        ("sh libtool --tag=CC --mode=compile i686-linux-gnu-gcc -fPIC", [("a.c", "error", "i386")]),
+        ("musl-gcc -m32 -fPIC", [("a.c", "error", "i386")]),
+        ("avr-gcc -fPIC", []),
+        ("emcc -fPIC", []),
         ("i686-linux-gnu-gcc -fPIC -include 'sub dir/safe.h'", []),
     ],
 )
@@ -60,6 +67,34 @@ def test_files_that_the_build_does_not_use_are_skipped_unless_named(check, write
     database([("src/used.c", "i686-linux-gnu-gcc -fPIC")], at)
     assert check(*options, "src") == [("src/used.c", "error", "i386")]
     assert check(*options, "src/unused.c") == [("src/unused.c", "error", "i386")]
+
+
+@pytest.mark.parametrize(
+    ("flags", "condition"),
+    [
+        ("-std=c99", "__STDC_VERSION__ == 199901 && __STRICT_ANSI__ && !linux"),
+        ("-xc++ -std=gnu++20", "__cplusplus == 202002"),
+        ("-Os", "__OPTIMIZE_SIZE__"),
+        ("-mno-sse2", "!__SSE2__"),
+        ("--sysroot=root", "__has_include(<only_here.h>)"),
+    ],
+)
+def test_other_flags_bear_on_conditions(check, write, database, flags, condition):
+    write("root/usr/include/only_here.h", "")
+    write("a.c", f"#if {condition}\n{FAULT}#endif\n")
+    database([("a.c", "x86_64-linux-gnu-gcc -fPIC")])
+    assert check() == []
+    database([("a.c", f"x86_64-linux-gnu-gcc -fPIC {flags}")])
+    assert check() == [("a.c", "error", "x86-64")]
+
+
+def test_a_response_file_that_names_itself_is_refused(piclint, write, database):
+    write("a.c", FAULT)
+    write("loop", "@loop " * 30)
+    database([("a.c", "gcc @loop")])
+    outcome = piclint("check")
+    assert outcome.status == 2
+    assert "limit of 8" in outcome.err + outcome.out
 
 
 def test_flags_win_over_the_database(check, write, database):

@@ -9,8 +9,8 @@ from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Kind, MacroUse, Token, kind_of
 
 # All the uses of macros in a unit share this, so that a runaway macro costs no more for being used often.
-MAX_TOKENS = 1_000_000
-FREE_TOKENS = 10_000  # the share of each use that is not counted
+MAX_TOKENS = 500_000
+FREE_TOKENS = 20_000  # the share of each use that is not counted
 MAX_ARGUMENT_DEPTH = 100
 MAX_TOKEN_LENGTH = 1_000_000
 

@@ -54,6 +54,9 @@ def predefined(target: Target, build: Build, language: str) -> dict[str, Macro]:
         # Autoconf passes this on the command line, and without it config.h would never be missed.
         values["HAVE_CONFIG_H"] = "1"
     values |= _features(target, build)
+    for flag in build.machine_flags:
+        if flag.startswith("-mno-") and "-m" + flag[5:] not in build.machine_flags:
+            values.pop(_feature_macro(flag[5:]), None)
     macros = {name: built_in(name, " " + value) for name, value in values.items()}
     for head, value in build.macros:
         name, parenthesis, parameters = head.partition("(")
@@ -69,9 +72,13 @@ def _sizes(pointer: int) -> dict[str, str]:
     return sizes | ({"__LP64__": "1", "_LP64": "1", "__SIZEOF_INT128__": "16"} if pointer == 8 else {})
 
 
+def _feature_macro(feature: str) -> str:
+    return f"__{feature.upper().replace('.', '_')}__"
+
+
 def _features(target: Target, build: Build) -> dict[str, str]:
     """`-mavx2` defines `__AVX2__`. What else it implies, or what `-march` does, is left to guessing."""
     flags = [flag for flag in build.machine_flags if not _NO_FEATURE.fullmatch(flag)]
-    names = [f"__{flag[2:].upper().replace('.', '_')}__" for flag in flags]
+    names = [_feature_macro(flag[2:]) for flag in flags]
     features = {name: "1" for name in names if re.fullmatch(target.feature_macros, name)}
     return features | ({FEATURES_UNKNOWN: "1"} if flags or not build.configured else {})

@@ -36,6 +36,7 @@ from piclint.targets import TARGETS
 
 MAX_INCLUDE_DEPTH = 64
 MAX_INCLUDES = 20_000
+_MANY_ARMS = 16
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
 FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 
@@ -146,7 +147,9 @@ class Walk:
             if value.number:
                 chosen = arm
                 break
-        if guesses and self.must_read is None and not in_system:
+        # The run that proposed these assumptions noted every arm. Doing so again would take cubic time.
+        noted = len(arms) > _MANY_ARMS and all(self.table.entry(ASSUMED + name) for name in guesses)
+        if guesses and self.must_read is None and not in_system and not noted:
             for position, arm in enumerate(arms):
                 self._note_branch(arms, position, guesses, taken=arm is chosen)
         return chosen, guesses

@@ -41,7 +41,9 @@ class Command:
         for word in words:
             response = os.path.join(self.folder, word[1:]) if word.startswith("@") else None
             # As for gcc, a response file that does not exist is an ordinary word.
-            if response and depth < MAX_RESPONSE_DEPTH and os.path.isfile(response):
+            if response and os.path.isfile(response):
+                if depth == MAX_RESPONSE_DEPTH:
+                    raise ValueError(f"response files nest past the limit of {MAX_RESPONSE_DEPTH}")
                 yield from self._expanded(_split(decode(read_bytes(response, MAX_DATABASE_BYTES))), depth + 1)
             else:
                 yield word

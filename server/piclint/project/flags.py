@@ -8,6 +8,7 @@ from functools import lru_cache
 from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
 from piclint.project.nasm_flags import ASSEMBLERS, as_compiler_words
 from piclint.targets import TARGETS, find_target
+from piclint.targets.foreign import is_foreign_word
 
 _LAUNCHER = re.compile(r"ccache|sccache|distcc|icecc|env|nice|time|\w+=.*")
 _WITH_VALUE = (
@@ -25,7 +26,21 @@ _WITH_VALUE = (
 )
 # Their values could be taken for flags, or differ for every file.
 _SKIPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-mllvm", "-include-pch"}
-_PLAIN = ("-f", "-m", "-O", "-nostdinc")
+_PLAIN = ("-f", "-m", "-O", "-nostdinc", "-std=")
+# Long forms, and those of `clang -cc1`, which Bear records too.
+_SYNONYMS = {"--target": "-target", "-triple": "-target", "--sysroot": "--sysroot", "-isysroot": "--sysroot"}
+_SYNONYMS |= {"--define-macro": "-D", "--undefine-macro": "-U", "--include": "-include"}
+_CC1_LINKS = {"-cc1": "-fno-pic", "-pic-level": "-fPIC", "-pic-is-pie": "-fPIE"}
+_C_VERSIONS = {
+    "99": "199901L",
+    "11": "201112L",
+    "17": "201710L",
+    "18": "201710L",
+    "2x": "202000L",
+    "23": "202311L",
+}
+_CXX_VERSIONS = {"98": "199711L", "03": "199711L", "11": "201103L", "0x": "201103L", "14": "201402L"}
+_CXX_VERSIONS |= {"20": "202002L", "2a": "202002L", "23": "202302L", "2b": "202100L"}
 _NOT_ELF = re.compile(r"mingw|cygwin|msys|windows|win32|msvc|darwin|apple|macos|\bios|^(clang-)?cl(\.exe)?$")
 _LINKS = {
     **dict.fromkeys(["-fPIC", "-fpic"], Link.SHARED),
@@ -44,9 +59,12 @@ class UnsupportedBuildError(Exception):
 
 def build_from(words: Sequence[str], folder: str) -> Build:
     """Raises `UnsupportedBuildError`."""
+    if "--mode=compile" in words:  # libtool
+        words = [word for word in words[words.index("--mode=compile") + 1 :] if not word.startswith("--tag")]
     start = next((at for at, word in enumerate(words) if not _LAUNCHER.fullmatch(os.path.basename(word))), 0)
     compiler = re.split(r"[/\\]", words[start])[-1] if words else "cc"
-    rest = iter(words[start + 1 :])
+    # CMake's precompiled headers come as `-Xclang -include -Xclang file`.
+    rest: Iterator[str] = (word for word in words[start + 1 :] if word != "-Xclang")
     rest = as_compiler_words(rest) if ASSEMBLERS.fullmatch(compiler) else rest
     return _build(compiler, tuple(_flags(rest)), folder)
 
@@ -61,8 +79,10 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
         elif word.startswith(_WITH_VALUE):
             flag = next(flag for flag in _WITH_VALUE if word.startswith(flag))
             yield flag, word[len(flag) :] or next(words, "")
-        elif word.startswith("--target"):
-            yield "-target", word.partition("=")[2] or next(words, "")
+        elif (synonym := _SYNONYMS.get(word.partition("=")[0])) is not None:
+            yield synonym, word.partition("=")[2] or next(words, "")
+        elif word in _CC1_LINKS:
+            yield _CC1_LINKS[word], ""
         elif word.startswith("-Wp,"):
             yield from _flags(iter(word.split(",")[1:]))
 
@@ -82,7 +102,8 @@ def _build(compiler: str, flags: _Flags, folder: str) -> Build:
         link=link or Link.PIE,
         assumed=frozenset(["link"] if link else ["link", "pic"]),
         code_model=CodeModel(model) if model in list(CodeModel) else CodeModel.SMALL,
-        macros=tuple(macro for flag, value in flags for macro in macro_flag(flag, value)),
+        macros=_implied_macros(last("-std="), last("-O"))
+        + tuple(macro for flag, value in flags for macro in macro_flag(flag, value)),
         search=_search_path(flags, folder),
         language=_LANGUAGES.get(last("-x")[2:], "c++" if "++" in compiler else None),
         configured=True,
@@ -92,6 +113,18 @@ def _build(compiler: str, flags: _Flags, folder: str) -> Build:
         hidden_by_default=last("-fvisibility=") not in ("", "-fvisibility=default"),
         machine_flags=tuple(flag for flag, _ in flags if flag.startswith("-m")),
     )
+
+
+def _implied_macros(standard: str, optimisation: str) -> Macros:
+    macros: dict[str, str | None] = {"__OPTIMIZE_SIZE__": "1"} if optimisation in ("-Os", "-Oz") else {}
+    year = standard[-2:]
+    if "++" in standard:
+        macros |= {"__cplusplus": _CXX_VERSIONS[year]} if year in _CXX_VERSIONS else {}
+    elif year in _C_VERSIONS or year in ("89", "90"):
+        macros["__STDC_VERSION__"] = _C_VERSIONS.get(year)
+    if standard and "gnu" not in standard:
+        macros |= {"__STRICT_ANSI__": "1", "linux": None, "unix": None, "i386": None}
+    return tuple(macros.items())
 
 
 def macro_flag(flag: str, value: str) -> Macros:
@@ -111,9 +144,10 @@ def _link(flags: list[str]) -> Link | None:
 
 
 def _target(compiler: str, stated: str, width: str, flags: _Flags) -> str:
-    triplet = stated or (
-        compiler if re.match(r"\w+(-\w+)+-(gcc|g\+\+|cc|c\+\+|clang|as\b)", compiler) else ""
-    )
+    prefix = re.match(r"(\w+)(-\w+)*-(gcc|g\+\+|cc|c\+\+|clang|as\b)", compiler)
+    # One word may be a wrapper's name, as in musl-gcc, or a machine's, as in avr-gcc.
+    triplet = stated or (compiler if prefix and (prefix[2] or is_foreign_word(prefix[1], "")) else "")
+    triplet = triplet or ("wasm32" if compiler in ("emcc", "em++") else "")
     if _NOT_ELF.search(triplet or compiler) or any(flag == "-arch" for flag, _ in flags):
         raise UnsupportedBuildError("it is built for Windows or Darwin, and piclint judges ELF builds only")
     machine = triplet.partition("-")[0] or os.uname().machine
@@ -138,7 +172,9 @@ def _search_path(flags: _Flags, folder: str) -> SearchPath:
     return SearchPath(
         quoted=paths("-iquote"),
         user=paths("-I"),
-        system=paths("-isystem", "-idirafter"),
+        system=paths("-isystem")
+        + tuple(f"{root}/usr/include" for root in paths("--sysroot")[-1:])
+        + paths("-idirafter"),
         standard=("-nostdinc", "") not in flags,
         forced=tuple(path if os.path.isfile(path) else name for path, name in forced),
     )
