@@ -188,3 +188,13 @@ def test_every_other_byte_stays(piclint, write, opening, ending):
     path = write("a.c", text("g", ""))
     assert piclint("check", "--fix", "--target", "i386").status == 0
     assert path.read_bytes() == text("%[g]", f'{ending}\t    : [g] "m"(g)')
+
+
+def test_prefix_beside_a_parameter_goes_with_it(fixed):
+    text = fixed("""
+        #define PREFIX ""
+        #define ADD(k) "addl " PREFIX #k ", %0"
+        extern int gain;
+        int f(int x) { __asm__(ADD(gain) : "+r"(x)); return x; }
+    """)
+    assert '#define ADD(k) "addl %[" #k "], %0"' in text and "ADD(gain)" in text

@@ -65,6 +65,10 @@ DOUBTED = {
         extern int g;
         void f(void) { asm("stc"); asm("adcl $0, g"); }
     """),
+    "basic asm before basic asm": ("may hand over registers", """
+        extern int g;
+        void f(void) { asm("movl g, %eax"); asm("nop"); asm("addl %eax, (%eax)"); }
+    """),
     "label named elsewhere": ("also named outside", """
         static inline void f(void) { asm volatile("spot: nop" : :); }
         asm(".data; .long spot; .text");
@@ -93,7 +97,11 @@ DOUBTED = {
 @pytest.mark.parametrize("case", DOUBTED)
 def test_no_safe_fix(findings, case):
     reason, snippet = DOUBTED[case]
-    options = "--target x86-64" if case in ("too many operands", "macro from a header") else "--target i386"
+    options = (
+        "--target x86-64"
+        if case in ("too many operands", "macro from a header", "basic asm before basic asm")
+        else "--target i386"
+    )
     found = findings(snippet, options)
     assert found
     for finding in found:
@@ -195,3 +203,24 @@ def test_address_that_is_used_by_half_stays(findings):
     source = ".data\nt: .long 1\n.text\n.globl f\nf: movl $t, %esi\naddl $4, %{}\nret\n"
     assert not findings(source.format("esi"), X64, "a.S")[0]["fixes"][0]["safe"]
     assert findings(source.format("edi"), X64, "a.S")[0]["fixes"][0]["safe"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "declarations", "body"),
+    [
+        ("a.c", X64, "extern char g[];", 'asm("movb g(%1), %h0" : "+Q"(x) : "r"(1L));'),
+        ("a.c", X64, "extern int g;", '\n#ifdef DEBUG\nint g = 1;\n#endif\nasm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "extern int &g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "class C { static int n; }; int C::n;", 'asm("addl _ZN1C1nE, %0" : "+r"(x));'),
+        ("a.h", "--target i386", "extern int g;",
+         'long long a; long long b; int c; asm("addl g, %0" : "+r"(x), "+r"(a), "+r"(b), "+r"(c));'),
+    ],
+)  # fmt: skip
+def test_operand_that_would_be_wrong(findings, name, options, declarations, body):
+    (finding,) = findings(f"{declarations}\nint f(int x) {{ {body} return x; }}\n", options, name)
+    assert not any(fix["safe"] for fix in finding["fixes"])
+
+
+def test_register_of_the_other_target_has_no_fix(findings):
+    (finding,) = findings('void f(void) { asm("incl %%rdi" : : : "memory"); }')
+    assert (finding["rule"], finding["fixes"]) == ("invalid-asm", [])

@@ -53,7 +53,8 @@ class _Agreement:
         advice = finding.help
         if not fixes or not fixes[0].safe:
             # The best strategy's reason tells the most, whether or not it came to an edit.
-            advice = f"{advice} (no safe fix: {outcomes[0].doubt})"
+            reasons = dict.fromkeys(str(fix.doubt) for fix in (outcomes[0], *fixes[:1]))
+            advice = f"{advice} (no safe fix: {'; '.join(reasons)})"
         return replace(finding, fixes=tuple(fixes), proposals=(), help=advice)
 
     def _for_all(self, proposals: list[Proposal]) -> Fix:

@@ -16,9 +16,10 @@ from piclint.model.traced import Origin, Traced
 from piclint.rewrites.editing import respelling
 from piclint.rewrites.editing.guarding import guarded
 from piclint.rewrites.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
+from piclint.rewrites.editing.neighbours import shares_state
 from piclint.rewrites.editing.respelling import Change
 from piclint.rewrites.editing.sharing import Sharing, sharing_in, uses_to_account_for
-from piclint.rewrites.editing.source import CannotEdit, code_of, conditionals_in
+from piclint.rewrites.editing.source import CannotEdit, conditionals_in
 
 MAX_OPERANDS = 30
 
@@ -270,10 +271,8 @@ class Draft:
         for special in re.finditer(r"[%{|}]" if self.site.target.has_dialects else "%", self._template.text):
             if not self._is_replaced(special.start()):
                 self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
-        file, start, _ = self._statement.keyword.origin_at(0).outermost
-        previous = code_of(file)[max(start - 2000, 0) : start].rstrip(" \t\r\n\\")
-        if re.search(r"\b(__)?asm(__)?\b[^;{}]*;$", previous):
-            self.doubt("the asm statement before it may hand over registers, which an operand could disturb")
+        if shares_state(self.site):
+            self.doubt("the asm statements around it may hand over registers, which an operand could disturb")
 
     def _renumber(self, outputs: int, operands: int) -> None:
         """New outputs move the inputs' numbers, and every new operand moves the labels'."""

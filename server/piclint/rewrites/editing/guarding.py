@@ -37,8 +37,9 @@ def guarded(statement: Statement, directive: str, changes: Sequence[Change]) -> 
     opening = ending.join([directive, blanked(lead) + copy, "#else", ""])
     if lead.strip():
         opening = ending + opening + blanked(lead)
+        place = Span(file, start - len(lead) + len(lead.rstrip()), start)
     else:
-        start -= len(lead)
+        place = Span(file, start - len(lead), start - len(lead))
     # After a comment on the same line, but before further code.
     rest = re.compile(r"[^\r\n]*").match(file.text, semicolon.end())
     trailing = rest[0] if rest else ""
@@ -47,4 +48,4 @@ def guarded(statement: Statement, directive: str, changes: Sequence[Change]) -> 
     ) == trailing.count("*/")
     end = semicolon.end() + len(trailing) * is_last
     closing = ending + "#endif" + ending * (not is_last)
-    return [Change(Span(file, start, start), opening, keyword), Change(Span(file, end, end), closing, close)]
+    return [Change(place, opening, keyword), Change(Span(file, end, end), closing, close)]

@@ -94,7 +94,11 @@ class Lists:
         if conditionals_in(Span(file, end - len(lead) - 1, offset)) and lead.lstrip().startswith("#"):
             return Change(Span(file, offset, offset), text, close)
         has_own_line = lead.lstrip()[:1] in ('"', ":") and not file.text[end:offset].strip()
-        if has_own_line or (len(lead) + len(text) > LINE_WIDTH and end == offset):
+        if has_own_line or (
+            len(lead) + len(text) > LINE_WIDTH
+            and end == offset
+            and ":" not in code_of(file)[end - len(lead) : end]
+        ):
             starts = re.match(r'\s*(?=[":])|[^"]*(?=")|\s*', lead)
             text = (
                 line_break(file, end, close.inside is not None) + blanked(starts[0] if starts else "") + text
@@ -139,13 +143,14 @@ def _end_of_code_before(span: Span) -> int:
 def _laid_out(gap: Span, opening: str, entries: Sequence[str], anchor: Origin) -> str:
     """On the line that is there, as far as they fit, and then under the start of its list."""
     lead = line_before(gap.file, gap.start)
+    # Where the list does not start its line, other edits move its column.
     list_start = re.match(
-        r"[\s:]*(?=[\[\"])(?<=[:\s])|.*:\s*|\s*", code_of(gap.file)[gap.start - len(lead) : gap.start]
+        r'\s*:[\s:]*|\s+(?=\[|"+\s*\()', code_of(gap.file)[gap.start - len(lead) : gap.start]
     )
     indent = blanked(lead[: list_start.end() if list_start else 0])
     text, width = "", len(lead)
     for entry in entries:
-        if width + len(entry) + 2 > LINE_WIDTH and opening == ", ":
+        if list_start and width + len(entry) + 2 > LINE_WIDTH and opening == ", ":
             opening = "," + line_break(gap.file, gap.start, anchor.inside is not None) + indent
             width = len(indent) - len(opening)
         text += opening + entry

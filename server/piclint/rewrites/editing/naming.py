@@ -42,7 +42,10 @@ def name_for(draft: Draft, reference: Reference) -> Named:
 
 
 def address_of(symbol: Symbol, variable: str) -> str:
-    return variable if symbol.array or symbol.function else f"&{variable}"
+    if symbol.array or symbol.function:
+        return variable
+    may_overload = variable.startswith("::") and symbol.size is None  # a C++ class may have its own `&`
+    return f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
 
 
 @once_per_site

@@ -27,7 +27,11 @@ class CannotEdit(Exception):
 @lru_cache(maxsize=KEPT_FILES)
 def code_of(file: SourceFile) -> str:
     """The file's text with its comments blanked, and its literals filled with quotes."""
-    return _NOT_CODE.sub(lambda match: (" " if match[1] else '"') * len(match[0]), file.text)
+    return _masked(file.text)
+
+
+def _masked(text: str) -> str:
+    return _NOT_CODE.sub(lambda match: (" " if match[1] else '"') * len(match[0]), text)
 
 
 def line_before(file: SourceFile, offset: int) -> str:
@@ -137,11 +141,14 @@ def times_quoted(origin: Origin) -> int | None:
         if definition is None or not definition.parameters or depth > len(definitions):
             return None
         parameter = definition.parameters[min(position, len(definition.parameters) - 1)]
-        body = _NOT_CODE.sub(lambda match: " " * len(match[0]), definition.body)
-        counts = [
-            1 if re.search(r"(?<!#)#\s*$", body[: use.start()]) else at(body, use.start(), depth + 1)
-            for use in re.finditer(rf"\b{parameter}\b", body)
-        ]
+        body = _masked(definition.body).replace("\\", " ")
+        counts = []
+        for use in re.finditer(rf"(?<![\w#])(#\s*)?{parameter}\b|(?<=##){parameter}\b", body):
+            # A macro beside it may be a prefix or a suffix that is empty only in this build.
+            is_alone = not re.search(r"\w\s*$", body[: use.start()]) and not re.match(
+                r"\s*\w", body[use.end() :]
+            )
+            counts.append((1 if is_alone else None) if use[1] else at(body, use.start(), depth + 1))
         return None if None in counts else sum(filter(None, counts))
 
     uses = [e.use for e in origin.expansions if e.use.file is origin.span.file]

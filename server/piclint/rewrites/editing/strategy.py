@@ -70,7 +70,8 @@ def names_of(references: Iterable[Reference]) -> str:
 def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Proposal | None:
     try:
         title = edit(draft)
-        return draft.proposal(name, title) if title else None
+        proposal = draft.proposal(name, title) if title else None
+        return proposal if proposal and proposal.edits else None  # all that it would add may be there already
     except CannotEdit as error:
         return Proposal(name, doubts=(str(error),))
     except (LookupError, ValueError, AssertionError) as error:  # which must not cost the user the finding

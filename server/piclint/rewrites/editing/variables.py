@@ -26,11 +26,52 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
         raise CannotEdit(f"`{name}` is declared only after this statement")
     if symbol.function and symbol.name.startswith("_Z"):
         raise CannotEdit(f"`{name}` may be overloaded")
+    if _is_reference_or_member(symbol, symbol.known_from):
+        raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
     if _is_cxx(site):
         return f"::{name}"  # no local, member or inner namespace can hide this
-    if local is not None:
-        raise CannotEdit(f"a local variable hides `{name}`")
+    if local is not None or _is_declared_otherwise(site, name):
+        raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
     return name
+
+
+def _is_declared_otherwise(site: Site, name: str) -> bool:
+    """As an old-style parameter, an enumerator, a type, or in a branch of `#if` that was not read."""
+    before, word = _function_so_far(site), re.escape(name)
+    declared = rf"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b)[A-Za-z_]\w*\s+\**{word}\s*[=;,\[]"
+    pattern = rf"^[^{{]*\b{word}\b|\benum\b[^;{{]*\{{[^}}]*\b{word}\b|\btypedef\b[^;]*\b{word}\b|{declared}"
+    return name in before and re.search(pattern, before) is not None
+
+
+@once_per_site
+def _function_so_far(site: Site) -> str:
+    """The code from the function's parameters to the statement. Empty if a macro makes the function."""
+    file, end, _ = _place(site)
+    code, depth, opening = code_of(file), 0, None
+    margin = code.rfind("\n}", 0, end) + 1  # where the function before ended, as a rule
+    for brace in reversed(list(re.compile("[{}]").finditer(code, margin, end))):
+        depth += 1 if brace[0] == "}" else -1
+        if depth < 0:
+            depth, opening = 0, brace.start()
+    return "" if opening is None else code[max(code.rfind("(", 0, opening), margin) : end]
+
+
+def _is_reference_or_member(symbol: Symbol, declaration: Span) -> bool:
+    """In C++ a reference's name means what it refers to, and a class's member may be private."""
+    file, start, _ = declaration
+    if re.search(r"&[\s\w:]*$", line_before(file, start)):
+        return True
+    scopes = (symbol.source_name or "").split("::")[:-1]
+    return any(not re.search(rf"\bnamespace\b[\s\w:]*\b{re.escape(s)}\b", file.text) for s in scopes)
+
+
+def may_be_incomplete(symbol: Symbol) -> bool:
+    """Whether its type may have no size, which an "m" operand needs."""
+    is_definition = symbol.defined and symbol.declaration == symbol.known_from
+    if is_definition or symbol.size is not None or symbol.known_from is None:
+        return False
+    file, start, _ = symbol.known_from
+    return re.search(r"\b(struct|union|class|void)\b[^*;{}]*$", line_before(file, start)) is not None
 
 
 def declared_type(site: Site, name: str) -> str:

@@ -45,6 +45,7 @@ _TAKES_REGISTER = {
 }
 _WIDE_TYPE = re.compile(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
 LOOK_AHEAD = 200  # items
+_HIGH_BYTES = tuple(map(Register, ("ah", "bh", "ch", "dh")))
 _SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
 
 
@@ -312,6 +313,8 @@ def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
 
 def _is_wide(draft: Draft, operand: Operand) -> bool:
     text = operand.expression.text[1:-1].strip()
+    if re.fullmatch(r"\d\w*[lL][uU]?", text):
+        return True
     if cast := re.fullmatch(r"\(([\w\s*]+)\)\s*(\w+|\([^()]*\))", text):
         return "__PTRDIFF_TYPE__" in cast[1] or _WIDE_TYPE.search(cast[1]) is not None
     return _WIDE_TYPE.search(declared_type(draft.site, text)) is not None
@@ -373,3 +376,11 @@ def _cell(argument: object) -> str | int | None:
     if isinstance(argument, Register):
         return family_of(argument.name)
     return argument.number if isinstance(argument, Placeholder) else None
+
+
+def check_high_byte(draft: Draft, reference: Reference) -> None:
+    """For a strategy that brings a new register into the instruction."""
+    arguments = instruction_of(reference).arguments
+    is_high = any(a in _HIGH_BYTES or (isinstance(a, Placeholder) and a.modifier == "h") for a in arguments)
+    if is_high and draft.site.target.pointer_size == 8:
+        draft.doubt("an instruction with a high byte such as `%ah` cannot use `%r8` to `%r15`")

@@ -5,6 +5,7 @@ import re
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.site import Fault
 from piclint.model.assembly import Placeholder, expression_of, leaves
+from piclint.model.statement import Operand
 from piclint.model.traced import Spelling
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.source import CannotEdit
@@ -61,9 +62,20 @@ def pin_output(draft: Draft, fault: Fault) -> str | None:
 @rewrite
 def give_up_input(draft: Draft, fault: Fault) -> str | None:
     """An input that the template changes is tied to an output which nothing reads."""
-    operand = fault.operand
-    if operand is None:
+    if fault.operand is None:
         return None
+    registers = registers_of(draft)
+    slots = registers.operands.slots
+    # One instruction may change several, and then they are one finding.
+    written = registers.flow.steps[draft.site.listing.positions[fault.item]].writes if fault.item else ()
+    for slot in slots:
+        if slot.operand is fault.operand or (not slot.output and not slot.tied and slot.cell in written):
+            _tie(draft, slot.operand)
+    check_room(draft, int(any(slot.output and not slot.constraint.early for slot in slots)))
+    return "Tie each changed input to an output that is not used"
+
+
+def _tie(draft: Draft, operand: Operand) -> None:
     origin = operand.expression.origin
     source = origin.span.text
     if not has_compound_literals(draft.site) or origin.spelling is Spelling.MADE or "\n" in source:
@@ -71,15 +83,9 @@ def give_up_input(draft: Draft, fault: Fault) -> str | None:
     if not re.fullmatch("[rqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")
     # The comma drops `const`, and turns an array into a pointer.
-    name = draft.add_output(
-        "spent", f"=&{operand.constraint.text}", f"(__typeof__((void)0, {source[1:-1]})){{0}}"
-    )
-    draft.respell(operand.constraint, f"[{name}]")
-    check_room(
-        draft,
-        int(any(not slot.constraint.early for slot in registers_of(draft).operands.slots if slot.output)),
-    )
-    return "Tie the input to an output that is not used"
+    spare = f"(__typeof__((void)0, {source[1:-1]})){{0}}"
+    name = f"spent{draft.site.statement.operands.index(operand)}"
+    draft.respell(operand.constraint, f"[{draft.add_output(name, f'=&{operand.constraint.text}', spare)}]")
 
 
 @rewrite

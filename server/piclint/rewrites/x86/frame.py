@@ -10,7 +10,7 @@ from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
-from piclint.rewrites.editing.variables import has_compound_literals, may_be_array
+from piclint.rewrites.editing.variables import has_compound_literals, may_be_array, may_be_incomplete
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.got import use_scratch
 from piclint.rewrites.x86.operands import check_passable
@@ -71,7 +71,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
             draft.add_clobber("memory")
 
     draft.try_each((r for r in references if r.operand is None and r.field.use is not Use.DATA), repair)
-    draft.also_right_on = ("x86-64",) * all(portable)
+    draft.also_right_on = ("x86-64",) * (draft.site.target.name == "i386" and all(portable))
     check_room(draft, scratch.operands_added)
     return f"Reach {names_of(draft.repaired)} through a table of addresses" if draft.repaired else None
 
@@ -79,25 +79,22 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
 def _applies(draft: Draft, references: list[Reference]) -> bool:
     """Only where plain operands may not serve."""
     site = draft.site
-    if site.target.name != "i386" or not site.takes_operands or not has_compound_literals(site):
+    if site.registers is None or not site.takes_operands or not has_compound_literals(site):
         return False
+    has_pair = any(len(addressing.indexes_of(reference)) > 1 for reference in references)
+    if has_pair or site.target.name != "i386":  # a base and an index need a scratch register on x86-64 too
+        return has_pair
     registers, symbols = registers_of(draft), {reference.symbol for reference in references}
     near = {symbol for symbol in symbols if reached_from_got_base(symbol, site.build) and not symbol.array}
     late = sum(not slot.constraint.early for slot in registers.operands.slots if slot.output)
     needed = registers.demand.most + len(symbols - near) + bool(near) + late
     # Other expansions of a macro may be shorter of registers, and then all must use the same strategy.
     is_shared = any(reference.text.origin.expansions for reference in references)
-    has_pair = any(r.field.argument and len(addressing.indexes_of(r)) > 1 for r in references)
-    return (
-        needed > WITH_FRAME_POINTER
-        or is_shared
-        or has_pair
-        or not registers.written <= registers.operands.outputs
-    )
+    return needed > WITH_FRAME_POINTER or is_shared or not registers.written <= registers.operands.outputs
 
 
 def _is_constant(symbol: Symbol) -> bool:
-    return symbol.const and not (symbol.thread_local or may_be_array(symbol))
+    return symbol.const and not (symbol.thread_local or may_be_array(symbol) or may_be_incomplete(symbol))
 
 
 def _is_copyable(draft: Draft, reference: Reference) -> bool:

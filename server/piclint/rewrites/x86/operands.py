@@ -10,6 +10,7 @@ from piclint.rewrites.editing.lists import INPUTS, OUTPUTS
 from piclint.rewrites.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
+from piclint.rewrites.editing.variables import may_be_incomplete
 from piclint.rewrites.x86 import addressing
 from piclint.rewrites.x86.room import check_reached, check_room, protect, registers_of
 from piclint.targets.x86 import X86
@@ -38,6 +39,7 @@ def check_passable(draft: Draft, reference: Reference) -> None:
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
     addressing.check_plain(draft, reference)
+    addressing.check_high_byte(draft, reference)
     check_reached(draft, reference.item)
 
 
@@ -84,7 +86,7 @@ class _Passing:
             )
             # A bit's number may lead past the word that is named.
             direct = direct and not any(addressing.instruction_of(r).mnemonic.startswith("bt") for r in uses)
-            whole = not symbol.array and not any(r.addend for r in uses)
+            whole = not _needs_cast(symbol) and not any(r.addend for r in uses)
             one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
             self._in_memory[symbol] = direct and (whole or one_part)
         return self._in_memory[symbol]
@@ -109,7 +111,7 @@ class _Passing:
         written = any(addressing.is_written(draft, use) for use in uses)
         is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
         expression = named.variable
-        if symbol.array or reference.addend:
+        if _needs_cast(symbol) or reference.addend:
             const, start = "" if is_output else "const ", address_of(symbol, expression)
             if reference.addend:
                 start = f"(({const}char *){start} {_signed(reference.addend)})"
@@ -117,7 +119,7 @@ class _Passing:
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
             for other, its_symbol in other_parameters(draft.site):
-                if not its_symbol.array:
+                if not _needs_cast(its_symbol):
                     self._symbols[draft.add_input(other.operand, "m", other.variable)] = its_symbol
         if is_output:
             name = draft.add_output(named.operand, "=m" if self._is_overwritten(symbol) else "+m", expression)
@@ -134,7 +136,7 @@ class _Passing:
         registers, uses = registers_of(self._draft), self._by_symbol[symbol]
         if any(step.branch or step.opaque for step in registers.flow.steps):
             return False
-        size = self._size(uses[0]) if symbol.array or uses[0].addend else symbol.size
+        size = self._size(uses[0]) if _needs_cast(symbol) or uses[0].addend else symbol.size
         stores = (
             addressing.instruction_of(use)
             for use in uses
@@ -168,6 +170,10 @@ class _Passing:
         if reference.field.use is Use.CALL:
             return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
         return addressing.suits_any_width(reference)
+
+
+def _needs_cast(symbol: Symbol) -> bool:
+    return symbol.array or may_be_incomplete(symbol)
 
 
 def _signed(number: int) -> str:

@@ -1,23 +1,27 @@
 """Makes sure that a new operand finds a register, and that the template leaves it alone."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
 from piclint.analysis.registers.flow import Exit
-from piclint.analysis.registers.operands import Operands
+from piclint.analysis.registers.operands import Operands, Slot
+from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.model.assembly import Item, Listing, Memory, Register
 from piclint.model.traced import StandIn
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.lists import CLOBBERS
 from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.variables import declared_type
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
+_WIDE = re.compile(r"long\s+long|\b(u?int64_t|[us]64|double)\b|\d[uU]?(LL|ll)")
 _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
@@ -101,8 +105,26 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
         needed, limit = demand.most + extra + len(registers.operands.clobbers & _UPPER), X86_64_REGISTERS
     else:
         needed, limit = demand.most + extra + (got_base and not demand.got_base), WITH_FRAME_POINTER
-    if needed > max(limit, registers.demand.most):
+    pairs = sum(_takes_pair(site, registers, slot) for slot in registers.operands.slots)
+    if registers.word == 4 and any("," in operand.constraint.text for operand in statement.operands):
+        draft.doubt("with several alternatives, it is not known how many registers the operands take")
+    needed += pairs
+    if needed > max(limit, registers.demand.most + pairs):
         draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
+
+
+def _takes_pair(site: Site, registers: Registers, slot: Slot) -> bool:
+    """Whether an operand's cast or declaration shows a 64-bit value, which takes two of i386's registers."""
+    if (
+        registers.word == 8
+        or slot.constraint.pair
+        or slot.constraint.memory
+        or not registers.operands.is_general(slot)
+    ):
+        return False
+    text = slot.operand.expression.text
+    words = text + declared_type(site, text.strip("() "))
+    return "*" not in words and _WIDE.search(words) is not None
 
 
 def _counts_on_frame(listing: Listing, registers: Registers) -> bool:

@@ -34,6 +34,7 @@ class Scratch:
         """One that the code just in front of an instruction may overwrite."""
         if _first_faults(self._draft.site).get(reference.item, reference) is not reference:
             raise CannotEdit("the instruction's other symbol has to be repaired first")
+        addressing.check_high_byte(self._draft, reference)
         family = self._destination(reference)
         if family is None and self._draft.site.takes_operands:
             return self.reserved(reference)

@@ -1,0 +1,36 @@
+"""Old code writes one basic asm statement to a line, and counts on the compiler to put nothing between."""
+
+import re
+
+from piclint.analysis.site import Site
+from piclint.rewrites.editing.source import code_of
+
+REACH = 4000  # characters, each way
+
+_STATEMENT = r"(?:__)?asm(?:__)?\b[^;{}]*;[\s\\]*"
+_RUN_BEFORE = re.compile(rf"\b(?:{_STATEMENT})+$")
+_RUN_AFTER = re.compile(rf"[^;{{}}]*;[\s\\]*((?:{_STATEMENT})*)")
+_PLAIN = re.compile(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();"])*')
+# General registers, the stack, and the instructions that use one or the flags without naming them.
+_STATE = re.compile(
+    r"%(?!st\b|[xyz]?mm\d)|(?:\b|(?<=\\[nt]))(?:push|pop|call|adc|sbb|set|cmov|j|loop|rc[lr]|[ls]ahf|i?mul|i?div"
+    r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",
+    re.IGNORECASE,
+)
+
+
+def shares_state(site: Site) -> bool:
+    """Whether the asm statements just before and after one may pass registers or flags to it, or through it.
+
+    Those may not parse yet, so this goes by their source text, and errs towards yes.
+    """
+    file, start, _ = site.statement.keyword.origin_at(0).outermost
+    code = code_of(file)
+    before, after = _RUN_BEFORE.search(code, max(start - REACH, 0), start), _RUN_AFTER.match(code, start)
+    runs = [
+        span for span in (before and before.span(), after and after.span(1)) if span and span[0] < span[1]
+    ]
+    registers, items = site.registers, site.listing.items
+    if runs and (registers is None or (before and items and registers.flags_live(items[0]))):
+        return True
+    return any(not _PLAIN.fullmatch(code, *run) or _STATE.search(file.text, *run) for run in runs)
