@@ -102,7 +102,18 @@ class Registers:
 
     @cached_property
     def trace(self) -> Trace:
-        return Trace(self.machine, self._starts())
+        trace = Trace(self.machine, self._starts())
+        if self._leaves_arguments(trace.end):
+            self.machine.callees_pop = True
+            return Trace(self.machine, self._starts())
+        return trace
+
+    def _leaves_arguments(self, end: State | None) -> bool:
+        """Whether the stack is in balance only if a called function pops something."""
+        if self.word != 4 or end is None or all(step.stem != "call" for step in self.flow.steps):
+            return False
+        pointer = end["rsp"]
+        return isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms and pointer.constant < 0
 
     def _starts(self) -> list[tuple[int, State]]:
         if self.in_function:

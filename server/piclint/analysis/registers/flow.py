@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 from enum import IntEnum
+from functools import cached_property
 
+from piclint.analysis.registers.idioms import Idioms
 from piclint.analysis.registers.operands import Operands
 from piclint.analysis.registers.steps import OPAQUE, Step, cell_of, thunk_register
 from piclint.model.assembly import (
@@ -35,12 +37,13 @@ class Exit(IntEnum):
 
 
 class Flow:
-    """Also settles what each call in `steps` does, since that depends on where it leads."""
+    """Also settles what each call and idiom in `steps` does, since that depends on the items around it."""
 
     def __init__(self, listing: Listing, steps: list[Step], operands: Operands, in_function: bool) -> None:
         self._listing = listing
         self._operands = operands
         self.steps = steps
+        self._idioms = Idioms(listing, steps, operands)
         # Code runs on in its own section, whatever other sections come between.
         self.following: list[int] = [Exit.LOST] * len(steps)
         first: dict[str, int] = {".text": Exit.END} if in_function else {}
@@ -50,6 +53,21 @@ class Flow:
             first[section] = position
         self.start = first.get(".text", Exit.LOST)
         self.successors = [self._successors(position) for position in range(len(steps))]
+
+    @cached_property
+    def returning(self) -> set[int]:
+        """The items from which control can get back to the compiler's code."""
+        sources: dict[int, list[int]] = {}
+        for position, successors in enumerate(self.successors):
+            for successor in successors:
+                sources.setdefault(successor, []).append(position)
+        found: set[int] = set()
+        pending: list[int] = [Exit.END]
+        while pending:
+            earlier = sources.pop(pending.pop(), [])
+            found.update(earlier)
+            pending += earlier
+        return found
 
     def past_labels(self, position: int) -> int:
         """The first item from here on that takes up space."""
@@ -61,8 +79,10 @@ class Flow:
         step, following = self.steps[position], self.following[position]
         if step.stem in ("ret", "retn"):
             return (Exit.RETURN,)
-        if step.stem in ("ud2", "ud2a"):
+        if self._idioms.never_returns(position):
             return ()
+        if self._idioms.only_loads(position):
+            self.steps[position] = step._replace(stores=())
         item = self._listing.items[position]
         if not step.branch or not isinstance(item, Instruction):
             return (following,)

@@ -53,6 +53,7 @@ from piclint.targets.x86.widths import integer_size, register_size
 MAX_SAVED = 64
 _COPIES = {"mov", "movabs", "movq", "movd", "vmovq", "vmovd"}
 _PUSHED_BY_PUSHA = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi")
+_NO_INDEX = (None, Register("eiz"), Register("riz"))
 _HIGH_BYTES = {Register(name) for name in ("ah", "bh", "ch", "dh")}
 
 
@@ -88,6 +89,7 @@ class Machine:
         # Vector registers and flags are left out, so that most of a long SIMD routine costs nothing.
         self.followed = self.general | operands.inputs | operands.outputs
         self.aliases: dict[Cell, Cell] = {}
+        self.callees_pop = False  # their arguments, as with stdcall
 
     def after(self, position: int, state: State) -> State:
         step, item = self.flow.steps[position], self.listing.items[position]
@@ -153,7 +155,7 @@ class Execution:
         if argument.base is not None and argument.base != RIP:
             address = add(self._register(argument.base), address)
         # The scale is not known, so an index moves the address by some amount.
-        return address if argument.index is None else add(address, CHANGED)
+        return address if argument.index in _NO_INDEX else add(address, CHANGED)
 
     def _result(self, stem: str) -> Value | None:
         """What goes to the last argument, for the instructions that can save or restore a register."""
@@ -235,8 +237,14 @@ class Execution:
             self._push(self._read(arguments[0], size) if arguments else CHANGED, size)
         elif step.stem.startswith("pop") or step.stem == "leave":
             self._pop_into(step.stem, size)
+        elif step.stem == "enter":
+            self._push(self._get("rbp"), size)
+            self._set("rbp", self._get("rsp"), WHOLE)
+            self._set("rsp", add(self._get("rsp"), self._read(arguments[0]), -1), WHOLE)
         else:
             self._scramble(step)
+            if step.stem == "call" and machine.callees_pop:
+                self._set("rsp", DOUBT, WHOLE)
 
     def _pop_into(self, stem: str, size: int) -> None:
         if stem == "leave":
@@ -258,6 +266,9 @@ class Execution:
     def _pop(self, size: int) -> Value:
         top = self.state["rsp"]
         self.state.cells["rsp"] = add(top, Sum(constant=size))
+        # After a switch of contexts, another stack holds what this same code pushed there earlier.
+        if isinstance(top, Sum) and "rsp" not in origins(top) and Sum(*top[:2]) not in self.state.memory:
+            return DOUBT
         return self._narrowed(self._load(top), size)
 
     def _cell(self, argument: Argument) -> Cell | None:

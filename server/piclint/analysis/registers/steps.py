@@ -26,7 +26,7 @@ from piclint.targets.x86.widths import register_size
 
 KEPT_INSTRUCTIONS = 50_000
 STACK_STEMS = frozenset(
-    {"call", "ret", "retn", "leave"}
+    {"call", "ret", "retn", "enter", "leave"}
     | {s + t for s in ("push", "pop") for t in ("", "f", "fd", "fq", "a", "ad")}
 )
 _PC_THUNK = re.compile(r"_*(?:x86|i686)\.get_pc_thunk\.(\w\w)")
