@@ -39,6 +39,12 @@ I386 = {
         f"int N[4]; template <int N> struct S {{ void f() {{ {immediate('N')} }} }}; template struct S<3>;"
     ),
     "a local enumerator.c": f"int size[4]; void f(void) {{ enum {{ a, size = 4 }}; {immediate('size')} }}",
+    "a member that hides a function.cpp": (
+        f"int n(); struct S {{ static const int n = 4; void f() {{ {immediate('n')} }} }}; auto p = &S::f;"
+    ),
+    "a name in two namespaces.cpp": (
+        f"namespace a {{ int n[2]; }} namespace b {{ const int n = 3; void f() {{ {immediate('n')} }} }}"
+    ),
     "a distance.c": f"int a[4]; void f(void) {{ {immediate('&a[2] - a')} }}",
     "a C++ cast.cpp": f"int v; void f() {{ {immediate('reinterpret_cast<long>(&v)')} }}",
     "a dead statement.c": f"#define WIDE 0\nvoid f(int n) {{ if (WIDE && n) {FAULT} }}",

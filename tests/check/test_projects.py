@@ -211,6 +211,24 @@ def test_macros_of_a_missing_header_are_unknown_and_every_possible_branch_is_che
     )
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"#define REAL {FAULT}#ifdef ODD\n#define RUN REAL\n#else\n#define RUN\n#endif\nRUN",
+        "#ifdef ODD\n#define MODE 2\n#else\n#define MODE 1\n#endif\n"
+        "#if MODE == 2\n#define FAST 1\n#else\n#define FAST 0\n#endif\n"
+        f"#if FAST\n{FAULT}#endif",
+    ],
+)
+def test_guesses_are_followed_through_the_macros_that_they_define(check, write, source):
+    write("a.c", f'#include "config.h"\n{source}\n')
+    assert check("--target", "i386") == [("a.c", "warning", "i386")]
+
+
+def test_a_guessed_target_that_reads_only_some_lines_is_dropped(expect):
+    expect('void f(long a) { asm("mov %1, %0; lea (%1,%0), %0" : "=&r"(a) : "r"(8L)); }')
+
+
 def test_without_a_missing_header_an_undefined_macro_is_zero(check, write):
     write("a.c", f"#include <stdio.h>\n#include <vector>\n#if HAVE_MMX\n{FAULT}#endif\n")
     assert check("--target", "i386") == []

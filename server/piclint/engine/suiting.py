@@ -4,7 +4,7 @@ from piclint.analysis.fit import Fit, refusals
 from piclint.engine.jobs import Job, Result
 from piclint.engine.views import View, unchecked_at
 from piclint.languages import is_fragment
-from piclint.model.assembly import Refusal
+from piclint.model.assembly import Opaque, Refusal
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Severity
 from piclint.model.statement import Statement
@@ -53,6 +53,11 @@ def suited_views(key: int, holders: list[View], job: Job, result: Result) -> lis
     if guessed and best is Fit.REFUSED:  # the target with the least to object to is the one that was meant
         counts = {view: len(_refusals(view, key, TARGETS[view.build.target])) for view in suited}
         suited = [view for view in suited if counts[view] == min(counts.values())]
+    # A target that cannot parse some of a text loses to one that can.
+    if len(suited) > 1 and "target" in build.assumed:
+        read = [view for view in suited if _is_read_in_full(view, key)]
+        texts = {view.statements[key][0].template.text for view in read}
+        suited = [v for v in suited if v in read or v.statements[key][0].template.text not in texts]
     if suited:
         result.checked.add(key)
         result.targets.update(view.build.target for view in suited)
@@ -75,6 +80,11 @@ def _may_not_be_assembled(statement: Statement, view: View) -> bool:
         return False
     symbol = view.unit.declarations.by_source_name(function.name)
     return symbol is not None and symbol.discardable
+
+
+def _is_read_in_full(view: View, key: int) -> bool:
+    items = view.statements[key][1].listing.items
+    return not any(isinstance(item, Opaque) and item.reason for item in items)
 
 
 def _suits_a_sibling(view: View, key: int) -> bool:

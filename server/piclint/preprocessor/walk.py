@@ -55,6 +55,13 @@ class Untaken(NamedTuple):
     defines: frozenset[str] | None
 
 
+class Blocked(NamedTuple):
+    """A branch that is reached only if earlier branches define these macros otherwise."""
+
+    macros: frozenset[str]
+    defines: frozenset[str] | None  # as in `Untaken`
+
+
 class Walk:
     def __init__(self, library: Library, build: Build, language: str, assumptions: Assumptions = ()) -> None:
         target = TARGETS[build.target]
@@ -65,7 +72,7 @@ class Walk:
             {ASSUMED + n: UNDEFINED if v is None else built_in(n, str(v)) for n, v in assumptions}
         )
         self.files: list[ScannedFile] = []
-        # `Unchecked`, `Branch` (taken) and `Untaken` values, and whatever the reader adds.
+        # `Unchecked`, `Branch` (taken), `Untaken` and `Blocked` values, and whatever the reader adds.
         self.events: list[object] = []
         # Reads a header apart from its includer, so that it can be recorded. With None, its text is handed
         # over like the includer's own.
@@ -167,6 +174,10 @@ class Walk:
         if values is not None:
             values = {name: self._conditions.supposed(name) for name in self.guesses} | values
             self.events.append(Untaken(branch, tuple(sorted(values.items())), None if matters else defines))
+        elif matters or defines:
+            tokens = (token for arm in arms[: position + 1] for token in arm.directive.tokens)
+            derived = frozenset(t.text for t in tokens if (macro := self.table.get(t.text)) and macro.guesses)
+            self.events += [Blocked(derived, None if matters else defines)] if derived else []
 
     def _matters(self, arm: Arm) -> bool:
         return self.every_branch_matters or any(map(self._may_hold_wanted, arm.descendants()))
@@ -178,7 +189,7 @@ class Walk:
                 search.triggers
             )
         if isinstance(part, Definitions):
-            return any(not macro.words.isdisjoint(search.wanted) for macro in part.macros.values())
+            return any(not macro.words.isdisjoint(search.triggers) for macro in part.macros.values())
         if isinstance(part, Directive) and part.kind == "include":
             name = HEADER_NAME.match(part.text)
             return name is not None and name[1] is not None and not name[1].endswith(HEADER_SUFFIXES)

@@ -51,10 +51,13 @@ class UnitDeclarations:
 
     def by_source_name(self, name: str) -> Symbol | None:
         path = tuple(name.strip(":").split("::"))
-        for full, entity in self._search(path[-1]).items():
-            if tuple(part for part in full if part != ANONYMOUS)[-len(path) :] == path:
-                return self._symbol(entity, entity.assembler_name or name)
-        return None
+        matches = [
+            entity
+            for full, entity in self._search(path[-1]).items()
+            if tuple(part for part in full if part != ANONYMOUS)[-len(path) :] == path
+        ]
+        # With several, which is meant depends on scopes that are not followed.
+        return self._symbol(matches[0], matches[0].assembler_name or name) if len(matches) == 1 else None
 
     def meaning(self, operand: Operand) -> Meaning:
         text = operand.expression.text

@@ -178,8 +178,9 @@ def _kind_of_block(heading: list[Token], outer: list[_Block]) -> _Kind:
 def _member(tokens: list[Token]) -> list[Token]:
     """A static member as the extern declaration that it amounts to; nothing for other members."""
     words = [token.text for token in tokens]
-    if "static" not in words or "=" in words:
+    if "static" not in words:
         return []
+    tokens = tokens[: words.index("=")] if "=" in words[words.index("static") :] else tokens
     static = tokens[words.index("static")]
     extern = Token("extern", Kind.NAME, " ", static.file, static.start, static.end)
     return [extern if token is static else token for token in tokens[2 * (text_at(tokens, 1) == ":") :]]
