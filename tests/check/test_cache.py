@@ -71,6 +71,6 @@ def test_a_damaged_cache_is_ignored(check, tmp_path, damage):
     assert check() == (["old", "own"], ["a.c", "b.c"])
 
 
-def test_a_cache_that_cannot_be_written_is_no_error(check, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null/cache")
+def test_a_cache_that_cannot_be_written_is_no_error(check, write, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(write("not-a-folder", "")))
     assert check() == (["old", "own"], ["a.c", "b.c"])

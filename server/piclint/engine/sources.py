@@ -153,10 +153,13 @@ class SourceCheck:
         findings = (finding for result in results for finding in result.findings)
         report.findings = merge(f for f in findings if not (f.place and is_excluded(f.place.path)))
         report.findings = with_fixes(report.findings, (w for result in results for w in result.witnesses))
+        read = (self._included | {job.path for job in kept}) & self.plan.sources.keys()
+        if self.plan.sources and not read and not report.unchecked:  # the tree may have moved since
+            reason = "this database names none of the files to be checked, so all were passed over"
+            report.unchecked = [Unchecked(path, None, reason) for path in self.plan.databases]
         unchecked = {*report.unchecked, *(entry for result in results for entry in result.unchecked)}
         report.unchecked = _one_for_each_line(entry for entry in unchecked if not is_excluded(entry.path))
         report.errors += {str(error): error for result in results for error in result.errors}.values()
-        read = (self._included | {job.path for job in kept}) & self.plan.sources.keys()
         report.files = len(read - {error.path for error in report.errors})
         report.statements = len(set().union(*(result.checked for result in results)))
         report.notes = list(notes(self.plan, kept, len(self.plan.sources) - len(read)))
