@@ -1,5 +1,8 @@
 """The symbol, cause and advice that go with a relocation."""
 
+import re
+import sys
+
 import pytest
 
 from support.tools import compiler, run
@@ -75,3 +78,11 @@ def test_each_help_follows_its_own_faults(gcc, write, piclint):
     out = piclint("elf", "a.so").out
     order = [out.index(text) for text in ("`gain`", "help: no compiler flag", "`total`", "help: compile")]
     assert order == sorted(order)
+
+
+def test_with_nothing_to_explain_no_slow_module_is_imported(gcc, write, tmp_path):
+    write("a.s", "ret\n")
+    gcc("-shared a.s -o a.so")
+    imports = run(sys.executable, "-X", "importtime", "-m", "piclint", "elf", "a.so", cwd=tmp_path).stderr
+    assert "piclint.elf.linked" in imports
+    assert not re.findall(r"\b(?:lark|elftools|piclint\.(?:targets\.base|assembly|preprocessor))\b", imports)

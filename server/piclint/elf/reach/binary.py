@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from struct import Struct
 from struct import error as StructError
-from typing import NamedTuple
 
 from piclint.elf import layout as elf
 from piclint.elf.extent import CorruptError, Extent, Reader, UnsupportedError
@@ -21,19 +20,6 @@ RELA = Struct("<QIIq")  # place, type, symbol, addend
 # Few enough for the numbers made from them to stay in the processor's cache.
 CHUNK_RECORDS = 2048
 CHUNKS_BETWEEN_RELEASES = 256
-
-
-class Header(NamedTuple):
-    """A `SectionHeader` with its name."""
-
-    name: str
-    type: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
-    info: int
 
 
 @contextmanager
@@ -84,18 +70,19 @@ class Binary:
         self.data = data
         if image.target != "x86-64" or image.layout.order != "<":
             raise foreign(_architecture(image))
-        self.headers = [Header(image.section_name(header), *header[1:]) for header in image.sections]
+        self.headers = image.sections
+        self.name = image.section_name
         # By section number; None for those that are not loaded.
         self.sections = [describe(image, header) for header in image.sections]
 
-    def header(self, name: str) -> Header | None:
+    def header(self, name: str) -> SectionHeader | None:
         """The section of that name, if it has bytes in this file."""
-        return next((h for h in self.headers if h.name == name and h.size and h.type != elf.SHT_NOBITS), None)
+        return self._stored.get(name)
 
-    def require_bytes(self, header: Header) -> None:
-        self.image.reader.require(header.offset, header.size, header.name)
+    def require_bytes(self, header: SectionHeader) -> None:
+        self.image.reader.require(header.offset, header.size, self.name(header))
 
-    def chunks(self, header: Header, record_size: int) -> Iterator[bytes]:
+    def chunks(self, header: SectionHeader, record_size: int) -> Iterator[bytes]:
         """A table, a few records at a time."""
         self.require_bytes(header)
         end, step = header.offset + header.size - header.size % record_size, record_size * CHUNK_RECORDS
@@ -108,7 +95,11 @@ class Binary:
         return decode(self.data[offset : offset + MAX_NAME_BYTES].partition(b"\0")[0])
 
     @cached_property
-    def relocation_tables(self) -> list[Header]:
+    def _stored(self) -> dict[str, SectionHeader]:
+        return {self.name(h): h for h in reversed(self.headers) if h.size and h.type != elf.SHT_NOBITS}
+
+    @cached_property
+    def relocation_tables(self) -> list[SectionHeader]:
         """What --emit-relocs kept for the loaded sections."""
 
         def patches_memory(patched: SectionHeader) -> bool:

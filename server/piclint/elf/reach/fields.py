@@ -13,8 +13,9 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from struct import Struct
 
+from piclint.elf.image import SectionHeader
 from piclint.elf.layout import SHN_ABS, STT_SECTION
-from piclint.elf.reach.binary import RELA, Binary, Header, reading
+from piclint.elf.reach.binary import RELA, Binary, reading
 from piclint.elf.reach.ledger import Ledger
 from piclint.elf.reach.symbols import Symbols
 from piclint.model.layout import GOT_SECTIONS, NOWHERE, PLT_SECTIONS, Content, Section
@@ -79,7 +80,7 @@ class RelocationScan:
             source = self.binary.sections[table.info] or NOWHERE
             self.binary.require_bytes(patched)
             for chunk in self.binary.chunks(table, RELA.size):
-                with reading(table.name):
+                with reading(self.binary.name(table)):
                     for group, (values, rows) in self._group(chunk, patched).items():
                         target, addressing = self._describe(group)
                         field_at = partial(self._field, chunk, patched, group, values, rows)
@@ -88,7 +89,7 @@ class RelocationScan:
                 progress(done, total)
         return done
 
-    def _group(self, chunk: bytes, patched: Header) -> dict[int, tuple[list[int], list[int]]]:
+    def _group(self, chunk: bytes, patched: SectionHeader) -> dict[int, tuple[list[int], list[int]]]:
         """The values of the fields, and their rows in the chunk. This loop sets the speed of the command."""
         groups: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         data, read, shift = self.binary.data, FIELD.unpack_from, patched.offset - patched.address
@@ -175,7 +176,13 @@ class RelocationScan:
         return (sections[number] if number < len(sections) else None) or NOWHERE, ADDRESSING[group - number]
 
     def _field(
-        self, chunk: bytes, patched: Header, group: int, values: list[int], rows: list[int], position: int
+        self,
+        chunk: bytes,
+        patched: SectionHeader,
+        group: int,
+        values: list[int],
+        rows: list[int],
+        position: int,
     ) -> Field:
         place, kind, symbol, addend = RELA.unpack_from(chunk, rows[position] * RELA.size)
         section, addressing = self._describe(group)
@@ -188,7 +195,7 @@ class RelocationScan:
         relocation = relocation_table("x86-64").name(kind)
         return Field(place, target % ADDRESS_SPACE, value, relocation, name or None, relaxed=relaxed)
 
-    def _distance_to_next_instruction(self, patched: Header, place: int) -> int:
+    def _distance_to_next_instruction(self, patched: SectionHeader, place: int) -> int:
         """Without this, a store to a static variable would seem to touch the variable before it."""
         section = self.binary.layout.at(place)
         if section is None or section.content is not Content.CODE:
@@ -198,7 +205,7 @@ class RelocationScan:
         return FIELD.size + (IMMEDIATE_SIZES.get(opcode, 0) if modrm & 0xC7 == 0x05 else 0)
 
 
-def _rows(chunk: bytes, patched: Header) -> Iterable[tuple[int, int, int, int, int]]:
+def _rows(chunk: bytes, patched: SectionHeader) -> Iterable[tuple[int, int, int, int, int]]:
     """Row, place, type, symbol and addend. Columns are quicker to go through than records."""
     places, halves, addends = array("Q", chunk)[::3].tolist(), array("I", chunk), array("q", chunk)[2::3]
     rows = zip(range(len(places)), places, halves[2::6], halves[3::6], addends, strict=True)
@@ -241,7 +248,7 @@ def scan_plt(binary: Binary, ledger: Ledger) -> None:
     tables = [(n, got.address, got.size) for n, got in enumerate(gots)]
     for header in filter(None, map(binary.header, PLT_SECTIONS)):
         binary.require_bytes(header)
-        source = binary.layout.named(header.name) or NOWHERE
+        source = binary.layout.named(binary.name(header)) or NOWHERE
         code = binary.data[header.offset : header.offset + header.size]
         for jump in re.finditer(rb"(?s)\xff\x25(....)", code):
             place = header.address + jump.start(1)

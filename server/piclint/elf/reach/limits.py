@@ -7,8 +7,9 @@ from contextlib import suppress
 from itertools import islice
 from struct import Struct
 
+from piclint.elf.image import SectionHeader
 from piclint.elf.layout import SHF_COMPRESSED, SHT_NOBITS
-from piclint.elf.reach.binary import Binary, Header, reading, release
+from piclint.elf.reach.binary import Binary, reading, release
 from piclint.model.layout import Layout
 from piclint.model.reach import WINDOW, WRAP, Addressing, Limit, Pair, is_near, size_text
 
@@ -70,8 +71,10 @@ def file_limits(binary: Binary) -> Iterator[Limit]:
         binary.require_bytes(strings)
         yield string_limit(strings.size)
     with reading("the debug information"):
-        debug = [h for h in binary.headers if DWARF_TARGETS.fullmatch(h.name) and h.type != SHT_NOBITS]
-        sizes = {header.name: _full_size(binary, header) for header in debug}
+        debug = [
+            h for h in binary.headers if DWARF_TARGETS.fullmatch(binary.name(h)) and h.type != SHT_NOBITS
+        ]
+        sizes = {binary.name(header): _full_size(binary, header) for header in debug}
         units = binary.header(".debug_info")
         widths = _unit_widths(binary, units) if units else iter([])
         # Visiting every unit reads much of the file, and matters only near the limit.
@@ -79,14 +82,14 @@ def file_limits(binary: Binary) -> Iterator[Limit]:
         yield from dwarf_limit(sizes, set(islice(widths, None if near else 1)))
 
 
-def _full_size(binary: Binary, header: Header) -> int:
+def _full_size(binary: Binary, header: SectionHeader) -> int:
     binary.require_bytes(header)
     if header.flags & SHF_COMPRESSED:
         return int(COMPRESSION_HEADER.unpack_from(binary.data, header.offset)[1])
     return header.size
 
 
-def _unit_widths(binary: Binary, units: Header) -> Iterator[int]:
+def _unit_widths(binary: Binary, units: SectionHeader) -> Iterator[int]:
     if units.flags & SHF_COMPRESSED:
         start = units.offset + COMPRESSION_HEADER.size
         with suppress(zlib.error):  # zstd, which the standard library cannot read

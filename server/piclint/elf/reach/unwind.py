@@ -10,7 +10,8 @@ from operator import add
 from struct import Struct
 from typing import NamedTuple
 
-from piclint.elf.reach.binary import Binary, Header, corrupt, reading, release
+from piclint.elf.image import SectionHeader
+from piclint.elf.reach.binary import Binary, corrupt, reading, release
 from piclint.elf.reach.estimate import farthest
 from piclint.elf.reach.ledger import Ledger
 from piclint.model.findings import Severity
@@ -78,7 +79,7 @@ class Unwinding:
         self.binary = binary
         self.layout = binary.layout
         self.ledger = ledger
-        self.relocated = {binary.headers[table.info].name for table in binary.relocation_tables}
+        self.relocated = {binary.name(binary.headers[table.info]) for table in binary.relocation_tables}
         self.pointers: dict[tuple[str, int], Pointers] = {}
         self.functions = array("Q")  # the address of each function that has a frame description
         self.type_encodings: set[Encoding] = set()
@@ -101,7 +102,7 @@ class Unwinding:
         if tables := self.layout.named(".gcc_except_table"):
             yield self._exception_tables(tables)
 
-    def _walk(self, frames: Header) -> None:
+    def _walk(self, frames: SectionHeader) -> None:
         data, offset, end = self.binary.data, frames.offset, frames.offset + frames.size
         cies: dict[int, tuple[Pointers, Pointers | None]] = {}
         while offset + RECORD.size <= end:
@@ -145,7 +146,7 @@ class Unwinding:
             raise corrupt(f".eh_frame has the unknown pointer encoding {code:#x}")
         return self.pointers.setdefault((purpose, code), Pointers(encoding, encoding.form))
 
-    def _follow(self, frames: Header, purpose: str, pointers: Pointers) -> None:
+    def _follow(self, frames: SectionHeader, purpose: str, pointers: Pointers) -> None:
         data, shift = self.binary.data, frames.address - frames.offset
         read, relative = pointers.form.unpack_from, pointers.encoding.relative
         for start in range(0, len(pointers.offsets), BATCH):
@@ -183,13 +184,13 @@ class Unwinding:
 
     def _enter(
         self,
-        table: Header,
+        table: SectionHeader,
         addressing: Addressing,
         places: Sequence[int],
         targets: Sequence[int],
         values: list[int],
     ) -> None:
-        source = self.layout.named(table.name) or NOWHERE
+        source = self.layout.named(self.binary.name(table)) or NOWHERE
         only = self.layout.at(min(targets, default=0))
         if only and targets and max(targets) < only.end:
             self.ledger.add(
@@ -225,7 +226,7 @@ class Unwinding:
                 if code != OMIT:
                     self.type_encodings.add(Encoding(code))
 
-    def _index(self, frames: Header) -> Limit:
+    def _index(self, frames: SectionHeader) -> Limit:
         name = ".eh_frame_hdr"
         header = self.binary.header(name)
         if header is None:
@@ -239,7 +240,7 @@ class Unwinding:
         )
         if pointer.narrow and pointer.relative:
             place = header.address + 4
-            source, target = (self.layout.named(h.name) or NOWHERE for h in (header, frames))
+            source, target = (self.layout.named(self.binary.name(h)) or NOWHERE for h in (header, frames))
             self.ledger.add_one(source, target, Field(place, frames.address, frames.address - place))
         if not (pointer.form and counter.form and entry.form) or OMIT in (counter.code, entry.code):
             detail = (
@@ -261,18 +262,17 @@ class Unwinding:
             return _fault(detail, Severity.WARNING, HELP_INDEX)
         return self._narrow_index(header, entry, header.offset + start, count)
 
-    def _narrow_index(self, header: Header, entry: Encoding, offset: int, count: int) -> Limit:
+    def _narrow_index(self, header: SectionHeader, entry: Encoding, offset: int, count: int) -> Limit:
         """The table holds each function's distance from the start of the section."""
         for start in range(0, len(self.functions), BATCH):
             targets = self.functions[start : start + BATCH]
             values = [target - header.address for target in targets]
             self._enter(header, Addressing.RELATIVE, [header.address] * len(targets), targets, values)
-        limit = self._limit(header.name, f"a 4-byte table ({entry}) of {count:,} entries", HELP_INDEX)
+        name = self.binary.name(header)
+        limit = self._limit(name, f"a 4-byte table ({entry}) of {count:,} entries", HELP_INDEX)
         if limit.headroom is not None and limit.headroom < 0:
             detail = f"truncated: a 4-byte table ({entry}) cannot reach all the code, so `throw` there aborts"
-            return Limit(
-                header.name, detail, limit.headroom, section=header.name, help=HELP_INDEX, from_pairs=True
-            )
+            return Limit(name, detail, limit.headroom, section=name, help=HELP_INDEX, from_pairs=True)
         listed = array("i", self.binary.data[offset : offset + count * 8])[::2]
         if entry.code & 0x70 == DATAREL and sum(listed) + count * header.address != sum(self.functions):
             absent = set(self.functions).difference(value + header.address for value in listed)
