@@ -93,3 +93,22 @@ def test_save_temps_leads_to_the_cause(gcc, why, write):
     write("a.c", PLAIN)
     (cause,) = why(gcc("-save-temps -fno-pic -shared a.c -o liba.so"))
     assert cause["next"] == "compile a.c with -fPIC"
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "2026-01-02T10:00:00.1234567Z ",
+        "2026-01-02T10:00:00Z #12 3.456 ",
+        "[  12s] ",
+        "[10:00:00] ",
+        "10:00:00 ",
+    ],
+)
+def test_a_log_with_a_time_on_each_line(gcc, why, write, tmp_path, stamp):
+    write("a.c", PLAIN)
+    write("b.c", 'int v;\nvoid f(void) { __asm__("movl %0, %%eax" : : "i"(&v) : "eax"); }\n')
+    os.symlink(need("ld.lld-19"), tmp_path / "ld")
+    log = gcc("-fno-pic -c a.c") + gcc(f"-B{tmp_path} -shared a.o") + gcc("-fPIC -c b.c")
+    causes = why("".join(stamp + line for line in log.splitlines(keepends=True)))
+    assert [cause["cause"] for cause in causes] == ["not-pic", "assembly"]

@@ -37,6 +37,10 @@ class Message:
 
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+# What CI services and build farms put before each line: a time, Docker's step, or a time in brackets.
+_STAMP = re.compile(
+    r"\A(?:\d{4}-\d\d-\d\dT[\d:.]+Z |#\d+ \d+\.\d+ |\[ *\d[\d:.TZ -]*s?\] |\d\d:\d\d:\d\d(?:\.\d+)? ){1,3}"
+)
 _FOLDER = re.compile(r"(Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]")
 _COMMAND = re.compile(
     r"(?:^|[\s/-])(?:[gc]?cc|[gc]\+\+|clang(?:\+\+)?|ld|mold)(?:[-.][\w.]+)?\s(?=.*(?<!\S)-)"
@@ -109,7 +113,7 @@ def read_messages(lines: Iterable[str]) -> Iterator[Message]:
     previous = ""
     last: Message | None = None  # held back, since the lines after it may add to it
     for raw in lines:
-        line = _COLOUR.sub("", raw).rstrip().replace("\0", "")
+        line = _STAMP.sub("", _COLOUR.sub("", raw)).rstrip().replace("\0", "")
         text = line[:LONGEST_MESSAGE].strip()
         # Most of a log is commands, which are long and hold no colon before a space.
         patterns = _PATTERNS.items() if ": " in text else ()
