@@ -9,6 +9,7 @@ from piclint.elf.image import Image, SymbolEntry, SymbolTable
 
 # Symbols may nest, so a few of those that start earlier are tried too.
 _NESTING = 16
+_LONGEST_STRIDE = 8
 _OBJECT_SECTION_BITS = 40
 
 
@@ -55,6 +56,10 @@ class AddressNames:
         # In a linked file, what follows a label may be another unit's nameless constants.
         entry = self._find(address, labels_extend=self._is_object)
         return self._symbols.name(entry) if entry else None
+
+    def is_just_before_symbol(self, address: int) -> bool:
+        """Whether a stride could change the address's name."""
+        return bisect_right(self._starts, address) < bisect_right(self._starts, address + _LONGEST_STRIDE)
 
     def function_at(self, address: int) -> str | None:
         entry = self._find(address, labels_extend=not self._exports_only)

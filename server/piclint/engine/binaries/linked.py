@@ -179,8 +179,10 @@ class _Explainer:
             start = symbol.value
         elif "RELATIVE" not in type_name:
             return None
-        stride = index_stride(self._file.image, self._file.code_before(entry))
-        return self._names.symbol_at(start + self._file.addend(entry), stride)
+        address = start + self._file.addend(entry)
+        if not self._names.is_just_before_symbol(address):  # saves a read for nearly every relocation
+            return self._names.symbol_at(address)
+        return self._names.symbol_at(address, index_stride(self._file.image, self._file.code_before(entry)))
 
     def _section_at(self, address: int) -> SectionHeader | None:
         def holds(section: SectionHeader) -> bool:
