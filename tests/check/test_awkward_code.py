@@ -118,3 +118,20 @@ def test_a_preprocessed_file_says_which_lines_are_the_systems(expect):
 @pytest.mark.parametrize("ending", ["1 +\n{}\n#endif", "0\n{}"])
 def test_a_broken_conditional_is_not_called_clean(expect, ending):
     expect("#if " + ending.format(f"// ^ unchecked\n{FAULT}\n"), "--target i386")
+
+
+def test_a_variable_may_be_named_like_another_machines_register(expect):
+    snippet = """
+        int t0[2], a1;
+        void f(int a, int b) { asm("add t0(,%1,4), %0" : "+r"(a) : "r"(b)); }
+        //                              ^^ error absolute-address
+        void g(int a) { asm("addl a1, %0" : "+r"(a)); }
+        //                        ^^ error absolute-address
+    """
+    expect(snippet, "--target i386")
+
+
+def test_an_empty_name_is_no_symbol(piclint, write):
+    write("a.c", r'asm("incl \"\", %eax");')
+    (entry,) = piclint("check", "--format", "json", "--target", "i386").json["unchecked"]
+    assert "piclint failed" not in entry["reason"]

@@ -30,6 +30,7 @@ CORRECT = [
     '"dmb ish" ::: "memory"',
     '"rdcycle %0" : "=r"(v)',
     '"neg a0, a1"',
+    '"add %r9, %r0, #4; str %r6, [%sp, #8]; push {%r4-%r11, %lr}"',
     '"cpuid" : "=a"(v) :: "ecx", "edx", "ebx"',
 ]
 UNSUPPORTED = {
@@ -37,6 +38,7 @@ UNSUPPORTED = {
         '"lis %0, gain@ha; lwz %0, gain@l(%0)" : "=b"(v)',
         '"mflr 0; bl gain; mtlr 0"',
         '"li 0, 1; sc"',
+        '"vcipher %0, %0, %0" : "+v"(v)',
         '"add r3, r4, r5; mr %0, r3" : "=r"(v)',
         '"ld %0, gain@toc(2)" : "=r"(v)',
         '"1: lwarx %0, 0, %1; stwcx. %0, 0, %1; bne- 1b" : "=&r"(v) : "r"(&v)',

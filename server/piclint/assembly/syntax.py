@@ -85,6 +85,8 @@ class Builder(Transformer[Token, Any]):
         return Number(ord(_CHARACTER_ESCAPES.get(token[2], token[2]) if token[1] == "\\" else token[1]))
 
     def name(self, token: Token) -> Name:
+        if token == '""':
+            raise ValueError("an empty name")
         return Name(token.strip('"'), *_extent(token))
 
     def placeholder(self, token: Token) -> Placeholder:

@@ -45,8 +45,10 @@ def suited_views(key: int, holders: list[View], job: Job, result: Result) -> lis
     best = max(fits.values())
     # Nothing says that code under a guessed macro, or in a header on its own, is meant for this build.
     guessed = "target" in build.assumed or bool(statement.guesses) or is_fragment(job.path)
-    guessed |= best <= Fit.REFUSED and _may_not_be_assembled(statement, holders[0])
-    if guessed and best is Fit.REFUSED and any(_suits_a_sibling(view, key) for view in holders):
+    elsewhere = best is Fit.FOREIGN or (
+        best is Fit.REFUSED and any(_suits_a_sibling(view, key) for view in holders)
+    )
+    if elsewhere and (guessed or _may_not_be_assembled(statement, holders[0])):
         result.foreign.add(key)
         return []
     suited = [view for view in holders if fits[view] >= (max(best, Fit.REFUSED) if guessed else Fit.REFUSED)]
@@ -64,7 +66,7 @@ def suited_views(key: int, holders: list[View], job: Job, result: Result) -> lis
         result.guessed |= bool(statement.guesses)
     elif best is Fit.UNREADABLE and not statement.unused:
         result.unchecked.append(unchecked_at(statement.keyword, "this is no assembly that piclint can read"))
-    elif guessed or statement.unused:
+    elif statement.unused:
         result.foreign.add(key)
     elif "invalid-asm" in job.rules:
         result.findings.append(_for_another_machine(statement, [view.build for view in holders]))

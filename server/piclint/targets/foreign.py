@@ -30,7 +30,8 @@ _MNEMONICS = {
     "powerpc": r"""ba|bctrl?|bl[ar]l?|b(eq|ne|lt|le|gt|ge|dn?z|so|ns)(lr)?[+-]?|l[bhwd][za]u?x?|lis
         |l[wd]arx|mr|tw|st[wd]cx\.|st[bhwd]u?x?|m[ft]\w+|(lw|i|hw)?sync|eieio|addi[sc]|add[cez]e?|subf\w*
         |oris|s[lr]a?[wd]i?|rl[wd]\w+|mulh\w*|mull[wdi]|cntlz[wd]|cmpl?[wd]i?|dcb\w+|icbi
-        |(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.|xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fmr|darn|fcti\w+""",
+        |(l|st)(vx|xv\w+|f[sd]u?|[hwd]brx)|[a-z]+\.|xs[a-z]+[sd]p|xx\w+|f(abs|sqrt|madd)s|fmr|darn|fcti\w+
+        |vperm|vn?cipher(last)?|vsbox|vpmsum[bhwd]|vshasigma[wd]""",
     "mips loongarch": r"""d?addi?u|daddi?|d?subu|dsub|d?multu?|ll[da]?|scd?|bal|[ls][wd]([lr]|[cx]{1,2}1)
         |[cd]?m?[ft]c[012]|ds[lr][la](v|32)?|dl[ai]|wsbh|rdhwr|la\.\w+|break|dbar|ibar|pref
         |[a-z]+\.([bhwdlsv]|[bhw]u|qb|ph|ps)(\.\w+)?""",

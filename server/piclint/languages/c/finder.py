@@ -60,6 +60,9 @@ class Finder:
         tokens = list(self._tokens_if("("))
         closed = self._parenthesised(tokens)
         self._walk.every_branch_matters = False
+        if not closed and (brace := next((n for n, token in enumerate(tokens) if token.text == "{"), 0)):
+            self._tokens.put_back(tokens[brace:])  # half typed: the block is no part of it
+            del tokens[brace:]
         qualifiers = {word.text.strip("_") for word in words}
         if not qualifiers & _QUALIFIERS and not self._is_statement(words, tokens):
             self._scopes.current += [keyword, *words, *tokens]

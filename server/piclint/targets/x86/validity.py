@@ -77,7 +77,9 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
     split = split_mnemonic(instruction.mnemonic)
     if split is None or (split[0] in _TWO_ADDRESS and len(instruction.arguments) > 2):
         return Evidence.ALIEN
-    if any(_is_alien_register(argument) for argument in instruction.arguments):
+    # With these suffixes, `t0` is a variable. SuperH has a `shll` of its own.
+    sized = split[1] in ("l", "q") and instruction.mnemonic != "shll"
+    if not sized and any(_is_alien_register(argument) for argument in instruction.arguments):
         return Evidence.ALIEN
     return Evidence.NEUTRAL
 
@@ -228,7 +230,7 @@ def _addresses_in_32_bits(instruction: Instruction) -> bool:
 
 
 def _is_alien_register(argument: Argument) -> bool:
-    if not isinstance(argument, Memory) or argument.base is not None:
+    if not isinstance(argument, Memory) or argument.base is not None or argument.index is not None:
         return False
     return isinstance(argument.displacement, Name) and bool(
         _ALIEN_REGISTER.fullmatch(argument.displacement.text)
