@@ -58,7 +58,7 @@ def confirm_report(
 
 def _assembled(check: SourceCheck, checker: Checker) -> Iterator[Finding]:
     """Findings in NASM files were read from an object in the first place."""
-    for job, result in check._kept().items():
+    for job, result in check.kept().items():
         if result.findings and language_in(job.path, checker.files) is NASM:
             yield from (replace(finding, confirmation=Confirmation.CONFIRMED) for finding in result.findings)
 
@@ -73,7 +73,7 @@ def _is_for_compiler(path: str, checker: Checker) -> bool:
 def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Iterator[tuple[Job, Comparison]]:
     # The real headers settle what piclint could only guess, so a unit's guesses share one compilation.
     guesses: dict[Job, list[Job]] = defaultdict(list)
-    results = check._kept()
+    results = check.kept()
     for job in results:
         guesses[replace(job, assumptions=())].append(job)
     covered: set[int] = set()

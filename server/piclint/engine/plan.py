@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from piclint.engine.jobs import Job
 from piclint.languages import language_of
@@ -25,8 +25,24 @@ class Source:
     whole_tree: bool = False  # everything that could include it is in scope too
 
 
+@dataclass
+class Surroundings:
+    """What is slow to find out in a large tree. An editor keeps it from one check to the next."""
+
+    databases: dict[str, Database] = field(default_factory=dict)
+    projects: dict[tuple[str, str | None], Project] = field(default_factory=dict)
+    includers: dict[str, list[str]] = field(default_factory=dict)
+
+
 class Plan:
-    def __init__(self, paths: Sequence[str], settings: Settings, files: Files, report: Report) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        settings: Settings,
+        files: Files,
+        report: Report,
+        known: Surroundings | None = None,
+    ) -> None:
         """Raises `InputError` for broken settings or a broken database. Other problems go into the report."""
         self.sources: dict[str, Source] = {}
         self.commands: dict[Job, Command] = {}
@@ -35,8 +51,8 @@ class Plan:
         self._flags = settings
         self._files = files
         self._report = report
-        self._databases: dict[str, Database] = {}
-        self._projects: dict[tuple[str, str | None], Project] = {}
+        known = known or Surroundings()
+        self._databases, self._projects = known.databases, known.projects
         self._excludes: list[Patterns] = patterns(os.getcwd(), settings.excludes)
         self._wanted: tuple[str, ...] = ()  # folders that were named though the settings exclude them
         for path in paths:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cache, partial
 
 from piclint.engine.jobs import Job
-from piclint.engine.plan import Source
+from piclint.engine.plan import Source, Surroundings
 from piclint.engine.quick_checker import QuickChecker
 from piclint.engine.shifting import Shift
 from piclint.engine.sightings import identity
@@ -18,9 +18,7 @@ from piclint.model.build import Build
 from piclint.model.findings import Fix, Report
 from piclint.model.source import InputError, Place, SourceFile
 from piclint.preprocessor import includes
-from piclint.project.builds import Project
 from piclint.project.database import FILE_NAME as DATABASE_NAME
-from piclint.project.database import Database
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
@@ -81,7 +79,7 @@ class Session:
         # The search for includers reads thousands of sources, and keeps none of their text.
         self._others = _StampedFiles(self._buffers, lambda path: language_of(path) is None)
         self._databases = _StampedFiles({}, lambda path: True)
-        self._surroundings = _Surroundings()
+        self._surroundings = Surroundings()
         self._earlier: dict[str, _Earlier] = {}
         self.checker = QuickChecker(self._sources)
 
@@ -193,29 +191,18 @@ def _stamp(path: str) -> object:
     return status.st_mtime_ns, status.st_size, status.st_ino
 
 
-class _Surroundings:
-    """What is slow to find out in a large tree."""
-
-    def __init__(self) -> None:
-        self.databases: dict[str, Database] = {}
-        self.projects: dict[tuple[str, str | None], Project] = {}
-        self.includers: dict[str, list[str]] = {}
-
-
 class _FileCheck(SourceCheck):
     """`piclint check FILE`, in surroundings that are known already. Settings files are read anew."""
 
     def __init__(
-        self, path: str, flags: Settings, files: DiskFiles, workers: Workers, known: _Surroundings
+        self, path: str, flags: Settings, files: DiskFiles, workers: Workers, known: Surroundings
     ) -> None:
-        super().__init__([], flags, files, workers)
+        super().__init__([path], flags, files, workers, known)
         self._path = path
         self._includers = known.includers
-        self.plan._databases, self.plan._projects = known.databases, known.projects
-        self.plan._add(path)
 
     def checked(self) -> Checked:
-        report, kept = self.run(), self._kept()
+        report, kept = self.run(), self.kept()
         tried = dict.fromkeys(build for job in kept for build in job.builds)
         used = set().union(*(result.targets for result in kept.values()))
         builds = [build for build in tried if build.target in used] or tried

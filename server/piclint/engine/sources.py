@@ -9,7 +9,7 @@ from piclint.engine.agreement import with_fixes
 from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import merge
 from piclint.engine.notes import notes
-from piclint.engine.plan import Plan, Source
+from piclint.engine.plan import Plan, Source, Surroundings
 from piclint.engine.triage import triage
 from piclint.engine.workers import Workers
 from piclint.languages import is_fragment
@@ -24,10 +24,17 @@ MAX_GUESS_ROUNDS = 12
 
 
 class SourceCheck:
-    def __init__(self, paths: Sequence[str], settings: Settings, files: Files, workers: Workers) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        settings: Settings,
+        files: Files,
+        workers: Workers,
+        known: Surroundings | None = None,
+    ) -> None:
         """Raises `InputError` for a broken database."""
         self.report = Report()
-        self.plan = Plan(paths, settings, files, self.report)
+        self.plan = Plan(paths, settings, files, self.report, known)
         self.results: dict[Job, Result] = {}
         self._files = files
         self._workers = workers
@@ -129,7 +136,7 @@ class SourceCheck:
         self.report.unchecked += [Unchecked(*branch, reason) for _, branch in self._untaken(tried)]
 
     def _untaken(self, tried: set[tuple[str, Branch]]) -> dict[tuple[str, Branch], tuple[Job, Assumptions]]:
-        kept = self._kept()
+        kept = self.kept()
         settled = tried.union(*(result.taken for result in kept.values()))
         found: dict[tuple[str, Branch], tuple[Job, Assumptions]] = {}
         for job, result in kept.items():
@@ -138,7 +145,7 @@ class SourceCheck:
                     found.setdefault(branch, (job, values))
         return found
 
-    def _kept(self) -> dict[Job, Result]:
+    def kept(self) -> dict[Job, Result]:
         """A file that turned out to be included is judged in that context only."""
         return {
             job: result
@@ -147,7 +154,7 @@ class SourceCheck:
         }
 
     def _conclude(self) -> Report:
-        report, kept = self.report, self._kept()
+        report, kept = self.report, self.kept()
         results = kept.values()
         is_excluded = cache(self.plan.is_excluded)
         findings = (finding for result in results for finding in result.findings)
