@@ -66,6 +66,7 @@ FAULTY = {
         (I386, '"incl %0; addl %1, %0" : "+r"(x) : "r"(x)', "before `%1`"),
         (I386, '"addl $4, %0; incl %1" : "+r"(p), "+m"(*p)', "addresses `%1` through"),
         (I386, '"1: cmpl %1, %2; movl $0, %0; jz 1b" : "=r"(x) : "r"(a), "r"(b)', "written before"),
+        (X64, '"movl $60, %%eax; movq %0, %%rdi; syscall" :: "r"(a)', "may be in it"),
         (X64, '"pxor %0, %0; paddd %1, %0" : "=x"(x) : "x"(a)', "before `%1`"),
         (I386, '"pushl %%ebx; movl $1, %%ebx; addl %1, %0; popl %%ebx" : "+a"(x) : "r"(a)', "may be in it"),
         (I386, '"pushl %%ebx; movl $1, %%ebx; addl %1, %0; popl %%ebx" : "+a"(x) : "m"(*p)', "addressed"),
@@ -271,6 +272,7 @@ CORRECT = {
         (X64, '"movq -8(%%rsp), %%rbx; call *%0; movq %%rbx, -8(%%rsp)" :: "a"(p) : "rbx"'),
         (X64, '"pushq %%rax; popq %%rax" ::: "redzone"'),
         (X64, '"pushq %0; ret" :: "r"(p)'),
+        (X64, '"syscall; testl %k0, %k0; jnz 1f; call *%1; ud2; 1:" : "+a"(x) : "b"(p)'),
     ],
     "undeclared-memory": [
         (I386, '"movl $1, (%0)" :: "r"(p) : "memory"'),

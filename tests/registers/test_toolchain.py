@@ -180,7 +180,7 @@ def test_the_fault_is_real_and_its_twin_works(findings, tmp_path, name):
 
 
 def refused_lines(command, path):
-    errors = run(*command, "-c", path, "-o", "/dev/null", check=False).stderr
+    errors = run(*command, "-c", path, "-o", f"{path}.o", check=False).stderr
     return {int(line) for line in re.findall(r":(\d+):(?:\d+:)? [Ee]rror", errors)}
 
 
@@ -228,7 +228,15 @@ def test_shortages_are_those_that_gcc_meets(findings, database, tmp_path, level)
     refused = set()
     for line, function in enumerate(functions, 1):  # gcc gives up after its first
         (tmp_path / "one.c").write_text(heading + function)
-        command = [*compiler("gcc", "i386"), "-fPIC", level, "-S", "-o", "/dev/null", tmp_path / "one.c"]
+        command = [
+            *compiler("gcc", "i386"),
+            "-fPIC",
+            level,
+            "-S",
+            "-o",
+            tmp_path / "one.s",
+            tmp_path / "one.c",
+        ]
         refused |= {line} if run(*command, check=False).returncode else set()
     reported = {finding["line"] for finding in found}
     assert [functions[line - 1] for line in reported - refused] == []

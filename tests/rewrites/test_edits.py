@@ -198,3 +198,26 @@ def test_prefix_beside_a_parameter_goes_with_it(fixed):
         int f(int x) { __asm__(ADD(gain) : "+r"(x)); return x; }
     """)
     assert '#define ADD(k) "addl %[" #k "], %0"' in text and "ADD(gain)" in text
+
+
+def test_a_c_header_stays_c_when_only_cxx_reads_it(fixed):
+    texts = fixed("""
+        //- a.cpp
+        #include "h.h"
+        int f(int x) { ADD(x); return x; }
+        //- h.h
+        extern int g;
+        #define ADD(x) asm("addl g, %0" : "+r"(x))
+    """)
+    assert '"m"(g)' in texts["h.h"]
+
+
+def test_a_member_cannot_hide_the_symbol_in_a_cxx_header(fixed):
+    texts = fixed("""
+        //- a.cpp
+        #include "h.h"
+        //- h.h
+        extern int g;
+        class S { int f(int x) { asm("addl g, %0" : "+r"(x)); return x; } int g; };
+    """)
+    assert '"m"(::g)' in texts["h.h"]

@@ -61,6 +61,18 @@ DOUBTED = {
         extern int g;
         int f(int x) {{ asm("addl g, %0" : "+r"(x) : {THIRTY}); return x; }}
     """),
+    "a prefix written as a byte": ("may be its prefix", """
+        extern int g;
+        asm(".globl h; h: .byte 0xf0; incl g; ret");
+    """),
+    "a C header's macro in a C++ class": ("a local name hides `g`", """
+        //- a.cpp
+        #include "h.h"
+        struct S { int f(int x) { ADD(x); return x; } int g; };
+        //- h.h
+        extern int g;
+        #define ADD(x) asm("addl " "g" ", %0" : "+r"(x) : : "eax", "ecx", "edx", "ebx", "esi")
+    """),
     "basic asm after basic asm": ("may hand over registers", """
         extern int g;
         void f(void) { asm("stc"); asm("adcl $0, g"); }

@@ -11,7 +11,7 @@ from piclint.model.assembly import Item
 from piclint.rewrites.x86.constraints import add_clobbers, add_early_clobber, pin_output
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
-from piclint.targets.x86.registers import general_families, sized_name
+from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
 
 
 class Clash(NamedTuple):
@@ -37,12 +37,14 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
 
 
 def _borrowed(registers: Registers) -> list[str]:
-    """The registers that are used without the compiler's knowledge and put back."""
+    """The registers that are used without the compiler's knowledge, and put back if it gets control again."""
     operands = registers.operands
     unlisted = registers.written - operands.outputs - operands.clobbers
     families = [family for family in general_families(registers.word) if family in unlisted]
     end = registers.trace.end if families else None
-    return [family for family in families if end and end.cells.get(family) in (entry(family), DOUBT)]
+    if end is None:  # with no way back, only the compiler's first choices are a real danger
+        return [family for family in families if family in CONVENTIONS[registers.word].scratch]
+    return [family for family in families if end.cells.get(family) in (entry(family), DOUBT)]
 
 
 def _clash(site: Site, registers: Registers, cell: Cell, output: Slot | None) -> Clash | None:
@@ -164,7 +166,9 @@ def _advice(registers: Registers, family: str) -> str:
 
 
 def _lost_output(site: Site, registers: Registers, family: str) -> Iterator[Fault]:
-    """Try each output in the borrowed register, and see whether it still comes out the same."""
+    """Try each output in the borrowed register, and see whether it still s out the same."""
+    if registers.trace.end is None:
+        return
     for slot in registers.operands.slots:
         taken = family in registers.operands.inputs and (slot.tied or slot.constraint.early)
         if not slot.output or slot.fixed or family not in slot.registers or taken:

@@ -24,7 +24,7 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
             continue
         if _saves_red_zone(registers, item, step):
             return
-        if _hits(registers, item, step, state) and registers.trace.end:
+        if _hits(registers, item, step, state) and position in registers.flow.returning:
             yield Fault(
                 item.text,
                 "this writes just below `%rsp`, in the red zone, where the compiler may keep locals",

@@ -26,7 +26,7 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
     for position, step, state in registers.reached():
         item = site.listing.items[position]
         fault = _store(site, registers, item, step, state) if isinstance(item, Instruction) else None
-        if fault is not None and registers.trace.end:
+        if fault is not None and position in registers.flow.returning:
             yield fault
             return
 

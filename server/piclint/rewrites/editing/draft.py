@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from piclint.analysis.site import Site
-from piclint.model.assembly import Instruction, Item
+from piclint.assembly.arithmetic import evaluate
+from piclint.model.assembly import Data, Instruction, Item
 from piclint.model.findings import Edit, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -20,11 +21,13 @@ from piclint.rewrites.editing.neighbours import shares_state
 from piclint.rewrites.editing.respelling import Change
 from piclint.rewrites.editing.sharing import Sharing, sharing_in, uses_to_account_for
 from piclint.rewrites.editing.source import CannotEdit, conditionals_in
+from piclint.targets.x86 import X86
 
 MAX_OPERANDS = 30
 
 _NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
 _PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
+_PREFIX_BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *range(0x40, 0x50))
 
 
 class Draft:
@@ -93,7 +96,19 @@ class Draft:
         if isinstance(item, Instruction) and item.prefixes:
             prefixes = _PREFIXES.search(self._template.text, max(start - 80, 0), start)
             start = prefixes.start() if prefixes else start
+        if self._follows_prefix_byte(item):
+            self.doubt(
+                "the `.byte` in front of the instruction may be its prefix, and new code would part them"
+            )
         self._note(item, start, respelling.lines_before(self._template, start, list(lines)))
+
+    def _follows_prefix_byte(self, item: Item) -> bool:
+        listing = self.site.listing
+        position = listing.positions[item]
+        before = listing.items[position - 1] if position and isinstance(item, Instruction) else None
+        if not (isinstance(self.site.target, X86) and isinstance(before, Data) and before.values):
+            return False
+        return before.size == 1 and evaluate(before.values[-1], listing.assignments) in (None, *_PREFIX_BYTES)
 
     def insert_after(self, item: Item, *lines: str) -> None:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))

@@ -10,10 +10,11 @@ REACH = 4000  # characters, each way
 _STATEMENT = r"(?:__)?asm(?:__)?\b[^;{}]*;[\s\\]*"
 _RUN_BEFORE = re.compile(rf"\b(?:{_STATEMENT})+$")
 _RUN_AFTER = re.compile(rf"[^;{{}}]*;[\s\\]*((?:{_STATEMENT})*)")
-_PLAIN = re.compile(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();"])*')
+_PLAIN = re.compile(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();:,"])*')
 # General registers, the stack, and the instructions that use one or the flags without naming them.
 _STATE = re.compile(
-    r"%(?!st\b|[xyz]?mm\d)|(?:\b|(?<=\\[nt]))(?:push|pop|call|adc|sbb|set|cmov|j|loop|rc[lr]|[ls]ahf|i?mul|i?div"
+    r"%(?!st\b|[xyz]?mm\d)|(?:[\";:\n]|\\[nt]|\block\b)\s*"
+    r"(?:push|pop|call|adc|sbb|set|cmov|j|loop|rc[lr]|[ls]ahf|i?mul|i?div"
     r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",
     re.IGNORECASE,
 )

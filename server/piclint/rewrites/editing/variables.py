@@ -5,12 +5,13 @@ import re
 from functools import lru_cache
 
 from piclint.analysis.site import Site
-from piclint.model.source import Span
+from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit, code_of, line_before
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
+_CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
 
 
 def name_in_source(site: Site, symbol: Symbol) -> str:
@@ -18,7 +19,7 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     function = site.statement.function
     name = symbol.source_name or symbol.name
     local = function.variables.get(name) if function else None
-    if local is not None and local.storage == "extern":
+    if local is not None and (local.storage == "extern" or local.declaration == symbol.known_from):
         return name
     if symbol.known_from is None:
         raise CannotEdit(f"`{name}` is not declared in C")
@@ -28,17 +29,39 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(symbol, symbol.known_from):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
-    if _is_cxx(site):
+    if "::" in name or _is_cxx_only(site.statement.keyword.origin_at(0).span.file):
         return f"::{name}"  # no local, member or inner namespace can hide this
-    if local is not None or _is_declared_otherwise(site, name):
+    if local is not None or _is_declared_otherwise(site, name) or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
     return name
+
+
+@lru_cache(maxsize=256)
+def _is_cxx_only(file: SourceFile) -> bool:
+    """A `.h` file may have C readers too, unless it uses what only C++ has."""
+    if file.path.endswith(_CXX_SUFFIXES):
+        return True
+    return "__cplusplus" not in file.text and _CXX_CODE.search(code_of(file)) is not None
+
+
+def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
+    """Whether C++ code that uses a C header's macro declares the name again, in a class or a namespace."""
+    file = _place(site).file
+    if not (_is_cxx(site) or _is_cxx_only(file)):
+        return False
+    own = {span.start for span in (symbol.known_from, symbol.declaration) if span and span.file is file}
+    return any(found.start("name") not in own for found in re.finditer(_declaration(name), code_of(file)))
+
+
+def _declaration(name: str) -> str:
+    type_name = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b)[A-Za-z_]\w*"
+    return rf"{type_name}\s+\**(?P<name>{re.escape(name)})\s*[=;,\[]"
 
 
 def _is_declared_otherwise(site: Site, name: str) -> bool:
     """As an old-style parameter, an enumerator, a type, or in a branch of `#if` that was not read."""
     before, word = _function_so_far(site), re.escape(name)
-    declared = rf"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b)[A-Za-z_]\w*\s+\**{word}\s*[=;,\[]"
+    declared = _declaration(name)
     pattern = rf"^[^{{]*\b{word}\b|\benum\b[^;{{]*\{{[^}}]*\b{word}\b|\btypedef\b[^;]*\b{word}\b|{declared}"
     return name in before and re.search(pattern, before) is not None
 
