@@ -19,6 +19,8 @@ CASES = [
     ("c", "static int y __attribute__((used)), x;", "x"),
     ("c", "static __attribute__((used)) int y, *x[3];", "x"),
     ("c", "static void x(void) {}", "x"),
+    ("c", 'static int x; extern int y __attribute__((alias("x")));', "x"),
+    ("c", 'static int x; const char *name = "x";', "x"),
     ("c", "static void x(void); static void x(void) {} void (*p)(void) = x;", "x"),
     ("c", "void x(int a, char *b) { }", "x"),
     ("c", "int (*x)(int) = 0;", "x"),

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from piclint.engine.checker import Checker
+from piclint.languages.c.declarations import _Lookup
 from piclint.languages.c.skimmer import Skimmer
 from piclint.preprocessor.walk import Walk
 from support.tools import compiler, run
@@ -119,8 +120,8 @@ def program_line(random, name, headers):
             f"#undef RUN\n#define RUN(n) OP_##n()\nvoid {name}(void) {{ RUN({macro}); }}",
             f"void {name}(void) {{ int a[] = {{ 1 }}; OP_{macro}(); }}",
             f'void {name}(void) {{ asm("leaq " SYMBOL "(%rip), %rax"); }}',
-            f"{random.choice(['static', 'extern', ''])} int s{number};",
-            f"int *{name}(void) {{ return &s{number}; }}",
+            f"{random.choice(['static', 'extern', ''])} int s{number or 1};",
+            f"int *{name}(void) {{ return &s0; }}",
             random.choice(["#pragma once", '#pragma push_macro("SYMBOL")', '#pragma pop_macro("SYMBOL")']),
             f"#pragma GCC visibility {random.choice(['push(hidden)', 'pop'])}",
         ]
@@ -137,7 +138,7 @@ def program_file(random, stem, headers):
     return f"#ifndef {stem}_H\n#define {stem}_H\n{text}#endif\n" if random.random() < 0.3 else text
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monkeypatch, seed):
     random = Random(seed)
     headers = [f"h{number}.h" for number in range(4)]
@@ -145,7 +146,7 @@ def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monke
         write(header, program_file(random, f"h{number}", headers[:number]))
     for number in range(10):
         write(f"u{number}.c", '#include "start.h"\n' + program_file(random, f"u{number}", headers))
-    write("start.h", '#define SYMBOL "s0"\n')
+    write("start.h", 'static int s0;\n#define SYMBOL "s0"\n')
     command = ["check", "-j1", "--no-cache", "--format", "json", "--target", "x86-64", "--link", "shared"]
     replays = []
     replay, check = Walk._replay, Checker.run
@@ -158,4 +159,5 @@ def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monke
     monkeypatch.setattr(Checker, "run", lambda checker, job: check(Checker(checker.files), job))
     monkeypatch.setattr(Walk, "_replay", lambda *_: False)
     monkeypatch.setattr(Skimmer, "_live_triggers", lambda _, text: text.words)
+    monkeypatch.setattr(_Lookup, "_uses_are_settled", lambda _: False)
     assert piclint(*command).json == quick

@@ -33,6 +33,7 @@ _DIRECTIVE = re.compile(
     rf"#{_GAP}(?P<directive>\w*){_GAP}(?P<rest>(?P<name>[\w$]*)"
     rf"""(?:[^\n/"'\\]+|{SPLICE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'\\])*)"""
 )
+_BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
 _SYSTEM_MARKER = re.compile(r'".*"( [12])? 3')
 _ACTIONS = {"include", "include_next", "import", "pragma", "error"}
 
@@ -153,6 +154,16 @@ class ScannedFile:
     @cached_property
     def pasting_macros(self) -> list[Macro]:
         return [macro for macro in self.macros if "##" in macro.replacement] if "##" in self.text else []
+
+    @cached_property
+    def paste_heads(self) -> set[str]:
+        """What its macros paste their arguments onto, as in `load##size`."""
+        heads: set[str] = set()
+        for macro in self.pasting_macros:
+            text = macro.replacement
+            parameters = word_set(text.partition(")")[0]) if text.startswith("(") else frozenset()
+            heads |= set(_BEFORE_PASTE.findall(text)) - parameters
+        return heads
 
     def tokens(self, start: int, end: int) -> Iterator[Token]:
         return lex(self.source, self.text, start, end, self.assembly)

@@ -1,15 +1,13 @@
 """Which words in ordinary text can lead to what a reader is looking for."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
-from piclint.preprocessor.macros import words_in
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.table import MacroTable
 
 _STEM_ENDS = re.compile(r"(?<=[A-Za-z0-9]_)(?=.)|(?<=[A-Za-z]{2})(?=\d+$)|(?<=\w)(?=\$)")
 _STEM_STARTS = re.compile(r"(?<=[A-Za-z0-9])(?=_[A-Za-z0-9])")
-_BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
 
 
 class Search:
@@ -20,13 +18,12 @@ class Search:
         self.triggers: set[str] = set()
         # By each piece from which `##` might build them, the triggers: `LOAD_` for `LOAD_4`.
         self._stems: dict[str, set[str]] = {}
-        # What macros paste their arguments onto, as in `load##size`.
         self._heads: set[str] = set()
         self._add(self.wanted)
 
     def learn(self, fresh: Collection[ScannedFile], known: Collection[ScannedFile]) -> set[str]:
         """Take in the macros of `fresh` files, which are among the `known`. Returns the new triggers."""
-        learnt = self._add_heads({head for file in fresh for head in _heads_in(file)} - self._heads)
+        learnt = self._add_heads({head for file in fresh for head in file.paste_heads} - self._heads)
         words, files = self.triggers, known if learnt else fresh
         while names := {name for file in files for name in self._macros_that_mention(words, file)}:
             words, files = self._add(names), known
@@ -75,10 +72,3 @@ class Search:
             queue += following - seen
             seen |= following
         return False
-
-
-def _heads_in(file: ScannedFile) -> Iterator[str]:
-    for macro in file.pasting_macros:
-        text = macro.replacement
-        parameters = words_in(text.partition(")")[0]) if text.startswith("(") else []
-        yield from (head for head in _BEFORE_PASTE.findall(text) if head not in parameters)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from piclint.languages.c.mangling import ANONYMOUS, demangle
 from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.skimmer import Passage, Skimmer
+from piclint.languages.c.words import text_at
 from piclint.model.build import Build
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Symbol
@@ -103,6 +104,7 @@ class _Lookup:
     def __init__(self, walk: Walk, words: frozenset[str], cxx: bool) -> None:
         self.entities: dict[tuple[str, ...], Entity] = {}
         self.uses: Counter[str] = Counter()
+        self._unsettled: dict[tuple[str, ...], Entity] = {}
         self._walk = walk
         self._words = words
         # In quotes, a name may be an asm label or the target of an alias.
@@ -118,15 +120,26 @@ class _Lookup:
         )
         search.learn(files, files)
         walk.must_read = {file for file in files if not file.words.isdisjoint(search.triggers)}
-        Skimmer(walk, search, self._read, system=True).skim(walk.unit(path))
+        skimmer = Skimmer(walk, search, self._read, system=True)
+        skimmer.skips_bodies = self._uses_are_settled
+        skimmer.skim(walk.unit(path))
         for name, entity in self.entities.items():
             if walk.table.get(WEAK + name[-1]):
                 entity.attributes["weak"] = ""
 
+    def _uses_are_settled(self) -> bool:
+        """Uses matter only for a static that the compiler might discard."""
+        self._unsettled = {
+            path: entity
+            for path, entity in self._unsettled.items()
+            if entity.is_discardable(self.uses[path[-1]] > len(entity.declarations))
+        }
+        return not self._unsettled
+
     def _read(self, passage: Passage, namespaces: list[str]) -> None:
         scopes = Scopes(namespaces, self._declared)
         for token in passage.tokens:
-            if token.text in self._spellings:
+            if token.text in self._words or (token.text in self._spellings and _names_target(scopes.current)):
                 self.uses[token.text.strip('"')] += 1
             if token.text == "_Pragma":
                 operand = [next(passage.tokens, token).text for _ in "(s)"]
@@ -145,16 +158,22 @@ class _Lookup:
             if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
                 entity = self.entities.setdefault(declaration.path, Entity(self._cxx))
                 entity.declarations.append(declaration)
+                self._unsettled[declaration.path] = entity
                 entity.attributes |= declaration.attributes
                 if visibility := pragma_visibility(self._walk.table):
                     entity.attributes.setdefault("visibility", visibility)
+
+
+def _names_target(before: list[Token]) -> bool:
+    """Whether the next string uses a symbol, which one in an asm template does not."""
+    return text_at(before, len(before) - 2).strip("_") in ("alias", "ifunc", "weakref")
 
 
 def _scope_macros(walk: Walk) -> set[str]:
     """Those that open a namespace or `extern "C"`, and those beside them that close one."""
     found: set[str] = set()
     for file in walk.library.scanned.values():
-        if not walk.is_system(file):
+        if not file.words.isdisjoint(("namespace", "C")) and not walk.is_system(file):
             braced = {
                 macro.name: macro.replacement for macro in file.macros if _is_unbalanced(macro.replacement)
             }

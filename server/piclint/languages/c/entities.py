@@ -154,6 +154,13 @@ class Entity:
             return first.path[-1]
         return None if first.declarator.function else mangle_variable(first.path, self.static)
 
+    def is_discardable(self, used: bool) -> bool:
+        """Whether the compiler may leave out its definition."""
+        kept = used or not _KEEPS_IT.isdisjoint(self.attributes)
+        for each in self.declarations:
+            kept |= each.declarator.doubtful or "volatile" in each.declarator.qualifiers
+        return not kept and (self.static or ANONYMOUS in self.declarations[0].path)
+
     def symbol(self, name: str, hidden_by_default: bool, used: bool) -> Symbol:
         definition = next((each for each in self.declarations if each.defines), None)
         shown = definition or self.declarations[0]
@@ -167,12 +174,6 @@ class Entity:
             binding = Binding.LOCAL
         else:
             binding = Binding.EXPORTED if definition and not doubtful else Binding.EXTERN
-        kept = (
-            used
-            or doubtful
-            or "volatile" in declarator.qualifiers
-            or not _KEEPS_IT.isdisjoint(self.attributes)
-        )
         thread_local = any(each.thread_local for each in self.declarations)
         return Symbol(
             name,
@@ -189,5 +190,5 @@ class Entity:
             size=next((each.size for each in self.declarations if each.size), None),
             array=declarator.array,
             const="const" in declarator.qualifiers,
-            discardable=private and definition is not None and not kept,
+            discardable=definition is not None and self.is_discardable(used),
         )

@@ -23,6 +23,8 @@ _UP_TO_MARK = re.compile(rf"""(?:[^/"'{{}}();]+|{_SKIPPED}|[/']){{0,9999}}""")
 _UP_TO_BRACE = re.compile(rf"""(?:[^/"'{{}}]+|{_SKIPPED}|[/']){{0,9999}}""")
 # In a heading, these show that the parentheses are those of an attribute, and no function follows.
 _TAG = re.compile(r"\b(struct|union|enum|class)\b\s*(\w+\s*\(|[\w\s]*$)")
+# Within a function's text: an extern, a static with an asm label, or a namespace that was taken for one.
+_INNER_SYMBOL = re.compile(r"\b(extern|namespace|static\b[^;{]*asm)")
 _ANY_WORD = re.compile(rf"{_SKIPPED}|(?P<word>\w+)")
 _WORDS_IN_PATTERN = 100  # with more, it is quicker to look each word of the text up
 
@@ -102,6 +104,8 @@ class Skimmer:
         self._read = read
         self._system = system
         self._includers: list[_Position] = []
+        # While this holds, function bodies that declare no symbol are passed over, triggers and all.
+        self.skips_bodies: Callable[[], bool] = lambda: False
         walk.read_header = self.skim
 
     def skim(self, texts: Iterator[Text]) -> None:
@@ -113,6 +117,13 @@ class Skimmer:
             while words and (trigger := self._first_trigger(rest, words)) is not None:
                 here.passed.append(rest._replace(end=trigger))
                 namespaces = here.catch_up()
+                if here.depth_in_function and self.skips_bodies():
+                    body = rest._replace(start=trigger)
+                    body = body._replace(end=_end_of_body(body, here.depth_in_function))
+                    if not _declares_symbol([*here.passed, body]):
+                        here.passed.append(body)
+                        rest = rest._replace(start=body.end)
+                        continue
                 earlier, here.passed = here.passed, []
                 passage = _LivePassage(self._walk, earlier, rest._replace(start=trigger), texts)
                 rest = self._expand(passage, namespaces)
@@ -159,6 +170,7 @@ class _Position:
 
     def __init__(self, includer: "_Position | None") -> None:
         self.passed: list[_Stretch] = []  # starts between declarations
+        self.depth_in_function = 0  # how many of a function's braces are open after `catch_up`
         self._includer = includer
         self._namespaces: list[str] | None = None
 
@@ -167,7 +179,7 @@ class _Position:
         if self._namespaces is None:
             self._namespaces = list(self._includer.catch_up()) if self._includer else []
         if self.passed:
-            self.passed = _last_declaration(self.passed, self._namespaces)
+            self.passed, self.depth_in_function = _last_declaration(self.passed, self._namespaces)
         return self._namespaces
 
 
@@ -176,8 +188,9 @@ def _finder(words: frozenset[str]) -> re.Pattern[str]:
     return re.compile(rf"{_SKIPPED}|\b(?P<word>{'|'.join(map(re.escape, words))})\b")
 
 
-def _last_declaration(stretches: list[_Stretch], namespaces: list[str]) -> list[_Stretch]:
-    """The part of the stretches that belongs to a declaration still open at their end.
+def _last_declaration(stretches: list[_Stretch], namespaces: list[str]) -> tuple[list[_Stretch], int]:
+    """The part of the stretches that belongs to a declaration still open at their end, and its depth in
+    braces if it is a function.
 
     They start between declarations. `namespaces` is kept up to date.
     """
@@ -211,7 +224,22 @@ def _last_declaration(stretches: list[_Stretch], namespaces: list[str]) -> list[
                 braces = max(braces - 1, 0)
             if ended:
                 first, first_start, is_function, parentheses = number, position, False, 0
-    return [stretches[first]._replace(start=first_start), *stretches[first + 1 :]]
+    depth = braces if is_function and parentheses == 0 else 0
+    return [stretches[first]._replace(start=first_start), *stretches[first + 1 :]], depth
+
+
+def _end_of_body(stretch: _Stretch, depth: int) -> int:
+    text, position, end = stretch
+    source = text.file.text
+    while depth and (match := _UP_TO_BRACE.match(source, position, end)) and match.end() < end:
+        mark = source[match.end()]
+        position = match.end() + (mark in "{}")
+        depth += (mark == "{") - (mark == "}")
+    return end if depth else position
+
+
+def _declares_symbol(stretches: list[_Stretch]) -> bool:
+    return bool(_INNER_SYMBOL.search("".join(text.file.text[start:end] for text, start, end in stretches)))
 
 
 def _opens_namespace(heading: re.Match[str], namespaces: list[str]) -> bool:
