@@ -37,6 +37,17 @@ def test_mode_and_links_stay(piclint, write, tmp_path):
     assert real.stat().st_mode & 0o777 == 0o751 and os.listdir(real.parent) == ["real.txt"]
 
 
+@pytest.mark.parametrize(("parameter", "is_fixed"), [("y", True), ("g", False)])
+def test_header_with_two_names_must_suit_the_readers_of_both(piclint, write, tmp_path, parameter, is_fixed):
+    text = 'extern int g;\n#define ADD(x) __asm__("addl g, %0" : "+r"(x))\n'
+    header = write("real.h", text)
+    (tmp_path / "link.h").symlink_to("real.h")
+    write("a.c", '#include "real.h"\nint f(int x) { ADD(x); return x; }\n')
+    write("b.c", f'#include "link.h"\nint h(int x, int {parameter}) {{ ADD(x); return x; }}\n')
+    outcome = piclint("check", "--target", "x86-64", "--fix")
+    assert (outcome.status, header.read_text() != text) == (int(not is_fixed), is_fixed), outcome.err
+
+
 def test_file_that_changed_meanwhile_is_left(piclint, write, monkeypatch):
     first, second = write("a.c", FAULTY), write("b.c", FAULTY)
     write_fixed = fix_command.write_fixed

@@ -221,3 +221,13 @@ def test_a_member_cannot_hide_the_symbol_in_a_cxx_header(fixed):
         class S { int f(int x) { asm("addl g, %0" : "+r"(x)); return x; } int g; };
     """)
     assert '"m"(::g)' in texts["h.h"]
+
+
+def test_an_address_comes_straight_from_the_table(fixed):
+    text = fixed("""
+        extern int g, n, r;
+        void f(void) {
+            asm("movl $g, %%ecx; movl n, %%edx; movl %%eax, r" ::: "eax", "esi", "ecx", "edx", "memory");
+        }
+    """)
+    assert '"movl %[g], %%ecx; ' in text and '[g] "m"((const volatile void *){&g})' in text

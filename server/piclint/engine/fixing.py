@@ -163,8 +163,25 @@ class _Fixer:
         for finding in check.report.findings:
             if fix := next((fix for fix in finding.fixes if is_allowed(finding, fix)), None):
                 repairs.setdefault(fix.edits, Repair(fix, [])).findings.append(finding)
+        agreed = self._made_under_every_name(list(repairs.values()))
         # An operand for a symbol may also mend what a clobber would.
-        return sorted(repairs.values(), key=lambda r: (not r.fix.safe, r.findings[0].relocation is None))
+        return sorted(agreed, key=lambda r: (not r.fix.safe, r.findings[0].relocation is None))
+
+    def _made_under_every_name(self, repairs: list[Repair]) -> list[Repair]:
+        """A symbolic link gives a file a second name, whose readers were asked apart from the others."""
+        names: dict[str, set[str]] = defaultdict(set)
+        read = {path for job, result in self._state.results.items() for path in (job.path, *result.included)}
+        for path in read if repairs else ():
+            names[os.path.realpath(path)].add(path)
+        others = {path: same for same in names.values() if len(same) > 1 for path in same}
+        offered = {(*in_order(edit), edit.text) for repair in repairs for edit in repair.fix.edits}
+
+        def is_agreed(edit: Edit) -> bool:
+            return all(
+                (name, edit.start, edit.end, edit.text) in offered for name in others.get(edit.path, ())
+            )
+
+        return [repair for repair in repairs if all(map(is_agreed, repair.fix.edits))]
 
     def _identity(self, finding: Finding, fix: Fix) -> object:
         """The same in later rounds, when other fixes have moved it."""

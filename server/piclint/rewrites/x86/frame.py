@@ -4,6 +4,7 @@ The compiler fills the frame before the statement, so these work in any object f
 """
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
+from piclint.model.assembly import Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.rewrites.editing.draft import Draft
@@ -16,6 +17,7 @@ from piclint.rewrites.x86.got import use_scratch
 from piclint.rewrites.x86.operands import check_passable
 from piclint.rewrites.x86.room import check_room, registers_of
 from piclint.rewrites.x86.scratch import Scratch
+from piclint.targets.x86.mnemonics import stem_of
 
 MAX_COPY_BYTES = 8  # a wider access may need the variable's own alignment
 
@@ -64,8 +66,12 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
         for other in other_parameters(draft.site) if named.is_parameter else ():
             add(*other)
         register = scratch.at(reference)
-        draft.insert_before(reference.item, f"mov %[{add(named, reference.symbol)}], {register}")
-        use_scratch(draft, reference, register)
+        entry = f"%[{add(named, reference.symbol)}]"
+        if _only_loads_address(reference, register):
+            draft.replace(reference.item, addressing.argument_of(reference), entry, named.spelt)
+        else:
+            draft.insert_before(reference.item, f"mov {entry}, {register}")
+            use_scratch(draft, reference, register)
         portable.append(register.startswith("%[") and addressing.suits_any_width(reference))
         if not reference.symbol.const:
             draft.add_clobber("memory")
@@ -74,6 +80,15 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
     draft.also_right_on = ("x86-64",) * (draft.site.target.name == "i386" and all(portable))
     check_room(draft, scratch.operands_added)
     return f"Reach {names_of(draft.repaired)} through a table of addresses" if draft.repaired else None
+
+
+def _only_loads_address(reference: Reference, register: str) -> bool:
+    """`movl $g, %ecx`, which can take the table's entry as it is."""
+    instruction = addressing.instruction_of(reference)
+    destination = instruction.arguments[-1]
+    fills = isinstance(destination, Register) and register == f"%%{destination.name}"
+    is_whole = addressing.is_immediate(reference) and addressing.has_plain_offset(reference)
+    return fills and is_whole and not reference.addend and stem_of(instruction.mnemonic) == "mov"
 
 
 def _applies(draft: Draft, references: list[Reference]) -> bool:
