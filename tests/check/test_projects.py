@@ -225,6 +225,18 @@ def test_guesses_are_followed_through_the_macros_that_they_define(check, write, 
     assert check("--target", "i386") == [("a.c", "warning", "i386")]
 
 
+def test_an_assembly_file_skips_the_c_of_a_header_that_serves_both(expect):
+    expect(
+        '//- a.S\n#include "a.h"\nnop\n//- a.h\n#ifndef __ASSEMBLY__\nint count;\n#endif\n', "--target i386"
+    )
+
+
+def test_an_everyday_word_names_no_machine_inside_a_targets_folder(check, write):
+    for path in ("arch/x86/power/a.c", "arch/x86/ia32/empty.c", "arch/power/a.c"):
+        write(path, "" if "empty" in path else FAULT)
+    assert check("--target", "i386") == [("arch/x86/power/a.c", "error", "i386")]
+
+
 def test_a_guessed_target_that_reads_only_some_lines_is_dropped(expect):
     expect('void f(long a) { asm("mov %1, %0; lea (%1,%0), %0" : "=&r"(a) : "r"(8L)); }')
 

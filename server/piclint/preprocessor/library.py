@@ -12,6 +12,7 @@ from piclint.preprocessor.search import Search
 from piclint.targets import TARGETS
 
 MAX_KEPT_TEXT = 32 * 2**20
+MAX_KEPT_STATEMENTS = 12_000
 MAX_ENVIRONMENTS = 16
 
 
@@ -40,6 +41,7 @@ class Library:
         self.scanned: dict[str, ScannedFile] = {}
         # Goes up when text that was passed over turns out to hold a trigger.
         self.revision = 0
+        self.kept_statements = 0  # read in headers, and so held by recordings
         self._assembly = assembly
         self._environments: dict[object, Environment] = {}
         self._kept_text = 0
@@ -89,10 +91,10 @@ class Library:
 
     def trim(self) -> None:
         """Call between units. A tree may have more headers than fit in memory."""
-        if self._kept_text > MAX_KEPT_TEXT:
+        if self._kept_text > MAX_KEPT_TEXT or self.kept_statements > MAX_KEPT_STATEMENTS:
             self.scanned.clear()
             self._environments.clear()
-            self._kept_text = 0
+            self._kept_text = self.kept_statements = 0
 
     def _drop_recordings(self, stale: set[ScannedFile]) -> None:
         stale = {file for file in stale if file.included}

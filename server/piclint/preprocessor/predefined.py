@@ -53,6 +53,8 @@ def predefined(target: Target, build: Build, language: str) -> dict[str, Macro]:
     if not build.configured:
         # Autoconf passes this on the command line, and without it config.h would never be missed.
         values["HAVE_CONFIG_H"] = "1"
+        if language == "assembly":  # likewise, for headers that serve C and assembly
+            values["__ASSEMBLY__"] = "1"
     values |= _features(target, build)
     for flag in build.machine_flags:
         if flag.startswith("-mno-") and "-m" + flag[5:] not in build.machine_flags:

@@ -95,6 +95,10 @@ class Walk:
         """The guessed macros on which reaching this point depended."""
         return frozenset(self.table.noted(_GUESSES).split())
 
+    @property
+    def is_recording(self) -> bool:
+        return self._recording > 0
+
     def is_system(self, file: ScannedFile) -> bool:
         return file is not self.main and file.path.startswith(self.system_folders)
 

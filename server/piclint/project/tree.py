@@ -78,9 +78,9 @@ def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] |
         return ()
     if own := _targets_named(machine):
         return tuple(name for name in own if name in (allowed or ())) or own
-    # A word such as `alpha` or `sh` names a machine when a folder beside it does.
+    # A word such as `alpha` or `power` names a machine when a folder beside it does, and none above it.
     if is_foreign_word(machine, "") or (
-        is_foreign_word(machine, "arch") and any(map(_targets_named, os.listdir(parent)))
+        allowed is None and is_foreign_word(machine, "arch") and any(map(_targets_named, os.listdir(parent)))
     ):
         return ()
     return allowed

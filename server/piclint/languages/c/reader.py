@@ -38,7 +38,10 @@ class CReader:
             return Walk(self._library, build, language, assumptions)
 
         def find_statements(passage: Passage, namespaces: list[str]) -> None:
+            before = len(walk.events)
             Finder(walk, passage, namespaces).read()
+            if walk.is_recording:
+                self._library.kept_statements += sum(isinstance(e, Statement) for e in walk.events[before:])
 
         walk = start_walk()
         Skimmer(walk, self._library.search, find_statements, system=False).skim(walk.unit(path))
