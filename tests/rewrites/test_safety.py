@@ -236,3 +236,16 @@ def test_operand_that_would_be_wrong(findings, name, options, declarations, body
 def test_register_of_the_other_target_has_no_fix(findings):
     (finding,) = findings('void f(void) { asm("incl %%rdi" : : : "memory"); }')
     assert (finding["rule"], finding["fixes"]) == ("invalid-asm", [])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        '#define g (s.g)\nint f(int x) { asm("addl g, %0" : "+r"(x)); return x; }',
+        '#define ADD(g) asm("addl g, %0" : "+r"(g))\nint f(int x) { ADD(x); return x; }',
+    ],
+)
+def test_no_operand_for_a_name_that_the_preprocessor_would_replace(findings, code):
+    (finding,) = findings(f"extern int g;\n{code}\n", X64)
+    assert not [fix for fix in finding["fixes"] if fix["safe"]]
+    assert "macro" in finding["help"].partition("no safe fix")[2]

@@ -32,6 +32,8 @@ def name_for(draft: Draft, reference: Reference) -> Named:
             if value == reference.text.text:
                 draft.uses_parameters = True
                 return _named_for(parameter)
+    if variable.lstrip(":") in _parameters(draft.site):
+        raise CannotEdit(f"a macro's parameter hides `{variable.lstrip(':')}`, and would have to be renamed")
     name = re.sub(r"\W", "_", variable.rpartition(":")[2])
     # A macro such as FFmpeg's MANGLE may itself pass the symbol under its own name, in another build.
     for macro in origin.expansions:

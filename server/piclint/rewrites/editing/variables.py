@@ -25,6 +25,8 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
         raise CannotEdit(f"`{name}` is not declared in C")
     if not _precedes(symbol.known_from, _place(site)):
         raise CannotEdit(f"`{name}` is declared only after this statement")
+    if name in _macros_of(_place(site).file):
+        raise CannotEdit(f"`{name}` is also a macro, which C would expand")
     if symbol.function and symbol.name.startswith("_Z"):
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(symbol, symbol.known_from):
@@ -34,6 +36,12 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     if local is not None or _is_declared_otherwise(site, name) or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
     return name
+
+
+@lru_cache(maxsize=256)
+def _macros_of(file: SourceFile) -> frozenset[str]:
+    """Those without parameters, unless they stand for themselves."""
+    return frozenset(re.findall(r"#[ \t]*define[ \t]+(\w+)[ \t]+(?!\1\b)\S", file.text))
 
 
 @lru_cache(maxsize=256)
