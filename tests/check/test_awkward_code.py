@@ -47,8 +47,6 @@ I386 = {
     ),
     "a distance.c": f"int a[4]; void f(void) {{ {immediate('&a[2] - a')} }}",
     "a C++ cast.cpp": f"int v; void f() {{ {immediate('reinterpret_cast<long>(&v)')} }}",
-    "a dead statement.c": f"#define WIDE 0\nvoid f(int n) {{ if (WIDE && n) {FAULT} }}",
-    "a dead block.c": f"void f(int n) {{ if (0) {{ while (n--) {{ {FAULT} }} }} }}",
     "what follows a dead block.c": f"void f(int n) {{ if (0) {{ n++; }} else {{ {FAULT} }} }}",
     "a live branch.c": f"void f(int n) {{ if (0 || n) {FAULT} }}",
     "a label in a dead block.c": f"void f(int n) {{ if (n) goto out; if (0) {{ out: {FAULT} }} }}",
@@ -89,6 +87,17 @@ def test_errors_are_those_of_the_toolchain(piclint, write, tmp_path, name):
     report = piclint("check", "--format", "json", "--target", target, "--link", "shared").json
     assert [finding["severity"] for finding in report["findings"]] == ["error"] * bool(built.returncode)
     assert report["unchecked"] == []
+
+
+def test_a_fault_in_a_dead_branch_is_only_a_warning(expect):
+    snippet = """
+        #define WIDE 0
+        void f(int n) { if (WIDE && n) asm("incl first"); }
+        //                                       ^^^^^ warning absolute-address
+        void g(int n) { if (0) { while (n--) { asm("incl second"); } } }
+        //                                               ^^^^^^ warning absolute-address
+    """
+    expect(snippet, "--target i386")
 
 
 def test_a_macro_from_the_command_line_may_hold_the_keyword(expect):

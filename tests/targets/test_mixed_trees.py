@@ -30,7 +30,7 @@ CORRECT = [
     '"dmb ish" ::: "memory"',
     '"rdcycle %0" : "=r"(v)',
     '"neg a0, a1"',
-    '"add %r9, %r0, #4; str %r6, [%sp, #8]; push {%r4-%r11, %lr}"',
+    '"add %r9, %r0, #4; mov %r1, %r1, ror %r2; str %r6, [%sp, #8]; push {%r4-%r11, %lr}"',
     '"cpuid" : "=a"(v) :: "ecx", "edx", "ebx"',
 ]
 UNSUPPORTED = {

@@ -73,6 +73,8 @@ class Statement:
     unused: bool = False
     # It stands under a test of `sizeof` or an `if constexpr`, so the compiler may drop it unassembled.
     may_be_dropped: bool = False
+    # It stands under a condition that is plainly false, such as `if (0)`.
+    dead: bool = False
 
     @property
     def operands(self) -> tuple[Operand, ...]:

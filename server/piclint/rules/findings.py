@@ -47,6 +47,8 @@ def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
         yield f"`{statement.holes[0].text}`, which is not defined, does not change it"
     if statement.unused:
         yield "this macro is used"
+    if statement.dead:
+        yield "the condition around it, which is 0 in this build, is true in another"
     if fault.item is not None and fault.item.conditional:
         yield "the assembler takes this branch of `.if`"
     if site.header_missing and fault.symbol and fault.symbol.binding is Binding.UNKNOWN:

@@ -66,7 +66,7 @@ class Finder:
         qualifiers = {word.text.strip("_") for word in words}
         if not qualifiers & _QUALIFIERS and not self._is_statement(words, tokens):
             self._scopes.current += [keyword, *words, *tokens]
-        elif live and self._scopes.branch is not Branch.DEAD:
+        elif live:
             self._statement(keyword, frozenset(qualifiers & _QUALIFIERS), tokens if closed else None)
 
     def _words(self) -> list[Token]:
@@ -118,10 +118,15 @@ class Finder:
         if function is None and statement.form is Form.EXTENDED:  # a macro or an includer opened it
             function = Function("")
         guesses = self._passage.guesses.union(*(macro.guesses for macro in used))
-        folded = self._scopes.branch is Branch.FOLDED
+        branch = self._scopes.branch
         self._walk.events.append(
             replace(
-                statement, function=function, qualifiers=qualifiers, guesses=guesses, may_be_dropped=folded
+                statement,
+                function=function,
+                qualifiers=qualifiers,
+                guesses=guesses,
+                may_be_dropped=branch is not Branch.KEPT,
+                dead=branch is Branch.DEAD,
             )
         )
         self._walk.events.append(MacrosUsed(chain((m.name for m in used), (h.text for h in statement.holes))))
