@@ -25,6 +25,13 @@ def test_text_shows_the_line_a_caret_and_what_to_write(piclint, write):
     assert "Built for i386, as a shared library (assumed; state it with --link)." in lines
 
 
+def test_text_puts_errors_first_and_counts_a_long_report_by_rule(piclint, write):
+    write("a.c", 'asm("call puts");\n' * 10 + 'asm("incl count");\n')
+    out = piclint("check", "--target", "i386").out
+    assert out.startswith("error[absolute-address]")
+    assert "By rule: 1 absolute-address, 10 call-without-plt." in out.splitlines()
+
+
 def test_concise_is_one_line_as_gcc_prints(piclint, write):
     write("a.c", SOURCE)
     (line,) = piclint("check", "--target", "i386", "--format", "concise").out.splitlines()

@@ -1,5 +1,6 @@
 """`--format text`: each finding with its source line and a caret, coloured on a terminal."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TextIO
@@ -14,12 +15,18 @@ COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 TAB = "    "
 # Generated code can put a whole file on one line.
 CONTEXT_COLUMNS = 120
+FINDINGS_AT_A_GLANCE = 10
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
-    for finding in report.findings:
+    # Old code draws warnings by the hundred, and the errors must not drown in them.
+    findings = sorted(report.findings, key=lambda finding: finding.severity is not Severity.ERROR)
+    for finding in findings:
         print(*finding_lines(finding, files), "", sep="\n", file=out)
     write_unchecked(report, out)
+    if len(findings) > FINDINGS_AT_A_GLANCE:
+        counts = Counter(finding.rule for finding in findings)
+        print(f"By rule: {', '.join(f'{count:,} {rule}' for rule, count in counts.items())}.", file=out)
     for line in summary(report):
         print(printable(line), file=out)
 
