@@ -1,7 +1,6 @@
 """What is a symbol in AArch64, ARM and RISC-V assembly, and which relocation it makes."""
 
 import json
-import re
 
 import pytest
 from hypothesis import given, settings
@@ -179,9 +178,7 @@ def test_the_predicted_relocation_is_the_assemblers(piclint, write, tmp_path, ta
         for finding in piclint("elf", *options, "a.o").json["findings"]
     }
     findings = piclint("check", *options, "--target", target, "a.c").json["findings"]
-    text = piclint("check", "--link", "shared", "--target", target, "a.c").out
-    relocations = re.findall(r"\((R_\w+)\)", text)
-    predicted = {f["line"] - 1: (f["symbol"], name) for f, name in zip(findings, relocations, strict=True)}
+    predicted = {f["line"] - 1: (f["symbol"], f["relocation"]) for f in findings}
     assert len(made) == len(lines)
     assert predicted == made
 
