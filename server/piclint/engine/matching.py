@@ -191,7 +191,7 @@ def _as_missed(fault: Finding, recipe: Recipe) -> Finding:
         severity=Severity.WARNING if guessed else fault.severity,
         conditions=guessed + fault.conditions,
         place=replace(place, path=recipe.path if same_file else _real_path(place.path)),
-        assumed=tuple(sorted(recipe.build.assumed - {"pic"})),
+        assumed=recipe.build.reported_assumptions,
         confirmation=Confirmation.CONFIRMED,
         confirmation_reason="found only in the object",
     )

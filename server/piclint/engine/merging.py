@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from piclint.engine.sightings import identity
 from piclint.model.findings import Finding, Severity
 from piclint.targets import TARGETS
 
@@ -30,7 +31,7 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
 def _grouped(findings: Iterable[Finding]) -> dict[object, list[Finding]]:
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault((finding.rule, finding.place, finding.symbol, finding.register), []).append(finding)
+        groups.setdefault(identity(finding), []).append(finding)
     return groups
 
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from piclint.engine.readings import Outcome, Reading
 from piclint.model.assembly_file import AssemblyFile
-from piclint.model.findings import Finding
+from piclint.model.findings import MACRO_USE, Finding
 from piclint.model.source import SourceFile, Span
 from piclint.model.statement import Statement
 from piclint.model.traced import Origin
@@ -15,8 +15,6 @@ from piclint.project.suppressions import MARK, Lines
 
 # The lines of one occurrence of a finding: its own, its statement's, and the macro uses that led to them.
 Occurrence: TypeAlias = frozenset[Lines]
-
-_MACRO_USE = "through the macro"
 
 
 def identity(finding: Finding) -> object:
@@ -26,7 +24,7 @@ def identity(finding: Finding) -> object:
 
 def own_lines(finding: Finding) -> Occurrence:
     """What a finding itself says of where it stands."""
-    uses = [related.place for related in finding.related if related.message.startswith(_MACRO_USE)]
+    uses = [related.place for related in finding.related if related.message.startswith(MACRO_USE)]
     return frozenset(Lines.of(place) for place in (finding.place, *uses) if place)
 
 

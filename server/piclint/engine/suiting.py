@@ -111,7 +111,7 @@ def _for_another_machine(statement: Statement, builds: list[Build]) -> Finding:
         statement.keyword.origin.outermost.place,
         targets=targets,
         link=builds[0].link,
-        assumed=tuple(sorted(builds[0].assumed - {"pic"})),
+        assumed=builds[0].reported_assumptions,
         help="guard it with that machine's predefined macro",
         conditions=conditions,
     )

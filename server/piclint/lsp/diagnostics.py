@@ -9,12 +9,11 @@ from piclint.engine.session import Checked
 from piclint.lsp.documents import Document, Documents, Locator, printable
 from piclint.lsp.options import Options
 from piclint.lsp.status import STATUS, status
-from piclint.model.findings import Finding, Related, Report, Severity
+from piclint.model.findings import MACRO_USE, Finding, Related, Report, Severity
 from piclint.model.source import Place
 
 SOURCE = "piclint"
 UNCHECKED = "unchecked"
-_MACRO_USE = "through the macro"
 _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,
     Severity.WARNING: types.DiagnosticSeverity.Warning,
@@ -24,7 +23,7 @@ _SEVERITIES = {
 def shown_in(path: str, report: Report) -> Iterator[tuple[Finding, Place]]:
     """A fault that is spelt in another file's macro shows where this file uses the macro."""
     for finding in report.findings:
-        uses = (related.place for related in finding.related if related.message.startswith(_MACRO_USE))
+        uses = (related.place for related in finding.related if related.message.startswith(MACRO_USE))
         place = next((place for place in (finding.place, *uses) if place and place.path == path), None)
         if place is not None:
             yield finding, place

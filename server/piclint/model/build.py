@@ -64,5 +64,10 @@ class Build:
     machine_flags: tuple[str, ...] = ()  # every -m flag, such as -masm=intel or -mno-red-zone
 
     @property
+    def reported_assumptions(self) -> tuple[str, ...]:
+        """For a finding's `assumed`. Doubt about PIC itself is told as a condition instead."""
+        return tuple(sorted(self.assumed - {"pic"}))
+
+    @property
     def needs_pic(self) -> bool:
         return self.link is not Link.EXE

@@ -21,6 +21,10 @@ class Confirmation(StrEnum):
     NOT_BUILT = "not-built"
 
 
+# How the message of a related place starts if that place is a macro's use.
+MACRO_USE = "through the macro"
+
+
 @dataclass(frozen=True)
 class Related:
     place: Place

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.model.findings import Finding, Related, Severity
+from piclint.model.findings import MACRO_USE, Finding, Related, Severity
 from piclint.model.symbols import Binding
 from piclint.model.traced import Origin
 from piclint.rules.base import Rule
@@ -23,7 +23,7 @@ def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         symbol=fault.symbol.name if fault.symbol else None,
         targets=(site.target.name,),
         link=site.build.link,
-        assumed=tuple(sorted(site.build.assumed - {"pic"})),
+        assumed=site.build.reported_assumptions,
         register=fault.register,
         label=fault.label,
         help=fault.help,
@@ -61,7 +61,7 @@ def _related(fault: Fault, origin: Origin) -> Iterator[Related]:
     half = MAX_MACROS_SHOWN // 2
     chain = origin.expansions
     for expansion in chain if len(chain) <= MAX_MACROS_SHOWN else chain[:half] + chain[-half:]:
-        yield Related(expansion.use.place, f"through the macro `{expansion.macro}`")
+        yield Related(expansion.use.place, f"{MACRO_USE} `{expansion.macro}`")
     if fault.symbol and fault.symbol.declaration:
         name = fault.symbol.source_name or fault.symbol.name
         verb = "defined" if fault.symbol.defined else "declared"

@@ -166,7 +166,7 @@ def _finding(file: ObjectFile, reference: Reference, places: Places) -> Finding:
         spot.symbol,
         targets=(build.target,),
         link=build.link,
-        assumed=tuple(sorted(build.assumed - {"pic"})),
+        assumed=build.reported_assumptions,
         label=relocation.name,
         help=advice(rule, spot, build.target, binds_locally(reference.symbol, build)),
         conditions=conditions,

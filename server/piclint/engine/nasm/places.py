@@ -7,7 +7,7 @@ from typing import NamedTuple
 from piclint.elf.objects import ObjectFile, Reference
 from piclint.elf.origin import Origins
 from piclint.engine.nasm.listing import Row
-from piclint.model.findings import Related
+from piclint.model.findings import MACRO_USE, Related
 from piclint.model.source import Place, SourceFile
 from piclint.model.symbols import Use
 from piclint.preprocessor.includes import canonical
@@ -70,7 +70,7 @@ class Places:
             symbol = found[1][0] if found else symbol
         line, word = found or (lines[-1], None)
         uses = lines[lines.index(line) + 1 :][-3:]
-        related = tuple(Related(use.place(), "through the macro used here") for use in uses)
+        related = tuple(Related(use.place(), f"{MACRO_USE} used here") for use in uses)
         return Spot(line.place(word), symbol, code, is_data, related)
 
     def _tabled(self, reference: Reference) -> _Line | None:
