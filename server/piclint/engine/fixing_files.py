@@ -2,14 +2,12 @@
 
 import contextlib
 import os
-import shutil
 import signal
-import tempfile
 from collections.abc import Iterator
 
 from piclint.engine.fixing import CHANGED_MEANWHILE, Fixed
 from piclint.model.source import InputError, encode
-from piclint.project.files import read_bytes
+from piclint.project.files import read_bytes, staged
 
 
 def write_fixed(fixed: Fixed) -> tuple[set[str], list[InputError]]:
@@ -35,38 +33,21 @@ def _groups(fixed: Fixed) -> list[set[str]]:
 
 def _write_together(texts: dict[str, tuple[str, str]]) -> None:
     with contextlib.ExitStack() as cleanup:
-        copies = {path: cleanup.enter_context(_copy_beside(path, new)) for path, (_, new) in texts.items()}
+        commits = {}
+        for path, (_, new) in texts.items():
+            with _reported(path):
+                if not os.stat(path).st_mode & 0o222:
+                    raise InputError(path, "it is read-only, so it was not fixed")
+                commits[path] = cleanup.enter_context(staged(path, encode(new)))
         for path, versions in texts.items():
             # It has the new text already if a symbolic link gave it a second name.
             if read_bytes(path) not in map(encode, versions):
                 raise InputError(path, CHANGED_MEANWHILE)
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
         cleanup.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
-        for path, copy in copies.items():
+        for path, commit in commits.items():
             with _reported(path):
-                os.replace(copy, os.path.realpath(path))
-
-
-@contextlib.contextmanager
-def _copy_beside(path: str, text: str) -> Iterator[str]:
-    real = os.path.realpath(path)
-    with _reported(path):
-        status = os.stat(real)
-        if not status.st_mode & 0o222:
-            raise InputError(path, "it is read-only, so it was not fixed")
-        descriptor, copy = tempfile.mkstemp(prefix=".piclint-", dir=os.path.dirname(real))
-    try:
-        with _reported(path), open(descriptor, "wb") as file:
-            file.write(encode(text))
-            file.flush()
-            os.fsync(descriptor)
-            with contextlib.suppress(PermissionError):
-                os.fchown(descriptor, status.st_uid, status.st_gid)
-            shutil.copymode(real, copy)
-        yield copy
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(copy)
+                commit()
 
 
 @contextlib.contextmanager

@@ -1,8 +1,10 @@
-"""Source text from the disk, or from an editor's unsaved buffers."""
+"""Reads source from the disk or an editor's unsaved buffers, and writes files whole or not at all."""
 
+import errno
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from piclint.model.source import InputError, LimitError, SourceFile, decode
 
@@ -37,6 +39,38 @@ def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
             return file.read()
     except OSError as error:
         raise InputError(path, error.strerror or str(error)) from error
+
+
+def write_atomically(path: str, data: bytes) -> None:
+    """Leaves the old contents or the new, whatever stops it. Raises `OSError`."""
+    with staged(path, data) as commit:
+        commit()
+
+
+@contextmanager
+def staged(path: str, data: bytes) -> Iterator[Callable[[], None]]:
+    """Writes a copy beside `path`, and gives the function that renames it into place. Raises `OSError`.
+
+    A symbolic link stays a link, and a file keeps its mode and, where that is allowed, its owner.
+    """
+    real = os.path.realpath(path)
+    old = os.stat(real) if os.path.exists(real) else None
+    if old and not stat.S_ISREG(old.st_mode):  # a rename would replace a device or FIFO
+        raise OSError(errno.EINVAL, "not a regular file")
+    copy = os.path.join(os.path.dirname(real), f".piclint-{os.urandom(6).hex()}")
+    try:
+        with open(copy, "xb") as file:
+            if old:
+                with suppress(PermissionError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield lambda: os.replace(copy, real)
+    finally:
+        with suppress(OSError):
+            os.unlink(copy)
 
 
 def nearness(path: str, other: str) -> int:
