@@ -10,6 +10,7 @@ from piclint.engine.compiling import Recipe
 from piclint.engine.jobs import Job
 from piclint.engine.matching import Compared, Comparison, can_be_shown
 from piclint.engine.merging import merge
+from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
 from piclint.languages import NASM, PASCAL, language_in
 from piclint.model.build import Build
@@ -40,18 +41,18 @@ def confirm_report(
     """Give each finding in `check.report` its confirmation, and add the faults that only objects show."""
     report = check.report
     pending = list(_comparisons(check, checker, cc))
-    best = {_key(finding): finding for finding in _assembled(check, checker)}
+    best = {identity(finding): finding for finding in _assembled(check, checker)}
     missed: list[Finding] = []
     for (job, comparison), compared in zip(
         pending, _run([c for _, c in pending], workers, progress), strict=True
     ):
         for finding in compared.findings:
-            best[_key(finding)] = max(best.get(_key(finding), finding), finding, key=_rank)
+            best[identity(finding)] = max(best.get(identity(finding), finding), finding, key=_rank)
         missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
         if compared.complaint:
             reason = f"not built for {comparison.recipe.build.target}: {compared.complaint}"
             report.unchecked.append(Unchecked(job.path, None, reason))
-    report.findings = merge([*(_with_verdict(f, best.get(_key(f))) for f in report.findings), *missed])
+    report.findings = merge([*(_with_verdict(f, best.get(identity(f))) for f in report.findings), *missed])
     report.confirmed = True
     report.notes.append(_note(report.findings, len(pending)))
 
@@ -121,10 +122,6 @@ def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, i
             pool.shutdown(wait=False, cancel_futures=True)
             stop_compilers()
     return results
-
-
-def _key(finding: Finding) -> object:
-    return finding.rule, finding.place, finding.symbol
 
 
 def _rank(finding: Finding) -> int:

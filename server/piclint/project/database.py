@@ -2,19 +2,20 @@
 
 import json
 import os
-import shlex
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
-from piclint.model.source import InputError, LimitError, decode
+from piclint.languages import is_fragment
+from piclint.model.source import BOM, InputError, LimitError, decode, encode
 from piclint.preprocessor.includes import canonical
+from piclint.project.command_words import split, with_responses, without_precompiled
 from piclint.project.files import nearness, read_bytes
 
 FILE_NAME = "compile_commands.json"
 MAX_DATABASE_BYTES = 2**30
-MAX_RESPONSE_DEPTH = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,33 +26,17 @@ class Command:
     folder: str
     written: str | list[str]
     database: str
+    precompiled: Mapping[str, str]  # the header that each `.gch` or `.pch` file of the build is made from
 
     @cached_property
     def words(self) -> list[str]:
         """The command line, with response files read. Raises `InputError`."""
         try:
-            words = _split(self.written) if isinstance(self.written, str) else self.written
-            return list(self._expanded(words, 0))
-        except ValueError as error:
-            raise InputError(
-                self.database, f"the command for {self.path} cannot be split: {error}"
-            ) from error
-
-    def _expanded(self, words: list[str], depth: int) -> Iterator[str]:
-        for word in words:
-            response = os.path.join(self.folder, word[1:]) if word.startswith("@") else None
-            # As for gcc, a response file that does not exist is an ordinary word.
-            if response and os.path.isfile(response):
-                if depth == MAX_RESPONSE_DEPTH:
-                    raise ValueError(f"response files nest past the limit of {MAX_RESPONSE_DEPTH}")
-                yield from self._expanded(_split(decode(read_bytes(response, MAX_DATABASE_BYTES))), depth + 1)
-            else:
-                yield word
-
-
-def _split(command: str) -> list[str]:
-    # shlex takes a millisecond for a long command, and most have nothing for it to do.
-    return shlex.split(command) if any(mark in command for mark in "\"'\\") else command.split()
+            words = split(self.written) if isinstance(self.written, str) else self.written
+            return without_precompiled(with_responses(words, self.folder), self.folder, self.precompiled)
+        except (ValueError, LimitError) as error:
+            message = f"the command for {self.path} cannot be read: {error}"
+            raise InputError(self.database, message) from error
 
 
 class Database:
@@ -59,36 +44,49 @@ class Database:
         """Raises `InputError`."""
         self.path = path
         self.commands: dict[str, list[Command]] = {}
+        self._precompiled: dict[str, str] = {}
+        self._ending_in = cache(lambda suffix: sorted(p for p in self.commands if p.endswith(suffix)))
         try:
-            entries = json.loads(decode(read_bytes(path, MAX_DATABASE_BYTES)).removeprefix("\ufeff"))
+            entries = json.loads(decode(read_bytes(path, MAX_DATABASE_BYTES)).removeprefix(BOM))
         except (ValueError, RecursionError, LimitError) as error:
             raise InputError(path, f"not a compile database: {error}") from error
         if not isinstance(entries, list):
             raise InputError(path, "not a compile database: it must be a list of entries")
         for number, entry in enumerate(entries, 1):
-            command = self._command(entry, number)
-            self.commands.setdefault(command.path, []).append(command)
+            self._add(entry if isinstance(entry, dict) else {}, number)
+        for commands in self.commands.values():
+            if commands[1:]:  # Bear records both clang and the `clang -cc1` that it runs
+                commands[:] = [each for each in commands if each.written[1:2] != ["-cc1"]] or commands
 
-    def _command(self, entry: Any, number: int) -> Command:
-        fields = entry if isinstance(entry, dict) else {}
-        folder, file = fields.get("directory"), fields.get("file")
-        written = fields.get("arguments") or fields.get("command")
-        words = written if isinstance(written, list) else [written]
-        if not all(isinstance(value, str) and "\0" not in value for value in (folder, file, *words)):
+    def _add(self, entry: dict[str, Any], number: int) -> None:
+        folder, file, output = entry.get("directory"), entry.get("file"), entry.get("output")
+        written = entry.get("arguments") or entry.get("command")
+        if not _are_words([folder, file, *(written if isinstance(written, list) else [written])]):
             raise InputError(
                 self.path, f"entry {number} needs `directory`, `file`, and `command` or `arguments`"
             )
         folder = os.path.join(os.path.dirname(self.path), str(folder))
-        return Command(canonical(os.path.join(folder, str(file))), folder, written or "", self.path)
+        path = canonical(os.path.join(folder, str(file)))
+        command = Command(path, folder, written or "", self.path, self._precompiled)
+        self.commands.setdefault(path, []).append(command)
+        # CMake compiles an empty source file instead, and forces the header on that too.
+        if isinstance(output, str) and output.endswith((".gch", ".pch")) and is_fragment(path):
+            self._precompiled[os.path.normpath(os.path.join(folder, output))] = path
 
     def nearest(self, path: str) -> Command | None:
         """For a file that the build does not compile: the command of its closest neighbour."""
-        suffix = os.path.splitext(path)[1].replace(".h", ".c")
+        others = self._ending_in(os.path.splitext(path)[1].replace(".h", ".c")) or self._ending_in("")
+        at = bisect_left(others, path)
+        closest = max(others[max(at - 1, 0) : at + 1], key=partial(nearness, path), default=None)
+        return self.commands[closest][0] if closest else None
 
-        def closeness(other: str) -> tuple[bool, int]:
-            return other.endswith(suffix), nearness(path, other)
 
-        return self.commands[max(self.commands, key=closeness)][0] if self.commands else None
+def _are_words(values: list[Any]) -> bool:
+    """Whether each is text that a path or an argument can hold. JSON can spell more."""
+    try:
+        return b"\0" not in encode("".join(values))
+    except (TypeError, UnicodeError):
+        return False
 
 
 def database_at(given: str) -> str:

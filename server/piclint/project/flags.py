@@ -11,19 +11,9 @@ from piclint.targets import TARGETS, find_target
 from piclint.targets.foreign import is_foreign_word
 
 _LAUNCHER = re.compile(r"ccache|sccache|distcc|icecc|env|nice|time|\w+=.*")
-_WITH_VALUE = (
-    "-isystem",
-    "-idirafter",
-    "-iquote",
-    "-include",
-    "-imacros",
-    "-target",
-    "-arch",
-    "-I",
-    "-D",
-    "-U",
-    "-x",
-)
+# The value may be joined to these, or follow them.
+_WITH_VALUE = ("-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-I", "-D", "-U", "-x")
+_WITH_SEPARATE_VALUE = ("-target", "-arch")  # `-target-cpu` is another flag
 # Their values could be taken for flags, or differ for every file.
 _SKIPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-mllvm", "-include-pch"}
 _PLAIN = ("-f", "-m", "-O", "-nostdinc", "-std=")
@@ -54,7 +44,7 @@ _Flags = tuple[tuple[str, str], ...]
 
 
 class UnsupportedBuildError(Exception):
-    """The unit is built for a machine or object format that piclint does not judge."""
+    """The unit is built for a machine or object format that piclint does not judge, or its flags are lost."""
 
 
 def build_from(words: Sequence[str], folder: str) -> Build:
@@ -76,6 +66,8 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
             next(words, None)
         elif word.startswith(_PLAIN):
             yield word, ""
+        elif word in _WITH_SEPARATE_VALUE:
+            yield word, next(words, "")
         elif word.startswith(_WITH_VALUE):
             flag = next(flag for flag in _WITH_VALUE if word.startswith(flag))
             yield flag, word[len(flag) :] or next(words, "")
@@ -85,6 +77,10 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
             yield _CC1_LINKS[word], ""
         elif word.startswith("-Wp,"):
             yield from _flags(iter(word.split(",")[1:]))
+        elif word.startswith("@") and word.endswith(".rsp"):  # one that is there has been read by now
+            raise UnsupportedBuildError(
+                f"its flags are in `{word[1:]}`, which is not there; Ninja keeps such files with `-d keeprsp`"
+            )
 
 
 @lru_cache(maxsize=1024)

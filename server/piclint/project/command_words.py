@@ -1,0 +1,60 @@
+"""From a recorded command to words that need nothing which only a finished build leaves behind."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+
+from piclint.model.source import BOM, LimitError, decode
+from piclint.project.files import read_bytes
+
+MAX_RESPONSE_DEPTH = 8
+MAX_RESPONSE_FILES = 1_000
+
+
+def split(command: str) -> list[str]:
+    """Raises `ValueError`."""
+    # shlex takes a millisecond for a long command, and most have nothing for it to do.
+    return shlex.split(command) if any(mark in command for mark in "\"'\\") else command.split()
+
+
+def with_responses(words: list[str], folder: str) -> list[str]:
+    """Each `@file` gives way to its words. Raises `ValueError`, `LimitError` or `InputError`."""
+    opened = 0
+
+    def expanded(words: list[str], depth: int) -> Iterator[str]:
+        nonlocal opened
+        for word in words:
+            # As for gcc, a response file that does not exist is an ordinary word.
+            if not (word.startswith("@") and os.path.isfile(path := os.path.join(folder, word[1:]))):
+                yield word
+                continue
+            opened += 1
+            if depth == MAX_RESPONSE_DEPTH:
+                raise LimitError(f"response files nest past the limit of {MAX_RESPONSE_DEPTH}")
+            if opened > MAX_RESPONSE_FILES:
+                raise LimitError(f"it is past the limit of {MAX_RESPONSE_FILES:,} response files")
+            text = decode(read_bytes(path)).removeprefix(BOM)
+            if "\0" in text:
+                raise ValueError(f"{word[1:]} holds NUL bytes, so it is binary or UTF-16")
+            yield from expanded(split(text), depth + 1)
+
+    return list(expanded(words, 0))
+
+
+def without_precompiled(words: list[str], folder: str, headers: Mapping[str, str]) -> list[str]:
+    """Forces each precompiled header as text. `headers` has the source of each `.gch` and `.pch` file."""
+
+    def source(*parts: str) -> str | None:
+        return headers.get(os.path.normpath(os.path.join(folder, *parts)))
+
+    words = list(words)
+    for at in reversed([at for at, word in enumerate(words[:-1]) if word in ("-include", "-include-pch")]):
+        flag, name = words[at : at + 2]
+        if flag == "-include":  # gcc takes `name.gch` for `name`, and Meson leaves nothing else to be found
+            folders = ["", *(word[2:] for word in words if word.startswith("-I"))] if headers else []
+            words[at + 1] = next(filter(None, (source(each, f"{name}.gch") for each in folders)), name)
+        elif header := source(name):
+            words[at : at + 2] = "-include", header
+        elif words[at + 3 : at + 5] == ["-Xclang", "-include"]:  # CMake forces the text as well
+            del words[at - 1 : at + 3]
+    return words
