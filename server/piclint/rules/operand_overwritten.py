@@ -3,8 +3,8 @@ from typing import NamedTuple
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import Exit
-from piclint.analysis.registers.machine import State, entry
 from piclint.analysis.registers.operands import Cell, Home, Slot
+from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.values import DOUBT, Value
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item

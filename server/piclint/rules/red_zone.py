@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC
-from piclint.analysis.registers.machine import State, entry
+from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, Sum, Value
 from piclint.analysis.site import Fault, Site

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.machine import entry
 from piclint.analysis.registers.operands import Home, Slot
+from piclint.analysis.registers.state import entry
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
 from piclint.rewrites.x86.constraints import off_the_stack

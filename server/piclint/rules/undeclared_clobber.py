@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.machine import State, entry
 from piclint.analysis.registers.operands import Cell, Slot
+from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import thunk_register
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site

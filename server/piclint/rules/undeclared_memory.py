@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.machine import State
 from piclint.analysis.registers.operands import Slot
+from piclint.analysis.registers.state import State
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, DOUBT, Sum, Value, origins
 from piclint.analysis.site import Fault, Site

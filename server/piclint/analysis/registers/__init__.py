@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 
+from piclint.analysis.registers.access import Access
 from piclint.analysis.registers.demand import Demand, demand_of, is_near
 from piclint.analysis.registers.flow import Exit, Flow
 from piclint.analysis.registers.got import NotGot, why_not_got
 from piclint.analysis.registers.liveness import live_before
-from piclint.analysis.registers.machine import Execution, Machine, State, entry
+from piclint.analysis.registers.machine import Machine
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
+from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import Step, known_effects, steps_of
 from piclint.analysis.registers.trace import Trace
 from piclint.analysis.registers.values import DOUBT, GOT, Sum, Value, single
@@ -145,7 +147,7 @@ class Registers:
     def address(self, instruction: Instruction, argument: Argument) -> Value:
         position = self._listing.positions[instruction]
         state = self.trace.before.get(position)
-        return Execution(self.machine, position, instruction, state).address(argument) if state else DOUBT
+        return Access(self.machine, position, instruction, state).address(argument) if state else DOUBT
 
     def stack_offset(self, item: Item) -> int | None:
         """How far the stack pointer has moved before an item: -4 after one push on i386."""

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
+from piclint.analysis.registers.execution import state_after
 from piclint.analysis.registers.flow import Exit
-from piclint.analysis.registers.machine import Machine, State
+from piclint.analysis.registers.machine import Machine
+from piclint.analysis.registers.state import State
 from piclint.analysis.registers.values import DOUBT, merge, origins
 
 
@@ -35,7 +37,7 @@ class Trace:
         return self.before.get(Exit.END)
 
     def after(self, position: int) -> State:
-        return self._machine.after(position, self.before[position])
+        return state_after(self._machine, position, self.before[position])
 
     def _run(self, position: int) -> None:
         """Go on to the end of a straight run, whose states simply replace those of an earlier pass."""
