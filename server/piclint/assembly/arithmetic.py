@@ -6,20 +6,16 @@ from typing import NamedTuple
 
 from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary
 from piclint.model.source import LimitError
+from piclint.preprocessor.arithmetic import divide
 
 MAX_TERMS = 1_000
 _WORD = 2**64
-
-
-def _divide(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
 
 # A true comparison is -1 in gas.
 _BINARY: dict[str, Callable[[int, int], int]] = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul},
     **{"&": operator.and_, "|": operator.or_, "^": operator.xor, "!": lambda a, b: a | ~b},
-    **{"/": _divide, "%": lambda a, b: a - b * _divide(a, b)},
+    **{"/": divide, "%": lambda a, b: a - b * divide(a, b)},
     **{"<<": lambda a, b: a << b % 128, ">>": lambda a, b: a % _WORD >> b % 128},
     **{"==": lambda a, b: -(a == b), "!=": lambda a, b: -(a != b), "<>": lambda a, b: -(a != b)},
     **{"<": lambda a, b: -(a < b), "<=": lambda a, b: -(a <= b)},

@@ -4,13 +4,11 @@ from dataclasses import dataclass
 
 from piclint.model.assembly import Refusal
 from piclint.model.statement import Statement
-from piclint.model.traced import Traced
 
 
 @dataclass(frozen=True, eq=False)
 class PascalBlock(Statement):
     refusals: tuple[Refusal, ...] = ()  # spellings that other assemblers take, and fpc does not
-    unread: tuple[tuple[Traced, str], ...] = ()  # lines with a name of unknown meaning, and the reason
     imported: frozenset[str] = frozenset()  # externals that name their library
     in_program: bool = False
     portable: bool = True  # False if the module uses a unit of Windows, DOS or OS/2

@@ -75,6 +75,12 @@ class Statement:
     may_be_dropped: bool = False
     # It stands under a condition that is plainly false, such as `if (0)`.
     dead: bool = False
+    # The files that `.include` names. None where it is not followed.
+    includes: Mapping[str, Traced] | None = None
+    # Some file that it includes was not found, so any word may be an assembler macro.
+    incomplete: bool = False
+    # Lines that its language's reader could not put into the template, each with the reason.
+    unread: tuple[tuple[Traced, str], ...] = ()
 
     @property
     def operands(self) -> tuple[Operand, ...]:

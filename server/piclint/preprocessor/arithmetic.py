@@ -30,7 +30,8 @@ _COMPARISONS = {
 }
 
 
-def _divide(left: int, right: int) -> int:
+def divide(left: int, right: int) -> int:
+    """As C divides: towards zero."""
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1) if right else 0
 
 
@@ -40,8 +41,8 @@ def _shift(number: int, leftwards: int) -> int:
 
 
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divide},
-    **{"%": lambda a, b: a - b * _divide(a, b), "&": operator.and_, "|": operator.or_, "^": operator.xor},
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": divide},
+    **{"%": lambda a, b: a - b * divide(a, b), "&": operator.and_, "|": operator.or_, "^": operator.xor},
 }
 
 

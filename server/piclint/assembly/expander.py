@@ -1,0 +1,187 @@
+"""Works out macros, repeats, conditionals and includes, and hands what is left to the recorder."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from piclint.assembly.budget import MAX_STATEMENTS
+from piclint.assembly.conditionals import decide
+from piclint.assembly.lines import Line, check_length, split_line, split_statements, without_comments
+from piclint.assembly.macros import (
+    AssemblerMacro,
+    Calculator,
+    argument_extents,
+    argument_value,
+    define_macro,
+    fill,
+)
+from piclint.assembly.recorder import Recorder
+from piclint.model.source import LimitError
+from piclint.model.statement import HOLE
+from piclint.model.traced import Traced
+
+MAX_MACRO_DEPTH = 100
+
+_REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
+_MACRO_ENDS = {".endm", ".endmacro"}
+_CONTROLS = {".purgem", ".altmacro", ".noaltmacro", ".include"}
+
+
+class Expander:
+    def __init__(self, recorder: Recorder, macros: Mapping[str, AssemblerMacro]) -> None:
+        self.recorder = recorder
+        self.conditionals = recorder.conditionals
+        self.macros = dict(macros)
+        self.calculate: Calculator = None
+        self.expanding: list[AssemblerMacro] = []
+        self.macro_uses = 0
+        self.depth = 0
+
+    def statements_of(self, text: Traced) -> Iterator[Traced]:
+        return split_statements(without_comments(text, self.recorder.target.comment))
+
+    def run(self, statements: Iterable[Traced]) -> bool:
+        """Returns False if `.exitm` or `.end` cut the statements short."""
+        remaining = iter(statements)
+        doubtful = self.conditionals.doubtful
+        for statement in remaining:
+            self._count(statement)
+            line = split_line(statement)
+            if self.conditionals.live:
+                self.recorder.labels(line)
+            if self._conditional(line) or not self.conditionals.live or not line.text.text:
+                continue
+            if line.word in (".exitm", ".end") and self.conditionals.doubtful == doubtful:
+                return False
+            self._line(line, remaining)
+        return True
+
+    def _count(self, statement: Traced) -> None:
+        check_length(len(statement.text))
+        if self.depth:
+            self.recorder.budget.spend(1, len(statement.text))
+
+    def _line(self, line: Line, remaining: Iterator[Traced]) -> None:
+        if line.word == ".macro":
+            body = self._block(remaining, {".macro"}, _MACRO_ENDS)
+            macro = define_macro(line.argument, body, self.conditionals.doubtful)
+            self.macros[macro.name.text.lower()] = macro
+        elif line.word in _REPEATS:
+            self._repeat(line, self._block(remaining, _REPEATS, {".endr"}))
+        elif HOLE in line.text.text:
+            self.recorder.opaque(line.text, None)
+        elif line.text.text.startswith("=", line.rest):
+            self.recorder.assign(line.text.text[: line.rest].strip(), line.argument.text.lstrip("="), line)
+        elif line.word in self.macros:
+            self._expand(self.macros[line.word], line)
+        elif line.word in _CONTROLS:
+            self._control(line)
+        elif line.word.startswith("."):
+            self.recorder.directive(line)
+        else:
+            self.recorder.instruction(line.text)
+
+    def _block(self, remaining: Iterator[Traced], openers: set[str], closers: set[str]) -> list[Traced]:
+        """Take the statements up to the directive that closes the block, with any labels in front of it."""
+        body: list[Traced] = []
+        depth = 1
+        for statement in remaining:
+            self._count(statement)
+            line = split_line(statement)
+            depth += (line.word in openers) - (line.word in closers)
+            if depth == 0:
+                return [*body, statement.cut(0, statement.text.rfind(":") + 1)] if line.labels else body
+            body.append(statement)
+        if body:
+            self.recorder.opaque(body[0], f"no `{min(closers)}` closes the block that starts here")
+        return body
+
+    def _expand(self, macro: AssemblerMacro, line: Line) -> None:
+        if self.conditionals.doubtful and self.expanding.count(macro) > 1:
+            self.recorder.opaque(line.text, f"`{line.word}` recurs under an `.if` that could not be decided")
+            return
+        self.macro_uses += 1
+        self.expanding.append(macro)
+        if macro.doubtful:
+            self.conditionals.open(lambda: None)
+        self._nested(macro.expand(line.text, line.argument, self.macro_uses - 1, self.calculate))
+        self.conditionals.close_to(self.conditionals.depth - macro.doubtful)
+        self.expanding.pop()
+
+    def _conditional(self, line: Line) -> bool:
+        def taken() -> bool | None:
+            argument = line.argument.text
+            if line.word in (".ifdef", ".ifndef", ".ifnotdef"):
+                self.recorder.mark(argument, ("tested",))
+            decision = decide(
+                line.word, argument, lambda: self.recorder.value(argument), self.recorder.defined
+            )
+            if decision is None:
+                self.recorder.opaque(line.text, None)
+            return decision
+
+        if line.word.startswith(".if"):
+            self.conditionals.open(taken)
+        elif line.word in (".elseif", ".else"):
+            self.conditionals.branch(taken if line.word == ".elseif" else lambda: True)
+        elif line.word == ".endif":
+            self.conditionals.close_to(self.conditionals.depth - 1)
+        else:
+            return False
+        return True
+
+    def _nested(self, statements: Iterable[Traced]) -> None:
+        self.depth += 1
+        if self.depth > MAX_MACRO_DEPTH:
+            raise LimitError(f"assembler macros nest past the limit of {MAX_MACRO_DEPTH}")
+        open_before = self.conditionals.depth
+        if not self.run(statements):
+            self.conditionals.close_to(open_before)
+        self.depth -= 1
+
+    def _repeat(self, line: Line, body: list[Traced]) -> None:
+        argument, calculate, uses = line.argument, self.calculate, self.macro_uses
+        if line.word in (".rept", ".rep"):
+            count = self.recorder.value(argument.text)
+            if count is None:
+                self.recorder.opaque(line.text, None)
+            self._nested(self._repeated(body, 1 if count is None else count))
+            return
+        extents = argument_extents(argument.text, calculate is not None)
+        name, *values = [argument_value(argument.cut(*e), calculate) for e in extents] or [argument]
+        if line.word.endswith("c"):
+            values = [value.cut(at, at + 1) for value in values for at in range(len(value.text))]
+        self._nested(
+            filled
+            for value in values or [argument.cut(0, 0)]
+            for statement in body
+            for filled in fill(statement, {name.text: value}, uses, bare=calculate is not None)
+        )
+
+    def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
+        """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
+        for done in range(count if body else 0):
+            if done == 2 and count * len(body) > MAX_STATEMENTS:  # no need to wait for it
+                self.recorder.budget.spend(count * len(body), 0)
+            before = self._progress()
+            yield from body
+            if self.recorder.whole_file and before == self._progress():
+                return
+
+    def _progress(self) -> object:
+        return self.macro_uses, self.recorder.changes, self.recorder.sections
+
+    def _control(self, line: Line) -> None:
+        if line.word == ".purgem":
+            self.macros.pop(line.argument.text.lower(), None)
+        elif line.word == ".include":
+            self._include(line)
+        else:
+            self.calculate = self.recorder.value if line.word == ".altmacro" else None
+
+    def _include(self, line: Line) -> None:
+        name, includes = line.argument.text.strip('"'), self.recorder.statement.includes
+        if includes is None:
+            self.recorder.opaque(line.text, "`.include` is not followed in an asm statement")
+        elif name in includes:
+            self._nested(self.statements_of(includes[name]))
+        else:
+            self.recorder.opaque(line.text, f"`{name}` was not found; name its folder with -I")

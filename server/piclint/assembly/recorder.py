@@ -1,0 +1,240 @@
+"""Records the labels, instructions, data and symbols of statements whose macros are already expanded."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from piclint.assembly.arithmetic import evaluate, replace_names
+from piclint.assembly.budget import Budget
+from piclint.assembly.conditionals import Conditionals
+from piclint.assembly.directives import is_directive
+from piclint.assembly.lines import Line
+from piclint.assembly.placeholders import basic_refusal
+from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
+from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
+from piclint.model.assembly import (
+    Argument,
+    Data,
+    Direct,
+    Expression,
+    Immediate,
+    Instruction,
+    Item,
+    Label,
+    Listing,
+    Memory,
+    Name,
+    Number,
+    Opaque,
+    Refusal,
+    Register,
+    leaves,
+    readable,
+)
+from piclint.model.statement import Form, Statement
+from piclint.model.symbols import Section
+from piclint.model.traced import Traced
+from piclint.targets.base import Target
+
+_ATTRIBUTES = {
+    **dict.fromkeys([".globl", ".global"], ("global",)),
+    **dict.fromkeys([".hidden", ".internal", ".protected"], ("hidden",)),
+    ".weak": ("global", "weak"),
+    ".local": ("local",),
+    ".comm": ("global", "common"),
+    ".lcomm": ("local", "common"),
+}
+_ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
+_NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
+# After `.struct`, labels only number the fields.
+_ABSOLUTE = "*ABS*"
+
+
+class Recorder:
+    def __init__(
+        self,
+        statement: Statement,
+        target: Target,
+        modes: frozenset[str],
+        sections: Sections,
+        assignments: Mapping[str, Expression],
+    ) -> None:
+        self.statement = statement
+        self.target = target
+        self.conditionals = Conditionals()
+        self.budget = Budget()
+        self.whole_file = statement.form is Form.FILE
+        self.modes = modes
+        self.sections = sections
+        self.assignments = dict(assignments)
+        self.attributes: dict[str, frozenset[str]] = {}
+        self.defined = set(assignments)
+        self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
+        self.changes = 0  # counts what a later `.if` could notice
+        self.items: list[Item] = []
+        self.refusals: list[Refusal] = []
+        self.prefixes: tuple[str, ...] = ()  # those that wait for their instruction
+
+    def listing(self, earlier_refusals: Iterable[Refusal]) -> Listing:
+        if self.whole_file:
+            self._name_aliases()
+        return Listing(
+            tuple(self.items), self.assignments, self.attributes, (*earlier_refusals, *self.refusals)
+        )
+
+    def _name_aliases(self) -> None:
+        """Another name for a label is a symbol of its own, and binds by its own attributes."""
+        labels = {item.name: item for item in self.items if isinstance(item, Label)}
+        for name, value in list(self.assignments.items()):
+            if isinstance(value, Name) and value.text in labels:
+                labels[name] = replace(labels[value.text], name=name)
+                self.items.append(labels[name])
+                del self.assignments[name]
+
+    def _here(self, text: Traced) -> tuple[Traced, Section, frozenset[str], bool]:
+        return text, self.sections.current, self.modes, self.conditionals.doubtful
+
+    def opaque(self, text: Traced, reason: str | None) -> None:
+        self.items.append(Opaque(*self._here(text), reason))
+
+    def labels(self, line: Line) -> None:
+        for label in line.labels:
+            name = label.text.strip('"')
+            self.changes += name not in self.defined
+            self.defined.add(name)
+            if self.sections.current.name == _ABSOLUTE:
+                self.assignments[name] = Number(0)
+                self.unsure.add(name)
+            else:
+                self.items.append(Label(*self._here(label), name))
+
+    def _values(self, text: str) -> tuple[Expression, ...] | None:
+        grammar = self.target.grammar(self.modes - {"intel"})
+        return parse_values(grammar, text) if grammar else None
+
+    def value(self, text: str) -> int | None:
+        values = self._values(text)
+        if not values or (self.unsure and self._is_unsure(values[0])):
+            return None
+        return evaluate(values[0], self.assignments)
+
+    def _is_unsure(self, value: Expression) -> bool:
+        return any(isinstance(leaf, Name) and leaf.text in self.unsure for leaf in leaves(value))
+
+    def assign(self, name: str, text: str, line: Line) -> None:
+        name = name.strip('"')
+        if name == ".":
+            return
+        self.changes += 1
+        self.defined.add(name)
+        values = self._values(text)
+        if values and isinstance(values[0], Name) and values[0].text == ".":
+            self.items.append(Label(*self._here(line.text), name))
+            return
+        value = values[0] if values and not self._names_register(text) else Number(0)
+        unsure = self.conditionals.doubtful or not values or self._is_unsure(value)
+        (self.unsure.add if unsure else self.unsure.discard)(name)
+        number = evaluate(value, self.assignments)
+        self.assignments[name] = self._as_of_now(value, name, line) if number is None else Number(number)
+
+    def _names_register(self, text: str) -> bool:
+        parsed = parse_instruction("intel", f"push {text}") if "intel" in self.modes else None
+        return parsed is not None and any(isinstance(argument, Register) for argument in parsed.arguments)
+
+    def _as_of_now(self, value: Expression, name: str, line: Line) -> Expression:
+        """`.` and the name's own old value mean something else by the time that the name is used."""
+        mentioned = [leaf.text for leaf in leaves(value) if isinstance(leaf, Name)]
+        now: dict[str, Expression] = {}
+        if "." in mentioned:
+            here = f".L.{line.text.origin_at(0).span.start}.{len(self.items)}"
+            now["."] = Name(here, 0, 0)
+            self.items.append(Label(*self._here(line.text), here))
+        if name in mentioned and name in self.assignments:
+            old = list(leaves(self.assignments[name]))
+            self.budget.spend(len(old) * mentioned.count(name), 0)
+            now[name] = self.assignments[name]
+        return replace_names(value, now)
+
+    def directive(self, line: Line) -> None:
+        word, argument = line.word, line.argument.text
+        first, _, rest = (part.strip() for part in argument.partition(","))
+        if word in self.target.data_sizes:
+            self._data(line)
+        elif word in SECTION_DIRECTIVES:
+            self.sections = self.sections.after(word, argument)
+        elif word in _ASSIGNMENTS and rest:
+            self.assign(first, rest, line)
+        elif word in _ATTRIBUTES:
+            for name in [first] if word.endswith("comm") else argument.split(","):
+                self.mark(name.strip(), _ATTRIBUTES[word])
+        elif word == ".type" and "func" in rest.lower():
+            self.mark(first, ("function",))
+        elif word in (".struct", ".offset"):
+            self.sections = self.sections.after(".section", _ABSOLUTE)
+        else:
+            self._other_directive(line)
+
+    def _other_directive(self, line: Line) -> None:
+        word, argument = line.word, line.argument.text
+        if word == ".reloc" and "NONE" not in argument:
+            self.opaque(line.text, "`.reloc` is not understood")
+        elif word.startswith((".insn", ".inst", ".fill")):
+            self.opaque(line.text, None)
+        elif self.statement.incomplete and not is_directive(word):
+            self._unknown(line.text, word)
+        else:
+            self.modes = self.target.modes_after(word, argument, self.modes)
+
+    def _unknown(self, text: Traced, word: str) -> None:
+        self.opaque(text, f"`{word}` is no instruction or macro that piclint knows")
+
+    def mark(self, name: str, attributes: Iterable[str]) -> None:
+        name = name.strip('"')
+        self.attributes[name] = self.attributes.get(name, frozenset()).union(attributes)
+
+    def _data(self, line: Line) -> None:
+        # Tables are long, and name nothing.
+        if self.whole_file and _NUMBERS.fullmatch(line.text.text, line.rest):
+            return
+        # Blanking the directive keeps the offsets of its values.
+        values = self._values(" " * line.rest + line.argument.text)
+        if values is None:
+            self._unreadable(line.text)
+        else:
+            self.items.append(Data(*self._here(line.text), self.target.data_sizes[line.word], values))
+
+    def instruction(self, text: Traced) -> None:
+        grammar = self.target.grammar(self.modes)
+        parsed = parse_instruction(grammar, text.text) if grammar else None
+        if parsed is None:
+            self._unreadable(text)
+            return
+        self.prefixes += parsed.prefixes
+        if not parsed.mnemonic:  # `rep; movsb`
+            return
+        arguments = (
+            self._branch_arguments(parsed) if self.target.is_branch(parsed.mnemonic) else parsed.arguments
+        )
+        ends = (*(offset - 1 for offset in parsed.separators[1:]), len(text.text))
+        extents = tuple(zip(parsed.separators, ends, strict=False))
+        order = -1 if grammar == "intel" else 1
+        instruction = Instruction(
+            *self._here(text), parsed.mnemonic, arguments[::order], extents[::order], self.prefixes
+        )
+        self.items.append(instruction)
+        if self.whole_file and not self.target.knows(instruction):  # as a macro, it could name anything
+            self._unknown(text, parsed.mnemonic)
+        self.prefixes = ()
+
+    @staticmethod
+    def _branch_arguments(parsed: ParsedInstruction) -> tuple[Argument, ...]:
+        match parsed.arguments:
+            case (Memory(value, None, None, None) | Immediate(value),) if value and not parsed.indirect:
+                return (Direct(value),)
+        return parsed.arguments
+
+    def _unreadable(self, text: Traced) -> None:
+        refusal = basic_refusal(text) if self.statement.form is Form.BASIC else None
+        if refusal is not None:
+            self.refusals.append(refusal)
+        self.opaque(text, None if refusal else f"`{readable(text.text)[:60]}` could not be parsed")
