@@ -3,9 +3,12 @@
 import argparse
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from typing import TextIO
 
 from piclint import __version__
 from piclint.cli.outcome import EXIT_BAD_INPUT, UsageError, complain
@@ -21,9 +24,7 @@ COMMANDS = {
     "explain": "print a rule's explanation, or list the rules",
     "server": "run the language server on standard input and output",
 }
-# What a shell reports for a process ended by SIGINT and SIGPIPE.
-EXIT_INTERRUPTED = 130
-EXIT_PIPE_CLOSED = 141
+EXIT_SIGNALLED = 128  # plus the signal's number, as a shell reports it
 
 
 def make_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
@@ -50,18 +51,62 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     try:
         arguments = make_parser(words[:1]).parse_args(words)
-        status: int = arguments.run(arguments)
+        # The server waits in threads that no exception reaches.
+        with nullcontext() if arguments.command == "server" else _unwinding_on_signals():
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
-    except InputError as error:
-        complain(error)
-        return EXIT_BAD_INPUT
-    except UsageError as error:
-        print(printable(f"piclint: {error}"), file=sys.stderr)
-        return EXIT_BAD_INPUT
     except KeyboardInterrupt:
-        return EXIT_INTERRUPTED
+        return EXIT_SIGNALLED + signal.SIGINT
     except BrokenPipeError:
-        # Otherwise Python's own flush at exit fails on the same pipe.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return EXIT_PIPE_CLOSED
+        _drop_output(sys.stdout, sys.stderr)
+        return EXIT_SIGNALLED + signal.SIGPIPE
+    except (InputError, UsageError, OSError, MemoryError) as error:
+        try:
+            _explain(error)
+        except OSError:
+            _drop_output(sys.stderr)
+        return EXIT_BAD_INPUT
     return status
+
+
+def _explain(error: Exception) -> None:
+    if isinstance(error, InputError):
+        complain(error)
+        return
+    message = "out of memory" if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, OSError):  # mostly a full disk, under the report or the temporary folder
+        message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output(sys.stdout)
+    print(printable(f"piclint: {message}"), file=sys.stderr)
+
+
+def _drop_output(*streams: TextIO) -> None:
+    """Otherwise Python's own flush at exit fails in the same way."""
+    for stream in streams:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """`kill` and a closed terminal then act as Ctrl-C does: workers, compilers and scratch files go too."""
+    owner = os.getpid()
+    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+
+    def handle_with(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+        for number in numbers:
+            signal.signal(number, handler)
+
+    def stop(number: int, frame: object) -> None:
+        if os.getpid() != owner:  # a worker, which has nothing to put away
+            os._exit(EXIT_SIGNALLED + number)
+        handle_with(signal.SIG_IGN)  # `timeout` sends its signal twice
+        sys.exit(EXIT_SIGNALLED + number)
+
+    handle_with(stop)
+    try:
+        yield
+    finally:
+        handle_with(signal.SIG_DFL)

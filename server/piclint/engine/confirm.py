@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from piclint.engine.checker import Checker
@@ -18,7 +17,7 @@ from piclint.model.findings import Confirmation, Finding, Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.model.statement import Statement
 from piclint.toolchain.commands import Command
-from piclint.toolchain.compiler import stop_compilers
+from piclint.toolchain.compiler import compiling_threads
 
 # One place may be reached from several statements, units and targets. The last of these to occur counts:
 # code that one unit drops may be a fault in another that did not build.
@@ -113,14 +112,10 @@ def _statements(
 
 def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:
     results: list[Compared] = []
-    with ThreadPoolExecutor(max(workers, 1)) as pool:
-        try:
-            for compared in pool.map(Comparison.run, comparisons):
-                results.append(compared)
-                progress(len(results), len(comparisons))
-        finally:  # on Ctrl-C, nothing is waited for
-            pool.shutdown(wait=False, cancel_futures=True)
-            stop_compilers()
+    with compiling_threads(workers) as pool:
+        for compared in pool.map(Comparison.run, comparisons):
+            results.append(compared)
+            progress(len(results), len(comparisons))
     return results
 
 

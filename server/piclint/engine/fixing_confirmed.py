@@ -8,7 +8,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
@@ -16,7 +15,7 @@ from piclint.engine.compiling import Compiled, Recipe
 from piclint.engine.fixing import Repair, State
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
-from piclint.toolchain.compiler import stop_compilers
+from piclint.toolchain.compiler import compiling_threads
 
 _PATH_OPTION = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros)(.*)", re.DOTALL)
 
@@ -27,7 +26,7 @@ _Built = Counter[str | None] | str
 class Confirmer:
     def __init__(self, cc: Sequence[str], workers: int) -> None:
         self._cc = tuple(cc)
-        self._workers = max(workers, 1)
+        self._workers = workers
         self._built: dict[object, _Built] = {}
 
     def __call__(self, before: State, after: State, repairs: Sequence[Repair]) -> str | None:
@@ -51,15 +50,11 @@ class Confirmer:
     def _build(self, state: State, paths: set[str]) -> dict[Recipe, _Built]:
         keys = {recipe: (recipe, read) for recipe, read in self._recipes(state, paths)}
         missing = [key for key in keys.values() if key not in self._built]
-        with TemporaryDirectory(prefix="piclint-") as root, ThreadPoolExecutor(self._workers) as pool:
-            try:
-                _mirror(root, state.texts)
-                outcomes = pool.map(_compile, [_mirrored(recipe, root) for recipe, _ in missing])
-                for key, outcome in zip(missing, outcomes, strict=True):
-                    self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
-            finally:  # on Ctrl-C, nothing is waited for
-                pool.shutdown(wait=False, cancel_futures=True)
-                stop_compilers()
+        with TemporaryDirectory(prefix="piclint-") as root, compiling_threads(self._workers) as pool:
+            _mirror(root, state.texts)
+            outcomes = pool.map(_compile, [_mirrored(recipe, root) for recipe, _ in missing])
+            for key, outcome in zip(missing, outcomes, strict=True):
+                self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
         return {recipe: self._built[key] for recipe, key in keys.items()}
 
     def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, frozenset[tuple[str, str]]]]:

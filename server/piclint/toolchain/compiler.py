@@ -5,7 +5,11 @@ import re
 import signal
 import subprocess
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 
 from piclint.model.source import decode
 from piclint.toolchain.commands import Command, CompileError
@@ -24,7 +28,30 @@ _ERROR = re.compile(r"(?im)^.*\berror: .*")
 _LOCATION = re.compile(r"\s*\.loc\s+\d+\s+(\d+)")
 _FUNCTION_END = (".LFE", ".Lfunc_end")
 
-_running: set["subprocess.Popen[bytes]"] = set()
+
+@dataclass
+class _Crew:
+    """The compilers that the threads of one pool are waiting for."""
+
+    running: set["subprocess.Popen[bytes]"] = field(default_factory=set)
+    dismissed: bool = False
+
+
+_crew: ContextVar[_Crew] = ContextVar("crew")
+
+
+@contextmanager
+def compiling_threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """Leaving the block ends their compilers, so that Ctrl-C waits for nothing."""
+    crew = _Crew()
+    with ThreadPoolExecutor(max(count, 1), initializer=_crew.set, initargs=(crew,)) as pool:
+        try:
+            yield pool
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            crew.dismissed = True
+            for process in list(crew.running):
+                _stop(process)
 
 
 def compile_object(command: Command, source: str, scratch: str) -> str:
@@ -82,12 +109,6 @@ def _run(command: Command, words: list[str], output: str) -> str:
     return output
 
 
-def stop_compilers() -> None:
-    """End those that other threads are waiting for."""
-    for process in list(_running):
-        _stop(process)
-
-
 def _stop(process: "subprocess.Popen[bytes]") -> None:
     """The driver leads a process group, so its children go with it."""
     if process.returncode is None:
@@ -96,12 +117,15 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _wait(process: "subprocess.Popen[bytes]") -> int:
-    _running.add(process)
+    crew = _crew.get(_Crew())
+    crew.running.add(process)
     try:
+        if crew.dismissed:  # while this one was starting
+            _stop(process)
         return process.wait(TIME_LIMIT_SECONDS)
     except subprocess.TimeoutExpired:
         raise CompileError(f"the compiler ran past the limit of {TIME_LIMIT_SECONDS} seconds") from None
     finally:
         _stop(process)
         process.wait()
-        _running.remove(process)
+        crew.running.remove(process)

@@ -50,6 +50,8 @@ def check_nasm(job: Job, files: Files, may_run: bool) -> Result:
         except CompileError as error:
             reasons.append(str(error).replace(os.path.join(os.getcwd(), ""), ""))
             continue
+        except OSError as error:
+            raise InputError(job.path, f"no scratch folder for nasm: {error.strerror}") from error
         by_target[build.target] = [finding for finding in findings if _is_wanted(finding, job)]
     guessed = "target" in job.builds[0].assumed
     if reasons and not (guessed and by_target):
