@@ -44,6 +44,11 @@ FAULTY = {
             '"call *%0" :: "r"(helper) : "rax", "rcx", "rdx", "rsi", "rdi"',
             "`%r8`, `%r9`, `%r10` and `%r11`",
         ),
+        (I386, '"pinsrd $1, %%ebx, %%xmm7; incl %%ebx; pextrd $2, %%xmm7, %%ebx" :', "`%ebx`"),
+        (I386, '"pinsrd $1, %%ebx, %%xmm7; pxor %%xmm7, %%xmm7; pextrd $1, %%xmm7, %%ebx" :', "`%ebx`"),
+        (I386, '"pinsrd $1, %%ebx, %%xmm7; pinsrd $1, %%esi, %%xmm7; pextrd $1, %%xmm7, %%ebx" :', "`%ebx`"),
+        (X64, '"movq %%rbx, %%xmm7; pinsrd $1, %%esi, %%xmm7; movq %%xmm7, %%rbx" :', "`%rbx`"),
+        (X64, '"pinsrd $1, %%ebx, %%xmm7; incl %%ebx; pextrd $1, %%xmm7, %%ebx" :', "top half"),
         (X64, '"pcmpistri $0, %%xmm0, %%xmm1" :', "`%rcx`"),
         (X64, '"pmovmskb %%xmm0, %%r9d" :', "`%r9`"),
         (X64, '"movl $39, %%eax; syscall" ::: "rax"', "`%rcx` and `%r11`"),
@@ -182,6 +187,15 @@ FAULTY = {
 CORRECT = {
     "undeclared-clobber": [
         (I386, '"movl $1, %%ecx" ::: "%ecx"'),
+        (I386, '"pinsrd $1, %%ebx, %%xmm7; incl %%ebx; pextrd $1, %%xmm7, %%ebx" :'),
+        (I386, '"movd %%ebx, %%xmm7; incl %%ebx; pextrd $0, %%xmm7, %%ebx" :'),
+        (I386, '"movd %%ebx, %%xmm7; pinsrd $3, %%esi, %%xmm7; incl %%ebx; movd %%xmm7, %%ebx" :'),
+        (X64, '"vpinsrq $1, %%rbx, %%xmm6, %%xmm7; incl %%ebx; vpextrq $1, %%xmm7, %%rbx" :'),
+        (
+            I386,
+            '"pinsrd $0, %%ebx, %%xmm7; pinsrd $1, %%esi, %%xmm7; 1: incl %%ebx; decl %%esi; jnz 1b;'
+            'pextrd $1, %%xmm7, %%esi; pextrd $0, %%xmm7, %%ebx" :',
+        ),
         (I386, '"movl $1, %%ecx; movl $1, %%edx" ::: "cx", "1"'),
         (I386, '"addl $1, %0" : "+r"(x)'),
         (I386, '"incl %1" : "=r"(x) : "0"(a)'),

@@ -159,7 +159,15 @@ class Registers:
         """A register that is known to hold the GOT's address before an item."""
         state = self.state_before(item)
         cells = state.cells.items() if state and not state.blind else ()
-        return next((cell for cell, value in cells if value == single(GOT.kind)), None)
+        return next(
+            (cell for cell, value in cells if value == single(GOT.kind) and self._is_general(cell)), None
+        )
+
+    def _is_general(self, cell: Cell) -> bool:
+        slots = self.operands.slots
+        return (
+            self.operands.is_general(slots[cell]) if isinstance(cell, int) else cell in self.machine.general
+        )
 
     def why_not_got(self, value: Value) -> NotGot | None:
         return why_not_got(value, self.operands, self._pops)

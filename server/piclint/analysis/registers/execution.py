@@ -2,6 +2,7 @@
 
 from piclint.analysis.registers.access import Access
 from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC
+from piclint.analysis.registers.lanes import LANE_SIZES, holds_lanes, lane_of, with_lane
 from piclint.analysis.registers.machine import Machine
 from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import STACK_STEMS, Step, cell_of
@@ -42,7 +43,7 @@ def state_after(machine: Machine, position: int, state: State) -> State:
         return state
     idle = step.writes.isdisjoint(machine.followed) and step.writes.isdisjoint(state.cells)
     saves = step.stem in _COPIES and cell_of(item.arguments[0], machine.operands) in machine.followed
-    if idle and not saves and not (step.stores and state.memory):
+    if idle and not saves and not (step.stores and state.memory) and step.stem not in LANE_SIZES:
         return state
     execution = _Execution(machine, position, item, state.copy())
     execution.run(step)
@@ -70,6 +71,8 @@ class _Execution(Access):
             one, other = self._read(first), self._read(second)
             self._write(first, other)
             self._write(second, one if step.stem == "xchg" else add(other, one))
+        elif step.stem in LANE_SIZES and (offset := self._lane_offset(step.stem)) is not None:
+            self._move_lane(step.stem, offset)
         elif (result := self._result(step.stem)) is not None:
             self._write(self.instruction.arguments[-1], result)
         else:
@@ -79,7 +82,7 @@ class _Execution(Access):
         """What goes to the last argument, for the instructions that can save or restore a register."""
         arguments = self.instruction.arguments
         if stem in _COPIES:
-            return self._read(arguments[0])
+            return self._copied(arguments[0])
         if stem == "lea":
             return self.address(arguments[0])
         if stem in ("add", "sub"):
@@ -92,6 +95,30 @@ class _Execution(Access):
             value = self._read(arguments[-1])
             return self._bitwise(stem, value) if isinstance(value, Sum) else DOUBT if value is DOUBT else None
         return None
+
+    def _copied(self, source: Argument) -> Value:
+        cell = self._cell(source)
+        if cell is None or not holds_lanes(self.state.cells.get(cell)):
+            return self._read(source)
+        return self._narrowed(lane_of(self._get(cell), 0, self.machine.word), self._size(source))
+
+    def _lane_offset(self, stem: str) -> int | None:
+        arguments = self.instruction.arguments
+        lane = self._read(arguments[0]) if len(arguments) > 2 else None
+        return lane.constant * LANE_SIZES[stem] % 16 if isinstance(lane, Sum) and not lane.terms else None
+
+    def _move_lane(self, stem: str, offset: int) -> None:
+        arguments, size, word = self.instruction.arguments, LANE_SIZES[stem], self.machine.word
+        if "extr" in stem:
+            self._write(arguments[2], lane_of(self._vector(arguments[1]), offset, word), size)
+        elif (cell := self._cell(arguments[-1])) is not None:
+            value = self._read(arguments[1], size)
+            self.state.cells[cell] = with_lane(self._vector(arguments[2]), offset, size, value, word)
+
+    def _vector(self, argument: Argument) -> Value:
+        cell = self._cell(argument)
+        unwritten = DOUBT if self.state.blind else CHANGED  # unknown code may have saved something there
+        return unwritten if cell is None else self.state.cells.get(cell, unwritten)
 
     def _amount(self) -> Value:
         """The first argument of a sum. It keeps the sum whole even if it is only partly known itself."""
