@@ -55,12 +55,18 @@ class Flow:
         self.successors = [self._successors(position) for position in range(len(steps))]
 
     @cached_property
-    def returning(self) -> set[int]:
-        """The items from which control can get back to the compiler's code."""
+    def predecessors(self) -> dict[int, list[int]]:
+        """By item or exit, the items from which control comes to it."""
         sources: dict[int, list[int]] = {}
         for position, successors in enumerate(self.successors):
             for successor in successors:
                 sources.setdefault(successor, []).append(position)
+        return sources
+
+    @cached_property
+    def returning(self) -> set[int]:
+        """The items from which control can get back to the compiler's code."""
+        sources = dict(self.predecessors)
         found: set[int] = set()
         pending: list[int] = [Exit.END]
         while pending:
