@@ -73,6 +73,73 @@ def test_what_a_missing_header_may_define_is_never_an_error(expect):
     )
 
 
+@pytest.mark.parametrize(
+    ("line", "is_address"),
+    [
+        ("movl PT_EIP(%eax), %ecx", False),
+        ("movl TASK_state(%eax,%ebx), %ecx", False),
+        ("movl saved(%esp), %ecx", False),
+        ("testl $busy, %eax", False),
+        ("subl $frame, %esp", False),
+        (".short HAS_FEATURE", False),
+        ("movl table(%eax), %ecx", True),
+        ("movl TABLE(,%eax,4), %ecx", True),
+        ("movl CPU_caps, %ecx", True),
+        ("movl $start, %eax", True),
+        ("addl $table, %eax", True),
+        (".long handler", True),
+    ],
+)
+def test_use_shows_what_is_a_constant(piclint, write, line, is_address):
+    def severities(heading):
+        write("a.S", f"{heading}\n{line}\n")
+        return [f["severity"] for f in piclint("check", "--format=json", *I386.split()).json["findings"]]
+
+    assert severities('#include "offsets.h"') == ["warning"] * is_address
+    assert severities("") == ["error" if is_address else "warning"]
+
+
+def test_a_label_is_an_address_however_it_is_used(expect):
+    expect(
+        '#include "gone.h"\nTOP: movl TOP(%esp), %eax\n//        ^^^ error absolute-address\n',
+        I386,
+        name="a.S",
+    )
+
+
+def test_names_for_registers(expect):
+    expect(
+        """
+        CTX = %rdi
+        .set idx, %rsi
+        other = CTX
+        own: movl 4*2(CTX), %eax
+            leaq (other, idx), CTX
+            movl own(% rip), %eax
+            movl own(CTX, idx), %eax
+        //       ^^^ error absolute-address
+        CTX = own
+            movl CTX, %eax
+        //       ^^^ error absolute-address
+        """,
+        "--target x86-64 --link shared",
+        name="a.s",
+    )
+
+
+@pytest.mark.parametrize(("known", "entries"), [(1, 1), (31, 30)])
+def test_file_that_is_mostly_unread_is_listed_once(piclint, write, known, entries):
+    write("a.s", "movl %eax, %ebx\n" * known + "CON O'17 ?\n" * 30)
+    assert len(piclint("check", "--format=json", *I386.split()).json["unchecked"]) == entries
+
+
+def test_branches_that_are_not_taken_cost_nothing(expect):
+    idle = "nop\n" * 500
+    uses = "m 0\n" * 500
+    taken = ".long x\n//    ^ error read-only-pointer\n"
+    expect(f".macro m on\n.if \\on\n{idle}.else\n{taken}.endif\n.endm\n{uses}", I386, name="a.s")
+
+
 def test_a_guess_casts_doubt_only_on_its_branch(expect):
     expect(
         """
@@ -146,6 +213,11 @@ def test_files_as_users_save_them(piclint, write, name, encode):
         ("a.s", '#include "textflag.h"\nTEXT ·add(SB),NOSPLIT,$0\n MOVQ x+0(FP), AX\n JMP other(SB)\n', "Go"),
         ("a.s", "  AREA |.text|, CODE, READONLY\nf PROC\n  LDR r0, =table\n  ENDP\n", "armasm"),
         ("a.asm", ".386\n.model flat\n.data\nx dd 1\n.code\nf proc\n mov eax, x\nf endp\nend\n", "MASM"),
+        ("a.S", "  EXPORT f\n  TEXTAREA\n  NESTED_ENTRY f\n  adr x3, table\n", "armasm"),
+        ("a.asm", "  .text\n  .asg B3,RA\n  .global f\nf: MV A4,B0\n  [B0] BNOP RA\n", "TI's"),
+        ("a.asm", "dnl  Adds.\ninclude(`../config.m4')\n.text\nxor R32(%rax), R32(%rax)\n", "m4"),
+        ("a.asm", "C Adds.\ndefine(`TMP', `%eax')\n.text\nmovl $1, TMP\n", "m4"),
+        ("a.asm", "C Adds.\ndefine(<TMP>, <%eax>)\nmovl $1, TMP\n", "m4"),
         ("a.asm", "bits 16\nmov ax, [x]\nx: dw 1\n", "16-bit"),
     ],
 )

@@ -3,10 +3,12 @@
 from enum import IntEnum
 
 from piclint.model.assembly import Instruction, Listing, Opaque, Refusal
-from piclint.model.statement import Statement
+from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
 from piclint.targets.base import Evidence, Target
 from piclint.targets.foreign import has_foreign_directive, is_homonym, looks_foreign
+
+MANY_UNREAD = 20
 
 
 class Fit(IntEnum):
@@ -38,9 +40,17 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
             return Fit.FOREIGN
         if (alien or unread) and Evidence.NEUTRAL not in seen and not listing.refusals:
             return Fit.UNREADABLE
+    if statement.form is Form.FILE and not statement.incomplete and _is_mostly_unread(listing):
+        return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
     return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
+
+
+def _is_mostly_unread(listing: Listing) -> bool:
+    """Some of another assembler's lines pass for gas's by chance, and prove nothing."""
+    unread = sum(isinstance(item, Opaque) and item.reason is not None for item in listing.items)
+    return unread >= MANY_UNREAD and unread > len(listing.instructions)
 
 
 def _belongs_to_another(instruction: Instruction, target: Target) -> bool:

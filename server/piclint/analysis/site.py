@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from piclint.analysis.constants import is_used_as_constant
 from piclint.analysis.fit import refusals
 from piclint.analysis.judge import Verdict, binds_locally, judge
 from piclint.analysis.references import Predictor, immediate_addresses
@@ -77,7 +78,8 @@ class Site:
     @cached_property
     def verdicts(self) -> list[tuple[Reference, Verdict]]:
         """The references that a linker would refuse."""
-        judged = ((r, judge(r.relocation, r.symbol, self.build)) for r in self.references)
+        addresses = (r for r in self.references if not (self.header_missing and is_used_as_constant(r)))
+        judged = ((r, judge(r.relocation, r.symbol, self.build)) for r in addresses)
         return [(reference, verdict) for reference, verdict in judged if verdict is not None]
 
     @cached_property

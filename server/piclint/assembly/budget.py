@@ -2,19 +2,23 @@
 
 from piclint.model.source import LimitError
 
-MAX_STATEMENTS = 200_000
+# Long files of macros really do expand to a great deal, while a short runaway should be stopped soon.
+LEAST_STATEMENTS = 200_000
+MOST_STATEMENTS = 1_000_000
+STATEMENTS_PER_CHARACTER = 5
 MAX_CHARACTERS = 20_000_000
 
 
 class Budget:
-    def __init__(self) -> None:
+    def __init__(self, source_length: int) -> None:
+        self.limit = min(max(source_length * STATEMENTS_PER_CHARACTER, LEAST_STATEMENTS), MOST_STATEMENTS)
         self._statements = 0
         self._characters = 0
 
     def spend(self, statements: int, characters: int) -> None:
         self._statements += statements
         self._characters += characters
-        if self._statements > MAX_STATEMENTS:
-            raise LimitError(f"it expands past the limit of {MAX_STATEMENTS:,} assembler statements")
+        if self._statements > self.limit:
+            raise LimitError(f"it expands past the limit of {self.limit:,} assembler statements")
         if self._characters > MAX_CHARACTERS:
             raise LimitError(f"it expands past the limit of {MAX_CHARACTERS:,} characters")

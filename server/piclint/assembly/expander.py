@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from piclint.assembly.budget import MAX_STATEMENTS
 from piclint.assembly.conditionals import decide
 from piclint.assembly.lines import Line, check_length, split_line, split_statements, without_comments
 from piclint.assembly.macros import (
@@ -22,6 +21,7 @@ MAX_MACRO_DEPTH = 100
 
 _REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
 _MACRO_ENDS = {".endm", ".endmacro"}
+_BRANCHES = {".else", ".elseif", ".endif"}
 _CONTROLS = {".purgem", ".altmacro", ".noaltmacro", ".include"}
 
 
@@ -45,13 +45,15 @@ class Expander:
         for statement in remaining:
             self._count(statement)
             line = split_line(statement)
-            if self.conditionals.live:
+            live = self.conditionals.live
+            if live and line.labels:
                 self.recorder.labels(line)
-            if self._conditional(line) or not self.conditionals.live or not line.text.text:
-                continue
-            if line.word in (".exitm", ".end") and self.conditionals.doubtful == doubtful:
-                return False
-            self._line(line, remaining)
+            if line.word in _BRANCHES or line.word.startswith(".if"):
+                self._conditional(line)
+            elif live and line.text.text:
+                if line.word in (".exitm", ".end") and self.conditionals.doubtful == doubtful:
+                    return False
+                self._line(line, remaining)
         return True
 
     def _count(self, statement: Traced) -> None:
@@ -102,31 +104,30 @@ class Expander:
         self.expanding.append(macro)
         if macro.doubtful:
             self.conditionals.open(lambda: None)
-        self._nested(macro.expand(line.text, line.argument, self.macro_uses - 1, self.calculate))
+        self._nested(
+            macro.expand(line.text, line.argument, self.macro_uses - 1, self.calculate, self.conditionals)
+        )
         self.conditionals.close_to(self.conditionals.depth - macro.doubtful)
         self.expanding.pop()
 
-    def _conditional(self, line: Line) -> bool:
-        def taken() -> bool | None:
-            argument = line.argument.text
-            if line.word in (".ifdef", ".ifndef", ".ifnotdef"):
-                self.recorder.mark(argument, ("tested",))
-            decision = decide(
-                line.word, argument, lambda: self.recorder.value(argument), self.recorder.defined
-            )
-            if decision is None:
-                self.recorder.opaque(line.text, None)
-            return decision
-
-        if line.word.startswith(".if"):
-            self.conditionals.open(taken)
-        elif line.word in (".elseif", ".else"):
-            self.conditionals.branch(taken if line.word == ".elseif" else lambda: True)
-        elif line.word == ".endif":
+    def _conditional(self, line: Line) -> None:
+        if line.word == ".endif":
             self.conditionals.close_to(self.conditionals.depth - 1)
+        elif line.word == ".else":
+            self.conditionals.branch(lambda: True)
+        elif line.word == ".elseif":
+            self.conditionals.branch(lambda: self._is_taken(line))
         else:
-            return False
-        return True
+            self.conditionals.open(lambda: self._is_taken(line))
+
+    def _is_taken(self, line: Line) -> bool | None:
+        recorder, argument = self.recorder, line.argument.text
+        if line.word in (".ifdef", ".ifndef", ".ifnotdef"):
+            recorder.mark(argument, ("tested",))
+        decision = decide(line.word, argument, lambda: recorder.value(argument), recorder.defined)
+        if decision is None:
+            recorder.opaque(line.text, None)
+        return decision
 
     def _nested(self, statements: Iterable[Traced]) -> None:
         self.depth += 1
@@ -158,9 +159,10 @@ class Expander:
 
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
         """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
+        budget = self.recorder.budget
         for done in range(count if body else 0):
-            if done == 2 and count * len(body) > MAX_STATEMENTS:  # no need to wait for it
-                self.recorder.budget.spend(count * len(body), 0)
+            if done == 2 and count * len(body) > budget.limit:  # no need to wait for it
+                budget.spend(count * len(body), 0)
             before = self._progress()
             yield from body
             if self.recorder.whole_file and before == self._progress():

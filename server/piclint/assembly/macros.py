@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
+from piclint.assembly.conditionals import Conditionals
 from piclint.assembly.lines import check_length, split_statements
 from piclint.model.traced import Expanded, Joined, StandIn, Traced
 
@@ -15,6 +16,8 @@ _USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)")
 # Under `.altmacro` a parameter needs no backslash, and `&` joins it to its neighbours.
 _BARE_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)|([\w.$]+)")
 _LOCAL = re.compile(r"\s*local\s+(.*)", re.IGNORECASE)
+# An argument may supply the directive, or the end of its name.
+_MAY_BRANCH = re.compile(r"\.(if|else|endif)|^\s*(\.\w*)?\\|^\s*local\b", re.IGNORECASE)
 _STRING = r'"(?:\\.|[^"\\])*"'
 _PIECE = re.compile(rf"\s+|{_STRING}|[\w.$]+|.", re.DOTALL)
 _ALTERNATE_PIECE = re.compile(rf"\s+|{_STRING}|(?<![^\s,=])<(?:!.|<[^<>]*>|[^<>!])*>|[\w.$]+|.", re.DOTALL)
@@ -34,15 +37,30 @@ class AssemblerMacro:
     body: tuple[Traced, ...]
     doubtful: bool  # defined under an `.if` that could not be decided
 
-    def expand(self, use: Traced, arguments: Traced, count: int, calculate: Calculator) -> Iterator[Traced]:
-        """The body's statements for one use. `count` is the number of uses so far, for `\\@`."""
+    @cached_property
+    def _next_branch(self) -> list[int]:
+        """For each statement, the first from there on that may end a branch which is not taken."""
+        found = [len(self.body)]
+        for position in reversed(range(len(self.body))):
+            found.append(position if _MAY_BRANCH.search(self.body[position].text) else found[-1])
+        return found[::-1]
+
+    def expand(
+        self, use: Traced, arguments: Traced, count: int, calculate: Calculator, conditionals: Conditionals
+    ) -> Iterator[Traced]:
+        """The body's statements for one use, less those that `conditionals` rules out as they are run.
+
+        `count` is the number of uses so far, for `\\@`.
+        """
         name = self.name.text
         values: dict[str, Traced] = {
             parameter: Expanded(value, name, use, self.name, from_body=False)
             for parameter, value in self._bind(arguments, calculate).items()
         }
-        for written in self.body:
-            statement = Expanded(written, name, use, self.name, from_body=True)
+        position = 0
+        while (position := position if conditionals.live else self._next_branch[position]) < len(self.body):
+            statement = Expanded(self.body[position], name, use, self.name, from_body=True)
+            position += 1
             if calculate and (local := _LOCAL.match(statement.text)):
                 labels = local[1].replace(",", " ").split()
                 values |= {label: StandIn(f".LL{count}_{label}", statement) for label in labels}

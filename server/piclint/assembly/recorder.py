@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from piclint.assembly.aliases import RegisterAliases
 from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
 from piclint.assembly.conditionals import Conditionals
@@ -62,7 +63,7 @@ class Recorder:
         self.statement = statement
         self.target = target
         self.conditionals = Conditionals()
-        self.budget = Budget()
+        self.budget = Budget(len(statement.template.text))
         self.whole_file = statement.form is Form.FILE
         self.modes = modes
         self.sections = sections
@@ -70,6 +71,7 @@ class Recorder:
         self.attributes: dict[str, frozenset[str]] = {}
         self.defined = set(assignments)
         self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
+        self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
         self.refusals: list[Refusal] = []
@@ -127,6 +129,7 @@ class Recorder:
             return
         self.changes += 1
         self.defined.add(name)
+        self.aliases.assign(name, "" if self.conditionals.doubtful else text)
         values = self._values(text)
         if values and isinstance(values[0], Name) and values[0].text == ".":
             self.items.append(Label(*self._here(line.text), name))
@@ -205,6 +208,8 @@ class Recorder:
 
     def instruction(self, text: Traced) -> None:
         grammar = self.target.grammar(self.modes)
+        if self.aliases.registers and grammar == "att":
+            text = self.aliases.spelt_out(text)
         parsed = parse_instruction(grammar, text.text) if grammar else None
         if parsed is None:
             self._unreadable(text)

@@ -6,9 +6,14 @@ SAMPLE = 100_000  # characters, which is plenty to meet a language's own words
 
 _OTHER_ASSEMBLERS = {
     "Go or Plan 9": r"(?-i:TEXT|DATA|GLOBL)[ \t]+\S.*\(SB\)",
-    "armasm": r"area[ \t]+\S+[ \t]*,[ \t]*(code|data|align|read)|(?-i:PRESERVE8|\w+[ \t]+RN[ \t])",
+    "armasm": r"area[ \t]+\S+[ \t]*,[ \t]*(code|data|align|read)|(?-i:PRESERVE8|TEXTAREA|\w+[ \t]+RN[ \t])",
     "MASM": r"""\.model[ \t]+(flat|small|tiny|large)|\.[3-6]86p?[ \t\r]*$|\.code[ \t\r]*$
         |[\w@?$]+[ \t]+(endp|ends)[ \t\r]*(;|$)""",
+}
+# These have many of gas's directives too.
+_LOOKALIKES = {
+    "the m4 macro processor": r"(?-i:dnl\b|(define|ifelse|ifdef|include\w*|change(quote|com))\([`<])",
+    "TI's assembler": r"\.(asg|usect|asmfunc|cdecls)\b(?![ \t]*[:=])",
 }
 _NASM = r"""%(i?x?define|i?macro|include|assign|ifn?def|ifidn)\b|\[?(section|segment)[ \t]+\.\w
     |\[?bits[ \t]+(16|32|64)\b|default[ \t]+rel\b|\w+:?[ \t]+(equ|d[bwdq]|res[bwdq])[ \t]+[^=\s]"""
@@ -24,9 +29,10 @@ def _starts_a_line(pattern: str, text: str) -> bool:
 
 def other_assembler(text: str) -> str | None:
     """The assembler that the text is plainly written for, if that is neither gas nor NASM."""
-    if is_gas(text) or _starts_a_line(r"%(i?x?define|i?macro|include)\b", text):
+    if _starts_a_line(r"%(i?x?define|i?macro|include)\b", text):
         return None
-    return next((name for name, pattern in _OTHER_ASSEMBLERS.items() if _starts_a_line(pattern, text)), None)
+    candidates = _LOOKALIKES if is_gas(text) else _LOOKALIKES | _OTHER_ASSEMBLERS
+    return next((name for name, pattern in candidates.items() if _starts_a_line(pattern, text)), None)
 
 
 def is_gas(text: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from piclint.analysis.constants import is_used_as_constant
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory, readable
 from piclint.model.references import Reference
@@ -20,7 +21,9 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
         if reference.operand is not None and not takes_immediate(site, reference.operand, reference.symbol):
             continue
         if verdict.rule == rule:
-            conditions = (verdict.condition,) if verdict.condition else ()
+            conditions: tuple[str, ...] = (verdict.condition,) if verdict.condition else ()
+            if is_used_as_constant(reference):
+                conditions += (f"`{reference.symbol.name}` is no constant that the build defines",)
             is_relative = reference.relocation.kind is Kind.PC_RELATIVE
             yield reference, conditions + (_assembler_conditions(site, reference) if is_relative else ())
 

@@ -22,6 +22,7 @@ from piclint.rules.findings import make_finding
 
 MAX_SWITCHES = 4
 
+_UNREAD = "which was not understood"
 _WORD = re.compile(r"[\w.$]+")
 _Key = tuple[str, str, int]
 
@@ -76,9 +77,9 @@ class _Unread:
         naming = self._naming.get(symbol.name)
         relative = fault.reference.relocation.kind in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE)
         if naming and (relative or symbol.binding is Binding.UNKNOWN):
-            yield f"`{_first_word(naming)}`, which is not defined, does not define or hide `{symbol.name}`"
+            yield f"`{_first_word(naming)}`, {_UNREAD}, does not define or hide `{symbol.name}`"
         elif isinstance(fault.item, Data) and (before := self._earlier.get(fault.item)):
-            yield f"`{_first_word(before)}`, which is not defined, does not change the section"
+            yield f"`{_first_word(before)}`, {_UNREAD}, does not change the section"
 
     @cached_property
     def _naming(self) -> dict[str, Traced]:
