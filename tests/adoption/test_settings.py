@@ -42,6 +42,10 @@ def test_the_nearest_file_decides_from_any_working_folder(write, found, tmp_path
         ('define = ["gain=1", "OFF"]', "", []),
         ('define = ["OFF"]', "-UOFF", [FAULT]),
         ('exclude = ["./a.c"]', "", []),
+        ('exclude = ["*.c", "!./a.c"]', "", [FAULT]),
+        ('link = "EXE"', "", []),
+        ('baseline = ""', "", [FAULT]),
+        ('define = ["F(x)=x", "OFF="]', "", []),
         ('exclude = ["a.c"]', "a.c", [FAULT]),
         ('exclude = ["a.c"]', "a.c --force-exclude", []),
         ('[[overrides]]\npaths = ["a.c"]\nlink = "exe"', "", []),
@@ -128,6 +132,13 @@ def test_a_version_script_is_read_as_the_linker_reads_it(write, check, tmp_path,
         ('targets = ["vax"]', "unknown target"),
         ("symbolic = 1", "true or false"),
         ("define = [1]", "list of strings"),
+        ('define = ["-DFAST"]', 'write "NAME" or "NAME=VALUE"'),
+        ('define = ["WIDTH = 8"]', "is not a macro"),
+        ('exclude = ["../vendor"]', "cannot lead out"),
+        ("exclude = ['vendor\\old']", "with `/` between"),
+        ('[severity]\nred-zone = "off"', "list it under `ignore`"),
+        ('[severity]\nlink = "exe"', "`link` does not belong in this table"),
+        ('[[overrides]]\npaths = ["a"]\nexclude = ["b"]', "`exclude` does not belong in this table"),
         ("link =\n", "line 1"),
         ('version-script = "none.map"', "none.map: No such file"),
         ('[overrides]\npaths = ["a"]', "[[overrides]]"),
@@ -205,3 +216,17 @@ def test_an_excluded_folder_is_checked_when_it_is_named(write, found):
     write("vendor/deep/a.c", absolute())
     assert found() == found("vendor --force-exclude") == []
     assert found("vendor") == found("vendor/deep") == ["vendor/deep/" + FAULT]
+
+
+def test_paths_may_be_absolute_or_start_at_home(write, found, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    write("home/sdk/on.h", "#define ON 1\n")
+    write("piclint.toml", I386 + f'include = ["~/sdk"]\nexclude = ["{tmp_path.resolve()}/vendor"]')
+    write("a.c", "#include <on.h>\n#if ON\n" + absolute() + "#endif\n")
+    write("vendor/a.c", absolute())
+    assert found("--fail-on unchecked") == ["a.c:4:absolute-address"]
+
+
+def test_show_settings_says_that_a_file_is_excluded(first_release, piclint):
+    assert "\nexcluded " in piclint("check", "--show-settings", "vendor/a.c").out
+    assert "\nexcluded " not in piclint("check", "--show-settings", "a.c").out

@@ -9,6 +9,7 @@ from piclint.model.build import Build
 from piclint.model.findings import Report
 from piclint.model.source import Files, InputError
 from piclint.project.configuration import Layer
+from piclint.project.discovery import is_left_out
 from piclint.project.settings import Settings
 
 _BORROWED = ", a neighbour's entry"
@@ -34,7 +35,11 @@ def assumed_builds(path: str, flags: Settings, files: Files) -> list[list[Part]]
     database = plan.sources[path].project.database
     command = _shown(database.path) + _BORROWED * (path not in database.commands) if database else None
     describer = _Describer(plan.configuration.layers(path), plan.configuration.settings(path), command)
-    return [[*describer.build(job.builds), *describer.check()] for job in jobs]
+    builds = [[*describer.build(job.builds), *describer.check()] for job in jobs]
+    if is_left_out(path, plan.configuration.excludes(os.path.dirname(path))):
+        origin = _origin(plan.configuration.layers(path)[0])
+        builds = [[*parts, Part("excluded", ("unless it is named",), origin)] for parts in builds]
+    return builds
 
 
 class _Describer:

@@ -1,6 +1,7 @@
 """Reads one piclint.toml. No key names a program, so a checked tree cannot make piclint run one."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
@@ -14,9 +15,12 @@ from piclint.project.settings import Settings, major_version, rule_name, rule_na
 from piclint.project.version_script import local_patterns
 
 FILE_NAME = "piclint.toml"
-_TOP_LEVEL_ONLY = ("exclude", "baseline")
+_TOP_LEVEL_ONLY = ("exclude", "baseline", "overrides")
+_MACRO = re.compile(r"(?!\d)[\w$]+(?:[(=]|\Z)")
 
 Choice = TypeVar("Choice", bound=StrEnum)
+# Each key's field of `Settings`, and how its value is read.
+Keys = dict[str, tuple[str, Callable[[Any], Any]]]
 
 
 class Override(NamedTuple):
@@ -44,8 +48,7 @@ class SettingsFile:
             raise InputError(path, str(error)) from error
         self.excludes = patterns(self.folder, self.settings.excludes)
 
-    def _keys(self) -> dict[str, tuple[str, Callable[[Any], Any]]]:
-        """Each key's field of `Settings`, and how its value is read."""
+    def _keys(self) -> Keys:
         return {
             "targets": ("targets", lambda value: tuple(dict.fromkeys(map(target_name, _strings(value))))),
             "link": ("link", lambda value: _choice(value, Link)),
@@ -58,19 +61,19 @@ class SettingsFile:
             "undefine": ("macros", lambda value: _macros("-U", value)),
             "include": ("include_folders", lambda value: tuple(map(self._path, _strings(value)))),
             "database": ("database", self._path),
-            "exclude": ("excludes", _patterns),
+            "exclude": ("excludes", self._patterns),
             "select": ("rules", _rules),
             "extend-select": ("more_rules", _rules),
             "ignore": ("ignored_rules", _rules),
-            "severity": ("severities", _severities),
-            "baseline": ("baseline", self._path),
+            "severity": ("severities", self._severities),
+            "baseline": ("baseline", lambda value: "" if value == "" else self._path(value)),
         }
 
-    def _settings(
-        self, table: Mapping[str, Any], keys: Mapping[str, tuple[str, Callable[[Any], Any]]], other_key: str
-    ) -> Settings:
+    def _settings(self, table: Mapping[str, Any], keys: Keys, other_key: str) -> Settings:
         if unknown := [key for key in table if key not in keys]:
             known = [*keys, other_key]
+            if unknown[0] in _TOP_LEVEL_ONLY:
+                raise ValueError(_misplaced(unknown[0]))
             hint = suggestion(unknown[0], known, f"the keys are {', '.join(known)}")
             raise ValueError(f"unknown key `{unknown[0]}`; {hint}")
         values: dict[str, Any] = {}
@@ -90,7 +93,7 @@ class SettingsFile:
         overrides = []
         for number, table in enumerate(tables, 1):
             try:
-                paths = _patterns(table.pop("paths", []))
+                paths = self._patterns(table.pop("paths", []))
                 settings = self._settings(table, keys, "paths")
                 if not paths:
                     raise ValueError("it needs `paths`, a list of patterns as in .gitignore")
@@ -102,7 +105,27 @@ class SettingsFile:
     def _path(self, value: Any) -> str:
         if not isinstance(value, str) or "\0" in value:
             raise ValueError("it must be a path, in quotes")
-        return os.path.realpath(os.path.join(self.folder, value))
+        return os.path.realpath(os.path.join(self.folder, os.path.expanduser(value)))
+
+    def _patterns(self, value: Any) -> tuple[str, ...]:
+        """Refuses those that could never match, since nothing else would show it."""
+        lines = _strings(value)
+        for line in lines:
+            if ".." in line.removeprefix("!").split("/"):
+                raise ValueError(f"the pattern {line!r} cannot lead out of a folder with `..`")
+            if re.search(r"\\(?:\w|\Z)", line):
+                raise ValueError(f"write the pattern `{line}` with `/` between its folders")
+        start = rf"\A(!?)(?:\.|{re.escape(self.folder)})/"
+        return tuple(re.sub(start, r"\1/", line) for line in lines)
+
+    def _severities(self, value: Any) -> tuple[tuple[str, Severity], ...]:
+        if not isinstance(value, dict):
+            raise ValueError('it must be a table, such as { pic-register = "error" }')
+        if misplaced := [key for key in value if key in self._keys()]:
+            raise ValueError(_misplaced(misplaced[0]))
+        if "off" in value.values() or "ignore" in value.values():
+            raise ValueError("to turn a rule off, list it under `ignore`")
+        return tuple((rule_name(name), _choice(level, Severity)) for name, level in value.items())
 
     def _version_script(self, value: Any) -> tuple[str, ...]:
         path = self._path(value)
@@ -120,8 +143,9 @@ def _strings(value: Any) -> tuple[str, ...]:
     return tuple(values)
 
 
-def _patterns(value: Any) -> tuple[str, ...]:
-    return tuple(line[1:] if line.startswith("./") else line for line in _strings(value))
+def _misplaced(key: str) -> str:
+    """In TOML, a key belongs to the last heading above it."""
+    return f"`{key}` does not belong in this table; move it above the first [heading]"
 
 
 def _rules(value: Any) -> tuple[str, ...]:
@@ -129,6 +153,8 @@ def _rules(value: Any) -> tuple[str, ...]:
 
 
 def _macros(flag: str, value: Any) -> Macros:
+    if bad := [text for text in _strings(value) if not _MACRO.match(text)]:
+        raise ValueError(f'{bad[0]!r} is not a macro; write "NAME"' + ' or "NAME=VALUE"' * (flag == "-D"))
     return tuple(macro for text in _strings(value) for macro in macro_flag(flag, text))
 
 
@@ -140,12 +166,6 @@ def _boolean(value: Any) -> bool:
 
 def _choice(value: Any, choices: Iterable[Choice]) -> Choice:
     for choice in choices:
-        if choice == value:
+        if choice == str(value).lower():
             return choice
     raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
-
-
-def _severities(value: Any) -> tuple[tuple[str, Severity], ...]:
-    if not isinstance(value, dict):
-        raise ValueError('it must be a table, such as { pic-register = "error" }')
-    return tuple((rule_name(name), _choice(level, Severity)) for name, level in value.items())
