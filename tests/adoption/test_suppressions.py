@@ -5,7 +5,7 @@ from piclint.engine.fixing import edited
 from piclint.model.findings import Finding, Severity
 from piclint.model.source import Place
 from piclint.project.files import DiskFiles
-from piclint.project.suppressions import suppression_fix
+from piclint.project.suppressions import removal_fix, suppression_fix
 from support.tools import compiler, need, run
 
 MARK = "piclint: ignore[absolute-address]"
@@ -40,6 +40,11 @@ def verdict(write, check):
     [
         ("ASM // MARK reason", ""),
         ("/* MARK */ ASM", ""),
+        ("ASM // piclint:\xa0ignore[absolute-address]", ""),
+        # As clang-format wraps them.
+        ("ASM // piclint:\n    // ignore[absolute-address] reason", ""),
+        ("// piclint: ignore[red-zone,\n// absolute-address]\nASM", ""),
+        ("/* piclint: ignore[red-zone,\n * absolute-address] reason */\nASM", ""),
         ("// MARK\n\n// more about it\nASM", ""),
         ("/* Old code.\n * MARK\n */\nASM", ""),
         ("// piclint: ignore[red-zone, absolute-address]\nASM", ""),
@@ -66,6 +71,8 @@ def test_a_comment_suppresses(verdict, body, top, ending):
     [
         "ASM // piclint: ignore[red-zone]",
         'const char *s = "// MARK"; ASM',
+        "ASM // piclint ignores nothing here (see piclint.toml), and piclint: fine",
+        "ASM // piclint:\nx++; // ignore[absolute-address]",
         "ASM\n#if 0\nASM // MARK\n#endif",
     ],
 )
@@ -93,6 +100,10 @@ def test_a_macro_s_finding_stays_for_the_use_that_has_no_comment(write, check):
         ("CLEAN", "// piclint: ignore-file[absolute-address]"),
         ("CLEAN // piclint: ignore", ""),
         ("CLEAN // piclint: ignore[]", ""),
+        ("CLEAN // PICLINT: IGNORE[absolute-address]", ""),
+        ("CLEAN // piclint ignore[absolute-address]", ""),
+        ("CLEAN // piclint: ingore[absolute-address]", ""),
+        ("CLEAN // piclint: disable=absolute-address", ""),
         ("CLEAN // piclint: ignore[absolute-adress]", ""),
     ],
 )
@@ -117,15 +128,20 @@ def test_a_comment_that_was_not_put_to_the_test_is_left_alone(verdict, body, top
     assert verdict(c_file(body, top), options=options)[0] == []
 
 
-@pytest.mark.parametrize("comment", ["# MARK", "#MARK", "// MARK", "/* MARK */"])
+@pytest.mark.parametrize("comment", ["# MARK", "#MARK", "#old, MARK", "// MARK", "/* MARK */"])
 def test_assembly_files(verdict, comment):
     comment = comment.replace("MARK", MARK)
     text = f"f:\n movl gain, %eax {comment}\n {comment}\n movl gain, %ecx\n movl gain, %edx\n ret {comment}\n"
     assert verdict(text, "a.s") == (["absolute-address", "unused-suppression"], 2)
 
 
-def test_arm_comments(verdict):
-    text = f"f:\n movw r0, #:lower16:gain @ {MARK}\n bx lr\n"
+def test_a_quote_as_a_character_opens_no_string(verdict):
+    assert verdict(f'movb $\'"\', gain # {MARK} see "notes"\n', "a.s") == ([], 1)
+
+
+@pytest.mark.parametrize("mark", ["@ ", "@old, "])
+def test_arm_comments(verdict, mark):
+    text = f"f:\n movw r0, #:lower16:gain {mark}{MARK}\n bx lr\n"
     assert verdict(text, "a.s", OPTIONS.replace("i386", "arm")) == ([], 1)
 
 
@@ -159,6 +175,29 @@ def test_the_edit_suppresses_and_changes_no_code(write, tmp_path, name, whole_fi
     report = check_paths([path], targets=["i386"])
     assert (report.findings, len(report.suppressed)) == ([], 1)
     assert built() == before
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("CLEAN // MARK café", "CLEAN"),
+        ("  /* MARK reason */\n  CLEAN", "  CLEAN"),
+        ("  /* MARK */ CLEAN", "  CLEAN"),
+        ("#define M \\\n  /* MARK */ \\\n  CLEAN\nM", "#define M \\\n  CLEAN\nM"),
+        ("#define M x++; \\\n  /* MARK */\nCLEAN", "#define M x++; \\\n\nCLEAN"),
+        ("ASM // piclint: ignore[redzone, absolute-address] old", "ASM // MARK old"),
+        ("ASM // piclint: ignore[absolute-address, redzone] old", "ASM // MARK old"),
+        ("CLEAN // Squares it. MARK", None),
+        ("/* MARK\n * Squares it. */\nCLEAN", None),
+        ("int/* MARK */y; CLEAN", None),
+    ],
+)
+def test_an_unused_suppression_is_removed_and_nothing_else(write, before, after, ending):
+    text = c_file(before).replace("\n", ending)
+    (finding,) = check_paths(write("a.c", text), targets=["i386"], ignore=["undeclared-clobber"]).findings
+    fix = removal_fix(finding, DiskFiles())
+    assert (fix and edited(text, fix.edits)) == (after and c_file(after).replace("\n", ending))
 
 
 @pytest.mark.parametrize(("name", "comment"), [("a.asm", f"; {MARK}"), ("a.pas", f"{{ {MARK} }}")])

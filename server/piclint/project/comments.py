@@ -29,9 +29,10 @@ C_SYNTAX = Syntax(
     "/* {} */",
 )
 # Each machine has its own mark for a comment, and uses the others' in code: `#1`, `@PLT`, `nop;nop`.
+_GAS_MARK = r"[#@;]+(?=\s|[^#@;/\r\n]*piclint:)"
 GAS_SYNTAX = Syntax(
-    _STRING,
-    rf"{_BLOCK}|(?://|[#@;]+(?=\s|piclint:)(?![ \t]*(?:define|include|if|ifn?def|else|endif)\b)){_REST}",
+    _STRING + r"|'\\?\"",
+    rf"{_BLOCK}|(?://|{_GAS_MARK}(?![ \t]*(?:define|include|if|ifn?def|else|endif)\b)){_REST}",
     "/* {} */",
     (r"\s*\.macro\b", r"\s*\.endm\b"),
 )
@@ -49,6 +50,15 @@ class CommentedFile:
         pattern = f"(?P<comment>{self.syntax.comment})|{self.syntax.quoted}"
         self._tokens = list(re.finditer(pattern, file.text, re.DOTALL))
         self.comments = [token.span() for token in self._tokens if token["comment"]]
+
+    def paragraphs(self) -> list[list[tuple[int, int]]]:
+        """The comments, in runs that only white space parts."""
+        runs: list[list[tuple[int, int]]] = []
+        for start, end in self.comments:
+            if not runs or self.file.text[runs[-1][-1][1] : start].strip():
+                runs.append([])
+            runs[-1].append((start, end))
+        return runs
 
     @cached_property
     def blanked(self) -> SourceFile:
