@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from piclint.engine.checker import Checker
 from piclint.engine.sources import SourceCheck
+from piclint.engine.triage import triage_added
 from piclint.engine.workers import Workers
 from piclint.model.findings import Report
 from piclint.model.source import InputError
@@ -32,8 +33,9 @@ def confirm_saved(path: str, flags: Settings) -> Report:
     files = DiskFiles()
     try:
         check = SourceCheck([path], replace(flags, force_exclude=False), files, Workers(Checker(files)))
-        check.run()
+        earlier = list(check.run().findings)
         confirm_report(check, Checker(files))
+        triage_added(check.report, earlier, check.plan, files)
     except InputError as error:
         return Report(errors=[error])
     return check.report
