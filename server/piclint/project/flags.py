@@ -9,8 +9,8 @@ from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
 from piclint.project.nasm_flags import ASSEMBLERS, as_compiler_words
 from piclint.targets import TARGETS, find_target
 from piclint.targets.foreign import is_foreign_word
+from piclint.toolchain.launchers import without_launchers
 
-_LAUNCHER = re.compile(r"ccache|sccache|distcc|icecc|env|nice|time|\w+=.*")
 # The value may be joined to these, or follow them.
 _WITH_VALUE = ("-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-I", "-D", "-U", "-x")
 _WITH_SEPARATE_VALUE = ("-target", "-arch")  # `-target-cpu` is another flag
@@ -49,12 +49,10 @@ class UnsupportedBuildError(Exception):
 
 def build_from(words: Sequence[str], folder: str) -> Build:
     """Raises `UnsupportedBuildError`."""
-    if "--mode=compile" in words:  # libtool
-        words = [word for word in words[words.index("--mode=compile") + 1 :] if not word.startswith("--tag")]
-    start = next((at for at, word in enumerate(words) if not _LAUNCHER.fullmatch(os.path.basename(word))), 0)
-    compiler = re.split(r"[/\\]", words[start])[-1] if words else "cc"
+    program, *words = without_launchers(words) or ["cc"]
+    compiler = re.split(r"[/\\]", program)[-1]
     # CMake's precompiled headers come as `-Xclang -include -Xclang file`.
-    rest: Iterator[str] = (word for word in words[start + 1 :] if word != "-Xclang")
+    rest: Iterator[str] = (word for word in words if word != "-Xclang")
     rest = as_compiler_words(rest) if ASSEMBLERS.fullmatch(compiler) else rest
     return _build(compiler, tuple(_flags(rest)), folder)
 

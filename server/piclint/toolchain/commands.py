@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from piclint.model.build import Build, CodeModel, Link
 from piclint.targets import TARGETS
+from piclint.toolchain.launchers import without_launchers
 
 # The machines, as `uname -m` starts them, whose plain gcc serves a target.
 _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
-_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
 _OTHER_LANGUAGES = (".asm", ".nasm", ".pas", ".pp", ".lpr", ".dpr")
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
 PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
@@ -79,8 +79,7 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     else:
         command = recorded
         words = list(recorded.arguments)
-    while words and (os.path.basename(words[0]) in _LAUNCHERS or words[0] == "env" or "=" in words[0]):
-        del words[0]
+    words = without_launchers(words)
     if not words:
         raise CompileError("its command names no compiler")
     if recorded is not None and cc:

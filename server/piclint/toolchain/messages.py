@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
@@ -169,3 +169,10 @@ def _with_details(message: Message, text: str) -> Message:
     if found["archive"]:
         return replace(message, path=found["archive"], member=os.path.basename(found["path"]))
     return replace(message, path=found["path"].strip(), member=found["member"])
+
+
+def targets_named(messages: Sequence[Message]) -> tuple[str, ...]:
+    prefixes = {"386": "i386", "X86_64": "x86-64", "AARCH64": "aarch64", "ARM": "arm", "RISCV": "riscv64"}
+    return tuple(
+        target for prefix, target in prefixes.items() if any(f"R_{prefix}_" in m.text for m in messages)
+    )

@@ -17,6 +17,7 @@ from piclint.elf.reach.limits import dwarf_limit, file_limits, string_limit, thr
 from piclint.elf.reach.link_map import LinkMap
 from piclint.elf.reach.symbols import Symbols
 from piclint.elf.reach.unwind import HELP_FRAMES, HELP_INDEX, HELP_TYPES, Unwinding, limit_of_pairs
+from piclint.elf.sift import ARCHIVE, THIN_ARCHIVE
 from piclint.model.layout import NOWHERE, Census, Content, Layout, Occupant, Span, Stretch
 from piclint.model.reach import ADDRESS_SPACE, Addressing, Culprit, Field, Limit, Pair, Reach
 from piclint.model.source import InputError
@@ -33,7 +34,7 @@ UNLINKED = "is not linked yet, so it has no layout; `piclint elf` shows the code
 def measure(path: str, map_path: str | None, most_listed: int | None, progress: Progress) -> Reach:
     """`most_listed` bounds the overflows kept for each pair; all are counted."""
     with mapped(path) as (reader, data):
-        if data[:8] in (b"!<arch>\n", b"!<thin>\n"):
+        if data[:8] in (ARCHIVE, THIN_ARCHIVE):
             raise UnsupportedError(UNLINKED)
         if data[:4] != MAGIC:
             if map_path:

@@ -20,6 +20,10 @@ _CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)([A-Za-z_]\w
 _BARE_MACRO = re.compile(r"\b[A-Z_][A-Z0-9_]+\s*(?:;|$)")
 
 
+def pic_flag(link: Link) -> str:
+    return "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+
+
 class Cause(Enum):
     """Each value completes "the cause is ..."."""
 
@@ -34,7 +38,7 @@ class Cause(Enum):
         return f"{message}; the cause is {self.value}" if self.value else message
 
     def advice(self, rewrite: str, link: Link) -> str:
-        flag = "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+        flag = pic_flag(link)
         return {
             Cause.NOT_PIC: f"compile the unit with {flag}",
             Cause.ASSEMBLY_IN_PIC: f"no compiler flag will mend this; in the assembly, {rewrite}",
@@ -109,7 +113,7 @@ def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bo
 
 
 def _recorded_mode(producer: str) -> str | None:
-    """ "pic", "pie", "none" or the compiler's "default". None unless the compiler recorded its flags."""
+    """One of "pic", "pie", "none" and "default". None unless the compiler recorded its flags."""
     flags = _PIC_FLAG.findall(producer)
     if flags:
         negated, mode = flags[-1]

@@ -26,6 +26,10 @@ def is_linked(fault: Finding) -> bool:
     return fault.rule == "text-relocation"
 
 
+def member_of(fault: Finding) -> str | None:
+    return fault.binary.member if fault.binary else None
+
+
 def source_of(faults: Sequence[Finding], hint: str | None, places: Places) -> str | None:
     """`faults` are those of one unit, and `hint` is what the linker called its source."""
     binary = faults[0].binary

@@ -1,0 +1,62 @@
+"""The checks that an answer rests on. Each is run once, however many messages need it."""
+
+import os
+from contextlib import closing
+from dataclasses import replace
+from functools import cache
+
+from piclint.engine.binaries import BinaryOptions, BinaryReport, check_binaries
+from piclint.engine.checker import Checker
+from piclint.engine.sources import SourceCheck
+from piclint.engine.why.places import Places
+from piclint.engine.workers import Workers
+from piclint.model.build import Build, Link
+from piclint.model.findings import Finding
+from piclint.project.files import DiskFiles
+from piclint.project.settings import Settings
+
+LINKER_RULES = (
+    "absolute-address",
+    "preemptible-reference",
+    "call-without-plt",
+    "read-only-pointer",
+    "got-misuse",
+    "tls-model",
+)
+COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
+
+
+class Evidence:
+    def __init__(self, settings: Settings) -> None:
+        self.places = Places()
+        self.sources = cache(self._check_sources)
+        self.binaries = cache(self._check_binaries)
+        self._settings = settings
+        self._files = DiskFiles()
+        self._checker = Checker(self._files)
+
+    def _check_binaries(self, paths: tuple[str, ...], link: Link) -> BinaryReport:
+        return check_binaries(paths, BinaryOptions(Build("", link)), self._files)
+
+    def _check_sources(
+        self, paths: tuple[str, ...], rules: tuple[str, ...], targets: tuple[str, ...], link: Link
+    ) -> SourceCheck:
+        """The tool has complained, whatever the settings say should be passed over."""
+        stated = self._settings
+        settings = replace(
+            stated,
+            targets=targets or stated.targets,
+            link=link,
+            symbolic=False,
+            local_symbols=("!*",),
+            rules=rules,
+            baseline="",
+        )
+        with closing(Workers(self._checker, os.cpu_count() or 1)) as workers:
+            check = SourceCheck(paths, settings, self._files, workers)
+            check.run()
+        return check
+
+
+def all_findings(check: SourceCheck) -> list[Finding]:
+    return [*check.report.findings, *(entry.finding for entry in check.report.suppressed)]
