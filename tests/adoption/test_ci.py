@@ -158,3 +158,9 @@ def test_pre_commit_runs_the_hook_from_a_clone(write, tmp_path):
     write("project/a.c", "int mended;\n")
     passed = hook()
     assert passed.returncode == 0 and "Passed" in passed.stdout
+
+
+def test_a_fix_that_cannot_be_written_counts_as_left(write, piclint):
+    write("a.c", absolute()).chmod(0o444)
+    outcome = piclint("check", "--target", "i386", "--fix", "a.c")
+    assert outcome.status == 2 and "Fixed 0 findings in 0 files; 1 left." in outcome.out

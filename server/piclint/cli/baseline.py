@@ -7,7 +7,8 @@ import sys
 from piclint.cli.outcome import conclude
 from piclint.model.findings import Report
 from piclint.model.source import Files
-from piclint.reports.wording import counted, printable
+from piclint.model.wording import counted
+from piclint.reports.wording import printable
 
 
 def add_baseline_options(parser: argparse.ArgumentParser) -> None:

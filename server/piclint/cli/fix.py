@@ -8,9 +8,12 @@ from piclint.cli.outcome import conclude
 from piclint.engine.fixing import Fixed, Progress, fix_in_memory
 from piclint.engine.fixing_files import write_fixed
 from piclint.engine.sources import SourceCheck
+from piclint.model.findings import Finding
+from piclint.model.wording import counted
+from piclint.project.paths import shown_path
 from piclint.project.settings import Settings
 from piclint.reports.diff import patch
-from piclint.reports.wording import printable, shown_path
+from piclint.reports.wording import printable
 
 
 def fix(arguments: argparse.Namespace, settings: Settings, progress: Progress) -> SourceCheck:
@@ -21,7 +24,7 @@ def fix(arguments: argparse.Namespace, settings: Settings, progress: Progress) -
     if errors:  # it speaks of texts that were never saved
         check = fix_in_memory(arguments.paths, settings, only=(), workers=arguments.jobs).after
     check.report.errors += [*fixed.errors, *errors]
-    check.report.notes += _notes(fixed, written, "Fixed", arguments.unsafe_fixes)
+    check.report.notes += _notes(fixed, written, check.report.findings, "Fixed", arguments.unsafe_fixes)
     return check
 
 
@@ -30,7 +33,9 @@ def diff(arguments: argparse.Namespace, settings: Settings, progress: Progress) 
     fixed = _fixed(arguments, settings, progress)
     sys.stdout.buffer.writelines(patch(fixed.originals, fixed.texts))
     fixed.before.report.errors += fixed.errors
-    for note in _notes(fixed, set(fixed.texts), "Would fix", arguments.unsafe_fixes):
+    for note in _notes(
+        fixed, set(fixed.texts), fixed.after.report.findings, "Would fix", arguments.unsafe_fixes
+    ):
         print(printable(note), file=sys.stderr)
     return conclude(fixed.before.report, arguments.fail_on)
 
@@ -51,17 +56,12 @@ def _fixed(arguments: argparse.Namespace, settings: Settings, progress: Progress
     )
 
 
-def _notes(fixed: Fixed, written: set[str], verb: str, unsafe: bool) -> Iterator[str]:
+def _notes(fixed: Fixed, written: set[str], left: list[Finding], verb: str, unsafe: bool) -> Iterator[str]:
     count = sum(len(repair.findings) for repair in fixed.repairs if repair.paths & written)
-    left = fixed.after.report.findings
-    yield f"{verb} {_counted(count, 'finding')} in {_counted(len(written), 'file')}; {len(left):,} left."
+    yield f"{verb} {counted(count, 'finding')} in {counted(len(written), 'file')}; {len(left):,} left."
     for repair, reason in fixed.taken_back:
         place = repair.findings[0].place
         where = f"{shown_path(place.path)}:{place.line}: " if place else ""
         yield f'{where}took back "{repair.fix.title}", since {reason}.'
     if not unsafe and (risky := sum(bool(f.fixes) and not f.fixes[0].safe for f in left)):
-        yield f"--unsafe-fixes would change {_counted(risky, 'more finding')}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        yield f"--unsafe-fixes would change {counted(risky, 'more finding')}."

@@ -4,7 +4,8 @@ import sys
 
 from piclint.model.findings import Confirmation, Report, Severity
 from piclint.model.source import InputError
-from piclint.reports.wording import printable, shown_path
+from piclint.project.paths import shown_path
+from piclint.reports.wording import printable
 
 EXIT_CLEAN = 0
 EXIT_FAULTS = 1

@@ -10,6 +10,7 @@ from piclint.model.findings import Report
 from piclint.model.source import Files, InputError
 from piclint.project.configuration import Layer
 from piclint.project.discovery import is_left_out
+from piclint.project.paths import shown_path
 from piclint.project.settings import Settings
 
 _BORROWED = ", a neighbour's entry"
@@ -33,7 +34,7 @@ def assumed_builds(path: str, flags: Settings, files: Files) -> list[list[Part]]
         raise report.errors[0] if report.errors else InputError(os.path.abspath(path), reason)
     path = jobs[0].path
     database = plan.sources[path].project.database
-    command = _shown(database.path) + _BORROWED * (path not in database.commands) if database else None
+    command = shown_path(database.path) + _BORROWED * (path not in database.commands) if database else None
     describer = _Describer(plan.configuration.layers(path), plan.configuration.settings(path), command)
     builds = [[*describer.build(job.builds), *describer.check()] for job in jobs]
     if is_left_out(path, plan.configuration.excludes(os.path.dirname(path))):
@@ -102,7 +103,7 @@ class _Describer:
             if layer.settings.excludes:
                 yield Part("exclude", layer.settings.excludes, _origin(layer))
         if self._settings.baseline:
-            yield Part("baseline", (_shown(self._settings.baseline),), self._origins("baseline")[-1])
+            yield Part("baseline", (shown_path(self._settings.baseline),), self._origins("baseline")[-1])
 
     def _origins(self, *fields: str) -> list[str]:
         return [_origin(layer) for layer in self._layers if layer.settings.stated().keys() & fields]
@@ -111,7 +112,7 @@ class _Describer:
 def _origin(layer: Layer) -> str:
     if layer.path is None:
         return "command line"
-    return _shown(layer.path) + (f", override {layer.override}" if layer.override else "")
+    return shown_path(layer.path) + (f", override {layer.override}" if layer.override else "")
 
 
 def _macros(macros: Iterable[tuple[str, str | None]]) -> tuple[str, ...]:
@@ -119,8 +120,4 @@ def _macros(macros: Iterable[tuple[str, str | None]]) -> tuple[str, ...]:
 
 
 def _paths(paths: Iterable[str]) -> tuple[str, ...]:
-    return tuple(map(_shown, paths))
-
-
-def _shown(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+    return tuple(map(shown_path, paths))

@@ -1,11 +1,12 @@
 """The summary's account of what was assumed and what was passed over."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from piclint.engine.jobs import Job, Result
 from piclint.engine.plan import Plan
 from piclint.model.build import Build
+from piclint.model.wording import counted, listed
+from piclint.project.paths import shown_path
 from piclint.targets import TARGETS
 
 
@@ -19,32 +20,23 @@ def notes(plan: Plan, results: Mapping[Job, Result], unread: int) -> Iterator[st
     checked = set().union(*(result.checked for result in results.values()))
     foreign = len(set().union(*(result.foreign for result in results.values())) - checked)
     elsewhere = len(plan.elsewhere & plan.sources.keys())
-    passed_over = {
-        "{} asm statement{} for other machines": foreign,
-        "{} file{} in other machines' folders": elsewhere,
-        "{} file{} that the build does not use": unread - elsewhere,
-    }
-    parts = [
-        text.format(f"{count:,}", "s" * (count != 1)) for text, count in passed_over.items() if count > 0
+    passed_over = [
+        (foreign, "asm statement", "for other machines"),
+        (elsewhere, "file", "in other machines' folders"),
+        (unread - elsewhere, "file", "that the build does not use"),
     ]
+    parts = [f"{counted(count, noun)} {which}" for count, noun, which in passed_over if count > 0]
     if parts:
-        yield f"Passed over {_listed(parts)}."
+        yield f"Passed over {listed(parts)}."
 
 
 def _build_note(builds: list[Build], plan: Plan) -> str:
-    database = _listed(
-        os.path.relpath(path) if path.startswith(os.getcwd()) else path for path in plan.databases
-    )
-    targets = _listed(name for name in TARGETS if any(build.target == name for build in builds))
+    database = listed(map(shown_path, plan.databases))
+    targets = listed(name for name in TARGETS if any(build.target == name for build in builds))
     if any("target" in build.assumed for build in builds):
         targets += " (guessed; state it with --target)"
-    link = _listed(sorted({build.link.product for build in builds}), "or")
+    link = listed(sorted({build.link.product for build in builds}), "or")
     if any("link" in build.assumed for build in builds):
         link += " (assumed; state it with --link)"
     symbolic = ", with -Bsymbolic" if any(build.symbolic for build in builds) else ""
     return f"Built for {targets}, as {link}{symbolic}{f', with the flags in {database}' if database else ''}."
-
-
-def _listed(words: Iterable[str], conjunction: str = "and") -> str:
-    *first, last = list(words) or [""]
-    return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -1,25 +1,23 @@
 """The engine's edits as the client takes them."""
 
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import accumulate
 
 from lsprotocol import types
 
 from piclint.lsp.documents import Locator, printable
+from piclint.model.edits import replaced_place
 from piclint.model.findings import Fix
-from piclint.model.source import Files, SourceFile, Span, decode, encode
+from piclint.model.source import Files, SourceFile
 
 
 def edit_for_fix(fix: Fix, locator: Locator, files: Files, versioned: bool) -> types.WorkspaceEdit:
     changes: dict[str, list[types.TextEdit]] = {}
-    for path in dict.fromkeys(edit.path for edit in fix.edits):
-        file = files.read(path)
-        data = encode(file.text)
-        for edit in (edit for edit in fix.edits if edit.path == path):
-            span = Span(file, len(decode(data[: edit.start])), len(decode(data[: edit.end])))
-            changes.setdefault(path, []).append(
-                types.TextEdit(locator.range(span.place), printable(edit.text))
-            )
+    read = cache(files.read)
+    for edit in fix.edits:
+        extent = locator.range(replaced_place(edit, read(edit.path)))
+        changes.setdefault(edit.path, []).append(types.TextEdit(extent, printable(edit.text)))
     return _workspace_edit(changes, locator, versioned)
 
 

@@ -11,10 +11,11 @@ from functools import cache
 from typing import NamedTuple
 
 from piclint.model.findings import Finding, Report, Suppressed
-from piclint.model.source import BOM, Files, InputError, LimitError, Place, SourceFile, decode, encode
+from piclint.model.source import BOM, Files, InputError, LimitError, Place, SourceFile, encode
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
-from piclint.project.files import read_bytes
+from piclint.project.files import write_atomically
+from piclint.project.paths import is_within
 
 VERSION = 1
 CODE_WIDTH = 160
@@ -47,7 +48,7 @@ class Entry(NamedTuple):
 class Baseline:
     def __init__(self, path: str, files: Files) -> None:
         """Raises `InputError`."""
-        self._entries = _read(path)
+        self._entries = _read(path, files)
         self._describe = _Describer(files)
         self._paths = {_unversioned(entry.path) for entry in self._entries}
         self._sample = sorted(entry for entry in {e.path for e in self._entries} if entry)[:PATHS_TRIED]
@@ -111,33 +112,24 @@ def write_baseline(path: str, findings: Sequence[Finding], checked: Sequence[str
     entries = sorted(describe(finding, lambda name: name.removeprefix(top)) for finding in findings)
     rows = ("\n    " + json.dumps({k: v for k, v in entry._asdict().items() if v}) for entry in entries)
     text = f'{{\n  "version": {VERSION},\n  "findings": [{",".join(rows)}\n  ]\n}}\n'
-    path = os.path.realpath(path)
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise InputError(path, "not a regular file")
-    copy = f"{path}.{os.getpid()}.tmp"
     try:
-        with open(copy, "w", encoding="ascii") as file:
-            file.write(text)
-        os.replace(copy, path)
+        write_atomically(path, text.encode("ascii"))
     except OSError as error:
         raise InputError(path, f"the baseline could not be written: {error.strerror}") from error
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(copy)
 
 
 def _top(checked: Sequence[str], findings: Sequence[Finding]) -> str:
     """The repository's top, or else the folder that holds what was checked and the tree's own headers."""
     paths = [os.path.realpath(path) for path in checked]
-    here = os.path.join(os.getcwd(), "")
-    paths += [f.place.path for f in findings if f.place and not f.binary and f.place.path.startswith(here)]
+    sources = {finding.place.path for finding in findings if finding.place and not finding.binary}
+    paths += [path for path in sources if is_within(path, os.getcwd())]
     common = os.path.commonpath([path if os.path.isdir(path) else os.path.dirname(path) for path in paths])
     return repository_top(common) or common
 
 
-def _read(path: str) -> list[Entry]:
+def _read(path: str, files: Files) -> list[Entry]:
     try:
-        document = json.loads(decode(read_bytes(path)).removeprefix(BOM))
+        document = json.loads(files.read(path).text.removeprefix(BOM))
     except (ValueError, RecursionError, LimitError) as error:
         raise InputError(path, f"not a baseline: {error}") from error
     fields = document if isinstance(document, dict) else {}

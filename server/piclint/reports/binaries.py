@@ -8,8 +8,10 @@ from typing import TextIO
 from piclint.engine.binaries import BinaryReport
 from piclint.model.findings import BinaryPlace, Finding
 from piclint.model.source import Files
+from piclint.model.wording import counted
+from piclint.project.paths import shown_path
 from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
-from piclint.reports.wording import counted, location, printable, shown_path, tally
+from piclint.reports.wording import location, printable, tally
 
 MAX_MEMBERS = 10  # of an archive or package; the others get one line each
 MAX_SYMBOLS = 10  # for each file

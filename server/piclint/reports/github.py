@@ -5,7 +5,8 @@ from typing import TextIO
 
 from piclint.model.findings import Report
 from piclint.model.source import Files, Place
-from piclint.reports.wording import finding_location, location, printable, shown_path, tally
+from piclint.project.paths import shown_path
+from piclint.reports.wording import finding_location, location, printable, tally
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})

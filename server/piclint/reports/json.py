@@ -5,7 +5,7 @@ from typing import Any, TextIO
 
 from piclint.model.findings import Finding, Fix, Report
 from piclint.model.source import Files, Place
-from piclint.reports.wording import shown_path
+from piclint.project.paths import shown_path
 
 VERSION = 1
 

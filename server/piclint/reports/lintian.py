@@ -5,7 +5,8 @@ from typing import TextIO
 
 from piclint.engine.binaries import BinaryReport
 from piclint.engine.binaries.debian import TAG
-from piclint.reports.wording import printable, shown_path
+from piclint.project.paths import shown_path
+from piclint.reports.wording import printable
 
 
 def write(report: BinaryReport, out: TextIO) -> None:

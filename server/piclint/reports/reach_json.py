@@ -6,8 +6,8 @@ from typing import Any, TextIO
 from piclint.model.findings import Report
 from piclint.model.layout import Occupant
 from piclint.model.reach import Culprit, Limit, Pair, Reach
+from piclint.project.paths import shown_path
 from piclint.reports.json import document
-from piclint.reports.wording import shown_path
 
 
 def write(report: Report, reach: Reach | None, out: TextIO) -> None:

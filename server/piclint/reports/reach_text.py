@@ -7,9 +7,11 @@ from typing import TextIO
 
 from piclint.model.reach import Field, Pair, Reach, is_near, room_text, size_text
 from piclint.model.source import Files
+from piclint.model.wording import counted
+from piclint.project.paths import shown_path
 from piclint.reports.reach_picture import picture
 from piclint.reports.text import bold, finding_lines
-from piclint.reports.wording import counted, printable, shown_path
+from piclint.reports.wording import printable
 
 KINDS = {"exe": "fixed-address program", "pie": "PIE", "shared": "shared library", "map": "linker map"}
 MOST_PAIRS = 8

@@ -10,10 +10,12 @@ from typing import Any, TextIO
 from urllib.parse import quote
 
 from piclint import __version__
+from piclint.model.edits import replaced_place
 from piclint.model.findings import Edit, Finding, Fix, Report
-from piclint.model.source import Files, Place, SourceFile, Span, decode, encode
+from piclint.model.source import Files, Place, SourceFile
+from piclint.project.paths import shown_path
 from piclint.reports.reference import rule_markdown
-from piclint.reports.wording import printable, shown_path
+from piclint.reports.wording import printable
 from piclint.rules import RULES
 from piclint.rules.base import Rule
 
@@ -104,9 +106,7 @@ def _fix(fix: Fix, read: Read) -> Json:
 
 
 def _replacement(edit: Edit, file: SourceFile) -> Json:
-    data = encode(file.text)
-    span = Span(file, len(decode(data[: edit.start])), len(decode(data[: edit.end])))
-    return {"deletedRegion": _region(span.place), "insertedContent": {"text": edit.text}}
+    return {"deletedRegion": _region(replaced_place(edit, file)), "insertedContent": {"text": edit.text}}
 
 
 def _notification(level: str, text: str, place: Place) -> Json:

@@ -5,7 +5,8 @@ from collections import Counter
 from typing import TextIO
 
 from piclint.model.findings import Report, Severity
-from piclint.reports.wording import counted, printable, tally
+from piclint.model.wording import counted
+from piclint.reports.wording import printable, tally
 
 
 def write(report: Report, as_json: bool, out: TextIO) -> None:

@@ -9,10 +9,11 @@ from piclint.engine.fixing import edited
 from piclint.engine.why import Answer, Reason
 from piclint.model.findings import Fix, Report
 from piclint.model.source import Files, decode
+from piclint.model.wording import counted
 from piclint.reports.diff import patch
 from piclint.reports.json import document
 from piclint.reports.text import TAB, bold, finding_lines
-from piclint.reports.wording import counted, printable
+from piclint.reports.wording import printable
 
 MOST_MESSAGES = 2
 MOST_FINDINGS = 5

@@ -1,14 +1,9 @@
 """Spellings that the output formats share."""
 
-import os
-
 from piclint.model.findings import Finding, Report, Severity
 from piclint.model.source import Place
-
-
-def shown_path(path: str) -> str:
-    """Relative to the working folder for a path inside it, and absolute otherwise."""
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+from piclint.model.wording import counted
+from piclint.project.paths import shown_path
 
 
 def printable(text: str) -> str:
@@ -32,10 +27,6 @@ def finding_location(finding: Finding) -> str:
         return "piclint"
     member = f"({finding.binary.member})" if finding.binary.member else ""
     return shown_path(finding.binary.binary) + member
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def tally(report: Report) -> str:
