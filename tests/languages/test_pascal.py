@@ -1,5 +1,7 @@
 import pytest
 
+from piclint.languages.pascal.reader import MAX_ASM_TOKENS
+
 WIDE = "--target x86-64 --link shared"
 
 
@@ -151,10 +153,51 @@ def test_silent(expect, name, text):
     expect(text, name=name)
 
 
-@pytest.mark.parametrize("head", ["program a;", "unit a; interface uses Windows; implementation"])
-def test_module_that_may_need_no_pic(piclint, write, head):
-    write("a.pas", f"{head} var g: byte; begin asm movb g, %al end end.")
-    assert [f["severity"] for f in piclint("check", "--format=json").json["findings"]] == ["warning"]
+@pytest.mark.parametrize(
+    ("name", "head", "severity"),
+    [
+        ("a.pas", "program a;", "warning"),
+        ("a.pas", "unit a; interface uses Windows; implementation", "warning"),
+        ("a.pas", "unit a; interface uses Winapi.Messages; implementation", "warning"),
+        ("a.pas", "unit a; interface implementation procedure p; external 'KERNEL32.DLL';", "warning"),
+        ("msdos/video/a.pas", "unit a; interface implementation", "warning"),
+        ("a.pas", "unit a; interface uses {$ifdef windows} Windows, {$endif} Dos; implementation", "error"),
+        ("twin/a.pas", "unit a; interface implementation procedure p; external 'c';", "error"),
+    ],
+)
+def test_module_that_may_need_no_pic(piclint, write, name, head, severity):
+    def severities(*options):
+        return [f["severity"] for f in piclint("check", "--format=json", *options).json["findings"]]
+
+    write(name, f"{head} var g: byte; begin asm movb g, %al end end.")
+    assert severities() == severities("--target=i386") == [severity]
+    assert severities("--target=i386", "--link=pie") == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"),
+    [
+        ("{$i self}", "16"),
+        ("{$i 0}", "20,000 includes"),
+        ("procedure p; assembler; asm " + "nop;" * (MAX_ASM_TOKENS // 2 + 1) + " end;", "300,000 tokens"),
+    ],
+    ids=["nested includes", "includes that multiply", "asm"],
+)
+def test_past_a_limit_the_rest_of_the_module_is_checked(piclint, write, text, limit):
+    write("self.inc", "{$i self}")
+    for number in range(7):
+        write(f"{number}.inc", f"{{$i {number + 1}}}" * 9 * (number < 6))
+    write("a.pas", f"library a; var g: byte; {text}\nbegin asm movb g, %al end end.")
+    report = piclint("check", "--format=json", "--target=i386", "a.pas").json
+    assert {f"limit of {limit}" in entry["reason"] for entry in report["unchecked"]} == {True}
+    assert [finding["symbol"] for finding in report["findings"]] == ["g"]
+
+
+def test_an_include_that_cannot_be_read_may_hold_the_only_asm(piclint, write):
+    write("a.pas", "library a; {$i wide.txt} begin end.")
+    write("wide.txt", "procedure p; begin asm nop end end;".encode("utf-16"))
+    (entry,) = piclint("check", "--format=json", "--target=i386").json["unchecked"]
+    assert entry["path"] == "a.pas" and "UTF-16" in entry["reason"]
 
 
 def test_other_targets_are_unchecked(expect):

@@ -35,6 +35,7 @@ class Parser:
         self.fields: set[str] = set()  # of every type, for `with` and for inherited ones
         self.public_names: set[str] = set()
         self.used_units: list[str] = []
+        self.libraries: set[str] = set()  # as `external` names them, in lower case
         self.blocks: list[Block] = []
         self._scanner = scanner
         self._tokens = scanner.tokens(file)
@@ -205,6 +206,7 @@ class Parser:
         else:
             entity.external = True
             entity.library = words[external + 1] not in ("", "name", ";", "]")
+            self.libraries.update([words[external + 1].strip("'")] * entity.library)
             entity.link_name = next(iter(named), None)
         return entity
 

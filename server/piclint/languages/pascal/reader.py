@@ -7,21 +7,22 @@ from functools import partial
 from piclint.languages import is_fragment
 from piclint.languages.declarations import KnownSymbols
 from piclint.languages.pascal.names import Names
-from piclint.languages.pascal.parser import Parser
+from piclint.languages.pascal.parser import Block, Parser
 from piclint.languages.pascal.scanner import Scanner, include_names
 from piclint.languages.pascal.symbols import Symbols
+from piclint.languages.pascal.systems import is_for_other_system
 from piclint.languages.pascal.translator import translate
 from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError, SourceFile
-from piclint.model.statement import Statement
 from piclint.model.unit import Assumptions, Unit
 from piclint.preprocessor.includes import Includes
 from piclint.targets import TARGETS
 from piclint.targets.x86 import X86
 
+MAX_ASM_TOKENS = 300_000
+
 _ASM = re.compile(r"asm\b(?<!\wasm)")
-_OTHER_SYSTEMS = re.compile(r"(\w*win(dows|types?|procs|base)|go32|doscalls|os2def)")
 _UNSUPPORTED = "Pascal's asm blocks are checked for i386 and x86-64 only"
 _INCLUDE = re.compile(r"\$i(?:nclude)?\s+'?([^\s}'*%]+)", re.IGNORECASE)
 
@@ -49,23 +50,32 @@ class PascalReader:
             return Unit([], KnownSymbols())
         module.parse()
         names = Names(module, build, partial(search.interface, path))
-        unit = Unit([], names, included=frozenset(scanner.included), mentioned=frozenset(scanner.mentioned))
-        unit.mentioned = frozenset() if symbols.incomplete else unit.mentioned
-        if is_x86:
-            portable = not any(_OTHER_SYSTEMS.fullmatch(name.lower()) for name in module.used_units)
-            blocks: list[Statement] = [
-                translate(block, names, build.target, module.kind == "program", portable)
-                for block in module.blocks
-            ]
-            unit.statements, unit.unchecked = blocks, scanner.unchecked if blocks else []
-        else:
-            places = (block.keyword.span.place for block in module.blocks)
-            unit.unchecked = [Unchecked(place.path, place.line, _UNSUPPORTED) for place in places]
+        mentioned = frozenset(() if symbols.incomplete else scanner.mentioned)
+        unit = Unit([], names, included=frozenset(scanner.included), mentioned=mentioned)
+        if not is_x86:
+            unit.unchecked += [_unchecked(block, _UNSUPPORTED) for block in module.blocks]
+            return unit
+        unit.unchecked += scanner.unchecked
+        unit.unchecked += scanner.missing if module.blocks else []
+        portable = not is_for_other_system(module, path, build.search.tree)
+        room = MAX_ASM_TOKENS
+        for block in module.blocks:
+            if len(block.tokens) > room:
+                reason = f"the unit's asm is past the limit of {MAX_ASM_TOKENS:,} tokens"
+                unit.unchecked.append(_unchecked(block, reason))
+                continue
+            room -= len(block.tokens)
+            unit.statements.append(translate(block, names, build.target, module.kind == "program", portable))
         return unit
 
 
 def make_reader(files: Files) -> PascalReader:
     return PascalReader(files)
+
+
+def _unchecked(block: Block, reason: str) -> Unchecked:
+    place = block.keyword.span.place
+    return Unchecked(place.path, place.line, reason)
 
 
 class _Search:
@@ -90,9 +100,11 @@ class _Search:
             return True
         for written in _INCLUDE.findall(source.text):
             for name in include_names(written):
-                with suppress(InputError, LimitError):
+                try:
                     if (found := self.open(name, source.path)) and self.may_reach_asm(found, seen):
                         return True
+                except (InputError, LimitError):
+                    return True  # the scanner will say what is wrong with it
         return False
 
     def interface(self, asker: str, name: str) -> Parser | None:

@@ -13,6 +13,7 @@ from piclint.model.traced import Origin, Spelt, Traced
 from piclint.preprocessor.arithmetic import Value
 
 MAX_INCLUDE_DEPTH = 16
+MAX_INCLUDES = 20_000
 MAX_TOKENS = 2_000_000
 
 _TOKEN = re.compile(
@@ -68,13 +69,14 @@ class Scanner:
         self.intel = False
         self.included: set[str] = set()
         self.mentioned: set[str] = set()
-        self.unchecked: list[Unchecked] = []
+        self.missing: list[Unchecked] = []  # includes that were not found
+        self.unchecked: list[Unchecked] = []  # those that were, and could not be read
         self.is_declared: Callable[[str], bool] = lambda name: False
         self._symbols = symbols
         self._open = open_file
         self._comments_nest = True
         self._conditionals = [_Conditional(True, True, frozenset())]
-        self._count = 0
+        self._token_count = self._include_count = 0
 
     def tokens(self, file: SourceFile, depth: int = 0) -> Iterator[Token]:
         text, position, starts_line = file.text, 0, True
@@ -84,8 +86,8 @@ class Scanner:
             start, end = match.span(match.lastgroup)
             blank, position, state = text[position:start], end, self._conditionals[-1]
             starts_line = starts_line or "\n" in blank or "\r" in blank
-            self._count += 1
-            if self._count > MAX_TOKENS:
+            self._token_count += 1
+            if self._token_count > MAX_TOKENS:
                 raise LimitError(f"the unit is past the limit of {MAX_TOKENS:,} tokens")
             if match["comment"] in _BRACKETS:
                 inside, position = self._comment(text, match["comment"], end)
@@ -155,19 +157,26 @@ class Scanner:
         self.mentioned.update(names)
         if not self._conditionals[-1].live:
             return
-        if depth == MAX_INCLUDE_DEPTH:
-            raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
         try:
+            self._admit_include(depth)
             file = next(filter(None, (self._open(each, span.file.path) for each in names)), None)
-            reason = f"`{name}` was not found; name its folder with -I"
-        except InputError as error:
-            file, reason = None, f"`{name}` was not read: {error.message}"
+            gaps, reason = self.missing, f"`{name}` was not found; name its folder with -I"
+        except (InputError, LimitError) as error:
+            cause = error.message if isinstance(error, InputError) else error
+            file, gaps, reason = None, self.unchecked, f"`{name}` was not read: {cause}"
         if file is None:
             self._symbols.incomplete = True
-            self.unchecked.append(Unchecked(span.file.path, span.place.line, reason))
+            gaps.append(Unchecked(span.file.path, span.place.line, reason))
             return
         self.included.add(file.path)
         yield from self.tokens(file, depth + 1)
+
+    def _admit_include(self, depth: int) -> None:
+        self._include_count += 1
+        if depth == MAX_INCLUDE_DEPTH:
+            raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
+        if self._include_count > MAX_INCLUDES:
+            raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
 
 
 def include_names(written: str) -> list[str]:

@@ -29,7 +29,7 @@ def findings(rule: Rule, site: Site, block: PascalBlock) -> Iterator[Finding]:
             conditions = conditions if rule.name == "got-misuse" else ()
         if rule.pic_only and block.in_program and "link" in site.build.assumed:
             conditions += ("this program is built position-independent",)
-        if not block.portable and "target" in site.build.assumed:
+        if not block.portable and site.build.assumed & {"target", "link"}:
             conditions += ("it is built for an ELF system, though it is written for another",)
         yield make_finding(without_rewrites, replace(fault, conditions=conditions, label=None), site)
 
