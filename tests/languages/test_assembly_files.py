@@ -48,6 +48,20 @@ def test_help_names_the_macro_only_if_it_cures(piclint, write, other, cured):
     assert ("define `PIC`" in piclint("check", *I386.split(), "a.S").out) == cured
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.S", "x:\n#ifdef PIC\nmovl x@GOTOFF(%ecx), %eax\n#else\nmovl x, %eax\n#endif\n"),
+        ("a.c", 'int x;\n#ifdef PIC\nasm("movl x@GOT(%ecx), %eax");\n#else\nasm("movl x, %eax");\n#endif\n'),
+    ],
+)
+@pytest.mark.parametrize(("options", "severity"), [("--target i386", "warning"), (I386, "error")])
+def test_an_unknown_build_may_define_pic(piclint, write, name, text, options, severity):
+    write(name, text)
+    report = piclint("check", "--format=json", *options.split()).json
+    assert [finding["severity"] for finding in report["findings"]] == [severity]
+
+
 def test_what_a_missing_header_may_define_is_never_an_error(expect):
     expect(
         """
@@ -81,7 +95,15 @@ def test_what_a_missing_header_may_define_is_never_an_error(expect):
         ("movl saved(%esp), %ecx", False),
         ("testl $busy, %eax", False),
         ("subl $frame, %esp", False),
-        (".short HAS_FEATURE", False),
+        (".short feature", False),
+        (".byte number", False),
+        (".long FILE_ALIGNMENT", False),
+        ("movl $__NR_clone, %eax", False),
+        ("movl oESP(%eax), %ecx", False),
+        ("xorl %gs:GUARD, %ecx", False),
+        ("movl $OPENSSL_ia32cap_P, %eax", True),
+        ("movl LOOKUP_TABLE, %eax", True),
+        ("movl %gs:counter, %eax", True),
         ("movl table(%eax), %ecx", True),
         ("movl TABLE(,%eax,4), %ecx", True),
         ("movl CPU_caps, %ecx", True),
@@ -96,7 +118,7 @@ def test_use_shows_what_is_a_constant(piclint, write, line, is_address):
         return [f["severity"] for f in piclint("check", "--format=json", *I386.split()).json["findings"]]
 
     assert severities('#include "offsets.h"') == ["warning"] * is_address
-    assert severities("") == ["error" if is_address else "warning"]
+    assert severities("") == ["warning" if line.startswith(".byte") else "error"]
 
 
 def test_a_label_is_an_address_however_it_is_used(expect):

@@ -90,6 +90,12 @@ def test_clobbers_from_an_undefined_macro_may_be_complete(piclint, write):
     assert piclint("check", "--target", "i386", "--format", "json").json["findings"] == []
 
 
+@pytest.mark.parametrize(("colon", "count"), [("", 0), (":", 1)])
+def test_basic_asm_in_an_unused_macro_may_be_for_file_scope(findings, colon, count):
+    source = f'#define START __asm__(".globl _start; _start: nop" {colon});\n'
+    assert len(findings("duplicate-label", source, "--target i386", name="a.h")) == count
+
+
 def test_a_label_that_c_refers_to_is_meant_to_be_single(expect):
     expect('extern char resume; void *f(void) { __asm__("resume: nop"); return &resume; }', "--target x86-64")
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from piclint.analysis.symbols import Symbols, is_private_label
 from piclint.assembly.arithmetic import Term, as_sum
+from piclint.assembly.lines import unknown_word
 from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Modified, Name, leaves, readable
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Operand, Statement
@@ -90,7 +91,7 @@ class Predictor:
             if self._target.knows(item):
                 yield from fields
             elif any(isinstance(leaf, Name) for field in fields for leaf in leaves(field.value)):
-                self.unread.append((item, f"`{item.mnemonic}` is no instruction or macro that piclint knows"))
+                self.unread.append((item, unknown_word(item.text.text, item.mnemonic)))
 
     def _reference(self, field: Field) -> Reference | None:
         aliases = self._listing.register_aliases if field.may_be_register else ()

@@ -54,6 +54,12 @@ def split_line(statement: Traced) -> Line:
     return Line(labels, text, head[1].lower(), head.end() - head.start(1))
 
 
+def unknown_word(statement: str, word: str) -> str:
+    """Why a statement is unchecked. `word` is in lower case, and is shown as it was spelt."""
+    spelt = statement[: len(word)] if statement.lower().startswith(word) else word
+    return f"`{spelt}` is no instruction or macro that piclint knows"
+
+
 def check_length(length: int) -> None:
     if length > MAX_LINE_LENGTH:
         raise LimitError(f"an assembler statement is over the limit of {MAX_LINE_LENGTH:,} characters")

@@ -7,7 +7,7 @@ from piclint.model.statement import HOLE, Form, Statement
 from piclint.model.traced import Joined, StandIn, Traced
 
 _SPECIAL = re.compile(
-    r"%(?P<modifier>cc|[a-zA-Z]?)(?:(?P<number>[0-9]{1,9})|\[(?P<name>[^\]\n]*)\])"
+    r"(?P<avx>(?<![^\n\t])%v(?=[a-z]{3}))|%(?P<modifier>cc|[a-zA-Z]?)(?:(?P<number>[0-9]{1,9})|\[(?P<name>[^\]\n]*)\])"
     r"|%(?P<word>[a-zA-Z]\w*)|%(?P<sign>.?)|(?P<brace>[{|}])",
     re.DOTALL,
 )
@@ -55,6 +55,8 @@ def basic_refusal(line: Traced) -> Refusal | None:
 def _replacement(match: re.Match[str], statement: Statement, refusals: list[Refusal]) -> Traced:
     written = statement.template.cut(*match.span())
     sign = match["sign"]
+    if match["avx"]:  # in front of a mnemonic, gcc prints a `v` for it if AVX is on
+        return StandIn("", written)
     if sign is None and match["word"] is None:
         return _operand(match, written, statement, refusals)
     if sign and sign in "%{|}":

@@ -9,7 +9,7 @@ from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
 from piclint.assembly.conditionals import Conditionals
 from piclint.assembly.directives import is_directive
-from piclint.assembly.lines import Line
+from piclint.assembly.lines import Line, unknown_word
 from piclint.assembly.placeholders import basic_refusal
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
@@ -189,7 +189,7 @@ class Recorder:
             self.modes = self.target.modes_after(word, argument, self.modes)
 
     def _unknown(self, text: Traced, word: str) -> None:
-        self.opaque(text, f"`{word}` is no instruction or macro that piclint knows")
+        self.opaque(text, unknown_word(text.text, word))
 
     def mark(self, name: str, attributes: Iterable[str]) -> None:
         name = name.strip('"')

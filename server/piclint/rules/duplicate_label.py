@@ -21,6 +21,9 @@ def check(site: Site) -> Iterator[Fault]:
     function = site.statement.function
     if function is None or not site.takes_operands or site.statement.holes:
         return
+    if not function.name and site.statement.form is Form.BASIC:  # an unused macro may be meant for file scope
+        return
+    around = f"`{function.name}`" if function.name else "the function"
     for label in first.values():
         if UNIQUE_NUMBER not in label.name and not _is_entry_point(site, function, label):
             unique = "" if site.statement.form is Form.BASIC else f", or write `{label.name}%=`"
@@ -29,7 +32,7 @@ def check(site: Site) -> Iterator[Fault]:
                 f"the label `{label.name}` is defined again in each copy of this statement, "
                 "and the assembler refuses the second",
                 f"use a number, as in `1:` with `1b` or `1f`{unique}",
-                (f"the compiler inlines or clones `{function.name}`, or unrolls a loop around this",),
+                (f"the compiler inlines or clones {around}, or unrolls a loop around this",),
                 item=label,
             )
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from piclint.analysis.constants import is_used_as_constant
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory, readable
 from piclint.model.references import Reference
@@ -22,10 +21,21 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
             continue
         if verdict.rule == rule:
             conditions: tuple[str, ...] = (verdict.condition,) if verdict.condition else ()
-            if is_used_as_constant(reference):
+            if reference.field.bits == 8 and reference.symbol.binding is Binding.UNKNOWN:
                 conditions += (f"`{reference.symbol.name}` is no constant that the build defines",)
+            if flags_are_unknown(site) and _has_pic_variant(site, reference):
+                conditions += (unless_defined("PIC"),)
             is_relative = reference.relocation.kind is Kind.PC_RELATIVE
             yield reference, conditions + (_assembler_conditions(site, reference) if is_relative else ())
+
+
+def flags_are_unknown(site: Site) -> bool:
+    """Whether the build may well define a macro such as `PIC`: nobody said how this is compiled or linked."""
+    return not site.build.configured and "link" in site.build.assumed
+
+
+def unless_defined(switch: str) -> str:
+    return f"the build does not define `{switch}`"
 
 
 def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from piclint.model.symbols import Binding, Kind
 from piclint.model.traced import Traced
 from piclint.rules.base import Rule
 from piclint.rules.findings import make_finding
+from piclint.rules.linking import flags_are_unknown, unless_defined
 
 MAX_SWITCHES = 4
 
@@ -36,10 +37,10 @@ def findings(rule: Rule, faults: Iterable[Fault], site: Site, file: AssemblyFile
         if guesses not in narrowed:
             narrowed[guesses] = copy(site)
             narrowed[guesses].statement = replace(file, guesses=guesses)
-        advice = fault.help
+        advice, conditions = fault.help, (*fault.conditions, *unread.doubts(fault))
         if fault.reference and (switch := switches.curing(fault.reference)):
             advice = f"define `{switch}` (-D{switch}), which selects the file's own position-independent code"
-        conditions = (*fault.conditions, *unread.doubts(fault))
+            conditions += (unless_defined(switch),) if flags_are_unknown(site) else ()
         yield make_finding(rule, replace(fault, help=advice, conditions=conditions), narrowed[guesses])
 
 
