@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shutil
 import sys
 from collections import defaultdict
 
@@ -34,7 +35,9 @@ class Editor:
         register_lsp_features(client, DEFAULT_CLIENT_FEATURES | own)
         return client
 
-    async def start(self, encoding="utf-16", folders=("",), pulls=False, watches=True, **options):
+    async def start(
+        self, encoding="utf-16", folders=("",), pulls=False, watches=True, resolves=False, **options
+    ):
         command = [sys.executable, "-m", "piclint", "server"]
         self.client = await pytest_lsp.ClientServerConfig(command, self._make_client).start()
         self.encoding = encoding
@@ -42,7 +45,10 @@ class Editor:
             general=types.GeneralClientCapabilities(position_encodings=[encoding]),
             window=types.WindowClientCapabilities(work_done_progress=True),
             text_document=types.TextDocumentClientCapabilities(
-                diagnostic=types.DiagnosticClientCapabilities() if pulls else None
+                diagnostic=types.DiagnosticClientCapabilities() if pulls else None,
+                code_action=types.CodeActionClientCapabilities(
+                    resolve_support=types.ClientCodeActionResolveOptions(["edit"]) if resolves else None
+                ),
             ),
             workspace=types.WorkspaceClientCapabilities(
                 configuration=True,
@@ -68,6 +74,10 @@ class Editor:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
         return types.FileEvent(self.uri(name), kind)
+
+    def remove(self, name):
+        shutil.rmtree(self.root / name)
+        return types.FileEvent(self.uri(name), types.FileChangeType.Deleted)
 
     def report(self, *events):
         self.client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams(events))
@@ -136,6 +146,10 @@ class Editor:
             pytest.fail(f"{name} never had {codes}, but {sent[-1:]}")
         return sent[-1].diagnostics
 
+    def listed(self):
+        """The files that have diagnostics."""
+        return {self.name(uri) for uri, sent in self.published.items() if sent and sent[-1].diagnostics}
+
     def cursor(self, name, word):
         return self.document(name), self.position(name, self.text(name).index(word))
 
@@ -156,10 +170,10 @@ class Editor:
     def name(self, uri):
         return uri.removeprefix(self.root.as_uri() + "/")
 
-    async def actions(self, name, word, only=None):
+    async def actions(self, name, word, only=None, trigger=None):
         document, position = self.cursor(name, word)
         params = types.CodeActionParams(
-            document, types.Range(position, position), types.CodeActionContext([], only)
+            document, types.Range(position, position), types.CodeActionContext([], only, trigger)
         )
         return await self.client.text_document_code_action_async(params)
 

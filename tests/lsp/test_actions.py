@@ -1,6 +1,9 @@
-import pytest
+import asyncio
 
-from support.editing import FAULTY, links_without_text_relocations
+import pytest
+from lsprotocol import types
+
+from support.editing import FAULT, FAULTY, links_without_text_relocations
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -53,3 +56,45 @@ async def test_suppress(editor, where):
     editor.apply(next(each for each in actions if each.title == f"Suppress absolute-address {where}"))
     assert await editor.faults("a.c") == []
     assert "imull gain" in editor.text("a.c")
+
+
+async def test_an_unused_suppression_is_removed(editor):
+    editor.open("a.c", "int x; // piclint: ignore[red-zone] old\n")
+    [action] = await editor.actions("a.c", "red-zone")
+    editor.apply(action)
+    assert editor.text("a.c") == "int x;\n"
+
+
+async def test_an_automatic_request_gives_way_to_typing(editor):
+    automatic = types.CodeActionTriggerKind.Automatic
+    editor.open("a.c", FAULTY)
+    await editor.diagnostics("a.c")
+    overtaken = asyncio.ensure_future(editor.actions("a.c", "gain, %0", trigger=automatic))
+    await editor.hover("a.c", "static")  # by its answer, the server has the first request too
+    await editor.hover("a.c", "static")
+    editor.replace("a.c", "static", "\nstatic")
+    assert all(each.edit.document_changes[0].text_document.version == 2 for each in await overtaken)
+    editor.apply((await editor.actions("a.c", "gain, %0", trigger=automatic))[0])
+    assert await editor.faults("a.c") == []
+
+
+async def test_fixes_follow_a_header_on_the_disk(editor):
+    editor.write("m.h", '#define LOAD "movl gain, %0"\n')
+    editor.open("a.c", '#include "m.h"\nint gain, bias;\nint f(int x) { asm(LOAD : "=r"(x)); return x; }\n')
+    assert "`gain`" in (await editor.actions("a.c", "LOAD"))[0].title
+    editor.report(editor.write("m.h", '#define LOAD "movl  bias, %0"\n'))
+    await editor.until(lambda: "bias" in editor.published[editor.uri("a.c")][-1].diagnostics[0].message)
+    titles = [each.title for each in await editor.actions("a.c", "LOAD")]
+    assert "`bias`" in titles[0]
+    assert "Fix all that piclint safely can" not in titles  # it would edit no other file
+
+
+async def test_a_file_that_is_open_under_two_names(editor):
+    editor.write("real/a.c", FAULTY)
+    (editor.root / "link").symlink_to("real")
+    editor.open("real/a.c")
+    editor.open("link/a.c", "\n\n" + FAULTY)
+    for name in ("real/a.c", "link/a.c"):
+        assert await editor.faults(name) == [FAULT]
+        editor.apply((await editor.actions(name, "gain, %0"))[0])
+        assert await editor.faults(name) == []

@@ -95,9 +95,24 @@ async def test_the_settings_file_is_followed(editor):
     await editor.comes_to("a.c")
     editor.report(editor.write("piclint.toml", "ignroe = []\n"))
     [broken] = await editor.comes_to("a.c", "unchecked")
-    assert "piclint.toml" in broken.message
+    assert "did you mean `ignore`" in broken.message
+    assert broken.related_information[0].location.uri == editor.uri("piclint.toml")
     editor.report(editor.write("piclint.toml", ""))
     await editor.comes_to("a.c", "absolute-address")
+
+
+async def test_the_baseline_is_followed(editor):
+    def baseline(*entries):
+        return editor.write("known.json", json.dumps({"version": 1, "findings": entries}))
+
+    baseline()
+    editor.write("piclint.toml", 'baseline = "known.json"\n')
+    editor.write("a.c", FAULTY)
+    editor.open("a.c")
+    await editor.comes_to("a.c", "absolute-address")
+    code = FAULTY.splitlines()[2]
+    editor.report(baseline({"path": "a.c", "rule": "absolute-address", "symbol": "gain", "code": code}))
+    await editor.comes_to("a.c")
 
 
 async def test_the_database_is_followed(editor):

@@ -45,22 +45,15 @@ async def test_a_client_that_pulls_and_does_not_watch(idle_editor):
     assert not editor.published
 
 
-async def test_each_root_has_its_settings_and_the_workspace_is_checked(idle_editor):
+async def test_fix_all_is_resolved_from_the_text_as_it_is_then(idle_editor):
     editor = idle_editor
-    for name in ("lib/a.c", "lib/b.c", "tool/a.c", "outside/a.c"):
-        editor.write(name, FAULTY)
-    await editor.start(folders=["lib", "tool"])
-    editor.client.set_configuration("exe", section="piclint.link", scope_uri=editor.uri("tool"))
-    assert "2 errors and 0 warnings in 3 files" in await editor.command("piclint.checkWorkspace")
-    assert {editor.name(uri) for uri in editor.published} == {"lib/a.c", "lib/b.c"}
-    [steps] = editor.client.progress_reports.values()
-    assert [step.kind for step in (steps[0], steps[1], steps[-1])] == ["begin", "report", "end"]
-    editor.write("lib/b.c", "")
-    await editor.command("piclint.checkWorkspace")
-    await editor.comes_to("lib/b.c")
-    for name, faults in {"lib/a.c": [FAULT], "tool/a.c": [], "outside/a.c": [FAULT]}.items():
-        editor.open(name)
-        assert await editor.faults(name) == faults
+    await editor.start(resolves=True)
+    editor.open("a.c", FAULTY)
+    action = (await editor.actions("a.c", "gain, %0"))[-1]
+    assert (action.kind, action.edit) == ("source.fixAll.piclint", None)
+    editor.replace("a.c", "static", "\nstatic")
+    editor.apply(await editor.client.code_action_resolve_async(action))
+    assert await editor.faults("a.c") == []
 
 
 @pytest.mark.parametrize("trusted", [False, True])
@@ -78,12 +71,29 @@ async def test_only_confirming_in_a_trusted_workspace_runs_the_compiler(idle_edi
         "piclint.confirmFile", editor.uri("a.c")
     )
     editor.save("a.c")
-    await editor.actions("a.c", "gain, %0")
+    commands = [each for each in await editor.actions("a.c", "gain, %0") if each.command]
+    assert [(each.command, *each.arguments) for each in commands] == [
+        ("piclint.confirmFile", editor.uri("a.c"))
+    ] * trusted
+    assert not any(each.command for each in await editor.actions("a.c", "gain, %0", ["source"]))
+    assert ("URI" if trusted else "trusted") in await editor.command("piclint.confirmFile")
     await editor.command("piclint.checkWorkspace")
     assert not ran.exists()
     await editor.command("piclint.confirmFile", editor.uri("a.c"))
     [found] = await editor.diagnostics("a.c")
     assert ran.exists() == ("compiler: confirmed" in found.message) == trusted
+
+
+async def test_a_comment_suppresses_what_only_the_compiler_shows(idle_editor):
+    need("i686-linux-gnu-gcc")
+    editor = idle_editor
+    await editor.start(trusted=True)
+    hidden = 'void f(void) { asm(".byte 0xa1\\n.reloc ., R_386_32, gain\\n.long 0"); }'
+    for name, comment in (("a.c", ""), ("b.c", " // piclint: ignore[absolute-address]")):
+        editor.write(name, f"{hidden}{comment}\n")
+        editor.open(name)
+        await editor.command("piclint.confirmFile", editor.uri(name))
+        assert ("absolute-address" in dict(await editor.faults(name))) == (not comment)
 
 
 @pytest.mark.parametrize("trusted", [False, True])

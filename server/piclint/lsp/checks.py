@@ -1,27 +1,23 @@
 """Keeps each open document's check up to date.
 
 There is no debounce. An edit starts a check at once, and edits that arrive meanwhile share the next one.
-The session lives in a thread of its own, so that the server goes on reading while it works.
 """
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import TypeVar
 
 from piclint.engine.session import Checked, Outdated, Session
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Document, Documents
 from piclint.lsp.options import Options
-from piclint.model.findings import Fix, Report
+from piclint.lsp.session_thread import SessionThread
+from piclint.model.findings import Report
 from piclint.model.source import InputError
 
 # Documents that only depend on what changed wait for a pause, so that the edited one has the thread.
 PAUSE_SECONDS = 0.25
-
-T = TypeVar("T")
 
 
 class _OutdatedError(Exception):
@@ -33,34 +29,15 @@ class Checks:
         self._documents = documents
         self._options = options
         self._publisher = publisher
-        self._session = Session()
-        self._thread = ThreadPoolExecutor(1)
+        self.thread = SessionThread(documents)
         self._running: dict[Document, asyncio.Task[None]] = {}
         self._catching_up: asyncio.Task[None] | None = None
-
-    async def ask(self, question: Callable[[Session], T]) -> T:
-        """Put a question to the session, about the text as it is now."""
-        buffers = self._documents.buffers()
-
-        def answer() -> T:
-            self._session.take_buffers(buffers)
-            return question(self._session)
-
-        return await asyncio.get_running_loop().run_in_executor(self._thread, answer)
 
     async def current(self, document: Document) -> Checked | None:
         """The check of the document as it is now; None if it gets closed first."""
         while document.checked is None and self._is_open(document):
             await asyncio.shield(self._start(document))
         return document.checked
-
-    async def fixes(self, document: Document) -> dict[object, tuple[Fix, ...]] | None:
-        """For a document whose check is current. None if it no longer is by the end."""
-        generation, flags = document.generation, document.flags
-        if document.fixes is None and flags is not None:
-            fixes = await self.ask(lambda session: session.fixes(document.path, flags))
-            document.fixes = fixes if document.generation == generation else None
-        return document.fixes
 
     def edited(self, document: Document) -> None:
         """It was opened, changed, saved or closed."""
@@ -74,8 +51,8 @@ class Checks:
     def outdate_all(self) -> None:
         self._check_after_pause(self._documents)
 
-    async def notice(self, came_or_went: Collection[str] = (), written: Collection[str] = ()) -> None:
-        outdated = await self.ask(lambda session: session.notice(came_or_went, written))
+    async def notice(self, came_or_went: Collection[str], written: Collection[str]) -> None:
+        outdated = await self.thread.ask(lambda session: session.notice(came_or_went, written))
         if outdated is not Outdated.NONE:
             self._check_after_pause(
                 d for d in self._documents if d.checked is None or outdated.covers(d.checked)
@@ -137,7 +114,7 @@ class Checks:
                     return None
                 return session.check(path, flags, runs_nasm, give_up_if_outdated)
 
-            checked = await self.ask(check)
+            checked = await self.thread.ask(check)
         except _OutdatedError:
             raise
         except InputError as error:

@@ -1,4 +1,4 @@
-"""`textDocument/codeAction`: each rewrite, the comments that suppress a finding, and fix-all."""
+"""`textDocument/codeAction`: each rewrite, adding and removing suppressions, fix-all and confirming."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,14 @@ from lsprotocol import types
 
 from piclint.engine.session import Checked
 from piclint.engine.sightings import identity
+from piclint.lsp import confirm
 from piclint.lsp.diagnostics import diagnostic, shown_in
 from piclint.lsp.documents import Document, Locator, printable
 from piclint.lsp.edits import edit_for_fix, edit_for_text
 from piclint.lsp.server import Server
 from piclint.model.findings import Finding, Fix, Report
 from piclint.project.files import DiskFiles
-from piclint.project.suppressions import suppression_fix
+from piclint.project.suppressions import removal_fix, suppression_fix
 from piclint.rules.unused_suppression import RULE as UNUSED_SUPPRESSION
 
 QUICK_FIX = types.CodeActionKind.QuickFix.value
@@ -25,29 +26,32 @@ def register(server: Server) -> None:
     options = types.CodeActionOptions(code_action_kinds=[QUICK_FIX, FIX_ALL], resolve_provider=True)
 
     @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, options)
-    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+    async def code_actions(params: types.CodeActionParams) -> list[types.CodeAction | types.Command]:
         document = server.documents.get(params.text_document.uri)
         checked = await server.checks.current(document) if document else None
         if document is None or checked is None:
             return []
         only, findings = params.context.only, _findings_in(params.range, checked, Locator(server.documents))
-        actions = []
+        actions: list[types.CodeAction | types.Command] = []
         # Editors ask whenever the cursor moves, so fixes are worked out only on a finding.
         if findings and _is_wanted(QUICK_FIX, only):
-            fixes = await server.checks.fixes(document)
+            is_unbidden = params.context.trigger_kind == types.CodeActionTriggerKind.Automatic
+            fixes = await server.rewrites.of(document, after_pause=is_unbidden)
             if fixes is None:
                 return []
-            actions += _quick_fixes(
-                server, [replace(f, fixes=fixes.get(identity(f), ())) for f in findings], checked.path
-            )
-        action = types.CodeAction("Fix all that piclint safely can", FIX_ALL, data=document.uri)
+            findings = [replace(finding, fixes=fixes.get(identity(finding), ())) for finding in findings]
+            actions += _quick_fixes(server, findings, checked.path)
+        fix_all = types.CodeAction("Fix all that piclint safely can", FIX_ALL, data=document.uri)
         if only and _is_wanted(FIX_ALL, only) and checked.report.findings:
-            action.edit = await _fix_all(server, document)
-            actions += [action] if action.edit else []
-        elif not only and any(each.is_preferred for each in actions):
+            fix_all.edit = await _fix_all(server, document)
+            actions += [fix_all] if fix_all.edit else []
+        elif not only and any(_is_safe_within(checked.path, fix) for f in findings for fix in f.fixes):
             if not server.options.supports("text_document.code_action.resolve_support"):
-                action.edit = await _fix_all(server, document)
-            actions.append(action)
+                fix_all.edit = await _fix_all(server, document)
+            actions.append(fix_all)
+        # Never for a request by kind, which an editor may carry out on save.
+        if findings and not only and server.options.trusted:
+            actions.append(types.Command(confirm.TITLE, confirm.COMMAND, arguments=[document.uri]))
         return actions
 
     @server.feature(types.CODE_ACTION_RESOLVE)
@@ -60,6 +64,10 @@ def register(server: Server) -> None:
 
 def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:
     return not only or any(f"{kind}.".startswith(wanted + ".") or wanted == "" for wanted in only)
+
+
+def _is_safe_within(path: str, fix: Fix) -> bool:
+    return fix.safe and all(edit.path == path for edit in fix.edits)
 
 
 def _findings_in(wanted: types.Range, checked: Checked, locator: Locator) -> list[Finding]:
@@ -79,7 +87,7 @@ def _quick_fixes(server: Server, findings: list[Finding], path: str) -> list[typ
         best.update(fix for fix in finding.fixes[:1] if fix.safe)
         for fix in finding.fixes:
             rewrites.setdefault(fix, []).append(shown)
-        for fix in _suppressions(replace(finding, place=place), files):
+        for fix in _comment_fixes(replace(finding, place=place), files):
             comments.setdefault(fix, []).append(shown)
     return [
         types.CodeAction(
@@ -93,8 +101,10 @@ def _quick_fixes(server: Server, findings: list[Finding], path: str) -> list[typ
     ]
 
 
-def _suppressions(finding: Finding, files: DiskFiles) -> Iterator[Fix]:
-    if finding.rule != UNUSED_SUPPRESSION.name:
+def _comment_fixes(finding: Finding, files: DiskFiles) -> Iterator[Fix]:
+    if finding.rule == UNUSED_SUPPRESSION.name:
+        yield from filter(None, [removal_fix(finding, files)])
+    else:
         yield from filter(None, (suppression_fix(finding, files, whole) for whole in (False, True)))
 
 

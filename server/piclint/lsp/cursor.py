@@ -29,5 +29,5 @@ async def under_cursor(
         subjects = subjects_at(session.checker, checked, offset)
         return describe(subjects) if subjects else None
 
-    described = await server.checks.ask(answer)
+    described = await server.checks.thread.ask(answer)
     return described if document.file is file else None

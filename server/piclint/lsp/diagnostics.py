@@ -1,5 +1,6 @@
 """Reports as diagnostics, and their way to the client."""
 
+import os
 from collections.abc import Iterator
 
 from lsprotocol import types
@@ -53,14 +54,27 @@ def diagnostic(finding: Finding, place: Place, locator: Locator) -> types.Diagno
 
 
 def diagnostics(path: str, report: Report, locator: Locator) -> list[types.Diagnostic]:
-    def unread(line: int | None, reason: str, severity: types.DiagnosticSeverity) -> types.Diagnostic:
-        message = printable(f"not checked: {reason}")
-        return types.Diagnostic(locator.range(Place(path, line)), message, severity, UNCHECKED, source=SOURCE)
+    def unread(
+        line: int | None, reason: str, severity: types.DiagnosticSeverity, cause: str = path
+    ) -> types.Diagnostic:
+        found = types.Diagnostic(
+            locator.range(Place(path, line)),
+            printable(f"not checked: {reason}"),
+            severity,
+            UNCHECKED,
+            source=SOURCE,
+        )
+        if cause != path and os.path.isfile(cause):
+            link = types.DiagnosticRelatedInformation(
+                locator.location(Place(cause)), "the cause is in this file"
+            )
+            found.related_information = [link]
+        return found
 
     levels = types.DiagnosticSeverity
     return [
         *(diagnostic(finding, place, locator) for finding, place in shown_in(path, report)),
-        *(unread(None, str(error), levels.Warning) for error in report.errors),
+        *(unread(None, str(error), levels.Warning, error.path) for error in report.errors),
         *(
             unread(entry.line, entry.reason, levels.Hint if entry.line else levels.Information)
             for entry in report.unchecked
@@ -74,7 +88,6 @@ class Publisher:
         self._server = server
         self._documents = documents
         self._options = options
-        self._closed: dict[str, str] = {}  # by path, the URIs that hold the workspace check's findings
 
     @property
     def client_pulls(self) -> bool:
@@ -83,7 +96,7 @@ class Publisher:
     def checked(self, document: Document, checked: Checked) -> None:
         if not self.client_pulls:
             found = diagnostics(document.path, checked.report, Locator(self._documents))
-            self._push(document.uri, found, document.version)
+            self.push(document.uri, found, document.version)
         if self._options.wants_status:
             self._server.protocol.notify(STATUS, status(document.uri, checked))
 
@@ -91,26 +104,5 @@ class Publisher:
         if self.client_pulls and self._options.supports("workspace.diagnostics.refresh_support"):
             self._server.workspace_diagnostic_refresh(None)
 
-    def clear(self, uri: str) -> None:
-        self._push(uri, [])
-
-    def withdraw(self, path: str) -> None:
-        """Drop what the workspace check said of a file that has since been opened or changed."""
-        if path in self._closed:
-            self.clear(self._closed.pop(path))
-
-    def workspace_checked(self, report: Report) -> None:
-        """Open documents keep their own results, which may be newer."""
-        locator = Locator(self._documents)
-        by_path: dict[str, list[types.Diagnostic]] = {}
-        for finding in report.findings:
-            if finding.place and not self._documents.at(finding.place.path):
-                by_path.setdefault(finding.place.path, []).append(diagnostic(finding, finding.place, locator))
-        for path in self._closed.keys() - by_path.keys():
-            self.withdraw(path)
-        for path, found in by_path.items():
-            self._closed[path] = locator.uri(path)
-            self._push(self._closed[path], found)
-
-    def _push(self, uri: str, found: list[types.Diagnostic], version: int | None = None) -> None:
+    def push(self, uri: str, found: list[types.Diagnostic], version: int | None = None) -> None:
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, version))

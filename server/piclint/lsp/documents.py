@@ -1,11 +1,13 @@
 """The files that are open in the editor."""
 
+import asyncio
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
@@ -16,11 +18,14 @@ from piclint.lsp.positions import Positions
 from piclint.model.findings import Fix
 from piclint.model.source import BOM, InputError, LimitError, Place, SourceFile
 from piclint.project.files import DiskFiles
+from piclint.project.paths import is_within
 from piclint.project.settings import Settings
 
 # For a buffer whose name does not tell its language.
 _SUFFIXES = {"c": ".c", "cpp": ".cpp"}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+Fixes = dict[object, tuple[Fix, ...]]  # by each finding's identity
 
 
 @dataclass(eq=False)
@@ -31,12 +36,22 @@ class Document:
     just_saved: bool = False
     flags: Settings | None = None  # the editor's settings for it, once they were asked for
     checked: Checked | None = None  # None while it is out of date
-    fixes: dict[object, tuple[Fix, ...]] | None = None  # worked out when first asked for
+    fixes: asyncio.Future[Fixes] | None = None  # worked out when first asked for
     generation: int = 0  # goes up whenever a check that is under way has come too late
 
     @property
     def path(self) -> str:
         return self.file.path
+
+    def is_saved(self) -> bool:
+        def skeleton(text: str) -> list[bytes]:
+            """The editor may have decoded the file otherwise, or changed its line ends."""
+            return text.encode("ascii", "ignore").splitlines()
+
+        try:
+            return skeleton(DiskFiles().read(self.path).text) == skeleton(self.file.text)
+        except (InputError, LimitError):
+            return False
 
 
 def path_of(uri: str) -> str | None:
@@ -48,13 +63,20 @@ def path_of(uri: str) -> str | None:
     return os.path.join(os.path.realpath(folder), name)
 
 
+def innermost(path: str, folders: Iterable[str]) -> str | None:
+    """The workspace folder that a path belongs to. One may lie inside another."""
+    return max((folder for folder in folders if is_within(path, folder)), key=len, default=None)
+
+
 def printable(text: str) -> str:
     """Without the stand-ins for undecodable bytes, which strict JSON readers refuse."""
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
 
 class Documents:
-    def __init__(self) -> None:
+    def __init__(self, folders: Callable[[], Mapping[str, str]]) -> None:
+        """`folders` gives the workspace's folders: each real path with its URI."""
+        self.folders = folders
         self.positions = Positions()
         self._open: dict[str, Document] = {}
 
@@ -79,6 +101,9 @@ class Documents:
             path += _SUFFIXES.get(item.language_id, "")
         if path is None or language_of(path) is None:
             return None
+        # Through a linked folder, one file can be open twice. Each text must keep its own places and edits.
+        while (twin := self.at(path)) and twin.uri != item.uri:
+            path = "{} (copy){}".format(*os.path.splitext(path))
         self._open[item.uri] = Document(item.uri, SourceFile(path, printable(item.text)), item.version)
         return self._open[item.uri]
 
@@ -101,6 +126,7 @@ class Locator:
         self.documents = documents
         self.positions = documents.positions
         self.file = cache(self._file)
+        self._folders = cache(documents.folders)
 
     def _file(self, path: str) -> SourceFile:
         """As the editor would show it."""
@@ -112,8 +138,14 @@ class Locator:
             return SourceFile(path, "")
 
     def uri(self, path: str) -> str:
-        document = self.documents.at(path)
-        return document.uri if document else Path(os.path.abspath(path)).as_uri()
+        """Under the name that the editor has for its folder, which may lead through a link."""
+        if document := self.documents.at(path):
+            return document.uri
+        if folder := innermost(path, self._folders()):
+            return (
+                f"{self._folders()[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
+            )
+        return Path(os.path.abspath(path)).as_uri()
 
     def range(self, place: Place) -> types.Range:
         """A place with no columns is its whole line, without the indentation."""

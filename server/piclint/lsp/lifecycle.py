@@ -4,6 +4,7 @@ from lsprotocol import types
 
 from piclint.lsp.positions import Positions
 from piclint.lsp.server import Server
+from piclint.lsp.workspace import withdraw_outdated
 
 
 def register(server: Server) -> None:
@@ -31,3 +32,4 @@ def register(server: Server) -> None:
         for document in server.documents:
             document.flags = None
         server.checks.outdate_all()
+        server.start(withdraw_outdated(server))

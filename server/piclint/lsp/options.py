@@ -7,7 +7,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from piclint.lsp.documents import path_of
+from piclint.lsp.documents import innermost, path_of
 from piclint.model.build import Link
 from piclint.model.source import InputError
 from piclint.project.settings import Settings, target_name
@@ -50,9 +50,8 @@ class Options:
             item = types.ConfigurationItem(scope_uri=uri, section=SECTION)
             answers = await self._server.workspace_configuration_async(types.ConfigurationParams([item]))
             values = values | _table(next(iter(answers or ()), None))
-        around = (folder for folder in self.folders() if os.path.join(path, "").startswith(folder + os.sep))
         try:
-            return _settings(values, max(around, key=len, default=os.path.dirname(path)))
+            return _settings(values, innermost(path, self.folders()) or os.path.dirname(path))
         except ValueError as error:
             raise InputError("the editor's settings", str(error)) from error
 

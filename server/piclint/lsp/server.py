@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from typing import Any
 
 from lsprotocol import types
@@ -11,9 +11,11 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from piclint import __version__
 from piclint.lsp.checks import Checks
+from piclint.lsp.closed_files import ClosedFiles
 from piclint.lsp.diagnostics import Publisher
-from piclint.lsp.documents import Documents
+from piclint.lsp.documents import Documents, printable
 from piclint.lsp.options import Options
+from piclint.lsp.rewrites import Rewrites
 
 
 class _Protocol(LanguageServerProtocol):
@@ -26,10 +28,12 @@ class _Protocol(LanguageServerProtocol):
 class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("piclint", __version__, protocol_cls=_Protocol)
-        self.documents = Documents()
         self.options = Options(self)
+        self.documents = Documents(self.options.folders)
         self.publisher = Publisher(self, self.documents, self.options)
         self.checks = Checks(self.documents, self.options, self.publisher)
+        self.rewrites = Rewrites(self.documents)
+        self.closed_files = ClosedFiles(self.documents, self.publisher)
         self.was_shut_down = False
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -38,9 +42,18 @@ class Server(LanguageServer):
         self._tasks.add(task)  # the event loop holds it only weakly
         task.add_done_callback(self._tasks.discard)
 
+    def notice(self, came_or_went: Collection[str], written: Collection[str]) -> None:
+        """Of changes on the disk."""
+        for path in {*came_or_went, *written}:
+            self.closed_files.changed(path)
+        self.start(self.checks.notice(came_or_went, written))
+        self.start(self.rewrites.notice(came_or_went, written))
+
     def say(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         # VS Code turns `[text](target)` in a message into a link, and messages quote the user's files.
-        self.window_show_message(types.ShowMessageParams(kind, f"piclint: {message}".replace("](", "] (")))
+        self.window_show_message(
+            types.ShowMessageParams(kind, printable(f"piclint: {message}").replace("](", "] ("))
+        )
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """In the editor's log, where pygls would raise a pop-up."""

@@ -29,5 +29,4 @@ def register(server: Server) -> None:
         for event in params.changes:
             if path := path_of(event.uri):
                 (written if event.type == types.FileChangeType.Changed else came_or_went).append(path)
-                server.publisher.withdraw(path)
-        server.start(server.checks.notice(came_or_went, written))
+        server.notice(came_or_went, written)
