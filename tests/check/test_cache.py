@@ -18,7 +18,7 @@ def check(piclint, write, tmp_path, monkeypatch):
     checked = []
     run = Checker.run
     monkeypatch.setattr(
-        Checker, "run", lambda self, job: checked.append(Path(job.path).name) or run(self, job)
+        Checker, "run", lambda self, job, shelf: checked.append(Path(job.path).name) or run(self, job, shelf)
     )
 
     def symbols(*options):

@@ -7,9 +7,11 @@ from random import Random
 import pytest
 
 from piclint.engine.checker import Checker
-from piclint.languages.c.declarations import _Lookup
+from piclint.languages.c.lookup import Lookup
 from piclint.languages.c.skimmer import Skimmer
-from piclint.preprocessor.walk import Walk
+from piclint.preprocessor.retrace import Retrace
+from piclint.preprocessor.search import Search
+from piclint.preprocessor.table import Premises
 from support.tools import compiler, run
 
 SEEDS = range(4)
@@ -148,16 +150,19 @@ def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monke
         write(f"u{number}.c", '#include "start.h"\n' + program_file(random, f"u{number}", headers))
     write("start.h", 'static int s0;\n#define SYMBOL "s0"\n')
     command = ["check", "-j1", "--no-cache", "--format", "json", "--target", "x86-64", "--link", "shared"]
-    replays = []
-    replay, check = Walk._replay, Checker.run
-    monkeypatch.setattr(Walk, "_replay", lambda *given: replays.append(replay(*given)) or replays[-1])
+    holds = []
+    hold, check = Premises.hold, Checker.run
+    monkeypatch.setattr(Premises, "hold", lambda *given: holds.append(hold(*given)) or holds[-1])
     quick = piclint(*command).json
-    assert any(replays)
+    assert any(holds)
     assert quick["findings"]
 
-    # A fresh checker for each unit, no replay, and every word a reason to expand its declaration.
-    monkeypatch.setattr(Checker, "run", lambda checker, job: check(Checker(checker.files), job))
-    monkeypatch.setattr(Walk, "_replay", lambda *_: False)
-    monkeypatch.setattr(Skimmer, "_live_triggers", lambda _, text: text.words)
-    monkeypatch.setattr(_Lookup, "_uses_are_settled", lambda _: False)
+    # A fresh checker for each unit, nothing used twice, and every word a reason to expand its declaration.
+    monkeypatch.setattr(Checker, "run", lambda checker, job, shelf: check(Checker(checker.files), job, shelf))
+    monkeypatch.setattr(Premises, "hold", lambda *_: False)
+    monkeypatch.setattr(Skimmer, "_live_words", lambda _, text: text.words)
+    monkeypatch.setattr(Search, "is_in", lambda *_: True)
+    monkeypatch.setattr(Lookup, "_is_searched", lambda *_: True)
+    monkeypatch.setattr(Lookup, "_skips_bodies", lambda _: False)
+    monkeypatch.setattr(Retrace, "_is_wanted", lambda *_: True)
     assert piclint(*command).json == quick

@@ -1,14 +1,18 @@
 """How each name binds, from the unit's declarations and from what its assembly defines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import TypeAlias
 
 from piclint.model.assembly import Label, Listing, Number
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
 from piclint.model.unit import Declarations, Meaning
+
+# A method of `Symbols` by name, and its argument.
+Question: TypeAlias = tuple[str, str]
 
 _PRIVATE_LABEL = re.compile(r"\.|\.L.*|\d+[bf]")
 
@@ -19,30 +23,43 @@ def is_private_label(name: str) -> bool:
 
 
 class Symbols:
-    def __init__(self, listings: Sequence[Listing], declarations: Declarations) -> None:
+    """Notes each answer that it gives, so that the engine can tell in which other units a result holds."""
+
+    def __init__(self, listings: Sequence[Listing], declarations: "Declarations | Symbols") -> None:
         self._listings = listings
         self._declarations = declarations
         self._resolved: dict[str, Symbol] = {}
-        # Counts the questions, so that the engine can tell which results hold in any unit.
-        self.consultations = 0
+        self.answers: dict[Question, object] = {}
 
     @property
-    def declarations(self) -> Declarations:
-        self.consultations += 1
-        return self._declarations
+    def declarations(self) -> "Symbols":
+        return self
+
+    def agrees_with(self, answers: Mapping[Question, object]) -> bool:
+        return all(getattr(self, method)(name) == answer for (method, name), answer in answers.items())
 
     def meaning(self, operand: Operand) -> Meaning:
         return self._declarations.meaning(operand)
 
+    def symbol(self, name: str) -> Symbol | None:
+        """As the source language declares it."""
+        symbol = self.answers["symbol", name] = self._declarations.symbol(name)
+        return symbol
+
+    def by_source_name(self, name: str) -> Symbol | None:
+        symbol = self.answers["by_source_name", name] = self._declarations.by_source_name(name)
+        return symbol
+
     def label(self, name: str) -> Label | None:
-        self.consultations += 1
-        return self._labels.get(name)
+        label = self.answers["label", name] = self._labels.get(name)
+        return label
 
     def resolve(self, name: str) -> Symbol:
-        self.consultations += 1
+        """With what the assembly says of it too."""
         if name not in self._resolved:
             self._resolved[name] = self._resolve(name)
-        return self._resolved[name]
+        symbol = self.answers["resolve", name] = self._resolved[name]
+        return symbol
 
     def _resolve(self, name: str) -> Symbol:
         # Each listing holds the assignments of those before it.
@@ -50,14 +67,14 @@ class Symbols:
             return Symbol(name, Binding.CONSTANT, defined=True)
         declared = None if is_private_label(name) else self._declarations.symbol(name)
         symbol = declared or Symbol(name, Binding.LOCAL if is_private_label(name) else Binding.UNKNOWN)
-        attributes = self._attributes.get(name, set())
+        attributes = self._attributes.get(name, frozenset())
         if name in self._labels or "common" in attributes:
             symbol = self._defined_in_assembly(symbol, attributes)
         if "hidden" in attributes:
             symbol = replace(symbol, binding=Binding.LOCAL)
         return replace(symbol, weak=True) if "weak" in attributes else symbol
 
-    def _defined_in_assembly(self, symbol: Symbol, attributes: set[str]) -> Symbol:
+    def _defined_in_assembly(self, symbol: Symbol, attributes: frozenset[str]) -> Symbol:
         label = self._labels.get(symbol.name)
         exported = (
             "global" in attributes and "local" not in attributes and symbol.binding is not Binding.LOCAL
@@ -77,9 +94,19 @@ class Symbols:
         return {i.name: i for listing in self._listings for i in listing.items if isinstance(i, Label)}
 
     @cached_property
-    def _attributes(self) -> dict[str, set[str]]:
-        merged: dict[str, set[str]] = {}
-        for listing in self._listings:
-            for name, attributes in listing.attributes.items():
-                merged.setdefault(name, set()).update(attributes)
-        return merged
+    def _attributes(self) -> dict[str, frozenset[str]]:
+        return _all_attributes(self._listings)
+
+
+def outline(listings: Sequence[Listing]) -> Listing:
+    """One listing that tells `Symbols` as much as these do, which follow one another."""
+    labels = tuple(item for listing in listings for item in listing.items if isinstance(item, Label))
+    return Listing(labels, listings[-1].assignments, _all_attributes(listings), ())
+
+
+def _all_attributes(listings: Sequence[Listing]) -> dict[str, frozenset[str]]:
+    merged: dict[str, frozenset[str]] = {}
+    for listing in listings:
+        for name, attributes in listing.attributes.items():
+            merged[name] = merged.get(name, frozenset()) | attributes
+    return merged

@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
@@ -20,13 +21,14 @@ import piclint
 import piclint_grammars
 from piclint.engine.checker import Checker
 from piclint.engine.inputs import Inputs, Version, WatchedFiles
-from piclint.engine.jobs import Job, Result
+from piclint.engine.jobs import Job, Part, Result
+from piclint.engine.shelves import Share, Shelf
 from piclint.engine.workers import Workers
 from piclint.languages import NASM, is_fragment, language_in
 from piclint.model.build import SearchPath
 from piclint.model.source import encode
 from piclint.preprocessor.includes import Includes
-from piclint.project.files import DiskFiles
+from piclint.project.files import DiskFiles, write_atomically
 from piclint.targets import TARGETS
 
 KEPT_RUNS = 64
@@ -35,14 +37,15 @@ _DIGEST_BYTES = 16
 
 class _Entry(NamedTuple):
     own: Version | None  # of the job's file; None if that is among the shared inputs
-    result: bytes
+    result: bytes  # without its share
+    share: Share[Part] | None
 
 
 class _WatchedChecker(Checker):
     files: WatchedFiles
 
-    def run(self, job: Job) -> Result:
-        result = super().run(job)
+    def run(self, job: Job, shelf: Shelf[Part]) -> Result:
+        result = super().run(job, shelf)
         result.inputs = self.files.take()
         # nasm opens files that piclint does not see.
         result.repeatable = not result.errors and not _is_nasm(job)
@@ -68,7 +71,9 @@ class CachingWorkers(Workers):
         for job in jobs:
             if job in known:
                 self._new[job] = known[job]
-                yield job, pickle.loads(known[job].result)
+                result = pickle.loads(known[job].result)
+                result.shared = known[job].share
+                yield job, result
             else:
                 yield self._keep(*next(fresh))
 
@@ -78,14 +83,12 @@ class CachingWorkers(Workers):
 
     def _save(self) -> None:
         """A cache that cannot be written costs only time, so that is no error."""
-        if self._new.items() <= self._old.items():
+        if all(self._old.get(job) is entry for job, entry in self._new.items()):
             return
         payload = pickle.dumps((self._shared, self._new))
-        scratch = self._path.with_suffix(f".{os.getpid()}")
         with suppress(OSError):
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            scratch.write_bytes(_digest(self._installation + payload) + payload)
-            scratch.replace(self._path)
+            write_atomically(str(self._path), _digest(self._installation + payload) + payload)
             for stale in sorted(self._path.parent.iterdir(), key=os.path.getmtime)[:-KEPT_RUNS]:
                 stale.unlink()
 
@@ -110,7 +113,7 @@ class CachingWorkers(Workers):
             own = None if is_fragment(job.path) else inputs.versions.pop(job.path, None)
             self._shared.add(inputs)
             if result.repeatable and (own or job.path in self._shared.versions):
-                self._new[job] = _Entry(own, pickle.dumps(result))
+                self._new[job] = _Entry(own, pickle.dumps(replace(result, shared=None)), result.shared)
         return job, result
 
 

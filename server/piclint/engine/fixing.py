@@ -232,7 +232,8 @@ class _Remembering(Workers):
         self._known = known
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
-        self._known.update(super().run([job for job in jobs if job not in self._known]))
+        fresh = super().run([job for job in jobs if job not in self._known])
+        self._known.update((job, result.whole()) for job, result in fresh)
         return ((job, replace(self._known[job])) for job in jobs)  # a check empties the results it is given
 
 

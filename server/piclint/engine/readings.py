@@ -1,24 +1,41 @@
-"""A unit's statements as one target's assembler reads them. Those of a replayed header are read once."""
+"""A unit's statements as one target's assembler reads them. Those that units share are read once."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from hashlib import blake2b
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 from piclint.analysis.fit import Fit, fit
-from piclint.analysis.symbols import is_private_label
+from piclint.analysis.symbols import is_private_label, outline
 from piclint.assembly.assembler import Context, assemble
 from piclint.model.assembly import Data, Instruction, Listing, Name, Opaque, expression_of, leaves
 from piclint.model.build import Build
-from piclint.model.findings import Finding, Unchecked
 from piclint.model.source import LimitError, encode
 from piclint.model.statement import Statement
+from piclint.model.unit import Batch, Unit
 from piclint.targets import TARGETS
 from piclint.targets.base import Target
 
-Outcome = tuple[list[Finding], list[Unchecked]]
+if TYPE_CHECKING:
+    from piclint.engine.outcomes import Outcome
+
+KEPT_CONTEXTS = 16  # of one statement or batch
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+_serials = count()
+
+
+class Identity(NamedTuple):
+    serial: int  # of the statement as an object
+    place: int  # the same wherever this use of this text is read
+    paths: tuple[str, ...]  # of its keyword and of the macro uses that it came through, the outermost last
+    readings: dict[Context, "Reading"]
 
 
 @dataclass(eq=False)
@@ -28,10 +45,9 @@ class Reading:
     listing: Listing
     after: Context
     fit: Fit
-    place: int  # the same wherever this use of this text is read
-    paths: tuple[str, ...]  # of its keyword and of the macro uses that it came through, the outermost last
-    # By build and rules, the outcomes that did not depend on the rest of the unit.
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    place: int
+    paths: tuple[str, ...]
+    outcomes: dict[object, list["Outcome"]] = field(default_factory=dict)  # by build and rules
 
     @cached_property
     def names(self) -> set[str]:
@@ -44,23 +60,87 @@ class Reading:
         return {leaf.text for leaf in found if isinstance(leaf, Name) and not is_private_label(leaf.text)}
 
 
+# By a key that tells a statement from the unit's others, and is the same on every target.
+Statements: TypeAlias = dict[int, tuple[Statement, Reading]]
+
+
+class BatchReading:
+    def __init__(
+        self, header: str | None, read: list[tuple[Statement, Reading]], before: "BatchReading | None"
+    ) -> None:
+        """`before` is the unit's last batch from the same file."""
+        self.header = header
+        self.serial = next(_serials)
+        self.after = read[-1][1].after
+        self.verdicts: dict[object, list[Any]] = {}  # the checker's, for groups that start with this batch
+        # A template file may be included several times. The unit's own batches can share one count.
+        repeats = Counter[int]() if before is None else before.repeats.copy() if header else before.repeats
+        self.statements: Statements = {_key(pair[1].place, repeats): pair for pair in read}
+        self.repeats: Counter[int] = repeats
+
+    @cached_property
+    def outline(self) -> Listing:
+        return outline([reading.listing for _, reading in self.statements.values()])
+
+
 class Readings:
     def __init__(self) -> None:
-        self._known: WeakKeyDictionary[Statement, dict[Context, Reading]] = WeakKeyDictionary()
+        self._statements: WeakKeyDictionary[Statement, Identity] = WeakKeyDictionary()
+        self._batches: WeakKeyDictionary[Batch, dict[object, BatchReading]] = WeakKeyDictionary()
 
-    def of(self, statements: list[Statement], build: Build) -> Iterator[tuple[int, Statement, Reading]]:
-        """Each with a key that tells it from the unit's other statements, and is the same on every target."""
+    def of(self, unit: Unit, build: Build) -> list[BatchReading]:
         target = TARGETS[build.target]
         context = _initial_context(target, target.initial_modes(build))
-        repeats: Counter[int] = Counter()  # a template file may be included several times
-        for statement in statements:
-            known = self._known.setdefault(statement, {})
-            if context not in known:
-                known[context] = _read(statement, target, context)
-            reading = known[context]
+        # Keys are those of the places, so they depend on the batches of the same file that came before.
+        last: dict[str | None, BatchReading] = {}
+        done: list[BatchReading] = []
+        for batch in unit.batches or ([Batch(tuple(unit.statements))] if unit.statements else []):
+            before = last.get(batch.header)
+            known = self._batches.setdefault(batch, {}) if batch.header else {}
+            key = context, before and before.serial
+            if (read := known.get(key)) is None:
+                read = BatchReading(batch.header, list(self._read(batch, target, context)), before)
+                _keep(known, key, read)
+            last[batch.header] = read
+            done.append(read)
+            context = read.after
+        return done
+
+    def keyed(self, unit: Unit) -> dict[int, Statement]:
+        """By the same keys, without assembling them."""
+        repeats: Counter[int] = Counter()
+        return {_key(self.identity(statement).place, repeats): statement for statement in unit.statements}
+
+    def identity(self, statement: Statement) -> Identity:
+        identity = self._statements.get(statement)
+        if identity is None:
+            origin = statement.keyword.origin
+            spans = [origin.span, *(expansion.use for expansion in origin.expansions)]
+            digest = blake2b(encode(repr([(span.file.path, span.start) for span in spans])), digest_size=7)
+            paths = tuple(span.file.path for span in spans)
+            identity = Identity(next(_serials), int.from_bytes(digest.digest()), paths, {})
+            self._statements[statement] = identity
+        return identity
+
+    def _read(self, batch: Batch, target: Target, context: Context) -> Iterator[tuple[Statement, Reading]]:
+        for statement in batch.statements:
+            identity = self.identity(statement)
+            if (reading := identity.readings.get(context)) is None:
+                reading = _read(statement, identity, target, context)
+                _keep(identity.readings, context, reading)
             context = reading.after
-            repeats[reading.place] += 1
-            yield reading.place + repeats[reading.place], statement, reading
+            yield statement, reading
+
+
+def _key(place: int, repeats: Counter[int]) -> int:
+    repeats[place] += 1
+    return place + repeats[place]
+
+
+def _keep(known: dict[Key, Value], key: Key, value: Value) -> None:
+    known[key] = value
+    if len(known) > KEPT_CONTEXTS:
+        del known[next(iter(known))]
 
 
 @cache
@@ -68,10 +148,7 @@ def _initial_context(target: Target, modes: frozenset[str]) -> Context:
     return Context(modes)
 
 
-def _read(statement: Statement, target: Target, context: Context) -> Reading:
-    origin = statement.keyword.origin
-    spans = [origin.span, *(expansion.use for expansion in origin.expansions)]
-    digest = blake2b(encode(repr([(span.file.path, span.start) for span in spans])), digest_size=7).digest()
+def _read(statement: Statement, identity: Identity, target: Target, context: Context) -> Reading:
     try:
         listing, after = assemble(statement, target, context)
         suits = fit(statement, listing, target)
@@ -79,4 +156,4 @@ def _read(statement: Statement, target: Target, context: Context) -> Reading:
         reason = str(error) if isinstance(error, LimitError) else "an expression is past the limit on nesting"
         opaque = Opaque(statement.keyword, context.sections.current, context.modes, False, reason)
         listing, after, suits = Listing((opaque,), context.assignments, {}, ()), context, Fit.FITS
-    return Reading(listing, after, suits, int.from_bytes(digest), tuple(span.file.path for span in spans))
+    return Reading(listing, after, suits, identity.place, identity.paths)

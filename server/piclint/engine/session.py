@@ -1,17 +1,17 @@
 """An editor's session: checks one open file at a time, and keeps all that a keystroke cannot change."""
 
 import os
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cache, partial
 
+from piclint.engine.checker import Checker
 from piclint.engine.jobs import Job
 from piclint.engine.plan import Source, Surroundings
-from piclint.engine.quick_checker import QuickChecker
 from piclint.engine.shifting import Shift
 from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
+from piclint.engine.typing_checker import Reach, TypingChecker
 from piclint.engine.workers import Workers
 from piclint.languages import is_fragment, language_of
 from piclint.model.build import Build
@@ -55,11 +55,11 @@ class _Earlier:
     file: SourceFile
     flags: Settings
     statements: list[Place]
-    triggers: Callable[[], Set[str]]
+    reach: Reach
 
     def after_edit(self, file: SourceFile) -> "_Earlier | None":
         shift = Shift(self.file, file)
-        if not shift.is_harmless(self.checked.report, self.statements, self.triggers):
+        if not shift.is_harmless(self.checked.report, self.statements, lambda: self.reach.triggers):
             return None
         checked = replace(self.checked, report=shift.report(self.checked.report))
         return replace(self, checked=checked, file=file, statements=list(map(shift.place, self.statements)))
@@ -81,7 +81,8 @@ class Session:
         self._databases = _StampedFiles({}, lambda path: True)
         self._surroundings = Surroundings()
         self._earlier: dict[str, _Earlier] = {}
-        self.checker = QuickChecker(self._sources)
+        self._typing = TypingChecker(self._sources)
+        self.checker = Checker(self._sources, runs_nasm=False)  # for fixes and the cursor
 
     def take_buffers(self, buffers: Mapping[str, str]) -> None:
         """The text of every open file."""
@@ -94,7 +95,7 @@ class Session:
         self._buffers.clear()
         self._buffers.update(buffers)
         for path in changed:
-            self.checker.forget(path)
+            self._forget(path)
         self._earlier = {
             path: earlier
             for path, earlier in self._earlier.items()
@@ -111,7 +112,7 @@ class Session:
             self.start_over()
             return Outdated.ALL
         for path in changed:
-            self.checker.forget(path)
+            self._forget(path)
         # A saved file may have gained or lost an `#include` of an open one.
         if saved := set(filter(language_of, written)):
             includers = self._surroundings.includers
@@ -129,21 +130,28 @@ class Session:
         if earlier and earlier.flags == flags and (later := earlier.after_edit(file)):
             self._earlier[path] = later
             return later.checked
-        self.checker.runs_nasm, self.checker.rewrites = runs_nasm, False
-        self.checker.watch_reach()
-        checked = self._run(path, flags, between_units)
-        if (reach := self.checker.take_reach()) and not checked.report.errors:
-            triggers = cache(partial(self.checker.triggers, [job.path for job in checked.jobs], reach[1]))
-            self._earlier[path] = _Earlier(checked, file, flags, reach[0], triggers)
+        self._typing.runs_nasm = runs_nasm
+        try:
+            checked = self._run(self._typing, path, flags, between_units)
+        finally:
+            reach = self._typing.take_reach()
+        if reach and not checked.report.errors:
+            self._earlier[path] = _Earlier(checked, file, flags, reach.statements, reach)
         return checked
 
     def fixes(self, path: str, flags: Settings) -> dict[object, tuple[Fix, ...]]:
         """By each finding's `identity`."""
-        self.checker.runs_nasm, self.checker.rewrites = False, True
-        return {identity(each): each.fixes for each in self._run(path, flags, lambda: None).report.findings}
+        findings = self._run(self.checker, path, flags, lambda: None).report.findings
+        return {identity(each): each.fixes for each in findings}
 
-    def _run(self, path: str, flags: Settings, between_units: Callable[[], None]) -> Checked:
-        workers = Workers(self.checker, progress=lambda done, total: between_units())
+    def _forget(self, path: str) -> None:
+        self._typing.forget(path)
+        self.checker.forget(path)
+
+    def _run(
+        self, checker: Checker, path: str, flags: Settings, between_units: Callable[[], None]
+    ) -> Checked:
+        workers = Workers(checker, progress=lambda done, total: between_units())
         try:
             return _FileCheck(path, flags, self._others, workers, self._surroundings).checked()
         except InputError as error:
@@ -202,18 +210,18 @@ class _FileCheck(SourceCheck):
         self._includers = known.includers
 
     def checked(self) -> Checked:
-        report, kept = self.run(), self.kept()
+        report, kept = self.run(), self._kept_once()
         tried = dict.fromkeys(build for job in kept for build in job.builds)
         used = set().union(*(result.targets for result in kept.values()))
         builds = [build for build in tried if build.target in used] or tried
-        inputs = frozenset([self._path, *self._included, *(job.path for job in self.results)])
+        inputs = frozenset([self._path, *self._included, *(job.path for job in self._results)])
         return Checked(self._path, report, tuple(kept), tuple(builds), inputs)
 
     def _check_in_context(self) -> None:
         path = self._path
         if path not in self._includers or path not in self.plan.sources:
             super()._check_in_context()
-            self._includers[path] = list(dict.fromkeys(job.path for job in self.results if job.only))
+            self._includers[path] = list(dict.fromkeys(job.path for job in self._results if job.only))
             return
         source = Source(self.plan.sources[path].project, named=False)
         only = frozenset([path])

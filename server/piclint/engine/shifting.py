@@ -7,15 +7,14 @@ import re
 from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 from functools import lru_cache
-from os.path import commonprefix
 
+from piclint.model.change import Change
 from piclint.model.findings import Finding, Report
 from piclint.model.source import Place, SourceFile, Span
 from piclint.preprocessor.macros import words_in
-from piclint.preprocessor.tokens import CHARACTER, COMMENT, RAW_STRING, SPLICE, STRING, plain_lines
+from piclint.preprocessor.tokens import SPLICE, masked, plain_lines
 from piclint.project.suppressions import MARK
 
-_OPAQUE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _DIRECTIVE_OR_BRACE = re.compile(rf"#(?:{SPLICE}|.)*|[{{}}]")
 
 
@@ -24,9 +23,9 @@ class Shift:
 
     def __init__(self, old: SourceFile, new: SourceFile) -> None:
         self._old, self._new = old, new
-        self._start = len(commonprefix([old.text, new.text]))  # noqa: RUF071
-        self._kept = len(commonprefix([old.text[self._start :][::-1], new.text[self._start :][::-1]]))  # noqa: RUF071
-        self._end = len(old.text) - self._kept
+        change = Change(old, new)
+        self._start, self._end = change.start, change.end
+        self._kept = len(old.text) - change.end
 
     def is_harmless(self, report: Report, statements: list[Place], triggers: Callable[[], Set[str]]) -> bool:
         """`triggers` are the words that lead to asm, or to a name that the asm was asked about."""
@@ -59,15 +58,15 @@ class Shift:
             (place.line or 0) <= last and first <= (place.end_line or place.line or 0) for place in own
         )
 
-    def _lines(self, masked: str, body: int) -> str | None:
+    def _lines(self, code: str, body: int) -> str | None:
         """The statements that the edit touches, unless they may be a macro's arguments or a directive."""
-        start = max(masked.rfind(mark, 0, self._start) for mark in ";{}") + 1
-        end = masked.find("\n", len(masked) - self._kept)
-        end = len(masked) if end < 0 else end
-        is_nested = masked.count("(", body, start) != masked.count(")", body, start)
-        if is_nested or re.search(r"[#\\]", masked[masked.rfind("\n", 0, self._start) + 1 : end]):
+        start = max(code.rfind(mark, 0, self._start) for mark in ";{}") + 1
+        end = code.find("\n", len(code) - self._kept)
+        end = len(code) if end < 0 else end
+        is_nested = code.count("(", body, start) != code.count(")", body, start)
+        if is_nested or re.search(r"[#\\]", code[code.rfind("\n", 0, self._start) + 1 : end]):
             return None
-        return masked[start:end]
+        return code[start:end]
 
     def place(self, place: Place) -> Place:
         if place.path != self._old.path or place.line is None:
@@ -102,31 +101,30 @@ def _places(report: Report) -> Iterator[Place]:
 
 @lru_cache(maxsize=2)
 def _masked(text: str) -> str:
-    """The same length, with blanks for comments and quotes for literals."""
-    return _OPAQUE.sub(lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), plain_lines(text))
+    return masked(plain_lines(text))
 
 
-def _gap(masked: str, start: int, end: int) -> tuple[bool, bool] | None:
+def _gap(code: str, start: int, end: int) -> tuple[bool, bool] | None:
     """If the stretch lies between tokens, all that matters about the gap: that it is one, and ends a line."""
-    before, after = masked[:start].rstrip(), masked[end:].lstrip()
-    gap = masked[len(before) : len(masked) - len(after)]
+    before, after = code[:start].rstrip(), code[end:].lstrip()
+    gap = code[len(before) : len(code) - len(after)]
     if gap.strip() or before.endswith("\\"):
         return None
     return bool(gap), "\n" in gap
 
 
-def _function_body(masked: str, start: int, end: int) -> tuple[int, int] | None:
+def _function_body(code: str, start: int, end: int) -> tuple[int, int] | None:
     """The outermost braces around a stretch that follow a `)`. None too if the file's braces do not pair."""
     opened: list[int] = []
     body = None
-    for match in _DIRECTIVE_OR_BRACE.finditer(masked):
+    for match in _DIRECTIVE_OR_BRACE.finditer(code):
         if match[0] == "{":
             opened.append(match.start())
         elif match[0] == "}":
             if not opened:
                 return None
             first = opened.pop()
-            if first < start and end <= match.start() and masked[:first].rstrip().endswith(")"):
+            if first < start and end <= match.start() and code[:first].rstrip().endswith(")"):
                 body = first, match.start()
         elif match.start() <= end and start <= match.end():  # a directive
             return None

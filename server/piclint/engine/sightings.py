@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
 
-from piclint.engine.readings import Outcome, Reading
+from piclint.engine.outcomes import Outcome
+from piclint.engine.readings import Reading
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.findings import MACRO_USE, Finding
 from piclint.model.source import SourceFile, Span
@@ -39,15 +40,23 @@ class Sightings:
         """One statement, with what each target made of it."""
         outcomes = list(outcomes)
         around = [] if isinstance(statement, AssemblyFile) else list(_statement_spans(statement))
-        for finding in (finding for findings, _ in outcomes for finding in findings):
+        for finding in (finding for outcome in outcomes for finding in outcome.findings):
             seen = self.occurrences.setdefault(identity(finding), {})
             seen.setdefault(own_lines(finding).union(Lines.of(span.place) for span in around), finding)
         spans = around
         if not statement.punctuation and _is_marked(statement.keyword.origin.span.file):
             spans = around + [span for item in reading.listing.items for span in _spans(item.text.origin)]
         lines = {Lines.of(span.place) for span in spans if _is_marked(span.file)}
-        is_whole = outcomes and not statement.unused and not (around and any(gaps for _, gaps in outcomes))
+        is_whole = (
+            outcomes and not statement.unused and not (around and any(each.unchecked for each in outcomes))
+        )
         (self.judged if is_whole else self.passed_over).update(lines)
+
+    def update(self, other: "Sightings") -> None:
+        for key, seen in other.occurrences.items():
+            self.occurrences[key] = self.occurrences.get(key, {}) | seen
+        self.judged |= other.judged
+        self.passed_over |= other.passed_over
 
 
 def _statement_spans(statement: Statement) -> Iterator[Span]:

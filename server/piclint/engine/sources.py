@@ -10,6 +10,7 @@ from piclint.engine.jobs import Job, Result
 from piclint.engine.merging import merge
 from piclint.engine.notes import notes
 from piclint.engine.plan import Plan, Source, Surroundings
+from piclint.engine.shelves import Novelty
 from piclint.engine.triage import triage
 from piclint.engine.workers import Workers
 from piclint.languages import is_fragment
@@ -35,7 +36,8 @@ class SourceCheck:
         """Raises `InputError` for a broken database."""
         self.report = Report()
         self.plan = Plan(paths, settings, files, self.report, known)
-        self.results: dict[Job, Result] = {}
+        self._results: dict[Job, Result] = {}
+        self._novelty = Novelty()  # of what was included
         self._files = files
         self._workers = workers
         self._included: set[str] = set()
@@ -63,11 +65,11 @@ class SourceCheck:
 
     def _check(self, jobs: list[Job]) -> None:
         for job, result in self._workers.run(jobs):
-            self.results[job] = result
+            self._results[job] = result
             if job.path in self._included and not job.assumptions and not self._is_compiled(job.path):
                 continue
             # These are large, and only needed together.
-            self._included |= result.included - {job.path}
+            self._included |= result.whole(self._novelty).included - {job.path}
             self._mentioned |= result.mentioned
             result.included, result.mentioned = set(), set()
 
@@ -107,7 +109,7 @@ class SourceCheck:
 
     def _check_alone(self) -> None:
         """What nothing includes, unless the build is known not to use it."""
-        done = self._included | {job.path for job in self.results} | {u.path for u in self.report.unchecked}
+        done = self._included | {job.path for job in self._results} | {u.path for u in self.report.unchecked}
         jobs = []
         for path, source in self.plan.sources.items():
             if path not in done and (
@@ -131,30 +133,42 @@ class SourceCheck:
             )
             if not chosen:
                 return
-            self._check([job for job in dict.fromkeys(jobs) if job not in self.results])
+            self._check([job for job in dict.fromkeys(jobs) if job not in self._results])
         reason = f"this branch is past the limit of {MAX_GUESS_ROUNDS} nested guesses about a missing header"
         self.report.unchecked += [Unchecked(*branch, reason) for _, branch in self._untaken(tried)]
 
     def _untaken(self, tried: set[tuple[str, Branch]]) -> dict[tuple[str, Branch], tuple[Job, Assumptions]]:
-        kept = self.kept()
+        kept = self._kept_once()
         settled = tried.union(*(result.taken for result in kept.values()))
         found: dict[tuple[str, Branch], tuple[Job, Assumptions]] = {}
         for job, result in kept.items():
-            for branch, values in result.untaken.items():
+            for branch, values in sorted(result.untaken.items(), key=lambda entry: entry[0]):
                 if branch not in settled:
                     found.setdefault(branch, (job, values))
         return found
 
+    @property
+    def results(self) -> dict[Job, Result]:
+        return {job: result.whole() for job, result in self._results.items()}
+
     def kept(self) -> dict[Job, Result]:
+        return {job: result.whole() for job, result in self._kept().items()}
+
+    def _kept_once(self) -> dict[Job, Result]:
+        """What units share is only in the result of the first."""
+        novelty = Novelty()
+        return {job: result.whole(novelty) for job, result in self._kept().items()}
+
+    def _kept(self) -> dict[Job, Result]:
         """A file that turned out to be included is judged in that context only."""
         return {
             job: result
-            for job, result in self.results.items()
+            for job, result in self._results.items()
             if job.path not in self._included or job.only is not None or self._is_compiled(job.path)
         }
 
     def _conclude(self) -> Report:
-        report, kept = self.report, self.kept()
+        report, kept = self.report, self._kept_once()
         results = kept.values()
         is_excluded = cache(self.plan.is_excluded)
         findings = (finding for result in results for finding in result.findings)

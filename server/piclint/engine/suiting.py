@@ -2,7 +2,8 @@
 
 from piclint.analysis.fit import Fit, refusals
 from piclint.engine.jobs import Job, Result
-from piclint.engine.views import View, unchecked_at
+from piclint.engine.outcomes import unchecked_at
+from piclint.engine.views import View
 from piclint.languages import is_fragment
 from piclint.model.assembly import Opaque, Refusal
 from piclint.model.build import Build
@@ -15,21 +16,23 @@ from piclint.targets.base import Target
 def plausible_views(views: list[View]) -> list[View]:
     """Of the guessed targets, those that the unit as a whole could be built for."""
     views = [view for view in views if not view.unit.rejected] or views
-    best: dict[int, Fit] = {}
-    for view in views:
-        for key, (_, reading) in view.statements.items():
-            best[key] = max(reading.fit, best.get(key, reading.fit))
+
+    def best_fit(key: int) -> Fit:
+        return max(view.statements[key][1].fit for view in views if key in view.statements)
 
     def builds(view: View) -> bool:
         # A header's inline function that is never called does not reach the assembler.
-        own = (
-            k
-            for k, (s, r) in view.statements.items()
-            if r.paths[-1] == view.path and not s.guesses and not s.unused
+        own = (entry for batch in view.batches if not batch.header for entry in batch.statements.items())
+        return all(
+            reading.fit is Fit.FITS or reading.fit == best_fit(key)
+            for key, (statement, reading) in own
+            if reading.paths[-1] == view.path and not statement.guesses and not statement.unused
         )
-        return all(view.statements[key][1].fit == best[key] for key in own)
 
     kept = [view for view in views if builds(view)]
+    if len(kept) == len(views):
+        return views
+    best = {key: best_fit(key) for view in views for key in view.statements}
     covered = {
         key for view in kept for key, (_, reading) in view.statements.items() if reading.fit == best[key]
     }
@@ -80,7 +83,7 @@ def _may_not_be_assembled(statement: Statement, view: View) -> bool:
         return True
     if function is None or not function.inline or not function.name:
         return False
-    symbol = view.unit.declarations.by_source_name(function.name)
+    symbol = view.symbols.by_source_name(function.name)
     return symbol is not None and symbol.discardable
 
 

@@ -1,48 +1,66 @@
 """One unit under one build: its statements, and what the rules make of each."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
-from piclint.engine.readings import Outcome, Reading, Readings
-from piclint.model.assembly import Item
+from piclint.engine.outcomes import Outcome, unchecked_in
+from piclint.engine.readings import BatchReading, Readings, Statements
 from piclint.model.build import Build, Macros
-from piclint.model.findings import Finding, Unchecked
+from piclint.model.findings import Finding
 from piclint.model.statement import Statement
-from piclint.model.traced import Traced
 from piclint.model.unit import Unit
-from piclint.rules import RULES
+from piclint.rules.base import Rule
 from piclint.rules.languages import findings_of
 from piclint.targets import TARGETS
+
+KEPT_OUTCOMES = 4  # of one statement in one build
 
 
 class View:
     def __init__(
-        self, path: str, build: Build, unit: Unit, readings: Readings, vary: Callable[[Macros], "View"]
+        self,
+        path: str,
+        build: Build,
+        unit: Unit,
+        readings: Readings,
+        rules: Mapping[str, Rule],
+        vary: Callable[[Macros], "View"],
     ) -> None:
         """`vary` reads the same unit with further macros."""
         self.path = path
         self.build = build
         self.unit = unit
-        self.statements = {
-            key: (statement, reading) for key, statement, reading in readings.of(unit.statements, build)
-        }
+        self._readings = readings
+        self._rules = rules
         self._vary = vary
-        self._variants: dict[Macros, View] = {}
+        self._variants: dict[Macros, dict[int, Statement]] = {}
+        self._counterparts: dict[Macros, int | None] = {}  # those that the current outcome asked for
+
+    @cached_property
+    def batches(self) -> list[BatchReading]:
+        return self._readings.of(self.unit, self.build)
+
+    @cached_property
+    def statements(self) -> Statements:
+        statements: Statements = {}
+        for batch in self.batches:
+            statements.update(batch.statements)
+        return statements
 
     @cached_property
     def symbols(self) -> Symbols:
-        readings = [reading for _, reading in self.statements.values()]
-        self.unit.declarations.look_ahead(name for reading in readings for name in reading.names)
-        return Symbols([reading.listing for reading in readings], self.unit.declarations)
+        own = (
+            reading for batch in self.batches if not batch.header for _, reading in batch.statements.values()
+        )
+        self.unit.declarations.look_ahead(name for reading in own for name in reading.names)
+        return Symbols([batch.outline for batch in self.batches], self.unit.declarations)
 
     def site(self, key: int) -> Site:
         def counterpart(macros: Macros) -> Statement | None:
-            self.symbols.consultations += 1
-            if macros not in self._variants:
-                self._variants[macros] = self._vary(macros)
-            return self._variants[macros].statements.get(key, (None,))[0]
+            self._counterparts[macros] = self._serial(key, macros)
+            return self._variants[macros].get(key)
 
         statement, reading = self.statements[key]
         target = TARGETS[self.build.target]
@@ -56,39 +74,36 @@ class View:
             counterpart,
         )
 
+    def _serial(self, key: int, macros: Macros) -> int | None:
+        """Of a statement's counterpart."""
+        if macros not in self._variants:
+            self._variants[macros] = self._readings.keyed(self._vary(macros).unit)
+        statement = self._variants[macros].get(key)
+        return self._readings.identity(statement).serial if statement else None
+
     def outcome(self, key: int, rules: tuple[str, ...], setup: int) -> Outcome:
         """`setup` stands for the build and the rules."""
-        reading: Reading = self.statements[key][1]
-        if setup in reading.outcomes:
-            return reading.outcomes[setup]
-        asked = self.symbols.consultations
+        symbols = self.symbols
+        known = self.statements[key][1].outcomes.setdefault((setup, self.unit.header_missing), [])
+        for outcome in known:
+            if symbols.agrees_with(outcome.answers) and all(
+                self._serial(key, macros) == seen for macros, seen in outcome.counterparts.items()
+            ):
+                return outcome
+        outer, symbols.answers, self._counterparts = symbols.answers, {}, {}
         site = self.site(key)
-        outcome = list(self._findings(site, rules)), list(_unchecked(site))
-        if self.symbols.consultations == asked:
-            reading.outcomes[setup] = outcome
-        return outcome
+        findings, unchecked = list(self._findings(site, rules)), list(unchecked_in(site))
+        known.insert(0, Outcome(findings, unchecked, symbols.answers, self._counterparts))
+        del known[KEPT_OUTCOMES:]
+        outer.update(symbols.answers)
+        symbols.answers = outer
+        return known[0]
 
     def is_system(self, path: str) -> bool:
         return path != self.path and path.startswith(self.unit.system_folders)
 
     def _findings(self, site: Site, rules: tuple[str, ...]) -> Iterator[Finding]:
-        for rule in map(RULES.__getitem__, rules):
+        for rule in map(self._rules.__getitem__, rules):
             for finding in findings_of(rule, site):
                 if not (finding.place and self.is_system(finding.place.path)):
                     yield finding
-
-
-def _unchecked(site: Site) -> Iterator[Unchecked]:
-    statement = site.statement
-    if statement.unused:  # it makes no code
-        return
-    if statement.holes:
-        hole = statement.holes[0]
-        yield unchecked_at(hole, f"`{hole.text}` is not defined, so part of this asm statement was not read")
-    unread: list[tuple[Item, str]] = site.unread
-    yield from (unchecked_at(item.text, reason) for item, reason in unread)
-
-
-def unchecked_at(text: Traced, reason: str) -> Unchecked:
-    place = text.origin_at(0).outermost.place
-    return Unchecked(place.path, place.line, reason)

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from piclint.engine.checker import Checker
-from piclint.engine.jobs import Job, Result
+from piclint.engine.jobs import Job, Part, Result
+from piclint.engine.shelves import Shelf, Shelves
 from piclint.model.source import InputError
 
 if TYPE_CHECKING:
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 MIN_JOBS_PER_WORKER = 24
 BATCH = 16  # neighbours include the same headers, so they go to one worker
 
-_checker: Checker  # a worker's own
+# A worker's own.
+_checker: Checker
+_shelf: Shelf[Part]
 
 
 class Workers:
@@ -27,6 +30,8 @@ class Workers:
         self._progress = progress
         self._pool: ProcessPoolExecutor | None = None
         self._done = self._total = 0
+        self._shelf: Shelf[Part] = Shelf()
+        self._shelves: Shelves[Part] = Shelves()
 
     def close(self) -> None:
         if self._pool is not None:
@@ -37,8 +42,10 @@ class Workers:
         """In the order given."""
         self._total += len(jobs)
         count = min(self._count, len(jobs) // MIN_JOBS_PER_WORKER)
-        results = self._in_parallel(jobs, count) if count > 1 or self._pool else map(self._checker.run, jobs)
+        here = (self._checker.run(job, self._shelf) for job in jobs)
+        results = self._in_parallel(jobs, count) if count > 1 or self._pool else here
         for job, result in zip(jobs, results, strict=True):
+            result.shared = result.shared and self._shelves.receive(result.shared)
             self._done += 1
             if self._progress:
                 self._progress(self._done, self._total)
@@ -66,11 +73,11 @@ class Workers:
 
 
 def _start_worker(checker: Checker) -> None:
-    global _checker
-    _checker = checker
+    global _checker, _shelf
+    _checker, _shelf = checker, Shelf()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once on Ctrl-C, without a traceback
     gc.freeze()
 
 
 def _run_in_worker(job: Job) -> Result:
-    return _checker.run(job)
+    return _checker.run(job, _shelf)

@@ -1,6 +1,6 @@
 """What a language's reader makes of one source file and all that it includes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeAlias
@@ -60,6 +60,27 @@ class Branch(NamedTuple):
     line: int
 
 
+# Branches that hang on guessed macros and may bear on asm, each with the values that would take it.
+UntakenBranches: TypeAlias = frozenset[tuple[Branch, Assumptions]]
+
+
+class Batch:
+    """Statements in a row. Units that read a part of a header alike hold the same batch for it."""
+
+    def __init__(self, statements: tuple[Statement, ...], header: str | None = None) -> None:
+        self.statements = statements
+        self.header = header  # None for the unit's own
+
+
+class Trail(NamedTuple):
+    """What a part of a header adds to the `Unit` fields of these names."""
+
+    included: frozenset[str] = frozenset()
+    unchecked: frozenset[Unchecked] = frozenset()
+    taken: frozenset[Branch] = frozenset()
+    untaken: UntakenBranches = frozenset()
+
+
 @dataclass(eq=False)
 class Unit:
     statements: list[Statement]
@@ -73,7 +94,9 @@ class Unit:
     header_missing: bool = False
     rejected: bool = False  # it reached an #error, so it is not meant for this build
     system_folders: tuple[str, ...] = ()  # each with a final slash
-    # Of the branches that hang on guessed macros: those that were taken, and for those that were not and
-    # may bear on asm, the values that would take them.
-    taken: frozenset[Branch] = frozenset()
-    untaken: Mapping[Branch, Assumptions] = field(default_factory=dict)
+    taken: frozenset[Branch] = frozenset()  # the branches that a guess took
+    untaken: UntakenBranches = frozenset()
+    # From a reader that records headers: the statements again, and what the fields above leave out.
+    # A unit of the Linux kernel has a thousand statements from headers, nearly all as in the last unit.
+    batches: list[Batch] = field(default_factory=list)
+    trails: list[Trail] = field(default_factory=list)

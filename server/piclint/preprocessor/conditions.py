@@ -3,15 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import combinations, islice, product
-from operator import is_
 
 from piclint.model.build import Build
 from piclint.preprocessor.arithmetic import Value, calculate, literal
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.guesses import guess, is_reserved
-from piclint.preprocessor.macros import UNDEFINED, Macro
+from piclint.preprocessor.macros import UNDEFINED
 from piclint.preprocessor.scan import Arm, Directive
-from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.table import MacroTable, Premises
 from piclint.preprocessor.tokens import Kind, Token, spelling
 from piclint.targets.base import Target
 
@@ -31,7 +30,8 @@ _QUERIES = {
     **dict.fromkeys(["__has_include", "__has_include_next"], TRUE),
 }
 
-Results = dict[Directive, list[tuple[tuple[str, ...], tuple[Macro | None, ...], Value]]]
+# By path and directive, the values that it had.
+Results = dict[str, dict[Directive, list[tuple[Premises, Value]]]]
 
 
 class Conditions:
@@ -102,19 +102,15 @@ class Conditions:
         if directive.kind not in ("if", "elif"):
             return self._evaluate(directive)
         table = self._table
-        results = self._results.setdefault(directive, [])
-        for names, macros, value in results:
-            if all(map(is_, map(table.macros.get, names), macros)):
-                table.reads.update(names)
+        results = self._results.setdefault(directive.file.path, {}).setdefault(directive, [])
+        for premises, value in results:
+            if premises.hold(table.macros):
+                table.rely_on(premises)
                 return value
-        outer, table.reads = table.reads, set()
-        try:
+        with table.watching() as reads:
             value = self._evaluate(directive)
-            results.insert(0, (tuple(table.reads), tuple(map(table.macros.get, table.reads)), value))
-            del results[KEPT_RESULTS:]
-        finally:
-            outer.update(table.reads)
-            table.reads = outer
+        results.insert(0, (Premises(reads), value))
+        del results[KEPT_RESULTS:]
         return value
 
     def _evaluate(self, directive: Directive) -> Value:

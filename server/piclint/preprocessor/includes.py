@@ -10,6 +10,9 @@ from piclint.model.build import SearchPath
 from piclint.model.source import Files
 from piclint.targets.base import Target
 
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
+FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
+
 # The C library and the compiler supply these, and none of them configures a project.
 _STANDARD = re.compile(
     r"[a-z_]+|(sys|bits|arpa|net|netinet)/.*|(std\w+|\w*intrin|arm_\w+|assert|complex|cpuid|ctype|dirent|dlfcn|elf"

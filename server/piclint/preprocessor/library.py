@@ -1,36 +1,20 @@
 """What outlives one unit: scanned files, and recordings of what each header did."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 
 from piclint.model.build import Build, Macros
 from piclint.model.source import Files, SourceFile
-from piclint.preprocessor.conditions import Results
+from piclint.preprocessor.environment import Environment
 from piclint.preprocessor.includes import Includes
-from piclint.preprocessor.recordings import Recording
+from piclint.preprocessor.pragmas import ONCE
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.search import Search
+from piclint.preprocessor.segments import Header, Segment
 from piclint.targets import TARGETS
 
-MAX_KEPT_TEXT = 32 * 2**20
-MAX_KEPT_STATEMENTS = 12_000
+# A tree may have more headers than fit in memory. Past this, those that were used longest ago are dropped.
+MAX_KEPT_BYTES = 400 * 2**20
 MAX_ENVIRONMENTS = 16
-
-
-@dataclass
-class Environment:
-    """Shared by the units that have one target, link and search path."""
-
-    includes: Includes
-    conditions: Results = field(default_factory=dict)
-    mentions: dict[ScannedFile, frozenset[str]] = field(default_factory=dict)
-    recordings: dict[ScannedFile, list[Recording]] = field(default_factory=dict)
-
-    def mentioned_by(self, file: ScannedFile) -> frozenset[str]:
-        """The files that its include lines would lead to, in every branch."""
-        if file not in self.mentions:
-            found = (self.includes.find(name, True, file.path) for name in file.include_names)
-            self.mentions[file] = frozenset(filter(None, found))
-        return self.mentions[file]
 
 
 class Library:
@@ -41,68 +25,99 @@ class Library:
         self.scanned: dict[str, ScannedFile] = {}
         # Goes up when text that was passed over turns out to hold a trigger.
         self.revision = 0
-        self.kept_statements = 0  # read in headers, and so held by recordings
         self._assembly = assembly
         self._environments: dict[object, Environment] = {}
-        self._kept_text = 0
+        self._hosts: dict[str, set[str]] = {}  # for a file, the headers whose recordings hold its text
+        self._before_edit: dict[str, ScannedFile] = {}
+        self._last_used: dict[str, int] = {}
+        self._units = 0
+        self._kept_bytes = 0
 
     def environment(self, build: Build) -> Environment:
         key = build.target, build.needs_pic, build.search
         environment = self._environments.pop(key, None)
-        self._environments[key] = environment or Environment(
+        self._environments[key] = environment = environment or Environment(
             Includes(self.files, build.search, TARGETS[build.target])
         )
         if len(self._environments) > MAX_ENVIRONMENTS:
             del self._environments[next(iter(self._environments))]
-        return self._environments[key]
+        return environment
 
     def scan(self, path: str) -> ScannedFile:
         """Raises `InputError` or `LimitError`."""
-        if path not in self.scanned:
-            self._add(self.files.read(path))
-        return self.scanned[path]
+        return self.scanned.get(path) or self._add(self.files.read(path))
 
-    def learn_flags(self, macros: Macros) -> None:
-        """`-D` may define a macro that leads to a wanted word, as any header may."""
-        for name, value in macros:
-            if value and not value.isdigit() and (text := f"#define {name} {value}") not in self.scanned:
-                self._add(SourceFile(text, text))
+    def attach(self, header: Header) -> ScannedFile:
+        """Raises `InputError` or `LimitError`."""
+        header.file = file = self.scan(header.path)
+        # If it has both, its own `#ifndef` sees to the macro.
+        header.guard = file.guard if file.guard and not file.has_pragma_once else ONCE + file.path
+        return file
 
-    def _add(self, source: SourceFile) -> None:
-        file = self.scanned[source.path] = ScannedFile(source, self._assembly)
-        self._kept_text += len(file.text)
+    def learn_flags(self, macros: Macros) -> list[ScannedFile]:
+        """`-D` may define a macro that leads to a wanted word, so each is taken as a header of one line."""
+        lines = (f"#define {name} {value}" for name, value in macros if value and not value.isdigit())
+        return [self.scanned.get(line) or self._add(SourceFile(line, line)) for line in lines]
+
+    def _add(self, source: SourceFile) -> ScannedFile:
+        file = ScannedFile(source, self._assembly, self._before_edit.pop(source.path, None))
+        self.scanned[source.path] = file
+        self._kept_bytes += file.weight
         if learnt := self.search.learn([file], self.scanned.values()):
-            others = (other for other in self.scanned.values() if other is not file)
-            self._drop_recordings({other for other in others if not other.words.isdisjoint(learnt)})
+            for other in self.scanned.values():
+                if other is not file and not other.words.isdisjoint(learnt):
+                    self._drop_recordings(other.path)
+        return file
+
+    def keep(self, segment: Segment) -> None:
+        """For a segment that has been recorded."""
+        host, *others = segment.files
+        for file in others:
+            self._hosts.setdefault(file.path, set()).add(host.path)
+        self.charge(host, segment.weight)
+
+    def charge(self, file: ScannedFile, weight: int) -> None:
+        """Count memory that is freed with the file."""
+        if self.scanned.get(file.path) is file:
+            file.weight += weight
+            self._kept_bytes += weight
 
     def forget(self, path: str) -> None:
         """For a file that has changed, or a unit that is done with."""
+        self._before_edit.pop(path, None)
+        if file := self._remove(path):
+            file.release()
+
+    def note_edit(self, path: str) -> None:
+        """As `forget`, but what the edit leaves at the same line and column is kept, with its old offsets."""
+        if file := self._remove(path):
+            self._before_edit[path] = file
+            file.release()
+
+    def _remove(self, path: str) -> ScannedFile | None:
         file = self.scanned.pop(path, None)
-        if file is None:
-            return
-        self._kept_text -= len(file.text)
-        if file.included:
-            self._drop_recordings({file})
-        for environment in self._environments.values():
-            environment.mentions.pop(file, None)
-            for directive in file.conditions:
-                environment.conditions.pop(directive, None)
-        file.release()
+        if file is not None:
+            self._kept_bytes -= file.weight
+            self._last_used.pop(path, None)
+            self._drop_recordings(path)
+            for environment in self._environments.values():
+                environment.forget(path)
+        return file
+
+    def note_use(self, paths: Iterable[str]) -> None:
+        self._units += 1
+        self._last_used.update(dict.fromkeys(paths, self._units))
 
     def trim(self) -> None:
-        """Call between units. A tree may have more headers than fit in memory."""
-        if self._kept_text > MAX_KEPT_TEXT or self.kept_statements > MAX_KEPT_STATEMENTS:
-            self.scanned.clear()
-            self._environments.clear()
-            self._kept_text = self.kept_statements = 0
+        """Call between units."""
+        if self._kept_bytes > MAX_KEPT_BYTES:
+            for path in sorted(self.scanned, key=lambda path: self._last_used.get(path, 0)):
+                if self._kept_bytes > MAX_KEPT_BYTES * 3 // 4:
+                    self.forget(path)
 
-    def _drop_recordings(self, stale: set[ScannedFile]) -> None:
-        stale = {file for file in stale if file.included}
-        if not stale:
-            return
+    def _drop_recordings(self, path: str) -> None:
         self.revision += 1
-        for environment in self._environments.values():
-            for header, recordings in list(environment.recordings.items()):
-                recordings[:] = [recording for recording in recordings if stale.isdisjoint(recording.files)]
-                if not recordings:
-                    del environment.recordings[header]
+        for stale in (path, *self._hosts.pop(path, ())):
+            for environment in self._environments.values():
+                for header in environment.headers.get(stale, {}).values():
+                    header.drop_recordings()

@@ -11,6 +11,7 @@ BUILT_IN = "<built-in>"
 _NOT_WORD = bytes(
     byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256)
 )
+_NO_GUESSES: frozenset[str] = frozenset()
 _PIECE_LENGTH = 2**20
 _PIECES = re.compile(rf"(?s).{{1,{_PIECE_LENGTH}}}\w*")
 
@@ -35,7 +36,7 @@ class Body(NamedTuple):
 
 
 class Macro:
-    __slots__ = ("_body", "_words", "assembly", "end", "file", "guesses", "name", "start", "text")
+    __slots__ = ("_body", "_guessed", "_words", "assembly", "end", "file", "guesses", "name", "start", "text")
 
     def __init__(
         self, name: str, file: SourceFile, text: str, start: int, end: int, assembly: bool = False
@@ -47,13 +48,19 @@ class Macro:
         self.start = start
         self.end = end
         self.assembly = assembly
-        self.guesses: frozenset[str] = frozenset()  # those on which reaching this definition depended
+        self.guesses: frozenset[str] = _NO_GUESSES  # those on which reaching this definition depended
         self._body: Body | None = None
         self._words: frozenset[str] | None = None
+        self._guessed: tuple[Macro, ...] = ()
 
     def guessed(self, guesses: frozenset[str]) -> "Macro":
+        """The same object each time, since recordings compare by identity."""
+        for copy in self._guessed:
+            if copy.guesses == guesses:
+                return copy
         copy = Macro(self.name, self.file, self.text, self.start, self.end, self.assembly)
         copy.guesses = guesses
+        self._guessed += (copy,)
         return copy
 
     @property

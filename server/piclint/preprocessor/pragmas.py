@@ -1,32 +1,28 @@
 """The pragmas that bear on includes, macros or binding. What they set is kept in the macro table."""
 
-from piclint.preprocessor.macros import UNDEFINED, words_in
-from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.macros import UNDEFINED, Macro, words_in
+from piclint.preprocessor.table import MacroTable, note
 
 ONCE = "<once>"  # followed by a path
 WEAK = "<weak>"  # followed by a symbol's name
-_VISIBILITY = "<visibility>"
+VISIBILITY = "<visibility>"  # what was pushed last, or nothing after a pop
 _PUSHED = "<pushed>"
 
 
-def apply_pragma(text: str, path: str, table: MacroTable) -> None:
+def pragma_entries(text: str, path: str, table: MacroTable) -> dict[str, Macro]:
+    """What a pragma changes in the table."""
     match words_in(text):
         case ["once", *_]:
-            table.note(ONCE + path)
+            return note(ONCE + path)
         case ["weak", name, *_]:
-            table.note(WEAK + name)
+            return note(WEAK + name)
         case ["GCC", "visibility", "push", visibility, *_]:
-            table.note(_VISIBILITY, f"{table.noted(_VISIBILITY)} {visibility}")
+            return note(VISIBILITY, visibility)
         case ["GCC", "visibility", "pop", *_]:
-            table.note(_VISIBILITY, table.noted(_VISIBILITY).rpartition(" ")[0])
+            return note(VISIBILITY, "")
         case ["push_macro", name, *_]:
             depth = table.noted(_PUSHED + name) + "+"
-            table.note(_PUSHED + name, depth)
-            table.update({_PUSHED + name + depth: table.get(name) or UNDEFINED})
+            return note(_PUSHED + name, depth) | {_PUSHED + name + depth: table.get(name) or UNDEFINED}
         case ["pop_macro", name, *_] if depth := table.noted(_PUSHED + name):
-            table.update({name: table.get(_PUSHED + name + depth) or UNDEFINED})
-            table.note(_PUSHED + name, depth[:-1])
-
-
-def pragma_visibility(table: MacroTable) -> str | None:
-    return table.noted(_VISIBILITY).rpartition(" ")[2] or None
+            return note(_PUSHED + name, depth[:-1]) | {name: table.get(_PUSHED + name + depth) or UNDEFINED}
+    return {}

@@ -1,6 +1,8 @@
 """The macros that the compiler would define for a build."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 
 from piclint.model.build import Build, Link
 from piclint.preprocessor.conditions import FEATURES_UNKNOWN
@@ -39,7 +41,8 @@ _LANGUAGES = {
 _NO_FEATURE = re.compile(r"-m(32|64|no-.*|(tune|asm|cmodel|fpmath|tls-dialect)=.*)")
 
 
-def predefined(target: Target, build: Build, language: str) -> dict[str, Macro]:
+@lru_cache(maxsize=64)
+def predefined(target: Target, build: Build, language: str) -> Mapping[str, Macro]:
     values = (
         _EVERYWHERE | (_CLANG if build.clang else _GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
     )

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
+from piclint.model.change import Change
 from piclint.model.source import LimitError, SourceFile
 from piclint.preprocessor.arithmetic import Value, literal
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
@@ -18,6 +19,7 @@ from piclint.preprocessor.tokens import (
     STRING,
     Token,
     lex,
+    masked,
     plain_lines,
 )
 
@@ -35,7 +37,7 @@ _DIRECTIVE = re.compile(
 )
 _BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
 _SYSTEM_MARKER = re.compile(r'".*"( [12])? 3')
-_ACTIONS = {"include", "include_next", "import", "pragma", "error"}
+_INCLUDES = {"include", "include_next", "import"}
 
 
 @dataclass(eq=False)
@@ -50,6 +52,11 @@ class Text:
     @cached_property
     def words(self) -> frozenset[str]:
         return word_set(self.file.text[self.start : self.end])
+
+    @cached_property
+    def code(self) -> str:
+        """With comments and literals masked. Its offsets count from `start`."""
+        return masked(self.file.text[self.start : self.end])
 
 
 @dataclass(eq=False)
@@ -81,6 +88,10 @@ class Directive:
         return self.file.text[self.start : self.end]
 
     @property
+    def is_include(self) -> bool:
+        return self.kind in _INCLUDES
+
+    @property
     def line(self) -> int:
         return self.file.source.position(self.start)[0]
 
@@ -106,6 +117,12 @@ class Arm:
             for arm in part.arms if isinstance(part, Conditional) else ():
                 yield from arm.descendants()
 
+    @cached_property
+    def defines(self) -> frozenset[str]:
+        return frozenset().union(
+            *(part.macros for part in self.descendants() if isinstance(part, Definitions))
+        )
+
     @property
     def guard(self) -> Macro | None:
         """The macro, if this is `#ifndef X` followed by `#define X`."""
@@ -125,35 +142,56 @@ class Conditional:
 Part: TypeAlias = Text | Definitions | Directive | Conditional
 
 
+class Note(Protocol):
+    """What a reader has worked out about a stretch of a file."""
+
+    @property
+    def length(self) -> int: ...
+
+
 class ScannedFile:
-    def __init__(self, source: SourceFile, assembly: bool = False) -> None:
+    def __init__(
+        self, source: SourceFile, assembly: bool = False, earlier: "ScannedFile | None" = None
+    ) -> None:
+        """`earlier` is the file before an edit. Its macros and notes are kept where the edit left them."""
         self.source = source
         self.path = source.path
         self.text = plain_lines(source.text)
         self.assembly = assembly
         self.words = word_set(self.text)
-        self.macros: list[Macro] = []
-        self.conditions: list[Directive] = []
+        self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
         self.include_names: set[str] = set()  # in every branch, taken or not
-        self.included = False  # by some unit, so a recording may cover it
+        self.has_pragma_once = False
+        self.searched: tuple[object, int, bool] = None, 0, False  # kept by `Search.is_in`
+        self.notes: dict[int, list[Note]] = {}  # the reader's, by the offset at which each starts
+        self._inherited: dict[int, Macro] = {}
+        if earlier is not None:
+            self._inherit(earlier)
         self.parts: list[Part] = []
         self._open: list[Conditional] = []
         self._in_system_header = False
         self._scan()
         self.guard = self._guard()
+        # Roughly, in bytes, with all that is kept for its sake.
+        self.weight = len(self.text) + 100 * len(self.words) + 250 * len(self.macros)
+
+    @cached_property
+    def is_balanced(self) -> bool:
+        """Whether it seems to close all that it opens."""
+        return all(self.text.count(left) == self.text.count(right) for left, right in ("{}", "()"))
 
     @cached_property
     def macros_by_word(self) -> dict[str, list[str]]:
         """For each word, the names of the macros that mention it."""
         index: dict[str, list[str]] = {}
-        for macro in self.macros:
+        for macro in self.macros.values():
             for word in word_set(macro.replacement):
                 index.setdefault(word, []).append(macro.name)
         return index
 
     @cached_property
     def pasting_macros(self) -> list[Macro]:
-        return [macro for macro in self.macros if "##" in macro.replacement] if "##" in self.text else []
+        return [m for m in self.macros.values() if "##" in m.replacement] if "##" in self.text else []
 
     @cached_property
     def paste_heads(self) -> set[str]:
@@ -170,13 +208,23 @@ class ScannedFile:
 
     def release(self) -> None:
         """Break the cycles with its parts, so that a large tree's files do not wait for the collector."""
-        self.parts, self.conditions = [], []
+        self.parts = []
+
+    def _inherit(self, earlier: "ScannedFile") -> None:
+        change = Change(earlier.source, self.source)
+        for start, macro in earlier.macros.items():
+            if change.leaves_in_place(start - len(macro.name), start + macro.end - macro.start):
+                self._inherited[change.moved(start)] = macro
+        for start, notes in earlier.notes.items():
+            if kept := [note for note in notes if change.leaves_in_place(start, start + note.length)]:
+                self.notes[change.moved(start)] = kept
 
     def _scan(self) -> None:
         text = self.text
         parts = self.parts
         start = position = 0
-        while (position := _match(_UP_TO_HASH, text, position).end()) < len(text):
+        last = text.rfind("#")
+        while position <= last and (position := _match(_UP_TO_HASH, text, position).end()) <= last:
             if text[position] != "#":
                 continue
             if text[position - 1] != "\n" and not self._starts_line(position):
@@ -210,8 +258,6 @@ class ScannedFile:
         directive = Directive(self, kind, name, *line.span("rest"))
         if kind == "include" and (header := HEADER_NAME.match(directive.text)):
             self.include_names.add(header[1] or header[2])
-        if kind in ("if", "elif"):
-            self.conditions.append(directive)
         if kind in ("if", "ifdef", "ifndef"):
             if len(self._open) == MAX_CONDITIONAL_DEPTH:
                 raise LimitError(f"conditionals nest past the limit of {MAX_CONDITIONAL_DEPTH}")
@@ -221,8 +267,9 @@ class ScannedFile:
             self._open[-1].arms.append(Arm(directive))
         elif kind == "endif" and self._open:
             self._open.pop()
-        elif kind in _ACTIONS:
+        elif kind in _INCLUDES or kind in ("pragma", "error"):
             parts.append(directive)
+            self.has_pragma_once |= kind == "pragma" and name == "once"
         elif kind.isdigit():
             self._in_system_header = bool(_SYSTEM_MARKER.match(directive.text))
         return self._open[-1].arms[-1].parts if self._open else self.parts
@@ -234,8 +281,11 @@ class ScannedFile:
             parts.append(last)
         macro = UNDEFINED
         if defined:
-            macro = Macro(name, self.source, self.text, line.end("name"), line.end(), self.assembly)
-            self.macros.append(macro)
+            start, end = line.end("name"), line.end()
+            macro = self._inherited.get(start) or Macro(
+                name, self.source, self.text, start, end, self.assembly
+            )
+            self.macros[start] = macro
         last.macros[name] = macro
 
     def _guard(self) -> str | None:

@@ -21,6 +21,12 @@ class Search:
         self._heads: set[str] = set()
         self._add(self.wanted)
 
+    def is_in(self, file: ScannedFile) -> bool:
+        """Whether the file holds a trigger anywhere."""
+        if file.searched[:2] != (self, len(self.triggers)):
+            file.searched = self, len(self.triggers), not file.words.isdisjoint(self.triggers)
+        return file.searched[2]
+
     def learn(self, fresh: Collection[ScannedFile], known: Collection[ScannedFile]) -> set[str]:
         """Take in the macros of `fresh` files, which are among the `known`. Returns the new triggers."""
         learnt = self._add_heads({head for file in fresh for head in file.paste_heads} - self._heads)

@@ -19,6 +19,7 @@ RAW_STRING = (
 # After a digit, the quote is a separator: 1'000.
 CHARACTER = r"'(?<![0-79A-F]')(?<![^u]8')(?:[^'\\\n]|\\.){1,10}'"
 BLANK = rf"(?:\s+|{SPLICE}|{COMMENT})*"
+_OPAQUE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _SPLICES = re.compile(SPLICE)
 _HIDDEN_NEWLINES = re.compile(f"{SPLICE}|{COMMENT}")
 
@@ -74,6 +75,11 @@ def plain_lines(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", " \n").replace("\r", "\n")
     return " " + text[1:] if text.startswith(BOM) else text
+
+
+def masked(text: str) -> str:
+    """The same length, with blanks for a comment and quotes for a literal. For text from `plain_lines`."""
+    return _OPAQUE.sub(lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), text)
 
 
 @cache

@@ -4,25 +4,24 @@ Nothing is expanded here. The reader decides which text is worth that.
 """
 
 import os
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Protocol
 
 from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.source import InputError, LimitError
-from piclint.model.unit import Assumptions, Branch
-from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, MALFORMED, Conditions
+from piclint.model.unit import Assumptions
+from piclint.preprocessor.arms import Chooser
+from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, Conditions
 from piclint.preprocessor.expander import MAX_TOKENS, Expander
-from piclint.preprocessor.includes import is_standard_header
+from piclint.preprocessor.includes import FRAGMENT_SUFFIXES, HEADER_SUFFIXES, is_standard_header
 from piclint.preprocessor.library import Library
-from piclint.preprocessor.macros import UNDEFINED, built_in
-from piclint.preprocessor.pragmas import ONCE, apply_pragma
+from piclint.preprocessor.macros import UNDEFINED, Macro, built_in
+from piclint.preprocessor.pragmas import pragma_entries
 from piclint.preprocessor.predefined import predefined
-from piclint.preprocessor.recordings import KEPT_RECORDINGS, Recording, find_recording
 from piclint.preprocessor.scan import (
-    HEADER_NAME,
     UNTERMINATED,
-    Arm,
     Conditional,
     Definitions,
     Directive,
@@ -30,266 +29,270 @@ from piclint.preprocessor.scan import (
     ScannedFile,
     Text,
 )
-from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.segments import KEPT_RECORDINGS, Cursor, Header, Segment
+from piclint.preprocessor.table import MacroTable, Premises, note
 from piclint.preprocessor.tokens import spelling
 from piclint.targets import TARGETS
 
 MAX_INCLUDE_DEPTH = 64
 MAX_INCLUDES = 20_000
-_MANY_ARMS = 16
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
-FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 
 # Entries of the macro table.
 NAMES_UNSEEN = "<names unseen>"  # some header was not found, if only a standard one
 REJECTED = "<rejected>"
-_GUESSES = "<guesses>"
 
 
-class Untaken(NamedTuple):
-    """A branch that other guesses would take."""
+class HeaderReader(Protocol):
+    """Reads headers apart from their includers, so that they can be recorded."""
 
-    branch: Branch
-    assumptions: Assumptions
-    # It matters only if asm uses one of these macros; None if it matters in any case.
-    defines: frozenset[str] | None
+    def is_at_rest(self) -> bool:
+        """Whether the text so far leaves nothing open. If not, an included file is part of that text."""
 
-
-class Blocked(NamedTuple):
-    """A branch that is reached only if earlier branches define these macros otherwise."""
-
-    macros: frozenset[str]
-    defines: frozenset[str] | None  # as in `Untaken`
+    def read(self, texts: Iterator[Text]) -> None: ...
 
 
 class Walk:
-    def __init__(self, library: Library, build: Build, language: str, assumptions: Assumptions = ()) -> None:
+    def __init__(
+        self, library: Library, path: str, build: Build, language: str, assumptions: Assumptions = ()
+    ) -> None:
+        """Raises `InputError` or `LimitError` if the unit's own file cannot be read."""
         target = TARGETS[build.target]
+        library.trim()
         self.library = library
-        self.table = MacroTable()
-        self.table.update(predefined(target, build, language))
-        self.table.update(
-            {ASSUMED + n: UNDEFINED if v is None else built_in(n, str(v)) for n, v in assumptions}
-        )
-        self.files: list[ScannedFile] = []
-        # `Unchecked`, `Branch` (taken), `Untaken` and `Blocked` values, and whatever the reader adds.
-        self.events: list[object] = []
-        # Reads a header apart from its includer, so that it can be recorded. With None, its text is handed
-        # over like the includer's own.
-        self.read_header: Callable[[Iterator[Text]], None] | None = None
-        # With a set, nothing is recorded, and no recording stands in for a header among these files.
-        self.must_read: set[ScannedFile] | None = None
-        # Whether every branch matters just now, as in the middle of an asm statement.
-        self.every_branch_matters = False
         self.build = build
+        self.main = library.scan(path)
         self.environment = library.environment(build)
         self.system_folders = self.environment.includes.system_folders
-        self._conditions = Conditions(self.table, target, build, self.environment.conditions, self._exists)
-        self.main: ScannedFile | None = None
+        self.table = MacroTable()
+        conditions = Conditions(self.table, target, build, self.environment.results, self.environment.exists)
+        self._chooser = Chooser(self.table, conditions, library.search)
+        self.guesses: frozenset[str] = frozenset()  # the guessed macros on which reaching this point depended
+        self.every_branch_matters = False  # as in the middle of an asm statement
+        self.segment = Segment(self.main, shared=False)
+        self.log = [self.segment]  # all the segments so far
+        self._reader: HeaderReader | None = None
         self._open_files: list[ScannedFile] = []
         self._runaway: set[ScannedFile] = set()  # those that were open when includes nested too deeply
-        self._recording = 0  # how many recordings are under way
+        self._includes = 0
+        self._is_between_segments = False
+        self._write(predefined(target, build, language))
+        self._write({ASSUMED + n: UNDEFINED if v is None else built_in(n, str(v)) for n, v in assumptions})
 
-    @property
-    def guesses(self) -> frozenset[str]:
-        """The guessed macros on which reaching this point depended."""
-        return frozenset(self.table.noted(_GUESSES).split())
-
-    @property
-    def is_recording(self) -> bool:
-        return self._recording > 0
+    @cached_property
+    def files(self) -> set[ScannedFile]:
+        """All that were read, once the walk has ended."""
+        return {file for segment in self.log for file in segment.files}
 
     def is_system(self, file: ScannedFile) -> bool:
         return file is not self.main and file.path.startswith(self.system_folders)
 
-    def unit(self, path: str) -> Iterator[Text]:
-        """Raises `InputError` or `LimitError` if the unit's own file cannot be read."""
-        self.main = main = self.library.scan(path)
-        if path.endswith(FRAGMENT_SUFFIXES):  # whatever includes it may define anything first
-            self.table.note(HEADER_MISSING)
+    def texts(self, reader: HeaderReader | None = None) -> Iterator[Text]:
+        """The unit's live text. With a reader, that of its headers goes there instead, if it is needed."""
+        self._reader = reader
+        if self.main.path.endswith(FRAGMENT_SUFFIXES):  # whatever includes it may define anything first
+            self._write(note(HEADER_MISSING))
         for name in self.build.search.forced:
-            yield from self._include(Directive(main, "include", "", 0, 0), f'"{name}"')
-        yield from self._parts(main.parts)
+            directive = Directive(self.main, "include", "", 0, 0)
+            if path := self._locate(directive, f'"{name}"'):
+                yield from self._include(directive, path, self._stands_apart(path))
+        yield from self._texts(Cursor(self.main.parts, 0, self.guesses))
+        self._reader = None  # it refers to this walk
 
-    def _parts(self, parts: list[Part]) -> Iterator[Text]:
-        for part in parts:
-            if isinstance(part, Text):
-                yield part
-            elif isinstance(part, Definitions):
-                self.table.update(part.under(self.guesses))
-            elif isinstance(part, Conditional):
-                yield from self._conditional(part.arms)
-            elif part.kind == "pragma":
-                apply_pragma(part.text, part.file.path, self.table)
-            elif part.kind == UNTERMINATED:
-                self._unchecked(part, "this conditional has no `#endif`")
-            elif part.kind == "error":
-                if not self.guesses and not self.is_system(part.file):
-                    self.table.note(REJECTED)
-            else:
-                yield from self._include(part, part.text)
+    def _texts(self, cursor: Cursor | None, may_stop: bool = False) -> Iterator[Text]:
+        """With `may_stop`, it ends at the next headers that stand apart, and leaves them to the caller."""
+        while cursor is not None:
+            parts, start, guesses, cursor = cursor
+            for index in range(start, len(parts)):
+                part = parts[index]
+                self.guesses = guesses
+                if isinstance(part, Text):
+                    self.segment.steps.append(part)
+                    yield part
+                elif isinstance(part, Definitions):
+                    self._write(part.under(guesses))
+                elif isinstance(part, Conditional):
+                    if inner := self._choose(part, Cursor(parts, index + 1, guesses, cursor)):
+                        cursor = inner
+                        break
+                elif not part.is_include:
+                    self._carry_out(part)
+                elif path := self._locate(part, part.text):
+                    apart = (may_stop or not self.segment.shared) and self._stands_apart(path)
+                    if apart and may_stop:
+                        self._stop(part, path, Cursor(parts, index + 1, guesses, cursor))
+                        return
+                    yield from self._include(part, path, apart)
 
-    def _conditional(self, arms: list[Arm]) -> Iterator[Text]:
+    def _write(self, macros: Mapping[str, Macro]) -> None:
+        self.table.update(macros)
+        self.segment.steps.append(macros)
+        self.segment.writes.append(macros)
+
+    def _choose(self, conditional: Conditional, after: Cursor) -> Cursor | None:
+        opening = conditional.arms[0].directive
+        in_system = self.is_system(opening.file)
+        self._chooser.every_branch_matters = self.every_branch_matters
         try:
-            chosen, guesses = self._choose(arms)
+            arm, guesses = self._chooser.choose(
+                conditional.arms, in_system, self.guesses, self.segment.events
+            )
         except LimitError as error:
-            self._unchecked(arms[0].directive, str(error))
-            return
-        if chosen is None:
-            return
-        if not guesses:
-            yield from self._parts(chosen.parts)
-            return
-        outer = self.table.entry(_GUESSES)
-        self.table.macros[_GUESSES] = built_in(_GUESSES, " ".join(sorted(self.guesses | guesses)))
-        yield from self._parts(chosen.parts)
-        del self.table.macros[_GUESSES]
-        self.table.macros.update({_GUESSES: outer} if outer else {})
+            self._unchecked(opening, str(error))
+            return None
+        if arm is None:
+            return None
+        return Cursor(arm.parts, 0, self.guesses | guesses if guesses else self.guesses, after)
 
-    def _choose(self, arms: list[Arm]) -> tuple[Arm | None, frozenset[str]]:
-        in_system = self.is_system(arms[0].directive.file)
-        guesses: frozenset[str] = frozenset()
-        chosen = None
-        for arm in arms:
-            value = self._conditions.decide(arm, in_system)
-            guesses |= value.guesses
-            if value is MALFORMED and not in_system and self._matters(arm):
-                self._unchecked(arm.directive, "this condition does not parse, so its branch was not read")
-            if value.number:
-                chosen = arm
-                break
-        # The run that proposed these assumptions noted every arm. Doing so again would take cubic time.
-        noted = len(arms) > _MANY_ARMS and all(self.table.entry(ASSUMED + name) for name in guesses)
-        if guesses and self.must_read is None and not in_system and not noted:
-            for position, arm in enumerate(arms):
-                self._note_branch(arms, position, guesses, taken=arm is chosen)
-        return chosen, guesses
+    def _carry_out(self, directive: Directive) -> None:
+        if directive.kind == "pragma":
+            self._write(pragma_entries(directive.text, directive.file.path, self.table))
+        elif directive.kind == UNTERMINATED:
+            self._unchecked(directive, "this conditional has no `#endif`")
+        elif not self.guesses and not self.is_system(directive.file):  # `#error`
+            self._write(note(REJECTED))
 
-    def _note_branch(self, arms: list[Arm], position: int, guesses: frozenset[str], taken: bool) -> None:
-        directive = arms[position].directive
-        branch = Branch(directive.file.path, directive.line)
-        if taken:
-            self.events.append(branch)
-            return
-        parts = arms[position].descendants()
-        defines = frozenset(name for part in parts if isinstance(part, Definitions) for name in part.macros)
-        matters = self._matters(arms[position])
-        values = self._conditions.values_to_take(arms, position, guesses) if matters or defines else None
-        if values is not None:
-            values = {name: self._conditions.supposed(name) for name in self.guesses} | values
-            self.events.append(Untaken(branch, tuple(sorted(values.items())), None if matters else defines))
-        elif matters or defines:
-            tokens = (token for arm in arms[: position + 1] for token in arm.directive.tokens)
-            derived = frozenset(t.text for t in tokens if (macro := self.table.get(t.text)) and macro.guesses)
-            self.events += [Blocked(derived, None if matters else defines)] if derived else []
-
-    def _matters(self, arm: Arm) -> bool:
-        return self.every_branch_matters or any(map(self._may_hold_wanted, arm.descendants()))
-
-    def _may_hold_wanted(self, part: Part) -> bool:
-        search = self.library.search
-        if isinstance(part, Text):
-            return not part.file.words.isdisjoint(search.triggers) and not part.words.isdisjoint(
-                search.triggers
-            )
-        if isinstance(part, Definitions):
-            return any(not macro.words.isdisjoint(search.triggers) for macro in part.macros.values())
-        if isinstance(part, Directive) and part.kind == "include":
-            name = HEADER_NAME.match(part.text)
-            return name is not None and name[1] is not None and not name[1].endswith(HEADER_SUFFIXES)
-        return False
-
-    def _find(self, operand: str, directive: Directive) -> tuple[str | None, str]:
-        """The path, if the file exists, and the name as written."""
-        name = HEADER_NAME.match(operand)
-        if name is None:
-            return None, operand
-        following = directive.kind == "include_next"
-        written = name[1] or name[2]
-        return self.environment.includes.find(written, bool(name[1]), directive.file.path, following), written
-
-    def _exists(self, operand: str, directive: Directive) -> bool:
-        return self._find(operand, directive)[0] is not None
-
-    def _include(self, directive: Directive, operand: str) -> Iterator[Text]:
-        try:
-            file = self._open(directive, operand)
-        except (InputError, LimitError) as error:
-            reason = (
-                f"{os.path.basename(error.path)}: {error.message}" if isinstance(error, InputError) else error
-            )
-            self._unchecked(directive, f"this include was not read: {reason}")
-            self.table.note(HEADER_MISSING)
-            self.table.note(NAMES_UNSEEN)
-            return
-        if file is None or (file.guard and self.table.get(file.guard)) or self.table.get(ONCE + file.path):
-            return
-        file.included = True
-        self._open_files.append(file)
-        if self.read_header is None or not file.path.endswith(HEADER_SUFFIXES):
-            self.files.append(file)
-            yield from self._parts(file.parts)
-        elif not self._replay(file):
-            self._record(file, self.read_header)
-        self._open_files.pop()
-
-    def _open(self, directive: Directive, operand: str) -> ScannedFile | None:
+    def _locate(self, directive: Directive, operand: str) -> str | None:
+        """The path that an include names, if there is such a file."""
         if not operand.startswith(('"', "<")):
-            operand = spelling(list(Expander(self.table, directive.tokens)))
-        path, name = self._find(operand, directive)
+            try:
+                operand = spelling(list(Expander(self.table, directive.tokens)))
+            except LimitError as error:
+                self._refuse(directive, error)
+                return None
+        path, name = self.environment.find(operand, directive)
         if path is None and name.isidentifier() and operand.startswith("<"):
             # The C++ library is large, and holds nothing for asm text but the C headers that it wraps.
-            path = self._find(f"<{name[1:]}.h>", directive)[0] if name.startswith("c") else None
-        elif path is None:
-            self.table.note(NAMES_UNSEEN)
-            if not self.is_system(directive.file) and not is_standard_header(name):
-                self.table.note(HEADER_MISSING)
+            return self.environment.find(f"<{name[1:]}.h>", directive)[0] if name.startswith("c") else None
         if path is None:
+            self._write(note(NAMES_UNSEEN))
+            if not self.is_system(directive.file) and not is_standard_header(name):
+                self._write(note(HEADER_MISSING))
+        return path
+
+    def _stands_apart(self, path: str) -> bool:
+        """Whether a file can be read, and so recorded, without the text around its include."""
+        if self._reader is None or not self._reader.is_at_rest():
+            return False
+        try:
+            return path.endswith(HEADER_SUFFIXES) or self.library.scan(path).is_balanced
+        except (InputError, LimitError):  # reading it in place tells the user
+            return False
+
+    def _include(self, directive: Directive, path: str, apart: bool) -> Iterator[Text]:
+        header = self.environment.header(path, self.guesses)
+        if apart:
+            self.segment.includes.append(header)
+            self._enter(header, directive)
+            self._begin(Segment(self.main, shared=False))
+            return
+        file = self._open(header, directive)
+        self.segment.files += [header.file] if header.file else []  # even if its guard made it empty
+        if file is not None:
+            yield from self._texts(Cursor(file.parts, 0, self.guesses))
+            self._open_files.pop()
+
+    def _stop(self, directive: Directive, path: str, rest: Cursor) -> None:
+        """End the segment with this header, and with those that follow it directly."""
+        segment, start = self.segment, rest.start
+        segment.includes.append(self.environment.header(path, self.guesses))
+        segment.directives.append(directive)
+        while start < len(rest.parts) and (named := self._plain_include(rest.parts[start])):
+            segment.directives.append(named[0])
+            segment.includes.append(self.environment.header(named[1], self.guesses))
+            start += 1
+        following: Cursor | None = rest._replace(start=start)
+        while following is not None and following.start == len(following.parts):
+            following = following.outer
+        segment.rest = following
+
+    def _plain_include(self, part: Part) -> tuple[Directive, str] | None:
+        if not isinstance(part, Directive) or not part.is_include:
             return None
-        file = self.library.scan(path)
+        path = self.environment.find(part.text, part)[0]
+        return (part, path) if path and path.endswith(HEADER_SUFFIXES) else None
+
+    def _open(self, header: Header, directive: Directive) -> ScannedFile | None:
+        """The file, which the caller must take off the open ones. None if there is nothing to read."""
+        try:
+            file = header.file or self.library.attach(header)
+            if self.table.get(header.guard):
+                return None
+            self._count(file)
+        except (InputError, LimitError) as error:
+            self._refuse(directive, error)
+            return None
+        self._open_files.append(file)
+        return file
+
+    def _count(self, file: ScannedFile) -> None:
+        self._includes += 1
         if len(self._open_files) >= MAX_INCLUDE_DEPTH or (file in self._runaway and file in self._open_files):
             self._runaway.update(self._open_files)
             raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
-        if len(self.files) > MAX_INCLUDES:
+        if self._includes > MAX_INCLUDES:
             raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
-        return file
 
-    def _replay(self, header: ScannedFile) -> bool:
-        table = self.table
-        recording = find_recording(self.environment.recordings.get(header, []), table.macros)
-        if recording is None or (self.must_read and not self.must_read.isdisjoint(recording.files)):
-            return False
-        recording.count_use()
-        for macros in recording.writes:
-            table.macros.update(macros)
-        if self._recording:
-            table.reads.update(recording.names)
-            table.writes += recording.writes
-        self.files += recording.files
-        self.events += recording.events
-        return True
+    def _enter(self, header: Header, directive: Directive) -> None:
+        """Go through a header that stands apart. Most of a run is spent here, so it calls little."""
+        self._is_between_segments = True
+        file = self._open(header, directive)
+        if file is None:
+            return
+        macros = self.table.macros
+        recordings, rest = header.recordings, None
+        while True:
+            for segment in recordings:
+                if segment.premises.hold(macros):
+                    if segment is not recordings[0]:
+                        recordings.remove(segment)
+                        recordings.insert(0, segment)
+                    for written in segment.writes:
+                        macros.update(written)
+                    self.log.append(segment)
+                    break
+            else:
+                segment = self._record(
+                    header, file, rest or Cursor(file.parts, 0, header.guesses), recordings
+                )
+            for number, inner in enumerate(segment.includes):
+                if macros.get(inner.guard, UNDEFINED) is UNDEFINED:
+                    self._enter(inner, segment.directives[number])
+            recordings, rest = segment.following, segment.rest
+            if rest is None:
+                break
+        self._open_files.pop()
 
-    def _record(self, header: ScannedFile, read: Callable[[Iterator[Text]], None]) -> None:
-        table = self.table
-        before, revision = table.macros.copy(), self.library.revision
-        writes, files, events = len(table.writes), len(self.files), len(self.events)
-        outer, table.reads = table.reads, set()
-        self._recording += 1
-        self.files.append(header)
-        read(self._parts(header.parts))
-        self._recording -= 1
+    def _record(self, header: Header, file: ScannedFile, start: Cursor, recordings: list[Segment]) -> Segment:
+        assert self._reader is not None
+        segment, revision = Segment(file, shared=True), self.library.revision
+        self._begin(segment)
+        with self.table.watching() as reads:
+            self._reader.read(self._texts(start, may_stop=True))
+        segment.premises = Premises(reads)
+        if segment.rest is not None:
+            segment.following = header.recordings_at(segment.rest)
         # What went past a limit here may be within it in another unit.
-        within_limits = (
-            not self._runaway and table.tokens_spent <= MAX_TOKENS and len(self.files) <= MAX_INCLUDES
-        )
-        if self.must_read is None and revision == self.library.revision and within_limits:
-            names = tuple(table.reads)
-            effects = table.writes[writes:], self.files[files:], self.events[events:]
-            recordings = self.environment.recordings.setdefault(header, [])
-            recordings.insert(0, Recording(names, tuple(map(before.get, names)), *effects))
+        past_limit = self._runaway or self.table.tokens_spent > MAX_TOKENS or self._includes > MAX_INCLUDES
+        if revision == self.library.revision and not past_limit:
+            self.library.keep(segment)
+            recordings.insert(0, segment)
             del recordings[KEPT_RECORDINGS:]
-        outer |= table.reads if self._recording else set()
-        table.reads = outer
+        self._is_between_segments = True
+        return segment
+
+    def _begin(self, segment: Segment) -> None:
+        self.segment = segment
+        self.log.append(segment)
+        self._is_between_segments = False
+
+    def _refuse(self, directive: Directive, error: InputError | LimitError) -> None:
+        if self._is_between_segments:
+            self._begin(Segment(self.main, shared=False))
+        reason = (
+            f"{os.path.basename(error.path)}: {error.message}" if isinstance(error, InputError) else error
+        )
+        self._unchecked(directive, f"this include was not read: {reason}")
+        self._write(note(HEADER_MISSING) | note(NAMES_UNSEEN))
 
     def _unchecked(self, directive: Directive, reason: str) -> None:
-        self.events.append(Unchecked(directive.file.path, directive.line, reason))
+        self.segment.events.append(Unchecked(directive.file.path, directive.line, reason))

@@ -33,7 +33,9 @@ class Declaration:
     size: int | None
 
 
-def read_declaration(tokens: Sequence[Token], has_body: bool, namespaces: list[str]) -> Iterator[Declaration]:
+def read_declaration(
+    tokens: Sequence[Token], has_body: bool, namespaces: Sequence[str]
+) -> Iterator[Declaration]:
     """One for each declarator that can be parsed."""
     linkage = text_at(tokens, 0) == "extern" and text_at(tokens, 1) == C_LINKAGE
     c_linkage = linkage or C_LINKAGE in namespaces

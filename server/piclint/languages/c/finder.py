@@ -1,50 +1,90 @@
-"""Picks the asm statements out of a passage, and tells them from their lookalikes."""
+"""Picks the asm statements and declarations out of a passage, and tells asm from its lookalikes."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from piclint.languages.c.branches import Branch
+from piclint.languages.c.passages import Passage
 from piclint.languages.c.scopes import Scopes
-from piclint.languages.c.skimmer import Passage
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, strings_in, text_at
 from piclint.model.findings import Unchecked
 from piclint.model.statement import Form, Function
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
-from piclint.preprocessor.walk import Walk
+from piclint.preprocessor.units import MacrosUsed
 
 _QUALIFIERS = {"volatile", "inline", "goto"}
+_KEYWORDS = ASM | {"_Pragma"}
+# What a token of a statement comes to in memory, and what the rest of the statement does, in tokens.
+_TOKEN_BYTES = 400
+_STATEMENT_TOKENS = 20
 _LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
-class MacrosUsed(frozenset[str]):
-    """An event of the walk: the macros that went into a statement."""
+class Declared(NamedTuple):
+    """The tokens of a declaration of symbols, up to its body."""
+
+    tokens: tuple[Token, ...]
+    has_body: bool
+    namespaces: tuple[str, ...]
+
+
+class Digest(NamedTuple):
+    """What a passage comes to."""
+
+    events: list[object]  # for the walk
+    declared: list[Declared | Token]  # a token is the string of a `_Pragma`
+    names: str  # each use of a name, between two spaces of its own
+    weight: int  # roughly, in bytes
 
 
 class Finder:
-    def __init__(self, walk: Walk, passage: Passage, namespaces: list[str]) -> None:
-        self._walk = walk
+    def __init__(self, passage: Passage, namespaces: list[str], statements: bool = True) -> None:
+        """Without `statements`, asm is only passed over."""
         self._passage = passage
         self._tokens = passage.tokens
-        self._scopes = Scopes(namespaces)
+        self._reads_statements = statements
+        self._events: list[object] = []
+        self._declared: list[Declared | Token] = []
+        self._names: list[str] = []
+        self._tokens_kept = 0
+        declared = self._declared
+        self._scopes = Scopes(
+            namespaces,
+            lambda tokens, body, outer: declared.append(Declared(tuple(tokens), body, tuple(outer))),
+        )
 
-    def read(self) -> None:
-        """Add the statements of one declaration or function to the walk's events."""
-        scopes, passage = self._scopes, self._passage
+    def read(self) -> Digest:
+        """One declaration or function. Raises `LimitError`."""
+        scopes, passage, names = self._scopes, self._passage, self._names
         for token in self._tokens:
-            if token.text in ASM:
-                self._keyword(token)
-            elif token.text == "_Pragma":
-                self._parenthesised(list(self._tokens_if("(")))
-            else:
-                scopes.feed(token)
-                if not scopes.current and passage.may_stop:
-                    if scopes.between_declarations:
-                        return
-                    passage.start_statement()
+            if token.kind is Kind.NAME:
+                names.append(token.text)
+                if token.text in _KEYWORDS:
+                    self._keyword(token)
+                else:
+                    scopes.current.append(token)
+                continue
+            if token.kind is Kind.STRING and _names_target(scopes.current):
+                names.append(token.text.strip('"'))
+            scopes.feed(token)
+            if not scopes.current and passage.may_stop:
+                if scopes.between_declarations:
+                    break
+                passage.start_statement()
+        return self.digest()
+
+    def digest(self, *events: object) -> Digest:
+        """Of what was read so far, with these further events."""
+        names = f" {'  '.join(self._names)} "
+        tokens = self._tokens_kept + sum(
+            len(each.tokens) for each in self._declared if isinstance(each, Declared)
+        )
+        return Digest([*self._events, *events], self._declared, names, len(names) + _TOKEN_BYTES * tokens)
 
     def _tokens_if(self, text: str) -> Iterator[Token]:
         token = next(self._tokens, None)
@@ -54,15 +94,20 @@ class Finder:
             yield token
 
     def _keyword(self, keyword: Token) -> None:
-        live = self._passage.caught_up
-        self._walk.every_branch_matters = True
+        if keyword.text == "_Pragma":
+            self._parenthesised(operand := list(self._tokens_if("(")))
+            self._declared += operand[1:2]
+            return
+        live = self._passage.caught_up and self._reads_statements
+        self._passage.in_statement = True
         words = self._words()
         tokens = list(self._tokens_if("("))
         closed = self._parenthesised(tokens)
-        self._walk.every_branch_matters = False
+        self._passage.in_statement = False
         if not closed and (brace := next((n for n, token in enumerate(tokens) if token.text == "{"), 0)):
             self._tokens.put_back(tokens[brace:])  # half typed: the block is no part of it
             del tokens[brace:]
+        self._names += [token.text for token in (*words, *tokens) if token.kind is Kind.NAME]
         qualifiers = {word.text.strip("_") for word in words}
         if not qualifiers & _QUALIFIERS and not self._is_statement(words, tokens):
             self._scopes.current += [keyword, *words, *tokens]
@@ -111,15 +156,16 @@ class Finder:
         if statement is None or tokens is None:
             place = TokenText([keyword]).origin.outermost.place
             problem = "does not parse" if tokens else "is not complete"
-            self._walk.events.append(Unchecked(place.path, place.line, f"this asm statement {problem}"))
+            self._events.append(Unchecked(place.path, place.line, f"this asm statement {problem}"))
             return
+        self._tokens_kept += len(tokens) + _STATEMENT_TOKENS
         used = self._tokens.used
         function = self._scopes.function()
         if function is None and statement.form is Form.EXTENDED:  # a macro or an includer opened it
             function = Function("")
         guesses = self._passage.guesses.union(*(macro.guesses for macro in used))
         branch = self._scopes.branch
-        self._walk.events.append(
+        self._events.append(
             replace(
                 statement,
                 function=function,
@@ -129,6 +175,11 @@ class Finder:
                 dead=branch is Branch.DEAD,
             )
         )
-        self._walk.events.append(MacrosUsed(chain((m.name for m in used), (h.text for h in statement.holes))))
+        self._events.append(MacrosUsed(chain((m.name for m in used), (h.text for h in statement.holes))))
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands
             self._tokens.put_back(tokens)
+
+
+def _names_target(before: list[Token]) -> bool:
+    """Whether the next string uses a symbol, which one in an asm template does not."""
+    return len(before) > 1 and before[-2].text.strip("_") in ("alias", "ifunc", "weakref")

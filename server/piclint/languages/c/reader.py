@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from piclint.languages import is_fragment
 from piclint.languages.c.declarations import UnitDeclarations
-from piclint.languages.c.finder import Finder, MacrosUsed
-from piclint.languages.c.skimmer import Passage, Skimmer
+from piclint.languages.c.digests import Digester
+from piclint.languages.c.finder import Digest, Finder
+from piclint.languages.c.passages import Passage
+from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.words import ASM
 from piclint.model.build import Build
 from piclint.model.source import Files, LimitError
@@ -14,8 +16,9 @@ from piclint.model.statement import HOLE, Function, Statement
 from piclint.model.unit import Assumptions, Unit
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.scan import Text
 from piclint.preprocessor.tokens import Kind, Token
-from piclint.preprocessor.units import make_unit
+from piclint.preprocessor.units import macros_used, make_unit
 from piclint.preprocessor.walk import Walk
 
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")
@@ -23,56 +26,57 @@ _C_SUFFIXES = (".c", ".i", ".h", ".inc")
 
 class CReader:
     def __init__(self, files: Files) -> None:
-        self._library = Library(files, ASM)
+        self.library = Library(files, ASM)
 
     def forget(self, path: str) -> None:
-        self._library.forget(path)
+        self.library.forget(path)
 
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
-        self._library.trim()
-        self._library.learn_flags(build.macros)
+        self.library.learn_flags(build.macros)
         by_suffix = "c" if path.endswith(_C_SUFFIXES) else "c++"
         language = build.language if build.language in ("c", "c++") else by_suffix
-
-        def start_walk() -> Walk:
-            return Walk(self._library, build, language, assumptions)
-
-        def find_statements(passage: Passage, namespaces: list[str]) -> None:
-            before = len(walk.events)
-            Finder(walk, passage, namespaces).read()
-            if walk.is_recording:
-                self._library.kept_statements += sum(isinstance(e, Statement) for e in walk.events[before:])
-
-        walk = start_walk()
-        Skimmer(walk, self._library.search, find_statements, system=False).skim(walk.unit(path))
-        statements = [event for event in walk.events if isinstance(event, Statement)]
-        used: set[str] = set().union(*(event for event in walk.events if isinstance(event, MacrosUsed)))
-        if is_fragment(path):
-            statements += _in_unused_macros(walk, used)
-        declarations = UnitDeclarations(start_walk, path, build, language == "c++", statements)
-        return make_unit(walk, statements, declarations, used)
+        walk = Walk(self.library, path, build, language, assumptions)
+        skimmer = _AsmSkimmer(walk)
+        skimmer.read(walk.texts(skimmer))
+        unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
+        declarations = UnitDeclarations(walk, language == "c++")
+        unit = make_unit(walk, unused, declarations, frozenset())
+        declarations.statements = [s for batch in unit.batches if not batch.header for s in batch.statements]
+        return unit
 
 
 def make_reader(files: Files) -> CReader:
     return CReader(files)
 
 
-def _in_unused_macros(walk: Walk, used: set[str]) -> Iterator[Statement]:
+class _AsmSkimmer(Skimmer):
+    """Adds the statements outside the system's headers to a walk's events."""
+
+    def __init__(self, walk: Walk) -> None:
+        super().__init__(walk.table, walk.library.search, Digester(walk.library, walk, statements=True))
+        self._walk = walk
+
+    def _is_searched(self, text: Text) -> bool:
+        return self._search.is_in(text.file) and not text.system and not self._walk.is_system(text.file)
+
+    def _take(self, digest: Digest) -> None:
+        self._walk.segment.events += digest.events
+
+
+def _in_unused_macros(walk: Walk) -> Iterator[Statement]:
     """A header on its own may do nothing but define macros. Expand those, with holes for arguments."""
-    events = walk.events
-    for defined in walk.main.macros if walk.main else ():
+    used = macros_used(walk)
+    for defined in walk.main.macros.values():
         macro = walk.table.get(defined.name)
         if macro is None or macro.start != defined.start or macro.name in used or macro.words.isdisjoint(ASM):
             continue
-        walk.events = []
         try:
-            Finder(walk, Passage(walk, _blank_use(macro)), []).read()
+            digest = Finder(Passage(walk, _blank_use(macro)), []).read()
         except LimitError:  # nothing uses it, so no code goes unchecked
             continue
-        for event in walk.events:
+        for event in digest.events:
             if isinstance(event, Statement):
                 yield replace(event, unused=True, function=event.function or Function(""))
-    walk.events = events
 
 
 def _blank_use(macro: Macro) -> list[Token]:

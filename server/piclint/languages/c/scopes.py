@@ -48,7 +48,7 @@ def namespace_opened(heading: Sequence[str]) -> str | None:
 
 class Scopes:
     def __init__(
-        self, namespaces: list[str], declared: Callable[[list[Token], bool, list[str]], None] | None = None
+        self, namespaces: list[str], declared: Callable[[list[Token], bool, list[str]], None]
     ) -> None:
         """`declared` gets each declaration of a symbol, whether it has a body, and the scopes around it."""
         self.namespaces = namespaces
@@ -117,13 +117,12 @@ class Scopes:
         if self.in_function:
             self._blocks[-1].unread.append(self.current)
             self._note_if(self.current)
-        if self._declared:
-            self._report(self._declared)
+        self._report()
         self.current = []
         self._parentheses = 0
 
-    def _report(self, declared: Callable[[list[Token], bool, list[str]], None]) -> None:
-        tokens = self.current
+    def _report(self) -> None:
+        tokens, declared = self.current, self._declared
         if not self._blocks:
             declared(tokens, False, self.namespaces)
         elif self.in_function:
@@ -158,7 +157,7 @@ class Scopes:
             self._blocks[-1].unread += enumerators(block.heading, last)
         if block.kind is _Kind.FUNCTION:
             self.in_function = False
-            if not self._blocks and self._declared:
+            if not self._blocks:
                 self._declared(block.heading, True, self.namespaces)
         elif block.kind is _Kind.AGGREGATE or self._parentheses or _continues(block.heading):
             self.current = block.heading

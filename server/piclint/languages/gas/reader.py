@@ -36,15 +36,14 @@ class GasReader:
         self._library.forget(path)
 
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
-        self._library.trim()
         source = self._library.files.read(path)
         if dialect := other_assembler(source.text):
             reason = f"this is written for {dialect}, and piclint reads the GNU assembler's syntax here"
             return Unit([], KnownSymbols(), [Unchecked(path, None, reason)])
-        walk = Walk(self._library, build, "assembly", assumptions)
+        walk = Walk(self._library, path, build, "assembly", assumptions)
         preprocessor = _Preprocessor(walk)
         plain = path.endswith(".s") and build.language != "assembler-with-cpp"
-        text = _as_saved(source) if plain else preprocessor.run(path)
+        text = _as_saved(source) if plain else preprocessor.run()
         includes = _Includes(self._library, build, path)
         includes.follow(text, path)
         incomplete = includes.missing or bool(walk.table.get(HEADER_MISSING))
@@ -86,9 +85,9 @@ class _Preprocessor:
         self.guessed: dict[Span, frozenset[str]] = {}
         self.used: set[str] = set()
 
-    def run(self, path: str) -> Traced:
+    def run(self) -> Traced:
         self._walk.every_branch_matters = True
-        expander = Expander(self._walk.table, self._tokens(self._walk.unit(path)))
+        expander = Expander(self._walk.table, self._tokens(self._walk.texts()))
         tokens: list[Token] = []
         for token in expander:
             tokens.append(token)
@@ -100,7 +99,7 @@ class _Preprocessor:
                 self.guessed[macro.span] = macro.guesses
         if tokens:
             return TokenText(tokens, lines=True)
-        return Joined([StandIn("", _as_saved(self._walk.library.scan(path).source))])
+        return Joined([StandIn("", _as_saved(self._walk.main.source))])
 
     def _tokens(self, texts: Iterator[Text]) -> Iterator[Token]:
         for text in texts:

@@ -1,0 +1,139 @@
+"""From the views of one job to its result: each statement is judged on all the targets that it suits."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from piclint.analysis.symbols import Question
+from piclint.engine.agreement import witness
+from piclint.engine.jobs import Group, Job, Part, Result
+from piclint.engine.merging import across_targets
+from piclint.engine.readings import BatchReading
+from piclint.engine.shelves import Shelf
+from piclint.engine.sightings import own_lines
+from piclint.engine.suiting import suited_views
+from piclint.engine.views import View
+from piclint.languages import is_fragment
+from piclint.model.statement import Form
+from piclint.model.unit import Trail
+
+KEPT_VERDICTS = 64  # of one batch
+
+_Batches = list[tuple[View, BatchReading]]
+
+
+class _Verdict(NamedTuple):
+    """A group on the shelf, which holds for any unit whose views give these answers."""
+
+    number: int
+    answers: list[tuple[int, dict[Question, object]]]  # by the view's position
+
+
+class Judging:
+    def __init__(self, job: Job, setups: Mapping[View, int], shelf: Shelf[Part]) -> None:
+        """A view's setup stands for its build and the rules."""
+        self._job = job
+        self._setups = setups
+        self._views = list(setups)
+        self._shelf = shelf
+        self._shared: list[int] = []
+        # All that a header's verdict depends on besides its statements and their questions.
+        self._circumstances = (
+            shelf.name,
+            is_fragment(job.path),
+            *((setup, view.unit.header_missing) for view, setup in setups.items()),
+        )
+
+    def result(self) -> Result:
+        job, result = self._job, Result()
+        by_header: dict[str | None, _Batches] = defaultdict(list)
+        for view in self._views:
+            self._add_unit(view, result)
+            for batch in view.batches:
+                by_header[None if job.only is not None else batch.header].append((view, batch))
+        self._judge(by_header.pop(None, []), result)
+        self._shared += [self._group(str(header), batches) for header, batches in by_header.items()]
+        if not job.builds[0].configured:
+            self._share_witnesses(result)
+        if job.only is not None and any(s.form is Form.FILE for v in self._views for s in v.unit.statements):
+            _keep_only(job.only, result)
+        result.shared = self._shelf.share(self._shared)
+        return result
+
+    def _add_unit(self, view: View, result: Result) -> None:
+        unit, target, only = view.unit, view.build.target, self._job.only
+        result.unchecked += [entry for entry in unit.unchecked if only is None or entry.path in only]
+        result.mentioned |= unit.mentioned
+        result.add_trail(target, Trail(unit.included, frozenset(), unit.taken, unit.untaken))
+        trails = unit.trails
+        if only is not None:
+            trails = [
+                t._replace(unchecked=frozenset(u for u in t.unchecked if u.path in only)) for t in trails
+            ]
+        self._shared += self._shelf.numbers([(target, trail) for trail in trails])
+
+    def _group(self, header: str, batches: _Batches) -> int:
+        """The number on the shelf of what one header's statements come to."""
+        views, verdicts = self._views, batches[0][1].verdicts
+        key = self._circumstances, *[(views.index(view), batch.serial) for view, batch in batches]
+        for verdict in verdicts.get(key, ()):
+            if all(views[position].symbols.agrees_with(answers) for position, answers in verdict.answers):
+                return int(verdict.number)
+        for view in views:
+            view.symbols.answers = {}
+        result = Result()
+        self._judge(batches, result)
+        answers = [(n, dict(view.symbols.answers)) for n, view in enumerate(views) if view.symbols.answers]
+        verdict = _Verdict(self._shelf.add(Group(header, result)), answers)
+        if sum(map(len, verdicts.values())) >= KEPT_VERDICTS:
+            del verdicts[next(iter(verdicts))]
+        verdicts.setdefault(key, []).insert(0, verdict)
+        return verdict.number
+
+    def _judge(self, batches: _Batches, result: Result) -> None:
+        only = self._job.only
+        by_statement: dict[int, list[View]] = defaultdict(list)
+        for view, batch in batches:
+            for key in batch.statements:
+                if only is None or not only.isdisjoint(_paths(view, key)):
+                    by_statement[key].append(view)
+        for key, holders in by_statement.items():
+            self._add_statement(key, holders, result)
+
+    def _add_statement(self, key: int, holders: list[View], result: Result) -> None:
+        suited = suited_views(key, holders, self._job, result)
+        outcomes = {view: view.outcome(key, self._job.rules, self._setups[view]) for view in suited}
+        first = (suited or holders)[0]
+        result.sightings.add(*first.statements[key], outcomes.values())
+        for view, outcome in outcomes.items():
+            footprint = view.statements[key][0].footprint
+            result.witnesses.append(witness(key, view.build.target, footprint, outcome.findings))
+            result.unchecked += outcome.unchecked
+        by_target = {view.build.target: outcome.findings for view, outcome in outcomes.items()}
+        if any(by_target.values()):
+            result.findings += across_targets(by_target, guessed="target" in first.build.assumed)
+
+    def _share_witnesses(self, result: Result) -> None:
+        """A key matters only if some target proposes a fix. Without, all the uses of a macro are alike.
+
+        This needs all of a statement's targets in one job, which a database does not promise.
+        """
+        proposing = {each.key for each in result.witnesses if each.proposals}
+        self._shared += self._shelf.numbers(
+            [w._replace(key=0) for w in result.witnesses if w.key not in proposing]
+        )
+        result.witnesses = [each for each in result.witnesses if each.key in proposing]
+
+
+def _paths(view: View, key: int) -> Iterable[str]:
+    """The files that have a part in a statement."""
+    statement, reading = view.statements[key]
+    if statement.form is Form.FILE:
+        return view.unit.included
+    return (*reading.paths, *(path for path, _, _ in statement.footprint))
+
+
+def _keep_only(paths: frozenset[str], result: Result) -> None:
+    """An assembly file is one statement, of which only the lines from these files were asked for."""
+    result.findings = [f for f in result.findings if any(lines.path in paths for lines in own_lines(f))]
+    result.unchecked = [entry for entry in result.unchecked if entry.path in paths]

@@ -1,0 +1,123 @@
+"""Finds the declarations of some names, by retracing a unit and expanding only what mentions them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING
+
+from piclint.languages.c.boundaries import Position
+from piclint.languages.c.digests import Digester
+from piclint.languages.c.finder import Declared, Digest
+from piclint.languages.c.skimmer import Skimmer
+from piclint.preprocessor.pragmas import WEAK
+from piclint.preprocessor.retrace import Retrace
+from piclint.preprocessor.scan import ScannedFile, Text
+from piclint.preprocessor.search import Search
+from piclint.preprocessor.walk import Walk
+
+if TYPE_CHECKING:
+    from piclint.languages.c.entities import Entity
+
+
+_FEW = 16  # words that are quicker counted one by one
+
+
+class Lookup(Skimmer):
+    finds_strings = True
+
+    def __init__(self, walk: Walk, words: frozenset[str], cxx: bool) -> None:
+        self.entities: dict[tuple[str, ...], Entity] = {}
+        self.uses: Counter[str] = Counter()
+        self._unsettled: dict[tuple[str, ...], Entity] = {}
+        self._walk = walk
+        self._words = words
+        # In quotes, a name may be an asm label or the target of an alias.
+        self._spellings = words | {f'"{word}"' for word in words}
+        self._cxx = cxx
+        self._namespaces: list[str] = []
+        files = [*walk.files, *walk.library.learn_flags(walk.build.macros)]
+        search = Search(words | _visibility_macros(files) | (_scope_macros(walk) if cxx else set()))
+        search.learn(files, files)
+        self._mentioning = {file for file in files if not file.words.isdisjoint(search.triggers)}
+        self._retrace = Retrace(
+            walk.log, _with_includers(self._mentioning, walk) if cxx else self._mentioning
+        )
+        super().__init__(self._retrace.table, search, Digester(walk.library, self._retrace, statements=False))
+
+    def run(self) -> None:
+        self._skim(self._retrace.texts(self), Position(self._namespaces))
+        for name, entity in self.entities.items():
+            if self._walk.table.get(WEAK + name[-1]) or self._table.get(WEAK + name[-1]):
+                entity.attributes["weak"] = ""
+
+    def read(self, texts: Iterator[Text]) -> None:
+        if not self._cxx:
+            super().read(texts)
+            return
+        # A header may be included within a namespace, and open one around its own includes.
+        self._positions[-1].catch_up()
+        self._skim(texts, here := Position(self._namespaces))
+        here.catch_up()
+
+    def _is_searched(self, text: Text) -> bool:
+        return text.file in self._mentioning
+
+    def _skips_bodies(self) -> bool:
+        """Uses matter only for a static that the compiler might discard."""
+        self._unsettled = {
+            path: entity
+            for path, entity in self._unsettled.items()
+            if entity.is_discardable(self.uses[path[-1]] > len(entity.declarations))
+        }
+        return not self._unsettled
+
+    def _take(self, digest: Digest) -> None:
+        for word in (
+            self._words.intersection(digest.names.split()) if len(self._words) > _FEW else self._words
+        ):
+            self.uses[word] += digest.names.count(f" {word} ")
+        for each in digest.declared:
+            if not isinstance(each, Declared):
+                self._retrace.apply_pragma(each.text, each.file.path)
+            elif not self._spellings.isdisjoint([token.text for token in each.tokens]):
+                self._declare(each)
+
+    def _declare(self, declared: Declared) -> None:
+        from piclint.languages.c.entities import Entity, read_declaration  # pycparser is slow to import
+
+        for declaration in read_declaration(*declared):
+            if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
+                entity = self.entities.setdefault(declaration.path, Entity(self._cxx))
+                entity.declarations.append(declaration)
+                self._unsettled[declaration.path] = entity
+                entity.attributes |= declaration.attributes
+                if visibility := self._retrace.visibility():
+                    entity.attributes.setdefault("visibility", visibility)
+
+
+def _with_includers(files: set[ScannedFile], walk: Walk) -> set[ScannedFile]:
+    found = set(files)
+    for segment in reversed(walk.log):
+        if any(header.file in found for header in segment.includes) or not found.isdisjoint(segment.files):
+            found.add(segment.files[0])
+    return found
+
+
+def _scope_macros(walk: Walk) -> set[str]:
+    """Those that open a namespace or `extern "C"`, and those beside them that close one."""
+    found: set[str] = set()
+    for file in walk.files:
+        if not file.words.isdisjoint(("namespace", "C")) and not walk.is_system(file):
+            braced = {m.name: m.replacement for m in file.macros.values() if _is_unbalanced(m.replacement)}
+            if any("namespace" in text or '"C"' in text for text in braced.values()):
+                found.update(braced)
+    return found
+
+
+def _is_unbalanced(text: str) -> bool:
+    return text.count("{") != text.count("}")
+
+
+def _visibility_macros(files: Collection[ScannedFile]) -> set[str]:
+    """`_Pragma` is wanted only if some file sets visibility with it, as most uses are of no interest."""
+    using = (file for file in files if "_Pragma" in file.words)
+    return {"_Pragma"} if any({"visibility", "push"} <= file.words for file in using) else set()

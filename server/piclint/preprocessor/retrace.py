@@ -1,0 +1,66 @@
+"""Goes through a finished walk again, to hand over the text of a few of its files.
+
+The walk's log has every change to the macros in order, so no condition is decided and no file is opened.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+
+from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.pragmas import VISIBILITY, pragma_entries
+from piclint.preprocessor.scan import ScannedFile, Text
+from piclint.preprocessor.segments import Segment, Step
+from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.walk import HeaderReader
+
+
+class Retrace:
+    def __init__(self, log: list[Segment], wanted: Set[ScannedFile]) -> None:
+        self.table = MacroTable()
+        self.guesses: frozenset[str] = frozenset()  # these two are a walk's, and mean nothing here
+        self.every_branch_matters = False
+        self._visibilities: list[str] = []
+        self._log = log
+        self._wanted = wanted
+        self._waiting: list[Mapping[str, Macro]] = []  # writes that no text has needed yet
+
+    def texts(self, reader: HeaderReader) -> Iterator[Text]:
+        """As `Walk.texts`, for the segments that hold a wanted file, and all of the unit's own."""
+        for segment in self._log:
+            if not segment.shared:
+                yield from self._texts(segment.steps)
+            elif not self._is_wanted(segment.files):
+                self._waiting += segment.writes
+            else:
+                reader.read(self._texts(segment.steps))
+
+    def _is_wanted(self, files: list[ScannedFile]) -> bool:
+        return not self._wanted.isdisjoint(files)
+
+    def _texts(self, steps: Iterable[Step]) -> Iterator[Text]:
+        for step in steps:
+            if not isinstance(step, Text):
+                self._waiting.append(step)
+                continue
+            if self._is_wanted([step.file]) or self.table.is_watched:
+                self._catch_up()
+            yield step
+
+    def apply_pragma(self, text: str, path: str) -> None:
+        """For `_Pragma`, which the walk did not see."""
+        self._catch_up()
+        self._waiting.append(pragma_entries(text, path, self.table))
+        self._catch_up()
+
+    def visibility(self) -> str | None:
+        """As pragmas have set it."""
+        self._catch_up()
+        return self._visibilities[-1] if self._visibilities else None
+
+    def _catch_up(self) -> None:
+        for macros in self._waiting:
+            self.table.update(macros)
+            if pushed := macros.get(VISIBILITY):
+                self._visibilities = (
+                    [*self._visibilities, pushed.text] if pushed.text else self._visibilities[:-1]
+                )
+        self._waiting.clear()
