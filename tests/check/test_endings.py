@@ -135,3 +135,11 @@ def test_every_file_of_the_cache_may_be_damaged(start, tmp_path):
     for path, data in contents(tmp_path / "cache").items():
         path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
     assert finish(start("", cache=tmp_path / "cache")) == sound
+
+
+def test_a_working_folder_that_is_gone(piclint, tmp_path, monkeypatch):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir("gone")
+    (tmp_path / "gone").rmdir()
+    outcome = piclint("check")
+    assert (outcome.status, outcome.err) == (2, "piclint: the working folder: No such file or directory\n")

@@ -75,7 +75,9 @@ def _explain(error: Exception) -> None:
         return
     message = "out of memory" if isinstance(error, MemoryError) else str(error)
     if isinstance(error, OSError):  # mostly a full disk, under the report or the temporary folder
-        message = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        # Of all that can be missing, only the working folder comes without a name.
+        name = error.filename or ("the working folder" if isinstance(error, FileNotFoundError) else None)
+        message = ": ".join(str(part) for part in (name, error.strerror or error) if part)
         try:
             sys.stdout.flush()
         except OSError:

@@ -9,6 +9,7 @@ from piclint.elf.extent import UnsupportedError
 from piclint.model.source import LimitError
 
 MAX_XZ_MEMORY = 256 * 2**20  # `xz -9` needs 65 MiB
+MAX_ZSTD_MEMORY = 128 * 2**20  # the library's own default
 _CHUNK_BYTES = 2**16
 
 

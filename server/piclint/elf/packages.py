@@ -15,7 +15,7 @@ from tempfile import mkstemp
 from typing import IO, Any, NamedTuple, cast
 
 from piclint.elf import archives
-from piclint.elf.compression import decompressed
+from piclint.elf.compression import MAX_ZSTD_MEMORY, decompressed
 from piclint.elf.extent import CorruptError, Extent, Reader, UnsupportedError
 from piclint.elf.sift import DEB, HEAD_BYTES, RPM
 from piclint.model.source import LimitError, decode
@@ -74,7 +74,7 @@ class Unpacker:
         if self._bytes > MAX_UNPACKED_BYTES:
             raise LimitError(_TOO_LARGE)
         if self._members > MAX_MEMBERS:
-            raise LimitError(f"the package is over the limit of {MAX_MEMBERS:,} members")
+            raise _too_many_members()
 
     def _keep(self, member: _Member) -> Extent | None:
         head = member.read(min(member.size, HEAD_BYTES))
@@ -85,6 +85,10 @@ class Unpacker:
             file.write(head)
             file.writelines(_chunks(member.read, member.size - len(head)))
         return Extent(scratch, 0, member.size)
+
+
+def _too_many_members() -> LimitError:
+    return LimitError(f"the package is over the limit of {MAX_MEMBERS:,} members")
 
 
 def _plain(name: str) -> str:
@@ -110,6 +114,8 @@ def _as_corruption() -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
             raise
+        if "too much memory" in str(error):  # zstd has no exception of its own for this
+            raise LimitError(f"zstd would need over the limit of {MAX_ZSTD_MEMORY >> 20} MiB") from error
         raise CorruptError(f"truncated or corrupt package: {str(error) or type(error).__name__}") from error
 
 
@@ -237,6 +243,8 @@ def _zip(reader: Reader) -> Iterator[_Member]:
     import zipfile
 
     with zipfile.ZipFile(_open(reader, reader.extent)) as package:
+        if len(package.infolist()) > MAX_MEMBERS:
+            raise _too_many_members()
         for info in package.infolist():
             # zipfile puts no bound on the memory that its other methods take.
             if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -16,6 +16,7 @@ from piclint.model.build import Build
 from piclint.model.findings import Confirmation, Finding, Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.model.statement import Statement
+from piclint.model.wording import counted
 from piclint.toolchain.commands import Command
 from piclint.toolchain.compiler import compiling_threads
 
@@ -143,5 +144,4 @@ def _is_in_scope(fault: Finding, job: Job, check: SourceCheck) -> bool:
 def _note(findings: list[Finding], compilations: int) -> str:
     counts = Counter(finding.confirmation for finding in findings)
     outcomes = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in Confirmation if counts[outcome])
-    units = f"{compilations:,} unit{'' if compilations == 1 else 's'}"
-    return f"Put {units} to the compiler{': ' if outcomes else ''}{outcomes}."
+    return f"Put {counted(compilations, 'unit')} to the compiler{': ' if outcomes else ''}{outcomes}."

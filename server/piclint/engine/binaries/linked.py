@@ -21,6 +21,7 @@ from piclint.model.symbols import Kind
 from piclint.targets.relocations import relocation_table
 
 RULE = "text-relocation"
+_NO_LINES = "Some files have no line numbers; build with -g, or give their debug package or --debug-dir."
 
 
 class _Suspect(NamedTuple):
@@ -86,12 +87,7 @@ class LinkedChecker:
         explainer = _Explainer(binary, file, debug)
         origins = Origins(debug, self._debug_files.find_shared(debug, stack))
         sites = [explainer.site(entry, origins) for entry in entries]
-        if origins.complaint:
-            self._report.note(f"{binary.member or binary.path}: {origins.complaint}.")
-        elif not origins.has_lines:
-            self._report.note(
-                "Some files have no line numbers; build with -g, or give their debug package or --debug-dir."
-            )
+        self._report.note_missing_lines(binary, origins, _NO_LINES)
         causes = self._causes.of(sites, debug.symbols())
         return [
             explainer.finding(entry, site, causes[site]) for entry, site in zip(entries, sites, strict=True)

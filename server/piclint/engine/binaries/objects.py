@@ -21,6 +21,7 @@ from piclint.model.source import Place
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
 from piclint.targets.relocations import relocation_table
 
+_NO_LINES = "Some objects have no line numbers; compile with -g to see the source lines."
 _ABSOLUTE_KINDS = (
     Kind.ABSOLUTE,
     Kind.ABSOLUTE_NARROW,
@@ -112,10 +113,7 @@ class ObjectChecker:
         origins = Origins(file.image)
         fallback = _unit_without_dwarf(file)
         sites = [_site(file, f, origins.at(f.reference.address, in_object=True), fallback) for f in faults]
-        if origins.complaint:
-            self._report.note(f"{binary.member or binary.path}: {origins.complaint}.")
-        elif not origins.has_lines:
-            self._report.note("Some objects have no line numbers; compile with -g to see the source lines.")
+        self._report.note_missing_lines(binary, origins, _NO_LINES)
         causes = self._causes.of(sites, file.symbols, uses_got=_uses_got(file))
         self._report.findings += [
             _finding(binary, file, fault, site, causes[site])

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from piclint.elf.extent import CorruptError, Extent, Reader, UnsupportedError
 from piclint.elf.image import Image
+from piclint.elf.origin import Origins
 from piclint.engine.binaries.debian import Package
 from piclint.model.build import CodeModel
 from piclint.model.findings import BinaryPlace, Report, Unchecked
@@ -85,7 +86,14 @@ class BinaryReport(Report):
         if text not in self.notes:
             self.notes.append(text)
 
+    def note_missing_lines(self, binary: Binary, origins: Origins, advice: str) -> None:
+        if origins.complaint:
+            self.note(f"{binary.member or binary.path}: {origins.complaint}.")
+        elif not origins.has_lines:
+            self.note(advice)
+
     def finish(self) -> None:
+        self.unchecked = list(dict.fromkeys(self.unchecked))  # each round may meet the same limit
         self.files = self.objects + self.linked
         if not (self.files or self.errors or self.unchecked):
             self.note("Nothing given holds an ELF file of the kinds that were asked for.")

@@ -8,6 +8,7 @@ from itertools import islice
 
 from piclint.project.discovery import repository_top
 from piclint.project.files import nearness
+from piclint.project.paths import is_within
 
 MAX_FOLDERS = 100_000
 SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib", "/lib", "/opt/")
@@ -27,7 +28,7 @@ class Places:
 
     def is_system(self, path: str) -> bool:
         """Whether a file was installed, and not built here."""
-        return path.startswith(SYSTEM_FOLDERS) and not path.startswith(os.path.join(self.top, ""))
+        return path.startswith(SYSTEM_FOLDERS) and not is_within(path, self.top)
 
     def alike(self, name: str, near: str = "") -> list[str]:
         """The files of that name that share the longest tail with it, the nearest first."""

@@ -15,6 +15,7 @@ from piclint.engine.why.units import is_linked, member_of
 from piclint.languages import language_of
 from piclint.model.build import Link
 from piclint.model.source import InputError
+from piclint.project.paths import shown_path
 from piclint.project.settings import Settings
 from piclint.project.suppressions import Lines
 from piclint.toolchain.commands import PIC_FLAG
@@ -41,9 +42,7 @@ class Tracer:
             explanations = tuple(trace(messages))
         except InputError as error:
             explanations = (
-                Explanation(
-                    Reason.UNTRACED, f"{wording.shown(error.path)}: {error.message}", "mend that file"
-                ),
+                Explanation(Reason.UNTRACED, f"{shown_path(error.path)}: {error.message}", "mend that file"),
             )
         return Answer(tuple(dict.fromkeys(message.text for message in messages)), explanations)
 
@@ -67,7 +66,7 @@ class Tracer:
                 Reason.ASSEMBLY, "this asm statement cannot be compiled as PIC", step, tuple(findings)
             )
         else:
-            text = f"piclint sees no PIC fault in the statement at {wording.shown(path)}:{message.line}"
+            text = f"piclint sees no PIC fault in the statement at {shown_path(path)}:{message.line}"
             yield Explanation(Reason.UNTRACED, text, "give the build's flags, with -p or --target and -D")
 
     def _relocation(self, messages: list[Message]) -> Iterator[Explanation]:
@@ -145,7 +144,7 @@ class Tracer:
             yield Explanation(Reason.ASSEMBLY, text, wording.NO_FLAG_HELPS, tuple(findings))
         link = self._link(messages)
         is_built_here = any(language_of(word) for word in message.command)
-        compiled = [wording.shown(path) for path in sources if not path.endswith(ASSEMBLY_SUFFIXES)]
+        compiled = [shown_path(path) for path in sources if not path.endswith(ASSEMBLY_SUFFIXES)]
         if is_built_here and compiled and _lacks_pic(message.command, link, is_certain=not findings):
             text = (
                 f"{', '.join(compiled)} {'were' if compiled[1:] else 'was'} compiled without {pic_flag(link)}"

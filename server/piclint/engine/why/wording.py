@@ -11,6 +11,7 @@ from piclint.engine.why.answers import Explanation, Reason
 from piclint.engine.why.units import is_linked, member_of
 from piclint.model.build import Link
 from piclint.model.findings import Finding
+from piclint.project.paths import shown_path
 from piclint.toolchain.messages import Message, targets_named
 
 NO_FLAG_HELPS = "change the assembly; -fPIC cannot, since the compiler passes it on as it is written"
@@ -79,7 +80,7 @@ def deleted(path: str | None, link: Link) -> Explanation:
 def not_pic(fault: Finding, source: str | None, link: Link) -> Explanation:
     flag = pic_flag(link)
     again = ", and make the archive again" if member_of(fault) and not is_linked(fault) else ""
-    step = f"compile {shown(source) if source else 'it'} with {flag}{again}"
+    step = f"compile {shown_path(source) if source else 'it'} with {flag}{again}"
     return Explanation(Reason.NOT_PIC, f"{unit_name(fault)} was compiled without {flag}", step)
 
 
@@ -92,14 +93,10 @@ def missing(path: str | None) -> Explanation:
 def nothing_in(path: str, report: BinaryReport) -> str:
     reasons = [error.message for error in report.errors] + [entry.reason for entry in report.unchecked]
     reasons.append("piclint sees no fault in it; it may have been rebuilt since")
-    return f"{shown(path)}: {reasons[0]}"
+    return f"{shown_path(path)}: {reasons[0]}"
 
 
 def unit_name(fault: Finding) -> str:
     assert fault.binary is not None
-    name = shown(fault.binary.binary) + (f"({fault.binary.member})" if fault.binary.member else "")
-    return f"{shown(fault.place.path)} (part of {name})" if fault.place and is_linked(fault) else name
-
-
-def shown(path: str) -> str:
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+    name = shown_path(fault.binary.binary) + (f"({fault.binary.member})" if fault.binary.member else "")
+    return f"{shown_path(fault.place.path)} (part of {name})" if fault.place and is_linked(fault) else name
