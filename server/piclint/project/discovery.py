@@ -11,6 +11,7 @@ from piclint.project.files import read_bytes
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+MAX_FOLDER_DEPTH = 256
 _NEVER_ENTERED = {".git", ".hg", ".svn", ".pc"}  # .pc holds quilt's copies of patched files
 
 
@@ -68,6 +69,8 @@ def _walk(
     folder: str, ignores: list[Patterns], excludes: Sequence[Patterns], errors: list[InputError]
 ) -> Iterator[str]:
     try:
+        if folder.count("/") > MAX_FOLDER_DEPTH:
+            raise InputError(folder, f"folders nest past the limit of {MAX_FOLDER_DEPTH}")
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         ignores = ignores + _gitignore(folder)
     except (OSError, InputError) as error:
