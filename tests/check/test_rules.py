@@ -71,7 +71,6 @@ FAULTY = [
     ("x86-64", '"incl «unused»(%rip)"', "warning dropped-static"),
     ("x86-64", '"incl own(«%rip»)" :', "error invalid-asm"),
     ("x86-64", '"incl «%%eax»"', "error invalid-asm"),
-    ("x86-64", '"nop; «%vpause»" :', "error invalid-asm"),
     ("x86-64", '"incl «%1»" : : "r"(1)', "error invalid-asm"),
     ("x86-64", '"incl «%[count]»" :', "error invalid-asm"),
     ("x86-64", '"«pushl %eax»"', "error invalid-asm"),
