@@ -121,3 +121,11 @@ def test_a_command_that_cannot_be_read_gets_one_line(piclint, write, word, compl
     write("compile_commands.json", json.dumps([{"directory": ".", "file": "a.c", "command": f"cc {word}"}]))
     outcome = piclint("check")
     assert outcome.status == 2 and complaint in outcome.err and outcome.err.count("\n") == 1
+
+
+def test_another_compiler_builds_for_the_databases_target(piclint, write):
+    write("a.c", 'int g; void f(void) { __asm__("incl g"); }')
+    entry = {"directory": ".", "file": "a.c", "command": "i686-linux-gnu-gcc -fPIC -c a.c"}
+    write("compile_commands.json", json.dumps([entry]))
+    report = piclint("check", "--confirm", "--cc", f"ccache {need('clang-19')}", "--format", "json").json
+    assert [finding["confirmation"] for finding in report["findings"]] == ["confirmed"]

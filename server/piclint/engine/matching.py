@@ -18,9 +18,10 @@ from piclint.model.symbols import Kind
 from piclint.targets.relocations import relocation_table
 from piclint.toolchain.commands import CompileError
 
-_LINKER_RULES = ("absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer")
-# Rules of which only some faults reach the linker. A broken sequence or a misused slot links cleanly.
-_PARTLY_LINKER_RULES = ("tls-model", "got-misuse")
+# Every fault of these reaches the linker. Of the others, a broken sequence or a misused slot links cleanly.
+_ALWAYS_SHOWN = ("absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer")
+_PARTLY_SHOWN = ("tls-model", "got-misuse")
+LINKER_RULES = _ALWAYS_SHOWN + _PARTLY_SHOWN
 _DROPPED_STATIC = "dropped-static"
 _FAULTY_KINDS = (Kind.TLS_LOCAL_EXEC, Kind.TLS_INITIAL_EXEC_ABSOLUTE, Kind.GOT_SLOT_ABSOLUTE)
 
@@ -102,14 +103,14 @@ def _real_path(path: str) -> str:
 
 
 def _may_match(finding: Finding) -> bool:
-    return finding.rule in _LINKER_RULES + _PARTLY_LINKER_RULES
+    return finding.rule in LINKER_RULES
 
 
 def can_be_shown(finding: Finding) -> bool:
-    if finding.rule in _PARTLY_LINKER_RULES:
+    if finding.rule in _PARTLY_SHOWN:
         types = relocation_table(finding.targets[0]).types.values()
         return any(known.name == finding.relocation and known.kind in _FAULTY_KINDS for known in types)
-    return finding.rule in (*_LINKER_RULES, _DROPPED_STATIC)
+    return finding.rule in (*_ALWAYS_SHOWN, _DROPPED_STATIC)
 
 
 def _match(claims: list[_Claim], statements: list[Place], compiled: Compiled) -> list[Finding]:

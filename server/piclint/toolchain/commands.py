@@ -74,16 +74,15 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     if source.lower().endswith(_OTHER_LANGUAGES):  # their tools have other options that write files
         raise CompileError("only C, C++ and GNU assembler files are put to a compiler")
     if recorded is None:
-        command = Command(tuple(cc) or (_gcc_for(build.target),), os.path.dirname(source))
-        words = [*command.arguments, *_flags(build, command.is_clang)]
+        folder, words = os.path.dirname(source), [_gcc_for(build.target), *_flags(build)]
     else:
-        command = recorded
-        words = list(recorded.arguments)
-    words = without_launchers(words)
-    if not words:
+        folder, words = recorded.directory, without_launchers(recorded.arguments)
+    compiler = without_launchers(cc or words[:1])
+    if not compiler:
         raise CompileError("its command names no compiler")
-    if recorded is not None and cc:
-        words[:1] = cc
+    if cc or recorded is None:  # otherwise the recorded command, or its compiler's name, gives the target
+        compiler[1:1] = _target_flags(build, Command(tuple(compiler), folder).is_clang)
+    words[:1] = compiler
     if "-fmodules-ts" in words:
         raise CompileError("-fmodules-ts would write to the build tree")
     flags = list(_harmless(words[1:]))
@@ -92,7 +91,7 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
         flags.append(_PIC_FLAGS[build.link])
     if language := build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1]):
         flags += ["-x", language.removesuffix("-header")]
-    return Command((words[0], *flags), command.directory)
+    return Command((words[0], *flags), folder)
 
 
 def _gcc_for(target: str) -> str:
@@ -101,11 +100,13 @@ def _gcc_for(target: str) -> str:
     return "gcc" if is_host and not shutil.which(name) else name
 
 
-def _flags(build: Build, is_clang: bool) -> Iterator[str]:
+def _target_flags(build: Build, is_clang: bool) -> list[str]:
     if is_clang:
-        yield f"--target={TARGETS[build.target].triplet}"
-    elif build.target == "i386":
-        yield "-m32"
+        return [f"--target={TARGETS[build.target].triplet}"]
+    return ["-m32"] if build.target == "i386" else []
+
+
+def _flags(build: Build) -> Iterator[str]:
     yield "-O0" if build.optimised is False else "-O2"
     yield from build.machine_flags
     if build.code_model is not CodeModel.SMALL:

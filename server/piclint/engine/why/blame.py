@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from piclint.engine.binaries.causes import ASSEMBLY_SUFFIXES, Cause
+from piclint.engine.matching import LINKER_RULES
 from piclint.engine.sources import SourceCheck
 from piclint.engine.why import wording
 from piclint.engine.why.answers import Explanation, Reason
-from piclint.engine.why.evidence import LINKER_RULES, Evidence, all_findings
+from piclint.engine.why.evidence import Evidence, all_findings
 from piclint.engine.why.units import asks_for_local_exec, is_linked, quoted_words, source_of
 from piclint.model.build import Link
 from piclint.model.findings import Finding

@@ -15,16 +15,6 @@ from piclint.model.findings import Finding
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 
-LINKER_RULES = (
-    "absolute-address",
-    "preemptible-reference",
-    "call-without-plt",
-    "read-only-pointer",
-    "got-misuse",
-    "tls-model",
-)
-COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
-
 
 class Evidence:
     def __init__(self, settings: Settings) -> None:

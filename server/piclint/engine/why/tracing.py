@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from piclint.engine.binaries.causes import ASSEMBLY_SUFFIXES, pic_flag
+from piclint.engine.matching import LINKER_RULES
 from piclint.engine.sightings import identity
 from piclint.engine.why import wording
 from piclint.engine.why.answers import Answer, Explanation, Reason
 from piclint.engine.why.blame import causes_of
-from piclint.engine.why.evidence import COMPILER_RULES, LINKER_RULES, Evidence, all_findings
+from piclint.engine.why.evidence import Evidence, all_findings
 from piclint.engine.why.units import is_linked, member_of
 from piclint.languages import language_of
 from piclint.model.build import Link
@@ -20,6 +21,8 @@ from piclint.project.settings import Settings
 from piclint.project.suppressions import Lines
 from piclint.toolchain.commands import PIC_FLAG
 from piclint.toolchain.messages import Message, Topic, targets_named
+
+COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
 
 
 class Tracer:
