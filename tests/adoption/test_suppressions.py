@@ -5,7 +5,7 @@ from piclint.engine.fixing import edited
 from piclint.model.findings import Finding, Severity
 from piclint.model.source import Place
 from piclint.project.files import DiskFiles
-from piclint.project.suppressions import removal_fix, suppression_fix
+from piclint.project.suppression_fixes import removal_fix, suppression_fix
 from support.tools import compiler, need, run
 
 MARK = "piclint: ignore[absolute-address]"

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from lsprotocol import types
 
 from piclint.lsp.diagnostics import Publisher, diagnostic
-from piclint.lsp.documents import Documents, Locator
+from piclint.lsp.documents import Documents
+from piclint.lsp.locator import Locator
 from piclint.model.findings import Report
 from piclint.project.database import FILE_NAME as DATABASE_NAME
 from piclint.project.paths import is_within

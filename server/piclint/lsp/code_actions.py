@@ -10,12 +10,13 @@ from piclint.engine.session import Checked
 from piclint.engine.sightings import identity
 from piclint.lsp import confirm
 from piclint.lsp.diagnostics import diagnostic, shown_in
-from piclint.lsp.documents import Document, Locator, printable
+from piclint.lsp.documents import Document, encodable
 from piclint.lsp.edits import edit_for_fix, edit_for_text
+from piclint.lsp.locator import Locator
 from piclint.lsp.server import Server
 from piclint.model.findings import Finding, Fix, Report
 from piclint.project.files import DiskFiles
-from piclint.project.suppressions import removal_fix, suppression_fix
+from piclint.project.suppression_fixes import removal_fix, suppression_fix
 from piclint.rules.unused_suppression import RULE as UNUSED_SUPPRESSION
 
 QUICK_FIX = types.CodeActionKind.QuickFix.value
@@ -91,7 +92,7 @@ def _quick_fixes(server: Server, findings: list[Finding], path: str) -> list[typ
             comments.setdefault(fix, []).append(shown)
     return [
         types.CodeAction(
-            printable(fix.title if fix.safe else f"{fix.title} (unsafe: {fix.doubt})"),
+            encodable(fix.title if fix.safe else f"{fix.title} (unsafe: {fix.doubt})"),
             QUICK_FIX,
             served,
             is_preferred=fix in best,

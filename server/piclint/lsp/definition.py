@@ -4,7 +4,7 @@ from lsprotocol import types
 
 from piclint.engine.inspection import Subject
 from piclint.lsp.cursor import under_cursor
-from piclint.lsp.documents import Locator
+from piclint.lsp.locator import Locator
 from piclint.lsp.server import Server
 from piclint.model.source import Place
 

@@ -7,7 +7,8 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from piclint.engine.session import Checked
-from piclint.lsp.documents import Document, Documents, Locator, printable
+from piclint.lsp.documents import Document, Documents, encodable
+from piclint.lsp.locator import Locator
 from piclint.lsp.options import Options
 from piclint.lsp.status import STATUS, status
 from piclint.model.findings import MACRO_USE, Finding, Related, Report, Severity
@@ -42,12 +43,12 @@ def diagnostic(finding: Finding, place: Place, locator: Locator) -> types.Diagno
     )
     return types.Diagnostic(
         locator.range(place),
-        printable("\n".join(filter(None, lines))),
+        encodable("\n".join(filter(None, lines))),
         _SEVERITIES[finding.severity],
         code=finding.rule,
         source=SOURCE,
         related_information=[
-            types.DiagnosticRelatedInformation(locator.location(each.place), printable(each.message))
+            types.DiagnosticRelatedInformation(locator.location(each.place), encodable(each.message))
             for each in related
         ],
     )
@@ -59,7 +60,7 @@ def diagnostics(path: str, report: Report, locator: Locator) -> list[types.Diagn
     ) -> types.Diagnostic:
         found = types.Diagnostic(
             locator.range(Place(path, line)),
-            printable(f"not checked: {reason}"),
+            encodable(f"not checked: {reason}"),
             severity,
             UNCHECKED,
             source=SOURCE,

@@ -5,9 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from urllib.parse import quote
 
 from lsprotocol import types
 from pygls.uris import to_fs_path
@@ -16,7 +13,7 @@ from piclint.engine.session import Checked
 from piclint.languages import language_of
 from piclint.lsp.positions import Positions
 from piclint.model.findings import Fix
-from piclint.model.source import BOM, InputError, LimitError, Place, SourceFile
+from piclint.model.source import InputError, LimitError, SourceFile
 from piclint.project.files import DiskFiles
 from piclint.project.paths import is_within
 from piclint.project.settings import Settings
@@ -68,7 +65,7 @@ def innermost(path: str, folders: Iterable[str]) -> str | None:
     return max((folder for folder in folders if is_within(path, folder)), key=len, default=None)
 
 
-def printable(text: str) -> str:
+def encodable(text: str) -> str:
     """Without the stand-ins for undecodable bytes, which strict JSON readers refuse."""
     return text if text.isascii() else _LONE_SURROGATE.sub("\ufffd", text)
 
@@ -104,7 +101,7 @@ class Documents:
         # Through a linked folder, one file can be open twice. Each text must keep its own places and edits.
         while (twin := self.at(path)) and twin.uri != item.uri:
             path = "{} (copy){}".format(*os.path.splitext(path))
-        self._open[item.uri] = Document(item.uri, SourceFile(path, printable(item.text)), item.version)
+        self._open[item.uri] = Document(item.uri, SourceFile(path, encodable(item.text)), item.version)
         return self._open[item.uri]
 
     def close(self, uri: str) -> Document | None:
@@ -112,48 +109,8 @@ class Documents:
 
     def edit(self, document: Document, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
         for change in changes:
-            file, text = document.file, printable(change.text)
+            file, text = document.file, encodable(change.text)
             if isinstance(change, types.TextDocumentContentChangePartial):
                 start, end = (self.positions.offset(file, p) for p in (change.range.start, change.range.end))
                 text = file.text[:start] + text + file.text[end:]
             document.file = SourceFile(file.path, text)
-
-
-class Locator:
-    """Places as the client counts them, in open and closed files alike. It lives for one answer."""
-
-    def __init__(self, documents: Documents) -> None:
-        self.documents = documents
-        self.positions = documents.positions
-        self.file = cache(self._file)
-        self._folders = cache(documents.folders)
-
-    def _file(self, path: str) -> SourceFile:
-        """As the editor would show it."""
-        if document := self.documents.at(path):
-            return document.file
-        try:
-            return SourceFile(path, DiskFiles().read(path).text.removeprefix(BOM))
-        except (InputError, LimitError):
-            return SourceFile(path, "")
-
-    def uri(self, path: str) -> str:
-        """Under the name that the editor has for its folder, which may lead through a link."""
-        if document := self.documents.at(path):
-            return document.uri
-        if folder := innermost(path, self._folders()):
-            return (
-                f"{self._folders()[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
-            )
-        return Path(os.path.abspath(path)).as_uri()
-
-    def range(self, place: Place) -> types.Range:
-        """A place with no columns is its whole line, without the indentation."""
-        file, line = self.file(place.path), place.line or 1
-        text = file.line(line)
-        start = self.positions.position(file, line, place.column or len(text) - len(text.lstrip()) + 1)
-        end = self.positions.position(file, place.end_line or line, place.end_column or len(text) + 1)
-        return types.Range(start, end)
-
-    def location(self, place: Place) -> types.Location:
-        return types.Location(self.uri(place.path), self.range(place))

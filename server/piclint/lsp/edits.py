@@ -6,7 +6,8 @@ from itertools import accumulate
 
 from lsprotocol import types
 
-from piclint.lsp.documents import Locator, printable
+from piclint.lsp.documents import encodable
+from piclint.lsp.locator import Locator
 from piclint.model.edits import replaced_place
 from piclint.model.findings import Fix
 from piclint.model.source import Files, SourceFile
@@ -17,7 +18,7 @@ def edit_for_fix(fix: Fix, locator: Locator, files: Files, versioned: bool) -> t
     read = cache(files.read)
     for edit in fix.edits:
         extent = locator.range(replaced_place(edit, read(edit.path)))
-        changes.setdefault(edit.path, []).append(types.TextEdit(extent, printable(edit.text)))
+        changes.setdefault(edit.path, []).append(types.TextEdit(extent, encodable(edit.text)))
     return _workspace_edit(changes, locator, versioned)
 
 

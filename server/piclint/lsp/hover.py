@@ -8,7 +8,7 @@ from lsprotocol import types
 from piclint.engine import glossary
 from piclint.engine.inspection import GotoUse, ModifierUse, OperandUse, Subject, SymbolUse
 from piclint.lsp.cursor import under_cursor
-from piclint.lsp.documents import printable
+from piclint.lsp.documents import encodable
 from piclint.lsp.server import Server
 from piclint.model.assembly import readable
 
@@ -26,7 +26,7 @@ def register(server: Server) -> None:
         document = server.documents.get(uri)
         if found is None or document is None:
             return None
-        content = types.MarkupContent(types.MarkupKind.Markdown, printable(found[0]))
+        content = types.MarkupContent(types.MarkupKind.Markdown, encodable(found[0]))
         return types.Hover(content, server.documents.positions.range(document.file, *found[1]))
 
 

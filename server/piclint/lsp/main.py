@@ -17,6 +17,8 @@ COLLECT_AFTER_OBJECTS = 20_000
 
 def serve() -> int:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    # It warns whenever a request is cancelled too late, which VS Code would list as an error.
+    logging.getLogger("pygls").setLevel(logging.ERROR)
     threading.stack_size(STACK_BYTES)
     server = Server()
     for job in (lifecycle, sync, watching, pulls, code_actions, hover, definition, workspace, confirm):

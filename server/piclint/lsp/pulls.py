@@ -3,7 +3,7 @@
 from lsprotocol import types
 
 from piclint.lsp.diagnostics import SOURCE, diagnostics
-from piclint.lsp.documents import Locator
+from piclint.lsp.locator import Locator
 from piclint.lsp.server import Server
 
 

@@ -13,7 +13,7 @@ from piclint import __version__
 from piclint.lsp.checks import Checks
 from piclint.lsp.closed_files import ClosedFiles
 from piclint.lsp.diagnostics import Publisher
-from piclint.lsp.documents import Documents, printable
+from piclint.lsp.documents import Documents, encodable
 from piclint.lsp.options import Options
 from piclint.lsp.rewrites import Rewrites
 
@@ -52,7 +52,7 @@ class Server(LanguageServer):
     def say(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         # VS Code turns `[text](target)` in a message into a link, and messages quote the user's files.
         self.window_show_message(
-            types.ShowMessageParams(kind, printable(f"piclint: {message}").replace("](", "] ("))
+            types.ShowMessageParams(kind, encodable(f"piclint: {message}").replace("](", "] ("))
         )
 
     def report_server_error(self, error: Exception, source: object) -> None:

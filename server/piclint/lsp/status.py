@@ -1,7 +1,7 @@
 """`piclint/status`: the build that was assumed for a document, and how much of it went unchecked."""
 
 from piclint.engine.session import Checked
-from piclint.lsp.documents import printable
+from piclint.lsp.documents import encodable
 
 STATUS = "piclint/status"
 
@@ -17,5 +17,5 @@ def status(uri: str, checked: Checked) -> dict[str, object]:
         "assumed": sorted({part for build in builds for part in build.assumed} - {"pic"}),
         "configured": any(build.configured for build in builds),
         "statements": report.statements,
-        "unchecked": [printable(reason) for reason in (*map(str, report.errors), *unchecked)],
+        "unchecked": [encodable(reason) for reason in (*map(str, report.errors), *unchecked)],
     }

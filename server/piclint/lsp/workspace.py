@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from piclint.engine.merging import merge
 from piclint.engine.one_off import check_folder
-from piclint.lsp.documents import innermost, printable
+from piclint.lsp.documents import encodable, innermost
 from piclint.lsp.progress import progress
 from piclint.lsp.server import Server
 from piclint.model.findings import Report, Severity
@@ -72,7 +72,7 @@ def _tell(server: Server, report: Report) -> None:
     unread = [*map(str, report.errors), *(f"{u.path}:{u.line or 1}: {u.reason}" for u in report.unchecked)]
     for line in unread:
         server.window_log_message(
-            types.LogMessageParams(types.MessageType.Info, printable(f"not checked: {line}"))
+            types.LogMessageParams(types.MessageType.Info, encodable(f"not checked: {line}"))
         )
     counts = Counter(finding.severity for finding in report.findings)
     found = " and ".join(counted(counts[severity], severity) for severity in Severity)

@@ -6,12 +6,12 @@ from itertools import islice
 from typing import TextIO
 
 from piclint.engine.binaries import BinaryReport
-from piclint.model.findings import BinaryPlace, Finding
+from piclint.model.findings import Finding
 from piclint.model.source import Files
 from piclint.model.wording import counted
 from piclint.project.paths import shown_path
 from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
-from piclint.reports.wording import location, printable, tally
+from piclint.reports.wording import binary_name, location, printable, tally
 
 MAX_MEMBERS = 10  # of an archive or package; the others get one line each
 MAX_SYMBOLS = 10  # for each file
@@ -41,7 +41,7 @@ def write(report: BinaryReport, files: Files, out: TextIO) -> None:
 
 def write_code_models(report: BinaryReport, out: TextIO) -> None:
     for place, model in report.code_models or ():
-        print(printable(f"{_binary_name(place)}: {model or 'unknown'} code model"), file=out)
+        print(printable(f"{binary_name(place)}: {model or 'unknown'} code model"), file=out)
 
 
 def write_json(report: BinaryReport, out: TextIO) -> None:
@@ -74,10 +74,6 @@ def _file(finding: Finding) -> Hashable:
     return finding.binary.binary, finding.binary.member
 
 
-def _binary_name(place: BinaryPlace) -> str:
-    return shown_path(place.binary) + (f"({place.member})" if place.member else "")
-
-
 def _fault(finding: Finding) -> Hashable:
     return finding.rule, finding.severity, finding.message
 
@@ -92,7 +88,7 @@ def _file_lines(findings: list[Finding], groups: list[list[Finding]], files: Fil
     noun = "text relocation" if findings[0].rule == "text-relocation" else "faulty relocation"
     facts = [*findings[0].targets, *([counted(count, noun)] if count else [])]
     assert findings[0].binary is not None
-    yield f"{bold(_binary_name(findings[0].binary))}: {', '.join(facts)}"
+    yield f"{bold(binary_name(findings[0].binary))}: {', '.join(facts)}"
     shown, rest = groups[:MAX_SYMBOLS], groups[MAX_SYMBOLS:]
     for advice in dict.fromkeys(group[0].help for group in shown):
         for group in shown:

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from piclint.model.findings import Report
 from piclint.model.source import Files, Place
-from piclint.reports.wording import finding_location, location, printable, tally
+from piclint.reports.wording import finding_location, location, one_line_summary, printable
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
@@ -17,4 +17,4 @@ def write(report: Report, files: Files, out: TextIO) -> None:
         print(printable(f"{location(Place(entry.path, entry.line))}: unchecked: {entry.reason}"), file=out)
     # The summary goes elsewhere so that every line of the output names a place.
     out.flush()
-    print(printable(" ".join([f"piclint: {tally(report)}.", *report.notes])), file=sys.stderr)
+    print(one_line_summary(report), file=sys.stderr)

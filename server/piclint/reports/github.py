@@ -6,7 +6,7 @@ from typing import TextIO
 from piclint.model.findings import Report
 from piclint.model.source import Files, Place
 from piclint.project.paths import shown_path
-from piclint.reports.wording import finding_location, location, printable, tally
+from piclint.reports.wording import finding_location, location, one_line_summary, printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
@@ -25,7 +25,7 @@ def write(report: Report, files: Files, out: TextIO) -> None:
         print(_command("notice", "unchecked", place, [f"{location(place)}: {entry.reason}"]), file=out)
     for error in report.errors:
         print(_command("error", "unreadable", Place(error.path), [error.message]), file=out)
-    summary = printable(" ".join([f"piclint: {tally(report)}.", *report.notes]))
+    summary = one_line_summary(report)
     print(summary.replace("##[", "## ["), file=out)  # the runner obeys `##[command]` anywhere in a plain line
 
 

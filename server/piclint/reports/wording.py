@@ -1,6 +1,6 @@
 """Spellings that the output formats share."""
 
-from piclint.model.findings import Finding, Report, Severity
+from piclint.model.findings import BinaryPlace, Finding, Report, Severity
 from piclint.model.source import Place
 from piclint.model.wording import counted
 from piclint.project.paths import shown_path
@@ -23,10 +23,11 @@ def finding_location(finding: Finding) -> str:
     """The source place, or failing that the binary."""
     if finding.place is not None:
         return location(finding.place)
-    if finding.binary is None:
-        return "piclint"
-    member = f"({finding.binary.member})" if finding.binary.member else ""
-    return shown_path(finding.binary.binary) + member
+    return binary_name(finding.binary) if finding.binary else "piclint"
+
+
+def binary_name(place: BinaryPlace) -> str:
+    return shown_path(place.binary) + (f"({place.member})" if place.member else "")
 
 
 def tally(report: Report) -> str:
@@ -47,3 +48,7 @@ def tally(report: Report) -> str:
 def summary(report: Report) -> list[str]:
     checked = f"Checked {counted(report.statements, 'asm statement')} in {counted(report.files, 'file')}"
     return [f"{checked}: {tally(report)}.", *report.notes]
+
+
+def one_line_summary(report: Report) -> str:
+    return printable(" ".join([f"piclint: {tally(report)}.", *report.notes]))
