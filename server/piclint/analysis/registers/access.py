@@ -39,11 +39,10 @@ from piclint.model.assembly import (
     Unary,
 )
 from piclint.targets.x86.spellings import RIP
-from piclint.targets.x86.widths import integer_size, register_size
+from piclint.targets.x86.widths import integer_size, is_high_byte, register_size
 
 MAX_SAVED = 64
 _NO_INDEX = (None, Register("eiz"), Register("riz"))
-_HIGH_BYTES = {Register(name) for name in ("ah", "bh", "ch", "dh")}
 
 
 @dataclass
@@ -94,7 +93,7 @@ class Access:
         cell = self._cell(argument)
         if isinstance(argument, Immediate):
             return self._expression(argument.value)
-        if _is_high_byte(argument):
+        if is_high_byte(argument):
             return DOUBT if self.instruction.mnemonic.startswith("xchg") else CHANGED
         if cell is not None:
             value = self._get(cell)
@@ -120,7 +119,7 @@ class Access:
         cell, size = self._cell(argument), size or self._size(argument)
         if cell is None:
             self._store(self.address(argument), self._narrowed(value, size))
-        elif _is_high_byte(argument):
+        elif is_high_byte(argument):
             self._set(cell, value if value is DOUBT else single(RESULT, (self.position, "high")), 2)
         else:
             self._set(cell, value, size)
@@ -193,10 +192,6 @@ class Access:
             return machine.code_address(self.position)
         label = machine.listing.label(leaf.text, self.instruction)
         return machine.code_address(machine.listing.positions[label]) if label else single(PLACE, leaf.text)
-
-
-def _is_high_byte(argument: Argument) -> bool:
-    return argument.modifier == "h" if isinstance(argument, Placeholder) else argument in _HIGH_BYTES
 
 
 def _without_offsets(expression: Expression) -> Hashable:

@@ -12,7 +12,7 @@ from piclint.rewrites.editing.naming import Named, address_of, name_for, other_p
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.editing.variables import has_compound_literals, may_be_array, may_be_incomplete
-from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86 import shapes
 from piclint.rewrites.x86.got import use_scratch
 from piclint.rewrites.x86.operands import check_passable
 from piclint.rewrites.x86.room import check_room, registers_of
@@ -38,7 +38,7 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
         for other, symbol in other_parameters(draft.site) if named.is_parameter else ():
             if _is_constant(symbol):
                 add(other)
-        draft.replace(reference.item, addressing.argument_of(reference), f"%[{add(named)}]", named.spelt)
+        draft.replace(reference.item, shapes.argument_of(reference), f"%[{add(named)}]", named.spelt)
 
     draft.try_each(references, repair)
     draft.also_right_on = ("x86-64",)
@@ -68,11 +68,11 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
         register = scratch.at(reference)
         entry = f"%[{add(named, reference.symbol)}]"
         if _only_loads_address(reference, register):
-            draft.replace(reference.item, addressing.argument_of(reference), entry, named.spelt)
+            draft.replace(reference.item, shapes.argument_of(reference), entry, named.spelt)
         else:
             draft.insert_before(reference.item, f"mov {entry}, {register}")
             use_scratch(draft, reference, register)
-        portable.append(register.startswith("%[") and addressing.suits_any_width(reference))
+        portable.append(register.startswith("%[") and shapes.suits_any_width(reference))
         if not reference.symbol.const:
             draft.add_clobber("memory")
 
@@ -84,10 +84,10 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
 
 def _only_loads_address(reference: Reference, register: str) -> bool:
     """`movl $g, %ecx`, which can take the table's entry as it is."""
-    instruction = addressing.instruction_of(reference)
+    instruction = shapes.instruction_of(reference)
     destination = instruction.arguments[-1]
     fills = isinstance(destination, Register) and register == f"%%{destination.name}"
-    is_whole = addressing.is_immediate(reference) and addressing.has_plain_offset(reference)
+    is_whole = shapes.is_immediate(reference) and shapes.has_plain_offset(reference)
     return fills and is_whole and not reference.addend and stem_of(instruction.mnemonic) == "mov"
 
 
@@ -96,7 +96,7 @@ def _applies(draft: Draft, references: list[Reference]) -> bool:
     site = draft.site
     if site.registers is None or not site.takes_operands or not has_compound_literals(site):
         return False
-    has_pair = any(len(addressing.indexes_of(reference)) > 1 for reference in references)
+    has_pair = any(len(shapes.indexes_of(reference)) > 1 for reference in references)
     if has_pair or site.target.name != "i386":  # a base and an index need a scratch register on x86-64 too
         return has_pair
     registers, symbols = registers_of(draft), {reference.symbol for reference in references}
@@ -115,11 +115,9 @@ def _is_constant(symbol: Symbol) -> bool:
 def _is_copyable(draft: Draft, reference: Reference) -> bool:
     if reference.field.use is not Use.ACCESS or reference.operand or not _is_constant(reference.symbol):
         return False
-    size = registers_of(draft).access_size(addressing.instruction_of(reference), reference.field.position)
-    is_whole = reference.addend == 0 and addressing.has_plain_offset(reference) and not reference.modifier
-    return (
-        is_whole and not addressing.indexes_of(reference) and (size or MAX_COPY_BYTES + 1) <= MAX_COPY_BYTES
-    )
+    size = registers_of(draft).access_size(shapes.instruction_of(reference), reference.field.position)
+    is_whole = reference.addend == 0 and shapes.has_plain_offset(reference) and not reference.modifier
+    return is_whole and not shapes.indexes_of(reference) and (size or MAX_COPY_BYTES + 1) <= MAX_COPY_BYTES
 
 
 def _check(draft: Draft, reference: Reference) -> None:

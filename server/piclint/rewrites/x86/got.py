@@ -11,8 +11,9 @@ from piclint.rewrites.editing.formats import need_elf
 from piclint.rewrites.editing.numbering import free_label
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
-from piclint.rewrites.x86 import addressing
-from piclint.rewrites.x86.addressing import Base, line, memory_text
+from piclint.rewrites.x86 import addressing, rebasing, shapes
+from piclint.rewrites.x86.addressing import line, memory_text
+from piclint.rewrites.x86.rebasing import Base
 from piclint.rewrites.x86.rip_relative import check_reach
 from piclint.rewrites.x86.room import check_reached, check_room, registers_of
 from piclint.rewrites.x86.scratch import Scratch
@@ -45,11 +46,11 @@ def through_got(draft: Draft, references: list[Reference]) -> str | None:
 
 def use_scratch(draft: Draft, reference: Reference, register: str, name: str | None = None) -> None:
     """The register has just been given the symbol's address, or a thread-local's offset."""
-    if not addressing.is_immediate(reference):
+    if not shapes.is_immediate(reference):
         is_offset = reference.relocation.kind.is_tls
-        addressing.rebase(draft, reference, Base(register, name, is_scratch=True, is_offset=is_offset))
+        rebasing.rebase(draft, reference, Base(register, name, is_scratch=True, is_offset=is_offset))
         return
-    if not addressing.has_plain_offset(reference):
+    if not shapes.has_plain_offset(reference):
         raise CannotEdit("its offset is not a plain number")
     if reference.addend:
         place = memory_text(reference, str(reference.addend), register)
@@ -58,7 +59,7 @@ def use_scratch(draft: Draft, reference: Reference, register: str, name: str | N
 
 
 def _check(draft: Draft, reference: Reference) -> None:
-    addressing.check_plain(draft, reference)
+    shapes.check_plain(draft, reference)
     kind, argument = reference.relocation.kind, reference.field.argument
     if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
         raise CannotEdit("only an operand can mend a confusion of thread-local and ordinary")
@@ -68,12 +69,12 @@ def _check(draft: Draft, reference: Reference) -> None:
         is_offset
         and is_bare
         and reference.field.use is Use.ACCESS
-        and not addressing.instruction_of(reference).prefixes
+        and not shapes.instruction_of(reference).prefixes
     ):
         raise CannotEdit("the access has no thread pointer")
     if kind.is_tls and not (is_offset or kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE):
         raise CannotEdit("the whole TLS sequence has to be replaced")
-    stem = stem_of(addressing.instruction_of(reference).mnemonic)
+    stem = stem_of(shapes.instruction_of(reference).mnemonic)
     if isinstance(argument, Direct) and stem not in ("call", "jmp"):
         raise CannotEdit("a conditional branch cannot go through the GOT")
 
@@ -96,7 +97,7 @@ class _X86_64:
         if modifier and not reference.relocation.kind.is_tls:
             need_elf(draft, modifier, reference)
         draft.check_spelling(reference)
-        rip = "rip" if addressing.is_intel(reference) else "%%rip"
+        rip = "rip" if shapes.is_intel(reference) else "%%rip"
         place = memory_text(reference, symbol.name + modifier, rip)
         if modifier and _only_copies_address(draft, reference):
             _load_directly(draft, reference, "movq", place)
@@ -110,24 +111,24 @@ def _only_copies_address(draft: Draft, reference: Reference) -> bool:
     """Whether the instruction can itself be the one that loads the address."""
     step = registers_of(draft).flow.steps[draft.site.listing.positions[reference.item]]
     if step.stem == "lea":
-        is_copy = not (addressing.indexes_of(reference) or reference.modifier)
+        is_copy = not (shapes.indexes_of(reference) or reference.modifier)
     else:
         is_copy = step.stem in ("mov", "movq", "movabs") and isinstance(reference.field.argument, Immediate)
     return (
         is_copy
         and not (step.stores or step.in_memory)
         and reference.addend == 0
-        and addressing.has_plain_offset(reference)
+        and shapes.has_plain_offset(reference)
     )
 
 
 def _load_directly(draft: Draft, reference: Reference, mnemonic: str, place: str) -> None:
-    instruction = addressing.instruction_of(reference)
+    instruction = shapes.instruction_of(reference)
     if integer_size(instruction) in (None, draft.site.target.pointer_size):
         addressing.set_mnemonic(draft, instruction, mnemonic)
     else:
         addressing.widen_destination(draft, reference, mnemonic)
-    draft.replace(instruction, addressing.argument_of(reference), place, reference.symbol.name)
+    draft.replace(instruction, shapes.argument_of(reference), place, reference.symbol.name)
 
 
 class _I386:
@@ -143,7 +144,7 @@ class _I386:
     def repair(self, reference: Reference) -> None:
         draft, name = self._draft, reference.symbol.name
         _check(draft, reference)
-        if addressing.is_intel(reference):
+        if shapes.is_intel(reference):
             raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
         draft.check_spelling(reference)
         held = self._registers.got_register(reference.item)
@@ -154,11 +155,11 @@ class _I386:
         if not reference.relocation.kind.is_tls:
             need_elf(draft, "@GOT", reference)
         if held == "rbx" and isinstance(reference.field.argument, Direct) and reference.modifier is None:
-            draft.append(reference.item, addressing.argument_of(reference), "@PLT")
+            draft.append(reference.item, shapes.argument_of(reference), "@PLT")
         elif self._is_near(reference):
-            addressing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@GOTOFF"))
+            rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@GOTOFF"))
         elif reference.relocation.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
-            addressing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
+            rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
         elif isinstance(reference.field.argument, Direct) and not reference.addend:
             addressing.use_address(draft, reference, f"{name}@GOT({got or self._fetched(reference)})", name)
         else:
@@ -178,14 +179,14 @@ class _I386:
         register = self._scratch.at(reference)
         self._insert_fetch(reference, self._fetch_pc(register))
         if self._is_near(reference):
-            addressing.rebase(draft, reference, Base(register, modifier=distance))
+            rebasing.rebase(draft, reference, Base(register, modifier=distance))
         else:
             self._use(reference, "leal", f"{reference.symbol.name}{distance}({register})", register)
 
     def _is_near(self, reference: Reference) -> bool:
-        is_memory = isinstance(reference.field.argument, Memory) and not addressing.reads_slot(reference)
+        is_memory = isinstance(reference.field.argument, Memory) and not shapes.reads_slot(reference)
         is_local = self._draft.site.binds_locally(reference.symbol) and not reference.relocation.kind.is_tls
-        return is_memory and is_local and len(addressing.indexes_of(reference)) < 2
+        return is_memory and is_local and len(shapes.indexes_of(reference)) < 2
 
     def _load(self, reference: Reference, got: str) -> tuple[str, str]:
         """The mnemonic and the source that give the address, or a thread-local's offset."""

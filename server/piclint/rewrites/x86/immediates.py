@@ -5,7 +5,7 @@ from piclint.model.assembly import Data, Instruction, Placeholder, expression_of
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
-from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86 import addressing, rebasing, shapes
 from piclint.rewrites.x86.room import check_room, protect
 
 
@@ -24,11 +24,11 @@ def in_register(draft: Draft, fault: Fault) -> str | None:
             raise CannotEdit("a data directive needs a constant, which only a symbol of this module can give")
         if placeholder.modifier == "a" and item.arguments[position] == placeholder:
             continue
-        if reference is None or addressing.is_intel(reference):
+        if reference is None or shapes.is_intel(reference):
             raise CannotEdit("the template computes with the operand as a constant")
-        addressing.check_plain(draft, reference)
-        if not addressing.is_immediate(reference):
-            addressing.rebase(draft, reference, addressing.Base(register))
+        shapes.check_plain(draft, reference)
+        if not shapes.is_immediate(reference):
+            rebasing.rebase(draft, reference, rebasing.Base(register))
             draft.add_clobber("memory")
         elif reference.addend != 0:
             raise CannotEdit("the template computes with the operand as a constant")

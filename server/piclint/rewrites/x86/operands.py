@@ -11,7 +11,7 @@ from piclint.rewrites.editing.naming import Named, address_of, name_for, other_p
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.editing.variables import may_be_incomplete
-from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86 import addressing, rebasing, shapes
 from piclint.rewrites.x86.room import check_reached, check_room, protect, registers_of
 from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
@@ -34,12 +34,12 @@ def as_operands(draft: Draft, references: list[Reference]) -> str | None:
 def check_passable(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` for a reference that no operand can stand for."""
     kind = reference.relocation.kind
-    if addressing.is_intel(reference):
+    if shapes.is_intel(reference):
         raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
-    addressing.check_plain(draft, reference)
-    addressing.check_high_byte(draft, reference)
+    shapes.check_plain(draft, reference)
+    shapes.check_high_byte(draft, reference)
     check_reached(draft, reference.item)
 
 
@@ -65,13 +65,13 @@ class _Passing:
     def repair(self, reference: Reference) -> None:
         check_passable(self._draft, reference)
         named = name_for(self._draft, reference)
-        if addressing.is_immediate(reference):
+        if shapes.is_immediate(reference):
             name = self._address(reference, named)
         elif self._is_in_memory(reference.symbol):
             name = self._memory(reference, named)
         else:
             name = self._draft.add_input(named.operand, "r", address_of(reference.symbol, named.variable))
-            addressing.rebase(self._draft, reference, addressing.Base(f"%[{name}]", named.spelt))
+            rebasing.rebase(self._draft, reference, rebasing.Base(f"%[{name}]", named.spelt))
             if reference.field.use is Use.ACCESS and not reference.symbol.const:
                 self._draft.add_clobber("memory")
         self._symbols[name] = reference.symbol
@@ -80,23 +80,21 @@ class _Passing:
         """Whether one "m" operand serves all its uses. Otherwise its address goes in a register."""
         if symbol not in self._in_memory:
             uses = self._by_symbol[symbol]
-            direct = not symbol.function and not any(map(addressing.is_immediate, uses))
-            direct = direct and not any(
-                addressing.indexes_of(r) or not addressing.has_plain_offset(r) for r in uses
-            )
+            direct = not symbol.function and not any(map(shapes.is_immediate, uses))
+            direct = direct and not any(shapes.indexes_of(r) or not shapes.has_plain_offset(r) for r in uses)
             # A bit's number may lead past the word that is named.
-            direct = direct and not any(addressing.instruction_of(r).mnemonic.startswith("bt") for r in uses)
+            direct = direct and not any(shapes.instruction_of(r).mnemonic.startswith("bt") for r in uses)
             whole = not _needs_cast(symbol) and not any(r.addend for r in uses)
             one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
             self._in_memory[symbol] = direct and (whole or one_part)
         return self._in_memory[symbol]
 
     def _size(self, reference: Reference) -> int | None:
-        instruction = addressing.instruction_of(reference)
+        instruction = shapes.instruction_of(reference)
         return registers_of(self._draft).access_size(instruction, reference.field.position)
 
     def _address(self, reference: Reference, named: Named) -> str:
-        if not addressing.has_plain_offset(reference):
+        if not shapes.has_plain_offset(reference):
             raise CannotEdit("its offset is not a plain number")
         expression = address_of(reference.symbol, named.variable)
         if reference.addend:
@@ -108,7 +106,7 @@ class _Passing:
     def _memory(self, reference: Reference, named: Named) -> str:
         draft, symbol = self._draft, reference.symbol
         uses = self._by_symbol[symbol]
-        written = any(addressing.is_written(draft, use) for use in uses)
+        written = any(shapes.is_written(draft, use) for use in uses)
         is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
         expression = named.variable
         if _needs_cast(symbol) or reference.addend:
@@ -128,7 +126,7 @@ class _Passing:
         if written and not is_output:
             draft.add_clobber("memory")
         addressing.suit_any_address(draft, reference)
-        draft.replace(reference.item, addressing.argument_of(reference), f"%[{name}]", named.spelt)
+        draft.replace(reference.item, shapes.argument_of(reference), f"%[{name}]", named.spelt)
         return name
 
     def _is_overwritten(self, symbol: Symbol) -> bool:
@@ -138,15 +136,13 @@ class _Passing:
             return False
         size = self._size(uses[0]) if _needs_cast(symbol) or uses[0].addend else symbol.size
         stores = (
-            addressing.instruction_of(use)
-            for use in uses
-            if use.field.position == 1 and self._size(use) == size
+            shapes.instruction_of(use) for use in uses if use.field.position == 1 and self._size(use) == size
         )
         return size is not None and sum(stem_of(store.mnemonic) == "mov" for store in stores) == len(uses)
 
     def finish(self) -> None:
         draft, build = self._draft, self._draft.site.build
-        anchored = {r.item for r in draft.repaired if r.modifier and not addressing.indexes_of(r)}
+        anchored = {r.item for r in draft.repaired if r.modifier and not shapes.indexes_of(r)}
         protect(draft, {reference.item for reference in draft.repaired}, anchored)
         extra, got_base = 0, False
         for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
@@ -169,7 +165,7 @@ class _Passing:
         """Whether nothing in the new text depends on the width of a pointer."""
         if reference.field.use is Use.CALL:
             return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
-        return addressing.suits_any_width(reference)
+        return shapes.suits_any_width(reference)
 
 
 def _needs_cast(symbol: Symbol) -> bool:

@@ -9,7 +9,7 @@ from piclint.model.symbols import Kind
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
-from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86 import addressing, shapes
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.spellings import has_register
 from piclint.targets.x86.widths import integer_size
@@ -40,7 +40,7 @@ def _suits(draft: Draft, reference: Reference) -> bool:
         return False
     if reference.modifier in _FROM_PC:
         return isinstance(argument, Memory) and (
-            reference.modifier == "gottpoff" or addressing.reads_slot(reference)
+            reference.modifier == "gottpoff" or shapes.reads_slot(reference)
         )
     is_absolute = reference.relocation.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
     if not is_absolute or reference.symbol.thread_local or not draft.site.binds_locally(reference.symbol):
@@ -51,7 +51,7 @@ def _suits(draft: Draft, reference: Reference) -> bool:
 
 
 def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:
-    instruction = addressing.instruction_of(reference)
+    instruction = shapes.instruction_of(reference)
     destination, registers = instruction.arguments[-1], draft.site.registers
     if isinstance(destination, Placeholder) and registers:
         slot = registers.operands.slots[destination.number]
@@ -62,10 +62,10 @@ def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:
 
 
 def _repair(draft: Draft, reference: Reference) -> None:
-    addressing.check_plain(draft, reference)
+    shapes.check_plain(draft, reference)
     check_reach(draft, reference)
     draft.check_spelling(reference)
-    instruction, argument = addressing.instruction_of(reference), addressing.argument_of(reference)
+    instruction, argument = shapes.instruction_of(reference), shapes.argument_of(reference)
     if isinstance(reference.field.argument, Immediate):
         if integer_size(instruction) == 4:
             addressing.widen_destination(draft, reference, "leaq")
@@ -73,7 +73,7 @@ def _repair(draft: Draft, reference: Reference) -> None:
             addressing.set_mnemonic(draft, instruction, "leaq")
     else:
         addressing.suit_any_address(draft, reference)
-    if addressing.is_intel(reference):
+    if shapes.is_intel(reference):
         _in_brackets(draft, reference)
         return
     if argument.text.startswith("$"):
@@ -82,10 +82,10 @@ def _repair(draft: Draft, reference: Reference) -> None:
 
 
 def _in_brackets(draft: Draft, reference: Reference) -> None:
-    argument = addressing.argument_of(reference)
+    argument = shapes.argument_of(reference)
     if argument.text.startswith("[") and argument.text.count("[") == 1:
         draft.append(reference.item, argument.cut(0, 1), "rip + ")
-    elif "[" in argument.text or not addressing.has_plain_offset(reference):
+    elif "[" in argument.text or not shapes.has_plain_offset(reference):
         raise CannotEdit("the symbol stands outside the brackets")
     else:
         value = re.sub(r"(?i)^offset\s+(flat:)?", "", draft.text_of(argument))

@@ -13,7 +13,7 @@ from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.variables import has_compound_literals
-from piclint.rewrites.x86 import addressing
+from piclint.rewrites.x86 import addressing, shapes
 from piclint.rewrites.x86.room import registers_of, undeclared
 from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, sized_name
 
@@ -34,7 +34,7 @@ class Scratch:
         """One that the code just in front of an instruction may overwrite."""
         if _first_faults(self._draft.site).get(reference.item, reference) is not reference:
             raise CannotEdit("the instruction's other symbol has to be repaired first")
-        addressing.check_high_byte(self._draft, reference)
+        shapes.check_high_byte(self._draft, reference)
         family = self._destination(reference)
         if family is None and self._draft.site.takes_operands:
             return self.reserved(reference)
@@ -49,7 +49,7 @@ class Scratch:
             and has_compound_literals(draft.site)
             and draft.can_add_output
         )
-        if is_easy and self._mentioned.isdisjoint(spare) and not addressing.is_intel(reference):
+        if is_easy and self._mentioned.isdisjoint(spare) and not shapes.is_intel(reference):
             return f"%[{draft.add_output('scratch', '=&r', '(void *){0}')}]"
         family = next((f for f in _PREFERRED if f in spare and f not in self._mentioned), None)
         if family is None:
@@ -59,7 +59,7 @@ class Scratch:
 
     def _destination(self, reference: Reference) -> str | None:
         """The register that the instruction itself is about to fill."""
-        instruction = addressing.instruction_of(reference)
+        instruction = shapes.instruction_of(reference)
         step = self._registers.flow.steps[self._draft.site.listing.positions[instruction]]
         last = instruction.arguments[-1]
         if not isinstance(last, Register) or last.name not in GENERAL or last.name in ("esp", "rsp"):

@@ -45,6 +45,12 @@ def register_size(argument: Argument) -> int | None:
     return None
 
 
+def is_high_byte(argument: Argument) -> bool:
+    if isinstance(argument, Placeholder):
+        return argument.modifier == "h"
+    return isinstance(argument, Register) and argument.name in ("ah", "bh", "ch", "dh")
+
+
 def integer_size(instruction: Instruction) -> int | None:
     """The size of an integer operation, from its suffix or else its arguments."""
     stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
