@@ -224,3 +224,17 @@ def expression_of(argument: Argument) -> Expression | None:
     if isinstance(argument, Immediate | Direct):
         return argument.value
     return argument if isinstance(argument, Placeholder) else None
+
+
+def names_in(instruction: Instruction) -> Iterator[str]:
+    """The symbols and labels in its arguments."""
+    for argument in instruction.arguments:
+        yield from (leaf.text for leaf in leaves(expression_of(argument)) if isinstance(leaf, Name))
+
+
+def registers_in(*arguments: Argument) -> Iterator[Register]:
+    """Those in addresses too."""
+    for argument in arguments:
+        for part in (argument.base, argument.index) if isinstance(argument, Memory) else (argument,):
+            if isinstance(part, Register):
+                yield part

@@ -1,6 +1,6 @@
 """What the rules that hold a template to its operand and clobber lists have in common."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from piclint.analysis.registers import Registers
@@ -30,7 +30,3 @@ def weakened(fault: Fault, registers: Registers) -> Fault:
 
 def quoted(item: Item) -> str:
     return f"`{readable(item.text.text)[:60]}`"
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -14,7 +14,8 @@ from piclint.rules.linking import access_advice, reference_fault
 from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL
-from piclint.targets.x86.spellings import has_register, operation_size
+from piclint.targets.x86.spellings import has_register
+from piclint.targets.x86.widths import integer_size
 
 _NEVER_WRITES = {"push", "call", "jmp", "cmp", "test"}
 # What makes sense with an address for a source: copying it, going to it, comparing it, or adding to it.
@@ -75,7 +76,7 @@ def _slot_as_value(site: Site, reference: Reference, instruction: Instruction) -
     if reference.addend:
         return f"the offset applies to the GOT slot of `{name}`, so this reads some other slot"
     in_vector = any(isinstance(a, Register) and a.name not in GENERAL for a in instruction.arguments)
-    too_narrow = (operation_size(instruction) or 8) < site.target.pointer_size and not in_vector
+    too_narrow = (integer_size(instruction) or 8) < site.target.pointer_size and not in_vector
     too_wide = site.target.pointer_size == 4 and stem in ("movq", "vmovq")
     if too_narrow or too_wide or not (stem in _TAKES_ADDRESS or stem.startswith("cmov")):
         return f"this reads the GOT slot of `{name}` as if it were the value, but the slot holds its address"

@@ -5,11 +5,10 @@ from piclint.model.statement import Operand, Statement
 from piclint.model.traced import Traced
 from piclint.rewrites.x86.exchange import exchange_ebx
 from piclint.rules.base import Example, Rule
-from piclint.targets.x86.registers import clobber_name
+from piclint.targets.x86.registers import clobber_name, family_of
 
 FIRST_GCC_THAT_FREES_EBX = 5
 _OLD_GCC = (("__GNUC__", "4"), ("__GNUC_MINOR__", "9"), ("__clang__", None))
-_NAMES = {"rbx", "ebx", "bx", "bl", "bh"}
 
 
 def check(site: Site) -> Iterator[Fault]:
@@ -29,7 +28,7 @@ def _faults(statement: Statement) -> Iterator[Fault]:
         if _is_ebx(statement, operand):
             yield _fault(operand.constraint, "an operand", operand)
     for clobber in statement.clobbers:
-        if clobber_name(clobber.text) in _NAMES:
+        if family_of(clobber_name(clobber.text)) == "rbx":
             yield _fault(clobber, "a clobber", None)
 
 
@@ -38,7 +37,7 @@ def _is_ebx(statement: Statement, operand: Operand) -> bool:
         return True
     function = statement.function
     variable = function.variables.get(operand.expression.text.strip("() ")) if function else None
-    return variable is not None and clobber_name(variable.register or "") in _NAMES
+    return variable is not None and family_of(clobber_name(variable.register or "")) == "rbx"
 
 
 def _fault(text: Traced, role: str, operand: Operand | None) -> Fault:

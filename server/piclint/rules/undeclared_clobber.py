@@ -7,10 +7,11 @@ from piclint.analysis.registers.steps import thunk_register
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Direct, Instruction, Item
+from piclint.model.wording import listed
 from piclint.rewrites.editing.strategy import by_hand
 from piclint.rewrites.x86.constraints import add_clobbers, give_up_input
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check, listed
+from piclint.rules.contract import contract_check
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import CONVENTIONS, clobber_name, family_of, general_families, sized_name
 

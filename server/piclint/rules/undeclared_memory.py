@@ -6,7 +6,16 @@ from piclint.analysis.registers.state import State
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, DOUBT, Sum, Value, origins
 from piclint.analysis.site import Fault, Site
-from piclint.model.assembly import Argument, Instruction, Memory, Name, Placeholder, expression_of, leaves
+from piclint.model.assembly import (
+    Argument,
+    Instruction,
+    Memory,
+    Name,
+    Placeholder,
+    expression_of,
+    leaves,
+    names_in,
+)
 from piclint.model.statement import Form
 from piclint.rewrites.memory_clobber import add_memory_clobber
 from piclint.rules.base import Example, Rule
@@ -45,7 +54,8 @@ def _store(site: Site, registers: Registers, item: Instruction, step: Step, stat
         if address is DOUBT or _on_stack(address):
             continue
         pointers = [slot for slot in registers.operands.slots if origins(address).intersection(slot.cells)]
-        names = {name for slot in pointers for name in slot.names} | _symbols(site, item)
+        names = {name for slot in pointers for name in slot.names}
+        names |= set(names_in(item)) - site.listing.assignments.keys()
         if not _is_declared(registers, names):
             return Fault(
                 item.text,
@@ -72,13 +82,6 @@ def _is_compilers_memory(site: Site, item: Instruction, argument: Argument) -> b
         return argument.segment not in ("fs", "gs")
     labels = (name for name in names if site.listing.label(name, item) or site.symbols.label(name))
     return all(site.symbols.resolve(name).source_name for name in labels)
-
-
-def _symbols(site: Site, instruction: Instruction) -> set[str]:
-    found = (leaf for argument in instruction.arguments for leaf in leaves(expression_of(argument)))
-    return {
-        leaf.text for leaf in found if isinstance(leaf, Name) and leaf.text not in site.listing.assignments
-    }
 
 
 def _on_stack(address: Value) -> bool:

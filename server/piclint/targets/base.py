@@ -42,9 +42,8 @@ class Target(ABC):
     comment: str  # the assembler's comments besides /* */, as a regular expression
     data_sizes: Mapping[str, int]
     has_dialects: bool = False  # whether templates may hold {one|another}
-    got_symbol_is_relative: bool = (
-        False  # whether naming _GLOBAL_OFFSET_TABLE_ gives its distance from the PC
-    )
+    # Whether naming _GLOBAL_OFFSET_TABLE_ gives its distance from the PC.
+    got_symbol_is_relative: bool = False
     immediate_constraints: str  # the letters that allow nothing but a constant
 
     def initial_modes(self, build: Build) -> frozenset[str]:

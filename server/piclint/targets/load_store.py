@@ -27,6 +27,7 @@ from piclint.model.assembly import (
     Refusal,
     Register,
     expression_of,
+    registers_in,
 )
 from piclint.model.references import Field
 from piclint.model.statement import Statement
@@ -160,10 +161,7 @@ def modifier_of(value: Expression | None) -> str | None:
 
 
 def register_names(instruction: Instruction) -> Iterator[str]:
-    for argument in instruction.arguments:
-        for part in (argument.base, argument.index) if isinstance(argument, Memory) else (argument,):
-            if isinstance(part, Register):
-                yield part.name
+    return (register.name for register in registers_in(*instruction.arguments))
 
 
 def register_key(argument: Argument | None) -> str | int | None:

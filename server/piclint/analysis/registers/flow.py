@@ -18,7 +18,7 @@ from piclint.model.assembly import (
     Placeholder,
     Register,
     expression_of,
-    leaves,
+    names_in,
 )
 from piclint.targets.x86.effects import Effects
 
@@ -146,5 +146,4 @@ class Flow:
 
 
 def names_got(instruction: Instruction) -> bool:
-    found = (leaf for argument in instruction.arguments for leaf in leaves(expression_of(argument)))
-    return any(isinstance(leaf, Name) and leaf.text in GOT_NAMES for leaf in found)
+    return any(name in GOT_NAMES for name in names_in(instruction))

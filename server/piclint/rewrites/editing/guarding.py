@@ -43,9 +43,8 @@ def guarded(statement: Statement, directive: str, changes: Sequence[Change]) -> 
     # After a comment on the same line, but before further code.
     rest = re.compile(r"[^\r\n]*").match(file.text, semicolon.end())
     trailing = rest[0] if rest else ""
-    is_last = not code_of(file)[semicolon.end() :][: len(trailing)].strip() and trailing.count(
-        "/*"
-    ) == trailing.count("*/")
+    has_code = bool(code_of(file)[semicolon.end() :][: len(trailing)].strip())
+    is_last = not has_code and trailing.count("/*") == trailing.count("*/")
     end = semicolon.end() + len(trailing) * is_last
     closing = ending + "#endif" + ending * (not is_last)
     return [Change(place, opening, keyword), Change(Span(file, end, end), closing, close)]

@@ -50,6 +50,11 @@ def address_of(symbol: Symbol, variable: str) -> str:
     return f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
 
 
+def moved_by(pointer: str, offset: int, const: bool = True) -> str:
+    """C for an address and so many bytes."""
+    return f"({'const ' * const}char *){pointer} {'+' if offset > 0 else '-'} {abs(offset)}"
+
+
 @once_per_site
 def other_parameters(site: Site) -> list[tuple[Named, Symbol]]:
     """The variables among the arguments of the macro that spells the operand lists, in their order.

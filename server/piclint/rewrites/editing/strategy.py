@@ -14,6 +14,7 @@ from piclint.model.findings import Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Form
+from piclint.model.wording import listed
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
@@ -64,7 +65,7 @@ def names_of(references: Iterable[Reference]) -> str:
     names = [f"`{name}`" for name in dict.fromkeys(r.symbol.source_name or r.symbol.name for r in references)]
     if len(names) > MAX_NAMES_IN_TITLE:
         return f"{names[0]} and {len(names) - 1} other symbols"
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+    return listed(names)
 
 
 def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Proposal | None:

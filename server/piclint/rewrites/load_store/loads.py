@@ -8,11 +8,10 @@ from piclint.model.assembly import (
     Instruction,
     Literal,
     Memory,
-    Name,
     Placeholder,
     Register,
-    expression_of,
     leaves,
+    names_in,
 )
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
@@ -108,9 +107,7 @@ def replace_instruction(draft: Draft, instruction: Instruction, *lines: str) -> 
 def _counts_bytes(site: Site) -> bool:
     arguments = [a for instruction in site.listing.instructions for a in instruction.arguments]
     from_pc = any(isinstance(a, Memory) and a.base == Register("pc") for a in arguments)
-    return from_pc or any(
-        isinstance(leaf, Name) and leaf.text == "." for a in arguments for leaf in leaves(expression_of(a))
-    )
+    return from_pc or any("." in names_in(instruction) for instruction in site.listing.instructions)
 
 
 def copy(draft: Draft, destination: str, source: str) -> str:

@@ -6,7 +6,7 @@ from piclint.model.assembly import Option
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
-from piclint.rewrites.editing.naming import address_of, name_for
+from piclint.rewrites.editing.naming import address_of, moved_by, name_for
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.load_store import loads
@@ -37,7 +37,7 @@ def _repair(draft: Draft, load: Load) -> None:
     draft.check_spelling(reference)
     address = address_of(reference.symbol, named.variable)
     if reference.addend:
-        address = f"(const char *){address} {'+' if reference.addend > 0 else '-'} {abs(reference.addend)}"
+        address = moved_by(address, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
     if not reference.symbol.const and not reference.symbol.function:
         draft.add_clobber("memory")

@@ -4,10 +4,11 @@ import re
 
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.site import Fault
-from piclint.model.assembly import Placeholder, expression_of, leaves
+from piclint.model.assembly import Instruction, Placeholder, expression_of, leaves
 from piclint.model.statement import Operand
 from piclint.model.traced import Spelling
 from piclint.rewrites.editing.draft import Draft
+from piclint.rewrites.editing.lists import CLOBBERS
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
 from piclint.rewrites.editing.variables import declared_type, has_compound_literals
@@ -34,7 +35,7 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
         if registers.word == 4 or not _ALWAYS_THERE.fullmatch(name):
             draft.doubt(f'gcc refuses "{name}" as a clobber unless its instruction set is switched on')
     check_room(draft)
-    return f"Add {', '.join(draft.additions[2])} to the clobbers"
+    return f"Add {', '.join(draft.additions[CLOBBERS])} to the clobbers"
 
 
 @rewrite
@@ -102,30 +103,25 @@ def off_the_stack(draft: Draft, fault: Fault) -> str | None:
     draft.respell(constraint, constraint.text.rstrip("rgm") + ("ri" if constraint.text == "g" else "r"))
     if slot.output:
         draft.doubt("an output in a register may need `&`, and the template may restore that register")
-    protect(
-        draft,
-        [item for item in draft.site.listing.instructions if slot.number in _step_operands(draft, item)],
-    )
+    steps = zip(draft.site.listing.items, registers.flow.steps, strict=True)
+    protect(draft, [item for item, step in steps if slot.number in step.in_memory])
     check_room(draft, 1)
     return 'Pass the operand in a register, with "r"'
-
-
-def _step_operands(draft: Draft, item: object) -> tuple[int, ...]:
-    steps = zip(draft.site.listing.items, registers_of(draft).flow.steps, strict=True)
-    return next(step.in_memory for each, step in steps if each is item)
 
 
 def _fits_register(draft: Draft, slot: Slot) -> bool:
     """Whether it is an `int` that only plain 32-bit instructions use."""
     registers = registers_of(draft)
     for item, step in zip(draft.site.listing.items, registers.flow.steps, strict=True):
-        for position, argument in enumerate(getattr(item, "arguments", ())):
+        if not isinstance(item, Instruction):
+            continue
+        for position, argument in enumerate(item.arguments):
             named = (leaf for leaf in leaves(expression_of(argument)) if isinstance(leaf, Placeholder))
             if any(leaf.number == slot.number for leaf in named):
                 is_plain = (
                     isinstance(argument, Placeholder) and not argument.modifier and step.stem in _TAKES_EITHER
                 )
-                if not is_plain or registers.access_size(item, position) != 4:  # type: ignore[arg-type]
+                if not is_plain or registers.access_size(item, position) != 4:
                     return False
     words = set(declared_type(draft.site, slot.operand.expression.text.strip("() ")).split())
     return bool(words) and words <= {"const", "volatile", "signed", "unsigned", "int", "int32_t", "uint32_t"}

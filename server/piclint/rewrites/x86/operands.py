@@ -7,7 +7,7 @@ from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.lists import INPUTS, OUTPUTS
-from piclint.rewrites.editing.naming import Named, address_of, name_for, other_parameters
+from piclint.rewrites.editing.naming import Named, address_of, moved_by, name_for, other_parameters
 from piclint.rewrites.editing.source import CannotEdit
 from piclint.rewrites.editing.strategy import names_of, rewrite_of_references
 from piclint.rewrites.editing.variables import may_be_incomplete
@@ -98,7 +98,7 @@ class _Passing:
             raise CannotEdit("its offset is not a plain number")
         expression = address_of(reference.symbol, named.variable)
         if reference.addend:
-            expression = f"(const char *){expression} {_signed(reference.addend)}"
+            expression = moved_by(expression, reference.addend)
         name = self._draft.add_input(named.operand, "r", expression)
         addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
         return name
@@ -112,7 +112,7 @@ class _Passing:
         if _needs_cast(symbol) or reference.addend:
             const, start = "" if is_output else "const ", address_of(symbol, expression)
             if reference.addend:
-                start = f"(({const}char *){start} {_signed(reference.addend)})"
+                start = f"({moved_by(start, reference.addend, const=not is_output)})"
             expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
@@ -170,7 +170,3 @@ class _Passing:
 
 def _needs_cast(symbol: Symbol) -> bool:
     return symbol.array or may_be_incomplete(symbol)
-
-
-def _signed(number: int) -> str:
-    return f"{'+' if number > 0 else '-'} {abs(number)}"

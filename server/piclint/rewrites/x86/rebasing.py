@@ -42,6 +42,14 @@ class Base(NamedTuple):
     is_offset: bool = False  # it holds a thread-local's offset, and the rest of the argument stays
 
 
+class _Edit(NamedTuple):
+    """To an argument's text."""
+
+    start: int
+    end: int
+    text: str
+
+
 def rebase(draft: Draft, reference: Reference, base: Base) -> None:
     """Let a memory argument count from a register that holds the symbol's address."""
     instruction, argument = instruction_of(reference), argument_of(reference)
@@ -67,13 +75,10 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
         new = " + ".join(filter(None, (base.register, kept)))
         draft.replace(instruction, argument.cut(start, end), new, name)
     else:
-        first, second = (
-            _displacement_edit(reference, base, kept),
-            _register_edit(draft, reference, base, indexes),
-        )
-        for start, end, new in (
-            [(first[0], second[1], first[2] + second[2])] if first[1] == second[0] else [first, second]
-        ):
+        first = _displacement_edit(reference, base, kept)
+        second = _register_edit(draft, reference, base, indexes)
+        joined = _Edit(first.start, second.end, first.text + second.text)
+        for start, end, new in [joined] if first.end == second.start else [first, second]:
             if start == end:
                 draft.append(instruction, argument.cut(start - 1, start), new)
             else:
@@ -86,36 +91,36 @@ def _registers_start(reference: Reference) -> int:
     return text.rfind("(") if isinstance(memory, Memory) and has_register(memory) else len(text)
 
 
-def _displacement_edit(reference: Reference, base: Base, kept: str) -> tuple[int, int, str]:
+def _displacement_edit(reference: Reference, base: Base, kept: str) -> _Edit:
     argument, opening = argument_of(reference), _registers_start(reference)
     start, end = _symbol_in(reference, argument)
     if kept:
-        return start, end, kept
+        return _Edit(start, end, kept)
     if argument.text[:start].rstrip().endswith(":") and not base.is_offset:
         start = 0
     before, after = argument.text[:start].rstrip(), argument.text[end:opening].lstrip()
     if after.startswith("+"):
-        return start, opening - len(after[1:].lstrip()), ""
+        return _Edit(start, opening - len(after[1:].lstrip()), "")
     if before.endswith("+"):
-        return len(before) - 1, end, ""
-    return start, end, "0" * after.startswith(")")
+        return _Edit(len(before) - 1, end, "")
+    return _Edit(start, end, "0" * after.startswith(")"))
 
 
 def _register_edit(
     draft: Draft, reference: Reference, base: Base, indexes: list[Register | Placeholder]
-) -> tuple[int, int, str]:
+) -> _Edit:
     argument, opening, memory = argument_of(reference), _registers_start(reference), reference.field.argument
     assert isinstance(memory, Memory)
     length = len(argument.text)
     if opening == length:
-        return length, length, f"({base.register})"
+        return _Edit(length, length, f"({base.register})")
     if indexes == [memory.base] and memory.index is None:
-        return length - 1, length, f",{base.register})"
+        return _Edit(length - 1, length, f",{base.register})")
     end = argument.text.find(",", opening) if memory.index else length - 1
     if len(indexes) > 1:
         old = draft.text_of(argument.cut(opening + 1, end).stripped())
         draft.insert_before(reference.item, f"lea ({old},{base.register}), {base.register}")
-    return opening, end, f"({base.register}"
+    return _Edit(opening, end, f"({base.register}")
 
 
 def _symbol_in(reference: Reference, argument: Traced) -> tuple[int, int]:
@@ -149,10 +154,8 @@ def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
     ):
         draft.doubt(f"`%{index.number}` must be as wide as a pointer, and its type is not known")
         return
-    first, last = (
-        operand.expression.origin_at(0),
-        operand.expression.origin_at(len(operand.expression.text) - 1),
-    )
+    first = operand.expression.origin_at(0)
+    last = operand.expression.origin_at(len(operand.expression.text) - 1)
     simple = operand.expression.text[1:-1].strip().isidentifier() and first.inside is None
     cast = "(__PTRDIFF_TYPE__)" + "(" * (not simple)
     draft.change(Span(first.span.file, first.span.end, first.span.end), cast, first, harmless=True)

@@ -6,7 +6,7 @@ from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
-from piclint.model.assembly import Data, Item, Label, Name, Register, expression_of, leaves
+from piclint.model.assembly import Data, Item, Label, Register, names_in
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
@@ -64,9 +64,8 @@ class Scratch:
         last = instruction.arguments[-1]
         if not isinstance(last, Register) or last.name not in GENERAL or last.name in ("esp", "rsp"):
             return None
-        if (
-            any(isinstance(cell, int) for cell in step.reads) or step.in_memory
-        ):  # the compiler may put it there
+        # The compiler may have put an operand there.
+        if any(isinstance(cell, int) for cell in step.reads) or step.in_memory:
             return None
         family = family_of(last.name)
         return family if family in step.kills and family not in step.reads else None
@@ -75,9 +74,8 @@ class Scratch:
         registers = self._registers
         free = registers.free_before(reference.item)
         convention = CONVENTIONS[registers.word]
-        if not free and _is_all_known(
-            self._draft.site
-        ):  # wherever control goes, nothing has a value there for it
+        # Wherever control goes, it finds no value in a register that the code never names.
+        if not free and _is_all_known(self._draft.site):
             free = sorted(convention.scratch - convention.arguments - self._mentioned)
         if reference.field.use is Use.CALL:  # it may take further arguments in registers
             free = [family for family in free if family not in self._prepared_for(reference)]
@@ -135,11 +133,5 @@ def _has_own_convention(site: Site) -> bool:
         return True
     listing = site.listing
     calls = {item for item, step in zip(listing.items, _steps(site), strict=True) if step.stem == LOCAL_CALL}
-    callees = (
-        leaf.text
-        for call in listing.instructions
-        if call in calls
-        for leaf in leaves(expression_of(call.arguments[0]))
-        if isinstance(leaf, Name)
-    )
+    callees = (name for call in listing.instructions if call in calls for name in names_in(call))
     return any("global" not in listing.attributes.get(name, ()) for name in callees)

@@ -82,9 +82,6 @@ class I386(X86):
     def resolves_in_section(self, field: Field) -> bool:
         return field.use is Use.CALL and isinstance(field.item, Instruction) and field.item.mnemonic[0] == "j"
 
-    def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
-        return False
-
     def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
         return advice.i386_advice(rule, reference, binds_locally)
 

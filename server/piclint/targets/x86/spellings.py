@@ -13,8 +13,8 @@ from piclint.model.assembly import (
 )
 from piclint.model.references import Field
 from piclint.model.symbols import Kind, Use
-from piclint.targets.x86.mnemonics import SUFFIX_SIZES, is_branch, split_mnemonic, stem_of
-from piclint.targets.x86.registers import GENERAL
+from piclint.targets.x86.mnemonics import is_branch, stem_of
+from piclint.targets.x86.widths import integer_size
 
 RIP = Register("rip")
 
@@ -100,25 +100,10 @@ def x86_64_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | 
     if field.bits == 64:
         return "R_X86_64_64", Kind.ABSOLUTE
     unsigned = not isinstance(field.item, Instruction) or (
-        isinstance(field.argument, Immediate) and operation_size(field.item) == 4
+        isinstance(field.argument, Immediate) and integer_size(field.item) == 4
     )
     return f"R_X86_64_{field.bits}{'' if unsigned else 'S'}", Kind.ABSOLUTE_NARROW
 
 
 def has_register(memory: Memory) -> bool:
     return memory.base is not None or memory.index is not None
-
-
-def operation_size(instruction: Instruction) -> int | None:
-    """The size in bytes of an integer instruction, from its suffix or else its arguments."""
-    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
-    if instruction.mnemonic == "movq":
-        return 8
-    if suffix in SUFFIX_SIZES and not stem.startswith("f"):
-        return SUFFIX_SIZES[suffix]
-    for argument in instruction.arguments:
-        if isinstance(argument, Memory) and argument.size:
-            return argument.size
-        if isinstance(argument, Register) and argument.name in GENERAL:
-            return GENERAL[argument.name].size
-    return None

@@ -1,6 +1,13 @@
 """The fixed instruction sequences of x86 thread-local storage."""
 
-from piclint.model.assembly import Data, Instruction, Item, Listing, Memory, Name, expression_of, leaves
+from piclint.model.assembly import (
+    Data,
+    Instruction,
+    Item,
+    Listing,
+    Memory,
+    names_in,
+)
 from piclint.model.build import Build, Link
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
@@ -47,14 +54,9 @@ def _calls_resolver(load: Instruction, listing: Listing, padded: bool) -> bool:
     position = listing.positions[load]
     following = listing.items[position + 1 : position + 6]
     call = next((item for item in following if not isinstance(item, Data)), None)
-    if not isinstance(call, Instruction) or not _names_resolver(call):
+    if not isinstance(call, Instruction) or not any(n.endswith("__tls_get_addr") for n in names_in(call)):
         return False
     before: Item | None = listing.items[position - 1] if position else None
     return not padded or bool(
         (load.prefixes or isinstance(before, Data)) and (call.prefixes or following[0] is not call)
     )
-
-
-def _names_resolver(call: Instruction) -> bool:
-    names = (leaf for argument in call.arguments for leaf in leaves(expression_of(argument)))
-    return any(isinstance(leaf, Name) and leaf.text.endswith("__tls_get_addr") for leaf in names)

@@ -18,6 +18,7 @@ from piclint.model.assembly import (
     expression_of,
     leaves,
     readable,
+    registers_in,
 )
 from piclint.model.statement import Operand, Statement
 from piclint.targets.base import Evidence
@@ -33,22 +34,8 @@ _NOT_IN_32_BIT = re.compile(
     r"movabs\w?|cltq|cqto|cdqe|cqo|mov[sz][bwl]q|movsxd|(push|pop)fq|jrcxz|swapgs|(mov|sto|lod)sq"
 )
 # These take one or two arguments on x86, and three on most other machines.
-_TWO_ADDRESS = {
-    "add",
-    "adc",
-    "sub",
-    "and",
-    "or",
-    "xor",
-    "mul",
-    "div",
-    "mov",
-    "cmp",
-    "shl",
-    "shr",
-    "ror",
-    "rol",
-}
+_TWO_ADDRESS = {"add", "adc", "sub", "and", "or", "xor", "mul", "div", "mov", "cmp"}
+_TWO_ADDRESS |= {"shl", "shr", "ror", "rol"}
 # All their general registers have the size of the operation, except for the count of a shift.
 _ONE_SIZE = re.compile(
     r"movq?|movabs|lea|push|pop|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not"
@@ -66,7 +53,7 @@ _accepted: set[tuple[str, frozenset[str], int]] = set()
 
 
 def evidence(instruction: Instruction, bits: int) -> Evidence:
-    registers = [register.name for register in registers_in(instruction)]
+    registers = [register.name for register in registers_in(*instruction.arguments)]
     if not all(map(is_register, registers)):
         return Evidence.ALIEN
     if bits == 64 and _addresses_in_32_bits(instruction):
@@ -89,11 +76,6 @@ def has_alien_operands(statement: Statement) -> bool:
     names = [clobber.text for clobber in statement.clobbers] + [v.register for v in variables if v.register]
     unknown = (name for name in names if not is_register(clobber_name(name)))
     return any(_ALIEN_REGISTER.fullmatch(name.lstrip("%")) or name.startswith("$") for name in unknown)
-
-
-def registers_in(instruction: Instruction) -> Iterator[Register]:
-    for argument in instruction.arguments:
-        yield from _registers(argument)
 
 
 def refusals(statement: Statement, instructions: list[Instruction], bits: int) -> Iterator[Refusal]:
@@ -192,7 +174,7 @@ def _certain_size(argument: Argument, statement: Statement, bits: int) -> int | 
 
 
 def _argument_fault(argument: Argument, bits: int) -> str | None:
-    for register in _registers(argument):
+    for register in registers_in(argument):
         if not is_register(register.name):
             return f"there is no register `%{register.name}`"
         if bits == 32 and needs_64_bit(register.name):
@@ -224,9 +206,9 @@ def _addresses_in_32_bits(instruction: Instruction) -> bool:
     if instruction.modes & {"code16", "code32"}:
         return False
     accessed = [] if stem_of(instruction.mnemonic) == "lea" else instruction.arguments
-    in_address = [r.name for a in accessed if isinstance(a, Memory) for r in _registers(a)]
+    in_address = [r.name for a in accessed if isinstance(a, Memory) for r in registers_in(a)]
     narrow = any(name in GENERAL and GENERAL[name].size == 4 for name in in_address)
-    return narrow or Register("esp") in registers_in(instruction)
+    return narrow or Register("esp") in registers_in(*instruction.arguments)
 
 
 def _is_alien_register(argument: Argument) -> bool:
@@ -241,11 +223,6 @@ def _may_be_register(memory: Memory) -> bool:
     """`.set tmp, %eax` makes a bare name a register, and an operand may be one too."""
     bare = memory.base is None and memory.index is None
     return bare and any(isinstance(leaf, Name | Placeholder) for leaf in leaves(memory.displacement))
-
-
-def _registers(argument: Argument) -> Iterator[Register]:
-    parts = (argument.base, argument.index) if isinstance(argument, Memory) else (argument,)
-    return (part for part in parts if isinstance(part, Register))
 
 
 def _modifiers(expression: Expression | None) -> Iterator[str]:
