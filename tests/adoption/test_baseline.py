@@ -142,3 +142,11 @@ def test_the_first_release_s_baseline_of_binaries_still_opens(build, piclint):
     build(absolute(), "-c")
     assert piclint("elf", "a.o").status == 1
     assert piclint("elf", "a.o", "--baseline", Path(__file__).parent / "stored/baseline-1.json").status == 0
+
+
+def test_an_entry_that_holds_its_line_s_comment_still_matches(write, found):
+    line = absolute().splitlines()[1] + " /* blue */"
+    entry = {"path": "a.c", "rule": "absolute-address", "symbol": "gain", "code": line}
+    write("a.c", f"extern int gain;\n{line}\n")
+    write("known.json", json.dumps({"version": 1, "findings": [entry]}))
+    assert found("--target i386") and not found("--target i386 --baseline known.json")

@@ -60,6 +60,10 @@ def verdict(write, check):
         ('// MARK\nasm("nop\\n"\nLOAD : "+r"(x));', '#define LOAD "imull gain, %0"'),
         ("ASM", "// piclint: ignore-file[absolute-address] never in a library"),
         ("x += '\"'; ASM // MARK \"", ""),
+        (
+            'asm("add "OTHER"(%0), %0" : "+r"(x));\nASM // MARK\nasm("add (%0)" ",%0" : "+r"(x));',
+            '#define OTHER "4"',
+        ),
     ],
 )
 def test_a_comment_suppresses(verdict, body, top, ending):
@@ -100,7 +104,7 @@ def test_a_macro_s_finding_stays_for_the_use_that_has_no_comment(write, check):
         ("CLEAN", "// piclint: ignore-file[absolute-address]"),
         ("CLEAN // piclint: ignore", ""),
         ("CLEAN // piclint: ignore[]", ""),
-        ("CLEAN // PICLINT: IGNORE[absolute-address]", ""),
+        ("CLEAN // piclint: IGNORE[absolute-address]", ""),
         ("CLEAN // piclint ignore[absolute-address]", ""),
         ("CLEAN // piclint: ingore[absolute-address]", ""),
         ("CLEAN // piclint: disable=absolute-address", ""),

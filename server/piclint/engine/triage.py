@@ -73,7 +73,7 @@ class _Triage:
     def _read(self, path: str) -> CommentedFile | None:
         with suppress(InputError, LimitError):
             file = self._files.read(path)
-            return CommentedFile(file) if "piclint" in file.text.lower() else None
+            return CommentedFile(file) if "piclint" in file.text else None
         return None
 
     def _suppressions(self, path: str) -> dict[str | None, list[Suppression]]:

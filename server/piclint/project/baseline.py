@@ -23,6 +23,7 @@ LINES_AROUND = 3
 PATHS_TRIED = 200
 # The names of these change with each release.
 _PACKAGES = (".deb", ".udeb", ".ddeb", ".changes", ".rpm", ".whl")
+_COMMENT = re.compile(r"/\*.*?\*/|//.*")  # some entries of the first release hold one
 _LIBRARY_VERSION = re.compile(r"(?<=\.so)(\.\d+)+$")
 
 
@@ -42,7 +43,8 @@ class Entry(NamedTuple):
 
     @property
     def identity(self) -> "Entry":
-        return self._replace(code="".join(self.code.split()), above="", below="")
+        code = "".join(_COMMENT.sub("", self.code).split())
+        return self._replace(code=code, above="", below="")
 
 
 class Baseline:

@@ -13,7 +13,7 @@ _GAP = r"(?:[^\S\r\n]|[\r\n]+[ \t]*[*/#@;]*)*+"
 _DIRECTIVE = re.compile(
     rf"\b{MARK}{_GAP}(?P<verb>ignore[\w-]*){_GAP}(?:\[(?P<rules>[^\[\]]*)\])?"
     # Other linters' spellings and slips of the finger, which are reported as malformed.
-    r"|(?i:\bpiclint *+[-:]? *+(?:(?:ignore|disable|suppress)[\w-]* *[\[=(]|[\w-]+\[[a-z]+-))"
+    r"|\bpiclint *+[-:]? *+(?i:(?:ignore|disable|suppress)[\w-]* *[\[=(]|[\w-]+\[[a-z]+-)"
 )
 _NAME = re.compile(r"[^\s,*/#@;]+")
 
