@@ -209,6 +209,26 @@ def test_alias_binds_by_its_own_attributes(expect):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        ("pushl %ebp; pushl %ebx; popl %ebx; popl %ebp", "warning"),
+        ("pushl %ebp; pushl %ebx; popl %ebx; popq %rbp", "error"),
+        ("pushl %ebp; popl %ebp", "error"),
+    ],
+)
+def test_a_file_for_the_other_x86_target_may_not_be_built(piclint, write, text, severity):
+    write("a.S", text)
+    report = piclint("check", "--format=json", "--target=x86-64").json
+    assert [(f["rule"], f["severity"]) for f in report["findings"]] == [("invalid-asm", severity)]
+
+
+@pytest.mark.parametrize(("macro", "unchecked"), [("BUILT_FOR_LINUX", 1), ("__x86_64__", 0)])
+def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, macro, unchecked):
+    write("a.S", f"#ifdef {macro}\nret\n#else\n#error unknown system\n#endif\n")
+    assert len(piclint("check", "--format=json").json["unchecked"]) == unchecked
+
+
 def test_rules_for_c_statements_stay_silent(expect):
     expect("f: pushq %rbx; cpuid; movl %eax, (%rdi); call g; popq %rbx; ret\n", "--target x86-64", name="a.S")
 

@@ -69,6 +69,12 @@ def test_variables_bound_to_registers_declare_them(expect):
     )
 
 
+@pytest.mark.parametrize(("register", "count"), [("rsp", 0), ("%rsp", 0), ("r12", 1)])
+def test_a_global_variable_may_declare_the_stack_pointer(findings, register, count):
+    source = f'register long sp asm("{register}"); void f(void) {{ asm("call g" : "+r"(sp)); }}'
+    assert len(findings("red-zone", source, "--target x86-64")) == count
+
+
 def test_a_goto_label_is_an_exit(expect):
     expect(
         r"""

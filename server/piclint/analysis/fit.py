@@ -23,6 +23,12 @@ def refusals(statement: Statement, listing: Listing, target: Target) -> list[Ref
     return [*listing.refusals, *target.refusals(statement, listing.instructions)]
 
 
+def suits_a_sibling(statement: Statement, listing: Listing, target: Target) -> bool:
+    """Whether code that i386 refuses is right for x86-64, say."""
+    siblings = (other for other in TARGETS.values() if other.words & target.words)
+    return any(not refusals(statement, listing, sibling) for sibling in siblings)
+
+
 def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
     evidence = [(instruction, target.evidence(instruction)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}

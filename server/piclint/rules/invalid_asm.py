@@ -1,10 +1,14 @@
 from collections.abc import Iterator
 
+from piclint.analysis.fit import suits_a_sibling
 from piclint.analysis.site import Fault, Site
+from piclint.model.statement import Form
 from piclint.rewrites.editing.strategy import by_hand
 from piclint.rewrites.percent import mend_percents
 from piclint.rewrites.x86.suffix import widen_slot_load
 from piclint.rules.base import Example, Rule
+
+MAX_SLIPS = 2  # with more refusals, a file was written for some other target
 
 
 def check(site: Site) -> Iterator[Fault]:
@@ -14,7 +18,16 @@ def check(site: Site) -> Iterator[Fault]:
     first_of_kind = {refusal.help: refusal for refusal in reversed(site.refusals)}
     for refusal in site.refusals:
         if refusal in site.listing.refusals or refusal is first_of_kind[refusal.help]:
-            yield Fault(refusal.text, f"{refusal.message}, so this does not build", refusal.help)
+            message = f"{refusal.message}, so this does not build"
+            yield Fault(refusal.text, message, refusal.help, _if_built_here(site))
+
+
+def _if_built_here(site: Site) -> tuple[str, ...]:
+    """A tree holds files for both x86 targets, and only its build knows which are used."""
+    if site.statement.form is not Form.FILE or site.build.configured or len(site.refusals) <= MAX_SLIPS:
+        return ()
+    suits = suits_a_sibling(site.statement, site.listing, site.target)
+    return (f"this file is built for {site.target.name}",) if suits else ()
 
 
 RULE = Rule(

@@ -7,9 +7,11 @@ from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, Sum, Value
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Instruction, Memory
+from piclint.model.statement import Operand
 from piclint.rewrites.x86.red_zone import step_over_red_zone
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
+from piclint.targets.x86.registers import clobber_name, family_of
 
 RED_ZONE = 128
 _PUSHES = ("push", "call", PUSH_PC, LOAD_PC, LOCAL_CALL)
@@ -47,7 +49,21 @@ def _has_red_zone(site: Site, registers: Registers) -> bool:
         return False
     if {"redzone", "rsp"} & (operands.clobbers | operands.outputs):
         return False
-    return any("rsp" in step.reads or step.stem == LOCAL_CALL for step in registers.flow.steps)
+    uses_stack = any("rsp" in step.reads or step.stem == LOCAL_CALL for step in registers.flow.steps)
+    return uses_stack and not any(_is_stack_pointer(site, output) for output in site.statement.outputs)
+
+
+def _is_stack_pointer(site: Site, output: Operand) -> bool:
+    """As a global register variable. A local one is among the operands' registers already."""
+    name, function = output.expression.text.strip("() "), site.statement.function
+    if (
+        "+" not in output.constraint.text
+        or not name.isidentifier()
+        or (function and name in function.variables)
+    ):
+        return False
+    symbol = site.symbols.declarations.by_source_name(name)
+    return symbol is not None and symbol.name != name and family_of(clobber_name(symbol.name)) == "rsp"
 
 
 def _saves_red_zone(registers: Registers, instruction: Instruction, step: Step) -> bool:

@@ -60,6 +60,9 @@ class GasReader:
         unit = make_unit(walk, [statement] if text.text.strip() else [], KnownSymbols(), preprocessor.used)
         unit.included |= includes.paths
         unit.header_missing |= incomplete
+        if unit.rejected and not unit.statements and not assumptions:
+            reason = "it stops at `#error` and has no code, for want of some macro; -p or -D supplies that"
+            unit.unchecked.append(Unchecked(path, None, reason))
         return unit
 
 
