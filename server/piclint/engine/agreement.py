@@ -85,16 +85,15 @@ class _Agreement:
         members = set(group)
         done: set[tuple[Mark, Edit]] = set()
         for proposal in group:  # which grows
-            for claim in set(proposal.claims) - done:
+            for claim in (claim for claim in proposal.claims if claim not in done):
                 done.add(claim)
-                for reader in self._readers[claim[0]]:
-                    if self._is_served(reader, proposal):
-                        continue
-                    mate = _mate(reader, proposal, claim[1])
-                    if mate is None:
-                        return _refusal(_objection(reader, proposal))
-                    group += {mate} - members
-                    members.add(mate)
+                readers = [each for each in self._readers[claim[0]] if not self._is_served(each, proposal)]
+                mates = [_mate(reader, proposal, claim[1]) for reader in readers]
+                if None in mates:
+                    objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
+                    return _refusal(_objection(objectors, proposal))
+                group += [mate for mate in dict.fromkeys(mates) if mate and mate not in members]
+                members.update(filter(None, mates))
         doubts = sorted({doubt for member in group for doubt in member.doubts})
         edits = (edit for member in group for edit in member.edits)
         keys = frozenset(owner.key for member in group if member.alone for owner in self._owners[member])
@@ -149,8 +148,9 @@ def _mate(reader: Witness, proposal: Proposal, edit: Edit) -> Proposal | None:
     return min(mates, key=lambda other: other.title, default=None)
 
 
-def _objection(reader: Witness, proposal: Proposal) -> str:
-    reasons = [p.doubts[0] for p in reader.proposals if p.strategy == proposal.strategy and not p.edits]
+def _objection(readers: list[Witness], proposal: Proposal) -> str:
+    theirs = (other for reader in readers for other in reader.proposals)
+    reasons = [other.doubts[0] for other in theirs if other.strategy == proposal.strategy and not other.edits]
     return f"where the same text is also used, {min(reasons)}" if reasons else _SHARED
 
 

@@ -79,6 +79,10 @@ class BatchReading:
         self.repeats: Counter[int] = repeats
 
     @cached_property
+    def names(self) -> set[str]:
+        return set().union(*(reading.names for _, reading in self.statements.values()))
+
+    @cached_property
     def outline(self) -> Listing:
         return outline([reading.listing for _, reading in self.statements.values()])
 

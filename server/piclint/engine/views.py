@@ -51,10 +51,7 @@ class View:
 
     @cached_property
     def symbols(self) -> Symbols:
-        own = (
-            reading for batch in self.batches if not batch.header for _, reading in batch.statements.values()
-        )
-        self.unit.declarations.look_ahead(name for reading in own for name in reading.names)
+        self.unit.declarations.look_ahead(set().union(*[batch.names for batch in self.batches]))
         return Symbols([batch.outline for batch in self.batches], self.unit.declarations)
 
     def site(self, key: int) -> Site:

@@ -1,11 +1,14 @@
 """What outlives one unit: scanned files, and recordings of what each header did."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Mapping
 
 from piclint.model.build import Build, Macros
 from piclint.model.source import Files, SourceFile
 from piclint.preprocessor.environment import Environment
+from piclint.preprocessor.fusions import KEPT_FUSIONS, SIGHTINGS_BEFORE_FUSING, fuse
 from piclint.preprocessor.includes import Includes
+from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.pragmas import ONCE
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.search import Search
@@ -14,6 +17,8 @@ from piclint.targets import TARGETS
 
 # A tree may have more headers than fit in memory. Past this, those that were used longest ago are dropped.
 MAX_KEPT_BYTES = 400 * 2**20
+MAX_FUSED_BYTES = 80 * 2**20
+MAX_SIGHTINGS = 256  # of one header
 MAX_ENVIRONMENTS = 16
 
 
@@ -23,7 +28,7 @@ class Library:
         self.files = files
         self.search = Search(wanted)
         self.scanned: dict[str, ScannedFile] = {}
-        # Goes up when text that was passed over turns out to hold a trigger.
+        # Goes up when a header changes, or turns out to hold a trigger in text that was passed over.
         self.revision = 0
         self._assembly = assembly
         self._environments: dict[object, Environment] = {}
@@ -32,6 +37,8 @@ class Library:
         self._last_used: dict[str, int] = {}
         self._units = 0
         self._kept_bytes = 0
+        self._fusions: deque[tuple[Header, Segment]] = deque()
+        self._fused_bytes = 0
 
     def environment(self, build: Build) -> Environment:
         key = build.target, build.needs_pic, build.search
@@ -50,6 +57,7 @@ class Library:
     def attach(self, header: Header) -> ScannedFile:
         """Raises `InputError` or `LimitError`."""
         header.file = file = self.scan(header.path)
+        file.included = True
         # If it has both, its own `#ifndef` sees to the macro.
         header.guard = file.guard if file.guard and not file.has_pragma_once else ONCE + file.path
         return file
@@ -66,7 +74,7 @@ class Library:
         if learnt := self.search.learn([file], self.scanned.values()):
             for other in self.scanned.values():
                 if other is not file and not other.words.isdisjoint(learnt):
-                    self._drop_recordings(other.path)
+                    self._drop_recordings(other)
         return file
 
     def keep(self, segment: Segment) -> None:
@@ -75,6 +83,34 @@ class Library:
         for file in others:
             self._hosts.setdefault(file.path, set()).add(host.path)
         self.charge(host, segment.weight)
+
+    def note_row(self, header: Header, row: list[Segment], macros: Mapping[str, Macro]) -> None:
+        """A header came to this row of segments, and these macros."""
+        key = hash(tuple(row))
+        if len(header.sightings) > MAX_SIGHTINGS:
+            header.sightings.clear()
+        header.sightings[key] = header.sightings.get(key, 0) + 1
+        if header.sightings[key] != SIGHTINGS_BEFORE_FUSING or not all(segment.shared for segment in row):
+            return
+        if fusion := fuse(row, macros):
+            del header.sightings[key]
+            fusion.revision = self.revision
+            header.fusions.insert(0, fusion)
+            del header.fusions[KEPT_FUSIONS:]
+            self._fusions.append((header, fusion))
+            self._fused_bytes += fusion.weight
+        while self._fused_bytes > MAX_FUSED_BYTES:
+            header, fusion = self._fusions.popleft()
+            header.fusions[:] = [other for other in header.fusions if other is not fusion]
+            self._fused_bytes -= fusion.weight
+
+    def is_sound(self, header: Header, fusion: Segment) -> bool:
+        """Whether the recordings that went into a fusion still stand. If not, it is dropped."""
+        if fusion.revision != self.revision and any(file.revision > fusion.revision for file in fusion.files):
+            header.fusions.remove(fusion)
+            return False
+        fusion.revision = self.revision
+        return True
 
     def charge(self, file: ScannedFile, weight: int) -> None:
         """Count memory that is freed with the file."""
@@ -99,7 +135,7 @@ class Library:
         if file is not None:
             self._kept_bytes -= file.weight
             self._last_used.pop(path, None)
-            self._drop_recordings(path)
+            self._drop_recordings(file)
             for environment in self._environments.values():
                 environment.forget(path)
         return file
@@ -115,9 +151,11 @@ class Library:
                 if self._kept_bytes > MAX_KEPT_BYTES * 3 // 4:
                     self.forget(path)
 
-    def _drop_recordings(self, path: str) -> None:
-        self.revision += 1
-        for stale in (path, *self._hosts.pop(path, ())):
+    def _drop_recordings(self, file: ScannedFile) -> None:
+        if not file.included:
+            return
+        file.revision = self.revision = self.revision + 1
+        for stale in (file.path, *self._hosts.pop(file.path, ())):
             for environment in self._environments.values():
                 for header in environment.headers.get(stale, {}).values():
                     header.drop_recordings()

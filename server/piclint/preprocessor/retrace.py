@@ -26,12 +26,20 @@ class Retrace:
     def texts(self, reader: HeaderReader) -> Iterator[Text]:
         """As `Walk.texts`, for the segments that hold a wanted file, and all of the unit's own."""
         for segment in self._log:
-            if not segment.shared:
-                yield from self._texts(segment.steps)
-            elif not self._is_wanted(segment.files):
-                self._waiting += segment.writes
+            if segment.shared:
+                self._pass_through(segment, reader)
             else:
-                reader.read(self._texts(segment.steps))
+                yield from self._texts(segment.steps)
+
+    def _pass_through(self, segment: Segment, reader: HeaderReader) -> None:
+        is_wanted = self._is_wanted(segment.files)
+        if segment.parts and (is_wanted or VISIBILITY in segment.writes[0]):
+            for part in segment.parts:
+                self._pass_through(part, reader)
+        elif is_wanted:
+            reader.read(self._texts(segment.steps))
+        else:
+            self._waiting += segment.writes
 
     def _is_wanted(self, files: list[ScannedFile]) -> bool:
         return not self._wanted.isdisjoint(files)

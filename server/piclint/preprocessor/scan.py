@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Protocol, TypeAlias
 
 from piclint.model.change import Change
@@ -38,6 +39,7 @@ _DIRECTIVE = re.compile(
 _BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
 _SYSTEM_MARKER = re.compile(r'".*"( [12])? 3')
 _INCLUDES = {"include", "include_next", "import"}
+_serials = count()
 
 
 @dataclass(eq=False)
@@ -154,6 +156,7 @@ class ScannedFile:
         self, source: SourceFile, assembly: bool = False, earlier: "ScannedFile | None" = None
     ) -> None:
         """`earlier` is the file before an edit. Its macros and notes are kept where the edit left them."""
+        self.serial = next(_serials)  # stands for it without keeping it alive
         self.source = source
         self.path = source.path
         self.text = plain_lines(source.text)
@@ -162,6 +165,8 @@ class ScannedFile:
         self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
         self.include_names: set[str] = set()  # in every branch, taken or not
         self.has_pragma_once = False
+        self.included = False  # by some unit, so a recording may cover it
+        self.revision = 0  # the library's, when its recordings were last dropped
         self.searched: tuple[object, int, bool] = None, 0, False  # kept by `Search.is_in`
         self.notes: dict[int, list[Note]] = {}  # the reader's, by the offset at which each starts
         self._inherited: dict[int, Macro] = {}

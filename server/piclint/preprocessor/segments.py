@@ -4,12 +4,13 @@ A header's segments are recorded, and one is replayed wherever the macros that i
 Since a segment holds nothing of the headers that it includes, the order of a unit's includes seldom matters.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from piclint.model.unit import Batch, Trail
 from piclint.preprocessor.arms import Blocked, Untaken
-from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.macros import UNDEFINED, Macro
 from piclint.preprocessor.scan import Directive, Part, ScannedFile, Text
 from piclint.preprocessor.table import Premises
 
@@ -36,29 +37,14 @@ class Cursor(NamedTuple):
 class Summary(NamedTuple):
     """A segment's events by kind."""
 
-    batch: Batch | None
-    macros: frozenset[str]  # those that went into its statements
-    trail: Trail | None
-    # The branches that matter only if asm uses a macro that they define, and all such macros.
-    dormant: tuple[Untaken | Blocked, ...]
-    waking: frozenset[str]
+    batches: Sequence[Batch] = ()
+    macros: Set[str] = frozenset()  # those that went into its statements
+    trails: Sequence[Trail] = ()
+    # The branches that matter only if asm uses a macro that they define.
+    dormant: Sequence[Untaken | Blocked] = ()
 
 
 class Segment:
-    __slots__ = (
-        "directives",
-        "events",
-        "files",
-        "following",
-        "includes",
-        "premises",
-        "rest",
-        "shared",
-        "steps",
-        "summary",
-        "writes",
-    )
-
     def __init__(self, file: ScannedFile, shared: bool) -> None:
         self.files = [file]  # and those that were read as part of its text
         self.shared = shared  # it is a header's, and not the unit's own
@@ -73,17 +59,25 @@ class Segment:
         self.directives: list[Directive] = []
         self.rest: Cursor | None = None
         self.following: list[Segment] = []  # the recordings that start at `rest`
+        # For a fusion: the segments that it stands for, and the library's revision when they were all sound.
+        self.parts: list[Segment] = []
+        self.revision = 0
+
+    @cached_property
+    def undefined(self) -> list[str]:
+        return [name for macros in self.writes for name, macro in macros.items() if macro is UNDEFINED]
 
     @property
     def weight(self) -> int:
         """Roughly, in bytes."""
-        return 1500 + 16 * len(self.premises.names) + 400 * len(self.events)
+        merged = len(self.writes[0]) if self.parts else 0
+        return 1500 + 16 * len(self.premises.names) + 400 * len(self.events) + 50 * (merged + len(self.parts))
 
 
 class Header:
     """A file as it is included under some guesses, in one environment."""
 
-    __slots__ = ("_later", "file", "guard", "guesses", "path", "recordings")
+    __slots__ = ("_later", "file", "fusions", "guard", "guesses", "path", "recordings", "sightings")
 
     def __init__(self, path: str, guesses: frozenset[str]) -> None:
         self.path = path
@@ -91,6 +85,8 @@ class Header:
         self.file: ScannedFile | None = None  # until it is first entered
         self.guard = ""  # the table entry that makes it empty
         self.recordings: list[Segment] = []  # of its first segment, the last one used in front
+        self.fusions: list[Segment] = []
+        self.sightings: dict[int, int] = {}  # how often it came to a row of segments, by the row's hash
         self._later: dict[object, list[Segment]] = {}
 
     def recordings_at(self, cursor: Cursor) -> list[Segment]:
@@ -98,10 +94,21 @@ class Header:
 
     def drop_recordings(self) -> None:
         """In place, since a walk may be in the middle of this header."""
-        for recordings in (self.recordings, *self._later.values()):
+        for recordings in (self.recordings, self.fusions, *self._later.values()):
             recordings.clear()
 
     def forget(self) -> None:
         self.drop_recordings()
         self._later = {}
         self.file, self.guard = None, ""
+
+
+def find_recording(recordings: list[Segment], macros: dict[str, Macro]) -> Segment | None:
+    """The list is kept with the last one used in front."""
+    for segment in recordings:
+        if segment.premises.hold(macros):
+            if segment is not recordings[0]:
+                recordings.remove(segment)
+                recordings.insert(0, segment)
+            return segment
+    return None

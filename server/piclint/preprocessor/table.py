@@ -17,23 +17,22 @@ _OVERWRITTEN = built_in("<overwritten>", "")
 class Premises:
     """What some work read. It comes out the same wherever these macros are in force."""
 
-    __slots__ = ("macros", "names", "suspect", "suspect_macro")
+    __slots__ = ("macros", "names")
 
     def __init__(self, reads: Reads) -> None:
         self.names = [name for name, macro in reads.items() if macro is not _OVERWRITTEN]
         self.macros = [reads[name] for name in self.names]
-        # The macro that differed last time is the likeliest to differ again.
-        self.suspect = ""
-        self.suspect_macro: Macro | None = None
 
-    def hold(self, macros: dict[str, Macro]) -> bool:
-        if macros.get(self.suspect) is not self.suspect_macro:
+    def hold(self, table: Mapping[str, Macro]) -> bool:
+        names, macros = self.names, self.macros
+        if names and table.get(names[0]) is not macros[0]:
             return False
-        now = list(map(macros.get, self.names))
-        if now == self.macros:
+        position = next(compress(count(), map(is_not, map(table.get, names), macros)), None)
+        if position is None:
             return True
-        position = next(compress(count(), map(is_not, now, self.macros)))
-        self.suspect, self.suspect_macro = self.names[position], self.macros[position]
+        # A macro that differed is the likeliest to differ again.
+        names.insert(0, names.pop(position))
+        macros.insert(0, macros.pop(position))
         return False
 
 

@@ -1,6 +1,6 @@
 """Gathers what a finished walk found out about its unit."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from itertools import chain
 
 from piclint.model.findings import Unchecked
@@ -12,9 +12,6 @@ from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Segment, Summary
 from piclint.preprocessor.walk import NAMES_UNSEEN, REJECTED, Walk
 
-_NOTHING = Summary(None, frozenset(), None, (), frozenset())
-_ALWAYS = ""  # stands for a macro that every unit's asm uses
-
 
 class MacrosUsed(frozenset[str]):
     """An event of the walk: the macros that went into a statement."""
@@ -22,10 +19,7 @@ class MacrosUsed(frozenset[str]):
 
 def make_unit(walk: Walk, own: list[Statement], declarations: Declarations, macros: Set[str]) -> Unit:
     """`own` are statements besides those among the walk's events, and `macros` those that they use."""
-    summaries = [summary for summary in _summaries(walk) if summary is not _NOTHING]
-    batches = [summary.batch for summary in summaries if summary.batch]
-    used = set(macros).union(*[summary.macros for summary in summaries if summary.batch])
-    trails = [summary.trail for summary in summaries if summary.trail]
+    batches, used, trails, dormant = _joined(walk, walk.log)
     walk.library.note_use([file.path for file in walk.files])
     trail = _trail(walk, [], _own_events(walk))
     return Unit(
@@ -39,42 +33,45 @@ def make_unit(walk: Walk, own: list[Statement], declarations: Declarations, macr
         system_folders=walk.system_folders,
         taken=trail.taken,
         untaken=trail.untaken,
-        batches=[*batches, Batch(tuple(own))] if own else batches,
-        trails=trails + _woken(summaries, used),
+        batches=[*batches, Batch(tuple(own))] if own else list(batches),
+        trails=[*trails, *_woken(dormant, {*used, *macros})],
     )
 
 
-def macros_used(walk: Walk) -> set[str]:
-    return set().union(*(summary.macros for summary in _summaries(walk)))
-
-
-def _summaries(walk: Walk) -> list[Summary]:
-    return [segment.summary or _summarise(walk, segment) for segment in walk.log]
+def macros_used(walk: Walk) -> Set[str]:
+    return _joined(walk, walk.log).macros
 
 
 def _own_events(walk: Walk) -> list[object]:
     return [event for segment in walk.log if not segment.shared for event in segment.events]
 
 
+def _joined(walk: Walk, segments: list[Segment]) -> Summary:
+    summaries = (s.summary or _summarise(walk, s) for s in segments if s.shared or s.events)
+    batches, macros, trails, dormant = zip(Summary(), *summaries, strict=True)
+    return Summary(
+        list(chain(*batches)), frozenset().union(*macros), list(chain(*trails)), list(chain(*dormant))
+    )
+
+
 def _summarise(walk: Walk, segment: Segment) -> Summary:
     events = segment.events
-    trail = _trail(walk, segment.files, events) if segment.shared else None
-    if not events and not (trail and trail.included):
-        segment.summary = _NOTHING
-        return _NOTHING
     statements = tuple(event for event in events if isinstance(event, Statement))
-    dormant = tuple(
-        event
-        for event in events
-        if isinstance(event, Blocked) or (isinstance(event, Untaken) and event.defines is not None)
-    )
-    segment.summary = Summary(
-        Batch(statements, segment.files[0].path if segment.shared else None) if statements else None,
-        frozenset().union(*(event for event in events if isinstance(event, MacrosUsed))),
-        trail,
-        dormant,
-        frozenset().union(*(event.defines or [_ALWAYS] for event in dormant)),
-    )
+    if segment.parts:
+        segment.summary = _joined(walk, segment.parts)
+    elif events or not all(map(walk.is_system, segment.files)):
+        segment.summary = Summary(
+            [Batch(statements, segment.files[0].path if segment.shared else None)] if statements else (),
+            frozenset().union(*(event for event in events if isinstance(event, MacrosUsed))),
+            [_trail(walk, segment.files, events)] if segment.shared else (),
+            [
+                e
+                for e in events
+                if isinstance(e, Blocked) or (isinstance(e, Untaken) and e.defines is not None)
+            ],
+        )
+    else:
+        segment.summary = Summary()
     return segment.summary
 
 
@@ -87,20 +84,14 @@ def _trail(walk: Walk, files: list[ScannedFile], events: list[object]) -> Trail:
     )
 
 
-def _woken(summaries: list[Summary], used: set[str]) -> list[Trail]:
+def _woken(dormant: Sequence[Untaken | Blocked], used: set[str]) -> list[Trail]:
     """The untaken branches that define a macro which the unit's asm uses, or which leads to such a branch."""
-    used.add(_ALWAYS)
-    dormant = [summary for summary in summaries if summary.dormant]
-    for summary in reversed(dormant):  # each may need those before it
-        for event in () if summary.waking.isdisjoint(used) else reversed(summary.dormant):
-            if isinstance(event, Blocked) and (event.defines is None or not event.defines.isdisjoint(used)):
-                used |= event.macros
-    events = (e for summary in dormant if not summary.waking.isdisjoint(used) for e in summary.dormant)
-    return [
-        Trail(untaken=frozenset([event[:2]]))
-        for event in events
-        if isinstance(event, Untaken) and not used.isdisjoint(event.defines or ())
-    ]
+    # Each may need those before it.
+    for blocked in reversed([event for event in dormant if type(event) is Blocked]):
+        if blocked.defines is None or not used.isdisjoint(blocked.defines):
+            used |= blocked.macros
+    woken = [event for event in dormant if event.defines and not used.isdisjoint(event.defines)]
+    return [Trail(untaken=frozenset([event[:2]])) for event in woken if isinstance(event, Untaken)]
 
 
 def _outside_system(walk: Walk, files: Iterable[ScannedFile]) -> frozenset[str]:

@@ -15,6 +15,7 @@ from piclint.model.unit import Assumptions
 from piclint.preprocessor.arms import Chooser
 from piclint.preprocessor.conditions import ASSUMED, HEADER_MISSING, Conditions
 from piclint.preprocessor.expander import MAX_TOKENS, Expander
+from piclint.preprocessor.fusions import MIN_FUSED_SEGMENTS
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES, HEADER_SUFFIXES, is_standard_header
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import UNDEFINED, Macro, built_in
@@ -29,7 +30,7 @@ from piclint.preprocessor.scan import (
     ScannedFile,
     Text,
 )
-from piclint.preprocessor.segments import KEPT_RECORDINGS, Cursor, Header, Segment
+from piclint.preprocessor.segments import KEPT_RECORDINGS, Cursor, Header, Segment, find_recording
 from piclint.preprocessor.table import MacroTable, Premises, note
 from piclint.preprocessor.tokens import spelling
 from piclint.targets import TARGETS
@@ -81,7 +82,7 @@ class Walk:
     @cached_property
     def files(self) -> set[ScannedFile]:
         """All that were read, once the walk has ended."""
-        return {file for segment in self.log for file in segment.files}
+        return set().union(*[segment.files for segment in self.log])
 
     def is_system(self, file: ScannedFile) -> bool:
         return file is not self.main and file.path.startswith(self.system_folders)
@@ -233,23 +234,28 @@ class Walk:
             raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
 
     def _enter(self, header: Header, directive: Directive) -> None:
-        """Go through a header that stands apart. Most of a run is spent here, so it calls little."""
+        """Go through a header that stands apart."""
         self._is_between_segments = True
         file = self._open(header, directive)
         if file is None:
             return
+        fusion = find_recording(header.fusions, self.table.macros) if header.fusions else None
+        if fusion is not None and self.library.is_sound(header, fusion):
+            self._replay(fusion)
+            self._includes += len(fusion.files)
+        else:
+            start, revision = len(self.log), self.library.revision
+            self._go_through(header, file)
+            if len(self.log) - start >= MIN_FUSED_SEGMENTS and self._is_repeatable(revision):
+                self.library.note_row(header, self.log[start:], self.table.macros)
+        self._open_files.pop()
+
+    def _go_through(self, header: Header, file: ScannedFile) -> None:
         macros = self.table.macros
         recordings, rest = header.recordings, None
         while True:
-            for segment in recordings:
-                if segment.premises.hold(macros):
-                    if segment is not recordings[0]:
-                        recordings.remove(segment)
-                        recordings.insert(0, segment)
-                    for written in segment.writes:
-                        macros.update(written)
-                    self.log.append(segment)
-                    break
+            if segment := find_recording(recordings, macros):
+                self._replay(segment)
             else:
                 segment = self._record(
                     header, file, rest or Cursor(file.parts, 0, header.guesses), recordings
@@ -259,8 +265,17 @@ class Walk:
                     self._enter(inner, segment.directives[number])
             recordings, rest = segment.following, segment.rest
             if rest is None:
-                break
-        self._open_files.pop()
+                return
+
+    def _replay(self, segment: Segment) -> None:
+        for written in segment.writes:
+            self.table.macros.update(written)
+        self.log.append(segment)
+
+    def _is_repeatable(self, revision: int) -> bool:
+        """Of what was read since that revision. What is past a limit here may be within it elsewhere."""
+        past_limit = self._runaway or self.table.tokens_spent > MAX_TOKENS or self._includes > MAX_INCLUDES
+        return revision == self.library.revision and not past_limit
 
     def _record(self, header: Header, file: ScannedFile, start: Cursor, recordings: list[Segment]) -> Segment:
         assert self._reader is not None
@@ -271,9 +286,7 @@ class Walk:
         segment.premises = Premises(reads)
         if segment.rest is not None:
             segment.following = header.recordings_at(segment.rest)
-        # What went past a limit here may be within it in another unit.
-        past_limit = self._runaway or self.table.tokens_spent > MAX_TOKENS or self._includes > MAX_INCLUDES
-        if revision == self.library.revision and not past_limit:
+        if self._is_repeatable(revision):
             self.library.keep(segment)
             recordings.insert(0, segment)
             del recordings[KEPT_RECORDINGS:]

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from piclint.languages.c.lookup import Lookup
+from piclint.languages.c.lookup import Found, Lookup
 from piclint.languages.c.mangling import ANONYMOUS, demangle
+from piclint.languages.c.recollections import Recollected, Recollections
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.unit import Meaning, Shape
@@ -14,11 +15,12 @@ from piclint.preprocessor.walk import Walk
 if TYPE_CHECKING:
     from piclint.languages.c.entities import Entity
 
-SINGLE_SEARCHES = 4  # each goes through the unit, so the last looks for every operand at once
+SINGLE_LOOKUPS = 4  # the last of these takes every operand at once
+HEADER_LOOKUPS = 40  # for one name each, so that other units can use them
 
 
 class UnitDeclarations:
-    def __init__(self, walk: Walk, cxx: bool) -> None:
+    def __init__(self, walk: Walk, cxx: bool, recollected: Recollected) -> None:
         """For a walk that has ended."""
         self.statements: list[Statement] = []  # the unit's own, whose operands may be asked about
         self.files = walk.files
@@ -26,13 +28,14 @@ class UnitDeclarations:
         self._cxx = cxx
         self._expected: set[str] = set()
         self.searched: set[str] = set()
-        self._searches = 0
+        self._lookups = self._header_lookups = 0
+        self._recollections = Recollections(walk, recollected)
         # Under its name in the source, and under its asm label.
         self._entities: dict[str, dict[tuple[str, ...], Entity]] = {}
         self._uses: Counter[str] = Counter()
 
     def look_ahead(self, names: Iterable[str]) -> None:
-        self._expected.update(map(_word_for, names))
+        self._expected.update(names)
 
     def symbol(self, name: str) -> Symbol | None:
         entities = self._search(_word_for(name))
@@ -68,18 +71,27 @@ class UnitDeclarations:
 
     def _search(self, word: str) -> dict[tuple[str, ...], "Entity"]:
         if word not in self.searched:
-            self._searches += 1
-            if self._searches == SINGLE_SEARCHES:
-                self._expected.update(self._operand_names())
-            words = ({word} | self._expected) - self.searched
-            self.searched |= words
-            found = Lookup(self._walk, frozenset(words), self._cxx)
-            found.run()
+            found = (None if self._cxx else self._recollections.find(word)) or self._look_up(word)
+            self.searched |= found.words
             for path, entity in found.entities.items():
                 for key in (path[-1], _word_for(entity.assembler_name or path[-1])):
                     self._entities.setdefault(key, {})[path] = entity
             self._uses.update(found.uses)
         return self._entities.get(word, {})
+
+    def _look_up(self, word: str) -> Found:
+        """Each lookup goes through the unit, so the more there have been, the more words the next takes."""
+        own = self._walk.main.words
+        if word not in own and self._header_lookups < HEADER_LOOKUPS and not self._cxx:
+            self._header_lookups += 1
+            return self._recollections.look_up(word)
+        self._lookups += 1
+        words = {word, *map(_word_for, self._expected)}
+        if self._lookups == SINGLE_LOOKUPS:
+            words.update(self._operand_names())
+        elif word in own and not self._cxx:
+            words &= own
+        return Lookup(self._walk, frozenset(words - self.searched), self._cxx).run()
 
     def _operand_names(self) -> Iterator[str]:
         for statement in self.statements:

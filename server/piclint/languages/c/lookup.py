@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from piclint.languages.c.boundaries import Position
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Declared, Digest
 from piclint.languages.c.skimmer import Skimmer
+from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.pragmas import WEAK
 from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.scan import ScannedFile, Text
 from piclint.preprocessor.search import Search
+from piclint.preprocessor.table import Premises
 from piclint.preprocessor.walk import Walk
 
 if TYPE_CHECKING:
@@ -21,12 +23,18 @@ if TYPE_CHECKING:
 _FEW = 16  # words that are quicker counted one by one
 
 
+class Found(NamedTuple):
+    words: frozenset[str]
+    entities: dict[tuple[str, ...], "Entity"]  # by name with namespaces
+    uses: Counter[str]
+
+
 class Lookup(Skimmer):
     finds_strings = True
 
     def __init__(self, walk: Walk, words: frozenset[str], cxx: bool) -> None:
-        self.entities: dict[tuple[str, ...], Entity] = {}
-        self.uses: Counter[str] = Counter()
+        self._entities: dict[tuple[str, ...], Entity] = {}
+        self._uses: Counter[str] = Counter()
         self._unsettled: dict[tuple[str, ...], Entity] = {}
         self._walk = walk
         self._words = words
@@ -37,17 +45,24 @@ class Lookup(Skimmer):
         files = [*walk.files, *walk.library.learn_flags(walk.build.macros)]
         search = Search(words | _visibility_macros(files) | (_scope_macros(walk) if cxx else set()))
         search.learn(files, files)
+        self.triggers = search.triggers
         self._mentioning = {file for file in files if not file.words.isdisjoint(search.triggers)}
         self._retrace = Retrace(
             walk.log, _with_includers(self._mentioning, walk) if cxx else self._mentioning
         )
         super().__init__(self._retrace.table, search, Digester(walk.library, self._retrace, statements=False))
 
-    def run(self) -> None:
+    def run(self) -> Found:
         self._skim(self._retrace.texts(self), Position(self._namespaces))
-        for name, entity in self.entities.items():
+        for name, entity in self._entities.items():
             if self._walk.table.get(WEAK + name[-1]) or self._table.get(WEAK + name[-1]):
                 entity.attributes["weak"] = ""
+        return Found(self._words, self._entities, self._uses)
+
+    def lasting_premises(self) -> Premises | None:
+        """The macros that it read, if the unit's walk ended with those."""
+        premises = Premises(self._table.reads)
+        return premises if premises.hold(self._walk.table.macros) else None
 
     def read(self, texts: Iterator[Text]) -> None:
         if not self._cxx:
@@ -66,7 +81,7 @@ class Lookup(Skimmer):
         self._unsettled = {
             path: entity
             for path, entity in self._unsettled.items()
-            if entity.is_discardable(self.uses[path[-1]] > len(entity.declarations))
+            if entity.is_discardable(self._uses[path[-1]] > len(entity.declarations))
         }
         return not self._unsettled
 
@@ -74,7 +89,7 @@ class Lookup(Skimmer):
         for word in (
             self._words.intersection(digest.names.split()) if len(self._words) > _FEW else self._words
         ):
-            self.uses[word] += digest.names.count(f" {word} ")
+            self._uses[word] += digest.names.count(f" {word} ")
         for each in digest.declared:
             if not isinstance(each, Declared):
                 self._retrace.apply_pragma(each.text, each.file.path)
@@ -86,7 +101,7 @@ class Lookup(Skimmer):
 
         for declaration in read_declaration(*declared):
             if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
-                entity = self.entities.setdefault(declaration.path, Entity(self._cxx))
+                entity = self._entities.setdefault(declaration.path, Entity(self._cxx))
                 entity.declarations.append(declaration)
                 self._unsettled[declaration.path] = entity
                 entity.attributes |= declaration.attributes
@@ -96,7 +111,7 @@ class Lookup(Skimmer):
 
 def _with_includers(files: set[ScannedFile], walk: Walk) -> set[ScannedFile]:
     found = set(files)
-    for segment in reversed(walk.log):
+    for segment in reversed(plain_segments(walk.log)):
         if any(header.file in found for header in segment.includes) or not found.isdisjoint(segment.files):
             found.add(segment.files[0])
     return found
@@ -120,4 +135,8 @@ def _is_unbalanced(text: str) -> bool:
 def _visibility_macros(files: Collection[ScannedFile]) -> set[str]:
     """`_Pragma` is wanted only if some file sets visibility with it, as most uses are of no interest."""
     using = (file for file in files if "_Pragma" in file.words)
-    return {"_Pragma"} if any({"visibility", "push"} <= file.words for file in using) else set()
+    return {"_Pragma"} if any(map(may_set_visibility, using)) else set()
+
+
+def may_set_visibility(file: ScannedFile) -> bool:
+    return "visibility" in file.words and "push" in file.words

@@ -8,6 +8,7 @@ from piclint.languages.c.declarations import UnitDeclarations
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Digest, Finder
 from piclint.languages.c.passages import Passage
+from piclint.languages.c.recollections import Recollected
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.words import ASM
 from piclint.model.build import Build
@@ -27,6 +28,7 @@ _C_SUFFIXES = (".c", ".i", ".h", ".inc")
 class CReader:
     def __init__(self, files: Files) -> None:
         self.library = Library(files, ASM)
+        self._recollected: Recollected = {}
 
     def forget(self, path: str) -> None:
         self.library.forget(path)
@@ -39,7 +41,7 @@ class CReader:
         skimmer = _AsmSkimmer(walk)
         skimmer.read(walk.texts(skimmer))
         unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
-        declarations = UnitDeclarations(walk, language == "c++")
+        declarations = UnitDeclarations(walk, language == "c++", self._recollected)
         unit = make_unit(walk, unused, declarations, frozenset())
         declarations.statements = [s for batch in unit.batches if not batch.header for s in batch.statements]
         return unit
