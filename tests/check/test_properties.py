@@ -7,9 +7,8 @@ from random import Random
 import pytest
 
 from piclint.engine.checker import Checker
-from piclint.languages.c.lookup import Lookup
-from piclint.languages.c.skimmer import Skimmer
-from piclint.preprocessor.retrace import Retrace
+from piclint.languages.c import lookup
+from piclint.languages.c.triggers import Triggers
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import Premises
 from support.tools import compiler, run
@@ -151,7 +150,7 @@ def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monke
     write("start.h", 'static int s0;\n#define SYMBOL "s0"\n')
     command = ["check", "-j1", "--no-cache", "--format", "json", "--target", "x86-64", "--link", "shared"]
     holds = []
-    hold, check = Premises.hold, Checker.run
+    hold, check, search = Premises.hold, Checker.run, lookup._search
     monkeypatch.setattr(Premises, "hold", lambda *given: holds.append(hold(*given)) or holds[-1])
     quick = piclint(*command).json
     assert any(holds)
@@ -160,9 +159,8 @@ def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monke
     # A fresh checker for each unit, nothing used twice, and every word a reason to expand its declaration.
     monkeypatch.setattr(Checker, "run", lambda checker, job, shelf: check(Checker(checker.files), job, shelf))
     monkeypatch.setattr(Premises, "hold", lambda *_: False)
-    monkeypatch.setattr(Skimmer, "_live_words", lambda _, text: text.words)
+    monkeypatch.setattr(Triggers, "live", lambda _, words: words)
     monkeypatch.setattr(Search, "is_in", lambda *_: True)
-    monkeypatch.setattr(Lookup, "_is_searched", lambda *_: True)
-    monkeypatch.setattr(Lookup, "_skips_bodies", lambda _: False)
-    monkeypatch.setattr(Retrace, "_is_wanted", lambda *_: True)
+    monkeypatch.setattr(lookup, "_search", lambda walk, *given: (search(walk, *given)[0], walk.files))
+    monkeypatch.setattr(lookup.Lookup, "_skips_bodies", lambda _: False)
     assert piclint(*command).json == quick

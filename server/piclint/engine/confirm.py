@@ -108,7 +108,10 @@ def _statements(
     except (InputError, LimitError, RecursionError):
         return  # it is already listed as unchecked, and the object may still show its faults
     for key, (statement, _) in view.statements.items():
-        yield statement, view.outcome(key, job.rules, hash((build, job.rules)))[0] if key in judged else []
+        yield (
+            statement,
+            view.outcome(key, job.rules, hash((build, job.rules))).findings if key in judged else [],
+        )
 
 
 def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:

@@ -104,12 +104,14 @@ class Judging:
         suited = suited_views(key, holders, self._job, result)
         outcomes = {view: view.outcome(key, self._job.rules, self._setups[view]) for view in suited}
         first = (suited or holders)[0]
-        result.sightings.add(*first.statements[key], outcomes.values())
+        has_gaps = any(outcome.unchecked for outcome in outcomes.values())
+        result.sightings.add_statement(*first.statements[key], bool(outcomes), has_gaps)
         for view, outcome in outcomes.items():
             footprint = view.statements[key][0].footprint
-            result.witnesses.append(witness(key, view.build.target, footprint, outcome.findings))
+            result.witnesses.append(witness(key, view.build.target, footprint, outcome.merged))
+            result.sightings.add_occurrences(outcome.occurrences)
             result.unchecked += outcome.unchecked
-        by_target = {view.build.target: outcome.findings for view, outcome in outcomes.items()}
+        by_target = {view.build.target: outcome.merged for view, outcome in outcomes.items()}
         if any(by_target.values()):
             result.findings += across_targets(by_target, guessed="target" in first.build.assumed)
 

@@ -1,21 +1,33 @@
 """What the rules make of one statement in one build."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Question
+from piclint.engine.merging import merge
+from piclint.engine.sightings import occurrences_of
 from piclint.model.build import Macros
 from piclint.model.findings import Finding, Unchecked
+from piclint.model.statement import Statement
 from piclint.model.traced import Traced
 
 
-class Outcome(NamedTuple):
-    findings: list[Finding]
-    unchecked: list[Unchecked]
-    # It holds in any unit that gives the same answers, and has the same counterparts of the statement.
-    answers: Mapping[Question, object]
-    counterparts: Mapping[Macros, int | None]  # by serial number
+class Outcome:
+    def __init__(
+        self,
+        statement: Statement,
+        findings: list[Finding],
+        unchecked: list[Unchecked],
+        answers: Mapping[Question, object],
+        counterparts: Mapping[Macros, int | None],
+    ) -> None:
+        """It holds in any unit that gives the same answers, and the statement the same counterparts."""
+        self.findings = findings
+        self.unchecked = unchecked
+        self.answers = answers
+        self.counterparts = counterparts  # by serial number
+        self.merged = merge(findings) if len(findings) > 1 else findings
+        self.occurrences = occurrences_of(statement, findings)
 
 
 def unchecked_in(site: Site) -> Iterator[Unchecked]:

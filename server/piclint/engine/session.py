@@ -22,6 +22,7 @@ from piclint.project.database import FILE_NAME as DATABASE_NAME
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
+from piclint.project.suppressions import MARK
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,14 @@ class Session:
         came_or_went = any(
             (path in buffers) != (path in self._buffers) and not os.path.isfile(path) for path in changed
         )
+        for path in changed:
+            self.checker.forget(path)
+            # A statement knows of suppression comments from the text that it was read in.
+            is_alike = (MARK in buffers.get(path, "")) == (MARK in self._buffers.get(path, ""))
+            is_edit = is_alike and path in buffers and path in self._buffers
+            (self._typing.note_edit if is_edit else self._typing.forget)(path)
         self._buffers.clear()
         self._buffers.update(buffers)
-        for path in changed:
-            self._forget(path)
         self._earlier = {
             path: earlier
             for path, earlier in self._earlier.items()
@@ -112,7 +117,8 @@ class Session:
             self.start_over()
             return Outdated.ALL
         for path in changed:
-            self._forget(path)
+            self._typing.forget(path)
+            self.checker.forget(path)
         # A saved file may have gained or lost an `#include` of an open one.
         if saved := set(filter(language_of, written)):
             includers = self._surroundings.includers
@@ -143,10 +149,6 @@ class Session:
         """By each finding's `identity`."""
         findings = self._run(self.checker, path, flags, lambda: None).report.findings
         return {identity(each): each.fixes for each in findings}
-
-    def _forget(self, path: str) -> None:
-        self._typing.forget(path)
-        self.checker.forget(path)
 
     def _run(
         self, checker: Checker, path: str, flags: Settings, between_units: Callable[[], None]

@@ -48,7 +48,8 @@ class TypingChecker(Checker):
         self._readers[C] = self._c_reader = CReader(files)
         self._units: list[Unit] = []
 
-    def forget(self, path: str) -> None:
+    def note_edit(self, path: str) -> None:
+        """As `forget`, for a buffer."""
         self._c_reader.library.note_edit(path)
         for reader in self._readers.values():
             if reader is not self._c_reader:

@@ -90,7 +90,7 @@ class View:
         outer, symbols.answers, self._counterparts = symbols.answers, {}, {}
         site = self.site(key)
         findings, unchecked = list(self._findings(site, rules)), list(unchecked_in(site))
-        known.insert(0, Outcome(findings, unchecked, symbols.answers, self._counterparts))
+        known.insert(0, Outcome(site.statement, findings, unchecked, symbols.answers, self._counterparts))
         del known[KEPT_OUTCOMES:]
         outer.update(symbols.answers)
         symbols.answers = outer

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 BOM = "\ufeff"
@@ -47,6 +48,8 @@ class SourceFile:
     @cached_property
     def line_starts(self) -> list[int]:
         first = 1 if self.text.startswith(BOM) else 0
+        if "\r" not in self.text:  # several times quicker
+            return [first, *accumulate([len(line) + 1 for line in self.text.split("\n")[:-1]])]
         return [first, *(end.end() for end in _LINE_END.finditer(self.text))]
 
     def position(self, offset: int) -> tuple[int, int]:

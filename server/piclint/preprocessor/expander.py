@@ -24,7 +24,7 @@ class Expander:
         self._source = iter(source)
         # Tokens to rescan, last first. A bare name marks where that macro's expansion ends.
         self._pending: list[Token | str] = []
-        self._root: Expander = outer._root if outer else self
+        self._outermost: Expander | None = (outer._outermost or outer) if outer else None
         self._depth: int = outer._depth + 1 if outer else 0
         self._active: set[str] = outer._active if outer else set()
         self.used: list[Macro] = outer.used if outer else []
@@ -33,10 +33,13 @@ class Expander:
         self._space = ""
         self._unclosed: set[Token] = set()  # opening parentheses that the source never closes
 
-    @property
-    def idle(self) -> bool:
+    def is_idle(self) -> bool:
         """Whether the next token will come straight from the source."""
-        return not any(isinstance(entry, Token) for entry in reversed(self._pending))
+        pending = self._pending
+        while pending and isinstance(name := pending[-1], str):
+            self._active.discard(name)
+            pending.pop()
+        return not pending
 
     def __iter__(self) -> "Expander":
         return self
@@ -94,8 +97,9 @@ class Expander:
         return True
 
     def _spend(self, tokens: int) -> None:
-        self._root._produced += tokens
-        if self._root._produced > FREE_TOKENS:
+        root = self._outermost or self
+        root._produced += tokens
+        if root._produced > FREE_TOKENS:
             self._table.tokens_spent += tokens
             if self._table.tokens_spent > MAX_TOKENS:
                 raise LimitError(f"macros expand past the limit of {MAX_TOKENS:,} tokens")
@@ -138,7 +142,8 @@ class Expander:
         if token.text == "__FILE__":
             return _made(f'"{_escaped(outermost.file.path)}"', Kind.STRING, token)
         line = outermost.file.position(outermost.start)[0]
-        return _made(str(line if token.text == "__LINE__" else next(self._root._counter)), Kind.NUMBER, token)
+        number = line if token.text == "__LINE__" else next((self._outermost or self)._counter)
+        return _made(str(number), Kind.NUMBER, token)
 
 
 class _Substitution:
@@ -194,6 +199,10 @@ class _Substitution:
             if token.text == "##":
                 pasting, position = True, position + 1
                 continue
+            if not pasting and token.text not in self._parameters and token.text not in ("#", "__VA_OPT__"):
+                result.append(token.through(self._use, self._use))
+                left_empty, position = False, position + 1
+                continue
             piece, position = self._piece(body, position, pasting)
             if pasting and self._is_variadic(token) and result and result[-1].text == "," and not left_empty:
                 # GNU's `, ## __VA_ARGS__` drops the comma when there is no argument.
@@ -245,9 +254,7 @@ def _left_open(tokens: list[Token]) -> list[Token]:
 
 
 def _made(text: str, kind: Kind, at: Token) -> Token:
-    token = Token(text, kind, at.space, at.file, at.start, at.end)
-    token.born, token.use = at.born, at.use
-    return token
+    return Token(text, kind, at.space, at.file, at.start, at.end, at.born, at.use)
 
 
 def _spaced(token: Token, space: str) -> Token:

@@ -20,6 +20,7 @@ MAX_KEPT_BYTES = 400 * 2**20
 MAX_FUSED_BYTES = 80 * 2**20
 MAX_SIGHTINGS = 256  # of one header
 MAX_ENVIRONMENTS = 16
+KEPT_SEARCHES = 16
 
 
 class Library:
@@ -30,6 +31,8 @@ class Library:
         self.scanned: dict[str, ScannedFile] = {}
         # Goes up when a header changes, or turns out to hold a trigger in text that was passed over.
         self.revision = 0
+        self.unbalancing: set[str] = set()  # the names of macros that open or close a block
+        self.searches: dict[object, Search] = {}  # the last few for other words
         self._assembly = assembly
         self._environments: dict[object, Environment] = {}
         self._hosts: dict[str, set[str]] = {}  # for a file, the headers whose recordings hold its text
@@ -71,11 +74,17 @@ class Library:
         file = ScannedFile(source, self._assembly, self._before_edit.pop(source.path, None))
         self.scanned[source.path] = file
         self._kept_bytes += file.weight
+        self.unbalancing.update(macro.name for macro in file.unbalancing_macros)
         if learnt := self.search.learn([file], self.scanned.values()):
             for other in self.scanned.values():
                 if other is not file and not other.words.isdisjoint(learnt):
                     self._drop_recordings(other)
         return file
+
+    def keep_search(self, key: object, search: Search) -> None:
+        self.searches[key] = search
+        if len(self.searches) > KEPT_SEARCHES:
+            del self.searches[next(iter(self.searches))]
 
     def keep(self, segment: Segment) -> None:
         """For a segment that has been recorded."""

@@ -32,7 +32,7 @@ class Retrace:
                 yield from self._texts(segment.steps)
 
     def _pass_through(self, segment: Segment, reader: HeaderReader) -> None:
-        is_wanted = self._is_wanted(segment.files)
+        is_wanted = not self._wanted.isdisjoint(segment.files)
         if segment.parts and (is_wanted or VISIBILITY in segment.writes[0]):
             for part in segment.parts:
                 self._pass_through(part, reader)
@@ -41,15 +41,12 @@ class Retrace:
         else:
             self._waiting += segment.writes
 
-    def _is_wanted(self, files: list[ScannedFile]) -> bool:
-        return not self._wanted.isdisjoint(files)
-
     def _texts(self, steps: Iterable[Step]) -> Iterator[Text]:
         for step in steps:
             if not isinstance(step, Text):
                 self._waiting.append(step)
                 continue
-            if self._is_wanted([step.file]) or self.table.is_watched:
+            if step.file in self._wanted or self.table.is_watched:
                 self._catch_up()
             yield step
 

@@ -199,6 +199,13 @@ class ScannedFile:
         return [m for m in self.macros.values() if "##" in m.replacement] if "##" in self.text else []
 
     @cached_property
+    def unbalancing_macros(self) -> list[Macro]:
+        """Those that open or close a block."""
+        if "{" not in self.text and "}" not in self.text:
+            return []
+        return [m for m in self.macros.values() if (body := m.replacement).count("{") != body.count("}")]
+
+    @cached_property
     def paste_heads(self) -> set[str]:
         """What its macros paste their arguments onto, as in `load##size`."""
         heads: set[str] = set()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from piclint.model.source import BOM, SourceFile, Span
@@ -43,27 +43,37 @@ class MacroUse(NamedTuple):
 class Token:
     __slots__ = ("born", "end", "file", "kind", "painted", "parts", "space", "start", "text", "use")
 
-    def __init__(self, text: str, kind: Kind, space: str, file: SourceFile, start: int, end: int) -> None:
+    def __init__(
+        self,
+        text: str,
+        kind: Kind,
+        space: str,
+        file: SourceFile,
+        start: int,
+        end: int,
+        born: MacroUse | None = None,
+        use: MacroUse | None = None,
+        parts: Sequence[tuple[int, "Token"]] = (),
+        painted: bool = False,
+    ) -> None:
         self.text = text
         self.kind = kind
         self.space = space  # what precedes it: "", " " or "\n"
         self.file = file
         self.start = start
         self.end = end
-        self.born: MacroUse | None = None  # the expansion whose macro's body spells it
-        self.use: MacroUse | None = None  # the last expansion that it came out of
+        self.born = born  # the expansion whose macro's body spells it
+        self.use = use  # the last expansion that it came out of
         # For the result of `#` or `##`: the tokens that went in, each with its offset in `text`.
-        self.parts: Sequence[tuple[int, Token]] = ()
-        self.painted = False  # it named a macro during that macro's own expansion, so it never expands
+        self.parts = parts
+        self.painted = painted  # it named a macro during that macro's own expansion, so it never expands
 
     def through(self, use: MacroUse, born: MacroUse | None) -> "Token":
         """A copy that has come out of a macro."""
-        copy = Token(self.text, self.kind, self.space and " ", self.file, self.start, self.end)
-        copy.born = born
-        copy.use = use
-        copy.parts = self.parts
-        copy.painted = self.painted
-        return copy
+        space = self.space and " "
+        return Token(
+            self.text, self.kind, space, self.file, self.start, self.end, born, use, self.parts, self.painted
+        )
 
     @property
     def span(self) -> Span:
@@ -107,7 +117,8 @@ def lex(file: SourceFile, text: str, start: int, end: int, assembly: bool = Fals
             space = _spacing(space)
         if "\n" in spelling and group == Kind.NAME:
             spelling = _SPLICES.sub("", spelling)
-        yield Token(spelling, _KINDS[group], space, file, *match.span(group))
+        first, last = match.span(group)
+        yield Token(spelling, _KINDS[group], space, file, first, last)
 
 
 def _spacing(blank: str) -> str:
@@ -116,6 +127,7 @@ def _spacing(blank: str) -> str:
     return "\n" if "\n" in blank else blank and " "
 
 
+@lru_cache(maxsize=1024)
 def kind_of(text: str) -> Kind | None:
     """The kind of the one token that `text` spells, or None if it spells several."""
     match = _lexer(False).match(text)

@@ -7,7 +7,7 @@ from piclint.languages.c.scopes import namespace_opened
 from piclint.preprocessor.scan import Text
 from piclint.preprocessor.tokens import COMMENT
 
-_MARK = re.compile(r"[{}();]")
+MARK = re.compile(r"[{}();]")
 _BRACE = re.compile(r"[{}]")
 # Passes over most blocks in one step. It is bounded, since the matcher takes memory for each repeat.
 _BLOCK = re.compile(r"\{[^{}]*(?:" * 5 + r"\{[^{}]*\}" + r"[^{}]*){0,200}\}" * 5)
@@ -69,7 +69,7 @@ class Position:
         text, code = stretch.text, stretch.text.code
         start = position = stretch.start - text.start
         end = stretch.end - text.start
-        while match := (_BRACE if self._braces else _MARK).search(code, position, end):
+        while match := (_BRACE if self._braces else MARK).search(code, position, end):
             mark, position = match[0], match.end()
             if mark == "{" and not self._braces:
                 heading = Stretch(text, text.start + start, text.start + match.start())
@@ -112,11 +112,10 @@ class Position:
         return mark == ";" and self._parentheses <= 0
 
 
-def end_of_body(stretch: Stretch, depth: int) -> int:
-    """Where `depth` braces are closed, or else the stretch's end."""
-    text, start, end = stretch
-    for brace in _BRACE.finditer(text.code, start - text.start, end - text.start):
+def end_of_block(code: str, start: int, limit: int, depth: int = 1) -> int | None:
+    """The brace that closes `depth` blocks around `start`, if it comes before `limit`."""
+    for brace in _BRACE.finditer(code, start, limit):
         depth += 1 if brace[0] == "{" else -1
         if not depth:
-            return text.start + brace.end()
-    return end
+            return brace.start()
+    return None

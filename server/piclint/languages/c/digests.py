@@ -7,6 +7,7 @@ from typing import NamedTuple
 from piclint.languages.c.boundaries import Stretch
 from piclint.languages.c.finder import Digest, Finder
 from piclint.languages.c.passages import Course, LivePassage, next_text
+from piclint.languages.c.triggers import Triggers
 from piclint.model.findings import Unchecked
 from piclint.model.source import LimitError
 from piclint.preprocessor.library import Library
@@ -36,15 +37,17 @@ class _Kept(NamedTuple):
     approach: _Approach
     premises: Premises
     crossings: list[bool]
+    skipped: set[str]
     namespaces: tuple[str, ...]  # at its end
     digest: Digest
 
 
 class Digester:
-    def __init__(self, library: Library, course: Course, statements: bool) -> None:
+    def __init__(self, library: Library, course: Course, triggers: Triggers, statements: bool) -> None:
         """Without `statements`, only declarations are wanted."""
         self._library = library
         self._course = course
+        self._triggers = triggers
         self._statements = statements
 
     def read(
@@ -61,24 +64,36 @@ class Digester:
         in_one_file = all(stretch.text.file is file for stretch in earlier)
         table = self._course.table
         for kept in file.notes.get(start, ()) if in_one_file else ():
-            if (
-                isinstance(kept, _Kept)
-                and kept.approach.serves(approach)
-                and kept.premises.hold(table.macros)
-            ):
+            if isinstance(kept, _Kept) and kept.approach.serves(approach) and self._holds(kept):
                 namespaces[:] = kept.namespaces
                 return kept.digest, self._skip(kept, rest.text, start, texts)
-        passage, spent = LivePassage(self._course, earlier, rest, texts), table.tokens_spent
+        passage = LivePassage(self._course, earlier, rest, texts, self._triggers.barriers)
+        spent = table.tokens_spent
         with table.watching() as reads:
             digest, is_whole = self._expand(passage, namespaces)
-        left = passage.unread if passage.unread != rest else rest._replace(start=rest.start + 1)
+        left = passage.unread
+        if not passage.caught_up or left == rest:  # it ran into a limit
+            left = rest._replace(start=rest.start + 1)
         if is_whole and in_one_file and spent == table.tokens_spent and self._would_recur(passage, start):
             kept = _Kept(
-                left.start - start, approach, Premises(reads), passage.crossings, tuple(namespaces), digest
+                left.start - start,
+                approach,
+                Premises(reads),
+                passage.crossings,
+                passage.skipped,
+                tuple(namespaces),
+                digest,
             )
             file.notes[start] = [kept, *file.notes.get(start, ())][:KEPT_DIGESTS]
-            self._library.charge(file, digest.weight + 16 * len(reads))
+            self._library.charge(file, digest.weight + 16 * len(reads) + 90 * len(passage.skipped))
         return digest, left
+
+    def _holds(self, kept: _Kept) -> bool:
+        if not kept.premises.hold(self._course.table.macros):
+            return False
+        # What was skipped may hold a trigger by now. Past a directive, it is not known where that leads.
+        words = kept.skipped & self._triggers.search.triggers
+        return not (words and (kept.crossings or self._triggers.live(words)))
 
     def _expand(self, passage: LivePassage, namespaces: list[str]) -> tuple[Digest, bool]:
         """Whether it was read to its end, too."""

@@ -72,10 +72,12 @@ class Finder:
             if token.kind is Kind.STRING and _names_target(scopes.current):
                 names.append(token.text.strip('"'))
             scopes.feed(token)
-            if not scopes.current and passage.may_stop:
-                if scopes.between_declarations:
+            if not scopes.current and self._tokens.is_idle():
+                if passage.caught_up and scopes.between_declarations:
                     break
                 passage.start_statement()
+                if depth := scopes.depth_among_statements:
+                    passage.skip_statements(depth)
         return self.digest()
 
     def digest(self, *events: object) -> Digest:

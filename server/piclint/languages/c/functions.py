@@ -23,8 +23,8 @@ from piclint.languages.c.words import (
 from piclint.model.statement import Function, Variable
 from piclint.preprocessor.tokens import Kind, Token
 
-_STARTS_DECLARATION = TYPES | STORAGE | QUALIFIERS | TAGS | TYPEOF | ATTRIBUTES
-_NOT_A_NAME = _STARTS_DECLARATION | {"restrict", "__restrict", "__restrict__"}
+STARTS_DECLARATION = TYPES | STORAGE | QUALIFIERS | TAGS | TYPEOF | ATTRIBUTES
+_NOT_A_NAME = STARTS_DECLARATION | {"restrict", "__restrict", "__restrict__"}
 
 
 def read_heading(headings: Sequence[Sequence[Token]]) -> Function:
@@ -89,7 +89,7 @@ def local_variables(statement: Sequence[Token]) -> Iterator[tuple[str, Variable]
 def _is_declaration(statement: Sequence[Token]) -> bool:
     if len(statement) < 2 or statement[0].kind is not Kind.NAME or statement[0].text in CONTROL:
         return False
-    if statement[0].text in _STARTS_DECLARATION or statement[1].kind is Kind.NAME:
+    if statement[0].text in STARTS_DECLARATION or statement[1].kind is Kind.NAME:
         return True
     return statement[1].text in ("*", "&")  # as a statement, `a * b` would be pointless
 

@@ -8,6 +8,7 @@ from piclint.languages.c.boundaries import Position
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Declared, Digest
 from piclint.languages.c.skimmer import Skimmer
+from piclint.languages.c.triggers import Triggers
 from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.pragmas import WEAK
 from piclint.preprocessor.retrace import Retrace
@@ -30,8 +31,6 @@ class Found(NamedTuple):
 
 
 class Lookup(Skimmer):
-    finds_strings = True
-
     def __init__(self, walk: Walk, words: frozenset[str], cxx: bool) -> None:
         self._entities: dict[tuple[str, ...], Entity] = {}
         self._uses: Counter[str] = Counter()
@@ -42,15 +41,15 @@ class Lookup(Skimmer):
         self._spellings = words | {f'"{word}"' for word in words}
         self._cxx = cxx
         self._namespaces: list[str] = []
-        files = [*walk.files, *walk.library.learn_flags(walk.build.macros)]
-        search = Search(words | _visibility_macros(files) | (_scope_macros(walk) if cxx else set()))
-        search.learn(files, files)
+        search, mentioning = _search(walk, words, cxx)
         self.triggers = search.triggers
-        self._mentioning = {file for file in files if not file.words.isdisjoint(search.triggers)}
-        self._retrace = Retrace(
-            walk.log, _with_includers(self._mentioning, walk) if cxx else self._mentioning
+        self._retrace = Retrace(walk.log, _with_includers(mentioning, walk) if cxx else mentioning)
+        self._table = table = self._retrace.table
+        library = walk.library
+        triggers = Triggers(
+            search, table, library.unbalancing, lambda t: t.file in mentioning, in_strings=True
         )
-        super().__init__(self._retrace.table, search, Digester(walk.library, self._retrace, statements=False))
+        super().__init__(triggers, Digester(library, self._retrace, triggers, statements=False))
 
     def run(self) -> Found:
         self._skim(self._retrace.texts(self), Position(self._namespaces))
@@ -72,9 +71,6 @@ class Lookup(Skimmer):
         self._positions[-1].catch_up()
         self._skim(texts, here := Position(self._namespaces))
         here.catch_up()
-
-    def _is_searched(self, text: Text) -> bool:
-        return text.file in self._mentioning
 
     def _skips_bodies(self) -> bool:
         """Uses matter only for a static that the compiler might discard."""
@@ -109,6 +105,22 @@ class Lookup(Skimmer):
                     entity.attributes.setdefault("visibility", visibility)
 
 
+def _search(walk: Walk, words: frozenset[str], cxx: bool) -> tuple[Search, set[ScannedFile]]:
+    """The search for these words among the unit's macros, and the files that hold one of its triggers."""
+    main = walk.main
+    headers = [*(walk.files - {main}), *walk.library.learn_flags(walk.build.macros)]
+    files = [main, *headers]
+    words = words | _visibility_macros(files) | (_scope_macros(walk) if cxx else set())
+    # From one keystroke to the next, these are mostly the same.
+    key = words, frozenset([file.serial for file in headers]), tuple(main.macros.values())
+    if key not in walk.library.searches:
+        search = Search(words)
+        search.learn(files, files)
+        walk.library.keep_search(key, search)
+    search = walk.library.searches[key]
+    return search, {file for file in files if not file.words.isdisjoint(search.triggers)}
+
+
 def _with_includers(files: set[ScannedFile], walk: Walk) -> set[ScannedFile]:
     found = set(files)
     for segment in reversed(plain_segments(walk.log)):
@@ -122,14 +134,10 @@ def _scope_macros(walk: Walk) -> set[str]:
     found: set[str] = set()
     for file in walk.files:
         if not file.words.isdisjoint(("namespace", "C")) and not walk.is_system(file):
-            braced = {m.name: m.replacement for m in file.macros.values() if _is_unbalanced(m.replacement)}
+            braced = {macro.name: macro.replacement for macro in file.unbalancing_macros}
             if any("namespace" in text or '"C"' in text for text in braced.values()):
                 found.update(braced)
     return found
-
-
-def _is_unbalanced(text: str) -> bool:
-    return text.count("{") != text.count("}")
 
 
 def _visibility_macros(files: Collection[ScannedFile]) -> set[str]:

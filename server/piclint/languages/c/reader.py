@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from piclint.languages import is_fragment
 from piclint.languages.c.declarations import UnitDeclarations
@@ -10,6 +11,7 @@ from piclint.languages.c.finder import Digest, Finder
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.recollections import Recollected
 from piclint.languages.c.skimmer import Skimmer
+from piclint.languages.c.triggers import Triggers
 from piclint.languages.c.words import ASM
 from piclint.model.build import Build
 from piclint.model.source import Files, LimitError
@@ -55,14 +57,17 @@ class _AsmSkimmer(Skimmer):
     """Adds the statements outside the system's headers to a walk's events."""
 
     def __init__(self, walk: Walk) -> None:
-        super().__init__(walk.table, walk.library.search, Digester(walk.library, walk, statements=True))
+        library = walk.library
+        triggers = Triggers(library.search, walk.table, library.unbalancing, partial(_may_hold_asm, walk))
+        super().__init__(triggers, Digester(library, walk, triggers, statements=True))
         self._walk = walk
-
-    def _is_searched(self, text: Text) -> bool:
-        return self._search.is_in(text.file) and not text.system and not self._walk.is_system(text.file)
 
     def _take(self, digest: Digest) -> None:
         self._walk.segment.events += digest.events
+
+
+def _may_hold_asm(walk: Walk, text: Text) -> bool:
+    return walk.library.search.is_in(text.file) and not text.system and not walk.is_system(text.file)
 
 
 def _in_unused_macros(walk: Walk) -> Iterator[Statement]:

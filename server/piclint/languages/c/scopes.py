@@ -63,6 +63,11 @@ class Scopes:
         return not self._blocks and not self.current
 
     @property
+    def depth_among_statements(self) -> int:
+        """How many blocks are open; 0 outside functions, and among enumerators."""
+        return len(self._blocks) if self.in_function and not _is_enum(self._blocks[-1]) else 0
+
+    @property
     def branch(self) -> Branch:
         """Whether the compiler keeps a statement that starts here."""
         return self._branch_after(self.current)
@@ -153,7 +158,7 @@ class Scopes:
             return
         block = self._blocks.pop()
         self._parentheses = max(block.parentheses, 0)
-        if block.kind is _Kind.INNER and any(token.text == "enum" for token in block.heading[-2:]):
+        if block.kind is _Kind.INNER and _is_enum(block):
             self._blocks[-1].unread += enumerators(block.heading, last)
         if block.kind is _Kind.FUNCTION:
             self.in_function = False
@@ -172,6 +177,10 @@ def _kind_of_block(heading: list[Token], outer: list[_Block]) -> _Kind:
         return _Kind.AGGREGATE
     # With no heading at all, it is the body of an old-style definition, or an inner initialiser.
     return _Kind.FUNCTION if last_call >= 0 or not (words or outer) else _Kind.AGGREGATE
+
+
+def _is_enum(block: _Block) -> bool:
+    return "enum" in [token.text for token in block.heading[-2:]]
 
 
 def _member(tokens: list[Token]) -> list[Token]:
