@@ -155,6 +155,14 @@ def test_file_that_is_mostly_unread_is_listed_once(piclint, write, known, entrie
     assert len(piclint("check", "--format=json", *I386.split()).json["unchecked"]) == entries
 
 
+@pytest.mark.parametrize(("line", "expanded"), [("mystery", False), ("nop", True)])
+def test_macros_are_given_up_after_much_that_is_unread(piclint, write, line, expanded):
+    write("a.S", '#include "gone.h"\n.macro m; movl x, %eax; .endm; incl %eax\n' + f"{line}\n" * 1100 + "m\n")
+    report = piclint("check", "--format=json", *I386.split()).json
+    assert bool(report["findings"]) == expanded
+    assert any("not expanded" in entry["reason"] for entry in report["unchecked"]) != expanded
+
+
 def test_branches_that_are_not_taken_cost_nothing(expect):
     idle = "nop\n" * 500
     uses = "m 0\n" * 500

@@ -173,3 +173,12 @@ def test_suppressed_finding_is_not_fixed(piclint, write):
     path = write("a.c", kept + FAULTY)
     assert piclint(*FIX).status == 0
     assert path.read_text() == kept + MENDED
+
+
+@pytest.mark.parametrize("line", ["incl g", "l{0}: jne l{0}"])
+@pytest.mark.parametrize(("count", "fixed"), [(20, True), (201, False)])
+def test_a_statement_with_very_many_faults_gets_no_fix(piclint, write, line, count, fixed):
+    template = "; ".join(line.format(number) for number in range(count))
+    write("a.c", f'int g; void f(void) {{ __asm__("{template}" ::: "memory"); }}')
+    finding = piclint("check", "--format=json", "--target=i386").json["findings"][0]
+    assert (bool(finding["fixes"]), "limit of 200" in finding["help"]) == (fixed, not fixed)

@@ -9,6 +9,7 @@ from piclint.targets.base import Evidence, Target
 from piclint.targets.foreign import has_foreign_directive, is_homonym, looks_foreign
 
 MANY_UNREAD = 20
+KEPT_INSTRUCTIONS = 50_000
 
 
 class Fit(IntEnum):
@@ -17,6 +18,9 @@ class Fit(IntEnum):
     REFUSED = 2  # this family's code, which this target's tools refuse
     UNLIKELY = 3  # it builds here, but was written for a sibling target
     FITS = 4
+
+
+_known: dict[tuple[str, frozenset[str], Target], Evidence] = {}
 
 
 def refusals(statement: Statement, listing: Listing, target: Target) -> list[Refusal]:
@@ -30,7 +34,7 @@ def suits_a_sibling(statement: Statement, listing: Listing, target: Target) -> b
 
 
 def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
-    evidence = [(instruction, target.evidence(instruction)) for instruction in listing.instructions]
+    evidence = [(instruction, _evidence(instruction, target)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}
     if not seen & {Evidence.OWN, Evidence.UNLIKELY}:
         alien = [instruction for instruction, kind in evidence if kind is Evidence.ALIEN]
@@ -51,6 +55,16 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
     if refusals(statement, listing, target):
         return Fit.REFUSED
     return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
+
+
+def _evidence(instruction: Instruction, target: Target) -> Evidence:
+    """Macros repeat their instructions, so each distinct one is weighed once."""
+    key = (instruction.text.text, instruction.modes, target)
+    if key not in _known:
+        if len(_known) > KEPT_INSTRUCTIONS:
+            _known.clear()
+        _known[key] = target.evidence(instruction)
+    return _known[key]
 
 
 def _is_mostly_unread(listing: Listing) -> bool:

@@ -100,6 +100,11 @@ class Expander:
         if self.conditionals.doubtful and self.expanding.count(macro) > 1:
             self.recorder.opaque(line.text, f"`{line.word}` recurs under an `.if` that could not be decided")
             return
+        if self.recorder.is_lost:
+            self.recorder.opaque(
+                line.text, f"`{line.word}` was not expanded, after so much that was not read"
+            )
+            return
         self.macro_uses += 1
         self.expanding.append(macro)
         if macro.doubtful:

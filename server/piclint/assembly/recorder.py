@@ -49,6 +49,7 @@ _ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
 _NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
+_LOST_AFTER = 1_000  # lines
 
 
 class Recorder:
@@ -74,6 +75,7 @@ class Recorder:
         self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
+        self.unread = 0  # how many of them were not understood
         self.refusals: list[Refusal] = []
         self.prefixes: tuple[str, ...] = ()  # those that wait for their instruction
 
@@ -83,6 +85,11 @@ class Recorder:
         return Listing(
             tuple(self.items), self.assignments, self.attributes, (*earlier_refusals, *self.refusals)
         )
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the file is plainly for another machine. That is common, as each guess reads it."""
+        return self.unread > _LOST_AFTER and self.whole_file and self.unread * 3 > len(self.items)
 
     def _name_aliases(self) -> None:
         """Another name for a label is a symbol of its own, and binds by its own attributes."""
@@ -97,6 +104,7 @@ class Recorder:
         return text, self.sections.current, self.modes, self.conditionals.doubtful
 
     def opaque(self, text: Traced, reason: str | None) -> None:
+        self.unread += reason is not None
         self.items.append(Opaque(*self._here(text), reason))
 
     def labels(self, line: Line) -> None:

@@ -11,6 +11,8 @@ from piclint.model.traced import Extent, Traced
 # Stands in a template for text that could not be worked out, such as a macro from a missing header.
 HOLE = "\ufffc"
 
+MAX_OPERANDS = 30  # the compilers refuse more
+
 
 class Form(Enum):
     BASIC = auto()  # asm("..."): no operands, and `%` is not special

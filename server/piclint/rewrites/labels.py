@@ -1,13 +1,16 @@
 """Give each copy of a statement its own label."""
 
 import re
+from collections import Counter
+from functools import lru_cache
 
 from piclint.analysis.site import Fault
 from piclint.model.assembly import Label
+from piclint.model.source import SourceFile
 from piclint.model.statement import Form
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.numbering import free_label
-from piclint.rewrites.editing.source import CannotEdit
+from piclint.rewrites.editing.source import KEPT_FILES, CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/\*(?s:.*?)\*/|//.*')
@@ -24,8 +27,7 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
         raise CannotEdit("the label is global, so other code may use its name")
     word = re.compile(rf"(?<![\w.%\[]){re.escape(label.name)}(?![\w.$])")
     uses = [match.span() for match in word.finditer(site.statement.template.text)]
-    source = _COMMENT.sub(lambda match: match[1] or "", label.text.origin.span.file.text)
-    if len(word.findall(re.sub(r"\\[nt]", " ", source))) > len(uses):
+    if _words(label.text.origin.span.file)[label.name] > len(uses):
         draft.doubt(f"`{label.name}` is also named outside this statement")
     if site.statement.form is Form.EXTENDED:
         for start, end in uses:
@@ -39,3 +41,11 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
             start, end, f"{number}{'' if start == definition else 'f' if start < definition else 'b'}"
         )
     return f"Replace `{label.name}` with a numeric label"
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _words(file: SourceFile) -> Counter[str]:
+    """How often each possible label stands outside comments."""
+    text = re.sub(r"\\[nt]", " ", _COMMENT.sub(lambda match: match[1] or "", file.text))
+    found = re.findall(r"(?<![\w.%\[])[\w.$]+", text)
+    return Counter(found + [word.lstrip("$") for word in found if word[0] == "$"])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
+from piclint.model.statement import MAX_OPERANDS
 
 
 def contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> Callable[[Site], Iterator[Fault]]:
@@ -13,6 +14,8 @@ def contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> Callab
 
     def check(site: Site) -> Iterator[Fault]:
         if not site.takes_operands or site.statement.holes or site.registers is None:
+            return
+        if len(site.statement.operands) > MAX_OPERANDS:
             return
         faults = list(find(site, site.registers))
         if faults and not site.refusals:

@@ -9,7 +9,7 @@ from piclint.analysis.site import Site
 from piclint.model.findings import Edit, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
-from piclint.model.statement import Form, Operand
+from piclint.model.statement import MAX_OPERANDS, Form, Operand
 from piclint.model.traced import Origin, Traced
 from piclint.rewrites.editing import respelling
 from piclint.rewrites.editing.guarding import guarded
@@ -19,8 +19,6 @@ from piclint.rewrites.editing.respelling import Change
 from piclint.rewrites.editing.sharing import uses_to_account_for
 from piclint.rewrites.editing.source import CannotEdit, conditionals_in
 from piclint.rewrites.editing.template import TemplateDraft
-
-MAX_OPERANDS = 30
 
 _NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
 

@@ -3,12 +3,13 @@
 import re
 
 from piclint.analysis.site import Site
+from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import code_of
 
 REACH = 4000  # characters, each way
 
 _STATEMENT = r"(?:__)?asm(?:__)?\b[^;{}]*;[\s\\]*"
-_RUN_BEFORE = re.compile(rf"\b(?:{_STATEMENT})+$")
+_RUN = re.compile(rf"\b(?:{_STATEMENT})+")
 _RUN_AFTER = re.compile(rf"[^;{{}}]*;[\s\\]*((?:{_STATEMENT})*)")
 _PLAIN = re.compile(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();:,"])*')
 # General registers, the stack, and the instructions that use one or the flags without naming them.
@@ -20,6 +21,7 @@ _STATE = re.compile(
 )
 
 
+@once_per_site
 def shares_state(site: Site) -> bool:
     """Whether the asm statements just before and after one may pass registers or flags to it, or through it.
 
@@ -27,7 +29,11 @@ def shares_state(site: Site) -> bool:
     """
     file, start, _ = site.statement.keyword.origin_at(0).outermost
     code = code_of(file)
-    before, after = _RUN_BEFORE.search(code, max(start - REACH, 0), start), _RUN_AFTER.match(code, start)
+    earlier = _RUN.finditer(code, max(start - REACH, 0), start)
+    before = next((run for run in earlier if run.end() == start), None)
+    after = _RUN_AFTER.match(code, start, code.find(";", start) + REACH)
+    if after and _RUN.match(code, after.end(), after.end() + REACH):  # the run goes on out of reach
+        return True
     runs = [
         span for span in (before and before.span(), after and after.span(1)) if span and span[0] < span[1]
     ]

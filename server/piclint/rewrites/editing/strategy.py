@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from piclint.analysis.fit import refusals
 from piclint.analysis.site import Fault, Site
+from piclint.model.assembly import Label
 from piclint.model.findings import Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -23,6 +24,8 @@ Rewrite: TypeAlias = Callable[[Site, Fault], Proposal | None]
 _Outcomes: TypeAlias = dict[Reference, Proposal | None]
 
 MAX_NAMES_IN_TITLE = 3
+# Each finding of a statement with operands repeats the edits for all of them.
+MAX_FAULTS = 200
 
 
 def rewrite(strategy: Callable[[Draft, Fault], str | None]) -> Rewrite:
@@ -70,6 +73,7 @@ def names_of(references: Iterable[Reference]) -> str:
 
 def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Proposal | None:
     try:
+        _check_size(draft.site)
         title = edit(draft)
         proposal = draft.proposal(name, title) if title else None
         return proposal if proposal and proposal.edits else None  # all that it would add may be there already
@@ -77,6 +81,17 @@ def _propose(name: str, draft: Draft, edit: Callable[[Draft], str | None]) -> Pr
         return Proposal(name, doubts=(str(error),))
     except (LookupError, ValueError, AssertionError) as error:  # which must not cost the user the finding
         return Proposal(name, doubts=(f"piclint failed ({type(error).__name__}: {error}); please report it",))
+
+
+def _check_size(site: Site) -> None:
+    if site.takes_operands and _most_faults(site) > MAX_FAULTS:
+        raise CannotEdit(f"the statement is past the limit of {MAX_FAULTS} faulty references or named labels")
+
+
+@once_per_site
+def _most_faults(site: Site) -> int:
+    named = sum(isinstance(item, Label) and not item.name.isdigit() for item in site.listing.items)
+    return max(named, len(site.verdicts))
 
 
 def _companions(site: Site, reference: Reference) -> list[Reference]:
