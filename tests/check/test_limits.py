@@ -114,13 +114,22 @@ def calls_made(action):
     return calls
 
 
-@pytest.mark.parametrize("name", GROWING)
-def test_ten_times_the_input_costs_about_ten_times_the_work(check, write, name):
-    write("a.c", GROWING[name](2) + FAULT)
-    assert check()["unchecked"] == []  # and what is imported on demand is loaded now
+def assert_linear(check, save):
+    save(2)
+    check()  # what is imported on demand is loaded now
     costs = []
     for size in (0, 12, 120):
-        write("a.c", GROWING[name](size) + FAULT)
+        save(size)
         costs.append(calls_made(check))
     empty, small, large = costs
     assert large - empty < 15 * (small - empty)
+
+
+@pytest.mark.parametrize("name", GROWING)
+def test_ten_times_the_input_costs_about_ten_times_the_work(check, write, name):
+    assert_linear(check, lambda size: write("a.c", GROWING[name](size) + FAULT))
+    assert check()["unchecked"] == []
+
+
+def test_a_pascal_line_of_unknown_names_grows_in_step_too(check, write):
+    assert_linear(check, lambda n: write("a.pas", f"begin asm .long {repeat('u@,', 9 * n)}0 end end."))

@@ -26,19 +26,21 @@ class Names(KnownSymbols):
 
     @cached_property
     def _units(self) -> list[Parser | None]:
-        """The last one used hides the others."""
-        return [self._read_unit(name) for name in reversed(self._module.used_units)]
+        return [self._read_unit(name) for name in self._module.used_units]
 
-    @property
+    @cached_property
     def all_units_found(self) -> bool:
         return None not in self._units
 
-    def find(self, name: str, scope: Mapping[str, Entity]) -> Entity | None:
-        if name in scope:
-            return scope[name]
+    @cached_property
+    def _outside(self) -> dict[str, Entity]:
+        """What a name means where the module declares none. Each entry hides those before it."""
         units = list(filter(None, self._units))
-        found = next((unit.globals[name] for unit in units if name in unit.globals), SYSTEM.get(name))
-        return found or (VALUE if any(name in each.fields for each in (self._module, *units)) else None)
+        fields = {name: VALUE for each in (self._module, *units) for name in each.fields}
+        return fields | SYSTEM | {name: entity for unit in units for name, entity in unit.globals.items()}
+
+    def find(self, name: str, scope: Mapping[str, Entity]) -> Entity | None:
+        return scope.get(name) or self._outside.get(name)
 
     def label(self, name: str) -> Entity:
         """All blocks share these, since one local label binds like another."""

@@ -1,7 +1,8 @@
 """Skims a Pascal module for its declarations and its asm blocks. Whatever it does not know, it passes."""
 
-from collections import ChainMap
+from collections import ChainMap, deque
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Parser:
         self._scanner = scanner
         self._tokens = scanner.tokens(file)
         self._last = Token("", file, 0, 0, True, frozenset())
-        self._ahead: list[Token] = []
+        self._ahead: deque[Token] = deque()
         self._in_interface = False
         self._interface_only = interface_only
         scanner.is_declared = self.globals.__contains__
@@ -71,7 +72,7 @@ class Parser:
         return self._ahead[offset].word
 
     def _take(self) -> Token:
-        return self._ahead.pop(0) if self._ahead else next(self._tokens, self._last)
+        return self._ahead.popleft() if self._ahead else next(self._tokens, self._last)
 
     def _declaration(self, scope: Scope) -> bool:
         word = self._peek()
@@ -144,25 +145,23 @@ class Parser:
         names = [token for token in tokens[:split] if token.is_name]
         modifiers = tokens[split:] + self._modifiers()
         self._enumerations(tokens[split:], scope)
-        for name in names:
-            if section == "type":
-                scope[name.name] = Entity(
-                    Sort.TYPE, name.span, members=set(_declared_in(tokens[split + 1 :]))
-                )
-                scope[name.name].statics = dict(self._statics(tokens))
-                self.fields |= scope[name.name].members - scope[name.name].statics.keys()
-            elif "absolute" in words[:-1]:
-                scope[name.name] = scope.get(tokens[words.index("absolute") + 1].name, VALUE)
-            else:
-                scope[name.name] = self._variable(section, words[split] == ":", name, modifiers, scope)
-
-    def _variable(
-        self, section: str, typed: bool, name: Token, modifiers: list[Token], scope: Scope
-    ) -> Entity:
-        if (section == "const" and not typed) or (section == "var" and len(scope.maps) > 1):
-            return VALUE
-        sort = Sort.THREAD_VARIABLE if section == "threadvar" else Sort.VARIABLE
-        return self._linked(Entity(sort, name.span, self._in_interface), modifiers)
+        if not names:
+            return
+        if section == "type":
+            entity = Entity(Sort.TYPE, members=set(_declared_in(tokens[split + 1 :])))
+            entity.statics = dict(self._statics(tokens))
+            self.fields |= entity.members - entity.statics.keys()
+        elif "absolute" in words[:-1]:
+            same = scope.get(tokens[words.index("absolute") + 1].name, VALUE)
+            scope.update((name.name, same) for name in names)
+            return
+        elif (section == "const" and words[split] != ":") or (section == "var" and len(scope.maps) > 1):
+            scope.update((name.name, VALUE) for name in names)
+            return
+        else:
+            sort = Sort.THREAD_VARIABLE if section == "threadvar" else Sort.VARIABLE
+            entity = self._linked(Entity(sort, in_interface=self._in_interface), modifiers)
+        scope.update((name.name, replace(entity, declaration=name.span)) for name in names)
 
     def _statics(self, tokens: list[Token]) -> Iterator[tuple[str, Entity]]:
         in_class_var = False
@@ -229,8 +228,7 @@ class Parser:
         ):
             return
         owner = scope.get(path[0].name, VALUE) if len(path) > 1 else VALUE
-        inner = scope.new_child(dict.fromkeys(owner.members, VALUE) | owner.statics)
-        inner.update(dict.fromkeys([*entity.members, *_IMPLICIT], VALUE))
+        inner = scope.new_child(owner.inside).new_child(dict.fromkeys([*entity.members, *_IMPLICIT], VALUE))
         while self._peek() not in (*_BODIES, "implementation", ""):
             if not self._declaration(inner):
                 self._take()

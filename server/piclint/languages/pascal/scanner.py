@@ -74,7 +74,7 @@ class Scanner:
         self.is_declared: Callable[[str], bool] = lambda name: False
         self._symbols = symbols
         self._open = open_file
-        self._comments_nest = True
+        self._comments_nest = self._may_nest = True
         self._conditionals = [_Conditional(True, True, frozenset())]
         self._token_count = self._include_count = 0
 
@@ -108,7 +108,7 @@ class Scanner:
                 return text[start : bracket.start()], bracket.end()
         # It can only be meant for a mode, given on the command line, in which comments do not nest.
         if self._comments_nest:
-            self._comments_nest = False
+            self._comments_nest = self._may_nest = False
             return self._comment(text, opener, start)
         return "", len(text)
 
@@ -124,7 +124,7 @@ class Scanner:
         elif kind == "asmmode":
             self.intel = name == "intel"
         elif kind == "mode":
-            self._comments_nest = name in ("fpc", "objfpc", "default")
+            self._comments_nest = self._may_nest and name in ("fpc", "objfpc", "default")
             self.intel = name.startswith(("delphi", "tp"))
             self._symbols.values[f"fpc_{name}"] = ""
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 
 from piclint.model.source import Span
 
@@ -29,6 +30,11 @@ class Entity:
     members: set[str] = field(default_factory=set)
     # The members of a type that have an address of their own: class variables and methods.
     statics: dict[str, "Entity"] = field(default_factory=dict)
+
+    @cached_property
+    def inside(self) -> dict[str, "Entity"]:
+        """The names that a type's methods see."""
+        return dict.fromkeys(self.members, VALUE) | self.statics
 
 
 VALUE = Entity(Sort.VALUE)

@@ -120,10 +120,12 @@ class _Translator:
         self._tokens: list[Token] = []
         self._at = 0
         self._mnemonic = ""
+        self._has_rip = self._has_unknown = False
         self._named: Traced | None = None  # the symbol among the tokens that were just taken
 
     def line(self, tokens: list[Token]) -> Iterator[Traced]:
         self._tokens, self._at, self._mnemonic = tokens, 0, ""
+        self._has_rip, self._has_unknown = any(token.word == "rip" for token in tokens), False
         while self._at < len(tokens):
             first = tokens[self._at]
             self._at += 1
@@ -240,7 +242,7 @@ class _Translator:
         if last.word != "gotpcrel" or self._target != "x86-64":
             self._refuse(written, f"fpc does not accept `{written.text}` on {self._target}")
             return "*0"
-        if self._has("rip"):
+        if self._has_rip:
             self._refuse(written, "fpc does not accept `rip` beside `wrt ..gotpcrel`, which implies it")
             return "@GOTPCREL"
         return "@GOTPCREL+rip"
@@ -270,7 +272,7 @@ class _Translator:
             token = self._take()
             entity = entity.statics[token.word]
         self._skip_fields()
-        if entity is None and (self._has("rip") or self._peek().startswith(("@got", "wrt"))):
+        if entity is None and (self._has_rip or self._peek().startswith(("@got", "wrt"))):
             entity = self._names.presumed_variable(token.name)
         if entity is None:
             return self._unknown(token)
@@ -285,13 +287,11 @@ class _Translator:
 
     def _unknown(self, token: Token) -> str:
         # With every used unit read, a routine that none declares is System's, and so in this module.
-        if not (is_branch(self._mnemonic) and self._names.all_units_found):
+        if not (self._has_unknown or (is_branch(self._mnemonic) and self._names.all_units_found)):
+            self._has_unknown = True
             line = _spanning(self._tokens[0], self._tokens[-1])
             self.unread.append((line, f"no declaration of `{token.span.text}` was found"))
         return token.span.text.removeprefix("&")
-
-    def _has(self, word: str) -> bool:
-        return any(token.word == word for token in self._tokens)
 
     def _refuse(self, text: Traced, message: str) -> None:
         self.refusals.append(Refusal(text, message, _GOT_ADVICE[self._target, self.intel]))
