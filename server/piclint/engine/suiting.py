@@ -1,6 +1,6 @@
 """Which of a job's targets a unit, and each of its statements, was written for."""
 
-from piclint.analysis.fit import Fit, refusals
+from piclint.analysis.fit import Fit, refusals, suits_a_sibling
 from piclint.engine.jobs import Job, Result
 from piclint.engine.outcomes import unchecked_at
 from piclint.engine.views import View
@@ -93,10 +93,8 @@ def _is_read_in_full(view: View, key: int) -> bool:
 
 
 def _suits_a_sibling(view: View, key: int) -> bool:
-    """Whether code that i386 refuses is right for x86-64, say."""
-    target = TARGETS[view.build.target]
-    siblings = (other for other in TARGETS.values() if other.words & target.words)
-    return any(not _refusals(view, key, sibling) for sibling in siblings)
+    statement, reading = view.statements[key]
+    return suits_a_sibling(statement, reading.listing, TARGETS[view.build.target])
 
 
 def _refusals(view: View, key: int, target: Target) -> list[Refusal]:

@@ -30,14 +30,14 @@ class Reach:
     def __init__(self, units: list[Unit], declarations: list[UnitDeclarations]) -> None:
         uses = {statement.keyword.origin.outermost for unit in units for statement in unit.statements}
         self.statements: list[Place] = [use.place for use in uses]
-        self._names = {*ASM, "_Pragma"}.union(*(each.searched for each in declarations))
+        self._names = {*ASM, "_Pragma"}.union(*(each.names_asked for each in declarations))
         self._files = set().union(*(each.files for each in declarations))
 
     @cached_property
     def triggers(self) -> Set[str]:
         """The words in C text that may lead to asm, or to a name that the asm asked about."""
         search = Search(self._names)
-        search.learn(self._files, self._files)
+        search.learn_all(self._files)
         return search.triggers
 
 

@@ -207,7 +207,7 @@ class _Cut(Traced):
 
     def __init__(self, whole: Traced, offset: int, text: str) -> None:
         self.text = text
-        if isinstance(whole, _Cut):
+        if type(whole) is _Cut:  # far quicker than isinstance on an abstract class
             offset += whole._offset
             whole = whole._whole
         self._whole = whole

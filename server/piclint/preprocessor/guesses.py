@@ -12,6 +12,8 @@ _WORD = re.compile(r"x86_(?:32|64)|big_?endian|little_?endian|[a-z0-9]+")
 _RESERVED = re.compile(r"_[A-Z_]")
 _ENABLING = {"have", "has", "config", "use", "enable", "with", "prereq"}
 _DISABLING = {"no", "disable", "without", "broken"}
+# Aids to debugging are off in most builds, and can multiply the code that has to be read.
+_DEBUGGING = re.compile(r"debug|trac(e|ing)|profil|prove|lockdep|san$|cov(erage)?$")
 _NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
 _OTHER_FORMATS = {"macho", "coff", "aout", "apple", "win", "bigendian", "big_endian"}
 
@@ -28,7 +30,7 @@ def is_reserved(name: str) -> bool:
 
 @cache
 def guess(name: str, target: Target, pic: bool) -> Guess:
-    """Go by the words in the name: features are on, and a machine's name is true for that machine."""
+    """Go by the words in the name: features are on, debugging is off, and a machine's name is true there."""
     listed = _WORD.findall(name.lower())
     words = set(listed)
     on = None if words & _DISABLING else 1
@@ -46,4 +48,5 @@ def guess(name: str, target: Target, pic: bool) -> Guess:
         return Guess(on, firm=False)
     if "sizeof" in words and words & {"p", "long", "ptr", "pointer", "voidp"}:
         return Guess(target.pointer_size, firm=False)
-    return Guess(on if words & _ENABLING else None, firm=False)
+    is_feature = words & _ENABLING and not any(map(_DEBUGGING.search, words))
+    return Guess(on if is_feature else None, firm=False)

@@ -32,7 +32,7 @@ class Library:
         # Goes up when a header changes, or turns out to hold a trigger in text that was passed over.
         self.revision = 0
         self.unbalancing: set[str] = set()  # the names of macros that open or close a block
-        self.searches: dict[object, Search] = {}  # the last few for other words
+        self.searches: dict[object, tuple[Search, set[ScannedFile]]] = {}  # the last few, for other words
         self._assembly = assembly
         self._environments: dict[object, Environment] = {}
         self._hosts: dict[str, set[str]] = {}  # for a file, the headers whose recordings hold its text
@@ -81,8 +81,8 @@ class Library:
                     self._drop_recordings(other)
         return file
 
-    def keep_search(self, key: object, search: Search) -> None:
-        self.searches[key] = search
+    def keep_search(self, key: object, search: Search, mentioning: set[ScannedFile]) -> None:
+        self.searches[key] = search, mentioning
         if len(self.searches) > KEPT_SEARCHES:
             del self.searches[next(iter(self.searches))]
 

@@ -3,12 +3,12 @@
 The walk's log has every change to the macros in order, so no condition is decided and no file is opened.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Set
 
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.pragmas import VISIBILITY, pragma_entries
 from piclint.preprocessor.scan import ScannedFile, Text
-from piclint.preprocessor.segments import Segment, Step
+from piclint.preprocessor.segments import Segment
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.walk import HeaderReader
 
@@ -19,6 +19,7 @@ class Retrace:
         self.guesses: frozenset[str] = frozenset()  # these two are a walk's, and mean nothing here
         self.every_branch_matters = False
         self._visibilities: list[str] = []
+        self.segment = log[0]  # the one that is being read
         self._log = log
         self._wanted = wanted
         self._waiting: list[Mapping[str, Macro]] = []  # writes that no text has needed yet
@@ -29,7 +30,7 @@ class Retrace:
             if segment.shared:
                 self._pass_through(segment, reader)
             else:
-                yield from self._texts(segment.steps)
+                yield from self._texts(segment)
 
     def _pass_through(self, segment: Segment, reader: HeaderReader) -> None:
         is_wanted = not self._wanted.isdisjoint(segment.files)
@@ -37,12 +38,13 @@ class Retrace:
             for part in segment.parts:
                 self._pass_through(part, reader)
         elif is_wanted:
-            reader.read(self._texts(segment.steps))
+            reader.read(self._texts(segment))
         else:
             self._waiting += segment.writes
 
-    def _texts(self, steps: Iterable[Step]) -> Iterator[Text]:
-        for step in steps:
+    def _texts(self, segment: Segment) -> Iterator[Text]:
+        self.segment = segment
+        for step in segment.steps:
             if not isinstance(step, Text):
                 self._waiting.append(step)
                 continue

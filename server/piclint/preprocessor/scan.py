@@ -164,6 +164,7 @@ class ScannedFile:
         self.words = word_set(self.text)
         self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
         self.include_names: set[str] = set()  # in every branch, taken or not
+        self.may_set_visibility = "visibility" in self.words and "push" in self.words
         self.has_pragma_once = False
         self.included = False  # by some unit, so a recording may cover it
         self.revision = 0  # the library's, when its recordings were last dropped
@@ -186,12 +187,12 @@ class ScannedFile:
         return all(self.text.count(left) == self.text.count(right) for left, right in ("{}", "()"))
 
     @cached_property
-    def macros_by_word(self) -> dict[str, list[str]]:
-        """For each word, the names of the macros that mention it."""
-        index: dict[str, list[str]] = {}
+    def macros_by_word(self) -> dict[str, list[Macro]]:
+        """For each word, the macros that mention it."""
+        index: dict[str, list[Macro]] = {}
         for macro in self.macros.values():
             for word in word_set(macro.replacement):
-                index.setdefault(word, []).append(macro.name)
+                index.setdefault(word, []).append(macro)
         return index
 
     @cached_property

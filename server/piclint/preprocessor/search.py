@@ -1,8 +1,9 @@
 """Which words in ordinary text can lead to what a reader is looking for."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.table import MacroTable
 
@@ -13,7 +14,9 @@ _STEM_STARTS = re.compile(r"(?<=[A-Za-z0-9])(?=_[A-Za-z0-9])")
 class Search:
     """The wanted words, and every macro that mentions one in any file seen, directly or through others."""
 
-    def __init__(self, wanted: Iterable[str]) -> None:
+    def __init__(self, wanted: Iterable[str], follows: Callable[[Macro, str], bool] | None = None) -> None:
+        """`follows` says whether a macro that mentions a trigger is one; by default each is."""
+        self._follows = follows
         self.wanted = frozenset(wanted)
         self.triggers: set[str] = set()
         # By each piece from which `##` might build them, the triggers: `LOAD_` for `LOAD_4`.
@@ -36,11 +39,27 @@ class Search:
             learnt |= words
         return learnt
 
+    def learn_all(self, files: Collection[ScannedFile]) -> set[ScannedFile]:
+        """As `learn`, for a new search. Returns the files that hold a trigger."""
+        self._add_heads(set().union(*[file.paste_heads for file in files]))
+        mentioning: set[ScannedFile] = set()
+        words = set(self.triggers)
+        while words:
+            found = [file for file in files if not words.isdisjoint(file.words)]
+            mentioning.update(found)
+            words = self._add({name for file in found for name in self._macros_that_mention(words, file)})
+        return mentioning
+
     def _macros_that_mention(self, words: set[str], file: ScannedFile) -> list[str]:
         if not file.macros or file.words.isdisjoint(words):
             return []
         index = file.macros_by_word
-        found = [name for word in index.keys() & words for name in index[word] if name not in self.triggers]
+        found = [
+            macro.name
+            for word in index.keys() & words
+            for macro in index[word]
+            if macro.name not in self.triggers and (self._follows is None or self._follows(macro, word))
+        ]
         # Beside macros that lead somewhere, any that pastes may be building their names.
         if found and not file.path.endswith(".h"):
             found += [m.name for m in file.pasting_macros if m.name not in self.triggers]

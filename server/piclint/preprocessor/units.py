@@ -14,7 +14,7 @@ from piclint.preprocessor.walk import NAMES_UNSEEN, REJECTED, Walk
 
 
 class MacrosUsed(frozenset[str]):
-    """An event of the walk: the macros that went into a statement."""
+    """An event of the walk: the macros that went into some statements."""
 
 
 def make_unit(walk: Walk, own: list[Statement], declarations: Declarations, macros: Set[str]) -> Unit:

@@ -72,8 +72,8 @@ class Walk:
         self.segment = Segment(self.main, shared=False)
         self.log = [self.segment]  # all the segments so far
         self._reader: HeaderReader | None = None
-        self._open_files: list[ScannedFile] = []
-        self._runaway: set[ScannedFile] = set()  # those that were open when includes nested too deeply
+        self._open_headers: list[Header] = []
+        self._runaway: set[str] = set()  # those that were open when includes nested too deeply
         self._includes = 0
         self._is_between_segments = False
         self._write(predefined(target, build, language))
@@ -180,7 +180,7 @@ class Walk:
             return False
 
     def _include(self, directive: Directive, path: str, apart: bool) -> Iterator[Text]:
-        header = self.environment.header(path, self.guesses)
+        header = self._header(directive, path)
         if apart:
             self.segment.includes.append(header)
             self._enter(header, directive)
@@ -189,17 +189,28 @@ class Walk:
         file = self._open(header, directive)
         self.segment.files += [header.file] if header.file else []  # even if its guard made it empty
         if file is not None:
-            yield from self._texts(Cursor(file.parts, 0, self.guesses))
-            self._open_files.pop()
+            yield from self._texts(Cursor(file.parts, 0, header.guesses))
+            self._open_headers.pop()
+
+    def _header(self, directive: Directive, path: str) -> Header:
+        """A header rests on the guesses that led to its include.
+
+        One in angle brackets is for general use, and would come in by another way if not by this. So it does
+        not rest on what led to its includer, which would make a variant of it for every order of includes.
+        """
+        guesses = self.guesses
+        if guesses and self._open_headers and directive.text.startswith("<"):
+            guesses -= self._open_headers[-1].guesses
+        return self.environment.header(path, guesses)
 
     def _stop(self, directive: Directive, path: str, rest: Cursor) -> None:
         """End the segment with this header, and with those that follow it directly."""
         segment, start = self.segment, rest.start
-        segment.includes.append(self.environment.header(path, self.guesses))
+        segment.includes.append(self._header(directive, path))
         segment.directives.append(directive)
         while start < len(rest.parts) and (named := self._plain_include(rest.parts[start])):
             segment.directives.append(named[0])
-            segment.includes.append(self.environment.header(named[1], self.guesses))
+            segment.includes.append(self._header(*named))
             start += 1
         following: Cursor | None = rest._replace(start=start)
         while following is not None and following.start == len(following.parts):
@@ -218,17 +229,18 @@ class Walk:
             file = header.file or self.library.attach(header)
             if self.table.get(header.guard):
                 return None
-            self._count(file)
+            self._count(header.path)
         except (InputError, LimitError) as error:
             self._refuse(directive, error)
             return None
-        self._open_files.append(file)
+        self._open_headers.append(header)
         return file
 
-    def _count(self, file: ScannedFile) -> None:
+    def _count(self, path: str) -> None:
         self._includes += 1
-        if len(self._open_files) >= MAX_INCLUDE_DEPTH or (file in self._runaway and file in self._open_files):
-            self._runaway.update(self._open_files)
+        recurs = path in self._runaway and any(header.path == path for header in self._open_headers)
+        if recurs or len(self._open_headers) >= MAX_INCLUDE_DEPTH:
+            self._runaway.update(header.path for header in self._open_headers)
             raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
         if self._includes > MAX_INCLUDES:
             raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
@@ -248,7 +260,7 @@ class Walk:
             self._go_through(header, file)
             if len(self.log) - start >= MIN_FUSED_SEGMENTS and self._is_repeatable(revision):
                 self.library.note_row(header, self.log[start:], self.table.macros)
-        self._open_files.pop()
+        self._open_headers.pop()
 
     def _go_through(self, header: Header, file: ScannedFile) -> None:
         macros = self.table.macros

@@ -1,6 +1,5 @@
 """The declarations of a C unit, looked up when they are asked for."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -27,12 +26,16 @@ class UnitDeclarations:
         self._walk = walk
         self._cxx = cxx
         self._expected: set[str] = set()
-        self.searched: set[str] = set()
+        self._searched: set[str] = set()
         self._lookups = self._header_lookups = 0
         self._recollections = Recollections(walk, recollected)
         # Under its name in the source, and under its asm label.
         self._entities: dict[str, dict[tuple[str, ...], Entity]] = {}
-        self._uses: Counter[str] = Counter()
+        self._uses: dict[str, int] = {}
+
+    @property
+    def names_asked(self) -> set[str]:
+        return self._searched | self._uses.keys()
 
     def look_ahead(self, names: Iterable[str]) -> None:
         self._expected.update(names)
@@ -65,18 +68,26 @@ class UnitDeclarations:
 
     def _symbol(self, entity: "Entity", name: str) -> Symbol:
         word = entity.declarations[0].name.text
-        self._search(word)  # an asm label may have led here, so that its uses are not counted yet
-        used = self._uses[word] > len(entity.declarations)
+        used = not entity.is_discardable(used=False) or self._count_uses(word) > len(entity.declarations)
         return entity.symbol(name, self._walk.build.hidden_by_default, used)
 
+    def _count_uses(self, word: str) -> int:
+        """Of a static, and at the same time of the others that have been found."""
+        if word not in self._uses:
+            entities = (entity for found in self._entities.values() for entity in found.values())
+            statics = {each.declarations[0].name.text for each in entities if each.is_discardable(used=False)}
+            words = frozenset({word} | statics - self._uses.keys())
+            uses = Lookup(self._walk, words, self._cxx, counts_uses=True).run().uses
+            self._uses |= {each: uses[each] for each in words}
+        return self._uses[word]
+
     def _search(self, word: str) -> dict[tuple[str, ...], "Entity"]:
-        if word not in self.searched:
+        if word not in self._searched:
             found = (None if self._cxx else self._recollections.find(word)) or self._look_up(word)
-            self.searched |= found.words
+            self._searched |= found.words
             for path, entity in found.entities.items():
                 for key in (path[-1], _word_for(entity.assembler_name or path[-1])):
                     self._entities.setdefault(key, {})[path] = entity
-            self._uses.update(found.uses)
         return self._entities.get(word, {})
 
     def _look_up(self, word: str) -> Found:
@@ -91,7 +102,7 @@ class UnitDeclarations:
             words.update(self._operand_names())
         elif word in own and not self._cxx:
             words &= own
-        return Lookup(self._walk, frozenset(words - self.searched), self._cxx).run()
+        return Lookup(self._walk, frozenset(words - self._searched), self._cxx).run()
 
     def _operand_names(self) -> Iterator[str]:
         for statement in self.statements:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
 from piclint.languages.c.branches import Branch
@@ -51,6 +50,7 @@ class Finder:
         self._events: list[object] = []
         self._declared: list[Declared | Token] = []
         self._names: list[str] = []
+        self._macros: set[str] = set()
         self._tokens_kept = 0
         declared = self._declared
         self._scopes = Scopes(
@@ -86,7 +86,10 @@ class Finder:
         tokens = self._tokens_kept + sum(
             len(each.tokens) for each in self._declared if isinstance(each, Declared)
         )
-        return Digest([*self._events, *events], self._declared, names, len(names) + _TOKEN_BYTES * tokens)
+        used = [MacrosUsed(self._macros)] if self._macros else []
+        return Digest(
+            [*self._events, *used, *events], self._declared, names, len(names) + _TOKEN_BYTES * tokens
+        )
 
     def _tokens_if(self, text: str) -> Iterator[Token]:
         token = next(self._tokens, None)
@@ -177,7 +180,7 @@ class Finder:
                 dead=branch is Branch.DEAD,
             )
         )
-        self._events.append(MacrosUsed(chain((m.name for m in used), (h.text for h in statement.holes))))
+        self._macros.update([macro.name for macro in used], [hole.text for hole in statement.holes])
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands
             self._tokens.put_back(tokens)
 

@@ -1,7 +1,7 @@
 """Finds the declarations of some names, by retracing a unit and expanding only what mentions them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from piclint.languages.c.boundaries import Position
@@ -9,18 +9,24 @@ from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Declared, Digest
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import Triggers
+from piclint.languages.c.words import ASM, text_at
 from piclint.preprocessor.fusions import plain_segments
+from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.pragmas import WEAK
 from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.scan import ScannedFile, Text
 from piclint.preprocessor.search import Search
+from piclint.preprocessor.segments import Segment
 from piclint.preprocessor.table import Premises
+from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.walk import Walk
 
 if TYPE_CHECKING:
     from piclint.languages.c.entities import Entity
 
 
+_STARTS_CODE = {"(", "[", "{", "!", "do", "if", "for", "while", "switch", *ASM}
+_DECLARES_WITHIN_CODE = {"extern", "static", "_Pragma"}
 _FEW = 16  # words that are quicker counted one by one
 
 
@@ -28,20 +34,24 @@ class Found(NamedTuple):
     words: frozenset[str]
     entities: dict[tuple[str, ...], "Entity"]  # by name with namespaces
     uses: Counter[str]
+    segments: set[Segment]  # those that hold a declaration
 
 
 class Lookup(Skimmer):
-    def __init__(self, walk: Walk, words: frozenset[str], cxx: bool) -> None:
+    def __init__(self, walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool = False) -> None:
+        """Without `counts_uses`, it does not look where a name can only be used. That is most of the work."""
+        self._counts_uses = counts_uses
         self._entities: dict[tuple[str, ...], Entity] = {}
         self._uses: Counter[str] = Counter()
         self._unsettled: dict[tuple[str, ...], Entity] = {}
+        self._declaring: set[Segment] = set()
         self._walk = walk
         self._words = words
         # In quotes, a name may be an asm label or the target of an alias.
         self._spellings = words | {f'"{word}"' for word in words}
         self._cxx = cxx
         self._namespaces: list[str] = []
-        search, mentioning = _search(walk, words, cxx)
+        search, mentioning = _search(walk, words, cxx, counts_uses)
         self.triggers = search.triggers
         self._retrace = Retrace(walk.log, _with_includers(mentioning, walk) if cxx else mentioning)
         self._table = table = self._retrace.table
@@ -56,12 +66,14 @@ class Lookup(Skimmer):
         for name, entity in self._entities.items():
             if self._walk.table.get(WEAK + name[-1]) or self._table.get(WEAK + name[-1]):
                 entity.attributes["weak"] = ""
-        return Found(self._words, self._entities, self._uses)
+        return Found(self._words, self._entities, self._uses, self._declaring)
 
     def lasting_premises(self) -> Premises | None:
-        """The macros that it read, if the unit's walk ended with those."""
-        premises = Premises(self._table.reads)
-        return premises if premises.hold(self._walk.table.macros) else None
+        """The macros that it read, as they are at the unit's end. None if one changed on the way."""
+        reads, last = self._table.reads, self._walk.table.macros
+        if any(macro is not None and macro is not last.get(name) for name, macro in reads.items()):
+            return None
+        return Premises({name: last.get(name) for name in reads})
 
     def read(self, texts: Iterator[Text]) -> None:
         if not self._cxx:
@@ -74,6 +86,8 @@ class Lookup(Skimmer):
 
     def _skips_bodies(self) -> bool:
         """Uses matter only for a static that the compiler might discard."""
+        if not self._counts_uses:
+            return True
         self._unsettled = {
             path: entity
             for path, entity in self._unsettled.items()
@@ -99,26 +113,44 @@ class Lookup(Skimmer):
             if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
                 entity = self._entities.setdefault(declaration.path, Entity(self._cxx))
                 entity.declarations.append(declaration)
+                self._declaring.add(self._retrace.segment)
                 self._unsettled[declaration.path] = entity
                 entity.attributes |= declaration.attributes
                 if visibility := self._retrace.visibility():
                     entity.attributes.setdefault("visibility", visibility)
 
 
-def _search(walk: Walk, words: frozenset[str], cxx: bool) -> tuple[Search, set[ScannedFile]]:
+def _search(
+    walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool
+) -> tuple[Search, set[ScannedFile]]:
     """The search for these words among the unit's macros, and the files that hold one of its triggers."""
-    main = walk.main
-    headers = [*(walk.files - {main}), *walk.library.learn_flags(walk.build.macros)]
+    main, library = walk.main, walk.library
+    headers = [*(walk.files - {main}), *library.learn_flags(walk.build.macros)]
     files = [main, *headers]
     words = words | _visibility_macros(files) | (_scope_macros(walk) if cxx else set())
     # From one keystroke to the next, these are mostly the same.
-    key = words, frozenset([file.serial for file in headers]), tuple(main.macros.values())
-    if key not in walk.library.searches:
-        search = Search(words)
-        search.learn(files, files)
-        walk.library.keep_search(key, search)
-    search = walk.library.searches[key]
-    return search, {file for file in files if not file.words.isdisjoint(search.triggers)}
+    key = words, counts_uses, frozenset([file.serial for file in headers]), tuple(main.macros.values())
+    if key not in library.searches:
+        search = Search(words, None if counts_uses else _may_declare)
+        library.keep_search(key, search, search.learn_all(files) - {main})
+    search, mentioning = library.searches[key]
+    return search, mentioning if main.words.isdisjoint(search.triggers) else mentioning | {main}
+
+
+def _may_declare(macro: Macro, word: str) -> bool:
+    """False for a macro that is plainly code, or that only reaches into the name or takes its address."""
+    tokens = macro.body.tokens
+    is_code = bool(tokens) and (tokens[0].text in _STARTS_CODE or tokens[0].kind is Kind.STRING)
+    if is_code and macro.words.isdisjoint(_DECLARES_WITHIN_CODE):
+        return False
+    return any(
+        word in token.text and text_at(tokens, at + 1) not in (".", "->") and not _is_address(tokens, at)
+        for at, token in enumerate(tokens)
+    )
+
+
+def _is_address(tokens: Sequence[Token], at: int) -> bool:
+    return text_at(tokens, at - 1) == "&" and text_at(tokens, at - 2) in ("", "(", ",", "=", ")")
 
 
 def _with_includers(files: set[ScannedFile], walk: Walk) -> set[ScannedFile]:
@@ -142,9 +174,5 @@ def _scope_macros(walk: Walk) -> set[str]:
 
 def _visibility_macros(files: Collection[ScannedFile]) -> set[str]:
     """`_Pragma` is wanted only if some file sets visibility with it, as most uses are of no interest."""
-    using = (file for file in files if "_Pragma" in file.words)
-    return {"_Pragma"} if any(map(may_set_visibility, using)) else set()
-
-
-def may_set_visibility(file: ScannedFile) -> bool:
-    return "visibility" in file.words and "push" in file.words
+    is_used = any("_Pragma" in file.words for file in files if file.may_set_visibility)
+    return {"_Pragma"} if is_used else set()

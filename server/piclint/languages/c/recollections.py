@@ -1,15 +1,16 @@
 """A header's asm asks every unit about the same names. Where only headers mention one, the answer is kept.
 
-It serves another unit if the files that mention the name were read alike, and the macros that went into its
-declarations are the same.
+It serves another unit that has the same segments to declare the name, with the same macros, and no others
+that might.
 """
 
 from collections import defaultdict
 from collections.abc import Set
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
+from weakref import WeakSet
 
-from piclint.languages.c.lookup import Found, Lookup, may_set_visibility
+from piclint.languages.c.lookup import Found, Lookup
 from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Segment
@@ -22,7 +23,7 @@ MAX_CLEARED = 5_000
 
 
 class _Answer(NamedTuple):
-    segments: list[Segment]  # of the files that mention a trigger
+    segments: list[Segment]  # those that declare the name
     premises: Premises
     found: Found
 
@@ -30,6 +31,7 @@ class _Answer(NamedTuple):
 class _Name(NamedTuple):
     triggers: Set[str]
     cleared: set[int]  # the files that are known not to mention one, by serial number
+    quiet: WeakSet[Segment]  # these mention one, but declare nothing of that name
     answers: list[_Answer]
 
 
@@ -47,22 +49,25 @@ class Recollections:
         name = self._recollected.get((self._walk.build.target, word))
         if name is None or (segments := self._segments(name)) is None:
             return None
-        macros = self._walk.table.macros
-        return next(
-            (a.found for a in name.answers if a.segments == segments and a.premises.hold(macros)), None
-        )
+        telling = [segment for segment in segments if segment not in name.quiet]
+        for answer in name.answers:
+            if answer.segments == telling and answer.premises.hold(self._walk.table.macros):
+                return answer.found
+        return None
 
     def look_up(self, word: str) -> Found:
         lookup = Lookup(self._walk, frozenset([word]), cxx=False)
         found, key = lookup.run(), (self._walk.build.target, word)
         name = self._recollected.pop(key, None)
         if name is None or not lookup.triggers <= name.triggers:
-            name = _Name(lookup.triggers | (name.triggers if name else set()), set(), [])
+            name = _Name(lookup.triggers | (name.triggers if name else set()), set(), WeakSet(), [])
         self._recollected[key] = name
         if len(self._recollected) > KEPT_NAMES:
             del self._recollected[next(iter(self._recollected))]
         if (premises := lookup.lasting_premises()) and (segments := self._segments(name)) is not None:
-            name.answers[:] = [_Answer(segments, premises, found), *name.answers[: KEPT_ANSWERS - 1]]
+            name.quiet.update(set(segments) - found.segments)
+            telling = [segment for segment in segments if segment in found.segments]
+            name.answers[:] = [_Answer(telling, premises, found), *name.answers[: KEPT_ANSWERS - 1]]
         return found
 
     def _segments(self, name: _Name) -> list[Segment] | None:
@@ -72,7 +77,7 @@ class Recollections:
         segments: list[Segment] = []
         for serial in sorted(self._serials - name.cleared):
             file = self._files[serial]
-            if may_set_visibility(file):
+            if file.may_set_visibility:
                 return None
             if file.words.isdisjoint(name.triggers):
                 name.cleared.add(serial)
