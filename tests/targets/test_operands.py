@@ -45,3 +45,10 @@ def test_an_accepted_operand_is_judged_as_the_symbol(expect):
         """,
         "--target aarch64 --link shared",
     )
+
+
+@pytest.mark.parametrize(("place", "symbols"), [("%l[out]", []), ("elsewhere", ["elsewhere"])])
+def test_a_branch_target_in_quotes(piclint, write, place, symbols):
+    write("a.c", f'void f(int x) {{ asm goto("bnez %0, \\"{place}\\"" :: "r"(x) :: out); out:; }}')
+    report = piclint("check", "--format=json", "--target=riscv64").json
+    assert ([finding["symbol"] for finding in report["findings"]], report["unchecked"]) == (symbols, [])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from piclint.analysis.symbols import Symbols, is_private_label
@@ -16,6 +17,8 @@ from piclint.model.unit import Shape
 from piclint.targets.base import Target
 
 GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
+# The linker defines these in the module that names them.
+_FROM_THE_LINKER = (GOT_SYMBOL, "_DYNAMIC", "__ehdr_start")
 
 
 class _Address(NamedTuple):
@@ -142,10 +145,16 @@ class Predictor:
         label = self._label(name, item)
         if name == "." or (is_private_label(name) and (label or name[0].isdigit())):
             return _Address(Symbol(name, Binding.LOCAL, defined=True), text, (label or item).section.name)
-        symbol = Symbol(name, Binding.LOCAL) if name == GOT_SYMBOL else self._symbols.resolve(name)
+        if name[0] == "." and label is None and name in self._sections:  # its name stands for its start
+            return _Address(Symbol(name, Binding.LOCAL, defined=True), text, name)
+        symbol = Symbol(name, Binding.LOCAL) if name in _FROM_THE_LINKER else self._symbols.resolve(name)
         if symbol.binding is Binding.CONSTANT:
             return None
         return _Address(symbol, text, label.section.name if label else None)
+
+    @cached_property
+    def _sections(self) -> set[str]:
+        return {".text", ".data", ".bss"} | {item.section.name for item in self._listing.items}
 
     def _label(self, name: str, item: Item) -> Label | None:
         if name[0].isdigit() or name.startswith(".L"):

@@ -84,14 +84,17 @@ class Builder(Transformer[Token, Any]):
     def character(self, token: Token) -> Number:
         return Number(ord(_CHARACTER_ESCAPES.get(token[2], token[2]) if token[1] == "\\" else token[1]))
 
-    def name(self, token: Token) -> Name:
+    def name(self, token: Token) -> Name | Placeholder:
+        if token.startswith('"\u27e6') and token.endswith('\u27e7"'):  # `"%l0"`, as stringifying leaves it
+            return self.placeholder(token)
         if token == '""':
             raise ValueError("an empty name")
         return Name(token.strip('"'), *_extent(token))
 
     def placeholder(self, token: Token) -> Placeholder:
-        modifier = token[1:-1].rstrip(string.digits)
-        return Placeholder(int(token[1 + len(modifier) : -1]), modifier, *_extent(token))
+        inside = token.strip('"')[1:-1]
+        modifier = inside.rstrip(string.digits)
+        return Placeholder(int(inside[len(modifier) :]), modifier, *_extent(token))
 
     def suffix_modifier(self, value: Expression, token: Token) -> Modified:
         return Modified(token.strip(string.punctuation + " \t").lower(), value, *_extent(token))

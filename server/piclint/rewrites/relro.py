@@ -1,6 +1,8 @@
 """Move stored addresses to `.data.rel.ro`, which is writable only while the loader works."""
 
 import re
+from bisect import bisect_left
+from collections import Counter
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
@@ -44,17 +46,16 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
     name = reference.item.section.name
     start, _ = draft.extent(reference.item.text.cut(0, 1))
     switches = _switches(draft.site)
-    own = [match for match in switches if match[1] and re.match(rf'"?{re.escape(name)}"?\s*(,|$)', match[1])]
-    before = [match for match in switches if match.start() < start]
-    if not before or before[-1] not in own:
+    earlier = bisect_left(switches, start, key=re.Match.start)
+    if not earlier or _section_of(switches[earlier - 1]) != name:
         if name.startswith(".text"):
             return _move_table(draft, reference)
         raise CannotEdit("the section is chosen somewhere else")
     if not name.startswith(".rodata"):
         raise CannotEdit(f"other code may look for the data in `{name}`; give that section the flag `w`")
-    if len(own) > 1 and _has_distances(draft.site):
+    if _times_entered(draft.site)[name] > 1 and _has_distances(draft.site):
         draft.doubt("a distance between labels may reach into another part of the section")
-    return draft.rewrite(*before[-1].span(1), SECTION)
+    return draft.rewrite(*switches[earlier - 1].span(1), SECTION)
 
 
 def _move_table(draft: Draft, reference: Reference) -> None:
@@ -97,6 +98,15 @@ def _code_sections(site: Site) -> set[Section]:
 @once_per_site
 def _switches(site: Site) -> list[re.Match[str]]:
     return list(_SWITCH.finditer(site.statement.template.text))
+
+
+def _section_of(switch: re.Match[str]) -> str | None:
+    return switch[1] and switch[1].partition(",")[0].strip().strip('"')
+
+
+@once_per_site
+def _times_entered(site: Site) -> Counter[str | None]:
+    return Counter(map(_section_of, _switches(site)))
 
 
 @once_per_site

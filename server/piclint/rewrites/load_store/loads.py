@@ -6,6 +6,7 @@ from typing import NamedTuple
 from piclint.analysis.site import Site
 from piclint.model.assembly import (
     Instruction,
+    Item,
     Literal,
     Memory,
     Placeholder,
@@ -14,7 +15,7 @@ from piclint.model.assembly import (
     names_in,
 )
 from piclint.model.references import Reference
-from piclint.model.symbols import Use
+from piclint.model.symbols import Symbol, Use
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
@@ -34,6 +35,12 @@ class Load(NamedTuple):
     rest: list[Reference]
 
 
+class _Halves(NamedTuple):
+    first_in: dict[Item | None, Reference]
+    finishing: dict[Item | None, list[Reference]]  # the later parts, by the instruction that starts them
+    untraced: set[Symbol]  # some later part leads back to no instruction for it, so it may depend on any
+
+
 def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Load], None]) -> None:
     """Both halves of a pair may be faulty, and one repair serves them."""
     done: set[Reference] = set()
@@ -50,9 +57,9 @@ def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Lo
 
 
 def _load_of(draft: Draft, reference: Reference) -> Load:
-    references = draft.site.references
+    halves = _halves(draft.site)
     start = _start_of(draft.site, reference)
-    first = next((r for r in references if r.item is start), None)
+    first = halves.first_in.get(start)
     if first is None or not isinstance(start, Instruction) or _is_later_part(first):
         raise CannotEdit("the other half of the address is not in sight")
     if first.addend is None or len(list(leaves(first.field.value))) > 1:
@@ -61,11 +68,8 @@ def _load_of(draft: Draft, reference: Reference) -> Load:
         return Load(first, start, [])
     if start.mnemonic not in _HIGH_HALF or "got" in (first.modifier or ""):
         raise CannotEdit(f"`{start.mnemonic}` is not one of the usual ways to load an address")
-    starts = _starts(draft.site)
-    rest = [r for r, its_start in starts.items() if its_start is start]
-    # A half that cannot be traced to an instruction for its symbol may depend on this one.
-    known = {r.item for r in references if r.symbol == first.symbol}
-    if not rest or any(r.symbol == first.symbol and its not in known for r, its in starts.items()):
+    rest = halves.finishing.get(start)
+    if not rest or first.symbol in halves.untraced:
         raise CannotEdit("the high half of the address may be used where piclint cannot follow it")
     if any((r.symbol, r.addend) != (first.symbol, first.addend) for r in rest):
         raise CannotEdit("its high half serves several addresses")
@@ -79,8 +83,15 @@ def _is_later_part(reference: Reference) -> bool:
 
 
 @once_per_site
-def _starts(site: Site) -> dict[Reference, Instruction | None]:
-    return {r: _start_of(site, r) for r in site.references if _is_later_part(r)}
+def _halves(site: Site) -> _Halves:
+    halves = _Halves({r.item: r for r in reversed(site.references)}, {}, set())
+    named = {(r.item, r.symbol) for r in site.references}
+    for later in filter(_is_later_part, site.references):
+        start = _start_of(site, later)
+        halves.finishing.setdefault(start, []).append(later)
+        if (start, later.symbol) not in named:
+            halves.untraced.add(later.symbol)
+    return halves
 
 
 def _start_of(site: Site, reference: Reference) -> Instruction | None:
