@@ -184,7 +184,7 @@ def test_module_that_may_need_no_pic(piclint, write, name, head, severity):
     ids=["nested includes", "includes that multiply", "asm"],
 )
 def test_past_a_limit_the_rest_of_the_module_is_checked(piclint, write, text, limit):
-    write("self.inc", "{$i self}")
+    write("self.inc", "{$i self}" * 24)
     for number in range(7):
         write(f"{number}.inc", f"{{$i {number + 1}}}" * 9 * (number < 6))
     write("a.pas", f"library a; var g: byte; {text}\nbegin asm movb g, %al end end.")

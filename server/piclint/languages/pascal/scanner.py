@@ -77,6 +77,7 @@ class Scanner:
         self._comments_nest = self._may_nest = True
         self._conditionals = [_Conditional(True, True, frozenset())]
         self._token_count = self._include_count = 0
+        self._too_deep: set[str] = set()
 
     def tokens(self, file: SourceFile, depth: int = 0) -> Iterator[Token]:
         text, position, starts_line = file.text, 0, True
@@ -158,7 +159,7 @@ class Scanner:
         if not self._conditionals[-1].live:
             return
         try:
-            self._admit_include(depth)
+            self._admit_include(name, depth)
             file = next(filter(None, (self._open(each, span.file.path) for each in names)), None)
             gaps, reason = self.missing, f"`{name}` was not found; name its folder with -I"
         except (InputError, LimitError) as error:
@@ -171,9 +172,10 @@ class Scanner:
         self.included.add(file.path)
         yield from self.tokens(file, depth + 1)
 
-    def _admit_include(self, depth: int) -> None:
+    def _admit_include(self, name: str, depth: int) -> None:
         self._include_count += 1
-        if depth == MAX_INCLUDE_DEPTH:
+        if depth == MAX_INCLUDE_DEPTH or name in self._too_deep:
+            self._too_deep.add(name)  # or a file that includes itself twice would be read at every level
             raise LimitError(f"includes nest past the limit of {MAX_INCLUDE_DEPTH}")
         if self._include_count > MAX_INCLUDES:
             raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
