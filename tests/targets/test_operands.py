@@ -52,3 +52,10 @@ def test_a_branch_target_in_quotes(piclint, write, place, symbols):
     write("a.c", f'void f(int x) {{ asm goto("bnez %0, \\"{place}\\"" :: "r"(x) :: out); out:; }}')
     report = piclint("check", "--format=json", "--target=riscv64").json
     assert ([finding["symbol"] for finding in report["findings"]], report["unchecked"]) == (symbols, [])
+
+
+@pytest.mark.parametrize(("rest", "symbols"), [("", []), ("; .word table", ["table"])])
+def test_an_operand_may_complete_a_private_name(piclint, write, rest, symbols):
+    write("a.c", f'void f(int x) {{ asm("sext.w %0, %0; .short (.L_number_%0) << 5{rest}" : "+r"(x)); }}')
+    report = piclint("check", "--format=json", "--target=riscv64").json
+    assert ([finding["symbol"] for finding in report["findings"]], report["unchecked"]) == (symbols, [])
