@@ -47,3 +47,31 @@ def test_folders_past_the_limit(check, piclint, write):
     write("d/" * 300 + "b.c", "")
     assert check(status=2) == ["a.c"]
     assert "limit of 256" in piclint("check").err
+
+
+@pytest.mark.parametrize(
+    ("kept", "in_repository", "expected"),
+    [
+        ("debian", False, "lib src"),
+        ("debian", True, "lib src"),
+        ("src", False, "lib src"),
+        ("src", True, "src"),
+    ],
+)
+def test_a_gitignore_for_packaging_hides_no_source(check, write, kept, in_repository, expected):
+    for name in ("tree/lib/a.c", "tree/src/a.c", "tree/src/a.mod.c", "tree/build/a.c"):
+        write(name, FAULTS["a.c"].format(""))
+    write("tree/.gitignore", f"*.mod.c\n/*\n!/{kept}/\n")
+    write("tree/build/.gitignore", "*\n")
+    if in_repository:
+        os.mkdir("tree/.git")
+    assert check() == check("tree") == [f"tree/{folder}/a.c" for folder in expected.split()]
+
+
+def test_a_folder_whose_sources_are_all_ignored_is_not_called_clean(piclint, write):
+    write("tree/.gitignore", "*\n")
+    assert piclint("check", "tree").status == 0
+    write("tree/a.c", "")
+    outcome = piclint("check", "tree")
+    assert outcome.status == 2 and "tree: a .gitignore leaves out" in outcome.err
+    assert piclint("check", "tree", "--exclude", "a.c").status == 0

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from piclint.languages import language_of
-from piclint.model.source import InputError, decode
+from piclint.model.source import BOM, InputError, decode
 from piclint.project.files import read_bytes
 
 if TYPE_CHECKING:
@@ -62,17 +62,23 @@ def source_files(root: str, excludes: Sequence[Patterns], errors: list[InputErro
         folder = os.path.dirname(folder)
         above = _gitignore(folder) + above
     # Whoever names an ignored folder wants it checked.
-    return _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors)
+    found = _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors)
+    if first := next(found, None):
+        yield first
+        yield from found
+    elif any(_walk(root, None, excludes, [])):
+        errors.append(InputError(root, "a .gitignore leaves out all its source files; name those to check"))
 
 
 def _walk(
-    folder: str, ignores: list[Patterns], excludes: Sequence[Patterns], errors: list[InputError]
+    folder: str, ignores: list[Patterns] | None, excludes: Sequence[Patterns], errors: list[InputError]
 ) -> Iterator[str]:
+    """With None for `ignores`, no .gitignore counts."""
     try:
         if folder.count("/") > MAX_FOLDER_DEPTH:
             raise InputError(folder, f"folders nest past the limit of {MAX_FOLDER_DEPTH}")
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-        ignores = ignores + _gitignore(folder)
+        ignores = None if ignores is None else ignores + _gitignore(folder)
     except (OSError, InputError) as error:
         errors.append(
             error if isinstance(error, InputError) else InputError(folder, error.strerror or str(error))
@@ -83,7 +89,7 @@ def _walk(
         if entry.name in _NEVER_ENTERED or not (is_folder or language_of(entry.name)):
             continue
         path = entry.path + "/" * is_folder
-        if is_left_out(path, ignores) or is_left_out(path, excludes):
+        if is_left_out(path, ignores or ()) or is_left_out(path, excludes):
             continue
         if is_folder:
             yield from _walk(entry.path, ignores, excludes, errors)
@@ -95,4 +101,8 @@ def _gitignore(folder: str) -> list[Patterns]:
     path = os.path.join(folder, ".gitignore")
     if not os.path.isfile(path):
         return []
-    return patterns(folder, decode(read_bytes(path)).removeprefix("\ufeff").splitlines())
+    lines = decode(read_bytes(path)).removeprefix(BOM).splitlines()
+    # Debian's sources may come with the `/*` by which its repository holds nothing but `debian/`.
+    if "/*" in lines and ("!/debian/" in lines or repository_top(folder) is None):
+        lines = [line for line in lines if line != "/*"]
+    return patterns(folder, lines)
