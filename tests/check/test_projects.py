@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from support.tools import need
+
 FAULT = 'asm("incl count");\n'
 
 
@@ -319,3 +321,35 @@ def test_workers_find_what_one_process_finds(piclint, write):
     alone, together = (piclint("check", "--format", "json", "--target", "i386", "-j", n).json for n in "12")
     assert len(alone["findings"]) == 61
     assert together == alone
+
+
+def compiled_in_out(write, *files):
+    entries = [{"directory": ".", "file": file, "command": f"cc -m32 -fPIC -c {file}"} for file in files]
+    write("out/compile_commands.json", json.dumps(entries))
+
+
+def test_a_unity_build_outside_the_named_folder(piclint, write):
+    write("src/a.c", 'asm("incl gain");\n')
+    write("src/unused.c", 'asm("incl other");\n')
+    write("out/unity.c", '#include "../src/a.c"\n')
+    compiled_in_out(write, "unity.c")
+    report = piclint("check", "--format", "json", "-p", "out", "src").json
+    assert [(finding["path"], finding["symbol"]) for finding in report["findings"]] == [("src/a.c", "gain")]
+
+
+@pytest.mark.parametrize(("compiled", "symbols"), [("../src/b.c", ["gain"]), ("../src/b.asm", [])])
+def test_a_database_rules_out_nasm_files_only_if_it_has_some(piclint, write, compiled, symbols):
+    need("nasm")
+    write("src/a.asm", "extern gain\nsection .text\nmov eax, [gain]\n")
+    write(compiled.removeprefix("../"), "\n")
+    compiled_in_out(write, compiled)
+    report = piclint("check", "--format", "json", "-p", "out", "src").json
+    assert [finding["symbol"] for finding in report["findings"]] == symbols
+
+
+def test_a_symbol_from_the_command_line_is_shown_at_its_macro(expect):
+    snippet = """
+        __asm__("incl " NAME);
+        //              ^^^^ error absolute-address
+    """
+    expect(snippet, '--target i386 -DNAME="gain"')

@@ -8,6 +8,7 @@ import pytest
 
 from piclint.engine.checker import Checker
 from piclint.languages.c import lookup
+from piclint.languages.c.passages import LivePassage
 from piclint.languages.c.triggers import Triggers
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import Premises
@@ -108,6 +109,21 @@ def test_conditions_come_out_as_in_gcc(piclint, write, monkeypatch, seed):
     assert templates(piclint, monkeypatch) == re.findall(r'asm\("(.*)"\)', output)
 
 
+def body(random, depth=0):
+    """Statements that may be skipped, among those that bear on asm in one way or another."""
+    plain = ["x++;", "f(x);", "x = s0;", "STEP(x);", "int s0;", "enum { s1 };", "again:", "BEGIN x--; END"]
+    plain += [
+        "OP_1();",
+        'asm("leaq s0(%%rip), %%rax" :: "i"(&s0));',
+        'asm("" :: "i"(&s1));',
+        "extern int s2;",
+    ]
+    blocks = ["if (0) {@}", "if (x) {@} else {@}", "for (int s1;;) {@}", "do {@} while (0);", "BEGIN @ }"]
+    blocks += ["if (sizeof x) f(x); else {@}", "f(({@}));", "\n#ifdef FLAG1\n@\n#endif\n"]
+    statements = random.choices(plain + blocks * (depth < 2), k=random.randint(1, 4))
+    return re.sub("@", lambda _: body(random, depth + 1), " ".join(statements))
+
+
 def program_line(random, name, headers):
     macro, flag, number = (random.randrange(3) for _ in range(3))
     return random.choice(
@@ -123,6 +139,8 @@ def program_line(random, name, headers):
             f'void {name}(void) {{ asm("leaq " SYMBOL "(%rip), %rax"); }}',
             f"{random.choice(['static', 'extern', ''])} int s{number or 1};",
             f"int *{name}(void) {{ return &s0; }}",
+            f"void {name}(int x) {{ {body(random)} }}",
+            f"#undef STEP\n#define STEP(x) {random.choice(['(x)++', 'int s0', 'do { OP_0(); } while (0)'])}",
             random.choice(["#pragma once", '#pragma push_macro("SYMBOL")', '#pragma pop_macro("SYMBOL")']),
             f"#pragma GCC visibility {random.choice(['push(hidden)', 'pop'])}",
         ]
@@ -139,15 +157,17 @@ def program_file(random, stem, headers):
     return f"#ifndef {stem}_H\n#define {stem}_H\n{text}#endif\n" if random.random() < 0.3 else text
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 8))))
 def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monkeypatch, seed):
     random = Random(seed)
     headers = [f"h{number}.h" for number in range(4)]
     for number, header in enumerate(headers):
         write(header, program_file(random, f"h{number}", headers[:number]))
-    for number in range(10):
-        write(f"u{number}.c", '#include "start.h"\n' + program_file(random, f"u{number}", headers))
-    write("start.h", 'static int s0;\n#define SYMBOL "s0"\n')
+    # Units that start alike lead to fusions.
+    starts = ["".join(f'#include "{h}"\n' for h in ["start.h", *random.sample(headers, 2)]) for _ in range(2)]
+    for number in range(16):
+        write(f"u{number}.c", random.choice(starts) + program_file(random, f"u{number}", headers))
+    write("start.h", 'static int s0;\n#define SYMBOL "s0"\n#define BEGIN {\n#define END }\n')
     command = ["check", "-j1", "--no-cache", "--format", "json", "--target", "x86-64", "--link", "shared"]
     holds = []
     hold, check, search = Premises.hold, Checker.run, lookup._search
@@ -160,6 +180,7 @@ def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monke
     monkeypatch.setattr(Checker, "run", lambda checker, job, shelf: check(Checker(checker.files), job, shelf))
     monkeypatch.setattr(Premises, "hold", lambda *_: False)
     monkeypatch.setattr(Triggers, "live", lambda _, words: words)
+    monkeypatch.setattr(LivePassage, "skip_statements", lambda *_: None)
     monkeypatch.setattr(Search, "is_in", lambda *_: True)
     monkeypatch.setattr(lookup, "_search", lambda walk, *given: (search(walk, *given)[0], walk.files))
     monkeypatch.setattr(lookup.Lookup, "_skips_bodies", lambda _: False)

@@ -78,7 +78,12 @@ class _Agreement:
             fix = self._agreed(group)
             self._settled[first] = fix
             # The others would come to the same fix, if they need the first as it needs them.
-            self._settled |= {other: fix for other in group if other.edits == first.edits}
+            claims = set(first.claims) if fix.safe else set()
+            for other in group:
+                if other.edits == first.edits:
+                    self._settled[other] = fix
+                elif not claims.isdisjoint(other.claims):
+                    self._settled[other] = replace(fix, title=other.title)
         return self._settled[first]
 
     def _agreed(self, group: list[Proposal]) -> Fix:

@@ -1,11 +1,11 @@
 """Checks one unit on each of its targets, and merges what they find."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
 from piclint.engine.jobs import Job, Part, Result
-from piclint.engine.judging import Judging
+from piclint.engine.judging import Judging, UnwantedError
 from piclint.engine.readings import Readings
 from piclint.engine.shelves import Shelf
 from piclint.engine.suiting import plausible_views
@@ -26,6 +26,7 @@ class Checker:
         self.files = files
         self.runs_nasm = runs_nasm  # otherwise NASM files are unchecked
         self.rules: Mapping[str, Rule] = RULES
+        self.is_wanted: Callable[[], bool] = lambda: True  # if not, `run` raises `UnwantedError`
         self._readers: dict[Language, Reader] = {}
         self._readings = Readings()
         self._setups: dict[object, int] = {}
@@ -52,6 +53,10 @@ class Checker:
             reason = str(error)
         except RecursionError:
             reason = "it is past the limit on nesting"
+        except MemoryError:
+            reason = "it needs more memory than there is"
+        except UnwantedError:
+            raise
         except Exception as error:  # one file must not cost the user the rest of the tree
             reason = f"piclint failed on this file ({type(error).__name__}: {error}); please report it"
         finally:
@@ -71,4 +76,4 @@ class Checker:
         if "target" in job.builds[0].assumed:
             views = plausible_views(views)
         setups = {view: self._setups.setdefault((view.build, job.rules), len(self._setups)) for view in views}
-        return Judging(job, setups, shelf).result()
+        return Judging(job, setups, shelf, self.is_wanted).result()

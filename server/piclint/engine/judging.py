@@ -1,7 +1,7 @@
 """From the views of one job to its result: each statement is judged on all the targets that it suits."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from piclint.analysis.symbols import Question
@@ -22,6 +22,10 @@ KEPT_VERDICTS = 64  # of one batch
 _Batches = list[tuple[View, BatchReading]]
 
 
+class UnwantedError(Exception):
+    """Whoever asked for the result has moved on."""
+
+
 class _Verdict(NamedTuple):
     """A group on the shelf, which holds for any unit whose views give these answers."""
 
@@ -30,12 +34,15 @@ class _Verdict(NamedTuple):
 
 
 class Judging:
-    def __init__(self, job: Job, setups: Mapping[View, int], shelf: Shelf[Part]) -> None:
+    def __init__(
+        self, job: Job, setups: Mapping[View, int], shelf: Shelf[Part], is_wanted: Callable[[], bool]
+    ) -> None:
         """A view's setup stands for its build and the rules."""
         self._job = job
         self._setups = setups
         self._views = list(setups)
         self._shelf = shelf
+        self._is_wanted = is_wanted
         self._shared: list[int] = []
         # All that a header's verdict depends on besides its statements and their questions.
         self._circumstances = (
@@ -98,6 +105,8 @@ class Judging:
                 if only is None or not only.isdisjoint(_paths(view, key)):
                     by_statement[key].append(view)
         for key, holders in by_statement.items():
+            if not self._is_wanted():
+                raise UnwantedError
             self._add_statement(key, holders, result)
 
     def _add_statement(self, key: int, holders: list[View], result: Result) -> None:

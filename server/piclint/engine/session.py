@@ -7,6 +7,7 @@ from enum import Enum, auto
 
 from piclint.engine.checker import Checker
 from piclint.engine.jobs import Job
+from piclint.engine.judging import UnwantedError
 from piclint.engine.plan import Source, Surroundings
 from piclint.engine.shifting import Shift
 from piclint.engine.sightings import identity
@@ -113,7 +114,7 @@ class Session:
         """Catch up with the disk."""
         changed = [path for path in self._sources.changed() if path not in self._buffers]
         is_gone = not all(map(os.path.isfile, changed))
-        if is_gone or any(map(_is_project_file, came_or_went)) or self._databases.changed():
+        if is_gone or any(map(self._may_be_read, came_or_went)) or self._databases.changed():
             self.start_over()
             return Outdated.ALL
         for path in changed:
@@ -127,6 +128,11 @@ class Session:
         if has_changed or saved:
             self._earlier.clear()
         return Outdated.ALL if has_changed else Outdated.INCLUDED if saved else Outdated.NONE
+
+    def _may_be_read(self, path: str) -> bool:
+        """An editor tells of a new folder, and not of the files in it."""
+        names = {DATABASE_NAME, SETTINGS_NAME, *self._sources.missed}
+        return language_of(path) is not None or os.path.basename(path) in names or os.path.isdir(path)
 
     def check(
         self, path: str, flags: Settings, runs_nasm: bool, between_units: Callable[[], None]
@@ -145,9 +151,15 @@ class Session:
             self._earlier[path] = _Earlier(checked, file, flags, reach.statements, reach)
         return checked
 
-    def fixes(self, path: str, flags: Settings) -> dict[object, tuple[Fix, ...]]:
-        """By each finding's `identity`."""
-        findings = self._run(self.checker, path, flags, lambda: None).report.findings
+    def fixes(
+        self, path: str, flags: Settings, is_wanted: Callable[[], bool]
+    ) -> dict[object, tuple[Fix, ...]]:
+        """By each finding's `identity`. Empty as soon as they are no longer wanted."""
+        self.checker.is_wanted = is_wanted
+        try:
+            findings = self._run(self.checker, path, flags, lambda: None).report.findings
+        except UnwantedError:
+            return {}
         return {identity(each): each.fixes for each in findings}
 
     def _run(
@@ -164,10 +176,6 @@ class Session:
                 self._databases.stamp(database)
 
 
-def _is_project_file(path: str) -> bool:
-    return language_of(path) is not None or os.path.basename(path) in (DATABASE_NAME, SETTINGS_NAME)
-
-
 class _StampedFiles(DiskFiles):
     """Knows which of the files that were read have changed on the disk since."""
 
@@ -175,6 +183,13 @@ class _StampedFiles(DiskFiles):
         super().__init__(unsaved)
         self._is_kept = is_kept
         self._stamps: dict[str, object] = {}
+        self.missed: set[str] = set()  # the names of files that were looked for in vain
+
+    def is_file(self, path: str) -> bool:
+        if super().is_file(path):
+            return True
+        self.missed.add(os.path.basename(path))
+        return False
 
     def read(self, path: str) -> SourceFile:
         if path not in self.unsaved and self._is_kept(path):

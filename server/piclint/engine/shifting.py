@@ -12,8 +12,7 @@ from piclint.model.change import Change
 from piclint.model.findings import Finding, Report
 from piclint.model.source import Place, SourceFile, Span
 from piclint.preprocessor.macros import words_in
-from piclint.preprocessor.tokens import SPLICE, masked, plain_lines
-from piclint.project.suppressions import MARK
+from piclint.preprocessor.tokens import SPLICE, masked, may_end_in_comment, plain_lines
 
 _DIRECTIVE_OR_BRACE = re.compile(rf"#(?:{SPLICE}|.)*|[{{}}]")
 
@@ -29,14 +28,15 @@ class Shift:
 
     def is_harmless(self, report: Report, statements: list[Place], triggers: Callable[[], Set[str]]) -> bool:
         """`triggers` are the words that lead to asm, or to a name that the asm was asked about."""
-        if any(MARK in file.text or "__LINE__" in file.text for file in (self._old, self._new)):
+        texts = self._old.text, self._new.text
+        if any("piclint" in text or "__LINE__" in text or may_end_in_comment(text) for text in texts):
+            return False
+        places = list(_places(report))
+        if self._meets(places, self._start, self._end):  # a baseline goes by the text of a finding's line
             return False
         old, new = _masked(self._old.text), _masked(self._new.text)
         if old[: self._start] != new[: self._start] or old[self._end :] != new[len(new) - self._kept :]:
             return False  # a comment or string now ends elsewhere
-        places = list(_places(report))
-        if self._meets(places, self._start, self._end):  # a baseline goes by the text of a finding's line
-            return False
         gap = _gap(old, self._start, self._end)
         if gap is not None and gap == _gap(new, self._start, len(new) - self._kept):
             return True

@@ -13,11 +13,12 @@ from piclint.engine.plan import Plan, Source, Surroundings
 from piclint.engine.shelves import Novelty
 from piclint.engine.triage import triage
 from piclint.engine.workers import Workers
-from piclint.languages import is_fragment
+from piclint.languages import NASM, PASCAL, Language, is_fragment, language_of
 from piclint.model.findings import Report, Unchecked
 from piclint.model.source import Files
 from piclint.model.unit import Assumptions, Branch
 from piclint.project.builds import Project
+from piclint.project.database import Database
 from piclint.project.includers import Includers
 from piclint.project.settings import Settings
 
@@ -85,9 +86,11 @@ class SourceCheck:
         for path, source in self.plan.sources.items():
             if path in self._included or self._is_compiled(path):
                 continue
-            if source.named or (
-                is_fragment(path) and has_outside_units(source) and path not in self._mentioned
-            ):
+            if is_fragment(path):
+                may_be_included = has_outside_units(source) and path not in self._mentioned
+            else:
+                may_be_included = includers(source.project).is_in_generated_unit(path)
+            if source.named or may_be_included:
                 for unit in includers(source.project).units_including(path):
                     if unit not in self.plan.sources:
                         wanted[unit, source.project].add(path)
@@ -110,11 +113,12 @@ class SourceCheck:
     def _check_alone(self) -> None:
         """What nothing includes, unless the build is known not to use it."""
         done = self._included | {job.path for job in self._results} | {u.path for u in self.report.unchecked}
+        speaks_of = cache(_speaks_of)
         jobs = []
         for path, source in self.plan.sources.items():
-            if path not in done and (
-                source.named or not (source.project.database or path in self._mentioned)
-            ):
+            database = source.project.database
+            is_ruled_out = speaks_of(database, language_of(path)) if database else path in self._mentioned
+            if path not in done and (source.named or not is_ruled_out):
                 jobs += self.plan.jobs(path, source)
         self._check(jobs)
 
@@ -186,6 +190,11 @@ class SourceCheck:
         report.notes = list(notes(self.plan, kept, len(self.plan.sources) - len(read)))
         triage(report, self.plan, {job: result.sightings for job, result in kept.items()}, read, self._files)
         return report
+
+
+def _speaks_of(database: Database, language: Language | None) -> bool:
+    """Bear and CMake's Makefiles record only what a C compiler runs, so silence on the rest means nothing."""
+    return language not in (NASM, PASCAL) or any(language_of(path) is language for path in database.commands)
 
 
 def _combine(sets: list[dict[str, int | None]], values: dict[str, int | None]) -> None:

@@ -1,6 +1,7 @@
 """Runs jobs, in worker processes when there are enough of them to pay for that."""
 
 import gc
+import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -77,6 +78,18 @@ def _start_worker(checker: Checker) -> None:
     _checker, _shelf = checker, Shelf()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once on Ctrl-C, without a traceback
     gc.freeze()
+    from threading import Thread
+
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """Even if that is killed, as for lack of memory."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run_in_worker(job: Job) -> Result:

@@ -28,7 +28,7 @@ class Rewrites:
 
         def work_out(session: Session) -> Fixes:
             session.notice()
-            return session.fixes(path, flags) if document.generation == generation else {}
+            return session.fixes(path, flags, is_wanted=lambda: document.generation == generation)
 
         document.fixes = document.fixes or self._thread.ask(work_out)
         # A request that is cancelled leaves the work to the next one.

@@ -22,10 +22,13 @@ from piclint.preprocessor.tokens import (
     lex,
     masked,
     plain_lines,
+    without_open_comments,
 )
 
 MAX_CONDITIONAL_DEPTH = 100
-UNTERMINATED = "unterminated"  # the kind of a directive that stands for a missing `#endif`
+MAX_DIRECTIVES = 500_000
+# The kind of a directive that stands for something left open. Its name is the reason.
+UNTERMINATED = "unterminated"
 
 HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 _BLANK = re.compile(BLANK)
@@ -159,25 +162,25 @@ class ScannedFile:
         self.serial = next(_serials)  # stands for it without keeping it alive
         self.source = source
         self.path = source.path
-        self.text = plain_lines(source.text)
+        self.text, self._open_comment = without_open_comments(plain_lines(source.text))
         self.assembly = assembly
-        self.words = word_set(self.text)
         self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
         self.include_names: set[str] = set()  # in every branch, taken or not
-        self.may_set_visibility = "visibility" in self.words and "push" in self.words
         self.has_pragma_once = False
         self.included = False  # by some unit, so a recording may cover it
         self.revision = 0  # the library's, when its recordings were last dropped
         self.searched: tuple[object, int, bool] = None, 0, False  # kept by `Search.is_in`
         self.notes: dict[int, list[Note]] = {}  # the reader's, by the offset at which each starts
         self._inherited: dict[int, Macro] = {}
-        if earlier is not None:
+        if earlier is not None and earlier._open_comment is self._open_comment is None:
             self._inherit(earlier)
         self.parts: list[Part] = []
         self._open: list[Conditional] = []
         self._in_system_header = False
         self._scan()
         self.guard = self._guard()
+        self.words = word_set(self.text)
+        self.may_set_visibility = "visibility" in self.words and "push" in self.words
         # Roughly, in bytes, with all that is kept for its sake.
         self.weight = len(self.text) + 100 * len(self.words) + 250 * len(self.macros)
 
@@ -235,7 +238,7 @@ class ScannedFile:
     def _scan(self) -> None:
         text = self.text
         parts = self.parts
-        start = position = 0
+        start = position = directives = 0
         last = text.rfind("#")
         while position <= last and (position := _match(_UP_TO_HASH, text, position).end()) <= last:
             if text[position] != "#":
@@ -245,13 +248,20 @@ class ScannedFile:
                 continue
             if position > start + 1:
                 self._add_text(parts, start, position)
+            if (directives := directives + 1) > MAX_DIRECTIVES:
+                raise LimitError(f"the file is over the limit of {MAX_DIRECTIVES:,} directives")
             line = _match(_DIRECTIVE, text, position)
             parts = self._add_directive(parts, line)
             start = position = line.end()
         self._add_text(parts, start, len(text))
         if self._open:
-            opening = self._open[-1].arms[0].directive
-            self.parts.append(Directive(self, UNTERMINATED, "", opening.start, opening.end))
+            self._leave_open(self._open[-1].arms[0].directive.start, "this conditional has no `#endif`")
+            self.parts = _with_open_ones_taken(self.parts, len(self._open))
+        if self._open_comment is not None:
+            self._leave_open(self._open_comment, "this comment has no `*/`")
+
+    def _leave_open(self, offset: int, reason: str) -> None:
+        self.parts.insert(0, Directive(self, UNTERMINATED, reason, offset, offset))
 
     def _starts_line(self, position: int) -> bool:
         while position and self.text[position - 1] in " \t\f\v":
@@ -307,6 +317,17 @@ class ScannedFile:
             case [Conditional([arm])] if guard := arm.guard:
                 return guard.name
         return None
+
+
+def _with_open_ones_taken(parts: list[Part], depth: int) -> list[Part]:
+    """An `#if` that is being typed must not hide what follows. It may have stolen a guard's `#endif`."""
+    last = parts[-1] if parts else None
+    if depth < 0 or not isinstance(last, Conditional):
+        return parts
+    arm = last.arms[-1]
+    is_guard = arm.guard is not None
+    arm.parts = _with_open_ones_taken(arm.parts, depth - 1 if depth > 1 or is_guard else -1)
+    return parts if is_guard or len(last.arms) > 1 else [*parts[:-1], *arm.parts]
 
 
 def _match(pattern: re.Pattern[str], text: str, position: int) -> re.Match[str]:

@@ -92,6 +92,19 @@ def masked(text: str) -> str:
     return _OPAQUE.sub(lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), text)
 
 
+def may_end_in_comment(text: str) -> bool:
+    return text.find("/*", max(text.rfind("*/") - 1, 0)) >= 0
+
+
+def without_open_comments(text: str) -> tuple[str, int | None]:
+    """Ends each `/*` that is never closed with its line, and tells where the first is. Offsets stay."""
+    if may_end_in_comment(text):
+        for match in _OPAQUE.finditer(text):
+            if match[0].startswith("/*") and not match[0].endswith("*/", 2):
+                return text[: match.start()] + match[0].replace("/*", "//"), match.start()
+    return text, None
+
+
 @cache
 def _lexer(assembly: bool) -> re.Pattern[str]:
     # gcc allows `$` in C names, but in assembly it marks an immediate.

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from piclint.model.source import Span
 from piclint.model.traced import Expansion, Extent, Origin, Spelling, Traced
+from piclint.preprocessor.macros import BUILT_IN
 from piclint.preprocessor.tokens import SPLICE, Kind, MacroUse, Token
 
 _PIECE = re.compile(rf"{SPLICE}|\\(?:x[0-9a-fA-F]+|[0-7]{{1,3}}|u[0-9a-fA-F]{{4}}|U[0-9a-fA-F]{{8}}|.)")
@@ -118,7 +119,11 @@ def _origin(token: Token, start: int, end: int, spelling: Spelling) -> Origin:
         start = min(max(start - offset, 0), len(token.text) - 1)
         end = start + 1
         uses = _merged(_chain(token.born), uses)
-    if token.end - token.start == len(token.text):
+    if token.file.path == BUILT_IN and (use := next((u for u in uses if u.name.file.path != BUILT_IN), None)):
+        # A value from the command line has no place, so the use of its macro stands in.
+        uses = uses[uses.index(use) + 1 :]
+        token, span, spelling = use.name, use.name.span, Spelling.MADE
+    elif token.end - token.start == len(token.text):
         span = Span(token.file, token.start + start, token.start + end)
     else:  # computed, or spliced over two lines
         span, spelling = token.span, Spelling.MADE

@@ -148,7 +148,7 @@ class Walk:
         if directive.kind == "pragma":
             self._write(pragma_entries(directive.text, directive.file.path, self.table))
         elif directive.kind == UNTERMINATED:
-            self._unchecked(directive, "this conditional has no `#endif`")
+            self._unchecked(directive, directive.name)
         elif not self.guesses and not self.is_system(directive.file):  # `#error`
             self._write(note(REJECTED))
 

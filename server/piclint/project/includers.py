@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from piclint.languages import is_fragment, language_of
@@ -38,8 +39,27 @@ class Includers:
                 return units
         return []
 
+    def is_in_generated_unit(self, path: str) -> bool:
+        """As in a unity build, which compiles only files that include the real ones."""
+        return os.path.basename(path) in self._names_in_generated_units
+
+    @cached_property
+    def _names_in_generated_units(self) -> set[str]:
+        self._index(self._generated_units)
+        return set(self._by_name)
+
+    @cached_property
+    def _generated_units(self) -> list[str]:
+        """Those in a build folder apart from the sources."""
+        database = self._project.database
+        folder = os.path.dirname(os.path.realpath(database.path)) if database else ""
+        if database is None or (self._project.tree.top + "/").startswith(folder + "/"):
+            return []
+        return [path for path in database.commands if path.startswith(folder + "/")]
+
     def _circles(self, path: str) -> Iterator[Iterable[str]]:
         folder = os.path.dirname(path)
+        yield () if is_fragment(path) else self._generated_units
         with suppress(OSError):
             yield sorted(entry.path for entry in os.scandir(folder) if language_of(entry.name))
         if not is_fragment(path):  # nearly every .c file is a unit, and not worth a wider search

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from piclint.languages.c.boundaries import Stretch
-from piclint.languages.c.finder import Digest, Finder
+from piclint.languages.c.finder import Digest, Finder, TooManyStatementsError
 from piclint.languages.c.passages import Course, LivePassage, next_text
 from piclint.languages.c.triggers import Triggers
 from piclint.model.findings import Unchecked
@@ -100,6 +100,8 @@ class Digester:
         finder = Finder(passage, namespaces, self._statements)
         try:
             return finder.read(), True
+        except TooManyStatementsError:
+            raise
         except LimitError as error:
             text, start, _ = passage.unread
             line = text.file.source.position(start)[0]

@@ -11,10 +11,13 @@ from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, strings_in, text_at
 from piclint.model.findings import Unchecked
+from piclint.model.source import LimitError
 from piclint.model.statement import Form, Function
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
 from piclint.preprocessor.units import MacrosUsed
+
+MAX_STATEMENTS = 20_000
 
 _QUALIFIERS = {"volatile", "inline", "goto"}
 _KEYWORDS = ASM | {"_Pragma"}
@@ -22,6 +25,10 @@ _KEYWORDS = ASM | {"_Pragma"}
 _TOKEN_BYTES = 400
 _STATEMENT_TOKENS = 20
 _LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
+
+
+class TooManyStatementsError(LimitError):
+    """Unlike other limits within a passage, this ends the unit."""
 
 
 class Declared(NamedTuple):
@@ -51,7 +58,7 @@ class Finder:
         self._declared: list[Declared | Token] = []
         self._names: list[str] = []
         self._macros: set[str] = set()
-        self._tokens_kept = 0
+        self._statements = self._tokens_kept = 0
         declared = self._declared
         self._scopes = Scopes(
             namespaces,
@@ -163,6 +170,8 @@ class Finder:
             problem = "does not parse" if tokens else "is not complete"
             self._events.append(Unchecked(place.path, place.line, f"this asm statement {problem}"))
             return
+        self._statements += 1
+        check_count(self._statements)
         self._tokens_kept += len(tokens) + _STATEMENT_TOKENS
         used = self._tokens.used
         function = self._scopes.function()
@@ -183,6 +192,11 @@ class Finder:
         self._macros.update([macro.name for macro in used], [hole.text for hole in statement.holes])
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands
             self._tokens.put_back(tokens)
+
+
+def check_count(statements: int) -> None:
+    if statements > MAX_STATEMENTS:
+        raise TooManyStatementsError(f"the unit is over the limit of {MAX_STATEMENTS:,} asm statements")
 
 
 def _names_target(before: list[Token]) -> bool:

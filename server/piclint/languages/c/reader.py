@@ -7,7 +7,7 @@ from functools import partial
 from piclint.languages import is_fragment
 from piclint.languages.c.declarations import UnitDeclarations
 from piclint.languages.c.digests import Digester
-from piclint.languages.c.finder import Digest, Finder
+from piclint.languages.c.finder import Digest, Finder, check_count
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.recollections import Recollected
 from piclint.languages.c.skimmer import Skimmer
@@ -61,9 +61,12 @@ class _AsmSkimmer(Skimmer):
         triggers = Triggers(library.search, walk.table, library.unbalancing, partial(_may_hold_asm, walk))
         super().__init__(triggers, Digester(library, walk, triggers, statements=True))
         self._walk = walk
+        self._statements = 0
 
     def _take(self, digest: Digest) -> None:
         self._walk.segment.events += digest.events
+        self._statements += sum(isinstance(event, Statement) for event in digest.events)
+        check_count(self._statements)
 
 
 def _may_hold_asm(walk: Walk, text: Text) -> bool:
