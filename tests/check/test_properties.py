@@ -118,7 +118,7 @@ def body(random, depth=0):
         'asm("" :: "i"(&s1));',
         "extern int s2;",
     ]
-    blocks = ["if (0) {@}", "if (x) {@} else {@}", "for (int s1;;) {@}", "do {@} while (0);", "BEGIN @ }"]
+    blocks = ["if (0) {@}", "if (x) {@} else {@}", "{ for (int s1;;) {@} }", "do {@} while (0);", "BEGIN @ }"]
     blocks += ["if (sizeof x) f(x); else {@}", "f(({@}));", "\n#ifdef FLAG1\n@\n#endif\n"]
     statements = random.choices(plain + blocks * (depth < 2), k=random.randint(1, 4))
     return re.sub("@", lambda _: body(random, depth + 1), " ".join(statements))
@@ -157,7 +157,7 @@ def program_file(random, stem, headers):
     return f"#ifndef {stem}_H\n#define {stem}_H\n{text}#endif\n" if random.random() < 0.3 else text
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("N", 8))))
+@pytest.mark.parametrize("seed", range(8))
 def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monkeypatch, seed):
     random = Random(seed)
     headers = [f"h{number}.h" for number in range(4)]

@@ -11,14 +11,10 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal, Witness
-from piclint.model.traced import Extent
+from piclint.engine.witnesses import Witness
+from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal
 
 _SHARED = "the same text also serves a statement or target for which this edit would be wrong"
-
-
-def witness(key: int, target: str, footprint: frozenset[Extent], findings: Iterable[Finding]) -> Witness:
-    return Witness(key, target, footprint, frozenset(p for finding in findings for p in finding.proposals))
 
 
 def with_fixes(findings: Iterable[Finding], witnesses: Iterable[Witness]) -> list[Finding]:
@@ -137,8 +133,9 @@ class _Agreement:
             offsets[path].append(offset)
         readers: dict[Mark, list[Witness]] = defaultdict(list)
         for each in self._witnesses:
-            for path, start, end in each.footprint:
-                if marks := offsets.get(path):
+            for path in filter(offsets.__contains__, each.footprint.paths):
+                marks = offsets[path]
+                for start, end in each.footprint.extents_in(path):
                     for offset in marks[bisect_left(marks, start) : bisect_left(marks, end)]:
                         readers[path, offset].append(each)
         return readers

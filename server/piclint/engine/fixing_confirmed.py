@@ -64,7 +64,7 @@ class Confirmer:
         for job in jobs:
             result, recorded = state.results[job], state.check.plan.commands.get(job)
             # A unit that includes a changed header may take none of its asm.
-            has_asm = any(path in paths for each in result.witnesses for path, _, _ in each.footprint)
+            has_asm = any(path in paths for each in result.witnesses for path in each.footprint.paths)
             is_fragment = job.path in included and not recorded
             if job.assumptions or is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue

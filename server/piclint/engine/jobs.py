@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeAlias
 from piclint.engine.inputs import Inputs
 from piclint.engine.shelves import Novelty, Share
 from piclint.engine.sightings import Sightings
+from piclint.engine.witnesses import Witness
 from piclint.model.build import Build
-from piclint.model.findings import Finding, Unchecked, Witness
+from piclint.model.findings import Finding, Unchecked
 from piclint.model.source import InputError
 from piclint.model.unit import Assumptions, Branch, Trail
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from piclint.analysis.symbols import Question
-from piclint.engine.agreement import witness
 from piclint.engine.jobs import Group, Job, Part, Result
 from piclint.engine.merging import across_targets
 from piclint.engine.readings import BatchReading
@@ -13,6 +12,7 @@ from piclint.engine.shelves import Shelf
 from piclint.engine.sightings import own_lines
 from piclint.engine.suiting import suited_views
 from piclint.engine.views import View
+from piclint.engine.witnesses import Witness
 from piclint.languages import is_fragment
 from piclint.model.statement import Form
 from piclint.model.unit import Trail
@@ -116,8 +116,9 @@ class Judging:
         has_gaps = any(outcome.unchecked for outcome in outcomes.values())
         result.sightings.add_statement(*first.statements[key], bool(outcomes), has_gaps)
         for view, outcome in outcomes.items():
-            footprint = view.statements[key][0].footprint
-            result.witnesses.append(witness(key, view.build.target, footprint, outcome.merged))
+            footprint = view.statements[key][1].footprint
+            proposals = dict.fromkeys(each for finding in outcome.merged for each in finding.proposals)
+            result.witnesses.append(Witness(key, view.build.target, footprint, tuple(proposals)))
             result.sightings.add_occurrences(outcome.occurrences)
             result.unchecked += outcome.unchecked
         by_target = {view.build.target: outcome.merged for view, outcome in outcomes.items()}
@@ -141,7 +142,7 @@ def _paths(view: View, key: int) -> Iterable[str]:
     statement, reading = view.statements[key]
     if statement.form is Form.FILE:
         return view.unit.included
-    return (*reading.paths, *(path for path, _, _ in statement.footprint))
+    return (*reading.paths, *reading.footprint.paths)
 
 
 def _keep_only(paths: frozenset[str], result: Result) -> None:

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from piclint.analysis.fit import Fit, fit
 from piclint.analysis.symbols import is_private_label, outline
 from piclint.assembly.assembler import Context, assemble
+from piclint.engine.witnesses import Footprint, footprint_of
 from piclint.model.assembly import Data, Instruction, Listing, Name, Opaque, expression_of, leaves
 from piclint.model.build import Build
 from piclint.model.source import LimitError, encode
@@ -35,6 +36,7 @@ class Identity(NamedTuple):
     serial: int  # of the statement as an object
     place: int  # the same wherever this use of this text is read
     paths: tuple[str, ...]  # of its keyword and of the macro uses that it came through, the outermost last
+    footprint: Footprint
     readings: dict[Context, "Reading"]
 
 
@@ -47,6 +49,7 @@ class Reading:
     fit: Fit
     place: int
     paths: tuple[str, ...]
+    footprint: Footprint
     outcomes: dict[object, list["Outcome"]] = field(default_factory=dict)  # by build and rules
 
     @cached_property
@@ -122,7 +125,8 @@ class Readings:
             spans = [origin.span, *(expansion.use for expansion in origin.expansions)]
             digest = blake2b(encode(repr([(span.file.path, span.start) for span in spans])), digest_size=7)
             paths = tuple(span.file.path for span in spans)
-            identity = Identity(next(_serials), int.from_bytes(digest.digest()), paths, {})
+            footprint = footprint_of(statement.sources())
+            identity = Identity(next(_serials), int.from_bytes(digest.digest()), paths, footprint, {})
             self._statements[statement] = identity
         return identity
 
@@ -160,4 +164,4 @@ def _read(statement: Statement, identity: Identity, target: Target, context: Con
         reason = str(error) if isinstance(error, LimitError) else "an expression is past the limit on nesting"
         opaque = Opaque(statement.keyword, context.sections.current, context.modes, False, reason)
         listing, after, suits = Listing((opaque,), context.assignments, {}, ()), context, Fit.FITS
-    return Reading(listing, after, suits, identity.place, identity.paths)
+    return Reading(listing, after, suits, identity.place, identity.paths, identity.footprint)

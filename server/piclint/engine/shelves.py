@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
+MAX_REMEMBERED = 50_000
+
 Part = TypeVar("Part")
 
 
@@ -41,6 +43,8 @@ class Shelf(Generic[Part]):
     def numbers(self, parts: Iterable[Part]) -> list[int]:
         """For parts that can be hashed. Equal ones get one number."""
         known = self._numbers
+        if len(known) > MAX_REMEMBERED:  # then a part is sent once more, which does no harm
+            known.clear()
         return [known.get(part) or known.setdefault(part, self.add(part)) for part in parts]
 
     def share(self, numbers: Iterable[int]) -> Share[Part]:

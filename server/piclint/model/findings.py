@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
 
 from piclint.model.build import Link
 from piclint.model.source import InputError, Place
-from piclint.model.traced import Extent
 
 
 class Severity(StrEnum):
@@ -112,15 +110,6 @@ class Finding:
         if not self.conditions:
             return self.message
         return f"{self.message} (if {', and '.join(self.conditions)})"
-
-
-class Witness(NamedTuple):
-    """One statement as it was checked in one build, whether or not it has findings."""
-
-    key: int
-    target: str
-    footprint: frozenset[Extent]
-    proposals: frozenset[Proposal]
 
 
 @dataclass(frozen=True)

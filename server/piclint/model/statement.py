@@ -1,6 +1,6 @@
 """An asm statement as the source language presents it, before its template is read."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -96,6 +96,9 @@ class Statement:
     @cached_property
     def footprint(self) -> frozenset[Extent]:
         """The source text that goes into it. An edit there must be right for this statement too."""
+        return frozenset(self.sources())
+
+    def sources(self) -> Iterator[Extent]:
         constraints = (operand.constraint for operand in self.operands)
-        parts = (self.keyword, self.template, *constraints, *self.clobbers, *self.punctuation)
-        return frozenset(extent for part in parts for extent in part.sources())
+        for part in (self.keyword, self.template, *constraints, *self.clobbers, *self.punctuation):
+            yield from part.sources()

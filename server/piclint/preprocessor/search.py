@@ -22,6 +22,9 @@ class Search:
         # By each piece from which `##` might build them, the triggers: `LOAD_` for `LOAD_4`.
         self._stems: dict[str, set[str]] = {}
         self._heads: set[str] = set()
+        # Triggers that led nowhere in a recording, by each word beside their way, and those that may by now.
+        self._dead_ends: dict[str, set[str]] = {}
+        self._reopened: set[str] = set()
         self._add(self.wanted)
 
     def is_in(self, file: ScannedFile) -> bool:
@@ -31,12 +34,16 @@ class Search:
         return file.searched[2]
 
     def learn(self, fresh: Collection[ScannedFile], known: Collection[ScannedFile]) -> set[str]:
-        """Take in the macros of `fresh` files, which are among the `known`. Returns the new triggers."""
+        """Take in the macros of `fresh` files, which are among the `known`.
+
+        Returns the triggers that are new, or may lead further than before.
+        """
         learnt = self._add_heads({head for file in fresh for head in file.paste_heads} - self._heads)
         words, files = self.triggers, known if learnt else fresh
         while names := {name for file in files for name in self._macros_that_mention(words, file)}:
             words, files = self._add(names), known
             learnt |= words
+        learnt, self._reopened = learnt | self._reopened, set()
         return learnt
 
     def learn_all(self, files: Collection[ScannedFile]) -> set[ScannedFile]:
@@ -74,6 +81,7 @@ class Search:
             for piece in pieces:
                 self._stems.setdefault(piece, set()).add(name)
             added.update(pieces)
+            self._reopened.update(*(self._dead_ends.pop(word, ()) for word in (name, *pieces)))
         added -= self.triggers
         self.triggers |= added
         return added
@@ -96,4 +104,8 @@ class Search:
             following = (self.triggers & macro.words if macro else set()) | self._stems.get(name, set())
             queue += following - seen
             seen |= following
+        if table.is_watched:
+            macros = filter(None, map(table.get, queue))
+            for beside in seen.union(*(macro.words for macro in macros)):
+                self._dead_ends.setdefault(beside, set()).add(word)
         return False

@@ -27,13 +27,12 @@ if TYPE_CHECKING:
 
 _STARTS_CODE = {"(", "[", "{", "!", "do", "if", "for", "while", "switch", *ASM}
 _DECLARES_WITHIN_CODE = {"extern", "static", "_Pragma"}
-_FEW = 16  # words that are quicker counted one by one
 
 
 class Found(NamedTuple):
     words: frozenset[str]
     entities: dict[tuple[str, ...], "Entity"]  # by name with namespaces
-    uses: Counter[str]
+    uses: Counter[str]  # counted until there are more than declarations
     segments: set[Segment]  # those that hold a declaration
 
 
@@ -43,7 +42,6 @@ class Lookup(Skimmer):
         self._counts_uses = counts_uses
         self._entities: dict[tuple[str, ...], Entity] = {}
         self._uses: Counter[str] = Counter()
-        self._unsettled: dict[tuple[str, ...], Entity] = {}
         self._declaring: set[Segment] = set()
         self._walk = walk
         self._words = words
@@ -85,26 +83,21 @@ class Lookup(Skimmer):
         here.catch_up()
 
     def _skips_bodies(self) -> bool:
-        """Uses matter only for a static that the compiler might discard."""
-        if not self._counts_uses:
-            return True
-        self._unsettled = {
-            path: entity
-            for path, entity in self._unsettled.items()
-            if entity.is_discardable(self._uses[path[-1]] > len(entity.declarations))
-        }
-        return not self._unsettled
+        return not self._unused()
+
+    def _unused(self) -> set[str]:
+        """The names that have been declared, and only that. Before its declaration, a name is another's."""
+        entities = self._entities.items() if self._counts_uses else ()
+        return {path[-1] for path, entity in entities if self._uses[path[-1]] <= len(entity.declarations)}
 
     def _take(self, digest: Digest) -> None:
-        for word in (
-            self._words.intersection(digest.names.split()) if len(self._words) > _FEW else self._words
-        ):
-            self._uses[word] += digest.names.count(f" {word} ")
         for each in digest.declared:
             if not isinstance(each, Declared):
                 self._retrace.apply_pragma(each.text, each.file.path)
             elif not self._spellings.isdisjoint([token.text for token in each.tokens]):
                 self._declare(each)
+        for word in self._unused():
+            self._uses[word] += digest.names.count(f" {word} ")
 
     def _declare(self, declared: Declared) -> None:
         from piclint.languages.c.entities import Entity, read_declaration  # pycparser is slow to import
@@ -114,7 +107,6 @@ class Lookup(Skimmer):
                 entity = self._entities.setdefault(declaration.path, Entity(self._cxx))
                 entity.declarations.append(declaration)
                 self._declaring.add(self._retrace.segment)
-                self._unsettled[declaration.path] = entity
                 entity.attributes |= declaration.attributes
                 if visibility := self._retrace.visibility():
                     entity.attributes.setdefault("visibility", visibility)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Set
 
+from piclint.languages.c.boundaries import Stretch
 from piclint.preprocessor.scan import Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import MacroTable
@@ -26,32 +27,28 @@ class Triggers:
         self._unbalancing = unbalancing
         self._is_searched = is_searched
         self._in_strings = in_strings
-        # For the text that was asked about last.
-        self._text: Text | None = None
-        self._offsets: list[int] = []
-        self._barriers: list[int] | None = None
+        self._last: tuple[Text | None, list[int]] = None, []
 
     def live(self, words: Set[str]) -> Set[str]:
         """Those that lead there under the macros now in force."""
         return {word for word in words & self.search.triggers if self.search.leads_there(word, self._table)}
 
     def offsets(self, text: Text) -> list[int]:
-        """In order."""
-        self._text, self._offsets, self._barriers = text, [], None
-        if self._is_searched(text) and (words := self.live(text.words)):
-            offsets = list(_offsets(words, text.code))
+        """In order. A macro that opens or closes a block counts too, or the braces would mislead."""
+        offsets: list[int] = []
+        if self._is_searched(text):
+            words = self.live(text.words) | set(filter(self._table.get, text.words & self._unbalancing))
+            offsets += _offsets(words, text.code) if words else []
             offsets += _string_offsets(words & self.search.wanted, text) if self._in_strings else []
-            self._offsets = [text.start + offset for offset in sorted(offsets)]
-        return self._offsets
+        self._last = text, [text.start + offset for offset in sorted(offsets)]
+        return self._last[1]
+
+    def hides_braces(self, stretch: Stretch) -> bool:
+        return any(word in stretch.code for word in stretch.text.words & self._unbalancing)
 
     def barriers(self, text: Text) -> list[int]:
-        """With the macros that open or close a block, since the text around those cannot be skipped."""
-        if text is not self._text:
-            self.offsets(text)
-        if self._barriers is None:
-            others = (text.start + offset for offset in _offsets(text.words & self._unbalancing, text.code))
-            self._barriers = sorted([*self._offsets, *others])
-        return self._barriers
+        """The same for a passage, which mostly asks about the text that was looked at last."""
+        return self._last[1] if text is self._last[0] else self.offsets(text)
 
 
 def _offsets(words: Set[str], code: str) -> Iterator[int]:
