@@ -4,11 +4,11 @@ The source checker predicts relocations and the object checker reads them. Both 
 drift apart. Where GNU ld and lld differ, the stricter one decides.
 """
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
+from piclint.model.values import frozen
 
 # The loader can patch these in writable data.
 _PATCHABLE_DISTANCES = ("R_386_PC32", "R_X86_64_PC64")
@@ -16,7 +16,7 @@ _PATCHABLE_DISTANCES = ("R_386_PC32", "R_X86_64_PC64")
 _BOUND_IN_THE_LINK = ("R_AARCH64_CONDBR19", "R_AARCH64_TSTBR14")
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     rule: str
     condition: str | None = None  # completes "a fault only if ..."; None when the fault is certain

@@ -16,11 +16,12 @@ from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
+from piclint.model.values import frozen
 from piclint.targets.base import Target
 from piclint.targets.x86 import X86
 
 
-@dataclass(frozen=True)
+@frozen
 class Fault:
     """What a rule found. With no conditions it is certain, and becomes an error."""
 

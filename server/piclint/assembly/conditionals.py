@@ -1,16 +1,17 @@
 """The assembler's `.if` family."""
 
 import operator
-import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
+
+from piclint.model.patterns import lazy_pattern
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys([".if", ".elseif", ".ifne"], operator.ne),
     **{".ifeq": operator.eq, ".iflt": operator.lt, ".ifle": operator.le},
     **{".ifgt": operator.gt, ".ifge": operator.ge},
 }
-_IDLE_SPACE = re.compile(r"(?<!\w) | (?!\w)")
+_IDLE_SPACE = lazy_pattern(r"(?<!\w) | (?!\w)")
 
 
 def decide(

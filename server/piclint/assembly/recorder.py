@@ -1,6 +1,5 @@
 """Records the labels, instructions, data and symbols of statements whose macros are already expanded."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -32,6 +31,7 @@ from piclint.model.assembly import (
     leaves,
     readable,
 )
+from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
@@ -46,7 +46,7 @@ _ATTRIBUTES = {
     ".lcomm": ("local", "common"),
 }
 _ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
-_NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
+_NUMBERS = lazy_pattern(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines

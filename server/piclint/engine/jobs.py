@@ -11,9 +11,10 @@ from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked
 from piclint.model.source import InputError
 from piclint.model.unit import Assumptions, Branch, Trail
+from piclint.model.values import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     path: str
     builds: tuple[Build, ...]  # one for each target, stated or guessed

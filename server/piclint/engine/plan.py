@@ -8,6 +8,7 @@ from piclint.engine.jobs import Job
 from piclint.languages import language_of
 from piclint.model.findings import Report, Unchecked
 from piclint.model.source import Files, InputError
+from piclint.model.values import frozen
 from piclint.preprocessor.includes import canonical
 from piclint.project.builds import Project
 from piclint.project.configuration import Configuration
@@ -18,7 +19,7 @@ from piclint.project.settings import Settings
 from piclint.rules import RULES
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     project: Project
     named: bool  # given by itself, and not found in a folder

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from piclint.engine.jobs import Job
 from piclint.engine.sightings import Sightings
 from piclint.model.findings import Finding, Severity, Unchecked
+from piclint.model.patterns import lazy_pattern
 from piclint.project.comments import C_SYNTAX, NASM_SYNTAX, CommentedFile
 from piclint.project.settings import rule_name
 from piclint.project.suppressions import MARK, Lines, Suppression
@@ -15,11 +16,11 @@ from piclint.rules import RULES
 from piclint.rules.unused_suppression import RULE as UNUSED
 
 # C that is or may hide assembly in some build: a string, a directive, a call or a name in capitals.
-_MAY_BE_ASM = re.compile(
+_MAY_BE_ASM = lazy_pattern(
     r'["#]|asm|\b(?!(?:if|for|while|switch|return|sizeof)\b)\w+\s*\(|\b[A-Z_][A-Z\d_]+\b'
 )
-_CONDITIONAL = re.compile(r"^[ \t]*[#%.][ \t]*if.*|\{\$if.*", re.MULTILINE | re.IGNORECASE)
-_GUARD = re.compile(r"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1[ \t\r]*$", re.MULTILINE)
+_CONDITIONAL = lazy_pattern(r"^[ \t]*[#%.][ \t]*if.*|\{\$if.*", re.MULTILINE | re.IGNORECASE)
+_GUARD = lazy_pattern(r"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1[ \t\r]*$", re.MULTILINE)
 
 
 class Coverage:

@@ -1,8 +1,9 @@
 """What is being built, as far as piclint knows or assumes."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
+
+from piclint.model.values import frozen
 
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
@@ -26,7 +27,7 @@ class CodeModel(StrEnum):
     LARGE = "large"
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchPath:
     """Where `#include` looks, in the compiler's order. Folders are absolute."""
 
@@ -40,7 +41,7 @@ class SearchPath:
     guessed: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Build:
     """One way of compiling and linking a unit."""
 

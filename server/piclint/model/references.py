@@ -1,14 +1,13 @@
 """References to symbols, as predicted from assembly text."""
 
-from dataclasses import dataclass
-
 from piclint.model.assembly import Argument, Expression, Item
 from piclint.model.statement import Operand
 from piclint.model.symbols import Relocation, Symbol, Use
 from piclint.model.traced import Traced
+from piclint.model.values import frozen, frozen_by_identity
 
 
-@dataclass(frozen=True)
+@frozen
 class Field:
     """The part of an instruction or data directive that can hold a symbol's value."""
 
@@ -23,7 +22,7 @@ class Field:
     may_be_register: bool = False  # as in ARM's `blx name`, if `.req` made the name an alias
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_by_identity
 class Reference:
     field: Field
     symbol: Symbol

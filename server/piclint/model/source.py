@@ -1,14 +1,15 @@
 """Source files, and places in them."""
 
-import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
+from piclint.model.patterns import lazy_pattern
+
 BOM = "\ufeff"
-_LINE_END = re.compile(r"\r\n?|\n")
+_LINE_END = lazy_pattern(r"\r\n?|\n")
 
 
 def decode(data: bytes) -> str:

@@ -1,12 +1,13 @@
 """An asm statement as the source language presents it, before its template is read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from functools import cached_property
 
 from piclint.model.source import Span
 from piclint.model.traced import Extent, Traced
+from piclint.model.values import frozen, frozen_by_identity
 
 # Stands in a template for text that could not be worked out, such as a macro from a missing header.
 HOLE = "\ufffc"
@@ -20,7 +21,7 @@ class Form(Enum):
     FILE = auto()  # a whole assembly file
 
 
-@dataclass(frozen=True)
+@frozen
 class Variable:
     """A function's parameter or local."""
 
@@ -30,7 +31,7 @@ class Variable:
     register: str | None = None  # from `register int x asm("ebx")`
 
 
-@dataclass(frozen=True)
+@frozen
 class Function:
     name: str
     declaration: Span | None = None
@@ -44,7 +45,7 @@ class Function:
         return "naked" in self.attributes
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_by_identity
 class Operand:
     """`[name] "constraint" (expression)`."""
 
@@ -54,7 +55,7 @@ class Operand:
     number: int | None = None  # the expression's value, if it is plain arithmetic
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_by_identity
 class Statement:
     form: Form
     keyword: Traced

@@ -8,6 +8,7 @@ from itertools import count
 from typing import Protocol, TypeAlias
 
 from piclint.model.change import Change
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError, SourceFile
 from piclint.preprocessor.arithmetic import Value, literal
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
@@ -30,17 +31,17 @@ MAX_DIRECTIVES = 500_000
 # The kind of a directive that stands for something left open. Its name is the reason.
 UNTERMINATED = "unterminated"
 
-HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
-_BLANK = re.compile(BLANK)
+HEADER_NAME = lazy_pattern(r'"([^"\n]+)"|<([^>\n]+)>')
+_BLANK = lazy_pattern(BLANK)
 # It may stop early, since the matcher takes memory for each repeat.
-_UP_TO_HASH = re.compile(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/']){{0,9999}}""")
+_UP_TO_HASH = lazy_pattern(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/']){{0,9999}}""")
 _GAP = rf"(?:[ \t]+|{SPLICE}|/\*.*?\*/)*"
-_DIRECTIVE = re.compile(
+_DIRECTIVE = lazy_pattern(
     rf"#{_GAP}(?P<directive>\w*){_GAP}(?P<rest>(?P<name>[\w$]*)"
     rf"""(?:[^\n/"'\\]+|{SPLICE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'\\])*)"""
 )
-_BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
-_SYSTEM_MARKER = re.compile(r'".*"( [12])? 3')
+_BEFORE_PASTE = lazy_pattern(r"\b(\w{3,}) *##")
+_SYSTEM_MARKER = lazy_pattern(r'".*"( [12])? 3')
 _INCLUDES = {"include", "include_next", "import"}
 _serials = count()
 

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-ASSEMBLERS = re.compile(r"[ny]asm(\.exe)?")
+from piclint.model.patterns import lazy_pattern
 
-_OPTION = re.compile(r"(--include|--oformat|-M[DFTQ]|-[DdUuIiPpfFolXZam])=?(.*)", re.DOTALL)
+ASSEMBLERS = lazy_pattern(r"[ny]asm(\.exe)?")
+
+_OPTION = lazy_pattern(r"(--include|--oformat|-M[DFTQ]|-[DdUuIiPpfFolXZam])=?(.*)", re.DOTALL)
 _SAME = {"-D": "-D", "-U": "-U", "-I": "-I", "-P": "-include", "--INCLUDE": "-include"}
 _FORMATS = {
     "elf": "i386-linux",

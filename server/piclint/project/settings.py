@@ -1,19 +1,20 @@
 """What the user has said about the build and the check. None means that they said nothing."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from difflib import get_close_matches
 from typing import Any
 
 from piclint.model.build import CodeModel, Link, Macros
 from piclint.model.findings import Severity
+from piclint.model.values import frozen
 from piclint.rules import RULES
 from piclint.targets import TARGETS, find_target
 
 ALL_RULES = "all"
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     """One layer: a settings file, one of its overrides, or the flags. Paths are absolute."""
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from piclint.model.build import CodeModel, Link, Macros
 from piclint.model.findings import Severity
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import BOM, Files, InputError, LimitError
 from piclint.project.discovery import Patterns, patterns
 from piclint.project.flags import macro_flag
@@ -16,7 +17,7 @@ from piclint.project.version_script import local_patterns
 
 FILE_NAME = "piclint.toml"
 _TOP_LEVEL_ONLY = ("exclude", "baseline", "overrides")
-_MACRO = re.compile(r"(?!\d)[\w$]+(?:[(=]|\Z)")
+_MACRO = lazy_pattern(r"(?!\d)[\w$]+(?:[(=]|\Z)")
 
 Choice = TypeVar("Choice", bound=StrEnum)
 # Each key's field of `Settings`, and how its value is read.

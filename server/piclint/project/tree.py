@@ -1,10 +1,10 @@
 """What the layout of a tree that was never configured suggests: targets by folder, and include folders."""
 
 import os
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from piclint.model.patterns import lazy_pattern
 from piclint.targets import TARGETS
 from piclint.targets.foreign import is_foreign_word
 
@@ -12,8 +12,8 @@ MAX_INCLUDE_FOLDER_DEPTH = 4
 MAX_FOLDERS_SEARCHED = 5_000
 
 _TOP_MARKERS = (".git", "configure", "configure.ac", "COPYING", "LICENSE")
-_SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
-_INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
+_SYSTEM_SUFFIX = lazy_pattern(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
+_INCLUDE_FOLDER = lazy_pattern(r"inc|includes?|uapi|internal|generic")
 
 
 class Tree:

@@ -3,6 +3,7 @@
 import re
 
 from piclint.analysis.site import Fault
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Span
 from piclint.model.symbols import Binding
 from piclint.rewrites.editing.draft import Draft
@@ -10,8 +11,8 @@ from piclint.rewrites.editing.source import CannotEdit, code_of, line_before
 from piclint.rewrites.editing.strategy import rewrite
 
 # All that may come before a declaration: the end of another, a preprocessor line, and a linkage.
-_BEFORE = re.compile(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\\r?\n|.)*)\s*|\s*", re.MULTILINE)
-_OPENING = re.compile(r'(?:\[\[.*?\]\]\s*)*(?:extern\s*"+\s*|extern\s+|static\s+)?')
+_BEFORE = lazy_pattern(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\\r?\n|.)*)\s*|\s*", re.MULTILINE)
+_OPENING = lazy_pattern(r'(?:\[\[.*?\]\]\s*)*(?:extern\s*"+\s*|extern\s+|static\s+)?')
 LOOK_BACK = 2000
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from piclint.analysis.site import Fault
 from piclint.model.assembly import Label
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form
 from piclint.rewrites.editing.draft import Draft
@@ -13,7 +14,7 @@ from piclint.rewrites.editing.numbering import free_label
 from piclint.rewrites.editing.source import KEPT_FILES, CannotEdit
 from piclint.rewrites.editing.strategy import rewrite
 
-_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/\*(?s:.*?)\*/|//.*')
+_COMMENT = lazy_pattern(r'("(?:\\.|[^"\\\n])*")|/\*(?s:.*?)\*/|//.*')
 
 
 @rewrite

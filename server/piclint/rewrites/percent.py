@@ -3,13 +3,14 @@
 import re
 
 from piclint.analysis.site import Fault
+from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Form
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.strategy import rewrite
 from piclint.targets.x86 import X86
 from piclint.targets.x86.registers import is_register
 
-_PERCENTS = re.compile(r"(%+)([a-zA-Z]\w*)")
+_PERCENTS = lazy_pattern(r"(%+)([a-zA-Z]\w*)")
 
 
 @rewrite

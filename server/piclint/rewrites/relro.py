@@ -6,6 +6,7 @@ from collections import Counter
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Section
 from piclint.rewrites.editing.draft import Draft
@@ -17,11 +18,11 @@ from piclint.targets.x86 import X86
 
 SECTION = '.data.rel.ro, "aw"'
 
-_SWITCH = re.compile(
+_SWITCH = lazy_pattern(
     r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
 )
-_ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
-_MORE_DATA = re.compile(
+_ONLY_DATA = lazy_pattern(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
+_MORE_DATA = lazy_pattern(
     r"[\s;]*\.(?!(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_|L\w*:)"
 )
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
-_LAUNCHER = re.compile(r"(.*/)?(ccache|sccache|buildcache|distcc|icecc|env|nice|time)|\w+=.*", re.DOTALL)
+from piclint.model.patterns import lazy_pattern
+
+_LAUNCHER = lazy_pattern(r"(.*/)?(ccache|sccache|buildcache|distcc|icecc|env|nice|time)|\w+=.*", re.DOTALL)
 _LIBTOOL_MODE = "--mode=compile"
 
 

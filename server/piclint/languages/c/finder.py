@@ -1,6 +1,5 @@
 """Picks the asm statements and declarations out of a passage, and tells asm from its lookalikes."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, strings_in, text_at
 from piclint.model.findings import Unchecked
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
 from piclint.model.statement import Form, Function
 from piclint.preprocessor.tokens import Kind, Token
@@ -24,7 +24,7 @@ _KEYWORDS = ASM | {"_Pragma"}
 # What a token of a statement comes to in memory, and what the rest of the statement does, in tokens.
 _TOKEN_BYTES = 400
 _STATEMENT_TOKENS = 20
-_LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
+_LABEL = lazy_pattern(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
 class TooManyStatementsError(LimitError):

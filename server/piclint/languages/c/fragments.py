@@ -3,7 +3,6 @@
 It knows no GNU extensions, C++ or typedef names, so each fragment is first cut down to plain C.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -22,6 +21,7 @@ from piclint.languages.c.words import (
     closing,
     text_at,
 )
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile
 from piclint.model.unit import Meaning, Shape
 from piclint.preprocessor.tokens import Kind, Token, lex
@@ -42,7 +42,7 @@ _RESPELT = {
     "auto": "int",
     "__int128": "long",
 }
-_CXX_CAST = re.compile(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
+_CXX_CAST = lazy_pattern(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
 _OTHER = Meaning(Shape.OTHER)
 
 

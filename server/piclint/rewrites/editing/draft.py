@@ -7,6 +7,7 @@ from functools import cached_property
 
 from piclint.analysis.site import Site
 from piclint.model.findings import Edit, Proposal
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, Form, Operand
@@ -20,7 +21,7 @@ from piclint.rewrites.editing.sharing import uses_to_account_for
 from piclint.rewrites.editing.source import CannotEdit, conditionals_in
 from piclint.rewrites.editing.template import TemplateDraft
 
-_NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
+_NUMBERED = lazy_pattern(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
 
 
 class Draft(TemplateDraft):

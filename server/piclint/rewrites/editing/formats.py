@@ -4,6 +4,7 @@ import re
 
 from piclint.analysis.site import Site
 from piclint.model.build import Macros
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.model.traced import Spelling
@@ -11,7 +12,7 @@ from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import branch_at
 
-_ELF_SPELLING = re.compile(
+_ELF_SPELLING = lazy_pattern(
     r"@(?:plt|gotoff|got|gottpoff|gotntpoff|indntpoff|n?tpoff|tls\w+)\b|_GLOBAL_OFFSET_TABLE_|[@%](?:function|object|progbits)"
     r"|\.(?:hidden|protected|size|pushsection|previous)\b|\.section\s+\.(?:rodata|note)|:(?:got|lo12)\w*:",
     re.IGNORECASE,
@@ -24,7 +25,7 @@ _OTHER_SYSTEMS: tuple[Macros, ...] = (
     (*_NOT_ELF, ("_WIN32", "1"), ("_WIN64", "1"), ("__MINGW32__", "1")),
     (*_NOT_ELF, ("__APPLE__", "1"), ("__MACH__", "1")),
 )
-_SYSTEM_TEST = re.compile(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__")
+_SYSTEM_TEST = lazy_pattern(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__")
 
 
 def need_elf(draft: Draft, spelling: str, reference: Reference | None = None) -> None:

@@ -3,17 +3,18 @@
 import re
 
 from piclint.analysis.site import Site
+from piclint.model.patterns import lazy_pattern
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import code_of
 
 REACH = 4000  # characters, each way
 
 _STATEMENT = r"(?:__)?asm(?:__)?\b[^;{}]*;[\s\\]*"
-_RUN = re.compile(rf"\b(?:{_STATEMENT})+")
-_RUN_AFTER = re.compile(rf"[^;{{}}]*;[\s\\]*((?:{_STATEMENT})*)")
-_PLAIN = re.compile(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();:,"])*')
+_RUN = lazy_pattern(rf"\b(?:{_STATEMENT})+")
+_RUN_AFTER = lazy_pattern(rf"[^;{{}}]*;[\s\\]*((?:{_STATEMENT})*)")
+_PLAIN = lazy_pattern(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();:,"])*')
 # General registers, the stack, and the instructions that use one or the flags without naming them.
-_STATE = re.compile(
+_STATE = lazy_pattern(
     r"%(?!st\b|[xyz]?mm\d)|(?:[\";:\n]|\\[nt]|\block\b)\s*"
     r"(?:push|pop|call|adc|sbb|set|cmov|j|loop|rc[lr]|[ls]ahf|i?mul|i?div"
     r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",

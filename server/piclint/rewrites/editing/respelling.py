@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Span
 from piclint.model.traced import Expansion, Origin, Spelling, Traced
 from piclint.rewrites.editing.source import (
@@ -19,7 +20,7 @@ from piclint.rewrites.editing.source import (
 
 _SCATTERED = "macros put its text together from pieces"
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"})
-_PARENTHESISED = re.compile(r"\([^()]*\)")
+_PARENTHESISED = lazy_pattern(r"\([^()]*\)")
 
 
 class Change(NamedTuple):

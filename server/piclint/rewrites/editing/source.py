@@ -6,18 +6,19 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile, Span
 from piclint.model.traced import Expansion, Origin
 from piclint.preprocessor.tokens import CHARACTER, RAW_STRING, STRING
 
 KEPT_FILES = 16
 
-_NOT_CODE = re.compile(rf"(/\*(?s:.*?)\*/|//[^\r\n]*)|{RAW_STRING}|{STRING}|{CHARACTER}")
-_CONDITIONAL = re.compile(r"^\ufeff?[ \t]*#[ \t]*(if|el|endif)(?:\\\r?\n|.)*", re.MULTILINE)
-_INCLUDE_GUARD = re.compile(r"[\s\ufeff]*#\s*(?:ifndef\s+|if\s*!\s*defined\W*)(\w+)\W*#\s*define\s+\1\b")
-_DEFINITION = re.compile(r"(?:\(([^)]*)\))?((?:\\\r?\n|.)*)")
-_NAMES_MACRO = re.compile(r"\s*#\s*(define|undef|ifn?def)\s*$|.*defined\W*$")
-_ONLY_QUOTES = re.compile(r'(?:""|[\s\\])*(?:#\s*\w+|\w+\(\s*\w+\s*\))(?:""|[\s\\])*')
+_NOT_CODE = lazy_pattern(rf"(/\*(?s:.*?)\*/|//[^\r\n]*)|{RAW_STRING}|{STRING}|{CHARACTER}")
+_CONDITIONAL = lazy_pattern(r"^\ufeff?[ \t]*#[ \t]*(if|el|endif)(?:\\\r?\n|.)*", re.MULTILINE)
+_INCLUDE_GUARD = lazy_pattern(r"[\s\ufeff]*#\s*(?:ifndef\s+|if\s*!\s*defined\W*)(\w+)\W*#\s*define\s+\1\b")
+_DEFINITION = lazy_pattern(r"(?:\(([^)]*)\))?((?:\\\r?\n|.)*)")
+_NAMES_MACRO = lazy_pattern(r"\s*#\s*(define|undef|ifn?def)\s*$|.*defined\W*$")
+_ONLY_QUOTES = lazy_pattern(r'(?:""|[\s\\])*(?:#\s*\w+|\w+\(\s*\w+\s*\))(?:""|[\s\\])*')
 
 
 class CannotEdit(Exception):

@@ -6,6 +6,7 @@ from itertools import pairwise
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.model.assembly import Data, Instruction, Item
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand
 from piclint.model.traced import Traced
@@ -16,7 +17,7 @@ from piclint.rewrites.editing.sharing import Sharing, sharing_in
 from piclint.rewrites.editing.source import CannotEdit, conditionals_in
 from piclint.targets.x86 import X86
 
-_PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
+_PREFIXES = lazy_pattern(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
 _PREFIX_BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *range(0x40, 0x50))
 
 

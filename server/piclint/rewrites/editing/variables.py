@@ -5,13 +5,14 @@ import re
 from functools import lru_cache
 
 from piclint.analysis.site import Site
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit, code_of, line_before
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
-_CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
+_CXX_CODE = lazy_pattern(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
 
 
 def name_in_source(site: Site, symbol: Symbol) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from piclint.model.assembly import Option
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rewrites.editing.draft import Draft
@@ -14,8 +15,8 @@ from piclint.rewrites.load_store.loads import Load
 from piclint.targets.load_store import register_names
 
 # The compiler puts no operand in these, nor in floating-point and vector registers.
-_NOT_ALLOCATED = re.compile(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
-_CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
+_NOT_ALLOCATED = lazy_pattern(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
+_CALLS = lazy_pattern(r"blx?(eq|ne)?|blr|call|jalr?")
 
 
 @rewrite_of_references

@@ -5,6 +5,7 @@ import re
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.site import Fault
 from piclint.model.assembly import Instruction, Placeholder, expression_of, leaves
+from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Operand
 from piclint.model.traced import Spelling
 from piclint.rewrites.editing.draft import Draft
@@ -16,7 +17,7 @@ from piclint.rewrites.x86.room import check_room, declare, protect, registers_of
 from piclint.targets.x86.registers import general_families
 
 _TAKES_EITHER = {"mov", "push", "add", "adc", "sub", "sbb", "cmp", "and", "or", "xor", "test", "imul"}
-_ALWAYS_THERE = re.compile(r"x?mm(\d|1[0-5])")  # on x86-64
+_ALWAYS_THERE = lazy_pattern(r"x?mm(\d|1[0-5])")  # on x86-64
 
 
 @rewrite

@@ -10,6 +10,7 @@ from piclint.model.assembly import (
     Register,
     leaves,
 )
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Operand
@@ -29,7 +30,7 @@ from piclint.targets.x86.registers import GENERAL
 from piclint.targets.x86.spellings import has_register
 from piclint.targets.x86.widths import register_size
 
-_WIDE_TYPE = re.compile(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
+_WIDE_TYPE = lazy_pattern(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
 
 
 class Base(NamedTuple):

@@ -1,6 +1,5 @@
 """Makes sure that a new operand finds a register, and that the template leaves it alone."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ from piclint.analysis.registers.operands import Operands, Slot
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.model.assembly import Item, Listing, Memory, Register
+from piclint.model.patterns import lazy_pattern
 from piclint.model.traced import StandIn
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.lists import CLOBBERS
@@ -21,7 +21,7 @@ from piclint.targets.x86.registers import general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
-_WIDE = re.compile(r"long\s+long|\b(u?int64_t|[us]64|double)\b|\d[uU]?(LL|ll)")
+_WIDE = lazy_pattern(r"long\s+long|\b(u?int64_t|[us]64|double)\b|\d[uU]?(LL|ll)")
 _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 

@@ -1,6 +1,5 @@
 """What a whole assembly file adds to a finding: doubts that touch only some lines, and a macro to define."""
 
-import re
 from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
@@ -13,6 +12,7 @@ from piclint.assembly.lines import split_line
 from piclint.model.assembly import Data, Item, Opaque
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.findings import Finding
+from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.source import LimitError
 from piclint.model.symbols import Binding, Kind
@@ -24,7 +24,7 @@ from piclint.rules.linking import flags_are_unknown, unless_defined
 MAX_SWITCHES = 4
 
 _UNREAD = "which was not understood"
-_WORD = re.compile(r"[\w.$]+")
+_WORD = lazy_pattern(r"[\w.$]+")
 _Key = tuple[str, str, int]
 
 

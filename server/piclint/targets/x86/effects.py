@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from piclint.model.assembly import Argument, Immediate, Instruction, Memory, Number, Placeholder, Register
+from piclint.model.patterns import lazy_pattern
 from piclint.targets.x86.mnemonics import split_mnemonic
 from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import integer_size
@@ -14,11 +15,11 @@ CARRY, STATUS = "CF", "ST"  # the carry flag; and the sign, zero, parity, adjust
 FLAGS = frozenset({CARRY, STATUS})
 LINUX_SYSTEM_CALL = Immediate(Number(0x80))
 
-_STRING = re.compile(r"(mov|cmp|sto|lod|sca|in|out)s[bwdq]?")
+_STRING = lazy_pattern(r"(mov|cmp|sto|lod|sca|in|out)s[bwdq]?")
 _SHIFTS = {"shl", "shr", "sal", "sar", "shld", "shrd"}
 # With one register for both sources, these give a result that does not depend on it.
-_CANCELLING = re.compile(r"xor|sub|sbb|v?(pxor[dq]?|xorp[sd]|psub[bwdq]|pcmpeq[bwdq])")
-_PARTIAL_MOVES = re.compile(r"movs[sd]|mov[hl]p[sd]")
+_CANCELLING = lazy_pattern(r"xor|sub|sbb|v?(pxor[dq]?|xorp[sd]|psub[bwdq]|pcmpeq[bwdq])")
+_PARTIAL_MOVES = lazy_pattern(r"movs[sd]|mov[hl]p[sd]")
 
 
 class Effects(NamedTuple):

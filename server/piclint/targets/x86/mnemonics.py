@@ -1,16 +1,17 @@
 """Which words are x86 instructions."""
 
-import re
 from functools import cache
 from importlib.resources import files
+
+from piclint.model.patterns import lazy_pattern
 
 SUFFIX_SIZES = {"b": 1, "w": 2, "l": 4, "q": 8}
 _CONDITION = "n?(?:[abgl]e?|[ceopsz])|p[eo]"
 # Spellings that the assembler builds from a stem and a condition or predicate.
-_FAMILIES = re.compile(
+_FAMILIES = lazy_pattern(
     rf"(?:j|set|cmov)(?:{_CONDITION})|v?cmp\w+[ps][sdh]|vp(?:cmp|com)[a-z]+[bwdq]|v?pclmul[hl]q[hl]qdq"
 )
-_BRANCH = re.compile(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[ez])?[wlq]?|xbegin")
+_BRANCH = lazy_pattern(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[ez])?[wlq]?|xbegin")
 
 
 @cache
