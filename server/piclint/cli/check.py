@@ -15,7 +15,6 @@ from piclint.cli.fix_options import add_fix_options
 from piclint.cli.options import add_output_options, add_statistics_option, check_statistics_option
 from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
 from piclint.cli.progress import progress_bar
-from piclint.engine.cache import CachingWorkers
 from piclint.engine.checker import Checker
 from piclint.engine.sources import SourceCheck
 from piclint.engine.triage import triage_added
@@ -101,6 +100,8 @@ def _workers(
 ) -> Workers:
     if arguments.no_cache or files.unsaved:
         return Workers(Checker(files), arguments.jobs, progress)
+    from piclint.engine.cache import CachingWorkers  # slow to import
+
     return CachingWorkers(arguments.paths, arguments.jobs, progress)
 
 

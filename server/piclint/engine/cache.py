@@ -15,8 +15,6 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
-from platformdirs import user_cache_path
-
 import piclint
 import piclint_grammars
 from piclint.engine.checker import Checker
@@ -26,6 +24,7 @@ from piclint.engine.shelves import Share, Shelf
 from piclint.engine.workers import Workers
 from piclint.languages import NASM, is_fragment, language_in
 from piclint.model.build import SearchPath
+from piclint.model.installation import cache_folder
 from piclint.model.source import encode
 from piclint.preprocessor.includes import Includes
 from piclint.project.files import DiskFiles, write_atomically
@@ -60,7 +59,7 @@ class CachingWorkers(Workers):
     def __init__(self, paths: Sequence[str], count: int, progress: Callable[[int, int], None]) -> None:
         super().__init__(_WatchedChecker(WatchedFiles()), count, progress)
         name = _digest(encode(repr((os.getcwd(), sorted(paths))))).hex()
-        self._path = user_cache_path("piclint") / "results" / name
+        self._path = Path(cache_folder("results"), name)
         self._installation = _installation()
         self._shared, self._old = self._load()
         self._new: dict[Job, _Entry] = {}

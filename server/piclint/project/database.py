@@ -1,6 +1,5 @@
 """compile_commands.json."""
 
-import json
 import os
 from bisect import bisect_left
 from collections.abc import Mapping
@@ -42,6 +41,8 @@ class Command:
 class Database:
     def __init__(self, path: str) -> None:
         """Raises `InputError`."""
+        import json  # slow to import
+
         self.path = path
         self.commands: dict[str, list[Command]] = {}
         self._precompiled: dict[str, str] = {}

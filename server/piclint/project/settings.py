@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import fields
-from difflib import get_close_matches
 from typing import Any
 
 from piclint.model.build import CodeModel, Link, Macros
@@ -62,6 +61,8 @@ class Settings:
 
 
 def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
+    from difflib import get_close_matches  # seldom needed
+
     close = get_close_matches(word, list(known), n=1)
     return f"did you mean `{close[0]}`?" if close else otherwise
 

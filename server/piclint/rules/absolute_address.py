@@ -2,14 +2,17 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Kind
-from piclint.rewrites.editing.strategy import by_hand
-from piclint.rewrites.load_store.operands import address_as_operand
-from piclint.rewrites.load_store.sequences import pic_sequence
-from piclint.rewrites.x86.frame import as_copies, as_table
-from piclint.rewrites.x86.got import through_got
-from piclint.rewrites.x86.immediates import in_register
-from piclint.rewrites.x86.operands import as_operands
-from piclint.rewrites.x86.rip_relative import rip_relative
+from piclint.rewrites.catalogue import (
+    address_as_operand,
+    as_copies,
+    as_operands,
+    as_table,
+    by_hand,
+    in_register,
+    pic_sequence,
+    rip_relative,
+    through_got,
+)
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 

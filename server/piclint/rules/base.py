@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from piclint.analysis.site import Fault, Site
 from piclint.model.build import Link
 from piclint.model.values import frozen
-from piclint.rewrites.editing.strategy import Rewrite
+from piclint.rewrites.catalogue import Rewrite
 
 
 @frozen

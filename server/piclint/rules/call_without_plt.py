@@ -1,10 +1,7 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.rewrites.attributes import hide_symbol
-from piclint.rewrites.load_store.sequences import as_call
-from piclint.rewrites.x86.got import through_got
-from piclint.rewrites.x86.operands import as_operands
+from piclint.rewrites.catalogue import as_call, as_operands, hide_symbol, through_got
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
 

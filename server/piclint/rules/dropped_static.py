@@ -1,8 +1,7 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.rewrites.attributes import mark_used
-from piclint.rewrites.x86.operands import as_operands
+from piclint.rewrites.catalogue import as_operands, mark_used
 from piclint.rules.base import Example, Rule
 
 

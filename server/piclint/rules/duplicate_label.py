@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import UNIQUE_NUMBER, Label, readable
 from piclint.model.statement import Form, Function
-from piclint.rewrites.labels import make_label_unique
+from piclint.rewrites.catalogue import make_label_unique
 from piclint.rules.base import Example, Rule
 
 _NEVER_COPIED = {"noinline", "noipa"}

@@ -3,9 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.fit import suits_a_sibling
 from piclint.analysis.site import Fault, Site
 from piclint.model.statement import Form
-from piclint.rewrites.editing.strategy import by_hand
-from piclint.rewrites.percent import mend_percents
-from piclint.rewrites.x86.suffix import widen_slot_load
+from piclint.rewrites.catalogue import by_hand, mend_percents, widen_slot_load
 from piclint.rules.base import Example, Rule
 
 MAX_SLIPS = 2  # with more refusals, a file was written for some other target

@@ -6,9 +6,7 @@ from piclint.model.assembly import Label, Name, leaves
 from piclint.model.build import CodeModel, Link
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
-from piclint.rewrites.editing.strategy import by_hand
-from piclint.rewrites.x86.immediates import in_register
-from piclint.rewrites.x86.operands import as_operands
+from piclint.rewrites.catalogue import as_operands, by_hand, in_register
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.symbols import Kind
-from piclint.rewrites.relro import to_relro
+from piclint.rewrites.catalogue import to_relro
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault, refused
 

@@ -8,7 +8,7 @@ from piclint.analysis.registers.values import ALIGNED, Sum, Value
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Instruction, Memory
 from piclint.model.statement import Operand
-from piclint.rewrites.x86.red_zone import step_over_red_zone
+from piclint.rewrites.catalogue import step_over_red_zone
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import clobber_name, family_of

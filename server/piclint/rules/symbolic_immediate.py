@@ -4,8 +4,7 @@ from dataclasses import replace
 from piclint.analysis.site import Fault, Site
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
-from piclint.rewrites.attributes import hide_symbol
-from piclint.rewrites.x86.immediates import in_register
+from piclint.rewrites.catalogue import hide_symbol, in_register
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import takes_immediate
 

@@ -3,10 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind
-from piclint.rewrites.editing.strategy import by_hand
-from piclint.rewrites.x86.got import through_got
-from piclint.rewrites.x86.operands import as_operands
-from piclint.rewrites.x86.rip_relative import rip_relative
+from piclint.rewrites.catalogue import as_operands, by_hand, rip_relative, through_got
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 

@@ -8,8 +8,7 @@ from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Direct, Instruction, Item
 from piclint.model.wording import listed
-from piclint.rewrites.editing.strategy import by_hand
-from piclint.rewrites.x86.constraints import add_clobbers, give_up_input
+from piclint.rewrites.catalogue import add_clobbers, by_hand, give_up_input
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.mnemonics import stem_of

@@ -17,7 +17,7 @@ from piclint.model.assembly import (
     names_in,
 )
 from piclint.model.statement import Form
-from piclint.rewrites.memory_clobber import add_memory_clobber
+from piclint.rewrites.catalogue import add_memory_clobber
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 

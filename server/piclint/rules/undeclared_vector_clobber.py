@@ -5,7 +5,7 @@ from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Instruction
 from piclint.model.wording import listed
-from piclint.rewrites.x86.constraints import add_clobbers
+from piclint.rewrites.catalogue import add_clobbers
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import is_vector

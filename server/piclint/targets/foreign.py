@@ -88,12 +88,12 @@ def looks_foreign(line: str, own_words: frozenset[str]) -> bool:
     mnemonic, *arguments = line.lower().split(None, 1) or [""]
     mnemonics, syntax, _ = _foreign_patterns(own_words)
     return bool(
-        mnemonics.fullmatch(mnemonic) or (mnemonic[:1].isalpha() and syntax.search("".join(arguments)))
+        (mnemonic[:1].isalpha() and syntax.search("".join(arguments))) or mnemonics.fullmatch(mnemonic)
     )
 
 
 def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
-    return _foreign_patterns(own_words)[2].search(template) is not None
+    return "." in template and _foreign_patterns(own_words)[2].search(template) is not None
 
 
 def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
@@ -109,4 +109,4 @@ def _foreign_patterns(own_words: frozenset[str]) -> tuple[re.Pattern[str], ...]:
         return "|".join("".join(pattern.split()) for pattern in foreign)
 
     directive = rf"(?m)(?:^|;)[ \t]*\.(?:{others(_DIRECTIVES)})(?![\w.$:])"
-    return tuple(map(re.compile, (others(_MNEMONICS), others(_SYNTAX), directive)))
+    return tuple(map(lazy_pattern, (others(_MNEMONICS), others(_SYNTAX), directive)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
-from piclint.languages.c.fragments import Declarator, parse_declarator
+from piclint.languages.c.declarators import Declarator, parse_declarator
 from piclint.languages.c.mangling import ANONYMOUS, mangle_variable
 from piclint.languages.c.scopes import C_LINKAGE, HIDDEN
 from piclint.languages.c.words import INLINE, OPENERS, THREAD_LOCAL, closing, split_at_commas, text_at

@@ -3,22 +3,16 @@
 It knows no GNU extensions, C++ or typedef names, so each fragment is first cut down to plain C.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
+from piclint.languages.c.declarators import SPECIFIERS, Declarator
 from piclint.languages.c.words import (
-    INLINE,
     QUALIFIERS,
-    STORAGE,
-    TAGS,
-    THREAD_LOCAL,
-    TYPEOF,
-    TYPES,
-    closing,
     text_at,
 )
 from piclint.model.patterns import lazy_pattern
@@ -26,84 +20,26 @@ from piclint.model.source import SourceFile
 from piclint.model.unit import Meaning, Shape
 from piclint.preprocessor.tokens import Kind, Token, lex
 
-_KEPT = TYPES | QUALIFIERS | STORAGE
-_DROPPED = (
-    INLINE
-    | THREAD_LOCAL
-    | {"restrict", "__restrict", "__restrict__", "_Noreturn", "noexcept", "constinit"}
-    | {"_Complex", "__complex__"}
-)
-_RESPELT = {
-    "__const": "const",
-    "__volatile__": "volatile",
-    "__signed__": "signed",
-    "constexpr": "const",
-    "&": "*",
-    "auto": "int",
-    "__int128": "long",
-}
 _CXX_CAST = lazy_pattern(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
 _OTHER = Meaning(Shape.OTHER)
 
 
-class Declarator(NamedTuple):
-    name: str
-    storage: frozenset[str]
-    function: bool | None  # None behind a typedef, which may hide a function or array type
-    array: bool
-    qualifiers: frozenset[str]  # of the object itself
-    doubtful: bool  # an undefined macro stands among its specifiers, and may be `static` or an attribute
-
-
-def parse_declarator(tokens: Sequence[Token]) -> Declarator | None:
-    """Specifiers and one declarator, without attributes, initialiser or namespace."""
-    words = list(_plain_words(tokens))
-    names = [word for word in words if word.isidentifier() and word not in _KEPT]
-    if not names:
-        return None
-    # Of the names before the declared one, the last is a type unless a keyword gives that.
-    typedef = names[-2] if len(names) > 1 and TYPES.isdisjoint(words) else None
-    macros = set(names[:-1]) - {typedef}
-    node = _parse(f"typedef int {typedef or '_'}; {' '.join(word for word in words if word not in macros)};")
-    if (
-        not isinstance(node, c_ast.Decl)
-        or node.name != names[-1]
-        or not (typedef or TYPES.intersection(words))
-    ):
+def parse_words(words: list[str], name: str, typedef: str | None) -> Declarator | None:
+    """A declaration of `name` in plain C, whose type may be the one `typedef`."""
+    node = _parse(f"typedef int {typedef or '_'}; {' '.join(words)};")
+    if not isinstance(node, c_ast.Decl) or node.name != name:
         return None
     inner = node.type
     while isinstance(inner, c_ast.ArrayDecl):
         inner = inner.type
     hidden_type = typedef is not None and isinstance(node.type, c_ast.TypeDecl)
     return Declarator(
-        node.name,
+        name,
         frozenset(node.storage),
         None if hidden_type else isinstance(node.type, c_ast.FuncDecl),
         isinstance(node.type, c_ast.ArrayDecl),
         frozenset(getattr(inner, "quals", ())),
-        bool(macros),
     )
-
-
-def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:
-    """Empty the parameter lists and array sizes, and put `int` for a type that needs more than a name."""
-    position = 0
-    while position < len(tokens):
-        word, following = tokens[position].text, text_at(tokens, position + 1)
-        if word in TYPEOF and following == "(":
-            position = closing(tokens, position + 1)
-            yield "int"
-        elif word in TAGS:
-            position += text_at(tokens, position + 2) not in ("", "[")  # the tag, unless it is the only name
-            yield "int"
-        elif word == "[" or (
-            word == "(" and following not in ("*", "(") and text_at(tokens, position - 1) not in _KEPT
-        ):
-            position = closing(tokens, position)
-            yield word + text_at(tokens, position)
-        elif word not in _DROPPED:
-            yield _RESPELT.get(word, word)
-        position += 1
 
 
 @lru_cache(maxsize=4096)
@@ -125,7 +61,11 @@ def _cast_types(tokens: list[Token]) -> Iterator[str]:
     """The names that must be types: `(name *)`, or `(name)` in front of an operand."""
     for position, token in enumerate(tokens):
         before, after = text_at(tokens, position - 1), [text_at(tokens, position + n) for n in (1, 2)]
-        if token.kind is Kind.NAME and token.text not in _KEPT and (before == "(" or before in QUALIFIERS):
+        if (
+            token.kind is Kind.NAME
+            and token.text not in SPECIFIERS
+            and (before == "(" or before in QUALIFIERS)
+        ):
             pointer = (after[0] == "*" and after[1] in (")", "*", *QUALIFIERS)) or after[0] in QUALIFIERS
             if (
                 pointer

@@ -100,7 +100,7 @@ class Lookup(Skimmer):
             self._uses[word] += digest.names.count(f" {word} ")
 
     def _declare(self, declared: Declared) -> None:
-        from piclint.languages.c.entities import Entity, read_declaration  # pycparser is slow to import
+        from piclint.languages.c.entities import Entity, read_declaration  # few units need it
 
         for declaration in read_declaration(*declared):
             if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):

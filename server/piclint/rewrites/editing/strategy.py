@@ -16,11 +16,11 @@ from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Form
 from piclint.model.wording import listed
+from piclint.rewrites.catalogue import Rewrite
 from piclint.rewrites.editing.draft import Draft
 from piclint.rewrites.editing.once import once_per_site
 from piclint.rewrites.editing.source import CannotEdit
 
-Rewrite: TypeAlias = Callable[[Site, Fault], Proposal | None]
 _Outcomes: TypeAlias = dict[Reference, Proposal | None]
 
 MAX_NAMES_IN_TITLE = 3
@@ -56,11 +56,6 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
         return outcomes[fault.reference]
 
     return propose
-
-
-def by_hand(reason: str) -> Rewrite:
-    """A rule's last rewrite: it makes no edit, and says why for the faults that the others leave."""
-    return lambda site, fault: Proposal("by_hand", doubts=(reason,))
 
 
 def names_of(references: Iterable[Reference]) -> str:

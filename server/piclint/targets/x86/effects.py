@@ -2,10 +2,10 @@
 
 import re
 from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 from piclint.model.assembly import Argument, Immediate, Instruction, Memory, Number, Placeholder, Register
+from piclint.model.installation import package_text
 from piclint.model.patterns import lazy_pattern
 from piclint.targets.x86.mnemonics import split_mnemonic
 from piclint.targets.x86.registers import GENERAL, sized_name
@@ -125,7 +125,7 @@ def _row(stem: str, count: int, string: bool) -> _Row | None:
 @cache
 def _rows() -> list[_Row]:
     rows = []
-    for line in files(__package__).joinpath("effects.txt").read_text().splitlines():
+    for line in package_text(__package__, "effects.txt").splitlines():
         if line and not line.startswith("#"):
             shapes, reads, writes, mnemonics = (column.split() for column in line.split("|", 3))
             rows.append(_Row({len(s.strip("-")): s.strip("-") for s in shapes}, reads, writes, mnemonics))

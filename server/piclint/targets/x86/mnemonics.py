@@ -1,8 +1,8 @@
 """Which words are x86 instructions."""
 
 from functools import cache
-from importlib.resources import files
 
+from piclint.model.installation import package_text
 from piclint.model.patterns import lazy_pattern
 
 SUFFIX_SIZES = {"b": 1, "w": 2, "l": 4, "q": 8}
@@ -16,7 +16,7 @@ _BRANCH = lazy_pattern(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n
 
 @cache
 def _listed() -> frozenset[str]:
-    return frozenset(files(__package__).joinpath("mnemonics.txt").read_text().split())
+    return frozenset(package_text(__package__, "mnemonics.txt").split())
 
 
 @cache
