@@ -1,6 +1,8 @@
 """Source files, and places in them."""
 
+from array import array
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -9,6 +11,7 @@ from typing import NamedTuple, Protocol
 from piclint.model.patterns import lazy_pattern
 
 BOM = "\ufeff"
+_CHUNK = 8192  # characters
 _LINE_END = lazy_pattern(r"\r\n?|\n")
 
 
@@ -47,11 +50,16 @@ class SourceFile:
         self.text = text
 
     @cached_property
-    def line_starts(self) -> list[int]:
-        first = 1 if self.text.startswith(BOM) else 0
-        if "\r" not in self.text:  # several times quicker
-            return [first, *accumulate([len(line) + 1 for line in self.text.split("\n")[:-1]])]
-        return [first, *(end.end() for end in _LINE_END.finditer(self.text))]
+    def line_starts(self) -> Sequence[int]:
+        text = self.text
+        starts = array("I", [text.startswith(BOM)])  # a list would take ten times the memory
+        if "\r" in text:
+            starts.extend(end.end() for end in _LINE_END.finditer(text))
+            return starts
+        for at in range(0, len(text), _CHUNK):  # several times quicker
+            lengths = [len(line) + 1 for line in text[at : at + _CHUNK].split("\n")[:-1]]
+            starts.fromlist(list(accumulate(lengths, initial=at))[1:])
+        return starts
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of a character offset."""
@@ -67,7 +75,17 @@ class SourceFile:
         return self.text[starts[number - 1] : end].rstrip("\r\n")
 
     def byte_offset(self, offset: int) -> int:
-        return offset if self.text.isascii() else len(encode(self.text[:offset]))
+        if self.text.isascii():
+            return offset
+        chunk, known = offset // _CHUNK, self._chunk_bytes
+        for at in range((len(known) - 1) * _CHUNK, chunk * _CHUNK, _CHUNK):
+            known.append(known[-1] + len(encode(self.text[at : at + _CHUNK])))
+        return known[chunk] + len(encode(self.text[chunk * _CHUNK : offset]))
+
+    @cached_property
+    def _chunk_bytes(self) -> list[int]:
+        """The byte at which each chunk starts, as far as they have been needed."""
+        return [0]
 
 
 class Span(NamedTuple):
