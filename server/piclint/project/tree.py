@@ -11,7 +11,8 @@ from piclint.targets.foreign import is_foreign_word
 MAX_INCLUDE_FOLDER_DEPTH = 4
 MAX_FOLDERS_SEARCHED = 5_000
 
-_TOP_MARKERS = (".git", "configure", "configure.ac", "COPYING", "LICENSE")
+_PROJECT_MARKERS = (".git", "COPYING", "LICENSE")
+_SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
 _SYSTEM_SUFFIX = lazy_pattern(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
 _INCLUDE_FOLDER = lazy_pattern(r"inc|includes?|uapi|internal|generic")
 
@@ -22,7 +23,7 @@ class Tree:
         here = os.getcwd()
         inside = here != "/" and (given + "/").startswith(here + "/")
         self.top = _marked_top(given) or (here if inside else given)
-        self._targets: dict[str, tuple[str, ...] | None] = {self.top: None}
+        self._targets: dict[str, tuple[str, ...] | None] = {self.top: _targets_of_top(self.top)}
 
     def targets_for(self, folder: str) -> tuple[str, ...] | None:
         """The targets that a folder's name allows: () for another machine's, None if it says nothing."""
@@ -64,16 +65,34 @@ def _holds_headers(folder: str) -> bool:
 
 def _marked_top(folder: str) -> str | None:
     while folder != "/":
-        if any(os.path.exists(os.path.join(folder, name)) for name in _TOP_MARKERS):
+        if _holds(folder, _PROJECT_MARKERS) or (_holds(folder, _SCRIPTS) and not _named_for(folder)):
             return folder
         folder = os.path.dirname(folder)
     return None
 
 
+def _holds(folder: str, names: tuple[str, ...]) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in names)
+
+
+def _targets_of_top(top: str) -> tuple[str, ...] | None:
+    """A project may be called anything, and no name makes piclint pass over all that it was given."""
+    return None if _holds(top, _PROJECT_MARKERS) else _named_for(top) or None
+
+
+def _named_for(folder: str) -> tuple[str, ...]:
+    return _targets_named(_words_of(folder)[0])
+
+
+def _words_of(folder: str) -> list[str]:
+    """What may be a machine, and then the systems."""
+    return _SYSTEM_SUFFIX.split(os.path.basename(folder).lower().replace("-", "_"))
+
+
 def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] | None:
     """The innermost name is the most exact: `x86/x86_64`, `arm/aarch64`."""
-    parent, name = os.path.split(folder)
-    machine, *systems = _SYSTEM_SUFFIX.split(name.lower().replace("-", "_"))
+    parent = os.path.dirname(folder)
+    machine, *systems = _words_of(folder)
     if any(is_foreign_word(system, "") for system in systems):
         return ()
     if own := _targets_named(machine):
