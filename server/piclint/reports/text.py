@@ -18,11 +18,28 @@ CONTEXT_COLUMNS = 120
 FINDINGS_AT_A_GLANCE = 10
 
 
+class _RecentFiles:
+    """Findings in one file come in a row, and it is read once for them."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._last: SourceFile | None = None
+
+    def is_file(self, path: str) -> bool:
+        return self._files.is_file(path)
+
+    def read(self, path: str) -> SourceFile:
+        if self._last is None or self._last.path != path:
+            self._last = self._files.read(path)
+        return self._last
+
+
 def write(report: Report, files: Files, out: TextIO) -> None:
     # Old code draws warnings by the hundred, and the errors must not drown in them.
     findings = sorted(report.findings, key=lambda finding: finding.severity is not Severity.ERROR)
+    files = _RecentFiles(files)
     for finding in findings:
-        print(*finding_lines(finding, files), "", sep="\n", file=out)
+        out.write("\n".join(finding_lines(finding, files)) + "\n\n")
     write_unchecked(report, out)
     if len(findings) > FINDINGS_AT_A_GLANCE:
         counts = Counter(finding.rule for finding in findings)
