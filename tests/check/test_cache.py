@@ -5,27 +5,38 @@ from pathlib import Path
 
 import pytest
 
+from piclint.engine import cache
 from piclint.engine.checker import Checker
 
 
 @pytest.fixture
-def check(piclint, write, tmp_path, monkeypatch):
-    """Returns the symbols reported, and the files that were really checked."""
+def run(piclint, tmp_path, monkeypatch):
+    """Returns the report, and the files that were really checked."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    write("tree/second/ops.h", '#define NAME "old"\n')
-    write("tree/a.c", '#include <ops.h>\n#ifndef SAFE\nasm("incl " NAME);\n#endif\n')
-    write("tree/b.c", 'asm("incl own");\n')
     checked = []
     run = Checker.run
     monkeypatch.setattr(
         Checker, "run", lambda self, job, shelf: checked.append(Path(job.path).name) or run(self, job, shelf)
     )
 
-    def symbols(*options):
+    def report(*words):
         checked.clear()
-        words = ["--format", "json", "--target", "i386", "-Itree/first", "-Itree/second", *options]
-        report = piclint("check", *words, "tree/a.c", "tree/b.c").json
-        return sorted(finding["symbol"] for finding in report["findings"]), sorted(checked)
+        return piclint("check", "--format", "json", *words).json, sorted(set(checked))
+
+    return report
+
+
+@pytest.fixture
+def check(run, write):
+    """Returns the symbols reported, and the files that were really checked."""
+    write("tree/second/ops.h", '#define NAME "old"\n')
+    write("tree/a.c", '#include <ops.h>\n#ifndef SAFE\nasm("incl " NAME);\n#endif\n')
+    write("tree/b.c", 'asm("incl own");\n')
+
+    def symbols(*options):
+        words = ["--target", "i386", "-Itree/first", "-Itree/second", *options]
+        report, checked = run(*words, "tree/a.c", "tree/b.c")
+        return sorted(finding["symbol"] for finding in report["findings"]), checked
 
     assert symbols() == (["old", "own"], ["a.c", "b.c"])
     return symbols
@@ -74,3 +85,102 @@ def test_a_damaged_cache_is_ignored(check, tmp_path, damage):
 def test_a_cache_that_cannot_be_written_is_no_error(check, write, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(write("not-a-folder", "")))
     assert check() == (["old", "own"], ["a.c", "b.c"])
+
+
+def guarded(name, text=""):
+    return f"#ifndef {name}\n#define {name}\n{text}\n#endif\n"
+
+
+FAULT = 'asm("incl table(,%eax,4)");\n'
+PASCAL = "unit {0};\n{{$asmmode att}}\ninterface\nuses data;\nimplementation\n"
+PASCAL += "procedure f; assembler;\nasm\n  movl count,%eax\nend;\nend.\n"
+# The files, the text of each of several units, and the edit. Every unit but the first finds the header read.
+EDITS = {
+    "nested": ({"o.h": '#include "x.h"\n', "x.h": ""}, ".c", '#include "o.h"\n', "x.h", FAULT),
+    "replayed in one step": (
+        {"o.h": "".join(f'#include "{n}.h"\n' for n in "vwxyz")} | {f"{n}.h": guarded(n) for n in "vwxyz"},
+        ".c",
+        '#include "o.h"\n',
+        "x.h",
+        FAULT,
+    ),
+    "emptied by its guard": (
+        {"o.h": '#include "x.h"\n', "x.h": guarded("X")},
+        ".c",
+        '#define X\n#include "o.h"\n',
+        "x.h",
+        guarded("Y", FAULT),
+    ),
+    "within a function": ({"x.inc": ""}, ".c", 'void f(void) {\n#include "x.inc"\n}\n', "x.inc", FAULT),
+    "for one target": ({"x.h": ""}, ".c", '#ifdef __i386__\n#include "x.h"\n#endif\n', "x.h", FAULT),
+    "that rules a target out": (
+        {"x.h": "#error no\n"},
+        ".c",
+        '#ifdef __i386__\n#include "x.h"\n#endif\n' + 'asm("incl table");\n',
+        "x.h",
+        "",
+    ),
+    "for a variant": (
+        {"x.h": '#define OP "nop"\n'},
+        ".c",
+        '#ifdef PIC\n#include "x.h"\n#else\n#define OP "incl table"\n#endif\nasm(OP);\n',
+        "x.h",
+        '#define OP "incl table"\n',
+    ),
+    "by the assembler": ({"x.inc": "nop\n"}, ".s", '.include "x.inc"\n', "x.inc", "incl table\n"),
+    "in assembly": ({"x.h": "#define OP nop\n"}, ".S", '#include "x.h"\nOP\n', "x.h", "#define OP incl n\n"),
+    "a Pascal unit": (
+        {"data.pas": "unit data;\ninterface\nconst count = 1;\nimplementation\nend.\n"},
+        ".pas",
+        PASCAL.format("user"),
+        "data.pas",
+        "unit data;\ninterface\nvar count: longint;\nimplementation\nend.\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", EDITS)
+def test_an_edit_checks_the_units_that_read_the_file_and_no_other(run, write, case):
+    files, suffix, text, edited, new = EDITS[case]
+    units = [f"u{number}{suffix}" for number in range(6)]
+    for name, content in (files | dict.fromkeys(units, text) | {"other.c": "int n;\n"}).items():
+        write(f"tree/{name}", content)
+    before, _ = run("tree")
+    write(f"tree/{edited}", new)
+    after, checked = run("tree")
+    assert set(checked) - {edited} == set(units)
+    assert after == run("--no-cache", "tree")[0] != before
+    assert run("tree") == (after, [])
+
+
+def test_a_header_that_could_not_be_read(run, write):
+    write("tree/o.h", '#include "x.h"\n')
+    write("tree/x.h", FAULT.encode("utf-16"))
+    for name in "ab":
+        write(f"tree/{name}.c", '#include "o.h"\n')
+    assert run("tree/a.c", "tree/b.c")[0]["unchecked"]
+    write("tree/x.h", FAULT)
+    after, checked = run("tree/a.c", "tree/b.c")
+    assert (after["unchecked"], len(after["findings"]), checked) == ([], 1, ["a.c", "b.c"])
+
+
+def test_a_new_comment_in_a_file_without_asm_is_noticed(run, write):
+    write("tree/a.c", "int n;\n")
+    assert not run("tree")[0]["findings"]
+    write("tree/a.c", "int n; // piclint ignore[red-zone]\n")
+    for _ in range(2):
+        assert [finding["rule"] for finding in run("tree")[0]["findings"]] == ["unused-suppression"]
+
+
+def test_many_edits_do_not_make_it_grow_for_ever(run, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "SPARE_BYTES", 0)
+    write("tree/x.h", "".join(f'asm("incl n{number}");\n' for number in range(12)))
+    units = [write(f"tree/u{number}.c", '#include "x.h"\n') for number in range(8)]
+    first, sizes = run("--target=i386", "tree")[0], []
+    (stored,) = (tmp_path / "cache/piclint/results").iterdir()
+    packed = stored.stat().st_size
+    for number, unit in enumerate(units * 2):
+        unit.write_text(f'#include "x.h"\nint v{number};\n')
+        assert run("--target=i386", "tree")[0] == first
+        sizes.append(stored.stat().st_size)
+    assert 2 * packed < max(sizes) < (cache.MAX_GROWTH + 1) * packed

@@ -353,3 +353,23 @@ def test_a_symbol_from_the_command_line_is_shown_at_its_macro(expect):
         //              ^^^^ error absolute-address
     """
     expect(snippet, '--target i386 -DNAME="gain"')
+
+
+@pytest.mark.parametrize(
+    ("markers", "targets"),
+    [
+        ([], ["x86-64"]),
+        (["libc/COPYING", "libc/x86_64/configure"], ["x86-64"]),
+        (["libc/x86_64/COPYING"], ["i386", "x86-64"]),
+    ],
+)
+def test_the_named_folder_s_own_name_gives_the_target(
+    piclint, write, tmp_path, monkeypatch, markers, targets
+):
+    folder = write("libc/x86_64/a.c", 'asm("incl count");\n').parent
+    for marker in markers:
+        write(marker, "")
+    for here in (tmp_path, folder, "/"):
+        monkeypatch.chdir(here)
+        findings = piclint("check", "--format", "json", folder).json["findings"]
+        assert sorted(target for finding in findings for target in finding["targets"]) == targets

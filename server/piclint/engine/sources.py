@@ -188,7 +188,8 @@ class SourceCheck:
         report.files = len(read - {error.path for error in report.errors})
         report.statements = len(set().union(*(result.checked for result in results)))
         report.notes = list(notes(self.plan, kept, len(self.plan.sources) - len(read)))
-        triage(report, self.plan, {job: result.sightings for job, result in kept.items()}, read, self._files)
+        sightings = {job: result.sightings for job, result in kept.items()}
+        triage(report, self.plan, sightings, read, self._files, self._workers.unmarked())
         return report
 
 

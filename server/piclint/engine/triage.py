@@ -1,7 +1,7 @@
 """Applies the user's corrections to a report: overrides, comments, severities and the baseline."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -18,10 +18,18 @@ from piclint.project.suppressions import Suppression, suppressions
 
 
 def triage(
-    report: Report, plan: Plan, results: Mapping[Job, Sightings], read: Collection[str], files: Files
+    report: Report,
+    plan: Plan,
+    results: Mapping[Job, Sightings],
+    read: Set[str],
+    files: Files,
+    unmarked: Set[str],
 ) -> None:
-    """`read` are the files in scope that some unit took in. Raises `InputError` for a broken baseline."""
-    _Triage(report, plan, results, files).run(read)
+    """`read` are the files in scope that some unit took in. Those in `unmarked` hold no comment for piclint.
+
+    Raises `InputError` for a broken baseline.
+    """
+    _Triage(report, plan, results, files).run(read - unmarked)
     _apply_baselines(report, plan, read, files)
 
 

@@ -39,6 +39,10 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
+    def unmarked(self) -> set[str]:
+        """Files that are known to hold no suppression comment."""
+        return set()
+
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
         """In the order given."""
         self._total += len(jobs)

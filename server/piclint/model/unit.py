@@ -1,6 +1,6 @@
 """What a language's reader makes of one source file and all that it includes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeAlias
@@ -100,3 +100,5 @@ class Unit:
     # A unit of the Linux kernel has a thousand statements from headers, nearly all as in the last unit.
     batches: list[Batch] = field(default_factory=list)
     trails: list[Trail] = field(default_factory=list)
+    # For the cache: every header whose text bears on it, if the reader keeps headers from unit to unit.
+    opened: Callable[[], Iterable[str]] = tuple

@@ -1,6 +1,7 @@
 """Gathers what a finished walk found out about its unit."""
 
 from collections.abc import Iterable, Sequence, Set
+from functools import partial
 from itertools import chain
 
 from piclint.model.findings import Unchecked
@@ -8,6 +9,7 @@ from piclint.model.statement import Statement
 from piclint.model.unit import Batch, Branch, Declarations, Trail, Unit
 from piclint.preprocessor.arms import Blocked, Untaken
 from piclint.preprocessor.conditions import HEADER_MISSING
+from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Segment, Summary
 from piclint.preprocessor.walk import NAMES_UNSEEN, REJECTED, Walk
@@ -35,11 +37,18 @@ def make_unit(walk: Walk, own: list[Statement], declarations: Declarations, macr
         untaken=trail.untaken,
         batches=[*batches, Batch(tuple(own))] if own else list(batches),
         trails=[*trails, *_woken(dormant, {*used, *macros})],
+        opened=partial(_opened, walk),
     )
 
 
 def macros_used(walk: Walk) -> Set[str]:
     return _joined(walk, walk.log).macros
+
+
+def _opened(walk: Walk) -> set[str]:
+    """With the headers that their guards made empty."""
+    named = {header.path for segment in plain_segments(walk.log) for header in segment.includes}
+    return named.union([file.path for file in walk.files])
 
 
 def _own_events(walk: Walk) -> list[object]:
