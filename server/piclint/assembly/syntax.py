@@ -4,8 +4,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from piclint.model.assembly import Argument, Expression
+from piclint.model.patterns import lazy_pattern
 
 KEPT_LINES = 50_000
+_X86_GRAMMARS = ("att", "intel")
+_X86_REGISTER = lazy_pattern(r"%(?:[re](?:[abcd]x|[sd]i|[sbi]p)\b|[xyz]?mm\d)")
 
 
 class ParsedInstruction(NamedTuple):
@@ -18,6 +21,9 @@ class ParsedInstruction(NamedTuple):
 
 @lru_cache(maxsize=KEPT_LINES)
 def parse_instruction(grammar: str, text: str) -> ParsedInstruction | None:
+    # Every guessed target reads the line, and loading a grammar costs more than checking a small file.
+    if grammar not in _X86_GRAMMARS and '"' not in text and _X86_REGISTER.search(text):
+        return None
     parsed: ParsedInstruction | None = _parse(grammar, "instruction", text)
     return parsed
 

@@ -11,11 +11,11 @@ from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked
 from piclint.model.source import InputError
 from piclint.model.unit import Assumptions, Branch, Trail
-from piclint.model.values import frozen
+from piclint.model.values import HashedOnce, frozen
 
 
 @frozen
-class Job:
+class Job(HashedOnce):
     path: str
     builds: tuple[Build, ...]  # one for each target, stated or guessed
     rules: tuple[str, ...]

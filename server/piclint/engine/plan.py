@@ -55,6 +55,7 @@ class Plan:
         known = known or Surroundings()
         self._databases, self._projects = known.databases, known.projects
         self._excludes: list[Patterns] = patterns(os.getcwd(), settings.excludes)
+        self._rules: dict[object, tuple[str, ...]] = {}
         self._wanted: tuple[str, ...] = ()  # folders that were named though the settings exclude them
         for path in paths:
             self._add(os.path.join(os.getcwd(), path))
@@ -76,8 +77,8 @@ class Plan:
 
     def jobs(self, path: str, source: Source, only: frozenset[str] | None = None) -> list[Job]:
         """One for each distinct way in which the file is compiled."""
-        settings, wanted = self.configuration.settings(path), self.configuration.rules_to_run(path)
-        rules = tuple(name for name in RULES if name in wanted)
+        settings = self.configuration.settings(path)
+        rules = self._rules_to_run(path, settings)
         jobs: dict[Job, None] = {}
         commands: Sequence[Command | None] = source.project.commands(path)
         for command in commands or [None]:
@@ -94,6 +95,13 @@ class Plan:
             if command is not None:
                 self.commands.setdefault(job, command)
         return list(jobs)
+
+    def _rules_to_run(self, path: str, settings: Settings) -> tuple[str, ...]:
+        key = self.configuration.nearest(os.path.dirname(path)), settings
+        if key not in self._rules:
+            wanted = self.configuration.rules_to_run(path)
+            self._rules[key] = tuple(name for name in RULES if name in wanted)
+        return self._rules[key]
 
     def _add(self, path: str) -> None:
         if os.path.isdir(path):

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import TypeAlias
 
-from piclint.model.values import frozen
+from piclint.model.values import HashedOnce, frozen
 
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
@@ -42,7 +42,7 @@ class SearchPath:
 
 
 @frozen
-class Build:
+class Build(HashedOnce):
     """One way of compiling and linking a unit."""
 
     target: str

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from piclint.model.build import Link
 from piclint.model.source import InputError, Place
+from piclint.model.values import frozen_by_identity
 
 
 class Severity(StrEnum):
@@ -53,7 +54,7 @@ class Fix:
 Mark = tuple[str, int]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen_by_identity
 class Proposal:
     """A repair as one statement sees it, in one build. `engine/agreement.py` makes fixes of these."""
 

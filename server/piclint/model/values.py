@@ -28,8 +28,24 @@ def frozen(cls: _Class) -> _Class:
     def equal(self: object, other: object) -> Any:
         return key(self) == key(other) if type(self) is type(other) else NotImplemented
 
-    _supply(cls, __eq__=equal, __hash__=lambda self: hash(key(self)))
+    def hashed_once(self: Any) -> Any:
+        if self._hash is None:
+            self._hash = hash(key(self))
+        return self._hash
+
+    hashed = hashed_once if issubclass(cls, HashedOnce) else lambda self: hash(key(self))
+    _supply(cls, __eq__=equal, __hash__=hashed)
     return cls
+
+
+class HashedOnce:
+    """For a `frozen` class whose instances are large, and are keys many times over."""
+
+    _hash: int | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """Another process hashes text differently."""
+        return {name: value for name, value in vars(self).items() if name != "_hash"}
 
 
 def _supply(cls: type, **methods: object) -> None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import fields
+from functools import cached_property
 from typing import Any
 
 from piclint.model.build import CodeModel, Link, Macros
 from piclint.model.findings import Severity
-from piclint.model.values import frozen
+from piclint.model.values import HashedOnce, frozen
 from piclint.rules import RULES
 from piclint.targets import TARGETS, find_target
 
@@ -14,7 +15,7 @@ ALL_RULES = "all"
 
 
 @frozen
-class Settings:
+class Settings(HashedOnce):
     """One layer: a settings file, one of its overrides, or the flags. Paths are absolute."""
 
     targets: tuple[str, ...] = ()
@@ -36,7 +37,7 @@ class Settings:
     force_exclude: bool = False  # excludes hold even for files that were named
     isolated: bool = False  # read no settings file
 
-    @property
+    @cached_property
     def enabled(self) -> tuple[str, ...]:
         """The rules that run."""
         base = [name for name, rule in RULES.items() if rule.default] if self.rules is None else self.rules
