@@ -1,19 +1,30 @@
 """The process around the command, for `piclint` and `python -m piclint`."""
 
+import atexit
 import gc
+import os
 import sys
 
 # At Python's default of 700, start-up alone runs the collector a hundred times.
-COLLECT_AFTER_OBJECTS = 50_000
+COLLECT_AFTER_OBJECTS = 100_000
 
 
 def run() -> int:
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # first, so that it runs after every other handler
     from piclint.cli.main import main
 
-    status = main()
-    gc.freeze()  # or exiting would search all that was read for cycles, which takes a tenth of a long run
-    return status
+    statuses.append(main())
+    return statuses[0]
+
+
+def _leave(statuses: list[int]) -> None:
+    """Python would now free each object and module, which takes up to a tenth of a run."""
+    for status in statuses:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            stream.flush()
+        os._exit(status)
 
 
 if __name__ == "__main__":

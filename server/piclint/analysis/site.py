@@ -1,7 +1,6 @@
 """One statement in one build: all that a rule or a rewrite may look at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 from piclint.analysis.constants import is_used_as_constant
@@ -16,7 +15,7 @@ from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
-from piclint.model.values import frozen
+from piclint.model.values import frozen, mutable
 from piclint.targets.base import Target
 from piclint.targets.x86 import X86
 
@@ -40,7 +39,7 @@ class Fault:
     registers: tuple[str, ...] = ()  # all of them, where one instruction is at fault for several
 
 
-@dataclass(eq=False)
+@mutable
 class Site:
     statement: Statement
     listing: Listing

@@ -2,9 +2,9 @@
 
 import operator
 from collections.abc import Callable, Container
-from dataclasses import dataclass
 
 from piclint.model.patterns import lazy_pattern
+from piclint.model.values import mutable
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys([".if", ".elseif", ".ifne"], operator.ne),
@@ -37,7 +37,7 @@ def _scrubbed(text: str) -> str:
     return _IDLE_SPACE.sub("", " ".join(text.split())).strip("'")
 
 
-@dataclass
+@mutable
 class _Level:
     live: bool
     settled: bool  # no later branch can be taken

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from piclint.engine.jobs import Job
 from piclint.languages import language_of
 from piclint.model.findings import Report, Unchecked
 from piclint.model.source import Files, InputError
-from piclint.model.values import frozen
+from piclint.model.values import frozen, mutable
 from piclint.preprocessor.includes import canonical
 from piclint.project.builds import Project
 from piclint.project.configuration import Configuration
@@ -26,7 +26,7 @@ class Source:
     whole_tree: bool = False  # everything that could include it is in scope too
 
 
-@dataclass
+@mutable
 class Surroundings:
     """What is slow to find out in a large tree. An editor keeps it from one check to the next."""
 

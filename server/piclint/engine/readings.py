@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache, cached_property
 from hashlib import blake2b
 from itertools import count
@@ -18,6 +18,7 @@ from piclint.model.build import Build
 from piclint.model.source import LimitError, encode
 from piclint.model.statement import Statement
 from piclint.model.unit import Batch, Unit
+from piclint.model.values import mutable
 from piclint.targets import TARGETS
 from piclint.targets.base import Target
 
@@ -40,7 +41,7 @@ class Identity(NamedTuple):
     readings: dict[Context, "Reading"]
 
 
-@dataclass(eq=False)
+@mutable
 class Reading:
     """Holds no reference to its statement, so that both are dropped together."""
 

@@ -68,7 +68,7 @@ class _Triage:
         for sightings in results.values():
             for key, seen in sightings.occurrences.items():
                 self._occurrences[key] |= seen
-        self._coverage = Coverage(results, report.unchecked)
+        self._coverage = cache(lambda: Coverage(results, report.unchecked))
 
     def run(self, read: Collection[str]) -> None:
         findings, self._report.findings = self._report.findings, []
@@ -126,4 +126,4 @@ class _Triage:
         if source := self._source(path):
             comments = (each for comments in self._comments(path).values() for each in comments)
             for comment in (each for each in comments if each not in self._used):
-                yield from filter(None, [complaint(comment, source, self._enabled(path), self._coverage)])
+                yield from filter(None, [complaint(comment, source, self._enabled(path), self._coverage())])

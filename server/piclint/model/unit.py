@@ -1,7 +1,7 @@
 """What a language's reader makes of one source file and all that it includes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -9,6 +9,7 @@ from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Symbol
+from piclint.model.values import mutable
 
 # Values to try for macros that a missing header may define, sorted by name. None means undefined.
 Assumptions: TypeAlias = tuple[tuple[str, int | None], ...]
@@ -81,7 +82,7 @@ class Trail(NamedTuple):
     untaken: UntakenBranches = frozenset()
 
 
-@dataclass(eq=False)
+@mutable
 class Unit:
     statements: list[Statement]
     declarations: Declarations

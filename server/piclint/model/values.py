@@ -1,4 +1,4 @@
-"""Frozen dataclasses that are quick to define, since start-up pays for each of them.
+"""Dataclasses that are quick to define, since start-up pays for each of them.
 
 `dataclass(frozen=True)` compiles six methods for a class, and these compile one. It is mypy that holds them
 frozen, so instances are quicker to build too. Types that reach a caller of the API do not use them.
@@ -11,8 +11,8 @@ from typing import Any, TypeVar, dataclass_transform
 _Class = TypeVar("_Class", bound=type[Any])
 
 
-@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
-def frozen_by_identity(cls: _Class) -> _Class:
+@dataclass_transform(eq_default=False, field_specifiers=(field,))
+def mutable(cls: _Class) -> _Class:
     """An instance equals only itself."""
     cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` works one out
     _supply(cls, __repr__=_described)
@@ -20,10 +20,16 @@ def frozen_by_identity(cls: _Class) -> _Class:
     return cls
 
 
+@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(field,))
+def frozen_by_identity(cls: _Class) -> _Class:
+    """An instance equals only itself."""
+    return mutable(cls)
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def frozen(cls: _Class) -> _Class:
     """Instances of one class are equal if their fields are."""
-    key = attrgetter(*(each.name for each in fields(frozen_by_identity(cls)) if each.compare))
+    key = attrgetter(*(each.name for each in fields(mutable(cls)) if each.compare))
 
     def equal(self: object, other: object) -> Any:
         return key(self) == key(other) if type(self) is type(other) else NotImplemented

@@ -26,9 +26,15 @@ def is_standard_header(name: str) -> bool:
 
 
 @cache
+def _compiler_folders() -> list[str]:
+    return sorted(glob("/usr/lib*/gcc*/*/*/include"))
+
+
+@cache
 def _installed_folders(triplet: str) -> tuple[str, ...]:
     """The system's headers for a target, as far as they are installed. None are needed."""
-    compilers = sorted(glob(f"/usr/lib*/gcc*/{triplet.partition('-')[0]}-*/*/include"))[-1:]
+    machine = f"{triplet.partition('-')[0]}-"
+    compilers = [folder for folder in _compiler_folders() if folder.split("/")[4].startswith(machine)][-1:]
     multiarch = triplet.replace("i686", "i386")
     libraries = ["/usr/local/include", f"/usr/{triplet}/include", f"/usr/include/{multiarch}", "/usr/include"]
     return tuple(folder for folder in compilers + libraries if os.path.isdir(folder))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from itertools import count
 from typing import Protocol, TypeAlias
@@ -10,6 +10,7 @@ from typing import Protocol, TypeAlias
 from piclint.model.change import Change
 from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError, SourceFile
+from piclint.model.values import mutable
 from piclint.preprocessor.arithmetic import Value, literal
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
 from piclint.preprocessor.tokens import (
@@ -46,7 +47,7 @@ _INCLUDES = {"include", "include_next", "import"}
 _serials = count()
 
 
-@dataclass(eq=False)
+@mutable
 class Text:
     """What stands between two directives."""
 
@@ -65,7 +66,7 @@ class Text:
         return masked(self.file.text[self.start : self.end])
 
 
-@dataclass(eq=False)
+@mutable
 class Definitions:
     """Consecutive `#define` and `#undef` lines, which apply in one step."""
 
@@ -81,7 +82,7 @@ class Definitions:
         return self._guessed[guesses]
 
 
-@dataclass(eq=False)
+@mutable
 class Directive:
     file: "ScannedFile"
     kind: str
@@ -110,7 +111,7 @@ class Directive:
         return [value.number for value in map(literal, self.tokens) if isinstance(value, Value)]
 
 
-@dataclass(eq=False)
+@mutable
 class Arm:
     """One branch of a conditional."""
 
@@ -140,7 +141,7 @@ class Arm:
         return None if macro is UNDEFINED else macro
 
 
-@dataclass(eq=False)
+@mutable
 class Conditional:
     arms: list[Arm]
 

@@ -38,7 +38,7 @@ def with_responses(words: list[str], folder: str) -> list[str]:
                 raise ValueError(f"{word[1:]} holds NUL bytes, so it is binary or UTF-16")
             yield from expanded(split(text), depth + 1)
 
-    return list(expanded(words, 0))
+    return list(expanded(words, 0)) if "@" in "".join(words) else words
 
 
 def without_precompiled(words: list[str], folder: str, headers: Mapping[str, str]) -> list[str]:
@@ -47,6 +47,8 @@ def without_precompiled(words: list[str], folder: str, headers: Mapping[str, str
     def source(*parts: str) -> str | None:
         return headers.get(os.path.normpath(os.path.join(folder, *parts)))
 
+    if "-include" not in words and "-include-pch" not in words:
+        return words
     words = list(words)
     for at in reversed([at for at, word in enumerate(words[:-1]) if word in ("-include", "-include-pch")]):
         flag, name = words[at : at + 2]
