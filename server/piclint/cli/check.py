@@ -1,7 +1,6 @@
 """`piclint check`."""
 
 import argparse
-import gc
 import os
 import shlex
 import sys
@@ -25,8 +24,6 @@ from piclint.project.files import MAX_FILE_BYTES, DiskFiles
 from piclint.project.settings import Settings
 from piclint.reports import FORMATS, write_report, write_statistics
 
-# Tokens are made by the million and hold few cycles, so Python's default wastes a third of a run.
-COLLECT_AFTER_OBJECTS = 200_000
 STANDARD_INPUT = "-"
 
 
@@ -64,7 +61,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     check_statistics_option(arguments)
     if arguments.diff and arguments.write_baseline:
         raise UsageError("--diff changes no file, so it cannot go with --write-baseline")

@@ -26,6 +26,8 @@ MACRO_USE = "through the macro"
 
 @dataclass(frozen=True)
 class Related:
+    """A further place that a finding speaks of."""
+
     place: Place
     message: str
 
@@ -42,6 +44,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Fix:
+    """Edits that together repair a finding."""
+
     title: str
     safe: bool
     edits: tuple[Edit, ...]
@@ -85,6 +89,8 @@ class BinaryPlace:
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault in one place."""
+
     rule: str
     severity: Severity
     message: str
@@ -115,6 +121,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Suppressed:
+    """A finding that was set aside."""
+
     finding: Finding
     by: str  # "comment", "baseline" or "override"
 
@@ -130,6 +138,8 @@ class Unchecked:
 
 @dataclass
 class Report:
+    """All that a check came to."""
+
     findings: list[Finding] = field(default_factory=list)
     suppressed: list[Suppressed] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)

@@ -86,14 +86,14 @@ def any_foreign_word(words: Iterable[str]) -> bool:
 def looks_foreign(line: str, own_words: frozenset[str]) -> bool:
     """Whether a line that a target could not make sense of reads like some other machine's assembly."""
     mnemonic, *arguments = line.lower().split(None, 1) or [""]
-    mnemonics, syntax, _ = _foreign_patterns(own_words)
-    return bool(
-        (mnemonic[:1].isalpha() and syntax.search("".join(arguments))) or mnemonics.fullmatch(mnemonic)
-    )
+    mnemonics, syntax = _foreign_patterns(own_words)
+    if mnemonic[:1].isalpha() and any(pattern.search("".join(arguments)) for pattern in syntax):
+        return True
+    return any(pattern.fullmatch(mnemonic) for pattern in mnemonics)
 
 
 def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
-    return "." in template and _foreign_patterns(own_words)[2].search(template) is not None
+    return "." in template and _foreign_directive(own_words).search(template) is not None
 
 
 def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
@@ -103,10 +103,15 @@ def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
 
 
 @cache
-def _foreign_patterns(own_words: frozenset[str]) -> tuple[re.Pattern[str], ...]:
-    def others(patterns: dict[str, str]) -> str:
-        foreign = (pattern for words, pattern in patterns.items() if own_words.isdisjoint(words.split()))
-        return "|".join("".join(pattern.split()) for pattern in foreign)
+def _foreign_patterns(own_words: frozenset[str]) -> list[list[re.Pattern[str]]]:
+    """One for each machine, so that targets share the cost of compiling them."""
+    return [list(map(lazy_pattern, _others(table, own_words))) for table in (_MNEMONICS, _SYNTAX)]
 
-    directive = rf"(?m)(?:^|;)[ \t]*\.(?:{others(_DIRECTIVES)})(?![\w.$:])"
-    return tuple(map(lazy_pattern, (others(_MNEMONICS), others(_SYNTAX), directive)))
+
+@cache
+def _foreign_directive(own_words: frozenset[str]) -> re.Pattern[str]:
+    return re.compile(rf"(?m)(?:^|;)[ \t]*\.(?:{'|'.join(_others(_DIRECTIVES, own_words))})(?![\w.$:])")
+
+
+def _others(table: dict[str, str], own_words: frozenset[str]) -> list[str]:
+    return ["".join(text.split()) for words, text in table.items() if own_words.isdisjoint(words.split())]
