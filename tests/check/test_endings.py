@@ -71,7 +71,9 @@ def midway(write):
 
 
 @MODES
-@pytest.mark.parametrize(("command", "status"), [("kill -INT 0", 130), ("kill -TERM $main", 143)])
+@pytest.mark.parametrize(
+    ("command", "status"), [("kill -INT 0", 130), ("kill -TERM $main", 143), ("kill -KILL $main", -9)]
+)
 def test_a_signal(start, midway, tmp_path, mode, command, status):
     midway(command)
     before = contents(tmp_path / "tree")
