@@ -9,6 +9,7 @@ for those. Linux only: memory and the server's CPU time are read from /proc.
 import argparse
 import json
 import os
+import re
 import shlex
 import statistics
 import subprocess
@@ -28,10 +29,12 @@ FILES = (
     "libswscale/x86/swscale.c",
     "libavcodec/x86/me_cmp_init.c",
 )
-# An edit that cannot change a verdict only moves the earlier findings, so the kinds are timed apart.
+# What an edit costs depends on how much asm it changes, so the kinds are timed apart. The first two go into
+# the last function, and the third into the template that stands in the middle of the file.
 TYPED = {
     "C": "total{number} += scale(width, {register} + 1); // one more row",
     "asm": '__asm__("movl table{number}, %%e{register}x" ::: "e{register}x");',
+    "a template": "incl table{number}; ",
 }
 SPEED_UP = 4
 MEMORY_GROWTH = 1.05
@@ -65,17 +68,17 @@ class Editor:
                 return params["diagnostics"]
 
     def type_into(self, path, kind, edits):
-        """Yields each edit's seconds. It types statements into the last function, and deletes them."""
+        """Yields each edit's seconds. It types a statement, deletes it, and types the next."""
         uri, text = path.as_uri(), path.read_text()
         item = {"uri": uri, "languageId": "c", "version": 0, "text": text}
         self.send("textDocument/didOpen", {"textDocument": item})
         self.wait_for(uri, 0)
-        line = text.count("\n", 0, text.rindex("\n}") + 1)
+        line, column = where_to_type(text, kind)
         for version, (start, end, typed) in enumerate(islice(keystrokes(kind), edits), 1):
-            extent = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
+            start, end = ({"line": line, "character": column + offset} for offset in (start, end))
             change = {
                 "textDocument": {"uri": uri, "version": version},
-                "contentChanges": [{"range": extent, "text": typed}],
+                "contentChanges": [{"range": {"start": start, "end": end}, "text": typed}],
             }
             began = time.perf_counter()
             self.send("textDocument/didChange", change)
@@ -97,6 +100,14 @@ class Editor:
     def close(self):
         self.server.stdin.close()
         self.server.wait()
+
+
+def where_to_type(text, kind):
+    offset = text.rindex("\n}") + 1
+    if kind == "a template":
+        statements = list(re.finditer(r"__asm__", text))
+        offset = text.index('"', statements[len(statements) // 2].end()) + 1
+    return text.count("\n", 0, offset), offset - text.rfind("\n", 0, offset) - 1
 
 
 def keystrokes(kind):
