@@ -144,3 +144,19 @@ def test_an_empty_name_is_no_symbol(piclint, write):
     write("a.c", r'asm("incl \"\", %eax");')
     (entry,) = piclint("check", "--format", "json", "--target", "i386").json["unchecked"]
     assert "piclint failed" not in entry["reason"]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "symbols"), [("int @(void) { return 0; }", []), ("int @(void);", ["x0"])]
+)
+def test_a_name_that_one_macro_makes_declares_and_uses(piclint, write, declaration, symbols):
+    write("ops.h", f"""
+        #define CAT(a, b) a##b
+        #define NAME(a, b) CAT(a, b)
+        #define STRING(x) #x
+        #define ENTRY(name) {declaration.replace("@", "name")} asm(".data; .long " STRING(name) " - .; .text");
+        #define REGISTER(prefix) ENTRY(NAME(prefix, __COUNTER__))
+    """)  # fmt: skip
+    write("a.c", '#include "ops.h"\nREGISTER(x)\n')
+    report = piclint("check", "--format", "json", "--target", "x86-64", "--link", "pie").json
+    assert [finding["symbol"] for finding in report["findings"]] == symbols

@@ -10,6 +10,7 @@ from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files
 from piclint.targets.base import Target
 
+MAX_REMEMBERED = 200_000  # places that were looked at
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
 FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 
@@ -53,6 +54,8 @@ class Includes:
         folder = includer.rpartition("/")[0] or "/"
         key = name, quoted, folder
         if key not in self._found:
+            if len(self._probed) + len(self._found) > MAX_REMEMBERED:
+                self._probed, self._found = {}, {}
             self._found[key] = next(self._candidates(name, quoted, folder), None)
         # A guess must not lead `sys/termios.h`, which includes <termios.h>, back to itself.
         if after_includer or (self._found[key] == includer and not quoted):

@@ -16,7 +16,7 @@ from piclint.preprocessor.segments import Header, Segment
 from piclint.targets import TARGETS
 
 # A tree may have more headers than fit in memory. Past this, those that were used longest ago are dropped.
-MAX_KEPT_BYTES = 360 * 2**20
+MAX_KEPT_BYTES = 320 * 2**20
 MAX_FUSED_BYTES = 60 * 2**20
 MAX_SIGHTINGS = 256  # of one header
 MAX_ENVIRONMENTS = 16

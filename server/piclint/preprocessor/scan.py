@@ -184,7 +184,7 @@ class ScannedFile:
         self.words = word_set(self.text)
         self.may_set_visibility = "visibility" in self.words and "push" in self.words
         # Roughly, in bytes, with all that is kept for its sake.
-        self.weight = len(self.text) + 100 * len(self.words) + 250 * len(self.macros)
+        self.weight = 2 * len(self.text) + 100 * len(self.words) + 250 * len(self.macros)
 
     @cached_property
     def is_balanced(self) -> bool:

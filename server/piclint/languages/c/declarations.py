@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from piclint.languages.c.lookup import Found, Lookup
+from piclint.languages.c.finder import Declared, Digest
+from piclint.languages.c.found import Found
+from piclint.languages.c.lookup import Lookup
 from piclint.languages.c.mangling import ANONYMOUS, demangle
 from piclint.languages.c.recollections import Recollected, Recollections
 from piclint.model.statement import Operand, Statement
@@ -19,9 +21,9 @@ HEADER_LOOKUPS = 40  # for one name each, so that other units can use them
 
 
 class UnitDeclarations:
-    def __init__(self, walk: Walk, cxx: bool, recollected: Recollected) -> None:
-        """For a walk that has ended."""
-        self.statements: list[Statement] = []  # the unit's own, whose operands may be asked about
+    def __init__(self, walk: Walk, cxx: bool, own: list[Digest], recollected: Recollected) -> None:
+        """For a walk that has ended. `own` are the passages that it read outside the headers."""
+        self._own = own
         self.files = walk.files
         self._walk = walk
         self._cxx = cxx
@@ -83,12 +85,30 @@ class UnitDeclarations:
 
     def _search(self, word: str) -> dict[tuple[str, ...], "Entity"]:
         if word not in self._searched:
-            found = (None if self._cxx else self._recollections.find(word)) or self._look_up(word)
+            recalled = None if self._cxx else self._recollections.find(word)
+            found = recalled or self._look_up(word)
             self._searched |= found.words
-            for path, entity in found.entities.items():
-                for key in (path[-1], _word_for(entity.assembler_name or path[-1])):
-                    self._entities.setdefault(key, {})[path] = entity
+            self._add(found)
+        if word not in self._entities and word not in self._walk.main.words:
+            self._entities[word] = {}
+            self._add(self._made_beside_asm(word))
         return self._entities.get(word, {})
+
+    def _add(self, found: Found) -> None:
+        for path, entity in found.entities.items():
+            for key in (path[-1], _word_for(entity.assembler_name or path[-1])):
+                self._entities.setdefault(key, {})[path] = entity
+
+    def _made_beside_asm(self, word: str) -> Found:
+        """One macro may paste a name together, declare it, and use it in asm. No search finds that."""
+        found = Found(frozenset([word]), self._cxx)
+        declared = (each for digest in self._own if f" {word} " in digest.names for each in digest.declared)
+        for each in declared:
+            for entity in found.declare(each) if isinstance(each, Declared) else ():
+                entity.attributes["used"] = ""  # its other uses cannot be found either
+        # Nor is it known which pragmas come before it.
+        is_in_doubt = found.entities and any(file.may_set_visibility for file in self.files)
+        return Found(found.words, self._cxx) if is_in_doubt else found
 
     def _look_up(self, word: str) -> Found:
         """Each lookup goes through the unit, so the more there have been, the more words the next takes."""
@@ -105,7 +125,7 @@ class UnitDeclarations:
         return Lookup(self._walk, frozenset(words - self._searched), self._cxx).run()
 
     def _operand_names(self) -> Iterator[str]:
-        for statement in self.statements:
+        for statement in (e for digest in self._own for e in digest.events if isinstance(e, Statement)):
             variables = statement.function.variables if statement.function else {}
             names = (self.meaning(operand).name for operand in statement.operands)
             yield from (name.rpartition(":")[2] for name in names if name and name not in variables)

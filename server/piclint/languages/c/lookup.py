@@ -1,12 +1,11 @@
 """Finds the declarations of some names, by retracing a unit and expanding only what mentions them."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from piclint.languages.c.boundaries import Position
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Declared, Digest
+from piclint.languages.c.found import Found
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import Triggers
 from piclint.languages.c.words import ASM, text_at
@@ -21,32 +20,17 @@ from piclint.preprocessor.table import Premises
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.walk import Walk
 
-if TYPE_CHECKING:
-    from piclint.languages.c.entities import Entity
-
-
 _STARTS_CODE = {"(", "[", "{", "!", "do", "if", "for", "while", "switch", *ASM}
 _DECLARES_WITHIN_CODE = {"extern", "static", "_Pragma"}
-
-
-class Found(NamedTuple):
-    words: frozenset[str]
-    entities: dict[tuple[str, ...], "Entity"]  # by name with namespaces
-    uses: Counter[str]  # counted until there are more than declarations
-    segments: set[Segment]  # those that hold a declaration
 
 
 class Lookup(Skimmer):
     def __init__(self, walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool = False) -> None:
         """Without `counts_uses`, it does not look where a name can only be used. That is most of the work."""
         self._counts_uses = counts_uses
-        self._entities: dict[tuple[str, ...], Entity] = {}
-        self._uses: Counter[str] = Counter()
-        self._declaring: set[Segment] = set()
+        self._found = Found(words, cxx)
+        self.declaring: set[Segment] = set()  # those that hold a declaration
         self._walk = walk
-        self._words = words
-        # In quotes, a name may be an asm label or the target of an alias.
-        self._spellings = words | {f'"{word}"' for word in words}
         self._cxx = cxx
         self._namespaces: list[str] = []
         search, mentioning = _search(walk, words, cxx, counts_uses)
@@ -61,10 +45,10 @@ class Lookup(Skimmer):
 
     def run(self) -> Found:
         self._skim(self._retrace.texts(self), Position(self._namespaces))
-        for name, entity in self._entities.items():
+        for name, entity in self._found.entities.items():
             if self._walk.table.get(WEAK + name[-1]) or self._table.get(WEAK + name[-1]):
                 entity.attributes["weak"] = ""
-        return Found(self._words, self._entities, self._uses, self._declaring)
+        return self._found
 
     def lasting_premises(self) -> Premises | None:
         """The macros that it read, as they are at the unit's end. None if one changed on the way."""
@@ -83,33 +67,19 @@ class Lookup(Skimmer):
         here.catch_up()
 
     def _skips_bodies(self) -> bool:
-        return not self._unused()
-
-    def _unused(self) -> set[str]:
-        """The names that have been declared, and only that. Before its declaration, a name is another's."""
-        entities = self._entities.items() if self._counts_uses else ()
-        return {path[-1] for path, entity in entities if self._uses[path[-1]] <= len(entity.declarations)}
+        return not (self._counts_uses and self._found.unused())
 
     def _take(self, digest: Digest) -> None:
         for each in digest.declared:
             if not isinstance(each, Declared):
                 self._retrace.apply_pragma(each.text, each.file.path)
-            elif not self._spellings.isdisjoint([token.text for token in each.tokens]):
-                self._declare(each)
-        for word in self._unused():
-            self._uses[word] += digest.names.count(f" {word} ")
-
-    def _declare(self, declared: Declared) -> None:
-        from piclint.languages.c.entities import Entity, read_declaration  # few units need it
-
-        for declaration in read_declaration(*declared):
-            if not self._words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
-                entity = self._entities.setdefault(declaration.path, Entity(self._cxx))
-                entity.declarations.append(declaration)
-                self._declaring.add(self._retrace.segment)
-                entity.attributes |= declaration.attributes
+                continue
+            for entity in self._found.declare(each):
+                self.declaring.add(self._retrace.segment)
                 if visibility := self._retrace.visibility():
                     entity.attributes.setdefault("visibility", visibility)
+        if self._counts_uses:
+            self._found.count_uses(digest)
 
 
 def _search(

@@ -43,10 +43,8 @@ class CReader:
         skimmer = _AsmSkimmer(walk)
         skimmer.read(walk.texts(skimmer))
         unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
-        declarations = UnitDeclarations(walk, language == "c++", self._recollected)
-        unit = make_unit(walk, unused, declarations, frozenset())
-        declarations.statements = [s for batch in unit.batches if not batch.header for s in batch.statements]
-        return unit
+        declarations = UnitDeclarations(walk, language == "c++", skimmer.own, self._recollected)
+        return make_unit(walk, unused, declarations, frozenset())
 
 
 def make_reader(files: Files) -> CReader:
@@ -60,11 +58,13 @@ class _AsmSkimmer(Skimmer):
         library = walk.library
         triggers = Triggers(library.search, walk.table, library.unbalancing, partial(_may_hold_asm, walk))
         super().__init__(triggers, Digester(library, walk, triggers, statements=True))
+        self.own: list[Digest] = []  # outside the headers
         self._walk = walk
         self._statements = 0
 
     def _take(self, digest: Digest) -> None:
         self._walk.segment.events += digest.events
+        self.own += [] if self._walk.segment.shared else [digest]
         self._statements += sum(isinstance(event, Statement) for event in digest.events)
         check_count(self._statements)
 

@@ -10,7 +10,8 @@ from functools import cached_property
 from typing import NamedTuple, TypeAlias
 from weakref import WeakSet
 
-from piclint.languages.c.lookup import Found, Lookup
+from piclint.languages.c.found import Found
+from piclint.languages.c.lookup import Lookup
 from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Segment
@@ -65,8 +66,8 @@ class Recollections:
         if len(self._recollected) > KEPT_NAMES:
             del self._recollected[next(iter(self._recollected))]
         if (premises := lookup.lasting_premises()) and (segments := self._segments(name)) is not None:
-            name.quiet.update(set(segments) - found.segments)
-            telling = [segment for segment in segments if segment in found.segments]
+            name.quiet.update(set(segments) - lookup.declaring)
+            telling = [segment for segment in segments if segment in lookup.declaring]
             name.answers[:] = [_Answer(telling, premises, found), *name.answers[: KEPT_ANSWERS - 1]]
         return found
 
