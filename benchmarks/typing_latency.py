@@ -166,7 +166,8 @@ def main():
     editor = Editor(arguments.build.resolve())
     met = []
     for path, compiling in zip(paths, map(compile_seconds, chosen), strict=True):
-        met += [time_typing(editor, path, kind, compiling, arguments.edits) for kind in TYPED]
+        kinds = [kind for kind in TYPED if kind != "a template" or "__asm__" in path.read_text()]
+        met += [time_typing(editor, path, kind, compiling, arguments.edits) for kind in kinds]
     if arguments.memory_edits:
         met.append(watch_memory(editor, paths[-1], arguments.memory_edits))
     editor.close()

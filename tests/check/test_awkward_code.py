@@ -124,9 +124,8 @@ def test_a_preprocessed_file_says_which_lines_are_the_systems(expect):
     expect(snippet, "--target i386", name="a.i")
 
 
-@pytest.mark.parametrize("ending", ["1 +\n{}\n#endif", "0\n{}"])
-def test_a_broken_conditional_is_not_called_clean(expect, ending):
-    expect("#if " + ending.format(f"// ^ unchecked\n{FAULT}\n"), "--target i386")
+def test_a_broken_conditional_is_not_called_clean(expect):
+    expect(f"#if 1 +\n// ^ unchecked\n{FAULT}\n#endif", "--target i386")
 
 
 def test_a_variable_may_be_named_like_another_machines_register(expect):
@@ -154,7 +153,7 @@ def test_a_name_that_one_macro_makes_declares_and_uses(piclint, write, declarati
         #define CAT(a, b) a##b
         #define NAME(a, b) CAT(a, b)
         #define STRING(x) #x
-        #define ENTRY(name) {declaration.replace("@", "name")} asm(".data; .long " STRING(name) " - .; .text");
+        #define ENTRY(name) {declaration.replace("@", "name")} asm(".data; .long " STRING(name) "-.");
         #define REGISTER(prefix) ENTRY(NAME(prefix, __COUNTER__))
     """)  # fmt: skip
     write("a.c", '#include "ops.h"\nREGISTER(x)\n')

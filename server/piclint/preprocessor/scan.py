@@ -13,6 +13,7 @@ from piclint.model.source import LimitError, SourceFile
 from piclint.model.values import mutable
 from piclint.preprocessor.arithmetic import Value, literal
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
+from piclint.preprocessor.table import Premises
 from piclint.preprocessor.tokens import (
     BLANK,
     CHARACTER,
@@ -155,6 +156,9 @@ class Note(Protocol):
     @property
     def length(self) -> int: ...
 
+    @property
+    def premises(self) -> Premises: ...
+
 
 class ScannedFile:
     def __init__(
@@ -233,8 +237,10 @@ class ScannedFile:
         for start, macro in earlier.macros.items():
             if change.leaves_in_place(start - len(macro.name), start + macro.end - macro.start):
                 self._inherited[change.moved(start)] = macro
+        gone = set(earlier.macros.values()).difference(self._inherited.values())
         for start, notes in earlier.notes.items():
-            if kept := [note for note in notes if change.leaves_in_place(start, start + note.length)]:
+            in_place = (note for note in notes if change.leaves_in_place(start, start + note.length))
+            if kept := [note for note in in_place if not gone or gone.isdisjoint(note.premises.macros)]:
                 self.notes[change.moved(start)] = kept
 
     def _scan(self) -> None:

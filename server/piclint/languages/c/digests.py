@@ -14,7 +14,7 @@ from piclint.preprocessor.library import Library
 from piclint.preprocessor.scan import Text
 from piclint.preprocessor.table import Premises
 
-KEPT_DIGESTS = 24  # of one passage
+KEPT_DIGESTS = 12  # of one passage
 
 _INCLUDE = lazy_pattern(r"#\s*(include|import)")
 
