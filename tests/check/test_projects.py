@@ -5,8 +5,6 @@ import os
 
 import pytest
 
-from support.tools import need
-
 FAULT = 'asm("incl count");\n'
 
 
@@ -323,28 +321,14 @@ def test_workers_find_what_one_process_finds(piclint, write):
     assert together == alone
 
 
-def compiled_in_out(write, *files):
-    entries = [{"directory": ".", "file": file, "command": f"cc -m32 -fPIC -c {file}"} for file in files]
-    write("out/compile_commands.json", json.dumps(entries))
-
-
 def test_a_unity_build_outside_the_named_folder(piclint, write):
     write("src/a.c", 'asm("incl gain");\n')
     write("src/unused.c", 'asm("incl other");\n')
     write("out/unity.c", '#include "../src/a.c"\n')
-    compiled_in_out(write, "unity.c")
+    entry = {"directory": ".", "file": "unity.c", "command": "cc -m32 -fPIC -c unity.c"}
+    write("out/compile_commands.json", json.dumps([entry]))
     report = piclint("check", "--format", "json", "-p", "out", "src").json
     assert [(finding["path"], finding["symbol"]) for finding in report["findings"]] == [("src/a.c", "gain")]
-
-
-@pytest.mark.parametrize(("compiled", "symbols"), [("../src/b.c", ["gain"]), ("../src/b.asm", [])])
-def test_a_database_rules_out_nasm_files_only_if_it_has_some(piclint, write, compiled, symbols):
-    need("nasm")
-    write("src/a.asm", "extern gain\nsection .text\nmov eax, [gain]\n")
-    write(compiled.removeprefix("../"), "\n")
-    compiled_in_out(write, compiled)
-    report = piclint("check", "--format", "json", "-p", "out", "src").json
-    assert [finding["symbol"] for finding in report["findings"]] == symbols
 
 
 def test_a_symbol_from_the_command_line_is_shown_at_its_macro(expect):

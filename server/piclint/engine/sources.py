@@ -13,12 +13,11 @@ from piclint.engine.plan import Plan, Source, Surroundings
 from piclint.engine.shelves import Novelty
 from piclint.engine.triage import triage
 from piclint.engine.workers import Workers
-from piclint.languages import NASM, PASCAL, Language, is_fragment, language_of
+from piclint.languages import is_fragment
 from piclint.model.findings import Report, Unchecked
 from piclint.model.source import Files
 from piclint.model.unit import Assumptions, Branch
 from piclint.project.builds import Project
-from piclint.project.database import Database
 from piclint.project.includers import Includers
 from piclint.project.settings import Settings
 
@@ -113,11 +112,9 @@ class SourceCheck:
     def _check_alone(self) -> None:
         """What nothing includes, unless the build is known not to use it."""
         done = self._included | {job.path for job in self._results} | {u.path for u in self.report.unchecked}
-        speaks_of = cache(_speaks_of)
         jobs = []
         for path, source in self.plan.sources.items():
-            database = source.project.database
-            is_ruled_out = speaks_of(database, language_of(path)) if database else path in self._mentioned
+            is_ruled_out = source.project.database or path in self._mentioned
             if path not in done and (source.named or not is_ruled_out):
                 jobs += self.plan.jobs(path, source)
         self._check(jobs)
@@ -191,11 +188,6 @@ class SourceCheck:
         sightings = {job: result.sightings for job, result in kept.items()}
         triage(report, self.plan, sightings, read, self._files, self._workers.unmarked())
         return report
-
-
-def _speaks_of(database: Database, language: Language | None) -> bool:
-    """Bear and CMake's Makefiles record only what a C compiler runs, so silence on the rest means nothing."""
-    return language not in (NASM, PASCAL) or any(language_of(path) is language for path in database.commands)
 
 
 def _combine(sets: list[dict[str, int | None]], values: dict[str, int | None]) -> None:
