@@ -34,7 +34,8 @@ def make_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"piclint {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, job in COMMANDS.items():
+    for name in [name for name in COMMANDS if name in commands] or COMMANDS:
+        job = COMMANDS[name]
         subparser = subparsers.add_parser(
             name, help=job, description=job.capitalize() + ".", allow_abbrev=False
         )

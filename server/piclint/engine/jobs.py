@@ -1,9 +1,8 @@
 """One unit's check as a worker gets it, and what comes back."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from piclint.engine.inputs import Inputs
 from piclint.engine.shelves import Novelty, Share
 from piclint.engine.sightings import Sightings
 from piclint.engine.witnesses import Witness
@@ -12,6 +11,9 @@ from piclint.model.findings import Finding, Unchecked
 from piclint.model.source import InputError
 from piclint.model.unit import Assumptions, Branch, Trail
 from piclint.model.values import HashedOnce, frozen
+
+if TYPE_CHECKING:
+    from piclint.engine.inputs import Inputs
 
 
 @frozen
@@ -24,8 +26,10 @@ class Job(HashedOnce):
     only: frozenset[str] | None = None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False, eq=False)
 class Result:
+    """What one job came to."""
+
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
@@ -42,9 +46,9 @@ class Result:
     taken: set[tuple[str, Branch]] = field(default_factory=set)
     untaken: dict[tuple[str, Branch], Assumptions] = field(default_factory=dict)
     shared: "Share[Part] | None" = None  # what headers add to all of the above
-    # For the cache: the files that this job was the first in its process to open, and whether they and the
-    # job are all that the result depends on.
-    inputs: Inputs | None = None
+    # For the cache: the files that this job read or rests on, and whether they and the job are all that the
+    # result depends on.
+    inputs: "Inputs | None" = None
     repeatable: bool = False
 
     def whole(self, novelty: Novelty | None = None) -> "Result":

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.findings import Proposal
+from piclint.targets.load_store import LoadStoreTarget
 
 Rewrite: TypeAlias = Callable[[Site, Fault], Proposal | None]
 
@@ -27,6 +28,8 @@ class Deferred:
         return found
 
     def __call__(self, site: Site, fault: Fault) -> Proposal | None:
+        if self.module.startswith("load_store.") and not isinstance(site.target, LoadStoreTarget):
+            return None
         return self.rewrite(site, fault)
 
 

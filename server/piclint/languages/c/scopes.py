@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum, auto
 
 from piclint.languages.c.attributes import strip_attributes
@@ -10,6 +10,7 @@ from piclint.languages.c.branches import Branch, branch_after
 from piclint.languages.c.functions import enumerators, local_variables, read_heading
 from piclint.languages.c.words import ASM, TAGS, text_at
 from piclint.model.statement import Function
+from piclint.model.values import mutable
 from piclint.preprocessor.tokens import Kind, Token
 
 C_LINKAGE = '"C"'
@@ -22,7 +23,7 @@ class _Kind(Enum):
     AGGREGATE = auto()  # the body of a struct or class, or an initialiser
 
 
-@dataclass
+@mutable
 class _Block:
     kind: _Kind
     heading: list[Token]  # what stood before the brace
