@@ -1,0 +1,33 @@
+"""What a finding rests on when a configuration header is missing."""
+
+import pytest
+
+FAULT = 'asm("incl count");\n'
+
+
+@pytest.fixture
+def severities(piclint):
+    command = ["check", "--format", "json", "--target", "i386", "-I.", "a.c"]
+    return lambda: [finding["severity"] for finding in piclint(*command).json["findings"]]
+
+
+@pytest.mark.parametrize("macro", ["CONFIG_FAST", "CONFIG_DEBUG_LOCKS", "ENABLE_TRACING"])
+@pytest.mark.parametrize("test", ["ifdef", "ifndef"])
+def test_both_ways_of_an_option_are_read(severities, write, macro, test):
+    write("a.c", f'#include "config.h"\n#{test} {macro}\n{FAULT}#endif\n')
+    assert severities() == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "severity"),
+    [
+        ("<outer.h>", '"inner.h"', "warning"),
+        ('"outer.h"', "<inner.h>", "error"),
+        ("<inner.h>", None, "warning"),
+    ],
+)
+def test_a_header_rests_on_the_guesses_that_led_to_it(severities, write, outer, inner, severity):
+    write("a.c", f'#include "config.h"\n#ifdef CONFIG_FAST\n#include {outer}\n#endif\n')
+    write("outer.h", f"#include {inner}\n")
+    write("inner.h", FAULT)
+    assert severities() == [severity]
