@@ -18,7 +18,7 @@ from piclint.model.source import InputError, LimitError
 from piclint.model.statement import Statement
 from piclint.model.wording import counted
 from piclint.toolchain.commands import Command
-from piclint.toolchain.compiler import compiling_threads
+from piclint.toolchain.compiler import compiling_threads, in_order
 
 # One place may be reached from several statements, units and targets. The last of these to occur counts:
 # code that one unit drops may be a fault in another that did not build.
@@ -117,7 +117,7 @@ def _statements(
 def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:
     results: list[Compared] = []
     with compiling_threads(workers) as pool:
-        for compared in pool.map(Comparison.run, comparisons):
+        for compared in in_order(pool, Comparison.run, comparisons):
             results.append(compared)
             progress(len(results), len(comparisons))
     return results

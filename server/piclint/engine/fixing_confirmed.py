@@ -15,7 +15,7 @@ from piclint.engine.compiling import Compiled, Recipe
 from piclint.engine.fixing import Repair, State
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
-from piclint.toolchain.compiler import compiling_threads
+from piclint.toolchain.compiler import compiling_threads, in_order
 
 _PATH_OPTION = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros)(.*)", re.DOTALL)
 
@@ -52,7 +52,7 @@ class Confirmer:
         missing = [key for key in keys.values() if key not in self._built]
         with TemporaryDirectory(prefix="piclint-") as root, compiling_threads(self._workers) as pool:
             _mirror(root, state.texts)
-            outcomes = pool.map(_compile, [_mirrored(recipe, root) for recipe, _ in missing])
+            outcomes = in_order(pool, _compile, [_mirrored(recipe, root) for recipe, _ in missing])
             for key, outcome in zip(missing, outcomes, strict=True):
                 self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
         return {recipe: self._built[key] for recipe, key in keys.items()}

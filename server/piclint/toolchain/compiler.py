@@ -5,17 +5,19 @@ import re
 import signal
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from piclint.model.source import decode
 from piclint.toolchain.commands import Command, CompileError
 
 TIME_LIMIT_SECONDS = 600
 MAX_OUTPUT_BYTES = 2**20
+_WAKE_SECONDS = 0.2
 # These make a compiler write to the file that they name.
 _WRITING_VARIABLES = (
     "DEPENDENCIES_OUTPUT",
@@ -27,6 +29,8 @@ _WRITING_VARIABLES = (
 _ERROR = re.compile(r"(?im)^.*\berror: .*")
 _LOCATION = re.compile(r"\s*\.loc\s+\d+\s+(\d+)")
 _FUNCTION_END = (".LFE", ".Lfunc_end")
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @dataclass
@@ -52,6 +56,14 @@ def compiling_threads(count: int) -> Iterator[ThreadPoolExecutor]:
             crew.dismissed = True
             for process in list(crew.running):
                 _stop(process)
+
+
+def in_order(pool: ThreadPoolExecutor, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """As `pool.map`, whose wait is deaf to a signal that arrives just as it begins."""
+    for future in [pool.submit(work, item) for item in items]:
+        while not future.done():
+            wait([future], _WAKE_SECONDS)
+        yield future.result()
 
 
 def compile_object(command: Command, source: str, scratch: str) -> str:
