@@ -84,6 +84,21 @@ def test_a_file_past_a_limit_spoils_no_other(check, write, name):
     assert_refused(check(), "64 MiB")
 
 
+@pytest.mark.parametrize(
+    ("constant", "line", "limit"),
+    [
+        ("languages.c.finder.MAX_STATEMENTS", 'asm("nop");', "50 asm statements"),
+        ("languages.c.finder.MAX_TEMPLATE_CHARACTERS", 'asm("nop");', "50 characters"),
+        ("preprocessor.scan.MAX_DIRECTIVES", "#if 1\n#endif", "50 directives"),
+    ],
+)
+def test_a_unit_with_too_much_in_it_spoils_no_other(check, write, monkeypatch, constant, line, limit):
+    monkeypatch.setattr(f"piclint.{constant}", 50)
+    write("a.c", f"{line}\n" * 51)
+    write("b.c", FAULT)
+    assert_refused(check(), limit)
+
+
 GROWING = {
     "statements": lambda n: "void f(void) {" + repeat('int v@; asm("incl %0" : "+r"(v@));\n', n) + "}",
     "functions": lambda n: repeat('void f@(void) { asm("nop"); }\n', n),

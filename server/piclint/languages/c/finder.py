@@ -11,12 +11,13 @@ from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, strings_in
 from piclint.model.findings import Unchecked
 from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
-from piclint.model.statement import Form, Function
+from piclint.model.statement import Form, Function, Statement
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
 from piclint.preprocessor.units import MacrosUsed
 
 MAX_STATEMENTS = 20_000
+MAX_TEMPLATE_CHARACTERS = 2_000_000
 
 _QUALIFIERS = {"volatile", "inline", "goto"}
 _KEYWORDS = ASM | {"_Pragma"}
@@ -28,6 +29,22 @@ _LABEL = lazy_pattern(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 class TooManyStatementsError(LimitError):
     """Unlike other limits within a passage, this ends the unit."""
+
+
+class Tally:
+    """Holds a unit's asm within its limits."""
+
+    def __init__(self) -> None:
+        self._statements = self._characters = 0
+
+    def add(self, statement: Statement) -> None:
+        self._statements += 1
+        self._characters += len(statement.template.text)
+        if self._statements > MAX_STATEMENTS:
+            raise TooManyStatementsError(f"the unit is over the limit of {MAX_STATEMENTS:,} asm statements")
+        if self._characters > MAX_TEMPLATE_CHARACTERS:
+            limit = f"{MAX_TEMPLATE_CHARACTERS:,} characters"
+            raise TooManyStatementsError(f"the unit's asm is over the limit of {limit}")
 
 
 class Declared(NamedTuple):
@@ -57,7 +74,8 @@ class Finder:
         self._declared: list[Declared | Token] = []
         self._names: list[str] = []
         self._macros: set[str] = set()
-        self._statements = self._tokens_kept = 0
+        self._tally = Tally()
+        self._tokens_kept = 0
         declared = self._declared
         self._scopes = Scopes(
             namespaces,
@@ -171,8 +189,7 @@ class Finder:
             problem = "does not parse" if tokens else "is not complete"
             self._events.append(Unchecked(place.path, place.line, f"this asm statement {problem}"))
             return
-        self._statements += 1
-        check_count(self._statements)
+        self._tally.add(statement)
         self._tokens_kept += len(tokens) + _STATEMENT_TOKENS
         used = self._tokens.used
         function = self._scopes.function()
@@ -193,11 +210,6 @@ class Finder:
         self._macros.update([macro.name for macro in used], [hole.text for hole in statement.holes])
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands
             self._tokens.put_back(tokens)
-
-
-def check_count(statements: int) -> None:
-    if statements > MAX_STATEMENTS:
-        raise TooManyStatementsError(f"the unit is over the limit of {MAX_STATEMENTS:,} asm statements")
 
 
 def _names_target(before: list[Token]) -> bool:

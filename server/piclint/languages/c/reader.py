@@ -7,7 +7,7 @@ from functools import partial
 from piclint.languages import is_fragment
 from piclint.languages.c.declarations import UnitDeclarations
 from piclint.languages.c.digests import Digester
-from piclint.languages.c.finder import Digest, Finder, check_count
+from piclint.languages.c.finder import Digest, Finder, Tally
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.recollections import Recollected
 from piclint.languages.c.skimmer import Skimmer
@@ -60,13 +60,14 @@ class _AsmSkimmer(Skimmer):
         super().__init__(triggers, Digester(library, walk, triggers, statements=True))
         self.own: list[Digest] = []  # outside the headers
         self._walk = walk
-        self._statements = 0
+        self._tally = Tally()
 
     def _take(self, digest: Digest) -> None:
         self._walk.segment.events += digest.events
         self.own += [] if self._walk.segment.shared else [digest]
-        self._statements += sum(isinstance(event, Statement) for event in digest.events)
-        check_count(self._statements)
+        for event in digest.events:
+            if isinstance(event, Statement):
+                self._tally.add(event)
 
 
 def _may_hold_asm(walk: Walk, text: Text) -> bool:
