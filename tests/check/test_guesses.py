@@ -2,7 +2,7 @@
 
 import pytest
 
-FAULT = 'asm("incl count");\n'
+FAULT = 'int count; asm("incl count");\n'
 
 
 @pytest.fixture
