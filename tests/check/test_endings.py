@@ -145,3 +145,13 @@ def test_a_working_folder_that_is_gone(piclint, tmp_path, monkeypatch):
     (tmp_path / "gone").rmdir()
     outcome = piclint("check")
     assert (outcome.status, outcome.err) == (2, "piclint: the working folder: No such file or directory\n")
+
+
+@pytest.mark.parametrize("rest", ["check a.c >&-", "check - <&-", "why <&-"])
+def test_a_closed_stream_is_an_error(write, rest):
+    write("a.c", FAULTY)
+    done = subprocess.run(
+        ["sh", "-c", f'"$0" -m piclint {rest}', sys.executable], capture_output=True, text=True
+    )
+    assert done.returncode == 2
+    assert "Bad file descriptor" in done.stderr and "Traceback" not in done.stderr

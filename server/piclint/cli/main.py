@@ -48,6 +48,7 @@ def make_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    _stand_in_for_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -68,6 +69,17 @@ def main(argv: Sequence[str] | None = None) -> int:
             _drop_output(sys.stderr)
         return EXIT_BAD_INPUT
     return status
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Python leaves those as None. One that is opened the wrong way round fails as any bad file does."""
+    for name, mode, flags in (
+        ("stdin", "r", os.O_WRONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))
 
 
 def _explain(error: Exception) -> None:
