@@ -39,6 +39,10 @@ CASES = [
     ("c", "__attribute__((weak)) int x;", "x"),
     ("c", 'int y asm("x");', "x"),
     ("c", 'int x asm("y");', "x"),
+    ("c", 'extern int y asm("x"); int y = 1;', "x"),
+    ("c", '#define NAME "x"\nint y asm(NAME);', "x"),
+    ("c", '#define LABEL asm("x")\nint y LABEL;', "x"),
+    ("cpp", "#define DEFINE [[gnu::used]] int x\nDEFINE;", "x"),
     ("c", 'static int y asm("x") __attribute__((used));', "x"),
     (
         "c",
@@ -81,6 +85,34 @@ def test_binding_is_that_of_the_object(piclint, write, tmp_path, suffix, declara
     severities = [finding["severity"] for finding in report["findings"]]
     expected = {"local": [], "exported": ["error"], "undefined": ["warning"]}
     assert severities == expected[binding_in_object(tmp_path / "a.o", name)]
+
+
+def test_a_macro_may_declare_an_extern_within_a_function(expect):
+    expect(
+        f"""
+        #define PRIVATE(name) extern int name {HIDDEN}
+        int f(void) {{ PRIVATE(x); asm("incl x(%rip)"); return x; }}
+        """,
+        "--target x86-64 --link shared",
+    )
+
+
+def test_a_header_may_open_a_namespace_for_its_includer(expect):
+    expect(
+        """
+        //- begin.h
+        namespace a {
+        //- end.h
+        }
+        //- a.cpp
+        #include "begin.h"
+        int x;
+        #include "end.h"
+        asm("incl _ZN1a1xE(%rip)");
+        //        ^^^^^^^^ error preemptible-reference
+        """,
+        "--target x86-64 --link shared",
+    )
 
 
 def test_an_undefined_macro_in_a_declaration_leaves_the_binding_in_doubt(expect):

@@ -14,12 +14,14 @@ from piclint.engine.suiting import suited_views
 from piclint.engine.views import View
 from piclint.engine.witnesses import Witness
 from piclint.languages import is_fragment
+from piclint.model.build import Macros
 from piclint.model.statement import Form
 from piclint.model.unit import Trail
 
 KEPT_VERDICTS = 64  # of one batch
 
 _Batches = list[tuple[View, BatchReading]]
+_Counterparts = list[tuple[int, int, Mapping[Macros, int | None]]]  # by the view's position and the key
 
 
 class UnwantedError(Exception):
@@ -27,10 +29,16 @@ class UnwantedError(Exception):
 
 
 class _Verdict(NamedTuple):
-    """A group on the shelf, which holds for any unit whose views give these answers."""
+    """A group on the shelf, which holds for any unit whose views give these answers and counterparts."""
 
     number: int
     answers: list[tuple[int, dict[Question, object]]]  # by the view's position
+    counterparts: _Counterparts
+
+    def holds(self, views: list[View]) -> bool:
+        return all(views[at].symbols.agrees_with(answers) for at, answers in self.answers) and all(
+            views[at].has_counterparts(key, serials) for at, key, serials in self.counterparts
+        )
 
 
 class Judging:
@@ -44,6 +52,7 @@ class Judging:
         self._shelf = shelf
         self._is_wanted = is_wanted
         self._shared: list[int] = []
+        self._counterparts: _Counterparts = []  # those that the current group asked for
         # All that a header's verdict depends on besides its statements and their questions.
         self._circumstances = (
             shelf.name,
@@ -84,14 +93,14 @@ class Judging:
         views, verdicts = self._views, batches[0][1].verdicts
         key = self._circumstances, *[(views.index(view), batch.serial) for view, batch in batches]
         for verdict in verdicts.get(key, ()):
-            if all(views[position].symbols.agrees_with(answers) for position, answers in verdict.answers):
+            if verdict.holds(views):
                 return int(verdict.number)
         for view in views:
             view.symbols.answers = {}
-        result = Result()
+        result, self._counterparts = Result(), []
         self._judge(batches, result)
         answers = [(n, dict(view.symbols.answers)) for n, view in enumerate(views) if view.symbols.answers]
-        verdict = _Verdict(self._shelf.add(Group(header, result)), answers)
+        verdict = _Verdict(self._shelf.add(Group(header, result)), answers, self._counterparts)
         if sum(map(len, verdicts.values())) >= KEPT_VERDICTS:
             del verdicts[next(iter(verdicts))]
         verdicts.setdefault(key, []).insert(0, verdict)
@@ -121,6 +130,8 @@ class Judging:
             result.witnesses.append(Witness(key, view.build.target, footprint, tuple(proposals)))
             result.sightings.add_occurrences(outcome.occurrences)
             result.unchecked += outcome.unchecked
+            if outcome.counterparts:
+                self._counterparts.append((self._views.index(view), key, outcome.counterparts))
         by_target = {view.build.target: outcome.merged for view, outcome in outcomes.items()}
         if any(by_target.values()):
             result.findings += across_targets(by_target, guessed="target" in first.build.assumed)

@@ -1,7 +1,7 @@
 """A unit's statements as one target's assembler reads them. Those that units share are read once."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import field
 from functools import cache, cached_property
 from hashlib import blake2b
@@ -30,7 +30,7 @@ KEPT_CONTEXTS = 16  # of one statement or batch
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-_serials = count()
+_serials = count(1)
 
 
 class Identity(NamedTuple):
@@ -70,17 +70,25 @@ Statements: TypeAlias = dict[int, tuple[Statement, Reading]]
 
 class BatchReading:
     def __init__(
-        self, header: str | None, read: list[tuple[Statement, Reading]], before: "BatchReading | None"
+        self, batch: Batch, read: list[tuple[Statement, Reading]], last: Mapping[str, "BatchReading"]
     ) -> None:
-        """`before` is the unit's last batch from the same file."""
-        self.header = header
+        """`last` is the unit's latest batch with a statement in each file."""
+        self.header = batch.header
         self.serial = next(_serials)
         self.after = read[-1][1].after
         self.verdicts: dict[object, list[Any]] = {}  # the checker's, for groups that start with this batch
-        # A template file may be included several times. The unit's own batches can share one count.
-        repeats = Counter[int]() if before is None else before.repeats.copy() if header else before.repeats
-        self.statements: Statements = {_key(pair[1].place, repeats): pair for pair in read}
-        self.repeats: Counter[int] = repeats
+        # A template file may be included several times, so each file's places are counted.
+        self._repeats = {path: self._repeats_in(path, last.get(path)) for path in batch.paths}
+        self.statements: Statements = {
+            _key(reading.place, self._repeats[reading.paths[-1]]): (statement, reading)
+            for statement, reading in read
+        }
+
+    def _repeats_in(self, path: str, before: "BatchReading | None") -> Counter[int]:
+        if before is None:
+            return Counter()
+        # The unit's own batches are not kept, so they can share one count.
+        return before._repeats[path].copy() if self.header or before.header else before._repeats[path]
 
     @cached_property
     def names(self) -> set[str]:
@@ -100,16 +108,16 @@ class Readings:
         target = TARGETS[build.target]
         context = _initial_context(target, target.initial_modes(build))
         # Keys are those of the places, so they depend on the batches of the same file that came before.
-        last: dict[str | None, BatchReading] = {}
+        last: dict[str, BatchReading] = {}
         done: list[BatchReading] = []
         for batch in unit.batches or ([Batch(tuple(unit.statements))] if unit.statements else []):
-            before = last.get(batch.header)
             known = self._batches.setdefault(batch, {}) if batch.header else {}
-            key = context, before and before.serial
+            key = context, *[path in last and last[path].serial for path in batch.paths]
             if (read := known.get(key)) is None:
-                read = BatchReading(batch.header, list(self._read(batch, target, context)), before)
+                read = BatchReading(batch, list(self._read(batch, target, context)), last)
                 _keep(known, key, read)
-            last[batch.header] = read
+            for path in batch.paths:
+                last[path] = read
             done.append(read)
             context = read.after
         return done

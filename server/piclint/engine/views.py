@@ -71,6 +71,9 @@ class View:
             counterpart,
         )
 
+    def has_counterparts(self, key: int, serials: Mapping[Macros, int | None]) -> bool:
+        return all(self._serial(key, macros) == serial for macros, serial in serials.items())
+
     def _serial(self, key: int, macros: Macros) -> int | None:
         """Of a statement's counterpart."""
         if macros not in self._variants:
@@ -83,9 +86,7 @@ class View:
         symbols = self.symbols
         known = self.statements[key][1].outcomes.setdefault((setup, self.unit.header_missing), [])
         for outcome in known:
-            if symbols.agrees_with(outcome.answers) and all(
-                self._serial(key, macros) == seen for macros, seen in outcome.counterparts.items()
-            ):
+            if symbols.agrees_with(outcome.answers) and self.has_counterparts(key, outcome.counterparts):
                 return outcome
         outer, symbols.answers, self._counterparts = symbols.answers, {}, {}
         site = self.site(key)

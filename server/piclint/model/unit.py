@@ -71,6 +71,8 @@ class Batch:
     def __init__(self, statements: tuple[Statement, ...], header: str | None = None) -> None:
         self.statements = statements
         self.header = header  # None for the unit's own
+        # The files that they stand in. One that is included in the middle of a declaration adds its own.
+        self.paths = tuple(dict.fromkeys(each.keyword.origin.outermost.file.path for each in statements))
 
 
 class Trail(NamedTuple):

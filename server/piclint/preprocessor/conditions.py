@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from itertools import combinations, islice, product
 
 from piclint.model.build import Build
@@ -12,11 +13,13 @@ from piclint.preprocessor.macros import UNDEFINED
 from piclint.preprocessor.scan import Arm, Directive
 from piclint.preprocessor.table import MacroTable, Premises
 from piclint.preprocessor.tokens import Kind, Token, spelling
+from piclint.targets import TARGETS
 from piclint.targets.base import Target
 
 # Entries of the macro table.
 HEADER_MISSING = "<header missing>"
 FEATURES_UNKNOWN = "<features unknown>"
+ENVIRONMENT = "<environment>"  # read by a condition that depends on the target or the search path
 ASSUMED = "<assumed>"  # followed by a macro's name
 
 MAX_TRIALS = 64
@@ -140,6 +143,7 @@ class Conditions:
             operand = argument[0] if argument else tokens.unexpanded()
             return self._defined(operand.text if operand else "")
         if name.startswith("__has_include"):
+            self._table.get(ENVIRONMENT)
             return Value(int(self._exists(spelling(argument), directive)))
         if name in _QUERIES:
             return _QUERIES[name]
@@ -156,12 +160,20 @@ class Conditions:
     def _undefined(self, name: str) -> tuple[int | None, frozenset[str]]:
         """The value of a name that nothing read so far defines, and the guess that this makes."""
         reserved = is_reserved(name)
-        if not self._guessing or (reserved and not self._is_feature(name)):
+        if not self._guessing or (reserved and not _is_feature_somewhere(name)):
             return None, frozenset()
         if not self._table.get(FEATURES_UNKNOWN if reserved else HEADER_MISSING):
             return None, frozenset()
+        self._table.get(ENVIRONMENT)
+        if reserved and not self._is_feature(name):
+            return None, frozenset()
         firm = not reserved and guess(name, self._target, self._pic).firm
         return self.supposed(name), frozenset() if firm else frozenset([name])
+
+
+@cache
+def _is_feature_somewhere(name: str) -> bool:
+    return any(re.fullmatch(target.feature_macros, name) for target in TARGETS.values())
 
 
 def _argument(tokens: Expander) -> list[Token]:

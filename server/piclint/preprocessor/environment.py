@@ -1,14 +1,21 @@
 """What the units of one target, link and search path have in common."""
 
-from piclint.preprocessor.conditions import Results
+from itertools import count
+
+from piclint.preprocessor.conditions import ENVIRONMENT, Results
 from piclint.preprocessor.includes import Includes
 from piclint.preprocessor.scan import HEADER_NAME, Directive, ScannedFile
 from piclint.preprocessor.segments import Header
+from piclint.preprocessor.table import note
+
+_serials = count()
 
 
 class Environment:
     def __init__(self, includes: Includes) -> None:
         self.includes = includes
+        # A file's notes serve all environments, but for those that read this.
+        self.entry = note(ENVIRONMENT, str(next(_serials)))
         self.headers: dict[str, dict[frozenset[str], Header]] = {}  # by path and guesses
         self.results: Results = {}
         self._mentions: dict[str, frozenset[str]] = {}

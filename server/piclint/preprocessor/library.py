@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from piclint.model.build import Build, Macros
 from piclint.model.source import Files, SourceFile
+from piclint.preprocessor.braces import Braces
 from piclint.preprocessor.environment import Environment
 from piclint.preprocessor.fusions import KEPT_FUSIONS, SIGHTINGS_BEFORE_FUSING, fuse
 from piclint.preprocessor.includes import Includes
@@ -28,10 +29,10 @@ class Library:
         """Headers are recorded for a reader that looks for the `wanted` words."""
         self.files = files
         self.search = Search(wanted)
+        self.braces = Braces()
         self.scanned: dict[str, ScannedFile] = {}
         # Goes up when a header changes, or turns out to hold a trigger in text that was passed over.
         self.revision = 0
-        self.unbalancing: set[str] = set()  # the names of macros that open or close a block
         self.searches: dict[object, tuple[Search, set[ScannedFile]]] = {}  # the last few, for other words
         self._assembly = assembly
         self._environments: dict[object, Environment] = {}
@@ -74,7 +75,7 @@ class Library:
         file = ScannedFile(source, self._assembly, self._before_edit.pop(source.path, None))
         self.scanned[source.path] = file
         self._kept_bytes += file.weight
-        self.unbalancing.update(macro.name for macro in file.unbalancing_macros)
+        self.braces.learn(file, self.scanned.values())
         if learnt := self.search.learn([file], self.scanned.values()):
             for other in self.scanned.values():
                 if other is not file and not other.words.isdisjoint(learnt):
@@ -154,7 +155,7 @@ class Library:
         self._last_used.update(dict.fromkeys(paths, self._units))
 
     def trim(self) -> None:
-        """Call between units."""
+        """Call between walks. One that has ended may still be retraced, so it holds its own files."""
         if self._kept_bytes > MAX_KEPT_BYTES:
             for path in sorted(self.scanned, key=lambda path: self._last_used.get(path, 0)):
                 if self._kept_bytes > MAX_KEPT_BYTES * 3 // 4:

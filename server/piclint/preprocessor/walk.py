@@ -77,6 +77,7 @@ class Walk:
         self._includes = 0
         self._is_between_segments = False
         self._write(predefined(target, build, language))
+        self._write(self.environment.entry)
         self._write({ASSUMED + n: UNDEFINED if v is None else built_in(n, str(v)) for n, v in assumptions})
 
     @cached_property

@@ -96,6 +96,8 @@ class UnitDeclarations:
 
     def _add(self, found: Found) -> None:
         for path, entity in found.entities.items():
+            if path[-1] not in found.words and path in self._search(path[-1]):
+                continue  # it was found by its asm label, which only some of its declarations give
             for key in (path[-1], _word_for(entity.assembler_name or path[-1])):
                 self._entities.setdefault(key, {})[path] = entity
 

@@ -91,6 +91,8 @@ class Digester:
     def _holds(self, kept: _Kept) -> bool:
         if not kept.premises.hold(self._course.table.macros):
             return False
+        if self._triggers.unbalancing(kept.skipped):
+            return False
         # What was skipped may hold a trigger by now. Past a directive, it is not known where that leads.
         words = kept.skipped & self._triggers.search.triggers
         return not (words and (kept.crossings or self._triggers.live(words)))

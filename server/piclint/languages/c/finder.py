@@ -7,9 +7,8 @@ from typing import NamedTuple
 from piclint.languages.c.branches import Branch
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.scopes import Scopes
-from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, strings_in, text_at
+from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, may_be_label, text_at
 from piclint.model.findings import Unchecked
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
 from piclint.model.statement import Form, Function, Statement
 from piclint.preprocessor.tokens import Kind, Token
@@ -24,7 +23,6 @@ _KEYWORDS = ASM | {"_Pragma"}
 # What a token of a statement comes to in memory, and what the rest of the statement does, in tokens.
 _TOKEN_BYTES = 400
 _STATEMENT_TOKENS = 20
-_LABEL = lazy_pattern(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
 class TooManyStatementsError(LimitError):
@@ -172,7 +170,7 @@ class Finder:
         before = self._scopes.current
         if not before or before[-1].text in (":", "__extension__", "else", "do"):
             return True
-        if any(token.text == ":" for token in tokens) or not _LABEL.fullmatch(strings_in(tokens)):
+        if not may_be_label(tokens):
             return True
         # After `if (x)` or an undefined `FOR_EACH(x)`, but not in `for (register int i asm("esi");;)`.
         after_call = text_at(before, 1) == "(" and closing(before, 1) == len(before) - 1

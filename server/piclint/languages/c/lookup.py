@@ -8,7 +8,7 @@ from piclint.languages.c.finder import Declared, Digest
 from piclint.languages.c.found import Found
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import Triggers
-from piclint.languages.c.words import ASM, text_at
+from piclint.languages.c.words import ASM, may_be_label, text_at
 from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.pragmas import WEAK
@@ -16,11 +16,11 @@ from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.scan import ScannedFile, Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.segments import Segment
-from piclint.preprocessor.table import Premises
-from piclint.preprocessor.tokens import Kind, Token
+from piclint.preprocessor.table import Reads
+from piclint.preprocessor.tokens import Token
 from piclint.preprocessor.walk import Walk
 
-_STARTS_CODE = {"(", "[", "{", "!", "do", "if", "for", "while", "switch", *ASM}
+_STARTS_CODE = {"(", "[", "{", "!", "do", "if", "for", "while", "switch"}
 _DECLARES_WITHIN_CODE = {"extern", "static", "_Pragma"}
 
 
@@ -30,17 +30,18 @@ class Lookup(Skimmer):
         self._counts_uses = counts_uses
         self._found = Found(words, cxx)
         self.declaring: set[Segment] = set()  # those that hold a declaration
+        self.reads: dict[Segment, Reads] = {}  # in C, for those of headers
         self._walk = walk
         self._cxx = cxx
         self._namespaces: list[str] = []
         search, mentioning = _search(walk, words, cxx, counts_uses)
+        if cxx:  # such a header may open or close a namespace for its includer
+            mentioning = mentioning | {f for f in walk.files if not walk.is_system(f) and not f.is_balanced}
         self.triggers = search.triggers
         self._retrace = Retrace(walk.log, _with_includers(mentioning, walk) if cxx else mentioning)
         self._table = table = self._retrace.table
         library = walk.library
-        triggers = Triggers(
-            search, table, library.unbalancing, lambda t: t.file in mentioning, in_strings=True
-        )
+        triggers = Triggers(search, table, library.braces, lambda t: t.file in mentioning, in_strings=True)
         super().__init__(triggers, Digester(library, self._retrace, triggers, statements=False))
 
     def run(self) -> Found:
@@ -50,16 +51,12 @@ class Lookup(Skimmer):
                 entity.attributes["weak"] = ""
         return self._found
 
-    def lasting_premises(self) -> Premises | None:
-        """The macros that it read, as they are at the unit's end. None if one changed on the way."""
-        reads, last = self._table.reads, self._walk.table.macros
-        if any(macro is not None and macro is not last.get(name) for name, macro in reads.items()):
-            return None
-        return Premises({name: last.get(name) for name in reads})
-
     def read(self, texts: Iterator[Text]) -> None:
         if not self._cxx:
+            outer, self._table.reads = self._table.reads, {}
             super().read(texts)
+            self.reads.setdefault(self._retrace.segment, {}).update(self._table.reads)
+            self._table.reads = outer
             return
         # A header may be included within a namespace, and open one around its own includes.
         self._positions[-1].catch_up()
@@ -102,8 +99,7 @@ def _search(
 def _may_declare(macro: Macro, word: str) -> bool:
     """False for a macro that is plainly code, or that only reaches into the name or takes its address."""
     tokens = macro.body.tokens
-    is_code = bool(tokens) and (tokens[0].text in _STARTS_CODE or tokens[0].kind is Kind.STRING)
-    if is_code and macro.words.isdisjoint(_DECLARES_WITHIN_CODE):
+    if _is_code(tokens) and macro.words.isdisjoint(_DECLARES_WITHIN_CODE):
         return False
     return any(
         word in token.text and text_at(tokens, at + 1) not in (".", "->") and not _is_address(tokens, at)
@@ -111,16 +107,24 @@ def _may_declare(macro: Macro, word: str) -> bool:
     )
 
 
+def _is_code(tokens: Sequence[Token]) -> bool:
+    first = text_at(tokens, 0)
+    if first in ASM or first.startswith('"'):
+        return not may_be_label(tokens)
+    return first in _STARTS_CODE and not first == text_at(tokens, 1) == "["  # `[[` opens an attribute
+
+
 def _is_address(tokens: Sequence[Token], at: int) -> bool:
     return text_at(tokens, at - 1) == "&" and text_at(tokens, at - 2) in ("", "(", ",", "=", ")")
 
 
 def _with_includers(files: set[ScannedFile], walk: Walk) -> set[ScannedFile]:
-    found = set(files)
+    paths = {file.path for file in files}  # a header loses its file when the library is trimmed
     for segment in reversed(plain_segments(walk.log)):
-        if any(header.file in found for header in segment.includes) or not found.isdisjoint(segment.files):
-            found.add(segment.files[0])
-    return found
+        included = [header.path for header in segment.includes] + [file.path for file in segment.files]
+        if not paths.isdisjoint(included):
+            paths.add(segment.files[0].path)
+    return {file for file in walk.files if file.path in paths}
 
 
 def _scope_macros(walk: Walk) -> set[str]:

@@ -36,10 +36,10 @@ class CReader:
         self.library.forget(path)
 
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
-        self.library.learn_flags(build.macros)
         by_suffix = "c" if path.endswith(_C_SUFFIXES) else "c++"
         language = build.language if build.language in ("c", "c++") else by_suffix
         walk = Walk(self.library, path, build, language, assumptions)
+        self.library.learn_flags(build.macros)  # only now, since starting a walk trims the library
         skimmer = _AsmSkimmer(walk)
         skimmer.read(walk.texts(skimmer))
         unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
@@ -56,7 +56,7 @@ class _AsmSkimmer(Skimmer):
 
     def __init__(self, walk: Walk) -> None:
         library = walk.library
-        triggers = Triggers(library.search, walk.table, library.unbalancing, partial(_may_hold_asm, walk))
+        triggers = Triggers(library.search, walk.table, library.braces, partial(_may_hold_asm, walk))
         super().__init__(triggers, Digester(library, walk, triggers, statements=True))
         self.own: list[Digest] = []  # outside the headers
         self._walk = walk

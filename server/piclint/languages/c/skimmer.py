@@ -60,7 +60,11 @@ class Skimmer(ABC):
         close = end_of_block(text.code, start - text.start, end - text.start, here.depth_in_function)
         body = rest if close is None else rest._replace(end=text.start + close + 1)
         code = "".join(stretch.code for stretch in [*here.declaration, body])
-        if _INNER_SYMBOL.search(code) or self._triggers.hides_braces(body):
+        if (
+            _INNER_SYMBOL.search(code)
+            or self._triggers.hides_braces(body)
+            or self._triggers.hides_extern(body)
+        ):
             return None
         here.pass_over(body)
         return rest._replace(start=body.end)

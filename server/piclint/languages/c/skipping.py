@@ -5,8 +5,9 @@ Most of a function is such, and the macros in it can be far larger than those th
 
 from piclint.languages.c.boundaries import MARK, end_of_block
 from piclint.languages.c.functions import STARTS_DECLARATION
-from piclint.languages.c.words import CONTROL
+from piclint.languages.c.words import CONTROL, OPENERS, text_at
 from piclint.model.patterns import lazy_pattern
+from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Kind
 
@@ -57,7 +58,9 @@ def _declares_nothing(code: str, start: int, table: MacroTable) -> bool:
         if macro is None:
             break
         body = macro.body.tokens
-        if not body or body[0].text in (macro.body.parameters or ()):
+        if not body or body[0].text in (macro.body.parameters or ()) or _ends_statement(macro):
+            return False
+        if len(body) == 1 and macro.body.parameters is not None:  # what follows its arguments is not known
             return False
         if body[0].kind is not Kind.NAME or body[0].text in CONTROL:
             return body[0].text in ("(", "{", "do", "for", "if", "while")
@@ -65,3 +68,15 @@ def _declares_nothing(code: str, start: int, table: MacroTable) -> bool:
     return (
         bool(_EXPRESSION_GOES_ON.match(following)) and word not in STARTS_DECLARATION and not table.get(word)
     )
+
+
+def _ends_statement(macro: Macro) -> bool:
+    """If so, a declaration may follow, in the macro or after its use."""
+    if ";" not in macro.replacement and "}" not in macro.replacement:
+        return False
+    depth, tokens = 0, macro.body.tokens
+    for at, token in enumerate(tokens):
+        depth += OPENERS.get(token.text, 0)
+        if not depth and (token.text == ";" or (token.text == "}" and text_at(tokens, at + 1) != "while")):
+            return True
+    return False

@@ -1,9 +1,12 @@
 """Where in live text the words stand that lead to what a reader is looking for."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Set
 
 from piclint.languages.c.boundaries import Stretch
 from piclint.model.patterns import lazy_pattern
+from piclint.preprocessor.braces import Braces
+from piclint.preprocessor.macros import words_in
 from piclint.preprocessor.scan import Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import MacroTable
@@ -17,14 +20,14 @@ class Triggers:
         self,
         search: Search,
         table: MacroTable,
-        unbalancing: Set[str],
+        braces: Braces,
         is_searched: Callable[[Text], bool],
         in_strings: bool = False,
     ) -> None:
         """With `in_strings`, a wanted word also counts as the whole of a string: `int x asm("name")`."""
         self.search = search
         self._table = table
-        self._unbalancing = unbalancing
+        self._braces = braces
         self._is_searched = is_searched
         self._in_strings = in_strings
         self._last: tuple[Text | None, list[int]] = None, []
@@ -33,18 +36,36 @@ class Triggers:
         """Those that lead there under the macros now in force."""
         return {word for word in words & self.search.triggers if self.search.leads_there(word, self._table)}
 
+    def unbalancing(self, words: Set[str]) -> Set[str]:
+        return self._braces.unbalancing(words, self._table)
+
     def offsets(self, text: Text) -> list[int]:
         """In order. A macro that opens or closes a block counts too, or the braces would mislead."""
         offsets: list[int] = []
         if self._is_searched(text):
-            words = self.live(text.words) | set(filter(self._table.get, text.words & self._unbalancing))
+            words = self.live(text.words) | self.unbalancing(text.words)
             offsets += _offsets(words, text.code) if words else []
             offsets += _string_offsets(words & self.search.wanted, text) if self._in_strings else []
         self._last = text, [text.start + offset for offset in sorted(offsets)]
         return self._last[1]
 
     def hides_braces(self, stretch: Stretch) -> bool:
-        return any(word in stretch.code for word in stretch.text.words & self._unbalancing)
+        return any(word in stretch.code for word in self.unbalancing(stretch.text.words))
+
+    def hides_extern(self, stretch: Stretch) -> bool:
+        """Whether a trigger is, or is an argument of, a macro that declares an extern."""
+        text, code = stretch.text, stretch.text.code
+        offsets = self.barriers(text)
+        start = code.rfind(";", 0, stretch.start - text.start) + 1
+        for offset in offsets[bisect_left(offsets, stretch.start) : bisect_left(offsets, stretch.end)]:
+            end = word.end() if (word := _WORD.match(code, offset - text.start)) else start
+            statement = code[start:end].rpartition(";")[2]
+            if any(
+                "extern" in macro.words for macro in filter(None, map(self._table.get, words_in(statement)))
+            ):
+                return True
+            start = end
+        return False
 
     def barriers(self, text: Text) -> list[int]:
         """The same for a passage, which mostly asks about the text that was looked at last."""

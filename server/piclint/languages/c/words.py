@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.tokens import Kind, Token
 
 ASM = frozenset({"asm", "__asm", "__asm__"})
@@ -18,6 +19,7 @@ CONTROL = frozenset(
     | {"sizeof", "delete", "throw", "new", "using", "__label__"}
 )
 OPENERS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_LABEL = lazy_pattern(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
 def closing(tokens: Sequence[Token], opening: int) -> int:
@@ -48,3 +50,8 @@ def split_at_commas(tokens: Sequence[Token]) -> list[list[Token]]:
 
 def strings_in(tokens: Sequence[Token]) -> str:
     return "".join(token.text.strip('"') for token in tokens if token.kind is Kind.STRING)
+
+
+def may_be_label(tokens: Sequence[Token]) -> bool:
+    """As in `int x asm("name")`, and unlike most templates."""
+    return all(token.text != ":" for token in tokens) and bool(_LABEL.fullmatch(strings_in(tokens)))
