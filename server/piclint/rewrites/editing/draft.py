@@ -133,7 +133,9 @@ class Draft(TemplateDraft):
             self.doubt("part of the statement is not known")
         written, seen = uses_to_account_for(self._changes, self.doubt)
         edits = _edits([*self._changes, *self._harmless])
-        claims = {((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in self._changes}
+        claims = dict.fromkeys(  # in order, since the first that is contested gives the reason for a refusal
+            ((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in self._changes
+        )
         doubts = tuple(dict.fromkeys(self.doubts))
         made, alone = tuple(edits.values()), self.site.takes_operands
         return Proposal(
