@@ -12,13 +12,14 @@ from piclint.engine.plan import Source, Surroundings
 from piclint.engine.shifting import Shift
 from piclint.engine.sightings import identity
 from piclint.engine.sources import SourceCheck
+from piclint.engine.stamped_files import StampedFiles
 from piclint.engine.typing_checker import Reach, TypingChecker
 from piclint.engine.workers import Workers
 from piclint.languages import is_fragment, language_of
 from piclint.model.build import Build
 from piclint.model.findings import Fix, Report
 from piclint.model.source import InputError, Place, SourceFile
-from piclint.preprocessor import includes
+from piclint.preprocessor.includes import forget_links
 from piclint.project.database import FILE_NAME as DATABASE_NAME
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
@@ -76,11 +77,11 @@ class Session:
 
     def start_over(self) -> None:
         """For when a file has come or gone, which may change where any `#include` leads."""
-        includes._real_folder.cache_clear()
-        self._sources = _StampedFiles(self._buffers, lambda path: True)
+        forget_links()
+        self._sources = StampedFiles(self._buffers, lambda path: True)
         # The search for includers reads thousands of sources, and keeps none of their text.
-        self._others = _StampedFiles(self._buffers, lambda path: language_of(path) is None)
-        self._databases = _StampedFiles({}, lambda path: True)
+        self._others = StampedFiles(self._buffers, lambda path: language_of(path) is None)
+        self._databases = StampedFiles({}, lambda path: True)
         self._surroundings = Surroundings()
         self._earlier: dict[str, _Earlier] = {}
         self._typing = TypingChecker(self._sources)
@@ -174,46 +175,6 @@ class Session:
         finally:
             for database in self._surroundings.databases:
                 self._databases.stamp(database)
-
-
-class _StampedFiles(DiskFiles):
-    """Knows which of the files that were read have changed on the disk since."""
-
-    def __init__(self, unsaved: Mapping[str, str], is_kept: Callable[[str], bool]) -> None:
-        super().__init__(unsaved)
-        self._is_kept = is_kept
-        self._stamps: dict[str, object] = {}
-        self.missed: set[str] = set()  # the names of files that were looked for in vain
-
-    def is_file(self, path: str) -> bool:
-        if super().is_file(path):
-            return True
-        self.missed.add(os.path.basename(path))
-        return False
-
-    def read(self, path: str) -> SourceFile:
-        if path not in self.unsaved and self._is_kept(path):
-            self.stamp(path)
-        return super().read(path)
-
-    def stamp(self, path: str) -> None:
-        if path not in self._stamps:
-            self._stamps[path] = _stamp(path)
-
-    def changed(self) -> list[str]:
-        """Each is told once."""
-        paths = [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]
-        for path in paths:
-            del self._stamps[path]
-        return paths
-
-
-def _stamp(path: str) -> object:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 class _FileCheck(SourceCheck):

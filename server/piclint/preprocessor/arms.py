@@ -6,7 +6,7 @@ from piclint.model.findings import Unchecked
 from piclint.model.unit import Assumptions, Branch
 from piclint.preprocessor.conditions import ASSUMED, MALFORMED, Conditions
 from piclint.preprocessor.includes import HEADER_SUFFIXES
-from piclint.preprocessor.scan import HEADER_NAME, Arm, Definitions, Directive, Part, Text
+from piclint.preprocessor.parts import HEADER_NAME, Arm, Definitions, Directive, Part, Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import MacroTable
 

@@ -10,7 +10,7 @@ from piclint.preprocessor.arithmetic import Value, calculate, literal
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.guesses import guess, is_reserved
 from piclint.preprocessor.macros import UNDEFINED
-from piclint.preprocessor.scan import Arm, Directive
+from piclint.preprocessor.parts import Arm, Directive
 from piclint.preprocessor.table import MacroTable, Premises
 from piclint.preprocessor.tokens import Kind, Token, spelling
 from piclint.targets import TARGETS

@@ -4,7 +4,8 @@ from itertools import count
 
 from piclint.preprocessor.conditions import ENVIRONMENT, Results
 from piclint.preprocessor.includes import Includes
-from piclint.preprocessor.scan import HEADER_NAME, Directive, ScannedFile
+from piclint.preprocessor.parts import HEADER_NAME, Directive
+from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Header
 from piclint.preprocessor.table import note
 

@@ -95,4 +95,8 @@ def canonical(path: str) -> str:
     return os.path.join(_real_folder(folder), name)
 
 
+def forget_links() -> None:
+    _real_folder.cache_clear()
+
+
 _real_folder = cache(os.path.realpath)

@@ -6,11 +6,12 @@ The walk's log has every change to the macros in order, so no condition is decid
 from collections.abc import Iterator, Mapping, Set
 
 from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.pragmas import VISIBILITY, pragma_entries
-from piclint.preprocessor.scan import ScannedFile, Text
+from piclint.preprocessor.replay import HeaderReader
+from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Segment
 from piclint.preprocessor.table import MacroTable
-from piclint.preprocessor.walk import HeaderReader
 
 
 class Retrace:
@@ -25,7 +26,7 @@ class Retrace:
         self._waiting: list[Mapping[str, Macro]] = []  # writes that no text has needed yet
 
     def texts(self, reader: HeaderReader) -> Iterator[Text]:
-        """As `Walk.texts`, for the segments that hold a wanted file, and all of the unit's own."""
+        """As `ReplayingWalk.own_texts`, but of the headers only the segments that hold a wanted file."""
         for segment in self._log:
             if segment.shared:
                 self._pass_through(segment, reader)

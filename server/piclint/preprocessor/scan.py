@@ -2,17 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import field
 from functools import cached_property
 from itertools import count
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from piclint.model.change import Change
 from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError, SourceFile
-from piclint.model.values import mutable
-from piclint.preprocessor.arithmetic import Value, literal
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
+from piclint.preprocessor.parts import (
+    HEADER_NAME,
+    UNTERMINATED,
+    Arm,
+    Conditional,
+    Definitions,
+    Directive,
+    Part,
+    Text,
+)
 from piclint.preprocessor.table import Premises
 from piclint.preprocessor.tokens import (
     BLANK,
@@ -23,17 +30,13 @@ from piclint.preprocessor.tokens import (
     STRING,
     Token,
     lex,
-    masked,
     plain_lines,
     without_open_comments,
 )
 
 MAX_CONDITIONAL_DEPTH = 100
 MAX_DIRECTIVES = 500_000
-# The kind of a directive that stands for something left open. Its name is the reason.
-UNTERMINATED = "unterminated"
 
-HEADER_NAME = lazy_pattern(r'"([^"\n]+)"|<([^>\n]+)>')
 _BLANK = lazy_pattern(BLANK)
 # It may stop early, since the matcher takes memory for each repeat.
 _UP_TO_HASH = lazy_pattern(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/']){{0,9999}}""")
@@ -44,110 +47,7 @@ _DIRECTIVE = lazy_pattern(
 )
 _BEFORE_PASTE = lazy_pattern(r"\b(\w{3,}) *##")
 _SYSTEM_MARKER = lazy_pattern(r'".*"( [12])? 3')
-_INCLUDES = {"include", "include_next", "import"}
 _serials = count()
-
-
-@mutable
-class Text:
-    """What stands between two directives."""
-
-    file: "ScannedFile"
-    start: int
-    end: int
-    system: bool = False  # a preprocessed file's line marker says that it came from a system header
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return word_set(self.file.text[self.start : self.end])
-
-    @cached_property
-    def code(self) -> str:
-        """With comments and literals masked. Its offsets count from `start`."""
-        return masked(self.file.text[self.start : self.end])
-
-
-@mutable
-class Definitions:
-    """Consecutive `#define` and `#undef` lines, which apply in one step."""
-
-    macros: dict[str, Macro]
-    _guessed: dict[frozenset[str], dict[str, Macro]] = field(default_factory=dict)
-
-    def under(self, guesses: frozenset[str]) -> dict[str, Macro]:
-        if not guesses:
-            return self.macros
-        if guesses not in self._guessed:
-            macros = self.macros.items()
-            self._guessed[guesses] = {n: m if m is UNDEFINED else m.guessed(guesses) for n, m in macros}
-        return self._guessed[guesses]
-
-
-@mutable
-class Directive:
-    file: "ScannedFile"
-    kind: str
-    name: str  # its first word, if it has one
-    start: int
-    end: int
-
-    @property
-    def text(self) -> str:
-        return self.file.text[self.start : self.end]
-
-    @property
-    def is_include(self) -> bool:
-        return self.kind in _INCLUDES
-
-    @property
-    def line(self) -> int:
-        return self.file.source.position(self.start)[0]
-
-    @cached_property
-    def tokens(self) -> list[Token]:
-        return list(self.file.tokens(self.start, self.end))
-
-    @cached_property
-    def numbers(self) -> list[int]:
-        return [value.number for value in map(literal, self.tokens) if isinstance(value, Value)]
-
-
-@mutable
-class Arm:
-    """One branch of a conditional."""
-
-    directive: Directive
-    parts: list["Part"] = field(default_factory=list)
-
-    def descendants(self) -> Iterator["Part"]:
-        for part in self.parts:
-            yield part
-            for arm in part.arms if isinstance(part, Conditional) else ():
-                yield from arm.descendants()
-
-    @cached_property
-    def defines(self) -> frozenset[str]:
-        return frozenset().union(
-            *(part.macros for part in self.descendants() if isinstance(part, Definitions))
-        )
-
-    @property
-    def guard(self) -> Macro | None:
-        """The macro, if this is `#ifndef X` followed by `#define X`."""
-        directive, first = self.directive, next(iter(self.parts), None)
-        if not isinstance(first, Definitions):
-            return None
-        words = [directive.kind, *(token.text for token in directive.tokens if token.text not in "()")]
-        macro = first.macros.get(words[-1]) if words[:-1] in (["ifndef"], ["if", "!", "defined"]) else None
-        return None if macro is UNDEFINED else macro
-
-
-@mutable
-class Conditional:
-    arms: list[Arm]
-
-
-Part: TypeAlias = Text | Definitions | Directive | Conditional
 
 
 class Note(Protocol):
@@ -298,7 +198,7 @@ class ScannedFile:
             self._open[-1].arms.append(Arm(directive))
         elif kind == "endif" and self._open:
             self._open.pop()
-        elif kind in _INCLUDES or kind in ("pragma", "error"):
+        elif directive.is_include or kind in ("pragma", "error"):
             parts.append(directive)
             self.has_pragma_once |= kind == "pragma" and name == "once"
         elif kind.isdigit():

@@ -11,7 +11,8 @@ from typing import NamedTuple, TypeAlias
 from piclint.model.unit import Batch, Trail
 from piclint.preprocessor.arms import Blocked, Untaken
 from piclint.preprocessor.macros import UNDEFINED, Macro
-from piclint.preprocessor.scan import Directive, Part, ScannedFile, Text
+from piclint.preprocessor.parts import Directive, Part, Text
+from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.table import Premises
 
 KEPT_RECORDINGS = 24  # of one segment

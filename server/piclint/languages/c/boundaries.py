@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from piclint.languages.c.scopes import namespace_opened
 from piclint.model.patterns import lazy_pattern
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.tokens import COMMENT
 
 MARK = lazy_pattern(r"[{}();]")

@@ -11,7 +11,7 @@ from piclint.model.findings import Unchecked
 from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
 from piclint.preprocessor.library import Library
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.table import Premises
 
 KEPT_DIGESTS = 12  # of one passage

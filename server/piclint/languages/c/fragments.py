@@ -11,10 +11,7 @@ from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
 from piclint.languages.c.declarators import SPECIFIERS, Declarator
-from piclint.languages.c.words import (
-    QUALIFIERS,
-    text_at,
-)
+from piclint.languages.c.words import QUALIFIERS, text_at
 from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile
 from piclint.model.unit import Meaning, Shape

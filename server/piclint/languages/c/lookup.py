@@ -11,9 +11,10 @@ from piclint.languages.c.triggers import Triggers
 from piclint.languages.c.words import ASM, may_be_label, text_at
 from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.pragmas import WEAK
 from piclint.preprocessor.retrace import Retrace
-from piclint.preprocessor.scan import ScannedFile, Text
+from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.segments import Segment
 from piclint.preprocessor.table import Reads

@@ -10,7 +10,7 @@ from piclint.languages.c.skipping import end_of_idle_statements
 from piclint.model.source import LimitError
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.macros import words_in
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Token
 

@@ -19,7 +19,8 @@ from piclint.model.statement import HOLE, Function, Statement
 from piclint.model.unit import Assumptions, Unit
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
+from piclint.preprocessor.replay import ReplayingWalk
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.units import macros_used, make_unit
 from piclint.preprocessor.walk import Walk
@@ -38,10 +39,10 @@ class CReader:
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
         by_suffix = "c" if path.endswith(_C_SUFFIXES) else "c++"
         language = build.language if build.language in ("c", "c++") else by_suffix
-        walk = Walk(self.library, path, build, language, assumptions)
+        walk = ReplayingWalk(self.library, path, build, language, assumptions)
         self.library.learn_flags(build.macros)  # only now, since starting a walk trims the library
         skimmer = _AsmSkimmer(walk)
-        skimmer.read(walk.texts(skimmer))
+        skimmer.read(walk.own_texts(skimmer))
         unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
         declarations = UnitDeclarations(walk, language == "c++", skimmer.own, self._recollected)
         return make_unit(walk, unused, declarations, frozenset())

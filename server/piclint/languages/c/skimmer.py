@@ -8,7 +8,7 @@ from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Digest
 from piclint.languages.c.triggers import Triggers
 from piclint.model.patterns import lazy_pattern
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
 
 # Within a function's text: an extern, a static with an asm label, or a namespace that was taken for one.
 _INNER_SYMBOL = lazy_pattern(r"\b(extern|namespace|static\b[^;{]*asm)")

@@ -56,9 +56,8 @@ def read_statement(keyword: Token, tokens: Sequence[Token]) -> Statement | None:
         return None
     holes: list[Traced] = []
     parts = [child for child in tree.children if child is not None]
-    sections: list[list[Any]] = [part.children for part in parts if isinstance(part, lark.Tree)] + [
-        []
-    ] * _LABELS_SECTION
+    sections: list[list[Any]] = [part.children for part in parts if isinstance(part, lark.Tree)]
+    sections += [[]] * _LABELS_SECTION
     marks = [elements[int(part)] for part in parts if isinstance(part, lark.Token)]
     template = _template(marks.pop(1).tokens, holes)
     operands = [[_operand(part, elements) for part in section] for section in sections[:2]]

@@ -7,7 +7,7 @@ from piclint.languages.c.boundaries import Stretch
 from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.braces import Braces
 from piclint.preprocessor.macros import words_in
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import MacroTable
 

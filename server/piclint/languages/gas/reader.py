@@ -17,7 +17,7 @@ from piclint.model.unit import Assumptions, Unit
 from piclint.preprocessor.conditions import HEADER_MISSING
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.library import Library
-from piclint.preprocessor.scan import Text
+from piclint.preprocessor.parts import Text
 from piclint.preprocessor.tokens import Token, plain_lines
 from piclint.preprocessor.tracing import TokenText
 from piclint.preprocessor.units import make_unit
