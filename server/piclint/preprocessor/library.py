@@ -16,8 +16,8 @@ from piclint.preprocessor.search import Search
 from piclint.preprocessor.segments import Header, Segment
 from piclint.targets import TARGETS
 
-# A tree may have more headers than fit in memory. Past this, those that were used longest ago are dropped.
-MAX_KEPT_BYTES = 320 * 2**20
+# A tree may have more headers than fit in memory. Past this, for one target, the longest unused are dropped.
+MAX_KEPT_BYTES = 300 * 2**20
 MAX_FUSED_BYTES = 60 * 2**20
 MAX_SIGHTINGS = 256  # of one header
 MAX_ENVIRONMENTS = 16
@@ -39,12 +39,14 @@ class Library:
         self._hosts: dict[str, set[str]] = {}  # for a file, the headers whose recordings hold its text
         self._before_edit: dict[str, ScannedFile] = {}
         self._last_used: dict[str, int] = {}
+        self._targets: set[str] = set()
         self._units = 0
         self._kept_bytes = 0
         self._fusions: deque[tuple[Header, Segment]] = deque()
         self._fused_bytes = 0
 
     def environment(self, build: Build) -> Environment:
+        self._targets.add(build.target)
         key = build.target, build.needs_pic, build.search
         environment = self._environments.pop(key, None)
         self._environments[key] = environment = environment or Environment(
@@ -156,10 +158,19 @@ class Library:
 
     def trim(self) -> None:
         """Call between walks. One that has ended may still be retraced, so it holds its own files."""
-        if self._kept_bytes > MAX_KEPT_BYTES:
-            for path in sorted(self.scanned, key=lambda path: self._last_used.get(path, 0)):
-                if self._kept_bytes > MAX_KEPT_BYTES * 3 // 4:
-                    self.forget(path)
+        # A unit is read for each target in turn, so with too little room all would be read anew each time.
+        room = MAX_KEPT_BYTES * (3 + len(self._targets)) // 4
+        if self._kept_bytes <= room:
+            return
+        for path in sorted(self.scanned, key=lambda path: self._last_used.get(path, 0)):
+            if self._kept_bytes > room * 3 // 4:
+                self.forget(path)
+        # These would keep what was dropped alive.
+        self.searches.clear()
+        for header, _ in self._fusions:
+            header.fusions.clear()
+        self._fusions.clear()
+        self._fused_bytes = 0
 
     def _drop_recordings(self, file: ScannedFile) -> None:
         if not file.included:
