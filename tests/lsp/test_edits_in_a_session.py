@@ -143,3 +143,10 @@ def test_fixes_are_given_up_when_no_longer_wanted(path):
     session.take_buffers({path: SOURCE})
     assert not session.fixes(path, FLAGS, is_wanted=lambda: False)
     assert any(session.fixes(path, FLAGS, is_wanted=lambda: True).values())
+
+
+def test_typing_a_macro_that_closes_a_block_is_checked_again(tmp_path):
+    path, session = str(tmp_path / "a.c"), Session()
+    text = '#define BEGIN {\n#define END }\nvoid f(void) {\n    BEGIN g();\n    ;\n}\n\nasm("once: nop");\n'
+    assert check(session, path, text).report.findings
+    assert not check(session, path, text.replace("    ;", "    END;")).report.findings

@@ -35,8 +35,8 @@ class Reach:
 
     @cached_property
     def triggers(self) -> Set[str]:
-        """The words in C text that may lead to asm, or to a name that the asm asked about."""
-        search = Search(self._names)
+        """The words in C text that may lead to asm, to a name that it asked about, or to a brace."""
+        search = Search(self._names | {m.name for file in self._files for m in file.unbalancing_macros})
         search.learn_all(self._files)
         return search.triggers
 
