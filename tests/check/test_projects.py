@@ -241,6 +241,14 @@ def test_a_guessed_target_that_reads_only_some_lines_is_dropped(expect):
     expect('void f(long a) { asm("mov %1, %0; lea (%1,%0), %0" : "=&r"(a) : "r"(8L)); }')
 
 
+@pytest.mark.parametrize("target", ["x86-64", "i386"])
+def test_an_option_that_names_a_machine_follows_the_target_with_no_header_missing(expect, target):
+    source = (
+        "#ifdef CONFIG_X86_64\npushq %rdx\n#else\npushl %edx\n#endif\n#ifdef CONFIG_FAST\nincl x\n#endif\n"
+    )
+    assert expect(source, f"--target {target} --link shared", name="a.S")["summary"]["statements"] == 1
+
+
 def test_without_a_missing_header_an_undefined_macro_is_zero(check, write):
     write("a.c", f"#include <stdio.h>\n#include <vector>\n#if HAVE_MMX\n{FAULT}#endif\n")
     assert check("--target", "i386") == []

@@ -50,6 +50,7 @@ class Conditions:
         self._table = table
         self._target = target
         self._pic = build.needs_pic
+        self._configured = build.configured
         self._results = results
         self._exists = exists
         self._is_feature = re.compile(target.feature_macros).fullmatch
@@ -163,12 +164,20 @@ class Conditions:
         if not self._guessing or (reserved and not _is_feature_somewhere(name)):
             return None, frozenset()
         if not self._table.get(FEATURES_UNKNOWN if reserved else HEADER_MISSING):
-            return None, frozenset()
+            return self._option(name), frozenset()
         self._table.get(ENVIRONMENT)
         if reserved and not self._is_feature(name):
             return None, frozenset()
         firm = not reserved and guess(name, self._target, self._pic).firm
         return self.supposed(name), frozenset() if firm else frozenset([name])
+
+    def _option(self, name: str) -> int | None:
+        """Kconfig's header comes by `-include`, so it is never missed. Some options follow from the build."""
+        if not name.startswith("CONFIG_"):
+            return None
+        self._table.get(ENVIRONMENT)
+        value, firm = guess(name, self._target, self._pic)
+        return value if firm and not self._configured else None
 
 
 @cache

@@ -47,7 +47,7 @@ class Library:
 
     def environment(self, build: Build) -> Environment:
         self._targets.add(build.target)
-        key = build.target, build.needs_pic, build.search
+        key = build.target, build.needs_pic, build.configured, build.search
         environment = self._environments.pop(key, None)
         self._environments[key] = environment = environment or Environment(
             Includes(self.files, build.search, TARGETS[build.target])
