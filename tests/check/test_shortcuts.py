@@ -3,6 +3,7 @@
 import pytest
 
 from piclint.engine.checker import Checker
+from piclint.engine.shelves import Shelf
 from piclint.languages.c.recollections import Recollections
 from piclint.preprocessor import library
 from piclint.preprocessor.library import Library
@@ -99,11 +100,20 @@ def test_a_template_is_judged_for_each_file_that_includes_it(as_if_alone, includ
     assert as_if_alone(files) == [("error", "preemptible-reference")]
 
 
-def test_a_name_is_recollected(as_if_alone, monkeypatch):
+@pytest.mark.parametrize("declaration", ["int gain;", "#define X(name) int name;\nX(gain)\n#undef X"])
+def test_a_name_is_recollected(as_if_alone, monkeypatch, declaration):
     found = results_of(monkeypatch, Recollections, "find")
     units = {f"u{number}.c": '#include "a.h"\n' for number in range(3)}
-    assert as_if_alone(units | {"a.h": "int gain;\n" + USE}) == [("error", "preemptible-reference")]
+    assert as_if_alone(units | {"a.h": f"{declaration}\n{USE}"}) == [("error", "preemptible-reference")]
     assert any(found)
+
+
+def test_a_header_that_is_judged_again_with_the_same_result_keeps_its_number(as_if_alone, monkeypatch):
+    monkeypatch.setattr(library, "MAX_KEPT_BYTES", 0)
+    numbers = results_of(monkeypatch, Shelf, "number")
+    units = {f"u{number}.c": '#include "a.h"\n' for number in range(3)}
+    assert as_if_alone(units | {"a.h": "int gain;\n" + USE}) == [("error", "preemptible-reference")]
+    assert len(numbers) > len(set(numbers))
 
 
 @pytest.mark.parametrize(

@@ -69,8 +69,7 @@ class Judging:
                 by_header[None if job.only is not None else batch.header].append((view, batch))
         self._judge(by_header.pop(None, []), result)
         self._shared += [self._group(str(header), batches) for header, batches in by_header.items()]
-        if not job.builds[0].configured:
-            self._share_witnesses(result)
+        self._shared += self._shelf.numbers(self._take_keyless(result))
         if job.only is not None and any(s.form is Form.FILE for v in self._views for s in v.unit.statements):
             _keep_only(job.only, result)
         result.shared = self._shelf.share(self._shared)
@@ -99,8 +98,10 @@ class Judging:
             view.symbols.answers = {}
         result, self._counterparts = Result(), []
         self._judge(batches, result)
+        keyless = self._take_keyless(result)
+        result.witnesses += keyless
         answers = [(n, dict(view.symbols.answers)) for n, view in enumerate(views) if view.symbols.answers]
-        verdict = _Verdict(self._shelf.add(Group(header, result)), answers, self._counterparts)
+        verdict = _Verdict(self._shelf.number(Group(header, result)), answers, self._counterparts)
         if sum(map(len, verdicts.values())) >= KEPT_VERDICTS:
             del verdicts[next(iter(verdicts))]
         verdicts.setdefault(key, []).insert(0, verdict)
@@ -136,16 +137,17 @@ class Judging:
         if any(by_target.values()):
             result.findings += across_targets(by_target, guessed="target" in first.build.assumed)
 
-    def _share_witnesses(self, result: Result) -> None:
+    def _take_keyless(self, result: Result) -> list[Witness]:
         """A key matters only if some target proposes a fix. Without, all the uses of a macro are alike.
 
         This needs all of a statement's targets in one job, which a database does not promise.
         """
-        proposing = {each.key for each in result.witnesses if each.proposals}
-        self._shared += self._shelf.numbers(
-            [w._replace(key=0) for w in result.witnesses if w.key not in proposing]
-        )
-        result.witnesses = [each for each in result.witnesses if each.key in proposing]
+        if self._job.builds[0].configured:
+            return []
+        witnesses = result.witnesses
+        proposing = {each.key for each in witnesses if each.proposals}
+        result.witnesses = [each for each in witnesses if each.key in proposing]
+        return list(dict.fromkeys(w._replace(key=0) for w in witnesses if w.key not in proposing))
 
 
 def _paths(view: View, key: int) -> Iterable[str]:

@@ -6,6 +6,7 @@ Each process numbers such parts as it meets them, and a result names its own by 
 import os
 import zlib
 from collections.abc import Hashable, Iterable, Iterator
+from hashlib import blake2b
 from typing import Generic, NamedTuple, TypeVar
 
 MAX_REMEMBERED = 50_000
@@ -33,19 +34,27 @@ class Shelf(Generic[Part]):
         self._size = 0
         self._unsent: list[Part] = []
         self._numbers: dict[Hashable, int] = {}
-
-    def add(self, part: Part) -> int:
-        """Numbers start at 1."""
-        self._unsent.append(part)
-        self._size += 1
-        return self._size
+        self._digests: dict[bytes, int] = {}
 
     def numbers(self, parts: Iterable[Part]) -> list[int]:
         """For parts that can be hashed. Equal ones get one number."""
         known = self._numbers
         if len(known) > MAX_REMEMBERED:  # then a part is sent once more, which does no harm
             known.clear()
-        return [known.get(part) or known.setdefault(part, self.add(part)) for part in parts]
+        return [known.get(part) or known.setdefault(part, self._add(part)) for part in parts]
+
+    def number(self, part: Part) -> int:
+        """For any part. Those that would be sent as the same bytes get one number."""
+        import pickle  # a small file's check needs none of this
+
+        digest = blake2b(pickle.dumps(part), digest_size=16).digest()
+        return self._digests.get(digest) or self._digests.setdefault(digest, self._add(part))
+
+    def _add(self, part: Part) -> int:
+        """Numbers start at 1."""
+        self._unsent.append(part)
+        self._size += 1
+        return self._size
 
     def share(self, numbers: Iterable[int]) -> Share[Part]:
         bits = bytearray(self._size // 8 + 1)

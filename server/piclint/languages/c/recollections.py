@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 from piclint.languages.c.found import Found
 from piclint.languages.c.lookup import Lookup
 from piclint.preprocessor.fusions import plain_segments
+from piclint.preprocessor.macros import UNDEFINED
 from piclint.preprocessor.pragmas import WEAK
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.segments import Segment
@@ -90,6 +91,9 @@ class Recollections:
 
     def _lasting_premises(self, segment: Segment, reads: Reads) -> Premises | None:
         """The macros that were read in a segment, as they are at the unit's end. None if one has changed."""
+        # One that the segment defines for itself and takes away again is the same in every unit.
+        own = {written.get(name) for name in segment.undefined for written in segment.writes} - {UNDEFINED}
+        reads = {name: macro for name, macro in reads.items() if macro is None or macro not in own}
         if any(macro is not None and macro is not self._macros.get(name) for name, macro in reads.items()):
             return None
         premises = Premises({name: self._macros.get(name) for name in reads})
