@@ -71,7 +71,7 @@ def test_includes_that_multiply_are_limited(check, write):
     for number in range(30):
         write(f"h{number}.h", f'#include "h{number + 1}.h"\n' * 2)
     write("a.c", '#include "h0.h"' + FAULT)
-    assert_refused(check("a.c"), "20,000 includes")
+    assert calls_made(lambda: assert_refused(check("a.c"), "20,000 includes")) < 5_000_000
 
 
 @pytest.mark.parametrize("name", ["b.c", "b.h"])
@@ -90,11 +90,12 @@ def test_a_file_past_a_limit_spoils_no_other(check, write, name):
         ("languages.c.finder.MAX_STATEMENTS", 'asm("nop");', "50 asm statements"),
         ("languages.c.finder.MAX_TEMPLATE_CHARACTERS", 'asm("nop");', "50 characters"),
         ("preprocessor.scan.MAX_DIRECTIVES", "#if 1\n#endif", "50 directives"),
+        ("languages.gas.reader.MAX_LINES", "nop", "50 lines"),
     ],
 )
 def test_a_unit_with_too_much_in_it_spoils_no_other(check, write, monkeypatch, constant, line, limit):
     monkeypatch.setattr(f"piclint.{constant}", 50)
-    write("a.c", f"{line}\n" * 51)
+    write("a.s" if "gas" in constant else "a.c", f"{line}\n" * 51)
     write("b.c", FAULT)
     assert_refused(check(), limit)
 
@@ -108,6 +109,9 @@ GROWING = {
     "unclosed calls": lambda n: '#define M(x) x\nvoid f(void) { asm("nop");' + "M(" * 5 * n + "}",
     "a chain of macros": lambda n: (
         '#define M0 asm("nop")\n' + repeat("#define M^ M@\n", 5 * n) + f"M{5 * n};"
+    ),
+    "statements from one macro": lambda n: (
+        '#define S asm("nop");\n#define ALL ' + "S " * 5 * n + "\nvoid f(void) { ALL }"
     ),
     "undefined macros": lambda n: repeat("M(@) ", 2 * n) + "int count;",
 }
@@ -144,6 +148,48 @@ def assert_linear(check, save):
 def test_ten_times_the_input_costs_about_ten_times_the_work(check, write, name):
     assert_linear(check, lambda size: write("a.c", GROWING[name](size) + FAULT))
     assert check()["unchecked"] == []
+
+
+def test_a_comment_in_assembly_is_not_read_character_by_character(check, write):
+    costs = []
+    for length in (1, 1, 10_000):
+        write("a.s", f"/* {'x' * length} */ incl count\n")
+        costs.append(calls_made(check))
+    assert costs[2] - costs[1] < 1_000
+
+
+DOUBLING_MACROS = ".macro m0; nop; .endm;" + repeat(".macro m^; m@; m@; .endm;", 40)
+
+
+@pytest.mark.parametrize("template", [DOUBLING_MACROS + "m40", ".rept 1000; .rept 300; nop; .endr; .endr"])
+def test_an_assembler_runaway_is_refused_long_before_the_limit(check, write, template):
+    write("a.c", f'asm("{template}");' + FAULT)
+    assert_refused(check(), "200,000 assembler statements")
+    assert calls_made(check) < 200_000
+
+
+@pytest.mark.parametrize("body", [".if 0; m40; .endif", ".exitm; m40", "\\\\how; m40"])
+def test_a_runaway_that_is_never_reached_is_none(check, write, body):
+    write("a.c", f'asm("{DOUBLING_MACROS} .macro top how; {body}; .endm; top .exitm");' + FAULT)
+    assert check()["unchecked"] == []
+
+
+def test_many_runaway_uses_cost_little_more_than_a_few(check, write, monkeypatch):
+    monkeypatch.setattr(expander, "MAX_TOKENS", 5_000)
+    costs = []
+    for uses in (10, 30):
+        write("a.c", doubling('"nop;"') + "asm(A40);\n" * uses + FAULT)
+        costs.append(calls_made(lambda: assert_refused(check(), "5,000 tokens")))
+    assert costs[1] < 1.5 * costs[0]
+
+
+def test_a_long_chain_of_guessed_branches_is_cut_short(check, write, monkeypatch):
+    monkeypatch.setattr("piclint.preprocessor.arms.MAX_GUESSED_ARMS", 5)
+    chain = repeat('#elif LEVEL == ^\nasm("nop");\n', 7)
+    write("a.c", f'#include "config.h"\n#if 0\n{chain}#endif' + FAULT)
+    report = check()
+    assert_refused(report, "5 branches")
+    assert (report["summary"]["statements"], len(report["unchecked"])) == (5, 3)
 
 
 def test_a_pascal_line_of_unknown_names_grows_in_step_too(check, write):

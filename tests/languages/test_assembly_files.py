@@ -232,9 +232,24 @@ def test_a_file_for_the_other_x86_target_may_not_be_built(piclint, write, text, 
 
 
 @pytest.mark.parametrize(("macro", "unchecked"), [("BUILT_FOR_LINUX", 1), ("__x86_64__", 0)])
-def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, macro, unchecked):
-    write("a.S", f"#ifdef {macro}\nret\n#else\n#error unknown system\n#endif\n")
+@pytest.mark.parametrize(
+    ("name", "code"), [("a.S", "ret"), ("a.c", 'void f(void) { __asm__ volatile("nop"); }')]
+)
+def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, macro, unchecked, name, code):
+    write(name, f"#ifdef {macro}\n{code}\n#else\n#error unknown system\n#endif\n")
     assert len(piclint("check", "--format=json").json["unchecked"]) == unchecked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '#include <asm/types.h>\nint f(void) __asm__("g"); /* asm("nop"); */',
+        '#include "config.h"\n#if WANT_ASM\nasm("nop");\n#endif',
+    ],
+)
+def test_a_refused_c_file_with_no_unread_asm_is_not_listed(piclint, write, text):
+    write("a.c", f"#error unknown system\n{text}\n")
+    assert piclint("check", "--format=json").json["unchecked"] == []
 
 
 def test_rules_for_c_statements_stay_silent(expect):

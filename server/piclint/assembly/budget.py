@@ -12,13 +12,17 @@ MAX_CHARACTERS = 20_000_000
 class Budget:
     def __init__(self, source_length: int) -> None:
         self.limit = min(max(source_length * STATEMENTS_PER_CHARACTER, LEAST_STATEMENTS), MOST_STATEMENTS)
-        self._statements = 0
+        self.statements = 0
         self._characters = 0
 
     def spend(self, statements: int, characters: int) -> None:
-        self._statements += statements
+        self.statements += statements
         self._characters += characters
-        if self._statements > self.limit:
-            raise LimitError(f"it expands past the limit of {self.limit:,} assembler statements")
+        self.foresee(0)
         if self._characters > MAX_CHARACTERS:
             raise LimitError(f"it expands past the limit of {MAX_CHARACTERS:,} characters")
+
+    def foresee(self, statements: int) -> None:
+        """Refuse at once if this many are still to come."""
+        if self.statements + statements > self.limit:
+            raise LimitError(f"it expands past the limit of {self.limit:,} assembler statements")

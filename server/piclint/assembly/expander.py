@@ -23,6 +23,7 @@ _REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
 _MACRO_ENDS = {".endm", ".endmacro"}
 _BRANCHES = {".else", ".elseif", ".endif"}
 _CONTROLS = {".purgem", ".altmacro", ".noaltmacro", ".include"}
+_UNFORESEEABLE = {".macro", ".purgem", ".exitm", ".end", *_REPEATS}
 
 
 class Expander:
@@ -34,6 +35,7 @@ class Expander:
         self.expanding: list[AssemblerMacro] = []
         self.macro_uses = 0
         self.depth = 0
+        self._least_costs: dict[AssemblerMacro, int] = {}
 
     def statements_of(self, text: Traced) -> Iterator[Traced]:
         return split_statements(without_comments(text, self.recorder.target.comment))
@@ -105,6 +107,7 @@ class Expander:
                 line.text, f"`{line.word}` was not expanded, after so much that was not read"
             )
             return
+        self.recorder.budget.foresee(self._least_cost(macro))
         self.macro_uses += 1
         self.expanding.append(macro)
         if macro.doubtful:
@@ -114,6 +117,17 @@ class Expander:
         )
         self.conditionals.close_to(self.conditionals.depth - macro.doubtful)
         self.expanding.pop()
+
+    def _least_cost(self, macro: AssemblerMacro, depth: int = 0) -> int:
+        """The statements that any use comes to: those before its first choice, and what they call."""
+        if macro not in self._least_costs and depth < MAX_MACRO_DEPTH:
+            self._least_costs[macro] = cost = 0  # for one that calls itself
+            for word in macro.words:
+                if word.startswith(".if") or word in _UNFORESEEABLE or word in _BRANCHES:
+                    break
+                cost += 1 + (self._least_cost(self.macros[word], depth + 1) if word in self.macros else 0)
+            self._least_costs[macro] = cost
+        return self._least_costs.get(macro, 0)
 
     def _conditional(self, line: Line) -> None:
         if line.word == ".endif":
@@ -165,10 +179,11 @@ class Expander:
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
         """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
         budget = self.recorder.budget
+        spent = budget.statements
         for done in range(count if body else 0):
-            if done == 2 and count * len(body) > budget.limit:  # no need to wait for it
-                budget.spend(count * len(body), 0)
-            before = self._progress()
+            if done == 2:  # the first round may be special, and the rest are taken to be like the second
+                budget.foresee((count - done) * (budget.statements - spent))
+            before, spent = self._progress(), budget.statements
             yield from body
             if self.recorder.whole_file and before == self._progress():
                 return

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from piclint.assembly.conditionals import Conditionals
-from piclint.assembly.lines import check_length, split_statements
+from piclint.assembly.lines import check_length, split_line, split_statements
 from piclint.model.patterns import lazy_pattern
 from piclint.model.traced import Expanded, Joined, StandIn, Traced
 from piclint.model.values import frozen_by_identity
@@ -37,6 +37,12 @@ class AssemblerMacro:
     variadic: bool
     body: tuple[Traced, ...]
     doubtful: bool  # defined under an `.if` that could not be decided
+
+    @cached_property
+    def words(self) -> list[str]:
+        """What each statement starts with. `.if` stands for one that an argument completes."""
+        lines = map(split_line, self.body)
+        return [".if" if line.text.text.startswith("\\", len(line.word)) else line.word for line in lines]
 
     @cached_property
     def _next_branch(self) -> list[int]:

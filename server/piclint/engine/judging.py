@@ -15,10 +15,13 @@ from piclint.engine.views import View
 from piclint.engine.witnesses import Witness
 from piclint.languages import is_fragment
 from piclint.model.build import Macros
+from piclint.model.findings import Unchecked
 from piclint.model.statement import Form
 from piclint.model.unit import Trail
 
 KEPT_VERDICTS = 64  # of one batch
+
+_IDLE = "it stops at `#error`, and its asm is left out for want of some macro; -p or -D supplies that"
 
 _Batches = list[tuple[View, BatchReading]]
 _Counterparts = list[tuple[int, int, Mapping[Macros, int | None]]]  # by the view's position and the key
@@ -67,6 +70,8 @@ class Judging:
             self._add_unit(view, result)
             for batch in view.batches:
                 by_header[None if job.only is not None else batch.header].append((view, batch))
+        if not job.assumptions and job.only is None and all(view.unit.idle for view in self._views):
+            result.unchecked.append(Unchecked(job.path, None, _IDLE))
         self._judge(by_header.pop(None, []), result)
         self._shared += [self._group(str(header), batches) for header, batches in by_header.items()]
         self._shared += self._shelf.numbers(self._take_keyless(result))

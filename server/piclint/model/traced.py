@@ -216,6 +216,12 @@ class _Cut(Traced):
     def origin_at(self, index: int) -> Origin:
         return self._whole.origin_at(min(self._offset + index, max(len(self._whole.text) - 1, 0)))
 
+    def sources(self) -> Iterator[Extent]:
+        if type(self._whole) is not Spelt:
+            return super().sources()
+        first, last = self.origin_at(0).span, self.origin_at(max(len(self.text) - 1, 0)).span
+        return iter([(first.file.path, first.start, last.end)])
+
     def extent_in(self, whole: Traced, index: int) -> tuple[int, int] | None:
         if isinstance(whole, _Cut) and whole._whole is self._whole:
             at = self._offset + index - whole._offset

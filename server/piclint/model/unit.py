@@ -96,6 +96,7 @@ class Unit:
     mentioned: frozenset[str] = frozenset()
     header_missing: bool = False
     rejected: bool = False  # it reached an #error, so it is not meant for this build
+    idle: bool = False  # and its own file has asm, but only in branches that were not taken
     system_folders: tuple[str, ...] = ()  # each with a final slash
     taken: frozenset[Branch] = frozenset()  # the branches that a guess took
     untaken: UntakenBranches = frozenset()

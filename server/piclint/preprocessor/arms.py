@@ -10,6 +10,7 @@ from piclint.preprocessor.parts import HEADER_NAME, Arm, Definitions, Directive,
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import MacroTable
 
+MAX_GUESSED_ARMS = 100  # each costs a walk through all before it
 _MANY_ARMS = 16
 _NO_GUESSES: frozenset[str] = frozenset()
 
@@ -64,11 +65,14 @@ class Chooser:
 
     def _untaken(
         self, arms: list[Arm], position: int, guesses: frozenset[str], outer: frozenset[str]
-    ) -> Untaken | Blocked | None:
+    ) -> Untaken | Blocked | Unchecked | None:
         arm = arms[position]
         defines = None if self._matters(arm) else arm.defines
         if defines is not None and not defines:
             return None
+        if position >= MAX_GUESSED_ARMS:
+            reason = f"this is past the limit of {MAX_GUESSED_ARMS} branches that guessed macros choose among"
+            return Unchecked(*_branch(arm), reason) if defines is None else None
         values = self._conditions.values_to_take(arms, position, guesses)
         if values is not None:
             values = {name: self._conditions.supposed(name) for name in outer} | values

@@ -11,6 +11,9 @@ from piclint.preprocessor.tokens import Kind, MacroUse, Token, kind_of
 # All the uses of macros in a unit share this, so that a runaway macro costs no more for being used often.
 MAX_TOKENS = 500_000
 FREE_TOKENS = 20_000  # the share of each use that is not counted
+# In a unit that keeps passing the limit, that share shrinks, or many such uses would add up.
+MANY_REFUSALS = 10
+FEW_FREE_TOKENS = 1_000
 MAX_ARGUMENT_DEPTH = 100
 MAX_TOKEN_LENGTH = 1_000_000
 
@@ -27,7 +30,7 @@ class Expander:
         self._outermost: Expander | None = (outer._outermost or outer) if outer else None
         self._depth: int = outer._depth + 1 if outer else 0
         self._active: set[str] = outer._active if outer else set()
-        self.used: list[Macro] = outer.used if outer else []
+        self.used: set[Macro] = outer.used if outer else set()
         self._produced = 0
         self._counter = count()
         self._space = ""
@@ -84,7 +87,7 @@ class Expander:
             if call is None:
                 return False
             arguments, last = call
-        self.used.append(macro)
+        self.used.add(macro)
         tokens = _Substitution(body, arguments, MacroUse(name, last, macro.span), self._expand_all).tokens()
         self._spend(len(tokens) + 1)
         if tokens:
@@ -97,11 +100,12 @@ class Expander:
         return True
 
     def _spend(self, tokens: int) -> None:
-        root = self._outermost or self
+        root, table = self._outermost or self, self._table
         root._produced += tokens
-        if root._produced > FREE_TOKENS:
-            self._table.tokens_spent += tokens
-            if self._table.tokens_spent > MAX_TOKENS:
+        if root._produced > (FREE_TOKENS if table.refusals < MANY_REFUSALS else FEW_FREE_TOKENS):
+            table.tokens_spent += tokens
+            if table.tokens_spent > MAX_TOKENS:
+                table.refusals += 1
                 raise LimitError(f"macros expand past the limit of {MAX_TOKENS:,} tokens")
 
     def _arguments(self, body: Body) -> tuple[list[list[Token]], Token] | None:

@@ -96,8 +96,8 @@ class Library:
             self._hosts.setdefault(file.path, set()).add(host.path)
         self.charge(host, segment.weight)
 
-    def note_row(self, header: Header, row: list[Segment], macros: Mapping[str, Macro]) -> None:
-        """A header came to this row of segments, and these macros."""
+    def note_row(self, header: Header, row: list[Segment], macros: Mapping[str, Macro], entered: int) -> None:
+        """A header came to this row of segments and these macros, by entering that many others."""
         key = hash(tuple(row))
         if len(header.sightings) > MAX_SIGHTINGS:
             header.sightings.clear()
@@ -106,7 +106,7 @@ class Library:
             return
         if fusion := fuse(row, macros):
             del header.sightings[key]
-            fusion.revision = self.revision
+            fusion.revision, fusion.entered = self.revision, entered
             header.fusions.insert(0, fusion)
             del header.fusions[KEPT_FUSIONS:]
             self._fusions.append((header, fusion))

@@ -82,14 +82,15 @@ class ReplayingWalk(Walk):
         if file is None:
             return
         fusion = find_recording(header.fusions, self.table.macros) if header.fusions else None
-        if fusion is not None and self.library.is_sound(header, fusion):
+        room = MAX_INCLUDES - self._includes
+        if fusion is not None and fusion.entered <= room and self.library.is_sound(header, fusion):
             self._replay(fusion)
-            self._includes += len(fusion.files)
+            self._includes += fusion.entered
         else:
-            start, revision = len(self.log), self.library.revision
+            start, before, revision = len(self.log), self._includes, self.library.revision
             self._go_through(header, file)
             if len(self.log) - start >= MIN_FUSED_SEGMENTS and self._is_repeatable(revision):
-                self.library.note_row(header, self.log[start:], self.table.macros)
+                self.library.note_row(header, self.log[start:], self.table.macros, self._includes - before)
         self._open_headers.pop()
 
     def _go_through(self, header: Header, file: ScannedFile) -> None:

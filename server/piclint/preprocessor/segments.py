@@ -63,6 +63,7 @@ class Segment:
         # For a fusion: the segments that it stands for, and the library's revision when they were all sound.
         self.parts: list[Segment] = []
         self.revision = 0
+        self.entered = 0  # how many includes they carry out
 
     @cached_property
     def undefined(self) -> list[str]:

@@ -43,6 +43,7 @@ class MacroTable:
         self.macros: dict[str, Macro] = {}
         self.reads: Reads = {}
         self.tokens_spent = 0  # by the unit's large expansions
+        self.refusals = 0  # of those, for passing the limit
         self._watchers = 0
 
     @property

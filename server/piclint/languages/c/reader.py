@@ -1,5 +1,6 @@
 """Reads a C or C++ unit."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import Triggers
 from piclint.languages.c.words import ASM
 from piclint.model.build import Build
+from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files, LimitError
 from piclint.model.statement import HOLE, Function, Statement
 from piclint.model.unit import Assumptions, Unit
@@ -21,11 +23,13 @@ from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.parts import Text
 from piclint.preprocessor.replay import ReplayingWalk
-from piclint.preprocessor.tokens import Kind, Token
+from piclint.preprocessor.scan import ScannedFile
+from piclint.preprocessor.tokens import Kind, Token, masked
 from piclint.preprocessor.units import macros_used, make_unit
 from piclint.preprocessor.walk import Walk
 
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")
+_STATEMENT = lazy_pattern(rf"(?:^|[;{{}}])[ \t]*(?:{'|'.join(ASM)})\b[\w\s]*\(", re.MULTILINE)
 
 
 class CReader:
@@ -45,7 +49,9 @@ class CReader:
         skimmer.read(walk.own_texts(skimmer))
         unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
         declarations = UnitDeclarations(walk, language == "c++", skimmer.own, self._recollected)
-        return make_unit(walk, unused, declarations, frozenset())
+        unit = make_unit(walk, unused, declarations, frozenset())
+        unit.idle = unit.rejected and _is_idle(walk.main, unit)
+        return unit
 
 
 def make_reader(files: Files) -> CReader:
@@ -69,6 +75,14 @@ class _AsmSkimmer(Skimmer):
         for event in digest.events:
             if isinstance(event, Statement):
                 self._tally.add(event)
+
+
+def _is_idle(main: ScannedFile, unit: Unit) -> bool:
+    """Asm in a branch that a later guess will take does not count."""
+    is_read = any(main.path in batch.paths for batch in unit.batches)
+    if is_read or any(branch.path == main.path for branch, _ in unit.untaken):
+        return False
+    return not main.words.isdisjoint(ASM) and _STATEMENT.search(masked(main.text)) is not None
 
 
 def _may_hold_asm(walk: Walk, text: Text) -> bool:

@@ -23,6 +23,7 @@ from piclint.preprocessor.tracing import TokenText
 from piclint.preprocessor.units import make_unit
 from piclint.preprocessor.walk import Walk
 
+MAX_LINES = 1_000_000
 MAX_TOKENS = 3_000_000
 
 _INCLUDE = lazy_pattern(r'\.include\s*"([^"\n]+)"', re.IGNORECASE)
@@ -38,6 +39,8 @@ class GasReader:
 
     def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
         source = self._library.files.read(path)
+        if source.text.count("\n") > MAX_LINES:
+            raise LimitError(f"the file is over the limit of {MAX_LINES:,} lines")
         if dialect := other_assembler(source.text):
             reason = f"this is written for {dialect}, and piclint reads the GNU assembler's syntax here"
             return Unit([], KnownSymbols(), [Unchecked(path, None, reason)])
@@ -61,9 +64,7 @@ class GasReader:
         unit = make_unit(walk, [statement] if text.text.strip() else [], KnownSymbols(), preprocessor.used)
         unit.included |= includes.paths
         unit.header_missing |= incomplete
-        if unit.rejected and not unit.statements and not assumptions:
-            reason = "it stops at `#error` and has no code, for want of some macro; -p or -D supplies that"
-            unit.unchecked.append(Unchecked(path, None, reason))
+        unit.idle = unit.rejected and not unit.statements
         return unit
 
 
@@ -97,7 +98,7 @@ class _Preprocessor:
             tokens.append(token)
             if len(tokens) > MAX_TOKENS:
                 raise LimitError(f"the file expands past the limit of {MAX_TOKENS:,} tokens")
-        for macro in set(expander.used):
+        for macro in expander.used:
             self.used.add(macro.name)
             if macro.guesses and macro.span:
                 self.guessed[macro.span] = macro.guesses
