@@ -113,6 +113,7 @@ GROWING = {
     "statements from one macro": lambda n: (
         '#define S asm("nop");\n#define ALL ' + "S " * 5 * n + "\nvoid f(void) { ALL }"
     ),
+    "suppressions": lambda n: repeat('asm("incl g@"); // piclint: ignore[absolute-address] known\n', 3 * n),
     "undefined macros": lambda n: repeat("M(@) ", 2 * n) + "int count;",
 }
 
@@ -148,6 +149,14 @@ def assert_linear(check, save):
 def test_ten_times_the_input_costs_about_ten_times_the_work(check, write, name):
     assert_linear(check, lambda size: write("a.c", GROWING[name](size) + FAULT))
     assert check()["unchecked"] == []
+
+
+def test_a_table_on_one_line_is_not_quoted_for_each_entry(piclint, write):
+    sizes = []
+    for entries in (100, 1_000):
+        write("a.s", f".section .rodata\n.long {repeat('x@,', entries)}0\n")
+        sizes.append(len(piclint("check", "--target", "i386").out))
+    assert 5 * sizes[0] < sizes[1] < 15 * sizes[0]
 
 
 def test_a_comment_in_assembly_is_not_read_character_by_character(check, write):

@@ -64,6 +64,18 @@ async def test_findings_stay_until_they_may_be_out_of_date(idle_editor):
     await only_goes("linked/x.c")
 
 
+async def test_a_finding_goes_when_the_header_with_its_definition_changes(idle_editor):
+    editor = idle_editor
+    editor.write("count.h", "int count;")
+    editor.write("a.c", '#include "count.h"\nvoid f(void) { asm("incl count" ::: "memory"); }')
+    editor.write("b.c", FAULTY)
+    await editor.start()
+    await editor.command(CHECK)
+    assert editor.listed() == {"a.c", "b.c"}
+    editor.report(editor.write("count.h", "extern int count;"))
+    await editor.until(lambda: editor.listed() == {"b.c"})
+
+
 async def test_a_check_that_is_under_way(idle_editor):
     editor = idle_editor
     names = {f"{number}.c" for number in range(300)}

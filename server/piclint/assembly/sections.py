@@ -1,6 +1,7 @@
 """Which section the assembler is writing to."""
 
 from dataclasses import replace
+from itertools import product
 
 from piclint.model.patterns import lazy_pattern
 from piclint.model.symbols import Section
@@ -42,13 +43,14 @@ class Sections:
             return replace(self, previous=self.current)
         section = self._named(argument if directive.endswith("section") else directive)
         stack = (*self.stack, (self.current, self.previous)) if directive == ".pushsection" else self.stack
-        return Sections(section, self.current, stack, self.declared | {section})
+        declared = self.declared if section in self.declared else self.declared | {section}
+        return Sections(section, self.current, stack, declared)
 
     def _named(self, argument: str) -> Section:
         match = _ARGUMENTS.match(argument)
         name, flags = (match[1] or match[2] or "", match[3] or "") if match else ("", "")
-        for section in self.declared:
-            if section.name == name:
+        for loaded, writable in product((True, False), repeat=2):
+            if (section := Section(name, loaded, writable)) in self.declared:
                 return section
         if _WRITABLE.fullmatch(name) or _LINKED_WRITABLE.fullmatch(name):
             return Section(name, writable=True)

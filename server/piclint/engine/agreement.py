@@ -33,10 +33,29 @@ def overlap(edits: Iterable[Edit]) -> bool:
     return any(a.path == b.path and (b.start < a.end or b.end == a.start) for a, b in pairwise(ordered))
 
 
+class _Offers:
+    """One statement's proposals. An assembly file is one statement, and may have thousands."""
+
+    def __init__(self, proposals: tuple[Proposal, ...]) -> None:
+        self._proposals = set(proposals)
+        self._by_edit: dict[tuple[str, Edit], Proposal] = {}
+        self.refusals: dict[str, str] = {}  # by strategy, the reason that sorts first
+        for each in sorted(proposals, key=lambda each: each.title):
+            for edit in each.edits:
+                self._by_edit.setdefault((each.strategy, edit), each)
+            if not each.edits:
+                reason = each.doubts[0]
+                self.refusals[each.strategy] = min(reason, self.refusals.get(each.strategy, reason))
+
+    def mate(self, proposal: Proposal, edit: Edit) -> Proposal | None:
+        return proposal if proposal in self._proposals else self._by_edit.get((proposal.strategy, edit))
+
+
 class _Agreement:
     def __init__(self, witnesses: Iterable[Witness]) -> None:
         self._given = witnesses
         self._settled: dict[Proposal, Fix] = {}
+        self._indexed: dict[int, _Offers] = {}  # by the witness's id, since hashing one reads every proposal
 
     def settle(self, finding: Finding) -> Finding:
         by_strategy: dict[str, list[Proposal]] = defaultdict(list)
@@ -89,16 +108,21 @@ class _Agreement:
             for claim in (claim for claim in proposal.claims if claim not in done):
                 done.add(claim)
                 readers = [each for each in self._readers[claim[0]] if not self._is_served(each, proposal)]
-                mates = [_mate(reader, proposal, claim[1]) for reader in readers]
+                mates = [self._offers(reader).mate(proposal, claim[1]) for reader in readers]
                 if None in mates:
                     objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
-                    return _refusal(_objection(objectors, proposal))
+                    return _refusal(_objection(map(self._offers, objectors), proposal))
                 group += [mate for mate in dict.fromkeys(mates) if mate and mate not in members]
                 members.update(filter(None, mates))
         doubts = sorted({doubt for member in group for doubt in member.doubts})
         edits = (edit for member in group for edit in member.edits)
         keys = frozenset(owner.key for member in group if member.alone for owner in self._owners[member])
         return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)], keys)
+
+    def _offers(self, reader: Witness) -> _Offers:
+        if id(reader) not in self._indexed:
+            self._indexed[id(reader)] = _Offers(reader.proposals)
+        return self._indexed[id(reader)]
 
     def _is_served(self, reader: Witness, proposal: Proposal) -> bool:
         """Whether it is the same statement on a target that the proposal answers for."""
@@ -141,18 +165,8 @@ class _Agreement:
         return readers
 
 
-def _mate(reader: Witness, proposal: Proposal, edit: Edit) -> Proposal | None:
-    if proposal in reader.proposals:
-        return proposal
-    mates = (
-        other for other in reader.proposals if other.strategy == proposal.strategy and edit in other.edits
-    )
-    return min(mates, key=lambda other: other.title, default=None)
-
-
-def _objection(readers: list[Witness], proposal: Proposal) -> str:
-    theirs = (other for reader in readers for other in reader.proposals)
-    reasons = [other.doubts[0] for other in theirs if other.strategy == proposal.strategy and not other.edits]
+def _objection(readers: Iterable[_Offers], proposal: Proposal) -> str:
+    reasons = [reason for reader in readers if (reason := reader.refusals.get(proposal.strategy))]
     return f"where the same text is also used, {min(reasons)}" if reasons else _SHARED
 
 

@@ -14,7 +14,7 @@ from piclint.engine.unused_suppressions import Coverage, complaint
 from piclint.model.findings import Finding, Report, Suppressed
 from piclint.model.source import Files, InputError, LimitError
 from piclint.project.comments import CommentedFile
-from piclint.project.suppressions import Suppression, suppressions
+from piclint.project.suppressions import LineIndex, Suppression, suppressions
 
 
 def triage(
@@ -62,6 +62,7 @@ class _Triage:
         self._files = files
         self._source = cache(self._read)
         self._comments = cache(self._suppressions)
+        self._index = cache(self._by_line)
         self._enabled = cache(lambda path: self._configuration.settings(path).enabled)
         self._used: set[Suppression] = set()
         self._occurrences: dict[object, dict[Occurrence, Finding]] = defaultdict(dict)
@@ -84,11 +85,14 @@ class _Triage:
             return CommentedFile(file) if "piclint" in file.text else None
         return None
 
-    def _suppressions(self, path: str) -> dict[str | None, list[Suppression]]:
-        by_rule = defaultdict(list)
-        for comment in suppressions(source) if (source := self._source(path)) else ():
-            by_rule[comment.rule].append(comment)
-        return by_rule
+    def _suppressions(self, path: str) -> list[Suppression]:
+        return list(suppressions(source)) if (source := self._source(path)) else []
+
+    def _by_line(self, path: str) -> LineIndex[Suppression]:
+        index: LineIndex[Suppression] = LineIndex()
+        for comment in self._comments(path):
+            index.add(comment.lines, comment)
+        return index
 
     def _decide(self, finding: Finding) -> None:
         """Report it or set it aside. One in a macro stays as long as one use of the macro is not excused."""
@@ -107,12 +111,8 @@ class _Triage:
             self._report.suppressed.append(Suppressed(finding, "override"))
 
     def _excuse(self, rule: str, occurrence: Occurrence) -> str | None:
-        comments = [
-            comment
-            for lines in occurrence
-            for comment in self._comments(lines.path).get(rule, ())
-            if comment.lines.meets(lines)
-        ]
+        near = (comment for lines in occurrence for comment in self._index(lines.path).meeting(lines))
+        comments = [comment for comment in near if comment.rule == rule]
         self._used.update(comments)
         if comments:
             return "comment"
@@ -124,6 +124,5 @@ class _Triage:
 
     def _unused(self, path: str) -> Iterator[Finding]:
         if source := self._source(path):
-            comments = (each for comments in self._comments(path).values() for each in comments)
-            for comment in (each for each in comments if each not in self._used):
+            for comment in (each for each in self._comments(path) if each not in self._used):
                 yield from filter(None, [complaint(comment, source, self._enabled(path), self._coverage())])

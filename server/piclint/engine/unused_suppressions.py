@@ -11,7 +11,7 @@ from piclint.model.findings import Finding, Severity, Unchecked
 from piclint.model.patterns import lazy_pattern
 from piclint.project.comments import C_SYNTAX, NASM_SYNTAX, CommentedFile
 from piclint.project.settings import rule_name
-from piclint.project.suppressions import MARK, Lines, Suppression
+from piclint.project.suppressions import MARK, LineIndex, Lines, Suppression
 from piclint.rules import RULES
 from piclint.rules.unused_suppression import RULE as UNUSED
 
@@ -27,25 +27,28 @@ class Coverage:
     """Which lines the rules saw, in the files that hold suppressions."""
 
     def __init__(self, results: Mapping[Job, Sightings], unchecked: Iterable[Unchecked]) -> None:
-        self._judged: dict[str, set[Lines]] = defaultdict(set)
-        self._passed_over: dict[str, set[Lines]] = defaultdict(set)
+        judged = set[Lines]().union(*(sightings.judged for sightings in results.values()))
+        passed_over = set[Lines]().union(*(sightings.passed_over for sightings in results.values()))
+        self._unread: set[str] = set()  # as a whole
+        for entry in unchecked:
+            if entry.line:
+                passed_over.add(Lines(entry.path, entry.line, entry.line))
+            else:
+                self._unread.add(entry.path)
+        self._was_judged: LineIndex[tuple[Lines, bool]] = LineIndex()
+        for lines in judged | passed_over:
+            self._was_judged.add(lines, (lines, lines in judged))
         self._rules_run: dict[str, set[str]] = defaultdict(set)
         for job, sightings in results.items():
-            for lines in sightings.judged:
-                self._judged[lines.path].add(lines)
-            for lines in sightings.passed_over:
-                self._passed_over[lines.path].add(lines)
             for path in {job.path, *(lines.path for lines in sightings.judged)}:
                 needs_pic = any(build.needs_pic for build in job.builds)
                 self._rules_run[path].update(r for r in job.rules if needs_pic or not RULES[r].pic_only)
-        for entry in unchecked:
-            self._passed_over[entry.path].add(Lines(entry.path, entry.line or 0, entry.line or 2**31))
 
     def was_tried(self, comment: Suppression, source: CommentedFile) -> bool:
         """Whether the rule saw all the code that the comment may be meant for."""
         path, first, last = comment.lines
-        judged = [lines for lines in self._judged[path] if lines.meets(comment.lines)]
-        if any(lines.meets(comment.lines) for lines in self._passed_over[path] - self._judged[path]):
+        judged = dict(self._was_judged.meeting(comment.lines))
+        if path in self._unread or not all(judged.values()):
             return False
         first, last = min([first, *(n.first for n in judged)]), max([last, *(n.last for n in judged)])
         view = source.blanked if source.syntax is C_SYNTAX else source.file

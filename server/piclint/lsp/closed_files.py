@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from lsprotocol import types
 
@@ -16,13 +17,18 @@ from piclint.project.settings import Settings
 from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
 
 
+class _Shown(NamedTuple):
+    diagnostic: types.Diagnostic
+    related: set[str]  # the files with its declarations and macros
+
+
 class ClosedFiles:
     def __init__(self, documents: Documents, publisher: Publisher) -> None:
         self.flags: dict[str, Settings] = {}  # those that each folder was checked with
         self.is_checking = False
         self._documents = documents
         self._publisher = publisher
-        self._found: dict[str, tuple[str, list[types.Diagnostic]]] = {}  # by path, with the URI
+        self._found: dict[str, tuple[str, list[_Shown]]] = {}  # by path, with the URI
         self._changed_meanwhile: set[str] = set()
 
     @contextmanager
@@ -35,10 +41,12 @@ class ClosedFiles:
 
     def take(self, report: Report) -> None:
         locator = Locator(self._documents)
-        by_path: dict[str, list[types.Diagnostic]] = {}
+        by_path: dict[str, list[_Shown]] = {}
         for finding in report.findings:
-            if finding.place:
-                by_path.setdefault(finding.place.path, []).append(diagnostic(finding, finding.place, locator))
+            related = {each.place.path for each in finding.related}
+            if finding.place and related.isdisjoint(self._changed_meanwhile):
+                shown = _Shown(diagnostic(finding, finding.place, locator), related)
+                by_path.setdefault(finding.place.path, []).append(shown)
         fresh = set(filter(self._is_fresh, by_path))
         for path in self._found.keys() - fresh:
             self._drop(path)
@@ -49,7 +57,8 @@ class ClosedFiles:
     def show(self, path: str) -> None:
         """An open document has a check of its own."""
         if path in self._found and not self._documents.at(path):
-            self._publisher.push(*self._found[path])
+            uri, found = self._found[path]
+            self._publisher.push(uri, [each.diagnostic for each in found])
 
     def hide(self, path: str) -> None:
         if path in self._found:
@@ -64,6 +73,10 @@ class ClosedFiles:
             self._changed_meanwhile.add(path)
         for each in [each for each in self._found if each.startswith(path) and is_within(each, path)]:
             self._drop(each)
+        for each, (_, found) in self._found.items():
+            if any(path in shown.related for shown in found):
+                found[:] = [shown for shown in found if path not in shown.related]
+                self.show(each)
 
     def _is_fresh(self, path: str) -> bool:
         document = self._documents.at(path)

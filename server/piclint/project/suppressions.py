@@ -1,8 +1,9 @@
 """`piclint: ignore[rule] reason` and `piclint: ignore-file[rule] reason`, in comments."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Place, Span
@@ -17,6 +18,9 @@ _DIRECTIVE = lazy_pattern(
     r"|\bpiclint *+[-:]? *+(?i:(?:ignore|disable|suppress)[\w-]* *[\[=(]|[\w-]+\[[a-z]+-)"
 )
 _NAME = lazy_pattern(r"[^\s,*/#@;]+")
+_BLOCK_LINES = 16
+
+Value = TypeVar("Value")
 
 
 class Lines(NamedTuple):
@@ -30,6 +34,25 @@ class Lines(NamedTuple):
 
     def meets(self, other: "Lines") -> bool:
         return self.path == other.path and self.first <= other.last and other.first <= self.last
+
+
+class LineIndex(Generic[Value]):
+    """Values by the lines that they stand on. A generated file may have thousands of comments."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[tuple[str, int], list[tuple[Lines, Value]]] = defaultdict(list)
+
+    def add(self, lines: Lines, value: Value) -> None:
+        for block in _blocks(lines):
+            self._blocks[block].append((lines, value))
+
+    def meeting(self, lines: Lines) -> set[Value]:
+        near = (entry for block in _blocks(lines) for entry in self._blocks.get(block, ()))
+        return {value for other, value in near if other.meets(lines)}
+
+
+def _blocks(lines: Lines) -> Iterator[tuple[str, int]]:
+    return ((lines.path, n) for n in range(lines.first // _BLOCK_LINES, lines.last // _BLOCK_LINES + 1))
 
 
 class Suppression(NamedTuple):

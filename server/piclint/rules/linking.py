@@ -12,6 +12,8 @@ from piclint.model.statement import Form, Operand
 from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.rewrites.editing.source import KEPT_FILES, branch_at
 
+MAX_QUOTED_LENGTH = 200  # a table on one line would be quoted whole for each of its entries
+
 
 def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]]:
     """The references that break a rule, each with the conditions under which it does."""
@@ -60,7 +62,9 @@ def takes_immediate(site: Site, operand: Operand, symbol: Symbol) -> bool:
 def reference_fault(
     reference: Reference, message: str, advice: str, conditions: tuple[str, ...] = ()
 ) -> Fault:
-    label = f"becomes `{readable(reference.item.text.text)}` ({reference.relocation.name})"
+    text, relocation = reference.item.text.text, reference.relocation.name
+    is_short = len(text) <= MAX_QUOTED_LENGTH
+    label = f"becomes `{readable(text)}` ({relocation})" if is_short else f"makes {relocation}"
     return Fault(
         reference.text,
         message,

@@ -2,6 +2,7 @@
 
 import os
 import re
+from bisect import bisect_left
 from functools import lru_cache
 
 from piclint.analysis.site import Site
@@ -9,7 +10,7 @@ from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
 from piclint.rewrites.editing.once import once_per_site
-from piclint.rewrites.editing.source import CannotEdit, code_of, line_before
+from piclint.rewrites.editing.source import KEPT_FILES, CannotEdit, code_of, line_before
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = lazy_pattern(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
@@ -79,13 +80,25 @@ def _is_declared_otherwise(site: Site, name: str) -> bool:
 def _function_so_far(site: Site) -> str:
     """The code from the function's parameters to the statement. Empty if a macro makes the function."""
     file, end, _ = _place(site)
-    code, depth, opening = code_of(file), 0, None
-    margin = code.rfind("\n}", 0, end) + 1  # where the function before ended, as a rule
-    for brace in reversed(list(re.compile("[{}]").finditer(code, margin, end))):
-        depth += 1 if brace[0] == "}" else -1
-        if depth < 0:
-            depth, opening = 0, brace.start()
-    return "" if opening is None else code[max(code.rfind("(", 0, opening), margin) : end]
+    code, edges = code_of(file), _outer_blocks(file)
+    passed = bisect_left(edges, end)
+    if passed % 2 == 0:
+        return ""
+    opening = edges[passed - 1]
+    parameters = max(code.rfind("(", 0, opening), 0)
+    return code[max(parameters, code.rfind("\n}", parameters, opening) + 1) : end]
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _outer_blocks(file: SourceFile) -> list[int]:
+    """Where each opens and closes, in turn. A brace in the margin ends a function, as a rule."""
+    code, depth = code_of(file), 0
+    edges: list[int] = []
+    for brace in re.finditer("[{}]", code):
+        at, was_open = brace.start(), depth > 0
+        depth = depth + 1 if brace[0] == "{" else 0 if code[at - 1] == "\n" else max(depth - 1, 0)
+        edges += [at] * (was_open != (depth > 0))
+    return edges
 
 
 def _is_reference_or_member(symbol: Symbol, declaration: Span) -> bool:
