@@ -67,6 +67,15 @@ def test_expansion_is_limited_in_conditions_and_arguments(check, write, monkeypa
     assert_refused(check(), "5,000 tokens")
 
 
+@pytest.mark.parametrize(("uses", "refused"), [(3, 0), (8, 4)])
+def test_large_uses_add_up_in_a_unit(check, write, monkeypatch, uses, refused):
+    for name, value in {"FREE_TOKENS": 100, "MAX_TOKENS": 2_000, "MAX_UNIT_TOKENS": 5_000}.items():
+        monkeypatch.setattr(expander, name, value)
+    write("a.c", doubling('"nop;"') + "asm(A8);\n" * uses + FAULT)
+    reasons = [entry["reason"] for entry in check()["unchecked"]]
+    assert reasons == ["macros expand past the limit of 5,000 tokens in a unit"] * refused
+
+
 def test_includes_that_multiply_are_limited(check, write):
     for number in range(30):
         write(f"h{number}.h", f'#include "h{number + 1}.h"\n' * 2)

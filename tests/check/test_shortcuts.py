@@ -108,6 +108,14 @@ def test_a_name_is_recollected(as_if_alone, monkeypatch, declaration):
     assert any(found)
 
 
+def test_a_checker_that_starts_over_finds_the_same(as_if_alone, monkeypatch):
+    monkeypatch.setattr("piclint.engine.checker.BUILDS_BEFORE_STARTING_OVER", 1)
+    found = results_of(monkeypatch, Recollections, "find")
+    units = {f"u{number}.c": '#include "a.h"\n' for number in range(3)}
+    assert as_if_alone(units | {"a.h": "int gain;\n" + USE}) == [("error", "preemptible-reference")]
+    assert found and not any(found)
+
+
 def test_a_header_that_is_judged_again_with_the_same_result_keeps_its_number(as_if_alone, monkeypatch):
     monkeypatch.setattr(library, "MAX_KEPT_BYTES", 0)
     numbers = results_of(monkeypatch, Shelf, "number")

@@ -118,7 +118,7 @@ def test_use_shows_what_is_a_constant(piclint, write, line, is_address):
         return [f["severity"] for f in piclint("check", "--format=json", *I386.split()).json["findings"]]
 
     assert severities('#include "offsets.h"') == ["warning"] * is_address
-    assert severities("") == ["warning" if line.startswith(".byte") else "error"]
+    assert severities("") == ["warning" if line.startswith((".byte", ".short")) else "error"]
 
 
 def test_a_label_is_an_address_however_it_is_used(expect):
@@ -250,6 +250,20 @@ def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, mac
 def test_a_refused_c_file_with_no_unread_asm_is_not_listed(piclint, write, text):
     write("a.c", f"#error unknown system\n{text}\n")
     assert piclint("check", "--format=json").json["unchecked"] == []
+
+
+def test_an_undeclared_name_in_too_few_bits_may_be_a_flag(expect):
+    expect(
+        """
+        .data
+        .short MACHINE_TYPE
+        //     ^^^^^^^^^^^^ warning read-only-pointer
+        here: .short here
+        //           ^^^^ error read-only-pointer
+        """,
+        I386,
+        name="a.S",
+    )
 
 
 def test_rules_for_c_statements_stay_silent(expect):

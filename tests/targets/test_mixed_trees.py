@@ -57,7 +57,13 @@ UNSUPPORTED = {
     "sparc": ['"sethi %hi(gain), %g1; ld [%g1 + %lo(gain)], %o0"', '"call gain; mov %g0, %o0"'],
     "s390": ['"larl %0, gain" : "=d"(v)', '"brasl %r14, gain"', '"lr %r1, %r2; j gain"'],
     "loongarch": ['"la.local $a0, gain"', '"ld.d %0, %1, 0" : "=r"(v) : "r"(&v)', '"beqz $a0, gain"'],
-    "m68k": ['"move.l gain, %d0"', '"lea gain(%pc), %a0"', '"jsr gain"'],
+    "m68k": [
+        '"move.l gain, %d0"',
+        '"lea gain(%pc), %a0"',
+        '"jsr gain"',
+        '"1: tstw %0; jbeq 2f; nop; 2: .section __ex_table, \\"a\\"; .long 1b, 2b; .previous" :: "d"(v)',
+        '"movec %/vbr, %0" : "=r"(v)',
+    ],
     "sh": [
         '"mov.l 1f, r0; 1: .long gain"',
         '"mov.w 1f, r0; 1: .word gain"',
@@ -92,6 +98,11 @@ def test_correct_code_is_read_and_silent(piclint, write):
 def test_other_machines_code_is_passed_over(piclint, write, machine):
     report = check(piclint, write, UNSUPPORTED[machine])
     assert (report["findings"], report["unchecked"]) == ([], [])
+
+
+def test_a_nop_does_not_make_unknown_code_a_targets_own(piclint, write):
+    report = check(piclint, write, ['"frob gain; zap gain; frob 1f; zap 1f; nop; 1: .long 1b"'])
+    assert (report["findings"], len(report["unchecked"])) == ([], 1)
 
 
 def test_a_statement_that_a_macro_adapts_is_judged_on_each_target(expect):

@@ -1,5 +1,6 @@
 """Checks one unit on each of its targets, and merges what they find."""
 
+import gc
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,9 @@ from piclint.model.unit import Reader
 from piclint.rules import RULES
 from piclint.rules.base import Rule
 
+# The library drops headers, but not all that was noted about them: 200 MiB over the units of Linux.
+BUILDS_BEFORE_STARTING_OVER = 6_000
+
 
 class Checker:
     """Lives for many units, and keeps the headers that they share."""
@@ -30,6 +34,7 @@ class Checker:
         self._readers: dict[Language, Reader] = {}
         self._readings = Readings()
         self._setups: dict[object, int] = {}
+        self._builds_read = 0
 
     def forget(self, path: str) -> None:
         for reader in self._readers.values():
@@ -66,6 +71,10 @@ class Checker:
     def _finish(self, job: Job) -> None:
         if not is_fragment(job.path):
             self.forget(job.path)
+        self._builds_read += len(job.builds)
+        if self._builds_read >= BUILDS_BEFORE_STARTING_OVER:
+            self._readers, self._readings, self._builds_read = {}, Readings(), 0
+            gc.collect()
 
     def _check(self, job: Job, shelf: Shelf[Part]) -> Result:
         if language_in(job.path, self.files) is NASM:

@@ -8,10 +8,11 @@ from piclint.preprocessor.macros import Body, Macro
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Kind, MacroUse, Token, kind_of
 
-# All the uses of macros in a unit share this, so that a runaway macro costs no more for being used often.
-MAX_TOKENS = 500_000
-FREE_TOKENS = 20_000  # the share of each use that is not counted
-# In a unit that keeps passing the limit, that share shrinks, or many such uses would add up.
+MAX_TOKENS = 500_000  # from one use
+MAX_UNIT_TOKENS = 5_000_000  # the worst unit of Linux comes to 3 million
+# This share of each use is not counted. After a refusal it is all that a use gets, so that a runaway macro
+# costs little more for being used often. After many, it shrinks.
+FREE_TOKENS = 20_000
 MANY_REFUSALS = 10
 FEW_FREE_TOKENS = 1_000
 MAX_ARGUMENT_DEPTH = 100
@@ -104,9 +105,11 @@ class Expander:
         root._produced += tokens
         if root._produced > (FREE_TOKENS if table.refusals < MANY_REFUSALS else FEW_FREE_TOKENS):
             table.tokens_spent += tokens
-            if table.tokens_spent > MAX_TOKENS:
+            is_full = table.tokens_spent > MAX_UNIT_TOKENS
+            if is_full or table.refusals or root._produced > MAX_TOKENS:
                 table.refusals += 1
-                raise LimitError(f"macros expand past the limit of {MAX_TOKENS:,} tokens")
+                limit = f"{MAX_UNIT_TOKENS:,} tokens in a unit" if is_full else f"{MAX_TOKENS:,} tokens"
+                raise LimitError(f"macros expand past the limit of {limit}")
 
     def _arguments(self, body: Body) -> tuple[list[list[Token]], Token] | None:
         """The arguments and the closing parenthesis, or None if no complete call follows."""

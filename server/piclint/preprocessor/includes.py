@@ -10,7 +10,7 @@ from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files
 from piclint.targets.base import Target
 
-MAX_REMEMBERED = 200_000  # places that were looked at
+MAX_REMEMBERED = 100_000  # places that were looked at
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
 FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 

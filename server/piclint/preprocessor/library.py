@@ -17,7 +17,7 @@ from piclint.preprocessor.segments import Header, Segment
 from piclint.targets import TARGETS
 
 # A tree may have more headers than fit in memory. Past this, for one target, the longest unused are dropped.
-MAX_KEPT_BYTES = 300 * 2**20
+MAX_KEPT_BYTES = 280 * 2**20
 MAX_FUSED_BYTES = 60 * 2**20
 MAX_SIGHTINGS = 256  # of one header
 MAX_ENVIRONMENTS = 16
@@ -159,7 +159,7 @@ class Library:
     def trim(self) -> None:
         """Call between walks. One that has ended may still be retraced, so it holds its own files."""
         # A unit is read for each target in turn, so with too little room all would be read anew each time.
-        room = MAX_KEPT_BYTES * (3 + len(self._targets)) // 4
+        room = MAX_KEPT_BYTES * (5 + len(self._targets)) // 6
         if self._kept_bytes <= room:
             return
         for path in sorted(self.scanned, key=lambda path: self._last_used.get(path, 0)):

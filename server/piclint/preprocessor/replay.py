@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from piclint.model.source import InputError, LimitError
-from piclint.preprocessor.expander import MAX_TOKENS
 from piclint.preprocessor.fusions import MIN_FUSED_SEGMENTS
 from piclint.preprocessor.includes import HEADER_SUFFIXES
 from piclint.preprocessor.macros import UNDEFINED
@@ -117,7 +116,7 @@ class ReplayingWalk(Walk):
 
     def _is_repeatable(self, revision: int) -> bool:
         """Of what was read since that revision. What is past a limit here may be within it elsewhere."""
-        past_limit = self._runaway or self.table.tokens_spent > MAX_TOKENS or self._includes > MAX_INCLUDES
+        past_limit = self._runaway or self.table.refusals or self._includes > MAX_INCLUDES
         return revision == self.library.revision and not past_limit
 
     def _record(self, header: Header, file: ScannedFile, start: Cursor, recordings: list[Segment]) -> Segment:

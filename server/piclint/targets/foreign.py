@@ -40,6 +40,8 @@ _MNEMONICS = {
     "s390": r"""l[al]?gf?r?|l[at]?rl?|stg|lg?hi|ag?hi|csg?|bcr|br(asl|cl?)?|basr|stckf?|ipm|ear
         |fi[edx]bra?|sq[edx]br|mvc
         |[es]fpc|m[as][ed]br""",
+    "m68k": r"""move[acmpqs]?\.?[bwl]|move[cqs]|(tst|clr|addq|subq)\.?[bwl]|jb?(ra|sr)
+        |jb(eq|ne|cc|cs|mi|pl|hi|ls)|db(ra|f)|b(tst|set|clr|chg)|bf(ffo|set|clr|chg|ext[su]|ins)|pflush\w*""",
     "others": r"""trapa?|rt[se]|jsr|b[rs]af|bsrf|bsr\.\w|l\.\w+|ld[lq]_[lu]|st[lq]_c|w?mb|rpcc|callsys|l[dw]cw
         |perr|(un)?pk[bwl]{2}|(min|max)[su][bw][48]|ld[lq]|st[lq]|swx|lwx|br[ak]?l?id?|rtsd|stc""",
 }

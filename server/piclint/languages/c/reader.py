@@ -47,7 +47,9 @@ class CReader:
         self.library.learn_flags(build.macros)  # only now, since starting a walk trims the library
         skimmer = _AsmSkimmer(walk)
         skimmer.read(walk.own_texts(skimmer))
-        unused = list(_in_unused_macros(walk)) if is_fragment(path) else []
+        unused = (
+            list(_in_unused_macros(walk)) if is_fragment(path) and not walk.main.words.isdisjoint(ASM) else []
+        )
         declarations = UnitDeclarations(walk, language == "c++", skimmer.own, self._recollected)
         unit = make_unit(walk, unused, declarations, frozenset())
         unit.idle = unit.rejected and _is_idle(walk.main, unit)
