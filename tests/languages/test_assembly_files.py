@@ -245,6 +245,7 @@ def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, mac
     [
         '#include <asm/types.h>\nint f(void) __asm__("g"); /* asm("nop"); */',
         '#include "config.h"\n#if WANT_ASM\nasm("nop");\n#endif',
+        '#ifdef __s390x__\nasm("stfle 0(%r1)");\n#endif',
     ],
 )
 def test_a_refused_c_file_with_no_unread_asm_is_not_listed(piclint, write, text):
@@ -294,6 +295,7 @@ def test_files_as_users_save_them(piclint, write, name, encode):
         ("a.asm", ".386\n.model flat\n.data\nx dd 1\n.code\nf proc\n mov eax, x\nf endp\nend\n", "MASM"),
         ("a.S", "  EXPORT f\n  TEXTAREA\n  NESTED_ENTRY f\n  adr x3, table\n", "armasm"),
         ("a.asm", "  .text\n  .asg B3,RA\n  .global f\nf: MV A4,B0\n  [B0] BNOP RA\n", "TI's"),
+        ("a.S", "  .code\n  .proc\n  .callinfo frame=64\n  ldws 0(%r25),%r22\n", "PA-RISC"),
         ("a.asm", "dnl  Adds.\ninclude(`../config.m4')\n.text\nxor R32(%rax), R32(%rax)\n", "m4"),
         ("a.asm", "C Adds.\ndefine(`TMP', `%eax')\n.text\nmovl $1, TMP\n", "m4"),
         ("a.asm", "C Adds.\ndefine(<TMP>, <%eax>)\nmovl $1, TMP\n", "m4"),

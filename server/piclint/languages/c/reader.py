@@ -27,8 +27,10 @@ from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.tokens import Kind, Token, masked
 from piclint.preprocessor.units import macros_used, make_unit
 from piclint.preprocessor.walk import Walk
+from piclint.targets.foreign import any_foreign_word
 
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")
+_OTHER_MACHINE = lazy_pattern(r"\b__([a-z][a-z\d]+)__\b")
 _STATEMENT = lazy_pattern(rf"(?:^|[;{{}}])[ \t]*(?:{'|'.join(ASM)})\b[\w\s]*\(", re.MULTILINE)
 
 
@@ -80,11 +82,13 @@ class _AsmSkimmer(Skimmer):
 
 
 def _is_idle(main: ScannedFile, unit: Unit) -> bool:
-    """Asm in a branch that a later guess will take does not count."""
+    """Not if a later guess will reach its asm, or if it names another machine, such as `__s390x__`."""
     is_read = any(main.path in batch.paths for batch in unit.batches)
     if is_read or any(branch.path == main.path for branch, _ in unit.untaken):
         return False
-    return not main.words.isdisjoint(ASM) and _STATEMENT.search(masked(main.text)) is not None
+    if main.words.isdisjoint(ASM) or any_foreign_word(_OTHER_MACHINE.findall(main.text)):
+        return False
+    return _STATEMENT.search(masked(main.text)) is not None
 
 
 def _may_hold_asm(walk: Walk, text: Text) -> bool:
