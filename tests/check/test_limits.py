@@ -186,9 +186,21 @@ def test_an_assembler_runaway_is_refused_long_before_the_limit(check, write, tem
     assert calls_made(check) < 200_000
 
 
-@pytest.mark.parametrize("body", [".if 0; m40; .endif", ".exitm; m40", "\\\\how; m40"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        ".if 0; m40; .endif",
+        ".exitm; m40",
+        "\\\\how; m40",
+        "m40 = 3",
+        "defuse; m40",
+        ".set i, 0; .rept 1000; .if i == 1; .rept 300; nop; .endr; .endif; .set i, i + 1; .endr",
+        ".set n, 500; .rept 500; .rept n; nop; .endr; .set n, n - 5; .endr",
+    ],
+)
 def test_a_runaway_that_is_never_reached_is_none(check, write, body):
-    write("a.c", f'asm("{DOUBLING_MACROS} .macro top how; {body}; .endm; top .exitm");' + FAULT)
+    defuse = ".macro defuse; .purgem m40; .macro m40; nop; .endm; .endm;"
+    write("a.c", f'asm("{DOUBLING_MACROS} {defuse} .macro top how; {body}; .endm; top .exitm");' + FAULT)
     assert check()["unchecked"] == []
 
 
@@ -199,6 +211,15 @@ def test_many_runaway_uses_cost_little_more_than_a_few(check, write, monkeypatch
         write("a.c", doubling('"nop;"') + "asm(A40);\n" * uses + FAULT)
         costs.append(calls_made(lambda: assert_refused(check(), "5,000 tokens")))
     assert costs[1] < 1.5 * costs[0]
+
+
+def test_a_late_branch_that_only_defines_a_macro_is_still_tried(check, write, monkeypatch):
+    monkeypatch.setattr("piclint.preprocessor.arms.MAX_GUESSED_ARMS", 5)
+    chain = (
+        repeat('#elif LEVEL == ^\n#define STEP "nop"\n', 7) + '#elif LEVEL == 9\n#define STEP "incl count"\n'
+    )
+    write("a.c", f'#include "config.h"\n#if 0\n{chain}#endif\nasm(STEP);')
+    assert [finding["symbol"] for finding in check()["findings"]] == ["count"]
 
 
 def test_a_long_chain_of_guessed_branches_is_cut_short(check, write, monkeypatch):

@@ -245,12 +245,29 @@ def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, mac
     [
         '#include <asm/types.h>\nint f(void) __asm__("g"); /* asm("nop"); */',
         '#include "config.h"\n#if WANT_ASM\nasm("nop");\n#endif',
-        '#ifdef __s390x__\nasm("stfle 0(%r1)");\n#endif',
+        '#ifdef HAVE_S390X_ASM\nasm("stfle 0(%r1)");\n#endif',
+        '#if 0\nasm("nop");\n#elif defined _MSC_VER || defined __APPLE__\nasm("nop");\n#endif',
+        '#define UNUSED asm("nop")\nint f(void)\n__asm__("g");',
     ],
 )
 def test_a_refused_c_file_with_no_unread_asm_is_not_listed(piclint, write, text):
     write("a.c", f"#error unknown system\n{text}\n")
     assert piclint("check", "--format=json").json["unchecked"] == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'void f(int x) { if (x) asm("nop"); }',
+        '#define NOP asm("nop")',
+        '#ifdef __i386__\nasm("nop");\n#elif defined __arm__\nasm("nop");\n#endif',
+    ],
+)
+def test_a_refused_c_file_names_the_macro_that_its_asm_needs(piclint, write, code):
+    write("a.c", f"#ifdef USE_ASM\n{code}\n#else\n#error no way\n#endif\n")
+    assert [
+        "`USE_ASM`" in each["reason"] for each in piclint("check", "--format=json").json["unchecked"]
+    ] == [True]
 
 
 def test_an_undeclared_name_in_too_few_bits_may_be_a_flag(expect):
@@ -295,7 +312,6 @@ def test_files_as_users_save_them(piclint, write, name, encode):
         ("a.asm", ".386\n.model flat\n.data\nx dd 1\n.code\nf proc\n mov eax, x\nf endp\nend\n", "MASM"),
         ("a.S", "  EXPORT f\n  TEXTAREA\n  NESTED_ENTRY f\n  adr x3, table\n", "armasm"),
         ("a.asm", "  .text\n  .asg B3,RA\n  .global f\nf: MV A4,B0\n  [B0] BNOP RA\n", "TI's"),
-        ("a.S", "  .code\n  .proc\n  .callinfo frame=64\n  ldws 0(%r25),%r22\n", "PA-RISC"),
         ("a.asm", "dnl  Adds.\ninclude(`../config.m4')\n.text\nxor R32(%rax), R32(%rax)\n", "m4"),
         ("a.asm", "C Adds.\ndefine(`TMP', `%eax')\n.text\nmovl $1, TMP\n", "m4"),
         ("a.asm", "C Adds.\ndefine(<TMP>, <%eax>)\nmovl $1, TMP\n", "m4"),
@@ -313,6 +329,7 @@ def test_other_assemblers_are_unchecked(piclint, write, name, text, reason):
     "text",
     [
         "f: lis 3,x@ha\n lwz 3,x@l(3)\n mflr 0\n bl g\n blr\n.long x\n",
+        "  .code\n  .proc\n  .callinfo frame=64\n  ldws 0(%r25),%r22\n  .word x\n",
         "f: lui $2,%hi(x)\n lw $2,%lo(x)($2)\n addiu $sp,$sp,-8\n jr $31\n nop\n.word x\n",
     ],
 )

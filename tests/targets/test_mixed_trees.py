@@ -100,11 +100,6 @@ def test_other_machines_code_is_passed_over(piclint, write, machine):
     assert (report["findings"], report["unchecked"]) == ([], [])
 
 
-def test_a_nop_does_not_make_unknown_code_a_targets_own(piclint, write):
-    report = check(piclint, write, ['"frob gain; zap gain; frob 1f; zap 1f; nop; 1: .long 1b"'])
-    assert (report["findings"], len(report["unchecked"])) == ([], 1)
-
-
 def test_a_statement_that_a_macro_adapts_is_judged_on_each_target(expect):
     expect(
         """

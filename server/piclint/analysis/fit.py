@@ -9,7 +9,6 @@ from piclint.targets.base import Evidence, Target
 from piclint.targets.foreign import has_foreign_directive, is_homonym, looks_foreign
 
 MANY_UNREAD = 20
-ALIENS_PER_NEUTRAL = 3
 KEPT_INSTRUCTIONS = 50_000
 
 
@@ -49,10 +48,7 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
             or any(_belongs_to_another(instruction, target) for instruction in alien)
         ):
             return Fit.FOREIGN
-        neutral = len(evidence) - len(alien)
-        # A `nop` among many strange words proves nothing. With a header missing, those may be macros.
-        is_outnumbered = len(alien) > ALIENS_PER_NEUTRAL * neutral and not statement.incomplete
-        if (alien or unread) and (not neutral or is_outnumbered) and not listing.refusals:
+        if (alien or unread) and Evidence.NEUTRAL not in seen and not listing.refusals:
             return Fit.UNREADABLE
     if statement.form is Form.FILE and not statement.incomplete and _is_mostly_unread(listing):
         return Fit.UNREADABLE

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from piclint.assembly.conditionals import decide
+from piclint.assembly.foresight import Foresight
 from piclint.assembly.lines import Line, check_length, split_line, split_statements, without_comments
 from piclint.assembly.macros import (
     AssemblerMacro,
@@ -23,7 +24,6 @@ _REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
 _MACRO_ENDS = {".endm", ".endmacro"}
 _BRANCHES = {".else", ".elseif", ".endif"}
 _CONTROLS = {".purgem", ".altmacro", ".noaltmacro", ".include"}
-_UNFORESEEABLE = {".macro", ".purgem", ".exitm", ".end", *_REPEATS}
 
 
 class Expander:
@@ -35,7 +35,8 @@ class Expander:
         self.expanding: list[AssemblerMacro] = []
         self.macro_uses = 0
         self.depth = 0
-        self._least_costs: dict[AssemblerMacro, int] = {}
+        self._foresight = Foresight(self.macros)
+        self._choices = 0  # counts what may make one round of a repeat longer than the next
 
     def statements_of(self, text: Traced) -> Iterator[Traced]:
         return split_statements(without_comments(text, self.recorder.target.comment))
@@ -68,6 +69,7 @@ class Expander:
             body = self._block(remaining, {".macro"}, _MACRO_ENDS)
             macro = define_macro(line.argument, body, self.conditionals.doubtful)
             self.macros[macro.name.text.lower()] = macro
+            self._note_new_macros()
         elif line.word in _REPEATS:
             self._repeat(line, self._block(remaining, _REPEATS, {".endr"}))
         elif HOLE in line.text.text:
@@ -82,6 +84,10 @@ class Expander:
             self.recorder.directive(line)
         else:
             self.recorder.instruction(line.text)
+
+    def _note_new_macros(self) -> None:
+        self._foresight = Foresight(self.macros)
+        self._choices += 1
 
     def _block(self, remaining: Iterator[Traced], openers: set[str], closers: set[str]) -> list[Traced]:
         """Take the statements up to the directive that closes the block, with any labels in front of it."""
@@ -107,7 +113,7 @@ class Expander:
                 line.text, f"`{line.word}` was not expanded, after so much that was not read"
             )
             return
-        self.recorder.budget.foresee(self._least_cost(macro))
+        self.recorder.budget.foresee(self._foresight.least_statements(macro))
         self.macro_uses += 1
         self.expanding.append(macro)
         if macro.doubtful:
@@ -118,18 +124,8 @@ class Expander:
         self.conditionals.close_to(self.conditionals.depth - macro.doubtful)
         self.expanding.pop()
 
-    def _least_cost(self, macro: AssemblerMacro, depth: int = 0) -> int:
-        """The statements that any use comes to: those before its first choice, and what they call."""
-        if macro not in self._least_costs and depth < MAX_MACRO_DEPTH:
-            self._least_costs[macro] = cost = 0  # for one that calls itself
-            for word in macro.words:
-                if word.startswith(".if") or word in _UNFORESEEABLE or word in _BRANCHES:
-                    break
-                cost += 1 + (self._least_cost(self.macros[word], depth + 1) if word in self.macros else 0)
-            self._least_costs[macro] = cost
-        return self._least_costs.get(macro, 0)
-
     def _conditional(self, line: Line) -> None:
+        self._choices += 1
         if line.word == ".endif":
             self.conditionals.close_to(self.conditionals.depth - 1)
         elif line.word == ".else":
@@ -159,6 +155,7 @@ class Expander:
 
     def _repeat(self, line: Line, body: list[Traced]) -> None:
         argument, calculate, uses = line.argument, self.calculate, self.macro_uses
+        self._choices += not argument.text.isdecimal()
         if line.word in (".rept", ".rep"):
             count = self.recorder.value(argument.text)
             if count is None:
@@ -179,10 +176,11 @@ class Expander:
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
         """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
         budget = self.recorder.budget
-        spent = budget.statements
+        spent, choices = budget.statements, self._choices
         for done in range(count if body else 0):
-            if done == 2:  # the first round may be special, and the rest are taken to be like the second
-                budget.foresee((count - done) * (budget.statements - spent))
+            if done == 2:  # no need to wait for the limit
+                are_alike = choices == self._choices and self.calculate is None
+                budget.foresee((count - done) * (budget.statements - spent if are_alike else len(body)))
             before, spent = self._progress(), budget.statements
             yield from body
             if self.recorder.whole_file and before == self._progress():
@@ -194,6 +192,7 @@ class Expander:
     def _control(self, line: Line) -> None:
         if line.word == ".purgem":
             self.macros.pop(line.argument.text.lower(), None)
+            self._note_new_macros()
         elif line.word == ".include":
             self._include(line)
         else:

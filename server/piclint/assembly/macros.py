@@ -39,10 +39,16 @@ class AssemblerMacro:
     doubtful: bool  # defined under an `.if` that could not be decided
 
     @cached_property
-    def words(self) -> list[str]:
-        """What each statement starts with. `.if` stands for one that an argument completes."""
-        lines = map(split_line, self.body)
-        return [".if" if line.text.text.startswith("\\", len(line.word)) else line.word for line in lines]
+    def first_words(self) -> list[str | None]:
+        """Of each statement. It is empty for an assignment, and None if an argument completes it."""
+        words: list[str | None] = []
+        for line in map(split_line, self.body):
+            text = line.text.text
+            is_assignment = text.startswith("=", line.rest)
+            words.append(
+                None if text.startswith("\\", len(line.word)) else "" if is_assignment else line.word
+            )
+        return words
 
     @cached_property
     def _next_branch(self) -> list[int]:

@@ -21,8 +21,6 @@ from piclint.model.unit import Trail
 
 KEPT_VERDICTS = 64  # of one batch
 
-_IDLE = "it stops at `#error`, and its asm is left out for want of some macro; -p or -D supplies that"
-
 _Batches = list[tuple[View, BatchReading]]
 _Counterparts = list[tuple[int, int, Mapping[Macros, int | None]]]  # by the view's position and the key
 
@@ -70,8 +68,7 @@ class Judging:
             self._add_unit(view, result)
             for batch in view.batches:
                 by_header[None if job.only is not None else batch.header].append((view, batch))
-        if not job.assumptions and job.only is None and all(view.unit.idle for view in self._views):
-            result.unchecked.append(Unchecked(job.path, None, _IDLE))
+        result.unchecked += self._stopped_by_error()
         self._judge(by_header.pop(None, []), result)
         self._shared += [self._group(str(header), batches) for header, batches in by_header.items()]
         self._shared += self._shelf.numbers(self._take_keyless(result))
@@ -79,6 +76,15 @@ class Judging:
             _keep_only(job.only, result)
         result.shared = self._shelf.share(self._shared)
         return result
+
+    def _stopped_by_error(self) -> list[Unchecked]:
+        """A file that every build refuses, with its asm unread, must not pass for clean."""
+        job, units = self._job, [view.unit for view in self._views]
+        if job.assumptions or job.only is not None or not all(unit.rejected for unit in units):
+            return []
+        if any(job.path in batch.paths for unit in units for batch in unit.batches):
+            return []
+        return [Unchecked(job.path, None, unit.wanting) for unit in units if unit.wanting][:1]
 
     def _add_unit(self, view: View, result: Result) -> None:
         unit, target, only = view.unit, view.build.target, self._job.only

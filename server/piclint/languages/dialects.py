@@ -13,7 +13,6 @@ _OTHER_ASSEMBLERS = {
 # These have many of gas's directives too.
 _LOOKALIKES = {
     "the m4 macro processor": r"(?-i:dnl\b|(define|ifelse|ifdef|include\w*|change(quote|com))\([`<])",
-    "PA-RISC": r"\.callinfo\b",
     "TI's assembler": r"\.(asg|usect|asmfunc|cdecls)\b(?![ \t]*[:=])",
 }
 _NASM = r"""%(i?x?define|i?macro|include|assign|ifn?def|ifidn)\b|\[?(section|segment)[ \t]+\.\w
@@ -31,6 +30,8 @@ def _starts_a_line(pattern: str, text: str) -> bool:
 def other_assembler(text: str) -> str | None:
     """The assembler that the text is plainly written for, if that is neither gas nor NASM."""
     if _starts_a_line(r"%(i?x?define|i?macro|include)\b", text):
+        return None
+    if _starts_a_line(r"\.callinfo\b", text):  # gas for PA-RISC has MASM's `.code`
         return None
     candidates = _LOOKALIKES if is_gas(text) else _LOOKALIKES | _OTHER_ASSEMBLERS
     return next((name for name, pattern in candidates.items() if _starts_a_line(pattern, text)), None)

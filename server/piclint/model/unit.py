@@ -96,7 +96,7 @@ class Unit:
     mentioned: frozenset[str] = frozenset()
     header_missing: bool = False
     rejected: bool = False  # it reached an #error, so it is not meant for this build
-    idle: bool = False  # and its own file has asm, but only in branches that were not taken
+    wanting: str | None = None  # for such a unit, why its own file is unchecked if no build reads asm in it
     system_folders: tuple[str, ...] = ()  # each with a final slash
     taken: frozenset[Branch] = frozenset()  # the branches that a guess took
     untaken: UntakenBranches = frozenset()

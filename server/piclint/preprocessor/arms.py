@@ -70,9 +70,9 @@ class Chooser:
         defines = None if self._matters(arm) else arm.defines
         if defines is not None and not defines:
             return None
-        if position >= MAX_GUESSED_ARMS:
+        if position >= MAX_GUESSED_ARMS and defines is None:
             reason = f"this is past the limit of {MAX_GUESSED_ARMS} branches that guessed macros choose among"
-            return Unchecked(*_branch(arm), reason) if defines is None else None
+            return Unchecked(*_branch(arm), reason)
         values = self._conditions.values_to_take(arms, position, guesses)
         if values is not None:
             values = {name: self._conditions.supposed(name) for name in outer} | values

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory, readable
+from piclint.model.assembly_file import AssemblyFile
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form, Operand
@@ -23,12 +24,19 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
             continue
         if verdict.rule == rule:
             conditions: tuple[str, ...] = (verdict.condition,) if verdict.condition else ()
-            if reference.field.bits == 8 and reference.symbol.binding is Binding.UNKNOWN:
+            if _may_be_a_constant(site, reference):
                 conditions += (f"`{reference.symbol.name}` is no constant that the build defines",)
             if flags_are_unknown(site) and _has_pic_variant(site, reference):
                 conditions += (unless_defined("PIC"),)
             is_relative = reference.relocation.kind is Kind.PC_RELATIVE
             yield reference, conditions + (_assembler_conditions(site, reference) if is_relative else ())
+
+
+def _may_be_a_constant(site: Site, reference: Reference) -> bool:
+    """As in `.short MACHINE_TYPE`, where an assembly file's flags are not known."""
+    may_have_flags = isinstance(site.statement, AssemblyFile) and not site.build.configured
+    too_few_bits = (8, 16) if may_have_flags else (8,)
+    return reference.field.bits in too_few_bits and reference.symbol.binding is Binding.UNKNOWN
 
 
 def flags_are_unknown(site: Site) -> bool:

@@ -62,7 +62,7 @@ _DIRECTIVES = {
     "arm aarch64": r"ltorg|inst|arch\s+arm\w+|arch_extension",
     "riscv": r"option\s+(push|pop|arch|(no)?(rvc|relax))",
     "mips": r"set\s+(push|pop|mips\w+|(no)?(reorder|at|macro|mips16|micromips))(?!\s*,)|cp(load|setup)|ent",
-    "others": r"machine(mode)?|abiversion|localentry|register\s+%g\d",
+    "others": r"machine(mode)?|abiversion|callinfo(?!\s*=)|localentry|register\s+%g\d",
 }
 # x86 has these words too, but only with so many arguments. `jal` and `larl` merely look like x86's.
 _X86_ARGUMENT_COUNTS = {

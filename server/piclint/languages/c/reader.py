@@ -1,6 +1,5 @@
 """Reads a C or C++ unit."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,9 +12,9 @@ from piclint.languages.c.passages import Passage
 from piclint.languages.c.recollections import Recollected
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import Triggers
+from piclint.languages.c.wanting import wanted_macro
 from piclint.languages.c.words import ASM
 from piclint.model.build import Build
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files, LimitError
 from piclint.model.statement import HOLE, Function, Statement
 from piclint.model.unit import Assumptions, Unit
@@ -23,15 +22,11 @@ from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.parts import Text
 from piclint.preprocessor.replay import ReplayingWalk
-from piclint.preprocessor.scan import ScannedFile
-from piclint.preprocessor.tokens import Kind, Token, masked
+from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.units import macros_used, make_unit
 from piclint.preprocessor.walk import Walk
-from piclint.targets.foreign import any_foreign_word
 
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")
-_OTHER_MACHINE = lazy_pattern(r"\b__([a-z][a-z\d]+)__\b")
-_STATEMENT = lazy_pattern(rf"(?:^|[;{{}}])[ \t]*(?:{'|'.join(ASM)})\b[\w\s]*\(", re.MULTILINE)
 
 
 class CReader:
@@ -54,7 +49,11 @@ class CReader:
         )
         declarations = UnitDeclarations(walk, language == "c++", skimmer.own, self._recollected)
         unit = make_unit(walk, unused, declarations, frozenset())
-        unit.idle = unit.rejected and _is_idle(walk.main, unit)
+        will_be_guessed = any(branch.path == path for branch, _ in unit.untaken)
+        if unit.rejected and not will_be_guessed and (macro := wanted_macro(walk)):
+            unit.wanting = (
+                f"it stops at `#error`, and its asm needs a macro such as `{macro}`; -p or -D supplies that"
+            )
         return unit
 
 
@@ -79,16 +78,6 @@ class _AsmSkimmer(Skimmer):
         for event in digest.events:
             if isinstance(event, Statement):
                 self._tally.add(event)
-
-
-def _is_idle(main: ScannedFile, unit: Unit) -> bool:
-    """Not if a later guess will reach its asm, or if it names another machine, such as `__s390x__`."""
-    is_read = any(main.path in batch.paths for batch in unit.batches)
-    if is_read or any(branch.path == main.path for branch, _ in unit.untaken):
-        return False
-    if main.words.isdisjoint(ASM) or any_foreign_word(_OTHER_MACHINE.findall(main.text)):
-        return False
-    return _STATEMENT.search(masked(main.text)) is not None
 
 
 def _may_hold_asm(walk: Walk, text: Text) -> bool:

@@ -64,7 +64,10 @@ class GasReader:
         unit = make_unit(walk, [statement] if text.text.strip() else [], KnownSymbols(), preprocessor.used)
         unit.included |= includes.paths
         unit.header_missing |= incomplete
-        unit.idle = unit.rejected and not unit.statements
+        if unit.rejected:
+            unit.wanting = (
+                "it stops at `#error` and has no code, for want of some macro; -p or -D supplies that"
+            )
         return unit
 
 

@@ -95,9 +95,13 @@ def _outer_blocks(file: SourceFile) -> list[int]:
     code, depth = code_of(file), 0
     edges: list[int] = []
     for brace in re.finditer("[{}]", code):
-        at, was_open = brace.start(), depth > 0
-        depth = depth + 1 if brace[0] == "{" else 0 if code[at - 1] == "\n" else max(depth - 1, 0)
-        edges += [at] * (was_open != (depth > 0))
+        was_open = depth > 0
+        if brace[0] == "{":
+            depth += 1
+        else:
+            depth = 0 if code[brace.start() - 1] == "\n" else max(depth - 1, 0)
+        if was_open != (depth > 0):
+            edges.append(brace.start())
     return edges
 
 

@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
-from piclint.analysis.constants import is_used_as_constant
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.symbols import Symbols
 from piclint.assembly.assembler import Context, assemble
@@ -39,17 +38,10 @@ def findings(rule: Rule, faults: Iterable[Fault], site: Site, file: AssemblyFile
             narrowed[guesses] = copy(site)
             narrowed[guesses].statement = replace(file, guesses=guesses)
         advice, conditions = fault.help, (*fault.conditions, *unread.doubts(fault))
-        if fault.reference and _may_come_from_flags(fault.reference, site):
-            conditions += (f"the build does not define `{fault.reference.symbol.name}` as a number",)
         if fault.reference and (switch := switches.curing(fault.reference)):
             advice = f"define `{switch}` (-D{switch}), which selects the file's own position-independent code"
             conditions += (unless_defined(switch),) if flags_are_unknown(site) else ()
         yield make_finding(rule, replace(fault, help=advice, conditions=conditions), narrowed[guesses])
-
-
-def _may_come_from_flags(reference: Reference, site: Site) -> bool:
-    """As in `.short MACHINE_TYPE`. Hardly any address fits in so few bits."""
-    return not site.build.configured and reference.field.bits <= 16 and is_used_as_constant(reference)
 
 
 def _guesses_behind(fault: Fault, file: AssemblyFile) -> frozenset[str]:
