@@ -23,6 +23,8 @@ from piclint.project.settings import Settings
 
 MAX_GUESS_ROUNDS = 12
 
+_Branches = set[tuple[str, Branch]]
+
 
 class SourceCheck:
     def __init__(
@@ -42,6 +44,7 @@ class SourceCheck:
         self._workers = workers
         self._included: set[str] = set()
         self._mentioned: set[str] = set()
+        self._branches: dict[object, tuple[_Branches, _Branches]] = {}  # taken and untaken, for each file
 
     def run(self) -> Report:
         sources = self.plan.sources
@@ -66,12 +69,22 @@ class SourceCheck:
     def _check(self, jobs: list[Job]) -> None:
         for job, result in self._workers.run(jobs):
             self._results[job] = result
+            if job.assumptions:
+                self._drop_known_branches(job, result)
             if job.path in self._included and not job.assumptions and not self._is_compiled(job.path):
                 continue
             # These are large, and only needed together.
             self._included |= result.whole(self._novelty).included - {job.path}
             self._mentioned |= result.mentioned
             result.included, result.mentioned = set(), set()
+
+    def _drop_known_branches(self, job: Job, result: Result) -> None:
+        """Generated code has tens of thousands, and each guess about its file meets them again."""
+        taken, untaken = self._branches.setdefault((job.path, job.only), (set(), set()))
+        result.taken = result.taken - taken
+        result.untaken = {b: v for b, v in result.untaken.items() if b not in taken and b not in untaken}
+        taken |= result.taken
+        untaken.update(result.untaken)
 
     def _is_compiled(self, path: str) -> bool:
         source = self.plan.sources.get(path)

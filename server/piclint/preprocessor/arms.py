@@ -1,5 +1,6 @@
 """Chooses a conditional's arm, and notes the arms that other guesses would take."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from piclint.model.findings import Unchecked
@@ -76,7 +77,7 @@ class Chooser:
         values = self._conditions.values_to_take(arms, position, guesses)
         if values is not None:
             values = {name: self._conditions.supposed(name) for name in outer} | values
-            return Untaken(_branch(arm), tuple(sorted(values.items())), defines)
+            return Untaken(_branch(arm), _shared(tuple(sorted(values.items()))), defines)
         tokens = (token for each in arms[: position + 1] for token in each.directive.tokens)
         derived = frozenset(t.text for t in tokens if (macro := self._table.get(t.text)) and macro.guesses)
         return Blocked(derived, defines) if derived else None
@@ -94,6 +95,12 @@ class Chooser:
             name = HEADER_NAME.match(part.text)
             return name is not None and name[1] is not None and not name[1].endswith(HEADER_SUFFIXES)
         return False
+
+
+@lru_cache(maxsize=1024)
+def _shared(assumptions: Assumptions) -> Assumptions:
+    """One copy of equal ones. Generated code repeats a conditional for every instruction."""
+    return assumptions
 
 
 def _branch(arm: Arm) -> Branch:

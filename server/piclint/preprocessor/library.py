@@ -19,6 +19,7 @@ from piclint.targets import TARGETS
 # A tree may have more headers than fit in memory. Past this, for one target, the longest unused are dropped.
 MAX_KEPT_BYTES = 280 * 2**20
 MAX_FUSED_BYTES = 60 * 2**20
+PEAK_BYTES_PER_CHARACTER = 12  # while a large file of definitions is read
 MAX_SIGHTINGS = 256  # of one header
 MAX_ENVIRONMENTS = 16
 KEPT_SEARCHES = 16
@@ -59,6 +60,12 @@ class Library:
     def scan(self, path: str) -> ScannedFile:
         """Raises `InputError` or `LimitError`."""
         return self.scanned.get(path) or self._add(self.files.read(path))
+
+    def scan_unit(self, path: str) -> ScannedFile:
+        """As `scan`, between walks, when headers can be dropped."""
+        source = None if path in self.scanned else self.files.read(path)
+        self._trim(PEAK_BYTES_PER_CHARACTER * len(source.text) if source else 0)
+        return self._add(source) if source else self.scan(path)
 
     def attach(self, header: Header) -> ScannedFile:
         """Raises `InputError` or `LimitError`."""
@@ -156,10 +163,10 @@ class Library:
         self._units += 1
         self._last_used.update(dict.fromkeys(paths, self._units))
 
-    def trim(self) -> None:
-        """Call between walks. One that has ended may still be retraced, so it holds its own files."""
+    def _trim(self, coming: int) -> None:
+        """Make room for that many bytes. A walk that has ended may be retraced, so it holds its own files."""
         # A unit is read for each target in turn, so with too little room all would be read anew each time.
-        room = MAX_KEPT_BYTES * (5 + len(self._targets)) // 6
+        room = MAX_KEPT_BYTES * (7 + len(self._targets)) // 8 - coming
         if self._kept_bytes <= room:
             return
         for path in sorted(self.scanned, key=lambda path: self._last_used.get(path, 0)):

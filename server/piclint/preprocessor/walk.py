@@ -44,10 +44,9 @@ class Walk:
     ) -> None:
         """Raises `InputError` or `LimitError` if the unit's own file cannot be read."""
         target = TARGETS[build.target]
-        library.trim()
         self.library = library
         self.build = build
-        self.main = library.scan(path)
+        self.main = library.scan_unit(path)
         self.environment = library.environment(build)
         self.system_folders = self.environment.includes.system_folders
         self.table = MacroTable()
