@@ -249,3 +249,38 @@ def test_no_operand_for_a_name_that_the_preprocessor_would_replace(findings, cod
     (finding,) = findings(f"extern int g;\n{code}\n", X64)
     assert not [fix for fix in finding["fixes"] if fix["safe"]]
     assert "macro" in finding["help"].partition("no safe fix")[2]
+
+
+def is_passed_as_an_operand(findings, *lines):
+    (finding,) = findings("\n".join(["extern int g;", *lines, ""]), "--target i386")
+    return any(fix["title"] == "Pass `g` as an operand" for fix in finding["fixes"])
+
+
+UNINDENTED = "if (x) {\nx++;\n}"
+ADD_AND_RETURN = 'asm("addl g, %0" : "+r"(x));\nreturn x;\n}'
+HIDING = [
+    "int f(int x) {\ntypedef int g;",
+    "int f(x, g) int x, g; {",
+    "int f(int x) {\n#ifdef OTHER\nint g = 1;\n#endif",
+]
+AROUND = [
+    ("", ""),
+    ('#ifdef __cplusplus\nextern "C" {\n#endif', "#ifdef __cplusplus\n}\n#endif"),
+]
+
+
+@pytest.mark.parametrize(("before", "after"), AROUND)
+@pytest.mark.parametrize("start", HIDING)
+def test_a_name_stays_hidden_after_a_brace_in_the_margin(findings, before, start, after):
+    assert not is_passed_as_an_operand(findings, before, start, UNINDENTED, ADD_AND_RETURN, after)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [*AROUND, ("#ifdef OTHER\nint e(long x) {\n#else\nint e(int x) {\n#endif\n}", "")]
+)
+@pytest.mark.parametrize("start", HIDING)
+def test_a_name_is_hidden_only_in_its_own_function(findings, before, start, after):
+    other = f"{start}\nreturn x;\n}}"
+    assert is_passed_as_an_operand(
+        findings, before, other, "int h(int x) {", UNINDENTED, ADD_AND_RETURN, after
+    )

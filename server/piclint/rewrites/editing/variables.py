@@ -14,6 +14,7 @@ from piclint.rewrites.editing.source import KEPT_FILES, CannotEdit, code_of, lin
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = lazy_pattern(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
+_BRACE = lazy_pattern(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
 
 
 def name_in_source(site: Site, symbol: Symbol) -> str:
@@ -91,17 +92,19 @@ def _function_so_far(site: Site) -> str:
 
 @lru_cache(maxsize=KEPT_FILES)
 def _outer_blocks(file: SourceFile) -> list[int]:
-    """Where each opens and closes, in turn. A brace in the margin ends a function, as a rule."""
+    """Where each opens and closes, in turn. Namespaces and `extern "C"` do not count."""
     code, depth = code_of(file), 0
+    # Branches of `#if` can leave braces unpaired. Then one in the margin is taken to end a function.
+    paired = code.count("{") == code.count("}")
     edges: list[int] = []
-    for brace in re.finditer("[{}]", code):
-        was_open = depth > 0
-        if brace[0] == "{":
+    for brace in _BRACE.finditer(code):
+        was_open, at = depth > 0, brace.end() - 1
+        if code[at] == "}":
+            depth = max(depth - 1, 0) if paired or code[at - 1] != "\n" else 0
+        elif was_open or not brace["namespace"]:
             depth += 1
-        else:
-            depth = 0 if code[brace.start() - 1] == "\n" else max(depth - 1, 0)
         if was_open != (depth > 0):
-            edges.append(brace.start())
+            edges.append(at)
     return edges
 
 
