@@ -7,22 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from piclint.engine.api import check_elf, check_paths, check_text
+    from piclint.api import check_elf, check_paths, check_text
     from piclint.model.findings import Finding, Report, Severity
     from piclint.model.source import InputError
 
 __version__ = "0.1.0"
 __all__ = ["Finding", "InputError", "Report", "Severity", "check_elf", "check_paths", "check_text"]
 
-# Imported on first use, since every run of the command passes through this file.
+# Imported on first use, so that `piclint elf` loads none of the source checker.
 _HOMES = {
     "Finding": "model.findings",
     "InputError": "model.source",
     "Report": "model.findings",
     "Severity": "model.findings",
-    "check_elf": "engine.api",
-    "check_paths": "engine.api",
-    "check_text": "engine.api",
+    "check_elf": "api",
+    "check_paths": "api",
+    "check_text": "api",
 }
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from piclint import check_paths
-from piclint.engine.fixing import edited
+from piclint.check.fixing.rounds import edited
 from piclint.model.findings import Finding, Severity
 from piclint.model.source import Place
 from piclint.project.files import DiskFiles

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from piclint.engine import cache
-from piclint.engine.checker import Checker
+from piclint.check import cache
+from piclint.check.checker import Checker
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from piclint.engine.workers import MIN_JOBS_PER_WORKER
+from piclint.check.workers import MIN_JOBS_PER_WORKER
 
 FAULTY = 'int g;\nvoid f(void) { __asm__("incl g"); }\n'
 MODES = pytest.mark.parametrize("mode", ["", "--fix", "--write-baseline known.json"])

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from piclint.engine.checker import Checker
+from piclint.check.checker import Checker
 from piclint.languages.c import lookup
 from piclint.languages.c.passages import LivePassage
 from piclint.languages.c.triggers import Triggers

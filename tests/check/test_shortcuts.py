@@ -2,8 +2,8 @@
 
 import pytest
 
-from piclint.engine.checker import Checker
-from piclint.engine.shelves import Shelf
+from piclint.check.checker import Checker
+from piclint.check.shelves import Shelf
 from piclint.languages.c.recollections import Recollections
 from piclint.preprocessor import library
 from piclint.preprocessor.library import Library
@@ -109,7 +109,7 @@ def test_a_name_is_recollected(as_if_alone, monkeypatch, declaration):
 
 
 def test_a_checker_that_starts_over_finds_the_same(as_if_alone, monkeypatch):
-    monkeypatch.setattr("piclint.engine.checker.BUILDS_BEFORE_STARTING_OVER", 1)
+    monkeypatch.setattr("piclint.check.checker.BUILDS_BEFORE_STARTING_OVER", 1)
     found = results_of(monkeypatch, Recollections, "find")
     units = {f"u{number}.c": '#include "a.h"\n' for number in range(3)}
     assert as_if_alone(units | {"a.h": "int gain;\n" + USE}) == [("error", "preemptible-reference")]

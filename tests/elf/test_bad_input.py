@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from piclint.engine.binaries import report as limits
+from piclint.binary import report as limits
 
 
 def test_each_bad_file_gets_one_line_and_the_rest_are_checked(shop, piclint):

@@ -2,8 +2,6 @@
 
 import pytest
 
-from piclint.engine.compiling import Compiled, Recipe
-from piclint.engine.matching import Comparison
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Related, Severity
 from piclint.model.source import Place, SourceFile, Span
@@ -11,6 +9,8 @@ from piclint.model.statement import Form, Statement
 from piclint.model.traced import Origin, Spelt
 from piclint.toolchain import compiler as runner
 from piclint.toolchain.commands import Command, CompileError
+from piclint.toolchain.compiling import Compiled, Recipe
+from piclint.toolchain.matching import Comparison
 from support.tools import TRIPLETS, compiler, need
 
 SOURCE = '#include "name.h"\nvoid f(void) {\n    __asm__("incl " NAME);\n}\n'

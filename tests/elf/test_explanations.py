@@ -84,5 +84,5 @@ def test_with_nothing_to_explain_no_slow_module_is_imported(gcc, write, tmp_path
     write("a.s", "ret\n")
     gcc("-shared a.s -o a.so")
     imports = run(sys.executable, "-X", "importtime", "-m", "piclint", "elf", "a.so", cwd=tmp_path).stderr
-    assert "piclint.elf.linked" in imports
+    assert "piclint.binary.elf.linked" in imports
     assert not re.findall(r"\b(?:lark|elftools|piclint\.(?:targets\.base|assembly|preprocessor))\b", imports)

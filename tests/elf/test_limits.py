@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from piclint.elf import layout, packages
+from piclint.binary.elf import layout, packages
 
 SECTION_HEADER_BYTES = 40
 SECTION_SIZE_AT = 20

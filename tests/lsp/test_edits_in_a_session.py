@@ -4,8 +4,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from piclint.engine.session import Session
-from piclint.languages.c.finder import Finder
+from piclint.lsp.session import Session
 from piclint.project.settings import Settings
 
 SOURCE = """\
@@ -92,40 +91,6 @@ def test_a_session_agrees_with_a_new_check(path, changes, line_end):
         text = text[:start] + piece + text[start + length :]
         kept, new = check(session, path, text).report, check(Session(), path, text).report
         assert (kept.findings, kept.unchecked) == (new.findings, new.unchecked)
-
-
-@pytest.mark.parametrize(("old", "new"), [("a comment */", "more\nwords */"), ("int y", "f(x, 1);\nint y")])
-def test_a_harmless_edit_is_not_checked_again(path, old, new):
-    session = Session()
-    before = check(session, path, SOURCE)
-    after = check(session, path, SOURCE.replace(old, new))
-    assert after.jobs is before.jobs
-    assert after.report.findings[-1].place.line == before.report.findings[-1].place.line + 1
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "read_again"),
-    [
-        ('"call label"', '"call labels"', ["last"]),
-        ('"; incl bias"', '"; decl bias"', ["crossing"]),
-        ('NAME "gain"', 'NAME "bias"', ["part", "crossing"]),
-        ("    STORE(other);", "\n    STORE(other);", ["crossing", "last"]),
-    ],
-)
-def test_an_edit_to_asm_reads_only_the_functions_that_it_changes_or_moves(
-    path, monkeypatch, old, new, read_again
-):
-    session, functions, read = Session(), [], Finder.read
-    check(session, path, SOURCE)
-
-    def spy(finder):
-        digest = read(finder)
-        functions.extend({event.function.name for event in digest.events if hasattr(event, "function")})
-        return digest
-
-    monkeypatch.setattr(Finder, "read", spy)
-    check(session, path, SOURCE.replace(old, new))
-    assert list(dict.fromkeys(functions)) == read_again
 
 
 @pytest.mark.parametrize("name", ["inc/ops.h", "ops.def"])

@@ -3,15 +3,16 @@
 Offsets and flags often come from a header that the build generates.
 """
 
+import re
+
 from piclint.model.assembly import Immediate, Instruction, Memory, Register
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.symbols import Binding, Kind
 
 _STACK = {Register(name) for name in ("esp", "rsp")}
-_LIKE_AN_OFFSET = lazy_pattern(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
-_LIKE_A_NUMBER = lazy_pattern(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR|SYS)_\w+")
-_BIT_OPERATION = lazy_pattern(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
+_LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
+_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR|SYS)_\w+")
+_BIT_OPERATION = re.compile(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
 # Nothing that is position-independent fits an address in these.
 _TOO_FEW_BITS = 16
 

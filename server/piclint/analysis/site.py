@@ -1,11 +1,11 @@
 """One statement in one build: all that a rule or a rewrite may look at."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 from piclint.analysis.constants import is_used_as_constant
 from piclint.analysis.fit import refusals
-from piclint.analysis.judge import Verdict, binds_locally, judge
 from piclint.analysis.references import Predictor, immediate_addresses
 from piclint.analysis.registers import Registers
 from piclint.analysis.symbols import Symbols
@@ -15,12 +15,12 @@ from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
-from piclint.model.values import frozen, mutable
+from piclint.platforms.elf.judge import Verdict, binds_locally, judge
 from piclint.targets.base import Target
 from piclint.targets.x86 import X86
 
 
-@frozen
+@dataclass(frozen=True)
 class Fault:
     """What a rule found. With no conditions it is certain, and becomes an error."""
 
@@ -39,7 +39,7 @@ class Fault:
     registers: tuple[str, ...] = ()  # all of them, where one instruction is at fault for several
 
 
-@mutable
+@dataclass(eq=False)
 class Site:
     statement: Statement
     listing: Listing

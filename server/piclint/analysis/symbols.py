@@ -1,12 +1,12 @@
 """How each name binds, from the unit's declarations and from what its assembly defines."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
 from piclint.model.assembly import Label, Listing, Number
-from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
 from piclint.model.unit import Declarations, Meaning
@@ -14,7 +14,7 @@ from piclint.model.unit import Declarations, Meaning
 # A method of `Symbols` by name, and its argument.
 Question: TypeAlias = tuple[str, str]
 
-_PRIVATE_LABEL = lazy_pattern(r"\.|\.L.*|\d+[bf]")
+_PRIVATE_LABEL = re.compile(r"\.|\.L.*|\d+[bf]")
 
 
 def is_private_label(name: str) -> bool:

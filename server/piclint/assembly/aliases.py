@@ -1,10 +1,11 @@
 """In AT&T syntax, `CTX = %rdi` makes a name stand for a register."""
 
-from piclint.model.patterns import lazy_pattern
+import re
+
 from piclint.model.traced import Joined, StandIn, Traced
 
-_REGISTER = lazy_pattern(r"%[a-zA-Z]\w*")
-_NAME = lazy_pattern(r"(?<=[\s,(*:])[A-Za-z_.][\w.$]*")
+_REGISTER = re.compile(r"%[a-zA-Z]\w*")
+_NAME = re.compile(r"(?<=[\s,(*:])[A-Za-z_.][\w.$]*")
 
 
 class RegisterAliases:

@@ -1,7 +1,7 @@
 """Reads a template as the assembler would, and lists the labels, instructions and data that it comes to."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from piclint.assembly.expander import Expander
 from piclint.assembly.macros import (
@@ -15,11 +15,10 @@ from piclint.model.assembly import (
     Listing,
 )
 from piclint.model.statement import Statement
-from piclint.model.values import frozen_by_identity
 from piclint.targets.base import Target
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Context:
     """What one statement leaves behind for the next, since the assembler reads them all as one file."""
 

@@ -9,7 +9,6 @@ from lark import Lark, LarkError, Token, Transformer, v_args
 
 from piclint.assembly import intel
 from piclint.assembly.grammars import load_grammar
-from piclint.assembly.syntax import ParsedInstruction
 from piclint.model.assembly import (
     Argument,
     Binary,
@@ -29,6 +28,14 @@ from piclint.model.assembly import (
 )
 
 _CHARACTER_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "0": "\0"}
+
+
+class ParsedInstruction(NamedTuple):
+    prefixes: tuple[str, ...]
+    mnemonic: str  # empty for a prefix on a line of its own
+    arguments: tuple[Argument, ...]  # in the order written
+    separators: tuple[int, ...]  # the offset just before each argument
+    indirect: bool  # AT&T's `*`, or Intel's brackets, on the only argument of a branch
 
 
 class _Indirect(NamedTuple):

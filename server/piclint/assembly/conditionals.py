@@ -1,17 +1,16 @@
 """The assembler's `.if` family."""
 
 import operator
+import re
 from collections.abc import Callable, Container
-
-from piclint.model.patterns import lazy_pattern
-from piclint.model.values import mutable
+from dataclasses import dataclass
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys([".if", ".elseif", ".ifne"], operator.ne),
     **{".ifeq": operator.eq, ".iflt": operator.lt, ".ifle": operator.le},
     **{".ifgt": operator.gt, ".ifge": operator.ge},
 }
-_IDLE_SPACE = lazy_pattern(r"(?<!\w) | (?!\w)")
+_IDLE_SPACE = re.compile(r"(?<!\w) | (?!\w)")
 
 
 def decide(
@@ -37,7 +36,7 @@ def _scrubbed(text: str) -> str:
     return _IDLE_SPACE.sub("", " ".join(text.split())).strip("'")
 
 
-@mutable
+@dataclass(eq=False)
 class _Level:
     live: bool
     settled: bool  # no later branch can be taken

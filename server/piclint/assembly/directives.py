@@ -2,9 +2,7 @@
 
 import re
 
-from piclint.model.patterns import lazy_pattern
-
-_HARMLESS = lazy_pattern(
+_HARMLESS = re.compile(
     r"""\.(cfi_\w+|seh_\w+|(b|p2)?align[wl]?|even|org|skip|space|zero|nops?|incbin|asci[iz]|string\d*|octa
     |[su]leb128|float\d*|single|double|[bht]float\d*|d(c|cb|s)(\.\w)?|size|type|symver|file|loc\w*|ident|stab[dns]
     |line|ln|version|(end)?func|err|error|warning|print|fail|abort|(no)?list|title|sbttl|eject|psize|extern

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
 from piclint.model.traced import Traced
 
 MAX_LINE_LENGTH = 100_000
 
 _LITERAL = r"""\"(?:\\.|[^"\\\n])*"|'(?:\\.|[^\\\n])'|'[#;"]"""
-_STATEMENT = lazy_pattern(rf"""(?:[^\n;"']+|{_LITERAL}|["'])+""")
-_LABEL = lazy_pattern(r"""\s*("[^"\n]*"|[\w.$\u27e6\u27e7]+)(?::|\s+:(?!\w+:\S))""")
-_HEAD = lazy_pattern(r"\s*([\w.$]*)\s*")
+_STATEMENT = re.compile(rf"""(?:[^\n;"']+|{_LITERAL}|["'])+""")
+_LABEL = re.compile(r"""\s*("[^"\n]*"|[\w.$\u27e6\u27e7]+)(?::|\s+:(?!\w+:\S))""")
+_HEAD = re.compile(r"\s*([\w.$]*)\s*")
 
 
 class Line(NamedTuple):

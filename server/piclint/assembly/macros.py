@@ -2,26 +2,25 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from piclint.assembly.conditionals import Conditionals
 from piclint.assembly.lines import check_length, split_line, split_statements
-from piclint.model.patterns import lazy_pattern
 from piclint.model.traced import Expanded, Joined, StandIn, Traced
-from piclint.model.values import frozen_by_identity
 
-_PARAMETER = lazy_pattern(r"([\w.$]+)(?:\s*:\s*(\w+))?(\s*=\s*)?")
-_KEYWORD = lazy_pattern(r"([\w.$]+)\s*=(?!=)\s*")
-_USE = lazy_pattern(r"\\(\(\)|@|\+|[\w.$]+)")
+_PARAMETER = re.compile(r"([\w.$]+)(?:\s*:\s*(\w+))?(\s*=\s*)?")
+_KEYWORD = re.compile(r"([\w.$]+)\s*=(?!=)\s*")
+_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)")
 # Under `.altmacro` a parameter needs no backslash, and `&` joins it to its neighbours.
-_BARE_USE = lazy_pattern(r"\\(\(\)|@|\+|[\w.$]+)|([\w.$]+)")
-_LOCAL = lazy_pattern(r"\s*local\s+(.*)", re.IGNORECASE)
+_BARE_USE = re.compile(r"\\(\(\)|@|\+|[\w.$]+)|([\w.$]+)")
+_LOCAL = re.compile(r"\s*local\s+(.*)", re.IGNORECASE)
 # An argument may supply the directive, or the end of its name.
-_MAY_BRANCH = lazy_pattern(r"\.(if|else|endif)|^\s*(\.\w*)?\\|^\s*local\b", re.IGNORECASE)
+_MAY_BRANCH = re.compile(r"\.(if|else|endif)|^\s*(\.\w*)?\\|^\s*local\b", re.IGNORECASE)
 _STRING = r'"(?:\\.|[^"\\])*"'
-_PIECE = lazy_pattern(rf"\s+|{_STRING}|[\w.$]+|.", re.DOTALL)
-_ALTERNATE_PIECE = lazy_pattern(rf"\s+|{_STRING}|(?<![^\s,=])<(?:!.|<[^<>]*>|[^<>!])*>|[\w.$]+|.", re.DOTALL)
+_PIECE = re.compile(rf"\s+|{_STRING}|[\w.$]+|.", re.DOTALL)
+_ALTERNATE_PIECE = re.compile(rf"\s+|{_STRING}|(?<![^\s,=])<(?:!.|<[^<>]*>|[^<>!])*>|[\w.$]+|.", re.DOTALL)
 # A space beside one of these does not end an argument.
 _OPERATORS = set("+-*/<>=&|^:!")
 _NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
@@ -30,7 +29,7 @@ _NESTING = {"(": 1, "[": 1, ")": -1, "]": -1}
 Calculator: TypeAlias = Callable[[str], int | None] | None
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class AssemblerMacro:
     name: Traced
     defaults: Mapping[str, Traced]  # one for each parameter, in order

@@ -3,16 +3,15 @@
 import re
 
 from piclint.model.assembly import UNIQUE_NUMBER, Refusal, placeholder_text
-from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import HOLE, Form, Statement
 from piclint.model.traced import Joined, StandIn, Traced
 
-_SPECIAL = lazy_pattern(
+_SPECIAL = re.compile(
     r"(?P<avx>(?<![^\n\t])%v(?=[a-z]{3}))|%(?P<modifier>cc|[a-zA-Z]?)(?:(?P<number>[0-9]{1,9})|\[(?P<name>[^\]\n]*)\])"
     r"|%(?P<word>[a-zA-Z]\w*)|%(?P<sign>.?)|(?P<brace>[{|}])",
     re.DOTALL,
 )
-_DOUBLED_OR_OPERAND = lazy_pattern(r"(?<![\w)])(?:%%[a-zA-Z]\w*|%[0-9]\b|%\[\w+\])")
+_DOUBLED_OR_OPERAND = re.compile(r"(?<![\w)])(?:%%[a-zA-Z]\w*|%[0-9]\b|%\[\w+\])")
 # Targets print a prefix or nothing for these.
 _SILENT_SIGNS = "*+&;~^!@?-#_.()"
 _PRINT_CONSTANT = ("c", "cc", "p", "P")

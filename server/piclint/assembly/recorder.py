@@ -1,17 +1,19 @@
 """Records the labels, instructions, data and symbols of statements whose macros are already expanded."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from piclint.assembly.aliases import RegisterAliases
 from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
+from piclint.assembly.builder import ParsedInstruction
 from piclint.assembly.conditionals import Conditionals
 from piclint.assembly.directives import is_directive
 from piclint.assembly.lines import Line, unknown_word
 from piclint.assembly.placeholders import basic_refusal
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
-from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
+from piclint.assembly.syntax import parse_instruction, parse_values
 from piclint.model.assembly import (
     Argument,
     Data,
@@ -31,7 +33,6 @@ from piclint.model.assembly import (
     leaves,
     readable,
 )
-from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
@@ -46,7 +47,7 @@ _ATTRIBUTES = {
     ".lcomm": ("local", "common"),
 }
 _ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
-_NUMBERS = lazy_pattern(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
+_NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines

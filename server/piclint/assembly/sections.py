@@ -1,11 +1,10 @@
 """Which section the assembler is writing to."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from itertools import product
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.symbols import Section
-from piclint.model.values import frozen
 
 TEXT = Section(".text")
 SECTION_DIRECTIVES = {
@@ -19,15 +18,15 @@ SECTION_DIRECTIVES = {
     ".subsection",
 }
 
-_ARGUMENTS = lazy_pattern(r'\s*(?:"([^"]*)"|([^\s,]+))(?:\s*,\s*\d+)?(?:\s*,\s*"([^"]*)")?')
+_ARGUMENTS = re.compile(r'\s*(?:"([^"]*)"|([^\s,]+))(?:\s*,\s*\d+)?(?:\s*,\s*"([^"]*)")?')
 # The assembler knows the flags of these by name.
-_WRITABLE = lazy_pattern(r"\.(l?data1?|l?bss|t(data|bss)|s(data|bss)|(pre)?init_array|fini_array|got)(\..*)?")
-_READ_ONLY = lazy_pattern(r"\.(text|l?rodata1?|init|fini|plt)(\..*)?")
+_WRITABLE = re.compile(r"\.(l?data1?|l?bss|t(data|bss)|s(data|bss)|(pre)?init_array|fini_array|got)(\..*)?")
+_READ_ONLY = re.compile(r"\.(text|l?rodata1?|init|fini|plt)(\..*)?")
 # The compiler or linker makes these writable, whatever one statement says.
-_LINKED_WRITABLE = lazy_pattern(r"\.([cd]tors)(\..*)?")
+_LINKED_WRITABLE = re.compile(r"\.([cd]tors)(\..*)?")
 
 
-@frozen
+@dataclass(frozen=True)
 class Sections:
     current: Section = TEXT
     previous: Section = TEXT

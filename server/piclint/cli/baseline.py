@@ -8,6 +8,7 @@ from piclint.cli.outcome import conclude
 from piclint.model.findings import Report
 from piclint.model.source import Files
 from piclint.model.wording import counted
+from piclint.project.baseline import write_baseline
 from piclint.reports.wording import printable
 
 
@@ -33,8 +34,6 @@ def add_baseline_options(parser: argparse.ArgumentParser) -> None:
 
 def save_baseline(arguments: argparse.Namespace, report: Report, files: Files) -> int:
     """Leaves the file alone if some input could not be read, since its findings would be lost."""
-    from piclint.project.baseline import write_baseline  # slow to import
-
     if not report.errors:
         write_baseline(arguments.write_baseline, report.findings, arguments.paths, files)
         unchecked = f"; {len(report.unchecked):,} unchecked" if report.unchecked else ""

@@ -8,16 +8,20 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 
+from piclint.check.assumed import assumed_builds
+from piclint.check.cache import CachingWorkers
+from piclint.check.checker import Checker
+from piclint.check.confirm import confirm_report
+from piclint.check.sources import SourceCheck
+from piclint.check.triage import triage_added
+from piclint.check.workers import Workers
+from piclint.cli import fix
 from piclint.cli.baseline import add_baseline_options, save_baseline
 from piclint.cli.build_options import add_build_options, add_selection_options, settings_from, with_selection
 from piclint.cli.fix_options import add_fix_options
 from piclint.cli.options import add_output_options, add_statistics_option, check_statistics_option
 from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
 from piclint.cli.progress import progress_bar
-from piclint.engine.checker import Checker
-from piclint.engine.sources import SourceCheck
-from piclint.engine.triage import triage_added
-from piclint.engine.workers import Workers
 from piclint.model.source import Files, InputError, decode
 from piclint.preprocessor.includes import canonical
 from piclint.project.files import MAX_FILE_BYTES, DiskFiles
@@ -73,8 +77,6 @@ def run(arguments: argparse.Namespace) -> int:
     files = DiskFiles(_take_standard_input(arguments))
     with progress_bar("file") as progress:
         if arguments.fix or arguments.diff:
-            from piclint.cli import fix  # slow to import
-
             if arguments.diff:
                 return fix.diff(arguments, settings, progress)
             check = fix.fix(arguments, settings, progress)
@@ -83,8 +85,6 @@ def run(arguments: argparse.Namespace) -> int:
                 check = SourceCheck(arguments.paths, settings, files, workers)
                 check.run()
         if arguments.confirm and not arguments.fix:  # --fix --confirm compiles by itself
-            from piclint.engine.confirm import confirm_report  # slow to import
-
             earlier = list(check.report.findings)
             confirm_report(check, Checker(files), arguments.cc, arguments.jobs, progress)
             triage_added(check.report, earlier, check.plan, files)
@@ -96,8 +96,6 @@ def _workers(
 ) -> Workers:
     if arguments.no_cache or files.unsaved:
         return Workers(Checker(files), arguments.jobs, progress)
-    from piclint.engine.cache import CachingWorkers  # slow to import
-
     return CachingWorkers(arguments.paths, arguments.jobs, progress)
 
 
@@ -131,7 +129,6 @@ def _take_standard_input(arguments: argparse.Namespace) -> dict[str, str]:
 
 
 def _show_settings(arguments: argparse.Namespace, settings: Settings) -> int:
-    from piclint.engine.assumed import assumed_builds  # seldom needed
     from piclint.reports.settings import write, write_json
 
     builds = assumed_builds(arguments.show_settings, settings, DiskFiles())

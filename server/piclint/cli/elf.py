@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 
+from piclint.binary.sweep import BinaryOptions, BinaryReport, check_binaries
 from piclint.cli.baseline import add_baseline_options, save_baseline
 from piclint.cli.options import (
     add_link_options,
@@ -13,8 +14,8 @@ from piclint.cli.options import (
 )
 from piclint.cli.outcome import UsageError, complain, conclude
 from piclint.cli.progress import progress_bar
-from piclint.engine.binaries import BinaryOptions, BinaryReport, check_binaries
 from piclint.model.build import Build, CodeModel, Link
+from piclint.project.baseline import apply_baseline
 from piclint.project.files import DiskFiles
 from piclint.reports import FORMATS, binaries, lintian, write_report, write_statistics
 
@@ -65,8 +66,6 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.write_baseline:
         return save_baseline(arguments, report, files)
     if arguments.baseline:
-        from piclint.project.baseline import apply_baseline  # slow to import
-
         apply_baseline(report, arguments.baseline, files)
     if arguments.statistics:
         write_statistics(arguments.format, report, sys.stdout)

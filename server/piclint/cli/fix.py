@@ -4,10 +4,11 @@ import argparse
 import sys
 from collections.abc import Iterator
 
+from piclint.check.fixing.confirmed import Confirmer
+from piclint.check.fixing.rounds import Fixed, Progress, fix_in_memory
+from piclint.check.fixing.saving import write_fixed
+from piclint.check.sources import SourceCheck
 from piclint.cli.outcome import conclude
-from piclint.engine.fixing import Fixed, Progress, fix_in_memory
-from piclint.engine.fixing_files import write_fixed
-from piclint.engine.sources import SourceCheck
 from piclint.model.findings import Finding
 from piclint.model.wording import counted
 from piclint.project.paths import shown_path
@@ -43,8 +44,6 @@ def diff(arguments: argparse.Namespace, settings: Settings, progress: Progress) 
 def _fixed(arguments: argparse.Namespace, settings: Settings, progress: Progress) -> Fixed:
     objection = None
     if arguments.confirm:
-        from piclint.engine.fixing_confirmed import Confirmer  # slow to import
-
         objection = Confirmer(arguments.cc, arguments.jobs)
     return fix_in_memory(
         arguments.paths,

@@ -6,10 +6,10 @@ import re
 import sys
 from fractions import Fraction
 
+from piclint.binary.reach.analysis import analyse, as_report
 from piclint.cli.options import add_output_options
 from piclint.cli.outcome import conclude
 from piclint.cli.progress import progress_bar
-from piclint.engine.reach import analyse, as_report
 from piclint.model.findings import Report
 from piclint.model.source import InputError
 from piclint.project.files import DiskFiles

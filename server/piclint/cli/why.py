@@ -6,10 +6,10 @@ from contextlib import nullcontext
 
 from piclint.cli.build_options import add_build_options, settings_from
 from piclint.cli.outcome import EXIT_CLEAN, EXIT_FAULTS, UsageError
-from piclint.engine.why import explain_log
 from piclint.model.source import InputError, decode
 from piclint.project.files import DiskFiles
 from piclint.reports import why
+from piclint.why import explain_log
 
 LONGEST_LINE = 2**20  # a longer one is read in pieces
 

@@ -1,15 +1,15 @@
 """Source text to asm statements and symbols, one package for each language."""
 
 import os
+from dataclasses import dataclass
 from importlib import import_module
 
 from piclint.languages import dialects
 from piclint.model.source import Files
 from piclint.model.unit import Reader
-from piclint.model.values import frozen
 
 
-@frozen
+@dataclass(frozen=True)
 class Language:
     module: str  # has `make_reader(files) -> Reader`; imported when first needed
     units: tuple[str, ...]  # the suffixes of files that are compiled

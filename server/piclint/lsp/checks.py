@@ -8,10 +8,10 @@ import logging
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from piclint.engine.session import Checked, Outdated, Session
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Document, Documents
 from piclint.lsp.options import Options
+from piclint.lsp.session import Checked, Outdated, Session
 from piclint.lsp.session_thread import SessionThread
 from piclint.model.findings import Report
 from piclint.model.source import InputError

@@ -6,14 +6,15 @@ from dataclasses import replace
 
 from lsprotocol import types
 
-from piclint.engine.session import Checked
-from piclint.engine.sightings import identity
+from piclint.check.fixing.rounds import fix_in_memory
+from piclint.check.sightings import identity
 from piclint.lsp import confirm
 from piclint.lsp.diagnostics import diagnostic, shown_in
 from piclint.lsp.documents import Document, encodable
 from piclint.lsp.edits import edit_for_fix, edit_for_text
 from piclint.lsp.locator import Locator
 from piclint.lsp.server import Server
+from piclint.lsp.session import Checked
 from piclint.model.findings import Finding, Fix, Report
 from piclint.project.files import DiskFiles
 from piclint.project.suppression_fixes import removal_fix, suppression_fix
@@ -111,8 +112,6 @@ def _comment_fixes(finding: Finding, files: DiskFiles) -> Iterator[Fix]:
 
 async def _fix_all(server: Server, document: Document) -> types.WorkspaceEdit | None:
     """Edits this document alone, since editors run it on save."""
-    from piclint.engine.fixing import fix_in_memory  # slow to import
-
     file, buffers = document.file, server.documents.buffers()
     flags = await server.options.flags(document.uri, file.path)
     fixed = await asyncio.to_thread(

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from lsprotocol import types
 
-from piclint.engine.one_off import confirm_saved
 from piclint.lsp.documents import Document
+from piclint.lsp.one_off import confirm_saved
 from piclint.lsp.progress import progress
 from piclint.lsp.server import Server
 

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from lsprotocol import types
 
-from piclint.engine.inspection import Subject, subjects_at
-from piclint.engine.session import Session
+from piclint.lsp.inspection import Subject, subjects_at
 from piclint.lsp.server import Server
+from piclint.lsp.session import Session
 
 T = TypeVar("T")
 

@@ -2,8 +2,8 @@
 
 from lsprotocol import types
 
-from piclint.engine.inspection import Subject
 from piclint.lsp.cursor import under_cursor
+from piclint.lsp.inspection import Subject
 from piclint.lsp.locator import Locator
 from piclint.lsp.server import Server
 from piclint.model.source import Place

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from piclint.engine.session import Checked
 from piclint.lsp.documents import Document, Documents, encodable
 from piclint.lsp.locator import Locator
 from piclint.lsp.options import Options
+from piclint.lsp.session import Checked
 from piclint.lsp.status import STATUS, status
 from piclint.model.findings import MACRO_USE, Finding, Related, Report, Severity
 from piclint.model.source import Place

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from piclint.engine.session import Checked
 from piclint.languages import language_of
 from piclint.lsp.positions import Positions
+from piclint.lsp.session import Checked
 from piclint.model.findings import Fix
 from piclint.model.source import InputError, LimitError, SourceFile
 from piclint.project.files import DiskFiles

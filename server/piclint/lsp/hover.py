@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from piclint.engine import glossary
-from piclint.engine.inspection import GotoUse, ModifierUse, OperandUse, Subject, SymbolUse
+from piclint.lsp import glossary
 from piclint.lsp.cursor import under_cursor
 from piclint.lsp.documents import encodable
+from piclint.lsp.inspection import GotoUse, ModifierUse, OperandUse, Subject, SymbolUse
 from piclint.lsp.server import Server
 from piclint.model.assembly import readable
 

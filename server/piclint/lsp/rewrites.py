@@ -6,8 +6,8 @@ That can take seconds, so it has a session of its own, and the next keystroke's 
 import asyncio
 from collections.abc import Collection
 
-from piclint.engine.session import Session
 from piclint.lsp.documents import Document, Documents, Fixes
+from piclint.lsp.session import Session
 from piclint.lsp.session_thread import SessionThread
 
 # Editors ask unbidden at each keystroke and move of the cursor, to know whether to show a light bulb.

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from piclint.engine.session import Session
 from piclint.lsp.documents import Documents
+from piclint.lsp.session import Session
 
 T = TypeVar("T")
 

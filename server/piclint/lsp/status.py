@@ -1,7 +1,7 @@
 """`piclint/status`: the build that was assumed for a document, and how much of it went unchecked."""
 
-from piclint.engine.session import Checked
 from piclint.lsp.documents import encodable
+from piclint.lsp.session import Checked
 
 STATUS = "piclint/status"
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from lsprotocol import types
 
-from piclint.engine.merging import merge
-from piclint.engine.one_off import check_folder
+from piclint.check.merging import merge
 from piclint.lsp.documents import encodable, innermost
+from piclint.lsp.one_off import check_folder
 from piclint.lsp.progress import progress
 from piclint.lsp.server import Server
 from piclint.model.findings import Report, Severity

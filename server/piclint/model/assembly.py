@@ -1,18 +1,18 @@
 """Parsed assembly. Offsets in an expression count from the start of its item's text."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
-from piclint.model.values import frozen, frozen_by_identity
 
 # What `%=` becomes. Any number would do that users do not write.
 UNIQUE_NUMBER = "70000070"
-_PLACEHOLDER = lazy_pattern("\u27e6(\\w+)\u27e7")
+_PLACEHOLDER = re.compile("\u27e6(\\w+)\u27e7")
 
 
 def placeholder_text(modifier: str, number: int) -> str:
@@ -69,29 +69,29 @@ class Binary(NamedTuple):
 Expression: TypeAlias = Number | Name | Placeholder | Modified | Unary | Binary
 
 
-@frozen
+@dataclass(frozen=True)
 class Register:
     name: str  # lower case, without `%`
 
 
-@frozen
+@dataclass(frozen=True)
 class Immediate:
     value: Expression
 
 
-@frozen
+@dataclass(frozen=True)
 class Literal(Immediate):
     """`=value`, which the assembler stores in a pool nearby, for the instruction to load."""
 
 
-@frozen
+@dataclass(frozen=True)
 class Option:
     """A register list, a shift or a floating-point number. None can name a symbol."""
 
     text: str  # lower case
 
 
-@frozen
+@dataclass(frozen=True)
 class Direct:
     """A place named with no addressing mode, such as the target of a branch.
 
@@ -101,7 +101,7 @@ class Direct:
     value: Expression
 
 
-@frozen
+@dataclass(frozen=True)
 class Memory:
     """`8+%0`, an offset from an "m" operand, has that operand's placeholder in its displacement."""
 
@@ -116,7 +116,7 @@ class Memory:
 Argument: TypeAlias = Register | Immediate | Direct | Memory | Option | Placeholder
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Item:
     text: Traced
     section: Section
@@ -124,7 +124,7 @@ class Item:
     conditional: bool  # under an `.if` that could not be decided
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Instruction(Item):
     mnemonic: str  # lower case, as written: a size suffix stays
     arguments: tuple[Argument, ...]  # on x86, the destination comes last in either syntax
@@ -135,12 +135,12 @@ class Instruction(Item):
         return self.text.cut(*self.extents[position]).stripped()
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Label(Item):
     name: str
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Data(Item):
     """A directive that emits bytes. In code they may be an instruction, with any effect."""
 
@@ -148,14 +148,14 @@ class Data(Item):
     values: tuple[Expression, ...]
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Opaque(Item):
     """A line that was not understood. Anything may happen here."""
 
     reason: str | None  # why it is unchecked; None if it can hide no reference, or was reported already
 
 
-@frozen
+@dataclass(frozen=True)
 class Refusal:
     """Something that the compiler or assembler will not accept."""
 
@@ -164,7 +164,7 @@ class Refusal:
     help: str
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Listing:
     """What a template comes to, with assembler macros, repeats and conditionals worked out."""
 

@@ -1,11 +1,12 @@
 """A whole assembly file as one statement."""
 
+from dataclasses import dataclass
+
 from piclint.model.source import Span
 from piclint.model.statement import Statement
-from piclint.model.values import frozen_by_identity
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class AssemblyFile(Statement):
     # The text and the macro definitions that stand in guessed branches, each with its share of `guesses`.
     guessed: tuple[tuple[Span, frozenset[str]], ...] = ()

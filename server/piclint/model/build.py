@@ -1,9 +1,8 @@
 """What is being built, as far as piclint knows or assumes."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
-
-from piclint.model.values import HashedOnce, frozen
 
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
@@ -27,7 +26,7 @@ class CodeModel(StrEnum):
     LARGE = "large"
 
 
-@frozen
+@dataclass(frozen=True)
 class SearchPath:
     """Where `#include` looks, in the compiler's order. Folders are absolute."""
 
@@ -41,8 +40,8 @@ class SearchPath:
     guessed: tuple[str, ...] = ()
 
 
-@frozen
-class Build(HashedOnce):
+@dataclass(frozen=True)
+class Build:
     """One way of compiling and linking a unit."""
 
     target: str

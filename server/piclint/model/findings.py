@@ -5,7 +5,6 @@ from enum import StrEnum
 
 from piclint.model.build import Link
 from piclint.model.source import InputError, Place
-from piclint.model.values import frozen_by_identity
 
 
 class Severity(StrEnum):
@@ -58,7 +57,7 @@ class Fix:
 Mark = tuple[str, int]
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Proposal:
     """A repair as one statement sees it, in one build. `engine/agreement.py` makes fixes of these."""
 
@@ -128,12 +127,24 @@ class Suppressed:
 
 
 @dataclass(frozen=True)
-class Unchecked:
-    """Code that piclint could not read, and so does not call clean."""
+class Omission:
+    """Code that was not judged. With no line, it is the whole file."""
 
     path: str
     line: int | None
     reason: str
+    end_line: int | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "end_line", self.end_line or self.line)
+
+
+class Unchecked(Omission):
+    """Code that piclint could not read, and so does not call clean. The reason says what the user can do."""
+
+
+class Skipped(Omission):
+    """Code that is rightly not judged: another machine's, or left out of every build that is checked."""
 
 
 @dataclass
@@ -143,6 +154,7 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     suppressed: list[Suppressed] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     files: int = 0
     statements: int = 0

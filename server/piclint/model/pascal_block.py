@@ -1,11 +1,12 @@
 """A Pascal `asm ... end` as a statement. Its template is the same code in the GNU assembler's words."""
 
+from dataclasses import dataclass
+
 from piclint.model.assembly import Refusal
 from piclint.model.statement import Statement
-from piclint.model.values import frozen_by_identity
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class PascalBlock(Statement):
     refusals: tuple[Refusal, ...] = ()  # spellings that other assemblers take, and fpc does not
     imported: frozenset[str] = frozenset()  # externals that name their library

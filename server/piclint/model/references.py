@@ -1,13 +1,14 @@
 """References to symbols, as predicted from assembly text."""
 
+from dataclasses import dataclass
+
 from piclint.model.assembly import Argument, Expression, Item
 from piclint.model.statement import Operand
 from piclint.model.symbols import Relocation, Symbol, Use
 from piclint.model.traced import Traced
-from piclint.model.values import frozen, frozen_by_identity
 
 
-@frozen
+@dataclass(frozen=True)
 class Field:
     """The part of an instruction or data directive that can hold a symbol's value."""
 
@@ -22,7 +23,7 @@ class Field:
     may_be_register: bool = False  # as in ARM's `blx name`, if `.req` made the name an alias
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Reference:
     field: Field
     symbol: Symbol

@@ -1,5 +1,6 @@
 """Source files, and places in them."""
 
+import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -8,11 +9,9 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, Protocol
 
-from piclint.model.patterns import lazy_pattern
-
 BOM = "\ufeff"
 _CHUNK = 8192  # characters
-_LINE_END = lazy_pattern(r"\r\n?|\n")
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 def decode(data: bytes) -> str:

@@ -1,13 +1,12 @@
 """An asm statement as the source language presents it, before its template is read."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
 from piclint.model.source import Span
 from piclint.model.traced import Extent, Traced
-from piclint.model.values import frozen, frozen_by_identity
 
 # Stands in a template for text that could not be worked out, such as a macro from a missing header.
 HOLE = "\ufffc"
@@ -21,7 +20,7 @@ class Form(Enum):
     FILE = auto()  # a whole assembly file
 
 
-@frozen
+@dataclass(frozen=True)
 class Variable:
     """A function's parameter or local."""
 
@@ -31,7 +30,7 @@ class Variable:
     register: str | None = None  # from `register int x asm("ebx")`
 
 
-@frozen
+@dataclass(frozen=True)
 class Function:
     name: str
     declaration: Span | None = None
@@ -45,7 +44,7 @@ class Function:
         return "naked" in self.attributes
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Operand:
     """`[name] "constraint" (expression)`."""
 
@@ -55,7 +54,7 @@ class Operand:
     number: int | None = None  # the expression's value, if it is plain arithmetic
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Statement:
     form: Form
     keyword: Traced

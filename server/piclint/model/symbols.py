@@ -1,9 +1,9 @@
 """Symbols, and the ways in which code refers to them."""
 
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from piclint.model.source import Span
-from piclint.model.values import frozen
 
 
 class Binding(Enum):
@@ -14,7 +14,7 @@ class Binding(Enum):
     UNKNOWN = auto()
 
 
-@frozen
+@dataclass(frozen=True)
 class Symbol:
     name: str  # as the assembler sees it
     binding: Binding = Binding.UNKNOWN
@@ -63,14 +63,14 @@ class Use(Enum):
     DATA = auto()  # a data directive stores it
 
 
-@frozen
+@dataclass(frozen=True)
 class Section:
     name: str
     loaded: bool = True
     writable: bool = False
 
 
-@frozen
+@dataclass(frozen=True)
 class Relocation:
     """A reference as the linker meets it, whether predicted from source or read from an object."""
 

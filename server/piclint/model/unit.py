@@ -1,7 +1,7 @@
 """What a language's reader makes of one source file and all that it includes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -9,7 +9,6 @@ from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Symbol
-from piclint.model.values import mutable
 
 # Values to try for macros that a missing header may define, sorted by name. None means undefined.
 Assumptions: TypeAlias = tuple[tuple[str, int | None], ...]
@@ -84,7 +83,7 @@ class Trail(NamedTuple):
     untaken: UntakenBranches = frozenset()
 
 
-@mutable
+@dataclass(eq=False)
 class Unit:
     statements: list[Statement]
     declarations: Declarations

@@ -1,10 +1,10 @@
 """The integer arithmetic of `#if`, on values that may rest on guesses."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import unescaped
@@ -12,7 +12,7 @@ from piclint.preprocessor.tracing import unescaped
 MAX_NESTING = 100
 
 _WORD = 2**64
-_INTEGER = lazy_pattern(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,30})([ulz]*)")
+_INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9]\d{0,30})([ulz]*)")
 _PRECEDENCE = {
     symbol: level
     for level, symbols in enumerate(

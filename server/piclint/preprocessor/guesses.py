@@ -1,19 +1,19 @@
 """What to suppose about a macro that a missing header, or an unknown compiler flag, may define."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
-from piclint.model.patterns import lazy_pattern
 from piclint.targets import TARGETS
 from piclint.targets.base import Target
 from piclint.targets.foreign import any_foreign_word
 
-_WORD = lazy_pattern(r"x86_(?:32|64)|big_?endian|little_?endian|[a-z0-9]+")
-_RESERVED = lazy_pattern(r"_[A-Z_]")
+_WORD = re.compile(r"x86_(?:32|64)|big_?endian|little_?endian|[a-z0-9]+")
+_RESERVED = re.compile(r"_[A-Z_]")
 _ENABLING = {"have", "has", "config", "use", "enable", "with", "prereq"}
 _DISABLING = {"no", "disable", "without", "broken"}
 # Aids to debugging are off in most builds, and can multiply the code that has to be read.
-_DEBUGGING = lazy_pattern(r"debug|trac(e|ing)|profil|prove|lockdep|san$|cov(erage)?$")
+_DEBUGGING = re.compile(r"debug|trac(e|ing)|profil|prove|lockdep|san$|cov(erage)?$")
 _NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
 _OTHER_FORMATS = {"macho", "coff", "aout", "apple", "win", "bigendian", "big_endian"}
 

@@ -1,12 +1,12 @@
 """Finds the file that an `#include` names."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from glob import glob
 
 from piclint.model.build import SearchPath
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files
 from piclint.targets.base import Target
 
@@ -15,7 +15,7 @@ HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
 FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 
 # The C library and the compiler supply these, and none of them configures a project.
-_STANDARD = lazy_pattern(
+_STANDARD = re.compile(
     r"[a-z_]+|(sys|bits|arpa|net|netinet)/.*|(std\w+|\w*intrin|arm_\w+|assert|complex|cpuid|ctype|dirent|dlfcn|elf"
     r"|endian|errno|fcntl|features|fenv|float|getopt|inttypes|limits|link|locale|malloc|math|poll|pthread|sched"
     r"|setjmp|signal|strings?|threads|time|ucontext|unistd|w?ctype|wchar)\.h"

@@ -1,9 +1,9 @@
 """Macro definitions. Few are ever expanded, so each is only parsed when it first is."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile, Span
 from piclint.preprocessor.tokens import Kind, Token, lex
 
@@ -13,7 +13,7 @@ _NOT_WORD = bytes(
 )
 _NO_GUESSES: frozenset[str] = frozenset()
 _PIECE_LENGTH = 2**20
-_PIECES = lazy_pattern(rf"(?s).{{1,{_PIECE_LENGTH}}}\w*")
+_PIECES = re.compile(rf"(?s).{{1,{_PIECE_LENGTH}}}\w*")
 
 
 def words_in(text: str) -> list[str]:

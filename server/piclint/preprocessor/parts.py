@@ -1,12 +1,11 @@
 """What a scanned file is made of: text, definitions, conditionals and other directives."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
-from piclint.model.patterns import lazy_pattern
-from piclint.model.values import mutable
 from piclint.preprocessor.arithmetic import Value, literal
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
 from piclint.preprocessor.tokens import Token, masked
@@ -17,11 +16,11 @@ if TYPE_CHECKING:
 # The kind of a directive that stands for something left open. Its name is the reason.
 UNTERMINATED = "unterminated"
 
-HEADER_NAME = lazy_pattern(r'"([^"\n]+)"|<([^>\n]+)>')
+HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 _INCLUDES = {"include", "include_next", "import"}
 
 
-@mutable
+@dataclass(eq=False)
 class Text:
     """What stands between two directives."""
 
@@ -40,7 +39,7 @@ class Text:
         return masked(self.file.text[self.start : self.end])
 
 
-@mutable
+@dataclass(eq=False)
 class Definitions:
     """Consecutive `#define` and `#undef` lines, which apply in one step."""
 
@@ -56,7 +55,7 @@ class Definitions:
         return self._guessed[guesses]
 
 
-@mutable
+@dataclass(eq=False)
 class Directive:
     file: "ScannedFile"
     kind: str
@@ -85,7 +84,7 @@ class Directive:
         return [value.number for value in map(literal, self.tokens) if isinstance(value, Value)]
 
 
-@mutable
+@dataclass(eq=False)
 class Arm:
     """One branch of a conditional."""
 
@@ -115,7 +114,7 @@ class Arm:
         return None if macro is UNDEFINED else macro
 
 
-@mutable
+@dataclass(eq=False)
 class Conditional:
     arms: list[Arm]
 

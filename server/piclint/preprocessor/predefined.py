@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from piclint.model.build import Build, Link
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.conditions import FEATURES_UNKNOWN
 from piclint.preprocessor.macros import UNDEFINED, Macro, built_in
 from piclint.targets.base import Target
@@ -39,7 +38,7 @@ _LANGUAGES = {
     "assembly": {"__ASSEMBLER__": "1"},
 }
 # Flags that switch on no instruction set by themselves.
-_NO_FEATURE = lazy_pattern(r"-m(32|64|no-.*|(tune|asm|cmodel|fpmath|tls-dialect)=.*)")
+_NO_FEATURE = re.compile(r"-m(32|64|no-.*|(tune|asm|cmodel|fpmath|tls-dialect)=.*)")
 
 
 @lru_cache(maxsize=64)

@@ -7,7 +7,6 @@ from itertools import count
 from typing import Protocol
 
 from piclint.model.change import Change
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError, SourceFile
 from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
 from piclint.preprocessor.parts import (
@@ -37,16 +36,16 @@ from piclint.preprocessor.tokens import (
 MAX_CONDITIONAL_DEPTH = 100
 MAX_DIRECTIVES = 500_000
 
-_BLANK = lazy_pattern(BLANK)
+_BLANK = re.compile(BLANK)
 # It may stop early, since the matcher takes memory for each repeat.
-_UP_TO_HASH = lazy_pattern(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/']){{0,9999}}""")
+_UP_TO_HASH = re.compile(rf"""(?:[^/"'#]+|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/']){{0,9999}}""")
 _GAP = rf"(?:[ \t]+|{SPLICE}|/\*.*?\*/)*"
-_DIRECTIVE = lazy_pattern(
+_DIRECTIVE = re.compile(
     rf"#{_GAP}(?P<directive>\w*){_GAP}(?P<rest>(?P<name>[\w$]*)"
     rf"""(?:[^\n/"'\\]+|{SPLICE}|{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}|[/'\\])*)"""
 )
-_BEFORE_PASTE = lazy_pattern(r"\b(\w{3,}) *##")
-_SYSTEM_MARKER = lazy_pattern(r'".*"( [12])? 3')
+_BEFORE_PASTE = re.compile(r"\b(\w{3,}) *##")
+_SYSTEM_MARKER = re.compile(r'".*"( [12])? 3')
 _serials = count()
 
 

@@ -1,14 +1,14 @@
 """Which words in ordinary text can lead to what a reader is looking for."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.scan import ScannedFile
 from piclint.preprocessor.table import MacroTable
 
-_STEM_ENDS = lazy_pattern(r"(?<=[A-Za-z0-9]_)(?=.)|(?<=[A-Za-z]{2})(?=\d+$)|(?<=\w)(?=\$)")
-_STEM_STARTS = lazy_pattern(r"(?<=[A-Za-z0-9])(?=_[A-Za-z0-9])")
+_STEM_ENDS = re.compile(r"(?<=[A-Za-z0-9]_)(?=.)|(?<=[A-Za-z]{2})(?=\d+$)|(?<=\w)(?=\$)")
+_STEM_STARTS = re.compile(r"(?<=[A-Za-z0-9])(?=_[A-Za-z0-9])")
 
 
 class Search:

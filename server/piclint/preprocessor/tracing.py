@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Span
 from piclint.model.traced import Expansion, Extent, Origin, Spelling, Traced
 from piclint.preprocessor.macros import BUILT_IN
 from piclint.preprocessor.tokens import SPLICE, Kind, MacroUse, Token
 
-_PIECE = lazy_pattern(rf"{SPLICE}|\\(?:x[0-9a-fA-F]+|[0-7]{{1,3}}|u[0-9a-fA-F]{{4}}|U[0-9a-fA-F]{{8}}|.)")
+_PIECE = re.compile(rf"{SPLICE}|\\(?:x[0-9a-fA-F]+|[0-7]{{1,3}}|u[0-9a-fA-F]{{4}}|U[0-9a-fA-F]{{8}}|.)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f", "v": "\v", "a": "\a", "b": "\b", "e": "\x1b"}
 
 

@@ -1,22 +1,21 @@
 """Tells comments from code, in each language that piclint reads."""
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
 
 from piclint.languages import GAS, NASM, PASCAL, C, language_in
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import SourceFile
-from piclint.model.values import frozen
 from piclint.project.files import DiskFiles
 
 _STRING = r'"(?:\\(?:\r\n|.)|[^"\\\r\n])*"'
 _BLOCK = r"/\*.*?(?:\*/|\Z)"
 _REST = r"[^\r\n]*"
-_NASM_BLOCK = lazy_pattern(r"^[ \t]*%(?:if|i?macro|rep\b|(end(?:if|m|rep)))", re.IGNORECASE | re.MULTILINE)
-_NOT_LINE_END = lazy_pattern(r"[^\r\n]")
+_NASM_BLOCK = re.compile(r"^[ \t]*%(?:if|i?macro|rep\b|(end(?:if|m|rep)))", re.IGNORECASE | re.MULTILINE)
+_NOT_LINE_END = re.compile(r"[^\r\n]")
 
 
-@frozen
+@dataclass(frozen=True)
 class Syntax:
     quoted: str  # patterns
     comment: str

@@ -1,14 +1,15 @@
 """compile_commands.json."""
 
+import json
 import os
 from bisect import bisect_left
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any
 
 from piclint.languages import is_fragment
 from piclint.model.source import BOM, InputError, LimitError, decode, encode
-from piclint.model.values import frozen_by_identity
 from piclint.preprocessor.includes import canonical
 from piclint.project.command_words import split, with_responses, without_precompiled
 from piclint.project.files import nearness, read_bytes
@@ -17,7 +18,7 @@ FILE_NAME = "compile_commands.json"
 MAX_DATABASE_BYTES = 2**30
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Command:
     """How the build compiles one file."""
 
@@ -41,8 +42,6 @@ class Command:
 class Database:
     def __init__(self, path: str) -> None:
         """Raises `InputError`."""
-        import json  # slow to import
-
         self.path = path
         self.commands: dict[str, list[Command]] = {}
         self._precompiled: dict[str, str] = {}

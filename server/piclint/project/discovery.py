@@ -29,7 +29,7 @@ class Patterns(NamedTuple):
 def patterns(folder: str, lines: Sequence[str]) -> list[Patterns]:
     if not lines:
         return []
-    from pathspec import GitIgnoreSpec  # slow to import
+    from pathspec import GitIgnoreSpec  # slow to import, and many trees have no patterns
 
     def is_valid(line: str) -> bool:  # git passes over the others too
         try:

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
-from piclint.model.patterns import lazy_pattern
+from piclint.project.launchers import without_launchers
 from piclint.project.nasm_flags import ASSEMBLERS, as_compiler_words
 from piclint.targets import TARGETS, find_target
 from piclint.targets.foreign import is_foreign_word
-from piclint.toolchain.launchers import without_launchers
 
 # The value may be joined to these, or follow them.
 _WITH_VALUE = ("-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-I", "-D", "-U", "-x")
@@ -32,9 +31,7 @@ _C_VERSIONS = {
 }
 _CXX_VERSIONS = {"98": "199711L", "03": "199711L", "11": "201103L", "0x": "201103L", "14": "201402L"}
 _CXX_VERSIONS |= {"20": "202002L", "2a": "202002L", "23": "202302L", "2b": "202100L"}
-_NOT_ELF = lazy_pattern(
-    r"mingw|cygwin|msys|windows|win32|msvc|darwin|apple|macos|\bios|^(clang-)?cl(\.exe)?$"
-)
+_NOT_ELF = re.compile(r"mingw|cygwin|msys|windows|win32|msvc|darwin|apple|macos|\bios|^(clang-)?cl(\.exe)?$")
 _LINKS = {
     **dict.fromkeys(["-fPIC", "-fpic"], Link.SHARED),
     **dict.fromkeys(["-fPIE", "-fpie"], Link.PIE),

@@ -9,7 +9,6 @@ from functools import cached_property
 from itertools import islice
 
 from piclint.languages import is_fragment, language_of
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files, InputError, LimitError
 from piclint.project.builds import Project
 from piclint.project.discovery import source_files
@@ -18,8 +17,8 @@ MAX_INCLUDERS = 8
 MAX_FILES_READ = 10_000
 
 # As C, the assemblers and Pascal write it.
-_INCLUDE = lazy_pattern(r"""include\s*["'<]([^"'<>\n]+)["'>]""")
-_PASCAL_INCLUDE = lazy_pattern(r"""\{\$i(?:nclude)?\s+'?([^\s}']+)""", re.IGNORECASE)
+_INCLUDE = re.compile(r"""include\s*["'<]([^"'<>\n]+)["'>]""")
+_PASCAL_INCLUDE = re.compile(r"""\{\$i(?:nclude)?\s+'?([^\s}']+)""", re.IGNORECASE)
 
 
 class Includers:

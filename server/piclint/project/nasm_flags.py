@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from piclint.model.patterns import lazy_pattern
+ASSEMBLERS = re.compile(r"[ny]asm(\.exe)?")
 
-ASSEMBLERS = lazy_pattern(r"[ny]asm(\.exe)?")
-
-_OPTION = lazy_pattern(r"(--include|--oformat|-M[DFTQ]|-[DdUuIiPpfFolXZam])=?(.*)", re.DOTALL)
+_OPTION = re.compile(r"(--include|--oformat|-M[DFTQ]|-[DdUuIiPpfFolXZam])=?(.*)", re.DOTALL)
 _SAME = {"-D": "-D", "-U": "-U", "-I": "-I", "-P": "-include", "--INCLUDE": "-include"}
 _FORMATS = {
     "elf": "i386-linux",

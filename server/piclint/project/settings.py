@@ -1,21 +1,21 @@
 """What the user has said about the build and the check. None means that they said nothing."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 from piclint.model.build import CodeModel, Link, Macros
 from piclint.model.findings import Severity
-from piclint.model.values import HashedOnce, frozen
 from piclint.rules import RULES
 from piclint.targets import TARGETS, find_target
 
 ALL_RULES = "all"
 
 
-@frozen
-class Settings(HashedOnce):
+@dataclass(frozen=True)
+class Settings:
     """One layer: a settings file, one of its overrides, or the flags. Paths are absolute."""
 
     targets: tuple[str, ...] = ()
@@ -62,8 +62,6 @@ class Settings(HashedOnce):
 
 
 def suggestion(word: str, known: Iterable[str], otherwise: str) -> str:
-    from difflib import get_close_matches  # seldom needed
-
     close = get_close_matches(word, list(known), n=1)
     return f"did you mean `{close[0]}`?" if close else otherwise
 

@@ -2,13 +2,13 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar
 
 from piclint.model.build import CodeModel, Link, Macros
 from piclint.model.findings import Severity
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import BOM, Files, InputError, LimitError
 from piclint.project.discovery import Patterns, patterns
 from piclint.project.flags import macro_flag
@@ -17,7 +17,7 @@ from piclint.project.version_script import local_patterns
 
 FILE_NAME = "piclint.toml"
 _TOP_LEVEL_ONLY = ("exclude", "baseline", "overrides")
-_MACRO = lazy_pattern(r"(?!\d)[\w$]+(?:[(=]|\Z)")
+_MACRO = re.compile(r"(?!\d)[\w$]+(?:[(=]|\Z)")
 
 Choice = TypeVar("Choice", bound=StrEnum)
 # Each key's field of `Settings`, and how its value is read.
@@ -32,8 +32,6 @@ class Override(NamedTuple):
 class SettingsFile:
     def __init__(self, path: str, files: Files) -> None:
         """Raises `InputError`."""
-        import tomllib  # slow to import
-
         self.path = path
         self.folder = os.path.dirname(path)
         self.inputs = [path]  # every file that the settings come from

@@ -5,19 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Place, Span
 from piclint.project.comments import CommentedFile
 
 MARK = "piclint:"
 # A formatter may wrap a long comment at any space, and starts the next line with the comment's own mark.
 _GAP = r"(?:[^\S\r\n]|[\r\n]+[ \t]*[*/#@;]*)*+"
-_DIRECTIVE = lazy_pattern(
+_DIRECTIVE = re.compile(
     rf"\b{MARK}{_GAP}(?P<verb>ignore[\w-]*){_GAP}(?:\[(?P<rules>[^\[\]]*)\])?"
     # Other linters' spellings and slips of the finger, which are reported as malformed.
     r"|\bpiclint *+[-:]? *+(?i:(?:ignore|disable|suppress)[\w-]* *[\[=(]|[\w-]+\[[a-z]+-)"
 )
-_NAME = lazy_pattern(r"[^\s,*/#@;]+")
+_NAME = re.compile(r"[^\s,*/#@;]+")
 _BLOCK_LINES = 16
 
 Value = TypeVar("Value")

@@ -1,10 +1,10 @@
 """What the layout of a tree that was never configured suggests: targets by folder, and include folders."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from piclint.model.patterns import lazy_pattern
 from piclint.targets import TARGETS
 from piclint.targets.foreign import is_foreign_word
 
@@ -13,8 +13,8 @@ MAX_FOLDERS_SEARCHED = 5_000
 
 _PROJECT_MARKERS = (".git", "COPYING", "LICENSE")
 _SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
-_SYSTEM_SUFFIX = lazy_pattern(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
-_INCLUDE_FOLDER = lazy_pattern(r"inc|includes?|uapi|internal|generic")
+_SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
+_INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
 
 class Tree:

@@ -2,11 +2,9 @@
 
 import re
 
-from piclint.model.patterns import lazy_pattern
-
-_COMMENT = lazy_pattern(r"/\*.*?\*/|#[^\n]*", re.DOTALL)
-_TOKEN = lazy_pattern(r'"[^"]*"|[{};]|(?:[^\s{};:"]|::)+|:')
-_WILDCARD = lazy_pattern(r"[*?\[]")
+_COMMENT = re.compile(r"/\*.*?\*/|#[^\n]*", re.DOTALL)
+_TOKEN = re.compile(r'"[^"]*"|[{};]|(?:[^\s{};:"]|::)+|:')
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 def local_patterns(text: str) -> tuple[str, ...]:

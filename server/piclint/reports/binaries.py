@@ -1,15 +1,17 @@
 """The text output of `piclint elf`: grouped by file, symbol and line, so that it stays short."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import islice
 from typing import TextIO
 
-from piclint.engine.binaries import BinaryReport
+from piclint.binary.sweep import BinaryReport
 from piclint.model.findings import Finding
 from piclint.model.source import Files
 from piclint.model.wording import counted
 from piclint.project.paths import shown_path
+from piclint.reports.json import document
 from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
 from piclint.reports.wording import binary_name, location, printable, tally
 
@@ -46,10 +48,6 @@ def write_code_models(report: BinaryReport, out: TextIO) -> None:
 
 def write_json(report: BinaryReport, out: TextIO) -> None:
     """The common document, and the objects' code models if they were asked for."""
-    import json
-
-    from piclint.reports.json import document
-
     fields = document(report)
     if report.code_models is not None:
         fields["objects"] = [

@@ -3,7 +3,7 @@
 import json
 from typing import Any, TextIO
 
-from piclint.model.findings import Finding, Fix, Report
+from piclint.model.findings import Finding, Fix, Omission, Report
 from piclint.model.source import Files, Place
 from piclint.project.paths import shown_path
 
@@ -20,10 +20,8 @@ def document(report: Report) -> dict[str, Any]:
         "version": VERSION,
         "findings": [_finding(finding, report) for finding in report.findings],
         "suppressed": [_finding(entry.finding, report) | {"by": entry.by} for entry in report.suppressed],
-        "unchecked": [
-            {"path": shown_path(entry.path), "line": entry.line, "reason": entry.reason}
-            for entry in report.unchecked
-        ],
+        "unchecked": [_omission(entry) for entry in report.unchecked],
+        "skipped": [_omission(entry) for entry in report.skipped],
         "errors": [{"path": shown_path(error.path), "message": error.message} for error in report.errors],
         "summary": {"files": report.files, "statements": report.statements, "notes": report.notes},
     }
@@ -49,6 +47,15 @@ def _finding(finding: Finding, report: Report) -> dict[str, Any]:
     if report.confirmed:
         fields |= {"confirmation": finding.confirmation, "confirmation_reason": finding.confirmation_reason}
     return fields
+
+
+def _omission(entry: Omission) -> dict[str, Any]:
+    return {
+        "path": shown_path(entry.path),
+        "line": entry.line,
+        "end_line": entry.end_line,
+        "reason": entry.reason,
+    }
 
 
 def _place(place: Place | None) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 import sys
 from typing import TextIO
 
-from piclint.engine.binaries import BinaryReport
-from piclint.engine.binaries.debian import TAG
+from piclint.binary.debian import TAG
+from piclint.binary.sweep import BinaryReport
 from piclint.project.paths import shown_path
 from piclint.reports.wording import printable
 

@@ -3,7 +3,7 @@
 import json
 from typing import TextIO
 
-from piclint.engine.assumed import Part
+from piclint.check.assumed import Part
 from piclint.reports.wording import printable
 
 VALUE_WIDTH = 28

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TextIO
 
+from termcolor import colored
+
 from piclint.model.findings import Finding, Report, Severity
 from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
 from piclint.reports.wording import finding_location, location, printable, summary
@@ -97,8 +99,6 @@ def excerpt(place: Place, label: str | None, colour: str, files: Files) -> Itera
 
 def bold(text: str, colour: str | None = None) -> str:
     """termcolor colours only on a terminal, and honours NO_COLOR and FORCE_COLOR."""
-    from termcolor import colored  # a clean run needs none
-
     return colored(printable(text), colour, attrs=["bold"])
 
 

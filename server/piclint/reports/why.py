@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TextIO
 
-from piclint.engine.fixing import edited
-from piclint.engine.why import Answer, Reason
+from piclint.check.fixing.rounds import edited
 from piclint.model.findings import Fix, Report
 from piclint.model.source import Files, decode
 from piclint.model.wording import counted
@@ -14,6 +13,7 @@ from piclint.reports.diff import patch
 from piclint.reports.json import document
 from piclint.reports.text import TAB, bold, finding_lines
 from piclint.reports.wording import printable
+from piclint.why import Answer, Reason
 
 MOST_MESSAGES = 2
 MOST_FINDINGS = 5

@@ -1,32 +1,51 @@
 """The rules, one file each: its explanation, its examples, its check and the rewrites that it offers."""
 
-from importlib import import_module
-
+from piclint.rules import (
+    absolute_address,
+    call_without_plt,
+    dropped_static,
+    duplicate_label,
+    got_misuse,
+    invalid_asm,
+    operand_overwritten,
+    out_of_reach,
+    pic_register,
+    preemptible_reference,
+    read_only_pointer,
+    red_zone,
+    register_shortage,
+    shifted_stack_operand,
+    symbolic_immediate,
+    text_relocation,
+    tls_model,
+    undeclared_clobber,
+    undeclared_memory,
+    undeclared_vector_clobber,
+    unused_suppression,
+)
 from piclint.rules.base import Rule
 
 _MODULES = (
-    "absolute_address",
-    "preemptible_reference",
-    "call_without_plt",
-    "read_only_pointer",
-    "got_misuse",
-    "tls_model",
-    "symbolic_immediate",
-    "pic_register",
-    "dropped_static",
-    "invalid_asm",
-    "undeclared_clobber",
-    "undeclared_vector_clobber",
-    "undeclared_memory",
-    "operand_overwritten",
-    "shifted_stack_operand",
-    "red_zone",
-    "duplicate_label",
-    "register_shortage",
-    "out_of_reach",
-    "text_relocation",
-    "unused_suppression",
+    absolute_address,
+    preemptible_reference,
+    call_without_plt,
+    read_only_pointer,
+    got_misuse,
+    tls_model,
+    symbolic_immediate,
+    pic_register,
+    dropped_static,
+    invalid_asm,
+    undeclared_clobber,
+    undeclared_vector_clobber,
+    undeclared_memory,
+    operand_overwritten,
+    shifted_stack_operand,
+    red_zone,
+    duplicate_label,
+    register_shortage,
+    out_of_reach,
+    text_relocation,
+    unused_suppression,
 )
-RULES: dict[str, Rule] = {
-    rule.name: rule for rule in (import_module(f"{__name__}.{m}").RULE for m in _MODULES)
-}
+RULES: dict[str, Rule] = {module.RULE.name: module.RULE for module in _MODULES}

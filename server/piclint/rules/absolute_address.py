@@ -1,18 +1,15 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.strategy import by_hand
+from piclint.fixes.load_store.operands import address_as_operand
+from piclint.fixes.load_store.sequences import pic_sequence
+from piclint.fixes.x86.frame import as_copies, as_table
+from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.immediates import in_register
+from piclint.fixes.x86.operands import as_operands
+from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.model.symbols import Kind
-from piclint.rewrites.catalogue import (
-    address_as_operand,
-    as_copies,
-    as_operands,
-    as_table,
-    by_hand,
-    in_register,
-    pic_sequence,
-    rip_relative,
-    through_got,
-)
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 

@@ -1,14 +1,14 @@
 """What a rule consists of."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.strategy import Rewrite
 from piclint.model.build import Link
-from piclint.model.values import frozen
-from piclint.rewrites.catalogue import Rewrite
 
 
-@frozen
+@dataclass(frozen=True)
 class Example:
     """A faulty C file and its repair. Both run as tests."""
 
@@ -19,7 +19,7 @@ class Example:
     options: tuple[str, ...] = ()  # further options of `piclint check`
 
 
-@frozen
+@dataclass(frozen=True)
 class Rule:
     name: str
     summary: str

@@ -1,7 +1,10 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.rewrites.catalogue import as_call, as_operands, hide_symbol, through_got
+from piclint.fixes.attributes import hide_symbol
+from piclint.fixes.load_store.sequences import as_call
+from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
 

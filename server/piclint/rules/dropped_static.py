@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.rewrites.catalogue import as_operands, mark_used
+from piclint.fixes.attributes import mark_used
+from piclint.fixes.x86.operands import as_operands
 from piclint.rules.base import Example, Rule
 
 

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.labels import make_label_unique
 from piclint.model.assembly import UNIQUE_NUMBER, Label, readable
 from piclint.model.statement import Form, Function
-from piclint.rewrites.catalogue import make_label_unique
 from piclint.rules.base import Example, Rule
 
 _NEVER_COPIED = {"noinline", "noipa"}

@@ -1,10 +1,13 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.strategy import by_hand
+from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.operands import as_operands
+from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.model.assembly import Direct, Instruction, Memory, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
-from piclint.rewrites.catalogue import as_operands, by_hand, rip_relative, through_got
 from piclint.rules.base import Example, Rule
 from piclint.rules.got_base import base_faults
 from piclint.rules.linking import access_advice, reference_fault

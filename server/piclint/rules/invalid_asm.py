@@ -2,8 +2,10 @@ from collections.abc import Iterator
 
 from piclint.analysis.fit import suits_a_sibling
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.strategy import by_hand
+from piclint.fixes.percent import mend_percents
+from piclint.fixes.x86.suffix import widen_slot_load
 from piclint.model.statement import Form
-from piclint.rewrites.catalogue import by_hand, mend_percents, widen_slot_load
 from piclint.rules.base import Example, Rule
 
 MAX_SLIPS = 2  # with more refusals, a file was written for some other target

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.source import KEPT_FILES, branch_at
 from piclint.model.assembly import Memory, readable
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form, Operand
 from piclint.model.symbols import Binding, Kind, Symbol, Use
-from piclint.rewrites.editing.source import KEPT_FILES, branch_at
 
 MAX_QUOTED_LENGTH = 200  # a table on one line would be quoted whole for each of its entries
 

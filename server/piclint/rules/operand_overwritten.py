@@ -7,8 +7,8 @@ from piclint.analysis.registers.operands import Cell, Home, Slot
 from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.values import DOUBT, Value
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.x86.constraints import add_clobbers, add_early_clobber, pin_output
 from piclint.model.assembly import Item
-from piclint.rewrites.catalogue import add_clobbers, add_early_clobber, pin_output
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name

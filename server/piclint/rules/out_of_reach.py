@@ -2,11 +2,13 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.symbols import is_private_label
+from piclint.fixes.editing.strategy import by_hand
+from piclint.fixes.x86.immediates import in_register
+from piclint.fixes.x86.operands import as_operands
 from piclint.model.assembly import Label, Name, leaves
 from piclint.model.build import CodeModel, Link
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
-from piclint.rewrites.catalogue import as_operands, by_hand, in_register
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault
 

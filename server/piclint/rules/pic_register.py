@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.x86.exchange import exchange_ebx
 from piclint.model.statement import Operand, Statement
 from piclint.model.traced import Traced
-from piclint.rewrites.catalogue import exchange_ebx
 from piclint.rules.base import Example, Rule
 from piclint.targets.x86.registers import clobber_name, family_of
 

@@ -1,16 +1,14 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.attributes import hide_symbol
+from piclint.fixes.editing.strategy import by_hand
+from piclint.fixes.load_store.operands import address_as_operand
+from piclint.fixes.load_store.sequences import pic_sequence
+from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.immediates import in_register
+from piclint.fixes.x86.operands import as_operands
 from piclint.model.symbols import Binding, Kind, Use
-from piclint.rewrites.catalogue import (
-    address_as_operand,
-    as_operands,
-    by_hand,
-    hide_symbol,
-    in_register,
-    pic_sequence,
-    through_got,
-)
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 

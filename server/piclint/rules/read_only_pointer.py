@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.relro import to_relro
 from piclint.model.symbols import Kind
-from piclint.rewrites.catalogue import to_relro
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault, refused
 

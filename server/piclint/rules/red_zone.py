@@ -6,9 +6,9 @@ from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, Sum, Value
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.x86.red_zone import step_over_red_zone
 from piclint.model.assembly import Instruction, Memory
 from piclint.model.statement import Operand
-from piclint.rewrites.catalogue import step_over_red_zone
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import clobber_name, family_of

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.demand import ALLOCATABLE, WITH_FRAME_POINTER
 from piclint.analysis.site import Fault, Site
-from piclint.rewrites.catalogue import by_hand
+from piclint.fixes.editing.strategy import by_hand
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import general_families

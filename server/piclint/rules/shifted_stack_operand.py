@@ -5,7 +5,7 @@ from piclint.analysis.registers.operands import Home, Slot
 from piclint.analysis.registers.state import entry
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
-from piclint.rewrites.catalogue import off_the_stack
+from piclint.fixes.x86.constraints import off_the_stack
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 

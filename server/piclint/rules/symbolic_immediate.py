@@ -2,9 +2,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.attributes import hide_symbol
+from piclint.fixes.x86.immediates import in_register
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
-from piclint.rewrites.catalogue import hide_symbol, in_register
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import takes_immediate
 

@@ -6,9 +6,10 @@ from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import thunk_register
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.strategy import by_hand
+from piclint.fixes.x86.constraints import add_clobbers, give_up_input
 from piclint.model.assembly import Direct, Instruction, Item
 from piclint.model.wording import listed
-from piclint.rewrites.catalogue import add_clobbers, by_hand, give_up_input
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.mnemonics import stem_of

@@ -6,6 +6,7 @@ from piclint.analysis.registers.state import State
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, DOUBT, Sum, Value, origins
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.memory_clobber import add_memory_clobber
 from piclint.model.assembly import (
     Argument,
     Instruction,
@@ -17,7 +18,6 @@ from piclint.model.assembly import (
     names_in,
 )
 from piclint.model.statement import Form
-from piclint.rewrites.catalogue import add_memory_clobber
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 

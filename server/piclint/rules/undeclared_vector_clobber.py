@@ -3,9 +3,9 @@ from collections.abc import Iterator
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.x86.constraints import add_clobbers
 from piclint.model.assembly import Instruction
 from piclint.model.wording import listed
-from piclint.rewrites.catalogue import add_clobbers
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.registers import is_vector

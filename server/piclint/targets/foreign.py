@@ -5,18 +5,17 @@ from collections.abc import Iterable
 from functools import cache
 
 from piclint.model.assembly import Instruction
-from piclint.model.patterns import lazy_pattern
 
 # Architectures and systems, as folders and configuration macros name them. A supported target's own words
 # take precedence, and its siblings' words count as foreign to it.
-_FOREIGN_WORD = lazy_pattern(
+_FOREIGN_WORD = re.compile(
     r"aarch(32|64)|arm(32|64|el|hf|v\d\w*)?|neon|thumb2?|(ppc|powerpc)(32|64)?(le|el)?|altivec|mips\w*|riscv(32|64)?"
     r"|rv(32|64)|s390x?|sparc(32|64|v\d)?|loongarch(32|64)?|m68k|hppa|parisc|ia64|or1k|openrisc|microblaze"
     r"|xtensa|csky|hexagon|nios2|avr(32)?|bfin|blackfin|sh4|superh|wasm(32|64)?|x32|nanomips|msp430|e2k"
     r"|win(32|64)|windows|mingw(32|64)?|cygwin|msvc|darwin|macos|macosx|osx|os2"
 )
 # Everyday words too, so they count only after "arch" or "cpu".
-_AMBIGUOUS_WORD = lazy_pattern(r"alpha|sh|arc|power\d*|vax|tile|cris|um")
+_AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|vax|tile|cris|um")
 
 # Everyday instructions of each machine. The supported ones list theirs in full, but a line that does not
 # parse cannot be looked up there. Each pattern is keyed by the words of the targets whose own it may be.
@@ -107,7 +106,7 @@ def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
 @cache
 def _foreign_patterns(own_words: frozenset[str]) -> list[list[re.Pattern[str]]]:
     """One for each machine, so that targets share the cost of compiling them."""
-    return [list(map(lazy_pattern, _others(table, own_words))) for table in (_MNEMONICS, _SYNTAX)]
+    return [list(map(re.compile, _others(table, own_words))) for table in (_MNEMONICS, _SYNTAX)]
 
 
 @cache

@@ -8,6 +8,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
+from importlib import resources
 from typing import NamedTuple
 
 from piclint.model.assembly import (
@@ -28,7 +29,6 @@ from piclint.model.assembly import (
     expression_of,
     registers_in,
 )
-from piclint.model.installation import package_text
 from piclint.model.references import Field
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
@@ -86,7 +86,9 @@ class LoadStoreTarget(Target):
     @cached_property
     def mnemonics(self) -> frozenset[str]:
         """Up to the first dot, which starts a type, a width or a condition."""
-        return frozenset(package_text(type(self).__module__, "mnemonics.txt").split())
+        return frozenset(
+            resources.files(type(self).__module__).joinpath("mnemonics.txt").read_text("utf-8").split()
+        )
 
     def evidence(self, instruction: Instruction) -> Evidence:
         if not self.knows(instruction):

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from piclint.model.build import Build, CodeModel, Link
+from piclint.project.launchers import without_launchers
 from piclint.targets import TARGETS
-from piclint.toolchain.launchers import without_launchers
 
 # The machines, as `uname -m` starts them, whose plain gcc serves a target.
 _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}

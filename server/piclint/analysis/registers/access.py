@@ -1,6 +1,7 @@
 """Reads and writes an instruction's arguments in a state."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from piclint.analysis.registers.flow import GOT_NAMES
 from piclint.analysis.registers.machine import Machine
@@ -37,7 +38,6 @@ from piclint.model.assembly import (
     Register,
     Unary,
 )
-from piclint.model.values import mutable
 from piclint.targets.x86.spellings import RIP
 from piclint.targets.x86.widths import integer_size, is_high_byte, register_size
 
@@ -45,7 +45,7 @@ MAX_SAVED = 64
 _NO_INDEX = (None, Register("eiz"), Register("riz"))
 
 
-@mutable
+@dataclass(eq=False)
 class Access:
     """One instruction's view of a state. Writes change the state, so they need a copy of their own."""
 

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from piclint.analysis.judge import binds_locally
 from piclint.analysis.registers.operands import Home, Operands, Slot, home_of
 from piclint.analysis.symbols import Symbols
 from piclint.model.build import Build, Link
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Symbol
+from piclint.platforms.elf.judge import binds_locally
 from piclint.targets.x86.registers import general_families
 
 ALLOCATABLE = 7

@@ -1,19 +1,19 @@
 """Instructions whose effects depend on what the few before them put in the registers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from piclint.analysis.registers.operands import Operands
 from piclint.analysis.registers.steps import Step, cell_of
 from piclint.assembly.arithmetic import as_sum
 from piclint.model.assembly import Argument, Immediate, Instruction, Listing, Placeholder
-from piclint.model.values import mutable
 
 # Linux's exit, exit_group and sigreturn calls, by the instruction that makes them.
 _LAST_CALLS = {"syscall": (60, 231, 15), "int": (1, 252, 119, 173)}
 _LOOK_BACK = 16
 
 
-@mutable
+@dataclass(eq=False)
 class Idioms:
     listing: Listing
     steps: Sequence[Step]

@@ -1,13 +1,13 @@
 """Where the compiler may put each operand, and what the statement says of the other registers."""
 
+import re
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import TypeAlias
 
 from piclint.analysis.symbols import Symbols
-from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Operand, Statement
 from piclint.model.unit import Shape
-from piclint.model.values import frozen_by_identity
 from piclint.targets.x86.constraints import Constraint, parse_constraint
 from piclint.targets.x86.registers import clobber_name, family_of, general_families
 
@@ -15,12 +15,12 @@ from piclint.targets.x86.registers import clobber_name, family_of, general_famil
 # compiler chooses.
 Cell: TypeAlias = str | int
 
-_IDENTIFIER = lazy_pattern(r"(?<![\w.>])[A-Za-z_]\w*")
-_COMPOUND_LITERAL = lazy_pattern(r"\(\s*\([^{}]*\)\s*\{[^{}]*\}\s*\)")
-_VARIABLE_INDEX = lazy_pattern(r"\[[^\]]*[A-Za-z_][^\]]*\](?!\s*\))|\[[^\]]*[A-Za-z_][^\]]*\]\)$")
+_IDENTIFIER = re.compile(r"(?<![\w.>])[A-Za-z_]\w*")
+_COMPOUND_LITERAL = re.compile(r"\(\s*\([^{}]*\)\s*\{[^{}]*\}\s*\)")
+_VARIABLE_INDEX = re.compile(r"\[[^\]]*[A-Za-z_][^\]]*\](?!\s*\))|\[[^\]]*[A-Za-z_][^\]]*\]\)$")
 
 
-@frozen_by_identity
+@dataclass(frozen=True, eq=False)
 class Slot:
     """An operand and the places that it may take."""
 

@@ -1,5 +1,6 @@
 """Each item's effects in terms of the statement's own registers and operands."""
 
+import re
 from typing import NamedTuple
 
 from piclint.analysis.registers.operands import Cell, Operands
@@ -18,7 +19,6 @@ from piclint.model.assembly import (
     expression_of,
     leaves,
 )
-from piclint.model.patterns import lazy_pattern
 from piclint.targets.x86.effects import FLAGS, Effects, effects_of
 from piclint.targets.x86.mnemonics import is_branch, stem_of
 from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, sized_name
@@ -29,7 +29,7 @@ STACK_STEMS = frozenset(
     {"call", "ret", "retn", "enter", "leave"}
     | {s + t for s in ("push", "pop") for t in ("", "f", "fd", "fq", "a", "ad")}
 )
-_PC_THUNK = lazy_pattern(r"_*(?:x86|i686)\.get_pc_thunk\.(\w\w)")
+_PC_THUNK = re.compile(r"_*(?:x86|i686)\.get_pc_thunk\.(\w\w)")
 _KEEPS_ZERO = {"add", "sub", "or", "xor"}
 
 

@@ -4,16 +4,15 @@ import re
 from typing import NamedTuple
 
 from piclint.languages.c.scopes import namespace_opened
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.parts import Text
 from piclint.preprocessor.tokens import COMMENT
 
-MARK = lazy_pattern(r"[{}();]")
-_BRACE = lazy_pattern(r"[{}]")
+MARK = re.compile(r"[{}();]")
+_BRACE = re.compile(r"[{}]")
 # Passes over most blocks in one step. It is bounded, since the matcher takes memory for each repeat.
-_BLOCK = lazy_pattern(r"\{[^{}]*(?:" * 5 + r"\{[^{}]*\}" + r"[^{}]*){0,200}\}" * 5)
+_BLOCK = re.compile(r"\{[^{}]*(?:" * 5 + r"\{[^{}]*\}" + r"[^{}]*){0,200}\}" * 5)
 # In a heading, these show that the parentheses are those of an attribute, and no function follows.
-_TAG = lazy_pattern(r"\b(struct|union|enum|class)\b\s*(\w+\s*\(|[\w\s]*$)")
+_TAG = re.compile(r"\b(struct|union|enum|class)\b\s*(\w+\s*\(|[\w\s]*$)")
 
 
 class Stretch(NamedTuple):

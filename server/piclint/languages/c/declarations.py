@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from piclint.languages.c.finder import Declared, Digest
 from piclint.languages.c.found import Found
+from piclint.languages.c.fragments import parse_operand
 from piclint.languages.c.lookup import Lookup
 from piclint.languages.c.mangling import ANONYMOUS, demangle
 from piclint.languages.c.recollections import Recollected, Recollections
@@ -64,8 +65,6 @@ class UnitDeclarations:
         text = operand.expression.text
         if (bare := text.strip("() ")).isidentifier():
             return Meaning(Shape.NAME, bare)
-        from piclint.languages.c.fragments import parse_operand  # pycparser is slow to import
-
         return parse_operand(text)
 
     def _symbol(self, entity: "Entity", name: str) -> Symbol:

@@ -1,13 +1,11 @@
-"""One declarator and its specifiers, cut down to plain C. The simplest need no parser."""
+"""One declarator and its specifiers, cut down to plain C."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+from piclint.languages.c.fragments import Declarator, parse_words
 from piclint.languages.c.words import (
-    CONTROL,
     INLINE,
-    QUALIFIERS,
-    STORAGE,
+    SPECIFIERS,
     TAGS,
     THREAD_LOCAL,
     TYPEOF,
@@ -17,7 +15,6 @@ from piclint.languages.c.words import (
 )
 from piclint.preprocessor.tokens import Token
 
-SPECIFIERS = TYPES | QUALIFIERS | STORAGE
 _DROPPED = (
     INLINE
     | THREAD_LOCAL
@@ -35,16 +32,6 @@ _RESPELT = {
 }
 
 
-class Declarator(NamedTuple):
-    name: str
-    storage: frozenset[str]
-    function: bool | None  # None behind a typedef, which may hide a function or array type
-    array: bool
-    qualifiers: frozenset[str]  # of the object itself
-    # An undefined macro stands among its specifiers, and may be `static` or an attribute.
-    doubtful: bool = False
-
-
 def parse_declarator(tokens: Sequence[Token]) -> Declarator | None:
     """Specifiers and one declarator, without attributes, initialiser or namespace."""
     words = list(_plain_words(tokens))
@@ -55,30 +42,8 @@ def parse_declarator(tokens: Sequence[Token]) -> Declarator | None:
         return None
     macros = set(names[:-1]) - {typedef}
     words = [word for word in words if word not in macros]
-    declarator = simple_variable(words, names[-1], typedef)
-    if declarator is None:
-        from piclint.languages.c.fragments import parse_words  # pycparser is slow to import
-
-        declarator = parse_words(words, names[-1], typedef)
+    declarator = parse_words(words, names[-1], typedef)
     return declarator and declarator._replace(doubtful=bool(macros))
-
-
-def simple_variable(words: list[str], name: str, typedef: str | None) -> Declarator | None:
-    """Only specifiers, a name and array bounds, as most of the variables that asm names have."""
-    if name not in words or name == typedef or not all(map(is_plain_name, (name, typedef or name))):
-        return None
-    at = words.index(name)
-    specifiers, bounds = [word for word in words[:at] if word not in SPECIFIERS], words[at + 1 :]
-    if specifiers != [typedef] * bool(typedef) or set(bounds) - {"[]"} or "typedef" in words:
-        return None
-    function = None if typedef and not bounds else False
-    return Declarator(name, STORAGE & set(words), function, bool(bounds), QUALIFIERS & set(words))
-
-
-def is_plain_name(word: str) -> bool:
-    """Whether it is surely an identifier, and no keyword."""
-    is_reserved = word.startswith("_") or word in CONTROL or word in SPECIFIERS or word == "offsetof"
-    return word.isascii() and word.isidentifier() and not is_reserved
 
 
 def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:

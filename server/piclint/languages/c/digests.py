@@ -1,5 +1,6 @@
 """Reads each passage once for each set of macros that matters to it, and keeps what it came to."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ from piclint.languages.c.finder import Digest, Finder, TooManyStatementsError
 from piclint.languages.c.passages import Course, LivePassage, next_text
 from piclint.languages.c.triggers import Triggers
 from piclint.model.findings import Unchecked
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import LimitError
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.parts import Text
@@ -16,7 +16,7 @@ from piclint.preprocessor.table import Premises
 
 KEPT_DIGESTS = 12  # of one passage
 
-_INCLUDE = lazy_pattern(r"#\s*(include|import)")
+_INCLUDE = re.compile(r"#\s*(include|import)")
 
 
 class _Approach(NamedTuple):

@@ -1,15 +1,15 @@
 """What a unit's declarations say about each variable and function, and how that makes it bind."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
-from piclint.languages.c.declarators import Declarator, parse_declarator
+from piclint.languages.c.declarators import parse_declarator
+from piclint.languages.c.fragments import Declarator
 from piclint.languages.c.mangling import ANONYMOUS, mangle_variable
 from piclint.languages.c.scopes import C_LINKAGE, HIDDEN
 from piclint.languages.c.words import INLINE, OPENERS, THREAD_LOCAL, closing, split_at_commas, text_at
 from piclint.model.symbols import Binding, Symbol
-from piclint.model.values import mutable
 from piclint.preprocessor.arithmetic import calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
@@ -22,7 +22,7 @@ _SIZES |= {"int": 4, "unsigned": 4, "size_t": 8} | {
 _KEEPS_IT = {"used", "constructor", "destructor"}
 
 
-@mutable
+@dataclass(eq=False)
 class Declaration:
     name: Token
     path: tuple[str, ...]  # with its namespaces
@@ -132,7 +132,7 @@ def _unqualified(tokens: list[Token]) -> tuple[list[Token], list[str]]:
     return kept, qualifier
 
 
-@mutable
+@dataclass(eq=False)
 class Entity:
     """All the declarations of one name."""
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from piclint.languages.c.branches import Branch
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.scopes import Scopes
+from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, may_be_label, text_at
 from piclint.model.findings import Unchecked
 from piclint.model.source import LimitError
@@ -179,8 +180,6 @@ class Finder:
         )
 
     def _statement(self, keyword: Token, qualifiers: frozenset[str], tokens: list[Token] | None) -> None:
-        from piclint.languages.c.statements import read_statement  # Lark is slow to import
-
         statement = read_statement(keyword, tokens) if tokens else None
         if statement is None or tokens is None:
             place = TokenText([keyword]).origin.outermost.place

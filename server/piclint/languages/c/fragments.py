@@ -3,22 +3,31 @@
 It knows no GNU extensions, C++ or typedef names, so each fragment is first cut down to plain C.
 """
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
-from piclint.languages.c.declarators import SPECIFIERS, Declarator
-from piclint.languages.c.words import QUALIFIERS, text_at
-from piclint.model.patterns import lazy_pattern
+from piclint.languages.c.words import QUALIFIERS, SPECIFIERS, text_at
 from piclint.model.source import SourceFile
 from piclint.model.unit import Meaning, Shape
 from piclint.preprocessor.tokens import Kind, Token, lex
 
-_CXX_CAST = lazy_pattern(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
+_CXX_CAST = re.compile(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
 _OTHER = Meaning(Shape.OTHER)
+
+
+class Declarator(NamedTuple):
+    name: str
+    storage: frozenset[str]
+    function: bool | None  # None behind a typedef, which may hide a function or array type
+    array: bool
+    qualifiers: frozenset[str]  # of the object itself
+    # An undefined macro stands among its specifiers, and may be `static` or an attribute.
+    doubtful: bool = False
 
 
 def parse_words(words: list[str], name: str, typedef: str | None) -> Declarator | None:

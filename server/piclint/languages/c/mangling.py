@@ -2,10 +2,8 @@
 
 import re
 
-from piclint.model.patterns import lazy_pattern
-
 ANONYMOUS = "_GLOBAL__N_1"
-_COMPONENT = lazy_pattern(r"L?(\d{1,4})")
+_COMPONENT = re.compile(r"L?(\d{1,4})")
 
 
 def demangle(symbol: str) -> tuple[str, ...] | None:

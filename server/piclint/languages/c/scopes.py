@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from piclint.languages.c.attributes import strip_attributes
@@ -10,7 +10,6 @@ from piclint.languages.c.branches import Branch, branch_after
 from piclint.languages.c.functions import enumerators, local_variables, read_heading
 from piclint.languages.c.words import ASM, TAGS, text_at
 from piclint.model.statement import Function
-from piclint.model.values import mutable
 from piclint.preprocessor.tokens import Kind, Token
 
 C_LINKAGE = '"C"'
@@ -23,7 +22,7 @@ class _Kind(Enum):
     AGGREGATE = auto()  # the body of a struct or class, or an initialiser
 
 
-@mutable
+@dataclass(eq=False)
 class _Block:
     kind: _Kind
     heading: list[Token]  # what stood before the brace

@@ -1,5 +1,6 @@
 """Passes over live text without lexing it, and expands only the declarations that hold a trigger."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
@@ -7,11 +8,10 @@ from piclint.languages.c.boundaries import Position, Stretch, end_of_block
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Digest
 from piclint.languages.c.triggers import Triggers
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.parts import Text
 
 # Within a function's text: an extern, a static with an asm label, or a namespace that was taken for one.
-_INNER_SYMBOL = lazy_pattern(r"\b(extern|namespace|static\b[^;{]*asm)")
+_INNER_SYMBOL = re.compile(r"\b(extern|namespace|static\b[^;{]*asm)")
 
 
 class Skimmer(ABC):

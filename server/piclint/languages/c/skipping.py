@@ -3,18 +3,19 @@
 Most of a function is such, and the macros in it can be far larger than those that hold its asm.
 """
 
+import re
+
 from piclint.languages.c.boundaries import MARK, end_of_block
 from piclint.languages.c.functions import STARTS_DECLARATION
 from piclint.languages.c.words import CONTROL, OPENERS, text_at
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Kind
 
-_START = lazy_pattern(r"\s*(\w*)\s*(\S{0,2})")
-_ELSE = lazy_pattern(r"\s*(else\b|$)")  # or one may follow after a directive
+_START = re.compile(r"\s*(\w*)\s*(\S{0,2})")
+_ELSE = re.compile(r"\s*(else\b|$)")  # or one may follow after a directive
 # After a name: a call, an assignment or a member.
-_EXPRESSION_GOES_ON = lazy_pattern(r"\((?!\*)|[=.\[]|->|\+\+|--|[-+*/%&|^]=")
+_EXPRESSION_GOES_ON = re.compile(r"\((?!\*)|[=.\[]|->|\+\+|--|[-+*/%&|^]=")
 _MACROS_FOLLOWED = 8
 
 

@@ -1,17 +1,17 @@
 """Where in live text the words stand that lead to what a reader is looking for."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Set
 
 from piclint.languages.c.boundaries import Stretch
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.braces import Braces
 from piclint.preprocessor.macros import words_in
 from piclint.preprocessor.parts import Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.table import MacroTable
 
-_WORD = lazy_pattern(r"\w+")
+_WORD = re.compile(r"\w+")
 _FEW_WORDS = 50  # with more, it is quicker to go through the text's own
 
 

@@ -1,8 +1,8 @@
 """The keywords of C, C++ and their GNU dialects, and small jobs on lists of tokens."""
 
+import re
 from collections.abc import Sequence
 
-from piclint.model.patterns import lazy_pattern
 from piclint.preprocessor.tokens import Kind, Token
 
 ASM = frozenset({"asm", "__asm", "__asm__"})
@@ -14,12 +14,13 @@ INLINE = frozenset({"inline", "__inline", "__inline__", "__forceinline"})
 TYPES = frozenset({"void", "char", "short", "int", "long", "float", "double", "signed", "unsigned", "_Bool"})
 STORAGE = frozenset({"static", "extern", "register", "typedef"})
 QUALIFIERS = frozenset({"const", "volatile"})
+SPECIFIERS = TYPES | QUALIFIERS | STORAGE
 CONTROL = frozenset(
     {"if", "else", "while", "do", "for", "switch", "case", "default", "return", "goto", "break", "continue"}
     | {"sizeof", "delete", "throw", "new", "using", "__label__"}
 )
 OPENERS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
-_LABEL = lazy_pattern(r"[\w.$@*%#()+-]*")  # a symbol or a register
+_LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
 def closing(tokens: Sequence[Token], opening: int) -> int:

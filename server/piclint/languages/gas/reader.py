@@ -9,7 +9,6 @@ from piclint.languages.dialects import other_assembler
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.build import Build
 from piclint.model.findings import Unchecked
-from piclint.model.patterns import lazy_pattern
 from piclint.model.source import Files, InputError, LimitError, SourceFile, Span
 from piclint.model.statement import Form
 from piclint.model.traced import Joined, Origin, Spelt, StandIn, Traced
@@ -26,8 +25,8 @@ from piclint.preprocessor.walk import Walk
 MAX_LINES = 1_000_000
 MAX_TOKENS = 3_000_000
 
-_INCLUDE = lazy_pattern(r'\.include\s*"([^"\n]+)"', re.IGNORECASE)
-_PIC_SWITCH = lazy_pattern(r"(?!.*NO)(\w*_)?(PIC|SHARED)(_\w*)?")
+_INCLUDE = re.compile(r'\.include\s*"([^"\n]+)"', re.IGNORECASE)
+_PIC_SWITCH = re.compile(r"(?!.*NO)(\w*_)?(PIC|SHARED)(_\w*)?")
 
 
 class GasReader:

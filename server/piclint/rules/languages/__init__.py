@@ -8,13 +8,12 @@ from piclint.model.findings import Finding
 from piclint.model.pascal_block import PascalBlock
 from piclint.rules.base import Rule
 from piclint.rules.findings import make_finding
+from piclint.rules.languages import pascal
 
 
 def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
     statement = site.statement
     if isinstance(statement, PascalBlock):
-        from piclint.rules.languages import pascal  # most runs read only C
-
         return pascal.findings(rule, site, statement)
     faults = rule.check(site) if rule.check else ()
     if isinstance(statement, AssemblyFile):

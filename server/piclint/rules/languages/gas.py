@@ -1,7 +1,7 @@
 """What a whole assembly file adds to a finding: doubts that touch only some lines, and a macro to define."""
 
+import re
 from collections.abc import Iterable, Iterator
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -12,7 +12,6 @@ from piclint.assembly.lines import split_line
 from piclint.model.assembly import Data, Item, Opaque
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.findings import Finding
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Reference
 from piclint.model.source import LimitError
 from piclint.model.symbols import Binding, Kind
@@ -24,45 +23,18 @@ from piclint.rules.linking import flags_are_unknown, unless_defined
 MAX_SWITCHES = 4
 
 _UNREAD = "which was not understood"
-_WORD = lazy_pattern(r"[\w.$]+")
+_WORD = re.compile(r"[\w.$]+")
 _Key = tuple[str, str, int]
 
 
 def findings(rule: Rule, faults: Iterable[Fault], site: Site, file: AssemblyFile) -> Iterator[Finding]:
     unread, switches = _Unread(site), _Switches(site, file)
-    # The same site, but for the guesses that bear on one line.
-    narrowed = {file.guesses: site}
     for fault in faults:
-        guesses = _guesses_behind(fault, file)
-        if guesses not in narrowed:
-            narrowed[guesses] = copy(site)
-            narrowed[guesses].statement = replace(file, guesses=guesses)
         advice, conditions = fault.help, (*fault.conditions, *unread.doubts(fault))
         if fault.reference and (switch := switches.curing(fault.reference)):
             advice = f"define `{switch}` (-D{switch}), which selects the file's own position-independent code"
             conditions += (unless_defined(switch),) if flags_are_unknown(site) else ()
-        yield make_finding(rule, replace(fault, help=advice, conditions=conditions), narrowed[guesses])
-
-
-def _guesses_behind(fault: Fault, file: AssemblyFile) -> frozenset[str]:
-    """An absolute address in code is a fault whatever the rest of the file says. Other faults may not be."""
-    reference = fault.reference
-    if not file.guesses or reference is None or isinstance(reference.item, Data):
-        return file.guesses
-    is_absolute = reference.relocation.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
-    if not is_absolute or not reference.symbol.defined:
-        return file.guesses
-    line = reference.item.text
-    origins = [line.origin_at(index) for index in range(len(line.text))]
-    spans = {origin.span for origin in origins}
-    spans |= {span for o in origins for e in o.expansions for span in (e.use, e.definition) if span}
-    return frozenset().union(
-        *(
-            guesses
-            for region, guesses in file.guessed
-            if any(span.file is region.file and region.start <= span.start < region.end for span in spans)
-        )
-    )
+        yield make_finding(rule, replace(fault, help=advice, conditions=conditions), site)
 
 
 class _Unread:

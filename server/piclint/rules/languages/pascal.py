@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from piclint.analysis.judge import judge
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Immediate, Memory
 from piclint.model.build import Link
@@ -11,6 +10,7 @@ from piclint.model.findings import Finding
 from piclint.model.pascal_block import PascalBlock
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
+from piclint.platforms.elf.judge import judge
 from piclint.rules.base import Rule
 from piclint.rules.findings import make_finding
 from piclint.rules.linking import reference_fault

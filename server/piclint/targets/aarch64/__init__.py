@@ -1,8 +1,9 @@
 """AArch64."""
 
+import re
+
 from piclint.model.assembly import Direct, Instruction, Listing, Literal, Memory, expression_of
 from piclint.model.build import Build
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
@@ -16,7 +17,7 @@ from piclint.targets.load_store import (
     source_register,
 )
 
-_OWN_REGISTER = lazy_pattern(r"w\d+|[xw]zr|[vz]\d+\.\w+")
+_OWN_REGISTER = re.compile(r"w\d+|[xw]zr|[vz]\d+\.\w+")
 _MACROS = {
     **dict.fromkeys(["__aarch64__", "__AARCH64EL__", "__AARCH64_CMODEL_SMALL__", "__ARM_64BIT_STATE"], "1"),
     **dict.fromkeys(["__ARM_ARCH_8A", "__ARM_ARCH_ISA_A64", "__ARM_NEON", "__ARM_PCS_AAPCS64"], "1"),
@@ -40,12 +41,12 @@ class AArch64(LoadStoreTarget):
 
     grammar_name = "aarch64"
     relocation_prefix = "R_AARCH64_"
-    registers = lazy_pattern(r"[xwrvzpbhsdq]\d\d?|w?sp|[xw]zr|lr|fp|ffr|za|zt0|fp[cs]r|fpmr|nzcv")
-    alien_registers = lazy_pattern(r"r\d\d?|ip|pc|[at]\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
-    alien_mnemonics = lazy_pattern(r"\w+\.([lw]|[bhw]u)?|(add|sub|mul|div|mov|cmp)\.[bd]")
+    registers = re.compile(r"[xwrvzpbhsdq]\d\d?|w?sp|[xw]zr|lr|fp|ffr|za|zt0|fp[cs]r|fpmr|nzcv")
+    alien_registers = re.compile(r"r\d\d?|ip|pc|[at]\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_mnemonics = re.compile(r"\w+\.([lw]|[bhw]u)?|(add|sub|mul|div|mov|cmp)\.[bd]")
     alien_constraints = "abcdfhlqtuADR"
-    register_first = lazy_pattern(r"mov|add|adc|sub|and|mul|neg|cmp|ror|ldr|str|adr")
-    three_address = lazy_pattern(r"add|adc|sub|and|mul|ror")
+    register_first = re.compile(r"mov|add|adc|sub|and|mul|neg|cmp|ror|ldr|str|adr")
+    three_address = re.compile(r"add|adc|sub|and|mul|ror")
 
     def place(self, instruction: Instruction) -> Place | None:
         return spellings.place(instruction)

@@ -1,12 +1,13 @@
 """From the way an AArch64 instruction spells a symbol to the relocation that the assembler makes."""
 
+import re
+
 from piclint.model.assembly import Instruction, Literal, Memory, Placeholder, Register
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Field
 from piclint.model.symbols import Use
 from piclint.targets.load_store import Place, names_place
 
-_CONDITIONAL_BRANCH = lazy_pattern(r"bc?\.\w+|b(eq|ne|c[sc]|h[si]|l[oste]|mi|pl|v[sc]|g[et])|cbn?z")
+_CONDITIONAL_BRANCH = re.compile(r"bc?\.\w+|b(eq|ne|c[sc]|h[si]|l[oste]|mi|pl|v[sc]|g[et])|cbn?z")
 _LOADS = ("ldr", "ldrsw", "prfm")
 _PLACES = {
     "b": Place(Use.CALL, "JUMP26"),

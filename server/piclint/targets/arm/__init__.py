@@ -1,17 +1,18 @@
 """32-bit ARM, with Thumb."""
 
+import re
+
 from piclint.model.assembly import Instruction, Literal, Memory, Option, expression_of
 from piclint.model.build import Build
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
 from piclint.targets.base import DATA_SIZES
 from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
 
-_CONDITION = lazy_pattern(f"(?=(?:{spellings.CONDITION}))")
+_CONDITION = re.compile(f"(?=(?:{spellings.CONDITION}))")
 _TRANSFERS = ("ld", "st", "vld", "vst", "push", "pop", "vpush", "vpop")
-_GENERAL_REGISTER = lazy_pattern(r"r\d+|ip|pc")
+_GENERAL_REGISTER = re.compile(r"r\d+|ip|pc")
 _THUMB_DIRECTIVES = (".thumb", ".thumb_func", ".force_thumb")
 _MACROS = {
     **dict.fromkeys(["__arm__", "__ARMEL__", "__ARM_EABI__", "__APCS_32__", "__ARM_32BIT_STATE"], "1"),
@@ -41,14 +42,12 @@ class Arm(LoadStoreTarget):
 
     grammar_name = "arm"
     relocation_prefix = "R_ARM_"
-    registers = lazy_pattern(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
-    alien_registers = lazy_pattern(
-        r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+"
-    )
-    alien_mnemonics = lazy_pattern(r"[^v]\w*\.([a-mo-vx-z]|[bhw]u)?")
+    registers = re.compile(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
+    alien_registers = re.compile(r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_mnemonics = re.compile(r"[^v]\w*\.([a-mo-vx-z]|[bhw]u)?")
     alien_constraints = "abcdfuADSR"
-    register_first = lazy_pattern(r"(mov[wt]?|addw?|adc|subw?|and|mul|neg|cmp|ror|ldr|str|adr)(\.w)?")
-    three_address = lazy_pattern(r"addw|subw")
+    register_first = re.compile(r"(mov[wt]?|addw?|adc|subw?|and|mul|neg|cmp|ror|ldr|str|adr)(\.w)?")
+    three_address = re.compile(r"addw|subw")
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset(["thumb"] if "-mthumb" in build.machine_flags else [])

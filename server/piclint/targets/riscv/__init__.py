@@ -1,10 +1,10 @@
 """64-bit RISC-V."""
 
+import re
 from collections.abc import Iterator
 
 from piclint.model.assembly import Instruction, Listing, Modified, Name, Refusal, expression_of
 from piclint.model.build import Build, Link
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Kind, Symbol, Use
@@ -20,7 +20,7 @@ from piclint.targets.load_store import (
 from piclint.targets.riscv import spellings
 
 # MIPS has most of the rest, with the same names for its registers.
-_OWN_MNEMONIC = lazy_pattern(
+_OWN_MNEMONIC = re.compile(
     r"auipc|lla|lga|la\.tls\.\w+|mv|tail|ecall|ebreak|fence(\.\w+)?|csrr?[rwsc]i?|addiw|s(ll|r[la])iw?"
     r"|s(ext\.w|eqz|nez)|(amo[a-z]+|lr|sc)\.[wd][\w.]*|vseti?vli?|fmv\.[\w.]+|fsw|flw|fsd"
 )
@@ -46,14 +46,12 @@ class RiscV64(LoadStoreTarget):
 
     grammar_name = "riscv"
     relocation_prefix = "R_RISCV_"
-    registers = lazy_pattern(r"([xfv]|f?[ast])\d\d?|zero|ra|[sgtf]p|vl|vtype|vxrm|vxsat|frm|fflags")
-    alien_registers = lazy_pattern(r"[rw]\d\d?|[xw]zr|lr|pc|at|k[01]|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
-    alien_mnemonics = lazy_pattern(r"(ld|la|li|addi?|sub|mul|div|and|x?or|move|neg|not)\.(?!uw$|tls)\w*")
+    registers = re.compile(r"([xfv]|f?[ast])\d\d?|zero|ra|[sgtf]p|vl|vtype|vxrm|vxsat|frm|fflags")
+    alien_registers = re.compile(r"[rw]\d\d?|[xw]zr|lr|pc|at|k[01]|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
+    alien_mnemonics = re.compile(r"(ld|la|li|addi?|sub|mul|div|and|x?or|move|neg|not)\.(?!uw$|tls)\w*")
     alien_constraints = "abcdhlqtuwxyDQ"
-    register_first = lazy_pattern(
-        r"addi?|sub|and|x?or|mul|div|neg|not|l[aidw]|s[dw]|lui|f(ld|add|sub|mul|div)"
-    )
-    three_address = lazy_pattern(r"add[iw]?|subw?|and|x?or|mulw?|divw?|ro[lr]w?|f(add|sub|mul|div)")
+    register_first = re.compile(r"addi?|sub|and|x?or|mul|div|neg|not|l[aidw]|s[dw]|lui|f(ld|add|sub|mul|div)")
+    three_address = re.compile(r"add[iw]?|subw?|and|x?or|mulw?|divw?|ro[lr]w?|f(add|sub|mul|div)")
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset(["pic"] if build.needs_pic else [])

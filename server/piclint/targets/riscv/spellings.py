@@ -1,14 +1,15 @@
 """From the way a RISC-V instruction spells a symbol to the relocation that the assembler makes."""
 
+import re
+
 from piclint.model.assembly import Instruction
-from piclint.model.patterns import lazy_pattern
 from piclint.model.references import Field
 from piclint.model.symbols import Use
 from piclint.targets.load_store import Place, names_place
 
-LOAD = lazy_pattern(r"l[bhw]u?|ld|fl[hwdq]")
-STORE = lazy_pattern(r"s[bhwd]|fs[hwdq]")
-_BRANCH = lazy_pattern(r"(c\.)?b(eq|ne|[lg][te])[zu]?")
+LOAD = re.compile(r"l[bhw]u?|ld|fl[hwdq]")
+STORE = re.compile(r"s[bhwd]|fs[hwdq]")
+_BRANCH = re.compile(r"(c\.)?b(eq|ne|[lg][te])[zu]?")
 _PLACES = {
     **dict.fromkeys(["call", "tail"], Place(Use.CALL, "CALL_PLT")),
     **dict.fromkeys(["j", "jal", "c.j", "c.jal"], Place(Use.CALL, "JAL")),

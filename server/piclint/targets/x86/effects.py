@@ -2,11 +2,10 @@
 
 import re
 from functools import cache
+from importlib import resources
 from typing import NamedTuple
 
 from piclint.model.assembly import Argument, Immediate, Instruction, Memory, Number, Placeholder, Register
-from piclint.model.installation import package_text
-from piclint.model.patterns import lazy_pattern
 from piclint.targets.x86.mnemonics import split_mnemonic
 from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import integer_size
@@ -15,11 +14,11 @@ CARRY, STATUS = "CF", "ST"  # the carry flag; and the sign, zero, parity, adjust
 FLAGS = frozenset({CARRY, STATUS})
 LINUX_SYSTEM_CALL = Immediate(Number(0x80))
 
-_STRING = lazy_pattern(r"(mov|cmp|sto|lod|sca|in|out)s[bwdq]?")
+_STRING = re.compile(r"(mov|cmp|sto|lod|sca|in|out)s[bwdq]?")
 _SHIFTS = {"shl", "shr", "sal", "sar", "shld", "shrd"}
 # With one register for both sources, these give a result that does not depend on it.
-_CANCELLING = lazy_pattern(r"xor|sub|sbb|v?(pxor[dq]?|xorp[sd]|psub[bwdq]|pcmpeq[bwdq])")
-_PARTIAL_MOVES = lazy_pattern(r"movs[sd]|mov[hl]p[sd]")
+_CANCELLING = re.compile(r"xor|sub|sbb|v?(pxor[dq]?|xorp[sd]|psub[bwdq]|pcmpeq[bwdq])")
+_PARTIAL_MOVES = re.compile(r"movs[sd]|mov[hl]p[sd]")
 
 
 class Effects(NamedTuple):
@@ -125,7 +124,7 @@ def _row(stem: str, count: int, string: bool) -> _Row | None:
 @cache
 def _rows() -> list[_Row]:
     rows = []
-    for line in package_text(__package__, "effects.txt").splitlines():
+    for line in resources.files(__package__).joinpath("effects.txt").read_text("utf-8").splitlines():
         if line and not line.startswith("#"):
             shapes, reads, writes, mnemonics = (column.split() for column in line.split("|", 3))
             rows.append(_Row({len(s.strip("-")): s.strip("-") for s in shapes}, reads, writes, mnemonics))

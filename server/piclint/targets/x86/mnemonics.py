@@ -1,22 +1,21 @@
 """Which words are x86 instructions."""
 
+import re
 from functools import cache
-
-from piclint.model.installation import package_text
-from piclint.model.patterns import lazy_pattern
+from importlib import resources
 
 SUFFIX_SIZES = {"b": 1, "w": 2, "l": 4, "q": 8}
 _CONDITION = "n?(?:[abgl]e?|[ceopsz])|p[eo]"
 # Spellings that the assembler builds from a stem and a condition or predicate.
-_FAMILIES = lazy_pattern(
+_FAMILIES = re.compile(
     rf"(?:j|set|cmov)(?:{_CONDITION})|v?cmp\w+[ps][sdh]|vp(?:cmp|com)[a-z]+[bwdq]|v?pclmul[hl]q[hl]qdq"
 )
-_BRANCH = lazy_pattern(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[ez])?[wlq]?|xbegin")
+_BRANCH = re.compile(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[ez])?[wlq]?|xbegin")
 
 
 @cache
 def _listed() -> frozenset[str]:
-    return frozenset(package_text(__package__, "mnemonics.txt").split())
+    return frozenset(resources.files(__package__).joinpath("mnemonics.txt").read_text("utf-8").split())
 
 
 @cache

@@ -1,8 +1,7 @@
 """The x86 registers. A general register's family is named by its 64-bit form on both targets."""
 
+import re
 from typing import NamedTuple
-
-from piclint.model.patterns import lazy_pattern
 
 
 class GeneralRegister(NamedTuple):
@@ -28,8 +27,8 @@ def _general() -> dict[str, GeneralRegister]:
 
 GENERAL = _general()
 _NAMES = {register: name for name, register in reversed(GENERAL.items())}
-_OTHER = lazy_pattern(r"[xyzt]?mm\d+|st(\(\d\))?|[c-gs]s|(cr|dr|db|tr|k|bnd)\d+|[er]i[pz]")
-_ONLY_64_BIT = lazy_pattern(r"r\w+|(si|di|bp|sp)l|[xyz]mm([89]|\d\d)|tmm\d|eip")
+_OTHER = re.compile(r"[xyzt]?mm\d+|st(\(\d\))?|[c-gs]s|(cr|dr|db|tr|k|bnd)\d+|[er]i[pz]")
+_ONLY_64_BIT = re.compile(r"r\w+|(si|di|bp|sp)l|[xyz]mm([89]|\d\d)|tmm\d|eip")
 
 
 def is_register(name: str) -> bool:

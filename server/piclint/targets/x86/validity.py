@@ -20,7 +20,6 @@ from piclint.model.assembly import (
     readable,
     registers_in,
 )
-from piclint.model.patterns import lazy_pattern
 from piclint.model.statement import Operand, Statement
 from piclint.targets.base import Evidence
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic, stem_of
@@ -28,23 +27,23 @@ from piclint.targets.x86.registers import GENERAL, clobber_name, family_of, is_r
 from piclint.targets.x86.spellings import I386_MODIFIERS, RIP, X86_64_MODIFIERS
 from piclint.targets.x86.widths import COUNTED, register_size
 
-_NOT_IN_64_BIT = lazy_pattern(
+_NOT_IN_64_BIT = re.compile(
     r"(push|pop)(a[wld]?|f?l|fd)|aa[adms]|da[as]|bound[wl]?|into|l[de]s[wl]?|calll|retl|jcxz"
 )
-_NOT_IN_32_BIT = lazy_pattern(
+_NOT_IN_32_BIT = re.compile(
     r"movabs\w?|cltq|cqto|cdqe|cqo|mov[sz][bwl]q|movsxd|(push|pop)fq|jrcxz|swapgs|(mov|sto|lod)sq"
 )
 # These take one or two arguments on x86, and three on most other machines.
 _TWO_ADDRESS = {"add", "adc", "sub", "and", "or", "xor", "mul", "div", "mov", "cmp"}
 _TWO_ADDRESS |= {"shl", "shr", "ror", "rol"}
 # All their general registers have the size of the operation, except for the count of a shift.
-_ONE_SIZE = lazy_pattern(
+_ONE_SIZE = re.compile(
     r"movq?|movabs|lea|push|pop|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not"
     r"|i?mul|i?div|s[ha][lr]|r[oc][lr]|sh[lr]d|bs[fr]|bt[src]?|bswap|(pop|lz|tz)cnt"
 )
-_EXTENSION = lazy_pattern(r"mov[sz]([bwl])([wlq])")
+_EXTENSION = re.compile(r"mov[sz]([bwl])([wlq])")
 # AT&T syntax would read another machine's register as a symbol.
-_ALIEN_REGISTER = lazy_pattern(r"[rxw]\d\d?|[astdvq]\d\d?|sp|lr|pc|fp|ip|ra|tp|gp|[xw]zr", re.IGNORECASE)
+_ALIEN_REGISTER = re.compile(r"[rxw]\d\d?|[astdvq]\d\d?|sp|lr|pc|fp|ip|ra|tp|gp|[xw]zr", re.IGNORECASE)
 _OTHER_CLOBBERS = {"memory", "cc", "flags", "fpsr", "fpcr", "dirflag", "redzone", "argp", "frame"}
 _LETTERS = {"rax": "a", "rbx": "b", "rcx": "c", "rdx": "d", "rsi": "S", "rdi": "D"}
 

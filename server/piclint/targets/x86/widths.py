@@ -1,21 +1,22 @@
 """How many bytes an x86 instruction works on."""
 
+import re
+
 from piclint.model.assembly import Argument, Instruction, Memory, Placeholder, Register
-from piclint.model.patterns import lazy_pattern
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic
 from piclint.targets.x86.registers import GENERAL
 
 _MODIFIER_SIZES = {"b": 1, "h": 1, "w": 2, "k": 4, "q": 8}
 _VECTOR_SIZES = {"mm": 8, "xm": 16, "ym": 32, "zm": 64}
 _LETTER_SIZES = SUFFIX_SIZES | {"d": 4}
-_STRING = lazy_pattern(r"(?:mov|cmp|sto|lod|sca|in|out)s([bwdq])")
-COUNTED = lazy_pattern(r"s[ha][lr]|r[oc][lr]|sh[lr]d")
-_WHOLE_INTEGER = lazy_pattern(
+_STRING = re.compile(r"(?:mov|cmp|sto|lod|sca|in|out)s([bwdq])")
+COUNTED = re.compile(r"s[ha][lr]|r[oc][lr]|sh[lr]d")
+_WHOLE_INTEGER = re.compile(
     r"mov(abs|be|nti)?|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not|i?mul|i?div"
     r"|s[ha][lr]x?|r[oc][lr]|sh[lr]d|bs[fr]|(pop|lz|tz)cnt|andn|bextr|bzhi|pdep|pext|rorx|mulx|ad[co]x"
 )
 _FIXED = [
-    (lazy_pattern(pattern), size)
+    (re.compile(pattern), size)
     for pattern, size in {
         r"set\w+|mov[sz]b[wlq]?|v?p(insr|extr)b|vpbroadcastb": 1,
         r"mov[sz]w[lq]?|v?p(insr|extr)w|vpbroadcastw|fn?st[cs]w|fldcw": 2,
@@ -27,7 +28,7 @@ _FIXED = [
     }.items()
 ]
 # These read less than a whole register, or more, in ways that are not worth a table.
-_IRREGULAR = lazy_pattern(
+_IRREGULAR = re.compile(
     r"v?pmov\w+|vcvt\w+|cvtsi\w+|vp?(broadcast|insert|extract|s?gather|scatter|compress|expand|movddup)\w*"
     r"|vps(ll|rl|ra)[wdq]|v\w+sh|vp?4\w+|vbcst\w+|\w+kl|\w*maskmov\w+|f\w+env|fn?save|frstor"
 )

@@ -1,0 +1,1 @@
+"""ELF files: reading them, checking objects, libraries and packages, and measuring reach."""

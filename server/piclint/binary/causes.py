@@ -1,0 +1,121 @@
+"""Who wrote a faulty reference: a compiler that was not asked for PIC, or somebody's assembly."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from enum import Enum
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from piclint.binary.elf.image import SymbolTable
+from piclint.binary.elf.origin import Unit
+from piclint.model.build import Link
+from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
+
+ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
+_PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
+_COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|$)|//.*|"(?:\\.|[^"\\])*"')
+_ASM_KEYWORD = re.compile(r"\b(?:asm|__asm|__asm__)\b")
+_CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)([A-Za-z_]\w*)\s*\(")
+_BARE_MACRO = re.compile(r"\b[A-Z_][A-Z0-9_]+\s*(?:;|$)")
+
+
+def pic_flag(link: Link) -> str:
+    return "-fPIE or -fPIC" if link is Link.PIE else "-fPIC"
+
+
+class Cause(Enum):
+    """Each value completes "the cause is ..."."""
+
+    NOT_PIC = "a unit compiled without -fPIC"
+    ASSEMBLY_IN_PIC = "hand-written assembly in a PIC unit"
+    ASSEMBLY_IN_NOT_PIC = "hand-written assembly, in a unit that was also compiled without -fPIC"
+    ASSEMBLY = "hand-written assembly"
+    TLS_MODEL = "a `tls_model` attribute or -ftls-model"
+    UNKNOWN = ""
+
+    def explain(self, message: str) -> str:
+        return f"{message}; the cause is {self.value}" if self.value else message
+
+    def advice(self, rewrite: str, link: Link) -> str:
+        flag = pic_flag(link)
+        return {
+            Cause.NOT_PIC: f"compile the unit with {flag}",
+            Cause.ASSEMBLY_IN_PIC: f"no compiler flag will mend this; in the assembly, {rewrite}",
+            Cause.ASSEMBLY_IN_NOT_PIC: f"in the assembly, {rewrite}; and compile the unit with {flag}",
+            Cause.ASSEMBLY: f"in the assembly, {rewrite}",
+            Cause.TLS_MODEL: f"ask for initial-exec in place of local-exec, or for no model, and keep {flag}",
+            Cause.UNKNOWN: f"if this is assembly, {rewrite}; otherwise build its unit as PIC",
+        }[self]
+
+
+class Site(NamedTuple):
+    """The evidence about one fault."""
+
+    unit: Unit | None
+    place: Place | None
+    function: str | None
+    # Whether a compiler makes this sort of reference even for a PIE, as it does all but absolute ones.
+    suits_pie: bool
+    is_thread_local: bool
+
+
+class Causes:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._source = lru_cache(maxsize=4)(self._read)
+
+    def of(self, sites: Sequence[Site], symbols: SymbolTable, *, uses_got: bool = False) -> dict[Site, Cause]:
+        """The causes of one binary's faults. `uses_got` says that its code is at least fit for a PIE."""
+        is_symbol = cache(symbols.may_name)
+        written = {site: self._is_hand_written(site, is_symbol) for site in dict.fromkeys(sites)}
+        # One fault on a line of plain C gives away its whole unit.
+        not_pic = {site.unit for site, by_hand in written.items() if by_hand is False and not site.suits_pie}
+        return {
+            site: _cause(site, by_hand, site.unit in not_pic, uses_got) for site, by_hand in written.items()
+        }
+
+    def _is_hand_written(self, site: Site, is_symbol: Callable[[str], bool]) -> bool | None:
+        """What the source line shows. None if it is not at hand, or may hide asm behind a macro."""
+        source = self._source(site.place.path) if site.place and site.place.line else None
+        if source is None or site.place is None or site.place.line is None:
+            return None
+        line = _COMMENT_OR_STRING.sub(" ", source.line(site.place.line)[:1000])
+        if _ASM_KEYWORD.search(line):
+            return True
+        # What is called and is no symbol may be a macro. A C++ function's own name is part of its symbol.
+        called = [name for name in _CALLED.findall(line) if name not in (site.function or "")]
+        hides = not all(map(is_symbol, called))
+        return None if hides or _BARE_MACRO.search(line) or not line.strip() else False
+
+    def _read(self, path: str) -> SourceFile | None:
+        with suppress(InputError, LimitError):
+            return self._files.read(path)
+        return None
+
+
+def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bool) -> Cause:
+    if site.unit and site.unit.is_assembly:
+        return Cause.ASSEMBLY
+    mode = _recorded_mode(site.unit.producer) if site.unit else None
+    is_asked = site.unit is not None and "-ftls-model=local-exec" in site.unit.producer
+    if site.is_thread_local and ((is_asked and not by_hand) or (mode == "pic" and by_hand is False)):
+        return Cause.TLS_MODEL
+    may_be_pic = mode != "none" and not unit_is_not_pic
+    if mode == "pic" or (not site.suits_pie and (mode == "pie" or (uses_got and may_be_pic))):
+        return Cause.ASSEMBLY_IN_PIC
+    if by_hand:
+        return Cause.ASSEMBLY_IN_NOT_PIC if mode == "none" or unit_is_not_pic else Cause.ASSEMBLY
+    # A compiler's default may be PIE, and then an absolute address is not of its making.
+    if mode == "none" or (mode and site.suits_pie) or by_hand is False or unit_is_not_pic:
+        return Cause.NOT_PIC
+    return Cause.UNKNOWN
+
+
+def _recorded_mode(producer: str) -> str | None:
+    """One of "pic", "pie", "none" and "default". None unless the compiler recorded its flags."""
+    flags = _PIC_FLAG.findall(producer)
+    if flags:
+        negated, mode = flags[-1]
+        return "none" if negated else str(mode).lower()
+    return "default" if " -g" in producer or " -m" in producer else None

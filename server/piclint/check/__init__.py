@@ -1,0 +1,1 @@
+"""The source pipeline: files in, findings and a ledger out."""

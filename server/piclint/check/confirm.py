@@ -1,0 +1,150 @@
+"""`check --confirm`: puts the findings of a finished check to the compiler."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from piclint.check.checker import Checker
+from piclint.check.jobs import Job
+from piclint.check.merging import merge
+from piclint.check.sightings import identity
+from piclint.check.sources import SourceCheck
+from piclint.languages import NASM, PASCAL, language_in
+from piclint.model.build import Build
+from piclint.model.findings import Confirmation, Finding, Unchecked
+from piclint.model.source import InputError, LimitError
+from piclint.model.statement import Statement
+from piclint.model.wording import counted
+from piclint.toolchain.commands import Command
+from piclint.toolchain.compiler import compiling_threads, in_order
+from piclint.toolchain.compiling import Recipe
+from piclint.toolchain.matching import Compared, Comparison, can_be_shown
+
+# One place may be reached from several statements, units and targets. The last of these to occur counts:
+# code that one unit drops may be a fault in another that did not build.
+_RANKING = (
+    None,
+    Confirmation.NOT_EMITTED,
+    Confirmation.NOT_BUILT,
+    Confirmation.REFUTED,
+    Confirmation.CONFIRMED,
+)
+
+
+def confirm_report(
+    check: SourceCheck,
+    checker: Checker,
+    cc: Sequence[str] = (),
+    workers: int = 1,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> None:
+    """Give each finding in `check.report` its confirmation, and add the faults that only objects show."""
+    report = check.report
+    pending = list(_comparisons(check, checker, cc))
+    best = {identity(finding): finding for finding in _assembled(check, checker)}
+    missed: list[Finding] = []
+    for (job, comparison), compared in zip(
+        pending, _run([c for _, c in pending], workers, progress), strict=True
+    ):
+        for finding in compared.findings:
+            best[identity(finding)] = max(best.get(identity(finding), finding), finding, key=_rank)
+        missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
+        if compared.complaint:
+            reason = f"not built for {comparison.recipe.build.target}: {compared.complaint}"
+            report.unchecked.append(Unchecked(job.path, None, reason))
+    report.findings = merge([*(_with_verdict(f, best.get(identity(f))) for f in report.findings), *missed])
+    report.confirmed = True
+    report.notes.append(_note(report.findings, len(pending)))
+
+
+def _assembled(check: SourceCheck, checker: Checker) -> Iterator[Finding]:
+    """Findings in NASM files were read from an object in the first place."""
+    for job, result in check.kept().items():
+        if result.findings and language_in(job.path, checker.files) is NASM:
+            yield from (replace(finding, confirmation=Confirmation.CONFIRMED) for finding in result.findings)
+
+
+def _is_for_compiler(path: str, checker: Checker) -> bool:
+    try:
+        return language_in(path, checker.files) not in (NASM, PASCAL)
+    except (InputError, LimitError):
+        return True
+
+
+def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Iterator[tuple[Job, Comparison]]:
+    # The real headers settle what piclint could only guess, so a unit's guesses share one compilation.
+    guesses: dict[Job, list[Job]] = defaultdict(list)
+    results = check.kept()
+    for job in results:
+        guesses[replace(job, assumptions=())].append(job)
+    covered: set[int] = set()
+    for job, tries in guesses.items():
+        own = [results[each] for each in tries]
+        statements = {key for result in own for key in result.checked}
+        source = check.plan.sources.get(job.path)
+        is_doubted = any(result.unchecked or any(map(can_be_shown, result.findings)) for result in own)
+        if any(r.errors for r in own) or not (
+            is_doubted or statements - covered or (source and source.named)
+        ):
+            continue
+        if not _is_for_compiler(job.path, checker):
+            continue
+        covered |= statements
+        targets = {target for result in own for target in result.targets}
+        recorded = check.plan.commands.get(job)
+        command = Command(tuple(recorded.words), recorded.folder) if recorded else None
+        for build in job.builds:
+            if build.target in targets or "target" not in build.assumed:
+                checked = [pair for each in tries for pair in _statements(checker, each, build, statements)]
+                yield job, Comparison(Recipe(job.path, build, command, cc), checked)
+        checker.forget(job.path)
+
+
+def _statements(
+    checker: Checker, job: Job, build: Build, judged: set[int]
+) -> Iterator[tuple[Statement, list[Finding]]]:
+    try:
+        view = checker.view(job, build)
+    except (InputError, LimitError, RecursionError):
+        return  # it is already listed as unchecked, and the object may still show its faults
+    for key, (statement, _) in view.statements.items():
+        yield (
+            statement,
+            view.outcome(key, job.rules, hash((build, job.rules))).findings if key in judged else [],
+        )
+
+
+def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:
+    results: list[Compared] = []
+    with compiling_threads(workers) as pool:
+        for compared in in_order(pool, Comparison.run, comparisons):
+            results.append(compared)
+            progress(len(results), len(comparisons))
+    return results
+
+
+def _rank(finding: Finding) -> int:
+    return _RANKING.index(finding.confirmation)
+
+
+def _with_verdict(finding: Finding, compared: Finding | None) -> Finding:
+    if compared is None:
+        return finding
+    return replace(
+        finding, confirmation=compared.confirmation, confirmation_reason=compared.confirmation_reason
+    )
+
+
+def _is_in_scope(fault: Finding, job: Job, check: SourceCheck) -> bool:
+    path = fault.place.path if fault.place else job.path
+    return (
+        fault.rule in job.rules
+        and (job.only is None or path in job.only)
+        and not check.plan.is_excluded(path)
+    )
+
+
+def _note(findings: list[Finding], compilations: int) -> str:
+    counts = Counter(finding.confirmation for finding in findings)
+    outcomes = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in Confirmation if counts[outcome])
+    return f"Put {counted(compilations, 'unit')} to the compiler{': ' if outcomes else ''}{outcomes}."

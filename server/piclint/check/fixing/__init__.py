@@ -1,0 +1,1 @@
+"""`--fix`: applies fixes in memory, checks the result, and saves it."""

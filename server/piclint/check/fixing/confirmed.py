@@ -1,0 +1,120 @@
+"""`--fix --confirm`: a repair stands only if its units still build, and have fewer relocations for it.
+
+The fixed files exist only in memory, and may be headers. So the compiler works in a mirror of the file
+system: real folders down to each changed file, and symbolic links to all else.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+
+from piclint.check.fixing.rounds import Repair, State
+from piclint.model.source import encode
+from piclint.toolchain.commands import Command, CompileError
+from piclint.toolchain.compiler import compiling_threads, in_order
+from piclint.toolchain.compiling import Compiled, Recipe
+
+_PATH_OPTION = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros)(.*)", re.DOTALL)
+
+# The relocations at fault, by symbol; or the compiler's complaint.
+_Built = Counter[str | None] | str
+
+
+class Confirmer:
+    def __init__(self, cc: Sequence[str], workers: int) -> None:
+        self._cc = tuple(cc)
+        self._workers = workers
+        self._built: dict[object, _Built] = {}
+
+    def __call__(self, before: State, after: State, repairs: Sequence[Repair]) -> str | None:
+        paths = {path for repair in repairs for path in repair.paths}
+        new = self._build(after, paths)
+        for outcome in new.values():
+            if isinstance(outcome, str):
+                return f"it does not build: {outcome}"
+        old = self._build(before, paths)
+        for symbol in {f.symbol for repair in repairs for f in repair.findings if f.relocation and f.symbol}:
+            if all(f.rule == "dropped-static" for r in repairs for f in r.findings if f.symbol == symbol):
+                continue
+            pairs = [(was, new[unit]) for unit, was in old.items() if unit in new]
+            counts = [
+                (a[symbol], b[symbol]) for a, b in pairs if isinstance(a, Counter) and isinstance(b, Counter)
+            ]
+            if 0 < sum(was for was, _ in counts) <= sum(now for _, now in counts):
+                return f"the relocation against `{symbol}` remains"
+        return None
+
+    def _build(self, state: State, paths: set[str]) -> dict[Recipe, _Built]:
+        keys = {recipe: (recipe, read) for recipe, read in self._recipes(state, paths)}
+        missing = [key for key in keys.values() if key not in self._built]
+        with TemporaryDirectory(prefix="piclint-") as root, compiling_threads(self._workers) as pool:
+            _mirror(root, state.texts)
+            outcomes = in_order(pool, _compile, [_mirrored(recipe, root) for recipe, _ in missing])
+            for key, outcome in zip(missing, outcomes, strict=True):
+                self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
+        return {recipe: self._built[key] for recipe, key in keys.items()}
+
+    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, frozenset[tuple[str, str]]]]:
+        """Each with the changed texts that it reads."""
+        jobs = state.jobs_reading(paths)
+        included = {path for job in jobs for path in state.results[job].included - {job.path}}
+        for job in jobs:
+            result, recorded = state.results[job], state.check.plan.commands.get(job)
+            # A unit that includes a changed header may take none of its asm.
+            has_asm = any(path in paths for each in result.witnesses for path in each.footprint.paths)
+            is_fragment = job.path in included and not recorded
+            if job.assumptions or is_fragment or not (has_asm or job.path in paths or result.findings):
+                continue
+            command = Command(tuple(recorded.words), recorded.folder) if recorded else None
+            read = frozenset(
+                (p, text) for p, text in state.texts.items() if p == job.path or p in result.included
+            )
+            for build in job.builds:
+                if build.target in result.targets or "target" not in build.assumed:
+                    yield Recipe(job.path, build, command, self._cc), read
+
+
+def _compile(recipe: Recipe) -> _Built:
+    try:
+        with Compiled(recipe) as compiled:
+            return Counter(fault.symbol for fault in compiled.faults)
+    except CompileError as error:
+        return error.reason
+
+
+def _mirror(root: str, texts: Mapping[str, str]) -> None:
+    real = {os.path.realpath(path): text for path, text in texts.items()}
+    folders = {"/"} | {path[:at] for path in real for at in range(1, len(path)) if path[at] == "/"}
+    for folder in sorted(folders):
+        os.makedirs(root + folder, exist_ok=True)
+        for entry in os.scandir(folder):
+            if entry.path in real:
+                with open(root + entry.path, "wb") as file:
+                    file.write(encode(real[entry.path]))
+            elif entry.path not in folders:
+                os.symlink(
+                    root + os.path.realpath(entry) if entry.is_symlink() else entry.path, root + entry.path
+                )
+
+
+def _mirrored(recipe: Recipe, root: str) -> Recipe:
+    def moved(path: str, folder: str = "/") -> str:
+        return root + os.path.realpath(os.path.join(folder, path))
+
+    search = recipe.build.search
+    lists = {
+        name: tuple(map(moved, getattr(search, name))) for name in ("quoted", "user", "forced", "guessed")
+    }
+    build = replace(recipe.build, search=replace(search, **lists))  # type: ignore[arg-type]
+    if (command := recipe.command) is not None:
+        words = list(command.arguments)
+        for at, word in enumerate(command.arguments):
+            if (option := _PATH_OPTION.fullmatch(word)) and option[2]:
+                words[at] = option[1] + moved(option[2], command.directory)
+            elif option and at + 1 < len(words):
+                words[at + 1] = moved(words[at + 1], command.directory)
+        command = command._replace(arguments=tuple(words))
+    return replace(recipe, path=moved(recipe.path), build=build, command=command)

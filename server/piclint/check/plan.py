@@ -1,0 +1,137 @@
+"""From the paths that the user named to the files in scope, and from a file to its jobs."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from piclint.check.jobs import Job
+from piclint.languages import language_of
+from piclint.model.findings import Report, Unchecked
+from piclint.model.source import Files, InputError
+from piclint.preprocessor.includes import canonical
+from piclint.project.builds import Project
+from piclint.project.configuration import Configuration
+from piclint.project.database import Command, Database
+from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
+from piclint.project.flags import UnsupportedBuildError
+from piclint.project.settings import Settings
+from piclint.rules import RULES
+
+
+@dataclass(frozen=True)
+class Source:
+    project: Project
+    named: bool  # given by itself, and not found in a folder
+    whole_tree: bool = False  # everything that could include it is in scope too
+
+
+@dataclass(eq=False)
+class Surroundings:
+    """What is slow to find out in a large tree. An editor keeps it from one check to the next."""
+
+    databases: dict[str, Database] = field(default_factory=dict)
+    projects: dict[tuple[str, str | None], Project] = field(default_factory=dict)
+    includers: dict[str, list[str]] = field(default_factory=dict)
+
+
+class Plan:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        settings: Settings,
+        files: Files,
+        report: Report,
+        known: Surroundings | None = None,
+    ) -> None:
+        """Raises `InputError` for broken settings or a broken database. Other problems go into the report."""
+        self.sources: dict[str, Source] = {}
+        self.commands: dict[Job, Command] = {}
+        self.elsewhere: set[str] = set()  # files in another machine's folder
+        self.configuration = Configuration(settings, files)
+        self._flags = settings
+        self._files = files
+        self._report = report
+        known = known or Surroundings()
+        self._databases, self._projects = known.databases, known.projects
+        self._excludes: list[Patterns] = patterns(os.getcwd(), settings.excludes)
+        self._rules: dict[object, tuple[str, ...]] = {}
+        self._wanted: tuple[str, ...] = ()  # folders that were named though the settings exclude them
+        for path in paths:
+            self._add(os.path.join(os.getcwd(), path))
+
+    @property
+    def databases(self) -> list[str]:
+        return list(self._databases)
+
+    def is_excluded(self, path: str) -> bool:
+        source = self.sources.get(path)
+        return not (source and source.named) and self._matches_exclude(path)
+
+    def _matches_exclude(self, path: str) -> bool:
+        return is_left_out(path, self._excludes_in(os.path.dirname(path)))
+
+    def _excludes_in(self, folder: str) -> list[Patterns]:
+        is_wanted = (folder + "/").startswith(self._wanted)
+        return ([] if is_wanted else self.configuration.excludes(folder)) + self._excludes
+
+    def jobs(self, path: str, source: Source, only: frozenset[str] | None = None) -> list[Job]:
+        """One for each distinct way in which the file is compiled."""
+        settings = self.configuration.settings(path)
+        rules = self._rules_to_run(path, settings)
+        jobs: dict[Job, None] = {}
+        commands: Sequence[Command | None] = source.project.commands(path)
+        for command in commands or [None]:
+            try:
+                builds = source.project.builds(path, settings, command, source.named)
+            except UnsupportedBuildError as error:
+                self._report.unchecked.append(Unchecked(path, None, str(error)))
+                continue
+            if not builds:
+                self.elsewhere.add(path)
+                continue
+            job = Job(path, builds, rules, only=only)
+            jobs[job] = None
+            if command is not None:
+                self.commands.setdefault(job, command)
+        return list(jobs)
+
+    def _rules_to_run(self, path: str, settings: Settings) -> tuple[str, ...]:
+        key = self.configuration.nearest(os.path.dirname(path)), settings
+        if key not in self._rules:
+            wanted = self.configuration.rules_to_run(path)
+            self._rules[key] = tuple(name for name in RULES if name in wanted)
+        return self._rules[key]
+
+    def _add(self, path: str) -> None:
+        if os.path.isdir(path):
+            self._add_folder(os.path.realpath(path))
+        elif not self._files.is_file(path := canonical(path)):
+            message = "not a regular file" if os.path.exists(path) else "No such file or directory"
+            self._report.errors.append(InputError(path, message))
+        elif self._flags.force_exclude and self._matches_exclude(path):
+            return
+        elif language_of(path) is None:
+            self._report.unchecked.append(
+                Unchecked(path, None, "its suffix is not that of a language piclint reads")
+            )
+        else:
+            self.sources[path] = Source(self._project(os.path.dirname(path), path), named=True)
+
+    def _add_folder(self, folder: str) -> None:
+        self._excludes += patterns(folder, self._flags.excludes) if folder != os.getcwd() else []
+        if not self._flags.force_exclude and is_left_out(folder + "/", self.configuration.excludes(folder)):
+            self._wanted += (folder + "/",)
+        outer = self.configuration.nearest(folder)
+        for path in source_files(folder, self._excludes_in(folder), self._report.errors):
+            # A folder further down may have settings of its own.
+            if self.configuration.nearest(os.path.dirname(path)) is outer or not self._matches_exclude(path):
+                project = self._project(folder, path)
+                source = Source(project, named=False, whole_tree=folder == project.tree.top)
+                self.sources.setdefault(path, source)
+
+    def _project(self, folder: str, path: str) -> Project:
+        """The surroundings of a file, which was reached through `folder`."""
+        key = folder, self.configuration.settings(path).database
+        if key not in self._projects:
+            self._projects[key] = Project(*key, self._databases)
+        return self._projects[key]

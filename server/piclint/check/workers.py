@@ -1,0 +1,100 @@
+"""Runs jobs, in worker processes when there are enough of them to pay for that."""
+
+import gc
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from typing import TYPE_CHECKING
+
+from piclint.check.checker import Checker
+from piclint.check.jobs import Job, Part, Result
+from piclint.check.shelves import Shelf, Shelves
+from piclint.model.source import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import ProcessPoolExecutor
+
+MIN_JOBS_PER_WORKER = 24
+BATCH = 16  # neighbours include the same headers, so they go to one worker
+
+# A worker's own.
+_checker: Checker
+_shelf: Shelf[Part]
+
+
+class Workers:
+    def __init__(
+        self, checker: Checker, count: int = 1, progress: Callable[[int, int], None] | None = None
+    ) -> None:
+        self._checker = checker
+        self._count = count
+        self._progress = progress
+        self._pool: ProcessPoolExecutor | None = None
+        self._done = self._total = 0
+        self._shelf: Shelf[Part] = Shelf()
+        self._shelves: Shelves[Part] = Shelves()
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def unmarked(self) -> set[str]:
+        """Files that are known to hold no suppression comment."""
+        return set()
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
+        """In the order given."""
+        self._total += len(jobs)
+        count = min(self._count, len(jobs) // MIN_JOBS_PER_WORKER)
+        here = (self._checker.run(job, self._shelf) for job in jobs)
+        results = self._in_parallel(jobs, count) if count > 1 or self._pool else here
+        for job, result in zip(jobs, results, strict=True):
+            result.shared = result.shared and self._shelves.receive(result.shared)
+            self._done += 1
+            if self._progress:
+                self._progress(self._done, self._total)
+            yield job, result
+
+    def _in_parallel(self, jobs: Sequence[Job], count: int) -> Iterator[Result]:
+        from multiprocessing import get_context
+
+        self._pool = self._pool or ProcessPoolExecutor(
+            count, get_context("fork"), _start_worker, (self._checker,)
+        )
+        done = 0
+        try:
+            for result in self._pool.map(_run_in_worker, jobs, chunksize=BATCH):
+                done += 1
+                yield result
+        except BrokenProcessPool:
+            self.close()
+            message = (
+                f"a worker process was killed, so this and {len(jobs) - done - 1} more files were not checked"
+            )
+            yield Result(errors=[InputError(jobs[done].path, message)])
+            yield from (Result() for _ in jobs[done + 1 :])
+
+
+def _start_worker(checker: Checker) -> None:
+    global _checker, _shelf
+    _checker, _shelf = checker, Shelf()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once on Ctrl-C, without a traceback
+    gc.freeze()
+    from threading import Thread
+
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """Even if that is killed, as for lack of memory."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(job: Job) -> Result:
+    return _checker.run(job, _shelf)

@@ -1,1 +1,0 @@
-"""The pipeline: files in, findings out."""

@@ -1,0 +1,188 @@
+"""From proposals to fixes.
+
+One piece of text may serve many statements, units and targets. An edit there stands only if every one of them
+proposes it, and then the fix holds all that each of them needs.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+
+from piclint.fixes.readers import Witness
+from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal
+
+_SHARED = "the same text also serves a statement or target for which this edit would be wrong"
+
+
+def with_fixes(findings: Iterable[Finding], witnesses: Iterable[Witness]) -> list[Finding]:
+    """Merged findings, each with the fixes that all agree on. With no safe one, its help says why."""
+    agreement = _Agreement(witnesses)
+    return [agreement.settle(finding) if finding.proposals else finding for finding in findings]
+
+
+def in_order(edit: Edit) -> tuple[str, int, int]:
+    return edit.path, edit.start, edit.end
+
+
+def overlap(edits: Iterable[Edit]) -> bool:
+    """Whether the result of making these distinct edits would depend on their order."""
+    ordered = sorted(edits, key=in_order)
+    return any(a.path == b.path and (b.start < a.end or b.end == a.start) for a, b in pairwise(ordered))
+
+
+class _Offers:
+    """One statement's proposals. An assembly file is one statement, and may have thousands."""
+
+    def __init__(self, proposals: tuple[Proposal, ...]) -> None:
+        self._proposals = set(proposals)
+        self._by_edit: dict[tuple[str, Edit], Proposal] = {}
+        self.refusals: dict[str, str] = {}  # by strategy, the reason that sorts first
+        for each in sorted(proposals, key=lambda each: each.title):
+            for edit in each.edits:
+                self._by_edit.setdefault((each.strategy, edit), each)
+            if not each.edits:
+                reason = each.doubts[0]
+                self.refusals[each.strategy] = min(reason, self.refusals.get(each.strategy, reason))
+
+    def mate(self, proposal: Proposal, edit: Edit) -> Proposal | None:
+        return proposal if proposal in self._proposals else self._by_edit.get((proposal.strategy, edit))
+
+
+class _Agreement:
+    def __init__(self, witnesses: Iterable[Witness]) -> None:
+        self._given = witnesses
+        self._settled: dict[Proposal, Fix] = {}
+        self._indexed: dict[int, _Offers] = {}  # by the witness's id, since hashing one reads every proposal
+
+    def settle(self, finding: Finding) -> Finding:
+        by_strategy: dict[str, list[Proposal]] = defaultdict(list)
+        for proposal in finding.proposals:
+            by_strategy[proposal.strategy].append(proposal)
+        outcomes = [self._for_all(proposals) for proposals in by_strategy.values()]
+        fixes = sorted(
+            {fix.edits: fix for fix in outcomes if fix.edits}.values(), key=lambda fix: not fix.safe
+        )
+        advice = finding.help
+        if not fixes or not fixes[0].safe:
+            # The best strategy's reason tells the most, whether or not it came to an edit.
+            reasons = dict.fromkeys(str(fix.doubt) for fix in (outcomes[0], *fixes[:1]))
+            advice = f"{advice} (no safe fix: {'; '.join(reasons)})"
+        return replace(finding, fixes=tuple(fixes), proposals=(), help=advice)
+
+    def _for_all(self, proposals: list[Proposal]) -> Fix:
+        """One strategy's fix for all the statements that led to a finding."""
+        covered = {target for proposal in proposals if proposal.edits for target in proposal.also_right_on}
+        needed = [p for p in proposals if self._owners[p][0].target not in covered] or proposals
+        fixes = list({id(fix): fix for fix in map(self._fix, needed)}.values())
+        if len(fixes) == 1:
+            return fixes[0]
+        edits = [edit for fix in fixes for edit in fix.edits]
+        doubts = [fix.doubt for fix in fixes if fix.doubt]
+        statements = frozenset[int]().union(*(fix.statements for fix in fixes))
+        refusal = next((fix for fix in fixes if not fix.edits), None)
+        return refusal or _joined(fixes[0].title, edits, doubts, statements)
+
+    def _fix(self, first: Proposal) -> Fix:
+        if not first.edits:
+            return _refusal(first.doubts[0])
+        if first not in self._settled:
+            group = [first]
+            fix = self._agreed(group)
+            self._settled[first] = fix
+            # The others would come to the same fix, if they need the first as it needs them.
+            claims = set(first.claims) if fix.safe else set()
+            for other in group:
+                if other.edits == first.edits:
+                    self._settled[other] = fix
+                elif not claims.isdisjoint(other.claims):
+                    self._settled[other] = replace(fix, title=other.title)
+        return self._settled[first]
+
+    def _agreed(self, group: list[Proposal]) -> Fix:
+        members = set(group)
+        done: set[tuple[Mark, Edit]] = set()
+        for proposal in group:  # which grows
+            for claim in (claim for claim in proposal.claims if claim not in done):
+                done.add(claim)
+                readers = [each for each in self._readers[claim[0]] if not self._is_served(each, proposal)]
+                mates = [self._offers(reader).mate(proposal, claim[1]) for reader in readers]
+                if None in mates:
+                    objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
+                    return _refusal(_objection(map(self._offers, objectors), proposal))
+                group += [mate for mate in dict.fromkeys(mates) if mate and mate not in members]
+                members.update(filter(None, mates))
+        doubts = sorted({doubt for member in group for doubt in member.doubts})
+        edits = (edit for member in group for edit in member.edits)
+        keys = frozenset(owner.key for member in group if member.alone for owner in self._owners[member])
+        return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)], keys)
+
+    def _offers(self, reader: Witness) -> _Offers:
+        if id(reader) not in self._indexed:
+            self._indexed[id(reader)] = _Offers(reader.proposals)
+        return self._indexed[id(reader)]
+
+    def _is_served(self, reader: Witness, proposal: Proposal) -> bool:
+        """Whether it is the same statement on a target that the proposal answers for."""
+        return reader.target in proposal.also_right_on and reader.key in self._proposing[proposal.strategy]
+
+    @cached_property
+    def _witnesses(self) -> list[Witness]:
+        return list(dict.fromkeys(self._given))
+
+    @cached_property
+    def _owners(self) -> dict[Proposal, list[Witness]]:
+        owners = defaultdict(list)
+        for each in self._witnesses:
+            for proposal in each.proposals:
+                owners[proposal].append(each)
+        return owners
+
+    @cached_property
+    def _proposing(self) -> dict[str, set[int]]:
+        """By strategy, the statements that have a proposal which answers for other targets."""
+        keys: dict[str, set[int]] = defaultdict(set)
+        for proposal, owners in self._owners.items():
+            if proposal.also_right_on:
+                keys[proposal.strategy].update(owner.key for owner in owners)
+        return keys
+
+    @cached_property
+    def _readers(self) -> dict[Mark, list[Witness]]:
+        """Who reads each character that some proposal claims."""
+        offsets: dict[str, list[int]] = defaultdict(list)
+        for path, offset in sorted({mark for proposal in self._owners for mark, _ in proposal.claims}):
+            offsets[path].append(offset)
+        readers: dict[Mark, list[Witness]] = defaultdict(list)
+        for each in self._witnesses:
+            for path in filter(offsets.__contains__, each.footprint.paths):
+                marks = offsets[path]
+                for start, end in each.footprint.extents_in(path):
+                    for offset in marks[bisect_left(marks, start) : bisect_left(marks, end)]:
+                        readers[path, offset].append(each)
+        return readers
+
+
+def _objection(readers: Iterable[_Offers], proposal: Proposal) -> str:
+    reasons = [reason for reader in readers if (reason := reader.refusals.get(proposal.strategy))]
+    return f"where the same text is also used, {min(reasons)}" if reasons else _SHARED
+
+
+def _unseen_uses(group: list[Proposal]) -> Iterator[str]:
+    seen = frozenset[Mark]().union(*(member.uses_seen for member in group))
+    for mark, macro in sorted({use for member in group for use in member.uses_written}):
+        if mark not in seen:
+            yield f"`{macro}` is also used in code that this build leaves out"
+
+
+def _joined(title: str, edits: Iterable[Edit], doubts: list[str], statements: frozenset[int]) -> Fix:
+    ordered = tuple(sorted(set(edits), key=in_order))
+    if overlap(ordered):
+        return _refusal(_SHARED)
+    return Fix(title, not doubts, ordered, doubts[0] if doubts else None, statements)
+
+
+def _refusal(reason: str) -> Fix:
+    return Fix("", False, (), reason)

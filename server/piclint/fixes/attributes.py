@@ -1,0 +1,65 @@
+"""Repairs to a symbol's declaration."""
+
+import re
+
+from piclint.analysis.site import Fault
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.source import CannotEdit, code_of, line_before
+from piclint.fixes.editing.strategy import rewrite
+from piclint.model.source import Span
+from piclint.model.symbols import Binding
+
+# All that may come before a declaration: the end of another, a preprocessor line, and a linkage.
+_BEFORE = re.compile(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\\r?\n|.)*)\s*|\s*", re.MULTILINE)
+_OPENING = re.compile(r'(?:\[\[.*?\]\]\s*)*(?:extern\s*"+\s*|extern\s+|static\s+)?')
+LOOK_BACK = 2000
+
+
+@rewrite
+def mark_used(draft: Draft, fault: Fault) -> str | None:
+    if fault.symbol is None or fault.symbol.known_from is None:
+        return None
+    _add_attribute(draft, fault.symbol.known_from, "used")
+    return f"Keep `{fault.symbol.source_name}` with `__attribute__((used))`"
+
+
+@rewrite
+def hide_symbol(draft: Draft, fault: Fault) -> str | None:
+    site, symbol = draft.site, fault.symbol
+    if symbol is None or symbol.binding is Binding.LOCAL or symbol.weak or symbol.thread_local:
+        return None
+    if fault.reference is None and site.target.name != "x86-64":  # no address is a constant there
+        return None
+    draft.doubt(
+        f"hiding `{symbol.name}` takes it out of the library's interface, and it must be defined there"
+    )
+    label = site.symbols.label(symbol.name)
+    if symbol.known_from is not None and label is None:
+        _add_attribute(draft, symbol.known_from, 'visibility("hidden")')
+    elif fault.item is not None:
+        own = site.listing.label(symbol.name, fault.item)
+        draft.insert_before(own or fault.item, f".hidden {symbol.name}")
+    else:
+        return None
+    return f"Give `{symbol.source_name or symbol.name}` hidden visibility"
+
+
+def _add_attribute(draft: Draft, name: Span, attribute: str) -> None:
+    file, system = name.file, ("/usr/include/", *draft.site.build.search.system)
+    if file.path.startswith(system) or re.match(r"/usr/[^/]+/include/", file.path):
+        raise CannotEdit("it is declared in a system header")
+    code, low = code_of(file), max(name.start - LOOK_BACK, 0)
+    before = _BEFORE.match(code, low + file.text.startswith("\ufeff", low), name.start)
+    start = before.end() if before else name.start
+    if name.text.endswith(")") or "define" in line_before(file, name.start).split()[:2]:
+        draft.doubt("a macro declares it, and may not take an attribute in front")
+    if code[:start].rstrip().endswith("}") and not re.search(r"\w", code[start : name.start]):
+        raise CannotEdit("it is declared together with a type or another variable's initialiser")
+    if "," in code[start : name.start] or re.compile(r"(?:\[[^]]*\]|\s)*(?:=[^;{(]*)?,").match(
+        code, name.end
+    ):
+        draft.doubt("the attribute would apply to the other names in the declaration too")
+    opening = _OPENING.match(code, start, name.start)
+    start = opening.end() if opening else start
+    anchor = draft.site.statement.keyword.origin_at(0)
+    draft.change(Span(file, start, start), f"__attribute__(({attribute})) ", anchor, harmless=True)

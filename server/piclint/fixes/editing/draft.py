@@ -1,0 +1,227 @@
+"""The edits that one strategy makes to one statement: to its operand lists too, and as a proposal."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from piclint.analysis.site import Site
+from piclint.fixes.editing import respelling
+from piclint.fixes.editing.guarding import guarded
+from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
+from piclint.fixes.editing.neighbours import shares_state
+from piclint.fixes.editing.respelling import Change
+from piclint.fixes.editing.sharing import uses_to_account_for
+from piclint.fixes.editing.source import CannotEdit, conditionals_in
+from piclint.fixes.editing.template import TemplateDraft
+from piclint.model.findings import Edit, Proposal
+from piclint.model.references import Reference
+from piclint.model.source import Span
+from piclint.model.statement import MAX_OPERANDS, Form, Operand
+from piclint.model.traced import Origin, Traced
+
+_NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
+
+
+class Draft(TemplateDraft):
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.also_right_on: tuple[str, ...] = ()  # other targets
+        self.refused: dict[Reference, str] = {}
+        self.repaired: list[Reference] = []
+        self.early: list[Operand] = []  # the outputs that were given `&`
+        self.additions: tuple[list[str], list[str], list[str]] = ([], [], [])  # outputs, inputs, clobbers
+        self._harmless: list[Change] = []
+        self._condition: str | None = None
+        statement = site.statement
+        self._names = {o.name for o in statement.operands} | {label.text for label in statement.labels}
+
+    def only_under(self, directive: str) -> None:
+        """Put the edited statement under an `#if`, and keep the old one for the other builds."""
+        self._condition = directive
+
+    def try_each(self, references: Iterable[Reference], repair: Callable[[Reference], object]) -> None:
+        """Sort references into `repaired` and `refused`, with no trace of the edits for the latter."""
+        for reference in references:
+            lists = (self.doubts, self.early, self._changes, self._harmless, self._replaced, self._repeated)
+            lengths = [(each, len(each)) for each in (*lists, *self.additions)]
+            try:
+                repair(reference)
+                self.repaired.append(reference)
+            except CannotEdit as error:
+                self.refused[reference] = str(error)
+                for each, length in lengths:
+                    del each[length:]
+
+    # The operand lists
+
+    def add_input(self, name: str, constraint: str, expression: str) -> str:
+        """Returns the operand's name, which differs from `name` if that is taken."""
+        return self._add(INPUTS, name, constraint, expression)
+
+    def add_output(self, name: str, constraint: str, expression: str) -> str:
+        return self._add(OUTPUTS, name, constraint, expression)
+
+    def _add(self, section: int, name: str, constraint: str, expression: str) -> str:
+        self._need_operands()
+        for entry in self.additions[section]:
+            if entry.endswith(f'] "{constraint}"({expression})') and entry.startswith(f"[{name}"):
+                return entry[1:].partition("]")[0]
+        taken = self._names | {entry[1:].partition("]")[0] for each in self.additions for entry in each}
+        name = next(n for n in (name, *(f"{name}{k}" for k in range(2, len(taken) + 3))) if n not in taken)
+        self.additions[section].append(f'[{name}] "{constraint}"({expression})')
+        return name
+
+    def add_clobber(self, name: str) -> None:
+        self._need_operands()
+        present = {clobber.text.lstrip("%") for clobber in self._statement.clobbers}
+        if name not in present and f'"{name}"' not in self.additions[CLOBBERS]:
+            self.additions[CLOBBERS].append(f'"{name}"')
+
+    def make_early(self, operand: Operand) -> None:
+        """Give an output `&`."""
+        if "," in operand.constraint.text:
+            raise CannotEdit("an output with several alternatives would need `&`")
+        if "&" not in operand.constraint.text and operand not in self.early:
+            self.early.append(operand)
+            self._changes.append(respelling.inserted(operand.constraint, 1, "&"))
+
+    def change(self, span: Span, text: str, anchor: Origin, harmless: bool = False) -> None:
+        """Any other edit. A harmless one is right for every statement that shares the text."""
+        (self._harmless if harmless else self._changes).append(Change(span, text, anchor))
+
+    def respell(self, old: Traced, new: str) -> None:
+        """Replace all of a constraint or a clobber."""
+        self._changes.append(respelling.replaced(old, 0, len(old.text), new))
+
+    @cached_property
+    def can_add_output(self) -> bool:
+        """Whether the inputs can be renumbered without touching a macro that other statements may use."""
+        statement = self._statement
+        if "goto" in statement.qualifiers:  # outputs there need GCC 11
+            return False
+        numbers = list(self._numbers(len(statement.outputs)))
+        level = statement.punctuation[0].origin_at(0).inside
+        if statement.inputs and conditionals_in(extent_of(statement)):
+            return False
+        return all(self._template.origin_at(match.start(1)).inside == level for match in numbers)
+
+    def _need_operands(self) -> None:
+        if not self.site.takes_operands:
+            raise CannotEdit("asm in a naked function or outside any function can have no operands")
+
+    def _numbers(self, lowest: int) -> Iterator[re.Match[str]]:
+        if self._statement.form is Form.EXTENDED:
+            found = _NUMBERED.finditer(self._template.text)
+            yield from (m for m in found if m[1] and int(m[1]) >= lowest and not self._is_replaced(m.start()))
+
+    # The result
+
+    def proposal(self, strategy: str, title: str) -> Proposal:
+        statement = self._statement
+        if any(self.additions):
+            self._extend()
+        elif statement.form is not Form.EXTENDED:
+            plain = {change: change._replace(text=change.text.replace("%%", "%")) for change in self._changes}
+            self._repeated = [(plain[change], times) for change, times in self._repeated]
+            self._changes = [plain[change] for change in self._changes]
+        self._sharing.check(self._changes, self._repeated)
+        if self._condition:
+            self._changes = guarded(statement, self._condition, self._changes)
+        if statement.holes or statement.unused:
+            self.doubt("part of the statement is not known")
+        written, seen = uses_to_account_for(self._changes, self.doubt)
+        edits = _edits([*self._changes, *self._harmless])
+        claims = dict.fromkeys(  # in order, since the first that is contested gives the reason for a refusal
+            ((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in self._changes
+        )
+        doubts = tuple(dict.fromkeys(self.doubts))
+        made, alone = tuple(edits.values()), self.site.takes_operands
+        return Proposal(
+            strategy, title, made, doubts, tuple(claims), self.also_right_on, written, seen, alone
+        )
+
+    def _extend(self) -> None:
+        statement = self._statement
+        outputs, inputs, _ = self.additions
+        added = len(outputs) + len(inputs) + sum('"+' in output for output in outputs)
+        if statement.first_label_number + len(statement.labels) + added > MAX_OPERANDS:
+            raise CannotEdit(f"the statement would have more than {MAX_OPERANDS} operands")
+        in_template = list(self._changes)
+        if statement.form is Form.BASIC:
+            self._make_extended()
+        self._renumber(len(outputs), added)
+        if outputs and not statement.outputs and "volatile" not in statement.qualifiers:
+            self._make_volatile()
+        lists = Lists(statement)
+        entries = list(lists.changes([list(map(self._with_alternatives, each)) for each in self.additions]))
+        only_memory = self.additions == ([], [], ['"memory"']) and statement.form is Form.EXTENDED
+        (self._harmless if only_memory else self._changes).extend(entries)
+        self.doubts += lists.doubts
+        if not all(is_in_every_branch_of(entry, in_template) for entry in entries):
+            self.doubt("its operand lists differ from one branch of `#if` to another")
+
+    def _with_alternatives(self, entry: str) -> str:
+        """Every constraint of a statement must have as many alternatives as the others."""
+        commas = max((operand.constraint.text.count(",") for operand in self._statement.operands), default=0)
+        return re.sub(r'(?<=\] ")([=+]?)([^"]*)', lambda m: m[0] + f",{m[2]}" * commas, entry, count=1)
+
+    def _make_extended(self) -> None:
+        if conditionals_in(extent_of(self._statement)):
+            raise CannotEdit("it is basic asm with `#if` inside, and only this branch could be made extended")
+        self.add_clobber("memory")  # as basic asm does
+        for special in re.finditer(r"[%{|}]" if self.site.target.has_dialects else "%", self._template.text):
+            if not self._is_replaced(special.start()):
+                self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
+        if shares_state(self.site):
+            self.doubt("the asm statements around it may hand over registers, which an operand could disturb")
+
+    def _renumber(self, outputs: int, operands: int) -> None:
+        """New outputs move the inputs' numbers, and every new operand moves the labels'."""
+        statement = self._statement
+        first_label = statement.first_label_number
+        moved = list(self._numbers(len(statement.outputs) if outputs else first_label)) if operands else []
+        if (moved or (outputs and statement.inputs)) and conditionals_in(extent_of(statement)):
+            raise CannotEdit("the operands would need new numbers in every branch of `#if`")
+        if outputs:
+            self._changes = [c._replace(text=self._renumbered(c.text, outputs)) for c in self._changes]
+            self._repeated = [
+                (c._replace(text=self._renumbered(c.text, outputs)), n) for c, n in self._repeated
+            ]
+        for match in moved:
+            number = int(match[1]) + (operands if int(match[1]) >= first_label else outputs)
+            self._changes.append(respelling.replaced(self._template, *match.span(1), str(number)))
+
+    def _renumbered(self, text: str, outputs: int) -> str:
+        """New text may repeat an input's number."""
+
+        def moved(match: re.Match[str]) -> str:
+            if not match[1] or int(match[1]) < len(self._statement.outputs):
+                return match[0]
+            return match[0].removesuffix(match[1]) + str(int(match[1]) + outputs)
+
+        return _NUMBERED.sub(moved, text)
+
+    def _make_volatile(self) -> None:
+        """A statement is volatile by itself only while it has no output."""
+        opening = self._statement.punctuation[0].origin_at(0)
+        file, start, _ = opening.span
+        keyword = self._statement.keyword.text
+        word = "__volatile__" if keyword == "__asm__" and "__volatile__" in file.text else "volatile"
+        text = f"{word} " if file.text[start - 1].isspace() else f" {word}"
+        self.change(Span(file, start, start), text, opening, harmless=True)
+
+
+def _edits(changes: list[Change]) -> dict[Span, Edit]:
+    """A macro's body may get the same change many times. Different insertions at one place are joined."""
+    texts: dict[Span, Counter[str]] = {}
+    for change in changes:
+        texts.setdefault(change.span, Counter())[change.text] += 1
+    if any(len(each) > 1 and span.start < span.end for span, each in texts.items()):
+        raise CannotEdit("the uses of one macro would need different edits to its body")
+    return {
+        span: Edit(
+            span.file.path, span.file.byte_offset(span.start), span.file.byte_offset(span.end), "".join(each)
+        )
+        for span, each in texts.items()
+    }

@@ -1,0 +1,43 @@
+"""Old code writes one basic asm statement to a line, and counts on the compiler to put nothing between."""
+
+import re
+
+from piclint.analysis.site import Site
+from piclint.fixes.editing.once import once_per_site
+from piclint.fixes.editing.source import code_of
+
+REACH = 4000  # characters, each way
+
+_STATEMENT = r"(?:__)?asm(?:__)?\b[^;{}]*;[\s\\]*"
+_RUN = re.compile(rf"\b(?:{_STATEMENT})+")
+_RUN_AFTER = re.compile(rf"[^;{{}}]*;[\s\\]*((?:{_STATEMENT})*)")
+_PLAIN = re.compile(r'(?:(?:__)?(?:asm|volatile)(?:__)?|[\s\\();:,"])*')
+# General registers, the stack, and the instructions that use one or the flags without naming them.
+_STATE = re.compile(
+    r"%(?!st\b|[xyz]?mm\d)|(?:[\";:\n]|\\[nt]|\block\b)\s*"
+    r"(?:push|pop|call|adc|sbb|set|cmov|j|loop|rc[lr]|[ls]ahf|i?mul|i?div"
+    r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",
+    re.IGNORECASE,
+)
+
+
+@once_per_site
+def shares_state(site: Site) -> bool:
+    """Whether the asm statements just before and after one may pass registers or flags to it, or through it.
+
+    Those may not parse yet, so this goes by their source text, and errs towards yes.
+    """
+    file, start, _ = site.statement.keyword.origin_at(0).outermost
+    code = code_of(file)
+    earlier = _RUN.finditer(code, max(start - REACH, 0), start)
+    before = next((run for run in earlier if run.end() == start), None)
+    after = _RUN_AFTER.match(code, start, code.find(";", start) + REACH)
+    if after and _RUN.match(code, after.end(), after.end() + REACH):  # the run goes on out of reach
+        return True
+    runs = [
+        span for span in (before and before.span(), after and after.span(1)) if span and span[0] < span[1]
+    ]
+    registers, items = site.registers, site.listing.items
+    if runs and (registers is None or (before and items and registers.flags_live(items[0]))):
+        return True
+    return any(not _PLAIN.fullmatch(code, *run) or _STATE.search(file.text, *run) for run in runs)

@@ -1,0 +1,51 @@
+"""Give each copy of a statement its own label."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+from piclint.analysis.site import Fault
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.numbering import free_label
+from piclint.fixes.editing.source import KEPT_FILES, CannotEdit
+from piclint.fixes.editing.strategy import rewrite
+from piclint.model.assembly import Label
+from piclint.model.source import SourceFile
+from piclint.model.statement import Form
+
+_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/\*(?s:.*?)\*/|//.*')
+
+
+@rewrite
+def make_label_unique(draft: Draft, fault: Fault) -> str | None:
+    site, label = draft.site, fault.item
+    if not isinstance(label, Label) or not re.fullmatch(r"[\w.$]+", label.name):
+        return None
+    if sum(isinstance(item, Label) and item.name == label.name for item in site.listing.items) > 1:
+        raise CannotEdit("it is not known which of the two labels each use means")
+    if "global" in site.listing.attributes.get(label.name, ()):
+        raise CannotEdit("the label is global, so other code may use its name")
+    word = re.compile(rf"(?<![\w.%\[]){re.escape(label.name)}(?![\w.$])")
+    uses = [match.span() for match in word.finditer(site.statement.template.text)]
+    if _words(label.text.origin.span.file)[label.name] > len(uses):
+        draft.doubt(f"`{label.name}` is also named outside this statement")
+    if site.statement.form is Form.EXTENDED:
+        for start, end in uses:
+            draft.rewrite(start, end, f"{label.name}{'_' * label.name[-1].isdigit()}%=")
+        return f"Make `{label.name}` unique, with `%=`"
+    if any("intel" in item.modes for item in site.listing.items):
+        raise CannotEdit("Intel syntax reads `1b` as a binary number")
+    number, (definition, _) = free_label(draft.site), draft.extent(label.text)
+    for start, end in uses:
+        draft.rewrite(
+            start, end, f"{number}{'' if start == definition else 'f' if start < definition else 'b'}"
+        )
+    return f"Replace `{label.name}` with a numeric label"
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _words(file: SourceFile) -> Counter[str]:
+    """How often each possible label stands outside comments."""
+    text = re.sub(r"\\[nt]", " ", _COMMENT.sub(lambda match: match[1] or "", file.text))
+    found = re.findall(r"(?<![\w.%\[])[\w.$]+", text)
+    return Counter(found + [word.lstrip("$") for word in found if word[0] == "$"])

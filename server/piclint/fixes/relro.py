@@ -1,0 +1,119 @@
+"""Move stored addresses to `.data.rel.ro`, which is writable only while the loader works."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+
+from piclint.analysis.site import Fault, Site
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.formats import need_elf
+from piclint.fixes.editing.once import once_per_site
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import rewrite
+from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
+from piclint.model.references import Reference
+from piclint.model.symbols import Kind, Section
+from piclint.targets.x86 import X86
+
+SECTION = '.data.rel.ro, "aw"'
+
+_SWITCH = re.compile(
+    r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
+)
+_ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
+_MORE_DATA = re.compile(
+    r"[\s;]*\.(?!(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_|L\w*:)"
+)
+
+
+@rewrite
+def to_relro(draft: Draft, fault: Fault) -> str | None:
+    reference = fault.reference
+    if reference is None:
+        return None
+    if reference.relocation.kind is not Kind.ABSOLUTE:
+        raise CannotEdit(
+            "the entries must grow to a pointer's size, and the code that reads them must follow"
+        )
+    if reference.item.section in _code_sections(draft.site):
+        _move_table(draft, reference)
+    else:
+        _rename_section(draft, reference)
+    return "Put the addresses in `.data.rel.ro`"
+
+
+def _rename_section(draft: Draft, reference: Reference) -> None:
+    name = reference.item.section.name
+    start, _ = draft.extent(reference.item.text.cut(0, 1))
+    switches = _switches(draft.site)
+    earlier = bisect_left(switches, start, key=re.Match.start)
+    if not earlier or _section_of(switches[earlier - 1]) != name:
+        if name.startswith(".text"):
+            return _move_table(draft, reference)
+        raise CannotEdit("the section is chosen somewhere else")
+    if not name.startswith(".rodata"):
+        raise CannotEdit(f"other code may look for the data in `{name}`; give that section the flag `w`")
+    if _times_entered(draft.site)[name] > 1 and _has_distances(draft.site):
+        draft.doubt("a distance between labels may reach into another part of the section")
+    return draft.rewrite(*switches[earlier - 1].span(1), SECTION)
+
+
+def _move_table(draft: Draft, reference: Reference) -> None:
+    """A table among the instructions, with its label."""
+    site, template = draft.site, draft.site.statement.template.text
+    items, at = site.listing.items, site.listing.positions[reference.item]
+    first = last = at
+    while first and isinstance(items[first - 1], Data):
+        first -= 1
+    while last + 1 < len(items) and isinstance(items[last + 1], Data):
+        last += 1
+    label = items[first - 1] if first else None
+    if (
+        not isinstance(site.target, X86)
+        or not isinstance(label, Label)
+        or not _is_never_run(items[first - 2] if first > 1 else None)
+    ):
+        raise CannotEdit("the code around it finds the data by its place")
+    start, _ = draft.extent(label.text)
+    _, end = draft.extent(items[last].text.cut(len(items[last].text.text) - 1))
+    if not _ONLY_DATA.fullmatch(template, start, end) or _MORE_DATA.match(template, end):
+        raise CannotEdit("the table is mixed with other data")
+    if _has_distances(site) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
+        draft.doubt("the code may count on where the table lies")
+    need_elf(draft, ".data.rel.ro", reference)
+    draft.insert_before(label, f".pushsection {SECTION}", f".balign {site.target.pointer_size}")
+    draft.insert_after(items[last], ".popsection")
+
+
+def _is_never_run(last: Item | None) -> bool:
+    """Whether control never comes to what follows an item."""
+    return last is None or (isinstance(last, Instruction) and last.mnemonic.startswith(("jmp", "ret", "ud2")))
+
+
+@once_per_site
+def _code_sections(site: Site) -> set[Section]:
+    return {instruction.section for instruction in site.listing.instructions}
+
+
+@once_per_site
+def _switches(site: Site) -> list[re.Match[str]]:
+    return list(_SWITCH.finditer(site.statement.template.text))
+
+
+def _section_of(switch: re.Match[str]) -> str | None:
+    return switch[1] and switch[1].partition(",")[0].strip().strip('"')
+
+
+@once_per_site
+def _times_entered(site: Site) -> Counter[str | None]:
+    return Counter(map(_section_of, _switches(site)))
+
+
+@once_per_site
+def _has_distances(site: Site) -> bool:
+    listing = site.listing
+    values = (value for item in listing.items if isinstance(item, Data) for value in item.values)
+    differences = (
+        v for v in (*values, *listing.assignments.values()) if isinstance(v, Binary) and v.operator == "-"
+    )
+    return any(any(leaves(difference.right)) for difference in differences)

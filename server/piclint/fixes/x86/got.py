@@ -1,0 +1,233 @@
+"""Reach the symbol through the GOT, with a scratch register. A thread-local becomes initial-exec.
+
+These are the spellings of ELF alone, but they need no declaration in C and no operand for the symbol.
+"""
+
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.formats import need_elf
+from piclint.fixes.editing.numbering import free_label
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import names_of, rewrite_of_references
+from piclint.fixes.x86 import addressing, rebasing, shapes
+from piclint.fixes.x86.addressing import line, memory_text
+from piclint.fixes.x86.rebasing import Base
+from piclint.fixes.x86.rip_relative import check_reach
+from piclint.fixes.x86.room import check_reached, check_room, registers_of
+from piclint.fixes.x86.scratch import Scratch
+from piclint.model.assembly import Direct, Immediate, Memory
+from piclint.model.references import Reference
+from piclint.model.symbols import Binding, Kind, Use
+from piclint.targets.x86 import X86
+from piclint.targets.x86.mnemonics import stem_of
+from piclint.targets.x86.widths import integer_size
+
+
+@rewrite_of_references
+def through_got(draft: Draft, references: list[Reference]) -> str | None:
+    site = draft.site
+    if not isinstance(site.target, X86):
+        return None
+    references = [r for r in references if r.operand is None and r.field.use is not Use.DATA]
+    scratch = Scratch(draft)
+    repairer = _X86_64(draft, scratch) if site.target.pointer_size == 8 else _I386(draft, scratch, references)
+    draft.try_each(references, repairer.repair)
+    if not draft.repaired:
+        return None
+    if site.takes_operands:
+        check_room(draft, scratch.operands_added)
+    names = names_of(draft.repaired)
+    if all(reference.relocation.kind.is_tls for reference in draft.repaired):
+        return f"Reach {names} by initial-exec TLS"
+    is_near = _is_own_label if site.target.pointer_size == 4 else lambda _, r: site.binds_locally(r.symbol)
+    if all(is_near(draft, reference) for reference in draft.repaired):
+        return f"Find {names} from the PC"
+    return f"Reach {names} through the GOT"
+
+
+def use_scratch(draft: Draft, reference: Reference, register: str, name: str | None = None) -> None:
+    """The register has just been given the symbol's address, or a thread-local's offset."""
+    if not shapes.is_immediate(reference):
+        is_offset = reference.relocation.kind.is_tls
+        rebasing.rebase(draft, reference, Base(register, name, is_scratch=True, is_offset=is_offset))
+        return
+    if not shapes.has_plain_offset(reference):
+        raise CannotEdit("its offset is not a plain number")
+    if reference.addend:
+        place = memory_text(reference, str(reference.addend), register)
+        draft.insert_before(reference.item, line(reference, "lea", place, register))
+    addressing.use_address(draft, reference, register, name)
+
+
+def _check(draft: Draft, reference: Reference) -> None:
+    shapes.check_plain(draft, reference)
+    kind, argument = reference.relocation.kind, reference.field.argument
+    if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
+        raise CannotEdit("only an operand can mend a confusion of thread-local and ordinary")
+    is_bare = isinstance(argument, Memory) and not (argument.segment or argument.base or argument.index)
+    is_offset = kind is Kind.TLS_LOCAL_EXEC and reference.relocation.name != "R_386_TLS_LE_32"
+    if (
+        is_offset
+        and is_bare
+        and reference.field.use is Use.ACCESS
+        and not shapes.instruction_of(reference).prefixes
+    ):
+        raise CannotEdit("the access has no thread pointer")
+    if kind.is_tls and not (is_offset or kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE):
+        raise CannotEdit("the whole TLS sequence has to be replaced")
+    stem = stem_of(shapes.instruction_of(reference).mnemonic)
+    if isinstance(argument, Direct) and stem not in ("call", "jmp"):
+        raise CannotEdit("a conditional branch cannot go through the GOT")
+
+
+class _X86_64:
+    def __init__(self, draft: Draft, scratch: Scratch) -> None:
+        self._draft = draft
+        self._scratch = scratch
+
+    def repair(self, reference: Reference) -> None:
+        draft, symbol = self._draft, reference.symbol
+        _check(draft, reference)
+        check_reach(draft, reference)
+        if reference.relocation.kind.is_tls:
+            mnemonic, modifier = "movq", "@gottpoff"
+        elif draft.site.binds_locally(symbol):
+            mnemonic, modifier = "leaq", ""
+        else:
+            mnemonic, modifier = "movq", "@GOTPCREL"
+        if modifier and not reference.relocation.kind.is_tls:
+            need_elf(draft, modifier, reference)
+        draft.check_spelling(reference)
+        rip = "rip" if shapes.is_intel(reference) else "%%rip"
+        place = memory_text(reference, symbol.name + modifier, rip)
+        if modifier and _only_copies_address(draft, reference):
+            _load_directly(draft, reference, "movq", place)
+            return
+        register = self._scratch.at(reference)
+        draft.insert_before(reference.item, line(reference, mnemonic, place, register))
+        use_scratch(draft, reference, register)
+
+
+def _only_copies_address(draft: Draft, reference: Reference) -> bool:
+    """Whether the instruction can itself be the one that loads the address."""
+    step = registers_of(draft).flow.steps[draft.site.listing.positions[reference.item]]
+    if step.stem == "lea":
+        is_copy = not (shapes.indexes_of(reference) or reference.modifier)
+    else:
+        is_copy = step.stem in ("mov", "movq", "movabs") and isinstance(reference.field.argument, Immediate)
+    return (
+        is_copy
+        and not (step.stores or step.in_memory)
+        and reference.addend == 0
+        and shapes.has_plain_offset(reference)
+    )
+
+
+def _load_directly(draft: Draft, reference: Reference, mnemonic: str, place: str) -> None:
+    instruction = shapes.instruction_of(reference)
+    if integer_size(instruction) in (None, draft.site.target.pointer_size):
+        addressing.set_mnemonic(draft, instruction, mnemonic)
+    else:
+        addressing.widen_destination(draft, reference, mnemonic)
+    draft.replace(instruction, shapes.argument_of(reference), place, reference.symbol.name)
+
+
+class _I386:
+    def __init__(self, draft: Draft, scratch: Scratch, references: list[Reference]) -> None:
+        self._draft = draft
+        self._scratch = scratch
+        self._registers = registers_of(draft)
+        self._label = free_label(draft.site)
+        # Symbols of this module all count from the GOT's address, so one fetch can serve the statement.
+        all_near = all(self._is_near(each) and not _is_own_label(draft, each) for each in references)
+        self._fetches_once = draft.site.takes_operands and len(references) > 1 and all_near
+
+    def repair(self, reference: Reference) -> None:
+        draft, name = self._draft, reference.symbol.name
+        _check(draft, reference)
+        if shapes.is_intel(reference):
+            raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
+        draft.check_spelling(reference)
+        held = self._registers.got_register(reference.item)
+        got = "%" + self._registers.name(held) if isinstance(held, str) else None
+        if got is None and _is_own_label(draft, reference):
+            self._from_pc(reference)
+            return
+        if not reference.relocation.kind.is_tls:
+            need_elf(draft, "@GOT", reference)
+        if held == "rbx" and isinstance(reference.field.argument, Direct) and reference.modifier is None:
+            draft.append(reference.item, shapes.argument_of(reference), "@PLT")
+        elif self._is_near(reference):
+            rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@GOTOFF"))
+        elif reference.relocation.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
+            rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
+        elif isinstance(reference.field.argument, Direct) and not reference.addend:
+            addressing.use_address(draft, reference, f"{name}@GOT({got or self._fetched(reference)})", name)
+        else:
+            register = self._scratch.at(reference) if got else self._fetched(reference)
+            self._use(reference, *self._load(reference, got or register), register)
+
+    def _use(self, reference: Reference, mnemonic: str, place: str, register: str) -> None:
+        if _only_copies_address(self._draft, reference):
+            _load_directly(self._draft, reference, mnemonic, place)
+        else:
+            self._draft.insert_before(reference.item, f"{mnemonic} {place}, {register}")
+            use_scratch(self._draft, reference, register)
+
+    def _from_pc(self, reference: Reference) -> None:
+        """A label needs no GOT, so this is right in every object format."""
+        draft, distance = self._draft, f"-{self._label}b"
+        register = self._scratch.at(reference)
+        self._insert_fetch(reference, self._fetch_pc(register))
+        if self._is_near(reference):
+            rebasing.rebase(draft, reference, Base(register, modifier=distance))
+        else:
+            self._use(reference, "leal", f"{reference.symbol.name}{distance}({register})", register)
+
+    def _is_near(self, reference: Reference) -> bool:
+        is_memory = isinstance(reference.field.argument, Memory) and not shapes.reads_slot(reference)
+        is_local = self._draft.site.binds_locally(reference.symbol) and not reference.relocation.kind.is_tls
+        return is_memory and is_local and len(shapes.indexes_of(reference)) < 2
+
+    def _load(self, reference: Reference, got: str) -> tuple[str, str]:
+        """The mnemonic and the source that give the address, or a thread-local's offset."""
+        name = reference.symbol.name
+        if reference.relocation.kind.is_tls:
+            return "movl", f"{name}@gotntpoff({got})"
+        if self._draft.site.binds_locally(reference.symbol):
+            return "leal", f"{name}@GOTOFF({got})"
+        return "movl", f"{name}@GOT({got})"
+
+    def _fetched(self, reference: Reference) -> str:
+        """A register that has the GOT's address by the time of the reference."""
+        draft, first = self._draft, self._draft.site.listing.items[0]
+        if (
+            self._fetches_once
+            and first.section == reference.item.section
+            and first.modes == reference.item.modes
+        ):
+            check_reached(draft, reference.item)
+            register = self._scratch.reserved(reference)
+            if not draft.repaired:
+                draft.surround(self._fetch_got(register, keep_flags=False), [])
+            return register
+        register = self._scratch.at(reference)
+        self._insert_fetch(reference, self._fetch_got(register, self._registers.flags_live(reference.item)))
+        return register
+
+    def _insert_fetch(self, reference: Reference, lines: list[str]) -> None:
+        if (self._registers.stack_offset(reference.item) or 0) > 0:
+            self._draft.doubt("fetching the PC writes below the stack pointer, which has been raised")
+        self._draft.insert_before(reference.item, *lines)
+
+    def _fetch_pc(self, register: str) -> list[str]:
+        return [f"call {self._label}f", f"{self._label}: popl {register}"]
+
+    def _fetch_got(self, register: str, keep_flags: bool) -> list[str]:
+        distance = f"_GLOBAL_OFFSET_TABLE_+(.-{self._label}b)"
+        add = f"leal {distance}({register})" if keep_flags else f"addl ${distance}"
+        return [*self._fetch_pc(register), f"{add}, {register}"]
+
+
+def _is_own_label(draft: Draft, reference: Reference) -> bool:
+    is_defined = draft.site.listing.label(reference.symbol.name, reference.item) is not None
+    return is_defined and reference.modifier is None and reference.symbol.binding is Binding.LOCAL

@@ -1,0 +1,172 @@
+"""Pass the symbol as an operand. The compiler then picks what suits the build, in any object format."""
+
+from collections import defaultdict
+
+from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.lists import INPUTS, OUTPUTS
+from piclint.fixes.editing.naming import Named, address_of, moved_by, name_for, other_parameters
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import names_of, rewrite_of_references
+from piclint.fixes.editing.variables import may_be_incomplete
+from piclint.fixes.x86 import addressing, rebasing, shapes
+from piclint.fixes.x86.room import check_reached, check_room, protect, registers_of
+from piclint.model.references import Reference
+from piclint.model.symbols import Kind, Symbol, Use
+from piclint.targets.x86 import X86
+from piclint.targets.x86.mnemonics import stem_of
+
+
+@rewrite_of_references
+def as_operands(draft: Draft, references: list[Reference]) -> str | None:
+    site = draft.site
+    if not isinstance(site.target, X86) or not site.takes_operands:
+        return None
+    passing = _Passing(draft, [r for r in references if r.operand is None and r.field.use is not Use.DATA])
+    draft.try_each(passing.references, passing.repair)
+    if not draft.repaired:
+        return None
+    passing.finish()
+    several = len({reference.symbol for reference in draft.repaired}) > 1
+    return f"Pass {names_of(draft.repaired)} as {'operands' if several else 'an operand'}"
+
+
+def check_passable(draft: Draft, reference: Reference) -> None:
+    """Raises `CannotEdit` for a reference that no operand can stand for."""
+    kind = reference.relocation.kind
+    if shapes.is_intel(reference):
+        raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
+    if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
+        raise CannotEdit("the template computes the thread-local's address by itself")
+    shapes.check_plain(draft, reference)
+    shapes.check_high_byte(draft, reference)
+    check_reached(draft, reference.item)
+
+
+class _Passing:
+    def __init__(self, draft: Draft, references: list[Reference]) -> None:
+        self.references = references
+        self._draft = draft
+        self._by_symbol: dict[Symbol, list[Reference]] = defaultdict(list)
+        for reference in references:
+            self._by_symbol[reference.symbol].append(reference)
+        self._in_memory: dict[Symbol, bool] = {}
+        self._symbols: dict[str, Symbol] = {}  # by the name of the operand
+        self._has_parameters = False
+        # At -O0 gcc loads the address of a "+m" twice. An input and a "memory" clobber take half as much.
+        registers = registers_of(draft)
+        far = sum(not reached_from_got_base(symbol, draft.site.build) for symbol in self._by_symbol)
+        self._has_room_for_outputs = (
+            registers.word == 8
+            or not far
+            or (registers.demand.most + 2 * far + (far < len(self._by_symbol)) <= WITH_FRAME_POINTER)
+        )
+
+    def repair(self, reference: Reference) -> None:
+        check_passable(self._draft, reference)
+        named = name_for(self._draft, reference)
+        if shapes.is_immediate(reference):
+            name = self._address(reference, named)
+        elif self._is_in_memory(reference.symbol):
+            name = self._memory(reference, named)
+        else:
+            name = self._draft.add_input(named.operand, "r", address_of(reference.symbol, named.variable))
+            rebasing.rebase(self._draft, reference, rebasing.Base(f"%[{name}]", named.spelt))
+            if reference.field.use is Use.ACCESS and not reference.symbol.const:
+                self._draft.add_clobber("memory")
+        self._symbols[name] = reference.symbol
+
+    def _is_in_memory(self, symbol: Symbol) -> bool:
+        """Whether one "m" operand serves all its uses. Otherwise its address goes in a register."""
+        if symbol not in self._in_memory:
+            uses = self._by_symbol[symbol]
+            direct = not symbol.function and not any(map(shapes.is_immediate, uses))
+            direct = direct and not any(shapes.indexes_of(r) or not shapes.has_plain_offset(r) for r in uses)
+            # A bit's number may lead past the word that is named.
+            direct = direct and not any(shapes.instruction_of(r).mnemonic.startswith("bt") for r in uses)
+            whole = not _needs_cast(symbol) and not any(r.addend for r in uses)
+            one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
+            self._in_memory[symbol] = direct and (whole or one_part)
+        return self._in_memory[symbol]
+
+    def _size(self, reference: Reference) -> int | None:
+        instruction = shapes.instruction_of(reference)
+        return registers_of(self._draft).access_size(instruction, reference.field.position)
+
+    def _address(self, reference: Reference, named: Named) -> str:
+        if not shapes.has_plain_offset(reference):
+            raise CannotEdit("its offset is not a plain number")
+        expression = address_of(reference.symbol, named.variable)
+        if reference.addend:
+            expression = moved_by(expression, reference.addend)
+        name = self._draft.add_input(named.operand, "r", expression)
+        addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
+        return name
+
+    def _memory(self, reference: Reference, named: Named) -> str:
+        draft, symbol = self._draft, reference.symbol
+        uses = self._by_symbol[symbol]
+        written = any(shapes.is_written(draft, use) for use in uses)
+        is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
+        expression = named.variable
+        if _needs_cast(symbol) or reference.addend:
+            const, start = "" if is_output else "const ", address_of(symbol, expression)
+            if reference.addend:
+                start = f"({moved_by(start, reference.addend, const=not is_output)})"
+            expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
+        elif named.is_parameter and not written and not self._has_parameters:
+            self._has_parameters = True
+            for other, its_symbol in other_parameters(draft.site):
+                if not _needs_cast(its_symbol):
+                    self._symbols[draft.add_input(other.operand, "m", other.variable)] = its_symbol
+        if is_output:
+            name = draft.add_output(named.operand, "=m" if self._is_overwritten(symbol) else "+m", expression)
+        else:
+            name = draft.add_input(named.operand, "m", expression)
+        if written and not is_output:
+            draft.add_clobber("memory")
+        addressing.suit_any_address(draft, reference)
+        draft.replace(reference.item, shapes.argument_of(reference), f"%[{name}]", named.spelt)
+        return name
+
+    def _is_overwritten(self, symbol: Symbol) -> bool:
+        """Whether all of the operand is stored to, on every path, and none of it is read."""
+        registers, uses = registers_of(self._draft), self._by_symbol[symbol]
+        if any(step.branch or step.opaque for step in registers.flow.steps):
+            return False
+        size = self._size(uses[0]) if _needs_cast(symbol) or uses[0].addend else symbol.size
+        stores = (
+            shapes.instruction_of(use) for use in uses if use.field.position == 1 and self._size(use) == size
+        )
+        return size is not None and sum(stem_of(store.mnemonic) == "mov" for store in stores) == len(uses)
+
+    def finish(self) -> None:
+        draft, build = self._draft, self._draft.site.build
+        anchored = {r.item for r in draft.repaired if r.modifier and not shapes.indexes_of(r)}
+        protect(draft, {reference.item for reference in draft.repaired}, anchored)
+        extra, got_base = 0, False
+        for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
+            name, _, rest = entry[1:].partition("] ")
+            symbol = self._symbols[name]
+            if (
+                rest.startswith('"r"')
+                or "*" in rest
+                or symbol.thread_local
+                or not reached_from_got_base(symbol, build)
+            ):
+                extra += 1 + rest.startswith('"+')
+            else:
+                got_base = True
+        check_room(draft, extra, got_base)
+        if draft.site.target.name == "i386" and all(map(self._is_portable, draft.repaired)):
+            draft.also_right_on = ("x86-64",)
+
+    def _is_portable(self, reference: Reference) -> bool:
+        """Whether nothing in the new text depends on the width of a pointer."""
+        if reference.field.use is Use.CALL:
+            return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
+        return shapes.suits_any_width(reference)
+
+
+def _needs_cast(symbol: Symbol) -> bool:
+    return symbol.array or may_be_incomplete(symbol)

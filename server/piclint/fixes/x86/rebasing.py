@@ -1,0 +1,172 @@
+"""Lets an x86 memory argument count from a register, in place of its symbol."""
+
+import re
+from typing import NamedTuple
+
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.variables import declared_type
+from piclint.fixes.x86.addressing import memory_text, suit_any_address
+from piclint.fixes.x86.shapes import (
+    argument_of,
+    has_plain_offset,
+    indexes_of,
+    instruction_of,
+    is_intel,
+)
+from piclint.model.assembly import (
+    Memory,
+    Name,
+    Placeholder,
+    Register,
+    leaves,
+)
+from piclint.model.references import Reference
+from piclint.model.source import Span
+from piclint.model.statement import Operand
+from piclint.model.traced import Traced
+from piclint.targets.x86.registers import GENERAL
+from piclint.targets.x86.spellings import has_register
+from piclint.targets.x86.widths import register_size
+
+_WIDE_TYPE = re.compile(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
+
+
+class Base(NamedTuple):
+    """A register for a memory argument to count from."""
+
+    register: str
+    name: str | None = None  # the symbol, if `register` holds its name; see `Draft.replace`
+    modifier: str = ""  # with one, the symbol stays, and the register holds the GOT's address
+    is_scratch: bool = False  # it may be changed
+    is_offset: bool = False  # it holds a thread-local's offset, and the rest of the argument stays
+
+
+class _Edit(NamedTuple):
+    """To an argument's text."""
+
+    start: int
+    end: int
+    text: str
+
+
+def rebase(draft: Draft, reference: Reference, base: Base) -> None:
+    """Let a memory argument count from a register that holds the symbol's address."""
+    instruction, argument = instruction_of(reference), argument_of(reference)
+    memory = reference.field.argument
+    assert isinstance(memory, Memory)
+    indexes = [r for r in (memory.base, memory.index) if r] if base.is_offset else indexes_of(reference)
+    if len(indexes) > 1 and (is_intel(reference) or not base.is_scratch):
+        raise CannotEdit("the address has both a base and an index, and no room for a third register")
+    if memory.segment and not (reference.relocation.kind.is_tls or reference.symbol.thread_local):
+        raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
+    suit_any_address(draft, reference)
+    for index in indexes:
+        _check_index_width(draft, index)
+    kept = reference.symbol.name + base.modifier if base.modifier else ""
+    name = reference.symbol.name if kept else base.name
+    if not indexes and has_plain_offset(reference) and not base.is_offset:
+        offset = f"{reference.addend:{'+' * bool(kept)}}" if reference.addend else ""
+        draft.replace(instruction, argument, memory_text(reference, kept + offset, base.register), name)
+    elif is_intel(reference):
+        start, end = _symbol_in(reference, argument)
+        if "[" not in argument.text[:start] or reference.field.pc_relative:
+            raise CannotEdit("the symbol stands outside the brackets")
+        new = " + ".join(filter(None, (base.register, kept)))
+        draft.replace(instruction, argument.cut(start, end), new, name)
+    else:
+        first = _displacement_edit(reference, base, kept)
+        second = _register_edit(draft, reference, base, indexes)
+        joined = _Edit(first.start, second.end, first.text + second.text)
+        for start, end, new in [joined] if first.end == second.start else [first, second]:
+            if start == end:
+                draft.append(instruction, argument.cut(start - 1, start), new)
+            else:
+                draft.replace(instruction, argument.cut(start, end), new, name)
+
+
+def _registers_start(reference: Reference) -> int:
+    """Where the parentheses of an AT&T address open, or would."""
+    memory, text = reference.field.argument, argument_of(reference).text
+    return text.rfind("(") if isinstance(memory, Memory) and has_register(memory) else len(text)
+
+
+def _displacement_edit(reference: Reference, base: Base, kept: str) -> _Edit:
+    argument, opening = argument_of(reference), _registers_start(reference)
+    start, end = _symbol_in(reference, argument)
+    if kept:
+        return _Edit(start, end, kept)
+    if argument.text[:start].rstrip().endswith(":") and not base.is_offset:
+        start = 0
+    before, after = argument.text[:start].rstrip(), argument.text[end:opening].lstrip()
+    if after.startswith("+"):
+        return _Edit(start, opening - len(after[1:].lstrip()), "")
+    if before.endswith("+"):
+        return _Edit(len(before) - 1, end, "")
+    return _Edit(start, end, "0" * after.startswith(")"))
+
+
+def _register_edit(
+    draft: Draft, reference: Reference, base: Base, indexes: list[Register | Placeholder]
+) -> _Edit:
+    argument, opening, memory = argument_of(reference), _registers_start(reference), reference.field.argument
+    assert isinstance(memory, Memory)
+    length = len(argument.text)
+    if opening == length:
+        return _Edit(length, length, f"({base.register})")
+    if indexes == [memory.base] and memory.index is None:
+        return _Edit(length - 1, length, f",{base.register})")
+    end = argument.text.find(",", opening) if memory.index else length - 1
+    if len(indexes) > 1:
+        old = draft.text_of(argument.cut(opening + 1, end).stripped())
+        draft.insert_before(reference.item, f"lea ({old},{base.register}), {base.register}")
+    return _Edit(opening, end, f"({base.register}")
+
+
+def _symbol_in(reference: Reference, argument: Traced) -> tuple[int, int]:
+    """Where the symbol and its modifier stand in the argument."""
+    modifier = f"@{reference.modifier}" if reference.modifier else ""
+    for leaf in leaves(reference.field.value):
+        is_symbol = leaf.text == reference.symbol.name if isinstance(leaf, Name) else reference.operand
+        spelt = re.escape(reference.item.text.text[leaf.start : leaf.end])
+        if is_symbol and (match := re.search(rf"(?<![\w.]){spelt}(?i:{modifier})(?![\w.@])", argument.text)):
+            return match.span()
+    raise CannotEdit("the symbol is part of a larger expression")
+
+
+def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
+    """On x86-64 the registers of an address must all have the same width."""
+    if draft.site.target.pointer_size == 4 or register_size(index) == 8:
+        return
+    operands = draft.site.statement.operands
+    if isinstance(index, Register) and index.name not in GENERAL:  # a vector of indexes
+        return
+    if not isinstance(index, Placeholder) or index.modifier or index.number >= len(operands):
+        raise CannotEdit("its index is a 32-bit register, and the address needs 64 bits")
+    operand = operands[index.number]
+    if _is_wide(draft, operand):
+        return
+    uses = [
+        a for each in draft.site.listing.instructions for a in each.arguments if isinstance(a, Placeholder)
+    ]
+    if operand in draft.site.statement.outputs or any(
+        a.number == index.number and not a.modifier for a in uses
+    ):
+        draft.doubt(f"`%{index.number}` must be as wide as a pointer, and its type is not known")
+        return
+    first = operand.expression.origin_at(0)
+    last = operand.expression.origin_at(len(operand.expression.text) - 1)
+    simple = operand.expression.text[1:-1].strip().isidentifier() and first.inside is None
+    cast = "(__PTRDIFF_TYPE__)" + "(" * (not simple)
+    draft.change(Span(first.span.file, first.span.end, first.span.end), cast, first, harmless=True)
+    if not simple:
+        draft.change(Span(last.span.file, last.span.start, last.span.start), ")", last, harmless=True)
+
+
+def _is_wide(draft: Draft, operand: Operand) -> bool:
+    text = operand.expression.text[1:-1].strip()
+    if re.fullmatch(r"\d\w*[lL][uU]?", text):
+        return True
+    if cast := re.fullmatch(r"\(([\w\s*]+)\)\s*(\w+|\([^()]*\))", text):
+        return "__PTRDIFF_TYPE__" in cast[1] or _WIDE_TYPE.search(cast[1]) is not None
+    return _WIDE_TYPE.search(declared_type(draft.site, text)) is not None

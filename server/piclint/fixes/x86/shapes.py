@@ -1,0 +1,137 @@
+"""How an x86 instruction reaches a symbol, and whether a rewrite can work with that."""
+
+import re
+
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.x86.room import registers_of
+from piclint.model.assembly import (
+    Argument,
+    Direct,
+    Immediate,
+    Instruction,
+    Memory,
+    Placeholder,
+    Register,
+)
+from piclint.model.references import Reference
+from piclint.model.symbols import Kind, Use
+from piclint.model.traced import Spelling, Traced
+from piclint.targets.x86.mnemonics import stem_of
+from piclint.targets.x86.registers import family_of
+from piclint.targets.x86.spellings import RIP
+from piclint.targets.x86.widths import integer_size, is_high_byte
+
+LOOK_AHEAD = 200  # items
+_SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
+
+
+def instruction_of(reference: Reference) -> Instruction:
+    if not isinstance(reference.item, Instruction):
+        raise CannotEdit("it is data, which no instruction computes")
+    if reference.item.modes & {"code16", "code32", "code64"}:
+        raise CannotEdit("the code may run in another processor mode")
+    return reference.item
+
+
+def is_intel(reference: Reference) -> bool:
+    return "intel" in reference.item.modes
+
+
+def argument_of(reference: Reference) -> Traced:
+    """Without the `*` of an indirect branch, or Intel's `dword ptr`."""
+    text = instruction_of(reference).argument_text(reference.field.position)
+    around = re.match(r"(?:\*|\w+\s+ptr\b)?\s*(.*?)\s*(?:\{.*)?$", text.text, re.IGNORECASE | re.DOTALL)
+    assert around is not None  # every part of the pattern may be empty
+    return text.cut(*around.span(1))
+
+
+def indexes_of(reference: Reference) -> list[Register | Placeholder]:
+    """The registers that are added to the symbol's address, and do not merely lead to it."""
+    memory = reference.field.argument
+    if not isinstance(memory, Memory):
+        return []
+    anchored = reference.field.pc_relative or (reference.modifier is not None and memory.segment is None)
+    return [register for register in (None if anchored else memory.base, memory.index) if register]
+
+
+def reads_slot(reference: Reference) -> bool:
+    """Whether the instruction takes the symbol's address from its GOT slot, as one should."""
+    instruction = instruction_of(reference)
+    if reference.relocation.kind not in _SLOTS or reference.addend or reference.field.position:
+        return False
+    size = integer_size(instruction)
+    word = 4 if reference.relocation.name.startswith("R_386") else 8
+    return stem_of(instruction.mnemonic) in ("mov", "movq", "push", "call", "jmp") and size in (None, word)
+
+
+def has_plain_offset(reference: Reference) -> bool:
+    """Whether its offset is a number that no macro gives, so that it is the same in every build."""
+    argument = argument_of(reference)
+    is_sum = re.search(r"[-+]", argument.text.replace("rip +", "").replace("rip+", "")) is not None
+    return reference.addend is not None and not (is_sum and argument.origin.spelling is Spelling.MADE)
+
+
+def is_immediate(reference: Reference) -> bool:
+    """Whether the instruction wants the address itself: as a constant, a branch's target or a GOT slot."""
+    return isinstance(reference.field.argument, Immediate | Direct) or reads_slot(reference)
+
+
+def is_written(draft: Draft, reference: Reference) -> bool:
+    if reference.field.use is not Use.ACCESS:
+        return False
+    instruction = instruction_of(reference)
+    effects = registers_of(draft).effects(instruction)
+    if effects is None:
+        return reference.field.position == len(instruction.arguments) - 1
+    return effects.writes_argument(reference.field.position)
+
+
+def suits_any_width(reference: Reference) -> bool:
+    """Whether an operand can take its place with nothing in the text depending on the width of a pointer."""
+    return reference.field.use is Use.ACCESS and not (indexes_of(reference) or reads_slot(reference))
+
+
+def check_plain(draft: Draft, reference: Reference) -> None:
+    """Raises `CannotEdit` unless the reference stands for the symbol's address or what lies there."""
+    kind, memory = reference.relocation.kind, reference.field.argument
+    _check_intent(draft, reference)
+    if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
+        raise CannotEdit("the template works with the symbol's distance from the GOT")
+    is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
+    if is_relative and not (isinstance(memory, Memory) and memory.base == RIP):
+        raise CannotEdit("the template works with the symbol's distance from a label")
+    if isinstance(memory, Memory) and memory.segment and not (kind.is_tls or reference.symbol.thread_local):
+        raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
+
+
+def _check_intent(draft: Draft, reference: Reference) -> None:
+    """Too narrow a load from a GOT slot may have been meant for the value, or for the address."""
+    instruction = instruction_of(reference)
+    if reference.relocation.kind not in _SLOTS or reads_slot(reference) or reference.field.position:
+        return
+    loaded = register_of(instruction.arguments[-1])
+    listing = draft.site.listing
+    later = listing.items[listing.positions[instruction] + 1 :][:LOOK_AHEAD]
+    places = (
+        a for each in later if isinstance(each, Instruction) for a in each.arguments if isinstance(a, Memory)
+    )
+    if (
+        stem_of(instruction.mnemonic) == "mov"
+        and loaded is not None
+        and any(register_of(p.base) == loaded for p in places)
+    ):
+        draft.doubt("the result is used as an address, so the load may only be too narrow")
+
+
+def check_high_byte(draft: Draft, reference: Reference) -> None:
+    """For a strategy that brings a new register into the instruction."""
+    if any(map(is_high_byte, instruction_of(reference).arguments)) and draft.site.target.pointer_size == 8:
+        draft.doubt("an instruction with a high byte such as `%ah` cannot use `%r8` to `%r15`")
+
+
+def register_of(argument: Argument | None) -> str | int | None:
+    """A register's family, or an operand's number."""
+    if isinstance(argument, Register):
+        return family_of(argument.name)
+    return argument.number if isinstance(argument, Placeholder) else None

@@ -1,0 +1,1 @@
+"""The object formats: what a linker accepts, and what a compiler predefines."""

@@ -1,0 +1,1 @@
+"""ELF, as GNU ld and lld link it."""

@@ -1,0 +1,93 @@
+"""The one judge: would a linker accept this reference?
+
+The source checker predicts relocations and the object checker reads them. Both ask here, so they cannot
+drift apart. Where GNU ld and lld differ, the stricter one decides.
+"""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from piclint.model.build import Build, Link
+from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
+
+# The loader can patch these in writable data.
+_PATCHABLE_DISTANCES = ("R_386_PC32", "R_X86_64_PC64")
+# Both linkers bind these branches to a definition in the same link, exported or not.
+_BOUND_IN_THE_LINK = ("R_AARCH64_CONDBR19", "R_AARCH64_TSTBR14")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: str
+    condition: str | None = None  # completes "a fault only if ..."; None when the fault is certain
+
+
+def judge(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:
+    """The fault in a reference, or None if it links without a text relocation."""
+    if not relocation.section.loaded or symbol.binding is Binding.CONSTANT:
+        return None
+    if relocation.kind.is_tls:
+        return _judge_tls(relocation, symbol, build)
+    if not build.needs_pic:
+        return None
+    if relocation.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW, Kind.GOT_SLOT_ABSOLUTE):
+        return _judge_absolute(relocation)
+    if relocation.kind in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE):
+        return _judge_relative(relocation, symbol, build)
+    return None
+
+
+def binds_locally(symbol: Symbol, build: Build) -> bool:
+    """Whether every reference is known to reach a definition in the module being linked."""
+    if symbol.binding is Binding.LOCAL:
+        return True
+    matching = (glob for glob in build.local_symbols if fnmatchcase(symbol.name, glob.removeprefix("!")))
+    if not next(matching, "!").startswith("!"):  # the first match decides, and `!` exports
+        return True
+    if symbol.binding is Binding.EXPORTED:
+        return build.symbolic or build.link is not Link.SHARED
+    # Whoever states -Bsymbolic vouches for the library's own symbols, and one unit cannot tell those from
+    # the rest. A weak one may be defined nowhere.
+    return build.symbolic and not symbol.weak
+
+
+def _judge_absolute(relocation: Relocation) -> Verdict | None:
+    if relocation.kind is Kind.ABSOLUTE and relocation.section.writable:
+        return None
+    return Verdict("read-only-pointer" if relocation.use is Use.DATA else "absolute-address")
+
+
+def _judge_relative(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:
+    if binds_locally(symbol, build):
+        return None
+    if relocation.section.writable and relocation.name in _PATCHABLE_DISTANCES:
+        return None
+    if symbol.defined and relocation.name in _BOUND_IN_THE_LINK:
+        return None
+    rule = "call-without-plt" if relocation.use is Use.CALL else "preemptible-reference"
+    if build.link is Link.PIE:
+        return Verdict(rule, f"`{symbol.name}` is not defined in the program itself")
+    if symbol.binding is not Binding.EXPORTED:
+        return Verdict(rule, f"`{symbol.name}` is exported or comes from another module")
+    if "link" in build.assumed:
+        return Verdict(rule, "the library is linked without -Bsymbolic or a version script that hides it")
+    return Verdict(rule)
+
+
+def _judge_tls(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:
+    if relocation.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
+        if build.link is Link.SHARED:
+            return Verdict("tls-model")
+        # In a program the linker turns this into local-exec, but only for the program's own variable.
+        if build.link is Link.PIE and not _in_program(symbol, build):
+            return Verdict("tls-model", f"`{symbol.name}` is not defined in the program itself")
+    if relocation.kind is Kind.TLS_LOCAL_EXEC:
+        if build.link is Link.SHARED:
+            return Verdict("tls-model")
+        if not _in_program(symbol, build):
+            return Verdict("tls-model", f"`{symbol.name}` is not defined in the program itself")
+    return None
+
+
+def _in_program(symbol: Symbol, build: Build) -> bool:
+    return symbol.defined or binds_locally(symbol, build)
