@@ -72,7 +72,7 @@ def check_elf(
 
 def _check(paths: list[str], files: DiskFiles, options: Options) -> Report:
     with closing(Workers(Checker(files))) as workers:
-        return SourceCheck(paths, _settings(options), files, workers).run()
+        return SourceCheck(paths, _settings(options), workers).run()
 
 
 def _settings(options: Options) -> Settings:

@@ -49,6 +49,7 @@ class Site:
     header_missing: bool = False
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
+    is_doubted: bool = False  # it stands under a condition on unknown macros
 
     @cached_property
     def immediates(self) -> dict[int, Symbol]:

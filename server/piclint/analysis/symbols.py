@@ -1,7 +1,7 @@
 """How each name binds, from the unit's declarations and from what its assembly defines."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
@@ -12,7 +12,7 @@ from piclint.model.symbols import Binding, Symbol
 from piclint.model.unit import Declarations, Meaning
 
 # A method of `Symbols` by name, and its argument.
-Question: TypeAlias = tuple[str, str]
+Question: TypeAlias = tuple[str, object]
 
 _PRIVATE_LABEL = re.compile(r"\.|\.L.*|\d+[bf]")
 
@@ -23,7 +23,7 @@ def is_private_label(name: str) -> bool:
 
 
 class Symbols:
-    """Notes each answer that it gives, so that the engine can tell in which other units a result holds."""
+    """Notes each answer that it gives, so that a memo can tell in which other units a result holds."""
 
     def __init__(self, listings: Sequence[Listing], declarations: "Declarations | Symbols") -> None:
         self._listings = listings
@@ -34,9 +34,6 @@ class Symbols:
     @property
     def declarations(self) -> "Symbols":
         return self
-
-    def agrees_with(self, answers: Mapping[Question, object]) -> bool:
-        return all(getattr(self, method)(name) == answer for (method, name), answer in answers.items())
 
     def meaning(self, operand: Operand) -> Meaning:
         return self._declarations.meaning(operand)
@@ -96,12 +93,6 @@ class Symbols:
     @cached_property
     def _attributes(self) -> dict[str, frozenset[str]]:
         return _all_attributes(self._listings)
-
-
-def outline(listings: Sequence[Listing]) -> Listing:
-    """One listing that tells `Symbols` as much as these do, which follow one another."""
-    labels = tuple(item for listing in listings for item in listing.items if isinstance(item, Label))
-    return Listing(labels, listings[-1].assignments, _all_attributes(listings), ())
 
 
 def _all_attributes(listings: Sequence[Listing]) -> dict[str, frozenset[str]]:

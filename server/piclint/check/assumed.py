@@ -28,9 +28,9 @@ def assumed_builds(path: str, flags: Settings, files: Files) -> list[list[Part]]
     if os.path.isdir(path):
         raise InputError(os.path.abspath(path), "settings belong to a file, and this is a folder")
     plan = Plan([path], flags, files, report)
-    jobs = [job for found, source in plan.sources.items() for job in plan.jobs(found, source)]
+    jobs = [job for found in plan.sources for job in plan.jobs(found)]
     if not jobs:
-        reason = report.unchecked[0].reason if report.unchecked else "it is excluded, or another machine's"
+        reason = next((each.reason for each in (*report.unchecked, *plan.refused.values())), "it is excluded")
         raise report.errors[0] if report.errors else InputError(os.path.abspath(path), reason)
     path = jobs[0].path
     database = plan.sources[path].project.database

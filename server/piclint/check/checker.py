@@ -1,57 +1,38 @@
-"""Checks one unit on each of its targets, and merges what they find."""
+"""Runs one job after another, and keeps the headers that they share."""
 
 import gc
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
 
-from piclint.check.jobs import Job, Part, Result
+from piclint.check.jobs import Job, Result
 from piclint.check.judging import Judging, UnwantedError
-from piclint.check.readings import Readings
-from piclint.check.shelves import Shelf
-from piclint.check.suiting import plausible_views
-from piclint.check.views import View
-from piclint.languages import NASM, Language, is_fragment, language_in
-from piclint.model.build import Build, Macros
+from piclint.check.nasm import check_nasm
+from piclint.check.units import Units
+from piclint.languages import GAS, NASM, is_fragment, language_in
+from piclint.languages.dialects import other_assembler
 from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError
-from piclint.model.unit import Reader
-from piclint.rules import RULES
-from piclint.rules.base import Rule
+from piclint.preprocessor.library import Library
 
-# The library drops headers, but not all that was noted about them: 200 MiB over the units of Linux.
-BUILDS_BEFORE_STARTING_OVER = 6_000
+# A tree may have more headers than fit in memory. Past this, they are all dropped, and read again as needed.
+MAX_KEPT_CHARACTERS = 30_000_000
 
 
 class Checker:
-    """Lives for many units, and keeps the headers that they share."""
-
-    def __init__(self, files: Files, runs_nasm: bool = True) -> None:
+    def __init__(self, files: Files, runs_nasm: bool = True, keeps_units: bool = False) -> None:
+        """Without `runs_nasm`, NASM files are unchecked. `keeps_units` is for the next keystroke."""
         self.files = files
-        self.runs_nasm = runs_nasm  # otherwise NASM files are unchecked
-        self.rules: Mapping[str, Rule] = RULES
+        self.library = Library(files)
+        self.runs_nasm = runs_nasm
         self.is_wanted: Callable[[], bool] = lambda: True  # if not, `run` raises `UnwantedError`
-        self._readers: dict[Language, Reader] = {}
-        self._readings = Readings()
-        self._setups: dict[object, int] = {}
-        self._builds_read = 0
+        self._keeps_units = keeps_units
 
-    def forget(self, path: str) -> None:
-        for reader in self._readers.values():
-            reader.forget(path)
-
-    def view(self, job: Job, build: Build, macros: Macros = ()) -> View:
+    def units(self, job: Job) -> Units:
         """Raises `InputError` or `LimitError`."""
-        language = language_in(job.path, self.files)
-        if language not in self._readers:
-            self._readers[language] = language.make_reader(self.files)
-        build = replace(build, macros=build.macros + macros) if macros else build
-        unit = self._readers[language].read(job.path, build, job.assumptions)
-        return View(job.path, build, unit, self._readings, self.rules, partial(self.view, job, build))
+        return Units(self.library, job.path, language_in(job.path, self.files))
 
-    def run(self, job: Job, shelf: Shelf[Part]) -> Result:
+    def run(self, job: Job) -> Result:
         try:
-            return self._check(job, shelf)
+            return self._check(job)
         except InputError as error:
             return Result(errors=[error])
         except LimitError as error:
@@ -63,26 +44,31 @@ class Checker:
         except UnwantedError:
             raise
         except Exception as error:  # one file must not cost the user the rest of the tree
+            import os
+
+            if os.environ.get("PICDEBUG"):
+                raise
             reason = f"piclint failed on this file ({type(error).__name__}: {error}); please report it"
         finally:
             self._finish(job)
-        return Result(unchecked=[Unchecked(job.path, None, reason)])
+        result = Result(unchecked=[] if job.only else [Unchecked(job.path, None, reason)])
+        result.ledger.omissions.update(Unchecked(path, None, reason) for path in job.scope or ())
+        return result
+
+    def _check(self, job: Job) -> Result:
+        language = language_in(job.path, self.files)
+        if language is NASM:
+            return check_nasm(job, self.files, self.runs_nasm)
+        if language is GAS and (dialect := other_assembler(self.files.read(job.path).text)):
+            reason = f"this is written for {dialect}, which piclint does not read; check the object with `piclint elf`"
+            return Result(unchecked=[Unchecked(job.path, None, reason)], repeatable=True)
+        result = Judging(job, Units(self.library, job.path, language), self.is_wanted).result()
+        result.repeatable = True
+        return result
 
     def _finish(self, job: Job) -> None:
-        if not is_fragment(job.path):
-            self.forget(job.path)
-        self._builds_read += len(job.builds)
-        if self._builds_read >= BUILDS_BEFORE_STARTING_OVER:
-            self._readers, self._readings, self._builds_read = {}, Readings(), 0
+        if not self._keeps_units and not is_fragment(job.path):
+            self.library.forget(job.path)
+        if self.library.characters > MAX_KEPT_CHARACTERS:
+            self.library = Library(self.files)
             gc.collect()
-
-    def _check(self, job: Job, shelf: Shelf[Part]) -> Result:
-        if language_in(job.path, self.files) is NASM:
-            from piclint.check.nasm import check_nasm  # slow to import
-
-            return check_nasm(job, self.files, self.runs_nasm)
-        views = [self.view(job, build) for build in job.builds]
-        if "target" in job.builds[0].assumed:
-            views = plausible_views(views)
-        setups = {view: self._setups.setdefault((view.build, job.rules), len(self._setups)) for view in views}
-        return Judging(job, setups, shelf, self.is_wanted).result()

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from piclint.check.checker import Checker
-from piclint.check.jobs import Job
+from piclint.check.jobs import Job, Result
 from piclint.check.merging import merge
-from piclint.check.sightings import identity
 from piclint.check.sources import SourceCheck
 from piclint.languages import NASM, PASCAL, language_in
-from piclint.model.build import Build
+from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Confirmation, Finding, Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.model.statement import Statement
@@ -41,25 +40,25 @@ def confirm_report(
     """Give each finding in `check.report` its confirmation, and add the faults that only objects show."""
     report = check.report
     pending = list(_comparisons(check, checker, cc))
-    best = {identity(finding): finding for finding in _assembled(check, checker)}
+    best = {finding.identity: finding for finding in _assembled(check, checker)}
     missed: list[Finding] = []
     for (job, comparison), compared in zip(
         pending, _run([c for _, c in pending], workers, progress), strict=True
     ):
         for finding in compared.findings:
-            best[identity(finding)] = max(best.get(identity(finding), finding), finding, key=_rank)
+            best[finding.identity] = max(best.get(finding.identity, finding), finding, key=_rank)
         missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
         if compared.complaint:
             reason = f"not built for {comparison.recipe.build.target}: {compared.complaint}"
             report.unchecked.append(Unchecked(job.path, None, reason))
-    report.findings = merge([*(_with_verdict(f, best.get(identity(f))) for f in report.findings), *missed])
+    report.findings = merge([*(_with_verdict(f, best.get(f.identity)) for f in report.findings), *missed])
     report.confirmed = True
     report.notes.append(_note(report.findings, len(pending)))
 
 
 def _assembled(check: SourceCheck, checker: Checker) -> Iterator[Finding]:
     """Findings in NASM files were read from an object in the first place."""
-    for job, result in check.kept().items():
+    for job, result in check.results.items():
         if result.findings and language_in(job.path, checker.files) is NASM:
             yield from (replace(finding, confirmation=Confirmation.CONFIRMED) for finding in result.findings)
 
@@ -72,46 +71,46 @@ def _is_for_compiler(path: str, checker: Checker) -> bool:
 
 
 def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Iterator[tuple[Job, Comparison]]:
-    # The real headers settle what piclint could only guess, so a unit's guesses share one compilation.
-    guesses: dict[Job, list[Job]] = defaultdict(list)
-    results = check.kept()
-    for job in results:
-        guesses[replace(job, assumptions=())].append(job)
+    # The real headers settle what piclint does not know, so a unit's variants share one compilation.
+    by_unit: dict[Job, list[Result]] = defaultdict(list)
+    for job, result in check.results.items():
+        by_unit[replace(job, scope=job.scope if job.path not in check.plan.sources else None)].append(result)
+    judged = {key for result in check.results.values() for key in result.checked}
     covered: set[int] = set()
-    for job, tries in guesses.items():
-        own = [results[each] for each in tries]
+    for job, own in by_unit.items():
         statements = {key for result in own for key in result.checked}
         source = check.plan.sources.get(job.path)
         is_doubted = any(result.unchecked or any(map(can_be_shown, result.findings)) for result in own)
-        if any(r.errors for r in own) or not (
-            is_doubted or statements - covered or (source and source.named)
-        ):
-            continue
-        if not _is_for_compiler(job.path, checker):
+        is_wanted = is_doubted or statements - covered or (source and source.named)
+        if any(result.errors for result in own) or not is_wanted or not _is_for_compiler(job.path, checker):
             continue
         covered |= statements
-        targets = {target for result in own for target in result.targets}
-        recorded = check.plan.commands.get(job)
+        recorded = check.plan.command(job)
         command = Command(tuple(recorded.words), recorded.folder) if recorded else None
         for build in job.builds:
-            if build.target in targets or "target" not in build.assumed:
-                checked = [pair for each in tries for pair in _statements(checker, each, build, statements)]
+            variants = dict.fromkeys(
+                values for result in own for each, values in result.variants if each == build
+            )
+            if variants or "target" not in build.assumed:
+                checked = [
+                    pair
+                    for each in variants or [()]
+                    for pair in _statements(checker, job, build, each, judged)
+                ]
                 yield job, Comparison(Recipe(job.path, build, command, cc), checked)
-        checker.forget(job.path)
+        checker.library.forget(job.path)
 
 
 def _statements(
-    checker: Checker, job: Job, build: Build, judged: set[int]
+    checker: Checker, job: Job, build: Build, assumptions: Assumptions, judged: set[int]
 ) -> Iterator[tuple[Statement, list[Finding]]]:
     try:
-        view = checker.view(job, build)
+        view = checker.units(job).view(build, assumptions)
     except (InputError, LimitError, RecursionError):
         return  # it is already listed as unchecked, and the object may still show its faults
+    folded = checker.units(job).view(build, assumptions, folds=True).statements
     for key, (statement, _) in view.statements.items():
-        yield (
-            statement,
-            view.outcome(key, job.rules, hash((build, job.rules))).findings if key in judged else [],
-        )
+        yield statement, view.outcome(key, job.rules).findings if key in judged or key not in folded else []
 
 
 def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:

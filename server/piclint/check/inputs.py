@@ -16,7 +16,6 @@ _CLOCK_TICK_NS = 2 * 10**9
 class Version(NamedTuple):
     status: tuple[int, ...] | None  # None if it is too recent to go by
     digest: bytes | None  # None if the file could not be read
-    marked: bool = True  # it may hold a suppression comment
 
     def renewed(self, path: str) -> "Version | None":
         """With the file's present status, or None if its text has changed."""
@@ -34,15 +33,20 @@ class Inputs:
         self.versions: dict[str, Version] = {}
         # Where each path that was looked for really led. None marks where a header might newly appear.
         self.sought: dict[str, str | None] = {}
-        self.common: set[str] = set()  # the files on which any job may depend
         self.used: set[str] = set()  # for one job: those on which it depends, whichever job read them
 
     def add(self, other: "Inputs") -> None:
         self.sought |= other.sought
-        self.common |= other.common
         for path, version in other.versions.items():
             if self.versions.setdefault(path, version).digest != version.digest:  # it changed during the run
                 self.versions[path] = Version(None, None)
+
+    def take_edited(self) -> tuple[set[str], bool]:
+        """Forgets and returns those. Tells too if some were only touched, and have got their new times."""
+        renewed = {path: version.renewed(path) for path, version in self.versions.items()}
+        is_touched = any(version and version != self.versions[path] for path, version in renewed.items())
+        self.versions = {path: version for path, version in renewed.items() if version}
+        return renewed.keys() - self.versions.keys(), is_touched
 
     def are_found_alike(self) -> bool:
         return all(_resolved(path) == target for path, target in self.sought.items())
@@ -52,11 +56,6 @@ class WatchedFiles(DiskFiles):
     def __init__(self) -> None:
         super().__init__()
         self.inputs = Inputs()
-
-    def take(self) -> Inputs:
-        """What was read and looked for since the last call."""
-        inputs, self.inputs = self.inputs, Inputs()
-        return inputs
 
     def is_file(self, path: str) -> bool:
         target = self.inputs.sought[path] = _resolved(path)
@@ -70,7 +69,7 @@ class WatchedFiles(DiskFiles):
         except (InputError, LimitError):
             self.inputs.versions[path] = Version(status, None)
             raise
-        self.inputs.versions[path] = Version(status, _digest(source), "piclint" in source.text)
+        self.inputs.versions[path] = Version(status, _digest(source))
         return source
 
 

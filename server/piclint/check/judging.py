@@ -1,175 +1,227 @@
-"""From the views of one job to its result: each statement is judged on all the targets that it suits."""
+"""One job: reads a unit in each variant on each target, and judges the statements that are in scope."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
 
-from piclint.analysis.symbols import Question
-from piclint.check.jobs import Group, Job, Part, Result
-from piclint.check.merging import across_targets
-from piclint.check.readings import BatchReading
-from piclint.check.shelves import Shelf
-from piclint.check.sightings import own_lines
-from piclint.check.suiting import suited_views
+from piclint.analysis.fit import Fit
+from piclint.check.concluding import conclude
+from piclint.check.fitting import Verdicts, on_plausible_targets
+from piclint.check.jobs import Job, Result
+from piclint.check.ledger import live_lines
+from piclint.check.readings import known
+from piclint.check.units import Units
+from piclint.check.verdicts import Verdict
 from piclint.check.views import View
-from piclint.fixes.readers import Witness
-from piclint.languages import is_fragment
-from piclint.model.build import Macros
-from piclint.model.findings import Unchecked
-from piclint.model.statement import Form
-from piclint.model.unit import Trail
-
-KEPT_VERDICTS = 64  # of one batch
-
-_Batches = list[tuple[View, BatchReading]]
-_Counterparts = list[tuple[int, int, Mapping[Macros, int | None]]]  # by the view's position and the key
+from piclint.index.contexts import Dependencies
+from piclint.index.doubts import Doubts
+from piclint.index.goals import Goals
+from piclint.index.history import Branch, tested_for
+from piclint.index.names import names_a_machine
+from piclint.index.untaken import own_include
+from piclint.index.variants import MAX_VARIANTS, PAST_LIMIT, Variants, omission, why_left_out
+from piclint.languages.c.words import ASM
+from piclint.model.build import Assumptions, Build
+from piclint.model.findings import Omission, Skipped, Unchecked
+from piclint.preprocessor.parts import Arm, Definitions
+from piclint.preprocessor.walk import Inclusion
+from piclint.targets import TARGETS
 
 
 class UnwantedError(Exception):
     """Whoever asked for the result has moved on."""
 
 
-class _Verdict(NamedTuple):
-    """A group on the shelf, which holds for any unit whose views give these answers and counterparts."""
-
-    number: int
-    answers: list[tuple[int, dict[Question, object]]]  # by the view's position
-    counterparts: _Counterparts
-
-    def holds(self, views: list[View]) -> bool:
-        return all(views[at].symbols.agrees_with(answers) for at, answers in self.answers) and all(
-            views[at].has_counterparts(key, serials) for at, key, serials in self.counterparts
-        )
-
-
 class Judging:
-    def __init__(
-        self, job: Job, setups: Mapping[View, int], shelf: Shelf[Part], is_wanted: Callable[[], bool]
-    ) -> None:
-        """A view's setup stands for its build and the rules."""
+    def __init__(self, job: Job, units: Units, is_wanted: Callable[[], bool]) -> None:
         self._job = job
-        self._setups = setups
-        self._views = list(setups)
-        self._shelf = shelf
+        self._units = units
         self._is_wanted = is_wanted
-        self._shared: list[int] = []
-        self._counterparts: _Counterparts = []  # those that the current group asked for
-        # All that a header's verdict depends on besides its statements and their questions.
-        self._circumstances = (
-            shelf.name,
-            is_fragment(job.path),
-            *((setup, view.unit.header_missing) for view, setup in setups.items()),
-        )
+        self._result = Result()
+        self._verdicts: Verdicts = defaultdict(list)
+        self._tried: set[str] = set()
+        self._rejected: set[str] = set()
+        self._taken: set[Arm] = set()  # in any variant
+        self._fitting: set[Arm] = set()  # the same, in an assembly file that suited its target
+        self._ruled_out: list[tuple[Doubts, Branch]] = []
+        # All of an assembly file is one statement, whatever it includes.
+        self._scope = None if units.is_assembly and job.only is None else job.scope
 
     def result(self) -> Result:
-        job, result = self._job, Result()
-        by_header: dict[str | None, _Batches] = defaultdict(list)
-        for view in self._views:
-            self._add_unit(view, result)
-            for batch in view.batches:
-                by_header[None if job.only is not None else batch.header].append((view, batch))
-        result.unchecked += self._stopped_by_error()
-        self._judge(by_header.pop(None, []), result)
-        self._shared += [self._group(str(header), batches) for header, batches in by_header.items()]
-        self._shared += self._shelf.numbers(self._take_keyless(result))
-        if job.only is not None and any(s.form is Form.FILE for v in self._views for s in v.unit.statements):
-            _keep_only(job.only, result)
-        result.shared = self._shelf.share(self._shared)
+        job, postponed = self._job, []
+        for build in job.builds:
+            if self._is_for_another_family(build):
+                continue
+            self._tried.add(build.target)
+            variants = Variants(partial(self._units.walk, build), self._scope)
+            steps = (
+                self._walked(build, variants) if self._units.is_preprocessed(build) else self._unwalked(build)
+            )
+            if any(verdict.is_file and verdict.fit < Fit.REFUSED for verdict in next(steps, [])):
+                variants.forgo(self._fitting)
+                postponed.append(steps)
+            else:
+                all(True for _ in steps)
+        for steps in postponed:
+            all(True for _ in steps)
+        verdicts = self._verdicts
+        if "target" in job.builds[0].assumed:
+            verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
+        conclude(job, self._verdicts, verdicts, self._result)
+        result = self._result
+        result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
         return result
 
-    def _stopped_by_error(self) -> list[Unchecked]:
-        """A file that every build refuses, with its asm unread, must not pass for clean."""
-        job, units = self._job, [view.unit for view in self._views]
-        if job.assumptions or job.only is not None or not all(unit.rejected for unit in units):
-            return []
-        if any(job.path in batch.paths for unit in units for batch in unit.batches):
-            return []
-        return [Unchecked(job.path, None, unit.wanting) for unit in units if unit.wanting][:1]
+    def _is_for_another_family(self, build: Build) -> bool:
+        """Whether all the asm has been read, and is plainly for the targets that were tried."""
+        words = TARGETS[build.target].words
+        if "target" not in build.assumed or any(words & TARGETS[name].words for name in self._tried):
+            return False
+        if not self._verdicts or not all(
+            any(each.is_own for each in group) for group in self._verdicts.values()
+        ):
+            return False
+        left = ((doubts, branch) for doubts, branch in self._ruled_out if branch.arm not in self._taken)
+        return not any(any(map(names_a_machine, doubts.names_behind(tested_for(b)))) for doubts, b in left)
 
-    def _add_unit(self, view: View, result: Result) -> None:
-        unit, target, only = view.unit, view.build.target, self._job.only
-        result.unchecked += [entry for entry in unit.unchecked if only is None or entry.path in only]
-        result.mentioned |= unit.mentioned
-        result.add_trail(target, Trail(unit.included, frozenset(), unit.taken, unit.untaken))
-        trails = unit.trails
-        if only is not None:
-            trails = [
-                t._replace(unchecked=frozenset(u for u in t.unchecked if u.path in only)) for t in trails
-            ]
-        self._shared += self._shelf.numbers([(target, trail) for trail in trails])
+    def _walked(self, build: Build, variants: Variants) -> Iterator[list[Verdict]]:
+        for goals in variants:
+            doubts = goals.doubts
+            assumptions = doubts.walk.variant.assumptions
+            verdicts = self._judge(
+                self._units.view(build, assumptions, doubts.walk, folds=True), assumptions, goals
+            )
+            if any(map(_needs_every_use, verdicts)):
+                verdicts = self._judge(self._units.view(build, assumptions, doubts.walk), assumptions, goals)
+            reaches = (
+                each.reach for each in verdicts if each.reach and (each.fit >= Fit.UNREADABLE or each.holes)
+            )
+            variants.add(
+                (goal for reach in dict.fromkeys(reaches) for goal in goals.variations(reach)), doubts
+            )
+            self._note_walk(goals, verdicts)
+            yield self._keep(verdicts)
+        self._result.ledger.omissions |= variants.omissions
+        self._ruled_out += variants.ruled_out
+        self._rejected.update([build.target] if variants.is_rejected else [])
 
-    def _group(self, header: str, batches: _Batches) -> int:
-        """The number on the shelf of what one header's statements come to."""
-        views, verdicts = self._views, batches[0][1].verdicts
-        key = self._circumstances, *[(views.index(view), batch.serial) for view, batch in batches]
-        for verdict in verdicts.get(key, ()):
-            if verdict.holds(views):
-                return int(verdict.number)
-        for view in views:
-            view.symbols.answers = {}
-        result, self._counterparts = Result(), []
-        self._judge(batches, result)
-        keyless = self._take_keyless(result)
-        result.witnesses += keyless
-        answers = [(n, dict(view.symbols.answers)) for n, view in enumerate(views) if view.symbols.answers]
-        verdict = _Verdict(self._shelf.number(Group(header, result)), answers, self._counterparts)
-        if sum(map(len, verdicts.values())) >= KEPT_VERDICTS:
-            del verdicts[next(iter(verdicts))]
-        verdicts.setdefault(key, []).insert(0, verdict)
-        return verdict.number
+    def _unwalked(self, build: Build) -> Iterator[list[Verdict]]:
+        """For Pascal, and for assembly that the C preprocessor does not see."""
+        queue: list[Assumptions] = [()]
+        tried: set[Omission] = set()
+        for assumptions in queue:
+            unit = (view := self._units.view(build, assumptions)).unit
+            self._rejected.update([build.target] if unit.rejected else [])
+            self._result.left_out |= {(view.path, path) for path in unit.mentioned}
+            for left_out, values in unit.untaken:
+                if values is not None and left_out not in tried and values not in queue:
+                    if len(queue) < MAX_VARIANTS:
+                        queue.append(values)
+                    else:
+                        left_out = Unchecked(left_out.path, left_out.line, PAST_LIMIT, left_out.end_line)
+                tried.add(left_out)
+            yield self._keep(self._judge(view, assumptions, None))
+        self._result.ledger.omissions |= tried
 
-    def _judge(self, batches: _Batches, result: Result) -> None:
-        only = self._job.only
-        by_statement: dict[int, list[View]] = defaultdict(list)
-        for view, batch in batches:
-            for key in batch.statements:
-                if only is None or not only.isdisjoint(_paths(view, key)):
-                    by_statement[key].append(view)
-        for key, holders in by_statement.items():
+    def _keep(self, verdicts: list[Verdict]) -> list[Verdict]:
+        for verdict in verdicts:
+            self._verdicts[verdict.key].append(verdict)
+        return verdicts
+
+    def _judge(self, view: View, assumptions: Assumptions, goals: Goals | None) -> list[Verdict]:
+        unit, result, scope = view.unit, self._result, self._scope
+        paths = scope and scope.union(each.file.path for each in (goals.inclusions if goals else ()))
+        result.included |= unit.included
+        result.unchecked += [
+            entry
+            for entry in unit.unchecked
+            if paths is None or entry.path in paths or self._job.only is None
+        ]
+        result.ledger.note(unit.lookalikes)
+        inclusions: list[Inclusion | None] = [*unit.inclusions] or [None] * len(unit.statements)
+        chosen = [
+            (key, inclusion)
+            for (key, (statement, _)), inclusion in zip(view.statements.items(), inclusions, strict=False)
+            if paths is None or self._units.is_assembly or not paths.isdisjoint(known(statement).paths)
+        ]
+        unit.declarations.look_ahead(name for key, _ in chosen for name in view.statements[key][1].names)
+        verdicts = []
+        for key, inclusion in chosen:
             if not self._is_wanted():
                 raise UnwantedError
-            self._add_statement(key, holders, result)
+            verdicts.append(Verdict(self._job, view, key, assumptions, goals, inclusion))
+        return verdicts
 
-    def _add_statement(self, key: int, holders: list[View], result: Result) -> None:
-        suited = suited_views(key, holders, self._job, result)
-        outcomes = {view: view.outcome(key, self._job.rules, self._setups[view]) for view in suited}
-        first = (suited or holders)[0]
-        has_gaps = any(outcome.unchecked for outcome in outcomes.values())
-        result.sightings.add_statement(*first.statements[key], bool(outcomes), has_gaps)
-        for view, outcome in outcomes.items():
-            footprint = view.statements[key][1].footprint
-            proposals = dict.fromkeys(each for finding in outcome.merged for each in finding.proposals)
-            result.witnesses.append(Witness(key, view.build.target, footprint, tuple(proposals)))
-            result.sightings.add_occurrences(outcome.occurrences)
-            result.unchecked += outcome.unchecked
-            if outcome.counterparts:
-                self._counterparts.append((self._views.index(view), key, outcome.counterparts))
-        by_target = {view.build.target: outcome.merged for view, outcome in outcomes.items()}
-        if any(by_target.values()):
-            result.findings += across_targets(by_target, guessed="target" in first.build.assumed)
-
-    def _take_keyless(self, result: Result) -> list[Witness]:
-        """A key matters only if some target proposes a fix. Without, all the uses of a macro are alike.
-
-        This needs all of a statement's targets in one job, which a database does not promise.
-        """
-        if self._job.builds[0].configured:
-            return []
-        witnesses = result.witnesses
-        proposing = {each.key for each in witnesses if each.proposals}
-        result.witnesses = [each for each in witnesses if each.key in proposing]
-        return list(dict.fromkeys(w._replace(key=0) for w in witnesses if w.key not in proposing))
+    def _note_walk(self, goals: Goals, verdicts: list[Verdict]) -> None:
+        doubts, result = goals.doubts, self._result
+        self._ruled_out += [(doubts, branch) for branch in goals.ruled_out]
+        for inclusion in doubts.walk.own_inclusions:
+            self._taken |= inclusion.taken
+            self._fitting |= (
+                inclusion.taken if any(v.is_file and v.fit > Fit.REFUSED for v in verdicts) else set()
+            )
+            for directive in inclusion.file.includes:
+                if not Branch(inclusion, directive.arm).is_taken and (
+                    path := own_include(doubts.walk, directive)
+                ):
+                    result.left_out.add((inclusion.file.path, path))
+        for inclusion in goals.inclusions if not self._units.is_assembly else ():
+            result.ledger.read[inclusion.file.path] |= live_lines(inclusion)
+            result.ledger.omissions.update(_dead_macros(inclusion, doubts))
+        for path in (self._job.scope or frozenset()) - {self._job.path}:
+            _depend(result.dependencies.setdefault(path, Dependencies()), path, doubts, verdicts)
 
 
-def _paths(view: View, key: int) -> Iterable[str]:
-    """The files that have a part in a statement."""
-    statement, reading = view.statements[key]
-    if statement.form is Form.FILE:
-        return view.unit.included
-    return (*reading.paths, *reading.footprint.paths)
+def _needs_every_use(verdict: Verdict) -> bool:
+    """Whether a statement that stands for several has a finding or a fix that differs between them."""
+    findings = verdict.outcome.findings if verdict.repeats else []
+    use = verdict.keywords[-1] if findings else None
+    for finding in findings if use else ():
+        assert use is not None
+        edits = (edit for proposal in finding.proposals for edit in proposal.edits)
+        start, end = (use.file.byte_offset(offset) for offset in (use.start, use.end))
+        place, outer = finding.place, use.place
+        if (
+            place
+            and place.path == outer.path
+            and (outer.line or 0) <= (place.line or 0) <= (outer.end_line or 0)
+        ):
+            return True
+        if any(proposal.uses_written for proposal in finding.proposals):
+            return True
+        if any(edit.path == outer.path and start <= edit.start <= end for edit in edits):
+            return True
+    return bool(verdict.repeats and verdict.outcome.gaps)
 
 
-def _keep_only(paths: frozenset[str], result: Result) -> None:
-    """An assembly file is one statement, of which only the lines from these files were asked for."""
-    result.findings = [f for f in result.findings if any(lines.path in paths for lines in own_lines(f))]
-    result.unchecked = [entry for entry in result.unchecked if entry.path in paths]
+def _dead_macros(inclusion: Inclusion, doubts: Doubts) -> Iterator[Omission]:
+    file = inclusion.file
+    parts = (
+        (part for part in file.parts if isinstance(part, Definitions))
+        if not ASM.isdisjoint(file.words)
+        else ()
+    )
+    for arm in dict.fromkeys(part.arm for part in parts if not ASM.isdisjoint(part.words)):
+        dead = [
+            each
+            for _, each in Branch(inclusion, arm).chain()
+            if each.file is file and doubts.terms(Branch(inclusion, each)) is None
+        ]
+        if dead:
+            yield omission(dead[-1], Skipped, why_left_out(dead[-1]))
+
+
+def _depend(found: Dependencies, path: str, doubts: Doubts, verdicts: list[Verdict]) -> None:
+    """Adds what the reading of a header rested on, or what kept the unit from including it."""
+    walk, names = doubts.walk, set[str]()
+    for verdict in verdicts:
+        if verdict.place.path == path and verdict.reach:
+            names |= verdict.reach.macros | verdict.reach.declaring
+            found.symbols |= verdict.reach.symbols
+    for inclusion in walk.own_inclusions:
+        file = inclusion.file
+        names |= file.tested - {"defined", file.guard} if file.path == path else set()
+        for directive in file.includes:
+            if directive.header and path.endswith(directive.header[0].rpartition("/")[2]):
+                names |= tested_for(Branch(inclusion, directive.arm))
+    found.macros |= doubts.names_behind(names - found.macros)

@@ -1,19 +1,23 @@
-"""A place that is reached many times, or on several targets, is reported once."""
+"""A place that is reached many times, on several targets or in several variants, is reported once."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import permutations
 
-from piclint.check.sightings import identity
-from piclint.model.findings import Finding, Severity
+from piclint.model.findings import Alternatives, Finding, Severity
 from piclint.targets import TARGETS
+
+MAX_ALTERNATIVES_COMPARED = 64
 
 
 def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Iterator[Finding]:
     """One statement's findings. If the targets were guessed, an error must be one on all of them."""
-    groups = _grouped(finding for findings in by_target.values() for finding in findings)
-    for group in groups.values():
+    for group in _grouped(finding for findings in by_target.values() for finding in findings):
         finding = _merged(group)
-        certain = {target for each in group if each.severity is Severity.ERROR for target in each.targets}
+        errors = [each for each in group if each.severity is Severity.ERROR]
+        certain = {
+            target for each in errors if finding.built_if or not each.built_if for target in each.targets
+        }
         if guessed and len(certain or finding.targets) < len(by_target):
             condition = f"it is built for {' or '.join(_in_order(certain or finding.targets))}"
             finding = replace(finding, severity=Severity.WARNING, conditions=(condition, *finding.conditions))
@@ -22,30 +26,68 @@ def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Ite
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:
     """In the order of their places."""
-    merged = map(_merged, _grouped(findings).values())
+    merged = map(_merged, _grouped(findings))
     return sorted(
         merged, key=lambda finding: (finding.place.order if finding.place else ("", 0, 0), finding.rule)
     )
 
 
-def _grouped(findings: Iterable[Finding]) -> dict[object, list[Finding]]:
+def with_when(finding: Finding) -> Finding:
+    """Once merging is done: a finding that only some variants have is a warning, and says which."""
+    if not finding.built_if:
+        return finding
+    conditions = (f"it is built with `{finding.when}`", *finding.conditions)
+    return replace(finding, severity=Severity.WARNING, conditions=conditions)
+
+
+def simplified(alternatives: Iterable[tuple[str, ...]]) -> Alternatives:
+    """`a && b || !a && b` is `b`."""
+    left = sorted(set(alternatives), key=lambda terms: (len(terms), terms))
+    pairs = permutations(left[:MAX_ALTERNATIVES_COMPARED], 2)
+    for short, long in pairs if all(left) else ():
+        extra = [term for term in short if term not in long]
+        if not extra:
+            return simplified(terms for terms in left if terms is not long)
+        if not extra[1:] and (
+            opposite := next((term for term in long if _are_opposite(term, extra[0])), None)
+        ):
+            shorter = tuple(term for term in long if term != opposite)
+            return simplified(shorter if terms is long else terms for terms in left)
+    return tuple(left) if all(left) else ()
+
+
+def _are_opposite(one: str, other: str) -> bool:
+    return any(a in (f"!{b}", f"!({b})") for a, b in ((one, other), (other, one)))
+
+
+def _grouped(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(identity(finding), []).append(finding)
-    return groups
+        groups.setdefault(finding.identity, []).append(finding)
+    return groups.values()
 
 
 def _merged(group: list[Finding]) -> Finding:
-    most_certain = min(
-        group, key=lambda finding: (finding.severity is not Severity.ERROR, len(finding.conditions))
-    )
-    targets = _in_order({target for finding in group for target in finding.targets})
     if len(group) == 1:
-        return most_certain
+        return group[0]
+    alike: dict[object, list[Finding]] = {}
+    for finding in group:
+        alike.setdefault((finding.severity, finding.conditions), []).append(finding)
+    most_certain = min(map(_in_any_variant, alike.values()), key=_doubt)
+    targets = _in_order({target for finding in group for target in finding.targets})
     proposals = dict.fromkeys(
         proposal for finding in (most_certain, *group) for proposal in finding.proposals
     )
     return replace(most_certain, targets=targets, proposals=tuple(proposals))
+
+
+def _in_any_variant(alike: list[Finding]) -> Finding:
+    built_if = simplified(terms for finding in alike for terms in finding.built_if or [()])
+    return replace(min(alike, key=_doubt), built_if=built_if)
+
+
+def _doubt(finding: Finding) -> tuple[bool, bool, int]:
+    return bool(finding.built_if), finding.severity is not Severity.ERROR, len(finding.conditions)
 
 
 def _in_order(targets: Iterable[str]) -> tuple[str, ...]:

@@ -1,33 +1,22 @@
-"""The summary's account of what was assumed and what was passed over."""
+"""The summary's account of what was assumed."""
 
 from collections.abc import Iterator, Mapping
 
 from piclint.check.jobs import Job, Result
 from piclint.check.plan import Plan
 from piclint.model.build import Build
-from piclint.model.wording import counted, listed
+from piclint.model.findings import Finding
+from piclint.model.wording import listed
 from piclint.project.paths import shown_path
 from piclint.targets import TARGETS
 
 
-def notes(plan: Plan, results: Mapping[Job, Result], unread: int) -> Iterator[str]:
-    builds = {build for builds in {job.builds for job in results} for build in builds}
-    used = set().union(*(result.targets for result in results.values()))
-    if builds:
-        yield _build_note([build for build in builds if build.target in used] or list(builds), plan)
-    if any(result.guessed for result in results.values()):
-        yield "Some macros were guessed, for want of a header or of flags; -p, -I or -D settles them."
-    checked = set().union(*(result.checked for result in results.values()))
-    foreign = len(set().union(*(result.foreign for result in results.values())) - checked)
-    elsewhere = len(plan.elsewhere & plan.sources.keys())
-    passed_over = [
-        (foreign, "asm statement", "for other machines"),
-        (elsewhere, "file", "in other machines' folders"),
-        (unread - elsewhere, "file", "that the build does not use"),
-    ]
-    parts = [f"{counted(count, noun)} {which}" for count, noun, which in passed_over if count > 0]
-    if parts:
-        yield f"Passed over {listed(parts)}."
+def notes(plan: Plan, results: Mapping[Job, Result], findings: list[Finding]) -> Iterator[str]:
+    used = {build for result in results.values() for build, _ in result.variants}
+    if builds := used or {build for job in results for build in job.builds}:
+        yield _build_note(list(builds), plan)
+    if any(finding.built_if for finding in findings):
+        yield "Some findings depend on macros that the tree does not define; -p, -D or -U settles them."
 
 
 def _build_note(builds: list[Build], plan: Plan) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from piclint.check.jobs import Job
 from piclint.languages import language_of
-from piclint.model.findings import Report, Unchecked
+from piclint.model.findings import Omission, Report, Skipped, Unchecked
 from piclint.model.source import Files, InputError
 from piclint.preprocessor.includes import canonical
 from piclint.project.builds import Project
@@ -29,6 +29,7 @@ class Source:
 class Surroundings:
     """What is slow to find out in a large tree. An editor keeps it from one check to the next."""
 
+    files: Files  # for settings, and for the search for includers
     databases: dict[str, Database] = field(default_factory=dict)
     projects: dict[tuple[str, str | None], Project] = field(default_factory=dict)
     includers: dict[str, list[str]] = field(default_factory=dict)
@@ -41,17 +42,19 @@ class Plan:
         settings: Settings,
         files: Files,
         report: Report,
+        proposes_fixes: bool = False,
         known: Surroundings | None = None,
     ) -> None:
         """Raises `InputError` for broken settings or a broken database. Other problems go into the report."""
         self.sources: dict[str, Source] = {}
-        self.commands: dict[Job, Command] = {}
-        self.elsewhere: set[str] = set()  # files in another machine's folder
+        self._commands: dict[object, Command] = {}
+        self.refused: dict[str, Omission] = {}
         self.configuration = Configuration(settings, files)
         self._flags = settings
         self._files = files
         self._report = report
-        known = known or Surroundings()
+        self.surroundings = known = known or Surroundings(files)
+        self._proposes_fixes = proposes_fixes
         self._databases, self._projects = known.databases, known.projects
         self._excludes: list[Patterns] = patterns(os.getcwd(), settings.excludes)
         self._rules: dict[object, tuple[str, ...]] = {}
@@ -62,6 +65,19 @@ class Plan:
     @property
     def databases(self) -> list[str]:
         return list(self._databases)
+
+    def outline(self) -> object:
+        """Equal for two plans that have the same files in scope, for the same reasons."""
+        sources = [
+            (path, each.named, each.whole_tree, each.project.database is None)
+            for path, each in self.sources.items()
+        ]
+        databases = {each.project.database for each in self.sources.values()}
+        return (
+            sources,
+            dict(self.refused),
+            sorted(path for each in databases if each for path in each.commands),
+        )
 
     def is_excluded(self, path: str) -> bool:
         source = self.sources.get(path)
@@ -74,8 +90,9 @@ class Plan:
         is_wanted = (folder + "/").startswith(self._wanted)
         return ([] if is_wanted else self.configuration.excludes(folder)) + self._excludes
 
-    def jobs(self, path: str, source: Source, only: frozenset[str] | None = None) -> list[Job]:
-        """One for each distinct way in which the file is compiled."""
+    def jobs(self, path: str, source: Source | None = None) -> list[Job]:
+        """One for each distinct way in which the file is compiled. With none, `refused` says why."""
+        source = source or self.sources[path]
         settings = self.configuration.settings(path)
         rules = self._rules_to_run(path, settings)
         jobs: dict[Job, None] = {}
@@ -84,16 +101,23 @@ class Plan:
             try:
                 builds = source.project.builds(path, settings, command, source.named)
             except UnsupportedBuildError as error:
-                self._report.unchecked.append(Unchecked(path, None, str(error)))
+                self.refused[path] = (Skipped if error.is_for_another_machine else Unchecked)(
+                    path, None, str(error)
+                )
                 continue
             if not builds:
-                self.elsewhere.add(path)
+                self.refused[path] = Skipped(
+                    path, None, "it lies in the folder of a machine that is not being checked"
+                )
                 continue
-            job = Job(path, builds, rules, only=only)
-            jobs[job] = None
+            jobs[Job(path, builds, rules, None, self._proposes_fixes)] = None
             if command is not None:
-                self.commands.setdefault(job, command)
+                self._commands.setdefault((path, builds), command)
         return list(jobs)
+
+    def command(self, job: Job) -> Command | None:
+        """The job's own, from the compile database."""
+        return self._commands.get((job.path, job.builds))
 
     def _rules_to_run(self, path: str, settings: Settings) -> tuple[str, ...]:
         key = self.configuration.nearest(os.path.dirname(path)), settings
@@ -112,7 +136,11 @@ class Plan:
             return
         elif language_of(path) is None:
             self._report.unchecked.append(
-                Unchecked(path, None, "its suffix is not that of a language piclint reads")
+                Unchecked(
+                    path,
+                    None,
+                    "its suffix is not that of a language piclint reads; --stdin-filename can give it another",
+                )
             )
         else:
             self.sources[path] = Source(self._project(os.path.dirname(path), path), named=True)

@@ -1,29 +1,24 @@
-"""`piclint check`: units first, then what none of them included, then the branches that no guess took."""
+"""`piclint check`: from the paths that the user named to the report."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import TypeVar
 
+from piclint.check.accounts import Accounts
 from piclint.check.jobs import Job, Result
-from piclint.check.merging import merge
+from piclint.check.merging import merge, with_when
 from piclint.check.notes import notes
 from piclint.check.plan import Plan, Source, Surroundings
-from piclint.check.shelves import Novelty
+from piclint.check.surveying import Survey, Surveyor
 from piclint.check.triage import triage
 from piclint.check.workers import Workers
 from piclint.fixes.agreement import with_fixes
-from piclint.languages import is_fragment
-from piclint.model.findings import Report, Unchecked
-from piclint.model.source import Files
-from piclint.model.unit import Assumptions, Branch
-from piclint.project.builds import Project
-from piclint.project.includers import Includers
+from piclint.languages import NASM, language_of
+from piclint.model.findings import Finding, Omission, Report, Skipped, Unchecked
 from piclint.project.settings import Settings
 
-MAX_GUESS_ROUNDS = 12
-
-_Branches = set[tuple[str, Branch]]
+Kind = TypeVar("Kind", bound=Omission)
 
 
 class SourceCheck:
@@ -31,187 +26,114 @@ class SourceCheck:
         self,
         paths: Sequence[str],
         settings: Settings,
-        files: Files,
         workers: Workers,
+        *,
+        proposes_fixes: bool = True,
         known: Surroundings | None = None,
     ) -> None:
-        """Raises `InputError` for a broken database."""
+        """Raises `InputError` for a broken database.
+
+        `known` is an editor's, which wants only what the one named file has a part in, and no ledger.
+        """
         self.report = Report()
-        self.plan = Plan(paths, settings, files, self.report, known)
-        self._results: dict[Job, Result] = {}
-        self._novelty = Novelty()  # of what was included
-        self._files = files
+        self.survey = Survey()
+        self._files = known.files if known else workers.checker.files
+        self.plan = Plan(paths, settings, self._files, self.report, proposes_fixes, known)
         self._workers = workers
-        self._included: set[str] = set()
-        self._mentioned: set[str] = set()
-        self._branches: dict[object, tuple[_Branches, _Branches]] = {}  # taken and untaken, for each file
-
-    def run(self) -> Report:
-        sources = self.plan.sources
-        self._check(
-            [
-                job
-                for path, source in sources.items()
-                if self._is_unit(path, source)
-                for job in self.plan.jobs(path, source)
-            ]
-        )
-        self._check_in_context()
-        self._check_alone()
-        self._try_other_guesses()
-        return self._conclude()
-
-    def _is_unit(self, path: str, source: Source) -> bool:
-        if source.project.database is not None:
-            return bool(source.project.commands(path))
-        return not is_fragment(path)
-
-    def _check(self, jobs: list[Job]) -> None:
-        for job, result in self._workers.run(jobs):
-            self._results[job] = result
-            if job.assumptions:
-                self._drop_known_branches(job, result)
-            if job.path in self._included and not job.assumptions and not self._is_compiled(job.path):
-                continue
-            # These are large, and only needed together.
-            self._included |= result.whole(self._novelty).included - {job.path}
-            self._mentioned |= result.mentioned
-            result.included, result.mentioned = set(), set()
-
-    def _drop_known_branches(self, job: Job, result: Result) -> None:
-        """Generated code has tens of thousands, and each guess about its file meets them again."""
-        taken, untaken = self._branches.setdefault((job.path, job.only), (set(), set()))
-        result.taken = result.taken - taken
-        result.untaken = {b: v for b, v in result.untaken.items() if b not in taken and b not in untaken}
-        taken |= result.taken
-        untaken.update(result.untaken)
-
-    def _is_compiled(self, path: str) -> bool:
-        source = self.plan.sources.get(path)
-        return source is not None and bool(source.project.commands(path))
-
-    def _check_in_context(self) -> None:
-        """Files whose includers may lie outside what the user named."""
-        includers = cache(lambda project: Includers(project, self._files))
-        has_outside_units = cache(self._has_outside_units)
-        wanted: dict[tuple[str, Project], set[str]] = defaultdict(set)
-        for path, source in self.plan.sources.items():
-            if path in self._included or self._is_compiled(path):
-                continue
-            if is_fragment(path):
-                may_be_included = has_outside_units(source) and path not in self._mentioned
-            else:
-                may_be_included = includers(source.project).is_in_generated_unit(path)
-            if source.named or may_be_included:
-                for unit in includers(source.project).units_including(path):
-                    if unit not in self.plan.sources:
-                        wanted[unit, source.project].add(path)
-        self._check(
-            [
-                job
-                for (unit, project), paths in wanted.items()
-                for job in self.plan.jobs(unit, Source(project, named=False), frozenset(paths))
-            ]
-        )
-
-    def _has_outside_units(self, source: Source) -> bool:
-        database = source.project.database
-        return (
-            not source.whole_tree
-            if database is None
-            else not database.commands.keys() <= self.plan.sources.keys()
-        )
-
-    def _check_alone(self) -> None:
-        """What nothing includes, unless the build is known not to use it."""
-        done = self._included | {job.path for job in self._results} | {u.path for u in self.report.unchecked}
-        jobs = []
-        for path, source in self.plan.sources.items():
-            is_ruled_out = source.project.database or path in self._mentioned
-            if path not in done and (source.named or not is_ruled_out):
-                jobs += self.plan.jobs(path, source)
-        self._check(jobs)
-
-    def _try_other_guesses(self) -> None:
-        """Each branch is tried once, in the first unit that came past it."""
-        tried: set[tuple[str, Branch]] = set()
-        for _ in range(MAX_GUESS_ROUNDS):
-            chosen: dict[Job, list[dict[str, int | None]]] = defaultdict(list)
-            for branch, (job, values) in self._untaken(tried).items():
-                tried.add(branch)
-                _combine(chosen[job], dict(values))
-            jobs = (
-                replace(job, assumptions=tuple(sorted((dict(job.assumptions) | values).items())))
-                for job, sets in chosen.items()
-                for values in sets
-            )
-            if not chosen:
-                return
-            self._check([job for job in dict.fromkeys(jobs) if job not in self._results])
-        reason = f"this branch is past the limit of {MAX_GUESS_ROUNDS} nested guesses about a missing header"
-        self.report.unchecked += [Unchecked(*branch, reason) for _, branch in self._untaken(tried)]
-
-    def _untaken(self, tried: set[tuple[str, Branch]]) -> dict[tuple[str, Branch], tuple[Job, Assumptions]]:
-        kept = self._kept_once()
-        settled = tried.union(*(result.taken for result in kept.values()))
-        found: dict[tuple[str, Branch], tuple[Job, Assumptions]] = {}
-        for job, result in kept.items():
-            for branch, values in sorted(result.untaken.items(), key=lambda entry: entry[0]):
-                if branch not in settled:
-                    found.setdefault(branch, (job, values))
-        return found
+        self._is_for_editor = known is not None
+        self._is_excluded = cache(self.plan.is_excluded)
 
     @property
     def results(self) -> dict[Job, Result]:
-        return {job: result.whole() for job, result in self._results.items()}
+        return self.survey.results
 
-    def kept(self) -> dict[Job, Result]:
-        return {job: result.whole() for job, result in self._kept().items()}
+    def run(self, show: Callable[[list[Finding]], None] | None = None) -> Report:
+        """`show` gets some of the report's findings as soon as they are final, in an order that never varies."""
+        plan, shown = self.plan, set[Job]()
+        jobs = {path: self._jobs(path) for path, source in plan.sources.items() if _may_be_unit(path, source)}
 
-    def _kept_once(self) -> dict[Job, Result]:
-        """What units share is only in the result of the first."""
-        novelty = Novelty()
-        return {job: result.whole(novelty) for job, result in self._kept().items()}
+        def show_early(job: Job, result: Result) -> None:
+            if show and job not in shown and result.findings:
+                shown.add(job)
+                show(self._final(job, result))
 
-    def _kept(self) -> dict[Job, Result]:
-        """A file that turned out to be included is judged in that context only."""
-        return {
-            job: result
-            for job, result in self._results.items()
-            if job.path not in self._included or job.only is not None or self._is_compiled(job.path)
-        }
+        def survey() -> tuple[Survey, bool]:
+            surveyor = Surveyor(plan, jobs, self._workers, show_early)
+            found = surveyor.run()
+            if not self._is_for_editor:
+                found.omissions += list(Accounts(plan, found, surveyor.index, self._files).omissions())
+            # The search for includers outside the scope lists folders, which no cache watches.
+            return found, not plan.surroundings.includers and all(
+                r.repeatable for r in found.results.values()
+            )
+
+        self.survey = self._workers.remembered((jobs, plan.outline()), survey)
+        for job in self.survey.early:
+            if job in self.results:
+                show_early(job, self.results[job])
+        return self._conclude()
+
+    def _jobs(self, path: str) -> list[Job]:
+        jobs = self.plan.jobs(path)
+        return [replace(job, scope=frozenset([path])) for job in jobs] if self._is_for_editor else jobs
+
+    def _final(self, job: Job, result: Result) -> list[Finding]:
+        """The findings that no other job can change. A baseline is matched against all at once."""
+        own = [f for f in merge(result.findings) if _paths(f) == {job.path}]
+        report = Report(self._settled(own, [result]))
+        if self.plan.configuration.settings(job.path).baseline:
+            return []
+        triage(report, self.plan, {job: result.whereabouts}, set(), set(), self._files)
+        return report.findings
+
+    def _settled(self, findings: Iterable[Finding], results: Iterable[Result]) -> list[Finding]:
+        kept = merge(f for f in findings if not (f.place and self._is_excluded(f.place.path)))
+        return with_fixes(map(with_when, kept), (each for result in results for each in result.witnesses))
 
     def _conclude(self) -> Report:
-        report, kept = self.report, self._kept_once()
-        results = kept.values()
-        is_excluded = cache(self.plan.is_excluded)
-        findings = (finding for result in results for finding in result.findings)
-        report.findings = merge(f for f in findings if not (f.place and is_excluded(f.place.path)))
-        report.findings = with_fixes(report.findings, (w for result in results for w in result.witnesses))
-        read = (self._included | {job.path for job in kept}) & self.plan.sources.keys()
-        if self.plan.sources and not read and not report.unchecked:  # the tree may have moved since
-            reason = "this database names none of the files to be checked, so all were passed over"
-            report.unchecked = [Unchecked(path, None, reason) for path in self.plan.databases]
-        unchecked = {*report.unchecked, *(entry for result in results for entry in result.unchecked)}
-        report.unchecked = _one_for_each_line(entry for entry in unchecked if not is_excluded(entry.path))
+        report, survey, results = self.report, self.survey, self.results.values()
+        report.findings = self._settled(
+            (finding for result in results for finding in result.findings), results
+        )
+        omissions = [
+            *report.unchecked,
+            *survey.omissions,
+            *(e for r in results for e in (*r.unchecked, *r.skipped)),
+        ]
+        if self.plan.sources and not survey.read and not self.plan.refused:  # the tree may have moved since
+            reason = (
+                "this database names none of the files to be checked; make it again, or check them without it"
+            )
+            omissions += [Unchecked(path, None, reason) for path in self.plan.databases]
+        omissions = [entry for entry in omissions if not self._is_excluded(entry.path)]
+        report.unchecked = _one_for_each_line(each for each in omissions if isinstance(each, Unchecked))
+        report.skipped = _one_for_each_line(each for each in omissions if isinstance(each, Skipped))
         report.errors += {str(error): error for result in results for error in result.errors}.values()
-        report.files = len(read - {error.path for error in report.errors})
-        report.statements = len(set().union(*(result.checked for result in results)))
-        report.notes = list(notes(self.plan, kept, len(self.plan.sources) - len(read)))
-        sightings = {job: result.sightings for job, result in kept.items()}
-        triage(report, self.plan, sightings, read, self._files, self._workers.unmarked())
+        report.files = len(survey.read - {error.path for error in report.errors})
+        report.statements = sum({key: n for result in results for key, n in result.checked.items()}.values())
+        report.notes = list(notes(self.plan, self.results, report.findings))
+        whereabouts = {job: result.whereabouts for job, result in self.results.items()}
+        triage(report, self.plan, whereabouts, survey.read, survey.marked, self._files)
         return report
 
 
-def _combine(sets: list[dict[str, int | None]], values: dict[str, int | None]) -> None:
-    """Add the values to the first set that they do not contradict, so that one run serves many branches."""
-    for existing in sets:
-        if all(existing.get(name, value) == value for name, value in values.items()):
-            existing |= values
-            return
-    sets.append(values)
+def _may_be_unit(path: str, source: Source) -> bool:
+    """Whether it may be read on its own: not where the build is known to have no use for that."""
+    project = source.project
+    if project.database is None or source.named or project.commands(path):
+        return True
+    return language_of(path) is NASM and not project.knows_nasm_files
 
 
-def _one_for_each_line(entries: Iterable[Unchecked]) -> list[Unchecked]:
-    ordered = sorted(entries, key=lambda entry: (entry.path, entry.line or 0, entry.reason))
+def _paths(finding: Finding) -> set[str]:
+    """Of its place, and of all that its fixes need to agree on."""
+    paths = {edit.path for proposal in finding.proposals for edit in proposal.edits}
+    paths.update(mark[0] for each in finding.proposals for mark, _ in (*each.claims, *each.uses_written))
+    return paths | {finding.place.path if finding.place else ""}
+
+
+def _one_for_each_line(entries: Iterable[Kind]) -> list[Kind]:
+    ordered = sorted(
+        entries, key=lambda entry: (entry.path, entry.line or 0, entry.end_line or 0, entry.reason)
+    )
     return list({(entry.path, entry.line): entry for entry in ordered}.values())

@@ -8,8 +8,8 @@ from functools import cache
 
 from piclint.check.jobs import Job
 from piclint.check.merging import merge
+from piclint.check.occurrences import Occurrence, Whereabouts, own_lines
 from piclint.check.plan import Plan
-from piclint.check.sightings import Occurrence, Sightings, identity, own_lines
 from piclint.check.unused_suppressions import Coverage, complaint
 from piclint.model.findings import Finding, Report, Suppressed
 from piclint.model.source import Files, InputError, LimitError
@@ -21,26 +21,26 @@ from piclint.project.suppressions import LineIndex, Suppression, suppressions
 def triage(
     report: Report,
     plan: Plan,
-    results: Mapping[Job, Sightings],
+    results: Mapping[Job, Whereabouts],
     read: Set[str],
+    marked: Set[str],
     files: Files,
-    unmarked: Set[str],
 ) -> None:
-    """`read` are the files in scope that some unit took in. Those in `unmarked` hold no comment for piclint.
+    """`read` are the files in scope that some unit took in. Only the `marked` hold comments for piclint.
 
     Raises `InputError` for a broken baseline.
     """
-    _Triage(report, plan, results, files).run(read - unmarked)
+    _Triage(report, plan, results, files).run(marked)
     _apply_baselines(report, plan, read, files)
 
 
 def triage_added(report: Report, earlier: Iterable[Finding], plan: Plan, files: Files) -> None:
     """For the findings that came after `triage`, since only --confirm's object showed them."""
-    known = set(map(identity, earlier))
-    late = Report([finding for finding in report.findings if identity(finding) not in known])
+    known = {finding.identity for finding in earlier}
+    late = Report([finding for finding in report.findings if finding.identity not in known])
     _Triage(late, plan, {}, files).run(())
     _apply_baselines(late, plan, (), files)
-    report.findings = merge([*(f for f in report.findings if identity(f) in known), *late.findings])
+    report.findings = merge([*(f for f in report.findings if f.identity in known), *late.findings])
     report.suppressed += late.suppressed
 
 
@@ -55,7 +55,7 @@ def _apply_baselines(report: Report, plan: Plan, read: Collection[str], files: F
 
 
 class _Triage:
-    def __init__(self, report: Report, plan: Plan, results: Mapping[Job, Sightings], files: Files) -> None:
+    def __init__(self, report: Report, plan: Plan, results: Mapping[Job, Whereabouts], files: Files) -> None:
         self._report = report
         self._configuration = plan.configuration
         self._files = files
@@ -65,8 +65,8 @@ class _Triage:
         self._enabled = cache(lambda path: self._configuration.settings(path).enabled)
         self._used: set[Suppression] = set()
         self._occurrences: dict[object, dict[Occurrence, Finding]] = defaultdict(dict)
-        for sightings in results.values():
-            for key, seen in sightings.occurrences.items():
+        for whereabouts in results.values():
+            for key, seen in whereabouts.occurrences.items():
                 self._occurrences[key] |= seen
         self._coverage = cache(lambda: Coverage(results, report.unchecked))
 
@@ -97,7 +97,7 @@ class _Triage:
         """Report it or set it aside. One in a macro stays as long as one use of the macro is not excused."""
         assert finding.place is not None
         path = finding.place.path
-        seen = self._occurrences.get(identity(finding)) or {own_lines(finding): finding}
+        seen = self._occurrences.get(finding.identity) or {own_lines(finding): finding}
         excuses = {occurrence: self._excuse(finding.rule, occurrence) for occurrence in seen}
         severity = dict(self._configuration.settings(path).severities).get(finding.rule, finding.severity)
         finding = replace(finding, severity=severity)

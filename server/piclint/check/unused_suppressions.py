@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
 from piclint.check.jobs import Job
-from piclint.check.sightings import Sightings
+from piclint.check.occurrences import Whereabouts
 from piclint.model.findings import Finding, Severity, Unchecked
 from piclint.project.comments import C_SYNTAX, NASM_SYNTAX, CommentedFile
 from piclint.project.settings import rule_name
@@ -25,9 +25,9 @@ _GUARD = re.compile(r"#[ \t]*ifndef[ \t]+(\w+)\s+#[ \t]*define[ \t]+\1[ \t\r]*$"
 class Coverage:
     """Which lines the rules saw, in the files that hold suppressions."""
 
-    def __init__(self, results: Mapping[Job, Sightings], unchecked: Iterable[Unchecked]) -> None:
-        judged = set[Lines]().union(*(sightings.judged for sightings in results.values()))
-        passed_over = set[Lines]().union(*(sightings.passed_over for sightings in results.values()))
+    def __init__(self, results: Mapping[Job, Whereabouts], unchecked: Iterable[Unchecked]) -> None:
+        judged = set[Lines]().union(*(whereabouts.judged for whereabouts in results.values()))
+        passed_over = set[Lines]().union(*(whereabouts.passed_over for whereabouts in results.values()))
         self._unread: set[str] = set()  # as a whole
         for entry in unchecked:
             if entry.line:
@@ -38,8 +38,8 @@ class Coverage:
         for lines in judged | passed_over:
             self._was_judged.add(lines, (lines, lines in judged))
         self._rules_run: dict[str, set[str]] = defaultdict(set)
-        for job, sightings in results.items():
-            for path in {job.path, *(lines.path for lines in sightings.judged)}:
+        for job, whereabouts in results.items():
+            for path in {job.path, *(lines.path for lines in whereabouts.judged)}:
                 needs_pic = any(build.needs_pic for build in job.builds)
                 self._rules_run[path].update(r for r in job.rules if needs_pic or not RULES[r].pic_only)
 

@@ -1,63 +1,46 @@
-"""One unit under one build: its statements, and what the rules make of each."""
+"""One unit in one variant: its statements, and what the rules make of each."""
 
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
 
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
-from piclint.check.outcomes import Outcome, unchecked_in
-from piclint.check.readings import BatchReading, Readings, Statements
+from piclint.check.readings import Outcome, Reading, keyed, known, readings
+from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
-from piclint.model.findings import Finding
+from piclint.model.findings import Unchecked
 from piclint.model.statement import Statement
-from piclint.model.unit import Unit
+from piclint.rules import RULES
 from piclint.rules.base import Rule
 from piclint.rules.languages import findings_of
 from piclint.targets import TARGETS
 
-KEPT_OUTCOMES = 4  # of one statement in one build
-
 
 class View:
-    def __init__(
-        self,
-        path: str,
-        build: Build,
-        unit: Unit,
-        readings: Readings,
-        rules: Mapping[str, Rule],
-        vary: Callable[[Macros], "View"],
-    ) -> None:
+    def __init__(self, path: str, build: Build, unit: Unit, vary: Callable[[Macros], Unit]) -> None:
         """`vary` reads the same unit with further macros."""
         self.path = path
         self.build = build
         self.unit = unit
-        self._readings = readings
-        self._rules = rules
-        self._vary = vary
-        self._variants: dict[Macros, dict[int, Statement]] = {}
-        self._counterparts: dict[Macros, int | None] = {}  # those that the current outcome asked for
+        self._variant = cache(lambda macros: keyed(vary(macros).statements))
 
     @cached_property
-    def batches(self) -> list[BatchReading]:
-        return self._readings.of(self.unit, self.build)
-
-    @cached_property
-    def statements(self) -> Statements:
-        statements: Statements = {}
-        for batch in self.batches:
-            statements.update(batch.statements)
-        return statements
+    def statements(self) -> dict[int, tuple[Statement, Reading]]:
+        by_key = keyed(self.unit.statements)
+        return dict(
+            zip(by_key, zip(by_key.values(), readings(by_key.values(), self.build), strict=True), strict=True)
+        )
 
     @cached_property
     def symbols(self) -> Symbols:
-        self.unit.declarations.look_ahead(set().union(*[batch.names for batch in self.batches]))
-        return Symbols([batch.outline for batch in self.batches], self.unit.declarations)
+        return Symbols([reading.listing for _, reading in self.statements.values()], self.unit.declarations)
 
     def site(self, key: int) -> Site:
         def counterpart(macros: Macros) -> Statement | None:
-            self._counterparts[macros] = self._serial(key, macros)
-            return self._variants[macros].get(key)
+            self.symbols.answers["counterpart", macros] = self._answer(key, "counterpart", macros)
+            return self._variant(macros).get(key)
 
         statement, reading = self.statements[key]
         target = TARGETS[self.build.target]
@@ -71,37 +54,54 @@ class View:
             counterpart,
         )
 
-    def has_counterparts(self, key: int, serials: Mapping[Macros, int | None]) -> bool:
-        return all(self._serial(key, macros) == serial for macros, serial in serials.items())
-
-    def _serial(self, key: int, macros: Macros) -> int | None:
-        """Of a statement's counterpart."""
-        if macros not in self._variants:
-            self._variants[macros] = self._readings.keyed(self._vary(macros).unit)
-        statement = self._variants[macros].get(key)
-        return self._readings.identity(statement).serial if statement else None
-
-    def outcome(self, key: int, rules: tuple[str, ...], setup: int) -> Outcome:
-        """`setup` stands for the build and the rules."""
-        symbols = self.symbols
-        known = self.statements[key][1].outcomes.setdefault((setup, self.unit.header_missing), [])
-        for outcome in known:
-            if symbols.agrees_with(outcome.answers) and self.has_counterparts(key, outcome.counterparts):
-                return outcome
-        outer, symbols.answers, self._counterparts = symbols.answers, {}, {}
+    def outcome(
+        self, key: int, rules: tuple[str, ...], proposes_fixes: bool = False, is_doubted: bool = False
+    ) -> Outcome:
+        """It is used again wherever the unit gives the same answers to what the rules asked."""
+        memo, setup = (
+            self.statements[key][1].outcomes,
+            (self.build, rules, proposes_fixes, is_doubted, self.unit.header_missing),
+        )
+        for kept in memo.find(lambda question: self._answer(key, *question) if question else setup):
+            return kept
+        self.symbols.answers = {}
         site = self.site(key)
-        findings, unchecked = list(self._findings(site, rules)), list(unchecked_in(site))
-        known.insert(0, Outcome(site.statement, findings, unchecked, symbols.answers, self._counterparts))
-        del known[KEPT_OUTCOMES:]
-        outer.update(symbols.answers)
-        symbols.answers = outer
-        return known[0]
+        site.is_doubted = is_doubted
+        findings = [each for rule in _rules(rules, proposes_fixes) for each in findings_of(rule, site)]
+        symbols = [reference.symbol for reference in site.references if reference.symbol.source_name]
+        outcome = Outcome(
+            [finding for finding in findings if not (finding.place and self._is_system(finding.place.path))],
+            list(_gaps(site)),
+            frozenset(str(symbol.source_name).rpartition(":")[2] for symbol in symbols).union(
+                reference.symbol.name for reference in site.references if not reference.symbol.defined
+            ),
+            frozenset[str]().union(*(symbol.macros for symbol in symbols)),
+        )
+        memo.keep({None: setup, **self.symbols.answers}, outcome)
+        return outcome
 
-    def is_system(self, path: str) -> bool:
-        return path != self.path and path.startswith(self.unit.system_folders)
+    def _answer(self, key: int, method: str, argument: object) -> object:
+        if method != "counterpart":
+            return getattr(self.symbols, method)(argument)
+        statement = self._variant(argument).get(key)
+        return statement and known(statement).serial
 
-    def _findings(self, site: Site, rules: tuple[str, ...]) -> Iterator[Finding]:
-        for rule in map(self._rules.__getitem__, rules):
-            for finding in findings_of(rule, site):
-                if not (finding.place and self.is_system(finding.place.path)):
-                    yield finding
+    def _is_system(self, path: str) -> bool:
+        walk = self.unit.walk
+        return walk is not None and path != self.path and path.startswith(walk.includes.system_folders)
+
+
+@cache
+def _rules(names: tuple[str, ...], proposes_fixes: bool) -> list[Rule]:
+    return [RULES[name] if proposes_fixes else replace(RULES[name], rewrites=()) for name in names]
+
+
+def _gaps(site: Site) -> Iterator[tuple[Unchecked, str]]:
+    statement = site.statement
+    if statement.unused:  # it makes no code
+        return
+    for hole in statement.holes[:1]:
+        reason = f"`{hole.text}` is not defined, so part of this asm statement was not read; supply it with -I, -D or -p"
+        yield unchecked_at(hole, reason), hole.text
+    for item, reason in site.unread:
+        yield unchecked_at(item.text, reason), "".join(re.findall(r"[\w.]+", item.text.text)[:1])

@@ -5,53 +5,48 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from typing import TYPE_CHECKING
+from multiprocessing import parent_process
+from threading import Thread
+from typing import TypeVar
 
 from piclint.check.checker import Checker
-from piclint.check.jobs import Job, Part, Result
-from piclint.check.shelves import Shelf, Shelves
+from piclint.check.jobs import Job, Result
 from piclint.model.source import InputError
 
-if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
+Work = TypeVar("Work")
 
-MIN_JOBS_PER_WORKER = 24
-BATCH = 16  # neighbours include the same headers, so they go to one worker
+MIN_JOBS_PER_WORKER = 12
+BATCH = 4  # neighbours include the same headers, so they go to one worker
 
-# A worker's own.
-_checker: Checker
-_shelf: Shelf[Part]
+_checker: Checker  # a worker's own
 
 
 class Workers:
     def __init__(
         self, checker: Checker, count: int = 1, progress: Callable[[int, int], None] | None = None
     ) -> None:
-        self._checker = checker
+        self.checker = checker
         self._count = count
         self._progress = progress
         self._pool: ProcessPoolExecutor | None = None
         self._done = self._total = 0
-        self._shelf: Shelf[Part] = Shelf()
-        self._shelves: Shelves[Part] = Shelves()
 
     def close(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
-    def unmarked(self) -> set[str]:
-        """Files that are known to hold no suppression comment."""
-        return set()
+    def remembered(self, key: object, work: Callable[[], tuple[Work, bool]]) -> Work:
+        """A cache may know what the work comes to. That also says whether the key and files settle it."""
+        return work()[0]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
         """In the order given."""
         self._total += len(jobs)
         count = min(self._count, len(jobs) // MIN_JOBS_PER_WORKER)
-        here = (self._checker.run(job, self._shelf) for job in jobs)
+        here = (self.checker.run(job) for job in jobs)
         results = self._in_parallel(jobs, count) if count > 1 or self._pool else here
         for job, result in zip(jobs, results, strict=True):
-            result.shared = result.shared and self._shelves.receive(result.shared)
             self._done += 1
             if self._progress:
                 self._progress(self._done, self._total)
@@ -61,7 +56,7 @@ class Workers:
         from multiprocessing import get_context
 
         self._pool = self._pool or ProcessPoolExecutor(
-            count, get_context("fork"), _start_worker, (self._checker,)
+            count, get_context("fork"), _start_worker, (self.checker,)
         )
         done = 0
         try:
@@ -78,23 +73,19 @@ class Workers:
 
 
 def _start_worker(checker: Checker) -> None:
-    global _checker, _shelf
-    _checker, _shelf = checker, Shelf()
+    global _checker
+    _checker = checker
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once on Ctrl-C, without a traceback
     gc.freeze()
-    from threading import Thread
-
     Thread(target=_end_with_parent, daemon=True).start()
 
 
 def _end_with_parent() -> None:
     """Even if that is killed, as for lack of memory."""
-    from multiprocessing import parent_process
-
     if parent := parent_process():
         parent.join()
         os._exit(1)
 
 
 def _run_in_worker(job: Job) -> Result:
-    return _checker.run(job, _shelf)
+    return _checker.run(job)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from piclint.check.assumed import assumed_builds
 from piclint.check.cache import CachingWorkers
@@ -26,7 +27,7 @@ from piclint.model.source import Files, InputError, decode
 from piclint.preprocessor.includes import canonical
 from piclint.project.files import MAX_FILE_BYTES, DiskFiles
 from piclint.project.settings import Settings
-from piclint.reports import FORMATS, write_report, write_statistics
+from piclint.reports import FORMATS, SHOWING_FIXES, write_early, write_report, write_statistics
 
 STANDARD_INPUT = "-"
 
@@ -44,6 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_build_options(parser)
     add_selection_options(parser)
     add_output_options(parser, FORMATS)
+    parser.add_argument(
+        "-v",
+        "--verbose",
+        action="store_true",
+        help="list all asm that was skipped or unchecked, with the reason",
+    )
     add_statistics_option(parser)
     add_baseline_options(parser)
     add_fix_options(parser)
@@ -82,13 +89,21 @@ def run(arguments: argparse.Namespace) -> int:
             check = fix.fix(arguments, settings, progress)
         else:
             with closing(_workers(arguments, files, progress)) as workers:
-                check = SourceCheck(arguments.paths, settings, files, workers)
-                check.run()
+                check = _check(arguments, settings, workers)
         if arguments.confirm and not arguments.fix:  # --fix --confirm compiles by itself
             earlier = list(check.report.findings)
             confirm_report(check, Checker(files), arguments.cc, arguments.jobs, progress)
             triage_added(check.report, earlier, check.plan, files)
     return _report(arguments, check, files)
+
+
+def _check(arguments: argparse.Namespace, settings: Settings, workers: Workers) -> SourceCheck:
+    lists_findings = not (arguments.statistics or arguments.write_baseline)
+    shows_fixes = arguments.statistics or (lists_findings and arguments.format in SHOWING_FIXES)
+    check = SourceCheck(arguments.paths, settings, workers, proposes_fixes=shows_fixes)
+    show = partial(write_early, arguments.format, check.report, workers.checker.files, sys.stdout)
+    check.run(show if lists_findings and not arguments.confirm else None)
+    return check
 
 
 def _workers(
@@ -100,6 +115,7 @@ def _workers(
 
 
 def _report(arguments: argparse.Namespace, check: SourceCheck, files: Files) -> int:
+    check.report.is_verbose = arguments.verbose
     if arguments.write_baseline:
         return save_baseline(arguments, check.report, files)
     if arguments.statistics:

@@ -2,32 +2,25 @@
 
 import os
 from dataclasses import dataclass
-from importlib import import_module
 
 from piclint.languages import dialects
 from piclint.model.source import Files
-from piclint.model.unit import Reader
 
 
 @dataclass(frozen=True)
 class Language:
-    module: str  # has `make_reader(files) -> Reader`; imported when first needed
     units: tuple[str, ...]  # the suffixes of files that are compiled
     fragments: tuple[str, ...] = ()  # the suffixes of files that are only included
 
-    def make_reader(self, files: Files) -> Reader:
-        reader: Reader = import_module(self.module).make_reader(files)
-        return reader
-
 
 C = Language(
-    "piclint.languages.c.reader",
     units=(".c", ".i", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".ii"),
     fragments=(".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"),
 )
-GAS = Language("piclint.languages.gas.reader", units=(".S", ".sx", ".s"))
-NASM = Language("", units=(".asm", ".nasm", ".ASM"))  # it has no reader: the engine runs nasm
-PASCAL = Language("piclint.languages.pascal.reader", units=(".pas", ".pp", ".lpr", ".dpr", ".PAS"))
+GAS = Language(units=(".S", ".sx", ".s"))
+NASM = Language(units=(".asm", ".nasm", ".nas", ".ASM", ".NAS"))
+PASCAL = Language(units=(".pas", ".pp", ".lpr", ".dpr", ".PAS"))
+
 LANGUAGES = (C, GAS, NASM, PASCAL)
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.units + language.fragments}
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from lsprotocol import types
 
 from piclint.check.fixing.rounds import fix_in_memory
-from piclint.check.sightings import identity
 from piclint.lsp import confirm
 from piclint.lsp.diagnostics import diagnostic, shown_in
 from piclint.lsp.documents import Document, encodable
@@ -41,7 +40,7 @@ def register(server: Server) -> None:
             fixes = await server.rewrites.of(document, after_pause=is_unbidden)
             if fixes is None:
                 return []
-            findings = [replace(finding, fixes=fixes.get(identity(finding), ())) for finding in findings]
+            findings = [replace(finding, fixes=fixes.get(finding.identity, ())) for finding in findings]
             actions += _quick_fixes(server, findings, checked.path)
         fix_all = types.CodeAction("Fix all that piclint safely can", FIX_ALL, data=document.uri)
         if only and _is_wanted(FIX_ALL, only) and checked.report.findings:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from piclint.analysis.fit import Fit
 from piclint.analysis.site import Site
@@ -72,9 +72,9 @@ class GotoUse(Subject):
 def subjects_at(checker: Checker, checked: Checked, offset: int) -> list[Subject]:
     """From the first unit that reads this character of the checked file, on each target that it suits."""
     cursor = _Cursor(checked.path, offset)
-    for job in checked.jobs:
+    for job, variants in groupby(checked.variants, key=lambda variant: variant[0]):
         with suppress(InputError, LimitError, RecursionError):
-            views = [checker.view(job, build) for build in job.builds if build in checked.builds]
+            views = [checker.units(job).view(build, assumptions) for _, build, assumptions in variants]
             found = (subject for site in cursor.sites(views) for subject in cursor.subjects(site))
             if subjects := list(islice(found, MAX_SUBJECTS)):
                 return subjects

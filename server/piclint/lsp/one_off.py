@@ -20,9 +20,8 @@ def check_folder(
     """Runs no program."""
     files = DiskFiles(buffers)
     try:
-        return SourceCheck(
-            [folder], flags, files, Workers(Checker(files, runs_nasm=False), 1, progress)
-        ).run()
+        workers = Workers(Checker(files, runs_nasm=False), 1, progress)
+        return SourceCheck([folder], flags, workers, proposes_fixes=False).run()
     except InputError as error:
         return Report(errors=[error])
 
@@ -31,7 +30,9 @@ def confirm_saved(path: str, flags: Settings) -> Report:
     """Runs the project's compiler on the file as it is on the disk."""
     files = DiskFiles()
     try:
-        check = SourceCheck([path], replace(flags, force_exclude=False), files, Workers(Checker(files)))
+        check = SourceCheck(
+            [path], replace(flags, force_exclude=False), Workers(Checker(files)), proposes_fixes=False
+        )
         earlier = list(check.run().findings)
         confirm_report(check, Checker(files))
         triage_added(check.report, earlier, check.plan, files)

@@ -8,19 +8,16 @@ from enum import Enum, auto
 from piclint.check.checker import Checker
 from piclint.check.jobs import Job
 from piclint.check.judging import UnwantedError
-from piclint.check.plan import Source, Surroundings
-from piclint.check.sightings import identity
+from piclint.check.plan import Surroundings
 from piclint.check.sources import SourceCheck
-from piclint.check.typing_checker import TypingChecker
 from piclint.check.workers import Workers
 from piclint.languages import is_fragment, language_of
 from piclint.lsp.stamped_files import StampedFiles
-from piclint.model.build import Build
+from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Fix, Report
 from piclint.model.source import InputError
 from piclint.preprocessor.includes import forget_links
 from piclint.project.database import FILE_NAME as DATABASE_NAME
-from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
 from piclint.project.suppressions import MARK
@@ -35,6 +32,7 @@ class Checked:
     jobs: tuple[Job, ...] = ()
     builds: tuple[Build, ...] = ()  # those that its assembly suits, or else all that were tried
     inputs: frozenset[str] = frozenset()  # the source files that it rests on, besides the system's
+    variants: tuple[tuple[Job, Build, Assumptions], ...] = ()  # those in which some of its asm was checked
 
 
 class Outdated(Enum):
@@ -63,9 +61,10 @@ class Session:
         # The search for includers reads thousands of sources, and keeps none of their text.
         self._others = StampedFiles(self._buffers, lambda path: language_of(path) is None)
         self._databases = StampedFiles({}, lambda path: True)
-        self._surroundings = Surroundings()
-        self._typing = TypingChecker(self._sources)
-        self.checker = Checker(self._sources, runs_nasm=False)  # for fixes and the cursor
+        self._surroundings = Surroundings(self._others)
+        # What this one keeps across edits has the right lines and columns, but older offsets.
+        self._typing = Checker(self._sources, runs_nasm=False, keeps_units=True)
+        self.checker = Checker(self._sources, runs_nasm=False, keeps_units=True)  # for fixes and the cursor
 
     def take_buffers(self, buffers: Mapping[str, str]) -> None:
         """The text of every open file."""
@@ -76,11 +75,11 @@ class Session:
             (path in buffers) != (path in self._buffers) and not os.path.isfile(path) for path in changed
         )
         for path in changed:
-            self.checker.forget(path)
+            self.checker.library.forget(path)
             # A statement knows of suppression comments from the text that it was read in.
             is_alike = (MARK in buffers.get(path, "")) == (MARK in self._buffers.get(path, ""))
             is_edit = is_alike and path in buffers and path in self._buffers
-            (self._typing.note_edit if is_edit else self._typing.forget)(path)
+            (self._typing.library.note_edit if is_edit else self._typing.library.forget)(path)
         self._buffers.clear()
         self._buffers.update(buffers)
         if came_or_went:
@@ -94,8 +93,8 @@ class Session:
             self.start_over()
             return Outdated.ALL
         for path in changed:
-            self._typing.forget(path)
-            self.checker.forget(path)
+            self._typing.library.forget(path)
+            self.checker.library.forget(path)
         # A saved file may have gained or lost an `#include` of an open one.
         if saved := set(filter(language_of, written)):
             includers = self._surroundings.includers
@@ -124,14 +123,17 @@ class Session:
             findings = self._run(self.checker, path, flags, lambda: None).report.findings
         except UnwantedError:
             return {}
-        return {identity(each): each.fixes for each in findings}
+        return {each.identity: each.fixes for each in findings}
 
     def _run(
         self, checker: Checker, path: str, flags: Settings, between_units: Callable[[], None]
     ) -> Checked:
         workers = Workers(checker, progress=lambda done, total: between_units())
         try:
-            return _FileCheck(path, flags, self._others, workers, self._surroundings).checked()
+            check = SourceCheck(
+                [path], flags, workers, proposes_fixes=checker is self.checker, known=self._surroundings
+            )
+            return _checked(path, check)
         except InputError as error:
             self._databases.stamp(error.path)
             return Checked(path, Report(errors=[error]))
@@ -140,30 +142,10 @@ class Session:
                 self._databases.stamp(database)
 
 
-class _FileCheck(SourceCheck):
-    """`piclint check FILE`, in surroundings that are known already. Settings files are read anew."""
-
-    def __init__(
-        self, path: str, flags: Settings, files: DiskFiles, workers: Workers, known: Surroundings
-    ) -> None:
-        super().__init__([path], flags, files, workers, known)
-        self._path = path
-        self._includers = known.includers
-
-    def checked(self) -> Checked:
-        report, kept = self.run(), self._kept_once()
-        tried = dict.fromkeys(build for job in kept for build in job.builds)
-        used = set().union(*(result.targets for result in kept.values()))
-        builds = [build for build in tried if build.target in used] or tried
-        inputs = frozenset([self._path, *self._included, *(job.path for job in self._results)])
-        return Checked(self._path, report, tuple(kept), tuple(builds), inputs)
-
-    def _check_in_context(self) -> None:
-        path = self._path
-        if path not in self._includers or path not in self.plan.sources:
-            super()._check_in_context()
-            self._includers[path] = list(dict.fromkeys(job.path for job in self._results if job.only))
-            return
-        source = Source(self.plan.sources[path].project, named=False)
-        only = frozenset([path])
-        self._check([job for unit in self._includers[path] for job in self.plan.jobs(unit, source, only)])
+def _checked(path: str, check: SourceCheck) -> Checked:
+    report, results = check.run(), check.results
+    used = [build for result in results.values() for build, _ in result.variants]
+    builds = dict.fromkeys(used or [build for job in results for build in job.builds])
+    variants = [(job, *variant) for job, result in results.items() for variant in result.variants]
+    inputs = frozenset([path, *check.survey.included, *(job.path for job in results)])
+    return Checked(path, report, tuple(results), tuple(builds), inputs, tuple(variants))

@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
+# Values for macros that nobody has stated, sorted by name. None means undefined.
+Assumptions: TypeAlias = tuple[tuple[str, int | None], ...]
 
 
 class Link(StrEnum):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TypeAlias
 
 from piclint.model.build import Link
 from piclint.model.source import InputError, Place
@@ -86,6 +87,10 @@ class BinaryPlace:
     function: str | None = None
 
 
+# Alternatives, of which each is some conditions that must all hold. With none, there is no condition.
+Alternatives: TypeAlias = tuple[tuple[str, ...], ...]
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault in one place."""
@@ -102,6 +107,7 @@ class Finding:
     label: str | None = None  # printed beside the caret
     help: str | None = None  # what to write or do instead
     conditions: tuple[str, ...] = ()  # what a warning depends on; each completes "a fault only if ..."
+    built_if: Alternatives = ()  # on unknown macros
     related: tuple[Related, ...] = ()
     fixes: tuple[Fix, ...] = ()  # the best first
     proposals: tuple[Proposal, ...] = field(default=(), compare=False)  # until they have become fixes
@@ -109,6 +115,18 @@ class Finding:
     binary: BinaryPlace | None = None
     confirmation: Confirmation | None = None
     confirmation_reason: str | None = None
+
+    @property
+    def when(self) -> str | None:
+        """The condition under which it is built, as `#if` would have it."""
+        if len(self.built_if) == 1 and len(terms := self.built_if[0]) == 1 and terms[0].startswith("("):
+            return terms[0][1:-1] if " || " in terms[0] else terms[0]
+        return " || ".join(" && ".join(terms) for terms in self.built_if) or None
+
+    @property
+    def identity(self) -> object:
+        """The same for all the findings that are merged into one."""
+        return self.rule, self.place, self.symbol, self.register
 
     @property
     def full_message(self) -> str:
@@ -160,3 +178,9 @@ class Report:
     statements: int = 0
     notes: list[str] = field(default_factory=list)  # for the summary: what was assumed or passed over
     confirmed: bool = False  # the findings were put to a compiler
+    is_verbose: bool = False  # all that was skipped or unchecked is to be listed
+    printed: set[object] = field(default_factory=set)  # the identities of the findings that were shown early
+
+    @property
+    def unprinted(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.identity not in self.printed]

@@ -30,7 +30,7 @@ class Variable:
     register: str | None = None  # from `register int x asm("ebx")`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Function:
     name: str
     declaration: Span | None = None
@@ -67,8 +67,9 @@ class Statement:
     labels: tuple[Traced, ...] = ()
     # The opening parenthesis, each colon and the closing parenthesis, for rewrites.
     punctuation: tuple[Traced, ...] = ()
-    # Macros of a missing header on whose guessed values the statement's presence or text depends.
-    guesses: frozenset[str] = frozenset()
+    macros: frozenset[str] = frozenset()  # those that went into it
+    # Further uses of its macro in the same block that come to the same, and were not expanded.
+    repeats: list[Span] = field(default_factory=list)
     # Names in the template or the operand lists that no macro defines.
     holes: tuple[Traced, ...] = ()
     # It stands in a macro that nothing uses.

@@ -31,6 +31,7 @@ class Symbol:
     size: int | None = None  # in bytes on a 64-bit target; None behind a struct, a typedef or an open bound
     array: bool = False
     const: bool = False
+    macros: frozenset[str] = frozenset()  # the words of its declarations that are macros, or may be
     discardable: bool = False  # a static that the compiler sees no reason to keep
 
 

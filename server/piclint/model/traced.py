@@ -47,6 +47,11 @@ class Origin(NamedTuple):
         """Where the reader of the function sees it: the outermost macro use, or the text itself."""
         return self.expansions[-1].use if self.expansions else self.span
 
+    @property
+    def spans(self) -> list[Span]:
+        """Where it is spelt, and each use of a macro that it came through."""
+        return [self.span, *(expansion.use for expansion in self.expansions)]
+
 
 class Traced(ABC):
     __slots__ = ("_whole_origin", "text")

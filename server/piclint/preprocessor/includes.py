@@ -10,7 +10,6 @@ from piclint.model.build import SearchPath
 from piclint.model.source import Files
 from piclint.targets.base import Target
 
-MAX_REMEMBERED = 100_000  # places that were looked at
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".h++", ".H")
 FRAGMENT_SUFFIXES = (*HEADER_SUFFIXES, ".inc", ".inl", ".ipp", ".tcc", ".def")
 
@@ -54,8 +53,6 @@ class Includes:
         folder = includer.rpartition("/")[0] or "/"
         key = name, quoted, folder
         if key not in self._found:
-            if len(self._probed) + len(self._found) > MAX_REMEMBERED:
-                self._probed, self._found = {}, {}
             self._found[key] = next(self._candidates(name, quoted, folder), None)
         # A guess must not lead `sys/termios.h`, which includes <termios.h>, back to itself.
         if after_includer or (self._found[key] == includer and not quoted):

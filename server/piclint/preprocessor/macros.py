@@ -5,20 +5,19 @@ from functools import cache
 from typing import NamedTuple
 
 from piclint.model.source import SourceFile, Span
-from piclint.preprocessor.tokens import Kind, Token, lex
+from piclint.preprocessor.tokens import Kind, Token, lex, unspliced
 
 BUILT_IN = "<built-in>"
 _NOT_WORD = bytes(
     byte if chr(byte).isalnum() or byte == ord("_") or byte > 127 else 32 for byte in range(256)
 )
-_NO_GUESSES: frozenset[str] = frozenset()
 _PIECE_LENGTH = 2**20
 _PIECES = re.compile(rf"(?s).{{1,{_PIECE_LENGTH}}}\w*")
 
 
 def words_in(text: str) -> list[str]:
     """Every run of letters, digits and underscores, in comments and strings too. Much faster than lexing."""
-    return text.encode("utf-8", "replace").translate(_NOT_WORD).decode().split()
+    return unspliced(text).encode("utf-8", "replace").translate(_NOT_WORD).decode().split()
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -36,7 +35,7 @@ class Body(NamedTuple):
 
 
 class Macro:
-    __slots__ = ("_body", "_guessed", "_words", "assembly", "end", "file", "guesses", "name", "start", "text")
+    __slots__ = ("_body", "_words", "assembly", "end", "file", "name", "start", "text")
 
     def __init__(
         self, name: str, file: SourceFile, text: str, start: int, end: int, assembly: bool = False
@@ -48,20 +47,8 @@ class Macro:
         self.start = start
         self.end = end
         self.assembly = assembly
-        self.guesses: frozenset[str] = _NO_GUESSES  # those on which reaching this definition depended
         self._body: Body | None = None
         self._words: frozenset[str] | None = None
-        self._guessed: tuple[Macro, ...] = ()
-
-    def guessed(self, guesses: frozenset[str]) -> "Macro":
-        """The same object each time, since recordings compare by identity."""
-        for copy in self._guessed:
-            if copy.guesses == guesses:
-                return copy
-        copy = Macro(self.name, self.file, self.text, self.start, self.end, self.assembly)
-        copy.guesses = guesses
-        self._guessed += (copy,)
-        return copy
 
     @property
     def span(self) -> Span | None:
@@ -103,9 +90,5 @@ class Macro:
 
 @cache
 def built_in(name: str, replacement: str) -> Macro:
-    """A macro with no place in a file. Equal ones are one object, as header replay compares by identity."""
+    """A macro with no place in a file. Equal ones are one object, as memos compare by identity."""
     return Macro(name, SourceFile(BUILT_IN, replacement), replacement, 0, len(replacement))
-
-
-# What `#undef` leaves. Unlike a name that was never defined, no missing header can have defined it.
-UNDEFINED = built_in("", "")

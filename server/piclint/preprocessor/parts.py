@@ -1,65 +1,28 @@
-"""What a scanned file is made of: text, definitions, conditionals and other directives."""
+"""A scanned file, and what it is made of: text, definitions, the arms of conditionals and other directives."""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
-from piclint.preprocessor.arithmetic import Value, literal
-from piclint.preprocessor.macros import UNDEFINED, Macro, word_set
-from piclint.preprocessor.tokens import Token, masked
-
-if TYPE_CHECKING:
-    from piclint.preprocessor.scan import ScannedFile
-
-# The kind of a directive that stands for something left open. Its name is the reason.
-UNTERMINATED = "unterminated"
+from piclint.model.memo import Memo
+from piclint.model.source import SourceFile
+from piclint.preprocessor.macros import Macro, word_set
+from piclint.preprocessor.table import MacroMap
+from piclint.preprocessor.tokens import Token, lex, masked
 
 HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
-_INCLUDES = {"include", "include_next", "import"}
+INCLUDES = frozenset({"include", "include_next", "import"})
+_BESIDE_PASTE = re.compile(r"\b(\w+)(?=[\s\\]*##)|##[\s\\]*(\w+)")
+_DEFINED = re.compile(r"!\s*defined\W*(\w+)[\s)]*")
 
 
 @dataclass(eq=False)
-class Text:
-    """What stands between two directives."""
-
+class Part:
     file: "ScannedFile"
-    start: int
-    end: int
-    system: bool = False  # a preprocessed file's line marker says that it came from a system header
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return word_set(self.file.text[self.start : self.end])
-
-    @cached_property
-    def code(self) -> str:
-        """With comments and literals masked. Its offsets count from `start`."""
-        return masked(self.file.text[self.start : self.end])
-
-
-@dataclass(eq=False)
-class Definitions:
-    """Consecutive `#define` and `#undef` lines, which apply in one step."""
-
-    macros: dict[str, Macro]
-    _guessed: dict[frozenset[str], dict[str, Macro]] = field(default_factory=dict)
-
-    def under(self, guesses: frozenset[str]) -> dict[str, Macro]:
-        if not guesses:
-            return self.macros
-        if guesses not in self._guessed:
-            macros = self.macros.items()
-            self._guessed[guesses] = {n: m if m is UNDEFINED else m.guessed(guesses) for n, m in macros}
-        return self._guessed[guesses]
-
-
-@dataclass(eq=False)
-class Directive:
-    file: "ScannedFile"
-    kind: str
-    name: str  # its first word, if it has one
+    arm: "Arm | None"  # the innermost one around it
     start: int
     end: int
 
@@ -67,56 +30,200 @@ class Directive:
     def text(self) -> str:
         return self.file.text[self.start : self.end]
 
-    @property
-    def is_include(self) -> bool:
-        return self.kind in _INCLUDES
+    @cached_property
+    def code(self) -> str:
+        """With comments and literals masked. Its offsets count from `start`."""
+        return masked(self.text)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return word_set(self.text)
+
+    @cached_property
+    def code_words(self) -> frozenset[str]:
+        return word_set(self.code)
 
     @property
     def line(self) -> int:
         return self.file.source.position(self.start)[0]
+
+
+@dataclass(eq=False)
+class Text(Part):
+    """What stands between two directives."""
+
+    system: bool = False  # a preprocessed file's line marker says that it came from a system header
+
+
+@dataclass(eq=False)
+class Definitions(Part):
+    """Consecutive `#define` and `#undef` lines, which apply in one step."""
+
+    macros: MacroMap
+
+
+@dataclass(eq=False)
+class Directive(Part):
+    """It starts after its keyword."""
+
+    kind: str
+    name: str  # its first word, if it has one
 
     @cached_property
     def tokens(self) -> list[Token]:
         return list(self.file.tokens(self.start, self.end))
 
     @cached_property
-    def numbers(self) -> list[int]:
-        return [value.number for value in map(literal, self.tokens) if isinstance(value, Value)]
+    def header(self) -> tuple[str, bool] | None:
+        """The name that an include spells out, and whether it is in quotes."""
+        return header_name(self.text)
 
 
 @dataclass(eq=False)
-class Arm:
-    """One branch of a conditional."""
+class Arm(Directive):
+    """One branch of a conditional, and the directive that opens it.
 
-    directive: Directive
-    parts: list["Part"] = field(default_factory=list)
+    Every conditional ends in an `else`. Where the source has none, an empty one stands at the `#endif`.
+    """
 
-    def descendants(self) -> Iterator["Part"]:
-        for part in self.parts:
-            yield part
-            for arm in part.arms if isinstance(part, Conditional) else ():
-                yield from arm.descendants()
-
-    @cached_property
-    def defines(self) -> frozenset[str]:
-        return frozenset().union(
-            *(part.macros for part in self.descendants() if isinstance(part, Definitions))
-        )
+    siblings: list["Arm"] = field(default_factory=list)  # all the conditional's arms
+    first: int = 0  # the index of its own first part in the file
+    last: int = 0  # that of the part after its last
+    limit: int = 0  # the offset at which its text ends
 
     @property
-    def guard(self) -> Macro | None:
-        """The macro, if this is `#ifndef X` followed by `#define X`."""
-        directive, first = self.directive, next(iter(self.parts), None)
-        if not isinstance(first, Definitions):
-            return None
-        words = [directive.kind, *(token.text for token in directive.tokens if token.text not in "()")]
-        macro = first.macros.get(words[-1]) if words[:-1] in (["ifndef"], ["if", "!", "defined"]) else None
-        return None if macro is UNDEFINED else macro
+    def parts(self) -> list[Part]:
+        """Those of nested arms too."""
+        return self.file.parts[self.first : self.last]
+
+    @property
+    def last_line(self) -> int:
+        return max(self.file.source.position(self.limit)[0] - (self.limit < len(self.file.text)), self.line)
+
+    @cached_property
+    def earlier(self) -> list["Arm"]:
+        return self.siblings[: self.siblings.index(self)]
+
+    @cached_property
+    def own_default(self) -> Macro | None:
+        """The macro, if this is `#ifndef X` and defines `X` at once: an include guard, or a default."""
+        negated = _DEFINED.fullmatch(self.code) if self.kind == "if" else None
+        name = self.name if self.kind == "ifndef" else negated[1] if negated else None
+        leading = (part for part in self.file.parts[self.first : self.last][:2] if name and part.arm is self)
+        return next((part.macros.get(name or "") for part in leading if isinstance(part, Definitions)), None)
 
 
-@dataclass(eq=False)
-class Conditional:
-    arms: list[Arm]
+class Flaw(NamedTuple):
+    """Something that kept a part of a file from being read."""
+
+    file: "ScannedFile"
+    offset: int
+    reason: str
 
 
-Part: TypeAlias = Text | Definitions | Directive | Conditional
+Memos: TypeAlias = dict[int, Memo[Any]]
+
+
+class ScannedFile:
+    """Filled in by `scan`."""
+
+    def __init__(self, source: SourceFile, text: str, assembly: bool) -> None:
+        self.source = source
+        self.path = source.path
+        self.text = text  # from `plain_lines`
+        self.assembly = assembly
+        self.words = word_set(text)
+        self.parts: list[Part] = []
+        self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
+        self.flaws: list[Flaw] = []
+        self.guard: str | None = None  # the macro whose being defined makes the whole file empty
+        self.segments: Memos = {}  # the walk's, by the index of the part at which each starts
+        self.passages: Memos = {}  # the reader's, by the offset at which each starts
+
+    def tokens(self, start: int, end: int) -> Iterator[Token]:
+        return lex(self.source, self.text, start, end, self.assembly)
+
+    @cached_property
+    def arms(self) -> list[Arm]:
+        return [part for part in self.parts if isinstance(part, Arm)]
+
+    @cached_property
+    def includes(self) -> list[Directive]:
+        return [part for part in self.parts if isinstance(part, Directive) and part.kind in INCLUDES]
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        return [part for part in self.parts if isinstance(part, Text)]
+
+    def arm_at(self, offset: int) -> Arm | None:
+        """The innermost one."""
+        before = bisect_right(self.arms, offset, key=lambda arm: arm.start)
+        arm = self.arms[before - 1] if before else None
+        while arm is not None and arm.limit <= offset:
+            arm = arm.arm
+        return arm
+
+    @cached_property
+    def definitions(self) -> dict[str, list[Definitions]]:
+        """For each name, the parts that define or undefine it."""
+        index: dict[str, list[Definitions]] = {}
+        for part in self.parts:
+            if isinstance(part, Definitions):
+                for name in part.macros:
+                    index.setdefault(name, []).append(part)
+        return index
+
+    @cached_property
+    def tested(self) -> frozenset[str]:
+        """The words of its conditions."""
+        return word_set(" ".join(arm.code for arm in self.arms if arm.kind != "else"))
+
+    @cached_property
+    def is_balanced(self) -> bool:
+        """Whether it seems to close all that it opens."""
+        return all(self.text.count(left) == self.text.count(right) for left, right in ("{}", "()"))
+
+    @cached_property
+    def unbalancing_macros(self) -> list[Macro]:
+        """Those that open or close a block."""
+        if "{" not in self.text and "}" not in self.text:
+            return []
+        return [m for m in self.macros.values() if (body := m.replacement).count("{") != body.count("}")]
+
+    @cached_property
+    def macro_index(self) -> "MacroIndex":
+        return MacroIndex(self.macros.values(), self.words if self.macros else frozenset())
+
+
+class MacroIndex:
+    """Some macros, by what they mention."""
+
+    def __init__(self, macros: Collection[Macro], words: frozenset[str]) -> None:
+        self._macros = macros
+        self.words = words  # all that they mention, and perhaps more
+
+    @cached_property
+    def by_word(self) -> dict[str, list[Macro]]:
+        index: dict[str, list[Macro]] = {}
+        for macro in self._macros:
+            for word in word_set(macro.replacement):
+                index.setdefault(word, []).append(macro)
+        return index
+
+    @cached_property
+    def pasting(self) -> list[Macro]:
+        return [macro for macro in self._macros if "##" in macro.replacement]
+
+    @cached_property
+    def glue(self) -> set[str]:
+        """What they paste their arguments onto, as in `load##size`."""
+        glue: set[str] = set()
+        for text in (macro.replacement for macro in self.pasting):
+            parameters = word_set(text.partition(")")[0]) if text.startswith("(") else frozenset()
+            glue |= {before or after for before, after in _BESIDE_PASTE.findall(text)} - parameters
+        return glue
+
+
+def header_name(operand: str) -> tuple[str, bool] | None:
+    name = HEADER_NAME.match(operand)
+    return (name[1] or name[2], bool(name[1])) if name else None

@@ -1,12 +1,10 @@
 """The macros that the compiler would define for a build."""
 
 import re
-from collections.abc import Mapping
 from functools import lru_cache
 
 from piclint.model.build import Build, Link
-from piclint.preprocessor.conditions import FEATURES_UNKNOWN
-from piclint.preprocessor.macros import UNDEFINED, Macro, built_in
+from piclint.preprocessor.macros import Macro, built_in
 from piclint.targets.base import Target
 
 _MEMORY_ORDERS = ("RELAXED", "CONSUME", "ACQUIRE", "RELEASE", "ACQ_REL", "SEQ_CST")
@@ -42,7 +40,7 @@ _NO_FEATURE = re.compile(r"-m(32|64|no-.*|(tune|asm|cmodel|fpmath|tls-dialect)=.
 
 
 @lru_cache(maxsize=64)
-def predefined(target: Target, build: Build, language: str) -> Mapping[str, Macro]:
+def predefined(target: Target, build: Build, language: str) -> dict[str, Macro | None]:
     values = (
         _EVERYWHERE | (_CLANG if build.clang else _GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
     )
@@ -62,10 +60,10 @@ def predefined(target: Target, build: Build, language: str) -> Mapping[str, Macr
     for flag in build.machine_flags:
         if flag.startswith("-mno-") and "-m" + flag[5:] not in build.machine_flags:
             values.pop(_feature_macro(flag[5:]), None)
-    macros = {name: built_in(name, " " + value) for name, value in values.items()}
+    macros: dict[str, Macro | None] = {name: built_in(name, " " + value) for name, value in values.items()}
     for head, value in build.macros:
         name, parenthesis, parameters = head.partition("(")
-        macros[name] = UNDEFINED if value is None else built_in(name, f"{parenthesis}{parameters} {value}")
+        macros[name] = None if value is None else built_in(name, f"{parenthesis}{parameters} {value}")
     return macros
 
 
@@ -82,8 +80,11 @@ def _feature_macro(feature: str) -> str:
 
 
 def _features(target: Target, build: Build) -> dict[str, str]:
-    """`-mavx2` defines `__AVX2__`. What else it implies, or what `-march` does, is left to guessing."""
-    flags = [flag for flag in build.machine_flags if not _NO_FEATURE.fullmatch(flag)]
-    names = [_feature_macro(flag[2:]) for flag in flags]
-    features = {name: "1" for name in names if re.fullmatch(target.feature_macros, name)}
-    return features | ({FEATURES_UNKNOWN: "1"} if flags or not build.configured else {})
+    """`-mavx2` defines `__AVX2__`. What else it implies, or what `-march` does, is not worked out."""
+    names = [_feature_macro(flag[2:]) for flag in build.machine_flags]
+    return {name: "1" for name in names if re.fullmatch(target.feature_macros, name)}
+
+
+def are_features_known(build: Build) -> bool:
+    """Whether the predefined macros for instruction sets are surely all that the compiler has."""
+    return build.configured and all(map(_NO_FEATURE.fullmatch, build.machine_flags))

@@ -1,74 +1,68 @@
-"""Goes through a finished walk again, to hand over the text of a few of its files.
+"""Goes through a finished walk again, to hand over the text of a few of its files with the macros in force."""
 
-The walk's log has every change to the macros in order, so no condition is decided and no file is opened.
-"""
+from collections.abc import Iterator, Set
 
-from collections.abc import Iterator, Mapping, Set
-
-from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Text
-from piclint.preprocessor.pragmas import VISIBILITY, pragma_entries
-from piclint.preprocessor.replay import HeaderReader
-from piclint.preprocessor.scan import ScannedFile
-from piclint.preprocessor.segments import Segment
-from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.macros import words_in
+from piclint.preprocessor.parts import Definitions, Directive, Part, Text
+from piclint.preprocessor.table import MacroMap, MacroTable
+from piclint.preprocessor.walk import Inclusion, Walk
 
 
 class Retrace:
-    def __init__(self, log: list[Segment], wanted: Set[ScannedFile]) -> None:
-        self.table = MacroTable()
-        self.guesses: frozenset[str] = frozenset()  # these two are a walk's, and mean nothing here
-        self.every_branch_matters = False
+    """An iterator over live text."""
+
+    def __init__(self, walk: Walk, wanted: Set[Inclusion] | None = None) -> None:
+        self.inclusion = walk.inclusions[0]  # that of the last text
+        self.takes_everything = wanted is None  # as in the middle of a declaration
+        self.weak: set[str] = set()  # by pragma
         self._visibilities: list[str] = []
-        self.segment = log[0]  # the one that is being read
-        self._log = log
-        self._wanted = wanted
-        self._waiting: list[Mapping[str, Macro]] = []  # writes that no text has needed yet
+        self.table = MacroTable()
+        self._waiting: list[MacroMap] = [walk.initial]  # changes that nobody has needed yet
+        self._steps: list[Part] = []
+        self._at = 0
+        self._texts = self._go_through(walk, wanted or set())
 
-    def texts(self, reader: HeaderReader) -> Iterator[Text]:
-        """As `ReplayingWalk.own_texts`, but of the headers only the segments that hold a wanted file."""
-        for segment in self._log:
-            if segment.shared:
-                self._pass_through(segment, reader)
-            else:
-                yield from self._texts(segment)
+    def __iter__(self) -> Iterator[Text]:
+        return self._texts
 
-    def _pass_through(self, segment: Segment, reader: HeaderReader) -> None:
-        is_wanted = not self._wanted.isdisjoint(segment.files)
-        if segment.parts and (is_wanted or VISIBILITY in segment.writes[0]):
-            for part in segment.parts:
-                self._pass_through(part, reader)
-        elif is_wanted:
-            reader.read(self._texts(segment))
-        else:
-            self._waiting += segment.writes
-
-    def _texts(self, segment: Segment) -> Iterator[Text]:
-        self.segment = segment
-        for step in segment.steps:
-            if not isinstance(step, Text):
-                self._waiting.append(step)
-                continue
-            if step.file in self._wanted or self.table.is_watched:
-                self._catch_up()
-            yield step
-
-    def apply_pragma(self, text: str, path: str) -> None:
-        """For `_Pragma`, which the walk did not see."""
-        self._catch_up()
-        self._waiting.append(pragma_entries(text, path, self.table))
-        self._catch_up()
-
-    def visibility(self) -> str | None:
-        """As pragmas have set it."""
-        self._catch_up()
-        return self._visibilities[-1] if self._visibilities else None
-
-    def _catch_up(self) -> None:
+    def catch_up(self) -> MacroTable:
+        """Brings the table up to the last text."""
         for macros in self._waiting:
             self.table.update(macros)
-            if pushed := macros.get(VISIBILITY):
-                self._visibilities = (
-                    [*self._visibilities, pushed.text] if pushed.text else self._visibilities[:-1]
-                )
         self._waiting.clear()
+        return self.table
+
+    @property
+    def visibility(self) -> str | None:
+        """As pragmas have set it."""
+        return self._visibilities[-1] if self._visibilities else None
+
+    @property
+    def position(self) -> tuple[list[Part], int]:
+        """The steps of the present segment, and the index of the next one."""
+        return self._steps, self._at
+
+    def apply_pragma(self, text: str) -> None:
+        match words_in(text):
+            case ["weak", name, *_]:
+                self.weak.add(name)
+            case ["GCC", "visibility", "push", visibility, *_]:
+                self._visibilities.append(visibility)
+            case ["GCC", "visibility", "pop", *_]:
+                del self._visibilities[-1:]
+
+    def _go_through(self, walk: Walk, wanted: Set[Inclusion]) -> Iterator[Text]:
+        for inclusion, segment in walk.log:
+            if not segment.steps or not (self.takes_everything or inclusion in wanted):
+                self._waiting.append(segment.writes)
+                for directive in segment.directives:
+                    self.apply_pragma(directive.text)
+                continue
+            self.inclusion, self._steps = inclusion, segment.steps
+            for self._at, step in enumerate(segment.steps, 1):
+                if isinstance(step, Text):
+                    yield step
+                elif isinstance(step, Definitions):
+                    self._waiting.append(step.macros)
+                elif isinstance(step, Directive):
+                    self.apply_pragma(step.text)

@@ -21,6 +21,8 @@ CHARACTER = r"'(?<![0-79A-F]')(?<![^u]8')(?:[^'\\\n]|\\.){1,10}'"
 BLANK = rf"(?:\s+|{SPLICE}|{COMMENT})*"
 _OPAQUE = re.compile(f"{COMMENT}|{RAW_STRING}|{STRING}|{CHARACTER}")
 _SPLICES = re.compile(SPLICE)
+_SPLICE_IN_WORD = re.compile(r"\\(?<=\w\\)[ \t\r]*\n(?=\w)")
+_SPLICED_WORD = re.compile(rf"\b\w++(?:{SPLICE}\w++)+")
 _HIDDEN_NEWLINES = re.compile(f"{SPLICE}|{COMMENT}")
 
 
@@ -89,7 +91,19 @@ def plain_lines(text: str) -> str:
 
 def masked(text: str) -> str:
     """The same length, with blanks for a comment and quotes for a literal. For text from `plain_lines`."""
-    return _OPAQUE.sub(lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), text)
+    code = _OPAQUE.sub(lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), text)
+    if _SPLICE_IN_WORD.search(code):
+        return _SPLICED_WORD.sub(lambda word: unspliced(word[0]).ljust(len(word[0])), code)
+    return code
+
+
+def without_comments(text: str) -> str:
+    return _OPAQUE.sub(lambda match: " " if match[0][0] == "/" else match[0], text)
+
+
+def unspliced(text: str) -> str:
+    """With the words joined that a backslash breaks over two lines."""
+    return _SPLICE_IN_WORD.sub("", text) if "\\" in text else text
 
 
 def may_end_in_comment(text: str) -> bool:

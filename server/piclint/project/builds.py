@@ -2,8 +2,9 @@
 
 import os
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
+from piclint.languages import NASM, language_of
 from piclint.model.build import Build, CodeModel, Link, SearchPath
 from piclint.project.database import Command, Database, database_at, find_database
 from piclint.project.flags import build_from
@@ -35,9 +36,11 @@ class Project:
 
         Raises `UnsupportedBuildError` or `InputError`.
         """
-        command = command or (self.database.nearest(path) if self.database else None)
-        if command is not None:
-            build = build_from(command.words, command.folder)
+        known = command or (self.database.nearest(path) if self.database else None)
+        if known is not None:
+            build = build_from(known.words, known.folder)
+            if command is None and language_of(path) is NASM:  # a C compiler's macros are not the assembler's
+                build = replace(build, configured=False, macros=(), search=self._guessed_search(build.target))
             return tuple(_settled(build, target, settings) for target in settings.targets or (build.target,))
         allowed = self.tree.targets_for(os.path.dirname(path))
         if allowed is None or (named and (settings.targets or not allowed)):
@@ -48,6 +51,11 @@ class Project:
             for target in settings.targets or TARGETS
             if target in allowed
         )
+
+    @cached_property
+    def knows_nasm_files(self) -> bool:
+        """Bear and CMake's Makefiles record none, though the build assembles them."""
+        return self.database is not None and any(language_of(path) is NASM for path in self.database.commands)
 
     def _guessed_search(self, target: str) -> SearchPath:
         return SearchPath(tree=self.tree.top, guessed=self._include_folders(target))

@@ -46,6 +46,10 @@ _Flags = tuple[tuple[str, str], ...]
 class UnsupportedBuildError(Exception):
     """The unit is built for a machine or object format that piclint does not judge, or its flags are lost."""
 
+    @property
+    def is_for_another_machine(self) -> bool:
+        return str(self).endswith("does not support")
+
 
 def build_from(words: Sequence[str], folder: str) -> Build:
     """Raises `UnsupportedBuildError`."""

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TextIO
 
-from piclint.model.findings import Report
+from piclint.model.findings import Finding, Report, Severity
 from piclint.model.source import Files
 
 FORMATS = {
@@ -13,6 +13,17 @@ FORMATS = {
     "sarif": "piclint.reports.sarif",
     "github": "piclint.reports.github",
 }
+SHOWING_FIXES = ("text", "json", "sarif")
+
+
+def write_early(name: str, report: Report, files: Files, out: TextIO, findings: list[Finding]) -> None:
+    """Prints findings while the check goes on, in a format that has `write_findings`."""
+    if write_findings := getattr(import_module(FORMATS[name]), "write_findings", None):
+        # Old code draws warnings by the hundred, and in text the errors must not drown in them.
+        early = [each for each in findings if name != "text" or each.severity is Severity.ERROR]
+        write_findings(early, files, out)
+        report.printed.update(finding.identity for finding in early)
+        out.flush()
 
 
 def write_report(name: str, report: Report, files: Files, out: TextIO) -> None:

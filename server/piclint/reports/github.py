@@ -3,7 +3,7 @@
 import os
 from typing import TextIO
 
-from piclint.model.findings import Report
+from piclint.model.findings import Finding, Report
 from piclint.model.source import Files, Place
 from piclint.project.paths import shown_path
 from piclint.reports.wording import finding_location, location, one_line_summary, printable
@@ -12,14 +12,18 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def write(report: Report, files: Files, out: TextIO) -> None:
-    for finding in report.findings:
+def write_findings(findings: list[Finding], files: Files, out: TextIO) -> None:
+    for finding in findings:
         place = finding.place or (Place(finding.binary.binary) if finding.binary else None)
         lines = [f"{finding_location(finding)}: {finding.full_message}"]
         lines += [f"note: {location(related.place)}: {related.message}" for related in finding.related]
         lines += [f"compiler: {finding.confirmation}"] if finding.confirmation else []
         lines += [f"help: {finding.help}"] if finding.help else []
         print(_command(finding.severity, finding.rule, place, lines), file=out)
+
+
+def write(report: Report, files: Files, out: TextIO) -> None:
+    write_findings(report.unprinted, files, out)
     for entry in report.unchecked:
         place = Place(entry.path, entry.line)
         print(_command("notice", "unchecked", place, [f"{location(place)}: {entry.reason}"]), file=out)

@@ -38,6 +38,7 @@ def _finding(finding: Finding, report: Report) -> dict[str, Any]:
         "targets": finding.targets,
         "link": finding.link,
         "assumed": finding.assumed,
+        "when": finding.when,
         "relocation": finding.relocation,
         "related": [_place(related.place) | {"message": related.message} for related in finding.related],
         "fixes": [_fix(fix) for fix in finding.fixes],

@@ -1,13 +1,13 @@
 """`--format text`: each finding with its source line and a caret, coloured on a terminal."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TextIO
 
 from termcolor import colored
 
-from piclint.model.findings import Finding, Report, Severity
+from piclint.model.findings import Finding, Omission, Report, Severity
 from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
 from piclint.reports.wording import finding_location, location, printable, summary
 
@@ -35,12 +35,12 @@ class _RecentFiles:
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
-    # Old code draws warnings by the hundred, and the errors must not drown in them.
     findings = sorted(report.findings, key=lambda finding: finding.severity is not Severity.ERROR)
-    files = _RecentFiles(files)
-    for finding in findings:
-        out.write("\n".join(finding_lines(finding, files)) + "\n\n")
-    write_unchecked(report, out)
+    write_findings([finding for finding in findings if finding.identity not in report.printed], files, out)
+    if report.is_verbose:
+        _write_omissions(report.skipped, "skipped", "blue", out)
+    if report.is_verbose or len(report.unchecked) <= FINDINGS_AT_A_GLANCE:
+        write_unchecked(report, out)
     if len(findings) > FINDINGS_AT_A_GLANCE:
         counts = Counter(finding.rule for finding in findings)
         print(f"By rule: {', '.join(f'{count:,} {rule}' for rule, count in counts.items())}.", file=out)
@@ -48,11 +48,25 @@ def write(report: Report, files: Files, out: TextIO) -> None:
         print(printable(line), file=out)
 
 
+def write_findings(findings: list[Finding], files: Files, out: TextIO) -> None:
+    files = _RecentFiles(files)
+    for finding in findings:
+        out.write("\n".join(finding_lines(finding, files)) + "\n\n")
+
+
 def write_unchecked(report: Report, out: TextIO) -> None:
-    for entry in report.unchecked:
-        where = location(Place(entry.path, entry.line))
-        print(bold("unchecked", "magenta") + printable(f": {where}: {entry.reason}"), file=out)
-    if report.unchecked:
+    _write_omissions(report.unchecked, "unchecked", "magenta", out)
+
+
+def _write_omissions(entries: Sequence[Omission], word: str, colour: str, out: TextIO) -> None:
+    for entry in entries:
+        lines = f"-{entry.end_line}" if entry.end_line != entry.line else ""
+        print(
+            bold(word, colour)
+            + printable(f": {location(Place(entry.path, entry.line))}{lines}: {entry.reason}"),
+            file=out,
+        )
+    if entries:
         print(file=out)
 
 

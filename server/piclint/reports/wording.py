@@ -1,5 +1,8 @@
 """Spellings that the output formats share."""
 
+from collections.abc import Sized
+from dataclasses import replace
+
 from piclint.model.findings import BinaryPlace, Finding, Report, Severity
 from piclint.model.source import Place
 from piclint.model.wording import counted
@@ -33,21 +36,29 @@ def binary_name(place: BinaryPlace) -> str:
 def tally(report: Report) -> str:
     """Such as `2 errors, 1 warning, 3 unchecked`."""
     errors = sum(finding.severity is Severity.ERROR for finding in report.findings)
-    warnings = len(report.findings) - errors
-    parts = [counted(errors, "error"), counted(warnings, "warning")]
-    if not report.findings:
-        complete = not report.unchecked and not report.errors
-        parts = ["no faults found" if complete else "no faults found in what could be read"]
-    if report.unchecked:
-        parts.append(f"{len(report.unchecked):,} unchecked")
-    if report.suppressed:
-        parts.append(f"{len(report.suppressed):,} suppressed")
-    return ", ".join(parts)
+    parts = [counted(errors, "error"), counted(len(report.findings) - errors, "warning")]
+    if not (report.findings or report.unchecked or report.errors):
+        parts = ["no faults found"]
+    others: dict[str, Sized] = {
+        "unchecked": report.unchecked,
+        "skipped": report.skipped,
+        "suppressed": report.suppressed,
+    }
+    return ", ".join([*parts, *(f"{len(entries):,} {word}" for word, entries in others.items() if entries)])
 
 
 def summary(report: Report) -> list[str]:
+    verdict = tally(replace(report, skipped=[])).replace(f", {len(report.unchecked):,} unchecked", "")
+    counts = (
+        f"{report.statements:,} checked, {len(report.skipped):,} skipped, {len(report.unchecked):,} unchecked"
+    )
+    hint = (
+        "; --verbose lists the last two"
+        if (report.skipped or report.unchecked) and not report.is_verbose
+        else ""
+    )
     checked = f"Checked {counted(report.statements, 'asm statement')} in {counted(report.files, 'file')}"
-    return [f"{checked}: {tally(report)}.", *report.notes]
+    return [f"{checked}: {verdict}.", f"Asm: {counts}{hint}.", *report.notes]
 
 
 def one_line_summary(report: Report) -> str:

@@ -9,7 +9,6 @@ from piclint.model.traced import Origin
 from piclint.rules.base import Rule
 
 MAX_MACROS_SHOWN = 6
-MAX_GUESSES_SHOWN = 3
 
 
 def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
@@ -37,12 +36,6 @@ def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
 def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
     """What lowers any rule's finding to a warning."""
     statement = site.statement
-    if statement.guesses:
-        names = sorted(statement.guesses)
-        shown = ", ".join(names[:MAX_GUESSES_SHOWN]) + (
-            " and others" if len(names) > MAX_GUESSES_SHOWN else ""
-        )
-        yield f"the real build agrees with the guess for {shown}"
     if statement.holes:
         yield f"`{statement.holes[0].text}`, which is not defined, does not change it"
     if statement.unused:

@@ -20,7 +20,7 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
     conditions: tuple[str, ...] = ()
     if demand.least == ALLOCATABLE and not pinned:
         # A guess about a missing header may have chosen a branch that is kept for builds with all seven.
-        if build.frame_pointer is False or build.optimised or (statement.guesses and not demand.for_pic):
+        if build.frame_pointer is False or build.optimised or (site.is_doubted and not demand.for_pic):
             return
         conditions = ("the function keeps a frame pointer, as it does at -O0",)
     if demand.least - demand.for_pic <= ALLOCATABLE and demand.for_pic and "pic" in build.assumed:

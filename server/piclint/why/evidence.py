@@ -43,7 +43,7 @@ class Evidence:
             baseline="",
         )
         with closing(Workers(self._checker, os.cpu_count() or 1)) as workers:
-            check = SourceCheck(paths, settings, self._files, workers)
+            check = SourceCheck(paths, settings, workers)
             check.run()
         return check
 

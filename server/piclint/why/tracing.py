@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from piclint.binary.causes import ASSEMBLY_SUFFIXES, pic_flag
-from piclint.check.sightings import identity
 from piclint.languages import language_of
 from piclint.model.build import Link
 from piclint.model.source import InputError
@@ -60,10 +59,10 @@ class Tracer:
         there = {
             key
             for result in check.results.values()
-            for key, occurrences in result.sightings.occurrences.items()
+            for key, occurrences in result.whereabouts.occurrences.items()
             if any(lines.meets(line) for occurrence in occurrences for lines in occurrence)
         }
-        if findings := [finding for finding in all_findings(check) if identity(finding) in there]:
+        if findings := [finding for finding in all_findings(check) if finding.identity in there]:
             step = "change the statement"
             yield Explanation(
                 Reason.ASSEMBLY, "this asm statement cannot be compiled as PIC", step, tuple(findings)

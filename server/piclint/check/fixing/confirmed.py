@@ -62,11 +62,11 @@ class Confirmer:
         jobs = state.jobs_reading(paths)
         included = {path for job in jobs for path in state.results[job].included - {job.path}}
         for job in jobs:
-            result, recorded = state.results[job], state.check.plan.commands.get(job)
+            result, recorded = state.results[job], state.check.plan.command(job)
             # A unit that includes a changed header may take none of its asm.
             has_asm = any(path in paths for each in result.witnesses for path in each.footprint.paths)
             is_fragment = job.path in included and not recorded
-            if job.assumptions or is_fragment or not (has_asm or job.path in paths or result.findings):
+            if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
             command = Command(tuple(recorded.words), recorded.folder) if recorded else None
             read = frozenset(

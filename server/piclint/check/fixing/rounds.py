@@ -6,7 +6,7 @@ from bisect import bisect_left, insort
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from piclint.check.checker import Checker
@@ -42,7 +42,7 @@ class State:
 
     texts: dict[str, str]  # those that differ from the disk
     check: SourceCheck
-    results: dict[Job, Result]  # with their `included` intact
+    results: dict[Job, Result]
 
     def jobs_reading(self, paths: set[str]) -> list[Job]:
         return [job for job, result in self.results.items() if _reads(job, result, paths)]
@@ -81,9 +81,9 @@ def fix_in_memory(
     def checked(texts: dict[str, str], known: dict[Job, Result]) -> State:
         files = DiskFiles(texts)
         with closing(_Remembering(Checker(files, runs_nasm=runs_nasm), workers, progress, known)) as runner:
-            check = SourceCheck(paths, settings, files, runner)
+            check = SourceCheck(paths, settings, runner)
             check.run()
-        return State(texts, check, known)
+        return State(texts, check, {job: known[job] for job in runner.asked})
 
     fixer = _Fixer(checked, dict(unsaved or {}), objections)
     for _ in range(MAX_ROUNDS):
@@ -230,11 +230,13 @@ class _Remembering(Workers):
     ) -> None:
         super().__init__(checker, count, progress)
         self._known = known
+        self.asked: list[Job] = []
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
+        self.asked += jobs
         fresh = super().run([job for job in jobs if job not in self._known])
-        self._known.update((job, result.whole()) for job, result in fresh)
-        return ((job, replace(self._known[job])) for job in jobs)  # a check empties the results it is given
+        self._known.update(fresh)
+        return ((job, self._known[job]) for job in jobs)
 
 
 def _reads(job: Job, result: Result, paths: set[str]) -> bool:

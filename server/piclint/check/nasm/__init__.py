@@ -57,8 +57,8 @@ def check_nasm(job: Job, files: Files, may_run: bool) -> Result:
     if reasons and not (guessed and by_target):
         result.unchecked += [Unchecked(path, None, reasons[-1]) for path in job.only or [job.path]]
     result.findings += across_targets(by_target, guessed)
-    result.targets.update(by_target)
-    result.checked.update([crc32(encode(job.path))] if by_target else [])
+    result.variants += [(build, ()) for build in job.builds if build.target in by_target]
+    result.checked |= {crc32(encode(job.path)): 1} if by_target else {}
     return result
 
 

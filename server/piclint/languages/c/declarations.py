@@ -1,44 +1,32 @@
 """The declarations of a C unit, looked up when they are asked for."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
+from piclint.languages.c.entities import Entity
 from piclint.languages.c.finder import Declared, Digest
-from piclint.languages.c.found import Found
 from piclint.languages.c.fragments import parse_operand
-from piclint.languages.c.lookup import Lookup
+from piclint.languages.c.lookup import Found, look_up
 from piclint.languages.c.mangling import ANONYMOUS, demangle
-from piclint.languages.c.recollections import Recollected, Recollections
-from piclint.model.statement import Operand, Statement
+from piclint.model.statement import Operand
 from piclint.model.symbols import Symbol
 from piclint.model.unit import Meaning, Shape
 from piclint.preprocessor.walk import Walk
 
-if TYPE_CHECKING:
-    from piclint.languages.c.entities import Entity
-
 SINGLE_LOOKUPS = 4  # the last of these takes every operand at once
-HEADER_LOOKUPS = 40  # for one name each, so that other units can use them
 
 
 class UnitDeclarations:
-    def __init__(self, walk: Walk, cxx: bool, own: list[Digest], recollected: Recollected) -> None:
-        """For a walk that has ended. `own` are the passages that it read outside the headers."""
-        self._own = own
-        self.files = walk.files
+    def __init__(self, walk: Walk, cxx: bool, digests: list[Digest]) -> None:
+        """`digests` are of the passages that hold its asm."""
+        self._digests = digests
         self._walk = walk
         self._cxx = cxx
         self._expected: set[str] = set()
         self._searched: set[str] = set()
-        self._lookups = self._header_lookups = 0
-        self._recollections = Recollections(walk, recollected)
+        self._lookups = 0
         # Under its name in the source, and under its asm label.
         self._entities: dict[str, dict[tuple[str, ...], Entity]] = {}
         self._uses: dict[str, int] = {}
-
-    @property
-    def names_asked(self) -> set[str]:
-        return self._searched | self._uses.keys()
 
     def look_ahead(self, names: Iterable[str]) -> None:
         self._expected.update(names)
@@ -67,7 +55,7 @@ class UnitDeclarations:
             return Meaning(Shape.NAME, bare)
         return parse_operand(text)
 
-    def _symbol(self, entity: "Entity", name: str) -> Symbol:
+    def _symbol(self, entity: Entity, name: str) -> Symbol:
         word = entity.declarations[0].name.text
         used = not entity.is_discardable(used=False) or self._count_uses(word) > len(entity.declarations)
         return entity.symbol(name, self._walk.build.hidden_by_default, used)
@@ -78,14 +66,13 @@ class UnitDeclarations:
             entities = (entity for found in self._entities.values() for entity in found.values())
             statics = {each.declarations[0].name.text for each in entities if each.is_discardable(used=False)}
             words = frozenset({word} | statics - self._uses.keys())
-            uses = Lookup(self._walk, words, self._cxx, counts_uses=True).run().uses
+            uses = look_up(self._walk, words, self._cxx, counts_uses=True).uses
             self._uses |= {each: uses[each] for each in words}
         return self._uses[word]
 
-    def _search(self, word: str) -> dict[tuple[str, ...], "Entity"]:
+    def _search(self, word: str) -> dict[tuple[str, ...], Entity]:
         if word not in self._searched:
-            recalled = None if self._cxx else self._recollections.find(word)
-            found = recalled or self._look_up(word)
+            found = self._look_up(word)
             self._searched |= found.words
             self._add(found)
         if word not in self._entities and word not in self._walk.main.words:
@@ -103,30 +90,26 @@ class UnitDeclarations:
     def _made_beside_asm(self, word: str) -> Found:
         """One macro may paste a name together, declare it, and use it in asm. No search finds that."""
         found = Found(frozenset([word]), self._cxx)
-        declared = (each for digest in self._own if f" {word} " in digest.names for each in digest.declared)
+        declared = (each for digest in self._digests if word in digest.names for each in digest.declared)
         for each in declared:
             for entity in found.declare(each) if isinstance(each, Declared) else ():
                 entity.attributes["used"] = ""  # its other uses cannot be found either
         # Nor is it known which pragmas come before it.
-        is_in_doubt = found.entities and any(file.may_set_visibility for file in self.files)
+        is_in_doubt = found.entities and any(
+            {"visibility", "push"} <= file.words for file in self._walk.files
+        )
         return Found(found.words, self._cxx) if is_in_doubt else found
 
     def _look_up(self, word: str) -> Found:
         """Each lookup goes through the unit, so the more there have been, the more words the next takes."""
-        own = self._walk.main.words
-        if word not in own and self._header_lookups < HEADER_LOOKUPS and not self._cxx:
-            self._header_lookups += 1
-            return self._recollections.look_up(word)
         self._lookups += 1
         words = {word, *map(_word_for, self._expected)}
         if self._lookups == SINGLE_LOOKUPS:
             words.update(self._operand_names())
-        elif word in own and not self._cxx:
-            words &= own
-        return Lookup(self._walk, frozenset(words - self._searched), self._cxx).run()
+        return look_up(self._walk, frozenset(words - self._searched), self._cxx)
 
     def _operand_names(self) -> Iterator[str]:
-        for statement in (e for digest in self._own for e in digest.events if isinstance(e, Statement)):
+        for statement in (each for digest in self._digests for each in digest.statements):
             variables = statement.function.variables if statement.function else {}
             names = (self.meaning(operand).name for operand in statement.operands)
             yield from (name.rpartition(":")[2] for name in names if name and name not in variables)

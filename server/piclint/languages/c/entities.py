@@ -139,6 +139,7 @@ class Entity:
     cxx: bool
     declarations: list[Declaration] = field(default_factory=list)
     attributes: dict[str, str] = field(default_factory=dict)
+    macros: frozenset[str] = frozenset()  # as in `Symbol`
 
     @property
     def static(self) -> bool:
@@ -193,5 +194,6 @@ class Entity:
             size=next((each.size for each in self.declarations if each.size), None),
             array=declarator.array,
             const="const" in declarator.qualifiers,
+            macros=self.macros,
             discardable=definition is not None and self.is_discardable(used),
         )

@@ -1,29 +1,30 @@
 """Picks the asm statements and declarations out of a passage, and tells asm from its lookalikes."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from piclint.languages.c.branches import Branch
 from piclint.languages.c.passages import Passage
+from piclint.languages.c.repeats import Repeats
 from piclint.languages.c.scopes import Scopes
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, may_be_label, text_at
+from piclint.languages.unit import unchecked_at
 from piclint.model.findings import Unchecked
-from piclint.model.source import LimitError
+from piclint.model.source import LimitError, Span
 from piclint.model.statement import Form, Function, Statement
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
-from piclint.preprocessor.units import MacrosUsed
+from piclint.preprocessor.walk import Inclusion
 
 MAX_STATEMENTS = 20_000
 MAX_TEMPLATE_CHARACTERS = 2_000_000
 
 _QUALIFIERS = {"volatile", "inline", "goto"}
 _KEYWORDS = ASM | {"_Pragma"}
-# What a token of a statement comes to in memory, and what the rest of the statement does, in tokens.
-_TOKEN_BYTES = 400
-_STATEMENT_TOKENS = 20
+_MSVC = "this is MSVC's asm, which piclint does not read; `piclint elf` can check the object of an ELF build"
 
 
 class TooManyStatementsError(LimitError):
@@ -52,34 +53,41 @@ class Declared(NamedTuple):
     tokens: tuple[Token, ...]
     has_body: bool
     namespaces: tuple[str, ...]
+    macros: frozenset[str] = frozenset()  # those that went into it
 
 
-class Digest(NamedTuple):
+@dataclass(eq=False)
+class Digest:
     """What a passage comes to."""
 
-    events: list[object]  # for the walk
-    declared: list[Declared | Token]  # a token is the string of a `_Pragma`
-    names: str  # each use of a name, between two spaces of its own
-    weight: int  # roughly, in bytes
+    statements: list[Statement] = field(default_factory=list)
+    included: dict[Statement, Inclusion] = field(default_factory=dict)  # those that stand in another file
+    lookalikes: list[Span] = field(default_factory=list)
+    unchecked: list[Unchecked] = field(default_factory=list)
+    declared: list[Declared | Token] = field(default_factory=list)  # a token is the string of a `_Pragma`
+    names: Counter[str] = field(default_factory=Counter)  # how often each is used
 
 
 class Finder:
-    def __init__(self, passage: Passage, namespaces: list[str], statements: bool = True) -> None:
-        """Without `statements`, asm is only passed over."""
+    def __init__(
+        self, passage: Passage, namespaces: list[str], statements: bool = True, foldable: Container[str] = ()
+    ) -> None:
+        """Without `statements`, asm is only passed over. Equal uses of a `foldable` macro are read once."""
+        self.digest = digest = Digest()
         self._passage = passage
         self._tokens = passage.tokens
         self._reads_statements = statements
-        self._events: list[object] = []
-        self._declared: list[Declared | Token] = []
+        self._inclusion = passage.retrace.inclusion
         self._names: list[str] = []
-        self._macros: set[str] = set()
         self._tally = Tally()
-        self._tokens_kept = 0
-        declared = self._declared
-        self._scopes = Scopes(
-            namespaces,
-            lambda tokens, body, outer: declared.append(Declared(tuple(tokens), body, tuple(outer))),
-        )
+        self._repeats = Repeats(passage, foldable, digest.statements) if foldable else None
+        used = self._tokens.used
+
+        def declared(tokens: list[Token], has_body: bool, outer: list[str]) -> None:
+            macros = frozenset([macro.name for macro in used])
+            digest.declared.append(Declared(tuple(tokens), has_body, tuple(outer), macros))
+
+        self._scopes = Scopes(namespaces, declared)
 
     def read(self) -> Digest:
         """One declaration or function. Raises `LimitError`."""
@@ -98,21 +106,12 @@ class Finder:
             if not scopes.current and self._tokens.is_idle():
                 if passage.caught_up and scopes.between_declarations:
                     break
-                passage.start_statement()
-                if depth := scopes.depth_among_statements:
-                    passage.skip_statements(depth)
-        return self.digest()
-
-    def digest(self, *events: object) -> Digest:
-        """Of what was read so far, with these further events."""
-        names = f" {'  '.join(self._names)} "
-        tokens = self._tokens_kept + sum(
-            len(each.tokens) for each in self._declared if isinstance(each, Declared)
-        )
-        used = [MacrosUsed(self._macros)] if self._macros else []
-        return Digest(
-            [*self._events, *used, *events], self._declared, names, len(names) + _TOKEN_BYTES * tokens
-        )
+                if self._repeats and passage.caught_up and scopes.in_function:
+                    self._repeats.pass_over(lambda: (scopes.function(), scopes.branch))
+                if passage.caught_up:
+                    self._tokens.used.clear()
+        self.digest.names.update(names)
+        return self.digest
 
     def _tokens_if(self, text: str) -> Iterator[Token]:
         token = next(self._tokens, None)
@@ -124,23 +123,33 @@ class Finder:
     def _keyword(self, keyword: Token) -> None:
         if keyword.text == "_Pragma":
             self._parenthesised(operand := list(self._tokens_if("(")))
-            self._declared += operand[1:2]
+            self.digest.declared += operand[1:2]
             return
         live = self._passage.caught_up and self._reads_statements
-        self._passage.in_statement = True
+        inclusion = self._passage.retrace.inclusion
         words = self._words()
         tokens = list(self._tokens_if("("))
         closed = self._parenthesised(tokens)
-        self._passage.in_statement = False
         if not closed and (brace := next((n for n, token in enumerate(tokens) if token.text == "{"), 0)):
             self._tokens.put_back(tokens[brace:])  # half typed: the block is no part of it
             del tokens[brace:]
         self._names += [token.text for token in (*words, *tokens) if token.kind is Kind.NAME]
         qualifiers = {word.text.strip("_") for word in words}
         if not qualifiers & _QUALIFIERS and not self._is_statement(words, tokens):
-            self._scopes.current += [keyword, *words, *tokens]
+            self._lookalike(keyword, words, tokens)
         elif live:
-            self._statement(keyword, frozenset(qualifiers & _QUALIFIERS), tokens if closed else None)
+            statement = self._statement(
+                keyword, frozenset(qualifiers & _QUALIFIERS), tokens if closed else None
+            )
+            if statement and inclusion is not self._inclusion:
+                self.digest.included[statement] = inclusion
+
+    def _lookalike(self, keyword: Token, words: list[Token], tokens: list[Token]) -> None:
+        scopes, text = self._scopes, TokenText([keyword])
+        if scopes.in_function and not scopes.current and keyword.text == "__asm" and (words or not tokens):
+            self.digest.unchecked.append(unchecked_at(text, _MSVC))
+        self.digest.lookalikes += text.origin.spans
+        scopes.current += [keyword, *words, *tokens]
 
     def _words(self) -> list[Token]:
         """The qualifiers, or the start of an MSVC block."""
@@ -179,34 +188,40 @@ class Finder:
             before[0].text in CONTROL or (after_call and self._scopes.in_function)
         )
 
-    def _statement(self, keyword: Token, qualifiers: frozenset[str], tokens: list[Token] | None) -> None:
+    def _statement(
+        self, keyword: Token, qualifiers: frozenset[str], tokens: list[Token] | None
+    ) -> Statement | None:
         statement = read_statement(keyword, tokens) if tokens else None
         if statement is None or tokens is None:
-            place = TokenText([keyword]).origin.outermost.place
-            problem = "does not parse" if tokens else "is not complete"
-            self._events.append(Unchecked(place.path, place.line, f"this asm statement {problem}"))
-            return
+            problem = (
+                "does not parse; mend it, or define its macros with -D"
+                if tokens
+                else "is not complete; close it"
+            )
+            self.digest.unchecked.append(
+                unchecked_at(text := TokenText([keyword]), f"this asm statement {problem}")
+            )
+            self.digest.lookalikes += text.origin.spans
+            return None
         self._tally.add(statement)
-        self._tokens_kept += len(tokens) + _STATEMENT_TOKENS
-        used = self._tokens.used
         function = self._scopes.function()
         if function is None and statement.form is Form.EXTENDED:  # a macro or an includer opened it
             function = Function("")
-        guesses = self._passage.guesses.union(*(macro.guesses for macro in used))
         branch = self._scopes.branch
-        self._events.append(
-            replace(
-                statement,
-                function=function,
-                qualifiers=qualifiers,
-                guesses=guesses,
-                may_be_dropped=branch is not Branch.KEPT,
-                dead=branch is Branch.DEAD,
-            )
+        statement = replace(
+            statement,
+            function=function,
+            qualifiers=qualifiers,
+            macros=frozenset(
+                [*(macro.name for macro in self._tokens.used), *(h.text for h in statement.holes)]
+            ),
+            may_be_dropped=branch is not Branch.KEPT,
+            dead=branch is Branch.DEAD,
         )
-        self._macros.update([macro.name for macro in used], [hole.text for hole in statement.holes])
+        self.digest.statements.append(statement)
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands
             self._tokens.put_back(tokens)
+        return statement
 
 
 def _names_target(before: list[Token]) -> bool:

@@ -1,23 +1,17 @@
 """Finds the declarations of some names, by retracing a unit and expanding only what mentions them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence, Set
+from itertools import takewhile
 
-from piclint.languages.c.boundaries import Position
-from piclint.languages.c.digests import Digester
-from piclint.languages.c.finder import Declared, Digest
-from piclint.languages.c.found import Found
+from piclint.languages.c.entities import Entity, read_declaration
+from piclint.languages.c.finder import Declared
 from piclint.languages.c.skimmer import Skimmer
-from piclint.languages.c.triggers import Triggers
+from piclint.languages.c.triggers import search_in
 from piclint.languages.c.words import ASM, may_be_label, text_at
-from piclint.preprocessor.fusions import plain_segments
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Text
-from piclint.preprocessor.pragmas import WEAK
-from piclint.preprocessor.retrace import Retrace
-from piclint.preprocessor.scan import ScannedFile
-from piclint.preprocessor.search import Search
-from piclint.preprocessor.segments import Segment
-from piclint.preprocessor.table import Reads
+from piclint.preprocessor.parts import ScannedFile
+from piclint.preprocessor.search import mentions_anyhow
 from piclint.preprocessor.tokens import Token
 from piclint.preprocessor.walk import Walk
 
@@ -25,76 +19,68 @@ _STARTS_CODE = {"(", "[", "{", "!", "do", "if", "for", "while", "switch"}
 _DECLARES_WITHIN_CODE = {"extern", "static", "_Pragma"}
 
 
-class Lookup(Skimmer):
-    def __init__(self, walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool = False) -> None:
-        """Without `counts_uses`, it does not look where a name can only be used. That is most of the work."""
-        self._counts_uses = counts_uses
-        self._found = Found(words, cxx)
-        self.declaring: set[Segment] = set()  # those that hold a declaration
-        self.reads: dict[Segment, Reads] = {}  # in C, for those of headers
-        self._walk = walk
+class Found:
+    """What passages declare about some names."""
+
+    def __init__(self, words: frozenset[str], cxx: bool) -> None:
+        self.words = words
+        self.entities: dict[tuple[str, ...], Entity] = {}  # by name with namespaces
+        self.uses: Counter[str] = Counter()  # counted until there are more than declarations
+        # In quotes, a name may be an asm label or the target of an alias.
+        self._spellings = words | {f'"{word}"' for word in words}
         self._cxx = cxx
-        self._namespaces: list[str] = []
-        search, mentioning = _search(walk, words, cxx, counts_uses)
-        if cxx:  # such a header may open or close a namespace for its includer
-            mentioning = mentioning | {f for f in walk.files if not walk.is_system(f) and not f.is_balanced}
-        self.triggers = search.triggers
-        self._retrace = Retrace(walk.log, _with_includers(mentioning, walk) if cxx else mentioning)
-        self._table = table = self._retrace.table
-        library = walk.library
-        triggers = Triggers(search, table, library.braces, lambda t: t.file in mentioning, in_strings=True)
-        super().__init__(triggers, Digester(library, self._retrace, triggers, statements=False))
 
-    def run(self) -> Found:
-        self._skim(self._retrace.texts(self), Position(self._namespaces))
-        for name, entity in self._found.entities.items():
-            if self._walk.table.get(WEAK + name[-1]) or self._table.get(WEAK + name[-1]):
-                entity.attributes["weak"] = ""
-        return self._found
+    def declare(self, declared: Declared) -> list[Entity]:
+        """Returns those of the entities that it speaks of."""
+        if self._spellings.isdisjoint([token.text for token in declared.tokens]):
+            return []
+        entities = []
+        for declaration in read_declaration(declared.tokens, declared.has_body, declared.namespaces):
+            if not self.words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
+                entities.append(entity := self.entities.setdefault(declaration.path, Entity(self._cxx)))
+                entity.declarations.append(declaration)
+                entity.attributes |= declaration.attributes
+                entity.macros |= declared.macros.union(_words_before(declaration.name, declared.tokens))
+        return entities
 
-    def read(self, texts: Iterator[Text]) -> None:
-        if not self._cxx:
-            outer, self._table.reads = self._table.reads, {}
-            super().read(texts)
-            self.reads.setdefault(self._retrace.segment, {}).update(self._table.reads)
-            self._table.reads = outer
-            return
-        # A header may be included within a namespace, and open one around its own includes.
-        self._positions[-1].catch_up()
-        self._skim(texts, here := Position(self._namespaces))
-        here.catch_up()
+    def unused(self) -> Set[str]:
+        """The names that have been declared, and only that. Before its declaration, a name is another's."""
+        entities = self.entities.items()
+        return {path[-1] for path, entity in entities if self.uses[path[-1]] <= len(entity.declarations)}
 
-    def _skips_bodies(self) -> bool:
-        return not (self._counts_uses and self._found.unused())
 
-    def _take(self, digest: Digest) -> None:
+def look_up(walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool = False) -> Found:
+    """Without `counts_uses`, it does not look where a name can only be used. That is most of the work."""
+    found = Found(words, cxx)
+    wanted = words | _visibility_macros(walk.files) | (_scope_macros(walk) if cxx else set())
+    search = search_in(walk, wanted, mentions_anyhow if counts_uses else _may_declare)
+    searched = [
+        each
+        for each in walk.inclusions
+        if (not search.triggers.isdisjoint(each.file.words) if each.system else search.is_in(each.file.words))
+    ]
+    skimmer = Skimmer(walk, search, searched, statements=False)
+    for digest, _ in skimmer.digests(lambda: not (counts_uses and found.unused())):
         for each in digest.declared:
             if not isinstance(each, Declared):
-                self._retrace.apply_pragma(each.text, each.file.path)
-                continue
-            for entity in self._found.declare(each):
-                self.declaring.add(self._retrace.segment)
-                if visibility := self._retrace.visibility():
+                skimmer.retrace.apply_pragma(each.text)
+            elif (entities := found.declare(each)) and (visibility := skimmer.retrace.visibility):
+                for entity in entities:
                     entity.attributes.setdefault("visibility", visibility)
-        if self._counts_uses:
-            self._found.count_uses(digest)
+        found.uses.update({word: digest.names[word] for word in found.unused()} if counts_uses else {})
+    for name, entity in found.entities.items():
+        if name[-1] in skimmer.retrace.weak:
+            entity.attributes["weak"] = ""
+    return found
 
 
-def _search(
-    walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool
-) -> tuple[Search, set[ScannedFile]]:
-    """The search for these words among the unit's macros, and the files that hold one of its triggers."""
-    main, library = walk.main, walk.library
-    headers = [*(walk.files - {main}), *library.learn_flags(walk.build.macros)]
-    files = [main, *headers]
-    words = words | _visibility_macros(files) | (_scope_macros(walk) if cxx else set())
-    # From one keystroke to the next, these are mostly the same.
-    key = words, counts_uses, frozenset([file.serial for file in headers]), tuple(main.macros.values())
-    if key not in library.searches:
-        search = Search(words, None if counts_uses else _may_declare)
-        library.keep_search(key, search, search.learn_all(files) - {main})
-    search, mentioning = library.searches[key]
-    return search, mentioning if main.words.isdisjoint(search.triggers) else mentioning | {main}
+def _words_before(name: Token, tokens: Sequence[Token]) -> list[str]:
+    """Any of them may be a macro in another variant."""
+    return [
+        token.text
+        for token in takewhile(lambda token: token is not name, tokens)
+        if token.text.isidentifier()
+    ]
 
 
 def _may_declare(macro: Macro, word: str) -> bool:
@@ -119,20 +105,11 @@ def _is_address(tokens: Sequence[Token], at: int) -> bool:
     return text_at(tokens, at - 1) == "&" and text_at(tokens, at - 2) in ("", "(", ",", "=", ")")
 
 
-def _with_includers(files: set[ScannedFile], walk: Walk) -> set[ScannedFile]:
-    paths = {file.path for file in files}  # a header loses its file when the library is trimmed
-    for segment in reversed(plain_segments(walk.log)):
-        included = [header.path for header in segment.includes] + [file.path for file in segment.files]
-        if not paths.isdisjoint(included):
-            paths.add(segment.files[0].path)
-    return {file for file in walk.files if file.path in paths}
-
-
 def _scope_macros(walk: Walk) -> set[str]:
     """Those that open a namespace or `extern "C"`, and those beside them that close one."""
     found: set[str] = set()
-    for file in walk.files:
-        if not file.words.isdisjoint(("namespace", "C")) and not walk.is_system(file):
+    for file in (inclusion.file for inclusion in walk.own_inclusions):
+        if not file.words.isdisjoint(("namespace", "C")):
             braced = {macro.name: macro.replacement for macro in file.unbalancing_macros}
             if any("namespace" in text or '"C"' in text for text in braced.values()):
                 found.update(braced)
@@ -141,5 +118,5 @@ def _scope_macros(walk: Walk) -> set[str]:
 
 def _visibility_macros(files: Collection[ScannedFile]) -> set[str]:
     """`_Pragma` is wanted only if some file sets visibility with it, as most uses are of no interest."""
-    is_used = any("_Pragma" in file.words for file in files if file.may_set_visibility)
+    is_used = any({"_Pragma", "visibility", "push"} <= file.words for file in files)
     return {"_Pragma"} if is_used else set()

@@ -1,128 +1,100 @@
 """A passage is one declaration or function with its macros expanded: what the skimmer stops to read."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Protocol
+from typing import NamedTuple
 
-from piclint.languages.c.boundaries import Stretch, end_of_block
-from piclint.languages.c.skipping import end_of_idle_statements
-from piclint.model.source import LimitError
+from piclint.languages.c.boundaries import Stretch
+from piclint.model.source import LimitError, Span
 from piclint.preprocessor.expander import Expander
-from piclint.preprocessor.macros import words_in
-from piclint.preprocessor.parts import Text
-from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.tokens import Token
 
 MAX_DECLARATION_TOKENS = 1_000_000
 
+_CALL = re.compile(r'\s*((\w+)\s*\([^;{}"]*\))\s*;')
 
-class Course(Protocol):
-    """A `Walk` or a `Retrace`, as a passage sees it."""
 
-    table: MacroTable
-    guesses: frozenset[str]
-    every_branch_matters: bool
+class Call(NamedTuple):
+    """A statement that is nothing but a call, or a macro's use."""
+
+    name: str
+    code: str
+    span: Span
+    end: int  # after its semicolon
 
 
 class Passage:
     """The expanded tokens from the start of a declaration onwards. The reader takes as many as it needs."""
 
-    def __init__(self, course: Course, raw: Iterable[Token]) -> None:
+    def __init__(self, retrace: Retrace, raw: Iterable[Token]) -> None:
         # False while the text before the trigger is read, which is late: other macros may be in force by now.
         self.caught_up = True
-        self.in_statement = False  # between `asm` and its closing parenthesis
-        self.guesses = course.guesses
-        self.tokens = Expander(course.table, raw)
-        self._course = course
+        self.tokens = Expander(retrace.catch_up(), raw)
+        self.retrace = retrace
+        self.crossings = 0  # how many directives it has passed
+        self.position = 0
 
-    def start_statement(self) -> None:
-        """Forget the macros and guesses that only earlier statements depended on."""
-        if self.caught_up:
-            self.tokens.used.clear()
-            self.guesses = self._course.guesses
+    def next_call(self) -> Call | None:
+        """At the start of a statement."""
+        return None
 
-    def skip_statements(self, depth: int) -> None:
-        """At the start of a statement, that many blocks deep in a function."""
+    def skip_to(self, offset: int) -> None:
+        raise NotImplementedError
 
 
 class LivePassage(Passage):
     """Runs on through the directives that it meets, and knows where it stopped."""
 
-    def __init__(
-        self,
-        course: Course,
-        earlier: list[Stretch],
-        rest: Stretch,
-        texts: Iterator[Text],
-        barriers: Callable[[Text], list[int]],
-    ) -> None:
-        """`barriers` are the offsets of the words that must be expanded, in order."""
-        raw = self._raw(earlier, rest, texts)
-        super().__init__(course, chain(islice(raw, MAX_DECLARATION_TOKENS), _refused(raw)))
+    def __init__(self, retrace: Retrace, earlier: list[Stretch], rest: Stretch) -> None:
+        raw = self._raw(earlier, rest)
+        super().__init__(retrace, chain(islice(raw, MAX_DECLARATION_TOKENS), _refused(raw)))
         self.caught_up = False
-        self.crossings: list[bool] = []  # for each further text, whether it was taken within a statement
-        self.stays_in_file = True  # and stops short of the end
-        self.skipped: set[str] = set()  # the words of the statements that were not expanded
-        self._barriers = barriers
+        self.is_cut_short = False  # by the end of the unit
+        self.position = rest.start
         self._stretch = rest
-        self._position = rest.start
         self._jumped = False
-        self._no_close: tuple[Text, int, int] | None = None  # no block of this depth ends before this barrier
 
     @property
     def unread(self) -> Stretch:
-        return self._stretch._replace(start=self._position)
+        return self._stretch._replace(start=self.position)
 
     def close(self) -> None:
         """Break the cycle with its tokens, so that it need not wait for the collector."""
         del self.tokens
 
-    def skip_statements(self, depth: int) -> None:
-        text, _, end = self._stretch
-        barriers = self._barriers(text)
-        following = bisect_left(barriers, self._position)
-        limit = min([end, *barriers[following : following + 1]]) - text.start
-        start, stop = self._position - text.start, None
-        if self._no_close != (text, limit, depth):
-            stop = end_of_block(text.code, start, limit)
-        if stop is None:
-            self._no_close = text, limit, depth
-            stop = end_of_idle_statements(text.code, start, limit, self._course.table)
-        if stop > start:
-            self.skipped.update(words_in(text.file.text[self._position : text.start + stop]))
-            self._position, self._jumped = text.start + stop, True
+    def next_call(self) -> Call | None:
+        text = self._stretch.text
+        call = _CALL.match(text.code, self.position - text.start)
+        if call is None:
+            return None
+        span = Span(text.file.source, text.start + call.start(1), text.start + call.end(1))
+        return Call(call[2], call[1], span, text.start + call.end())
 
-    def _raw(self, earlier: list[Stretch], rest: Stretch, texts: Iterator[Text]) -> Iterator[Token]:
+    def skip_to(self, offset: int) -> None:
+        self.position, self._jumped = offset, True
+
+    def _raw(self, earlier: list[Stretch], rest: Stretch) -> Iterator[Token]:
         for stretch in earlier:
             yield from self._tokens_of(stretch)
         self.caught_up = True
-        while True:
-            yield from self._tokens_of(rest)
-            following = next_text(self._course, texts, self.in_statement)
-            self.stays_in_file &= following is not None and following.file is rest.text.file
-            if following is None:
-                return
-            rest = Stretch(following, following.start, following.end)
-            self.crossings.append(self.in_statement)
-            self.guesses |= self._course.guesses
+        yield from self._tokens_of(rest)
+        while text := next(iter(self.retrace), None):
+            self.crossings += 1
+            self.retrace.catch_up()
+            yield from self._tokens_of(Stretch(text, text.start, text.end))
+        self.is_cut_short = True
 
     def _tokens_of(self, stretch: Stretch) -> Iterator[Token]:
-        self._stretch, self._position, self._jumped = stretch, stretch.start, True
+        self._stretch, self.position, self._jumped = stretch, stretch.start, True
         while self._jumped:
             self._jumped = False
-            for token in stretch.text.file.tokens(self._position, stretch.end):
-                self._position = token.end
+            for token in stretch.text.file.tokens(self.position, stretch.end):
+                self.position = token.end
                 yield token
                 if self._jumped:
                     break
-
-
-def next_text(course: Course, texts: Iterator[Text], in_statement: bool) -> Text | None:
-    course.every_branch_matters = in_statement
-    following = next(texts, None)
-    course.every_branch_matters = False
-    return following
 
 
 def _refused(rest: Iterator[Token]) -> Iterator[Token]:

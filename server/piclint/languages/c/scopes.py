@@ -63,11 +63,6 @@ class Scopes:
         return not self._blocks and not self.current
 
     @property
-    def depth_among_statements(self) -> int:
-        """How many blocks are open; 0 outside functions, and among enumerators."""
-        return len(self._blocks) if self.in_function and not _is_enum(self._blocks[-1]) else 0
-
-    @property
     def branch(self) -> Branch:
         """Whether the compiler keeps a statement that starts here."""
         return self._branch_after(self.current)

@@ -1,61 +1,84 @@
 """Passes over live text without lexing it, and expands only the declarations that hold a trigger."""
 
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 
 from piclint.languages.c.boundaries import Position, Stretch, end_of_block
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Digest
 from piclint.languages.c.triggers import Triggers
-from piclint.preprocessor.parts import Text
+from piclint.preprocessor.retrace import Retrace
+from piclint.preprocessor.search import Search
+from piclint.preprocessor.walk import Inclusion, Walk, with_includers
 
 # Within a function's text: an extern, a static with an asm label, or a namespace that was taken for one.
 _INNER_SYMBOL = re.compile(r"\b(extern|namespace|static\b[^;{]*asm)")
 
 
-class Skimmer(ABC):
-    """A `HeaderReader`. The same one reads the unit's own text."""
+class Skimmer:
+    def __init__(
+        self,
+        walk: Walk,
+        search: Search,
+        searched: list[Inclusion],
+        statements: bool,
+        foldable: Container[str] = (),
+    ) -> None:
+        """It looks for triggers in the `searched` files. The last two are as for `Finder`."""
+        self._has_namespaces = "__cplusplus" in walk.initial
+        # Such a header may open or close a namespace for its includer.
+        searched = searched + [
+            each for each in walk.own_inclusions if self._has_namespaces and not each.file.is_balanced
+        ]
+        self.retrace = Retrace(walk, with_includers(searched))
+        self._searched = set(searched)
+        self._statements = statements
+        self._triggers = Triggers(search, walk, self.retrace, in_strings=not statements)
+        self._digester = Digester(self.retrace, statements, foldable)
+        self._namespaces: list[str] = []
+        self._positions: dict[Inclusion, Position] = {}
 
-    def __init__(self, triggers: Triggers, digester: Digester) -> None:
-        self._triggers = triggers
-        self._digester = digester
-        self._positions: list[Position] = []  # the unit's own, and that in a header
-        self._is_in_passage = False
-
-    @abstractmethod
-    def _take(self, digest: Digest) -> None: ...
-
-    def _skips_bodies(self) -> bool:
-        """While this holds, function bodies that declare no symbol are passed over, triggers and all."""
-        return False
-
-    def is_at_rest(self) -> bool:
-        return not self._is_in_passage and self._positions[-1].is_at_rest()
-
-    def read(self, texts: Iterator[Text]) -> None:
-        self._skim(texts, Position([]))
-
-    def _skim(self, texts: Iterator[Text], here: Position) -> None:
-        self._positions.append(here)
-        for text in texts:
+    def digests(self, skips_bodies: Callable[[], bool] = lambda: False) -> Iterator[tuple[Digest, Inclusion]]:
+        """While `skips_bodies` holds, function bodies that declare no symbol are passed over."""
+        retrace, last = self.retrace, None
+        for text in retrace:
+            if last is not None and last is not self._position(retrace.inclusion) and self._has_namespaces:
+                last.catch_up()
             rest = Stretch(text, text.start, text.end)
-            triggers = self._triggers.offsets(text)[::-1]
+            here, triggers = self._position(retrace.inclusion), self._offsets(rest)
             while triggers:
                 if (trigger := triggers.pop()) < rest.start:
                     continue
                 here.pass_over(rest._replace(end=trigger))
                 here.catch_up()
                 rest = rest._replace(start=trigger)
-                rest = self._after_body(here, rest) or self._after_passage(here, rest, texts)
-                if rest.text is not text:
-                    text, triggers = rest.text, self._triggers.offsets(rest.text)[::-1]
+                if here.depth_in_function and skips_bodies() and (after := self._after_body(here, rest)):
+                    rest = after
+                    continue
+                inclusion = retrace.inclusion
+                digest, rest = self._digester.read(here.take_declaration(), rest, here.namespaces)
+                yield digest, inclusion
+                if rest.text is not text or retrace.inclusion is not inclusion:
+                    text, here, triggers = rest.text, self._position(retrace.inclusion), self._offsets(rest)
             here.pass_over(rest)
-        self._positions.pop()
+            last = here
+
+    def _offsets(self, rest: Stretch) -> list[int]:
+        """The last first."""
+        if self.retrace.inclusion not in self._searched or (self._statements and rest.text.system):
+            return []
+        return self._triggers.offsets(rest.text)[::-1]
+
+    def _position(self, inclusion: Inclusion) -> Position:
+        """A file that is included between declarations has its own, so that its braces mislead no other."""
+        if inclusion not in self._positions:
+            outer = self._position(inclusion.route.parent) if inclusion.route else None
+            if outer is None or outer.is_at_rest():
+                outer = Position(self._namespaces if self._has_namespaces else [])
+            self._positions[inclusion] = outer
+        return self._positions[inclusion]
 
     def _after_body(self, here: Position, rest: Stretch) -> Stretch | None:
-        if not here.depth_in_function or not self._skips_bodies():
-            return None
         text, start, end = rest
         close = end_of_block(text.code, start - text.start, end - text.start, here.depth_in_function)
         body = rest if close is None else rest._replace(end=text.start + close + 1)
@@ -68,10 +91,3 @@ class Skimmer(ABC):
             return None
         here.pass_over(body)
         return rest._replace(start=body.end)
-
-    def _after_passage(self, here: Position, rest: Stretch, texts: Iterator[Text]) -> Stretch:
-        self._is_in_passage = True
-        digest, left = self._digester.read(here.take_declaration(), rest, texts, here.namespaces)
-        self._is_in_passage = False
-        self._take(digest)
-        return left

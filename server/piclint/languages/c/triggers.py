@@ -3,73 +3,102 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Set
+from functools import lru_cache
 
 from piclint.languages.c.boundaries import Stretch
-from piclint.preprocessor.braces import Braces
-from piclint.preprocessor.macros import words_in
-from piclint.preprocessor.parts import Text
-from piclint.preprocessor.search import Search
+from piclint.preprocessor.macros import Macro, words_in
+from piclint.preprocessor.parts import MacroIndex, ScannedFile, Text
+from piclint.preprocessor.retrace import Retrace
+from piclint.preprocessor.search import Search, mentions_anyhow
 from piclint.preprocessor.table import MacroTable
+from piclint.preprocessor.walk import Walk
+
+KEPT_SEARCHES = 64
 
 _WORD = re.compile(r"\w+")
 _FEW_WORDS = 50  # with more, it is quicker to go through the text's own
 
 
+def search_in(
+    walk: Walk, wanted: frozenset[str], follows: Callable[[Macro, str], bool] = mentions_anyhow
+) -> Search:
+    """Among the macros of a unit's files and flags."""
+    headers = frozenset([inclusion.file for inclusion in walk.own_inclusions]) - {walk.main}
+    flags = filter(None, (walk.initial.get(name.partition("(")[0]) for name, _ in walk.build.macros))
+    return _search(
+        wanted, follows, (*walk.main.macros.values(), *flags), headers, walk.files - headers - {walk.main}
+    )
+
+
+@lru_cache(maxsize=KEPT_SEARCHES)  # from one variant or keystroke to the next, these are mostly the same
+def _search(
+    wanted: frozenset[str],
+    follows: Callable[[Macro, str], bool],
+    own: tuple[Macro, ...],
+    headers: frozenset[ScannedFile],
+    system: frozenset[ScannedFile],
+) -> Search:
+    indexes = [MacroIndex(own, frozenset().union(*(macro.words for macro in own)))]
+    indexes += [file.macro_index for file in headers]
+    return Search(wanted, indexes, [file.macro_index for file in system], follows)
+
+
 class Triggers:
-    def __init__(
-        self,
-        search: Search,
-        table: MacroTable,
-        braces: Braces,
-        is_searched: Callable[[Text], bool],
-        in_strings: bool = False,
-    ) -> None:
+    def __init__(self, search: Search, walk: Walk, retrace: Retrace, in_strings: bool = False) -> None:
         """With `in_strings`, a wanted word also counts as the whole of a string: `int x asm("name")`."""
-        self.search = search
-        self._table = table
-        self._braces = braces
-        self._is_searched = is_searched
+        self._search = search
+        self._retrace = retrace
         self._in_strings = in_strings
-        self._last: tuple[Text | None, list[int]] = None, []
-
-    def live(self, words: Set[str]) -> Set[str]:
-        """Those that lead there under the macros now in force."""
-        return {word for word in words & self.search.triggers if self.search.leads_there(word, self._table)}
-
-    def unbalancing(self, words: Set[str]) -> Set[str]:
-        return self._braces.unbalancing(words, self._table)
+        # Braces in unexpanded text mislead unless the macros that open or close a block are expanded.
+        unbalancing = frozenset([macro.name for file in walk.files for macro in file.unbalancing_macros])
+        self._braced = search_in(walk, unbalancing).triggers if unbalancing else set()
+        self._last: list[int] = []
 
     def offsets(self, text: Text) -> list[int]:
-        """In order. A macro that opens or closes a block counts too, or the braces would mislead."""
-        offsets: list[int] = []
-        if self._is_searched(text):
-            words = self.live(text.words) | self.unbalancing(text.words)
-            offsets += _offsets(words, text.code) if words else []
-            offsets += _string_offsets(words & self.search.wanted, text) if self._in_strings else []
-        self._last = text, [text.start + offset for offset in sorted(offsets)]
-        return self._last[1]
+        """In order."""
+        candidates = self._search.among(text.words)
+        table = self._retrace.catch_up() if candidates else self._retrace.table
+        words = {word for word, names in candidates.items() if self._search.leads_there(names, table)}
+        words |= self._unbalancing(text)
+        offsets = list(_offsets(words, text.code)) if words else []
+        offsets += _string_offsets(words & self._search.wanted, text) if self._in_strings else []
+        self._last = [text.start + offset for offset in sorted(offsets)]
+        return self._last
 
     def hides_braces(self, stretch: Stretch) -> bool:
-        return any(word in stretch.code for word in self.unbalancing(stretch.text.words))
+        return any(word in stretch.code for word in self._unbalancing(stretch.text))
 
     def hides_extern(self, stretch: Stretch) -> bool:
-        """Whether a trigger is, or is an argument of, a macro that declares an extern."""
-        text, code = stretch.text, stretch.text.code
-        offsets = self.barriers(text)
+        """Whether a trigger in the last text is, or is an argument of, a macro that declares an extern."""
+        text, code, offsets = stretch.text, stretch.text.code, self._last
         start = code.rfind(";", 0, stretch.start - text.start) + 1
         for offset in offsets[bisect_left(offsets, stretch.start) : bisect_left(offsets, stretch.end)]:
             end = word.end() if (word := _WORD.match(code, offset - text.start)) else start
-            statement = code[start:end].rpartition(";")[2]
-            if any(
-                "extern" in macro.words for macro in filter(None, map(self._table.get, words_in(statement)))
-            ):
+            if _declares_extern(words_in(code[start:end].rpartition(";")[2]), self._retrace.table):
                 return True
             start = end
         return False
 
-    def barriers(self, text: Text) -> list[int]:
-        """The same for a passage, which mostly asks about the text that was looked at last."""
-        return self._last[1] if text is self._last[0] else self.offsets(text)
+    def _unbalancing(self, text: Text) -> set[str]:
+        counted: dict[str, int] = {}
+        return {word for word in text.words & self._braced if self._blocks_opened(word, counted)}
+
+    def _blocks_opened(self, name: str, counted: dict[str, int]) -> int:
+        if name not in counted:
+            counted[name] = 0  # a macro does not expand within itself
+            text = macro.replacement if (macro := self._retrace.catch_up().get(name)) else ""
+            inner = (self._blocks_opened(word, counted) for word in words_in(text) if word in self._braced)
+            counted[name] = text.count("{") - text.count("}") + sum(inner)
+        return counted[name]
+
+
+def _declares_extern(words: list[str], table: MacroTable) -> bool:
+    """Through any of the macros that these lead to."""
+    seen = set(words)
+    for macro in filter(None, map(table.get, words)):
+        words += macro.words - seen
+        seen |= macro.words
+    return "extern" in seen
 
 
 def _offsets(words: Set[str], code: str) -> Iterator[int]:

@@ -8,14 +8,14 @@ from piclint.languages import is_fragment
 from piclint.languages.declarations import KnownSymbols
 from piclint.languages.pascal.names import Names
 from piclint.languages.pascal.parser import Block, Parser
-from piclint.languages.pascal.scanner import Scanner, include_names
+from piclint.languages.pascal.scanner import DeadBranch, Scanner, include_names
 from piclint.languages.pascal.symbols import Symbols
 from piclint.languages.pascal.systems import is_for_other_system
 from piclint.languages.pascal.translator import translate
-from piclint.model.build import Build
-from piclint.model.findings import Unchecked
+from piclint.languages.unit import Unit, Untaken
+from piclint.model.build import Assumptions, Build
+from piclint.model.findings import Skipped, Unchecked
 from piclint.model.source import Files, InputError, LimitError, SourceFile
-from piclint.model.unit import Assumptions, Unit
 from piclint.preprocessor.includes import Includes
 from piclint.targets import TARGETS
 from piclint.targets.x86 import X86
@@ -23,54 +23,53 @@ from piclint.targets.x86 import X86
 MAX_ASM_TOKENS = 300_000
 
 _ASM = re.compile(r"asm\b(?<!\wasm)")
-_UNSUPPORTED = "Pascal's asm blocks are checked for i386 and x86-64 only"
+_MAY_BEAR_ON_ASM = re.compile(r"\basm\b|\{\$(i|include|define)\s", re.IGNORECASE)
+_UNSUPPORTED = "Pascal's asm is checked for i386 and x86-64 only; check the object with `piclint elf`"
 _INCLUDE = re.compile(r"\$i(?:nclude)?\s+'?([^\s}'*%]+)", re.IGNORECASE)
 
 
-class PascalReader:
-    def __init__(self, files: Files) -> None:
-        self._files = files
-
-    def forget(self, path: str) -> None:
-        """Nothing is kept between units."""
-
-    def read(self, path: str, build: Build, assumptions: Assumptions) -> Unit:
-        source = self._files.read(path)
-        search = _Search(self._files, build)
-        if not search.may_reach_asm(source, set()):
-            return Unit([], KnownSymbols())
-        is_x86 = isinstance(TARGETS[build.target], X86)
-        if not is_x86 and "target" in build.assumed:  # it counts only if no guess is x86
-            return Unit([], KnownSymbols(), [Unchecked(path, None, _UNSUPPORTED)], rejected=True)
-        symbols = Symbols(build)
-        symbols.incomplete = is_fragment(path)  # whatever includes it may define anything first
-        scanner = Scanner(symbols, search.open)
-        module = Parser(scanner, source)
-        if path.endswith(".pp") and not module.is_pascal:
-            return Unit([], KnownSymbols())
-        module.parse()
-        names = Names(module, build, partial(search.interface, path))
-        mentioned = frozenset(() if symbols.incomplete else scanner.mentioned)
-        unit = Unit([], names, included=frozenset(scanner.included), mentioned=mentioned)
-        if not is_x86:
-            unit.unchecked += [_unchecked(block, _UNSUPPORTED) for block in module.blocks]
-            return unit
-        unit.unchecked += scanner.unchecked
-        unit.unchecked += scanner.missing if module.blocks else []
-        portable = not is_for_other_system(module, path, build.search.tree)
-        room = MAX_ASM_TOKENS
-        for block in module.blocks:
-            if len(block.tokens) > room:
-                reason = f"the unit's asm is past the limit of {MAX_ASM_TOKENS:,} tokens"
-                unit.unchecked.append(_unchecked(block, reason))
-                continue
-            room -= len(block.tokens)
-            unit.statements.append(translate(block, names, build.target, module.kind == "program", portable))
+def read_pascal(files: Files, path: str, build: Build, assumptions: Assumptions) -> Unit:
+    source = files.read(path)
+    search = _Search(files, build)
+    if not search.may_reach_asm(source, set()):
+        return Unit([], KnownSymbols())
+    is_x86 = isinstance(TARGETS[build.target], X86)
+    if not is_x86 and "target" in build.assumed:  # it counts only if no guess is x86
+        return Unit([], KnownSymbols(), rejected=True)
+    symbols = Symbols(build, assumptions)
+    symbols.incomplete = is_fragment(path)  # whatever includes it may define anything first
+    scanner = Scanner(symbols, search.open)
+    module = Parser(scanner, source)
+    if path.endswith(".pp") and not module.is_pascal:
+        return Unit([], KnownSymbols())
+    module.parse()
+    names = Names(module, build, partial(search.interface, path))
+    mentioned = frozenset(() if symbols.incomplete else scanner.mentioned)
+    unit = Unit([], names, included=frozenset(scanner.included), mentioned=mentioned)
+    bearing = (b for b in scanner.dead if b.in_block or _MAY_BEAR_ON_ASM.search(b.span.text))
+    unit.untaken = [_untaken(branch) for branch in bearing]
+    if not is_x86:
+        unit.unchecked += [_unchecked(block, _UNSUPPORTED) for block in module.blocks]
         return unit
+    unit.unchecked += scanner.unchecked
+    unit.unchecked += scanner.missing if module.blocks else []
+    portable = not is_for_other_system(module, path, build.search.tree)
+    room = MAX_ASM_TOKENS
+    for block in module.blocks:
+        if len(block.tokens) > room:
+            reason = f"the unit's asm is past the limit of {MAX_ASM_TOKENS:,} tokens"
+            unit.unchecked.append(_unchecked(block, reason))
+            continue
+        room -= len(block.tokens)
+        unit.statements.append(translate(block, names, build.target, module.kind == "program", portable))
+    return unit
 
 
-def make_reader(files: Files) -> PascalReader:
-    return PascalReader(files)
+def _untaken(branch: DeadBranch) -> Untaken:
+    place, values = branch.span.place, branch.values
+    reason = f"no build that is checked takes `{branch.condition}`"
+    omission = Skipped(place.path, place.line, reason, place.end_line)
+    return Untaken(omission, None if values is None else tuple(sorted(values.items())))
 
 
 def _unchecked(block: Block, reason: str) -> Unchecked:

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice, product
 from typing import NamedTuple
 
 from piclint.languages.pascal.symbols import Symbols
@@ -14,6 +15,7 @@ from piclint.preprocessor.arithmetic import Value
 
 MAX_INCLUDE_DEPTH = 16
 MAX_INCLUDES = 20_000
+MAX_TRIALS = 256
 MAX_TOKENS = 2_000_000
 
 _TOKEN = re.compile(
@@ -61,7 +63,18 @@ class Token(NamedTuple):
 class _Conditional:
     live: bool
     settled: bool
-    guesses: frozenset[str]
+    guesses: frozenset[str]  # the conditions that lead here, as far as unknown symbols decide them
+    outer: frozenset[str] = frozenset()  # the same for the next arm
+    dead: "DeadBranch | None" = None  # this arm, if it is left out of live text
+    conditions: list[tuple[str, str, str]] = field(default_factory=list)  # of its arms so far
+
+
+@dataclass
+class DeadBranch:
+    span: Span  # from its directive to the next
+    condition: str
+    values: dict[str, int | None] | None  # for unknown symbols, that would lead into it
+    in_block: bool  # it stands within `asm ... end`
 
 
 class Scanner:
@@ -71,12 +84,14 @@ class Scanner:
         self.mentioned: set[str] = set()
         self.missing: list[Unchecked] = []  # includes that were not found
         self.unchecked: list[Unchecked] = []  # those that were, and could not be read
+        self.dead: list[DeadBranch] = []
         self.is_declared: Callable[[str], bool] = lambda name: False
         self._symbols = symbols
         self._open = open_file
         self._comments_nest = self._may_nest = True
         self._conditionals = [_Conditional(True, True, frozenset())]
         self._token_count = self._include_count = 0
+        self._in_block = False
         self._too_deep: set[str] = set()
 
     def tokens(self, file: SourceFile, depth: int = 0) -> Iterator[Token]:
@@ -97,7 +112,9 @@ class Scanner:
                         directive[1].lower(), directive[2], Span(file, start, end), depth
                     )
             elif match["token"] and state.live:
-                yield Token(match["token"].lower(), file, start, end, starts_line, state.guesses)
+                word = match["token"].lower()
+                self._in_block = word == "asm" or (self._in_block and word != "end")
+                yield Token(word, file, start, end, starts_line, state.guesses)
                 starts_line = False
 
     def _comment(self, text: str, opener: str, start: int) -> tuple[str, int]:
@@ -118,8 +135,13 @@ class Scanner:
         name, value = definition.groups("") if definition else ("", "")
         if kind in ("i", "include") and argument[:1] not in "+-%":
             yield from self._include(argument.strip().strip("'"), span, depth)
-        elif self._conditional(kind, argument, name) or not self._conditionals[-1].live:
+        elif self._conditional(kind, argument, name, span):
             return
+        elif not self._conditionals[-1].live:
+            # A symbol that the source defines only for other systems is no longer unknown.
+            is_certain = all(each.dead is None or each.dead.values is None for each in self._conditionals)
+            if kind == "define" and is_certain:
+                self._symbols.values.setdefault(name, None)
         elif kind in ("define", "definec", "setc", "undef"):
             self._symbols.values[name] = None if kind == "undef" else value.strip()
         elif kind == "asmmode":
@@ -129,21 +151,51 @@ class Scanner:
             self.intel = name.startswith(("delphi", "tp"))
             self._symbols.values[f"fpc_{name}"] = ""
 
-    def _conditional(self, kind: str, argument: str, name: str) -> bool:
+    def _conditional(self, kind: str, argument: str, name: str, span: Span) -> bool:
         stack = self._conditionals
         if kind in ("if", "ifc", "ifdef", "ifndef", "ifopt"):
-            stack.append(_Conditional(False, not stack[-1].live, stack[-1].guesses))
-        elif kind in ("endif", "ifend", "endc"):
-            del stack[max(len(stack) - 1, 1) :]
-            return True
-        elif kind not in ("else", "elsec", "elseif", "elifc") or len(stack) == 1:
-            return False
+            stack.append(_Conditional(False, not stack[-1].live, stack[-1].guesses, stack[-1].guesses))
+        elif kind not in ("else", "elsec", "elseif", "elifc", "endif", "ifend", "endc") or len(stack) == 1:
+            return kind in ("endif", "ifend", "endc")
         level = stack[-1]
-        value = Value(0) if level.settled else self._decide(kind, argument, name)
-        level.live = bool(value.number)
-        level.settled |= level.live
-        level.guesses |= value.guesses
+        if level.dead and level.dead.span.file is span.file:
+            level.dead.span = level.dead.span._replace(end=span.start)
+        if kind in ("endif", "ifend", "endc"):
+            stack.pop()
+        elif stack[-2].live:
+            self._enter(level, (kind, argument, name), span)
         return True
+
+    def _enter(self, level: _Conditional, condition: tuple[str, str, str], span: Span) -> None:
+        kind, argument, _ = condition
+        value = self._decide(*condition)
+        level.conditions.append(condition)
+        level.live, level.dead = bool(value.number) and not level.settled, None
+        level.settled |= level.live
+        if value.guesses:
+            text = f"defined({argument.split()[0]})" if kind.endswith("def") else f"({argument.strip()})"
+            holds, fails = (f"!{text}", text) if kind == "ifndef" else (text, f"!{text}")
+            level.guesses, level.outer = level.outer | {holds}, level.outer | {fails}
+        else:
+            level.guesses = level.outer
+        if not level.live:
+            written = f"{{${kind} {argument.strip()}}}".replace(" }", "}")
+            level.dead = DeadBranch(span, written, self._values_for(level.conditions), self._in_block)
+            self.dead.append(level.dead)
+
+    def _values_for(self, conditions: list[tuple[str, str, str]]) -> dict[str, int | None] | None:
+        """For unknown symbols, that make the last of these hold and none before it."""
+        symbols, present = self._symbols, self._symbols.assumed
+        names = sorted({name.lower() for each in conditions for name in self._decide(*each).guesses})
+        try:
+            for values in islice(product((None, 1), repeat=len(names)), MAX_TRIALS):
+                symbols.assumed = present | dict(zip(names, values, strict=True))
+                *earlier, own = (self._decide(*each).number for each in conditions)
+                if own and not any(earlier):
+                    return symbols.assumed
+        finally:
+            symbols.assumed = present
+        return None
 
     def _decide(self, kind: str, argument: str, name: str) -> Value:
         if kind in ("else", "elsec"):

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable
 
-from piclint.model.build import Build
+from piclint.model.build import Assumptions, Build
 from piclint.preprocessor.arithmetic import Value, calculate
+from piclint.targets import TARGETS
+from piclint.targets.base import Target
+from piclint.targets.foreign import any_foreign_word
 
 _EVERYWHERE = """fpc linux unix hasunix endian_little fpc_little_endian ver3 ver3_2 ver3_2_2 console
     fpc_has_type_double fpc_has_type_single fpc_has_type_extended fpc_has_feature_support"""
@@ -16,23 +19,30 @@ _BY_TARGET = {
     "riscv64": "cpuriscv cpuriscv64 cpu64",
 }
 _VERSION = {"fpc_version": "3", "fpc_release": "2", "fpc_patch": "2", "fpc_fullversion": "30202"}
-# Only the compiler defines these, so no missing include casts doubt on them.
-_COMPILERS_OWN = re.compile(r"(cpu|fpc|ver\d|endian|win|mswin|darwin|android|go32|os2|\w*bsd)\w*")
+# Only a compiler defines these.
+_COMPILERS_OWN = re.compile(
+    r"(cpu|fpc|ver\d|endian|win|mswin|darwin|android|go32|os2|\w*bsd|delphi|kylix|virtualpascal|msdos|netware|solaris"
+    r"|sunos|haiku|beos|amiga|morphos|aros|atari|aix|macos|ios|emx|tp$|bp$)\w*"
+)
 _TERM = re.compile(r"(\w+)\s*\(\s*([\w.]+)\s*\)|(defined|undefined)\s+(\w+)|<>|[<>]=|\w+|\S")
 _OPERATORS = {"and": "&&", "or": "||", "not": "!", "xor": "^", "=": "==", "<>": "!=", "div": "/", "mod": "%"}
 _POINTERS = ("pointer", "ptrint", "ptruint", "sizeint", "sizeuint", "nativeint", "nativeuint")
 
 
 class Symbols:
-    def __init__(self, build: Build) -> None:
+    def __init__(self, build: Build, assumptions: Assumptions = ()) -> None:
         names = f"{_EVERYWHERE} {_BY_TARGET[build.target]} {'fpc_pic' * build.needs_pic}".split()
         self.values: dict[str, str | None] = {**dict.fromkeys(names, ""), **_VERSION}
         self.values |= {name.lower(): value for name, value in build.macros}
-        self.incomplete = False  # an include was not found, and may define anything
+        self.incomplete = False  # an include was not found
+        self.assumed = {name.lower(): value for name, value in assumptions}
+        self._target = TARGETS[build.target]
 
     def defined(self, name: str) -> Value:
-        in_doubt = self.incomplete and name not in self.values and not _COMPILERS_OWN.fullmatch(name)
-        return Value(int(self.values.get(name) is not None), frozenset([name.upper()] * in_doubt))
+        """One that neither the compiler, the flags nor the source so far has spoken of is unknown."""
+        if name in self.values or _COMPILERS_OWN.fullmatch(name) or _is_anothers(name, self._target):
+            return Value(int(self.values.get(name) is not None))
+        return Value(int(self.assumed.get(name) is not None), frozenset([name.upper()]))
 
     def evaluate(self, text: str, is_declared: Callable[[str], bool]) -> Value:
         terms = [self._term(term, is_declared) for term in _TERM.finditer(text.lower())]
@@ -53,3 +63,7 @@ class Symbols:
         if written in ("true", "false"):
             return Value(int(written == "true"))
         return Value(int(written[:18])) if written.isdecimal() else Value(0, frozenset([word]))
+
+
+def _is_anothers(name: str, target: Target) -> bool:
+    return any_foreign_word(word for word in name.split("_") if word not in target.words)

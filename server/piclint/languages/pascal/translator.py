@@ -61,7 +61,7 @@ def translate(block: Block, names: Names, target: str, in_program: bool, portabl
         Form.FILE,
         keyword,
         Joined(parts),
-        guesses=block.keyword.guesses.union(*(token.guesses for token in block.tokens)),
+        when=block.keyword.guesses.union(*(token.guesses for token in block.tokens)),
         refusals=tuple(translator.refusals),
         unread=tuple(translator.unread),
         imported=frozenset(names.imported),

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeAlias
 
-from piclint.check.readings import Reading
+from piclint.model.assembly import Listing
 from piclint.model.assembly_file import AssemblyFile
 from piclint.model.findings import MACRO_USE, Finding
-from piclint.model.source import SourceFile, Span
+from piclint.model.source import Place, SourceFile, Span
 from piclint.model.statement import Statement
-from piclint.model.traced import Origin
 from piclint.project.suppressions import MARK, Lines
 
 # The lines of one occurrence of a finding: its own, its statement's, and the macro uses that led to them.
@@ -18,39 +17,38 @@ Occurrence: TypeAlias = frozenset[Lines]
 Occurrences: TypeAlias = dict[object, dict[Occurrence, Finding]]  # by identity
 
 
-def identity(finding: Finding) -> object:
-    """The same for all the findings that are merged into one."""
-    return finding.rule, finding.place, finding.symbol, finding.register
+def own_places(finding: Finding) -> list[Place]:
+    """Where a finding is spelt, and then each use of a macro that led there."""
+    uses = [related.place for related in finding.related if related.message.startswith(MACRO_USE)]
+    return [place for place in (finding.place, *uses) if place]
 
 
 def own_lines(finding: Finding) -> Occurrence:
-    """What a finding itself says of where it stands."""
-    uses = [related.place for related in finding.related if related.message.startswith(MACRO_USE)]
-    return frozenset(Lines.of(place) for place in (finding.place, *uses) if place)
+    return frozenset(map(Lines.of, own_places(finding)))
 
 
 def occurrences_of(statement: Statement, findings: list[Finding]) -> Occurrences:
     occurrences: Occurrences = {}
     around = [Lines.of(span.place) for span in _statement_spans(statement)] if findings else []
     for finding in findings:
-        occurrences.setdefault(identity(finding), {}).setdefault(own_lines(finding).union(around), finding)
+        occurrences.setdefault(finding.identity, {}).setdefault(own_lines(finding).union(around), finding)
     return occurrences
 
 
 @dataclass(slots=True)
-class Sightings:
+class Whereabouts:
     occurrences: Occurrences = field(default_factory=dict)
     # Only in files that may hold suppressions: the code that the rules saw in full, and the rest.
     judged: set[Lines] = field(default_factory=set)
     passed_over: set[Lines] = field(default_factory=set)
 
-    def add_statement(self, statement: Statement, reading: Reading, judged: bool, has_gaps: bool) -> None:
+    def add_statement(self, statement: Statement, listing: Listing, judged: bool, has_gaps: bool) -> None:
         spans = list(_statement_spans(statement)) if any(map(_is_marked, _files(statement))) else []
         is_whole = (
             judged and not statement.unused and not (has_gaps and not isinstance(statement, AssemblyFile))
         )
         if not statement.punctuation and _is_marked(statement.keyword.origin.span.file):
-            spans += [span for item in reading.listing.items for span in _spans(item.text.origin)]
+            spans += [span for item in listing.items for span in item.text.origin.spans]
         lines = (Lines.of(span.place) for span in spans if _is_marked(span.file))
         (self.judged if is_whole else self.passed_over).update(lines)
 
@@ -60,14 +58,14 @@ class Sightings:
             for occurrence, finding in seen.items():
                 known.setdefault(occurrence, finding)
 
-    def update(self, other: "Sightings") -> None:
+    def update(self, other: "Whereabouts") -> None:
         self.add_occurrences(other.occurrences)
         self.judged |= other.judged
         self.passed_over |= other.passed_over
 
 
 def _files(statement: Statement) -> list[SourceFile]:
-    return [span.file for span in _spans(statement.keyword.origin)]
+    return [span.file for span in statement.keyword.origin.spans]
 
 
 def _statement_spans(statement: Statement) -> Iterator[Span]:
@@ -75,7 +73,7 @@ def _statement_spans(statement: Statement) -> Iterator[Span]:
     if isinstance(statement, AssemblyFile):
         return
     origin = statement.keyword.origin
-    yield from _spans(origin)
+    yield from origin.spans
     if statement.punctuation:
         end = statement.punctuation[-1].origin
         # Macros may open and close a statement from definitions that lie far apart.
@@ -88,10 +86,6 @@ def _statement_spans(statement: Statement) -> Iterator[Span]:
                 yield first._replace(end=last.end)
 
 
-def _spans(origin: Origin) -> list[Span]:
-    return [origin.span, *(expansion.use for expansion in origin.expansions)]
-
-
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4)
 def _is_marked(file: SourceFile) -> bool:
     return MARK in file.text

@@ -1,0 +1,131 @@
+"""From the verdicts of all a job's variants to its result."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from piclint.analysis.fit import Fit
+from piclint.check.fitting import Verdicts, for_another_machine, is_elsewhere, rivals, suited
+from piclint.check.jobs import Job, Result
+from piclint.check.ledger import UNUSED_MACRO, line_set, live_lines
+from piclint.check.merging import across_targets
+from piclint.check.occurrences import own_lines
+from piclint.check.verdicts import Verdict
+from piclint.check.when import conditioned
+from piclint.fixes.readers import Witness
+from piclint.index.variants import omission
+from piclint.languages import is_fragment
+from piclint.model.findings import Omission, Skipped, Unchecked
+from piclint.preprocessor.parts import Arm
+
+ANOTHER_MACHINES = "it is written for a machine that is not being checked"
+_UNREADABLE = (
+    "this is no assembly that piclint can read; state its --target, or check the object with `piclint elf`"
+)
+
+
+def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result) -> None:
+    for key, verdicts in everything.items():
+        counted: dict[Verdict, None] = {}
+        for holders, stretches in rivals(plausible[key]) if key in plausible else ():
+            counted |= dict.fromkeys(_choose(job, holders, stretches, result))
+        if key not in plausible:
+            _leave_out(verdicts[0], [(verdicts[0].place.path, None)], Skipped, ANOTHER_MACHINES, result)
+        if counted:
+            _count(job, [verdict for verdict in verdicts if verdict in counted], result)
+        else:
+            result.whereabouts.passed_over |= (
+                verdicts[0].whereabouts.judged | verdicts[0].whereabouts.passed_over
+            )
+    if job.only is not None and any(verdicts[0].is_file for verdicts in everything.values()):
+        # An assembly file is one statement, of which only the lines from these files were asked for.
+        result.findings = [
+            f for f in result.findings if any(lines.path in job.only for lines in own_lines(f))
+        ]
+        result.unchecked = [entry for entry in result.unchecked if entry.path in job.only]
+    result.unchecked = list(dict.fromkeys(result.unchecked))
+    result.variants = list(dict.fromkeys(result.variants))
+
+
+def _choose(
+    job: Job, holders: list[Verdict], stretches: list[tuple[str, Arm | None]], result: Result
+) -> list[Verdict]:
+    """The verdicts that count. Code that suits no target is listed instead."""
+    first, best = holders[0], max(each.fit for each in holders)
+    # Nothing says that code under an unknown macro, or in a header on its own, is meant for this build.
+    is_guessed = (
+        "target" in first.build.assumed or is_fragment(job.path) or all(v.is_speculative for v in holders)
+    )
+    if is_elsewhere(holders, is_guessed):
+        _leave_out(first, stretches, Skipped, ANOTHER_MACHINES, result)
+    elif chosen := suited(holders, is_guessed):
+        return chosen
+    elif first.is_unused:
+        _leave_out(first, stretches, Skipped, UNUSED_MACRO, result)
+    elif best is Fit.UNREADABLE:
+        _leave_out(first, stretches, Unchecked, _UNREADABLE, result)
+    else:
+        result.findings += [for_another_machine(holders)] if "invalid-asm" in job.rules else []
+        _leave_out(first, stretches, Skipped, ANOTHER_MACHINES, result)
+    return []
+
+
+def _leave_out(
+    verdict: Verdict,
+    stretches: list[tuple[str, Arm | None]],
+    kind: type[Omission],
+    reason: str,
+    result: Result,
+) -> None:
+    path, line = verdict.place.path, verdict.place.line
+    if verdict.is_file:
+        omissions = (
+            omission(arm, kind, reason) if arm else kind(each, None, reason) for each, arm in stretches
+        )
+        result.ledger.omissions.update(omissions)
+    elif kind is Unchecked:
+        result.unchecked.append(Unchecked(path, line, reason))
+        result.ledger.note(verdict.keywords)
+    else:
+        result.ledger.note(verdict.keywords, reason)
+
+
+def _count(job: Job, counted: list[Verdict], result: Result) -> None:
+    # A word that is a macro in one variant is no symbol and no instruction in a variant that builds.
+    macros = set[str]().union(*(verdict.macros for verdict in counted))
+    by_target: dict[str, list[Verdict]] = defaultdict(list)
+    for verdict in counted:
+        by_target[verdict.build.target].append(verdict)
+        missing = macros - verdict.macros
+        result.unchecked += [
+            entry for entry, word in verdict.outcome.gaps if missing.isdisjoint((word, word.lower()))
+        ]
+        result.variants.append((verdict.build, verdict.assumptions))
+        result.whereabouts.update(verdict.whereabouts)
+        result.witnesses += [_witness(verdict)] if job.proposes_fixes else []
+        _enter(verdict, result)
+    if any(verdict.outcome.findings for verdict in counted):
+        found = {target: conditioned(group, macros) for target, group in by_target.items()}
+        result.findings += across_targets(found, guessed="target" in counted[0].build.assumed)
+
+
+def _enter(verdict: Verdict, result: Result) -> None:
+    ledger = result.ledger
+    ledger.note(verdict.keywords, UNUSED_MACRO if verdict.is_unused else None)
+    if not verdict.is_unused:
+        result.checked[verdict.key] = 1 + len(verdict.repeats)
+    ledger.omissions.update(verdict.idle)
+    for path, lines in _lines_of(verdict):
+        for idle in (each for each in verdict.idle if each.path == path):
+            lines &= ~line_set(idle.line or 0, idle.end_line or 0)
+        ledger.read[path] |= lines
+
+
+def _lines_of(verdict: Verdict) -> Iterable[tuple[str, int]]:
+    if verdict.goals and verdict.is_file:
+        yield from ((each.file.path, live_lines(each)) for each in verdict.goals.doubts.walk.own_inclusions)
+    yield from ((path, line_set(first, last)) for path, first, last in verdict.lines)
+
+
+def _witness(verdict: Verdict) -> Witness:
+    proposals = dict.fromkeys(each for finding in verdict.outcome.findings for each in finding.proposals)
+    return Witness(verdict.key, verdict.build.target, verdict.footprint, tuple(proposals))

@@ -1,0 +1,221 @@
+"""Runs the jobs that it takes to read all the asm in scope, and no others."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from piclint.check.jobs import Job, Result
+from piclint.check.plan import Plan, Source
+from piclint.check.workers import Workers
+from piclint.index.contexts import MAX_FRUITLESS_UNITS, Contexts, Dependencies
+from piclint.index.tree import Index
+from piclint.languages import PASCAL, C, is_fragment, language_in
+from piclint.model.findings import Omission, Skipped, Unchecked
+from piclint.model.source import InputError, LimitError
+from piclint.project.builds import Project
+from piclint.project.includers import Includers
+
+MIN_JOBS_TO_STREAM = 8
+
+_GIVEN_UP = (
+    f"{MAX_FRUITLESS_UNITS} of the units that may include it do not; check it along with one that does"
+)
+_PROBE = re.compile(
+    r"/(cmake|config\.tests|(feature|compile)[-_]tests?|probes?|try_?compile)/|/conftest\W", re.IGNORECASE
+)
+
+
+@dataclass
+class Survey:
+    """What the jobs came to. A file that turned out to be included has no job of its own here."""
+
+    results: dict[Job, Result] = field(default_factory=dict)
+    early: list[Job] = field(default_factory=list)  # those that alone can have findings in their own file
+    included: set[str] = field(default_factory=set)  # by some job
+    read: set[str] = field(default_factory=set)  # the files in scope that some build takes in
+    marked: set[str] = field(default_factory=set)  # those of them that may hold a suppression comment
+    omissions: list[Omission] = field(default_factory=list)
+
+
+class Surveyor:
+    def __init__(
+        self,
+        plan: Plan,
+        jobs: Mapping[str, list[Job]],
+        workers: Workers,
+        on_early: Callable[[Job, Result], None],
+    ) -> None:
+        """`jobs` are those by which each file would be read on its own, where the build allows that."""
+        self.survey = Survey()
+        self.index = Index(workers.checker.library)
+        self._plan = plan
+        self._jobs = dict(jobs)
+        self._workers = workers
+        self._files = plan.surroundings.files
+        self._on_early = on_early
+        self._left_out: set[str] = set()  # what only branches that no variant takes include
+
+    def run(self) -> Survey:
+        survey, sources = self.survey, self._plan.sources
+        if len(sources) == 1 and next(iter(sources.values())).named:  # which needs no index
+            self._check_in_context(sources)
+            self._check(job for path in self._unread(self._jobs) for job in self._jobs[path])
+            survey.read = survey.marked = (
+                survey.included | {p for p, jobs in self._jobs.items() if jobs}
+            ) & sources.keys()
+        else:
+            self._check_tree()
+        # The index does not see every language's includes.
+        kept = (
+            job
+            for job in survey.results
+            if job.only or job.path not in survey.included or self._is_compiled(job.path)
+        )
+        survey.results = {job: survey.results[job] for job in kept}
+        return survey
+
+    def _check_tree(self) -> None:
+        index, survey = self.index, self.survey
+        self._drop_probes()
+        units = {
+            path: [build for job in jobs for build in job.builds] for path, jobs in self._jobs.items() if jobs
+        }
+        opaque = index.add(units)
+        with_asm = index.with_asm().union(*map(index.reaching, opaque))
+        roots = [path for path in units if path not in index.includers or self._is_compiled(path)]
+        self._check_in_context(
+            self._plan.sources.keys() - index.reached_from(p for p in roots if not is_fragment(p))
+        )
+        for are_fragments in (False, True):
+            self._check_roots(
+                [path for path in self._unread(roots) if is_fragment(path) == are_fragments], with_asm
+            )
+        # What is left is included only in a circle, or in branches that no build takes.
+        dead = index.reached_from(self._left_out)
+        reached = index.reached_from(roots)
+        left = (
+            path for path in self._unread(units) if path not in roots and self._may_hold_asm(path, with_asm)
+        )
+        alone = (
+            p
+            for p in left
+            if self._plan.sources[p].named
+            or not is_fragment(p)
+            or (p not in dead and (p in with_asm or p not in reached))
+        )
+        self._check(job for path in list(alone) for job in self._jobs[path])
+        survey.read = (reached | survey.included | units.keys()) & self._plan.sources.keys()
+        survey.marked = index.mentioning({"piclint"}, survey.read)
+
+    def _check_roots(self, roots: list[str], with_asm: Set[str]) -> None:
+        """Those with asm of their own, and for each header with asm as few as give it every context."""
+        index = self.index
+        setups = {
+            path: (tuple(b for job in self._jobs[path] for b in job.builds), self._jobs[path][0].rules)
+            for path in roots
+        }
+        contexts = Contexts(index, setups)
+        for path in sorted(
+            index.reached_from(roots) & with_asm & index.includers.keys() - self.survey.included
+        ):
+            contexts.add(path)
+        own = {path for path in roots if self._plan.sources[path].named or self._may_hold_asm(path, with_asm)}
+        is_first_round = True
+        while (headers := contexts.wanted(own)) or (own and is_first_round):
+            scopes = {
+                path: headers.get(path, set()) | ({path} & own if is_first_round else set())
+                for path in {*headers, *(own if is_first_round else ())}
+            }
+            jobs = [
+                replace(job, scope=frozenset(scopes[path]))
+                for path in sorted(scopes)
+                for job in self._jobs[path]
+            ]
+            if len(jobs) >= MIN_JOBS_TO_STREAM:
+                self.survey.early += [job for job in jobs if not job.only and self._stands_alone(job.path)]
+            self._check(jobs)
+            for job in jobs:
+                result = self.survey.results[job]
+                for path in headers.get(job.path, ()):
+                    left_out = None if path in result.included else result.left_out
+                    contexts.note(job.path, path, result.dependencies.get(path, Dependencies()), left_out)
+            is_first_round = False
+        self.survey.omissions += [
+            Unchecked(path, None, _GIVEN_UP) for path in contexts.given_up - self.survey.included
+        ]
+
+    def _check(self, jobs: Iterable[Job]) -> None:
+        early = set(self.survey.early)
+        for job, result in self._workers.run(list(jobs)):
+            self.survey.results[job] = result
+            if job.path not in self.survey.included or self._is_compiled(
+                job.path
+            ):  # or two may excuse each other
+                self.survey.included |= result.included - {job.path}
+            self._left_out.update(path for _, path in result.left_out)
+            if job in early:
+                self._on_early(job, result)
+
+    def _check_in_context(self, paths: Iterable[str]) -> None:
+        """Files whose includers may lie outside what the user named."""
+        includers, has_outside_units = (
+            cache(lambda project: Includers(project, self._files)),
+            cache(self._has_outside_units),
+        )
+        wanted: dict[tuple[str, Project], set[str]] = defaultdict(set)
+        for path in sorted(path for path in paths if not self._is_compiled(path)):
+            source, known = self._plan.sources[path], self._plan.surroundings.includers
+            search = includers(source.project)
+            if source.named or (
+                has_outside_units(source) if is_fragment(path) else search.is_in_generated_unit(path)
+            ):
+                known[path] = known[path] if path in known else search.units_including(path)
+                for unit in (unit for unit in known[path] if unit not in self._plan.sources):
+                    wanted[unit, source.project].add(path)
+        self._check(
+            replace(job, scope=frozenset(included))
+            for (unit, project), included in wanted.items()
+            for job in self._plan.jobs(unit, Source(project, named=False))
+        )
+
+    def _has_outside_units(self, source: Source) -> bool:
+        database = source.project.database
+        return not (database.commands.keys() <= self._plan.sources.keys() if database else source.whole_tree)
+
+    def _drop_probes(self) -> None:
+        """The small programs by which a build finds out what its toolchain can do."""
+        for path, jobs in self._jobs.items():
+            source = self._plan.sources[path]
+            is_guessed = not source.named and source.project.database is None
+            if (
+                jobs
+                and is_guessed
+                and _PROBE.search(path.removeprefix(source.project.tree.top))
+                and "main" in self.index.outline(path).words
+            ):
+                self._jobs[path] = []
+                self._plan.refused[path] = Skipped(
+                    path, None, "it is a probe that the build runs to configure itself"
+                )
+
+    def _unread(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if path not in self.survey.included or self._is_compiled(path)]
+
+    def _may_hold_asm(self, path: str, with_asm: Set[str]) -> bool:
+        with suppress(InputError, LimitError):
+            return path in with_asm or language_in(path, self._files) is not C
+        return True
+
+    def _stands_alone(self, path: str) -> bool:
+        return (
+            len(self._jobs[path]) == 1
+            and path not in self.index.includers
+            and not path.endswith(PASCAL.units)
+        )
+
+    def _is_compiled(self, path: str) -> bool:
+        source = self._plan.sources.get(path)
+        return source is not None and bool(source.project.commands(path))

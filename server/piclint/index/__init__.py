@@ -1,0 +1,1 @@
+"""Where the asm is, and the variants in which it is built."""

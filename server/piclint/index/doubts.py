@@ -1,0 +1,158 @@
+"""Which decisions of a walk rest on macros that are not known, and under what condition each arm is built."""
+
+import re
+from functools import cached_property
+from typing import TypeAlias
+
+from piclint.index.formulas import Atom, Formula, Not, formula_of
+from piclint.index.history import Branch, History, Point
+from piclint.index.names import Stance, is_option, stance
+from piclint.index.unreal import unreal_arms
+from piclint.preprocessor.conditions import QUERIES
+from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.parts import Arm
+from piclint.preprocessor.predefined import are_features_known
+from piclint.preprocessor.walk import Inclusion, Walk
+from piclint.targets import TARGETS
+
+MAX_DERIVATION = 40  # macros that depend on one another
+
+# Conditions that must all hold, as C spells them. With none it is certain, and None is for never.
+Terms: TypeAlias = tuple[str, ...] | None
+
+_FLAG_OR_NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
+
+
+class Doubts(History):
+    def __init__(self, walk: Walk) -> None:
+        super().__init__(walk)
+        self._target = TARGETS[walk.build.target]
+        self._stated = {name.partition("(")[0] for name, _ in walk.build.macros}
+        self.assumed = dict(walk.variant.assumptions)
+        self._terms: dict[Branch, Terms] = {}
+        self._residues: dict[tuple[Inclusion, Arm, bool], Terms] = {}
+        self._depth = 0
+
+    @cached_property
+    def is_settled(self) -> bool:
+        """Whether the unit has no other variant."""
+        walk = self.walk
+        if walk.header_missing or not are_features_known(walk.build):
+            return False
+        return not any(each.file.tested & QUERIES.keys() - {"__has_include"} for each in walk.own_inclusions)
+
+    def terms(self, branch: Branch) -> Terms:
+        if branch not in self._terms:
+            self._terms[branch] = self._terms_within(branch)
+            # An include that the guard made empty would have brought the same text.
+            others = self.walk.repeats.get(branch.inclusion.file, ()) if branch.arm is None else ()
+            if self._terms[branch] and any(self._is_certain(Branch.of(route)) for route in others):
+                self._terms[branch] = ()
+        return self._terms[branch]
+
+    def is_free(self, name: str) -> bool:
+        """Whether another variant may give it another value from the start."""
+        if self._stance(name) not in (Stance.UNKNOWN, Stance.LIKELY):
+            return False
+        sources = [source for source in self.sources(name) if source.macro]
+        if name in self.assumed or not sources or (self.walk.header_missing and is_option(name)):
+            return True
+        return any(
+            name != branch.inclusion.file.guard
+            and (_sets_default(branch.arm, macro) or bool(self.terms(branch)))
+            for _, branch, macro in sources
+            if not branch.inclusion.system
+        )
+
+    def _stance(self, name: str) -> Stance:
+        walk, query = self.walk, name.partition("(")[0]
+        if query in QUERIES:
+            is_known = query == name or (query.startswith("__has_include") and self._is_found_for_sure(name))
+            return Stance.OFF if is_known else Stance.UNKNOWN
+        if name in self._stated:
+            return Stance.OFF
+        is_predefined = name in walk.initial and name not in self.assumed
+        if re.fullmatch(self._target.feature_macros, name):
+            is_known = are_features_known(walk.build)
+            return Stance.OFF if is_known else Stance.LIKELY if is_predefined else Stance.UNKNOWN
+        if is_predefined or (walk.build.configured and not walk.header_missing):
+            return Stance.OFF
+        return stance(name, self._target, walk.build.needs_pic if walk.header_missing else None)
+
+    def _is_found_for_sure(self, query: str) -> bool:
+        """What is installed here says nothing of a build that may be made elsewhere."""
+        walk = self.walk
+        path = walk.find(walk.main, query.partition("(")[2])
+        return walk.build.configured or (
+            path is not None and not path.startswith(walk.includes.system_folders)
+        )
+
+    def _is_certain(self, branch: Branch) -> bool:
+        return self.terms(branch) == ()
+
+    def _terms_within(self, branch: Branch) -> Terms:
+        inclusion, arm = branch
+        outer = self.terms(branch.outer) if branch.outer and not inclusion.system else ()
+        if outer is None or arm is None or inclusion.system or self.is_settled:
+            return outer if branch.is_taken else None
+        unreal = unreal_arms(inclusion.file)
+        terms = list(outer)
+        for each in (*arm.earlier, arm):
+            residue = self._residue_of(inclusion, each, each is arm)
+            if (residue is None or arm in unreal) and not branch.is_taken:
+                return None
+            terms += () if residue is None or each in unreal else residue
+        others = (each for each in arm.siblings if each is not arm and each not in unreal)
+        is_the_only_way = not any(self._residue_of(inclusion, each, True) is not None for each in others)
+        return outer if is_the_only_way else tuple(dict.fromkeys(terms))
+
+    def _residue_of(self, inclusion: Inclusion, arm: Arm, truth: bool) -> Terms:
+        key = inclusion, arm, truth
+        if key not in self._residues:
+            self._residues[key] = self._residue(formula_of(arm), truth, Branch(inclusion, arm))
+        return self._residues[key]
+
+    def _residue(self, formula: Formula, truth: bool, where: Branch) -> Terms:
+        """What is left of a condition once all that is known has been put in."""
+        if isinstance(formula, Not):
+            return self._residue(formula.inner, not truth, where)
+        if isinstance(formula, Atom):
+            return self._atom_residue(formula, truth, where)
+        needs_all, parts = formula.needs_all == truth, []
+        for part in formula.parts:
+            residue = self._residue(part, truth, where)
+            if residue == (None if needs_all else ()):
+                return residue
+            parts += [residue] if residue else []
+        if needs_all or len(parts) == 1:
+            return tuple(term for part in parts for term in part)
+        return (f"({' || '.join(' && '.join(part) for part in parts)})",) if parts else None
+
+    def _atom_residue(self, atom: Atom, truth: bool, where: Branch) -> Terms:
+        point = where.point
+        found, read = self.truth(atom, where, lambda name: self.value(name, point))
+        self._depth += 1
+        try:
+            is_doubted = self._depth > MAX_DERIVATION or any(
+                self._is_doubted(name, point, where) for name in read
+            )
+        finally:
+            self._depth -= 1
+        return (atom.spelt(truth),) if is_doubted else () if found == truth else None
+
+    def _is_doubted(self, name: str, point: Point, where: Branch) -> bool:
+        for _, branch, _ in reversed(self.sources(name, point)):
+            terms = self.terms(branch)
+            if branch.is_taken:
+                return bool(terms) and not set(terms or ()) <= set(self.terms(where.outer or where) or ())
+            if terms is not None:
+                return True
+        if name in self.assumed:
+            return True
+        is_trees_own = any(source.macro for source in self.sources(name))
+        return self._stance(name) in (Stance.UNKNOWN, Stance.PROBED) and not is_trees_own
+
+
+def _sets_default(arm: Arm | None, macro: Macro | None) -> bool:
+    """As `#ifndef SIZE` and `#define SIZE 4` do."""
+    return bool(arm and macro and arm.own_default is macro and _FLAG_OR_NUMBER.fullmatch(macro.replacement))

@@ -1,0 +1,238 @@
+"""What the variants of a unit must cover: each arm that holds asm, and each way to make up a statement."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Set
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import NamedTuple
+
+from piclint.index.doubts import Doubts
+from piclint.index.history import END, Branch, Point
+from piclint.index.solver import is_possible
+from piclint.index.untaken import Untaken
+from piclint.languages.c.triggers import search_in
+from piclint.languages.c.words import ASM
+from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
+from piclint.preprocessor.parts import Arm, Definitions, Text
+from piclint.preprocessor.search import Search
+from piclint.preprocessor.walk import Inclusion
+
+MAX_COMBINATIONS = 8  # of the choices in one statement; with more, each is tried by itself
+
+
+class Goal(NamedTuple):
+    """A variant to read. The first arm is what it is about."""
+
+    enter: tuple[Branch, ...]
+    leave: tuple[Branch, ...] = ()
+    is_site: bool = False  # otherwise it only reads known asm in another way
+
+    @property
+    def key(self) -> object:
+        """The same in every walk."""
+        return frozenset([branch.arm for branch in self.enter]), frozenset(
+            [branch.arm for branch in self.leave]
+        )
+
+    @property
+    def is_met(self) -> bool:
+        return all(branch.is_taken for branch in self.enter) and not any(b.is_taken for b in self.leave)
+
+
+class Reach(NamedTuple):
+    """What one statement depends on."""
+
+    inclusion: Inclusion
+    start: int  # in that file
+    end: int
+    macros: frozenset[str]
+    symbols: frozenset[str] = frozenset()
+    declaring: frozenset[str] = frozenset()  # the macros in the declarations of those
+    is_file: bool = False
+
+    @property
+    def branch(self) -> Branch:
+        return Branch(self.inclusion, None if self.is_file else self.inclusion.file.arm_at(self.start))
+
+
+# The ways in which one thing can be, each as a goal. The present one is among them.
+Choice = tuple[Goal, ...]
+
+
+class Goals:
+    """For one walk."""
+
+    def __init__(self, doubts: Doubts, scope: Set[str] | None) -> None:
+        """`scope` has the files whose asm is wanted. None is for all."""
+        self.doubts = doubts
+        self._walk = doubts.walk
+        self._scope = scope
+        self._possible: dict[Branch, bool] = {}
+        self._untaken = Untaken(doubts.walk, self._is_possible)
+        self._choices: dict[tuple[str, Point], Choice] = {}
+
+    @cached_property
+    def inclusions(self) -> list[Inclusion]:
+        """Those in scope. No index can tell what a computed include leads to, so that is in scope too."""
+        chosen: dict[Inclusion, None] = {}
+        for each in self._walk.own_inclusions:
+            is_computed = each.route and not each.route.directive.header and each.route.directive.start >= 0
+            if self._scope is None or each.file.path in self._scope or is_computed:
+                chosen[each] = None
+        return list(chosen)
+
+    def sites(self) -> Iterator[Goal]:
+        """The arms that hold asm or lead to some, the deepest first."""
+        holding = [branch for inclusion in self.inclusions for branch in self._holding_asm(inclusion)]
+        if not self.doubts.is_settled:
+            holding += self._untaken.leading_to_asm(self._scope, self.inclusions)
+        for branch in holding:
+            yield Goal((branch,), is_site=True)
+        for branch in dict.fromkeys(filter(None, map(_first_untaken, holding))):
+            yield Goal((branch,), is_site=True)
+        if not self._walk.main.assembly and not self.doubts.is_settled:
+            yield from (goal for each in self.inclusions for goal in self._unexpanded(each))
+
+    def variations(self, reach: Reach) -> Iterator[Goal]:
+        """The other ways in which a statement may read."""
+        inner, outer = self._choices_in(reach)
+        combines = prod(map(len, inner)) <= MAX_COMBINATIONS and not reach.is_file
+        for choice in (*inner, *outer):
+            yield from (goal._replace(enter=(*goal.enter, reach.branch)) for goal in choice)
+        for goals in product(*inner) if combines and inner[1:] else ():
+            entered = [branch for goal in goals for branch in goal.enter]
+            yield Goal((*entered, reach.branch), tuple(branch for goal in goals for branch in goal.leave))
+
+    def deciding(self, reach: Reach) -> list[Branch]:
+        """The arms that this walk took, and in whose place others would change the statement."""
+        inner, outer = self._choices_in(reach)
+        branches = {
+            branch for choice in (*inner, *outer) for goal in choice for branch in (*goal.enter, *goal.leave)
+        }
+        conditionals = {
+            (inclusion, arm.siblings[0]) for branch in branches for inclusion, arm in branch.chain()
+        }
+        taken = (Branch(inclusion, arm) for inclusion, first in conditionals for arm in first.siblings)
+        return sorted((branch for branch in taken if branch.is_taken), key=lambda branch: branch.point)
+
+    @property
+    def ruled_out(self) -> list[Branch]:
+        """The arms that would have borne on asm, and that no variant takes on this target."""
+        return [branch for branch, is_possible in self._possible.items() if not is_possible]
+
+    def _is_possible(self, branch: Branch) -> bool:
+        if branch not in self._possible:
+            self._possible[branch] = branch.is_taken or is_possible(self.doubts, [branch])
+        return self._possible[branch]
+
+    def _holding_asm(self, inclusion: Inclusion) -> Iterator[Branch]:
+        file = inclusion.file
+        if file.assembly:
+            arms: Iterable[Arm | None] = (text.arm for text in file.texts)
+        else:
+            arms = (text.arm for text, _ in self._triggers_in(inclusion))
+            if inclusion.route is None and file.path.endswith(
+                FRAGMENT_SUFFIXES
+            ):  # its macros are read unused
+                definitions = (part for part in file.parts if isinstance(part, Definitions))
+                arms = [*arms, *(part.arm for part in definitions if not ASM.isdisjoint(part.code_words))]
+        return (Branch(inclusion, arm) for arm in dict.fromkeys(arms) if arm)
+
+    def _triggers_in(self, inclusion: Inclusion) -> Iterator[tuple[Text, set[str]]]:
+        search = self._search
+        for text in inclusion.file.texts if search.is_in(inclusion.file.words) else ():
+            if search.among(text.words) and (found := search.among(text.code_words)):
+                yield text, set[str]().union(*found.values())
+
+    @cached_property
+    def _search(self) -> Search:
+        return search_in(self._walk, ASM)
+
+    def _unexpanded(self, inclusion: Inclusion) -> Iterator[Goal]:
+        """The definitions under which a macro that live text uses would lead to asm."""
+        for text, names in self._triggers_in(inclusion):
+            here, queue = Branch(inclusion, text.arm), sorted(names)
+            for name in queue if here.is_taken else ():
+                choice = self._definitions(name, (*inclusion.order, text.start))
+                for source in self.doubts.sources(name, (*inclusion.order, text.start)):
+                    leads_to = self._search.among(source.macro.words) if source.macro else {}
+                    queue += sorted(set[str]().union(*leads_to.values()).difference(queue))
+                    for goal in choice if leads_to else ():
+                        if goal.enter[0] == source.branch:
+                            yield Goal((*goal.enter, here), goal.leave, is_site=True)
+
+    def _choices_in(self, reach: Reach) -> tuple[list[Choice], list[Choice]]:
+        """Those in its own text and macros, and those in the declarations of what it names."""
+        if self.doubts.is_settled:
+            return [], []
+        inclusion, point = reach.inclusion, END if reach.is_file else (*reach.inclusion.order, reach.start)
+        if reach.is_file:
+            held = ((each, text.arm) for each in self._walk.own_inclusions for text in each.file.texts)
+            defined = (
+                name
+                for each in self._walk.own_inclusions
+                for name in each.file.definitions.keys() & reach.macros
+            )
+            macros = frozenset(defined) | self._untaken.defined_among(reach.macros)
+        else:
+            arms, macros = inclusion.file.arms, reach.macros
+            first, last = (
+                bisect_left(arms, at, key=lambda arm: arm.start) for at in (reach.start, reach.end)
+            )
+            held = ((inclusion, arm) for arm in arms[first:last])
+        inner = [*self._conditionals(held), *(self._definitions(name, point) for name in sorted(macros))]
+        outer = [
+            *self._mentioning(reach.symbols),
+            *(self._definitions(name, END) for name in sorted(reach.declaring)),
+        ]
+        return _distinct(inner), _distinct(outer)
+
+    def _conditionals(self, arms: Iterable[tuple[Inclusion, Arm | None]]) -> Iterator[Choice]:
+        for inclusion, first in dict.fromkeys((inclusion, arm.siblings[0]) for inclusion, arm in arms if arm):
+            if not (first.own_default and first.own_default.name == first.file.guard):
+                branches = (Branch(inclusion, arm) for arm in first.siblings)
+                yield tuple(Goal((branch,)) for branch in branches if self._is_possible(branch))
+
+    def _mentioning(self, symbols: frozenset[str]) -> Iterator[Choice]:
+        files = (each for each in self._walk.own_inclusions if not symbols.isdisjoint(each.file.words))
+        texts = (
+            (each, text) for each in files for text in each.file.texts if not symbols.isdisjoint(text.words)
+        )
+        return self._conditionals(
+            (each, text.arm) for each, text in texts if not symbols.isdisjoint(text.code_words)
+        )
+
+    def _definitions(self, name: str, point: Point) -> Choice:
+        """One goal for each definition that may be in force at a point."""
+        sources = self.doubts.sources(name, point)
+        key = name, sources[-1].point if sources else ()
+        if key not in self._choices:
+            goals: dict[str, Goal] = {}
+            later: tuple[Branch, ...] = ()
+            for _, branch, macro in reversed(sources):
+                if macro and self._is_possible(branch):
+                    is_current = branch.is_taken and not later
+                    if is_current or macro.replacement not in goals:
+                        goals[macro.replacement] = Goal((branch,), later)
+                if branch.is_taken:
+                    if not is_possible(self.doubts, leave=[branch]):
+                        break
+                    later += (branch,)
+            self._choices[key] = (
+                *goals.values(),
+                *(Goal((branch,)) for branch in self._untaken.defining(name)),
+            )
+        return self._choices[key]
+
+
+def _distinct(choices: list[Choice]) -> list[Choice]:
+    return list(
+        dict.fromkeys(choice for choice in choices if choice[1:] or (choice and not choice[0].is_met))
+    )
+
+
+def _first_untaken(branch: Branch) -> Branch | None:
+    """The outermost arm on the way there that this walk did not take."""
+    untaken = [Branch(inclusion, arm) for inclusion, arm in branch.chain() if arm not in inclusion.taken]
+    return untaken[-1] if untaken else None

@@ -1,0 +1,137 @@
+"""What each macro is at each point of a finished walk, and what it would be had other arms been taken."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from piclint.index.formulas import Atom
+from piclint.model.source import LimitError
+from piclint.preprocessor.conditions import evaluate
+from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.parts import Arm
+from piclint.preprocessor.table import MacroMap, MacroTable
+from piclint.preprocessor.walk import Inclusion, Route, Walk
+
+# A point of the unit: the offset of each include that leads there, and then that in the file.
+Point: TypeAlias = tuple[int, ...]
+END: Point = (2**62,)
+
+
+class Branch(NamedTuple):
+    """An arm in one reading of its file. With no arm, it is the text outside all conditionals."""
+
+    inclusion: Inclusion
+    arm: Arm | None
+
+    @classmethod
+    def of(cls, route: Route) -> "Branch":
+        return cls(route.parent, route.directive.arm)
+
+    @property
+    def point(self) -> Point:
+        return (*self.inclusion.order, self.arm.siblings[0].start if self.arm else 0)
+
+    @property
+    def is_taken(self) -> bool:
+        return self.arm is None or self.arm in self.inclusion.taken
+
+    @property
+    def outer(self) -> "Branch | None":
+        if self.arm is not None:
+            return Branch(self.inclusion, self.arm.arm)
+        return Branch.of(self.inclusion.route) if self.inclusion.route else None
+
+    def chain(self) -> Iterator[tuple[Inclusion, Arm]]:
+        """The arms that must be taken to come here, from the innermost outwards and through includes."""
+        branch: Branch | None = self
+        while branch is not None:
+            if branch.arm is not None:
+                yield branch.inclusion, branch.arm
+            branch = branch.outer
+
+
+class Source(NamedTuple):
+    """A `#define` or `#undef`, taken or not."""
+
+    point: Point
+    branch: Branch
+    macro: Macro | None
+
+
+class _Asking(MacroTable):
+    def __init__(self, ask: Callable[[str], Macro | None]) -> None:
+        super().__init__()
+        self._ask = ask
+        self.asked: MacroMap = {}
+
+    def get(self, name: str) -> Macro | None:
+        if name not in self.asked:
+            self.asked[name] = None if name == "defined" else self._ask(name)
+        return self.asked[name]
+
+
+class History:
+    def __init__(self, walk: Walk) -> None:
+        self.walk = walk
+        self._sources: dict[str, list[Source]] = {}
+
+    @cached_property
+    def by_order(self) -> dict[Point, Inclusion]:
+        return {inclusion.order: inclusion for inclusion in self.walk.own_inclusions}
+
+    def sources(self, name: str, before: Point = END) -> list[Source]:
+        """In order."""
+        if name not in self._sources:
+            found = [
+                Source((*inclusion.order, part.start), Branch(inclusion, part.arm), part.macros[name])
+                for inclusion in self.walk.inclusions
+                if name in inclusion.file.words
+                for part in inclusion.file.definitions.get(name, ())
+            ]
+            # What the system's headers leave out is no build of the user's.
+            kept = (each for each in found if not each.branch.inclusion.system or each.branch.is_taken)
+            self._sources[name] = sorted(kept, key=lambda source: source.point)
+        sources = self._sources[name]
+        return sources[: bisect_left(sources, before, key=lambda source: source.point)]
+
+    def value(self, name: str, point: Point) -> Macro | None:
+        taken = (source.macro for source in reversed(self.sources(name, point)) if source.branch.is_taken)
+        return next(taken, self.first_value(name))
+
+    def first_value(self, name: str) -> Macro | None:
+        """Before the unit's first line."""
+        return self.walk.supposed.get(name) or self.walk.initial.get(name)
+
+    def truth(self, atom: Atom, where: Branch, ask: Callable[[str], Macro | None]) -> tuple[bool, MacroMap]:
+        """With the macros that it read."""
+        table = _Asking(ask)
+        if atom.tests and not atom.tests.startswith("__has_"):
+            return table.get(atom.tests) is not None, table.asked
+        try:
+            truth = evaluate(
+                atom.tokens, table, lambda name: bool(self.walk.find(where.inclusion.file, name))
+            )
+        except LimitError:
+            truth = False
+        table.asked.pop("defined", None)
+        return bool(truth), table.asked
+
+    def names_behind(self, names: Iterable[str]) -> set[str]:
+        """With every macro that bears on their values, in any variant."""
+        queue = list(names)
+        seen = set(queue)
+        for name in queue:
+            for _, branch, macro in self.sources(name):
+                if not branch.inclusion.system:
+                    words = macro.words.difference(macro.body.parameters or ()) if macro else frozenset()
+                    fresh = words.union(tested_for(branch)) - seen
+                    queue += fresh
+                    seen |= fresh
+        return seen
+
+
+def tested_for(branch: Branch) -> set[str]:
+    """The words of the conditions that lead to a branch, include guards aside."""
+    arms = (each for _, arm in branch.chain() for each in (*arm.earlier, arm) if each.kind != "else")
+    return {word for arm in arms for word in arm.words if word != arm.file.guard} - {"defined"}

@@ -1,0 +1,132 @@
+"""What its name says about a macro that neither the tree nor the flags define."""
+
+import re
+from enum import Enum, auto
+from functools import cache
+
+from piclint.model.build import Build
+from piclint.preprocessor.parts import ScannedFile
+from piclint.preprocessor.walk import Supposer
+from piclint.targets import TARGETS
+from piclint.targets.base import Target
+from piclint.targets.foreign import any_foreign_word
+
+
+class Stance(Enum):
+    UNKNOWN = auto()  # undefined at first; every value is tried, and a finding says which it needs
+    OFF = auto()  # no checked build defines it
+    ON = auto()  # every checked build does
+    LIKELY = auto()  # as ON, but other values are tried too
+    PROBED = auto()  # as ON, but a finding says that it needs it
+
+
+_WORD = re.compile(r"x86_(?:32|64)|big_?endian|little_?endian|[a-z0-9]+")
+_RESERVED = re.compile(r"_[A-Z_]")
+# The compiler alone defines these, so if it is not among the predefined macros it is not defined.
+_COMPILERS_OWN = re.compile(
+    r"""__(GNU[CG]|GCC|GXX|STDC|STRICT_ANSI|SIZEOF|cplusplus|cpp_|ASSEMBLER|OBJC|OPTIMIZE|code_model|has_|is_
+        |(PI[CE]|pi[ce]|I?LP(32|64)|ELF)__)\w*|_I?LP(32|64)|_M_\w+|_MSC_\w+|_MSVC_\w+""",
+    re.VERBOSE,
+)
+_OTHER_COMPILERS_AND_SYSTEMS = re.compile(
+    r"""_*(clang|llvm|INTEL_(LLVM_)?COMPILER|IC[CL]|ECC|BORLANDC|TURBOC|WATCOMC|TINYC|SUNPRO|IBMC(PP)?|xl[cC]|PGI|NVCC
+        |NVCOMPILER|CUDA(CC|_ARCH)|IAR|ICC\w+|CC_ARM|ARMCC|KEIL|TI|ghs|DECC|DMC|MWERKS|HP_a?[cC]+|LCC|PCC|CHERI|SDCC
+        |CPROVER|COVERITY|CHECKER|APPLE|MACH|ANDROID|\w+BSD|DragonFly|sun|SVR4|svr4|hpux|AIX|sgi|osf|HAIKU|BEOS|QNX\w*
+        |Fuchsia|EMSCRIPTEN|DJGPP|EMX|MSDOS|MVS|VMS|VXWORKS|vxworks|SYMBIAN32|native_client|minix|INTERIX|WIN\w*|GNU
+        |MINGW\w*|arm64e?|ARMEB|AARCH64EB|FDPIC|alpha|sh|SH\d\w*|arc|vax|tile\w*|cris|m[c6]\w*\d\w*|POWER\w*|zarch|VEC)
+        (_\w*)?""",
+    re.VERBOSE,
+)
+_ENABLING = {"have", "has", "config", "use", "enable", "with"}
+_DISABLING = {"no", "not", "disable", "disabled", "without", "broken"}
+_NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
+_OTHER_FORMATS = {
+    "macho",
+    "coff",
+    "aout",
+    "apple",
+    "msc",
+    "bigendian",
+    "big_endian",
+    "underscore",
+    "underscores",
+}
+# What `configure` finds out about the toolchain, and finds to be so wherever gcc builds for ELF.
+_ALWAYS_THERE = {"visibility", "hidden", "attribute", "pcrel", "cfi", "elf", "progbits", "noexecstack"}
+
+
+@cache
+def stance(name: str, target: Target, pic: bool | None = None) -> Stance:
+    """With `pic`, a missing header says whether the build is position-independent, as the link does."""
+    listed = _WORD.findall(name.lower())
+    words = set(listed)
+    if _RESERVED.match(name):
+        return _reserved_stance(name, listed, target)
+    if _is_for_others(listed, target):
+        return Stance.ON if words & _DISABLING and "underscore" in words else _unless_disabling(words)
+    if "pic" in words and pic is not None:
+        return Stance.ON if pic != bool(words & _DISABLING) else Stance.OFF
+    if words & _DISABLING:
+        return Stance.UNKNOWN
+    if words & target.words and (words & _NAMING_THE_MACHINE or words - target.words <= {"config"}):
+        return Stance.LIKELY if _is_ambiguous(words, target) else Stance.ON
+    return Stance.PROBED if words & {"have", "has"} and words & _ALWAYS_THERE else Stance.UNKNOWN
+
+
+def is_option(name: str) -> bool:
+    """Whether it is named as those of a `config.h` are."""
+    return not _ENABLING.isdisjoint(_WORD.findall(name.lower()))
+
+
+@cache
+def names_a_machine(name: str) -> bool:
+    """One of the targets, or a property that differs between them."""
+    words = set(_WORD.findall(name.lower()))
+    return (
+        "sizeof" in words
+        or any(
+            name in each.macros or words & each.words or re.fullmatch(each.feature_macros, name)
+            for each in TARGETS.values()
+        )
+        or name in ("__LP64__", "_LP64", "__WORDSIZE")
+    )
+
+
+def supposer(build: Build) -> Supposer:
+    """Defines the macros that are on from the first variant."""
+    target = TARGETS[build.target]
+
+    def suppose(file: ScannedFile, header_missing: bool) -> dict[str, int]:
+        pic = build.needs_pic if header_missing else None
+        return {
+            name: 1 for name in file.tested if stance(name, target, pic) not in (Stance.UNKNOWN, Stance.OFF)
+        }
+
+    return suppose
+
+
+def _reserved_stance(name: str, listed: list[str], target: Target) -> Stance:
+    if re.fullmatch(target.feature_macros, name):
+        return Stance.UNKNOWN
+    is_anothers = any(
+        name in each.macros or re.fullmatch(each.feature_macros, name) for each in TARGETS.values()
+    )
+    is_known = is_anothers or _COMPILERS_OWN.fullmatch(name) or _OTHER_COMPILERS_AND_SYSTEMS.fullmatch(name)
+    return Stance.OFF if is_known or _is_for_others(listed, target) else Stance.UNKNOWN
+
+
+def _is_for_others(listed: list[str], target: Target) -> bool:
+    others = {word for other in TARGETS.values() for word in other.words} | _OTHER_FORMATS
+    strange = [word for word in listed if word not in target.words]
+    return not others.isdisjoint(strange) or any_foreign_word(strange)
+
+
+def _unless_disabling(words: set[str]) -> Stance:
+    """`NO_ARM_ASM` may be either way on x86."""
+    return Stance.UNKNOWN if words & _DISABLING else Stance.OFF
+
+
+def _is_ambiguous(words: set[str], target: Target) -> bool:
+    """`ARCH_X86` stands for both widths in one tree, and for 32 bits in the next. `CONFIG_THUMB` is a choice."""
+    is_shared = any(other is not target and words & target.words <= other.words for other in TARGETS.values())
+    return (is_shared and target.pointer_size == 8) or not words.isdisjoint(("thumb", "thumb2", "neon"))

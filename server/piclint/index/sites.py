@@ -1,0 +1,76 @@
+"""Where asm is spelt in a C file, in whatever arm."""
+
+import re
+from collections.abc import Iterator, Set
+from functools import lru_cache
+from typing import NamedTuple
+
+from piclint.languages.c.words import ASM
+from piclint.preprocessor.parts import Definitions, Part, ScannedFile, Text
+
+_QUALIFIERS = r"(?:[\s\\]+\w+){0,3}?[\s\\]*"
+_ALIAS = re.compile(r"\s+(?:__extension__\s+)?(?:__)?asm(?:__)?(?:\s+\w+)*\s*(?:/[/*].*)?", re.DOTALL)
+_PARENTHESIS = re.compile(r"[()]")
+# `int x asm("name")`, and not `else asm("nop")`.
+_LABELLED = re.compile(r"(?:\b(?!else\b|do\b|__extension__\b)\w+|[\])])[\s\\]*$")
+_LABEL = re.compile(r"""[\s\\]*\([^:;]*\)[\s\\]*(?:[;,=]|__attribute|$)""")
+_DECLARES = re.compile(r"\b(?:register|extern|static|void|int|char|long|unsigned)\b[^;{}]*$")
+
+
+class Site(NamedTuple):
+    start: int  # of its keyword
+    end: int
+    in_macro: bool
+
+
+def aliases_in(file: ScannedFile) -> set[str]:
+    """Macros such as `#define ASM __asm__ volatile`, whose uses are sites as the keyword's are."""
+    macros = (macro for word in ASM for macro in file.macro_index.by_word.get(word, ()))
+    return {macro.name for macro in macros if _ALIAS.fullmatch(macro.replacement)}
+
+
+def sites_in(file: ScannedFile, aliases: Set[str] = frozenset()) -> Iterator[Site]:
+    words = (ASM | aliases) & file.words
+    pattern = _keywords(frozenset(words))
+    for part in file.parts if words else ():
+        if isinstance(part, Text | Definitions) and not words.isdisjoint(part.words):
+            for match in pattern.finditer(part.code):
+                before = part.code[max(match.start() - 200, 0) : match.start()]
+                if not _is_lookalike(before, part, match):
+                    yield Site(
+                        part.start + match.start(),
+                        part.start + _end(part.code, match),
+                        isinstance(part, Definitions),
+                    )
+
+
+@lru_cache(maxsize=64)
+def _keywords(words: frozenset[str]) -> re.Pattern[str]:
+    """A statement, or a block or line in MSVC's style."""
+    names = "|".join(sorted(words))
+    return re.compile(rf"\b(?:(?P<word>{names})\b(?={_QUALIFIERS}[({{]|[\s\w]*\Z)|__asm(?=[ \t]+\w))")
+
+
+def _is_lookalike(before: str, part: Part, match: re.Match[str]) -> bool:
+    """The name of a macro that is being defined, an alias's body, a register variable or an asm label."""
+    if re.search(r"#\s*(?:define|undef)\s+$", before):
+        return True
+    if (
+        re.search(r"#\s*define\s+\w+\s+$", before)
+        and _ALIAS.match(" " + (rest := part.code[match.start() :].partition("\n")[0]))
+        and "(" not in rest
+    ):
+        return True
+    is_label = _LABELLED.search(before) and _DECLARES.search(before) and _LABEL.match(part.code, match.end())
+    return bool(is_label) and "#" not in re.split(r"[;{}]", before)[-1]
+
+
+def _end(code: str, keyword: re.Match[str]) -> int:
+    depth = 0
+    for mark in _PARENTHESIS.finditer(code, keyword.end(), keyword.end() + 100_000):
+        if not depth and mark.start() - keyword.end() > 60:
+            break
+        depth += 1 if mark[0] == "(" else -1
+        if depth <= 0:
+            return mark.end()
+    return keyword.end()

@@ -1,0 +1,197 @@
+"""Finds values for the unknown macros that lead into some arms and keep out of others.
+
+It goes by one walk, and does not see what other values would change elsewhere. The next walk is the proof.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from piclint.index.doubts import Doubts
+from piclint.index.formulas import Atom, Formula, Not, formula_of
+from piclint.index.history import Branch, Source
+from piclint.index.unreal import unreal_arms
+from piclint.preprocessor.macros import Macro, built_in
+from piclint.preprocessor.parts import Arm, Definitions
+from piclint.preprocessor.walk import Inclusion
+
+MAX_STEPS = 5_000  # conditions tried
+MAX_DERIVATION = 4  # macros that are given a value by way of others
+
+# What has been chosen for each macro, by its name and the number of its sources that have gone by.
+_Choices: TypeAlias = dict[tuple[str, int], Macro | None]
+# Gives each way to extend the choices so that something holds.
+_Demand: TypeAlias = Callable[[_Choices], Iterator[_Choices]]
+
+
+class UndecidedError(Exception):
+    """The search was given up."""
+
+
+class Solution(NamedTuple):
+    changed: dict[str, int | None]
+    kept: frozenset[str]  # the macros that must stay as they are in this walk
+
+
+def solve(doubts: Doubts, enter: Iterable[Branch], leave: Iterable[Branch] = ()) -> Solution | None:
+    """None if there are no such values. Raises `UndecidedError`."""
+    solver = _Solver(doubts)
+    demands = [demand for branch in enter for demand in solver.entering(branch, 0)]
+    demands += [partial(solver.leaving, branch, "", 0) for branch in leave]
+    choices = next(_all_of(demands, {}), None)
+    if choices is None:
+        return None
+    first = {name: macro for (name, passed), macro in choices.items() if not passed}
+    changed = {name: macro for name, macro in first.items() if macro is not doubts.first_value(name)}
+    values = {name: int(macro.replacement) if macro else None for name, macro in changed.items()}
+    return Solution(values, frozenset(first.keys() - changed))
+
+
+def is_possible(doubts: Doubts, enter: Iterable[Branch] = (), leave: Iterable[Branch] = ()) -> bool:
+    try:
+        return not doubts.is_settled and solve(doubts, enter, leave) is not None
+    except UndecidedError:
+        return True
+
+
+def _all_of(demands: Sequence[_Demand], choices: _Choices) -> Iterator[_Choices]:
+    """Backtracks without recursion, since a conditional may have thousands of arms."""
+    ways = [iter([choices])]
+    while ways:
+        if (chosen := next(ways[-1], None)) is None:
+            ways.pop()
+        elif len(ways) > len(demands):
+            yield chosen
+        else:
+            ways.append(demands[len(ways) - 1](chosen))
+
+
+class _Solver:
+    def __init__(self, doubts: Doubts) -> None:
+        self._doubts = doubts
+        self._steps = 0
+
+    def entering(self, branch: Branch, depth: int) -> list[_Demand]:
+        """The innermost condition first, as it is the likeliest to be impossible."""
+        demands: list[_Demand] = []
+        for inclusion, arm in branch.chain():
+            if arm in unreal_arms(inclusion.file) and arm not in inclusion.taken:
+                return [lambda choices: iter(())]
+            if not inclusion.system and not (arm.own_default and arm.own_default.name == arm.file.guard):
+                demands += self._deciding(inclusion, arm, depth)
+        return demands
+
+    def leaving(self, branch: Branch, name: str, depth: int, choices: _Choices) -> Iterator[_Choices]:
+        """By way of an arm that does not define `name`."""
+        for inclusion, arm in branch.chain():
+            for other in arm.siblings if not inclusion.system else ():
+                defines = any(isinstance(part, Definitions) and name in part.macros for part in other.parts)
+                if other is not arm and not defines and other not in unreal_arms(inclusion.file):
+                    yield from _all_of(self._deciding(inclusion, other, depth), choices)
+
+    def _deciding(self, inclusion: Inclusion, arm: Arm, depth: int) -> list[_Demand]:
+        where = Branch(inclusion, arm)
+        return [
+            partial(self._making, formula_of(each), each is arm, where, depth) for each in (arm, *arm.earlier)
+        ]
+
+    def _making(
+        self, formula: Formula, truth: bool, where: Branch, depth: int, choices: _Choices
+    ) -> Iterator[_Choices]:
+        if isinstance(formula, Not):
+            return self._making(formula.inner, not truth, where, depth, choices)
+        if isinstance(formula, Atom):
+            return self._making_atom(formula, truth, where, depth, choices)
+        if formula.needs_all == truth:
+            return _all_of(
+                [partial(self._making, part, truth, where, depth) for part in formula.parts], choices
+            )
+        return self._making_one(formula.parts, truth, where, depth, choices)
+
+    def _making_one(
+        self, parts: list[Formula], truth: bool, where: Branch, depth: int, choices: _Choices
+    ) -> Iterator[_Choices]:
+        """A part that holds already comes first, so that no macro is changed without need."""
+        for part in sorted(parts, key=lambda part: self._holds(part, where, choices) != truth):
+            for chosen in self._making(part, truth, where, depth, choices):
+                yield chosen
+                if not any(self._doubts.is_free(name) or passed for name, passed in chosen.keys() - choices):
+                    return  # it cost nothing, so no other way can be better
+
+    def _holds(self, formula: Formula, where: Branch, choices: _Choices) -> bool:
+        if isinstance(formula, Not):
+            return not self._holds(formula.inner, where, choices)
+        if isinstance(formula, Atom):
+            return self._evaluate(formula, where, choices)[0]
+        return (all if formula.needs_all else any)(
+            self._holds(part, where, choices) for part in formula.parts
+        )
+
+    def _evaluate(self, atom: Atom, where: Branch, choices: _Choices) -> tuple[bool, _Choices]:
+        """With the present values of the macros that it read, as far as nothing is chosen for them."""
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise UndecidedError
+        doubts, point = self._doubts, where.point
+        unchosen: _Choices = {}
+
+        def ask(name: str) -> Macro | None:
+            sources = doubts.sources(name, point)
+            key = (
+                name,
+                len(sources)
+                if any(source.branch.is_taken for source in sources) or (name, len(sources)) in choices
+                else 0,
+            )
+            return choices[key] if key in choices else unchosen.setdefault(key, doubts.value(name, point))
+
+        return doubts.truth(atom, where, ask)[0], unchosen
+
+    def _making_atom(
+        self, atom: Atom, truth: bool, where: Branch, depth: int, choices: _Choices
+    ) -> Iterator[_Choices]:
+        found, unchosen = self._evaluate(atom, where, choices)
+        if found == truth:
+            yield choices | unchosen
+            if atom.tests:  # no other value would do anything that this does not
+                return
+        for (name, passed), present in unchosen.items():
+            for chosen, demands in self._other_values(name, atom, where, depth, choices):
+                for met in self._making_atom(atom, truth, where, depth, chosen):
+                    yield from _all_of(demands(), met)
+            choices = choices | {(name, passed): present}
+
+    def _other_values(
+        self, name: str, atom: Atom, where: Branch, depth: int, choices: _Choices
+    ) -> Iterator[tuple[_Choices, Callable[[], list[_Demand]]]]:
+        """Each with what it takes. The tree's own definitions come first."""
+        doubts = self._doubts
+        sources = doubts.sources(name, where.point)
+        key, taken = (name, len(sources)), [source for source in sources if source.branch.is_taken]
+        if taken and depth == MAX_DERIVATION:
+            return
+
+        def letting_win(source: Source | None) -> list[_Demand]:
+            later = [each for each in taken if source is None or each.point > source.point]
+            demands = self.entering(source.branch, depth + 1) if source else []
+            return demands + [
+                partial(self.leaving, each.branch, "" if source else name, depth + 1) for each in later
+            ]
+
+        for source in reversed(sources) if depth < MAX_DERIVATION else ():
+            if [source] != taken[-1:]:
+                yield choices | {key: source.macro}, partial(letting_win, source)
+        for macro in [choices[name, 0]] if (name, 0) in choices else self._first_values(name, atom):
+            if taken or macro is not doubts.first_value(name):
+                yield choices | {key: macro, (name, 0): macro}, partial(letting_win, None)
+
+    def _first_values(self, name: str, atom: Atom) -> list[Macro | None]:
+        """A number is split at the values that it is compared with."""
+        values = [self._doubts.first_value(name)]
+        if self._doubts.is_free(name):
+            near = [number + step for number in atom.numbers for step in (0, 1, -1)]
+            numbers = (
+                [1, 0] if name.endswith(")") else [None, 1] if atom.tests else [None, 1, *near, 2**31 - 1]
+            )
+            values += [None if number is None else built_in(name, f" {number}") for number in numbers]
+        return list(dict.fromkeys(values))

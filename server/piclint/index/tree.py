@@ -1,0 +1,181 @@
+"""The index of a tree: which files include which, and which of them hold asm or use a macro that does."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+
+from piclint.index.outlines import Outline, outline_of
+from piclint.index.sites import aliases_in
+from piclint.languages.c.words import ASM
+from piclint.model.build import Build, SearchPath
+from piclint.model.source import InputError, LimitError
+from piclint.preprocessor.includes import is_standard_header
+from piclint.preprocessor.library import Library
+from piclint.preprocessor.macros import built_in, word_set
+from piclint.preprocessor.parts import Definitions, MacroIndex, ScannedFile, Text, header_name
+from piclint.preprocessor.search import Search
+
+
+class Index:
+    """Every arm of every `#if` counts, so it errs on the side of too much."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._outlines: dict[str, Outline] = {}
+        self.includes: dict[str, dict[str, None]] = defaultdict(dict)  # in order
+        self.includers: dict[str, set[str]] = defaultdict(set)
+        self.system: set[str] = set()  # the files in the system's folders
+        self.aliases: set[str] = set()  # of the keyword, once `with_asm` has been asked for
+        self._flags: set[tuple[str, str]] = set()
+        self._reaching: dict[str, frozenset[str]] = {}
+        self._definers: dict[str, list[str]] = {}
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            self._outlines[path] = outline_of(path, self._library.files)
+        return self._outlines[path]
+
+    def add(self, units: Mapping[str, Sequence[Build]]) -> set[str]:
+        """Follows the includes of each. Returns the files with an include whose name only a walk can tell."""
+        by_search: dict[SearchPath, tuple[Build, set[str]]] = {}
+        for path, builds in units.items():
+            for build in builds:
+                self._flags.update(
+                    (name, value) for name, value in build.macros if value and not value.isdigit()
+                )
+                build, visited = by_search.setdefault(build.search, (build, set()))
+                forced = [(name, True) for name in build.search.forced]
+                self._follow(
+                    path,
+                    forced if path in visited else [*forced, *self.outline(path).includes],
+                    build,
+                    visited,
+                )
+                visited.add(path)
+        computed = [
+            path for path, outline in self._outlines.items() if outline.computed and path not in self.system
+        ]
+        unknown = set()
+        for path, (headers, is_all) in [(path, self._computed(path)) for path in computed]:
+            for build, visited in by_search.values():
+                self._follow(path, headers if path in visited else [], build, visited)
+            unknown.update([] if is_all else [path])
+        self._definers.clear()
+        return unknown
+
+    def reaching(self, path: str) -> frozenset[str]:
+        """The file itself, and those that include it, directly or not."""
+        if path not in self._reaching:
+            self._reaching[path] = self.reaching_without(path, frozenset())
+        return self._reaching[path]
+
+    def reaching_without(self, path: str, left_out: Set[tuple[str, str]]) -> frozenset[str]:
+        """As if each of these files did not include the other."""
+        queue, seen = [path], {path}
+        for included in queue:
+            fresh = self.includers.get(included, seen) - seen
+            fresh = {each for each in fresh if (each, included) not in left_out} if left_out else fresh
+            queue += fresh
+            seen |= fresh
+        return frozenset(seen)
+
+    def reached_from(self, paths: Iterable[str]) -> set[str]:
+        queue = list(paths)
+        seen = set(queue)
+        for path in queue:
+            fresh = self.includes.get(path, {}).keys() - seen
+            queue += fresh
+            seen |= fresh
+        return seen
+
+    def definers(self, names: Set[str]) -> set[str]:
+        """The files that define or undefine any of them."""
+        if fresh := {name for name in names if name not in self._definers}:
+            self._definers |= {name: [] for name in fresh}
+            for path, outline in self._outlines.items():
+                for name in outline.defined.among(fresh):
+                    self._definers[name].append(path)
+        return {path for name in names for path in self._definers[name]}
+
+    def mentioning(self, words: Set[str], paths: Iterable[str]) -> set[str]:
+        return {path for path in paths if self.outline(path).words.among(words)} if words else set()
+
+    def with_asm(self) -> set[str]:
+        """The files whose text, outside `#define`, may come to an asm statement in some unit."""
+        search, homes = self._asm_macros()
+        found = {path for path, outline in self._outlines.items() if outline.problem}
+        for path, outline in self._outlines.items():
+            triggers = self._triggers_in(outline, search) - ASM
+            if outline.mentions_asm or any(self._sees(path, name, homes) for name in triggers):
+                found.update([path] if self._has_trigger_in_text(path, search) else [])
+        return found - self.system
+
+    def _follow(self, path: str, names: Iterable[tuple[str, bool]], build: Build, visited: set[str]) -> None:
+        includes, queue = self._library.includes(build), [(path, names)]
+        for includer, headers in queue:
+            for name, quoted in headers:
+                found = includes.find(name, quoted, includer)
+                is_system = found is not None and found.startswith(includes.system_folders)
+                if found is None or found == includer or (is_system and is_standard_header(name)):
+                    continue
+                self.system.update([found] if is_system else [])
+                self.includes[includer][found] = None
+                self.includers[found].add(includer)
+                if found not in visited:
+                    visited.add(found)
+                    queue.append((found, self.outline(found).includes))
+
+    def _computed(self, path: str) -> tuple[list[tuple[str, bool]], bool]:
+        """The names that a file's includes take from macros, and whether each definition spells one out."""
+        names = set(self.outline(path).computed)
+        macros = (macro for file in self.scanned(self.definers(names)) for macro in file.macros.values())
+        texts = [macro.replacement for macro in macros if macro.name in names]
+        headers = [header_name(text.strip()) for text in (*texts, *(v for n, v in self._flags if n in names))]
+        return [header for header in headers if header], all(headers)
+
+    def _asm_macros(self) -> tuple[Search, dict[str, set[str]]]:
+        """Those of included files and of flags, and the files that define each. A unit's own need no index."""
+        flags = [built_in(name.partition("(")[0], f" {value}") for name, value in self._flags]
+        indexes = [MacroIndex(flags, word_set(" ".join(value for _, value in self._flags)))]
+        waiting = {path: self.outline(path) for path in self.includers}
+        files: list[ScannedFile] = []
+        while True:
+            search = Search(ASM, [*indexes, *(file.macro_index for file in files)])
+            fresh = [path for path, outline in waiting.items() if self._triggers_in(outline, search)]
+            if not fresh:
+                break
+            files += self.scanned(fresh)
+            waiting = {path: waiting[path] for path in waiting.keys() - fresh}
+        homes: dict[str, set[str]] = defaultdict(set)
+        for file in files:
+            self.aliases |= aliases_in(file)
+            for macro in file.macros.values():
+                if (macro.name in search.triggers and search.among(macro.words)) or "##" in macro.replacement:
+                    homes[macro.name].add(file.path)
+        return search, homes
+
+    def _triggers_in(self, outline: Outline, search: Search) -> set[str]:
+        return set[str]().union(*search.among(outline.words.all()).values())
+
+    def _sees(self, path: str, trigger: str, homes: Mapping[str, set[str]]) -> bool:
+        """Whether some unit includes both the file and a definition of the trigger."""
+        reaching = self.reaching(path)
+        return trigger not in homes or any(
+            not reaching.isdisjoint(self.reaching(home)) for home in homes[trigger]
+        )
+
+    def _has_trigger_in_text(self, path: str, search: Search) -> bool:
+        for file in self.scanned([path]):
+            # A unit's own macros are not among the triggers.
+            parts = (
+                file.texts
+                if path in self.includers
+                else [p for p in file.parts if isinstance(p, Text | Definitions)]
+            )
+            return any(search.among(part.words) and search.among(part.code_words) for part in parts)
+        return True
+
+    def scanned(self, paths: Iterable[str]) -> Iterator[ScannedFile]:
+        for path in sorted(paths):
+            with suppress(InputError, LimitError):
+                yield self._library.scan(path)

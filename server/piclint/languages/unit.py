@@ -1,0 +1,54 @@
+"""What a language's reader makes of one source file and all that it includes, in one variant."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from piclint.model.build import Assumptions
+from piclint.model.findings import Omission, Unchecked
+from piclint.model.source import Span
+from piclint.model.statement import Statement
+from piclint.model.traced import Traced
+from piclint.model.unit import Declarations
+from piclint.preprocessor.walk import Inclusion, Walk
+
+
+class Untaken(NamedTuple):
+    """A branch with asm that was left out, in a language that has its own conditionals."""
+
+    omission: Omission
+    values: Assumptions | None  # those that lead into it, if any do
+
+
+@dataclass(eq=False)
+class Unit:
+    statements: list[Statement]
+    declarations: Declarations
+    unchecked: list[Unchecked] = field(default_factory=list)
+    included: frozenset[str] = frozenset()  # the files that were read besides its own and the system's
+    header_missing: bool = False
+    # Where the C preprocessor ran: its walk, and for each statement the reading of the file that it is in.
+    walk: Walk | None = None
+    inclusions: list[Inclusion] = field(default_factory=list)
+    lookalikes: list[Span] = field(default_factory=list)  # asm keywords that start no statement
+    # For Pascal.
+    untaken: list[Untaken] = field(default_factory=list)
+    mentioned: frozenset[str] = frozenset()  # the files that only branches which no build takes include
+    rejected: bool = False  # it is not meant for this target
+
+
+def walked_unit(walk: Walk, statements: list[Statement], declarations: Declarations) -> Unit:
+    own = walk.own_inclusions
+    flaws = [*walk.flaws, *(flaw for each in own for flaw in each.file.flaws)]
+    return Unit(
+        statements,
+        declarations,
+        [Unchecked(file.path, file.source.position(offset)[0], reason) for file, offset, reason in flaws],
+        frozenset(inclusion.file.path for inclusion in own) - {walk.main.path},
+        walk.names_unseen,
+        walk,
+    )
+
+
+def unchecked_at(text: Traced, reason: str) -> Unchecked:
+    place = text.origin_at(0).outermost.place
+    return Unchecked(place.path, place.line, reason)
