@@ -9,8 +9,12 @@ from piclint.analysis.fit import refusals
 from piclint.analysis.references import Predictor, immediate_addresses
 from piclint.analysis.registers import Registers
 from piclint.analysis.symbols import Symbols
+from piclint.languages.gas.dialect import GasDialect
+from piclint.languages.pascal.dialect import PascalBlock, PascalDialect
 from piclint.model.assembly import Item, Listing, Opaque, Refusal
+from piclint.model.assembly_file import AssemblyFile
 from piclint.model.build import Build, Macros
+from piclint.model.dialect import Dialect
 from piclint.model.references import Reference
 from piclint.model.statement import Form, Operand, Statement
 from piclint.model.symbols import Symbol
@@ -49,6 +53,14 @@ class Site:
     header_missing: bool = False
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        if isinstance(self.statement, AssemblyFile):
+            return GasDialect(self.listing, self.statement.switches)
+        if isinstance(self.statement, PascalBlock):
+            return PascalDialect(self.statement, self.build)
+        return Dialect()
 
     @cached_property
     def immediates(self) -> dict[int, Symbol]:

@@ -173,7 +173,7 @@ def _finding(binary: Binary, file: ObjectFile, fault: _Fault, site: Site, cause:
         link=build.link,
         assumed=("link",) if "link" in build.assumed else (),
         help=cause.advice(wording.rewrite(verdict.rule, build.target, build.link), build.link),
-        conditions=(verdict.condition,) if verdict.condition else (),
+        conditions=verdict.conditions,
         relocation=relocation.name,
         binary=BinaryPlace(binary.path, binary.member, relocation.section.name, entry.offset, site.function),
     )

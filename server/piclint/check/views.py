@@ -12,7 +12,7 @@ from piclint.model.findings import Finding
 from piclint.model.statement import Statement
 from piclint.model.unit import Unit
 from piclint.rules.base import Rule
-from piclint.rules.languages import findings_of
+from piclint.rules.findings import findings_of
 from piclint.targets import TARGETS
 
 KEPT_OUTCOMES = 4  # of one statement in one build

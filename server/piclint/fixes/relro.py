@@ -4,10 +4,10 @@ import re
 from bisect import bisect_left
 from collections import Counter
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves

@@ -5,12 +5,14 @@ from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.load_store.sequences import as_call
 from piclint.fixes.x86.got import through_got
 from piclint.fixes.x86.operands import as_operands
+from piclint.model.references import Reference
+from piclint.platforms.elf.judge import judge
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
 
 
 def check(site: Site) -> Iterator[Fault]:
-    for reference, conditions in refused(site, RULE.name):
+    for reference, conditions in refused(site, RULE.name) if site.dialect.adds_plt else _direct_calls(site):
         name = reference.symbol.name
         message = (
             f"this branch to `{name}` cannot go through the PLT, "
@@ -18,6 +20,12 @@ def check(site: Site) -> Iterator[Fault]:
         )
         advice = f"{assembly_advice(site, RULE.name, reference)}; or give `{name}` hidden visibility"
         yield reference_fault(reference, message, advice, conditions)
+
+
+def _direct_calls(site: Site) -> Iterator[tuple[Reference, tuple[str, ...]]]:
+    for call in filter(None, map(site.dialect.direct_call, site.references)):
+        if verdict := judge(call.relocation, call.symbol, site.build):
+            yield call, verdict.conditions
 
 
 RULE = Rule(

@@ -3,34 +3,47 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.analysis.switches import curing_switch
 from piclint.model.findings import MACRO_USE, Finding, Related, Severity
 from piclint.model.symbols import Binding
 from piclint.model.traced import Origin
 from piclint.rules.base import Rule
+from piclint.rules.linking import flags_are_unknown, unless_defined
 
 MAX_MACROS_SHOWN = 6
 MAX_GUESSES_SHOWN = 3
 
 
-def make_finding(rule: Rule, fault: Fault, site: Site) -> Finding:
-    origin = fault.text.origin
-    conditions = (*fault.conditions, *_doubts(rule, fault, site))
+def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
+    faults = rule.check(site) if rule.check and site.dialect.has_rule(rule.name) else ()
+    return (_finding(rule, fault, site) for fault in faults)
+
+
+def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
+    origin, dialect, reference = fault.text.origin, site.dialect, fault.reference
+    advice = dialect.advice(rule.name, reference) or fault.help
+    conditions = dialect.conditions(rule.name, reference, fault.conditions)
+    if reference and (switch := curing_switch(site, reference)):
+        advice = f"define `{switch}` (-D{switch}), which selects the file's own position-independent code"
+        conditions += (unless_defined(switch),) if flags_are_unknown(site) else ()
+    conditions += (*dialect.doubts(rule.pic_only), *_doubts(rule, fault, site))
+    rewrites = () if dialect.is_translated else rule.rewrites
     return Finding(
         rule=rule.name,
         severity=Severity.WARNING if conditions else Severity.ERROR,
-        message=fault.message,
+        message=dialect.message(rule.name, reference) or fault.message,
         place=origin.span.place,
         symbol=fault.symbol.name if fault.symbol else None,
         targets=(site.target.name,),
         link=site.build.link,
         assumed=site.build.reported_assumptions,
         register=fault.register,
-        label=fault.label,
-        help=fault.help,
+        label=None if dialect.is_translated else fault.label,
+        help=advice,
         conditions=conditions,
         related=tuple(_related(fault, origin)),
-        proposals=tuple(filter(None, (rewrite(site, fault) for rewrite in rule.rewrites))),
-        relocation=fault.reference.relocation.name if fault.reference else None,
+        proposals=tuple(filter(None, (rewrite(site, fault) for rewrite in rewrites))),
+        relocation=reference.relocation.name if reference else None,
     )
 
 

@@ -5,6 +5,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.percent import mend_percents
 from piclint.fixes.x86.suffix import widen_slot_load
+from piclint.model.assembly import Refusal
 from piclint.model.statement import Form
 from piclint.rules.base import Example, Rule
 
@@ -12,14 +13,17 @@ MAX_SLIPS = 2  # with more refusals, a file was written for some other target
 
 
 def check(site: Site) -> Iterator[Fault]:
-    if site.statement.holes:
-        return
-    # Code for the wrong target is refused line after line, and one finding says it all.
-    first_of_kind = {refusal.help: refusal for refusal in reversed(site.refusals)}
-    for refusal in site.refusals:
-        if refusal in site.listing.refusals or refusal is first_of_kind[refusal.help]:
-            message = f"{refusal.message}, so this does not build"
-            yield Fault(refusal.text, message, refusal.help, _if_built_here(site))
+    own = site.dialect.refusals
+    for refusal in _telling_refusals(site) if own is None else own:
+        message = f"{refusal.message}, so this does not build"
+        yield Fault(refusal.text, message, refusal.help, _if_built_here(site) if own is None else ())
+
+
+def _telling_refusals(site: Site) -> list[Refusal]:
+    """Code for the wrong target is refused line after line, and one finding says it all."""
+    refusals = [] if site.statement.holes else site.refusals
+    first_of_kind = {refusal.help: refusal for refusal in reversed(refusals)}
+    return [each for each in refusals if each in site.listing.refusals or each is first_of_kind[each.help]]
 
 
 def _if_built_here(site: Site) -> tuple[str, ...]:

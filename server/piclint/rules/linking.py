@@ -7,7 +7,6 @@ from functools import lru_cache
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.source import KEPT_FILES, branch_at
 from piclint.model.assembly import Memory, readable
-from piclint.model.assembly_file import AssemblyFile
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form, Operand
@@ -23,7 +22,7 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
         if reference.operand is not None and not takes_immediate(site, reference.operand, reference.symbol):
             continue
         if verdict.rule == rule:
-            conditions: tuple[str, ...] = (verdict.condition,) if verdict.condition else ()
+            conditions = verdict.conditions
             if _may_be_a_constant(site, reference):
                 conditions += (f"`{reference.symbol.name}` is no constant that the build defines",)
             if flags_are_unknown(site) and _has_pic_variant(site, reference):
@@ -34,7 +33,7 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
 
 def _may_be_a_constant(site: Site, reference: Reference) -> bool:
     """As in `.short MACHINE_TYPE`, where an assembly file's flags are not known."""
-    may_have_flags = isinstance(site.statement, AssemblyFile) and not site.build.configured
+    may_have_flags = site.dialect.gets_constants and not site.build.configured
     too_few_bits = (8, 16) if may_have_flags else (8,)
     return reference.field.bits in too_few_bits and reference.symbol.binding is Binding.UNKNOWN
 
@@ -109,7 +108,7 @@ def access_advice(site: Site, rule: str, reference: Reference) -> str:
 
 def _has_pic_variant(site: Site, reference: Reference) -> bool:
     """libtool defines `PIC`, and -fPIC does not."""
-    # For an assembly file, rules/languages/gas.py tries each such macro.
+    # For an assembly file, `curing_switch` tries each such macro.
     if site.statement.form is Form.FILE or any(name == "PIC" for name, _ in site.build.macros):
         return False
     origin = reference.text.origin

@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, Lists
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import CannotEdit, arguments_of
 from piclint.fixes.editing.variables import name_in_source
 from piclint.model.references import Reference

@@ -3,9 +3,9 @@
 import re
 from itertools import count
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
 from piclint.fixes.editing.lists import extent_of
-from piclint.fixes.editing.once import once_per_site
 from piclint.model.assembly import Label
 
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from piclint.analysis.fit import refusals
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import CannotEdit
 from piclint.model.assembly import Label
 from piclint.model.findings import Proposal

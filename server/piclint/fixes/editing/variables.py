@@ -5,8 +5,8 @@ import re
 from bisect import bisect_left
 from functools import lru_cache
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, code_of, line_before
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import CannotEdit
 from piclint.model.assembly import (
     Instruction,

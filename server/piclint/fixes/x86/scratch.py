@@ -2,12 +2,12 @@
 
 from itertools import pairwise, takewhile
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86 import addressing, shapes

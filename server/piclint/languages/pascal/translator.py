@@ -6,12 +6,12 @@ Whatever has no fixed address, such as a local or a field's offset, becomes 0. S
 import re
 from collections.abc import Iterator
 
+from piclint.languages.pascal.dialect import PascalBlock
 from piclint.languages.pascal.names import Names
 from piclint.languages.pascal.parser import Block
 from piclint.languages.pascal.scanner import Token
 from piclint.languages.pascal.scopes import Entity, Sort
 from piclint.model.assembly import Refusal
-from piclint.model.pascal_block import PascalBlock
 from piclint.model.source import Span
 from piclint.model.statement import Form
 from piclint.model.traced import Joined, Origin, Spelt, StandIn, Traced

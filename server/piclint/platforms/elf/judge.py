@@ -21,6 +21,10 @@ class Verdict:
     rule: str
     condition: str | None = None  # completes "a fault only if ..."; None when the fault is certain
 
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return (self.condition,) if self.condition else ()
+
 
 def judge(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:
     """The fault in a reference, or None if it links without a text relocation."""
