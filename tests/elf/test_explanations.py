@@ -85,4 +85,4 @@ def test_with_nothing_to_explain_no_slow_module_is_imported(gcc, write, tmp_path
     gcc("-shared a.s -o a.so")
     imports = run(sys.executable, "-X", "importtime", "-m", "piclint", "elf", "a.so", cwd=tmp_path).stderr
     assert "piclint.binary.elf.linked" in imports
-    assert not re.findall(r"\b(?:lark|elftools|piclint\.(?:targets\.base|assembly|preprocessor))\b", imports)
+    assert not re.findall(r"\b(?:lark|elftools|pygls|pycparser|piclint\.languages\.c)\b", imports)

@@ -7,8 +7,8 @@ from enum import Enum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from piclint.binary.elf.debug_sections import Unit
 from piclint.binary.elf.image import SymbolTable
-from piclint.binary.elf.origin import Unit
 from piclint.model.build import Link
 from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
 

@@ -9,13 +9,13 @@ from functools import cached_property
 
 from piclint.model.source import decode
 from piclint.project.files import read_bytes
+from piclint.targets.base import Target
 
 TAG = "specific-address-in-shared-library"
 TAG_NAMES = (TAG, "shlib-with-non-pic-code")
 CONTROL = "DEBIAN/control"
 OVERRIDES = "usr/share/lintian/overrides"
 MAX_TEXT_BYTES = 4 * 2**20
-ARCHITECTURES = {"i386": "i386", "x86-64": "amd64", "aarch64": "arm64", "arm": "armhf", "riscv64": "riscv64"}
 _CPUS = {"armhf": "arm", "armel": "arm", "x32": "amd64"}
 
 
@@ -33,9 +33,9 @@ class Package:
         if sum(map(len, self.texts.values())) < 4 * MAX_TEXT_BYTES and len(self.texts) < 1000:
             self.texts[path] = text
 
-    def overrides(self, path: str, target: str | None) -> bool:
+    def overrides(self, path: str, target: Target | None) -> bool:
         """Whether the package overrides the tag for the file that it installs at `path`."""
-        architecture = self._field("Architecture") or ARCHITECTURES.get(target or "", "")
+        architecture = self._field("Architecture") or (target.debian_architecture if target else "")
         # [[package] [architectures] [type]:] tag [context]
         kind = "udeb" if self.is_udeb else "binary"
         form = re.compile(

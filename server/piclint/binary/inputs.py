@@ -3,18 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from piclint.binary import debian
 from piclint.binary.elf import archives, sift
 from piclint.binary.elf.extent import CorruptError, Extent, Reader, UnsupportedError
 from piclint.binary.elf.layout import MAGIC
 from piclint.binary.elf.objects import LTO_ONLY
+from piclint.binary.elf.packages import Unpacker
 from piclint.binary.report import Binary, BinaryReport
 from piclint.model.source import InputError, LimitError
-
-if TYPE_CHECKING:
-    from piclint.binary.elf.packages import Unpacker
 
 MAX_NESTING = 3
 
@@ -61,7 +58,7 @@ class Inputs:
             for package in packages:
                 self._visit_path(package, package)
 
-    def _visit(self, binary: Binary, unpacker: "Unpacker | None" = None, depth: int = 0) -> None:
+    def _visit(self, binary: Binary, unpacker: Unpacker | None = None, depth: int = 0) -> None:
         with Reader(binary.extent) as reader:
             head = reader.head
             if head.startswith(MAGIC):
@@ -108,9 +105,7 @@ class Inputs:
             self._seen.add(real)
             self._visit_archive(archive, reader)
 
-    def _visit_package(self, binary: Binary, reader: Reader, unpacker: "Unpacker | None", depth: int) -> None:
-        from piclint.binary.elf.packages import Unpacker  # slow to import
-
+    def _visit_package(self, binary: Binary, reader: Reader, unpacker: Unpacker | None, depth: int) -> None:
         if depth >= MAX_NESTING:
             raise LimitError(f"packages are nested past the limit of {MAX_NESTING}")
         unpacker = unpacker or Unpacker(self._is_wanted, self._cleanup)

@@ -9,16 +9,16 @@ from piclint.binary.causes import Cause, Causes, Site
 from piclint.binary.debian import staged_package
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.debug_files import DebugFiles
-from piclint.binary.elf.debug_sections import has_line_table
+from piclint.binary.elf.debug_sections import Unit, has_line_table
 from piclint.binary.elf.image import Image, RelocationEntry, SectionHeader
 from piclint.binary.elf.linked import RELR_TYPE, LinkedFile
-from piclint.binary.elf.names import AddressNames, index_stride
-from piclint.binary.elf.origin import Origins, Unit
+from piclint.binary.elf.names import AddressNames
+from piclint.binary.elf.origin import Origins
 from piclint.binary.report import Binary, BinaryReport, Tag
 from piclint.model.build import Link
 from piclint.model.findings import BinaryPlace, Finding, Severity, Suppressed
 from piclint.model.symbols import Kind
-from piclint.targets.relocations import relocation_table
+from piclint.targets.base import Target
 
 RULE = "text-relocation"
 _NO_LINES = "Some files have no line numbers; build with -g, or give their debug package or --debug-dir."
@@ -26,7 +26,7 @@ _NO_LINES = "Some files have no line numbers; build with -g, or give their debug
 
 class _Suspect(NamedTuple):
     binary: Binary
-    target: str | None
+    target: Target | None
     lintian_tags_it: bool
 
 
@@ -98,7 +98,7 @@ class _Explainer:
     def __init__(self, binary: Binary, file: LinkedFile, debug: Image) -> None:
         self._binary = binary
         self._file = file
-        self._table = relocation_table(file.image.target)
+        self._table = file.image.relocations
         self._link = _link(file)
         if symbols := debug.symbols():
             self._names = AddressNames(debug, symbols)
@@ -137,7 +137,7 @@ class _Explainer:
             message,
             site.place,
             symbol,
-            targets=(target,) if target else (),
+            targets=(target.name,) if target else (),
             link=self._link,
             help=advice,
             relocation=name,
@@ -176,9 +176,10 @@ class _Explainer:
         elif "RELATIVE" not in type_name:
             return None
         address = start + self._file.addend(entry)
-        if not self._names.is_just_before_symbol(address):  # saves a read for nearly every relocation
+        target = self._file.image.target
+        if not target or not self._names.is_just_before_symbol(address):  # nearly always saves a read
             return self._names.symbol_at(address)
-        return self._names.symbol_at(address, index_stride(self._file.image, self._file.code_before(entry)))
+        return self._names.symbol_at(address, target.index_stride(self._file.code_before(entry)))
 
     def _section_at(self, address: int) -> SectionHeader | None:
         def holds(section: SectionHeader) -> bool:
@@ -216,7 +217,7 @@ def _flag_without_relocations(binary: Binary, file: LinkedFile) -> Finding:
         Severity.WARNING,
         f"the file is marked as having text relocations, but has {seen}",
         None,
-        targets=(file.image.target,) if file.image.target else (),
+        targets=(file.image.target.name,) if file.image.target else (),
         link=_link(file),
         help="link without `-z notext`, which makes lld set the mark whether or not it is needed",
         conditions=("the loader or a package checker refuses the mark itself, as Android and lintian do",),

@@ -8,18 +8,19 @@ from typing import NamedTuple
 
 from piclint.binary import wording
 from piclint.binary.causes import ASSEMBLY_SUFFIXES, Cause, Causes, Site
+from piclint.binary.elf.debug_sections import Origin, Unit
 from piclint.binary.elf.extent import Extent
 from piclint.binary.elf.image import Image
 from piclint.binary.elf.layout import SHF_EXECINSTR
 from piclint.binary.elf.objects import ObjectFile, Reference
-from piclint.binary.elf.origin import Origin, Origins, Unit
+from piclint.binary.elf.origin import Origins
 from piclint.binary.report import Binary, BinaryReport
 from piclint.model.build import Build, Link
 from piclint.model.findings import BinaryPlace, Finding, Severity
 from piclint.model.source import Place
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
 from piclint.platforms.elf.judge import Verdict, judge
-from piclint.targets.relocations import relocation_table
+from piclint.targets.x86 import X86
 
 _NO_LINES = "Some objects have no line numbers; compile with -g to see the source lines."
 _ABSOLUTE_KINDS = (
@@ -62,7 +63,7 @@ class ObjectChecker:
             self._doubtful_names |= names
             self._suspects.append(binary)
         if file.unknown_types:
-            listed = ", ".join(map(relocation_table(file.build.target).name, sorted(file.unknown_types)[:5]))
+            listed = ", ".join(map(image.relocations.name, sorted(file.unknown_types)[:5]))
             self._report.leave_unchecked(binary, f"it has relocations that piclint does not know: {listed}")
         self._all.append(binary)
         self._report.objects += 1
@@ -142,7 +143,7 @@ def _unit_without_dwarf(file: ObjectFile) -> Unit:
         # `strip` takes a compiler's signature from an object, but leaves the unwind table of x86 code.
         has_code = any(section.size and section.flags & SHF_EXECINSTR for section in file.image.sections)
         is_signed = file.image.section_named(".comment") or file.image.section_named(".eh_frame")
-        is_assembly = file.build.target in ("i386", "x86-64") and has_code and not is_signed
+        is_assembly = isinstance(file.target, X86) and has_code and not is_signed
     switches = file.image.section_named(".GCC.command.line")
     producer = file.image.contents(switches).replace(b"\0", b" ").decode(errors="replace") if switches else ""
     return Unit(None, producer, is_assembly)
@@ -172,7 +173,7 @@ def _finding(binary: Binary, file: ObjectFile, fault: _Fault, site: Site, cause:
         targets=(build.target,),
         link=build.link,
         assumed=("link",) if "link" in build.assumed else (),
-        help=cause.advice(wording.rewrite(verdict.rule, build.target, build.link), build.link),
+        help=cause.advice(wording.rewrite(verdict.rule, file.target, build.link), build.link),
         conditions=verdict.conditions,
         relocation=relocation.name,
         binary=BinaryPlace(binary.path, binary.member, relocation.section.name, entry.offset, site.function),

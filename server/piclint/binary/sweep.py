@@ -16,11 +16,13 @@ from piclint.binary.elf.image import Image
 from piclint.binary.inputs import Inputs
 from piclint.binary.linked import LinkedChecker
 from piclint.binary.objects import ObjectChecker
+from piclint.binary.reach.code_model import code_model, held_back
 from piclint.binary.report import Binary, BinaryReport
 from piclint.model.build import Build, CodeModel
 from piclint.model.findings import BinaryPlace
 from piclint.model.source import Files
 from piclint.project.files import DiskFiles
+from piclint.targets.x86 import X86_64
 
 __all__ = ["BinaryOptions", "BinaryReport", "check_binaries", "check_object"]
 
@@ -82,10 +84,8 @@ def check_binaries(
 
 
 def _check_code_model(report: BinaryReport, binary: Binary, image: Image, options: BinaryOptions) -> None:
-    from piclint.binary.reach.code_model import code_model, held_back  # slow to import
-
     place = BinaryPlace(binary.path, binary.member)
-    has_models = image.target == "x86-64"
+    has_models = isinstance(image.target, X86_64)
     if has_models:
         report.findings += report.within_limit(binary, held_back(image, place, options.build.code_model))
     if report.code_models is not None:

@@ -2,26 +2,7 @@
 
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Kind, Relocation
-
-_RELATIVE = {
-    "i386": "`name@GOTOFF` from the GOT's address",
-    "x86-64": "`name(%rip)`",
-    "aarch64": "`adrp` and `:lo12:`",
-    "arm": "an offset from the PC",
-    "riscv64": "`lla`",
-}
-_THROUGH_GOT = {
-    "i386": "`name@GOT`",
-    "x86-64": "`name@GOTPCREL(%rip)`",
-    "aarch64": "`:got:` and `:got_lo12:`",
-    "arm": "`name(GOT)`",
-    "riscv64": "`la`",
-}
-_THROUGH_PLT = {
-    "i386": "`name@PLT`, with the GOT's address in %ebx",
-    "x86-64": "`name@PLT`",
-    "riscv64": "`call`",
-}
+from piclint.targets.base import PicSpellings, Target
 
 
 def object_message(rule: str, subject: str, relocation: Relocation, build: Build) -> str:
@@ -38,16 +19,15 @@ def object_message(rule: str, subject: str, relocation: Relocation, build: Build
     }[rule]
 
 
-def rewrite(rule: str, target: str | None, link: Link) -> str:
+def rewrite(rule: str, target: Target | None, link: Link) -> str:
     """What to change in assembly. It completes "in the assembly, ..."."""
-    through_got = _THROUGH_GOT.get(target or "", "the GOT")
-    relative = _RELATIVE.get(target or "", "an offset")
+    relative, through_got, through_plt = target.pic_spellings if target else PicSpellings()
     hide = "define the symbol as hidden" if link is Link.SHARED else "define the symbol in the program"
     return {
         "absolute-address": f"pass the symbol as an operand, or use {relative}"
         f" for a local one and {through_got} for any other",
         "read-only-pointer": "store the whole address in .data.rel.ro, or store an offset (`name - .`)",
         "preemptible-reference": f"load the address through {through_got}, or {hide}",
-        "call-without-plt": f"branch with {_THROUGH_PLT.get(target or '', '`b` or `bl`')}, or {hide}",
+        "call-without-plt": f"branch with {through_plt}, or {hide}",
         "tls-model": "pass the variable as an operand, or use a thread-local model that goes through the GOT",
     }[rule]

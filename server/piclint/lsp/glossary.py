@@ -3,6 +3,7 @@
 import re
 
 from piclint.model.symbols import Binding, Kind, Symbol
+from piclint.targets.base import Target
 
 KINDS = {
     Kind.ABSOLUTE: "the symbol's whole address, which the loader must patch in",
@@ -49,89 +50,11 @@ _CONSTRAINTS = {
     **dict.fromkeys("EF", "a floating-point constant"),
     **dict.fromkeys("IJKLMNO", "an integer constant in a range that the target sets"),
 }
-_X86_CONSTRAINTS = {
-    **{letter: f"the register %e{letter}x or %r{letter}x" for letter in "abcd"},
-    "S": "the register %esi or %rsi",
-    "D": "the register %edi or %rdi",
-    "A": "the a and d registers, as a pair or either one",
-    "q": "a register with a low byte",
-    "Q": "a register with a high byte: a, b, c or d",
-    "R": "one of the eight registers that i386 has",
-    "x": "an SSE or AVX register",
-    "v": "an SSE, AVX or AVX-512 register",
-    "y": "an MMX register",
-    "k": "an AVX-512 mask register",
-    "f": "an x87 register",
-    "t": "the top of the x87 stack",
-    "u": "the second register of the x87 stack",
-    "e": "a constant that fits 32 bits, signed",
-    "Z": "a constant that fits 32 bits, unsigned",
-    "Yz": "the register %xmm0",
-    "Yk": "an AVX-512 mask register other than %k0",
-    "Ws": "a symbol or label",
-}
-_TARGET_CONSTRAINTS = {
-    "i386": _X86_CONSTRAINTS,
-    "x86-64": _X86_CONSTRAINTS,
-    "aarch64": {
-        "w": "a floating-point or SIMD register",
-        "x": "one of the registers v0 to v15",
-        "Q": "memory, addressed by a base register alone",
-        "S": "a symbol or label",
-        "Z": "the constant zero",
-        "Ump": "memory that suits a load or store of a pair",
-    },
-    "arm": {
-        "l": "one of the registers r0 to r7 in Thumb code, and any general register otherwise",
-        "h": "one of the registers r8 to r15",
-        "w": "a VFP or NEON register",
-        "t": "one of the registers s0 to s31",
-        "Q": "memory, addressed by a base register alone",
-    },
-    "riscv64": {
-        "f": "a floating-point register",
-        "A": "memory, addressed by a register alone",
-        "S": "a symbol or label",
-        "vr": "a vector register",
-    },
-}
 _MODIFIERS = {
     "c": "as a bare constant, without the mark of an immediate",
     "cc": "as a bare constant or symbol",
     "n": "negated, as a bare constant",
     "a": "as a memory address",
-}
-_X86_MODIFIERS = {
-    "b": "as the register's low byte",
-    "h": "as the register's high byte",
-    "w": "as a 16-bit register",
-    "k": "as a 32-bit register",
-    "q": "as a 64-bit register",
-    "x": "as an %xmm register",
-    "t": "as a %ymm register",
-    "g": "as a %zmm register",
-    "z": "as the mnemonic suffix for its size",
-    "H": "8 bytes further on",
-    "p": "as a bare symbol",
-    "P": "as a bare symbol, with @PLT where a call needs it",
-    "V": "as the register's name, without %",
-}
-_TARGET_MODIFIERS = {
-    "i386": _X86_MODIFIERS,
-    "x86-64": _X86_MODIFIERS,
-    "aarch64": {
-        "w": "as a 32-bit register",
-        "x": "as a 64-bit register",
-        **{letter: f"as a {8 << n}-bit SIMD register" for n, letter in enumerate("bhsdq")},
-    },
-    "arm": {
-        "Q": "as the register with the less significant half",
-        "R": "as the register with the more significant half",
-        "H": "as the higher-numbered register of its pair",
-        "P": "as a double-precision register",
-        "q": "as a quad register",
-    },
-    "riscv64": {"z": "as the register zero, if it is the constant 0", "i": "as `i`, if it is no register"},
 }
 
 
@@ -141,9 +64,9 @@ def binding_of(symbol: Symbol) -> str:
     return ", ".join([*named, _BINDINGS[symbol.binding]])
 
 
-def constraint_parts(constraint: str, target: str) -> list[tuple[str, str]]:
+def constraint_parts(constraint: str, target: Target) -> list[tuple[str, str]]:
     """Each part of a constraint, with its meaning."""
-    known = _CONSTRAINTS | _TARGET_CONSTRAINTS.get(target, {})
+    known = {**_CONSTRAINTS, **target.constraint_meanings}
     longer = "".join(f"{part}|" for part in known if len(part) > 1)
 
     def meaning(part: str) -> str:
@@ -151,11 +74,11 @@ def constraint_parts(constraint: str, target: str) -> list[tuple[str, str]]:
             return f"the condition flag {part[3:]}"
         if part[0] == "[" or part.isdecimal():
             return f"the same place as operand {part.strip('[]')}"
-        return known.get(part, f"particular to {target}")
+        return known.get(part, f"particular to {target.name}")
 
     return [(part, meaning(part)) for part in re.findall(rf"@cc\w+|\[\w+\]|\d+|{longer}\S", constraint)]
 
 
-def operand_modifier(letter: str, target: str) -> str:
+def operand_modifier(letter: str, target: Target) -> str:
     """Completes "it is printed ..."."""
-    return (_MODIFIERS | _TARGET_MODIFIERS.get(target, {})).get(letter, f"in a way particular to {target}")
+    return {**_MODIFIERS, **target.modifier_meanings}.get(letter, f"in a way particular to {target.name}")

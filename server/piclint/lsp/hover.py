@@ -75,7 +75,7 @@ def _symbol(use: SymbolUse) -> Iterator[str]:
 
 
 def _operand(use: OperandUse) -> Iterator[str]:
-    operand, target = use.operand, use.site.build.target
+    operand, target = use.operand, use.site.target
     role = "an output" if use.number < len(use.site.statement.outputs) else "an input"
     name = f"[{operand.name}] " if operand.name else ""
     written = f'{name}"{operand.constraint.text}"{operand.expression.text}'

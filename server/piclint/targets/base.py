@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from enum import IntEnum
+from typing import NamedTuple
 
 from piclint.model.assembly import Instruction, Listing, Refusal
 from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Symbol
+from piclint.targets.relocations import RelocationTable
 
 DATA_SIZES = {
     **dict.fromkeys([".byte", ".dc.b"], 1),
@@ -28,6 +30,14 @@ class Evidence(IntEnum):
     OWN = 3  # it has a register or a form that only this family has
 
 
+class PicSpellings(NamedTuple):
+    """For advice on a binary, whose source is not at hand."""
+
+    relative: str = "an offset"
+    through_got: str = "the GOT"
+    through_plt: str = "`b` or `bl`"
+
+
 class Target(ABC):
     name: str
     # The aliases are accepted by --target, and recognised in compilers' triplets.
@@ -35,6 +45,11 @@ class Target(ABC):
     # Words that name this target in folders and configuration macros: "x86" in `ARCH_X86`.
     words: frozenset[str]
     triplet: str  # of Debian's cross compiler
+    debian_architecture: str
+    hosts: tuple[str, ...]  # the machines, as `uname -m` starts them, whose plain gcc serves it
+    gcc_flags: tuple[str, ...] = ()  # what that gcc needs for it
+    elf_machine: int
+    relocations: RelocationTable
     pointer_size: int
     macros: Mapping[str, str]  # predefined by gcc
     # Predefined macros that depend on -march and the like, as a regular expression.
@@ -45,6 +60,10 @@ class Target(ABC):
     # Whether naming _GLOBAL_OFFSET_TABLE_ gives its distance from the PC.
     got_symbol_is_relative: bool = False
     immediate_constraints: str  # the letters that allow nothing but a constant
+    pic_spellings: PicSpellings
+    # For hovers: its own constraints, and how its own operand modifiers print an operand.
+    constraint_meanings: Mapping[str, str]
+    modifier_meanings: Mapping[str, str]
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset()
@@ -87,6 +106,14 @@ class Target(ABC):
     def resolves_in_section(self, field: Field) -> bool:
         """Whether gas, unlike clang, settles this field itself for a global label in the same section."""
         return False
+
+    def function_start(self, value: int) -> int:
+        """The address that a function symbol's value stands for."""
+        return value
+
+    def index_stride(self, before: bytes) -> int:
+        """The scale of an index that is added to a field, from the two bytes before it. 0 for none."""
+        return 0
 
     def broken_tls_sequence(self, reference: Reference, listing: Listing, build: Build) -> str | None:
         """What is wrong with the instructions around a thread-local reference, as a message."""

@@ -33,7 +33,6 @@ from piclint.model.references import Field
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
 from piclint.targets.base import Evidence, Target
-from piclint.targets.relocations import relocation_table
 
 KEPT_MNEMONICS = 10_000
 
@@ -54,7 +53,6 @@ class Place(NamedTuple):
 
 class LoadStoreTarget(Target):
     grammar_name: str
-    relocation_prefix: str
     registers: re.Pattern[str]  # every name that a clobber or a register variable may have
     alien_registers: re.Pattern[str]  # other machines' registers, which the grammar reads as words
     alien_mnemonics: re.Pattern[str]  # a known stem with another machine's suffix, such as SuperH's `mov.l`
@@ -140,13 +138,13 @@ class LoadStoreTarget(Target):
     def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
         place = self.place(field.item) if isinstance(field.item, Instruction) else None
         name = place.relocation if place and modifier is None else self.relocation_name(field, modifier)
-        return None if name is None else (self.relocation_prefix + name, self._kinds[name])
+        return None if name is None else (self.relocations.prefix + name, self._kinds[name])
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
         """From the table by which objects are judged, so that the two cannot disagree."""
-        types = relocation_table(self.name).types.values()
-        return {t.name.removeprefix(self.relocation_prefix): t.kind for t in types if t.kind}
+        types = self.relocations.types.values()
+        return {t.name.removeprefix(self.relocations.prefix): t.kind for t in types if t.kind}
 
 
 @lru_cache(maxsize=KEPT_MNEMONICS)

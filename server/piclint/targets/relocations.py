@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
-from functools import cache
-from importlib import import_module
 from typing import NamedTuple
 
 from piclint.model.symbols import Kind, Use
-from piclint.targets import HOMES
 
 
 class RelocationType(NamedTuple):
@@ -29,30 +26,26 @@ class Field(NamedTuple):
     operation: Operation = Operation.SET
 
 
-class RelocationTable(NamedTuple):
-    types: Mapping[int, RelocationType]
-    fields: Mapping[int, Field]
-    # Types whose meaning depends on the instruction: each is given the two bytes before the field.
-    refinements: Mapping[int, Callable[[RelocationType, bytes], RelocationType]]
+class RelocationTable:
+    def __init__(
+        self,
+        prefix: str,
+        *groups: tuple[Kind | None, Use | None, str],
+        fields: Mapping[int, Field],
+        refinements: Mapping[int, Callable[[RelocationType, bytes], RelocationType]] | None = None,
+    ) -> None:
+        """Each group spells its types as `NAME=number`, with spaces between.
+
+        `refinements` has the types whose meaning depends on the two bytes before the field.
+        """
+        self.prefix = prefix
+        self.types = {
+            int(number): RelocationType(prefix + name, kind, use)
+            for kind, use, spellings in groups
+            for name, number in (spelling.split("=") for spelling in spellings.split())
+        }
+        self.fields = fields
+        self.refinements = refinements or {}
 
     def name(self, number: int) -> str:
         return self.types[number].name if number in self.types else f"type {number}"
-
-
-def relocation_types(prefix: str, *groups: tuple[Kind | None, Use | None, str]) -> dict[int, RelocationType]:
-    """Each group spells its types as `NAME=number`, with spaces between."""
-    return {
-        int(number): RelocationType(prefix + name, kind, use)
-        for kind, use, spellings in groups
-        for name, number in (spelling.split("=") for spelling in spellings.split())
-    }
-
-
-@cache
-def relocation_table(target: str | None) -> RelocationTable:
-    """Empty for None, a machine that is none of the targets."""
-    if target is None:
-        return RelocationTable({}, {}, {})
-    package, name = HOMES[target]
-    table: RelocationTable = getattr(import_module(f"piclint.targets.{package}.relocations"), name.upper())
-    return table

@@ -10,8 +10,6 @@ from piclint.model.build import Build, CodeModel, Link
 from piclint.project.launchers import without_launchers
 from piclint.targets import TARGETS
 
-# The machines, as `uname -m` starts them, whose plain gcc serves a target.
-_HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
 _OTHER_LANGUAGES = (".asm", ".nasm", ".pas", ".pp", ".lpr", ".dpr")
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
 PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
@@ -96,14 +94,13 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
 
 def _gcc_for(target: str) -> str:
     name = f"{TARGETS[target].triplet}-gcc"
-    is_host = os.uname().machine.startswith(_HOSTS.get(target, target))
+    is_host = os.uname().machine.startswith(TARGETS[target].hosts)
     return "gcc" if is_host and not shutil.which(name) else name
 
 
 def _target_flags(build: Build, is_clang: bool) -> list[str]:
-    if is_clang:
-        return [f"--target={TARGETS[build.target].triplet}"]
-    return ["-m32"] if build.target == "i386" else []
+    target = TARGETS[build.target]
+    return [f"--target={target.triplet}"] if is_clang else list(target.gcc_flags)
 
 
 def _flags(build: Build) -> Iterator[str]:

@@ -82,6 +82,7 @@ class Compiled:
         for complaint in [error.message for error in report.errors] + [u.reason for u in report.unchecked]:
             raise CompileError(f"the compiler's output could not be read: {complaint}")
         with Reader(Extent.of_file(self._object)) as reader:
-            if (target := Image(reader).target) != build.target:
-                raise CompileError(f"{self._command.arguments[0]} builds for {target}, not {build.target}")
+            target = Image(reader).target
+        if (name := target and target.name) != build.target:
+            raise CompileError(f"{self._command.arguments[0]} builds for {name}, not {build.target}")
         return [replace(finding, binary=None) for finding in report.findings]  # it is about to be removed

@@ -14,7 +14,7 @@ from piclint.model.findings import Confirmation, Finding, Severity
 from piclint.model.source import Place
 from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Kind
-from piclint.targets.relocations import relocation_table
+from piclint.targets import TARGETS
 from piclint.toolchain.commands import CompileError
 from piclint.toolchain.compiling import Compiled, Recipe
 
@@ -108,7 +108,7 @@ def _may_match(finding: Finding) -> bool:
 
 def can_be_shown(finding: Finding) -> bool:
     if finding.rule in _PARTLY_SHOWN:
-        types = relocation_table(finding.targets[0]).types.values()
+        types = TARGETS[finding.targets[0]].relocations.types.values()
         return any(known.name == finding.relocation and known.kind in _FAULTY_KINDS for known in types)
     return finding.rule in (*_ALWAYS_SHOWN, _DROPPED_STATIC)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from piclint.model.build import Link
+from piclint.targets import TARGETS
 
 LONGEST_MESSAGE = 4_000
 
@@ -172,7 +173,4 @@ def _with_details(message: Message, text: str) -> Message:
 
 
 def targets_named(messages: Sequence[Message]) -> tuple[str, ...]:
-    prefixes = {"386": "i386", "X86_64": "x86-64", "AARCH64": "aarch64", "ARM": "arm", "RISCV": "riscv64"}
-    return tuple(
-        target for prefix, target in prefixes.items() if any(f"R_{prefix}_" in m.text for m in messages)
-    )
+    return tuple(t.name for t in TARGETS.values() if any(t.relocations.prefix in m.text for m in messages))

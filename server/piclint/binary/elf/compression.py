@@ -2,11 +2,17 @@
 
 import sys
 from functools import partial
+from gzip import GzipFile
 from io import BufferedIOBase, BufferedReader, RawIOBase
 from typing import IO, Any
 
 from piclint.binary.elf.extent import UnsupportedError
 from piclint.model.source import LimitError
+
+if sys.version_info >= (3, 14):
+    from compression.zstd import ZstdFile
+else:
+    from backports.zstd import ZstdFile
 
 MAX_XZ_MEMORY = 256 * 2**20  # `xz -9` needs 65 MiB
 MAX_ZSTD_MEMORY = 128 * 2**20  # the library's own default
@@ -17,7 +23,7 @@ class _Xz(RawIOBase):
     """`lzma.LZMAFile` takes no memory limit, and a stream may ask for 4 GiB."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        import lzma
+        import lzma  # a Python may be built without it
 
         self._file = file
         self._start = partial(lzma.LZMADecompressor, memlimit=MAX_XZ_MEMORY)
@@ -51,29 +57,19 @@ class _Xz(RawIOBase):
             raise
 
 
-def zstd_stream(file: IO[bytes]) -> BufferedIOBase:
-    if sys.version_info >= (3, 14):
-        from compression.zstd import ZstdFile
-    else:
-        from backports.zstd import ZstdFile
-    return ZstdFile(file)
-
-
 def decompressed(file: IO[bytes], method: str) -> BufferedIOBase | IO[bytes]:
-    """`method` is as a file's suffix or an RPM header spells it. Only the module in use is imported."""
+    """`method` is as a file's suffix or an RPM header spells it."""
     match method:
         case "":
             return file
         case "gz" | "gzip":
-            from gzip import GzipFile
-
             return GzipFile(fileobj=file)
         case "xz" | "lzma":
             return BufferedReader(_Xz(file))
         case "bz2" | "bzip2":
-            from bz2 import BZ2File
+            from bz2 import BZ2File  # a Python may be built without it
 
             return BZ2File(file)
         case "zst" | "zstd":
-            return zstd_stream(file)
+            return ZstdFile(file)
     raise UnsupportedError(f"the compression `{method}` is not read")

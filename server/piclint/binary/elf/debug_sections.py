@@ -1,21 +1,33 @@
-"""The bytes of a file's DWARF sections: decompressed and, in an object, relocated."""
+"""A file's DWARF: what it tells, and its sections' bytes, decompressed and, in an object, relocated."""
 
 import zlib
 from io import BytesIO
+from typing import NamedTuple
 
 from piclint.binary.elf import layout as elf
-from piclint.binary.elf.compression import zstd_stream
+from piclint.binary.elf.compression import decompressed
 from piclint.binary.elf.extent import CorruptError
 from piclint.binary.elf.image import Image, SectionHeader
 from piclint.binary.elf.names import object_place
-from piclint.model.source import LimitError
-from piclint.targets.relocations import Field, Operation, relocation_table
+from piclint.model.source import LimitError, Place
+from piclint.targets.relocations import Field, Operation
 
 MAX_DEBUG_BYTES = 384 * 2**20
 # Without `.debug_`. The first entry of a unit can point into any of these, and its line table too.
 NEEDED = ("info", "abbrev", "aranges", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists")
 _ELFCOMPRESS_ZSTD = 2
 _GNU_HEADER_BYTES = 12  # "ZLIB", then the size
+
+
+class Unit(NamedTuple):
+    path: str | None
+    producer: str  # the compiler and, from gcc, its flags
+    is_assembly: bool
+
+
+class Origin(NamedTuple):
+    place: Place | None
+    unit: Unit | None
 
 
 def has_line_table(image: Image) -> bool:
@@ -59,7 +71,7 @@ class DebugSections:
         header = self.image.layout.compression
         method, size = header.unpack_from(data)
         if method == _ELFCOMPRESS_ZSTD:
-            return zstd_stream(BytesIO(data[header.size :])).read(self._take(size))
+            return decompressed(BytesIO(data[header.size :]), "zstd").read(self._take(size))
         return zlib.decompressobj().decompress(data[header.size :], self._take(size))
 
     def _take(self, size: int) -> int:
@@ -71,9 +83,8 @@ class DebugSections:
     def _relocate(self, original: bytes, table: SectionHeader) -> bytes:
         assert self._symbols is not None
         data = bytearray(original)
-        fields = relocation_table(self.image.target).fields
         for entry in map(self.image.relocation, self.image.section_relocation_rows(table)):
-            if field := fields.get(entry.type):
+            if field := self.image.relocations.fields.get(entry.type):
                 symbol = self._symbols[entry.symbol]
                 value = self._bases.get(symbol.section, 0) + symbol.value + (entry.addend or 0)
                 if entry.addend is None:

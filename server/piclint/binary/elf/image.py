@@ -12,11 +12,14 @@ from typing import Any, NamedTuple
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.extent import CorruptError, Reader
 from piclint.model.source import LimitError, decode, encode
+from piclint.targets import TARGETS
+from piclint.targets.relocations import RelocationTable
 
 MAX_SYMBOLS = 1_500_000
 MAX_SECTIONS = 500_000
 MAX_NAME_BYTES = 4096  # longer names are cut, since any number of symbols may share one
 _NT_GNU_BUILD_ID = 3
+_TARGETS = {(target.elf_machine, target.pointer_size): target for target in TARGETS.values()}
 
 
 class Segment(NamedTuple):
@@ -132,7 +135,8 @@ class Image:
         header: tuple[int, ...] = layout.header.unpack(reader.read(0, layout.header.size, "the ELF header"))
         self.type, self.machine, self._phoff, self._shoff, self._phentsize, self._phnum = header[:6]
         self._shentsize, self._shnum, self._shstrndx = header[6:]
-        self.target = elf.TARGETS.get((self.machine, layout.word))
+        self.target = _TARGETS.get((self.machine, layout.word))
+        self.relocations = self.target.relocations if self.target else RelocationTable("", fields={})
 
     @cached_property
     def segments(self) -> list[Segment]:

@@ -20,9 +20,6 @@ DT_RELRSZ, DT_RELR, DT_ANDROID_RELR, DT_ANDROID_RELRSZ = 35, 36, 0x6FFFE000, 0x6
 DT_FLAGS_1 = 0x6FFFFFFB
 DF_TEXTREL, DF_1_PIE = 4, 0x08000000
 
-# By e_machine and word size.
-TARGETS = {(3, 4): "i386", (62, 8): "x86-64", (183, 8): "aarch64", (40, 4): "arm", (243, 8): "riscv64"}
-
 # Dynamic tags that announce relocations which piclint does not decode.
 UNREAD_ENCODINGS = {
     0x6000000F: "Android's packed relocations (DT_ANDROID_REL)",

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 from elftools.dwarf.dwarfinfo import DebugSectionDescriptor, DwarfConfig, DWARFInfo
 from elftools.dwarf.ranges import BaseAddressEntry
 
-from piclint.binary.elf.debug_sections import DebugSections
+from piclint.binary.elf.debug_sections import DebugSections, Origin, Unit
 from piclint.binary.elf.image import Image, string_at
-from piclint.binary.elf.origin import Origin, Unit
 from piclint.model.source import Place, decode
 
 _DW_LANG_ASSEMBLER = 0x8001
@@ -45,7 +44,9 @@ class LineTable:
         self._sections = DebugSections(image)
         self._shared_strings = DebugSections(shared).data.get("str", b"") if shared else b""
         given: dict[str, Any] = dict.fromkeys(signature(DWARFInfo).parameters)
-        given["config"] = DwarfConfig(image.layout.order == "<", image.target or "", image.layout.word)
+        given["config"] = DwarfConfig(
+            image.layout.order == "<", image.target.name if image.target else "", image.layout.word
+        )
         for name, data in self._sections.data.items():
             given[f"debug_{name}_sec"] = DebugSectionDescriptor(BytesIO(data), name, 0, len(data), 0)
         self._dwarf: Any = DWARFInfo(**given)

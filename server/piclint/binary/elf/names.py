@@ -22,16 +22,6 @@ def object_place(address: int) -> tuple[int, int]:
     return divmod(address, 1 << _OBJECT_SECTION_BITS)
 
 
-def index_stride(image: Image, before: bytes) -> int:
-    """The 4 of x86's `table(,%eax,4)`, from the two bytes before the field. 0 without a scaled index."""
-    if image.target not in ("i386", "x86-64") or len(before) != 2:
-        return 0
-    mode, scaled = before
-    has_field = mode & 0xC7 == 0x84 or (mode & 0xC7 == 0x04 and scaled & 7 == 5)
-    # With a scale of 1, the bytes could as well be an opcode and a plain address.
-    return 1 << (scaled >> 6) if has_field and scaled >> 6 and scaled >> 3 & 7 != 4 else 0
-
-
 class _Named(NamedTuple):
     start: int
     preference: int  # among symbols that start together, the highest wins
@@ -100,8 +90,8 @@ class AddressNames:
         return not self._exports_only and bool(name) and not name.startswith(("$", ".L"))
 
     def _place(self, entry: SymbolEntry) -> _Named:
-        is_thumb = self._image.target == "arm" and entry.type == elf.STT_FUNC
-        start = entry.value & ~1 if is_thumb else entry.value
+        target = self._image.target
+        start = target.function_start(entry.value) if target and entry.type == elf.STT_FUNC else entry.value
         if self._is_object:
             start = object_address(entry.section, start)
         return _Named(start, 2 * bool(entry.size) + (entry.binding != elf.STB_LOCAL), entry)

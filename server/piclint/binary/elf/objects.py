@@ -8,10 +8,9 @@ from typing import NamedTuple
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.extent import CorruptError, UnsupportedError
 from piclint.binary.elf.image import Image, RelocationEntry, SectionHeader, SymbolEntry
-from piclint.binary.elf.names import AddressNames, index_stride, object_address
+from piclint.binary.elf.names import AddressNames, object_address
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Relocation, Section, Symbol, Use
-from piclint.targets.relocations import relocation_table
 
 LTO_ONLY = (
     "an LTO object holds no machine code yet; build it with -ffat-lto-objects, or check the linked file"
@@ -56,9 +55,9 @@ class ObjectFile:
         if not image.sections:
             raise CorruptError("corrupt: an object without sections")
         self.image = image
-        self.build = replace(build, target=image.target)
+        self.target = image.target
+        self.build = replace(build, target=image.target.name)
         self.unknown_types: set[int] = set()  # filled as `references` meets them
-        self._table = relocation_table(image.target)
         self.symbols = image.symbols()
         self._decoded: dict[int, Symbol] = {0: Symbol("", Binding.CONSTANT)}
         if self.symbols.may_name("__gnu_lto_slim") and any(self.global_symbols({"__gnu_lto_slim"})):
@@ -120,12 +119,12 @@ class ObjectFile:
         header = self.image.section(table.info)
         section = Section(self.image.section_name(header), writable=bool(header.flags & elf.SHF_WRITE))
         is_code = header.flags & elf.SHF_EXECINSTR
-        refinements = self._table.refinements if is_code else {}
+        refinements = self.target.relocations.refinements if is_code else {}
         code = self.image.contents(header) if refinements else b""
         shift = self.image.layout.symbol_shift
 
         def describe(number: int, before: bytes) -> Relocation | None:
-            known = self._table.types.get(number)
+            known = self.target.relocations.types.get(number)
             if known and before:
                 known = refinements[number](known, before)
             if known is None or known.kind is None:
@@ -179,13 +178,13 @@ class ObjectFile:
         header, offset = self.image.section(reference.section_index), reference.entry.offset
         if offset < 2 or not header.flags & elf.SHF_EXECINSTR:
             return 0
-        return index_stride(self.image, self.image.reader.read(header.offset + offset - 2, 2, "a section"))
+        return self.target.index_stride(self.image.reader.read(header.offset + offset - 2, 2, "a section"))
 
     def _addend(self, reference: Reference) -> int:
         entry = reference.entry
         if entry.addend is not None:
             return entry.addend
-        field = self._table.fields.get(entry.type)
+        field = self.target.relocations.fields.get(entry.type)
         if field is None or field.bits is None:
             return 0  # assemblers keep the symbol itself for a field inside an instruction word
         at = self.image.section(reference.section_index).offset + entry.offset

@@ -1,21 +1,7 @@
 """Where code came from. Apart from `lines`, so that files without DWARF do not wait for pyelftools."""
 
-from typing import NamedTuple
-
-from piclint.binary.elf.debug_sections import has_line_table
+from piclint.binary.elf.debug_sections import Origin, has_line_table
 from piclint.binary.elf.image import Image
-from piclint.model.source import Place
-
-
-class Unit(NamedTuple):
-    path: str | None
-    producer: str  # the compiler and, from gcc, its flags
-    is_assembly: bool
-
-
-class Origin(NamedTuple):
-    place: Place | None
-    unit: Unit | None
 
 
 class Origins:

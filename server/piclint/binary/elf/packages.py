@@ -9,6 +9,7 @@ import os
 import stat
 import tarfile
 import weakref
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import mkstemp
@@ -211,6 +212,7 @@ def _tar(stream: _Guarded) -> Iterator[_Member]:
 
 
 def _rpm(reader: Reader) -> Iterator[_Member]:
+    # It imports bz2, which a Python may be built without.
     from rpmfile.headers import get_headers  # type: ignore[import-untyped]
 
     # rpmfile's own reader of the payload would hold all of it in memory.
@@ -240,8 +242,6 @@ def _cpio(stream: _Guarded) -> Iterator[_Member]:
 
 
 def _zip(reader: Reader) -> Iterator[_Member]:
-    import zipfile
-
     with zipfile.ZipFile(_open(reader, reader.extent)) as package:
         if len(package.infolist()) > MAX_MEMBERS:
             raise _too_many_members()

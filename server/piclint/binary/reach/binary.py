@@ -14,8 +14,8 @@ from piclint.binary.elf.image import MAX_NAME_BYTES, Image, SectionHeader
 from piclint.binary.reach.sections import describe
 from piclint.model.layout import Content, Layout, Section
 from piclint.model.source import InputError, LimitError, decode
+from piclint.targets.x86 import X86_64
 
-EM_X86_64 = 62
 RELA = Struct("<QIIq")  # place, type, symbol, addend
 # Few enough for the numbers made from them to stay in the processor's cache.
 CHUNK_RECORDS = 2048
@@ -68,7 +68,7 @@ class Binary:
     def __init__(self, reader: Reader, data: mmap.mmap) -> None:
         self.image = image = Image(reader)
         self.data = data
-        if image.target != "x86-64" or image.layout.order != "<":
+        if not isinstance(image.target, X86_64) or image.layout.order != "<":
             raise foreign(_architecture(image))
         self.headers = image.sections
         self.name = image.section_name
@@ -127,9 +127,9 @@ def _content(segment_flags: int) -> Content:
 
 
 def _architecture(image: Image) -> str:
-    if image.machine == EM_X86_64:
+    if image.machine == X86_64.elf_machine:
         return "x32" if image.layout.order == "<" else "a big-endian machine"
     from elftools.elf.enums import ENUM_E_MACHINE  # slow to import
 
     names = {number: name.removeprefix("EM_").lower() for name, number in ENUM_E_MACHINE.items()}
-    return image.target or names.get(image.machine, f"machine {image.machine}")
+    return image.target.name if image.target else names.get(image.machine, f"machine {image.machine}")

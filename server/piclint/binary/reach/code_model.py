@@ -13,7 +13,7 @@ from piclint.model.build import CodeModel
 from piclint.model.findings import BinaryPlace, Finding, Severity
 from piclint.model.layout import Content
 from piclint.model.reach import LARGE_DATA_THRESHOLD, RULE, size_text
-from piclint.targets.relocations import relocation_table
+from piclint.targets.x86 import X86_64
 
 WIDE = frozenset({1, 25})  # 64, GOTOFF64
 ONLY_LARGE = frozenset({27, 28, 29, 30, 31})  # GOT64, GOTPCREL64, GOTPC64, GOTPLT64, PLTOFF64
@@ -52,7 +52,7 @@ def held_back(image: Image, place: BinaryPlace, wanted: CodeModel) -> list[Findi
         place = replace(
             place, section=unit.sections[first.section].name, offset=first.offset, function=function
         )
-        return [_warning(message, name, wanted, place, relocation_table("x86-64").name(first.type))]
+        return [_warning(message, name, wanted, place, X86_64.relocations.name(first.type))]
     # The large model needs no large sections, and gcc 12 makes none for it.
     if wanted is CodeModel.MEDIUM and (variable := unit.largest_misplaced_variable()):
         name = unit.name(variable)

@@ -20,7 +20,7 @@ from piclint.binary.reach.ledger import Ledger
 from piclint.binary.reach.symbols import Symbols
 from piclint.model.layout import GOT_SECTIONS, NOWHERE, PLT_SECTIONS, Content, Section
 from piclint.model.reach import ADDRESS_SPACE, WINDOW, WRAP, Addressing, Field
-from piclint.targets.relocations import relocation_table
+from piclint.targets.x86 import X86_64
 
 R_PC32, R_PLT32, R_32, R_32S = 2, 4, 10, 11
 DIRECT = frozenset({R_PC32, R_PLT32, 26})  # the last is GOTPC32
@@ -192,7 +192,7 @@ class RelocationScan:
         if addressing is Addressing.RELATIVE:
             target += place + (-addend if name else self._distance_to_next_instruction(patched, place))
         relaxed = kind in GOT_LOADS and section.name not in GOT_SECTIONS and not self.kept_loads
-        relocation = relocation_table("x86-64").name(kind)
+        relocation = X86_64.relocations.name(kind)
         return Field(place, target % ADDRESS_SPACE, value, relocation, name or None, relaxed=relaxed)
 
     def _distance_to_next_instruction(self, patched: SectionHeader, place: int) -> int:

@@ -7,7 +7,8 @@ from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
-from piclint.targets.base import DATA_SIZES
+from piclint.targets.aarch64.relocations import AARCH64
+from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
     Place,
@@ -24,6 +25,19 @@ _MACROS = {
     **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"),
     **{"__ARM_ARCH": "8", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "14"},
 }
+_CONSTRAINTS = {
+    "w": "a floating-point or SIMD register",
+    "x": "one of the registers v0 to v15",
+    "Q": "memory, addressed by a base register alone",
+    "S": "a symbol or label",
+    "Z": "the constant zero",
+    "Ump": "memory that suits a load or store of a pair",
+}
+_MODIFIERS = {
+    "w": "as a 32-bit register",
+    "x": "as a 64-bit register",
+    **{letter: f"as a {8 << n}-bit SIMD register" for n, letter in enumerate("bhsdq")},
+}
 
 
 class AArch64(LoadStoreTarget):
@@ -31,6 +45,10 @@ class AArch64(LoadStoreTarget):
     aliases = ("arm64", "armv[89](-?a)?")
     words = frozenset({"aarch64", "arm64", "armv8", "armv9", "neon"})
     triplet = "aarch64-linux-gnu"
+    debian_architecture = "arm64"
+    hosts = ("aarch64",)
+    elf_machine = 183
+    relocations = AARCH64
     pointer_size = 8
     macros = _MACROS
     feature_macros = r"__ARM_FEATURE_\w+"
@@ -38,9 +56,11 @@ class AArch64(LoadStoreTarget):
     comment = r"//[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
     data_sizes = DATA_SIZES | {".word": 4, ".xword": 8, ".dword": 8, ".dc.a": 8}
     immediate_constraints = "insSIJKLMN"
+    pic_spellings = PicSpellings("`adrp` and `:lo12:`", "`:got:` and `:got_lo12:`")
+    constraint_meanings = _CONSTRAINTS
+    modifier_meanings = _MODIFIERS
 
     grammar_name = "aarch64"
-    relocation_prefix = "R_AARCH64_"
     registers = re.compile(r"[xwrvzpbhsdq]\d\d?|w?sp|[xw]zr|lr|fp|ffr|za|zt0|fp[cs]r|fpmr|nzcv")
     alien_registers = re.compile(r"r\d\d?|ip|pc|[at]\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
     alien_mnemonics = re.compile(r"\w+\.([lw]|[bhw]u)?|(add|sub|mul|div|mov|cmp)\.[bd]")

@@ -7,7 +7,8 @@ from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
-from piclint.targets.base import DATA_SIZES
+from piclint.targets.arm.relocations import ARM
+from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
 
 _CONDITION = re.compile(f"(?=(?:{spellings.CONDITION}))")
@@ -21,6 +22,20 @@ _MACROS = {
     **dict.fromkeys(["__CHAR_UNSIGNED__", "__GCC_ASM_FLAG_OUTPUTS__", "__ARM_ASM_SYNTAX_UNIFIED__"], "1"),
     **{"__ARM_ARCH": "7", "__ARM_ARCH_ISA_THUMB": "2", "__ARM_ARCH_PROFILE": "65", "__ARM_FP": "12"},
 }
+_CONSTRAINTS = {
+    "l": "one of the registers r0 to r7 in Thumb code, and any general register otherwise",
+    "h": "one of the registers r8 to r15",
+    "w": "a VFP or NEON register",
+    "t": "one of the registers s0 to s31",
+    "Q": "memory, addressed by a base register alone",
+}
+_MODIFIERS = {
+    "Q": "as the register with the less significant half",
+    "R": "as the register with the more significant half",
+    "H": "as the higher-numbered register of its pair",
+    "P": "as a double-precision register",
+    "q": "as a quad register",
+}
 
 
 class Arm(LoadStoreTarget):
@@ -31,6 +46,10 @@ class Arm(LoadStoreTarget):
         | {"armv5", "armv5te", "armv6", "armv6t2", "armv7", "armv7a", "armv7l"}
     )
     triplet = "arm-linux-gnueabihf"
+    debian_architecture = "armhf"
+    hosts = ("arm",)
+    elf_machine = 40
+    relocations = ARM
     pointer_size = 4
     macros = _MACROS
     feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH_\d\w*__|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
@@ -39,9 +58,11 @@ class Arm(LoadStoreTarget):
     data_sizes = DATA_SIZES | {".word": 4, ".dc.a": 4}
     got_symbol_is_relative = True
     immediate_constraints = "insIJKLM"
+    pic_spellings = PicSpellings("an offset from the PC", "`name(GOT)`")
+    constraint_meanings = _CONSTRAINTS
+    modifier_meanings = _MODIFIERS
 
     grammar_name = "arm"
-    relocation_prefix = "R_ARM_"
     registers = re.compile(r"%?(r\d|r1[0-5]|[sdq]\d\d?|a[1-4]|v[1-8]|s[blp]|[fi]p|lr|pc|vfpcc|fpscr|wr\d+)")
     alien_registers = re.compile(r"[xw]\d\d?|[xw]zr|v\d+\.\w+|a0|t\d|ra|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
     alien_mnemonics = re.compile(r"[^v]\w*\.([a-mo-vx-z]|[bhw]u)?")
@@ -72,6 +93,9 @@ class Arm(LoadStoreTarget):
         return (
             field.use is not Use.CALL and isinstance(field.item, Instruction) and bool(self.place(field.item))
         )
+
+    def function_start(self, value: int) -> int:
+        return value & ~1  # the low bit marks Thumb code
 
     def is_own(self, instruction: Instruction) -> bool:
         arguments = instruction.arguments

@@ -8,7 +8,7 @@ from piclint.model.build import Build, Link
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Kind, Symbol, Use
-from piclint.targets.base import DATA_SIZES
+from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
     Place,
@@ -18,6 +18,7 @@ from piclint.targets.load_store import (
     source_register,
 )
 from piclint.targets.riscv import spellings
+from piclint.targets.riscv.relocations import RISCV64
 
 # MIPS has most of the rest, with the same names for its registers.
 _OWN_MNEMONIC = re.compile(
@@ -30,6 +31,16 @@ _MACROS = {
     **dict.fromkeys(["__riscv", "__riscv_float_abi_double", "__riscv_cmodel_medany"], "1"),
     **{"__riscv_xlen": "64", "__riscv_flen": "64", "__CHAR_UNSIGNED__": "1"},
 }
+_CONSTRAINTS = {
+    "f": "a floating-point register",
+    "A": "memory, addressed by a register alone",
+    "S": "a symbol or label",
+    "vr": "a vector register",
+}
+_MODIFIERS = {
+    "z": "as the register zero, if it is the constant 0",
+    "i": "as `i`, if it is no register",
+}
 
 
 class RiscV64(LoadStoreTarget):
@@ -37,15 +48,21 @@ class RiscV64(LoadStoreTarget):
     aliases = (r"riscv64\w+", "risc-?v(-?64)?", r"rv64\w*")
     words = frozenset({"riscv", "riscv64", "rv64"})
     triplet = "riscv64-linux-gnu"
+    debian_architecture = "riscv64"
+    hosts = ("riscv64",)
+    elf_machine = 243
+    relocations = RISCV64
     pointer_size = 8
     macros = _MACROS
     feature_macros = r"__riscv_(vector|v|v_\w+|[zx][a-km-z]\w+|[abcdfmq]|float_abi_\w+)"
     comment = r"(?:#|//)[^\n]*"
     data_sizes = DATA_SIZES | {".half": 2, ".word": 4, ".dword": 8, ".dc.a": 8}
     immediate_constraints = "insSIJK"
+    pic_spellings = PicSpellings("`lla`", "`la`", "`call`")
+    constraint_meanings = _CONSTRAINTS
+    modifier_meanings = _MODIFIERS
 
     grammar_name = "riscv"
-    relocation_prefix = "R_RISCV_"
     registers = re.compile(r"([xfv]|f?[ast])\d\d?|zero|ra|[sgtf]p|vl|vtype|vxrm|vxsat|frm|fflags")
     alien_registers = re.compile(r"[rw]\d\d?|[xw]zr|lr|pc|at|k[01]|[re]([abcd]x|[sd]i|[sb]p)|[xyz]mm\d+")
     alien_mnemonics = re.compile(r"(ld|la|li|addi?|sub|mul|div|and|x?or|move|neg|not)\.(?!uw$|tls)\w*")

@@ -8,7 +8,7 @@ from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.targets.base import DATA_SIZES, Evidence, Target
-from piclint.targets.x86 import advice, mnemonics, spellings, tls, validity
+from piclint.targets.x86 import advice, meanings, mnemonics, relocations, spellings, tls, validity
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
 _CODE_MODES = {"code16", "code32", "code64"}
@@ -23,6 +23,8 @@ class X86(Target):
     has_dialects = True
     got_symbol_is_relative = True
     immediate_constraints = "insIJKLMNOeZ"
+    constraint_meanings = meanings.CONSTRAINTS
+    modifier_meanings = meanings.MODIFIERS
 
     def __init__(self) -> None:
         self.data_sizes = DATA_SIZES | {".word": 2, ".dc.a": self.pointer_size}
@@ -62,6 +64,9 @@ class X86(Target):
     def fields(self, instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
         return spellings.fields(instruction, immediates)
 
+    def index_stride(self, before: bytes) -> int:
+        return relocations.index_stride(before)
+
     def broken_tls_sequence(self, reference: Reference, listing: Listing, build: Build) -> str | None:
         return tls.broken_sequence(reference, listing, build, self.pointer_size * 8)
 
@@ -71,6 +76,12 @@ class I386(X86):
     aliases = ("i[3-6]86", "x86", "x86[-_]32", "ia-?32")
     words = frozenset({"x86", "ix86", "x86_32", "i386", "i486", "i586", "i686", "ia32", "386"})
     triplet = "i686-linux-gnu"
+    debian_architecture = "i386"
+    hosts = ("i686", "x86_64")
+    gcc_flags = ("-m32",)
+    elf_machine = 3
+    relocations = relocations.I386
+    pic_spellings = advice.I386
     pointer_size = 4
     macros = dict.fromkeys(
         ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
@@ -91,6 +102,11 @@ class X86_64(X86):
     aliases = ("x86_64", "amd64", "x64")
     words = frozenset({"x86", "x86_64", "amd64", "x64", "x8664"})
     triplet = "x86_64-linux-gnu"
+    debian_architecture = "amd64"
+    hosts = ("x86_64",)
+    elf_machine = 62
+    relocations = relocations.X86_64
+    pic_spellings = advice.X86_64
     pointer_size = 8
     macros = dict.fromkeys(
         [

@@ -3,7 +3,13 @@
 from piclint.model.assembly import Memory
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
+from piclint.targets.base import PicSpellings
 from piclint.targets.x86.spellings import RIP, has_register
+
+I386 = PicSpellings(
+    "`name@GOTOFF` from the GOT's address", "`name@GOT`", "`name@PLT`, with the GOT's address in %ebx"
+)
+X86_64 = PicSpellings("`name(%rip)`", "`name@GOTPCREL(%rip)`", "`name@PLT`")
 
 
 def i386_advice(rule: str, reference: Reference, binds_locally: bool) -> str:
