@@ -11,10 +11,10 @@ from piclint.binary.elf.debug_sections import Unit
 from piclint.binary.elf.image import SymbolTable
 from piclint.model.build import Link
 from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
+from piclint.preprocessor.tokens import masked
 
 ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
 _PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
-_COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|$)|//.*|"(?:\\.|[^"\\])*"')
 _ASM_KEYWORD = re.compile(r"\b(?:asm|__asm|__asm__)\b")
 _CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)([A-Za-z_]\w*)\s*\(")
 _BARE_MACRO = re.compile(r"\b[A-Z_][A-Z0-9_]+\s*(?:;|$)")
@@ -80,7 +80,7 @@ class Causes:
         source = self._source(site.place.path) if site.place and site.place.line else None
         if source is None or site.place is None or site.place.line is None:
             return None
-        line = _COMMENT_OR_STRING.sub(" ", source.line(site.place.line)[:1000])
+        line = masked(source.line(site.place.line)[:1000]).replace('"', " ")
         if _ASM_KEYWORD.search(line):
             return True
         # What is called and is no symbol may be a macro. A C++ function's own name is part of its symbol.

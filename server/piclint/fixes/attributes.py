@@ -10,7 +10,7 @@ from piclint.model.source import Span
 from piclint.model.symbols import Binding
 
 # All that may come before a declaration: the end of another, a preprocessor line, and a linkage.
-_BEFORE = re.compile(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\\r?\n|.)*)\s*|\s*", re.MULTILINE)
+_BEFORE = re.compile(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\ ?\n|.)*)\s*|\s*", re.MULTILINE)
 _OPENING = re.compile(r'(?:\[\[.*?\]\]\s*)*(?:extern\s*"+\s*|extern\s+|static\s+)?')
 LOOK_BACK = 2000
 

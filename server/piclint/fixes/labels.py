@@ -7,13 +7,11 @@ from functools import lru_cache
 from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.numbering import free_label
-from piclint.fixes.editing.source import KEPT_FILES, CannotEdit
+from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, code_of
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Label
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form
-
-_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|/\*(?s:.*?)\*/|//.*')
 
 
 @rewrite
@@ -46,6 +44,7 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
 @lru_cache(maxsize=KEPT_FILES)
 def _words(file: SourceFile) -> Counter[str]:
     """How often each possible label stands outside comments."""
-    text = re.sub(r"\\[nt]", " ", _COMMENT.sub(lambda match: match[1] or "", file.text))
+    text = "".join(old if new == '"' else new for old, new in zip(file.text, code_of(file), strict=True))
+    text = re.sub(r"\\[nt]", " ", text)
     found = re.findall(r"(?<![\w.%\[])[\w.$]+", text)
     return Counter(found + [word.lstrip("$") for word in found if word[0] == "$"])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from piclint.model.findings import Finding, Report, Suppressed
 from piclint.model.source import BOM, Files, InputError, LimitError, Place, SourceFile, encode
+from piclint.preprocessor.tokens import COMMENT
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
 from piclint.project.files import write_atomically
@@ -23,7 +24,6 @@ LINES_AROUND = 3
 PATHS_TRIED = 200
 # The names of these change with each release.
 _PACKAGES = (".deb", ".udeb", ".ddeb", ".changes", ".rpm", ".whl")
-_COMMENT = re.compile(r"/\*.*?\*/|//.*")  # some entries of the first release hold one
 _LIBRARY_VERSION = re.compile(r"(?<=\.so)(\.\d+)+$")
 
 
@@ -43,7 +43,7 @@ class Entry(NamedTuple):
 
     @property
     def identity(self) -> "Entry":
-        code = "".join(_COMMENT.sub("", self.code).split())
+        code = "".join(re.sub(COMMENT, "", self.code).split())  # entries of the first release may hold one
         return self._replace(code=code, above="", below="")
 
 

@@ -6,10 +6,9 @@ from functools import cached_property
 
 from piclint.languages import GAS, NASM, PASCAL, C, language_in
 from piclint.model.source import SourceFile
+from piclint.preprocessor.tokens import CHARACTER, COMMENT, RAW_STRING, STRING, plain_lines
 from piclint.project.files import DiskFiles
 
-_STRING = r'"(?:\\(?:\r\n|.)|[^"\\\r\n])*"'
-_BLOCK = r"/\*.*?(?:\*/|\Z)"
 _REST = r"[^\r\n]*"
 _NASM_BLOCK = re.compile(r"^[ \t]*%(?:if|i?macro|rep\b|(end(?:if|m|rep)))", re.IGNORECASE | re.MULTILINE)
 _NOT_LINE_END = re.compile(r"[^\r\n]")
@@ -23,16 +22,12 @@ class Syntax:
     macro: tuple[str, str] | None = None  # patterns for the first and last line of an assembler macro
 
 
-C_SYNTAX = Syntax(
-    rf"""\b(?:u8|[uUL])?R"(?P<tag>[^\s()\\]{{0,16}})\(.*?\)(?P=tag)"|{_STRING}|(?<![0-9])'(?:\\.|[^'\\\r\n]){{1,8}}'""",
-    rf"{_BLOCK}|//(?:\\\r?\n|[^\r\n])*",
-    "/* {} */",
-)
+C_SYNTAX = Syntax(f"{RAW_STRING}|{STRING}|{CHARACTER}", COMMENT, "/* {} */")
 # Each machine has its own mark for a comment, and uses the others' in code: `#1`, `@PLT`, `nop;nop`.
 _GAS_MARK = r"[#@;]+(?=\s|[^#@;/\r\n]*piclint:)"
 GAS_SYNTAX = Syntax(
-    _STRING + r"|'\\?\"",
-    rf"{_BLOCK}|(?://|{_GAS_MARK}(?![ \t]*(?:define|include|if|ifn?def|else|endif)\b)){_REST}",
+    rf"""(?>{STRING})(?<=")|'\\?\"""",
+    rf"(?=/\*)(?:{COMMENT})|(?://|{_GAS_MARK}(?![ \t]*(?:define|include|if|ifn?def|else|endif)\b)){_REST}",
     "/* {} */",
     (r"\s*\.macro\b", r"\s*\.endm\b"),
 )
@@ -48,8 +43,9 @@ class CommentedFile:
         self.file = file
         self.syntax = _SYNTAXES[language_in(file.path, DiskFiles({file.path: file.text}))]
         pattern = f"(?P<comment>{self.syntax.comment})|{self.syntax.quoted}"
-        self._tokens = list(re.finditer(pattern, file.text, re.DOTALL))
-        self.comments = [token.span() for token in self._tokens if token["comment"]]
+        self._tokens = list(re.finditer(pattern, plain_lines(file.text), re.DOTALL))
+        spans = (token.span() for token in self._tokens if token["comment"])
+        self.comments = [(start, end - (file.text[end - 1] == "\r")) for start, end in spans]
 
     def paragraphs(self) -> list[list[tuple[int, int]]]:
         """The comments, in runs that only white space parts."""

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from piclint.model.brackets import arguments, closing
 from piclint.model.source import SourceFile, Span
 from piclint.model.traced import Expansion, Origin
-from piclint.preprocessor.tokens import CHARACTER, RAW_STRING, STRING
+from piclint.preprocessor.tokens import masked, plain_lines
 
 KEPT_FILES = 16
 
-_NOT_CODE = re.compile(rf"(/\*(?s:.*?)\*/|//[^\r\n]*)|{RAW_STRING}|{STRING}|{CHARACTER}")
-_CONDITIONAL = re.compile(r"^\ufeff?[ \t]*#[ \t]*(if|el|endif)(?:\\\r?\n|.)*", re.MULTILINE)
-_INCLUDE_GUARD = re.compile(r"[\s\ufeff]*#\s*(?:ifndef\s+|if\s*!\s*defined\W*)(\w+)\W*#\s*define\s+\1\b")
+_CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)(?:\\ ?\n|.)*", re.MULTILINE)
+_INCLUDE_GUARD = re.compile(r"\s*#\s*(?:ifndef\s+|if\s*!\s*defined\W*)(\w+)\W*#\s*define\s+\1\b")
 _DEFINITION = re.compile(r"(?:\(([^)]*)\))?((?:\\\r?\n|.)*)")
 _NAMES_MACRO = re.compile(r"\s*#\s*(define|undef|ifn?def)\s*$|.*defined\W*$")
 _ONLY_QUOTES = re.compile(r'(?:""|[\s\\])*(?:#\s*\w+|\w+\(\s*\w+\s*\))(?:""|[\s\\])*')
@@ -27,11 +27,7 @@ class CannotEdit(Exception):
 @lru_cache(maxsize=KEPT_FILES)
 def code_of(file: SourceFile) -> str:
     """The file's text with its comments blanked, and its literals filled with quotes."""
-    return _masked(file.text)
-
-
-def _masked(text: str) -> str:
-    return _NOT_CODE.sub(lambda match: (" " if match[1] else '"') * len(match[0]), text)
+    return masked(plain_lines(file.text))
 
 
 def line_before(file: SourceFile, offset: int) -> str:
@@ -121,14 +117,10 @@ def arguments_of(origin: Origin) -> dict[str, str]:
     return values
 
 
-def _split_arguments(use: Span) -> Iterator[str]:
-    depth = start = 0
-    for position, character in enumerate(code_of(use.file)[use.start : use.end], use.start):
-        if depth == 1 and character in ",)":
-            yield use.file.text[start:position].strip(" \t\r\n\\")
-        depth += (character == "(") - (character == ")")
-        if depth == 1 and character in "(,":
-            start = position + 1
+def _split_arguments(use: Span) -> list[str]:
+    code, text = code_of(use.file)[use.start : use.end], use.text
+    spans = arguments(code, code.index("(")) if "(" in code else ()
+    return [text[start:end].strip(" \t\r\n\\") for start, end in spans]
 
 
 def times_quoted(origin: Origin) -> int | None:
@@ -141,7 +133,7 @@ def times_quoted(origin: Origin) -> int | None:
         if definition is None or not definition.parameters or depth > len(definitions):
             return None
         parameter = definition.parameters[min(position, len(definition.parameters) - 1)]
-        body = _masked(definition.body).replace("\\", " ")
+        body = masked(plain_lines(definition.body)).replace("\\", " ")
         counts = []
         for use in re.finditer(rf"(?<![\w#])(#\s*)?{parameter}\b|(?<=##){parameter}\b", body):
             # A macro beside it may be a prefix or a suffix that is empty only in this build.
@@ -161,17 +153,11 @@ def times_quoted(origin: Origin) -> int | None:
 
 def _enclosing_call(code: str, offset: int) -> tuple[str, int]:
     """The name before the outermost parenthesis that is open at an offset, and the argument's position."""
-    calls: list[tuple[str, int]] = []
-    for mark in re.finditer(r"(\w*)\s*\(|[,)]", code[:offset]):
-        if mark[0] == ")":
-            del calls[-1:]
-        elif mark[0] != ",":
-            calls.append((mark[1], 0))
-        elif calls:
-            calls[-1] = (calls[-1][0], calls[-1][1] + 1)
-    # The statement's own parenthesis may be open too.
-    named = [call for call in calls if call[0] and call[0].strip("_") not in ("asm", "volatile", "goto")]
-    return named[0] if named else ("", 0)
+    for call in re.finditer(r"(\w+)\s*\(", code[:offset]):
+        # The statement's own parenthesis may be open too.
+        if call[1].strip("_") not in ("asm", "volatile", "goto") and closing(code, call.end() - 1) >= offset:
+            return call[1], sum(end < offset for _, end in arguments(code, call.end() - 1))
+    return "", 0
 
 
 @lru_cache(maxsize=256)
