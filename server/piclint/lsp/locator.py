@@ -19,7 +19,7 @@ class Locator:
         self.documents = documents
         self.positions = documents.positions
         self.file = cache(self._file)
-        self._folders = cache(documents.folders)
+        self._folders = documents.folders()
 
     def _file(self, path: str) -> SourceFile:
         """As the editor would show it."""
@@ -34,10 +34,8 @@ class Locator:
         """Under the name that the editor has for its folder, which may lead through a link."""
         if document := self.documents.at(path):
             return document.uri
-        if folder := innermost(path, self._folders()):
-            return (
-                f"{self._folders()[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
-            )
+        if folder := innermost(path, self._folders):
+            return f"{self._folders[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
         return Path(os.path.abspath(path)).as_uri()
 
     def range(self, place: Place) -> types.Range:

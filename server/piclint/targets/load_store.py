@@ -7,7 +7,7 @@ place. Anywhere else, a symbol needs a modifier or a literal pool.
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib import resources
 from typing import NamedTuple
 
@@ -33,8 +33,6 @@ from piclint.model.references import Field
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
 from piclint.targets.base import Evidence, Target
-
-KEPT_MNEMONICS = 10_000
 
 # With any other, such as AArch64's `%A0`, the compiler adds a modifier that suits the build.
 _PRINTS_BARE_SYMBOL = ("", "c", "cc", "l")
@@ -76,7 +74,10 @@ class LoadStoreTarget(Target):
         return self.grammar_name
 
     def knows(self, instruction: Instruction) -> bool:
-        return _knows(self, instruction.mnemonic)
+        mnemonic = instruction.mnemonic
+        if self.alien_mnemonics.fullmatch(mnemonic):
+            return False
+        return self.has_stem(mnemonic.partition(".")[0]) or mnemonic == ".req"
 
     def has_stem(self, stem: str) -> bool:
         return stem in self.mnemonics
@@ -145,13 +146,6 @@ class LoadStoreTarget(Target):
         """From the table by which objects are judged, so that the two cannot disagree."""
         types = self.relocations.types.values()
         return {t.name.removeprefix(self.relocations.prefix): t.kind for t in types if t.kind}
-
-
-@lru_cache(maxsize=KEPT_MNEMONICS)
-def _knows(target: LoadStoreTarget, mnemonic: str) -> bool:
-    if target.alien_mnemonics.fullmatch(mnemonic):
-        return False
-    return target.has_stem(mnemonic.partition(".")[0]) or mnemonic == ".req"
 
 
 def modifier_of(value: Expression | None) -> str | None:

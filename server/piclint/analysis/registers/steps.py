@@ -24,7 +24,6 @@ from piclint.targets.x86.mnemonics import is_branch, stem_of
 from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, sized_name
 from piclint.targets.x86.widths import register_size
 
-KEPT_INSTRUCTIONS = 50_000
 STACK_STEMS = frozenset(
     {"call", "ret", "retn", "enter", "leave"}
     | {s + t for s in ("push", "pop") for t in ("", "f", "fd", "fq", "a", "ad")}
@@ -48,18 +47,11 @@ class Step(NamedTuple):
 
 
 LABEL, OPAQUE = Step(), Step(opaque=True)
-_effects: dict[tuple[str, tuple[str, ...], frozenset[str], int], Effects | None] = {}
 
 
 def known_effects(instruction: Instruction, word: int) -> Effects | None:
-    """Macros and templates repeat their instructions, so each distinct one is looked up once."""
-    key = (instruction.text.text, instruction.prefixes, instruction.modes, word)
-    if key not in _effects:
-        if len(_effects) > KEPT_INSTRUCTIONS:
-            _effects.clear()
-        foreign_mode = instruction.modes & {"code16", "code32" if word == 8 else "code64"}
-        _effects[key] = None if foreign_mode else effects_of(instruction, word)
-    return _effects[key]
+    foreign_mode = instruction.modes & {"code16", "code32" if word == 8 else "code64"}
+    return None if foreign_mode else effects_of(instruction, word)
 
 
 def cell_of(argument: Argument | None, operands: Operands) -> Cell | None:

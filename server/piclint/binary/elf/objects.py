@@ -29,7 +29,6 @@ _MODULE_SYMBOLS = frozenset(
 )
 # Linkers define these too, but export them.
 _LAYOUT_SYMBOLS = frozenset({"_end", "_edata", "_etext", "__bss_start", "__executable_start"})
-_REMEMBERED = 100_000  # symbols
 _LEAST_KNOWN = Symbol("", Binding.EXTERN, weak=True)
 _SECTION_EDGES = ("__start_", "__stop_")
 
@@ -59,7 +58,6 @@ class ObjectFile:
         self.build = replace(build, target=image.target.name)
         self.unknown_types: set[int] = set()  # filled as `references` meets them
         self.symbols = image.symbols()
-        self._decoded: dict[int, Symbol] = {0: Symbol("", Binding.CONSTANT)}
         if self.symbols.may_name("__gnu_lto_slim") and any(self.global_symbols({"__gnu_lto_slim"})):
             raise UnsupportedError(LTO_ONLY)
 
@@ -146,11 +144,7 @@ class ObjectFile:
                 yield Reference(relocation, symbol, table.info, self.image.relocation(row))
 
     def _symbol_at(self, index: int) -> Symbol:
-        if index not in self._decoded:
-            if len(self._decoded) > _REMEMBERED:
-                self._decoded = {0: self._decoded[0]}
-            self._decoded[index] = self._symbol(self.symbols[index])
-        return self._decoded[index]
+        return self._symbol(self.symbols[index]) if index else Symbol("", Binding.CONSTANT)
 
     def _symbol(self, entry: SymbolEntry) -> Symbol:
         name = self.symbols.name(entry)

@@ -154,7 +154,6 @@ def _is_cxx(site: Site) -> bool:
     return _place(site).file.path.endswith(_CXX_SUFFIXES) or "++" in (site.build.language or "")
 
 
-@once_per_site
 def _place(site: Site) -> Span:
     return site.statement.keyword.origin_at(0).outermost
 

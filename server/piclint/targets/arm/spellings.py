@@ -1,7 +1,6 @@
 """From the way an ARM or Thumb instruction spells a symbol to the relocation that the assembler makes."""
 
 import re
-from functools import cache
 
 from piclint.model.assembly import Instruction, Register
 from piclint.model.references import Field
@@ -45,7 +44,6 @@ def place(instruction: Instruction) -> Place | None:
     return None if found.may_be_register and isinstance(instruction.arguments[0], Register) else found
 
 
-@cache
 def _place(mnemonic: str, thumb: bool) -> Place | None:
     for pattern, use, *relocations in _PLACES:
         if re.fullmatch(pattern, mnemonic):

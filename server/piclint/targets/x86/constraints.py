@@ -1,6 +1,5 @@
 """What the letters of an x86 operand's constraint permit."""
 
-from functools import cache
 from typing import NamedTuple
 
 from piclint.targets.x86.registers import general_families
@@ -30,7 +29,6 @@ class Constraint(NamedTuple):
     flag: bool  # "=@ccz"
 
 
-@cache
 def parse_constraint(text: str, word: int) -> Constraint:
     flag = "@cc" in text
     letters, _, named = ("" if flag else text).partition("[")
