@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from enum import Enum
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from piclint.binary.elf.debug_sections import Unit
 from piclint.binary.elf.image import SymbolTable
 from piclint.model.build import Link
-from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
+from piclint.model.source import Files, Place
 from piclint.preprocessor.tokens import masked
+from piclint.project.files import read_or_empty
 
 ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
 _PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
@@ -62,8 +62,7 @@ class Site(NamedTuple):
 
 class Causes:
     def __init__(self, files: Files) -> None:
-        self._files = files
-        self._source = lru_cache(maxsize=4)(self._read)
+        self._source = lru_cache(maxsize=4)(partial(read_or_empty, files))
 
     def of(self, sites: Sequence[Site], symbols: SymbolTable, *, uses_got: bool = False) -> dict[Site, Cause]:
         """The causes of one binary's faults. `uses_got` says that its code is at least fit for a PIE."""
@@ -77,21 +76,15 @@ class Causes:
 
     def _is_hand_written(self, site: Site, is_symbol: Callable[[str], bool]) -> bool | None:
         """What the source line shows. None if it is not at hand, or may hide asm behind a macro."""
-        source = self._source(site.place.path) if site.place and site.place.line else None
-        if source is None or site.place is None or site.place.line is None:
+        if site.place is None or not site.place.line:
             return None
-        line = masked(source.line(site.place.line)[:1000]).replace('"', " ")
+        line = masked(self._source(site.place.path).line(site.place.line)[:1000]).replace('"', " ")
         if _ASM_KEYWORD.search(line):
             return True
         # What is called and is no symbol may be a macro. A C++ function's own name is part of its symbol.
         called = [name for name in _CALLED.findall(line) if name not in (site.function or "")]
         hides = not all(map(is_symbol, called))
         return None if hides or _BARE_MACRO.search(line) or not line.strip() else False
-
-    def _read(self, path: str) -> SourceFile | None:
-        with suppress(InputError, LimitError):
-            return self._files.read(path)
-        return None
 
 
 def _cause(site: Site, by_hand: bool | None, unit_is_not_pic: bool, uses_got: bool) -> Cause:

@@ -28,6 +28,7 @@ class _Suspect(NamedTuple):
     binary: Binary
     target: Target | None
     lintian_tags_it: bool
+    overridden: bool = False
 
 
 class LinkedChecker:
@@ -36,7 +37,6 @@ class LinkedChecker:
         self._debug_files = debug_files
         self._causes = causes
         self._suspects: list[_Suspect] = []
-        self._overridden: set[int] = set()  # indexes into `_suspects`
 
     def add(self, binary: Binary, image: Image) -> None:
         file = LinkedFile(image)
@@ -49,25 +49,23 @@ class LinkedChecker:
 
     def tag(self) -> None:
         """Put each suspect to its package's overrides, which may come after it in the package."""
-        for index, (binary, target, tagged) in enumerate(self._suspects):
+        for index, (binary, target, tagged, _) in enumerate(self._suspects):
             with self._report.guard(binary):
                 package, path = (
                     (binary.package, binary.installed)
                     if binary.package
                     else staged_package(binary.path, binary.given)
                 )
-                if package.overrides(path, target):
-                    self._overridden.add(index)
+                overridden = package.overrides(path, target)
+                self._suspects[index] = _Suspect(binary, target, tagged, overridden)
                 if tagged:
-                    self._report.tags.append(
-                        Tag(package.name, package.is_udeb, path, index in self._overridden)
-                    )
+                    self._report.tags.append(Tag(package.name, package.is_udeb, path, overridden))
 
     def explain(self) -> None:
-        for index, (binary, _, _) in enumerate(self._suspects):
+        for binary, _, _, overridden in self._suspects:
             with self._report.guard(binary), binary.open() as image, ExitStack() as stack:
                 findings = self._findings(binary, LinkedFile(image), stack)
-                if index in self._overridden:
+                if overridden:
                     self._report.suppressed += [Suppressed(finding, "override") for finding in findings]
                 else:
                     self._report.findings += findings

@@ -8,8 +8,8 @@ from urllib.parse import quote
 from lsprotocol import types
 
 from piclint.lsp.documents import Documents, innermost
-from piclint.model.source import BOM, InputError, LimitError, Place, SourceFile
-from piclint.project.files import DiskFiles
+from piclint.model.source import BOM, Place, SourceFile
+from piclint.project.files import DiskFiles, read_or_empty
 
 
 class Locator:
@@ -25,10 +25,7 @@ class Locator:
         """As the editor would show it."""
         if document := self.documents.at(path):
             return document.file
-        try:
-            return SourceFile(path, DiskFiles().read(path).text.removeprefix(BOM))
-        except (InputError, LimitError):
-            return SourceFile(path, "")
+        return SourceFile(path, read_or_empty(DiskFiles(), path).text.removeprefix(BOM))
 
     def uri(self, path: str) -> str:
         """Under the name that the editor has for its folder, which may lead through a link."""

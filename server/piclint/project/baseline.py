@@ -1,6 +1,5 @@
 """A baseline: the findings that a tree is known to have, kept without line numbers or absolute paths."""
 
-import contextlib
 import json
 import os
 import re
@@ -11,11 +10,11 @@ from functools import cache
 from typing import NamedTuple
 
 from piclint.model.findings import Finding, Report, Suppressed
-from piclint.model.source import BOM, Files, InputError, LimitError, Place, SourceFile, encode
+from piclint.model.source import BOM, Files, InputError, LimitError, Place, encode
 from piclint.preprocessor.tokens import COMMENT
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
-from piclint.project.files import write_atomically
+from piclint.project.files import read_or_empty, write_atomically
 from piclint.project.paths import is_within
 
 VERSION = 1
@@ -153,8 +152,7 @@ def _unversioned(path: str) -> str:
 
 class _Describer:
     def __init__(self, files: Files) -> None:
-        self._files = files
-        self._source = cache(self._read)
+        self._source = cache(lambda path: CommentedFile(read_or_empty(files, path)))
 
     def __call__(self, finding: Finding, name: Callable[[str], str]) -> Entry:
         entry = Entry(rule=finding.rule, symbol=finding.symbol or "", register=finding.register or "")
@@ -175,8 +173,3 @@ class _Describer:
 
         code = " ".join(source.code(line).split())[:CODE_WIDTH]
         return entry._replace(path=name(place.path), code=code, above=checksum(-1), below=checksum(1))
-
-    def _read(self, path: str) -> CommentedFile:
-        with contextlib.suppress(InputError, LimitError):
-            return CommentedFile(self._files.read(path))
-        return CommentedFile(SourceFile(path, ""))

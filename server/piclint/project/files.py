@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from piclint.model.source import InputError, LimitError, SourceFile, decode
+from piclint.model.source import Files, InputError, LimitError, SourceFile, decode
 
 MAX_FILE_BYTES = 64 * 2**20
 
@@ -26,6 +26,13 @@ class DiskFiles:
         if "\0" in text[:1024]:
             raise InputError(path, "holds NUL bytes, so it is binary or UTF-16; save it as UTF-8")
         return SourceFile(path, text)
+
+
+def read_or_empty(files: Files, path: str) -> SourceFile:
+    """For a file whose text is only a help."""
+    with suppress(InputError, LimitError):
+        return files.read(path)
+    return SourceFile(path, "")
 
 
 def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:

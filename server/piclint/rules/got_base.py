@@ -14,7 +14,6 @@ from piclint.model.assembly import Memory
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.rules.linking import reference_fault
-from piclint.targets.x86.registers import clobber_name, family_of
 
 _FROM_GOT = {"got", "gotoff", "gotntpoff", "gottpoff", "tlsgd", "tlsldm", "tlsdesc"}
 _FETCH = {
@@ -44,7 +43,7 @@ def base_faults(site: Site, references: list[Reference]) -> Iterator[Fault]:
             faults[base] = _miscounted(
                 site, registers, base, site.listing.positions[reference.item], used=True
             )
-        elif reason is not None and not (reason is NotGot.UNSET and _is_set_in_c(site, base)):
+        elif reason is not None and not (reason is NotGot.UNSET and base in registers.operands.bound):
             faults[base] = _fault(site, registers, reference, base, reason)
     yield from faults.values() if faults or not fetches else _miscounted_results(site, registers)
 
@@ -89,11 +88,6 @@ def _fault(site: Site, registers: Registers, reference: Reference, base: Cell, r
         )
     message = f"{spelling} needs the GOT's address in `{name}`, but {_WHAT_IT_HOLDS[reason]}"
     return reference_fault(reference, message, advice, conditions)
-
-
-def _is_set_in_c(site: Site, base: Cell) -> bool:
-    variables = site.statement.function.variables.values() if site.statement.function else ()
-    return any(family_of(clobber_name(variable.register or "")) == base for variable in variables)
 
 
 def _fetch(site: Site, registers: Registers, cell: Cell) -> str:

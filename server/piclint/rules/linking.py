@@ -101,9 +101,12 @@ def access_advice(site: Site, rule: str, reference: Reference) -> str:
     argument = field.argument
     indexed = isinstance(argument, Memory) and not field.pc_relative and (argument.base or argument.index)
     direct = field.use is Use.ACCESS and not (indexed and reference.modifier is None)
-    address = name if symbol.array or symbol.function else f"&{name}"
-    operand = f'"m"({name})' if direct else f'"r"({address})'
+    operand = as_operand(symbol, name, direct)
     return f"pass it as an operand, [{name.rpartition(':')[2]}] {operand}; or {in_assembly}"
+
+
+def as_operand(symbol: Symbol, name: str, direct: bool) -> str:
+    return f'"m"({name})' if direct else f'"r"({"" if symbol.array or symbol.function else "&"}{name})'
 
 
 def _has_pic_variant(site: Site, reference: Reference) -> bool:

@@ -7,12 +7,12 @@ from piclint.fixes.x86.immediates import in_register
 from piclint.fixes.x86.operands import as_operands
 from piclint.model.assembly import Label, Name, leaves
 from piclint.model.build import CodeModel, Link
+from piclint.model.reach import LARGE_DATA_THRESHOLD
 from piclint.model.references import Reference
-from piclint.model.symbols import Kind, Symbol, Use
+from piclint.model.symbols import Kind, Use
 from piclint.rules.base import Example, Rule
-from piclint.rules.linking import reference_fault
+from piclint.rules.linking import as_operand, reference_fault
 
-LARGE_DATA_THRESHOLD = 65536
 _THRESHOLD_FLAG = "-mlarge-data-threshold="
 _LARGE_SECTIONS = (".lbss", ".ldata", ".lrodata")
 _DISPLACEMENTS = (Kind.PC_RELATIVE, Kind.PLT, Kind.GOT_SLOT, Kind.GOT_BASE)
@@ -94,17 +94,12 @@ def _advice(site: Site, reference: Reference) -> str:
     if use is Use.DATA:
         return "store 64 bits, with `.quad`"
     if site.takes_operands and symbol.source_name:
-        return f"pass it as an operand, {_operand(symbol, use)}, and the compiler will reach it"
+        operand = as_operand(symbol, symbol.source_name, direct=use is Use.ACCESS)
+        return f"pass it as an operand, {operand}, and the compiler will reach it"
     if not site.build.needs_pic:
         return f"load its address with `movabs ${symbol.name}`"
     modifier = "GOTOFF" if site.binds_locally(symbol) else "PLTOFF" if use is Use.CALL else "GOT"
     return f"add `movabs ${symbol.name}@{modifier}` to the GOT's address: see `piclint explain {RULE.name}`"
-
-
-def _operand(symbol: Symbol, use: Use) -> str:
-    if use is Use.ACCESS:
-        return f'"m"({symbol.source_name})'
-    return f'"r"({"" if symbol.array or symbol.function else "&"}{symbol.source_name})'
 
 
 RULE = Rule(

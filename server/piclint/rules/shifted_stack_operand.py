@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Home, Slot
-from piclint.analysis.registers.state import entry
-from piclint.analysis.registers.values import DOUBT, Sum
+from piclint.analysis.registers.state import entry, stack_distance
+from piclint.analysis.registers.values import DOUBT
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.x86.constraints import off_the_stack
 from piclint.rules.base import Example, Rule
@@ -23,8 +23,8 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
             if condition is None:
                 continue
             item, name = site.listing.items[position], registers.name("rsp")
-            counted = isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms
-            distance = f" by {abs(pointer.constant)} bytes" if counted and isinstance(pointer, Sum) else ""
+            moved = stack_distance(pointer)
+            distance = f" by {abs(moved)} bytes" if moved else ""
             yield Fault(
                 item.text,
                 f"`{slot.spelling}` is used after `{name}` has moved{distance}, so it may miss its place",

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Cell, Slot
-from piclint.analysis.registers.state import State, entry
+from piclint.analysis.registers.state import State, entry, stack_distance
 from piclint.analysis.registers.steps import thunk_register
 from piclint.analysis.registers.values import DOUBT, Sum
 from piclint.analysis.site import Fault, Site
@@ -13,7 +13,7 @@ from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import CONVENTIONS, clobber_name, family_of, general_families, sized_name
+from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
 
 
 def find(site: Site, registers: Registers) -> Iterator[Fault]:
@@ -23,7 +23,8 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
     if end is None:
         return
     culprits: dict[Item, list[str]] = {}
-    for cell in sorted(suspects - _register_variables(site, registers), key=_order):
+    # Whoever binds a variable to a register, and passes it as no operand, means to set it like this.
+    for cell in sorted(suspects - (operands.bound - (operands.inputs - {"rsp"})), key=_order):
         value, slot = end[cell], operands.holding(cell)
         if value is DOUBT or value == entry(cell):
             continue
@@ -43,13 +44,6 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
 
 def _order(cell: Cell) -> tuple[int, str]:
     return (general_families(8).index(cell) if cell in general_families(8) else -1), str(cell)
-
-
-def _register_variables(site: Site, registers: Registers) -> set[Cell]:
-    """Whoever binds a variable to a register, and passes it as no operand, means to set it like this."""
-    variables = site.statement.function.variables.values() if site.statement.function else ()
-    bound: set[Cell] = {family_of(clobber_name(v.register)) for v in variables if v.register}
-    return bound - (registers.operands.inputs - {"rsp"})
 
 
 def _culprit(site: Site, registers: Registers, cell: Cell) -> Item:
@@ -118,16 +112,16 @@ def _changed_input(item: Item, slot: Slot) -> Fault:
 
 
 def _unbalanced(site: Site, registers: Registers, end: State) -> Iterator[Fault]:
-    pointer = end["rsp"]
+    moved = stack_distance(end["rsp"])
     # A callee may pop its arguments, and unknown code may push or pop.
     unsure = end.blind or any(step.stem == "call" for _, step, _ in registers.reached())
-    if unsure or not isinstance(pointer, Sum) or pointer.terms != entry("rsp").terms or not pointer.constant:
+    if unsure or not moved:
         return
     item = _culprit(site, registers, "rsp")
     yield Fault(
         item.text,
-        f"the statement leaves `{registers.name('rsp')}` {abs(pointer.constant)} bytes "
-        f"{'lower' if pointer.constant < 0 else 'higher'} than it found it",
+        f"the statement leaves `{registers.name('rsp')}` {abs(moved)} bytes "
+        f"{'lower' if moved < 0 else 'higher'} than it found it",
         "balance the stack within the one statement",
         ("the compiler uses the stack before another statement moves it back",),
         item=item,

@@ -3,20 +3,11 @@ from collections.abc import Iterator
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.state import State
-from piclint.analysis.registers.steps import Step
+from piclint.analysis.registers.steps import Step, operands_in
 from piclint.analysis.registers.values import ALIGNED, DOUBT, Sum, Value, origins
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.memory_clobber import add_memory_clobber
-from piclint.model.assembly import (
-    Argument,
-    Instruction,
-    Memory,
-    Name,
-    Placeholder,
-    expression_of,
-    leaves,
-    names_in,
-)
+from piclint.fixes.x86.constraints import add_memory_clobber
+from piclint.model.assembly import Argument, Instruction, Memory, Name, Placeholder, leaves, names_in
 from piclint.model.statement import Form
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
@@ -68,9 +59,8 @@ def _store(site: Site, registers: Registers, item: Instruction, step: Step, stat
 
 
 def _memory_operand(registers: Registers, argument: Argument) -> Slot | None:
-    slots = registers.operands.slots
-    named = (leaf for leaf in leaves(expression_of(argument)) if isinstance(leaf, Placeholder))
-    return next((slots[p.number] for p in named if p.number < len(slots) and slots[p.number].in_memory), None)
+    named = (registers.operands.slots[number] for number in operands_in(argument, registers.operands))
+    return next((slot for slot in named if slot.in_memory), None)
 
 
 def _is_compilers_memory(site: Site, item: Instruction, argument: Argument) -> bool:

@@ -24,6 +24,7 @@ _PARTLY_SHOWN = ("tls-model", "got-misuse")
 LINKER_RULES = _ALWAYS_SHOWN + _PARTLY_SHOWN
 _DROPPED_STATIC = "dropped-static"
 _FAULTY_KINDS = (Kind.TLS_LOCAL_EXEC, Kind.TLS_INITIAL_EXEC_ABSOLUTE, Kind.GOT_SLOT_ABSOLUTE)
+_real_path = lru_cache(maxsize=1024)(os.path.realpath)  # each claim is tried against each fault
 
 
 class Compared(NamedTuple):
@@ -56,7 +57,9 @@ class Comparison:
         claims = self._claims
         try:
             with Compiled(self.recipe) as compiled:
-                missed = _match([c for c in claims if _may_match(c.finding)], self._statements, compiled)
+                missed = _match(
+                    [c for c in claims if c.finding.rule in LINKER_RULES], self._statements, compiled
+                )
                 findings = [replace(c.finding, confirmation=_outcome(c, compiled)) for c in claims]
         except CompileError as error:
             return Compared(
@@ -95,15 +98,6 @@ def _within(place: Place | None, extents: Iterable[Place]) -> bool:
 
 def _lines(extent: Place) -> range:
     return range(extent.line or 0, (extent.end_line or extent.line or 0) + 1)
-
-
-@lru_cache(maxsize=1024)
-def _real_path(path: str) -> str:
-    return os.path.realpath(path)
-
-
-def _may_match(finding: Finding) -> bool:
-    return finding.rule in LINKER_RULES
 
 
 def can_be_shown(finding: Finding) -> bool:

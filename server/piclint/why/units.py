@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from piclint.binary.causes import ASSEMBLY_SUFFIXES
 from piclint.binary.elf.objects import ObjectFile
@@ -12,8 +12,7 @@ from piclint.binary.report import Binary, BinaryReport
 from piclint.languages import language_of
 from piclint.model.build import Build
 from piclint.model.findings import Finding
-from piclint.model.source import InputError, LimitError
-from piclint.project.files import DiskFiles
+from piclint.project.files import DiskFiles, read_or_empty
 from piclint.why.places import Places
 
 _WORD = re.compile(r"\w+")
@@ -73,9 +72,7 @@ def _spelt(symbol: str | None) -> list[str]:
 
 
 def _text(path: str) -> str:
-    with suppress(InputError, LimitError):
-        return DiskFiles().read(path).text
-    return ""
+    return read_or_empty(DiskFiles(), path).text
 
 
 def _recorded_sources(path: str, member: str | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 
 from piclint.analysis.registers.access import Access
@@ -11,10 +12,10 @@ from piclint.analysis.registers.got import NotGot, why_not_got
 from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.machine import Machine
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
-from piclint.analysis.registers.state import State, entry
+from piclint.analysis.registers.state import State, entry, stack_distance
 from piclint.analysis.registers.steps import Step, known_effects, steps_of
 from piclint.analysis.registers.trace import Trace
-from piclint.analysis.registers.values import DOUBT, GOT, Sum, Value, single
+from piclint.analysis.registers.values import DOUBT, GOT, Value, single
 from piclint.analysis.symbols import Symbols
 from piclint.model.assembly import Argument, Instruction, Item, Label, Listing
 from piclint.model.build import Build
@@ -24,28 +25,23 @@ from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_n
 from piclint.targets.x86.widths import access_size
 
 
+@dataclass(eq=False)
 class Registers:
     """Each part is worked out when it is first asked for.
 
     `in_function` is False where the calling convention rules, and not an operand list.
     """
 
-    def __init__(
-        self,
-        statement: Statement,
-        listing: Listing,
-        build: Build,
-        symbols: Symbols,
-        word: int,
-        in_function: bool,
-    ) -> None:
-        self._statement = statement
-        self._listing = listing
-        self._build = build
-        self._symbols = symbols
-        self.word = word
-        self.in_function = in_function
-        self.operands = Operands(statement, word)
+    _statement: Statement
+    _listing: Listing
+    _build: Build
+    _symbols: Symbols
+    word: int
+    in_function: bool
+
+    @cached_property
+    def operands(self) -> Operands:
+        return Operands(self._statement, self.word)
 
     # One instruction
 
@@ -114,23 +110,17 @@ class Registers:
         """Whether the stack is in balance only if a called function pops something."""
         if self.word != 4 or end is None or all(step.stem != "call" for step in self.flow.steps):
             return False
-        pointer = end["rsp"]
-        return isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms and pointer.constant < 0
+        return (stack_distance(end["rsp"]) or 0) < 0
 
     def _starts(self) -> list[tuple[int, State]]:
         if self.in_function:
             return [(self.flow.start, State())]
         # Anything may be in the registers at a label that other modules cannot see.
         doubt = State(dict.fromkeys(self.machine.general - {"rsp"}, DOUBT))
-        entered = {successor for successors in self.flow.successors for successor in successors}
         starts = []
         for position, item in enumerate(self._listing.items):
-            marks = (
-                self._listing.attributes.get(item.name, frozenset())
-                if isinstance(item, Label)
-                else frozenset()
-            )
-            if "global" in marks or position not in entered:
+            marks = self._listing.attributes.get(item.name, ()) if isinstance(item, Label) else ()
+            if "global" in marks or position not in self.flow.predecessors:
                 starts.append((position, State() if "global" in marks and "hidden" not in marks else doubt))
         return starts
 
@@ -150,10 +140,9 @@ class Registers:
         return Access(self.machine, position, instruction, state).address(argument) if state else DOUBT
 
     def stack_offset(self, item: Item) -> int | None:
-        """How far the stack pointer has moved before an item: -4 after one push on i386."""
+        """How far the stack pointer has moved before an item."""
         state = self.state_before(item)
-        pointer = state["rsp"] if state and not state.blind else None
-        return pointer.constant if isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms else None
+        return stack_distance(state["rsp"]) if state and not state.blind else None
 
     def got_register(self, item: Item) -> Cell | None:
         """A register that is known to hold the GOT's address before an item."""

@@ -23,10 +23,7 @@ from piclint.analysis.registers.values import (
     single,
     toggle,
 )
-from piclint.model.assembly import (
-    Argument,
-    Instruction,
-)
+from piclint.model.assembly import Argument, Instruction
 from piclint.targets.x86.effects import FLAGS, same_register
 from piclint.targets.x86.registers import GENERAL, family_of
 from piclint.targets.x86.widths import integer_size

@@ -63,6 +63,10 @@ class Flow:
                 sources.setdefault(successor, []).append(position)
         return sources
 
+    @property
+    def exits(self) -> set[Exit]:
+        return {way_out for way_out in Exit if way_out in self.predecessors}
+
     @cached_property
     def returning(self) -> set[int]:
         """The items from which control can get back to the compiler's code."""

@@ -2,14 +2,8 @@
 
 from piclint.analysis.registers.flow import Flow
 from piclint.analysis.registers.operands import Cell, Operands
-from piclint.analysis.registers.values import (
-    CODE,
-    Sum,
-    single,
-)
-from piclint.model.assembly import (
-    Listing,
-)
+from piclint.analysis.registers.values import CODE, Sum, single
+from piclint.model.assembly import Listing
 from piclint.targets.x86.registers import general_families
 
 

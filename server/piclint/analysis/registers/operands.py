@@ -103,6 +103,12 @@ class Operands:
             return min(registers), registers
         return number, registers - self.clobbers
 
+    @property
+    def bound(self) -> set[Cell]:
+        """The registers that the function binds variables to."""
+        variables = self._statement.function.variables.values() if self._statement.function else ()
+        return {family_of(clobber_name(variable.register)) for variable in variables if variable.register}
+
     def holding(self, cell: Cell) -> Slot | None:
         """The operand in a cell: the output, if there are two."""
         return next((slot for slot in self.slots if cell in slot.cells), None)

@@ -1,20 +1,18 @@
 """What registers and saved memory hold at one point of a statement."""
 
 from dataclasses import dataclass, field
-from functools import cache
 
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.values import (
-    ENTRY,
-    Sum,
-    Value,
-    single,
-)
+from piclint.analysis.registers.values import ENTRY, Sum, Value, single
 
 
-@cache
 def entry(cell: Cell) -> Sum:
     return single(ENTRY, cell)
+
+
+def stack_distance(pointer: Value) -> int | None:
+    """How far a value is from the first stack pointer, if that is known: -4 after one push on i386."""
+    return pointer.constant if isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms else None
 
 
 @dataclass

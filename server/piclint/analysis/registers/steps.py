@@ -100,7 +100,7 @@ def _step(instruction: Instruction, operands: Operands, word: int) -> Step:
         cell = cell_of(argument, operands)
         written = effects.writes_argument(position)
         if not isinstance(argument, Register):
-            named += _operands_in(argument, operands)
+            named += operands_in(argument, operands)
         if cell is None:
             reads.update(_address_cells(argument, operands))
             stores += [position] * (written and not _stores_what_was_there(stem, instruction))
@@ -146,7 +146,7 @@ def _stores_what_was_there(stem: str, instruction: Instruction) -> bool:
     return stem in _KEEPS_ZERO and instruction.arguments[0] == Immediate(Number(0))
 
 
-def _operands_in(argument: Argument, operands: Operands) -> list[int]:
+def operands_in(argument: Argument, operands: Operands) -> list[int]:
     found = (leaf.number for leaf in leaves(expression_of(argument)) if isinstance(leaf, Placeholder))
     return [number for number in found if number < len(operands.slots)]
 
@@ -155,5 +155,5 @@ def _address_cells(argument: Argument, operands: Operands) -> list[Cell]:
     if isinstance(argument, Memory):
         cells = [cell_of(argument.base, operands), cell_of(argument.index, operands)]
     else:  # `%a0` is the memory that a register points at
-        cells = [operands.slots[number].cell for number in _operands_in(argument, operands)]
+        cells = [operands.slots[number].cell for number in operands_in(argument, operands)]
     return [cell for cell in cells if cell is not None]

@@ -17,11 +17,8 @@ class Trace:
         self._machine = machine
         self.before: dict[int, State] = {}
         self._pending: list[int] = []
-        self._entrances = [0] * len(machine.flow.steps)
-        for successors in machine.flow.successors:
-            for successor in successors:
-                if successor >= 0:
-                    self._entrances[successor] += 1
+        flow = machine.flow
+        self._entrances = [len(flow.predecessors.get(position, ())) for position in range(len(flow.steps))]
         for position, state in starts:
             if position >= 0:
                 self._entrances[position] += 1

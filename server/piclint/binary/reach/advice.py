@@ -21,6 +21,12 @@ THRESHOLDS = (LARGE_DATA_THRESHOLD, 16384, 4096, 1024, 256, 64)
 AMPLE = WINDOW * 3 // 4
 # A section name that a linker script takes without quotes.
 PLAIN_NAME = re.compile(r"[\w.]+", re.ASCII)
+KEEP_GOT_LOADS = Advice(
+    "no-relax",
+    "keep the GOT loads that the linker made direct: link with -Wl,--no-relax, using GNU ld, lld or mold",
+    "one more load for each access; only code compiled with -fPIC has such loads",
+    link_flags=("-Wl,--no-relax",),
+)
 
 
 def advise(reach: Reach, budget: int) -> list[Advice]:
@@ -145,11 +151,3 @@ def _large_model(reach: Reach) -> Advice:
         ("-mcmodel=large", "-fno-dwarf2-cfi-asm"),
         ("-Wl,--no-eh-frame-hdr",),
     )
-
-
-KEEP_GOT_LOADS = Advice(
-    "no-relax",
-    "keep the GOT loads that the linker made direct: link with -Wl,--no-relax, using GNU ld, lld or mold",
-    "one more load for each access; only code compiled with -fPIC has such loads",
-    link_flags=("-Wl,--no-relax",),
-)

@@ -12,11 +12,9 @@ MOST_SOURCES = 8
 
 def estimate_pairs(layout: Layout) -> Iterator[Pair]:
     small = [section for section in layout.sections if not section.large and section.content in ADDRESSED]
-    code = [section for section in small if section.content is Content.CODE]
+    code = [section for section in small if section.content is Content.CODE and "plt" not in section.name]
     # .init and .fini hold a few instructions of the C library's, which touch only the GOT.
-    code = [
-        section for section in code if section.name not in (".init", ".fini") and "plt" not in section.name
-    ]
+    code = [section for section in code if section.name not in (".init", ".fini")]
     if len(code) > MOST_SOURCES:
         code = [code[0], code[-1]]
     for source in code:

@@ -102,8 +102,6 @@ def _unit_widths(binary: Binary, units: SectionHeader) -> Iterator[int]:
         if short == 0:
             return
         yield 64 if short == DWARF64 else 32
-        if (
-            offset >> 26
-            != (offset := offset + (UNIT_LENGTH.size + long if short == DWARF64 else 4 + short)) >> 26
-        ):
+        length = UNIT_LENGTH.size + long if short == DWARF64 else 4 + short
+        if offset >> 26 != (offset := offset + length) >> 26:
             release(binary.data)

@@ -122,9 +122,7 @@ class Draft(TemplateDraft):
         if any(self.additions):
             self._extend()
         elif statement.form is not Form.EXTENDED:
-            plain = {change: change._replace(text=change.text.replace("%%", "%")) for change in self._changes}
-            self._repeated = [(plain[change], times) for change, times in self._repeated]
-            self._changes = [plain[change] for change in self._changes]
+            self._map_texts(lambda text: text.replace("%%", "%"))
         self._sharing.check(self._changes, self._repeated)
         if self._condition:
             self._changes = guarded(statement, self._condition, self._changes)
@@ -140,6 +138,10 @@ class Draft(TemplateDraft):
         return Proposal(
             strategy, title, made, doubts, tuple(claims), self.also_right_on, written, seen, alone
         )
+
+    def _map_texts(self, edit: Callable[[str], str]) -> None:
+        self._changes = [change._replace(text=edit(change.text)) for change in self._changes]
+        self._repeated = [(change._replace(text=edit(change.text)), n) for change, n in self._repeated]
 
     def _extend(self) -> None:
         statement = self._statement
@@ -184,10 +186,7 @@ class Draft(TemplateDraft):
         if (moved or (outputs and statement.inputs)) and conditionals_in(extent_of(statement)):
             raise CannotEdit("the operands would need new numbers in every branch of `#if`")
         if outputs:
-            self._changes = [c._replace(text=self._renumbered(c.text, outputs)) for c in self._changes]
-            self._repeated = [
-                (c._replace(text=self._renumbered(c.text, outputs)), n) for c, n in self._repeated
-            ]
+            self._map_texts(lambda text: self._renumbered(text, outputs))
         for match in moved:
             number = int(match[1]) + (operands if int(match[1]) >= first_label else outputs)
             self._changes.append(respelling.replaced(self._template, *match.span(1), str(number)))

@@ -43,16 +43,14 @@ def name_for(draft: Draft, reference: Reference) -> Named:
     return Named(name, variable, name)
 
 
-def address_of(symbol: Symbol, variable: str) -> str:
-    if symbol.array or symbol.function:
-        return variable
+def address_of(symbol: Symbol, variable: str, offset: int | None = 0, const: bool = True) -> str:
+    """C for its address, and so many bytes."""
     may_overload = variable.startswith("::") and symbol.size is None  # a C++ class may have its own `&`
-    return f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
-
-
-def moved_by(pointer: str, offset: int, const: bool = True) -> str:
-    """C for an address and so many bytes."""
-    return f"({'const ' * const}char *){pointer} {'+' if offset > 0 else '-'} {abs(offset)}"
+    if not (symbol.array or symbol.function):
+        variable = f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
+    if not offset:
+        return variable
+    return f"({'const ' * const}char *){variable} {'+' if offset > 0 else '-'} {abs(offset)}"
 
 
 @once_per_site

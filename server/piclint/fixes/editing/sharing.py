@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.source import CannotEdit, hosts, mentions
 from piclint.model.assembly import Item, Listing
@@ -56,9 +55,7 @@ class Sharing:
         return Counter(item.text.extent_in(self._template, 0) for item in self._listing.items)
 
 
-@once_per_site
-def sharing_in(site: Site) -> Sharing:
-    return Sharing(site.statement.template, site.listing)
+sharing_in = once_per_site(lambda site: Sharing(site.statement.template, site.listing))
 
 
 def uses_to_account_for(

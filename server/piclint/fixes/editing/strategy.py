@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
-from piclint.analysis.fit import refusals
 from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
@@ -53,7 +52,7 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
             references = _companions(site, fault.reference)
             draft = Draft(site)
             proposal = _propose(strategy.__name__, draft, lambda draft: strategy(draft, references))
-            if proposal and site.statement.form is not Form.FILE and _is_invalid(site):
+            if proposal and site.statement.form is not Form.FILE and site.refusals:
                 proposal = Proposal(strategy.__name__, doubts=("the statement has to build first",))
             outcomes |= dict.fromkeys(references, None if proposal and proposal.edits else proposal)
             outcomes |= dict.fromkeys(draft.repaired, proposal)
@@ -110,8 +109,3 @@ def _by_spelling(site: Site) -> dict[Span, list[Reference]]:
     for reference in site.references:
         groups[reference.text.origin.span].append(reference)
     return groups
-
-
-@once_per_site
-def _is_invalid(site: Site) -> bool:
-    return bool(refusals(site.statement, site.listing, site.target))

@@ -8,7 +8,7 @@ from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.respelling import Change
-from piclint.fixes.editing.sharing import Sharing, sharing_in
+from piclint.fixes.editing.sharing import sharing_in
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.model.assembly import Data, Instruction, Item
 from piclint.model.references import Reference
@@ -32,6 +32,7 @@ class TemplateDraft:
         self.uses_parameters = False  # an operand names a macro's parameter, whose argument must stay
         self._statement = site.statement
         self._template = site.statement.template
+        self._sharing = sharing_in(site)
         self._changes: list[Change] = []
         self._replaced: list[range] = []  # of the template
         self._repeated: list[tuple[Change, int]] = []  # each with how often the assembler reads its line
@@ -122,10 +123,6 @@ class TemplateDraft:
         self._repeated.append((change, self._sharing.readings(item)))
         if self._sharing.is_macro_argument(item, start):
             self.doubt("it is an argument of an assembler macro, which may use it in other ways too")
-
-    @property
-    def _sharing(self) -> Sharing:
-        return sharing_in(self.site)
 
     def _is_replaced(self, index: int) -> bool:
         return any(index in replaced for replaced in self._replaced)

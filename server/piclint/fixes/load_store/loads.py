@@ -7,16 +7,7 @@ from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
-from piclint.model.assembly import (
-    Instruction,
-    Item,
-    Literal,
-    Memory,
-    Placeholder,
-    Register,
-    leaves,
-    names_in,
-)
+from piclint.model.assembly import Instruction, Item, Literal, Memory, Placeholder, Register, leaves, names_in
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.load_store import LoadStoreTarget, last_to_set, register_key, source_register

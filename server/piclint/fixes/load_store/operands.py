@@ -3,7 +3,7 @@
 import re
 
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.naming import address_of, moved_by, name_for
+from piclint.fixes.editing.naming import address_of, name_for
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.load_store import loads
@@ -35,9 +35,7 @@ def _repair(draft: Draft, load: Load) -> None:
     if named.is_parameter:
         raise CannotEdit("a macro's parameter spells the symbol")
     draft.check_spelling(reference)
-    address = address_of(reference.symbol, named.variable)
-    if reference.addend:
-        address = moved_by(address, reference.addend)
+    address = address_of(reference.symbol, named.variable, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
     if not reference.symbol.const and not reference.symbol.function:
         draft.add_clobber("memory")

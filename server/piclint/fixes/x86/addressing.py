@@ -4,13 +4,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.x86.room import registers_of
 from piclint.fixes.x86.shapes import LOOK_AHEAD, argument_of, instruction_of, is_intel, register_of
-from piclint.model.assembly import (
-    Argument,
-    Direct,
-    Instruction,
-    Memory,
-    Register,
-)
+from piclint.model.assembly import Argument, Direct, Instruction, Memory, Register
 from piclint.model.references import Reference
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL, sized_name

@@ -3,6 +3,7 @@
 import re
 
 from piclint.analysis.registers.operands import Slot
+from piclint.analysis.registers.steps import operands_in
 from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS
@@ -10,7 +11,7 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.variables import declared_type, has_compound_literals
 from piclint.fixes.x86.room import check_room, declare, protect, registers_of, spare_index_register
-from piclint.model.assembly import Instruction, Placeholder, expression_of, leaves
+from piclint.model.assembly import Instruction, Placeholder
 from piclint.model.statement import Operand
 from piclint.model.traced import Spelling
 from piclint.targets.x86.registers import general_families
@@ -36,6 +37,12 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
             draft.doubt(f'gcc refuses "{name}" as a clobber unless its instruction set is switched on')
     check_room(draft)
     return f"Add {', '.join(draft.additions[CLOBBERS])} to the clobbers"
+
+
+@rewrite
+def add_memory_clobber(draft: Draft, fault: Fault) -> str | None:
+    draft.add_clobber("memory")
+    return 'Add "memory" to the clobbers' if any(draft.additions) else None
 
 
 @rewrite
@@ -116,12 +123,10 @@ def _fits_register(draft: Draft, slot: Slot) -> bool:
         if not isinstance(item, Instruction):
             continue
         for position, argument in enumerate(item.arguments):
-            named = (leaf for leaf in leaves(expression_of(argument)) if isinstance(leaf, Placeholder))
-            if any(leaf.number == slot.number for leaf in named):
-                is_plain = (
-                    isinstance(argument, Placeholder) and not argument.modifier and step.stem in _TAKES_EITHER
-                )
-                if not is_plain or registers.access_size(item, position) != 4:
-                    return False
+            if slot.number not in operands_in(argument, registers.operands):
+                continue
+            is_plain = isinstance(argument, Placeholder) and not argument.modifier
+            if not (is_plain and step.stem in _TAKES_EITHER) or registers.access_size(item, position) != 4:
+                return False
     words = set(declared_type(draft.site, slot.operand.expression.text.strip("() ")).split())
     return bool(words) and words <= {"const", "volatile", "signed", "unsigned", "int", "int32_t", "uint32_t"}

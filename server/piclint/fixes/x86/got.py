@@ -29,8 +29,10 @@ def through_got(draft: Draft, references: list[Reference]) -> str | None:
         return None
     references = [r for r in references if r.operand is None and r.field.use is not Use.DATA]
     scratch = Scratch(draft)
-    repairer = _X86_64(draft, scratch) if site.target.pointer_size == 8 else _I386(draft, scratch, references)
-    draft.try_each(references, repairer.repair)
+    if site.target.pointer_size == 8:
+        draft.try_each(references, lambda reference: _repair_x86_64(draft, scratch, reference))
+    else:
+        draft.try_each(references, _I386(draft, scratch, references).repair)
     if not draft.repaired:
         return None
     if site.takes_operands:
@@ -79,32 +81,27 @@ def _check(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("a conditional branch cannot go through the GOT")
 
 
-class _X86_64:
-    def __init__(self, draft: Draft, scratch: Scratch) -> None:
-        self._draft = draft
-        self._scratch = scratch
-
-    def repair(self, reference: Reference) -> None:
-        draft, symbol = self._draft, reference.symbol
-        _check(draft, reference)
-        check_reach(draft, reference)
-        if reference.relocation.kind.is_tls:
-            mnemonic, modifier = "movq", "@gottpoff"
-        elif draft.site.binds_locally(symbol):
-            mnemonic, modifier = "leaq", ""
-        else:
-            mnemonic, modifier = "movq", "@GOTPCREL"
-        if modifier and not reference.relocation.kind.is_tls:
-            need_elf(draft, modifier, reference)
-        draft.check_spelling(reference)
-        rip = "rip" if shapes.is_intel(reference) else "%%rip"
-        place = memory_text(reference, symbol.name + modifier, rip)
-        if modifier and _only_copies_address(draft, reference):
-            _load_directly(draft, reference, "movq", place)
-            return
-        register = self._scratch.at(reference)
-        draft.insert_before(reference.item, line(reference, mnemonic, place, register))
-        use_scratch(draft, reference, register)
+def _repair_x86_64(draft: Draft, scratch: Scratch, reference: Reference) -> None:
+    symbol = reference.symbol
+    _check(draft, reference)
+    check_reach(draft, reference)
+    if reference.relocation.kind.is_tls:
+        mnemonic, modifier = "movq", "@gottpoff"
+    elif draft.site.binds_locally(symbol):
+        mnemonic, modifier = "leaq", ""
+    else:
+        mnemonic, modifier = "movq", "@GOTPCREL"
+    if modifier and not reference.relocation.kind.is_tls:
+        need_elf(draft, modifier, reference)
+    draft.check_spelling(reference)
+    rip = "rip" if shapes.is_intel(reference) else "%%rip"
+    place = memory_text(reference, symbol.name + modifier, rip)
+    if modifier and _only_copies_address(draft, reference):
+        _load_directly(draft, reference, "movq", place)
+        return
+    register = scratch.at(reference)
+    draft.insert_before(reference.item, line(reference, mnemonic, place, register))
+    use_scratch(draft, reference, register)
 
 
 def _only_copies_address(draft: Draft, reference: Reference) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, OUTPUTS
-from piclint.fixes.editing.naming import Named, address_of, moved_by, name_for, other_parameters
+from piclint.fixes.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.variables import may_be_incomplete
@@ -96,9 +96,7 @@ class _Passing:
     def _address(self, reference: Reference, named: Named) -> str:
         if not shapes.has_plain_offset(reference):
             raise CannotEdit("its offset is not a plain number")
-        expression = address_of(reference.symbol, named.variable)
-        if reference.addend:
-            expression = moved_by(expression, reference.addend)
+        expression = address_of(reference.symbol, named.variable, reference.addend)
         name = self._draft.add_input(named.operand, "r", expression)
         addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
         return name
@@ -110,9 +108,8 @@ class _Passing:
         is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
         expression = named.variable
         if _needs_cast(symbol) or reference.addend:
-            const, start = "" if is_output else "const ", address_of(symbol, expression)
-            if reference.addend:
-                start = f"({moved_by(start, reference.addend, const=not is_output)})"
+            start = address_of(symbol, expression, reference.addend, const=not is_output)
+            const, start = "" if is_output else "const ", f"({start})" if reference.addend else start
             expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True

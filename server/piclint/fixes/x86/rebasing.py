@@ -7,20 +7,8 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import declared_type
 from piclint.fixes.x86.addressing import memory_text, suit_any_address
-from piclint.fixes.x86.shapes import (
-    argument_of,
-    has_plain_offset,
-    indexes_of,
-    instruction_of,
-    is_intel,
-)
-from piclint.model.assembly import (
-    Memory,
-    Name,
-    Placeholder,
-    Register,
-    leaves,
-)
+from piclint.fixes.x86.shapes import argument_of, has_plain_offset, indexes_of, instruction_of, is_intel
+from piclint.model.assembly import Memory, Name, Placeholder, Register, leaves
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Operand
@@ -58,8 +46,6 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
     indexes = [r for r in (memory.base, memory.index) if r] if base.is_offset else indexes_of(reference)
     if len(indexes) > 1 and (is_intel(reference) or not base.is_scratch):
         raise CannotEdit("the address has both a base and an index, and no room for a third register")
-    if memory.segment and not (reference.relocation.kind.is_tls or reference.symbol.thread_local):
-        raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
     suit_any_address(draft, reference)
     for index in indexes:
         _check_index_width(draft, index)

@@ -129,7 +129,7 @@ def _takes_pair(site: Site, registers: Registers, slot: Slot) -> bool:
 
 def _counts_on_frame(listing: Listing, registers: Registers) -> bool:
     """Whether it leaves the function by itself, or reads the stack above its own pushes."""
-    if not _exits(registers).isdisjoint((Exit.RETURN, Exit.TAIL_CALL)):
+    if not registers.flow.exits.isdisjoint((Exit.RETURN, Exit.TAIL_CALL)):
         return True
     return any(offset >= 0 for offset in stack_accesses(listing, registers) if offset is not None)
 
@@ -148,15 +148,9 @@ def stack_accesses(listing: Listing, registers: Registers) -> Iterator[int | Non
                 yield None if offset is None or moved is None else offset + moved
 
 
-def _exits(registers: Registers) -> set[int]:
-    return {
-        successor for successors in registers.flow.successors for successor in successors if successor < 0
-    }
-
-
 def has_one_exit(draft: Draft) -> bool:
     """Whether code at the end of the template runs whenever the template does."""
-    return _exits(registers_of(draft)) <= {Exit.END} and not draft.site.statement.labels
+    return registers_of(draft).flow.exits <= {Exit.END} and not draft.site.statement.labels
 
 
 def spare_index_register(registers: Registers) -> tuple[str, str]:

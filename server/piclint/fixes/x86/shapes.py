@@ -5,15 +5,7 @@ import re
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.x86.room import registers_of
-from piclint.model.assembly import (
-    Argument,
-    Direct,
-    Immediate,
-    Instruction,
-    Memory,
-    Placeholder,
-    Register,
-)
+from piclint.model.assembly import Argument, Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
 from piclint.model.traced import Spelling, Traced

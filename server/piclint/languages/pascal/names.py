@@ -71,7 +71,7 @@ class Names(KnownSymbols):
         elif entity.exported or self._build.link is not Link.SHARED:
             binding = Binding.EXPORTED
         else:
-            binding = Binding.LOCAL if self._sees_exports else Binding.EXTERN
+            binding = Binding.LOCAL if self._module.kind == "library" else Binding.EXTERN
         return Symbol(
             name,
             binding,
@@ -80,7 +80,3 @@ class Names(KnownSymbols):
             thread_local=entity.sort is Sort.THREAD_VARIABLE,
             declaration=entity.declaration,
         )
-
-    @property
-    def _sees_exports(self) -> bool:
-        return self._module.kind == "library"

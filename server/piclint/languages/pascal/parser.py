@@ -17,6 +17,7 @@ _SECTIONS = {"const", "resourcestring", "type", "var", "threadvar", "label", "us
 _BODIES = {"begin", "asm", "initialization", "finalization"}
 _STARTERS = _ROUTINES | _SECTIONS | _BODIES | {"class", "generic", "interface", "implementation", "end", ""}
 _VISIBILITIES = {"private", "protected", "public", "published"}
+_CLASSES = {"class", "interface", "dispinterface", "objcclass", "objcprotocol", "objccategory"}
 _OPENERS = {"(": 1, "[": 1, ")": -1, "]": -1}
 _EXTERNAL = {"external", "weakexternal"}
 _IMPLICIT = ("result", "self", "__result", "__self", "__oldebp")
@@ -110,15 +111,7 @@ class Parser:
             return previous != "of"
         if word == "helper":
             return previous == "type"
-        is_class = word in (
-            "class",
-            "interface",
-            "dispinterface",
-            "objcclass",
-            "objcprotocol",
-            "objccategory",
-        )
-        if not is_class or previous not in ("=", "packed") or self._peek() in (";", "of"):
+        if word not in _CLASSES or previous not in ("=", "packed") or self._peek() in (";", "of"):
             return False
         offset = int(self._peek() in ("abstract", "sealed"))
         if self._peek(offset) == "(":

@@ -1,13 +1,6 @@
 """The fixed instruction sequences of x86 thread-local storage."""
 
-from piclint.model.assembly import (
-    Data,
-    Instruction,
-    Item,
-    Listing,
-    Memory,
-    names_in,
-)
+from piclint.model.assembly import Data, Instruction, Item, Listing, Memory, names_in
 from piclint.model.build import Build, Link
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
