@@ -1,6 +1,5 @@
 """Compiles a unit out of the user's way, and reads the faults in its object."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +12,6 @@ from piclint.binary.elf.objects import ObjectFile
 from piclint.binary.sweep import check_object
 from piclint.model.build import Build
 from piclint.model.findings import Finding
-from piclint.model.source import BOM, encode
 from piclint.toolchain.commands import Command, CompileError, harmless_command
 from piclint.toolchain.compiler import compile_object, emitted_text
 
@@ -26,7 +24,6 @@ class Recipe:
     build: Build
     command: Command | None = None  # its own, from the compile database
     cc: Sequence[str] = ()  # --cc, split into words
-    text: str | None = None  # compiled in place of what is on disk
 
 
 class Compiled:
@@ -36,16 +33,13 @@ class Compiled:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        self._source = recipe.path
 
     def __enter__(self) -> Self:
         recipe = self._recipe
         self._command = harmless_command(recipe.path, recipe.build, recipe.command, recipe.cc)
         self._scratch = TemporaryDirectory(prefix="piclint-")
         try:
-            if recipe.text is not None:
-                self._substitute(recipe.text)
-            self._object = compile_object(self._command, self._source, self._scratch.name)
+            self._object = compile_object(self._command, recipe.path, self._scratch.name)
             self.faults = self._read_faults()
         except BaseException:
             self._scratch.cleanup()
@@ -58,23 +52,12 @@ class Compiled:
     @cached_property
     def emitted(self) -> dict[int, str]:
         """The assembly text of each source line. It costs a second run of the compiler."""
-        return emitted_text(self._command, self._source, self._scratch.name)
+        return emitted_text(self._command, self._recipe.path, self._scratch.name)
 
     def defines(self, name: str) -> bool | None:
         """None if the object neither defines nor uses the symbol."""
         with Reader(Extent.of_file(self._object)) as reader:
             return ObjectFile(Image(reader), self._recipe.build).defines(name)
-
-    def _substitute(self, text: str) -> None:
-        """A copy that keeps the original's name in messages and line tables, and finds its headers."""
-        path = self._recipe.path
-        self._source = os.path.join(self._scratch.name, "source", os.path.basename(path))
-        os.mkdir(os.path.dirname(self._source))
-        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-        with open(self._source, "wb") as file:
-            file.write(encode(f'# 1 "{quoted}"\n{text.removeprefix(BOM)}'))
-        compiler, *flags = self._command.arguments
-        self._command = self._command._replace(arguments=(compiler, "-iquote", os.path.dirname(path), *flags))
 
     def _read_faults(self) -> list[Finding]:
         build = self._recipe.build

@@ -37,10 +37,7 @@ _CONSTRAINTS = {
     "S": "a symbol or label",
     "vr": "a vector register",
 }
-_MODIFIERS = {
-    "z": "as the register zero, if it is the constant 0",
-    "i": "as `i`, if it is no register",
-}
+_MODIFIERS = {"z": "as the register zero, if it is the constant 0", "i": "as `i`, if it is no register"}
 
 
 class RiscV64(LoadStoreTarget):
