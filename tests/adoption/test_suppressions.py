@@ -1,22 +1,9 @@
 import pytest
 
-from piclint import check_paths
-from piclint.check.fixing.rounds import edited
-from piclint.model.findings import Finding, Severity
-from piclint.model.source import Place
-from piclint.project.files import DiskFiles
-from piclint.project.suppression_fixes import removal_fix, suppression_fix
-from support.tools import compiler, need, run
+from support.suppressions import MARK, c_file
+from support.tools import need
 
-MARK = "piclint: ignore[absolute-address]"
-ASM = 'asm("imull gain, %0" : "+r"(x));'
-CLEAN = 'asm("imull %0, %0" : "+r"(x));'
 OPTIONS = "--target i386 --link shared --select absolute-address,unused-suppression"
-
-
-def c_file(body, top=""):
-    text = f"extern int gain, bias;\n{top}\nint f(int x) {{\n{body}\nreturn x;\n}}\n"
-    return text.replace("MARK", MARK).replace("ASM", ASM).replace("CLEAN", CLEAN)
 
 
 @pytest.fixture
@@ -154,61 +141,6 @@ def test_assembler_macros(verdict):
     assert verdict(f"{macro} load # {MARK}\n", "a.S") == ([], 1)
     assert verdict(f"{macro} load # {MARK}\n load\n", "a.S") == (["absolute-address"], 0)
     assert verdict(f"/* {MARK} */\n{macro} load\n load\n", "a.S") == ([], 1)
-
-
-FAULTY = {
-    "a.c": c_file("\tASM"),
-    "macro.c": c_file("SCALE;", "#define SCALE \\\n  x++; \\\n  ASM").replace("\n", "\r\n"),
-    "raw.c": c_file('asm(R"(\nnop\nimull gain, %0\n)" : "+r"(x));', "/* caf\xe9 */"),
-    "first.c": '\ufeffextern int gain; int f(int x) { asm("imull gain, %0" : "+r"(x)); return x; }',
-    "a.s": "f:\n\tmovl gain, %eax\n",
-}
-
-
-@pytest.mark.parametrize("whole_file", [False, True])
-@pytest.mark.parametrize("name", FAULTY)
-def test_the_edit_suppresses_and_changes_no_code(write, tmp_path, name, whole_file):
-    def built():
-        run(*compiler("gcc", "i386"), "-c", name, "-o", "a.o", cwd=tmp_path)
-        return (tmp_path / "a.o").read_bytes()
-
-    path = write(name, FAULTY[name])
-    before = built()
-    (finding,) = check_paths([path], targets=["i386"]).findings
-    write(name, edited(FAULTY[name], suppression_fix(finding, DiskFiles(), whole_file).edits))
-    report = check_paths([path], targets=["i386"])
-    assert (report.findings, len(report.suppressed)) == ([], 1)
-    assert built() == before
-
-
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
-        ("CLEAN // MARK café", "CLEAN"),
-        ("  /* MARK reason */\n  CLEAN", "  CLEAN"),
-        ("  /* MARK */ CLEAN", "  CLEAN"),
-        ("#define M \\\n  /* MARK */ \\\n  CLEAN\nM", "#define M \\\n  CLEAN\nM"),
-        ("#define M x++; \\\n  /* MARK */\nCLEAN", "#define M x++; \\\n\nCLEAN"),
-        ("ASM // piclint: ignore[redzone, absolute-address] old", "ASM // MARK old"),
-        ("ASM // piclint: ignore[absolute-address, redzone] old", "ASM // MARK old"),
-        ("CLEAN // Squares it. MARK", None),
-        ("/* MARK\n * Squares it. */\nCLEAN", None),
-        ("int/* MARK */y; CLEAN", None),
-    ],
-)
-def test_an_unused_suppression_is_removed_and_nothing_else(write, before, after, ending):
-    text = c_file(before).replace("\n", ending)
-    (finding,) = check_paths(write("a.c", text), targets=["i386"], ignore=["undeclared-clobber"]).findings
-    fix = removal_fix(finding, DiskFiles())
-    assert (fix and edited(text, fix.edits)) == (after and c_file(after).replace("\n", ending))
-
-
-@pytest.mark.parametrize(("name", "comment"), [("a.asm", f"; {MARK}"), ("a.pas", f"{{ {MARK} }}")])
-def test_the_edit_uses_the_language_s_own_comments(write, name, comment):
-    path = write(name, "first\n  second\n")
-    finding = Finding("absolute-address", Severity.ERROR, "", Place(str(path), 2))
-    assert suppression_fix(finding, DiskFiles()).edits[0].text == f"  {comment}\n"
 
 
 def test_nasm(verdict):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from piclint.binary import report as limits
+from piclint import check_elf
 
 
 def test_each_bad_file_gets_one_line_and_the_rest_are_checked(shop, piclint):
@@ -42,14 +42,12 @@ def test_the_quick_walk_does_not_call_a_truncated_library_clean(shop, elf):
     assert [error["path"] for error in elf("--linked-only", "lib")["errors"]] == ["lib/a.so"]
 
 
-def test_findings_past_the_limit_are_unchecked(shop, elf, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_FINDINGS", 3)
-    report = elf(shop.compile("a.s", "incl a\n" * 4), shop.faulty())
-    assert len(report["findings"]) == 3
-    assert [entry["path"] for entry in report["unchecked"] if "limit of 3" in entry["reason"]] == [
-        "a.o",
-        "scale.o",
-    ]
+def test_findings_past_the_limit_are_unchecked(shop):
+    names = shop.link("a.so", shop.compile("a.s", "incl a\n" * 100_001)), shop.faulty()
+    report = check_elf([shop.folder / name for name in names])
+    assert len(report.findings) == 100_000
+    past = [entry.path for entry in report.unchecked if "limit of 100,000" in entry.reason]
+    assert tuple(map(os.path.basename, past)) == names
 
 
 def test_names_cannot_act_on_the_terminal(shop, piclint):

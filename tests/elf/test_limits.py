@@ -3,12 +3,10 @@
 import os
 import struct
 import tarfile
-import zipfile
 
 import pytest
 
-from piclint.binary.elf import layout, packages
-
+ET_DYN, PT_LOAD, SHT_SYMTAB, SHT_REL = 3, 1, 2, 9
 SECTION_HEADER_BYTES = 40
 SECTION_SIZE_AT = 20
 
@@ -40,8 +38,8 @@ def many_sections(shop, count):
 
 
 def many_segments(shop, count):
-    header = struct.pack("<16sHH8xI10xHH6x", b"\x7fELF\1\1", layout.ET_DYN, 3, 52, 32, count)
-    return shop.write("big.so", header + struct.pack("<I28x", layout.PT_LOAD) * count).name
+    header = struct.pack("<16sHH8xI10xHH6x", b"\x7fELF\1\1", ET_DYN, 3, 52, 32, count)
+    return shop.write("big.so", header + struct.pack("<I28x", PT_LOAD) * count).name
 
 
 def deb(shop, name, data):
@@ -53,32 +51,31 @@ def deb(shop, name, data):
 
 def long_name(shop):
     header = tarfile.TarInfo("././@LongLink")
-    header.type, header.size = tarfile.GNUTYPE_LONGNAME, packages.MAX_HEADER_BYTES + 1
+    header.type, header.size = tarfile.GNUTYPE_LONGNAME, 32 * 2**20 + 1
     return deb(shop, "data.tar", header.tobuf(tarfile.GNU_FORMAT))
 
 
 def wheel(shop, count):
-    with zipfile.ZipFile(shop.folder / "big.whl", "w") as package:
-        for number in range(count):
-            package.writestr(str(number), "")
-    return "big.whl"
+    """Nothing but a directory, which is far quicker to make than the members."""
+    directory = struct.pack("<4s24xH16x", b"PK\1\2", 1) + b"a"
+    end = struct.pack("<4s8xI6x", b"PK\5\6", len(directory) * count)
+    return shop.write("big.whl", directory * count + end).name
 
 
 PAST = {
-    "256 MiB": lambda shop: long_table(shop, layout.SHT_REL, 2**28 + 8),
-    "1,500,000 symbols": lambda shop: long_table(shop, layout.SHT_SYMTAB, 16 * 1_500_001),
+    "256 MiB": lambda shop: long_table(shop, SHT_REL, 2**28 + 8),
+    "1,500,000 symbols": lambda shop: long_table(shop, SHT_SYMTAB, 16 * 1_500_001),
     "500,000 sections": lambda shop: many_sections(shop, 500_001),
     "256 loaded segments": lambda shop: many_segments(shop, 257),
     "32 MiB": long_name,
     # A frame's header that asks for a window of 1 GiB.
     "128 MiB": lambda shop: deb(shop, "data.tar.zst", b"\x28\xb5\x2f\xfd\0\xa0" + bytes(9)),
-    "10 members": lambda shop: wheel(shop, 11),
+    "500,000 members": lambda shop: wheel(shop, 500_001),
 }
 
 
 @pytest.mark.parametrize("limit", PAST)
-def test_past_a_limit(shop, elf, monkeypatch, limit):
-    monkeypatch.setattr(packages, "MAX_MEMBERS", 10)
+def test_past_a_limit(shop, elf, limit):
     name = PAST[limit](shop)
     report = elf(name, shop.faulty())
     assert [(e["path"], f"limit of {limit}" in e["reason"]) for e in report["unchecked"]] == [(name, True)]

@@ -1,7 +1,5 @@
 import pytest
 
-from piclint.languages.pascal.reader import MAX_ASM_TOKENS
-
 WIDE = "--target x86-64 --link shared"
 
 
@@ -179,7 +177,7 @@ def test_module_that_may_need_no_pic(piclint, write, name, head, severity):
     [
         ("{$i self}", "16"),
         ("{$i 0}", "20,000 includes"),
-        ("procedure p; assembler; asm " + "nop;" * (MAX_ASM_TOKENS // 2 + 1) + " end;", "300,000 tokens"),
+        ("procedure p; assembler; asm " + "nop;" * 150_001 + " end;", "300,000 tokens"),
     ],
     ids=["nested includes", "includes that multiply", "asm"],
 )

@@ -49,15 +49,6 @@ async def test_fix_all(editor, only):
     assert links_without_text_relocations(editor.root / "a.c")
 
 
-@pytest.mark.parametrize("where", ["here", "in this file"])
-async def test_suppress(editor, where):
-    editor.open("a.c", FAULTY)
-    actions = await editor.actions("a.c", "gain, %0", ["quickfix"])
-    editor.apply(next(each for each in actions if each.title == f"Suppress absolute-address {where}"))
-    assert await editor.faults("a.c") == []
-    assert "imull gain" in editor.text("a.c")
-
-
 async def test_an_unused_suppression_is_removed(editor):
     editor.open("a.c", "int x; // piclint: ignore[red-zone] old\n")
     [action] = await editor.actions("a.c", "red-zone")

@@ -25,6 +25,11 @@ async def test_ranges_and_edits_are_exact(idle_editor, encoding):
     assert "R_386_32" in await editor.hover("a.c", "gain, %0")
     editor.apply((await editor.actions("a.c", "gain, %0"))[0])
     assert await editor.faults("a.c") == []
+    for name, start in (("mark.c", "\ufeff"), ("cr.c", "\ufeff\r\n\n\r /* 😀 */ \r/* é€ */")):
+        editor.open(name, start + FAULTY.replace("\n", " "))
+        editor.replace(name, "__asm__", "/* € */ __asm__")
+        assert await editor.faults(name) == [FAULT]
+        assert "R_386_32" in await editor.hover(name, "gain, %0")
 
 
 async def test_a_client_that_pulls_and_does_not_watch(idle_editor):
@@ -107,3 +112,7 @@ async def test_nasm_runs_on_save_in_a_trusted_workspace(idle_editor, trusted):
     editor.save("a.asm")
     await editor.until(lambda: len(editor.published[editor.uri("a.asm")]) > 1)
     await editor.comes_to("a.asm", "absolute-address" if trusted else "unchecked")
+    if trusted:
+        actions = await editor.actions("a.asm", "gain]", ["quickfix"])
+        editor.apply(next(each for each in actions if each.title == "Suppress absolute-address here"))
+        assert "\n; piclint: ignore[absolute-address]\nf: mov" in editor.text("a.asm")

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from piclint.assembly.syntax import parse_instruction
 from support.tools import compiler, run
 
 # Every bare word below is also an exported variable, which piclint would report if it took it for one.
@@ -282,12 +281,18 @@ def test_an_unknown_macro_that_may_hide_a_reference_is_unchecked(expect):
     )
 
 
-WORDS = "ldr b.eq .req x0 r0 a0 v0.4s S 1f 09 1.5 # = , , [ ] { } ( ) ! ^ + - : :lo12: %hi (GOT) @plt lsl"
-PIECES = st.sampled_from([*WORDS.split(), " ", " ", "\u27e60\u27e7"])
+WORDS = "ldr b.eq .req x0 r0 a0 v0.4s S 1f 09 1.5 # = , , [ ] { } ( ) ! ^ + - : :lo12: %%hi (GOT) @plt lsl"
+PIECES = st.sampled_from([*WORDS.split(), " ", " ", "%0"])
 
 
-@settings(max_examples=300)
-@given(st.sampled_from(["aarch64", "arm", "riscv"]), st.lists(PIECES, max_size=8))
-def test_any_line_parses_or_is_declined(grammar, pieces):
-    parsed = parse_instruction(grammar, "ldr " + "".join(pieces))
-    assert parsed is None or len(parsed.separators) == len(parsed.arguments)
+@pytest.mark.parametrize("target", HARMLESS)
+def test_any_line_gets_a_report(piclint, write, target):
+    @settings(max_examples=20)
+    @given(st.lists(st.lists(PIECES, max_size=8).map("".join), min_size=5, max_size=5))
+    def check(lines):
+        statements = "".join(f'__asm__("ldr {line}" : : "r"(x));\n' for line in lines)
+        write("a.c", f"void f(long x) {{\n{statements}}}")
+        report = piclint("check", "--format", "json", "--target", target).json
+        assert not report["errors"] and "please report" not in json.dumps(report)
+
+    check()

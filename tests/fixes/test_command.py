@@ -6,7 +6,6 @@ import os
 
 import pytest
 
-from piclint.cli import fix as fix_command
 from support.tools import compiler, need, run
 
 FAULTY = 'extern int g;\nint f(int x) { __asm__("addl g, %0" : "+r"(x)); return x; }\n'
@@ -50,13 +49,8 @@ def test_header_with_two_names_must_suit_the_readers_of_both(piclint, write, tmp
 
 def test_file_that_changed_meanwhile_is_left(piclint, write, monkeypatch):
     first, second = write("a.c", FAULTY), write("b.c", FAULTY)
-    write_fixed = fix_command.write_fixed
-
-    def after_the_user_saved(fixed):
-        first.write_text("// new\n" + FAULTY)
-        return write_fixed(fixed)
-
-    monkeypatch.setattr(fix_command, "write_fixed", after_the_user_saved)
+    # The user saves just as the fixed copy reaches the disk.
+    monkeypatch.setattr(os, "fsync", lambda descriptor: first.write_text("// new\n" + FAULTY))
     outcome = piclint(*FIX)
     assert outcome.status == 2 and "a.c: it changed while piclint was running" in outcome.err
     assert (first.read_text(), second.read_text()) == ("// new\n" + FAULTY, MENDED)
