@@ -9,16 +9,16 @@ from piclint.binary.causes import Cause, Causes, Site
 from piclint.binary.debian import staged_package
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.debug_files import DebugFiles
-from piclint.binary.elf.debug_sections import has_line_table
+from piclint.binary.elf.debug_sections import Unit, has_line_table
 from piclint.binary.elf.image import Image, RelocationEntry, SectionHeader
 from piclint.binary.elf.linked import RELR_TYPE, LinkedFile
-from piclint.binary.elf.names import AddressNames, index_stride
-from piclint.binary.elf.origin import Origins, Unit
+from piclint.binary.elf.names import AddressNames
+from piclint.binary.elf.origin import Origins
 from piclint.binary.report import Binary, BinaryReport, Tag
 from piclint.model.build import Link
 from piclint.model.findings import BinaryPlace, Finding, Severity, Suppressed
 from piclint.model.symbols import Kind
-from piclint.targets.relocations import relocation_table
+from piclint.targets.base import Target
 
 RULE = "text-relocation"
 _NO_LINES = "Some files have no line numbers; build with -g, or give their debug package or --debug-dir."
@@ -26,8 +26,9 @@ _NO_LINES = "Some files have no line numbers; build with -g, or give their debug
 
 class _Suspect(NamedTuple):
     binary: Binary
-    target: str | None
+    target: Target | None
     lintian_tags_it: bool
+    overridden: bool = False
 
 
 class LinkedChecker:
@@ -36,7 +37,6 @@ class LinkedChecker:
         self._debug_files = debug_files
         self._causes = causes
         self._suspects: list[_Suspect] = []
-        self._overridden: set[int] = set()  # indexes into `_suspects`
 
     def add(self, binary: Binary, image: Image) -> None:
         file = LinkedFile(image)
@@ -49,25 +49,23 @@ class LinkedChecker:
 
     def tag(self) -> None:
         """Put each suspect to its package's overrides, which may come after it in the package."""
-        for index, (binary, target, tagged) in enumerate(self._suspects):
+        for index, (binary, target, tagged, _) in enumerate(self._suspects):
             with self._report.guard(binary):
                 package, path = (
                     (binary.package, binary.installed)
                     if binary.package
                     else staged_package(binary.path, binary.given)
                 )
-                if package.overrides(path, target):
-                    self._overridden.add(index)
+                overridden = package.overrides(path, target)
+                self._suspects[index] = _Suspect(binary, target, tagged, overridden)
                 if tagged:
-                    self._report.tags.append(
-                        Tag(package.name, package.is_udeb, path, index in self._overridden)
-                    )
+                    self._report.tags.append(Tag(package.name, package.is_udeb, path, overridden))
 
     def explain(self) -> None:
-        for index, (binary, _, _) in enumerate(self._suspects):
+        for binary, _, _, overridden in self._suspects:
             with self._report.guard(binary), binary.open() as image, ExitStack() as stack:
                 findings = self._findings(binary, LinkedFile(image), stack)
-                if index in self._overridden:
+                if overridden:
                     self._report.suppressed += [Suppressed(finding, "override") for finding in findings]
                 else:
                     self._report.findings += findings
@@ -98,7 +96,7 @@ class _Explainer:
     def __init__(self, binary: Binary, file: LinkedFile, debug: Image) -> None:
         self._binary = binary
         self._file = file
-        self._table = relocation_table(file.image.target)
+        self._table = file.image.relocations
         self._link = _link(file)
         if symbols := debug.symbols():
             self._names = AddressNames(debug, symbols)
@@ -137,7 +135,7 @@ class _Explainer:
             message,
             site.place,
             symbol,
-            targets=(target,) if target else (),
+            targets=(target.name,) if target else (),
             link=self._link,
             help=advice,
             relocation=name,
@@ -176,9 +174,10 @@ class _Explainer:
         elif "RELATIVE" not in type_name:
             return None
         address = start + self._file.addend(entry)
-        if not self._names.is_just_before_symbol(address):  # saves a read for nearly every relocation
+        target = self._file.image.target
+        if not target or not self._names.is_just_before_symbol(address):  # nearly always saves a read
             return self._names.symbol_at(address)
-        return self._names.symbol_at(address, index_stride(self._file.image, self._file.code_before(entry)))
+        return self._names.symbol_at(address, target.index_stride(self._file.code_before(entry)))
 
     def _section_at(self, address: int) -> SectionHeader | None:
         def holds(section: SectionHeader) -> bool:
@@ -216,7 +215,7 @@ def _flag_without_relocations(binary: Binary, file: LinkedFile) -> Finding:
         Severity.WARNING,
         f"the file is marked as having text relocations, but has {seen}",
         None,
-        targets=(file.image.target,) if file.image.target else (),
+        targets=(file.image.target.name,) if file.image.target else (),
         link=_link(file),
         help="link without `-z notext`, which makes lld set the mark whether or not it is needed",
         conditions=("the loader or a package checker refuses the mark itself, as Android and lintian do",),

@@ -11,10 +11,10 @@ from piclint.check.views import View
 from piclint.fixes.readers import Footprint
 from piclint.index.goals import Goals, Reach
 from piclint.index.history import Branch, tested_for
+from piclint.languages.pascal.dialect import PascalBlock
 from piclint.model.assembly import Opaque
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Omission
-from piclint.model.pascal_block import PascalBlock
 from piclint.model.source import Place, Span
 from piclint.model.statement import Form, Statement
 from piclint.preprocessor.parts import Arm, ScannedFile

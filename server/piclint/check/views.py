@@ -14,7 +14,7 @@ from piclint.model.findings import Unchecked
 from piclint.model.statement import Statement
 from piclint.rules import RULES
 from piclint.rules.base import Rule
-from piclint.rules.languages import findings_of
+from piclint.rules.findings import findings_of
 from piclint.targets import TARGETS
 
 

@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from piclint.languages.c.words import ASM
+from piclint.model.brackets import closing
 from piclint.preprocessor.parts import Definitions, Part, ScannedFile, Text
 
 _QUALIFIERS = r"(?:[\s\\]+\w+){0,3}?[\s\\]*"
 _ALIAS = re.compile(r"\s+(?:__extension__\s+)?(?:__)?asm(?:__)?(?:\s+\w+)*\s*(?:/[/*].*)?", re.DOTALL)
-_PARENTHESIS = re.compile(r"[()]")
+_OPENING = re.compile(rf"{_QUALIFIERS}[({{]")
 # `int x asm("name")`, and not `else asm("nop")`.
 _LABELLED = re.compile(r"(?:\b(?!else\b|do\b|__extension__\b)\w+|[\])])[\s\\]*$")
 _LABEL = re.compile(r"""[\s\\]*\([^:;]*\)[\s\\]*(?:[;,=]|__attribute|$)""")
@@ -66,11 +67,6 @@ def _is_lookalike(before: str, part: Part, match: re.Match[str]) -> bool:
 
 
 def _end(code: str, keyword: re.Match[str]) -> int:
-    depth = 0
-    for mark in _PARENTHESIS.finditer(code, keyword.end(), keyword.end() + 100_000):
-        if not depth and mark.start() - keyword.end() > 60:
-            break
-        depth += 1 if mark[0] == "(" else -1
-        if depth <= 0:
-            return mark.end()
-    return keyword.end()
+    opening = _OPENING.match(code, keyword.end())
+    end = closing(code, opening.end() - 1) if opening else len(code)
+    return end if end < len(code) else keyword.end()

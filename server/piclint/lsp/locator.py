@@ -8,8 +8,8 @@ from urllib.parse import quote
 from lsprotocol import types
 
 from piclint.lsp.documents import Documents, innermost
-from piclint.model.source import BOM, InputError, LimitError, Place, SourceFile
-from piclint.project.files import DiskFiles
+from piclint.model.source import BOM, Place, SourceFile
+from piclint.project.files import DiskFiles, read_or_empty
 
 
 class Locator:
@@ -19,25 +19,20 @@ class Locator:
         self.documents = documents
         self.positions = documents.positions
         self.file = cache(self._file)
-        self._folders = cache(documents.folders)
+        self._folders = documents.folders()
 
     def _file(self, path: str) -> SourceFile:
         """As the editor would show it."""
         if document := self.documents.at(path):
             return document.file
-        try:
-            return SourceFile(path, DiskFiles().read(path).text.removeprefix(BOM))
-        except (InputError, LimitError):
-            return SourceFile(path, "")
+        return SourceFile(path, read_or_empty(DiskFiles(), path).text.removeprefix(BOM))
 
     def uri(self, path: str) -> str:
         """Under the name that the editor has for its folder, which may lead through a link."""
         if document := self.documents.at(path):
             return document.uri
-        if folder := innermost(path, self._folders()):
-            return (
-                f"{self._folders()[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
-            )
+        if folder := innermost(path, self._folders):
+            return f"{self._folders[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
         return Path(os.path.abspath(path)).as_uri()
 
     def range(self, place: Place) -> types.Range:

@@ -14,7 +14,7 @@ from piclint.model.findings import Confirmation, Finding, Severity
 from piclint.model.source import Place
 from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Kind
-from piclint.targets.relocations import relocation_table
+from piclint.targets import TARGETS
 from piclint.toolchain.commands import CompileError
 from piclint.toolchain.compiling import Compiled, Recipe
 
@@ -24,6 +24,7 @@ _PARTLY_SHOWN = ("tls-model", "got-misuse")
 LINKER_RULES = _ALWAYS_SHOWN + _PARTLY_SHOWN
 _DROPPED_STATIC = "dropped-static"
 _FAULTY_KINDS = (Kind.TLS_LOCAL_EXEC, Kind.TLS_INITIAL_EXEC_ABSOLUTE, Kind.GOT_SLOT_ABSOLUTE)
+_real_path = lru_cache(maxsize=1024)(os.path.realpath)  # each claim is tried against each fault
 
 
 class Compared(NamedTuple):
@@ -56,7 +57,9 @@ class Comparison:
         claims = self._claims
         try:
             with Compiled(self.recipe) as compiled:
-                missed = _match([c for c in claims if _may_match(c.finding)], self._statements, compiled)
+                missed = _match(
+                    [c for c in claims if c.finding.rule in LINKER_RULES], self._statements, compiled
+                )
                 findings = [replace(c.finding, confirmation=_outcome(c, compiled)) for c in claims]
         except CompileError as error:
             return Compared(
@@ -97,18 +100,9 @@ def _lines(extent: Place) -> range:
     return range(extent.line or 0, (extent.end_line or extent.line or 0) + 1)
 
 
-@lru_cache(maxsize=1024)
-def _real_path(path: str) -> str:
-    return os.path.realpath(path)
-
-
-def _may_match(finding: Finding) -> bool:
-    return finding.rule in LINKER_RULES
-
-
 def can_be_shown(finding: Finding) -> bool:
     if finding.rule in _PARTLY_SHOWN:
-        types = relocation_table(finding.targets[0]).types.values()
+        types = TARGETS[finding.targets[0]].relocations.types.values()
         return any(known.name == finding.relocation and known.kind in _FAULTY_KINDS for known in types)
     return finding.rule in (*_ALWAYS_SHOWN, _DROPPED_STATIC)
 

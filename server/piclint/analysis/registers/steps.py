@@ -24,7 +24,6 @@ from piclint.targets.x86.mnemonics import is_branch, stem_of
 from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, sized_name
 from piclint.targets.x86.widths import register_size
 
-KEPT_INSTRUCTIONS = 50_000
 STACK_STEMS = frozenset(
     {"call", "ret", "retn", "enter", "leave"}
     | {s + t for s in ("push", "pop") for t in ("", "f", "fd", "fq", "a", "ad")}
@@ -48,18 +47,11 @@ class Step(NamedTuple):
 
 
 LABEL, OPAQUE = Step(), Step(opaque=True)
-_effects: dict[tuple[str, tuple[str, ...], frozenset[str], int], Effects | None] = {}
 
 
 def known_effects(instruction: Instruction, word: int) -> Effects | None:
-    """Macros and templates repeat their instructions, so each distinct one is looked up once."""
-    key = (instruction.text.text, instruction.prefixes, instruction.modes, word)
-    if key not in _effects:
-        if len(_effects) > KEPT_INSTRUCTIONS:
-            _effects.clear()
-        foreign_mode = instruction.modes & {"code16", "code32" if word == 8 else "code64"}
-        _effects[key] = None if foreign_mode else effects_of(instruction, word)
-    return _effects[key]
+    foreign_mode = instruction.modes & {"code16", "code32" if word == 8 else "code64"}
+    return None if foreign_mode else effects_of(instruction, word)
 
 
 def cell_of(argument: Argument | None, operands: Operands) -> Cell | None:
@@ -108,7 +100,7 @@ def _step(instruction: Instruction, operands: Operands, word: int) -> Step:
         cell = cell_of(argument, operands)
         written = effects.writes_argument(position)
         if not isinstance(argument, Register):
-            named += _operands_in(argument, operands)
+            named += operands_in(argument, operands)
         if cell is None:
             reads.update(_address_cells(argument, operands))
             stores += [position] * (written and not _stores_what_was_there(stem, instruction))
@@ -154,7 +146,7 @@ def _stores_what_was_there(stem: str, instruction: Instruction) -> bool:
     return stem in _KEEPS_ZERO and instruction.arguments[0] == Immediate(Number(0))
 
 
-def _operands_in(argument: Argument, operands: Operands) -> list[int]:
+def operands_in(argument: Argument, operands: Operands) -> list[int]:
     found = (leaf.number for leaf in leaves(expression_of(argument)) if isinstance(leaf, Placeholder))
     return [number for number in found if number < len(operands.slots)]
 
@@ -163,5 +155,5 @@ def _address_cells(argument: Argument, operands: Operands) -> list[Cell]:
     if isinstance(argument, Memory):
         cells = [cell_of(argument.base, operands), cell_of(argument.index, operands)]
     else:  # `%a0` is the memory that a register points at
-        cells = [operands.slots[number].cell for number in _operands_in(argument, operands)]
+        cells = [operands.slots[number].cell for number in operands_in(argument, operands)]
     return [cell for cell in cells if cell is not None]

@@ -3,20 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.once import once_per_site
 from piclint.fixes.editing.source import CannotEdit
-from piclint.model.assembly import (
-    Instruction,
-    Item,
-    Literal,
-    Memory,
-    Placeholder,
-    Register,
-    leaves,
-    names_in,
-)
+from piclint.model.assembly import Instruction, Item, Literal, Memory, Placeholder, Register, leaves, names_in
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.load_store import LoadStoreTarget, last_to_set, register_key, source_register
