@@ -45,6 +45,9 @@ CASES = [
     ".intel_syntax noprefix; mov eax, [one + ebx*4]; mov eax, offset two; push three; mov ax, 5; .att_syntax",
     ".intel_syntax noprefix; .set r, eax; mov r, 5; lea eax, one[ebx]; jmp [two]; inc dword ptr ds:three",
     ".intel_syntax noprefix; lea eax, -4[ebp]; lea eax, one-4[ebx][esi*2]; lea eax, 2*4[two+ebx]",
+    "movl one(%eax,%ecx,), %eax; movl two(,%ecx, ), %eax; movl three(,1), %eax; movl four(%eax,1), %eax",
+    ".att_syntax noprefix; movl one(eax,ecx,4), edx; movl gs:two, %eax; call *EAX; fadd st(1), st",
+    ".att_syntax noprefix; .set r, eax; movl (r), r; rep gs movsb; movl rax, ebx; .att_syntax; incl eax",
     ".long one; .end; .long two",
 ]
 

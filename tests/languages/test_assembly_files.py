@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from support.tools import TRIPLETS, compiler, need, run
@@ -420,3 +422,61 @@ def test_suppression_comments(piclint, write, name, text):
     write(name, text.format("piclint: ignore[absolute-address]"))
     report = piclint("check", "--format=json", *I386.split()).json
     assert (len(report["findings"]), len(report["suppressed"])) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("target", "line"),
+    [
+        ("i386", "movzbl limits(%eax,%ecx,,), %eax"),
+        ("i386", "movzbl limits(%ax,%cx,,), %al"),
+        ("x86-64", "vaddps %xmm0, %xmm1, ?"),
+        ("arm", "ldr.w r0, [r1 ?]"),
+        ("riscv64", "fadd.s fa0, fa1, ?"),
+    ],
+)
+def test_one_unparsed_line_does_not_make_a_file_another_machines(expect, target, line):
+    report = expect(f"f: nop\n{line}\n//^ unchecked\n", f"--target {target}", name="a.S")
+    assert "piclint elf" in report["unchecked"][0]["reason"]
+
+
+def test_registers_without_their_prefix_in_inline_asm(expect):
+    expect(
+        """
+        int gain;
+        void f(int v) {
+            __asm__(".att_syntax noprefix; movl gain(,eax,4), ecx; .att_syntax" :: "a"(v) : "ecx", "memory");
+        //                                      ^^^^ error absolute-address
+            __asm__(".att_syntax noprefix; movl %0, ecx; .att_syntax" :: "r"(v));
+        //                                 ^^^^^^^^^^^^ warning undeclared-clobber
+        }
+        """,
+        I386,
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -m32 -c -Wa,--defsym,WORDS=0x10",
+        "gcc -m32 -c -Wa,--noexecstack,--defsym=WORDS=16,-g",
+        "gcc -m32 -c -Xassembler --defsym -Xassembler WORDS=020",
+        "gcc -m32 -c -Wa,--defsym -Wa,WORDS=16",
+        "clang -m32 -c -Wa,-defsym,WORDS=16",
+        "as --32 --defsym WORDS=16",
+        "as --32 --defsym=WORDS=16",
+    ],
+)
+def test_defsym_makes_a_constant(expect, write, tmp_path, command):
+    entry = {"directory": str(tmp_path), "file": "a.s", "command": f"{command} -o a.o a.s"}
+    write("compile_commands.json", json.dumps([entry]))
+    expect(
+        """
+        pushl $WORDS
+        .ifdef WORDS; .if WORDS == 16
+        incl gain
+        //   ^^^^ error absolute-address
+        .else; incl wrong; .endif; .endif
+        """,
+        "--link shared",
+        name="a.s",
+    )

@@ -6,7 +6,7 @@ import { findPython, ISOLATED } from "./python";
 import type { StatusBar } from "./status";
 
 // VS Code has no language of its own for most of these.
-const SUFFIXES = "S,s,sx,asm,ASM,nasm,inc,pas,PAS,pp,lpr,dpr";
+const SUFFIXES = "S,s,sx,asm,ASM,nasm,nas,NAS,inc,pas,PAS,pp,lpr,dpr";
 export const DOCUMENTS = [
   ...["c", "cpp"].flatMap((language) => ["file", "untitled"].map((scheme) => ({ scheme, language }))),
   { scheme: "file", pattern: `**/*.{${SUFFIXES}}` },

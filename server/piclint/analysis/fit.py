@@ -1,12 +1,19 @@
 """Whether a statement was written for a target at all."""
 
 from enum import IntEnum
+from itertools import chain
 
-from piclint.model.assembly import Instruction, Listing, Opaque, Refusal
+from piclint.model.assembly import Instruction, Item, Listing, Opaque, Refusal
 from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
 from piclint.targets.base import Evidence, Target
-from piclint.targets.foreign import has_foreign_directive, is_homonym, looks_foreign
+from piclint.targets.foreign import (
+    has_foreign_directive,
+    has_foreign_operands,
+    has_x86_register,
+    is_foreign_mnemonic,
+    is_homonym,
+)
 
 MANY_UNREAD = 20
 KEPT_INSTRUCTIONS = 50_000
@@ -36,21 +43,25 @@ def suits_a_sibling(statement: Statement, listing: Listing, target: Target) -> b
 def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
     evidence = [(instruction, _evidence(instruction, target)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}
+    unread = [item for item in listing.items if isinstance(item, Opaque) and item.reason]
+    if "x86" in target.words and any(has_x86_register(item.text.text) for item in unread):
+        seen.add(Evidence.OWN)  # a line need not parse to show whose it is
     if not seen & {Evidence.OWN, Evidence.UNLIKELY}:
         alien = [instruction for instruction, kind in evidence if kind is Evidence.ALIEN]
-        unread = [item for item in listing.items if isinstance(item, Opaque) and item.reason]
         if (
             Evidence.IMPOSSIBLE in seen
             or target.has_alien_operands(statement)
             or has_foreign_directive(statement.template.text, target.words)
             or any(is_homonym(instruction, target.words) for instruction in listing.instructions)
-            or any(looks_foreign(item.text.text, target.words) for item in (*alien, *unread))
+            or any(_looks_foreign(item, target) for item in chain(alien, unread))
             or any(_belongs_to_another(instruction, target) for instruction in alien)
         ):
             return Fit.FOREIGN
         if (alien or unread) and Evidence.NEUTRAL not in seen and not listing.refusals:
             return Fit.UNREADABLE
-    if statement.form is Form.FILE and not statement.incomplete and _is_mostly_unread(listing):
+    # Some of another assembler's lines pass for gas's by chance, and prove nothing.
+    is_mostly_unread = len(unread) >= MANY_UNREAD and len(unread) > len(listing.instructions)
+    if statement.form is Form.FILE and not statement.incomplete and is_mostly_unread:
         return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
@@ -67,10 +78,14 @@ def _evidence(instruction: Instruction, target: Target) -> Evidence:
     return _known[key]
 
 
-def _is_mostly_unread(listing: Listing) -> bool:
-    """Some of another assembler's lines pass for gas's by chance, and prove nothing."""
-    unread = sum(isinstance(item, Opaque) and item.reason is not None for item in listing.items)
-    return unread >= MANY_UNREAD and unread > len(listing.instructions)
+def _looks_foreign(item: Item, target: Target) -> bool:
+    if has_foreign_operands(item.text.text, target.words):
+        return True
+    mnemonic = "".join(item.text.text.lower().split(None, 1)[:1])
+    # ARM's `ldr.w` is spelt as LoongArch's mnemonics are, so a slip in its operands proves nothing.
+    bare = Instruction(item.text, item.section, item.modes, item.conditional, mnemonic, (), (), ())
+    is_slip = isinstance(item, Opaque) and target.knows(bare)
+    return not is_slip and is_foreign_mnemonic(mnemonic, target.words)
 
 
 def _belongs_to_another(instruction: Instruction, target: Target) -> bool:

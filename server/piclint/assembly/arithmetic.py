@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary
 from piclint.model.source import LimitError
+from piclint.model.wording import by_object
 from piclint.preprocessor.arithmetic import divide
 
 MAX_TERMS = 1_000
@@ -99,7 +100,7 @@ def as_sum(expression: Expression, assignments: Mapping[str, Expression], seen: 
 
 def _add(left: Sum, operation: str, right: Sum) -> Sum:
     if len(left.terms) + len(right.terms) > MAX_TERMS:
-        raise LimitError(f"an expression is past the limit of {MAX_TERMS:,} symbols")
+        raise LimitError(by_object(f"an expression is past the limit of {MAX_TERMS:,} symbols"))
     sign = 1 if operation == "+" else -1
     terms = left.terms + tuple(term._replace(sign=term.sign * sign) for term in right.terms)
     constant = (

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from piclint.assembly.expander import Expander
-from piclint.assembly.macros import (
-    AssemblerMacro,
-)
+from piclint.assembly.macros import AssemblerMacro
 from piclint.assembly.placeholders import substitute
 from piclint.assembly.recorder import Recorder
 from piclint.assembly.sections import Sections
-from piclint.model.assembly import (
-    Expression,
-    Listing,
-)
+from piclint.model.assembly import Expression, Listing, Number
+from piclint.model.build import Build
 from piclint.model.statement import Statement
 from piclint.targets.base import Target
 
@@ -26,6 +23,19 @@ class Context:
     sections: Sections = field(default_factory=Sections)
     macros: Mapping[str, AssemblerMacro] = field(default_factory=dict)
     assignments: Mapping[str, Expression] = field(default_factory=dict)
+
+
+def initial_context(target: Target, build: Build) -> Context:
+    """What the build's flags leave for the first statement. Builds that agree on it get the same object."""
+    return _initial_context(target, target.initial_modes(build), build.assembler_constants)
+
+
+@cache
+def _initial_context(
+    target: Target, modes: frozenset[str], constants: tuple[tuple[str, int], ...]
+) -> Context:
+    """Readings are looked up by their context alone, so no two targets may share one."""
+    return Context(modes, assignments={name: Number(value) for name, value in constants})
 
 
 def assemble(statement: Statement, target: Target, context: Context) -> tuple[Listing, Context]:

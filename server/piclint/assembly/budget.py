@@ -1,6 +1,7 @@
 """Stops macros, repeats and includes that expand without end."""
 
 from piclint.model.source import LimitError
+from piclint.model.wording import by_object
 
 # Long files of macros really do expand to a great deal, while a short runaway should be stopped soon.
 LEAST_STATEMENTS = 200_000
@@ -20,9 +21,9 @@ class Budget:
         self._characters += characters
         self.foresee(0)
         if self._characters > MAX_CHARACTERS:
-            raise LimitError(f"it expands past the limit of {MAX_CHARACTERS:,} characters")
+            raise LimitError(by_object(f"it expands past the limit of {MAX_CHARACTERS:,} characters"))
 
     def foresee(self, statements: int) -> None:
         """Refuse at once if this many are still to come."""
         if self.statements + statements > self.limit:
-            raise LimitError(f"it expands past the limit of {self.limit:,} assembler statements")
+            raise LimitError(by_object(f"it expands past the limit of {self.limit:,} assembler statements"))

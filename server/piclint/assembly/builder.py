@@ -145,9 +145,11 @@ class Builder(Transformer[Token, Any]):
         displacement: Expression | None,
         base: Register | Placeholder | None,
         index: Register | Placeholder | None,
-        scale: Expression | None,
     ) -> Memory:
         return Memory(displacement, base, index)
+
+    def index(self, first: object, scale: Expression | None = None) -> Register | Placeholder | None:
+        return first if isinstance(first, Register | Placeholder) else None
 
     def segmented(self, segment: Register, place: Memory | Placeholder) -> Memory:
         return replace(place if isinstance(place, Memory) else Memory(place), segment=segment.name)

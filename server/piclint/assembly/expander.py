@@ -17,6 +17,7 @@ from piclint.assembly.recorder import Recorder
 from piclint.model.source import LimitError
 from piclint.model.statement import HOLE
 from piclint.model.traced import Traced
+from piclint.model.wording import by_object
 
 MAX_MACRO_DEPTH = 100
 
@@ -101,17 +102,17 @@ class Expander:
                 return [*body, statement.cut(0, statement.text.rfind(":") + 1)] if line.labels else body
             body.append(statement)
         if body:
-            self.recorder.opaque(body[0], f"no `{min(closers)}` closes the block that starts here")
+            self.recorder.opaque(body[0], f"no `{min(closers)}` closes the block that starts here; add one")
         return body
 
     def _expand(self, macro: AssemblerMacro, line: Line) -> None:
         if self.conditionals.doubtful and self.expanding.count(macro) > 1:
-            self.recorder.opaque(line.text, f"`{line.word}` recurs under an `.if` that could not be decided")
+            reason = f"`{line.word}` recurs under an `.if` that could not be decided"
+            self.recorder.opaque(line.text, by_object(reason))
             return
         if self.recorder.is_lost:
-            self.recorder.opaque(
-                line.text, f"`{line.word}` was not expanded, after so much that was not read"
-            )
+            reason = f"`{line.word}` was not expanded, after so much that was not read"
+            self.recorder.opaque(line.text, by_object(reason))
             return
         self.recorder.budget.foresee(self._foresight.least_statements(macro))
         self.macro_uses += 1
@@ -147,7 +148,7 @@ class Expander:
     def _nested(self, statements: Iterable[Traced]) -> None:
         self.depth += 1
         if self.depth > MAX_MACRO_DEPTH:
-            raise LimitError(f"assembler macros nest past the limit of {MAX_MACRO_DEPTH}")
+            raise LimitError(by_object(f"assembler macros nest past the limit of {MAX_MACRO_DEPTH}"))
         open_before = self.conditionals.depth
         if not self.run(statements):
             self.conditionals.close_to(open_before)
@@ -201,7 +202,7 @@ class Expander:
     def _include(self, line: Line) -> None:
         name, includes = line.argument.text.strip('"'), self.recorder.statement.includes
         if includes is None:
-            self.recorder.opaque(line.text, "`.include` is not followed in an asm statement")
+            self.recorder.opaque(line.text, by_object("`.include` is not followed in an asm statement"))
         elif name in includes:
             self._nested(self.statements_of(includes[name]))
         else:

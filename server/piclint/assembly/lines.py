@@ -57,9 +57,11 @@ def split_line(statement: Traced) -> Line:
 def unknown_word(statement: str, word: str) -> str:
     """Why a statement is unchecked. `word` is in lower case, and is shown as it was spelt."""
     spelt = statement[: len(word)] if statement.lower().startswith(word) else word
-    return f"`{spelt}` is no instruction or macro that piclint knows"
+    return f"`{spelt}` is no instruction or macro that piclint knows; supply a macro with -I, -D or -p"
 
 
 def check_length(length: int) -> None:
     if length > MAX_LINE_LENGTH:
-        raise LimitError(f"an assembler statement is over the limit of {MAX_LINE_LENGTH:,} characters")
+        raise LimitError(
+            f"an assembler statement is over the limit of {MAX_LINE_LENGTH:,} characters; split it"
+        )

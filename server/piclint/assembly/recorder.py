@@ -36,6 +36,7 @@ from piclint.model.assembly import (
 from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
+from piclint.model.wording import by_object
 from piclint.targets.base import Target
 
 _ATTRIBUTES = {
@@ -120,8 +121,10 @@ class Recorder:
                 self.items.append(Label(*self._here(label), name))
 
     def _values(self, text: str) -> tuple[Expression, ...] | None:
-        grammar = self.target.grammar(self.modes - {"intel"})
-        return parse_values(grammar, text) if grammar else None
+        return parse_values(self.target.grammar(self.modes - {"intel"}), text)
+
+    def _is_bare_register(self, word: str) -> bool:
+        return "att-noprefix" in self.modes and self.target.is_bare_register(word)
 
     def value(self, text: str) -> int | None:
         values = self._values(text)
@@ -138,7 +141,7 @@ class Recorder:
             return
         self.changes += 1
         self.defined.add(name)
-        self.aliases.assign(name, "" if self.conditionals.doubtful else text)
+        self.aliases.assign(name, "" if self.conditionals.doubtful else text, self._is_bare_register)
         values = self._values(text)
         if values and isinstance(values[0], Name) and values[0].text == ".":
             self.items.append(Label(*self._here(line.text), name))
@@ -189,7 +192,7 @@ class Recorder:
     def _other_directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text
         if word == ".reloc" and "NONE" not in argument:
-            self.opaque(line.text, "`.reloc` is not understood")
+            self.opaque(line.text, by_object("`.reloc` is not understood"))
         elif word.startswith((".insn", ".inst", ".fill")):
             self.opaque(line.text, None)
         elif self.statement.incomplete and not is_directive(word):
@@ -217,9 +220,9 @@ class Recorder:
 
     def instruction(self, text: Traced) -> None:
         grammar = self.target.grammar(self.modes)
-        if self.aliases.registers and grammar == "att":
-            text = self.aliases.spelt_out(text)
-        parsed = parse_instruction(grammar, text.text) if grammar else None
+        if grammar == "att" and (self.aliases.registers or "att-noprefix" in self.modes):
+            text = self.aliases.spelt_out(text, self._is_bare_register)
+        parsed = parse_instruction(grammar, text.text)
         if parsed is None:
             self._unreadable(text)
             return
@@ -251,4 +254,5 @@ class Recorder:
         refusal = basic_refusal(text) if self.statement.form is Form.BASIC else None
         if refusal is not None:
             self.refusals.append(refusal)
-        self.opaque(text, None if refusal else f"`{readable(text.text)[:60]}` could not be parsed")
+        reason = f"`{readable(text.text)[:60]}` could not be parsed"
+        self.opaque(text, None if refusal else by_object(reason))

@@ -1,20 +1,19 @@
 """One line of assembly to its mnemonic and arguments. Most lines recur, so results are kept."""
 
-import re
 from functools import lru_cache
 
 from piclint.assembly.builder import ParsedInstruction, parse
 from piclint.model.assembly import Expression
+from piclint.targets.foreign import has_x86_register
 
 KEPT_LINES = 50_000
 _X86_GRAMMARS = ("att", "intel")
-_X86_REGISTER = re.compile(r"%(?:[re](?:[abcd]x|[sd]i|[sbi]p)\b|[xyz]?mm\d)")
 
 
 @lru_cache(maxsize=KEPT_LINES)
 def parse_instruction(grammar: str, text: str) -> ParsedInstruction | None:
     # Every guessed target reads the line, and loading a grammar costs more than checking a small file.
-    if grammar not in _X86_GRAMMARS and '"' not in text and _X86_REGISTER.search(text):
+    if grammar not in _X86_GRAMMARS and has_x86_register(text):
         return None
     parsed: ParsedInstruction | None = parse(grammar, "instruction", text)
     return parsed

@@ -12,7 +12,7 @@ from piclint.binary.elf.origin import Unit
 from piclint.model.build import Link
 from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
 
-ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
+ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm", ".nas")
 _PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
 _COMMENT_OR_STRING = re.compile(r'/\*.*?(?:\*/|$)|//.*|"(?:\\.|[^"\\])*"')
 _ASM_KEYWORD = re.compile(r"\b(?:asm|__asm|__asm__)\b")

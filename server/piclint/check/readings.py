@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from hashlib import blake2b
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 from piclint.analysis.fit import Fit, fit
 from piclint.analysis.symbols import is_private_label, outline
-from piclint.assembly.assembler import Context, assemble
+from piclint.assembly.assembler import Context, assemble, initial_context
 from piclint.fixes.readers import Footprint, footprint_of
 from piclint.model.assembly import Data, Instruction, Listing, Name, Opaque, expression_of, leaves
 from piclint.model.build import Build
@@ -105,7 +105,7 @@ class Readings:
 
     def of(self, unit: Unit, build: Build) -> list[BatchReading]:
         target = TARGETS[build.target]
-        context = _initial_context(target, target.initial_modes(build))
+        context = initial_context(target, build)
         # Keys are those of the places, so they depend on the batches of the same file that came before.
         last: dict[str, BatchReading] = {}
         done: list[BatchReading] = []
@@ -157,11 +157,6 @@ def _keep(known: dict[Key, Value], key: Key, value: Value) -> None:
     known[key] = value
     if len(known) > KEPT_CONTEXTS:
         del known[next(iter(known))]
-
-
-@cache
-def _initial_context(target: Target, modes: frozenset[str]) -> Context:
-    return Context(modes)
 
 
 def _read(statement: Statement, identity: Identity, target: Target, context: Context) -> Reading:

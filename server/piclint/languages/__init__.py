@@ -26,7 +26,7 @@ C = Language(
     fragments=(".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"),
 )
 GAS = Language("piclint.languages.gas.reader", units=(".S", ".sx", ".s"))
-NASM = Language("", units=(".asm", ".nasm", ".ASM"))  # it has no reader: the engine runs nasm
+NASM = Language("", units=(".asm", ".nasm", ".nas", ".ASM", ".NAS"))  # it has no reader: nasm is run
 PASCAL = Language("piclint.languages.pascal.reader", units=(".pas", ".pp", ".lpr", ".dpr", ".PAS"))
 LANGUAGES = (C, GAS, NASM, PASCAL)
 _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.units + language.fragments}

@@ -54,6 +54,7 @@ class Build:
     code_model: CodeModel = CodeModel.SMALL
     oldest_gcc: int = 4
     macros: Macros = ()
+    assembler_constants: tuple[tuple[str, int], ...] = ()  # from --defsym
     search: SearchPath = SearchPath()
     language: str | None = None  # from -x or a C++ driver; otherwise the file's suffix decides
     configured: bool = False  # the flags come from a compile database

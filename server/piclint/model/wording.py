@@ -11,3 +11,8 @@ def listed(words: Iterable[str], conjunction: str = "and") -> str:
     """Such as `a, b and c`."""
     *first, last = list(words) or [""]
     return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def by_object(reason: str) -> str:
+    """The reason why source is unchecked, with the way that is always left."""
+    return f"{reason}; check the built object with `piclint elf`"

@@ -15,12 +15,15 @@ from piclint.targets.foreign import is_foreign_word
 _WITH_VALUE = ("-isystem", "-idirafter", "-iquote", "-include", "-imacros", "-I", "-D", "-U", "-x")
 _WITH_SEPARATE_VALUE = ("-target", "-arch")  # `-target-cpu` is another flag
 # Their values could be taken for flags, or differ for every file.
-_SKIPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-Xlinker", "-Xassembler", "-mllvm", "-include-pch"}
+_SKIPPED_WITH_VALUE = {"-o", "-MF", "-MT", "-MQ", "-Xlinker", "-mllvm", "-include-pch"}
 _PLAIN = ("-f", "-m", "-O", "-nostdinc", "-std=")
 # Long forms, and those of `clang -cc1`, which Bear records too.
 _SYNONYMS = {"--target": "-target", "-triple": "-target", "--sysroot": "--sysroot", "-isysroot": "--sysroot"}
 _SYNONYMS |= {"--define-macro": "-D", "--undefine-macro": "-U", "--include": "-include"}
-_CC1_LINKS = {"-cc1": "-fno-pic", "-pic-level": "-fPIC", "-pic-is-pie": "-fPIE"}
+# Those of `clang -cc1` and `as` that take no value.
+_EQUIVALENTS = {"-cc1": "-fno-pic", "-pic-level": "-fPIC", "-pic-is-pie": "-fPIE"}
+_EQUIVALENTS |= {"--32": "-m32", "--64": "-m64", "--x32": "-mx32"}
+_DEFSYM = re.compile(r"-defsym[=,]([^=,]+)=([-+]?)(?:(0[0-7]+)|(0[xX][0-9a-fA-F]+|0|[1-9][0-9]*))(?![^,])")
 _C_VERSIONS = {
     "99": "199901L",
     "11": "201112L",
@@ -80,8 +83,12 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
             yield flag, word[len(flag) :] or next(words, "")
         elif (synonym := _SYNONYMS.get(word.partition("=")[0])) is not None:
             yield synonym, word.partition("=")[2] or next(words, "")
-        elif word in _CC1_LINKS:
-            yield _CC1_LINKS[word], ""
+        elif word in _EQUIVALENTS:
+            yield _EQUIVALENTS[word], ""
+        elif word.startswith("-Wa,") or word == "-Xassembler":
+            yield "-Wa", word.partition(",")[2] or next(words, "")
+        elif word.startswith(("--defsym", "-defsym")):
+            yield "-Wa", word if "=" in word else f"{word},{next(words, '')}"
         elif word.startswith("-Wp,"):
             yield from _flags(iter(word.split(",")[1:]))
         elif word.startswith("@") and word.endswith(".rsp"):  # one that is there has been read by now
@@ -107,6 +114,7 @@ def _build(compiler: str, flags: _Flags, folder: str) -> Build:
         code_model=CodeModel(model) if model in list(CodeModel) else CodeModel.SMALL,
         macros=_implied_macros(last("-std="), last("-O"))
         + tuple(macro for flag, value in flags for macro in macro_flag(flag, value)),
+        assembler_constants=_assembler_constants(flags),
         search=_search_path(flags, folder),
         language=_LANGUAGES.get(last("-x")[2:], "c++" if "++" in compiler else None),
         configured=True,
@@ -128,6 +136,14 @@ def _implied_macros(standard: str, optimisation: str) -> Macros:
     if standard and "gnu" not in standard:
         macros |= {"__STRICT_ANSI__": "1", "linux": None, "unix": None, "i386": None}
     return tuple(macros.items())
+
+
+def _assembler_constants(flags: _Flags) -> tuple[tuple[str, int], ...]:
+    """An option and its value may reach the assembler through separate flags."""
+    found = _DEFSYM.findall(",".join(value for flag, value in flags if flag == "-Wa"))
+    return tuple(
+        (name, int(sign + octal, 8) if octal else int(sign + other, 0)) for name, sign, octal, other in found
+    )
 
 
 def macro_flag(flag: str, value: str) -> Macros:

@@ -54,8 +54,12 @@ class Target(ABC):
         return modes
 
     @abstractmethod
-    def grammar(self, modes: frozenset[str]) -> str | None:
-        """The name of the Lark grammar for instructions, or None for a syntax that is not read."""
+    def grammar(self, modes: frozenset[str]) -> str:
+        """The name of the Lark grammar for instructions."""
+
+    def is_bare_register(self, word: str) -> bool:
+        """Whether a word is a register after `.att_syntax noprefix`."""
+        return False
 
     def is_branch(self, mnemonic: str) -> bool:
         """Whether a bare symbol is a place to go to, in a syntax where it is otherwise a memory access."""

@@ -51,7 +51,7 @@ _SYNTAX = {
     "arm aarch64": r"\blr\b|[\[,]\s*#",
     "aarch64 riscv": r"(?<![\w%.])x\d\d?\b",
     "aarch64": r"(?<![\w%.])(w\d\d?|[xw]zr)\b",
-    "arm aarch64 riscv": r"(?<![\w%.])sp\b|,[^,()]*,",
+    "arm aarch64 riscv": r"(?<![\w%.])sp\b|,[^,()]*,(?![^(]*\))",
     "mips loongarch": r"\$(r\d+|f?[astvw]\d+|zero|sp|gp|ra)\b|\$f?\d+\s*,\s*[$\u27e6]|\(\$\w+\)",
     "others": r"%([rgoilfvda]\d+|sp|fp)\b|@[-(]?\w*\u27e6|@[-(]?r\d|@(ha|toc)\b",
 }
@@ -63,6 +63,7 @@ _DIRECTIVES = {
     "mips": r"set\s+(push|pop|mips\w+|(no)?(reorder|at|macro|mips16|micromips))(?!\s*,)|cp(load|setup)|ent",
     "others": r"machine(mode)?|abiversion|callinfo(?!\s*=)|localentry|register\s+%g\d",
 }
+_X86_REGISTER = re.compile(r"%(?:[re](?:[abcd]x|[sd]i|[sbi]p)\b|[xyz]?mm\d)")  # no other machine has these
 # x86 has these words too, but only with so many arguments. `jal` and `larl` merely look like x86's.
 _X86_ARGUMENT_COUNTS = {
     **dict.fromkeys(["std", "stc", "sti", "cli", "clc"], (0,)),
@@ -84,13 +85,18 @@ def any_foreign_word(words: Iterable[str]) -> bool:
     return any(map(is_foreign_word, listed, ["", *listed]))
 
 
-def looks_foreign(line: str, own_words: frozenset[str]) -> bool:
-    """Whether a line that a target could not make sense of reads like some other machine's assembly."""
+def has_x86_register(line: str) -> bool:
+    return '"' not in line and _X86_REGISTER.search(line) is not None
+
+
+def has_foreign_operands(line: str, own_words: frozenset[str]) -> bool:
     mnemonic, *arguments = line.lower().split(None, 1) or [""]
-    mnemonics, syntax = _foreign_patterns(own_words)
-    if mnemonic[:1].isalpha() and any(pattern.search("".join(arguments)) for pattern in syntax):
-        return True
-    return any(pattern.fullmatch(mnemonic) for pattern in mnemonics)
+    patterns = _patterns("syntax", own_words)
+    return mnemonic[:1].isalpha() and any(pattern.search("".join(arguments)) for pattern in patterns)
+
+
+def is_foreign_mnemonic(mnemonic: str, own_words: frozenset[str]) -> bool:
+    return any(pattern.fullmatch(mnemonic) for pattern in _patterns("mnemonics", own_words))
 
 
 def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
@@ -104,9 +110,9 @@ def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
 
 
 @cache
-def _foreign_patterns(own_words: frozenset[str]) -> list[list[re.Pattern[str]]]:
+def _patterns(table: str, own_words: frozenset[str]) -> list[re.Pattern[str]]:
     """One for each machine, so that targets share the cost of compiling them."""
-    return [list(map(re.compile, _others(table, own_words))) for table in (_MNEMONICS, _SYNTAX)]
+    return list(map(re.compile, _others(_SYNTAX if table == "syntax" else _MNEMONICS, own_words)))
 
 
 @cache

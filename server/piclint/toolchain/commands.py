@@ -12,7 +12,7 @@ from piclint.targets import TARGETS
 
 # The machines, as `uname -m` starts them, whose plain gcc serves a target.
 _HOSTS = {"i386": ("i686", "x86_64"), "x86-64": ("x86_64",), "arm": ("arm",)}
-_OTHER_LANGUAGES = (".asm", ".nasm", ".pas", ".pp", ".lpr", ".dpr")
+_OTHER_LANGUAGES = (".asm", ".nasm", ".nas", ".pas", ".pp", ".lpr", ".dpr")
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
 PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
 _HEADER_LANGUAGES = {".h": "c", ".inc": "c"} | dict.fromkeys((".hh", ".hpp", ".hxx", ".H"), "c++")

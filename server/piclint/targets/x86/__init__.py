@@ -9,6 +9,7 @@ from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.targets.base import DATA_SIZES, Evidence, Target
 from piclint.targets.x86 import advice, mnemonics, spellings, tls, validity
+from piclint.targets.x86.registers import is_register, needs_64_bit
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
 _CODE_MODES = {"code16", "code32", "code64"}
@@ -39,10 +40,12 @@ class X86(Target):
             return modes - _CODE_MODES | {directive[1:7]}
         return modes
 
-    def grammar(self, modes: frozenset[str]) -> str | None:
-        if "att-noprefix" in modes:
-            return None
+    def grammar(self, modes: frozenset[str]) -> str:
         return "intel" if "intel" in modes else "att"
+
+    def is_bare_register(self, word: str) -> bool:
+        name = word.lower()
+        return is_register(name) and (self.pointer_size == 8 or not needs_64_bit(name))
 
     def is_branch(self, mnemonic: str) -> bool:
         return mnemonics.is_branch(mnemonic)
