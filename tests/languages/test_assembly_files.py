@@ -312,12 +312,14 @@ def test_files_as_users_save_them(piclint, write, name, encode):
         ("a.s", '#include "textflag.h"\nTEXT ·add(SB),NOSPLIT,$0\n MOVQ x+0(FP), AX\n JMP other(SB)\n', "Go"),
         ("a.s", "  AREA |.text|, CODE, READONLY\nf PROC\n  LDR r0, =table\n  ENDP\n", "armasm"),
         ("a.asm", ".386\n.model flat\n.data\nx dd 1\n.code\nf proc\n mov eax, x\nf endp\nend\n", "MASM"),
+        ("a.s", '#include "textflag.h"\n#define F(n) TEXT n(SB),4,$0\nF(·f)\n MOVQ $1, AX\n RET\n', "Go"),
+        ("a.asm", "_text SEGMENT READONLY PARA\nf PROC\n mov rax, QWORD PTR [x]\n", "MASM"),
+        ("a.asm", "EXTRN x:DWORD\n.data\ny dd 1\n.code _text\nf PROC FRAME\n ret\n", "MASM"),
         ("a.S", "  EXPORT f\n  TEXTAREA\n  NESTED_ENTRY f\n  adr x3, table\n", "armasm"),
         ("a.asm", "  .text\n  .asg B3,RA\n  .global f\nf: MV A4,B0\n  [B0] BNOP RA\n", "TI's"),
         ("a.asm", "dnl  Adds.\ninclude(`../config.m4')\n.text\nxor R32(%rax), R32(%rax)\n", "m4"),
         ("a.asm", "C Adds.\ndefine(`TMP', `%eax')\n.text\nmovl $1, TMP\n", "m4"),
         ("a.asm", "C Adds.\ndefine(<TMP>, <%eax>)\nmovl $1, TMP\n", "m4"),
-        ("a.asm", "bits 16\nmov ax, [x]\nx: dw 1\n", "16-bit"),
     ],
 )
 def test_other_assemblers_are_unchecked(piclint, write, name, text, reason):

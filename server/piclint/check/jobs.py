@@ -7,7 +7,7 @@ from piclint.check.shelves import Novelty, Share
 from piclint.check.sightings import Sightings
 from piclint.fixes.readers import Witness
 from piclint.model.build import Build
-from piclint.model.findings import Finding, Unchecked
+from piclint.model.findings import Finding, Skipped, Unchecked
 from piclint.model.source import InputError
 from piclint.model.unit import Assumptions, Branch, Trail
 
@@ -31,6 +31,7 @@ class Result:
 
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     witnesses: list[Witness] = field(default_factory=list)
     sightings: Sightings = field(default_factory=Sightings)

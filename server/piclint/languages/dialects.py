@@ -1,14 +1,19 @@
-"""Tells languages that share a suffix apart by their text."""
+"""Tells languages that share a suffix apart by their text, and recognises assembly that is not read."""
 
 import re
+
+from piclint.model.wording import by_object
 
 SAMPLE = 100_000  # characters, which is plenty to meet a language's own words
 
 _OTHER_ASSEMBLERS = {
-    "Go or Plan 9": r"(?-i:TEXT|DATA|GLOBL)[ \t]+\S.*\(SB\)",
+    "Go or Plan 9": r"""(?-i:TEXT|DATA|GLOBL)[ \t]+\S.*\(SB\)
+        |\#include[ \t]+"(textflag|go_asm|funcdata)\.h\"""",
     "armasm": r"area[ \t]+\S+[ \t]*,[ \t]*(code|data|align|read)|(?-i:PRESERVE8|TEXTAREA|\w+[ \t]+RN[ \t])",
     "MASM": r"""\.model[ \t]+(flat|small|tiny|large)|\.[3-6]86p?[ \t\r]*$|\.code[ \t\r]*$
-        |[\w@?$]+[ \t]+(endp|ends)[ \t\r]*(;|$)""",
+        |[\w@?$]+[ \t]+(endp|ends)[ \t\r]*(;|$)|[\w@?$]+[ \t]+proc[ \t]+(near|far|frame|public|c|uses)\b
+        |[\w@?$]+[ \t]+segment[ \t]+((para|readonly|use32)\b|(align|alias)\(|'code')
+        |option[ \t]+(casemap|dotname|prologue)\b|includelib[ \t]|ext(rn|erndef)[ \t]+[\w@?$]+[ \t]*:""",
 }
 # These have many of gas's directives too.
 _LOOKALIKES = {
@@ -20,6 +25,42 @@ _NASM = r"""%(i?x?define|i?macro|include|assign|ifn?def|ifidn)\b|\[?(section|seg
 _GAS = r"""\.(macro|endm|text|data|section|globl|global|equ|equiv|set|byte|long|quad|word|(p2|b)?align)
     ([ \t]+[^=\s]|[ \t\r]*$)"""
 _PASCAL = r"""\{\$[a-z]|(procedure|function)[ \t]+[\w.]+[ \t]*(;|:|\(.*:)|end;[ \t\r]*$"""
+
+# Comments and strings, which may speak of asm without being any.
+_C_TEXT = r"""//.*|/\*[\s\S]*?(?:\*/|\Z)|'\\?"'|"(?:\\[\s\S]|[^"\\])*\""""
+_C_ASM = r"\b(?:__)?asm(?:__)?\s*(?:\w+\s*){0,2}[({]"
+# By suffixes: the language, what to pass over, and the mark of assembly.
+_UNREAD = {
+    (".rs",): (
+        "Rust's inline assembly",
+        rf"""\b[bc]?r(?P<fence>#*)"[\s\S]*?(?:"(?P=fence)|\Z)|{_C_TEXT}""",
+        r"\b(?:global_|naked_|llvm_)?asm\s*!\s*[({\[]",
+    ),
+    (".zig",): ("Zig's inline assembly", rf"\\\\.*|{_C_TEXT}", r"\basm\s*(?:volatile\s*)?\("),
+    (".d", ".di"): (
+        "D's inline assembly",
+        rf"/\+[\s\S]*?(?:\+/|\Z)|{_C_TEXT}",
+        r"\basm[\w@ \t]*\s*\{|\b__asm\s*[!(]",
+    ),
+    (".adb", ".ads"): ("Ada's inline assembly", r"""--.*|'"'|"[^"\n]*\"""", r"\b(?i:asm)\s*\("),
+    (".m", ".mm"): ("inline assembly in Objective-C", _C_TEXT, _C_ASM),
+    (".cu", ".cuh"): ("inline assembly in CUDA", _C_TEXT, _C_ASM),
+    (".pl",): ("assembly that Perl generates", r"\n[ \t]*#.*", r"-xlate\.pl\b|\"x86asm\.pl\"|&asm_init\s*\("),
+    (".dasc",): ("assembly for DynASM", r"\A\Z", r"\|\s*\.arch\b"),
+    (".masm",): ("assembly for MASM", r";.*", r"\w"),
+    (".S.in", ".s.in", ".asm.in", ".nasm.in"): ("a template of assembly", r"\A\Z", r"\w"),
+}
+UNREAD_SUFFIXES = tuple(suffix for suffixes in _UNREAD for suffix in suffixes)
+
+
+def unread_language(path: str, text: str) -> str | None:
+    """Why a file with one of `UNREAD_SUFFIXES` is unchecked, or None if it holds no assembly."""
+    for suffixes, (language, prose, mark) in _UNREAD.items():
+        if path.endswith(suffixes) and re.search(mark, text):
+            found = re.finditer(f"(?P<mark>{mark})|{prose}", text)
+            if any(match["mark"] for match in found):
+                return by_object(f"it holds {language}, which piclint does not read")
+    return None
 
 
 def _starts_a_line(pattern: str, text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -10,38 +11,40 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from piclint.model.source import decode
+from piclint.model.wording import by_object
 from piclint.toolchain.commands import CompileError
 
 TIME_LIMIT_SECONDS = 30
 MAX_MEMORY_BYTES = 2**30
 MAX_MESSAGE_BYTES = 2**16
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.02
 
+_LISTING = "unit.lst"
 _ERROR = re.compile(r"^.*\b(error|fatal|critical|panic): .*", re.MULTILINE)
 
 
-def assemble(source: str, options: Sequence[str], scratch: str) -> str:
-    """Returns the path of the object, which has line numbers. Raises `CompileError`."""
+def assemble(source: str, options: Sequence[str], scratch: str, placed: bool) -> str:
+    """Returns the object's path. `placed` asks for line numbers and a listing. Raises `CompileError`."""
     nasm = shutil.which("nasm")
     if nasm is None or not os.path.isabs(nasm):  # a relative PATH entry could lead into the checked tree
-        raise CompileError("nasm is not installed")
+        raise CompileError("nasm is not installed; install it")
     output = os.path.join(scratch, "unit.o")
-    command = [nasm, *options, "-g", "-Fdwarf", "-w-all", "-o", output, source]
+    places = ["-g", "-Fdwarf", "-l", os.path.join(scratch, _LISTING)] if placed else []
+    command = [nasm, *options, *places, "-w-all", "-o", output, source]
     with open(os.path.join(scratch, "messages"), "w+b") as messages:
         status = _run(command, scratch, messages.fileno())
         messages.seek(0)
         said = decode(messages.read(MAX_MESSAGE_BYTES))
     if status:
         error = _ERROR.search(said)
-        raise CompileError(f"nasm refuses it: {error[0] if error else f'it exited with {status}'}", said)
+        cause = error[0] if error else f"it exited with {status}"
+        raise CompileError(f"nasm refuses it: {cause}; give the build's flags with -D, -I or -p", said)
     return output
 
 
-def listing(source: str, options: Sequence[str], scratch: str) -> Iterator[str]:
-    """The lines of NASM's listing, with macros expanded. Raises `CompileError`."""
-    path = os.path.join(scratch, "unit.lst")
-    assemble(source, [*options, "-l", path], scratch)
-    with open(path, encoding="utf-8", errors="surrogateescape") as file:
+def listing(scratch: str) -> Iterator[str]:
+    """The lines of the listing that `assemble` left, with macros expanded."""
+    with open(os.path.join(scratch, _LISTING), encoding="utf-8", errors="surrogateescape") as file:
         yield from file
 
 
@@ -52,11 +55,9 @@ def _run(command: list[str], folder: str, messages: int) -> int:
             command, cwd=folder, env={}, stdin=subprocess.DEVNULL, stdout=messages, stderr=messages
         )
     except (OSError, ValueError) as error:
-        raise CompileError(f"cannot run nasm: {error}") from error
+        raise CompileError(by_object(f"cannot run nasm: {error}")) from error
     try:
         if sys.platform == "linux":  # one short `times` line can ask for all the memory there is
-            import resource
-
             for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE):
                 limits = (limit for limit in resource.getrlimit(kind) if limit >= 0)
                 resource.prlimit(process.pid, kind, (min([MAX_MEMORY_BYTES, *limits]),) * 2)
@@ -74,4 +75,4 @@ def _wait(process: "subprocess.Popen[bytes]", messages: int) -> int:
             return process.wait(POLL_SECONDS)
         if _ERROR.search(decode(os.pread(messages, MAX_MESSAGE_BYTES, 0))):
             return 1
-    raise CompileError(f"nasm ran past the limit of {TIME_LIMIT_SECONDS} seconds")
+    raise CompileError(by_object(f"nasm ran past the limit of {TIME_LIMIT_SECONDS} seconds"))

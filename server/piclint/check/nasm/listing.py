@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_ROW = re.compile(r"\s*(\d+) (?:([0-9A-F]{8}) (\S+))?\s*(?:<(\d+)>)?(.*)")
+_SECTION = r"\s*\[?(?i:section|segment)\s+([^\s\]]+)"
+_ROW = re.compile(rf" *(\d+) (?:([0-9A-F]{{8}}) (\S+))? *(?:<(\d+)>)?(?:(?={_SECTION}))?(.*)")
 _BYTES = re.compile(r"([\[(])|[0-9A-F]{2}|<.*")
-_SECTION = re.compile(r"\s*\[?(?:section|segment)\s+([^\s\]]+)", re.IGNORECASE)
 
 
 class Frame(NamedTuple):
@@ -23,21 +23,23 @@ class Row(NamedTuple):
 def read_listing(lines: Iterable[str]) -> dict[int, list[Row]]:
     """By offset in whichever section, the rows that have a relocation there."""
     rows: dict[int, list[Row]] = defaultdict(list)
-    stack: dict[int, Frame] = {}
+    stack: list[tuple[int, re.Match[str]]] = []  # with their depths, the outermost first
     section = ".text"
     continued = False
     for match in filter(None, map(_ROW.match, lines)):
-        number, offset, code, depth, text = match.groups("")
-        level = int(depth or 0)
+        _, offset, code, depth, switch, _ = match.groups("")
         if not continued:
-            stack = {at: frame for at, frame in stack.items() if at < level}
-            stack[level] = Frame(int(number), text.strip())
+            level = int(depth or 0)
+            while stack and stack[-1][0] >= level:
+                stack.pop()
+            stack.append((level, match))
         continued = code.endswith("-")
-        if switch := _SECTION.match(text):
-            section = switch[1]
-        position = int(offset or "0", 16)
-        for piece in _BYTES.finditer(code):
-            if piece[1]:
-                rows[position].append(Row(tuple(reversed(stack.values())), section))
-            position += not piece[1]
+        section = switch or section
+        if "[" in code or "(" in code:
+            frames = tuple(Frame(int(each[1]), each[6].strip()) for _, each in reversed(stack))
+            position = int(offset, 16)
+            for piece in _BYTES.finditer(code):
+                if piece[1]:
+                    rows[position].append(Row(frames, section))
+                position += not piece[1]
     return rows
