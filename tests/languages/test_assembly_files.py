@@ -482,3 +482,9 @@ def test_defsym_makes_a_constant(expect, write, tmp_path, command):
         "--link shared",
         name="a.s",
     )
+
+
+def test_x86_file_is_not_called_clean_for_another_target(piclint, write):
+    write("a.S", "push {r4, lr}\n" + "incl %eax\n" * 10 + "ldr r0, =gain\n")
+    report = piclint("check", "--format=json", "--target=arm").json
+    assert report["findings"] or report["unchecked"][-1]["line"] == 12

@@ -43,10 +43,13 @@ class Expander:
         return split_statements(without_comments(text, self.recorder.target.comment))
 
     def run(self, statements: Iterable[Traced]) -> bool:
-        """Returns False if `.exitm` or `.end` cut the statements short."""
+        """Returns False if `.exitm`, `.end` or another machine's code cut the statements short."""
         remaining = iter(statements)
         doubtful = self.conditionals.doubtful
         for statement in remaining:
+            if self.recorder.is_plainly_x86:
+                self.recorder.opaque(statement, "the rest was not read, after so much x86 code; set --target")
+                return False
             self._count(statement)
             line = split_line(statement)
             live = self.conditionals.live

@@ -38,6 +38,7 @@ from piclint.model.symbols import Section
 from piclint.model.traced import Traced
 from piclint.model.wording import by_object
 from piclint.targets.base import Target
+from piclint.targets.foreign import has_x86_register
 
 _ATTRIBUTES = {
     **dict.fromkeys([".globl", ".global"], ("global",)),
@@ -52,6 +53,7 @@ _NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines
+_PLAINLY_X86_AFTER = 10  # lines
 
 
 class Recorder:
@@ -78,6 +80,7 @@ class Recorder:
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
         self.unread = 0  # how many of them were not understood
+        self.x86_lines = 0  # of those, how many are certainly assembled and are x86 code on another target
         self.refusals: list[Refusal] = []
         self.prefixes: tuple[str, ...] = ()  # those that wait for their instruction
 
@@ -92,6 +95,13 @@ class Recorder:
     def is_lost(self) -> bool:
         """Whether the file is plainly for another machine. That is common, as each guess reads it."""
         return self.unread > _LOST_AFTER and self.whole_file and self.unread * 3 > len(self.items)
+
+    @property
+    def is_plainly_x86(self) -> bool:
+        """Whether the rest of the file is not worth reading, for a target that is not x86."""
+        return (
+            self.x86_lines >= _PLAINLY_X86_AFTER and self.whole_file and self.x86_lines * 2 > len(self.items)
+        )
 
     def _name_aliases(self) -> None:
         """Another name for a label is a symbol of its own, and binds by its own attributes."""
@@ -224,6 +234,8 @@ class Recorder:
             text = self.aliases.spelt_out(text, self._is_bare_register)
         parsed = parse_instruction(grammar, text.text)
         if parsed is None:
+            if "x86" not in self.target.words and not self.conditionals.doubtful:
+                self.x86_lines += has_x86_register(text.text)
             self._unreadable(text)
             return
         self.prefixes += parsed.prefixes

@@ -65,7 +65,8 @@ def unread_language(path: str, text: str) -> str | None:
 
 def _starts_a_line(pattern: str, text: str) -> bool:
     flags = re.IGNORECASE | re.MULTILINE | re.VERBOSE
-    return re.search(rf"^[ \t\ufeff]*(?:{pattern})", text[:SAMPLE], flags) is not None
+    # A fixed first character is found far quicker than `^`.
+    return re.search(rf"\n[ \t\ufeff]*+(?:{pattern})", "\n" + text[:SAMPLE], flags) is not None
 
 
 def other_assembler(text: str) -> str | None:
