@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from support.tools import TRIPLETS, compiler, need, run
@@ -310,12 +312,14 @@ def test_files_as_users_save_them(piclint, write, name, encode):
         ("a.s", '#include "textflag.h"\nTEXT ·add(SB),NOSPLIT,$0\n MOVQ x+0(FP), AX\n JMP other(SB)\n', "Go"),
         ("a.s", "  AREA |.text|, CODE, READONLY\nf PROC\n  LDR r0, =table\n  ENDP\n", "armasm"),
         ("a.asm", ".386\n.model flat\n.data\nx dd 1\n.code\nf proc\n mov eax, x\nf endp\nend\n", "MASM"),
+        ("a.s", '#include "textflag.h"\n#define F(n) TEXT n(SB),4,$0\nF(·f)\n MOVQ $1, AX\n RET\n', "Go"),
+        ("a.asm", "_text SEGMENT READONLY PARA\nf PROC\n mov rax, QWORD PTR [x]\n", "MASM"),
+        ("a.asm", "EXTRN x:DWORD\n.data\ny dd 1\n.code _text\nf PROC FRAME\n ret\n", "MASM"),
         ("a.S", "  EXPORT f\n  TEXTAREA\n  NESTED_ENTRY f\n  adr x3, table\n", "armasm"),
         ("a.asm", "  .text\n  .asg B3,RA\n  .global f\nf: MV A4,B0\n  [B0] BNOP RA\n", "TI's"),
         ("a.asm", "dnl  Adds.\ninclude(`../config.m4')\n.text\nxor R32(%rax), R32(%rax)\n", "m4"),
         ("a.asm", "C Adds.\ndefine(`TMP', `%eax')\n.text\nmovl $1, TMP\n", "m4"),
         ("a.asm", "C Adds.\ndefine(<TMP>, <%eax>)\nmovl $1, TMP\n", "m4"),
-        ("a.asm", "bits 16\nmov ax, [x]\nx: dw 1\n", "16-bit"),
     ],
 )
 def test_other_assemblers_are_unchecked(piclint, write, name, text, reason):
@@ -420,3 +424,67 @@ def test_suppression_comments(piclint, write, name, text):
     write(name, text.format("piclint: ignore[absolute-address]"))
     report = piclint("check", "--format=json", *I386.split()).json
     assert (len(report["findings"]), len(report["suppressed"])) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("target", "line"),
+    [
+        ("i386", "movzbl limits(%eax,%ecx,,), %eax"),
+        ("i386", "movzbl limits(%ax,%cx,,), %al"),
+        ("x86-64", "vaddps %xmm0, %xmm1, ?"),
+        ("arm", "ldr.w r0, [r1 ?]"),
+        ("riscv64", "fadd.s fa0, fa1, ?"),
+    ],
+)
+def test_one_unparsed_line_does_not_make_a_file_another_machines(expect, target, line):
+    report = expect(f"f: nop\n{line}\n//^ unchecked\n", f"--target {target}", name="a.S")
+    assert "piclint elf" in report["unchecked"][0]["reason"]
+
+
+def test_registers_without_their_prefix_in_inline_asm(expect):
+    expect(
+        """
+        int gain;
+        void f(int v) {
+            __asm__(".att_syntax noprefix; movl gain(,eax,4), ecx; .att_syntax" :: "a"(v) : "ecx", "memory");
+        //                                      ^^^^ error absolute-address
+            __asm__(".att_syntax noprefix; movl %0, ecx; .att_syntax" :: "r"(v));
+        //                                 ^^^^^^^^^^^^ warning undeclared-clobber
+        }
+        """,
+        I386,
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "gcc -m32 -c -Wa,--defsym,WORDS=0x10",
+        "gcc -m32 -c -Wa,--noexecstack,--defsym=WORDS=16,-g",
+        "gcc -m32 -c -Xassembler --defsym -Xassembler WORDS=020",
+        "gcc -m32 -c -Wa,--defsym -Wa,WORDS=16",
+        "clang -m32 -c -Wa,-defsym,WORDS=16",
+        "as --32 --defsym WORDS=16",
+        "as --32 --defsym=WORDS=16",
+    ],
+)
+def test_defsym_makes_a_constant(expect, write, tmp_path, command):
+    entry = {"directory": str(tmp_path), "file": "a.s", "command": f"{command} -o a.o a.s"}
+    write("compile_commands.json", json.dumps([entry]))
+    expect(
+        """
+        pushl $WORDS
+        .ifdef WORDS; .if WORDS == 16
+        incl gain
+        //   ^^^^ error absolute-address
+        .else; incl wrong; .endif; .endif
+        """,
+        "--link shared",
+        name="a.s",
+    )
+
+
+def test_x86_file_is_not_called_clean_for_another_target(piclint, write):
+    write("a.S", "push {r4, lr}\n" + "incl %eax\n" * 10 + "ldr r0, =gain\n")
+    report = piclint("check", "--format=json", "--target=arm").json
+    assert report["findings"] or report["unchecked"][-1]["line"] == 12

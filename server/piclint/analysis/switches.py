@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from piclint.analysis.once import once_per_site
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
-from piclint.assembly.assembler import Context, assemble
+from piclint.assembly.assembler import assemble, initial_context
 from piclint.model.references import Reference
 from piclint.model.source import LimitError
 
@@ -34,7 +34,7 @@ def _outcomes(site: Site) -> Iterator[tuple[str, set[_Key]]]:
             statement = site.counterpart(((name, "1"),))
             if statement is None:
                 continue
-            listing, _ = assemble(statement, site.target, Context(site.target.initial_modes(site.build)))
+            listing, _ = assemble(statement, site.target, initial_context(site.target, site.build))
         except LimitError:
             continue
         symbols = Symbols([listing], site.symbols.declarations)

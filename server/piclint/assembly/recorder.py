@@ -36,7 +36,9 @@ from piclint.model.assembly import (
 from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
+from piclint.model.wording import by_object
 from piclint.targets.base import Target
+from piclint.targets.foreign import has_x86_register
 
 _ATTRIBUTES = {
     **dict.fromkeys([".globl", ".global"], ("global",)),
@@ -51,6 +53,7 @@ _NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines
+_PLAINLY_X86_AFTER = 10  # lines
 
 
 class Recorder:
@@ -77,6 +80,7 @@ class Recorder:
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
         self.unread = 0  # how many of them were not understood
+        self.x86_lines = 0  # of those, how many are certainly assembled and are x86 code on another target
         self.refusals: list[Refusal] = []
         self.prefixes: tuple[str, ...] = ()  # those that wait for their instruction
 
@@ -91,6 +95,13 @@ class Recorder:
     def is_lost(self) -> bool:
         """Whether the file is plainly for another machine. That is common, as each guess reads it."""
         return self.unread > _LOST_AFTER and self.whole_file and self.unread * 3 > len(self.items)
+
+    @property
+    def is_plainly_x86(self) -> bool:
+        """Whether the rest of the file is not worth reading, for a target that is not x86."""
+        return (
+            self.x86_lines >= _PLAINLY_X86_AFTER and self.whole_file and self.x86_lines * 2 > len(self.items)
+        )
 
     def _name_aliases(self) -> None:
         """Another name for a label is a symbol of its own, and binds by its own attributes."""
@@ -120,8 +131,10 @@ class Recorder:
                 self.items.append(Label(*self._here(label), name))
 
     def _values(self, text: str) -> tuple[Expression, ...] | None:
-        grammar = self.target.grammar(self.modes - {"intel"})
-        return parse_values(grammar, text) if grammar else None
+        return parse_values(self.target.grammar(self.modes - {"intel"}), text)
+
+    def _is_bare_register(self, word: str) -> bool:
+        return "att-noprefix" in self.modes and self.target.is_bare_register(word)
 
     def value(self, text: str) -> int | None:
         values = self._values(text)
@@ -138,7 +151,7 @@ class Recorder:
             return
         self.changes += 1
         self.defined.add(name)
-        self.aliases.assign(name, "" if self.conditionals.doubtful else text)
+        self.aliases.assign(name, "" if self.conditionals.doubtful else text, self._is_bare_register)
         values = self._values(text)
         if values and isinstance(values[0], Name) and values[0].text == ".":
             self.items.append(Label(*self._here(line.text), name))
@@ -189,7 +202,7 @@ class Recorder:
     def _other_directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text
         if word == ".reloc" and "NONE" not in argument:
-            self.opaque(line.text, "`.reloc` is not understood")
+            self.opaque(line.text, by_object("`.reloc` is not understood"))
         elif word.startswith((".insn", ".inst", ".fill")):
             self.opaque(line.text, None)
         elif self.statement.incomplete and not is_directive(word):
@@ -217,10 +230,12 @@ class Recorder:
 
     def instruction(self, text: Traced) -> None:
         grammar = self.target.grammar(self.modes)
-        if self.aliases.registers and grammar == "att":
-            text = self.aliases.spelt_out(text)
-        parsed = parse_instruction(grammar, text.text) if grammar else None
+        if grammar == "att" and (self.aliases.registers or "att-noprefix" in self.modes):
+            text = self.aliases.spelt_out(text, self._is_bare_register)
+        parsed = parse_instruction(grammar, text.text)
         if parsed is None:
+            if "x86" not in self.target.words and not self.conditionals.doubtful:
+                self.x86_lines += has_x86_register(text.text)
             self._unreadable(text)
             return
         self.prefixes += parsed.prefixes
@@ -251,4 +266,5 @@ class Recorder:
         refusal = basic_refusal(text) if self.statement.form is Form.BASIC else None
         if refusal is not None:
             self.refusals.append(refusal)
-        self.opaque(text, None if refusal else f"`{readable(text.text)[:60]}` could not be parsed")
+        reason = f"`{readable(text.text)[:60]}` could not be parsed"
+        self.opaque(text, None if refusal else by_object(reason))

@@ -13,7 +13,7 @@ from piclint.model.source import Files, Place
 from piclint.preprocessor.tokens import masked
 from piclint.project.files import read_or_empty
 
-ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm")
+ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm", ".nas")
 _PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
 _ASM_KEYWORD = re.compile(r"\b(?:asm|__asm|__asm__)\b")
 _CALLED = re.compile(r"\b(?!(?:if|for|while|switch|return|sizeof)\b)([A-Za-z_]\w*)\s*\(")

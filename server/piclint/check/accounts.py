@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from piclint.check.ledger import Ledger, unread_sites, unread_stretches
+from piclint.check.ledger import UNREACHED, Ledger, unread_sites, unread_stretches
 from piclint.check.plan import Plan
 from piclint.check.surveying import Survey
 from piclint.index.sites import aliases_in, sites_in
@@ -12,6 +12,7 @@ from piclint.index.tree import Index
 from piclint.languages import PASCAL, C, language_in, language_of
 from piclint.model.findings import Omission, Skipped, Unchecked
 from piclint.model.source import Files, InputError, LimitError
+from piclint.project.suppressions import LineIndex, Lines
 
 _NOT_BUILT = "the compile database does not build it; name the file to check it all the same"
 _NOT_INCLUDED = "only branches that no checked build takes include this file"
@@ -33,6 +34,9 @@ class Accounts:
                 each.path for each in (*result.unchecked, *result.skipped) if each.line is None
             )
             self._listed.update(error.path for error in result.errors)
+        self._told = LineIndex[Unchecked]()  # by the jobs themselves
+        for entry in (entry for result in survey.results.values() for entry in result.unchecked):
+            self._told.add(Lines(entry.path, entry.line or 0, entry.end_line or 0), entry)
         for omission in self._ledger.omissions:
             self._omissions[omission.path].append(omission)
 
@@ -41,7 +45,14 @@ class Accounts:
         for path in sorted({*self._plan.sources, *self._omissions} - self._listed):
             with suppress(InputError, LimitError):  # whatever reads it says so
                 found = self._of_file(path) if path in self._plan.sources else self._cut_short(path)
-                yield from found
+                yield from (each for each in found if not self._is_told(each))
+
+    def _is_told(self, entry: Omission) -> bool:
+        """A job that could not read it has a better reason."""
+        return (
+            bool(self._told.meeting(Lines(entry.path, entry.line or 0, entry.end_line or 0)))
+            and entry.reason is UNREACHED
+        )
 
     def _of_file(self, path: str) -> Iterator[Omission]:
         outline, refusal = self._index.outline(path), self._plan.refused.get(path)

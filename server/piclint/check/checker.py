@@ -11,6 +11,7 @@ from piclint.languages import GAS, NASM, is_fragment, language_in
 from piclint.languages.dialects import other_assembler
 from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError
+from piclint.model.wording import by_object
 from piclint.preprocessor.library import Library
 
 # A tree may have more headers than fit in memory. Past this, they are all dropped, and read again as needed.
@@ -60,7 +61,7 @@ class Checker:
         if language is NASM:
             return check_nasm(job, self.files, self.runs_nasm)
         if language is GAS and (dialect := other_assembler(self.files.read(job.path).text)):
-            reason = f"this is written for {dialect}, which piclint does not read; check the object with `piclint elf`"
+            reason = by_object(f"this is written for {dialect}, which piclint does not read")
             return Result(unchecked=[Unchecked(job.path, None, reason)], repeatable=True)
         result = Judging(job, Units(self.library, job.path, language), self.is_wanted).result()
         result.repeatable = True

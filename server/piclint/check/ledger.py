@@ -14,7 +14,7 @@ from piclint.preprocessor.walk import Inclusion
 
 UNUSED_MACRO = "it stands in a macro that nothing uses in the builds that are checked"
 _DROPPED = "it is an argument of a macro that drops it"
-_UNREACHED = "piclint did not come to this asm; please report it, and check the object with `piclint elf`"
+UNREACHED = "piclint did not come to this asm; please report it, and check the object with `piclint elf`"
 _CODE = re.compile(r"\s*[^\s#]")
 _RUN = re.compile("1+")
 
@@ -74,7 +74,7 @@ def unread_sites(
         elif read >> first & 1 and _is_argument(file, site):
             yield Skipped(path, first, _DROPPED, last)
         else:
-            yield Unchecked(path, first, _UNREACHED, last)
+            yield Unchecked(path, first, UNREACHED, last)
 
 
 def unread_stretches(ledger: Ledger, file: SourceFile, omissions: list[Omission]) -> Iterator[Omission]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from piclint.check.jobs import Job
 from piclint.languages import language_of
+from piclint.languages.dialects import UNREAD_SUFFIXES, unread_language
 from piclint.model.findings import Omission, Report, Skipped, Unchecked
-from piclint.model.source import Files, InputError
+from piclint.model.source import Files, InputError, LimitError
 from piclint.preprocessor.includes import canonical
 from piclint.project.builds import Project
 from piclint.project.configuration import Configuration
@@ -135,12 +136,8 @@ class Plan:
         elif self._flags.force_exclude and self._matches_exclude(path):
             return
         elif language_of(path) is None:
-            self._report.unchecked.append(
-                Unchecked(
-                    path,
-                    None,
-                    "its suffix is not that of a language piclint reads; --stdin-filename can give it another",
-                )
+            self._add_unread(
+                path, "its suffix is not that of a language piclint reads; --stdin-filename gives it another"
             )
         else:
             self.sources[path] = Source(self._project(os.path.dirname(path), path), named=True)
@@ -150,12 +147,25 @@ class Plan:
         if not self._flags.force_exclude and is_left_out(folder + "/", self.configuration.excludes(folder)):
             self._wanted += (folder + "/",)
         outer = self.configuration.nearest(folder)
-        for path in source_files(folder, self._excludes_in(folder), self._report.errors):
+        for path in source_files(folder, self._excludes_in(folder), self._report.errors, UNREAD_SUFFIXES):
             # A folder further down may have settings of its own.
-            if self.configuration.nearest(os.path.dirname(path)) is outer or not self._matches_exclude(path):
+            if self.configuration.nearest(os.path.dirname(path)) is not outer and self._matches_exclude(path):
+                continue
+            if language_of(path) is None:
+                self._add_unread(path, None)
+            else:
                 project = self._project(folder, path)
-                source = Source(project, named=False, whole_tree=folder == project.tree.top)
-                self.sources.setdefault(path, source)
+                self.sources.setdefault(
+                    path, Source(project, named=False, whole_tree=folder == project.tree.top)
+                )
+
+    def _add_unread(self, path: str, otherwise: str | None) -> None:
+        """A file in a language that piclint does not read may still hold assembly."""
+        try:
+            reason = unread_language(path, self._files.read(path).text) or otherwise
+        except (InputError, LimitError):  # with such a suffix, it is something else
+            reason = otherwise
+        self._report.unchecked += [Unchecked(path, None, reason)] if reason else []
 
     def _project(self, folder: str, path: str) -> Project:
         """The surroundings of a file, which was reached through `folder`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from hashlib import blake2b
 from itertools import count
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from piclint.analysis.fit import Fit, fit
 from piclint.analysis.symbols import is_private_label
-from piclint.assembly.assembler import Context, assemble
+from piclint.assembly.assembler import Context, assemble, initial_context
 from piclint.fixes.readers import Footprint, footprint_of
 from piclint.model.assembly import Data, Listing, Name, Opaque, expression_of, leaves
 from piclint.model.build import Build
@@ -90,17 +90,12 @@ def keyed(statements: Iterable[Statement]) -> dict[int, Statement]:
 def readings(statements: Iterable[Statement], build: Build) -> Iterator[Reading]:
     """Each goes on where the one before it left the assembler."""
     target = TARGETS[build.target]
-    context = _initial_context(target, target.initial_modes(build))
+    context = initial_context(target, build)
     for statement in statements:
         memo, before = known(statement).readings, {"context": context}
         reading = next(memo.find(before.get), None) or memo.keep(before, _read(statement, target, context))
         context = reading.after
         yield reading
-
-
-@cache
-def _initial_context(target: Target, modes: frozenset[str]) -> Context:
-    return Context(modes)
 
 
 def _read(statement: Statement, target: Target, context: Context) -> Reading:

@@ -1,5 +1,6 @@
 """What a language's reader makes of one source file and all that it includes, in one variant."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -36,9 +37,19 @@ class Unit:
     rejected: bool = False  # it is not meant for this target
 
 
-def walked_unit(walk: Walk, statements: list[Statement], declarations: Declarations) -> Unit:
+def walked_unit(
+    walk: Walk,
+    statements: list[Statement],
+    declarations: Declarations,
+    holds_asm: Callable[[frozenset[str]], bool] = bool,
+) -> Unit:
+    """A condition that could not be decided matters only if its branch `holds_asm`, going by its words."""
     own = walk.own_inclusions
     flaws = [*walk.flaws, *(flaw for each in own for flaw in each.file.flaws)]
+    for flaw in (flaw for each in own for segment in each.segments for flaw in segment.flaws):
+        arm = flaw.file.arm_at(flaw.offset)
+        if arm and any(holds_asm(part.words) for part in arm.parts):
+            flaws.append(flaw)
     return Unit(
         statements,
         declarations,

@@ -53,8 +53,12 @@ def repository_top(folder: str) -> str | None:
     return folder
 
 
-def source_files(root: str, excludes: Sequence[Patterns], errors: list[InputError]) -> Iterator[str]:
-    """In name order, honouring .gitignore files. Linked folders are not entered, so there are no loops."""
+def source_files(
+    root: str, excludes: Sequence[Patterns], errors: list[InputError], also: tuple[str, ...] = ()
+) -> Iterator[str]:
+    """In name order, with the files that `also` has the suffix of, and honouring .gitignore files.
+
+    Linked folders are not entered, so there are no loops."""
     above: list[Patterns] = []
     top = repository_top(root) or root
     folder = root
@@ -62,16 +66,20 @@ def source_files(root: str, excludes: Sequence[Patterns], errors: list[InputErro
         folder = os.path.dirname(folder)
         above = _gitignore(folder) + above
     # Whoever names an ignored folder wants it checked.
-    found = _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors)
+    found = _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors, also)
     if first := next(found, None):
         yield first
         yield from found
-    elif any(_walk(root, None, excludes, [])):
+    elif any(_walk(root, None, excludes, [], ())):
         errors.append(InputError(root, "a .gitignore leaves out all its source files; name those to check"))
 
 
 def _walk(
-    folder: str, ignores: list[Patterns] | None, excludes: Sequence[Patterns], errors: list[InputError]
+    folder: str,
+    ignores: list[Patterns] | None,
+    excludes: Sequence[Patterns],
+    errors: list[InputError],
+    also: tuple[str, ...],
 ) -> Iterator[str]:
     """With None for `ignores`, no .gitignore counts."""
     try:
@@ -86,13 +94,15 @@ def _walk(
         return
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        if entry.name in _NEVER_ENTERED or not (is_folder or language_of(entry.name)):
+        if entry.name in _NEVER_ENTERED or not (
+            is_folder or language_of(entry.name) or entry.name.endswith(also)
+        ):
             continue
         path = entry.path + "/" * is_folder
         if is_left_out(path, ignores or ()) or is_left_out(path, excludes):
             continue
         if is_folder:
-            yield from _walk(entry.path, ignores, excludes, errors)
+            yield from _walk(entry.path, ignores, excludes, errors, also)
         elif os.path.isfile(path) if entry.is_symlink() else entry.is_file():
             yield path
 

@@ -10,7 +10,7 @@ from piclint.model.build import Build, CodeModel, Link
 from piclint.project.launchers import without_launchers
 from piclint.targets import TARGETS
 
-_OTHER_LANGUAGES = (".asm", ".nasm", ".pas", ".pp", ".lpr", ".dpr")
+_OTHER_LANGUAGES = (".asm", ".nasm", ".nas", ".pas", ".pp", ".lpr", ".dpr")
 _PIC_FLAGS = {Link.SHARED: "-fPIC", Link.PIE: "-fPIE", Link.EXE: "-fno-pic"}
 PIC_FLAG = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
 _HEADER_LANGUAGES = {".h": "c", ".inc": "c"} | dict.fromkeys((".hh", ".hpp", ".hxx", ".H"), "c++")

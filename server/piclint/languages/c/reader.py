@@ -35,7 +35,10 @@ def read_c(walk: Walk, folds: bool = False) -> Unit:
     skimmer = Skimmer(walk, search, searched, True, search.triggers if folds else ())
     passages = list(skimmer.digests())
     cxx = "__cplusplus" in walk.initial
-    unit, tally = walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages])), Tally()
+    unit, tally = (
+        walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.is_in),
+        Tally(),
+    )
     for digest, inclusion in passages:
         unit.unchecked += digest.unchecked
         unit.lookalikes += digest.lookalikes
