@@ -1,7 +1,7 @@
 """Reads a template as the assembler would, and lists the labels, instructions and data that it comes to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from piclint.assembly.expander import Expander
@@ -49,7 +49,8 @@ def assemble(statement: Statement, target: Target, context: Context) -> tuple[Li
     expander.run(expander.statements_of(text))
     for line, reason in statement.unread:
         recorder.opaque(line, reason)
-    return recorder.listing(refusals), _context_after(context, recorder, expander.macros)
+    idle = tuple(expander.idle.runs()) if recorder.whole_file else ()
+    return replace(recorder.listing(refusals), idle=idle), _context_after(context, recorder, expander.macros)
 
 
 def _context_after(before: Context, recorder: Recorder, macros: Mapping[str, AssemblerMacro]) -> Context:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from piclint.assembly.conditionals import decide
 from piclint.assembly.foresight import Foresight
+from piclint.assembly.idle import Idle
 from piclint.assembly.lines import Line, check_length, split_line, split_statements, without_comments
 from piclint.assembly.macros import (
     AssemblerMacro,
@@ -36,6 +37,8 @@ class Expander:
         self.expanding: list[AssemblerMacro] = []
         self.macro_uses = 0
         self.depth = 0
+        self.idle = Idle()
+        self._copying = 0  # how many macros and repeats are open, whose statements are copies
         self._foresight = Foresight(self.macros)
         self._choices = 0  # counts what may make one round of a repeat longer than the next
 
@@ -53,12 +56,15 @@ class Expander:
             self._count(statement)
             line = split_line(statement)
             live = self.conditionals.live
+            if not self._copying:
+                self.idle.end_run() if live else self.idle.add([statement])
             if live and line.labels:
                 self.recorder.labels(line)
             if line.word in _BRANCHES or line.word.startswith(".if"):
                 self._conditional(line)
             elif live and line.text.text:
                 if line.word in (".exitm", ".end") and self.conditionals.doubtful == doubtful:
+                    self.idle.add(() if self._copying else remaining)
                     return False
                 self._line(line, remaining)
         return True
@@ -102,6 +108,7 @@ class Expander:
             line = split_line(statement)
             depth += (line.word in openers) - (line.word in closers)
             if depth == 0:
+                self.idle.add(() if self._copying else body)
                 return [*body, statement.cut(0, statement.text.rfind(":") + 1)] if line.labels else body
             body.append(statement)
         if body:
@@ -122,8 +129,10 @@ class Expander:
         self.expanding.append(macro)
         if macro.doubtful:
             self.conditionals.open(lambda: None)
-        self._nested(
-            macro.expand(line.text, line.argument, self.macro_uses - 1, self.calculate, self.conditionals)
+        self._copy(
+            macro.expand(
+                line.text, line.argument, self.macro_uses - 1, self.calculate, self.conditionals, self.idle
+            )
         )
         self.conditionals.close_to(self.conditionals.depth - macro.doubtful)
         self.expanding.pop()
@@ -148,6 +157,17 @@ class Expander:
             recorder.opaque(line.text, None)
         return decision
 
+    def _copy(self, statements: Iterable[Traced]) -> None:
+        self._copying += 1
+        self._nested(statements)
+        self._copying -= 1
+
+    def _carried_out(self, body: list[Traced]) -> Iterator[Traced]:
+        for statement in body:
+            if self.conditionals.live:
+                self.idle.discard(statement)
+            yield statement
+
     def _nested(self, statements: Iterable[Traced]) -> None:
         self.depth += 1
         if self.depth > MAX_MACRO_DEPTH:
@@ -164,16 +184,16 @@ class Expander:
             count = self.recorder.value(argument.text)
             if count is None:
                 self.recorder.opaque(line.text, None)
-            self._nested(self._repeated(body, 1 if count is None else count))
+            self._copy(self._repeated(body, 1 if count is None else count))
             return
         extents = argument_extents(argument.text, calculate is not None)
         name, *values = [argument_value(argument.cut(*e), calculate) for e in extents] or [argument]
         if line.word.endswith("c"):
             values = [value.cut(at, at + 1) for value in values for at in range(len(value.text))]
-        self._nested(
+        self._copy(
             filled
             for value in values or [argument.cut(0, 0)]
-            for statement in body
+            for statement in self._carried_out(body)
             for filled in fill(statement, {name.text: value}, uses, bare=calculate is not None)
         )
 
@@ -186,7 +206,7 @@ class Expander:
                 are_alike = choices == self._choices and self.calculate is None
                 budget.foresee((count - done) * (budget.statements - spent if are_alike else len(body)))
             before, spent = self._progress(), budget.statements
-            yield from body
+            yield from self._carried_out(body)
             if self.recorder.whole_file and before == self._progress():
                 return
 

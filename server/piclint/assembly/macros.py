@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 from piclint.assembly.conditionals import Conditionals
+from piclint.assembly.idle import Idle
 from piclint.assembly.lines import check_length, split_line, split_statements
 from piclint.model.traced import Expanded, Joined, StandIn, Traced
 
@@ -58,7 +59,13 @@ class AssemblerMacro:
         return found[::-1]
 
     def expand(
-        self, use: Traced, arguments: Traced, count: int, calculate: Calculator, conditionals: Conditionals
+        self,
+        use: Traced,
+        arguments: Traced,
+        count: int,
+        calculate: Calculator,
+        conditionals: Conditionals,
+        idle: Idle,
     ) -> Iterator[Traced]:
         """The body's statements for one use, less those that `conditionals` rules out as they are run.
 
@@ -72,6 +79,8 @@ class AssemblerMacro:
         position = 0
         while (position := position if conditionals.live else self._next_branch[position]) < len(self.body):
             statement = Expanded(self.body[position], name, use, self.name, from_body=True)
+            if conditionals.live:
+                idle.discard(self.body[position])
             position += 1
             if calculate and (local := _LOCAL.match(statement.text)):
                 labels = local[1].replace(",", " ").split()

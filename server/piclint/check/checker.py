@@ -37,11 +37,11 @@ class Checker:
         except InputError as error:
             return Result(errors=[error])
         except LimitError as error:
-            reason = str(error)
+            reason = by_object(str(error))
         except RecursionError:
-            reason = "it is past the limit on nesting"
+            reason = by_object("it is past the limit on nesting")
         except MemoryError:
-            reason = "it needs more memory than there is"
+            reason = by_object("it needs more memory than there is")
         except UnwantedError:
             raise
         except Exception as error:  # one file must not cost the user the rest of the tree

@@ -137,7 +137,8 @@ class Judging:
             for entry in unit.unchecked
             if paths is None or entry.path in paths or self._job.only is None
         ]
-        result.ledger.note(unit.lookalikes)
+        for span, reason in unit.lookalikes:
+            result.ledger.note([span], reason)
         inclusions: list[Inclusion | None] = [*unit.inclusions] or [None] * len(unit.statements)
         chosen = [
             (key, inclusion)

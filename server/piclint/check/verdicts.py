@@ -14,13 +14,15 @@ from piclint.index.history import Branch, tested_for
 from piclint.languages.pascal.dialect import PascalBlock
 from piclint.model.assembly import Opaque
 from piclint.model.build import Assumptions, Build
-from piclint.model.findings import Omission
+from piclint.model.findings import Skipped
 from piclint.model.source import Place, Span
 from piclint.model.statement import Form, Statement
+from piclint.model.traced import Traced
 from piclint.preprocessor.parts import Arm, ScannedFile
 from piclint.preprocessor.walk import Inclusion
 from piclint.project.suppressions import Lines
 
+_IDLE = "the assembler passes over it: it stands under a false `.if`, or in a macro that nothing uses"
 _NOTHING = Outcome([], [], frozenset(), frozenset())
 
 
@@ -68,7 +70,7 @@ class Verdict:
         )
         if self.reach and not self.is_file:
             self.reach = self.reach._replace(symbols=self.outcome.symbols, declaring=self.outcome.declaring)
-        self.idle: list[Omission] = []
+        self.idle = [_idle(first, last) for first, last in listing.idle]
         self.lines = list(_unpreprocessed_lines(statement, goals is not None))
         self.whereabouts = Whereabouts(occurrences_of(statement, self.outcome.findings))
         self.whereabouts.add_statement(statement, listing, True, bool(self.outcome.gaps))
@@ -99,6 +101,11 @@ def _unpreprocessed_lines(statement: Statement, is_preprocessed: bool) -> Iterat
         yield Lines(
             first.path, first.line or 1, (last.line or 1) if last.path == first.path else first.line or 1
         )
+
+
+def _idle(first: Traced, last: Traced) -> Skipped:
+    start, end = (text.origin_at(0).outermost.place for text in (first, last))
+    return Skipped(start.path, start.line, _IDLE, end.line if end.path == start.path else None)
 
 
 def _is_macro(name: str, goals: Goals | None) -> bool:

@@ -69,6 +69,8 @@ class Doubts(History):
         if query in QUERIES:
             is_known = query == name or (query.startswith("__has_include") and self._is_found_for_sure(name))
             return Stance.OFF if is_known else Stance.UNKNOWN
+        if query != name:
+            return Stance.UNKNOWN if walk.header_missing or not walk.build.configured else Stance.OFF
         if name in self._stated:
             return Stance.OFF
         is_predefined = name in walk.initial and name not in self.assumed

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from piclint.model.source import SourceFile
 from piclint.preprocessor.arithmetic import MAX_NESTING, Value, literal
+from piclint.preprocessor.conditions import OPERATORS
 from piclint.preprocessor.parts import Arm
 from piclint.preprocessor.tokens import Kind, Token, lex, spelling
 
@@ -52,7 +53,10 @@ def formula_of(arm: Arm) -> Formula:
 
 @lru_cache(maxsize=4096)  # generated code repeats one condition for every instruction
 def _parsed(text: str) -> Formula:
-    return _parse(list(lex(SourceFile("", text), text, 0, len(text))), 0)
+    tokens = list(lex(SourceFile("", text), text, 0, len(text)))
+    for token in (token for token in tokens if token.text in OPERATORS):
+        token.text, token.kind = OPERATORS[token.text], Kind.PUNCTUATION
+    return _parse(tokens, 0)
 
 
 def _parse(tokens: list[Token], depth: int) -> Formula:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from piclint.index.formulas import Atom
 from piclint.model.source import LimitError
-from piclint.preprocessor.conditions import evaluate
+from piclint.preprocessor.conditions import OPERATORS, evaluate
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.parts import Arm
 from piclint.preprocessor.table import MacroMap, MacroTable
@@ -15,6 +15,7 @@ from piclint.preprocessor.walk import Inclusion, Route, Walk
 
 # A point of the unit: the offset of each include that leads there, and then that in the file.
 Point: TypeAlias = tuple[int, ...]
+_KEYWORDS = {"defined", "true", "false", *OPERATORS}
 END: Point = (2**62,)
 
 
@@ -67,7 +68,7 @@ class _Asking(MacroTable):
 
     def get(self, name: str) -> Macro | None:
         if name not in self.asked:
-            self.asked[name] = None if name == "defined" else self._ask(name)
+            self.asked[name] = None if name in _KEYWORDS else self._ask(name)
         return self.asked[name]
 
 
@@ -114,8 +115,10 @@ class History:
             )
         except LimitError:
             truth = False
-        table.asked.pop("defined", None)
-        return bool(truth), table.asked
+        called = {name.partition("(")[0] for name in table.asked if name.endswith(")")}
+        return bool(truth), {
+            name: macro for name, macro in table.asked.items() if name not in called | _KEYWORDS
+        }
 
     def names_behind(self, names: Iterable[str]) -> set[str]:
         """With every macro that bears on their values, in any variant."""

@@ -1,4 +1,4 @@
-"""Where asm is spelt in a C file, in whatever arm."""
+"""Where asm is spelt in a C file, in whatever arm. What a preprocessed file has from system headers is left out."""
 
 import re
 from collections.abc import Iterator, Set
@@ -34,7 +34,9 @@ def sites_in(file: ScannedFile, aliases: Set[str] = frozenset()) -> Iterator[Sit
     words = (ASM | aliases) & file.words
     pattern = _keywords(frozenset(words))
     for part in file.parts if words else ():
-        if isinstance(part, Text | Definitions) and not words.isdisjoint(part.words):
+        if (
+            isinstance(part, Definitions) or (isinstance(part, Text) and not part.system)
+        ) and not words.isdisjoint(part.words):
             for match in pattern.finditer(part.code):
                 before = part.code[max(match.start() - 200, 0) : match.start()]
                 if not _is_lookalike(before, part, match):

@@ -145,7 +145,8 @@ class _Solver:
             )
             return choices[key] if key in choices else unchosen.setdefault(key, doubts.value(name, point))
 
-        return doubts.truth(atom, where, ask)[0], unchosen
+        truth, read = doubts.truth(atom, where, ask)
+        return truth, {key: macro for key, macro in unchosen.items() if key[0] in read}
 
     def _making_atom(
         self, atom: Atom, truth: bool, where: Branch, depth: int, choices: _Choices
@@ -191,7 +192,11 @@ class _Solver:
         if self._doubts.is_free(name):
             near = [number + step for number in atom.numbers for step in (0, 1, -1)]
             numbers = (
-                [1, 0] if name.endswith(")") else [None, 1] if atom.tests else [None, 1, *near, 2**31 - 1]
+                [1, 0, *near]
+                if name.endswith(")")
+                else [None, 1]
+                if atom.tests
+                else [None, 1, *near, 2**31 - 1]
             )
             values += [None if number is None else built_in(name, f" {number}") for number in numbers]
         return list(dict.fromkeys(values))

@@ -30,7 +30,8 @@ class Unit:
     # Where the C preprocessor ran: its walk, and for each statement the reading of the file that it is in.
     walk: Walk | None = None
     inclusions: list[Inclusion] = field(default_factory=list)
-    lookalikes: list[Span] = field(default_factory=list)  # asm keywords that start no statement
+    # The asm keywords that start no statement, each with why it is skipped if it is asm all the same.
+    lookalikes: list[tuple[Span, str | None]] = field(default_factory=list)
     # For Pascal.
     untaken: list[Untaken] = field(default_factory=list)
     mentioned: frozenset[str] = frozenset()  # the files that only branches which no build takes include

@@ -173,6 +173,9 @@ class Listing:
     # What directives say of a name: "global", "weak", "hidden", "local", "common", "function".
     attributes: Mapping[str, frozenset[str]]
     refusals: tuple[Refusal, ...]
+    idle: tuple[
+        tuple[Traced, Traced], ...
+    ] = ()  # in a file: where each run that is not assembled starts and ends
 
     @cached_property
     def instructions(self) -> list[Instruction]:

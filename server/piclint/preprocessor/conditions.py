@@ -8,9 +8,10 @@ from piclint.preprocessor.parts import Arm
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import Kind, Token, spelling
 
-_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}
-_OPERATORS |= {"bitand": "&", "bitor": "|", "xor": "^", "compl": "~"}
-# What is supposed of the compiler. A variant answers otherwise by defining, say, `__has_builtin(x)` as 0.
+OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!="}
+OPERATORS |= {"bitand": "&", "bitor": "|", "xor": "^", "compl": "~"}
+# What is supposed of the compiler. A variant answers otherwise by defining, say, `__has_builtin(x)` as 0,
+# and in the same way gives a value to the use of an unknown macro with arguments.
 QUERIES = {
     **dict.fromkeys(["__has_attribute", "__has_builtin", "__has_c_attribute", "__has_cpp_attribute"], True),
     **dict.fromkeys(["__has_feature", "__has_extension", "__has_include", "__has_include_next"], False),
@@ -35,19 +36,21 @@ def evaluate(condition: Sequence[Token], table: MacroTable, exists: Callable[[st
 
 
 def _name(name: str, tokens: Expander, table: MacroTable, exists: Callable[[str], bool]) -> Value | str:
-    if name in _OPERATORS:
-        return _OPERATORS[name]
+    if name in OPERATORS:
+        return OPERATORS[name]
     if name in ("true", "false"):
         return Value(int(name == "true"))
     argument = _argument(tokens)
     if name == "defined":
         operand = argument[0] if argument else tokens.unexpanded()
         return Value(int(operand is not None and _is_defined(operand.text, table)))
-    if name not in QUERIES:
+    if not argument:
         return Value(0)
     if answer := table.get(f"{name}({spelling(argument)})"):
         return Value(int(answer.replacement))
-    return Value(int(exists(spelling(argument)) if name.startswith("__has_include") else QUERIES[name]))
+    return Value(
+        int(exists(spelling(argument)) if name.startswith("__has_include") else QUERIES.get(name, False))
+    )
 
 
 def _is_defined(name: str, table: MacroTable) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from piclint.model.memo import Memo
 from piclint.model.source import LimitError
+from piclint.model.wording import by_object
 from piclint.preprocessor.conditions import is_true
 from piclint.preprocessor.parts import INCLUDES, Arm, Definitions, Directive, Flaw, Part, ScannedFile
 from piclint.preprocessor.table import MacroMap, MacroTable
@@ -83,7 +84,7 @@ def _choose(arms: list[Arm], table: MacroTable, exists: Callable[[str], bool], f
                 "this condition does not parse; mend it, or define its macros with -D",
             )
         except LimitError as error:
-            truth, reason = None, str(error)
+            truth, reason = None, by_object(str(error))
         if truth:
             return arm
         if truth is None:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from piclint.model.build import Assumptions, Build
 from piclint.model.source import InputError, LimitError
+from piclint.model.wording import by_object
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES, is_standard_header
 from piclint.preprocessor.library import Library
@@ -205,7 +206,9 @@ class Walk:
             raise LimitError(f"the unit is past the limit of {MAX_INCLUDES:,} includes")
 
     def _refuse(self, directive: Directive, reason: str) -> None:
-        self.flaws.append(Flaw(directive.file, directive.start, f"this include was not read: {reason}"))
+        self.flaws.append(
+            Flaw(directive.file, directive.start, by_object(f"this include was not read: {reason}"))
+        )
         self.header_missing = self.names_unseen = True
 
 

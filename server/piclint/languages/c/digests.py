@@ -9,6 +9,7 @@ from piclint.languages.c.passages import LivePassage
 from piclint.model.findings import Unchecked
 from piclint.model.memo import Memo
 from piclint.model.source import LimitError
+from piclint.model.wording import by_object
 from piclint.preprocessor.parts import Part
 from piclint.preprocessor.retrace import Retrace
 
@@ -87,7 +88,7 @@ class Digester:
         except LimitError as error:
             text, start, _ = passage.unread
             line = text.file.source.position(start)[0]
-            finder.digest.unchecked.append(Unchecked(text.file.path, line, str(error)))
+            finder.digest.unchecked.append(Unchecked(text.file.path, line, by_object(str(error))))
             return finder.digest, False
         finally:
             self._retrace.takes_everything = False

@@ -24,7 +24,7 @@ MAX_TEMPLATE_CHARACTERS = 2_000_000
 
 _QUALIFIERS = {"volatile", "inline", "goto"}
 _KEYWORDS = ASM | {"_Pragma"}
-_MSVC = "this is MSVC's asm, which piclint does not read; `piclint elf` can check the object of an ELF build"
+_MSVC = "it is written for MSVC, which is not being checked"
 
 
 class TooManyStatementsError(LimitError):
@@ -62,7 +62,7 @@ class Digest:
 
     statements: list[Statement] = field(default_factory=list)
     included: dict[Statement, Inclusion] = field(default_factory=dict)  # those that stand in another file
-    lookalikes: list[Span] = field(default_factory=list)
+    lookalikes: list[tuple[Span, str | None]] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
     declared: list[Declared | Token] = field(default_factory=list)  # a token is the string of a `_Pragma`
     names: Counter[str] = field(default_factory=Counter)  # how often each is used
@@ -146,9 +146,8 @@ class Finder:
 
     def _lookalike(self, keyword: Token, words: list[Token], tokens: list[Token]) -> None:
         scopes, text = self._scopes, TokenText([keyword])
-        if scopes.in_function and not scopes.current and keyword.text == "__asm" and (words or not tokens):
-            self.digest.unchecked.append(unchecked_at(text, _MSVC))
-        self.digest.lookalikes += text.origin.spans
+        is_msvc = scopes.in_function and keyword.text == "__asm" and (words or not tokens)
+        self.digest.lookalikes += [(span, _MSVC if is_msvc else None) for span in text.origin.spans]
         scopes.current += [keyword, *words, *tokens]
 
     def _words(self) -> list[Token]:
@@ -201,7 +200,7 @@ class Finder:
             self.digest.unchecked.append(
                 unchecked_at(text := TokenText([keyword]), f"this asm statement {problem}")
             )
-            self.digest.lookalikes += text.origin.spans
+            self.digest.lookalikes += [(span, None) for span in text.origin.spans]
             return None
         self._tally.add(statement)
         function = self._scopes.function()
