@@ -53,7 +53,7 @@ class Checker:
         finally:
             self._finish(job)
         result = Result(unchecked=[] if job.only else [Unchecked(job.path, None, reason)])
-        result.ledger.omissions.update(Unchecked(path, None, reason) for path in job.scope or ())
+        result.ledger.omissions.update(Unchecked(path, None, reason) for path in job.only or job.scope or ())
         return result
 
     def _check(self, job: Job) -> Result:

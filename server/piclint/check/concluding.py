@@ -1,7 +1,7 @@
 """From the verdicts of all a job's variants to its result."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from piclint.analysis.fit import Fit
 from piclint.check.fitting import Verdicts, for_another_machine, is_elsewhere, rivals, suited
@@ -95,10 +95,7 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
     by_target: dict[str, list[Verdict]] = defaultdict(list)
     for verdict in counted:
         by_target[verdict.build.target].append(verdict)
-        missing = macros - verdict.macros
-        result.unchecked += [
-            entry for entry, word in verdict.outcome.gaps if missing.isdisjoint((word, word.lower()))
-        ]
+        result.unchecked += _gaps(verdict, macros - verdict.macros)
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)
         result.witnesses += [_witness(verdict)] if job.proposes_fixes else []
@@ -106,6 +103,13 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
     if any(verdict.outcome.findings for verdict in counted):
         found = {target: conditioned(group, macros) for target, group in by_target.items()}
         result.findings += across_targets(found, guessed="target" in counted[0].build.assumed)
+
+
+def _gaps(verdict: Verdict, missing: set[str]) -> Iterator[Unchecked]:
+    """One in a definition that only some variants have is listed there, and not at each use."""
+    for entry, word, spelt in verdict.outcome.gaps:
+        if missing.isdisjoint((word, word.lower())):
+            yield Unchecked(spelt.path, spelt.line, entry.reason) if verdict.assumptions else entry
 
 
 def _enter(verdict: Verdict, result: Result) -> None:

@@ -74,7 +74,7 @@ def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Ite
     # The real headers settle what piclint does not know, so a unit's variants share one compilation.
     by_unit: dict[Job, list[Result]] = defaultdict(list)
     for job, result in check.results.items():
-        by_unit[replace(job, scope=job.scope if job.path not in check.plan.sources else None)].append(result)
+        by_unit[replace(job, scope=None)].append(result)
     judged = {key for result in check.results.values() for key in result.checked}
     covered: set[int] = set()
     for job, own in by_unit.items():

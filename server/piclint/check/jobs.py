@@ -17,14 +17,10 @@ class Job:
     path: str
     builds: tuple[Build, ...]  # one for each target, stated or guessed
     rules: tuple[str, ...]
-    # The files whose asm is wanted: any statement that one of them has a part in. None is for all.
-    scope: frozenset[str] | None = None
     proposes_fixes: bool = True
-
-    @property
-    def only(self) -> frozenset[str] | None:
-        """The scope, if the unit is read only as the context of files that it includes."""
-        return None if self.scope is None or self.path in self.scope else self.scope
+    scope: frozenset[str] | None = None  # the files whose asm is wanted; None is for all that it includes
+    # For a unit outside what the user named, which is read as the context of some files: those files.
+    only: frozenset[str] | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)

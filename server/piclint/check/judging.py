@@ -17,12 +17,13 @@ from piclint.index.contexts import Dependencies
 from piclint.index.doubts import Doubts
 from piclint.index.goals import Goals
 from piclint.index.history import Branch, tested_for
-from piclint.index.names import names_a_machine
+from piclint.index.names import tells_apart
 from piclint.index.untaken import own_include
 from piclint.index.variants import MAX_VARIANTS, PAST_LIMIT, Variants, omission, why_left_out
 from piclint.languages.c.words import ASM
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Omission, Skipped, Unchecked
+from piclint.model.statement import Statement
 from piclint.preprocessor.parts import Arm, Definitions
 from piclint.preprocessor.walk import Inclusion
 from piclint.targets import TARGETS
@@ -49,8 +50,8 @@ class Judging:
 
     def result(self) -> Result:
         job, postponed = self._job, []
-        for build in job.builds:
-            if self._is_for_another_family(build):
+        for build in self._units.likeliest_first(job.builds):
+            if self._is_needless(build):
                 continue
             self._tried.add(build.target)
             variants = Variants(partial(self._units.walk, build), self._scope)
@@ -72,27 +73,33 @@ class Judging:
         result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
         return result
 
-    def _is_for_another_family(self, build: Build) -> bool:
-        """Whether all the asm has been read, and is plainly for the targets that were tried."""
-        words = TARGETS[build.target].words
-        if "target" not in build.assumed or any(words & TARGETS[name].words for name in self._tried):
+    def _is_needless(self, build: Build) -> bool:
+        """Whether all the asm has been read, and is plainly not for this guessed target."""
+        target, groups = TARGETS[build.target], self._verdicts.values()
+        if "target" not in build.assumed or not groups:
             return False
-        if not self._verdicts or not all(
-            any(each.is_own for each in group) for group in self._verdicts.values()
-        ):
+        if not all(any(target.name in each.not_for for each in group) for group in groups):
             return False
-        left = ((doubts, branch) for doubts, branch in self._ruled_out if branch.arm not in self._taken)
-        return not any(any(map(names_a_machine, doubts.names_behind(tested_for(b)))) for doubts, b in left)
+        left = {
+            branch.arm: (doubts, branch)
+            for doubts, branch in self._ruled_out
+            if branch.arm not in self._taken
+        }
+        return not any(
+            tells_apart(name, target, TARGETS[doubts.walk.build.target])
+            for doubts, branch in left.values()
+            for name in doubts.names_behind(doubts.barring(branch))
+        )
 
     def _walked(self, build: Build, variants: Variants) -> Iterator[list[Verdict]]:
         for goals in variants:
             doubts = goals.doubts
             assumptions = doubts.walk.variant.assumptions
             verdicts = self._judge(
-                self._units.view(build, assumptions, doubts.walk, folds=True), assumptions, goals
+                self._units.view(build, assumptions, goals, folds=True), assumptions, goals
             )
             if any(map(_needs_every_use, verdicts)):
-                verdicts = self._judge(self._units.view(build, assumptions, doubts.walk), assumptions, goals)
+                verdicts = self._judge(self._units.view(build, assumptions, goals), assumptions, goals)
             reaches = (
                 each.reach for each in verdicts if each.reach and (each.fit >= Fit.UNREADABLE or each.holes)
             )
@@ -129,21 +136,16 @@ class Judging:
         return verdicts
 
     def _judge(self, view: View, assumptions: Assumptions, goals: Goals | None) -> list[Verdict]:
-        unit, result, scope = view.unit, self._result, self._scope
-        paths = scope and scope.union(each.file.path for each in (goals.inclusions if goals else ()))
+        unit, result, only = view.unit, self._result, self._job.only
         result.included |= unit.included
-        result.unchecked += [
-            entry
-            for entry in unit.unchecked
-            if paths is None or entry.path in paths or self._job.only is None
-        ]
+        result.unchecked += [entry for entry in unit.unchecked if only is None or entry.path in only]
         for span, reason in unit.lookalikes:
             result.ledger.note([span], reason)
         inclusions: list[Inclusion | None] = [*unit.inclusions] or [None] * len(unit.statements)
+        placed = zip(view.statements.items(), inclusions, strict=False)
+        scope = set(goals.inclusions) if goals else set()
         chosen = [
-            (key, inclusion)
-            for (key, (statement, _)), inclusion in zip(view.statements.items(), inclusions, strict=False)
-            if paths is None or self._units.is_assembly or not paths.isdisjoint(known(statement).paths)
+            (key, where) for (key, (each, _)), where in placed if self._is_wanted_from(each, where, scope)
         ]
         unit.declarations.look_ahead(name for key, _ in chosen for name in view.statements[key][1].names)
         verdicts = []
@@ -152,6 +154,18 @@ class Judging:
                 raise UnwantedError
             verdicts.append(Verdict(self._job, view, key, assumptions, goals, inclusion))
         return verdicts
+
+    def _is_wanted_from(
+        self, statement: Statement, inclusion: Inclusion | None, scope: set[Inclusion]
+    ) -> bool:
+        job = self._job
+        if self._units.is_assembly:
+            return True
+        if job.only is not None:
+            return not job.only.isdisjoint(known(statement).paths)
+        # A header's statement may be made of the unit's own macros.
+        is_units = job.scope is None or (job.path in job.scope and job.path in known(statement).paths)
+        return inclusion in scope or is_units
 
     def _note_walk(self, goals: Goals, verdicts: list[Verdict]) -> None:
         doubts, result = goals.doubts, self._result
@@ -169,7 +183,7 @@ class Judging:
         for inclusion in goals.inclusions if not self._units.is_assembly else ():
             result.ledger.read[inclusion.file.path] |= live_lines(inclusion)
             result.ledger.omissions.update(_dead_macros(inclusion, doubts))
-        for path in (self._job.scope or frozenset()) - {self._job.path}:
+        for path in self._job.scope - {self._job.path} if self._job.scope and not self._job.only else ():
             _depend(result.dependencies.setdefault(path, Dependencies()), path, doubts, verdicts)
 
 

@@ -111,7 +111,7 @@ class Plan:
                     path, None, "it lies in the folder of a machine that is not being checked"
                 )
                 continue
-            jobs[Job(path, builds, rules, None, self._proposes_fixes)] = None
+            jobs[Job(path, builds, rules, self._proposes_fixes)] = None
             if command is not None:
                 self._commands.setdefault((path, builds), command)
         return list(jobs)

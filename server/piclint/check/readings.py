@@ -16,19 +16,27 @@ from piclint.model.assembly import Data, Listing, Name, Opaque, expression_of, l
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked
 from piclint.model.memo import Memo
-from piclint.model.source import LimitError, encode
+from piclint.model.source import LimitError, Place, encode
 from piclint.model.statement import Statement
 from piclint.targets import TARGETS
-from piclint.targets.base import Evidence, Target
+from piclint.targets.base import Target
 
 _serials = count(1)
+
+
+class Gap(NamedTuple):
+    """A part of a statement that was not understood."""
+
+    entry: Unchecked
+    word: str  # the first of it
+    spelt: Place  # in a macro's definition, if it comes from one
 
 
 class Outcome(NamedTuple):
     """What the rules made of a statement."""
 
     findings: list[Finding]
-    gaps: list[tuple[Unchecked, str]]  # each with the word that was not understood
+    gaps: list[Gap]
     symbols: frozenset[str]  # as the source spells those that it names
     declaring: frozenset[str]  # the macros in their declarations
 
@@ -48,11 +56,6 @@ class Reading:
         arguments = (argument for each in self.listing.instructions for argument in each.arguments)
         found = (leaf for value in (*values, *map(expression_of, arguments)) for leaf in leaves(value))
         return {leaf.text for leaf in found if isinstance(leaf, Name) and not is_private_label(leaf.text)}
-
-    @cached_property
-    def is_own(self) -> bool:
-        """Whether it is plainly written for this family of targets, and so for no other."""
-        return any(self.target.evidence(each) is Evidence.OWN for each in self.listing.instructions)
 
 
 class Known:

@@ -12,7 +12,7 @@ from piclint.check.plan import Plan, Source
 from piclint.check.workers import Workers
 from piclint.index.contexts import MAX_FRUITLESS_UNITS, Contexts, Dependencies
 from piclint.index.tree import Index
-from piclint.languages import PASCAL, C, is_fragment, language_in
+from piclint.languages import PASCAL, C, is_fragment, language_in, language_of
 from piclint.model.findings import Omission, Skipped, Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.project.builds import Project
@@ -108,7 +108,7 @@ class Surveyor:
         )
         self._check(job for path in list(alone) for job in self._jobs[path])
         survey.read = (reached | survey.included | units.keys()) & self._plan.sources.keys()
-        survey.marked = index.mentioning({"piclint"}, survey.read)
+        survey.marked = index.mentioning({"piclint"}) & survey.read
 
     def _check_roots(self, roots: list[str], with_asm: Set[str]) -> None:
         """Those with asm of their own, and for each header with asm as few as give it every context."""
@@ -121,7 +121,8 @@ class Surveyor:
         for path in sorted(
             index.reached_from(roots) & with_asm & index.includers.keys() - self.survey.included
         ):
-            contexts.add(path)
+            if language_of(path) in (C, None):  # all of an assembly file is read with each includer
+                contexts.add(path)
         own = {path for path in roots if self._plan.sources[path].named or self._may_hold_asm(path, with_asm)}
         is_first_round = True
         while (headers := contexts.wanted(own)) or (own and is_first_round):
@@ -135,7 +136,7 @@ class Surveyor:
                 for job in self._jobs[path]
             ]
             if len(jobs) >= MIN_JOBS_TO_STREAM:
-                self.survey.early += [job for job in jobs if not job.only and self._stands_alone(job.path)]
+                self.survey.early += [job for job in jobs if is_first_round and self._stands_alone(job.path)]
             self._check(jobs)
             for job in jobs:
                 result = self.survey.results[job]
@@ -176,7 +177,7 @@ class Surveyor:
                 for unit in (unit for unit in known[path] if unit not in self._plan.sources):
                     wanted[unit, source.project].add(path)
         self._check(
-            replace(job, scope=frozenset(included))
+            replace(job, scope=frozenset([unit, *included]), only=frozenset(included))
             for (unit, project), included in wanted.items()
             for job in self._plan.jobs(unit, Source(project, named=False))
         )

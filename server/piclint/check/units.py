@@ -1,8 +1,10 @@
 """Reads one file as a unit, by its language."""
 
+import re
 from dataclasses import replace
 
 from piclint.check.views import View
+from piclint.index.goals import Goals
 from piclint.index.names import supposer
 from piclint.languages import GAS, PASCAL, C, Language
 from piclint.languages.c.reader import read_c, walk_c
@@ -13,6 +15,9 @@ from piclint.model.build import Assumptions, Build, Macros
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.walk import Variant, Walk
 from piclint.project.suppressions import MARK
+from piclint.targets import TARGETS
+
+SAMPLE = 30_000  # characters
 
 
 class Units:
@@ -27,28 +32,35 @@ class Units:
     def is_preprocessed(self, build: Build) -> bool:
         return self._language is C or (self.is_assembly and is_preprocessed(self._path, build))
 
+    def likeliest_first(self, builds: tuple[Build, ...]) -> list[Build]:
+        """Once an assembly file has been read for its own target, the others are mostly needless."""
+        text = self._library.files.read(self._path).text[:SAMPLE] if self.is_assembly and builds[1:] else ""
+        return sorted(builds, key=lambda build: -len(re.findall(TARGETS[build.target].telltale, text)))
+
     def walk(self, build: Build, assumptions: Assumptions) -> Walk:
         variant = Variant(build, assumptions, supposer(build))
         return (walk_gas if self.is_assembly else walk_c)(self._library, self._path, variant)
 
     def view(
-        self, build: Build, assumptions: Assumptions, walk: Walk | None = None, folds: bool = False
+        self, build: Build, assumptions: Assumptions, goals: Goals | None = None, folds: bool = False
     ) -> View:
-        """With `folds`, equal uses of a macro may be read once."""
+        """`goals` bring a walk and a scope. With `folds`, equal uses of a macro may be read once."""
+        scope = {inclusion.file.path for inclusion in goals.inclusions} if goals else None
+
+        def read(build: Build, assumptions: Assumptions, walk: Walk | None) -> Unit:
+            if self._language is PASCAL:
+                return read_pascal(self._library.files, self._path, build, assumptions)
+            if not self.is_preprocessed(build):
+                return read_gas(self._library, self._path, build, None)
+            walk = walk or self.walk(build, assumptions)
+            if self.is_assembly:
+                return read_gas(self._library, self._path, build, walk)
+            # A comment may speak of any one use.
+            is_marked = any(MARK[:-1] in each.file.words for each in walk.own_inclusions)
+            return read_c(walk, scope, folds and not is_marked)
 
         def vary(macros: Macros) -> Unit:
             kept = tuple(each for each in assumptions if each[0] not in dict(macros))
-            return self._read(replace(build, macros=build.macros + macros), kept, None, folds)
+            return read(replace(build, macros=build.macros + macros), kept, None)
 
-        return View(self._path, build, self._read(build, assumptions, walk, folds), vary)
-
-    def _read(self, build: Build, assumptions: Assumptions, walk: Walk | None, folds: bool) -> Unit:
-        if self._language is PASCAL:
-            return read_pascal(self._library.files, self._path, build, assumptions)
-        if not self.is_preprocessed(build):
-            return read_gas(self._library, self._path, build, None)
-        walk = walk or self.walk(build, assumptions)
-        if self.is_assembly:
-            return read_gas(self._library, self._path, build, walk)
-        # A comment may speak of any one use.
-        return read_c(walk, folds and not any(MARK[:-1] in each.file.words for each in walk.own_inclusions))
+        return View(self._path, build, read(build, assumptions, goals.doubts.walk if goals else None), vary)

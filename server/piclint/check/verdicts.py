@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from piclint.analysis.fit import Fit, refusals, suits_a_sibling
+from piclint.analysis.fit import fit as fit_on
 from piclint.check.jobs import Job
 from piclint.check.occurrences import Whereabouts, occurrences_of
-from piclint.check.readings import Outcome, known
+from piclint.check.readings import Outcome, Reading, known
 from piclint.check.views import View
 from piclint.fixes.readers import Footprint
 from piclint.index.goals import Goals, Reach
 from piclint.index.history import Branch, tested_for
 from piclint.languages.pascal.dialect import PascalBlock
-from piclint.model.assembly import Opaque
+from piclint.model.assembly import Listing, Opaque
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Skipped
 from piclint.model.source import Place, Span
@@ -21,6 +22,10 @@ from piclint.model.traced import Traced
 from piclint.preprocessor.parts import Arm, ScannedFile
 from piclint.preprocessor.walk import Inclusion
 from piclint.project.suppressions import Lines
+from piclint.targets import TARGETS
+from piclint.targets.base import Evidence
+
+MANY_INSTRUCTIONS = 20
 
 _IDLE = "the assembler passes over it: it stands under a false `.if`, or in a macro that nothing uses"
 _NOTHING = Outcome([], [], frozenset(), frozenset())
@@ -44,7 +49,7 @@ class Verdict:
         self.assumptions = assumptions
         self.goals = goals
         self.fit = fit = reading.fit
-        self.is_own = fit >= Fit.REFUSED and "target" in view.build.assumed and reading.is_own
+        self.not_for = _ruled_out(statement, reading) if "target" in view.build.assumed else set()
         self.is_file = statement.form is Form.FILE and not isinstance(statement, PascalBlock)
         self.is_unused = statement.unused
         self.place: Place = statement.keyword.origin.outermost.place
@@ -58,11 +63,13 @@ class Verdict:
             *(n for n in statement.macros - self.holes if _is_macro(n, goals)),
             *reading.after.macros,
         }
-        self.is_read_in_full = not any(isinstance(item, Opaque) and item.reason for item in listing.items)
+        self.is_read_in_full = _is_read_in_full(listing)
         self.refusals = len(refusals(statement, listing, target)) if fit is Fit.REFUSED else 0
         self.suits_a_sibling = fit is Fit.REFUSED and suits_a_sibling(statement, listing, target)
         is_anothers = fit is Fit.FOREIGN or self.suits_a_sibling
-        self.may_be_dropped = is_anothers and _may_not_be_assembled(statement, view)
+        self.may_be_dropped = (
+            is_anothers and "target" not in view.build.assumed and _may_not_be_assembled(statement, view)
+        )
         self.reach = _reach(statement, inclusion) if inclusion else None
         is_doubted = bool(goals and self.reach and goals.doubts.terms(self.reach.branch))
         self.outcome = (
@@ -101,6 +108,30 @@ def _unpreprocessed_lines(statement: Statement, is_preprocessed: bool) -> Iterat
         yield Lines(
             first.path, first.line or 1, (last.line or 1) if last.path == first.path else first.line or 1
         )
+
+
+def _ruled_out(statement: Statement, reading: Reading) -> set[str]:
+    """The targets that need not read it, since it is plainly written for this one."""
+    own, listing = reading.target, reading.listing
+    if reading.fit < Fit.REFUSED or not any(
+        own.evidence(each) is Evidence.OWN for each in listing.instructions
+    ):
+        return set()
+    names = {name for name, target in TARGETS.items() if target.words.isdisjoint(own.words)}
+    if (
+        statement.form is Form.FILE
+        and reading.fit is Fit.FITS
+        and len(listing.instructions) >= MANY_INSTRUCTIONS
+    ):
+        for sibling in (each for each in TARGETS.values() if each is not own and each.name not in names):
+            reads_alike = sibling.grammar(frozenset()) == own.grammar(frozenset())
+            if fit_on(statement, listing, sibling) < Fit.FITS if reads_alike else _is_read_in_full(listing):
+                names.add(sibling.name)
+    return names
+
+
+def _is_read_in_full(listing: Listing) -> bool:
+    return not any(isinstance(item, Opaque) and item.reason for item in listing.items)
 
 
 def _idle(first: Traced, last: Traced) -> Skipped:

@@ -7,10 +7,9 @@ from functools import cache, cached_property
 
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
-from piclint.check.readings import Outcome, Reading, keyed, known, readings
+from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
-from piclint.model.findings import Unchecked
 from piclint.model.statement import Statement
 from piclint.rules import RULES
 from piclint.rules.base import Rule
@@ -96,12 +95,13 @@ def _rules(names: tuple[str, ...], proposes_fixes: bool) -> list[Rule]:
     return [RULES[name] if proposes_fixes else replace(RULES[name], rewrites=()) for name in names]
 
 
-def _gaps(site: Site) -> Iterator[tuple[Unchecked, str]]:
+def _gaps(site: Site) -> Iterator[Gap]:
     statement = site.statement
     if statement.unused:  # it makes no code
         return
     for hole in statement.holes[:1]:
         reason = f"`{hole.text}` is not defined, so part of this asm statement was not read; supply it with -I, -D or -p"
-        yield unchecked_at(hole, reason), hole.text
+        yield Gap(unchecked_at(hole, reason), hole.text, hole.origin.span.place)
     for item, reason in site.unread:
-        yield unchecked_at(item.text, reason), "".join(re.findall(r"[\w.]+", item.text.text)[:1])
+        word = "".join(re.findall(r"[\w.]+", item.text.text)[:1])
+        yield Gap(unchecked_at(item.text, reason), word, item.text.origin_at(0).span.place)

@@ -29,6 +29,7 @@ class _Header:
     path: str
     is_template: bool  # it is meant to be included again and again
     dependencies: Dependencies
+    is_open: bool = True  # more may be known of it since units were last chosen
     read_in: set[str] = field(default_factory=set)
     # For each unit that did not come to it: the includes that it left out, as includer and included.
     missed_in: dict[str, Set[tuple[str, str]]] = field(default_factory=dict)
@@ -43,6 +44,12 @@ class Contexts:
         self.given_up: set[str] = set()  # the headers that too many units did not come to
         for unit, setup in units.items():
             self._by_setup[setup].add(unit)
+        self._flags = {
+            name.partition("(")[0]
+            for builds, _ in self._by_setup
+            for build in builds
+            for name, _ in build.macros
+        }
 
     def add(self, path: str) -> None:
         """Any word of a header may be a macro of its includer's."""
@@ -55,6 +62,10 @@ class Contexts:
     def note(self, unit: str, path: str, found: Dependencies, left_out: Set[tuple[str, str]] | None) -> None:
         """What came of a unit that was chosen. `left_out` is None if it came to the header."""
         header = self._headers[path]
+        known = header.dependencies
+        header.is_open |= left_out is not None or bool(found.symbols - known.symbols)
+        header.is_open |= not self._index.definers(found.macros) <= self._index.definers(known.macros)
+        header.is_open |= not (found.macros - known.macros).isdisjoint(self._flags)
         header.dependencies.macros |= found.macros
         header.dependencies.symbols |= found.symbols
         if left_out is None:
@@ -65,13 +76,17 @@ class Contexts:
     def wanted(self, preferred: Set[str]) -> dict[str, set[str]]:
         """The units to read next, each with its headers. Those in `preferred` will be read in any case."""
         chosen: dict[str, set[str]] = defaultdict(set)
+        self._index.definers(
+            set[str]().union(*(each.dependencies.macros for each in self._headers.values()))
+        )  # in one pass
         for path, header in sorted(self._headers.items()):
-            for units in self._groups(header):
+            for units in self._groups(header) if header.is_open else ():
                 if candidates := self._candidates(header, units):
                     ranked = (
                         ((u not in preferred and u not in chosen), _distance(u, path), u) for u in candidates
                     )
                     chosen[min(ranked)[2]].add(path)
+            header.is_open = False
         return chosen
 
     def _candidates(self, header: _Header, units: set[str]) -> set[str]:
@@ -94,24 +109,19 @@ class Contexts:
             if not units.isdisjoint(members):
                 by_flags[tuple(_bearing_on(macros, build) for build in builds), rules] |= units & members
         groups = list(by_flags.values())
-        around = index.reached_from(units) - {header.path}
-        definers = index.definers(macros) & around
-        telling = definers | index.mentioning(symbols, around)
+        definers = index.definers(macros) - {header.path}
+        telling = definers | index.mentioning(symbols) - {header.path}
         for path in telling | (index.includers[header.path] if header.is_template else set()):
             groups = _parted(groups, index.reaching(path))
         for path in definers - index.reached_from([header.path]) - self._units.keys():
-            groups = _parted(groups, {unit for unit in units if self._comes_first(unit, path, header.path)})
+            groups = _parted(groups, self._coming_first(units, path, header.path))
         return iter(groups)
 
-    def _comes_first(self, unit: str, one: str, other: str) -> bool:
-        """By the order of the unit's own includes."""
-        first, second = self._index.reaching(one), self._index.reaching(other)
-        if unit not in first:
-            return False
-        return next(
-            (path not in second for path in self._index.includes[unit] if path in first or path in second),
-            False,
-        )
+    def _coming_first(self, units: set[str], one: str, other: str) -> set[str]:
+        """Those whose own includes lead to one file before they lead to the other."""
+        first, second, includes = self._index.reaching(one), self._index.reaching(other), self._index.includes
+        either = (first | second).__contains__
+        return {unit for unit in units & first if next(filter(either, includes[unit]), other) not in second}
 
 
 def _bearing_on(macros: Set[str], build: Build) -> Build:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from piclint.index.formulas import Atom, Formula, Not, formula_of
-from piclint.index.history import Branch, History, Point
+from piclint.index.history import Branch, History, Point, tested_for
 from piclint.index.names import Stance, is_option, stance
 from piclint.index.unreal import unreal_arms
 from piclint.preprocessor.conditions import QUERIES
@@ -24,11 +24,14 @@ _FLAG_OR_NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
 
 
 class Doubts(History):
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: Walk, possible: dict[object, bool]) -> None:
+        """`possible` is where the solver keeps what it has found out for all the unit's variants."""
         super().__init__(walk)
+        self.possible = possible
         self._target = TARGETS[walk.build.target]
         self._stated = {name.partition("(")[0] for name, _ in walk.build.macros}
         self.assumed = dict(walk.variant.assumptions)
+        self.can_be: dict[tuple[Inclusion, Arm, bool], bool] = {}  # the solver's: may a condition be so?
         self._terms: dict[Branch, Terms] = {}
         self._residues: dict[tuple[Inclusion, Arm, bool], Terms] = {}
         self._depth = 0
@@ -63,6 +66,21 @@ class Doubts(History):
             for _, branch, macro in sources
             if not branch.inclusion.system
         )
+
+    def barring(self, branch: Branch) -> set[str]:
+        """The words of the conditions that keep every variant out of a branch."""
+        conditions = (
+            (inclusion, each, each is arm)
+            for inclusion, arm in branch.chain()
+            for each in (*arm.earlier, arm)
+        )
+        barred = [key[1].code_words for key in conditions if self._residue_of(*key) is None]
+        return set().union(*barred) or tested_for(branch)
+
+    def starts_undefined(self, name: str) -> bool:
+        """In the first variant."""
+        is_feature = re.fullmatch(self._target.feature_macros, name)
+        return self._stance(name) is Stance.UNKNOWN and not (is_feature and name in self._target.macros)
 
     def _stance(self, name: str) -> Stance:
         walk, query = self.walk, name.partition("(")[0]

@@ -1,5 +1,6 @@
 """What the variants of a unit must cover: each arm that holds asm, and each way to make up a statement."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
@@ -11,14 +12,20 @@ from piclint.index.doubts import Doubts
 from piclint.index.history import END, Branch, Point
 from piclint.index.solver import is_possible
 from piclint.index.untaken import Untaken
-from piclint.languages.c.triggers import search_in
+from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
 from piclint.preprocessor.parts import Arm, Definitions, Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.walk import Inclusion
 
-MAX_COMBINATIONS = 8  # of the choices in one statement; with more, each is tried by itself
+MAX_COMBINATIONS = 6  # of the choices in one statement; with more, each is tried by itself
+# A definition that only aligns, or describes a frame or a symbol's size, changes no verdict.
+_INERT = re.compile(
+    r"""(?:\([\w, ]*\))?(?:\s|\\\n|;|"|\\[nt]|/\*.*?\*/
+    |(?:\.(?:(?:b|p2)?align|cfi_\w+|size|(?:end)?func|fn(?:start|end))|endbr(?:32|64))\b[^;"\n]*+)*+""",
+    re.VERBOSE,
+)
 
 
 class Goal(NamedTuple):
@@ -123,7 +130,7 @@ class Goals:
 
     def _is_possible(self, branch: Branch) -> bool:
         if branch not in self._possible:
-            self._possible[branch] = branch.is_taken or is_possible(self.doubts, [branch])
+            self._possible[branch] = is_possible(self.doubts, branch)
         return self._possible[branch]
 
     def _holding_asm(self, inclusion: Inclusion) -> Iterator[Branch]:
@@ -141,13 +148,13 @@ class Goals:
 
     def _triggers_in(self, inclusion: Inclusion) -> Iterator[tuple[Text, set[str]]]:
         search = self._search
-        for text in inclusion.file.texts if search.is_in(inclusion.file.words) else ():
+        for text in inclusion.file.texts if search.among(inclusion.file.words) else ():
             if search.among(text.words) and (found := search.among(text.code_words)):
                 yield text, set[str]().union(*found.values())
 
     @cached_property
     def _search(self) -> Search:
-        return search_in(self._walk, ASM)
+        return asm_search(self._walk)
 
     def _unexpanded(self, inclusion: Inclusion) -> Iterator[Goal]:
         """The definitions under which a macro that live text uses would lead to asm."""
@@ -176,7 +183,7 @@ class Goals:
             )
             macros = frozenset(defined) | self._untaken.defined_among(reach.macros)
         else:
-            arms, macros = inclusion.file.arms, reach.macros
+            arms, macros = inclusion.file.arms, reach.macros - self._with_sites(reach.macros)
             first, last = (
                 bisect_left(arms, at, key=lambda arm: arm.start) for at in (reach.start, reach.end)
             )
@@ -187,6 +194,15 @@ class Goals:
             *(self._definitions(name, END) for name in sorted(reach.declaring)),
         ]
         return _distinct(inner), _distinct(outer)
+
+    def _with_sites(self, names: frozenset[str]) -> set[str]:
+        """Their definitions with asm are goals already, and those without make no statement."""
+
+        def has_keyword(name: str) -> bool:
+            macros = [source.macro for source in self.doubts.sources(name) if source.macro]
+            return all(not ASM.isdisjoint(macro.words) or '"' not in macro.replacement for macro in macros)
+
+        return set(filter(has_keyword, names & self._search.triggers))
 
     def _conditionals(self, arms: Iterable[tuple[Inclusion, Arm | None]]) -> Iterator[Choice]:
         for inclusion, first in dict.fromkeys((inclusion, arm.siblings[0]) for inclusion, arm in arms if arm):
@@ -210,13 +226,14 @@ class Goals:
         if key not in self._choices:
             goals: dict[str, Goal] = {}
             later: tuple[Branch, ...] = ()
+            is_inert = all(_INERT.fullmatch(source.macro.replacement) for source in sources if source.macro)
             for _, branch, macro in reversed(sources):
-                if macro and self._is_possible(branch):
+                if macro and (branch.is_taken or not is_inert) and self._is_possible(branch):
                     is_current = branch.is_taken and not later
                     if is_current or macro.replacement not in goals:
                         goals[macro.replacement] = Goal((branch,), later)
                 if branch.is_taken:
-                    if not is_possible(self.doubts, leave=[branch]):
+                    if not is_possible(self.doubts, branch, False):
                         break
                     later += (branch,)
             self._choices[key] = (

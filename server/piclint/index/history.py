@@ -87,7 +87,6 @@ class History:
             found = [
                 Source((*inclusion.order, part.start), Branch(inclusion, part.arm), part.macros[name])
                 for inclusion in self.walk.inclusions
-                if name in inclusion.file.words
                 for part in inclusion.file.definitions.get(name, ())
             ]
             # What the system's headers leave out is no build of the user's.

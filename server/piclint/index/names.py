@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 
 from piclint.model.build import Build
 from piclint.preprocessor.parts import ScannedFile
@@ -37,9 +37,12 @@ _OTHER_COMPILERS_AND_SYSTEMS = re.compile(
         (_\w*)?""",
     re.VERBOSE,
 )
+_WIDTH = re.compile(r"LP64|ILP32|SIZEOF_(POINTER|LONG|SIZE|INT128)|WORDSIZE|(PTR|LONG|SIZE)_MAX")
 _ENABLING = {"have", "has", "config", "use", "enable", "with"}
 _DISABLING = {"no", "not", "disable", "disabled", "without", "broken"}
 _NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
+_OTHER_TOOLS = {"armasm", "masm", "clang", "watcom", "borland", "icc", "msdos", "djgpp", "emscripten"}
+_OTHER_SYSTEMS = {"android", "ios", "freebsd", "netbsd", "openbsd", "solaris", "haiku", "aix", "hpux", "qnx"}
 _OTHER_FORMATS = {
     "macho",
     "coff",
@@ -78,18 +81,11 @@ def is_option(name: str) -> bool:
     return not _ENABLING.isdisjoint(_WORD.findall(name.lower()))
 
 
-@cache
-def names_a_machine(name: str) -> bool:
-    """One of the targets, or a property that differs between them."""
-    words = set(_WORD.findall(name.lower()))
-    return (
-        "sizeof" in words
-        or any(
-            name in each.macros or words & each.words or re.fullmatch(each.feature_macros, name)
-            for each in TARGETS.values()
-        )
-        or name in ("__LP64__", "_LP64", "__WORDSIZE")
-    )
+def tells_apart(name: str, one: Target, other: Target) -> bool:
+    """Whether the macro may have another value on the one target than on the other."""
+    if _WIDTH.search(name):
+        return one.pointer_size != other.pointer_size
+    return one.macros.get(name) != other.macros.get(name) or stance(name, one) is not stance(name, other)
 
 
 def supposer(build: Build) -> Supposer:
@@ -97,12 +93,14 @@ def supposer(build: Build) -> Supposer:
     target = TARGETS[build.target]
 
     def suppose(file: ScannedFile, header_missing: bool) -> dict[str, int]:
-        pic = build.needs_pic if header_missing else None
-        return {
-            name: 1 for name in file.tested if stance(name, target, pic) not in (Stance.UNKNOWN, Stance.OFF)
-        }
+        return _supposed(file.tested, target, build.needs_pic if header_missing else None)
 
     return suppose
+
+
+@lru_cache(maxsize=4096)
+def _supposed(names: frozenset[str], target: Target, pic: bool | None) -> dict[str, int]:
+    return {name: 1 for name in names if stance(name, target, pic) not in (Stance.UNKNOWN, Stance.OFF)}
 
 
 def _reserved_stance(name: str, listed: list[str], target: Target) -> Stance:
@@ -116,7 +114,12 @@ def _reserved_stance(name: str, listed: list[str], target: Target) -> Stance:
 
 
 def _is_for_others(listed: list[str], target: Target) -> bool:
-    others = {word for other in TARGETS.values() for word in other.words} | _OTHER_FORMATS
+    others = (
+        {word for other in TARGETS.values() for word in other.words}
+        | _OTHER_FORMATS
+        | _OTHER_SYSTEMS
+        | _OTHER_TOOLS
+    )
     strange = [word for word in listed if word not in target.words]
     return not others.isdisjoint(strange) or any_foreign_word(strange)
 

@@ -28,6 +28,9 @@ class Words:
             return {word for word in wanted if word in self}
         return set(filter(wanted.__contains__, self._text.split()))
 
+    def meets(self, wanted: Set[str]) -> bool:
+        return not wanted.isdisjoint(self._text.split())
+
     def all(self) -> frozenset[str]:
         return frozenset(self._text.split())
 

@@ -5,17 +5,13 @@ from collections.abc import Iterator, Set
 from functools import lru_cache
 from typing import NamedTuple
 
-from piclint.languages.c.words import ASM
+from piclint.languages.c.words import ASM, is_asm_label
 from piclint.model.brackets import closing
 from piclint.preprocessor.parts import Definitions, Part, ScannedFile, Text
 
 _QUALIFIERS = r"(?:[\s\\]+\w+){0,3}?[\s\\]*"
 _ALIAS = re.compile(r"\s+(?:__extension__\s+)?(?:__)?asm(?:__)?(?:\s+\w+)*\s*(?:/[/*].*)?", re.DOTALL)
 _OPENING = re.compile(rf"{_QUALIFIERS}[({{]")
-# `int x asm("name")`, and not `else asm("nop")`.
-_LABELLED = re.compile(r"(?:\b(?!else\b|do\b|__extension__\b)\w+|[\])])[\s\\]*$")
-_LABEL = re.compile(r"""[\s\\]*\([^:;]*\)[\s\\]*(?:[;,=]|__attribute|$)""")
-_DECLARES = re.compile(r"\b(?:register|extern|static|void|int|char|long|unsigned)\b[^;{}]*$")
 
 
 class Site(NamedTuple):
@@ -64,8 +60,7 @@ def _is_lookalike(before: str, part: Part, match: re.Match[str]) -> bool:
         and "(" not in rest
     ):
         return True
-    is_label = _LABELLED.search(before) and _DECLARES.search(before) and _LABEL.match(part.code, match.end())
-    return bool(is_label) and "#" not in re.split(r"[;{}]", before)[-1]
+    return is_asm_label(before, part.code, match.end())
 
 
 def _end(code: str, keyword: re.Match[str]) -> int:

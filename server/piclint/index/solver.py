@@ -12,10 +12,11 @@ from piclint.index.formulas import Atom, Formula, Not, formula_of
 from piclint.index.history import Branch, Source
 from piclint.index.unreal import unreal_arms
 from piclint.preprocessor.macros import Macro, built_in
-from piclint.preprocessor.parts import Arm, Definitions
+from piclint.preprocessor.parts import Arm
 from piclint.preprocessor.walk import Inclusion
 
 MAX_STEPS = 5_000  # conditions tried
+FEW_STEPS = 200
 MAX_DERIVATION = 4  # macros that are given a value by way of others
 
 # What has been chosen for each macro, by its name and the number of its sources that have gone by.
@@ -33,9 +34,11 @@ class Solution(NamedTuple):
     kept: frozenset[str]  # the macros that must stay as they are in this walk
 
 
-def solve(doubts: Doubts, enter: Iterable[Branch], leave: Iterable[Branch] = ()) -> Solution | None:
+def solve(
+    doubts: Doubts, enter: Iterable[Branch], leave: Iterable[Branch] = (), steps: int = MAX_STEPS
+) -> Solution | None:
     """None if there are no such values. Raises `UndecidedError`."""
-    solver = _Solver(doubts)
+    solver = _Solver(doubts, steps)
     demands = [demand for branch in enter for demand in solver.entering(branch, 0)]
     demands += [partial(solver.leaving, branch, "", 0) for branch in leave]
     choices = next(_all_of(demands, {}), None)
@@ -47,11 +50,30 @@ def solve(doubts: Doubts, enter: Iterable[Branch], leave: Iterable[Branch] = ())
     return Solution(values, frozenset(first.keys() - changed))
 
 
-def is_possible(doubts: Doubts, enter: Iterable[Branch] = (), leave: Iterable[Branch] = ()) -> bool:
+def is_possible(doubts: Doubts, branch: Branch, truth: bool = True) -> bool:
+    """Whether some variant may take a branch, or else leave it. In doubt, it may."""
+    key = branch.inclusion.order, branch.arm, truth
+    if branch.is_taken == truth or doubts.is_settled:
+        return branch.is_taken == truth
+    if key in doubts.possible:
+        return doubts.possible[key]
+    if truth and branch.outer and not is_possible(doubts, branch.outer):
+        return False
     try:
-        return not doubts.is_settled and solve(doubts, enter, leave) is not None
+        found = solve(doubts, [branch] * truth, [branch] * (not truth), FEW_STEPS) is not None
     except UndecidedError:
-        return True
+        found = True
+    if found or branch.outer is None or branch.outer.is_taken:  # or macros of the outer arm may yet help
+        doubts.possible[key] = found
+    return found
+
+
+def _defines(arm: Arm, name: str) -> bool:
+    return any(arm.start < part.start < arm.limit for part in arm.file.definitions.get(name, ()))
+
+
+def _never(choices: _Choices) -> Iterator[_Choices]:
+    return iter(())
 
 
 def _all_of(demands: Sequence[_Demand], choices: _Choices) -> Iterator[_Choices]:
@@ -67,33 +89,49 @@ def _all_of(demands: Sequence[_Demand], choices: _Choices) -> Iterator[_Choices]
 
 
 class _Solver:
-    def __init__(self, doubts: Doubts) -> None:
+    def __init__(self, doubts: Doubts, steps: int) -> None:
         self._doubts = doubts
-        self._steps = 0
+        self._steps_left = steps
 
     def entering(self, branch: Branch, depth: int) -> list[_Demand]:
         """The innermost condition first, as it is the likeliest to be impossible."""
         demands: list[_Demand] = []
         for inclusion, arm in branch.chain():
             if arm in unreal_arms(inclusion.file) and arm not in inclusion.taken:
-                return [lambda choices: iter(())]
+                return [_never]
             if not inclusion.system and not (arm.own_default and arm.own_default.name == arm.file.guard):
                 demands += self._deciding(inclusion, arm, depth)
+            if _never in demands[-1:]:
+                return [_never]
         return demands
 
     def leaving(self, branch: Branch, name: str, depth: int, choices: _Choices) -> Iterator[_Choices]:
         """By way of an arm that does not define `name`."""
         for inclusion, arm in branch.chain():
             for other in arm.siblings if not inclusion.system else ():
-                defines = any(isinstance(part, Definitions) and name in part.macros for part in other.parts)
-                if other is not arm and not defines and other not in unreal_arms(inclusion.file):
+                if (
+                    other is not arm
+                    and other not in unreal_arms(inclusion.file)
+                    and not _defines(other, name)
+                ):
                     yield from _all_of(self._deciding(inclusion, other, depth), choices)
 
     def _deciding(self, inclusion: Inclusion, arm: Arm, depth: int) -> list[_Demand]:
-        where = Branch(inclusion, arm)
-        return [
-            partial(self._making, formula_of(each), each is arm, where, depth) for each in (arm, *arm.earlier)
-        ]
+        demands: list[_Demand] = []
+        for each in (arm, *reversed(arm.earlier)):
+            demands.append(
+                partial(self._making, formula_of(each), each is arm, Branch(inclusion, each), depth)
+            )
+            if not self._may_be_met(demands[-1], (inclusion, each, each is arm), depth):
+                return [_never]
+        return demands
+
+    def _may_be_met(self, demand: _Demand, key: tuple[Inclusion, Arm, bool], depth: int) -> bool:
+        """By itself. Most conditions can go only one way, and are asked about again and again."""
+        known = self._doubts.can_be
+        if key not in known and not depth:
+            known[key] = next(demand({}), None) is not None
+        return known.get(key, True)
 
     def _making(
         self, formula: Formula, truth: bool, where: Branch, depth: int, choices: _Choices
@@ -129,8 +167,8 @@ class _Solver:
 
     def _evaluate(self, atom: Atom, where: Branch, choices: _Choices) -> tuple[bool, _Choices]:
         """With the present values of the macros that it read, as far as nothing is chosen for them."""
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+        self._steps_left -= 1
+        if self._steps_left < 0:
             raise UndecidedError
         doubts, point = self._doubts, where.point
         unchosen: _Choices = {}

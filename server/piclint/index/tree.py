@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from piclint.index.outlines import Outline, outline_of
 from piclint.index.sites import aliases_in
-from piclint.languages.c.words import ASM
+from piclint.languages.c.words import ASM, may_hold_statement
 from piclint.model.build import Build, SearchPath
 from piclint.model.source import InputError, LimitError
 from piclint.preprocessor.includes import is_standard_header
 from piclint.preprocessor.library import Library
-from piclint.preprocessor.macros import built_in, word_set
+from piclint.preprocessor.macros import built_in
 from piclint.preprocessor.parts import Definitions, MacroIndex, ScannedFile, Text, header_name
 from piclint.preprocessor.search import Search
 
@@ -71,22 +71,15 @@ class Index:
 
     def reaching_without(self, path: str, left_out: Set[tuple[str, str]]) -> frozenset[str]:
         """As if each of these files did not include the other."""
-        queue, seen = [path], {path}
-        for included in queue:
-            fresh = self.includers.get(included, seen) - seen
-            fresh = {each for each in fresh if (each, included) not in left_out} if left_out else fresh
-            queue += fresh
-            seen |= fresh
-        return frozenset(seen)
+        includers: Mapping[str, Iterable[str]] = self.includers
+        fewer = {
+            end: {each for each in includers.get(end, ()) if (each, end) not in left_out}
+            for _, end in left_out
+        }
+        return frozenset(_closure({path}, {**includers, **fewer} if fewer else includers))
 
     def reached_from(self, paths: Iterable[str]) -> set[str]:
-        queue = list(paths)
-        seen = set(queue)
-        for path in queue:
-            fresh = self.includes.get(path, {}).keys() - seen
-            queue += fresh
-            seen |= fresh
-        return seen
+        return _closure(set(paths), self.includes)
 
     def definers(self, names: Set[str]) -> set[str]:
         """The files that define or undefine any of them."""
@@ -97,8 +90,12 @@ class Index:
                     self._definers[name].append(path)
         return {path for name in names for path in self._definers[name]}
 
-    def mentioning(self, words: Set[str], paths: Iterable[str]) -> set[str]:
-        return {path for path in paths if self.outline(path).words.among(words)} if words else set()
+    def mentioning(self, words: Set[str]) -> set[str]:
+        return (
+            {path for path, outline in self._outlines.items() if outline.words.among(words)}
+            if words
+            else set()
+        )
 
     def with_asm(self) -> set[str]:
         """The files whose text, outside `#define`, may come to an asm statement in some unit."""
@@ -136,11 +133,11 @@ class Index:
     def _asm_macros(self) -> tuple[Search, dict[str, set[str]]]:
         """Those of included files and of flags, and the files that define each. A unit's own need no index."""
         flags = [built_in(name.partition("(")[0], f" {value}") for name, value in self._flags]
-        indexes = [MacroIndex(flags, word_set(" ".join(value for _, value in self._flags)))]
+        indexes = [MacroIndex(flags)]
         waiting = {path: self.outline(path) for path in self.includers}
         files: list[ScannedFile] = []
         while True:
-            search = Search(ASM, [*indexes, *(file.macro_index for file in files)])
+            search = Search(ASM, [*indexes, *(file.macro_index for file in files)], (), may_hold_statement)
             fresh = [path for path, outline in waiting.items() if self._triggers_in(outline, search)]
             if not fresh:
                 break
@@ -155,6 +152,8 @@ class Index:
         return search, homes
 
     def _triggers_in(self, outline: Outline, search: Search) -> set[str]:
+        if not outline.words.meets(search.clues):
+            return set()
         return set[str]().union(*search.among(outline.words.all()).values())
 
     def _sees(self, path: str, trigger: str, homes: Mapping[str, set[str]]) -> bool:
@@ -179,3 +178,10 @@ class Index:
         for path in sorted(paths):
             with suppress(InputError, LimitError):
                 yield self._library.scan(path)
+
+
+def _closure(paths: set[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+    fresh = paths
+    while fresh := set[str]().union(*filter(None, map(edges.get, fresh))) - paths:
+        paths |= fresh
+    return paths

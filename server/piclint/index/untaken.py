@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from piclint.index.history import Branch
-from piclint.languages.c.words import ASM
+from piclint.languages.c.words import ASM, may_hold_statement
 from piclint.model.source import InputError, LimitError
 from piclint.preprocessor.parts import Directive, ScannedFile
 from piclint.preprocessor.search import Search
@@ -36,7 +36,7 @@ class Untaken:
     def _brings_used_macro(self, files: list[ScannedFile], in_scope: list[Inclusion]) -> bool:
         if all(ASM.isdisjoint(file.macro_index.words) for file in files):
             return False
-        names = Search(ASM, [file.macro_index for file in files]).triggers - ASM
+        names = Search(ASM, [file.macro_index for file in files], (), may_hold_statement).triggers - ASM
         is_in_macro = (
             not names.isdisjoint(each.file.macro_index.by_word)
             for each in self._walk.own_inclusions

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import chain
 
 from piclint.index.doubts import Doubts
@@ -28,10 +29,15 @@ PAST_LIMIT = (
 _UNDECIDED = f"piclint found no values of the unknown macros that lead into this branch; {_SETTLE}"
 
 
+class _Unchanged(Enum):
+    VALUE = auto()  # that which a macro has in the first variant
+
+
 @dataclass
 class _Attempt:
-    values: dict[str, int | None] = field(default_factory=dict)
-    kept: set[str] = field(default_factory=set)  # the macros that must have no value here
+    needs: dict[str, int | _Unchanged | None] = field(default_factory=dict)
+    # The other values of the variant that it was planned from. Some goal may rest on them, unseen.
+    inherited: dict[str, int | None] = field(default_factory=dict)
     goal: Goal | None = None
     parts: list["_Attempt"] = field(default_factory=list)  # the attempts for one goal each that it stands for
     repairs: int = 0
@@ -41,14 +47,17 @@ class _Attempt:
     def goals(self) -> list[Goal]:
         return [part.goal for part in self.parts if part.goal]
 
+    @property
+    def assumptions(self) -> Assumptions:
+        values = sorted((self.inherited | self.needs).items())
+        return tuple((name, value) for name, value in values if not isinstance(value, _Unchanged))
+
     def takes_in(self, other: "_Attempt") -> bool:
         """One walk serves as many goals as agree."""
-        agrees = all(self.values.get(name, value) == value for name, value in other.values.items())
-        clashes = not (self.kept.isdisjoint(other.values) and other.kept.isdisjoint(self.values))
-        if clashes or not agrees:
+        if any(self.needs.get(name, value) != value for name, value in other.needs.items()):
             return False
-        self.values |= other.values
-        self.kept |= other.kept
+        self.needs |= other.needs
+        self.inherited = other.inherited | self.inherited
         self.parts.append(other)
         return True
 
@@ -72,11 +81,12 @@ class Variants:
     def __iter__(self) -> Iterator[Goals]:
         """Goals that are added meanwhile lead to further variants."""
         read: set[Assumptions] = set()
+        possible: dict[object, bool] = {}
         for _ in range(MAX_VARIANTS * MAX_REPAIRS):
             if len(read) == MAX_VARIANTS or (attempt := self._next_attempt()) is None:
                 break
-            assumptions = tuple(sorted(attempt.values.items()))
-            doubts = Doubts(self._walk(assumptions))
+            assumptions = attempt.assumptions
+            doubts = Doubts(self._walk(assumptions), possible)
             if not self._is_real(attempt, doubts):
                 continue
             goals = Goals(doubts, self._scope)
@@ -119,7 +129,8 @@ class Variants:
     def _plan(self, goal: Goal, doubts: Doubts) -> None:
         key = goal.key
         try:
-            solution = None if doubts.is_settled else solve(doubts, goal.enter, goal.leave)
+            is_hopeless = not all(is_possible(doubts, branch) for branch in goal.enter) or doubts.is_settled
+            solution = None if is_hopeless else solve(doubts, goal.enter, goal.leave)
             if solution is not None and self._tries[key] == MAX_TRIES:
                 raise UndecidedError
         except UndecidedError:
@@ -203,8 +214,12 @@ def why_left_out(arm: Arm) -> str:
 
 
 def _attempt(doubts: Doubts, solution: Solution) -> _Attempt:
-    values = doubts.assumed | solution.changed
-    return _Attempt(values, set(solution.kept - values.keys()))
+    needs: dict[str, int | _Unchanged | None] = {
+        name: doubts.assumed.get(name, _Unchanged.VALUE) for name in solution.kept
+    }
+    for name, value in solution.changed.items():
+        needs[name] = _Unchanged.VALUE if value is None and doubts.starts_undefined(name) else value
+    return _Attempt(needs, doubts.assumed)
 
 
 def _unreal_branches(doubts: Doubts) -> list[Branch]:
@@ -213,7 +228,7 @@ def _unreal_branches(doubts: Doubts) -> list[Branch]:
     for inclusion in walk.own_inclusions if not doubts.is_settled else ():
         twins = (Branch(inclusion, arm) for arm in unreal_arms(inclusion.file) if arm in inclusion.taken)
         branches += [
-            branch for branch in twins if branch not in branches and is_possible(doubts, leave=[branch])
+            branch for branch in twins if branch not in branches and is_possible(doubts, branch, False)
         ]
     return branches
 

@@ -42,7 +42,7 @@ def walked_unit(
     walk: Walk,
     statements: list[Statement],
     declarations: Declarations,
-    holds_asm: Callable[[frozenset[str]], bool] = bool,
+    holds_asm: Callable[[frozenset[str]], object] = bool,
 ) -> Unit:
     """A condition that could not be decided matters only if its branch `holds_asm`, going by its words."""
     own = walk.own_inclusions

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from operator import eq
 from typing import Any, Generic, TypeVar
 
-KEPT_RESULTS = 16  # of one piece of work
+KEPT_RESULTS = 48  # of one piece of work
 
 Result = TypeVar("Result")
 

@@ -67,7 +67,7 @@ class Statement:
     labels: tuple[Traced, ...] = ()
     # The opening parenthesis, each colon and the closing parenthesis, for rewrites.
     punctuation: tuple[Traced, ...] = ()
-    macros: frozenset[str] = frozenset()  # those that went into it
+    macros: frozenset[str] = frozenset()  # those that went into its text
     # Further uses of its macro in the same block that come to the same, and were not expanded.
     repeats: list[Span] = field(default_factory=list)
     # Names in the template or the operand lists that no macro defines.

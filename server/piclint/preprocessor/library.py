@@ -2,7 +2,7 @@
 
 from piclint.model.build import Build, SearchPath
 from piclint.model.source import Files
-from piclint.preprocessor.includes import Includes
+from piclint.preprocessor.includes import FRAGMENT_SUFFIXES, Includes
 from piclint.preprocessor.parts import ScannedFile
 from piclint.preprocessor.scan import scan
 from piclint.targets import TARGETS
@@ -11,15 +11,11 @@ from piclint.targets import TARGETS
 class Library:
     def __init__(self, files: Files) -> None:
         self.files = files
+        self.characters = 0  # of all the included files that have been scanned
         self.asked_for: set[str] = set()  # paths, for whoever wants to know what some work read
         self._scanned: dict[tuple[str, bool], ScannedFile] = {}
         self._before_edit: dict[str, ScannedFile] = {}
         self._includes: dict[tuple[str, SearchPath], Includes] = {}
-
-    @property
-    def characters(self) -> int:
-        """Of the files that are kept."""
-        return sum(len(file.text) for file in self._scanned.values())
 
     def includes(self, build: Build) -> Includes:
         key = build.target, build.search
@@ -34,6 +30,7 @@ class Library:
         if file is None:
             earlier = None if assembly else self._before_edit.pop(path, None)
             file = self._scanned[path, assembly] = scan(self.files.read(path), assembly, earlier)
+            self.characters += len(file.text) if path.endswith(FRAGMENT_SUFFIXES) else 0
         return file
 
     def forget(self, path: str) -> None:

@@ -16,6 +16,7 @@ from piclint.preprocessor.tokens import Token, lex, masked
 HEADER_NAME = re.compile(r'"([^"\n]+)"|<([^>\n]+)>')
 INCLUDES = frozenset({"include", "include_next", "import"})
 _BESIDE_PASTE = re.compile(r"\b(\w+)(?=[\s\\]*##)|##[\s\\]*(\w+)")
+_PASTED_PAIR = re.compile(r"\b(?=(\w+)[\s\\]*##[\s\\]*(?:_[\s\\]*##[\s\\]*)?(\w+))")
 _DEFINED = re.compile(r"!\s*defined\W*(\w+)[\s)]*")
 
 
@@ -53,6 +54,14 @@ class Text(Part):
     """What stands between two directives."""
 
     system: bool = False  # a preprocessed file's line marker says that it came from a system header
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        """For assembly, of which every variant reads all. It starts on a line of its own."""
+        tokens = list(self.file.tokens(self.start, self.end))
+        for token in tokens[:1]:
+            token.space = "\n"
+        return tokens
 
 
 @dataclass(eq=False)
@@ -132,7 +141,6 @@ class ScannedFile:
         self.path = source.path
         self.text = text  # from `plain_lines`
         self.assembly = assembly
-        self.words = word_set(text)
         self.parts: list[Part] = []
         self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
         self.flaws: list[Flaw] = []
@@ -142,6 +150,10 @@ class ScannedFile:
 
     def tokens(self, start: int, end: int) -> Iterator[Token]:
         return lex(self.source, self.text, start, end, self.assembly)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return word_set(self.text)
 
     @cached_property
     def arms(self) -> list[Arm]:
@@ -192,15 +204,15 @@ class ScannedFile:
 
     @cached_property
     def macro_index(self) -> "MacroIndex":
-        return MacroIndex(self.macros.values(), self.words if self.macros else frozenset())
+        return MacroIndex(self.macros.values())
 
 
 class MacroIndex:
     """Some macros, by what they mention."""
 
-    def __init__(self, macros: Collection[Macro], words: frozenset[str]) -> None:
+    def __init__(self, macros: Collection[Macro]) -> None:
         self._macros = macros
-        self.words = words  # all that they mention, and perhaps more
+        self.words = word_set(" ".join([macro.replacement for macro in macros]))
 
     @cached_property
     def by_word(self) -> dict[str, list[Macro]]:
@@ -219,9 +231,18 @@ class MacroIndex:
         """What they paste their arguments onto, as in `load##size`."""
         glue: set[str] = set()
         for text in (macro.replacement for macro in self.pasting):
-            parameters = word_set(text.partition(")")[0]) if text.startswith("(") else frozenset()
-            glue |= {before or after for before, after in _BESIDE_PASTE.findall(text)} - parameters
+            glue |= {before or after for before, after in _BESIDE_PASTE.findall(text)} - _parameters(text)
         return glue
+
+    @cached_property
+    def joiners(self) -> set[str]:
+        """Those that paste one argument onto another."""
+        pairs = ((macro, pair) for macro in self.pasting for pair in _PASTED_PAIR.findall(macro.replacement))
+        return {macro.name for macro, pair in pairs if _parameters(macro.replacement).issuperset(pair)}
+
+
+def _parameters(replacement: str) -> frozenset[str]:
+    return word_set(replacement.partition(")")[0]) if replacement.startswith("(") else frozenset()
 
 
 def header_name(operand: str) -> tuple[str, bool] | None:

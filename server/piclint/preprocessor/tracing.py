@@ -29,6 +29,14 @@ class TokenText(Traced):
     def sources(self) -> Iterator[Extent]:
         return _sources(self._tokens)
 
+    def _find_origin(self) -> Origin:
+        token, *others = self._tokens
+        return (
+            super()._find_origin()
+            if others or token.parts
+            else _origin(token, 0, len(token.text), Spelling.PLAIN)
+        )
+
     def _pieces(self) -> list[str]:
         pieces = [(t.space if self._lines else t.space and " ") + t.text for t in self._tokens]
         return [self._tokens[0].text, *pieces[1:]]

@@ -51,7 +51,7 @@ class Inclusion:
 
     @cached_property
     def taken(self) -> set[Arm]:
-        return {arm for segment in self.segments for arm in segment.taken}
+        return set().union(*[segment.taken for segment in self.segments])
 
 
 class Route(NamedTuple):

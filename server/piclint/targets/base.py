@@ -54,6 +54,7 @@ class Target(ABC):
     macros: Mapping[str, str]  # predefined by gcc
     # Predefined macros that depend on -march and the like, as a regular expression.
     feature_macros: str
+    telltale: str  # registers that suggest that a text is written for it, as a regular expression
     comment: str  # the assembler's comments besides /* */, as a regular expression
     data_sizes: Mapping[str, int]
     has_dialects: bool = False  # whether templates may hold {one|another}

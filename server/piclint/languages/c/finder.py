@@ -211,9 +211,7 @@ class Finder:
             statement,
             function=function,
             qualifiers=qualifiers,
-            macros=frozenset(
-                [*(macro.name for macro in self._tokens.used), *(h.text for h in statement.holes)]
-            ),
+            macros=statement.macros.union(m.name for m in self._tokens.used if not m.body.tokens),
             may_be_dropped=branch is not Branch.KEPT,
             dead=branch is Branch.DEAD,
         )

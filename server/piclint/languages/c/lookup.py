@@ -57,7 +57,7 @@ def look_up(walk: Walk, words: frozenset[str], cxx: bool, counts_uses: bool = Fa
     searched = [
         each
         for each in walk.inclusions
-        if (not search.triggers.isdisjoint(each.file.words) if each.system else search.is_in(each.file.words))
+        if (not search.triggers.isdisjoint(each.file.words) if each.system else search.among(each.file.words))
     ]
     skimmer = Skimmer(walk, search, searched, statements=False)
     for digest, _ in skimmer.digests(lambda: not (counts_uses and found.unused())):

@@ -1,24 +1,33 @@
 """Reads a C or C++ unit."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Set
 from dataclasses import replace
+from functools import lru_cache
 
 from piclint.languages import is_fragment
 from piclint.languages.c.declarations import UnitDeclarations
 from piclint.languages.c.finder import Finder, Tally
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.skimmer import Skimmer
-from piclint.languages.c.triggers import search_in
+from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.languages.unit import Unit, walked_unit
 from piclint.model.source import LimitError
 from piclint.model.statement import HOLE, Function, Statement
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.parts import ScannedFile
 from piclint.preprocessor.retrace import Retrace
+from piclint.preprocessor.search import Search
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.walk import Variant, Walk
 
+# In a string: a label, an assignment, or a directive whose effect lasts.
+_DEFINES = re.compile(
+    r"""(?:(?<![\w\\])"|\\[nt])[ \t]*(?:[A-Za-z_.][\w.$]*\s*[:=]|\.(?:macro|set|equ|eqv|glob|weak|hidden|prot|l?comm|intel|att|code|sec|data|text))|\w\)?\s+":""",
+    re.IGNORECASE,
+)
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")
 
 
@@ -28,15 +37,23 @@ def walk_c(library: Library, path: str, variant: Variant) -> Walk:
     return Walk(library, path, variant, stated if stated in ("c", "c++") else by_suffix)
 
 
-def read_c(walk: Walk, folds: bool = False) -> Unit:
-    """With `folds`, equal uses of a macro become one statement's `repeats`. Raises `LimitError`."""
-    search = search_in(walk, ASM)
-    searched = [inclusion for inclusion in walk.own_inclusions if search.is_in(inclusion.file.words)]
+def read_c(walk: Walk, scope: Set[str] | None = None, folds: bool = False) -> Unit:
+    """Outside `scope`, it reads only what may bear on the rest. `folds` makes `repeats` of equal uses.
+
+    Raises `LimitError`.
+    """
+    search = asm_search(walk)
+    searched = [
+        each
+        for each in walk.own_inclusions
+        if search.among(each.file.words)
+        and (scope is None or each.file.path in scope or _bears_on_others(each.file, search, walk))
+    ]
     skimmer = Skimmer(walk, search, searched, True, search.triggers if folds else ())
     passages = list(skimmer.digests())
     cxx = "__cplusplus" in walk.initial
     unit, tally = (
-        walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.is_in),
+        walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.among),
         Tally(),
     )
     for digest, inclusion in passages:
@@ -51,6 +68,22 @@ def read_c(walk: Walk, folds: bool = False) -> Unit:
         unit.statements += unused
         unit.inclusions += walk.inclusions[:1] * len(unused)
     return unit
+
+
+def _bears_on_others(file: ScannedFile, search: Search, walk: Walk) -> bool:
+    """Whether its asm may define something for the assembler, or be made by the unit's own macros."""
+    names = set[str]().union(*search.among(file.words).values())
+    macros = [macro for macro in map(walk.macros.get, names) if macro]
+    if not names.isdisjoint(walk.main.definitions) or any(
+        _DEFINES.search(each.replacement) for each in macros
+    ):
+        return True
+    return not ASM.isdisjoint(names) and _defines_something(file)
+
+
+@lru_cache(maxsize=256)
+def _defines_something(file: ScannedFile) -> bool:
+    return _DEFINES.search(file.text) is not None
 
 
 def _in_unused_macros(walk: Walk, retrace: Retrace, statements: list[Statement]) -> Iterator[Statement]:

@@ -1,8 +1,10 @@
 """From the tokens between an asm statement's parentheses to a `Statement`."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import lark
@@ -18,6 +20,7 @@ from piclint.preprocessor.tracing import StringText, TokenText
 
 _PUNCTUATION = {":": "COLON", ",": "_COMMA", "[": "_OPEN_NAME", "]": "_CLOSE_NAME"}
 _LABELS_SECTION = 4
+_IMMEDIATE = re.compile("[isSX]")
 
 
 class _Element(NamedTuple):
@@ -73,6 +76,7 @@ def read_statement(keyword: Token, tokens: Sequence[Token]) -> Statement | None:
         labels=tuple(TokenText(elements[int(part)].tokens) for part in sections[3]),
         punctuation=tuple(TokenText(mark.tokens) for mark in marks),
         holes=tuple(holes),
+        macros=frozenset([*_macros_behind(_verbatim(elements)), *(hole.text for hole in holes)]),
     )
     # After a hole, nobody knows which number an operand has.
     return replace(statement, inputs=()) if None in operands[0] else statement
@@ -102,6 +106,25 @@ def _elements(tokens: Sequence[Token]) -> Iterator[_Element]:
         yield _Element(terminal, tokens[position : end + 1])
         position = end + 1
     yield _Element("CLOSE", tokens[last:])
+
+
+def _verbatim(elements: list[_Element]) -> Iterator[Token]:
+    """The tokens that reach the assembler, or say how. Most expressions do so only as a register or address."""
+    for before, element in pairwise(elements):
+        if element.terminal != "EXPRESSION" or _IMMEDIATE.search(before.tokens[-1].text):
+            yield from element.tokens
+
+
+def _macros_behind(tokens: Iterable[Token]) -> set[str]:
+    names, seen, queue = set(), set[int](), list(tokens)
+    for token in queue:
+        queue += [part for _, part in token.parts]
+        for use in (token.use, token.born):
+            if use is not None and id(use) not in seen:
+                seen.add(id(use))
+                names.add(use.name.text)
+                queue.append(use.name)
+    return names
 
 
 def _is_undefined(token: Token) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Set
 from functools import lru_cache
 
 from piclint.languages.c.boundaries import Stretch
+from piclint.languages.c.words import ASM, may_hold_statement
 from piclint.preprocessor.macros import Macro, words_in
 from piclint.preprocessor.parts import MacroIndex, ScannedFile, Text
 from piclint.preprocessor.retrace import Retrace
@@ -17,6 +18,10 @@ KEPT_SEARCHES = 64
 
 _WORD = re.compile(r"\w+")
 _FEW_WORDS = 50  # with more, it is quicker to go through the text's own
+
+
+def asm_search(walk: Walk) -> Search:
+    return search_in(walk, ASM, may_hold_statement)
 
 
 def search_in(
@@ -38,7 +43,7 @@ def _search(
     headers: frozenset[ScannedFile],
     system: frozenset[ScannedFile],
 ) -> Search:
-    indexes = [MacroIndex(own, frozenset().union(*(macro.words for macro in own)))]
+    indexes = [MacroIndex(own)]
     indexes += [file.macro_index for file in headers]
     return Search(wanted, indexes, [file.macro_index for file in system], follows)
 

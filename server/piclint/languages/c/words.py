@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from piclint.preprocessor.tokens import Kind, Token
+from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.tokens import Kind, Token, masked
 
 ASM = frozenset({"asm", "__asm", "__asm__"})
 TYPEOF = frozenset({"typeof", "__typeof", "__typeof__", "decltype", "_Atomic", "typeof_unqual"})
@@ -20,6 +21,11 @@ CONTROL = frozenset(
     | {"sizeof", "delete", "throw", "new", "using", "__label__"}
 )
 OPENERS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_DECLARATOR = re.compile(
+    r"^[\s\\]*(?:register|extern|static|const|void|int|char|long|unsigned|_*typeof_*)\b.*[\w\])][\s\\]*$",
+    re.DOTALL,
+)
+_LABEL_FOLLOWS = re.compile(r"[\s\\]*\([^:;]*\)[\s\\]*(?:[;,=]|__attribute|$)", re.MULTILINE)
 _LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
 
@@ -56,3 +62,18 @@ def strings_in(tokens: Sequence[Token]) -> str:
 def may_be_label(tokens: Sequence[Token]) -> bool:
     """As in `int x asm("name")`, and unlike most templates."""
     return all(token.text != ":" for token in tokens) and bool(_LABEL.fullmatch(strings_in(tokens)))
+
+
+def is_asm_label(before: str, code: str, end: int) -> bool:
+    """By its shape, for the keyword that ends at an offset of masked text: `int x asm("name")`."""
+    start = re.split(r"[;{}]|#\s*define\s+\w+(?:\([^)]*\))?", before)[-1]
+    return bool(_DECLARATOR.search(start) and _LABEL_FOLLOWS.match(code, end)) and ":" not in start
+
+
+def may_hold_statement(macro: Macro, word: str) -> bool:
+    """False for a macro that has the keyword only to give a declaration its label."""
+    if word not in ASM:
+        return True
+    code = masked(macro.replacement)
+    keywords = re.finditer(rf"\b{word}\b", code)
+    return not all(is_asm_label(f"#define M{code[: each.start()]}", code, each.end()) for each in keywords)

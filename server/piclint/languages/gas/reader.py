@@ -11,9 +11,10 @@ from piclint.model.assembly_file import AssemblyFile
 from piclint.model.build import Build
 from piclint.model.source import InputError, LimitError, SourceFile, Span
 from piclint.model.statement import Form, Statement
-from piclint.model.traced import Joined, Origin, Spelt, StandIn, Traced
+from piclint.model.traced import Extent, Joined, Origin, Spelt, StandIn, Traced
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.library import Library
+from piclint.preprocessor.parts import Definitions, Text
 from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.tokens import Token, plain_lines
 from piclint.preprocessor.tracing import TokenText
@@ -47,6 +48,7 @@ def read_gas(library: Library, path: str, build: Build, walk: Walk | None) -> Un
         _as_saved(source).cut(0, len(source.line(1)) or 1),
         text,
         macros=macros,
+        extents=tuple(_extents(walk, macros)) if walk else ((path, 0, len(source.text)),),
         includes=includes.texts,
         incomplete=incomplete,
         switches=tuple(sorted(_switches(walk))) if walk else (),
@@ -69,6 +71,16 @@ def _switches(walk: Walk) -> set[str]:
     return {n for n in tested if _PIC_SWITCH.fullmatch(n) and not n.startswith("__") and n not in walk.macros}
 
 
+def _extents(walk: Walk, macros: frozenset[str]) -> Iterator[Extent]:
+    for inclusion in walk.own_inclusions:
+        for step in (step for segment in inclusion.segments for step in segment.steps):
+            if isinstance(step, Text):
+                yield step.file.path, step.start, step.end
+            elif isinstance(step, Definitions):
+                used = filter(None, map(step.macros.get, macros.intersection(step.macros)))
+                yield from ((step.file.path, macro.start, macro.end) for macro in used)
+
+
 def _preprocessed(walk: Walk) -> tuple[Traced, frozenset[str]]:
     """With the words that are macros, or may be in another variant."""
     retrace = Retrace(walk)
@@ -84,10 +96,7 @@ def _preprocessed(walk: Walk) -> tuple[Traced, frozenset[str]]:
 def _tokens(retrace: Retrace) -> Iterator[Token]:
     for text in retrace:
         retrace.catch_up()
-        for position, token in enumerate(text.file.tokens(text.start, text.end)):
-            if position == 0:
-                token.space = "\n"
-            yield token
+        yield from text.tokens
 
 
 class _Includes:

@@ -50,6 +50,7 @@ class AArch64(LoadStoreTarget):
     elf_machine = 183
     relocations = AARCH64
     pointer_size = 8
+    telltale = r"[ \t\[][xw]\d\d?\b|\.(?:16b|8[bh]|4[sh])\b"
     macros = _MACROS
     feature_macros = r"__ARM_FEATURE_\w+"
     # `#` marks an immediate, except where a statement would start.

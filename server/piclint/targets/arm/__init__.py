@@ -51,6 +51,7 @@ class Arm(LoadStoreTarget):
     elf_machine = 40
     relocations = ARM
     pointer_size = 4
+    telltale = r"[ \t\[{](?:[rq]\d\d?|lr|ip)\b"
     macros = _MACROS
     feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH_\d\w*__|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
     # `\@` counts macro uses, and `#` marks an immediate except where a statement would start.

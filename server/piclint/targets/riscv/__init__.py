@@ -50,6 +50,7 @@ class RiscV64(LoadStoreTarget):
     elf_machine = 243
     relocations = RISCV64
     pointer_size = 8
+    telltale = r"[ \t(](?:[at]\d|ra)\b"
     macros = _MACROS
     feature_macros = r"__riscv_(vector|v|v_\w+|[zx][a-km-z]\w+|[abcdfmq]|float_abi_\w+)"
     comment = r"(?:#|//)[^\n]*"

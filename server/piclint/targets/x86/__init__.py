@@ -86,6 +86,7 @@ class I386(X86):
     relocations = relocations.I386
     pic_spellings = advice.I386
     pointer_size = 4
+    telltale = r"[(\[]%?e[a-ds][xip]|%e[sb]p"
     macros = dict.fromkeys(
         ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
     )
@@ -111,6 +112,7 @@ class X86_64(X86):
     relocations = relocations.X86_64
     pic_spellings = advice.X86_64
     pointer_size = 8
+    telltale = r"r(?:[a-d]x|[sd]i|[sbi]p)\b"
     macros = dict.fromkeys(
         [
             *("__x86_64__", "__x86_64", "__amd64__", "__amd64", "__GCC_ASM_FLAG_OUTPUTS__"),
