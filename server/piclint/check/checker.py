@@ -45,10 +45,6 @@ class Checker:
         except UnwantedError:
             raise
         except Exception as error:  # one file must not cost the user the rest of the tree
-            import os
-
-            if os.environ.get("PICDEBUG"):
-                raise
             reason = f"piclint failed on this file ({type(error).__name__}: {error}); please report it"
         finally:
             self._finish(job)

@@ -107,8 +107,8 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
 
 def _gaps(verdict: Verdict, missing: set[str]) -> Iterator[Unchecked]:
     """One in a definition that only some variants have is listed there, and not at each use."""
-    for entry, word, spelt in verdict.outcome.gaps:
-        if missing.isdisjoint((word, word.lower())):
+    for entry, words, spelt in verdict.outcome.gaps:
+        if missing.isdisjoint(words):
             yield Unchecked(spelt.path, spelt.line, entry.reason) if verdict.assumptions else entry
 
 

@@ -28,7 +28,7 @@ class Gap(NamedTuple):
     """A part of a statement that was not understood."""
 
     entry: Unchecked
-    word: str  # the first of it
+    words: frozenset[str]
     spelt: Place  # in a macro's definition, if it comes from one
 
 

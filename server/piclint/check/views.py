@@ -1,6 +1,5 @@
 """One unit in one variant: its statements, and what the rules make of each."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
@@ -11,6 +10,7 @@ from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
 from piclint.model.statement import Statement
+from piclint.preprocessor.macros import word_set
 from piclint.rules import RULES
 from piclint.rules.base import Rule
 from piclint.rules.findings import findings_of
@@ -101,7 +101,7 @@ def _gaps(site: Site) -> Iterator[Gap]:
         return
     for hole in statement.holes[:1]:
         reason = f"`{hole.text}` is not defined, so part of this asm statement was not read; supply it with -I, -D or -p"
-        yield Gap(unchecked_at(hole, reason), hole.text, hole.origin.span.place)
+        yield Gap(unchecked_at(hole, reason), frozenset([hole.text]), hole.origin.span.place)
     for item, reason in site.unread:
-        word = "".join(re.findall(r"[\w.]+", item.text.text)[:1])
-        yield Gap(unchecked_at(item.text, reason), word, item.text.origin_at(0).span.place)
+        words = word_set(f"{item.text.text} {item.text.text.lower()}")
+        yield Gap(unchecked_at(item.text, reason), words, item.text.origin_at(0).span.place)

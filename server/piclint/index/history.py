@@ -38,6 +38,11 @@ class Branch(NamedTuple):
         return self.arm is None or self.arm in self.inclusion.taken
 
     @property
+    def is_within_reach(self) -> bool:
+        """Whether the walk came to its conditional."""
+        return self.outer is None or self.outer.is_taken
+
+    @property
     def outer(self) -> "Branch | None":
         if self.arm is not None:
             return Branch(self.inclusion, self.arm.arm)

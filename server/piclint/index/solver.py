@@ -52,20 +52,18 @@ def solve(
 
 def is_possible(doubts: Doubts, branch: Branch, truth: bool = True) -> bool:
     """Whether some variant may take a branch, or else leave it. In doubt, it may."""
-    key = branch.inclusion.order, branch.arm, truth
     if branch.is_taken == truth or doubts.is_settled:
         return branch.is_taken == truth
-    if key in doubts.possible:
-        return doubts.possible[key]
-    if truth and branch.outer and not is_possible(doubts, branch.outer):
-        return False
-    try:
-        found = solve(doubts, [branch] * truth, [branch] * (not truth), FEW_STEPS) is not None
-    except UndecidedError:
-        found = True
-    if found or branch.outer is None or branch.outer.is_taken:  # or macros of the outer arm may yet help
-        doubts.possible[key] = found
-    return found
+    # Once the outer arms are taken, their own macros may make a difference.
+    key = branch.inclusion.order, branch.arm, truth, branch.is_within_reach
+    if key not in doubts.possible:
+        try:
+            is_barred = truth and branch.outer is not None and not is_possible(doubts, branch.outer)
+            found = None if is_barred else solve(doubts, [branch] * truth, [branch] * (not truth), FEW_STEPS)
+            doubts.possible[key] = found is not None
+        except UndecidedError:
+            doubts.possible[key] = True
+    return doubts.possible[key]
 
 
 def _defines(arm: Arm, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from piclint.index.history import Branch
 from piclint.languages.c.words import ASM, may_hold_statement
@@ -28,15 +28,16 @@ class Untaken:
                 yield branch
 
     def defining(self, name: str) -> list[Branch]:
-        return [branch for branch in self._definers.get(name, ()) if self._is_possible(branch)]
+        branches = (branch for branch, file in self._files if name in file.definitions)
+        return [branch for branch in dict.fromkeys(branches) if self._is_possible(branch)]
 
-    def defined_among(self, names: Set[str]) -> Set[str]:
-        return self._definers.keys() & names
+    def defined_among(self, names: Set[str]) -> set[str]:
+        return {name for _, file in self._files for name in file.definitions.keys() & names}
 
     def _brings_used_macro(self, files: list[ScannedFile], in_scope: list[Inclusion]) -> bool:
         if all(ASM.isdisjoint(file.macro_index.words) for file in files):
             return False
-        names = Search(ASM, [file.macro_index for file in files], (), may_hold_statement).triggers - ASM
+        names = _asm_macros(tuple(files))
         is_in_macro = (
             not names.isdisjoint(each.file.macro_index.by_word)
             for each in self._walk.own_inclusions
@@ -45,12 +46,8 @@ class Untaken:
         return any(not names.isdisjoint(each.file.words) for each in in_scope) or any(is_in_macro)
 
     @cached_property
-    def _definers(self) -> dict[str, list[Branch]]:
-        definers: dict[str, list[Branch]] = {}
-        for branch, files in self._includes.items():
-            for name in set[str]().union(*(file.definitions for file in files)):
-                definers.setdefault(name, []).append(branch)
-        return definers
+    def _files(self) -> list[tuple[Branch, ScannedFile]]:
+        return [(branch, file) for branch, files in self._includes.items() for file in files]
 
     @cached_property
     def _includes(self) -> dict[Branch, list[ScannedFile]]:
@@ -72,6 +69,11 @@ class Untaken:
                     files[file] = None
                     queue += file.includes
         return list(files)
+
+
+@lru_cache(maxsize=256)
+def _asm_macros(files: tuple[ScannedFile, ...]) -> set[str]:
+    return Search(ASM, [file.macro_index for file in files], (), may_hold_statement).triggers - ASM
 
 
 def own_include(walk: Walk, directive: Directive) -> str | None:

@@ -73,6 +73,7 @@ class Variants:
         self._scope = scope
         self._queue = deque([_Attempt()])
         self._done: set[object] = set()
+        self._put_off: set[object] = set()  # until a walk comes to their conditionals
         self._waiting: set[object] = set()
         self._tries: Counter[object] = Counter()
         self._forgone: Set[Arm] = frozenset()
@@ -108,7 +109,11 @@ class Variants:
             else:
                 unmet.setdefault(goal.key, goal)
         for key, goal in unmet.items():
-            if key not in self._done and key not in self._waiting:
+            if (
+                key not in self._done
+                and key not in self._waiting
+                and (goal.enter[0].is_within_reach or key not in self._put_off)
+            ):
                 self._plan(goal, doubts)
 
     def forgo(self, arms: Set[Arm]) -> None:
@@ -151,10 +156,11 @@ class Variants:
     def _rule_out(self, goal: Goal, doubts: Doubts) -> None:
         """Within an arm that was not taken, the solver is not sure: the arm's own macros are not defined."""
         branch = goal.enter[0]
-        if branch.arm is None or branch.outer is None or not branch.outer.is_taken:
+        if not branch.is_within_reach:
+            self._put_off.add(goal.key)
             return
         self._done.add(goal.key)
-        if len(goal.enter) == 1:
+        if len(goal.enter) == 1 and branch.arm:
             self.ruled_out.append((doubts, branch))
             self._omit(goal, Skipped, why_left_out(branch.arm))
 
