@@ -98,6 +98,7 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
         result.unchecked += _gaps(verdict, macros - verdict.macros)
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)
+        result.every_use_matters |= verdict.every_use_matters
         result.witnesses += [_witness(verdict)] if job.proposes_fixes else []
         _enter(verdict, result)
     if any(verdict.outcome.findings for verdict in counted):

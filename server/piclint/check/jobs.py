@@ -40,6 +40,7 @@ class Result:
     included: set[str] = field(default_factory=set)
     left_out: set[tuple[str, str]] = field(default_factory=set)  # includes that no variant took: from, to
     dependencies: dict[str, Dependencies] = field(default_factory=dict)  # of the headers in scope
+    every_use_matters: bool = False  # of some macro whose asm has no operands
     # For the cache: the files that it read, and whether they and the job are all that it depends on.
     inputs: Inputs | None = None
     repeatable: bool = False

@@ -1,8 +1,9 @@
 """One job: reads a unit in each variant on each target, and judges the statements that are in scope."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 
 from piclint.analysis.fit import Fit
 from piclint.check.concluding import conclude
@@ -21,7 +22,7 @@ from piclint.index.names import tells_apart
 from piclint.index.untaken import own_include
 from piclint.index.variants import MAX_VARIANTS, PAST_LIMIT, Variants, omission, why_left_out
 from piclint.languages.c.words import ASM
-from piclint.model.build import Assumptions, Build
+from piclint.model.build import Assumptions, Build, SearchPath
 from piclint.model.findings import Omission, Skipped, Unchecked
 from piclint.model.statement import Statement
 from piclint.preprocessor.parts import Arm, Definitions
@@ -40,7 +41,9 @@ class Judging:
         self._is_wanted = is_wanted
         self._result = Result()
         self._verdicts: Verdicts = defaultdict(list)
+        self._headers = (job.scope or frozenset[str]()) - {job.path}
         self._tried: set[str] = set()
+        self._searched: set[SearchPath] = set()
         self._rejected: set[str] = set()
         self._taken: set[Arm] = set()  # in any variant
         self._fitting: set[Arm] = set()  # the same, in an assembly file that suited its target
@@ -54,6 +57,7 @@ class Judging:
             if self._is_needless(build):
                 continue
             self._tried.add(build.target)
+            self._searched.add(build.search)
             variants = Variants(partial(self._units.walk, build), self._scope)
             steps = (
                 self._walked(build, variants) if self._units.is_preprocessed(build) else self._unwalked(build)
@@ -62,9 +66,8 @@ class Judging:
                 variants.forgo(self._fitting)
                 postponed.append(steps)
             else:
-                all(True for _ in steps)
-        for steps in postponed:
-            all(True for _ in steps)
+                deque(steps, maxlen=0)
+        deque(chain(*postponed), maxlen=0)
         verdicts = self._verdicts
         if "target" in job.builds[0].assumed:
             verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
@@ -85,6 +88,8 @@ class Judging:
             for doubts, branch in self._ruled_out
             if branch.arm not in self._taken
         }
+        if build.search not in self._searched and (left or not self._result.included >= self._headers):
+            return False  # it has headers of its own
         return not any(
             tells_apart(name, target, TARGETS[doubts.walk.build.target])
             for doubts, branch in left.values()

@@ -10,7 +10,7 @@ from functools import cache
 from piclint.check.jobs import Job, Result
 from piclint.check.plan import Plan, Source
 from piclint.check.workers import Workers
-from piclint.index.contexts import MAX_FRUITLESS_UNITS, Contexts, Dependencies
+from piclint.index.contexts import MAX_FRUITLESS_UNITS, Contexts, Dependencies, Setup
 from piclint.index.tree import Index
 from piclint.languages import PASCAL, C, is_fragment, language_in, language_of
 from piclint.model.findings import Omission, Skipped, Unchecked
@@ -84,15 +84,21 @@ class Surveyor:
             path: [build for job in jobs for build in job.builds] for path, jobs in self._jobs.items() if jobs
         }
         opaque = index.add(units)
-        with_asm = index.with_asm().union(*map(index.reaching, opaque))
+        with_asm, unknown = index.with_asm(), set[str]().union(*map(index.reaching, opaque))
         roots = [path for path in units if path not in index.includers or self._is_compiled(path)]
         self._check_in_context(
             self._plan.sources.keys() - index.reached_from(p for p in roots if not is_fragment(p))
         )
-        for are_fragments in (False, True):
-            self._check_roots(
-                [path for path in self._unread(roots) if is_fragment(path) == are_fragments], with_asm
-            )
+        survey.marked = index.mentioning({"piclint"})
+        units_first = [path for path in self._unread(roots) if not is_fragment(path)]
+        redundant = (
+            index.redundant({path: self._setup(path) for path in units_first}) - unknown - survey.marked
+        )
+        with_asm |= unknown
+        self._check_roots(units_first, with_asm - redundant)
+        if any(result.every_use_matters for result in survey.results.values()):
+            self._check_roots(units_first, redundant, is_supplement=True)
+        self._check_roots([path for path in self._unread(roots) if is_fragment(path)], with_asm)
         # What is left is included only in a circle, or in branches that no build takes.
         dead = index.reached_from(self._left_out)
         reached = index.reached_from(roots)
@@ -108,22 +114,21 @@ class Surveyor:
         )
         self._check(job for path in list(alone) for job in self._jobs[path])
         survey.read = (reached | survey.included | units.keys()) & self._plan.sources.keys()
-        survey.marked = index.mentioning({"piclint"}) & survey.read
+        survey.marked &= survey.read
 
-    def _check_roots(self, roots: list[str], with_asm: Set[str]) -> None:
+    def _check_roots(self, roots: list[str], with_asm: Set[str], is_supplement: bool = False) -> None:
         """Those with asm of their own, and for each header with asm as few as give it every context."""
         index = self.index
-        setups = {
-            path: (tuple(b for job in self._jobs[path] for b in job.builds), self._jobs[path][0].rules)
-            for path in roots
-        }
-        contexts = Contexts(index, setups)
-        for path in sorted(
-            index.reached_from(roots) & with_asm & index.includers.keys() - self.survey.included
-        ):
+        contexts = Contexts(index, {path: self._setup(path) for path in roots})
+        shared = index.reached_from(roots) & with_asm & index.includers.keys()
+        for path in sorted(shared if is_supplement else shared - self.survey.included):
             if language_of(path) in (C, None):  # all of an assembly file is read with each includer
                 contexts.add(path)
-        own = {path for path in roots if self._plan.sources[path].named or self._may_hold_asm(path, with_asm)}
+        own = {
+            path
+            for path in roots
+            if self._is_wanted(path, with_asm) and (path in with_asm or not is_supplement)
+        }
         is_first_round = True
         while (headers := contexts.wanted(own)) or (own and is_first_round):
             scopes = {
@@ -209,6 +214,12 @@ class Surveyor:
         with suppress(InputError, LimitError):
             return path in with_asm or language_in(path, self._files) is not C
         return True
+
+    def _is_wanted(self, path: str, with_asm: Set[str]) -> bool:
+        return self._plan.sources[path].named or self._may_hold_asm(path, with_asm)
+
+    def _setup(self, path: str) -> Setup:
+        return tuple(build for job in self._jobs[path] for build in job.builds), self._jobs[path][0].rules
 
     def _stands_alone(self, path: str) -> bool:
         return (

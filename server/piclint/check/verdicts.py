@@ -77,6 +77,10 @@ class Verdict:
         )
         if self.reach and not self.is_file:
             self.reach = self.reach._replace(symbols=self.outcome.symbols, declaring=self.outcome.declaring)
+        is_plain = not (self.outcome.findings or self.outcome.gaps or self.outcome.symbols)
+        self.every_use_matters = not (
+            is_plain or statement.operands or statement.keyword.origin.span.file.path == job.path
+        )
         self.idle = [_idle(first, last) for first, last in listing.idle]
         self.lines = list(_unpreprocessed_lines(statement, goals is not None))
         self.whereabouts = Whereabouts(occurrences_of(statement, self.outcome.findings))

@@ -20,7 +20,7 @@ MAX_DERIVATION = 40  # macros that depend on one another
 # Conditions that must all hold, as C spells them. With none it is certain, and None is for never.
 Terms: TypeAlias = tuple[str, ...] | None
 
-_FLAG_OR_NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
+_NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
 
 
 class Doubts(History):
@@ -44,6 +44,12 @@ class Doubts(History):
             return False
         return not any(each.file.tested & QUERIES.keys() - {"__has_include"} for each in walk.own_inclusions)
 
+    @cached_property
+    def _header_names(self) -> set[str]:
+        """As in `#include CONFIG_FILE`, for which no value can be made up."""
+        includes = (each for inclusion in self.walk.own_inclusions for each in inclusion.file.includes)
+        return {each.text.strip() for each in includes if not each.header}
+
     def terms(self, branch: Branch) -> Terms:
         if branch not in self._terms:
             self._terms[branch] = self._terms_within(branch)
@@ -64,7 +70,7 @@ class Doubts(History):
             name != branch.inclusion.file.guard
             and (_sets_default(branch.arm, macro) or bool(self.terms(branch)))
             for _, branch, macro in sources
-            if not branch.inclusion.system
+            if not branch.inclusion.system and _is_flag(macro)
         )
 
     def barring(self, branch: Branch) -> set[str]:
@@ -89,7 +95,7 @@ class Doubts(History):
             return Stance.OFF if is_known else Stance.UNKNOWN
         if query != name:
             return Stance.UNKNOWN if walk.header_missing or not walk.build.configured else Stance.OFF
-        if name in self._stated:
+        if name in self._stated or name in self._header_names:
             return Stance.OFF
         is_predefined = name in walk.initial and name not in self.assumed
         if re.fullmatch(self._target.feature_macros, name):
@@ -175,4 +181,9 @@ class Doubts(History):
 
 def _sets_default(arm: Arm | None, macro: Macro | None) -> bool:
     """As `#ifndef SIZE` and `#define SIZE 4` do."""
-    return bool(arm and macro and arm.own_default is macro and _FLAG_OR_NUMBER.fullmatch(macro.replacement))
+    return bool(arm and macro and arm.own_default is macro and _NUMBER.fullmatch(macro.replacement))
+
+
+def _is_flag(macro: Macro | None) -> bool:
+    """Only such a macro could as well come from the command line."""
+    return bool(macro and (not macro.body.tokens or _NUMBER.fullmatch(macro.replacement)))

@@ -206,7 +206,7 @@ class Goals:
 
     def _conditionals(self, arms: Iterable[tuple[Inclusion, Arm | None]]) -> Iterator[Choice]:
         for inclusion, first in dict.fromkeys((inclusion, arm.siblings[0]) for inclusion, arm in arms if arm):
-            if not (first.own_default and first.own_default.name == first.file.guard):
+            if not first.is_guard:
                 branches = (Branch(inclusion, arm) for arm in first.siblings)
                 yield tuple(Goal((branch,)) for branch in branches if self._is_possible(branch))
 

@@ -97,7 +97,7 @@ class _Solver:
         for inclusion, arm in branch.chain():
             if arm in unreal_arms(inclusion.file) and arm not in inclusion.taken:
                 return [_never]
-            if not inclusion.system and not (arm.own_default and arm.own_default.name == arm.file.guard):
+            if not inclusion.system and not arm.is_guard:
                 demands += self._deciding(inclusion, arm, depth)
             if _never in demands[-1:]:
                 return [_never]

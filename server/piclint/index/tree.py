@@ -1,9 +1,11 @@
 """The index of a tree: which files include which, and which of them hold asm or use a macro that does."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
+from itertools import product
 
+from piclint.index.fixed import fixed_macros
 from piclint.index.outlines import Outline, outline_of
 from piclint.index.sites import aliases_in
 from piclint.languages.c.words import ASM, may_hold_statement
@@ -28,6 +30,9 @@ class Index:
         self.aliases: set[str] = set()  # of the keyword, once `with_asm` has been asked for
         self._flags: set[tuple[str, str]] = set()
         self._reaching: dict[str, frozenset[str]] = {}
+        self._uses: dict[str, dict[str, bool]] = {}
+        self._fixed: set[str] = set()
+        self._tested_by_homes: set[str] = set()  # by the files that define macros with asm
         self._definers: dict[str, list[str]] = {}
 
     def outline(self, path: str) -> Outline:
@@ -99,13 +104,51 @@ class Index:
 
     def with_asm(self) -> set[str]:
         """The files whose text, outside `#define`, may come to an asm statement in some unit."""
-        search, homes = self._asm_macros()
+        search, files = self._asm_macros()
+        homes: dict[str, set[str]] = defaultdict(set)
+        macros = [macro for file in files for macro in file.macros.values()]
+        for macro in macros:
+            if (macro.name in search.triggers and search.among(macro.words)) or "##" in macro.replacement:
+                homes[macro.name].add(macro.file.path)
+        self.aliases.update(*map(aliases_in, files))
+        flags = {name.partition("(")[0] for name, _ in self._flags}
+        self._fixed = (
+            fixed_macros(
+                macros,
+                search,
+                lambda words: bool(words & flags or self.definers(words) - self.includers.keys()),
+            )
+            - flags
+        )
+        self._tested_by_homes = set[str]().union(*(file.tested for file in files))
         found = {path for path, outline in self._outlines.items() if outline.problem}
         for path, outline in self._outlines.items():
             triggers = self._triggers_in(outline, search) - ASM
             if outline.mentions_asm or any(self._sees(path, name, homes) for name in triggers):
-                found.update([path] if self._has_trigger_in_text(path, search) else [])
+                self._uses[path] = self._uses_in(path, search)
+                found.update([path] if self._uses[path] else [])
         return found - self.system
+
+    def redundant(self, setups: Mapping[str, Hashable]) -> set[str]:
+        """The files whose only asm is that of fixed macros, which one of these units is sure to use alike."""
+        covered: dict[tuple[str, Hashable], set[frozenset[str]]] = defaultdict(set)
+        redundant = set()
+        spare = {path for path, uses in self._uses.items() if uses.keys() <= self._fixed}
+        units = setups.keys() & self._uses.keys()
+        for path in sorted(units, key=lambda path: (path in spare, -sum(self._uses[path].values()), path)):
+            uses, options = (
+                self._uses[path],
+                frozenset(self.outline(path).defined.among(self._tested_by_homes)),
+            )
+            if path in spare and all(options in covered[name, setups[path]] for name in uses):
+                redundant.add(path)
+                continue
+            for name in filter(uses.get, uses):
+                covered[name, setups[path]].add(options)
+        for path in spare - units:
+            wanted = product(self._uses[path], {setups[unit] for unit in self.reaching(path) & setups.keys()})
+            redundant.update([path] if all(covered[each] for each in wanted) else [])
+        return redundant
 
     def _follow(self, path: str, names: Iterable[tuple[str, bool]], build: Build, visited: set[str]) -> None:
         includes, queue = self._library.includes(build), [(path, names)]
@@ -130,8 +173,8 @@ class Index:
         headers = [header_name(text.strip()) for text in (*texts, *(v for n, v in self._flags if n in names))]
         return [header for header in headers if header], all(headers)
 
-    def _asm_macros(self) -> tuple[Search, dict[str, set[str]]]:
-        """Those of included files and of flags, and the files that define each. A unit's own need no index."""
+    def _asm_macros(self) -> tuple[Search, list[ScannedFile]]:
+        """Those of included files and of flags, with the files. A unit's own need no index."""
         flags = [built_in(name.partition("(")[0], f" {value}") for name, value in self._flags]
         indexes = [MacroIndex(flags)]
         waiting = {path: self.outline(path) for path in self.includers}
@@ -140,16 +183,9 @@ class Index:
             search = Search(ASM, [*indexes, *(file.macro_index for file in files)], (), may_hold_statement)
             fresh = [path for path, outline in waiting.items() if self._triggers_in(outline, search)]
             if not fresh:
-                break
+                return search, files
             files += self.scanned(fresh)
             waiting = {path: waiting[path] for path in waiting.keys() - fresh}
-        homes: dict[str, set[str]] = defaultdict(set)
-        for file in files:
-            self.aliases |= aliases_in(file)
-            for macro in file.macros.values():
-                if (macro.name in search.triggers and search.among(macro.words)) or "##" in macro.replacement:
-                    homes[macro.name].add(file.path)
-        return search, homes
 
     def _triggers_in(self, outline: Outline, search: Search) -> set[str]:
         if not outline.words.meets(search.clues):
@@ -163,16 +199,18 @@ class Index:
             not reaching.isdisjoint(self.reaching(home)) for home in homes[trigger]
         )
 
-    def _has_trigger_in_text(self, path: str, search: Search) -> bool:
+    def _uses_in(self, path: str, search: Search) -> dict[str, bool]:
+        """The triggers in a file's text, each with whether some use is under no condition."""
+        uses: dict[str, bool] = {}
         for file in self.scanned([path]):
             # A unit's own macros are not among the triggers.
-            parts = (
-                file.texts
-                if path in self.includers
-                else [p for p in file.parts if isinstance(p, Text | Definitions)]
-            )
-            return any(search.among(part.words) and search.among(part.code_words) for part in parts)
-        return True
+            kinds = Text if path in self.includers else Text | Definitions
+            for part in (part for part in file.parts if isinstance(part, kinds) and search.among(part.words)):
+                is_sure = isinstance(part, Text) and (part.arm is None or part.arm.is_guard)
+                for name in set[str]().union(*search.among(part.code_words).values()):
+                    uses[name] = is_sure or uses.get(name, False)
+            return uses
+        return dict.fromkeys(ASM, False)
 
     def scanned(self, paths: Iterable[str]) -> Iterator[ScannedFile]:
         for path in sorted(paths):

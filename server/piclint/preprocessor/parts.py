@@ -121,6 +121,10 @@ class Arm(Directive):
         leading = (part for part in self.file.parts[self.first : self.last][:2] if name and part.arm is self)
         return next((part.macros.get(name or "") for part in leading if isinstance(part, Definitions)), None)
 
+    @property
+    def is_guard(self) -> bool:
+        return self.own_default is not None and self.own_default.name == self.file.guard
+
 
 class Flaw(NamedTuple):
     """Something that kept a part of a file from being read."""

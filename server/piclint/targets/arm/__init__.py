@@ -53,7 +53,7 @@ class Arm(LoadStoreTarget):
     pointer_size = 4
     telltale = r"[ \t\[{](?:[rq]\d\d?|lr|ip)\b"
     macros = _MACROS
-    feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH_\d\w*__|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
+    feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH(_\d\w*__)?|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
     # `\@` counts macro uses, and `#` marks an immediate except where a statement would start.
     comment = r"(?:(?<!\\)@|//)[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
     data_sizes = DATA_SIZES | {".word": 4, ".dc.a": 4}
