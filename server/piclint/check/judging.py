@@ -73,6 +73,13 @@ class Judging:
             verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
         conclude(job, self._verdicts, verdicts, self._result)
         result = self._result
+        # A branch of an includer may have been given up in one variant, and taken in another.
+        taken = {(arm.file.path, arm.line) for arm in self._taken if arm.file.path not in result.ledger.read}
+        result.ledger.omissions = {
+            each
+            for each in result.ledger.omissions
+            if self._units.is_assembly or (each.path, each.line) not in taken
+        }
         result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
         return result
 

@@ -97,7 +97,11 @@ class Surveyor:
         with_asm |= unknown
         self._check_roots(units_first, with_asm - redundant)
         if any(result.every_use_matters for result in survey.results.values()):
-            self._check_roots(units_first, redundant, is_supplement=True)
+            self._check_roots(
+                units_first,
+                redundant | (index.with_fixed_asm & with_asm & index.includers.keys()),
+                is_supplement=True,
+            )
         self._check_roots([path for path in self._unread(roots) if is_fragment(path)], with_asm)
         # What is left is included only in a circle, or in branches that no build takes.
         dead = index.reached_from(self._left_out)
@@ -123,7 +127,7 @@ class Surveyor:
         shared = index.reached_from(roots) & with_asm & index.includers.keys()
         for path in sorted(shared if is_supplement else shared - self.survey.included):
             if language_of(path) in (C, None):  # all of an assembly file is read with each includer
-                contexts.add(path)
+                contexts.add(path, path in index.with_fixed_asm and not is_supplement)
         own = {
             path
             for path in roots

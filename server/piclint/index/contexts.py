@@ -29,6 +29,7 @@ class _Header:
     path: str
     is_template: bool  # it is meant to be included again and again
     dependencies: Dependencies
+    reads_alike: bool  # in every unit that has the same flags
     is_open: bool = True  # more may be known of it since units were last chosen
     read_in: set[str] = field(default_factory=set)
     # For each unit that did not come to it: the includes that it left out, as includer and included.
@@ -51,13 +52,13 @@ class Contexts:
             for name, _ in build.macros
         }
 
-    def add(self, path: str) -> None:
+    def add(self, path: str, reads_alike: bool) -> None:
         """Any word of a header may be a macro of its includer's."""
         words, is_template = set[str](), not path.endswith(HEADER_SUFFIXES)
         for file in self._index.scanned([path]):
             words = words.union(*(text.code_words for text in file.texts))
             is_template |= file.guard is None and "once" not in file.words
-        self._headers[path] = _Header(path, is_template, Dependencies(words))
+        self._headers[path] = _Header(path, is_template, Dependencies(words), reads_alike)
 
     def note(self, unit: str, path: str, found: Dependencies, left_out: Set[tuple[str, str]] | None) -> None:
         """What came of a unit that was chosen. `left_out` is None if it came to the header."""
@@ -109,6 +110,8 @@ class Contexts:
             if not units.isdisjoint(members):
                 by_flags[tuple(_bearing_on(macros, build) for build in builds), rules] |= units & members
         groups = list(by_flags.values())
+        if header.reads_alike:
+            return iter(groups)
         definers = index.definers(macros) - {header.path}
         telling = definers | index.mentioning(symbols) - {header.path}
         for path in telling | (index.includers[header.path] if header.is_template else set()):

@@ -31,7 +31,7 @@ class Index:
         self._flags: set[tuple[str, str]] = set()
         self._reaching: dict[str, frozenset[str]] = {}
         self._uses: dict[str, dict[str, bool]] = {}
-        self._fixed: set[str] = set()
+        self.with_fixed_asm: set[str] = set()  # and no other
         self._tested_by_homes: set[str] = set()  # by the files that define macros with asm
         self._definers: dict[str, list[str]] = {}
 
@@ -112,7 +112,7 @@ class Index:
                 homes[macro.name].add(macro.file.path)
         self.aliases.update(*map(aliases_in, files))
         flags = {name.partition("(")[0] for name, _ in self._flags}
-        self._fixed = (
+        fixed = (
             fixed_macros(
                 macros,
                 search,
@@ -127,13 +127,14 @@ class Index:
             if outline.mentions_asm or any(self._sees(path, name, homes) for name in triggers):
                 self._uses[path] = self._uses_in(path, search)
                 found.update([path] if self._uses[path] else [])
+        self.with_fixed_asm = {path for path, uses in self._uses.items() if uses.keys() <= fixed}
         return found - self.system
 
     def redundant(self, setups: Mapping[str, Hashable]) -> set[str]:
         """The files whose only asm is that of fixed macros, which one of these units is sure to use alike."""
         covered: dict[tuple[str, Hashable], set[frozenset[str]]] = defaultdict(set)
         redundant = set()
-        spare = {path for path, uses in self._uses.items() if uses.keys() <= self._fixed}
+        spare = self.with_fixed_asm
         units = setups.keys() & self._uses.keys()
         for path in sorted(units, key=lambda path: (path in spare, -sum(self._uses[path].values()), path)):
             uses, options = (
