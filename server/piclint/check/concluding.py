@@ -115,8 +115,9 @@ def _gaps(verdict: Verdict, missing: set[str]) -> Iterator[Unchecked]:
 
 def _enter(verdict: Verdict, result: Result) -> None:
     ledger = result.ledger
-    ledger.note(verdict.keywords, UNUSED_MACRO if verdict.is_unused else None)
-    if not verdict.is_unused:
+    is_skipped = verdict.is_unused and not verdict.outcome.findings
+    ledger.note(verdict.keywords, UNUSED_MACRO if is_skipped else None)
+    if not is_skipped:
         result.checked[verdict.key] = 1 + len(verdict.repeats)
     ledger.omissions.update(verdict.idle)
     for path, lines in _lines_of(verdict):

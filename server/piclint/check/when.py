@@ -26,12 +26,13 @@ def conditioned(verdicts: list[Verdict], macros: set[str]) -> list[Finding]:
         ):
             groups[finding.identity, finding.conditions][verdict].append(finding)
     deciding = cache(_deciding)
+    understood = [each for each in verdicts if not each.outcome.gaps]
     found = []
     for having in groups.values():
         for verdict, findings in having.items():
             for finding in findings:
                 around = _around(verdict, finding)
-                lacking = [each for each in verdicts if each not in having and _takes(each, around)]
+                lacking = [each for each in understood if each not in having and _takes(each, around)]
                 terms = [*verdict.terms, *_terms(verdict, around)]
                 terms += (
                     _telling(verdict, finding, around, list(having), lacking, deciding) if lacking else []
@@ -96,7 +97,8 @@ def _telling(
     while useful := [
         term for term in deciding(verdict) if any(term not in deciding(each) for each in lacking)
     ]:
-        yield (best := max(useful, key=rank))
+        best = max(useful, key=rank)
+        yield from (term for term in useful if rank(term) == rank(best))  # nothing tells which is the cause
         lacking = [each for each in lacking if best in deciding(each)]
 
 

@@ -15,7 +15,7 @@ from piclint.index.untaken import Untaken
 from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
-from piclint.preprocessor.parts import Arm, Definitions, Text
+from piclint.preprocessor.parts import Arm, Definitions, ScannedFile, Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.walk import Inclusion
 
@@ -23,8 +23,12 @@ MAX_COMBINATIONS = 6  # of the choices in one statement; with more, each is trie
 # A definition that only aligns, or describes a frame or a symbol's size, changes no verdict.
 _INERT = re.compile(
     r"""(?:\([\w, ]*\))?(?:\s|\\\n|;|"|\\[nt]|/\*.*?\*/
-    |(?:\.(?:(?:b|p2)?align|cfi_\w+|size|(?:end)?func|fn(?:start|end))|endbr(?:32|64))\b[^;"\n]*+)*+""",
+    |(?:\.(?:(?:b|p2)?align|cfi_\w+|size|(?:end)?func|fn(?:start|end))|endbr(?:32|64)|bti|(?:pac|aut)i[ab]sp)\b[^;"\n]*+)*+""",
     re.VERBOSE,
+)
+# Nor does text that only names the processor. A word before the directive is a macro that may disable it.
+_NAMES_THE_PROCESSOR = re.compile(
+    r"(?:\s*(?:[A-Z_]+[ \t]+)?\.(?:arch|arch_extension|object_arch|cpu|fpu|eabi_attribute)\b[^;\n]*+)++\s*"
 )
 
 
@@ -136,7 +140,7 @@ class Goals:
     def _holding_asm(self, inclusion: Inclusion) -> Iterator[Branch]:
         file = inclusion.file
         if file.assembly:
-            arms: Iterable[Arm | None] = (text.arm for text in file.texts)
+            arms: Iterable[Arm | None] = _arms_with_code(file)
         else:
             arms = (text.arm for text, _ in self._triggers_in(inclusion))
             if inclusion.route is None and file.path.endswith(
@@ -175,7 +179,7 @@ class Goals:
             return [], []
         inclusion, point = reach.inclusion, END if reach.is_file else (*reach.inclusion.order, reach.start)
         if reach.is_file:
-            held = ((each, text.arm) for each in self._walk.own_inclusions for text in each.file.texts)
+            held = ((each, arm) for each in self._walk.own_inclusions for arm in _arms_with_code(each.file))
             defined = (
                 name
                 for each in self._walk.own_inclusions
@@ -241,6 +245,10 @@ class Goals:
                 *(Goal((branch,)) for branch in self._untaken.defining(name)),
             )
         return self._choices[key]
+
+
+def _arms_with_code(file: ScannedFile) -> Iterator[Arm | None]:
+    return (text.arm for text in file.texts if not _NAMES_THE_PROCESSOR.fullmatch(text.code))
 
 
 def _distinct(choices: list[Choice]) -> list[Choice]:

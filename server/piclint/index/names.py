@@ -56,7 +56,17 @@ _OTHER_FORMATS = {
     "underscores",
 }
 # What `configure` finds out about the toolchain, and finds to be so wherever gcc builds for ELF.
-_ALWAYS_THERE = {"visibility", "hidden", "attribute", "pcrel", "cfi", "elf", "progbits", "noexecstack"}
+_ALWAYS_THERE = {
+    "visibility",
+    "hidden",
+    "attribute",
+    "pcrel",
+    "cfi",
+    "elf",
+    "progbits",
+    "noexecstack",
+    "section",
+}
 
 
 @cache

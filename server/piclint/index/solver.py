@@ -226,7 +226,8 @@ class _Solver:
         """A number is split at the values that it is compared with."""
         values = [self._doubts.first_value(name)]
         if self._doubts.is_free(name):
-            near = [number + step for number in atom.numbers for step in (0, 1, -1)]
+            signs = (1, -1) if "-" in atom.text else (1,)
+            near = [sign * number + step for number in atom.numbers for sign in signs for step in (0, 1, -1)]
             numbers = (
                 [1, 0, *near]
                 if name.endswith(")")
