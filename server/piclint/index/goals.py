@@ -1,6 +1,5 @@
 """What the variants of a unit must cover: each arm that holds asm, and each way to make up a statement."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
@@ -10,26 +9,17 @@ from typing import NamedTuple
 
 from piclint.index.doubts import Doubts
 from piclint.index.history import END, Branch, Point
+from piclint.index.inert import arms_with_assembly, is_inert
 from piclint.index.solver import is_possible
 from piclint.index.untaken import Untaken
 from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
-from piclint.preprocessor.parts import Arm, Definitions, ScannedFile, Text
+from piclint.preprocessor.parts import Arm, Definitions, Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.walk import Inclusion
 
 MAX_COMBINATIONS = 6  # of the choices in one statement; with more, each is tried by itself
-# A definition that only aligns, or describes a frame or a symbol's size, changes no verdict.
-_INERT = re.compile(
-    r"""(?:\([\w, ]*\))?(?:\s|\\\n|;|"|\\[nt]|/\*.*?\*/
-    |(?:\.(?:(?:b|p2)?align|cfi_\w+|size|(?:end)?func|fn(?:start|end))|endbr(?:32|64)|bti|(?:pac|aut)i[ab]sp)\b[^;"\n]*+)*+""",
-    re.VERBOSE,
-)
-# Nor does text that only names the processor. A word before the directive is a macro that may disable it.
-_NAMES_THE_PROCESSOR = re.compile(
-    r"(?:\s*(?:[A-Z_]+[ \t]+)?\.(?:arch|arch_extension|object_arch|cpu|fpu|eabi_attribute)\b[^;\n]*+)++\s*"
-)
 
 
 class Goal(NamedTuple):
@@ -140,7 +130,7 @@ class Goals:
     def _holding_asm(self, inclusion: Inclusion) -> Iterator[Branch]:
         file = inclusion.file
         if file.assembly:
-            arms: Iterable[Arm | None] = _arms_with_code(file)
+            arms: Iterable[Arm | None] = arms_with_assembly(file)
         else:
             arms = (text.arm for text, _ in self._triggers_in(inclusion))
             if inclusion.route is None and file.path.endswith(
@@ -179,7 +169,9 @@ class Goals:
             return [], []
         inclusion, point = reach.inclusion, END if reach.is_file else (*reach.inclusion.order, reach.start)
         if reach.is_file:
-            held = ((each, arm) for each in self._walk.own_inclusions for arm in _arms_with_code(each.file))
+            held = (
+                (each, arm) for each in self._walk.own_inclusions for arm in arms_with_assembly(each.file)
+            )
             defined = (
                 name
                 for each in self._walk.own_inclusions
@@ -230,9 +222,9 @@ class Goals:
         if key not in self._choices:
             goals: dict[str, Goal] = {}
             later: tuple[Branch, ...] = ()
-            is_inert = all(_INERT.fullmatch(source.macro.replacement) for source in sources if source.macro)
+            are_inert = all(is_inert(source.macro) for source in sources if source.macro)
             for _, branch, macro in reversed(sources):
-                if macro and (branch.is_taken or not is_inert) and self._is_possible(branch):
+                if macro and (branch.is_taken or not are_inert) and self._is_possible(branch):
                     is_current = branch.is_taken and not later
                     if is_current or macro.replacement not in goals:
                         goals[macro.replacement] = Goal((branch,), later)
@@ -245,10 +237,6 @@ class Goals:
                 *(Goal((branch,)) for branch in self._untaken.defining(name)),
             )
         return self._choices[key]
-
-
-def _arms_with_code(file: ScannedFile) -> Iterator[Arm | None]:
-    return (text.arm for text in file.texts if not _NAMES_THE_PROCESSOR.fullmatch(text.code))
 
 
 def _distinct(choices: list[Choice]) -> list[Choice]:

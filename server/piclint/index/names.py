@@ -42,7 +42,7 @@ _WIDTH = re.compile(r"LP64|ILP32|SIZEOF_(POINTER|LONG|SIZE|INT128)|WORDSIZE|(PTR
 _ENABLING = {"have", "has", "config", "use", "enable", "with"}
 _DISABLING = {"no", "not", "disable", "disabled", "without", "broken"}
 _NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
-_OTHER_TOOLS = {"armasm", "masm", "clang", "watcom", "borland", "icc", "msdos", "djgpp", "emscripten"}
+_OTHER_TOOLS = {"masm", "clang", "watcom", "borland", "icc", "msdos", "djgpp", "emscripten"}
 _OTHER_SYSTEMS = {"android", "ios", "freebsd", "netbsd", "openbsd", "solaris", "haiku", "aix", "hpux", "qnx"}
 _OTHER_FORMATS = {
     "macho",

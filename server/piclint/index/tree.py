@@ -17,6 +17,8 @@ from piclint.preprocessor.macros import built_in
 from piclint.preprocessor.parts import Definitions, MacroIndex, ScannedFile, Text, header_name
 from piclint.preprocessor.search import Search
 
+MAX_KEPT_UNIT = 300_000  # characters; a longer one is scanned again for its job, to save memory
+
 
 class Index:
     """Every arm of every `#if` counts, so it errs on the side of too much."""
@@ -202,21 +204,23 @@ class Index:
 
     def _uses_in(self, path: str, search: Search) -> dict[str, bool]:
         """The triggers in a file's text, each with whether some use is under no condition."""
-        uses: dict[str, bool] = {}
+        uses = dict.fromkeys(ASM, False)  # if it cannot be read
         for file in self.scanned([path]):
+            uses = {}
             # A unit's own macros are not among the triggers.
             kinds = Text if path in self.includers else Text | Definitions
             for part in (part for part in file.parts if isinstance(part, kinds) and search.among(part.words)):
                 is_sure = isinstance(part, Text) and (part.arm is None or part.arm.is_guard)
                 for name in set[str]().union(*search.among(part.code_words).values()):
                     uses[name] = is_sure or uses.get(name, False)
-            return uses
-        return dict.fromkeys(ASM, False)
+        return uses
 
     def scanned(self, paths: Iterable[str]) -> Iterator[ScannedFile]:
         for path in sorted(paths):
             with suppress(InputError, LimitError):
-                yield self._library.scan(path)
+                yield (file := self._library.scan(path))
+                if len(file.text) > MAX_KEPT_UNIT and path not in self.includers:
+                    self._library.forget(path)
 
 
 def _closure(paths: set[str], edges: Mapping[str, Iterable[str]]) -> set[str]:

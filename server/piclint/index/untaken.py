@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from piclint.index.history import Branch
+from piclint.index.inert import arms_with_assembly
 from piclint.languages.c.words import ASM, may_hold_statement
 from piclint.model.source import InputError, LimitError
 from piclint.preprocessor.parts import Directive, ScannedFile
@@ -21,7 +22,7 @@ class Untaken:
         """To a file in scope, or to a macro with asm that the unit mentions."""
         for branch, files in self._includes.items():
             if scope is None and self._walk.main.assembly:
-                leads = any(file.texts for file in files)
+                leads = any(map(arms_with_assembly, files))
             else:
                 leads = any(file.path in scope if scope else not ASM.isdisjoint(file.words) for file in files)
             if (leads or self._brings_used_macro(files, in_scope)) and self._is_possible(branch):

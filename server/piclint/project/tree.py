@@ -96,6 +96,8 @@ def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] |
     if any(is_foreign_word(system, "") for system in systems):
         return ()
     if own := _targets_named(machine):
+        if machine == "arm" and not any("aarch64" in _named_for(name) for name in os.listdir(parent)):
+            own += ("aarch64",)  # the folder may serve both widths
         return tuple(name for name in own if name in (allowed or ())) or own
     # A word such as `alpha` or `power` names a machine when a folder beside it does, and none above it.
     if is_foreign_word(machine, "") or (
