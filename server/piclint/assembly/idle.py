@@ -1,4 +1,4 @@
-"""The statements of a file that the assembler never carries out: under a false `.if`, or in an unused macro."""
+"""A file's statements that the assembler never carries out: under a false `.if`, or in an unused macro."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count, groupby

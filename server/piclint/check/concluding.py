@@ -11,7 +11,7 @@ from piclint.check.merging import across_targets
 from piclint.check.occurrences import own_lines
 from piclint.check.verdicts import Verdict
 from piclint.check.when import conditioned
-from piclint.fixes.readers import Witness
+from piclint.fixes.readers import Reader
 from piclint.index.variants import omission
 from piclint.languages import is_fragment
 from piclint.model.findings import Omission, Skipped, Unchecked
@@ -98,7 +98,7 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
         result.unchecked += _gaps(verdict, macros - verdict.macros)
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)
-        result.witnesses += [_witness(verdict)] if job.proposes_fixes else []
+        result.readers += [_reader(verdict)] if job.proposes_fixes else []
         _enter(verdict, result)
     if any(verdict.outcome.findings for verdict in counted):
         found = {target: conditioned(group, macros) for target, group in by_target.items()}
@@ -130,6 +130,6 @@ def _lines_of(verdict: Verdict) -> Iterable[tuple[str, int]]:
     yield from ((path, line_set(first, last)) for path, first, last in verdict.lines)
 
 
-def _witness(verdict: Verdict) -> Witness:
+def _reader(verdict: Verdict) -> Reader:
     proposals = dict.fromkeys(each for finding in verdict.outcome.findings for each in finding.proposals)
-    return Witness(verdict.key, verdict.build.target, verdict.footprint, tuple(proposals))
+    return Reader(verdict.key, verdict.build.target, verdict.footprint, tuple(proposals))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from piclint.check.inputs import Inputs
 from piclint.check.ledger import Ledger
 from piclint.check.occurrences import Whereabouts
-from piclint.fixes.readers import Witness
+from piclint.fixes.readers import Reader
 from piclint.index.contexts import Dependencies
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Finding, Skipped, Unchecked
@@ -32,7 +32,7 @@ class Result:
     skipped: list[Skipped] = field(default_factory=list)
     errors: list[InputError] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
-    witnesses: list[Witness] = field(default_factory=list)
+    readers: list[Reader] = field(default_factory=list)
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     # By a key that is the same in every unit and variant, how many statements it stands for.
     checked: dict[int, int] = field(default_factory=dict)

@@ -88,7 +88,7 @@ class SourceCheck:
 
     def _settled(self, findings: Iterable[Finding], results: Iterable[Result]) -> list[Finding]:
         kept = merge(f for f in findings if not (f.place and self._is_excluded(f.place.path)))
-        return with_fixes(map(with_when, kept), (each for result in results for each in result.witnesses))
+        return with_fixes(map(with_when, kept), (each for result in results for each in result.readers))
 
     def _conclude(self) -> Report:
         report, survey, results = self.report, self.survey, self.results.values()

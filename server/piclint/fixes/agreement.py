@@ -11,15 +11,15 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from piclint.fixes.readers import Witness
+from piclint.fixes.readers import Reader
 from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal
 
 _SHARED = "the same text also serves a statement or target for which this edit would be wrong"
 
 
-def with_fixes(findings: Iterable[Finding], witnesses: Iterable[Witness]) -> list[Finding]:
+def with_fixes(findings: Iterable[Finding], readers: Iterable[Reader]) -> list[Finding]:
     """Merged findings, each with the fixes that all agree on. With no safe one, its help says why."""
-    agreement = _Agreement(witnesses)
+    agreement = _Agreement(readers)
     return [agreement.settle(finding) if finding.proposals else finding for finding in findings]
 
 
@@ -52,10 +52,10 @@ class _Offers:
 
 
 class _Agreement:
-    def __init__(self, witnesses: Iterable[Witness]) -> None:
-        self._given = witnesses
+    def __init__(self, readers: Iterable[Reader]) -> None:
+        self._given = readers
         self._settled: dict[Proposal, Fix] = {}
-        self._indexed: dict[int, _Offers] = {}  # by the witness's id, since hashing one reads every proposal
+        self._indexed: dict[int, _Offers] = {}  # by the reader's id, since hashing one reads every proposal
 
     def settle(self, finding: Finding) -> Finding:
         by_strategy: dict[str, list[Proposal]] = defaultdict(list)
@@ -107,7 +107,7 @@ class _Agreement:
         for proposal in group:  # which grows
             for claim in (claim for claim in proposal.claims if claim not in done):
                 done.add(claim)
-                readers = [each for each in self._readers[claim[0]] if not self._is_served(each, proposal)]
+                readers = [each for each in self._readers_at[claim[0]] if not self._is_served(each, proposal)]
                 mates = [self._offers(reader).mate(proposal, claim[1]) for reader in readers]
                 if None in mates:
                     objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
@@ -119,23 +119,23 @@ class _Agreement:
         keys = frozenset(owner.key for member in group if member.alone for owner in self._owners[member])
         return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)], keys)
 
-    def _offers(self, reader: Witness) -> _Offers:
+    def _offers(self, reader: Reader) -> _Offers:
         if id(reader) not in self._indexed:
             self._indexed[id(reader)] = _Offers(reader.proposals)
         return self._indexed[id(reader)]
 
-    def _is_served(self, reader: Witness, proposal: Proposal) -> bool:
+    def _is_served(self, reader: Reader, proposal: Proposal) -> bool:
         """Whether it is the same statement on a target that the proposal answers for."""
         return reader.target in proposal.also_right_on and reader.key in self._proposing[proposal.strategy]
 
     @cached_property
-    def _witnesses(self) -> list[Witness]:
+    def _statements(self) -> list[Reader]:
         return list(dict.fromkeys(self._given))
 
     @cached_property
-    def _owners(self) -> dict[Proposal, list[Witness]]:
+    def _owners(self) -> dict[Proposal, list[Reader]]:
         owners = defaultdict(list)
-        for each in self._witnesses:
+        for each in self._statements:
             for proposal in each.proposals:
                 owners[proposal].append(each)
         return owners
@@ -150,13 +150,13 @@ class _Agreement:
         return keys
 
     @cached_property
-    def _readers(self) -> dict[Mark, list[Witness]]:
+    def _readers_at(self) -> dict[Mark, list[Reader]]:
         """Who reads each character that some proposal claims."""
         offsets: dict[str, list[int]] = defaultdict(list)
         for path, offset in sorted({mark for proposal in self._owners for mark, _ in proposal.claims}):
             offsets[path].append(offset)
-        readers: dict[Mark, list[Witness]] = defaultdict(list)
-        for each in self._witnesses:
+        readers: dict[Mark, list[Reader]] = defaultdict(list)
+        for each in self._statements:
             for path in filter(offsets.__contains__, each.footprint.paths):
                 marks = offsets[path]
                 for start, end in each.footprint.extents_in(path):

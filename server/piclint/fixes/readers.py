@@ -34,8 +34,8 @@ class Footprint:
         return zip(numbers[::2], numbers[1::2], strict=True)
 
 
-class Witness(NamedTuple):
-    """One statement as it was checked in one build, whether or not it has findings."""
+class Reader(NamedTuple):
+    """A statement that reads some text, as it was checked in one build, whether or not it has findings."""
 
     key: int
     target: str

@@ -52,7 +52,7 @@ class Document:
 
 
 def path_of(uri: str) -> str | None:
-    """As the engine spells it."""
+    """As the checker spells it."""
     path = to_fs_path(uri)
     if path is None or "\0" in path:
         return None

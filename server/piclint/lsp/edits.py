@@ -1,4 +1,4 @@
-"""The engine's edits as the client takes them."""
+"""A fix's edits as the client takes them."""
 
 from difflib import SequenceMatcher
 from functools import cache

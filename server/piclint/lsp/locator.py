@@ -1,4 +1,4 @@
-"""From the engine's places to the client's URIs and ranges."""
+"""From findings' places to the client's URIs and ranges."""
 
 import os
 from functools import cache

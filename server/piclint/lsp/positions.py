@@ -1,4 +1,4 @@
-"""Between the engine's characters and the client's code units. Only CR and LF end a line."""
+"""Between the checker's characters and the client's code units. Only CR and LF end a line."""
 
 from dataclasses import dataclass
 

@@ -60,7 +60,7 @@ Mark = tuple[str, int]
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """A repair as one statement sees it, in one build. `engine/agreement.py` makes fixes of these."""
+    """A repair as one statement sees it, in one build. `fixes/agreement.py` makes fixes of these."""
 
     strategy: str
     title: str = ""

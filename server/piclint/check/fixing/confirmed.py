@@ -64,7 +64,7 @@ class Confirmer:
         for job in jobs:
             result, recorded = state.results[job], state.check.plan.command(job)
             # A unit that includes a changed header may take none of its asm.
-            has_asm = any(path in paths for each in result.witnesses for path in each.footprint.paths)
+            has_asm = any(path in paths for each in result.readers for path in each.footprint.paths)
             is_fragment = job.path in included and not recorded
             if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue

@@ -25,7 +25,8 @@ from piclint.preprocessor.walk import Variant, Walk
 
 # In a string: a label, an assignment, or a directive whose effect lasts.
 _DEFINES = re.compile(
-    r"""(?:(?<![\w\\])"|\\[nt])[ \t]*(?:[A-Za-z_.][\w.$]*\s*[:=]|\.(?:macro|set|equ|eqv|glob|weak|hidden|prot|l?comm|intel|att|code|sec|data|text))|\w\)?\s+":""",
+    r'(?:(?<![\w\\])"|\\[nt])[ \t]*(?:[A-Za-z_.][\w.$]*\s*[:=]'
+    r'|\.(?:macro|set|equ|eqv|glob|weak|hidden|prot|l?comm|intel|att|code|sec|data|text))|\w\)?\s+":',
     re.IGNORECASE,
 )
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")

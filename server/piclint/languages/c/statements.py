@@ -109,7 +109,7 @@ def _elements(tokens: Sequence[Token]) -> Iterator[_Element]:
 
 
 def _verbatim(elements: list[_Element]) -> Iterator[Token]:
-    """The tokens that reach the assembler, or say how. Most expressions do so only as a register or address."""
+    """The tokens that reach the assembler, or say how. Most expressions only give a register or address."""
     for before, element in pairwise(elements):
         if element.terminal != "EXPRESSION" or _IMMEDIATE.search(before.tokens[-1].text):
             yield from element.tokens
