@@ -1,6 +1,7 @@
 """Predicts the relocations that a statement will leave in its object."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,20 @@ from typing import NamedTuple
 from piclint.analysis.symbols import Symbols, is_private_label
 from piclint.assembly.arithmetic import Term, as_sum
 from piclint.assembly.lines import unknown_word
-from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Modified, Name, leaves, readable
+from piclint.model.assembly import (
+    Data,
+    Immediate,
+    Instruction,
+    Item,
+    Label,
+    Listing,
+    Memory,
+    Modified,
+    Name,
+    Register,
+    leaves,
+    readable,
+)
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
@@ -19,6 +33,13 @@ from piclint.targets.base import Target
 GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
 # The linker defines these in the module that names them.
 _FROM_THE_LINKER = (GOT_SYMBOL, "_DYNAMIC", "__ehdr_start")
+
+_STACK = {Register(name) for name in ("esp", "rsp")}
+_LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
+_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR|SYS)_\w+")
+_BIT_OPERATION = re.compile(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
+# Nothing that is position-independent fits an address in these.
+_TOO_FEW_BITS = 16
 
 
 class _Address(NamedTuple):
@@ -48,42 +69,31 @@ def _addressed_symbol(operand: Operand, statement: Statement, symbols: Symbols) 
         return Symbol(operand.expression.text[1:-1].strip(), Binding.LOCAL, defined=True)
     if name is None or shape not in (Shape.NAME, Shape.ADDRESS):
         return None
-    variable = statement.function.variables.get(name) if statement.function else None
+    variable = statement.variables.get(name)
     if variable is not None and variable.storage != "extern":
         if variable.storage != "static" or not (shape is Shape.ADDRESS or variable.array):
             return None
         return Symbol(
             name, Binding.LOCAL, True, declaration=variable.declaration, source_name=name, static=True
         )
-    symbol = symbols.declarations.by_source_name(name)
+    symbol = symbols.by_source_name(name)
     if shape is Shape.ADDRESS:
         return symbol or Symbol(name, source_name=name)
     return symbol if symbol is not None and (symbol.function or symbol.array) else None
 
 
 class Predictor:
-    def __init__(
-        self,
-        statement: Statement,
-        listing: Listing,
-        target: Target,
-        symbols: Symbols,
-        immediates: Mapping[int, Symbol],
-    ) -> None:
+    def __init__(self, statement: Statement, listing: Listing, target: Target, symbols: Symbols) -> None:
         self._statement = statement
         self._listing = listing
         self._target = target
         self._symbols = symbols
-        first = statement.first_label_number
-        labels = {
-            first + n: Symbol(label.text, Binding.LOCAL, True) for n, label in enumerate(statement.labels)
-        }
-        self._immediates = {**immediates, **labels}
+        labels = enumerate(statement.labels, statement.first_label_number)
+        self._immediates = immediate_addresses(statement, target, symbols)
+        self._immediates |= {number: Symbol(label.text, Binding.LOCAL, True) for number, label in labels}
         self.unread: list[tuple[Item, str]] = []
-
-    def references(self) -> list[Reference]:
-        fields = (field for item in self._listing.items for field in self._fields(item))
-        return [found for field in fields if any(leaves(field.value)) and (found := self._reference(field))]
+        fields = (field for item in listing.items for field in self._fields(item) if any(leaves(field.value)))
+        self.references = list(filter(None, map(self._reference, fields)))
 
     def _fields(self, item: Item) -> Iterator[Field]:
         if isinstance(item, Data):
@@ -111,11 +121,8 @@ class Predictor:
         if len(added) != 1 or len(subtracted) > 1 or (subtracted and subtracted[0].section is None):
             return None
         address = added[0]
-        if (
-            field.settled_in_section
-            and address.section == field.item.section.name
-            and not address.symbol.weak
-        ):
+        in_same_section = address.section == field.item.section.name
+        if field.settled_in_section and in_same_section and not address.symbol.weak:
             return None
         field = replace(field, pc_relative=True) if subtracted else field
         spelling = self._target.relocation(field, total.modifier)
@@ -175,6 +182,26 @@ def _cancel(added: list[_Address], subtracted: list[_Address]) -> list[_Address]
 
 
 def _name_in(operand: Operand, symbol: Symbol) -> Traced:
-    name = symbol.source_name or symbol.name
+    name = symbol.shown_name
     start = operand.expression.text.rfind(name)
     return operand.expression.cut(start, start + len(name)) if start >= 0 else operand.expression
+
+
+def is_used_as_constant(reference: Reference) -> bool:
+    """Whether a name that nothing declares is spelt and used as a number is, and not as an address.
+
+    Offsets and flags often come from a header that the build generates.
+    """
+    symbol, field, item = reference.symbol, reference.field, reference.item
+    absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
+    if symbol.binding is not Binding.UNKNOWN or not absolute:
+        return False
+    argument = field.argument
+    if isinstance(argument, Memory):  # a field of a structure
+        based = argument.base is not None or argument.segment in ("fs", "gs")
+        return argument.base in _STACK or (based and _LIKE_AN_OFFSET.fullmatch(symbol.name) is not None)
+    if _LIKE_A_NUMBER.fullmatch(symbol.name) or field.bits <= _TOO_FEW_BITS:
+        return True
+    if not isinstance(argument, Immediate) or not isinstance(item, Instruction):
+        return False
+    return _BIT_OPERATION.fullmatch(item.mnemonic) is not None or item.arguments[-1] in _STACK

@@ -1,34 +1,35 @@
 """One statement in one build: all that a rule or a rewrite may look at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar, cast
 
-from piclint.analysis.constants import is_used_as_constant
 from piclint.analysis.fit import refusals
-from piclint.analysis.references import Predictor, immediate_addresses
+from piclint.analysis.references import Predictor, is_used_as_constant
 from piclint.analysis.registers import Registers
 from piclint.analysis.symbols import Symbols
 from piclint.languages.gas.dialect import GasDialect
 from piclint.languages.pascal.dialect import PascalBlock, PascalDialect
 from piclint.model.assembly import Item, Listing, Opaque, Refusal
-from piclint.model.assembly_file import AssemblyFile
 from piclint.model.build import Build, Macros
 from piclint.model.dialect import Dialect
 from piclint.model.references import Reference
-from piclint.model.statement import Form, Operand, Statement
+from piclint.model.statement import AssemblyFile, Form, Operand, Statement
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
 from piclint.platforms.elf.judge import Verdict, binds_locally, judge
 from piclint.targets.base import Target
 from piclint.targets.x86 import X86
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Fault:
     """What a rule found. With no conditions it is certain, and becomes an error."""
 
-    text: Traced  # where the caret goes
+    at: Traced | Item  # where the caret goes
     message: str
     help: str
     conditions: tuple[str, ...] = ()  # each completes "a fault only if ..."
@@ -38,9 +39,18 @@ class Fault:
     symbol: Symbol | None = None
     reference: Reference | None = None
     operand: Operand | None = None
-    item: Item | None = None
     register: str | None = None  # by family, such as "rbx"
     registers: tuple[str, ...] = ()  # all of them, where one instruction is at fault for several
+
+    @property
+    def text(self) -> Traced:
+        return self.at.text if isinstance(self.at, Item) else self.at
+
+    @property
+    def item(self) -> Item | None:
+        if isinstance(self.at, Item):
+            return self.at
+        return self.reference.item if self.reference else None
 
 
 @dataclass(eq=False)
@@ -54,6 +64,7 @@ class Site:
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
     is_doubted: bool = False  # it stands under a condition on unknown macros
+    facts: dict[object, object] = field(default_factory=dict)  # for `once_per_site`
 
     @cached_property
     def dialect(self) -> Dialect:
@@ -64,24 +75,18 @@ class Site:
         return Dialect()
 
     @cached_property
-    def immediates(self) -> dict[int, Symbol]:
-        """By operand number, the symbols that "i" operands name."""
-        return immediate_addresses(self.statement, self.target, self.symbols)
-
-    @cached_property
-    def _prediction(self) -> tuple[list[Reference], list[tuple[Item, str]]]:
-        predictor = Predictor(self.statement, self.listing, self.target, self.symbols, self.immediates)
-        return predictor.references(), predictor.unread
+    def _prediction(self) -> Predictor:
+        return Predictor(self.statement, self.listing, self.target, self.symbols)
 
     @property
     def references(self) -> list[Reference]:
-        return self._prediction[0]
+        return self._prediction.references
 
     @property
     def unread(self) -> list[tuple[Item, str]]:
         """The lines that may hide a reference, each with the reason."""
         opaque = [(i, i.reason) for i in self.listing.items if isinstance(i, Opaque) and i.reason]
-        return [*opaque, *self._prediction[1]]
+        return [*opaque, *self._prediction.unread]
 
     @cached_property
     def refusals(self) -> list[Refusal]:
@@ -115,3 +120,14 @@ class Site:
     def spelt(self, assembly: str) -> str:
         """Assembly text as this statement's template must write it."""
         return assembly.replace("%", "%%") if self.statement.form is Form.EXTENDED else assembly
+
+
+def once_per_site(function: Callable[[Site], T]) -> Callable[[Site], T]:
+    """Keeps a fact about a whole site: an assembly file is one, and may have thousands of faults."""
+
+    def remembered(site: Site) -> T:
+        if function not in site.facts:
+            site.facts[function] = function(site)
+        return cast(T, site.facts[function])
+
+    return remembered

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.analysis.symbols import Symbols
 from piclint.assembly.assembler import assemble, initial_context
 from piclint.model.references import Reference
@@ -37,7 +36,7 @@ def _outcomes(site: Site) -> Iterator[tuple[str, set[_Key]]]:
             listing, _ = assemble(statement, site.target, initial_context(site.target, site.build))
         except LimitError:
             continue
-        symbols = Symbols([listing], site.symbols.declarations)
+        symbols = Symbols([listing], site.symbols)
         yield name, _faults(Site(statement, listing, site.build, site.target, symbols))
 
 

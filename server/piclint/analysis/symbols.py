@@ -31,10 +31,6 @@ class Symbols:
         self._resolved: dict[str, Symbol] = {}
         self.answers: dict[Question, object] = {}
 
-    @property
-    def declarations(self) -> "Symbols":
-        return self
-
     def meaning(self, operand: Operand) -> Meaning:
         return self._declarations.meaning(operand)
 
@@ -92,12 +88,8 @@ class Symbols:
 
     @cached_property
     def _attributes(self) -> dict[str, frozenset[str]]:
-        return _all_attributes(self._listings)
-
-
-def _all_attributes(listings: Sequence[Listing]) -> dict[str, frozenset[str]]:
-    merged: dict[str, frozenset[str]] = {}
-    for listing in listings:
-        for name, attributes in listing.attributes.items():
-            merged[name] = merged.get(name, frozenset()) | attributes
-    return merged
+        merged: dict[str, frozenset[str]] = {}
+        for listing in self._listings:
+            for name, attributes in listing.attributes.items():
+                merged[name] = merged.get(name, frozenset()) | attributes
+        return merged

@@ -6,10 +6,9 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from piclint.model.assembly import Listing
-from piclint.model.assembly_file import AssemblyFile
 from piclint.model.findings import MACRO_USE, Finding
 from piclint.model.source import Place, SourceFile, Span
-from piclint.model.statement import Statement
+from piclint.model.statement import AssemblyFile, Statement
 from piclint.project.suppressions import MARK, Lines
 
 # The lines of one occurrence of a finding: its own, its statement's, and the macro uses that led to them.

@@ -41,7 +41,7 @@ def hide_symbol(draft: Draft, fault: Fault) -> str | None:
         draft.insert_before(own or fault.item, f".hidden {symbol.name}")
     else:
         return None
-    return f"Give `{symbol.source_name or symbol.name}` hidden visibility"
+    return f"Give `{symbol.shown_name}` hidden visibility"
 
 
 def _add_attribute(draft: Draft, name: Span, attribute: str) -> None:

@@ -4,8 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Fault, Site
+from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
 from piclint.fixes.editing.source import CannotEdit
@@ -31,7 +30,7 @@ def to_relro(draft: Draft, fault: Fault) -> str | None:
     reference = fault.reference
     if reference is None:
         return None
-    if reference.relocation.kind is not Kind.ABSOLUTE:
+    if reference.kind is not Kind.ABSOLUTE:
         raise CannotEdit(
             "the entries must grow to a pointer's size, and the code that reads them must follow"
         )

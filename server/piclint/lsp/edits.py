@@ -8,7 +8,6 @@ from lsprotocol import types
 
 from piclint.lsp.documents import encodable
 from piclint.lsp.locator import Locator
-from piclint.model.edits import replaced_place
 from piclint.model.findings import Fix
 from piclint.model.source import Files, SourceFile
 
@@ -17,7 +16,7 @@ def edit_for_fix(fix: Fix, locator: Locator, files: Files, versioned: bool) -> t
     changes: dict[str, list[types.TextEdit]] = {}
     read = cache(files.read)
     for edit in fix.edits:
-        extent = locator.range(replaced_place(edit, read(edit.path)))
+        extent = locator.range(edit.place_in(read(edit.path)))
         changes.setdefault(edit.path, []).append(types.TextEdit(extent, encodable(edit.text)))
     return _workspace_edit(changes, locator, versioned)
 

@@ -50,7 +50,6 @@ class SymbolUse(Subject):
 
 @dataclass(frozen=True)
 class ModifierUse(Subject):
-    modifier: str
     written: str
     reference: Reference | None
 
@@ -140,9 +139,7 @@ class _Cursor:
                     if not (extent := self._extent(text)):
                         continue
                     if isinstance(node, Modified):
-                        yield ModifierUse(
-                            site, extent, None, node.modifier, text.text, next(iter(references), None)
-                        )
+                        yield ModifierUse(site, extent, None, text.text, next(iter(references), None))
                     else:
                         reference = next((r for r in references if r.symbol.name == node.text), None)
                         yield from _symbol_use(site, extent, node.text, item, reference)

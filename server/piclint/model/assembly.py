@@ -111,6 +111,10 @@ class Memory:
     segment: str | None = None
     size: int | None = None  # in bytes, from Intel's `dword ptr`
 
+    @property
+    def has_register(self) -> bool:
+        return self.base is not None or self.index is not None
+
 
 # A bare placeholder is a register, memory or an immediate, as its constraint decides.
 Argument: TypeAlias = Register | Immediate | Direct | Memory | Option | Placeholder
@@ -173,9 +177,8 @@ class Listing:
     # What directives say of a name: "global", "weak", "hidden", "local", "common", "function".
     attributes: Mapping[str, frozenset[str]]
     refusals: tuple[Refusal, ...]
-    idle: tuple[
-        tuple[Traced, Traced], ...
-    ] = ()  # in a file: where each run that is not assembled starts and ends
+    # In a file: where each run that is not assembled starts and ends.
+    idle: tuple[tuple[Traced, Traced], ...] = ()
 
     @cached_property
     def instructions(self) -> list[Instruction]:

@@ -7,7 +7,6 @@ from piclint.model.source import SourceFile
 
 class Change:
     def __init__(self, old: SourceFile, new: SourceFile) -> None:
-        self.old, self.new = old, new
         self.start = _common_start(old.text, new.text)
         self.growth = len(new.text) - len(old.text)
         # In the old text.

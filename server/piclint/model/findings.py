@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import TypeAlias
 
 from piclint.model.build import Link
-from piclint.model.source import InputError, Place
+from piclint.model.source import InputError, Place, SourceFile, Span, decode, encode
 
 
 class Severity(StrEnum):
@@ -40,6 +40,11 @@ class Edit:
     start: int
     end: int
     text: str
+
+    def place_in(self, file: SourceFile) -> Place:
+        """What it replaces, for editors and SARIF, which count in lines and characters."""
+        data = encode(file.text)
+        return Span(file, len(decode(data[: self.start])), len(decode(data[: self.end]))).place
 
 
 @dataclass(frozen=True)

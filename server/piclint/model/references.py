@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from piclint.model.assembly import Argument, Expression, Item
 from piclint.model.statement import Operand
-from piclint.model.symbols import Relocation, Symbol, Use
+from piclint.model.symbols import Kind, Relocation, Symbol, Use
 from piclint.model.traced import Traced
 
 
@@ -36,3 +36,7 @@ class Reference:
     @property
     def item(self) -> Item:
         return self.field.item
+
+    @property
+    def kind(self) -> Kind:
+        return self.relocation.kind

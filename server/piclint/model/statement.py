@@ -33,8 +33,6 @@ class Variable:
 @dataclass(frozen=True, eq=False)
 class Function:
     name: str
-    declaration: Span | None = None
-    static: bool = False
     inline: bool = False
     attributes: frozenset[str] = frozenset()  # without underscores: "naked", "always_inline"
     variables: Mapping[str, Variable] = field(default_factory=dict)  # those in scope at the statement
@@ -52,6 +50,11 @@ class Operand:
     constraint: Traced
     expression: Traced  # macros expanded, parentheses included
     number: int | None = None  # the expression's value, if it is plain arithmetic
+
+    @property
+    def bare(self) -> str:
+        """The expression without its outer parentheses, which for a variable is its name."""
+        return self.expression.text.strip("() ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +93,11 @@ class Statement:
         return self.outputs + self.inputs
 
     @property
+    def variables(self) -> Mapping[str, Variable]:
+        """The parameters and locals in scope."""
+        return self.function.variables if self.function else {}
+
+    @property
     def first_label_number(self) -> int:
         """`%l` counts each `+` output twice, since the compiler adds a hidden input for it."""
         return len(self.operands) + sum("+" in output.constraint.text for output in self.outputs)
@@ -103,3 +111,12 @@ class Statement:
         constraints = (operand.constraint for operand in self.operands)
         for part in (self.keyword, self.template, *constraints, *self.clobbers, *self.punctuation):
             yield from part.sources()
+
+
+@dataclass(frozen=True, eq=False)
+class AssemblyFile(Statement):
+    switches: tuple[str, ...] = ()  # macros such as PIC, which it mentions and nothing defines
+    extents: tuple[Extent, ...] = ()  # its live text and the macros that it uses: less than each token
+
+    def sources(self) -> Iterator[Extent]:
+        return iter(self.extents)

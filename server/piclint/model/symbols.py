@@ -34,6 +34,10 @@ class Symbol:
     macros: frozenset[str] = frozenset()  # the words of its declarations that are macros, or may be
     discardable: bool = False  # a static that the compiler sees no reason to keep
 
+    @property
+    def shown_name(self) -> str:
+        return self.source_name or self.name
+
 
 class Kind(Enum):
     """The classes of relocation that a linker treats alike, on every target."""

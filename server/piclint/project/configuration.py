@@ -25,11 +25,6 @@ class Configuration:
         self._by_path: dict[str, Settings] = {}
         self._merged: dict[tuple[Layer, ...], Settings] = {}
 
-    @property
-    def used(self) -> list[SettingsFile]:
-        """The settings files that were read so far."""
-        return list(dict.fromkeys(filter(None, self._nearest.values())))
-
     def nearest(self, folder: str) -> SettingsFile | None:
         if self.flags.isolated:
             return None

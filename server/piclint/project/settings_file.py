@@ -34,7 +34,6 @@ class SettingsFile:
         """Raises `InputError`."""
         self.path = path
         self.folder = os.path.dirname(path)
-        self.inputs = [path]  # every file that the settings come from
         self._files = files
         try:
             table = tomllib.loads(files.read(path).text.removeprefix(BOM))
@@ -127,10 +126,8 @@ class SettingsFile:
         return tuple((rule_name(name), _choice(level, Severity)) for name, level in value.items())
 
     def _version_script(self, value: Any) -> tuple[str, ...]:
-        path = self._path(value)
-        self.inputs.append(path)
         try:
-            return local_patterns(self._files.read(path).text)
+            return local_patterns(self._files.read(self._path(value)).text)
         except InputError as error:
             raise ValueError(f"{value}: {error.message}") from error
 

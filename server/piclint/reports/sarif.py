@@ -10,7 +10,6 @@ from typing import Any, TextIO
 from urllib.parse import quote
 
 from piclint import __version__
-from piclint.model.edits import replaced_place
 from piclint.model.findings import Edit, Finding, Fix, Report
 from piclint.model.source import Files, Place, SourceFile
 from piclint.project.paths import shown_path
@@ -106,7 +105,7 @@ def _fix(fix: Fix, read: Read) -> Json:
 
 
 def _replacement(edit: Edit, file: SourceFile) -> Json:
-    return {"deletedRegion": _region(replaced_place(edit, file)), "insertedContent": {"text": edit.text}}
+    return {"deletedRegion": _region(edit.place_in(file)), "insertedContent": {"text": edit.text}}
 
 
 def _notification(level: str, text: str, place: Place) -> Json:

@@ -17,9 +17,9 @@ from piclint.rules.linking import access_advice, reference_fault, refused
 def check(site: Site) -> Iterator[Fault]:
     for reference, conditions in refused(site, RULE.name):
         # A missing base register or TLS modifier is the real fault there, and has its own rule.
-        if reference.relocation.kind is Kind.GOT_SLOT_ABSOLUTE or reference.symbol.thread_local:
+        if reference.kind is Kind.GOT_SLOT_ABSOLUTE or reference.symbol.thread_local:
             continue
-        if reference.relocation.kind is Kind.ABSOLUTE:
+        if reference.kind is Kind.ABSOLUTE:
             outcome = "leaves a text relocation"
         else:
             outcome = f"cannot be linked into {site.build.link.product}"

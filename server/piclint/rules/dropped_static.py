@@ -13,17 +13,14 @@ def check(site: Site) -> Iterator[Fault]:
         if not symbol.discardable or reference.operand is not None or symbol.name in reported:
             continue
         reported.add(symbol.name)
+        is_certain = site.build.optimised or site.build.clang  # gcc keeps most statics at -O0
         yield Fault(
             reference.text,
             f"only asm text names the static `{symbol.name}`, so the compiler discards it and the link fails",
             "declare it with `__attribute__((used))`, or pass it as an operand",
-            # gcc keeps most statics at -O0.
-            conditions=()
-            if site.build.optimised or site.build.clang
-            else ("it is optimised, or built with clang",),
+            conditions=() if is_certain else ("it is optimised, or built with clang",),
             symbol=symbol,
             reference=reference,
-            item=reference.item,
         )
 
 

@@ -28,12 +28,11 @@ def check(site: Site) -> Iterator[Fault]:
         if UNIQUE_NUMBER not in label.name and not _is_entry_point(site, function, label):
             unique = "" if site.statement.form is Form.BASIC else f", or write `{label.name}%=`"
             yield Fault(
-                label.text,
+                label,
                 f"the label `{label.name}` is defined again in each copy of this statement, "
                 "and the assembler refuses the second",
                 f"use a number, as in `1:` with `1b` or `1f`{unique}",
                 (f"the compiler inlines or clones {around}, or unrolls a loop around this",),
-                item=label,
             )
 
 
@@ -51,16 +50,15 @@ def _is_entry_point(site: Site, function: Function, label: Label) -> bool:
     exported = "global" in site.listing.attributes.get(label.name, ())
     if exported and not _NEVER_COPIED.isdisjoint(function.attributes):
         return True
-    return site.symbols.declarations.symbol(label.name) is not None
+    return site.symbols.symbol(label.name) is not None
 
 
 def _defined_twice(label: Label, first: Label) -> Fault:
     return Fault(
-        label.text,
+        label,
         f"the label `{readable(label.name)}` is defined twice, so this does not build",
         "use a number, as in `1:` with `1b` or `1f`",
         related=((first.text, "it is first defined here"),),
-        item=label,
     )
 
 

@@ -67,7 +67,7 @@ def _related(fault: Fault, origin: Origin) -> Iterator[Related]:
     for expansion in chain if len(chain) <= MAX_MACROS_SHOWN else chain[:half] + chain[-half:]:
         yield Related(expansion.use.place, f"{MACRO_USE} `{expansion.macro}`")
     if fault.symbol and fault.symbol.declaration:
-        name = fault.symbol.source_name or fault.symbol.name
+        name = fault.symbol.shown_name
         verb = "defined" if fault.symbol.defined else "declared"
         yield Related(fault.symbol.declaration.place, f"`{name}` is {verb} here")
     for text, message in fault.related:

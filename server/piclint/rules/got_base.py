@@ -1,14 +1,14 @@
 """The part of `got-misuse` that asks whether a base register really holds the GOT's address."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from piclint.analysis.references import GOT_SYMBOL
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import Exit, names_got
-from piclint.analysis.registers.got import NotGot
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import cell_of
-from piclint.analysis.registers.values import GOT, Sum, single
+from piclint.analysis.registers.values import CODE, DESTROYED, ENTRY, GOT, Sum, Value, add, single
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory
 from piclint.model.references import Reference
@@ -20,11 +20,55 @@ _FETCH = {
     4: "call 1f; 1: popl {0}; addl $_GLOBAL_OFFSET_TABLE_+[.-1b], {0}",
     8: "leaq _GLOBAL_OFFSET_TABLE_(%rip), {0}",
 }
+
+
+class NotGot(Enum):
+    UNSET = auto()  # it holds whatever it held at the start
+    DESTROYED = auto()  # by a call, or by an instruction that does not name it
+    ONLY_PC = auto()  # the PC was fetched, and nothing was added
+    MISCOUNTED = auto()  # the distance to the GOT was added to the wrong address
+
+
 _WHAT_IT_HOLDS = {
     NotGot.UNSET: "nothing here puts it there",
     NotGot.DESTROYED: "it has been overwritten by then",
     NotGot.ONLY_PC: "it holds an address in the code, to which `$_GLOBAL_OFFSET_TABLE_` was never added",
 }
+
+
+def why_not_got(value: Value, registers: Registers) -> NotGot | None:
+    """None if the value is the GOT's address, or may be."""
+    if not isinstance(value, Sum):
+        return None
+    if GOT in value.atoms:
+        return NotGot.MISCOUNTED if _is_miscounted(value, registers) else None
+    atom = value.atom
+    if atom is None:
+        return None
+    if atom.kind == DESTROYED and isinstance(atom.of, tuple):
+        return None if atom.of[1] in ("eax", "rax") else NotGot.DESTROYED  # a function may return it
+    if atom.kind == ENTRY and atom.of not in registers.operands.inputs:
+        return NotGot.UNSET
+    return NotGot.ONLY_PC if atom.kind == CODE else None
+
+
+def _is_miscounted(value: Sum, registers: Registers) -> bool:
+    error = add(value, single(GOT.kind), -1)
+    if not isinstance(error, Sum):
+        return False
+    given = registers.operands.inputs
+    if any(a.kind not in (CODE, ENTRY, GOT.kind) or (a.kind == ENTRY and a.of in given) for a in error.atoms):
+        return False
+    if not error.constant:
+        return bool(error.terms)
+    # A constant may stand for the length of the instructions between two addresses, which is known for a pop.
+    places = {times: atom.of for atom, times in error.terms if atom.kind == CODE}
+    if len(error.terms) == 2 and places.keys() == {1, -1}:
+        first, second = places[1], places[-1]
+        if not isinstance(first, int) or second != first + 1 or error.constant == 1:
+            return False
+        return any(step.stem == "pop" and not step.stores for step in registers.flow.steps[first : first + 1])
+    return True
 
 
 def base_faults(site: Site, references: list[Reference]) -> Iterator[Fault]:
@@ -38,7 +82,7 @@ def base_faults(site: Site, references: list[Reference]) -> Iterator[Fault]:
         state = registers.state_before(reference.item) if base is not None else None
         if base is None or state is None or state.blind or base in faults:
             continue
-        reason = registers.why_not_got(state[base])
+        reason = why_not_got(state[base], registers)
         if reason is NotGot.MISCOUNTED:
             faults[base] = _miscounted(
                 site, registers, base, site.listing.positions[reference.item], used=True
@@ -83,9 +127,7 @@ def _fault(site: Site, registers: Registers, reference: Reference, base: Cell, r
     spelling = f"`{symbol.name}@{(reference.modifier or '').upper()}`"
     advice = f"fetch it first, by `{_fetch(site, registers, base)}`"
     if site.takes_operands:
-        advice = (
-            f"pass `{symbol.source_name or symbol.name}` as an operand; or {advice}, and declare the register"
-        )
+        advice = f"pass `{symbol.shown_name}` as an operand; or {advice}, and declare the register"
     message = f"{spelling} needs the GOT's address in `{name}`, but {_WHAT_IT_HOLDS[reason]}"
     return reference_fault(reference, message, advice, conditions)
 
@@ -105,7 +147,7 @@ def _miscounted(site: Site, registers: Registers, cell: Cell, position: int, use
         "is taken from one place and added to another"
     )
     conditions = () if used else ("it is meant to be that address",)
-    return Fault(item.text, message, f"write `{_fetch(site, registers, cell)}`", conditions, item=item)
+    return Fault(item, message, f"write `{_fetch(site, registers, cell)}`", conditions)
 
 
 def _miscounted_results(site: Site, registers: Registers) -> Iterator[Fault]:
@@ -115,7 +157,7 @@ def _miscounted_results(site: Site, registers: Registers) -> Iterator[Fault]:
     if state is None or state.blind:
         return
     results = sorted(registers.operands.outputs, key=str) if registers.in_function else ["rax", "rbx"]
-    reasons = [(cell, registers.why_not_got(state[cell])) for cell in results]
+    reasons = [(cell, why_not_got(state[cell], registers)) for cell in results]
     # With the PC, or the right sum, in another result, this one is only a step on the way.
     if not any(reason is NotGot.ONLY_PC or state[cell] == single(GOT.kind) for cell, reason in reasons):
         wrong = (cell for cell, reason in reasons if reason is NotGot.MISCOUNTED)

@@ -14,7 +14,6 @@ from piclint.rules.linking import access_advice, reference_fault
 from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL
-from piclint.targets.x86.spellings import has_register
 from piclint.targets.x86.widths import integer_size
 
 _NEVER_WRITES = {"push", "call", "jmp", "cmp", "test"}
@@ -45,9 +44,9 @@ def check(site: Site) -> Iterator[Fault]:
 
 def _without_anchor(site: Site, reference: Reference) -> str | None:
     """The GOT's spellings give a distance, which means nothing until it is added to the right address."""
-    field, kind = reference.field, reference.relocation.kind
+    field, kind = reference.field, reference.kind
     spelling = f"`{reference.symbol.name}@{(reference.modifier or '').upper()}`"
-    bare = isinstance(field.argument, Memory) and not has_register(field.argument)
+    bare = isinstance(field.argument, Memory) and not field.argument.has_register
     if kind is Kind.GOT_SLOT_ABSOLUTE and site.build.needs_pic:
         return f"{spelling} has no base register, so it is an absolute address and the link fails"
     if kind not in (Kind.GOT_SLOT, Kind.GOT_RELATIVE):
@@ -65,10 +64,7 @@ def _without_anchor(site: Site, reference: Reference) -> str | None:
 
 def _slot_as_value(site: Site, reference: Reference, instruction: Instruction) -> str | None:
     field, name = reference.field, reference.symbol.name
-    if (
-        reference.relocation.kind not in (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
-        or field.use is not Use.ACCESS
-    ):
+    if reference.kind not in (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE) or field.use is not Use.ACCESS:
         return None
     stem = stem_of(instruction.mnemonic)
     if field.position == len(instruction.arguments) - 1 and stem not in _NEVER_WRITES:

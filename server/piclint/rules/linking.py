@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from piclint.analysis.site import Fault, Site
@@ -25,7 +26,7 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
             conditions = verdict.conditions
             if _may_be_a_constant(site, reference):
                 conditions += (f"`{reference.symbol.name}` is no constant that the build defines",)
-            is_relative = reference.relocation.kind is Kind.PC_RELATIVE
+            is_relative = reference.kind is Kind.PC_RELATIVE
             yield reference, conditions + (_assembler_conditions(site, reference) if is_relative else ())
 
 
@@ -61,17 +62,8 @@ def reference_fault(
     text, relocation = reference.item.text.text, reference.relocation.name
     is_short = len(text) <= MAX_QUOTED_LENGTH
     label = f"becomes `{readable(text)}` ({relocation})" if is_short else f"makes {relocation}"
-    return Fault(
-        reference.text,
-        message,
-        advice,
-        conditions,
-        label,
-        symbol=reference.symbol,
-        reference=reference,
-        operand=reference.operand,
-        item=reference.item,
-    )
+    fault = Fault(reference.text, message, advice, conditions, label)
+    return replace(fault, symbol=reference.symbol, reference=reference, operand=reference.operand)
 
 
 def assembly_advice(site: Site, rule: str, reference: Reference) -> str:

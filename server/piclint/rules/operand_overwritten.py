@@ -4,8 +4,7 @@ from typing import NamedTuple
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell, Home, Slot
-from piclint.analysis.registers.state import State, entry
-from piclint.analysis.registers.values import DOUBT, Value
+from piclint.analysis.registers.values import DOUBT, State, Value, entry
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.x86.constraints import add_clobbers, add_early_clobber, pin_output
 from piclint.model.assembly import Item
@@ -135,27 +134,25 @@ def _sharing(clash: Clash, place: str) -> str:
 def _written_early(output: Slot, clash: Clash) -> Fault:
     constraint = output.operand.constraint.text
     return Fault(
-        clash.write.text,
+        clash.write,
         f"the output `{output.spelling}` is written before `{clash.victim.spelling}` is used, "
         "but without `&` the two may share a register",
         f'write "{constraint[:1]}&{constraint[1:]}"',
         (_sharing(clash, "that register"),),
         related=((clash.use.text, f"`{clash.victim.spelling}` is used here"),),
         operand=output.operand,
-        item=clash.write,
     )
 
 
 def _in_the_way(registers: Registers, family: str, clash: Clash) -> Fault:
     name, victim = registers.name(family), clash.victim.spelling
     return Fault(
-        clash.write.text,
+        clash.write,
         f"this changes `{name}` before `{victim}` is used, which may "
         + ("be addressed through it" if clash.as_address else "be in it"),
         _advice(registers, family),
         (_sharing(clash, f"`{name}`"),),
         related=((clash.use.text, f"`{victim}` is used here"),),
-        item=clash.write,
         register=family,
     )
 
@@ -184,14 +181,13 @@ def _lost_output(site: Site, registers: Registers, family: str) -> Iterator[Faul
             item = site.listing.items[max([at for at in writes if at < position] or writes)]
             name = registers.name(family)
             yield Fault(
-                item.text,
+                item,
                 f"this overwrites `{name}`, which may be the very register of the output `{slot.spelling}`",
                 f'give the output a register that cannot be `{name}`, such as "=S"; '
                 f"or {_advice(registers, family)}",
                 (f"the compiler picks `{name}` for `{slot.spelling}`",),
                 related=((slot.operand.constraint, f"this allows `{name}`"),),
                 operand=slot.operand,
-                item=item,
                 register=family,
             )
             return
@@ -212,12 +208,11 @@ def _restored_output(site: Site, registers: Registers) -> Iterator[Fault]:
         if end and not end.blind and writes and end[cell] == entry(cell) != writes[-1][1][cell]:
             item, name = site.listing.items[writes[-1][0]], registers.name(cell)
             yield Fault(
-                item.text,
+                item,
                 f"this puts back what `{name}` held at first, and so destroys the output `{slot.spelling}`",
                 f"do not save and restore `{name}`: the compiler does that for an output",
                 ("the output is used",),
                 operand=slot.operand,
-                item=item,
                 register=cell,
             )
 

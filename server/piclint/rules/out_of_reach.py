@@ -35,7 +35,7 @@ def check(site: Site) -> Iterator[Fault]:
 
 
 def _is_32_bits(site: Site, reference: Reference) -> bool:
-    kind = reference.relocation.kind
+    kind = reference.kind
     # Under PIC an absolute address is a fault at any distance, and is reported as that.
     narrow = kind in _DISPLACEMENTS or (kind is Kind.ABSOLUTE_NARROW and not site.build.needs_pic)
     from_got = reference.modifier == "got"  # only counts slots
@@ -50,7 +50,7 @@ def _label(site: Site, reference: Reference) -> Label | None:
 
 def _is_nearby(site: Site, reference: Reference) -> bool:
     """Whether it leads to a label in the same section, or in the same function."""
-    kind = reference.relocation.kind
+    kind = reference.kind
     if kind in (Kind.GOT_SLOT, Kind.GOT_BASE, Kind.ABSOLUTE_NARROW):
         return False
     label = _label(site, reference)
@@ -61,7 +61,7 @@ def _is_nearby(site: Site, reference: Reference) -> bool:
 
 
 def _if_large(site: Site, reference: Reference) -> tuple[str, ...]:
-    kind, symbol = reference.relocation.kind, reference.symbol
+    kind, symbol = reference.kind, reference.symbol
     if kind is Kind.ABSOLUTE_NARROW:
         return (f"`{symbol.name}` lands above the first 2 GiB",)
     # Where it can, the linker goes straight to the symbol, even if that is further than its slot.
@@ -73,7 +73,7 @@ def _if_large(site: Site, reference: Reference) -> tuple[str, ...]:
 def _if_medium(site: Site, reference: Reference) -> tuple[str, ...]:
     """Code, the GOT and small data stay together."""
     symbol, label = reference.symbol, _label(site, reference)
-    if reference.relocation.kind is Kind.GOT_SLOT:
+    if reference.kind is Kind.GOT_SLOT:
         return ()
     far = ("the large data before it passes 2 GiB",)
     if label is not None:

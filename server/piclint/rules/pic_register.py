@@ -35,8 +35,7 @@ def _faults(statement: Statement) -> Iterator[Fault]:
 def _is_ebx(statement: Statement, operand: Operand) -> bool:
     if operand.constraint.text.strip("=+&%") == "b":
         return True
-    function = statement.function
-    variable = function.variables.get(operand.expression.text.strip("() ")) if function else None
+    variable = statement.variables.get(operand.bare)
     return variable is not None and family_of(clobber_name(variable.register or "")) == "rbx"
 
 

@@ -18,7 +18,7 @@ def check(site: Site) -> Iterator[Fault]:
         symbol = reference.symbol
         if symbol.thread_local:
             continue
-        anchor = "the GOT" if reference.relocation.kind is Kind.GOT_RELATIVE else "the PC"
+        anchor = "the GOT" if reference.kind is Kind.GOT_RELATIVE else "the PC"
         why = (
             "another module may override it"
             if symbol.binding is Binding.EXPORTED

@@ -11,7 +11,7 @@ def check(site: Site) -> Iterator[Fault]:
     for reference, conditions in refused(site, RULE.name):
         name, section = reference.symbol.name, reference.relocation.section
         remedies = [] if section.writable else ['put it in `.section .data.rel.ro, "aw"`']
-        if reference.relocation.kind is Kind.ABSOLUTE:
+        if reference.kind is Kind.ABSOLUTE:
             outcome = f"in the read-only section {section.name}, which leaves a text relocation"
         else:
             outcome = f"in {reference.field.bits} bits, which cannot be linked into {site.build.link.product}"

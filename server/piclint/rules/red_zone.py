@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC
-from piclint.analysis.registers.state import State, entry
 from piclint.analysis.registers.steps import Step
-from piclint.analysis.registers.values import ALIGNED, Sum, Value
+from piclint.analysis.registers.values import ALIGNED, State, Sum, Value, entry
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.x86.red_zone import step_over_red_zone
 from piclint.model.assembly import Instruction, Memory
@@ -28,12 +27,11 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
             return
         if _hits(registers, item, step, state) and position in registers.flow.returning:
             yield Fault(
-                item.text,
+                item,
                 "this writes just below `%rsp`, in the red zone, where the compiler may keep locals",
                 site.spelt("step over it first with `lea -128(%rsp), %rsp`, and back afterwards")
                 + "; or use a clobbered register instead of the stack",
                 ("the function, once inlined, calls no other and keeps something on the stack",),
-                item=item,
             )
             return
 
@@ -55,14 +53,10 @@ def _has_red_zone(site: Site, registers: Registers) -> bool:
 
 def _is_stack_pointer(site: Site, output: Operand) -> bool:
     """As a global register variable. A local one is among the operands' registers already."""
-    name, function = output.expression.text.strip("() "), site.statement.function
-    if (
-        "+" not in output.constraint.text
-        or not name.isidentifier()
-        or (function and name in function.variables)
-    ):
+    name = output.bare
+    if "+" not in output.constraint.text or not name.isidentifier() or name in site.statement.variables:
         return False
-    symbol = site.symbols.declarations.by_source_name(name)
+    symbol = site.symbols.by_source_name(name)
     return symbol is not None and symbol.name != name and family_of(clobber_name(symbol.name)) == "rsp"
 
 

@@ -2,8 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Home, Slot
-from piclint.analysis.registers.state import entry, stack_distance
-from piclint.analysis.registers.values import DOUBT
+from piclint.analysis.registers.values import DOUBT, entry, stack_distance
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.x86.constraints import off_the_stack
 from piclint.rules.base import Example, Rule
@@ -26,13 +25,12 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
             moved = stack_distance(pointer)
             distance = f" by {abs(moved)} bytes" if moved else ""
             yield Fault(
-                item.text,
+                item,
                 f"`{slot.spelling}` is used after `{name}` has moved{distance}, so it may miss its place",
                 'use it before the stack moves, or pass it in a register with "r"',
                 (condition,),
                 related=((slot.operand.constraint, "this allows a place on the stack"),),
                 operand=slot.operand,
-                item=item,
             )
             return
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from piclint.analysis.references import immediate_addresses
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.x86.immediates import in_register
@@ -11,24 +12,18 @@ from piclint.rules.linking import takes_immediate
 
 
 def check(site: Site) -> Iterator[Fault]:
-    for number, symbol in site.immediates.items():
+    for number, symbol in immediate_addresses(site.statement, site.target, site.symbols).items():
         operand = site.statement.operands[number]
         if takes_immediate(site, operand, symbol):
             continue
         message = (
-            f"the address of `{symbol.source_name or symbol.name}` is no constant in "
+            f"the address of `{symbol.shown_name}` is no constant in "
             f"{site.build.link.product} on {site.target.name}, "
             f'so the compiler refuses it for "{operand.constraint.text}"'
         )
         advice = 'pass the address in a register, with "r", or the variable itself with "m"'
-        yield Fault(
-            operand.expression,
-            message,
-            advice,
-            _conditions(site, operand, symbol),
-            symbol=symbol,
-            operand=operand,
-        )
+        conditions = _conditions(site, operand, symbol)
+        yield Fault(operand.expression, message, advice, conditions, symbol=symbol, operand=operand)
 
 
 def _conditions(site: Site, operand: Operand, symbol: Symbol) -> tuple[str, ...]:

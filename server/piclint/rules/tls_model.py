@@ -33,13 +33,13 @@ def _advice(site: Site, reference: Reference) -> str:
 
 def _model_message(site: Site, reference: Reference) -> str:
     name, product = reference.symbol.name, site.build.link.product
-    if reference.relocation.kind is Kind.TLS_LOCAL_EXEC:
+    if reference.kind is Kind.TLS_LOCAL_EXEC:
         return f"`{name}` is reached by local-exec TLS, which works only for a program's own variables"
     return f"`{name}` is reached through the absolute address of its GOT slot, which {product} cannot hold"
 
 
 def _mismatch(reference: Reference) -> str | None:
-    name, kind = reference.symbol.name, reference.relocation.kind
+    name, kind = reference.symbol.name, reference.kind
     if not reference.relocation.section.loaded or kind is Kind.CONSTANT:
         return None
     if reference.symbol.thread_local and not kind.is_tls:

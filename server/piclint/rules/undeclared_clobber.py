@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Cell, Slot
-from piclint.analysis.registers.state import State, entry, stack_distance
 from piclint.analysis.registers.steps import thunk_register
-from piclint.analysis.registers.values import DOUBT, Sum
+from piclint.analysis.registers.values import DOUBT, State, Sum, entry, stack_distance
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.x86.constraints import add_clobbers, give_up_input
@@ -79,20 +78,17 @@ def _undeclared(registers: Registers, item: Item, families: list[str]) -> Fault:
         message = f"the function called here may destroy {names}, which the statement does not declare"
         conditions = ("it follows the usual calling convention",)
     advice = f"add {clobbers} to the clobbers"
-    return Fault(
-        item.text, message, advice, conditions, item=item, register=families[0], registers=(*families,)
-    )
+    return Fault(item, message, advice, conditions, register=families[0], registers=(*families,))
 
 
 def _half_saved(site: Site, registers: Registers, family: str) -> Fault:
     first = next(at for at, step, _ in registers.reached() if family in step.reads | step.writes)
     item, half = site.listing.items[first], sized_name(family, 4)
     return Fault(
-        item.text,
+        item,
         f"only `%{half}` is kept, so the top half of `%{family}` is lost",
         f'save and restore all of `{site.spelt("%" + family)}`, or add "{family}" to the clobbers',
         ("the compiler keeps a pointer or other 64-bit value there",),
-        item=item,
         register=family,
         registers=(family,),
     )
@@ -101,13 +97,12 @@ def _half_saved(site: Site, registers: Registers, family: str) -> Fault:
 def _changed_input(item: Item, slot: Slot) -> Fault:
     role = f"the input `{slot.spelling}`" + (f' ("{slot.operand.constraint.text}")' if slot.fixed else "")
     return Fault(
-        item.text,
+        item,
         f"this changes {role}, but the compiler takes its register to be unchanged afterwards",
         'make it an output with "+", of a copy if the variable must keep its value',
         ("the compiler uses that value again, as it may after inlining",),
         related=((slot.operand.constraint, "it is declared as an input here"),),
         operand=slot.operand,
-        item=item,
     )
 
 
@@ -119,12 +114,11 @@ def _unbalanced(site: Site, registers: Registers, end: State) -> Iterator[Fault]
         return
     item = _culprit(site, registers, "rsp")
     yield Fault(
-        item.text,
+        item,
         f"the statement leaves `{registers.name('rsp')}` {abs(moved)} bytes "
         f"{'lower' if moved < 0 else 'higher'} than it found it",
         "balance the stack within the one statement",
         ("the compiler uses the stack before another statement moves it back",),
-        item=item,
         register="rsp",
     )
 

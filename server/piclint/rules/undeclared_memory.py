@@ -2,9 +2,8 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Slot
-from piclint.analysis.registers.state import State
 from piclint.analysis.registers.steps import Step, operands_in
-from piclint.analysis.registers.values import ALIGNED, DOUBT, Sum, Value, origins
+from piclint.analysis.registers.values import ALIGNED, DOUBT, State, Sum, Value, origins
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.x86.constraints import add_memory_clobber
 from piclint.model.assembly import Argument, Instruction, Memory, Name, Placeholder, leaves, names_in
@@ -49,11 +48,10 @@ def _store(site: Site, registers: Registers, item: Instruction, step: Step, stat
         names |= set(names_in(item)) - site.listing.assignments.keys()
         if not _is_declared(registers, names):
             return Fault(
-                item.text,
+                item,
                 'this stores to memory, but the statement has no "memory" clobber and no output for it',
                 'add "memory" to the clobbers, or name what is written in a "+m" operand',
                 (_CONDITION,),
-                item=item,
             )
     return None
 
@@ -92,13 +90,12 @@ def _is_declared(registers: Registers, names: set[str], written_input: Slot | No
 
 def _to_input(item: Instruction, slot: Slot) -> Fault:
     return Fault(
-        item.text,
+        item,
         f"this stores to `{slot.spelling}`, which is only an input",
         'make it an output, with "+m" or "=m"; or add "memory" to the clobbers',
         (_CONDITION,),
         related=((slot.operand.constraint, "it is declared as an input here"),),
         operand=slot.operand,
-        item=item,
     )
 
 

@@ -30,11 +30,10 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
         names = sorted(first_writes, key=lambda name: (len(name), name))
         item = site.listing.items[min(first_writes.values())]
         yield Fault(
-            item.text,
+            item,
             f"the statement changes {listed([f'`%{name}`' for name in names])} without saying so",
             "add " + ", ".join(f'"{name}"' for name in names) + " to the clobbers",
             ("the compiler keeps floating-point or vector values there",),
-            item=item,
             register=names[0],
             registers=tuple(names),
         )

@@ -111,7 +111,7 @@ class LoadStoreTarget(Target):
         return len(arguments) < 2 or not isinstance(arguments[0], Register | Placeholder)
 
     def has_alien_operands(self, statement: Statement) -> bool:
-        variables = statement.function.variables.values() if statement.function else ()
+        variables = statement.variables.values()
         names = [clobber.text for clobber in statement.clobbers] + [v.register or "" for v in variables]
         if not all(name in _OTHER_CLOBBERS or self.registers.fullmatch(name.lower()) for name in names):
             return True

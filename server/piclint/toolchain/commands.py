@@ -41,15 +41,7 @@ _ASSEMBLER_OUTPUT = re.compile(r"-a[cdghilmns]*(=.*)?|--MD=.*|--fatal-warnings|-
 
 
 class CompileError(Exception):
-    """A unit that could not be built. `reason` is one line, and `output` all that the compiler said."""
-
-    def __init__(self, reason: str, output: str = "") -> None:
-        super().__init__(reason, output)
-        self.reason = reason
-        self.output = output
-
-    def __str__(self) -> str:
-        return self.reason
+    """A unit that could not be built. The message is one line."""
 
 
 class Command(NamedTuple):

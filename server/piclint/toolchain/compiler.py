@@ -117,7 +117,7 @@ def _run(command: Command, words: list[str], output: str) -> str:
         first = _ERROR.search(said)
         last = said.strip().rpartition("\n")[2]
         reason = first[0] if first else last or f"{command.arguments[0]} exited with {status} and no output"
-        raise CompileError(reason.strip(), said)
+        raise CompileError(reason.strip())
     return output
 
 

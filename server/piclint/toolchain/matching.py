@@ -62,9 +62,7 @@ class Comparison:
                 )
                 findings = [replace(c.finding, confirmation=_outcome(c, compiled)) for c in claims]
         except CompileError as error:
-            return Compared(
-                [_as_not_built(claim.finding, error.reason) for claim in claims], [], error.reason
-            )
+            return Compared([_as_not_built(claim.finding, str(error)) for claim in claims], [], str(error))
         # A static that was dropped looks like an extern, which is the same fault over again.
         dropped = {claim.finding.symbol for claim in claims if claim.finding.rule == _DROPPED_STATIC}
         missed = [fault for fault in missed if fault.symbol not in dropped]

@@ -38,7 +38,7 @@ def assemble(source: str, options: Sequence[str], scratch: str, placed: bool) ->
     if status:
         error = _ERROR.search(said)
         cause = error[0] if error else f"it exited with {status}"
-        raise CompileError(f"nasm refuses it: {cause}; give the build's flags with -D, -I or -p", said)
+        raise CompileError(f"nasm refuses it: {cause}; give the build's flags with -D, -I or -p")
     return output
 
 

@@ -5,22 +5,19 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
-from piclint.analysis.registers.access import Access
+from piclint.analysis.registers.access import Access, Machine
 from piclint.analysis.registers.demand import Demand, demand_of, is_near
+from piclint.analysis.registers.execution import Trace
 from piclint.analysis.registers.flow import Exit, Flow
-from piclint.analysis.registers.got import NotGot, why_not_got
 from piclint.analysis.registers.liveness import live_before
-from piclint.analysis.registers.machine import Machine
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
-from piclint.analysis.registers.state import State, entry, stack_distance
-from piclint.analysis.registers.steps import Step, known_effects, steps_of
-from piclint.analysis.registers.trace import Trace
-from piclint.analysis.registers.values import DOUBT, GOT, Value, single
+from piclint.analysis.registers.steps import Step, steps_of
+from piclint.analysis.registers.values import DOUBT, GOT, State, Value, entry, single, stack_distance
 from piclint.analysis.symbols import Symbols
 from piclint.model.assembly import Argument, Instruction, Item, Label, Listing
 from piclint.model.build import Build
 from piclint.model.statement import Statement
-from piclint.targets.x86.effects import FLAGS, Effects
+from piclint.targets.x86.effects import FLAGS
 from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
 from piclint.targets.x86.widths import access_size
 
@@ -45,10 +42,6 @@ class Registers:
 
     # One instruction
 
-    def effects(self, instruction: Instruction) -> Effects | None:
-        """Which arguments it reads and writes, and what else. None if it is not in the table."""
-        return known_effects(instruction, self.word)
-
     def access_size(self, instruction: Instruction, position: int) -> int | None:
         return access_size(instruction, position, self.word)
 
@@ -64,6 +57,9 @@ class Registers:
     def flow(self) -> Flow:
         steps = steps_of(self._listing.items, self.operands, self.word)
         return Flow(self._listing, steps, self.operands, self.in_function)
+
+    def step_of(self, item: Item) -> Step:
+        return self.flow.steps[self._listing.positions[item]]
 
     def reached(self) -> Iterator[tuple[int, Step, State]]:
         """The position, effects and preceding state of each item that can run, in the listing's order."""
@@ -148,22 +144,13 @@ class Registers:
         """A register that is known to hold the GOT's address before an item."""
         state = self.state_before(item)
         cells = state.cells.items() if state and not state.blind else ()
-        return next(
-            (cell for cell, value in cells if value == single(GOT.kind) and self._is_general(cell)), None
-        )
+        holding = (cell for cell, value in cells if value == single(GOT.kind))
+        return next(filter(self._is_general, holding), None)
 
     def _is_general(self, cell: Cell) -> bool:
-        slots = self.operands.slots
-        return (
-            self.operands.is_general(slots[cell]) if isinstance(cell, int) else cell in self.machine.general
-        )
-
-    def why_not_got(self, value: Value) -> NotGot | None:
-        return why_not_got(value, self.operands, self._pops)
-
-    @cached_property
-    def _pops(self) -> set[int]:
-        return {at for at, step in enumerate(self.flow.steps) if step.stem == "pop" and not step.stores}
+        if isinstance(cell, int):
+            return self.operands.is_general(self.operands.slots[cell])
+        return cell in self.machine.general
 
     # Liveness
 

@@ -3,10 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from piclint.analysis.registers.flow import GOT_NAMES
-from piclint.analysis.registers.machine import Machine
-from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.state import State, entry
+from piclint.analysis.registers.flow import GOT_NAMES, Flow
+from piclint.analysis.registers.operands import Cell, Operands
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.values import (
     CHANGED,
@@ -16,10 +14,12 @@ from piclint.analysis.registers.values import (
     GOT,
     PLACE,
     RESULT,
+    State,
     Sum,
     Value,
     add,
     derived,
+    entry,
     origins,
     single,
 )
@@ -30,6 +30,7 @@ from piclint.model.assembly import (
     Expression,
     Immediate,
     Instruction,
+    Listing,
     Memory,
     Modified,
     Name,
@@ -38,11 +39,34 @@ from piclint.model.assembly import (
     Register,
     Unary,
 )
+from piclint.targets.x86.registers import general_families
 from piclint.targets.x86.spellings import RIP
 from piclint.targets.x86.widths import integer_size, is_high_byte, register_size
 
 MAX_SAVED = 64
 _NO_INDEX = (None, Register("eiz"), Register("riz"))
+
+
+class Machine:
+    """What stays the same while one statement runs.
+
+    A trace may set `aliases` and `callees_pop`, to try out what the text does not say.
+    """
+
+    def __init__(self, listing: Listing, flow: Flow, operands: Operands, word: int) -> None:
+        self.listing = listing
+        self.flow = flow
+        self.operands = operands
+        self.word = word
+        self.general = frozenset({*general_families(word), "rsp"})
+        # Vector registers and flags are left out, so that most of a long SIMD routine costs nothing.
+        self.followed = self.general | operands.inputs | operands.outputs
+        self.aliases: dict[Cell, Cell] = {}
+        self.callees_pop = False  # their arguments, as with stdcall
+
+    def code_address(self, position: int) -> Sum:
+        landing = self.flow.past_labels(position)
+        return single(CODE, landing if landing >= 0 else len(self.listing.items))
 
 
 @dataclass(eq=False)

@@ -1,8 +1,9 @@
 """How many of i386's general registers a statement takes."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from piclint.analysis.registers.operands import Home, Operands, Slot, home_of
+from piclint.analysis.registers.operands import Home, Operands, home_of
 from piclint.analysis.symbols import Symbols
 from piclint.model.build import Build, Link
 from piclint.model.statement import Statement
@@ -35,10 +36,7 @@ def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build:
     held = {slot.operand.expression.text for slot in needy if not slot.output and slot.fixed}
     held |= {s.operand.expression.text for s in needy if s.tied and not s.constraint.early}
     chosen = [slot.operand.expression.text for slot in entering if not slot.fixed]
-    addresses = _Addresses(statement, symbols, build)
-    for slot in operands.slots:
-        if slot.in_memory:
-            addresses.count(slot)
+    addresses = _addresses(statement, operands, symbols, build)
     pointers = addresses.pointers - {text.strip("() ") for text in (*held, *chosen)}
     base = clobbered + len(throughout)
     plain = len(fixed) + len(set(chosen) - held) + len(pointers)
@@ -54,41 +52,40 @@ def reached_from_got_base(symbol: Symbol, build: Build) -> bool:
 
 
 def is_near(name: str, statement: Statement, symbols: Symbols, build: Build) -> bool:
-    variable = statement.function.variables.get(name) if statement.function else None
+    variable = statement.variables.get(name)
     if variable and variable.storage == "static":
         return True
-    symbol = symbols.declarations.by_source_name(name)
+    symbol = symbols.by_source_name(name)
     return symbol is not None and reached_from_got_base(symbol, build)
 
 
+@dataclass
 class _Addresses:
     """The registers in the addresses of memory operands."""
 
-    def __init__(self, statement: Statement, symbols: Symbols, build: Build) -> None:
-        self._statement = statement
-        self._symbols = symbols
-        self._build = build
-        self.pointers: set[str] = set()
-        self.globals: set[str | None] = set()  # None stands for all that the GOT's address reaches
-        self.inputs = self.outputs = 0  # counted without sharing
+    pointers: set[str] = field(default_factory=set)
+    globals: set[str | None] = field(default_factory=set)  # None for all that the GOT's address reaches
+    inputs: int = 0  # counted without sharing
+    outputs: int = 0
 
-    def count(self, slot: Slot) -> None:
-        home, name = home_of(slot.operand, self._statement, self._symbols)
+
+def _addresses(statement: Statement, operands: Operands, symbols: Symbols, build: Build) -> _Addresses:
+    found = _Addresses()
+    for slot in (slot for slot in operands.slots if slot.in_memory):
+        home, name = home_of(slot.operand, statement, symbols)
         needed = 0 if home is Home.FRAME else 1
         if home is Home.POINTER:
-            self.pointers.update([name] if name and not self._may_be_in_frame(name) else [])
+            variable = statement.variables.get(name or "")
+            if name and variable and not variable.array:  # otherwise it may be in the frame
+                found.pointers.add(name)
             needed += len(slot.names) > 1 and "[" in slot.operand.expression.text
         elif home is Home.STATIC and name:
-            key = None if is_near(name, self._statement, self._symbols, self._build) else name
-            shared = key is None and None in self.globals
-            self.globals.update([key] * self._build.needs_pic)
-            needed = int(self._build.needs_pic and not shared)
+            key = None if is_near(name, statement, symbols, build) else name
+            shared = key is None and None in found.globals
+            found.globals.update([key] * build.needs_pic)
+            needed = int(build.needs_pic and not shared)
         if slot.output:
-            self.outputs += needed
+            found.outputs += needed
         else:
-            self.inputs += needed
-
-    def _may_be_in_frame(self, name: str) -> bool:
-        function = self._statement.function
-        variable = function.variables.get(name) if function else None
-        return variable is None or variable.array
+            found.inputs += needed
+    return found

@@ -4,11 +4,13 @@ from dataclasses import replace
 from enum import IntEnum
 from functools import cached_property
 
-from piclint.analysis.registers.idioms import Idioms
 from piclint.analysis.registers.operands import Operands
 from piclint.analysis.registers.steps import OPAQUE, Step, cell_of, thunk_register
+from piclint.assembly.arithmetic import as_sum
 from piclint.model.assembly import (
+    Argument,
     Direct,
+    Immediate,
     Instruction,
     Label,
     Listing,
@@ -28,6 +30,10 @@ PUSH_PC, LOAD_PC, LOCAL_CALL = "push-pc", "load-pc", "local-call"
 _STACK = frozenset({"rsp"})
 _TOP_OF_STACK = (Memory(None, Register("esp")), Memory(None, Register("rsp")))
 
+# Linux's exit, exit_group and sigreturn calls, by the instruction that makes them.
+_LAST_CALLS = {"syscall": (60, 231, 15), "int": (1, 252, 119, 173)}
+_LOOK_BACK = 16
+
 
 class Exit(IntEnum):
     END = -1  # on to the compiler's code: past the last item, or to a label of `asm goto`
@@ -43,7 +49,6 @@ class Flow:
         self._listing = listing
         self._operands = operands
         self.steps = steps
-        self._idioms = Idioms(listing, steps, operands)
         # Code runs on in its own section, whatever other sections come between.
         self.following: list[int] = [Exit.LOST] * len(steps)
         first: dict[str, int] = {".text": Exit.END} if in_function else {}
@@ -89,9 +94,9 @@ class Flow:
         step, following = self.steps[position], self.following[position]
         if step.stem in ("ret", "retn"):
             return (Exit.RETURN,)
-        if self._idioms.never_returns(position):
+        if self._never_returns(position):
             return ()
-        if self._idioms.only_loads(position):
+        if self._only_loads(position):
             self.steps[position] = step._replace(stores=())
         item = self._listing.items[position]
         if not step.branch or not isinstance(item, Instruction):
@@ -147,6 +152,58 @@ class Flow:
         """Whatever is called just before `add $_GLOBAL_OFFSET_TABLE_, %reg` is meant to fetch the PC."""
         add = self._instruction(self.past_labels(position), "add")
         return cell_of(add.arguments[1], self._operands) if add and names_got(add) else None
+
+    # Instructions whose effects depend on what the few before them put in the registers
+
+    def _never_returns(self, position: int) -> bool:
+        """A trap, a system call that ends the thread, or the guard after a call that must not come back."""
+        stem = self.steps[position].stem
+        if stem in ("hlt", "int3"):
+            return position > 0 and self.steps[position - 1].stem == "call"
+        if stem in _LAST_CALLS:
+            return self._call_number(position) in _LAST_CALLS[stem]
+        return stem in ("ud2", "ud2a")
+
+    def _only_loads(self, position: int) -> bool:
+        """`cmpxchg8b` with the new value equal to the expected one is an atomic load."""
+        if self.steps[position].stem not in ("cmpxchg8b", "cmpxchg16b"):
+            return False
+        return self._same(position, "rax", "rbx") and self._same(position, "rdx", "rcx")
+
+    def _call_number(self, position: int) -> int | None:
+        writer = self._writer(position, "rax")
+        if writer == -1:
+            inputs = (slot for slot in self._operands.slots if slot.cell == "rax" and not slot.output)
+            return next((slot.operand.number for slot in inputs), None)
+        source = self._moved(writer)
+        value = source.value if isinstance(source, Immediate) else source
+        if isinstance(value, Placeholder):
+            slots = self._operands.slots[value.number : value.number + 1]
+            return next((slot.operand.number for slot in slots if not slot.tied), None)
+        if not isinstance(source, Immediate):
+            return None
+        total = as_sum(source.value, self._listing.assignments)
+        return None if total.terms else total.constant
+
+    def _same(self, position: int, one: str, other: str) -> bool:
+        """Whether the last write to either register copied the other."""
+        writer = self._writer(position, one, other)
+        return cell_of(self._moved(writer), self._operands) in (one, other)
+
+    def _writer(self, position: int, *families: str) -> int | None:
+        """The last item to write one of these on the only way here: -1 for none, and None if unsure."""
+        for at in range(position - 1, max(position - _LOOK_BACK, -2), -1):
+            if at < 0 or not self.steps[at].writes.isdisjoint(families):
+                return at
+            if self.steps[at].effects is None or self.steps[at].stem == "call":
+                break
+        return None
+
+    def _moved(self, position: int | None) -> Argument | None:
+        if position is None or position < 0 or self.steps[position].stem not in ("mov", "movq"):
+            return None
+        item = self._listing.items[position]
+        return item.arguments[0] if isinstance(item, Instruction) else None
 
 
 def names_got(instruction: Instruction) -> bool:

@@ -73,10 +73,9 @@ class Operands:
         count = len(statement.outputs)
         leaving = {cell for cell, _ in places[:count]} - {None}
         entering = {cell for n, (cell, _) in enumerate(places) if n >= count or constraints[n].updated}
+        tied = leaving & entering
         self.slots = tuple(
-            Slot(
-                n, operand, constraints[owners[n]], n < count, *places[n], places[n][0] in leaving & entering
-            )
+            Slot(n, operand, constraints[owners[n]], n < count, *places[n], places[n][0] in tied)
             for n, operand in enumerate(statement.operands)
         )
         self.outputs = frozenset(cell for slot in self.slots if slot.output for cell in slot.cells)
@@ -93,8 +92,7 @@ class Operands:
         operand, registers = self._statement.operands[number], constraint.registers
         if not registers or (constraint.constant and operand.number is not None):
             return None, frozenset()
-        function = self._statement.function
-        variable = function.variables.get(operand.expression.text.strip("() ")) if function else None
+        variable = self._statement.variables.get(operand.bare)
         if variable is not None and variable.register:
             family = _clobbered(variable.register)
             return family, frozenset({family})
@@ -106,7 +104,7 @@ class Operands:
     @property
     def bound(self) -> set[Cell]:
         """The registers that the function binds variables to."""
-        variables = self._statement.function.variables.values() if self._statement.function else ()
+        variables = self._statement.variables.values()
         return {family_of(clobber_name(variable.register)) for variable in variables if variable.register}
 
     def holding(self, cell: Cell) -> Slot | None:
@@ -141,8 +139,8 @@ def home_of(operand: Operand, statement: Statement, symbols: Symbols) -> tuple[H
     if name is None or shape not in (Shape.NAME, Shape.PART):
         through = text.lstrip("( ").startswith("*") or "->" in text or "[" in text
         return Home.POINTER if through and "&" not in text else Home.UNKNOWN, None
-    variable = statement.function.variables.get(name) if statement.function else None
-    declared = variable or symbols.declarations.by_source_name(name)
+    variable = statement.variables.get(name)
+    declared = variable or symbols.by_source_name(name)
     if shape is Shape.PART:
         within = (
             (declared and declared.array) or "&" in text or not ("*" in text or "[" in text.partition(".")[0])

@@ -1,6 +1,7 @@
-"""What a register may hold, as far as it takes to tell whether it has its first value back."""
+"""What registers and saved memory may hold, as far as it takes to tell whether a first value is back."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
@@ -9,6 +10,11 @@ from piclint.analysis.registers.operands import Cell
 MAX_TERMS = 6
 MAX_DEPTH = 5
 WHOLE = 64  # more bytes than any register has
+
+LANE_SIZES = {
+    f"{v}p{verb}{s}": size for v in ("", "v") for verb in ("insr", "extr") for s, size in (("d", 4), ("q", 8))
+}
+_LANES = "lanes"  # of a set of offsets, sizes and values
 
 
 class Atom(NamedTuple):
@@ -157,3 +163,59 @@ def merge(old: Value, new: Value) -> Value:
     directions = {value.upward for value in (old, new) if isinstance(value, Drift)}
     directions = directions or {_is_upward(add(new, old, -1))}
     return Drift(shared, directions.pop()) if len(directions) == 1 else DOUBT
+
+
+def entry(cell: Cell) -> Sum:
+    return single(ENTRY, cell)
+
+
+def stack_distance(pointer: Value) -> int | None:
+    """How far a value is from the first stack pointer, if that is known: -4 after one push on i386."""
+    return pointer.constant if isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms else None
+
+
+@dataclass
+class State:
+    """What holds at one point. Once it is recorded for an item, it is never changed."""
+
+    cells: dict[Cell, Value] = field(default_factory=dict)  # those that were written
+    # By address. A store through some other pointer is taken not to hit what the statement saved.
+    memory: dict[Sum, Value] = field(default_factory=dict)
+    mislaid: frozenset[Cell] = frozenset()  # their first values were stored at addresses that are not known
+    blind: bool = False  # something that was not understood has run
+
+    def __getitem__(self, cell: Cell) -> Value:
+        return self.cells.get(cell) or entry(cell)
+
+    def copy(self) -> "State":
+        return State(dict(self.cells), self.memory, self.mislaid, self.blind)
+
+
+def with_lane(vector: Value, offset: int, size: int, value: Value, word: int) -> Value:
+    """General registers may be parked side by side in one vector register."""
+    if vector is DOUBT or value is DOUBT:
+        return DOUBT
+    kept = {lane for lane in _lanes(vector, word) if lane[0] + lane[1] <= offset or offset + size <= lane[0]}
+    if isinstance(value, Sum):
+        kept.add((offset, size, value))
+    return derived(_LANES, frozenset(kept), *(held for _, _, held in kept))
+
+
+def lane_of(vector: Value, offset: int, word: int) -> Value:
+    if vector is DOUBT:
+        return DOUBT
+    return next((value for start, _, value in _lanes(vector, word) if start == offset), CHANGED)
+
+
+def holds_lanes(value: Value | None) -> bool:
+    return isinstance(value, Sum) and any(atom.kind == _LANES for atom, _ in value.terms)
+
+
+def _lanes(vector: Value, word: int) -> frozenset[tuple[int, int, Sum]]:
+    """What a plain move put there is in the lowest lane."""
+    if not isinstance(vector, Sum):
+        return frozenset()
+    atom = vector.atom
+    if atom and atom.kind == _LANES and isinstance(atom.of, frozenset):
+        return atom.of
+    return frozenset({(0, min(vector.size, word), vector)})

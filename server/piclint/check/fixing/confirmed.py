@@ -82,7 +82,7 @@ def _compile(recipe: Recipe) -> _Built:
         with Compiled(recipe) as compiled:
             return Counter(fault.symbol for fault in compiled.faults)
     except CompileError as error:
-        return error.reason
+        return str(error)
 
 
 def _mirror(root: str, texts: Mapping[str, str]) -> None:

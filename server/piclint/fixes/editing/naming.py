@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, Lists
 from piclint.fixes.editing.source import CannotEdit, arguments_of
@@ -64,7 +63,7 @@ def other_parameters(site: Site) -> list[tuple[Named, Symbol]]:
     for parameter, value in _parameters(site).items():
         # Looking up a name walks the unit again, which a macro's name is not worth.
         if value.isidentifier() and not re.search(rf"define\s+{value}\b", text):
-            symbol = site.symbols.declarations.by_source_name(value)
+            symbol = site.symbols.by_source_name(value)
             if symbol is not None and not symbol.function:
                 name_in_source(site, symbol)
                 found.append((_named_for(parameter), symbol))

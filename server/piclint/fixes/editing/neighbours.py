@@ -2,8 +2,7 @@
 
 import re
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.source import code_of
 
 REACH = 4000  # characters, each way

@@ -3,8 +3,7 @@
 import re
 from itertools import count
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.lists import extent_of
 from piclint.model.assembly import Label
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from piclint.analysis.once import once_per_site
+from piclint.analysis.site import once_per_site
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.source import CannotEdit, hosts, mentions
 from piclint.model.assembly import Item, Listing

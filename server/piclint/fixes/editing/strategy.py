@@ -8,8 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Fault, Site
+from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.model.assembly import Label
@@ -64,7 +63,7 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
 
 def names_of(references: Iterable[Reference]) -> str:
     """For a title."""
-    names = [f"`{name}`" for name in dict.fromkeys(r.symbol.source_name or r.symbol.name for r in references)]
+    names = [f"`{name}`" for name in dict.fromkeys(r.symbol.shown_name for r in references)]
     if len(names) > MAX_NAMES_IN_TITLE:
         return f"{names[0]} and {len(names) - 1} other symbols"
     return listed(names)

@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from piclint.analysis.registers import Registers
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
@@ -36,6 +37,11 @@ class TemplateDraft:
         self._changes: list[Change] = []
         self._replaced: list[range] = []  # of the template
         self._repeated: list[tuple[Change, int]] = []  # each with how often the assembler reads its line
+
+    @property
+    def registers(self) -> Registers:
+        assert self.site.registers is not None  # only x86 strategies ask
+        return self.site.registers
 
     def doubt(self, reason: str) -> None:
         """Make the fix unsafe. The reason completes "no safe fix: ..."."""

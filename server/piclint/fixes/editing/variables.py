@@ -5,8 +5,7 @@ import re
 from bisect import bisect_left
 from functools import lru_cache
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, code_of, line_before
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
@@ -18,9 +17,8 @@ _BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200}
 
 def name_in_source(site: Site, symbol: Symbol) -> str:
     """Raises `CannotEdit` if no name leads to the symbol there."""
-    function = site.statement.function
-    name = symbol.source_name or symbol.name
-    local = function.variables.get(name) if function else None
+    name = symbol.shown_name
+    local = site.statement.variables.get(name)
     if local is not None and (local.storage == "extern" or local.declaration == symbol.known_from):
         return name
     if symbol.known_from is None:
@@ -127,8 +125,7 @@ def may_be_incomplete(symbol: Symbol) -> bool:
 
 def declared_type(site: Site, name: str) -> str:
     """The words in front of a local's name in its declaration, or nothing."""
-    function = site.statement.function
-    variable = function.variables.get(name) if function else None
+    variable = site.statement.variables.get(name)
     if variable is None or variable.array:
         return ""
     file, start, _ = variable.declaration

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.model.assembly import Instruction, Item, Literal, Memory, Placeholder, Register, leaves, names_in
@@ -44,7 +43,7 @@ def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Lo
 
     if isinstance(draft.site.target, LoadStoreTarget):
         suited = (r for r in references if r.operand is None and r.field.use in (Use.ADDRESS, Use.ACCESS))
-        draft.try_each((r for r in suited if not (r.relocation.kind.is_tls or r.symbol.thread_local)), once)
+        draft.try_each((r for r in suited if not (r.kind.is_tls or r.symbol.thread_local)), once)
 
 
 def _load_of(draft: Draft, reference: Reference) -> Load:

@@ -2,7 +2,6 @@
 
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.x86.room import registers_of
 from piclint.fixes.x86.shapes import LOOK_AHEAD, argument_of, instruction_of, is_intel, register_of
 from piclint.model.assembly import Argument, Direct, Instruction, Memory, Register
 from piclint.model.references import Reference
@@ -75,7 +74,7 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
 
 def _is_used_by_half(draft: Draft, load: Instruction, destination: Argument) -> bool:
     """Whether the instructions that follow read a register's 32-bit form before they fill it anew."""
-    listing, steps = draft.site.listing, registers_of(draft).flow.steps
+    listing, steps = draft.site.listing, draft.registers.flow.steps
     cell, start = register_of(destination), listing.positions[load] + 1
     for item, step in zip(
         listing.items[start : start + LOOK_AHEAD], steps[start : start + LOOK_AHEAD], strict=True

@@ -10,7 +10,7 @@ from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.variables import declared_type, has_compound_literals
-from piclint.fixes.x86.room import check_room, declare, protect, registers_of, spare_index_register
+from piclint.fixes.x86.room import check_room, declare, protect, spare_index_register
 from piclint.model.assembly import Instruction, Placeholder
 from piclint.model.statement import Operand
 from piclint.model.traced import Spelling
@@ -22,7 +22,7 @@ _ALWAYS_THERE = re.compile(r"x?mm(\d|1[0-5])")  # on x86-64
 
 @rewrite
 def add_clobbers(draft: Draft, fault: Fault) -> str | None:
-    registers = registers_of(draft)
+    registers = draft.registers
     families = fault.registers or ((fault.register,) if fault.register and fault.operand is None else ())
     if not families or "rsp" in families:
         return None
@@ -62,7 +62,7 @@ def pin_output(draft: Draft, fault: Fault) -> str | None:
     constraint = fault.operand.constraint
     if constraint.text.lstrip("=+&") not in ("r", "g", "rm"):
         raise CannotEdit("the output has to be in that register")
-    _, letter = spare_index_register(registers_of(draft))
+    _, letter = spare_index_register(draft.registers)
     draft.respell(constraint, constraint.text.rstrip("rgm") + letter)
     return f'Keep the output out of the way, with "{letter}"'
 
@@ -72,10 +72,10 @@ def give_up_input(draft: Draft, fault: Fault) -> str | None:
     """An input that the template changes is tied to an output which nothing reads."""
     if fault.operand is None:
         return None
-    registers = registers_of(draft)
+    registers = draft.registers
     slots = registers.operands.slots
     # One instruction may change several, and then they are one finding.
-    written = registers.flow.steps[draft.site.listing.positions[fault.item]].writes if fault.item else ()
+    written = registers.step_of(fault.item).writes if fault.item else ()
     for slot in slots:
         if slot.operand is fault.operand or (not slot.output and not slot.tied and slot.cell in written):
             _tie(draft, slot.operand)
@@ -98,7 +98,7 @@ def _tie(draft: Draft, operand: Operand) -> None:
 
 @rewrite
 def off_the_stack(draft: Draft, fault: Fault) -> str | None:
-    registers = registers_of(draft)
+    registers = draft.registers
     slot = next((slot for slot in registers.operands.slots if slot.operand is fault.operand), None)
     if slot is None:
         return None
@@ -118,7 +118,7 @@ def off_the_stack(draft: Draft, fault: Fault) -> str | None:
 
 def _fits_register(draft: Draft, slot: Slot) -> bool:
     """Whether it is an `int` that only plain 32-bit instructions use."""
-    registers = registers_of(draft)
+    registers = draft.registers
     for item, step in zip(draft.site.listing.items, registers.flow.steps, strict=True):
         if not isinstance(item, Instruction):
             continue
@@ -128,5 +128,5 @@ def _fits_register(draft: Draft, slot: Slot) -> bool:
             is_plain = isinstance(argument, Placeholder) and not argument.modifier
             if not (is_plain and step.stem in _TAKES_EITHER) or registers.access_size(item, position) != 4:
                 return False
-    words = set(declared_type(draft.site, slot.operand.expression.text.strip("() ")).split())
+    words = set(declared_type(draft.site, slot.operand.bare).split())
     return bool(words) and words <= {"const", "volatile", "signed", "unsigned", "int", "int32_t", "uint32_t"}

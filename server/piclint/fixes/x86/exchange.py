@@ -6,7 +6,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.guarding import can_be_guarded
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
-from piclint.fixes.x86.room import has_one_exit, registers_of, spare_index_register
+from piclint.fixes.x86.room import has_one_exit, spare_index_register
 from piclint.targets.x86.registers import clobber_name, family_of, sized_name
 
 _AS_X86_64 = (("__i386__", None), ("__i386", None), ("i386", None), ("__x86_64__", "1"), ("__amd64__", "1"))
@@ -14,7 +14,7 @@ _AS_X86_64 = (("__i386__", None), ("__i386", None), ("i386", None), ("__x86_64__
 
 @rewrite
 def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
-    statement, registers = draft.site.statement, registers_of(draft)
+    statement, registers = draft.site.statement, draft.registers
     family, letter = spare_index_register(registers)
     name = sized_name(family, 4)
     slots = [slot for slot in registers.operands.slots if slot.cell == "rbx"]

@@ -12,7 +12,7 @@ from piclint.fixes.editing.variables import has_compound_literals, may_be_array,
 from piclint.fixes.x86 import shapes
 from piclint.fixes.x86.got import use_scratch
 from piclint.fixes.x86.operands import check_passable
-from piclint.fixes.x86.room import check_room, registers_of
+from piclint.fixes.x86.room import check_room
 from piclint.fixes.x86.scratch import Scratch
 from piclint.model.assembly import Register
 from piclint.model.references import Reference
@@ -99,7 +99,7 @@ def _applies(draft: Draft, references: list[Reference]) -> bool:
     has_pair = any(len(shapes.indexes_of(reference)) > 1 for reference in references)
     if has_pair or site.target.name != "i386":  # a base and an index need a scratch register on x86-64 too
         return has_pair
-    registers, symbols = registers_of(draft), {reference.symbol for reference in references}
+    registers, symbols = draft.registers, {reference.symbol for reference in references}
     near = {symbol for symbol in symbols if reached_from_got_base(symbol, site.build) and not symbol.array}
     late = sum(not slot.constraint.early for slot in registers.operands.slots if slot.output)
     needed = registers.demand.most + len(symbols - near) + bool(near) + late
@@ -115,14 +115,14 @@ def _is_constant(symbol: Symbol) -> bool:
 def _is_copyable(draft: Draft, reference: Reference) -> bool:
     if reference.field.use is not Use.ACCESS or reference.operand or not _is_constant(reference.symbol):
         return False
-    size = registers_of(draft).access_size(shapes.instruction_of(reference), reference.field.position)
+    size = draft.registers.access_size(shapes.instruction_of(reference), reference.field.position)
     is_whole = reference.addend == 0 and shapes.has_plain_offset(reference) and not reference.modifier
     return is_whole and not shapes.indexes_of(reference) and (size or MAX_COPY_BYTES + 1) <= MAX_COPY_BYTES
 
 
 def _check(draft: Draft, reference: Reference) -> None:
     check_passable(draft, reference)
-    registers = registers_of(draft)
+    registers = draft.registers
     is_still = "rsp" not in registers.written or registers.stack_offset(reference.item) == 0
     if not is_still or "rbp" in registers.written:
         raise CannotEdit(

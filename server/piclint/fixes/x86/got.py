@@ -12,7 +12,7 @@ from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text
 from piclint.fixes.x86.rebasing import Base
 from piclint.fixes.x86.rip_relative import check_reach
-from piclint.fixes.x86.room import check_reached, check_room, registers_of
+from piclint.fixes.x86.room import check_reached, check_room
 from piclint.fixes.x86.scratch import Scratch
 from piclint.model.assembly import Direct, Immediate, Memory
 from piclint.model.references import Reference
@@ -38,7 +38,7 @@ def through_got(draft: Draft, references: list[Reference]) -> str | None:
     if site.takes_operands:
         check_room(draft, scratch.operands_added)
     names = names_of(draft.repaired)
-    if all(reference.relocation.kind.is_tls for reference in draft.repaired):
+    if all(reference.kind.is_tls for reference in draft.repaired):
         return f"Reach {names} by initial-exec TLS"
     is_near = _is_own_label if site.target.pointer_size == 4 else lambda _, r: site.binds_locally(r.symbol)
     if all(is_near(draft, reference) for reference in draft.repaired):
@@ -49,7 +49,7 @@ def through_got(draft: Draft, references: list[Reference]) -> str | None:
 def use_scratch(draft: Draft, reference: Reference, register: str, name: str | None = None) -> None:
     """The register has just been given the symbol's address, or a thread-local's offset."""
     if not shapes.is_immediate(reference):
-        is_offset = reference.relocation.kind.is_tls
+        is_offset = reference.kind.is_tls
         rebasing.rebase(draft, reference, Base(register, name, is_scratch=True, is_offset=is_offset))
         return
     if not shapes.has_plain_offset(reference):
@@ -62,7 +62,7 @@ def use_scratch(draft: Draft, reference: Reference, register: str, name: str | N
 
 def _check(draft: Draft, reference: Reference) -> None:
     shapes.check_plain(draft, reference)
-    kind, argument = reference.relocation.kind, reference.field.argument
+    kind, argument = reference.kind, reference.field.argument
     if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
         raise CannotEdit("only an operand can mend a confusion of thread-local and ordinary")
     is_bare = isinstance(argument, Memory) and not (argument.segment or argument.base or argument.index)
@@ -85,13 +85,13 @@ def _repair_x86_64(draft: Draft, scratch: Scratch, reference: Reference) -> None
     symbol = reference.symbol
     _check(draft, reference)
     check_reach(draft, reference)
-    if reference.relocation.kind.is_tls:
+    if reference.kind.is_tls:
         mnemonic, modifier = "movq", "@gottpoff"
     elif draft.site.binds_locally(symbol):
         mnemonic, modifier = "leaq", ""
     else:
         mnemonic, modifier = "movq", "@GOTPCREL"
-    if modifier and not reference.relocation.kind.is_tls:
+    if modifier and not reference.kind.is_tls:
         need_elf(draft, modifier, reference)
     draft.check_spelling(reference)
     rip = "rip" if shapes.is_intel(reference) else "%%rip"
@@ -106,7 +106,7 @@ def _repair_x86_64(draft: Draft, scratch: Scratch, reference: Reference) -> None
 
 def _only_copies_address(draft: Draft, reference: Reference) -> bool:
     """Whether the instruction can itself be the one that loads the address."""
-    step = registers_of(draft).flow.steps[draft.site.listing.positions[reference.item]]
+    step = draft.registers.step_of(reference.item)
     if step.stem == "lea":
         is_copy = not (shapes.indexes_of(reference) or reference.modifier)
     else:
@@ -132,7 +132,7 @@ class _I386:
     def __init__(self, draft: Draft, scratch: Scratch, references: list[Reference]) -> None:
         self._draft = draft
         self._scratch = scratch
-        self._registers = registers_of(draft)
+        self._registers = draft.registers
         self._label = free_label(draft.site)
         # Symbols of this module all count from the GOT's address, so one fetch can serve the statement.
         all_near = all(self._is_near(each) and not _is_own_label(draft, each) for each in references)
@@ -149,13 +149,13 @@ class _I386:
         if got is None and _is_own_label(draft, reference):
             self._from_pc(reference)
             return
-        if not reference.relocation.kind.is_tls:
+        if not reference.kind.is_tls:
             need_elf(draft, "@GOT", reference)
         if held == "rbx" and isinstance(reference.field.argument, Direct) and reference.modifier is None:
             draft.append(reference.item, shapes.argument_of(reference), "@PLT")
         elif self._is_near(reference):
             rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@GOTOFF"))
-        elif reference.relocation.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
+        elif reference.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
             rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
         elif isinstance(reference.field.argument, Direct) and not reference.addend:
             addressing.use_address(draft, reference, f"{name}@GOT({got or self._fetched(reference)})", name)
@@ -182,13 +182,13 @@ class _I386:
 
     def _is_near(self, reference: Reference) -> bool:
         is_memory = isinstance(reference.field.argument, Memory) and not shapes.reads_slot(reference)
-        is_local = self._draft.site.binds_locally(reference.symbol) and not reference.relocation.kind.is_tls
+        is_local = self._draft.site.binds_locally(reference.symbol) and not reference.kind.is_tls
         return is_memory and is_local and len(shapes.indexes_of(reference)) < 2
 
     def _load(self, reference: Reference, got: str) -> tuple[str, str]:
         """The mnemonic and the source that give the address, or a thread-local's offset."""
         name = reference.symbol.name
-        if reference.relocation.kind.is_tls:
+        if reference.kind.is_tls:
             return "movl", f"{name}@gotntpoff({got})"
         if self._draft.site.binds_locally(reference.symbol):
             return "leal", f"{name}@GOTOFF({got})"

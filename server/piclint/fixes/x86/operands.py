@@ -10,7 +10,7 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.variables import may_be_incomplete
 from piclint.fixes.x86 import addressing, rebasing, shapes
-from piclint.fixes.x86.room import check_reached, check_room, protect, registers_of
+from piclint.fixes.x86.room import check_reached, check_room, protect
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.targets.x86 import X86
@@ -33,7 +33,7 @@ def as_operands(draft: Draft, references: list[Reference]) -> str | None:
 
 def check_passable(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` for a reference that no operand can stand for."""
-    kind = reference.relocation.kind
+    kind = reference.kind
     if shapes.is_intel(reference):
         raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
@@ -54,7 +54,7 @@ class _Passing:
         self._symbols: dict[str, Symbol] = {}  # by the name of the operand
         self._has_parameters = False
         # At -O0 gcc loads the address of a "+m" twice. An input and a "memory" clobber take half as much.
-        registers = registers_of(draft)
+        registers = draft.registers
         far = sum(not reached_from_got_base(symbol, draft.site.build) for symbol in self._by_symbol)
         self._has_room_for_outputs = (
             registers.word == 8
@@ -91,7 +91,7 @@ class _Passing:
 
     def _size(self, reference: Reference) -> int | None:
         instruction = shapes.instruction_of(reference)
-        return registers_of(self._draft).access_size(instruction, reference.field.position)
+        return self._draft.registers.access_size(instruction, reference.field.position)
 
     def _address(self, reference: Reference, named: Named) -> str:
         if not shapes.has_plain_offset(reference):
@@ -128,7 +128,7 @@ class _Passing:
 
     def _is_overwritten(self, symbol: Symbol) -> bool:
         """Whether all of the operand is stored to, on every path, and none of it is read."""
-        registers, uses = registers_of(self._draft), self._by_symbol[symbol]
+        registers, uses = self._draft.registers, self._by_symbol[symbol]
         if any(step.branch or step.opaque for step in registers.flow.steps):
             return False
         size = self._size(uses[0]) if _needs_cast(symbol) or uses[0].addend else symbol.size
@@ -161,7 +161,7 @@ class _Passing:
     def _is_portable(self, reference: Reference) -> bool:
         """Whether nothing in the new text depends on the width of a pointer."""
         if reference.field.use is Use.CALL:
-            return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
+            return sum(step.stem == "call" for step in self._draft.registers.flow.steps) <= 1
         return shapes.suits_any_width(reference)
 
 

@@ -14,7 +14,6 @@ from piclint.model.source import Span
 from piclint.model.statement import Operand
 from piclint.model.traced import Traced
 from piclint.targets.x86.registers import GENERAL
-from piclint.targets.x86.spellings import has_register
 from piclint.targets.x86.widths import register_size
 
 _WIDE_TYPE = re.compile(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
@@ -74,7 +73,7 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
 def _registers_start(reference: Reference) -> int:
     """Where the parentheses of an AT&T address open, or would."""
     memory, text = reference.field.argument, argument_of(reference).text
-    return text.rfind("(") if isinstance(memory, Memory) and has_register(memory) else len(text)
+    return text.rfind("(") if isinstance(memory, Memory) and memory.has_register else len(text)
 
 
 def _displacement_edit(reference: Reference, base: Base, kept: str) -> _Edit:

@@ -5,7 +5,7 @@ from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
-from piclint.fixes.x86.room import has_one_exit, registers_of, stack_accesses
+from piclint.fixes.x86.room import has_one_exit, stack_accesses
 from piclint.model.assembly import Register
 from piclint.targets.x86.mnemonics import stem_of
 
@@ -14,7 +14,7 @@ RSP = Register("rsp")
 
 @rewrite
 def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
-    registers, listing = registers_of(draft), draft.site.listing
+    registers, listing = draft.registers, draft.site.listing
     if not has_one_exit(draft):
         raise CannotEdit("the stack pointer could not be put back on every way out")
     if "-masm=intel" in draft.site.build.machine_flags:

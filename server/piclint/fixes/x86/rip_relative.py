@@ -11,7 +11,6 @@ from piclint.model.build import CodeModel
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.spellings import has_register
 from piclint.targets.x86.widths import integer_size
 
 _FROM_PC = ("gotpcrel", "gottpoff")
@@ -29,20 +28,20 @@ def check_reach(draft: Draft, reference: Reference) -> None:
     """The medium model keeps only code and the GOT within 32 bits of the PC, and the large one nothing."""
     model, symbol = draft.site.build.code_model, reference.symbol
     is_own_label = draft.site.listing.label(symbol.name, reference.item) and symbol.name[0].isdigit()
-    is_code = symbol.function or reference.relocation.kind.is_tls
+    is_code = symbol.function or reference.kind.is_tls
     if not is_own_label and (model is CodeModel.LARGE or (model is CodeModel.MEDIUM and not is_code)):
         raise CannotEdit(f"the {model} code model does not keep `{symbol.name}` within reach of `%rip`")
 
 
 def _suits(draft: Draft, reference: Reference) -> bool:
     argument = reference.field.argument
-    if reference.operand is not None or (isinstance(argument, Memory) and has_register(argument)):
+    if reference.operand is not None or (isinstance(argument, Memory) and argument.has_register):
         return False
     if reference.modifier in _FROM_PC:
         return isinstance(argument, Memory) and (
             reference.modifier == "gottpoff" or shapes.reads_slot(reference)
         )
-    is_absolute = reference.relocation.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
+    is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
     if not is_absolute or reference.symbol.thread_local or not draft.site.binds_locally(reference.symbol):
         return False
     return isinstance(argument, Memory) or (

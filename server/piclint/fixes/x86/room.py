@@ -26,18 +26,12 @@ _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
 
-def registers_of(draft: Draft) -> Registers:
-    registers = draft.site.registers
-    assert registers is not None  # only x86 strategies ask
-    return registers
-
-
 def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ()) -> None:
     """Keep the compiler from putting a new input where the template writes before these items.
 
     The `anchored` ones are about to lose their base register.
     """
-    registers = registers_of(draft)
+    registers = draft.registers
     written = frozenset().union(*map(registers.written_before, uses))
     for slot in registers.operands.slots:
         if slot.output and not written.isdisjoint(slot.cells) and registers.operands.is_general(slot):
@@ -61,7 +55,7 @@ def check_reached(draft: Draft, item: Item) -> None:
     )
     if has_entry:
         raise CannotEdit("the template defines a function, whose callers set up no operands")
-    if registers_of(draft).state_before(item) is None:
+    if draft.registers.state_before(item) is None:
         draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
 
 
@@ -78,7 +72,7 @@ def undeclared(registers: Registers) -> list[str]:
 
 
 def declare(draft: Draft, families: Iterable[str]) -> None:
-    registers = registers_of(draft)
+    registers = draft.registers
     for family in families:
         if family == "rbp":
             raise CannotEdit(f"`{registers.name(family)}` cannot be a clobber while it is the frame pointer")
@@ -89,7 +83,7 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
     """Doubt a draft that may not compile at -O0. Its new operands take `extra` registers, and with `got_base`
     the GOT's address too.
     """
-    site, registers = draft.site, registers_of(draft)
+    site, registers = draft.site, draft.registers
     statement = site.statement
     if _counts_on_frame(site.listing, registers):
         draft.doubt("the template counts on the function's frame, which the change may alter")
@@ -150,7 +144,7 @@ def stack_accesses(listing: Listing, registers: Registers) -> Iterator[int | Non
 
 def has_one_exit(draft: Draft) -> bool:
     """Whether code at the end of the template runs whenever the template does."""
-    return registers_of(draft).flow.exits <= {Exit.END} and not draft.site.statement.labels
+    return draft.registers.flow.exits <= {Exit.END} and not draft.site.statement.labels
 
 
 def spare_index_register(registers: Registers) -> tuple[str, str]:

@@ -2,16 +2,15 @@
 
 from itertools import pairwise, takewhile
 
-from piclint.analysis.once import once_per_site
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
-from piclint.fixes.x86.room import registers_of, undeclared
+from piclint.fixes.x86.room import undeclared
 from piclint.model.assembly import Data, Item, Label, Register, names_in
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
@@ -23,7 +22,7 @@ _PREFERRED = ("r11", "r10", "r9", "r8", "rcx", "rdx", "rax", "rsi", "rdi")
 class Scratch:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._registers = registers_of(draft)
+        self._registers = draft.registers
         self._mentioned = _mentioned(draft.site)
 
     @property
@@ -60,7 +59,7 @@ class Scratch:
     def _destination(self, reference: Reference) -> str | None:
         """The register that the instruction itself is about to fill."""
         instruction = shapes.instruction_of(reference)
-        step = self._registers.flow.steps[self._draft.site.listing.positions[instruction]]
+        step = self._registers.step_of(instruction)
         last = instruction.arguments[-1]
         if not isinstance(last, Register) or last.name not in GENERAL or last.name in ("esp", "rsp"):
             return None

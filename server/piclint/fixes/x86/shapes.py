@@ -2,9 +2,9 @@
 
 import re
 
+from piclint.analysis.registers.steps import known_effects
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.x86.room import registers_of
 from piclint.model.assembly import Argument, Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
@@ -50,7 +50,7 @@ def indexes_of(reference: Reference) -> list[Register | Placeholder]:
 def reads_slot(reference: Reference) -> bool:
     """Whether the instruction takes the symbol's address from its GOT slot, as one should."""
     instruction = instruction_of(reference)
-    if reference.relocation.kind not in _SLOTS or reference.addend or reference.field.position:
+    if reference.kind not in _SLOTS or reference.addend or reference.field.position:
         return False
     size = integer_size(instruction)
     word = 4 if reference.relocation.name.startswith("R_386") else 8
@@ -73,7 +73,7 @@ def is_written(draft: Draft, reference: Reference) -> bool:
     if reference.field.use is not Use.ACCESS:
         return False
     instruction = instruction_of(reference)
-    effects = registers_of(draft).effects(instruction)
+    effects = known_effects(instruction, draft.registers.word)
     if effects is None:
         return reference.field.position == len(instruction.arguments) - 1
     return effects.writes_argument(reference.field.position)
@@ -86,7 +86,7 @@ def suits_any_width(reference: Reference) -> bool:
 
 def check_plain(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` unless the reference stands for the symbol's address or what lies there."""
-    kind, memory = reference.relocation.kind, reference.field.argument
+    kind, memory = reference.kind, reference.field.argument
     _check_intent(draft, reference)
     if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
         raise CannotEdit("the template works with the symbol's distance from the GOT")
@@ -100,7 +100,7 @@ def check_plain(draft: Draft, reference: Reference) -> None:
 def _check_intent(draft: Draft, reference: Reference) -> None:
     """Too narrow a load from a GOT slot may have been meant for the value, or for the address."""
     instruction = instruction_of(reference)
-    if reference.relocation.kind not in _SLOTS or reads_slot(reference) or reference.field.position:
+    if reference.kind not in _SLOTS or reads_slot(reference) or reference.field.position:
         return
     loaded = register_of(instruction.arguments[-1])
     listing = draft.site.listing

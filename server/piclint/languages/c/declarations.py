@@ -50,10 +50,9 @@ class UnitDeclarations:
         return self._symbol(matches[0], matches[0].assembler_name or name) if len(matches) == 1 else None
 
     def meaning(self, operand: Operand) -> Meaning:
-        text = operand.expression.text
-        if (bare := text.strip("() ")).isidentifier():
-            return Meaning(Shape.NAME, bare)
-        return parse_operand(text)
+        if operand.bare.isidentifier():
+            return Meaning(Shape.NAME, operand.bare)
+        return parse_operand(operand.expression.text)
 
     def _symbol(self, entity: Entity, name: str) -> Symbol:
         word = entity.declarations[0].name.text
@@ -110,9 +109,8 @@ class UnitDeclarations:
 
     def _operand_names(self) -> Iterator[str]:
         for statement in (each for digest in self._digests for each in digest.statements):
-            variables = statement.function.variables if statement.function else {}
             names = (self.meaning(operand).name for operand in statement.operands)
-            yield from (name.rpartition(":")[2] for name in names if name and name not in variables)
+            yield from (name.rpartition(":")[2] for name in names if name and name not in statement.variables)
 
 
 def _word_for(name: str) -> str:

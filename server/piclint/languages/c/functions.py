@@ -41,7 +41,7 @@ def read_heading(headings: Sequence[Sequence[Token]]) -> Function:
     for parameter in (parameter for listed in lists for parameter in split_at_commas(listed)):
         if (position := _declared_name(parameter)) is not None:
             parameters[parameter[position].text] = Variable(parameter[position].span)
-    return Function(name.text, name.span, "static" in words, not words.isdisjoint(INLINE), names, parameters)
+    return Function(name.text, not words.isdisjoint(INLINE), names, parameters)
 
 
 def _template_parameters(heading: Sequence[Token]) -> Sequence[Token]:

@@ -28,7 +28,7 @@ class GasDialect(Dialect):
             return given
         symbol = reference.symbol
         naming = self._naming.get(symbol.name)
-        relative = reference.relocation.kind in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE)
+        relative = reference.kind in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE)
         if naming and (relative or symbol.binding is Binding.UNKNOWN):
             return *given, f"`{_first_word(naming)}`, {_UNREAD}, does not define or hide `{symbol.name}`"
         if before := self._earlier.get(reference.item):

@@ -7,10 +7,9 @@ from itertools import islice
 
 from piclint.languages.declarations import KnownSymbols
 from piclint.languages.unit import Unit, walked_unit
-from piclint.model.assembly_file import AssemblyFile
 from piclint.model.build import Build
 from piclint.model.source import InputError, LimitError, SourceFile, Span
-from piclint.model.statement import Form, Statement
+from piclint.model.statement import AssemblyFile, Form, Statement
 from piclint.model.traced import Extent, Joined, Origin, Spelt, StandIn, Traced
 from piclint.preprocessor.expander import Expander
 from piclint.preprocessor.library import Library

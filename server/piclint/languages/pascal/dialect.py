@@ -9,7 +9,7 @@ from piclint.model.references import Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
 from piclint.platforms.elf.judge import binds_locally
-from piclint.targets.x86.spellings import RIP, has_register
+from piclint.targets.x86.spellings import RIP
 
 # The others speak of C, or of gcc's contract with a template.
 _RULES = {"absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer"}
@@ -106,7 +106,7 @@ def _wide_advice(reference: Reference, build: Build, intel: bool) -> str:
         return f"branch to `{slot}`" if intel else f"branch to `{name}@PLT`"
     if not binds_locally(reference.symbol, build):
         return f"load its address from `{slot}` into a register, and use that"
-    if isinstance(argument, Memory) and (argument.base == RIP or not has_register(argument)):
+    if isinstance(argument, Memory) and (argument.base == RIP or not argument.has_register):
         return f"write `{relative}`"
     return f"take its address with `lea` from `{relative}` into a register, and use that"
 

@@ -118,7 +118,7 @@ class RiscV64(LoadStoreTarget):
 
     def misused_got(self, reference: Reference, listing: Listing) -> str | None:
         slot, name = reference.item, reference.symbol.name
-        if reference.relocation.kind is not Kind.GOT_SLOT or not isinstance(slot, Instruction):
+        if reference.kind is not Kind.GOT_SLOT or not isinstance(slot, Instruction):
             return None
         if reference.addend:
             return f"the offset applies to the GOT slot of `{name}`, so this does not give `{name}` plus that"

@@ -4,7 +4,7 @@ from piclint.model.assembly import Memory
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.targets.base import PicSpellings
-from piclint.targets.x86.spellings import RIP, has_register
+from piclint.targets.x86.spellings import RIP
 
 I386 = PicSpellings(
     "`name@GOTOFF` from the GOT's address", "`name@GOT`", "`name@PLT`, with the GOT's address in %ebx"
@@ -37,7 +37,7 @@ def x86_64_advice(rule: str, reference: Reference, binds_locally: bool) -> str:
         return f"use initial-exec: load the offset from {relative(name + '@gottpoff')}, and use it with %fs"
     if not binds_locally:
         return f"load its address from {relative(name + '@GOTPCREL')} into a register, and use that"
-    indexed = isinstance(argument, Memory) and has_register(argument) and argument.base != RIP
+    indexed = isinstance(argument, Memory) and argument.has_register and argument.base != RIP
     if indexed or not isinstance(argument, Memory):
         return f"take its address with `lea` from {relative(name)} into a register, and use that"
     return f"write {relative(name)}"

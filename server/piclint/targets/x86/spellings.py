@@ -81,7 +81,7 @@ def _as_printed(argument: Argument, instruction: Instruction, immediates: Collec
 
 
 def i386_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | None:
-    if modifier == "got" and isinstance(field.argument, Memory) and not has_register(field.argument):
+    if modifier == "got" and isinstance(field.argument, Memory) and not field.argument.has_register:
         return "R_386_GOT32X", Kind.GOT_SLOT_ABSOLUTE
     if modifier is not None:
         return I386_MODIFIERS.get(modifier)
@@ -103,7 +103,3 @@ def x86_64_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | 
         isinstance(field.argument, Immediate) and integer_size(field.item) == 4
     )
     return f"R_X86_64_{field.bits}{'' if unsigned else 'S'}", Kind.ABSOLUTE_NARROW
-
-
-def has_register(memory: Memory) -> bool:
-    return memory.base is not None or memory.index is not None

@@ -5,7 +5,6 @@ from piclint.model.build import Build, Link
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.spellings import has_register
 
 
 def broken_sequence(reference: Reference, listing: Listing, build: Build, bits: int) -> str | None:
@@ -13,9 +12,9 @@ def broken_sequence(reference: Reference, listing: Listing, build: Build, bits: 
     if not isinstance(instruction, Instruction) or not isinstance(argument, Memory):
         return None
     spelling = f"`{reference.symbol.name}@{reference.modifier}`"
-    kind, accessed = reference.relocation.kind, reference.field.use is Use.ACCESS
+    kind, accessed = reference.kind, reference.field.use is Use.ACCESS
     segment = "fs" if bits == 64 else "gs"
-    if kind is Kind.TLS_LOCAL_EXEC and accessed and not has_register(argument):
+    if kind is Kind.TLS_LOCAL_EXEC and accessed and not argument.has_register:
         if segment not in (argument.segment, *instruction.prefixes):
             return f"{spelling} is an offset from the thread pointer, so without `%{segment}:` this crashes"
     elif kind is Kind.TLS_INITIAL_EXEC:
@@ -32,7 +31,7 @@ def _initial_exec(
 ) -> str | None:
     if bits == 64 and not reference.field.pc_relative:
         return f"{spelling} is a distance from the PC, so without `(%rip)` it reads the wrong place"
-    if not has_register(slot):
+    if not slot.has_register:
         return f"{spelling} is a distance from the GOT, so without a base register it reads the wrong place"
     writes = (
         reference.field.position == len(instruction.arguments) - 1 and stem_of(instruction.mnemonic) != "push"

@@ -72,7 +72,7 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
 
 
 def has_alien_operands(statement: Statement) -> bool:
-    variables = statement.function.variables.values() if statement.function else ()
+    variables = statement.variables.values()
     names = [clobber.text for clobber in statement.clobbers] + [v.register for v in variables if v.register]
     unknown = (name for name in names if not is_register(clobber_name(name)))
     return any(_ALIEN_REGISTER.fullmatch(name.lstrip("%")) or name.startswith("$") for name in unknown)
