@@ -1,9 +1,12 @@
-"""The assembler's `.if` family."""
+"""The assembler's `.if` family, and the statements that it leaves out."""
 
 import operator
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import count, groupby
+
+from piclint.model.traced import Traced
 
 _COMPARISONS: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys([".if", ".elseif", ".ifne"], operator.ne),
@@ -76,3 +79,30 @@ class Conditionals:
 
     def close_to(self, depth: int) -> None:
         del self._levels[max(depth, 0) :]
+
+
+class Idle:
+    """A file's statements that are never carried out: under a false `.if`, or in an unused macro."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Traced, int] = {}  # neighbours in the source have consecutive ones
+        self._counter = count()
+
+    def add(self, statements: Iterable[Traced]) -> None:
+        self._numbers.update(zip(statements, self._counter, strict=False))
+
+    def end_run(self) -> None:
+        next(self._counter)
+
+    def discard(self, statement: Traced) -> None:
+        self._numbers.pop(statement, None)
+
+    def runs(self) -> Iterator[tuple[Traced, Traced]]:
+        """The first and last statement of each."""
+        numbered = enumerate(self._numbers.items())
+        for _, run in groupby(numbered, key=lambda entry: entry[1][1] - entry[0]):
+            statements = [each.stripped() for _, (each, _) in run]
+            if code := [
+                each for each in statements if not each.text.lower().startswith((".if", ".else", ".endif"))
+            ]:
+                yield code[0], code[-1]

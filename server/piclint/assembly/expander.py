@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from piclint.assembly.conditionals import decide
-from piclint.assembly.foresight import Foresight
-from piclint.assembly.idle import Idle
+from piclint.assembly.budget import Foresight
+from piclint.assembly.conditionals import Idle, decide
 from piclint.assembly.lines import Line, check_length, split_line, split_statements, without_comments
 from piclint.assembly.macros import (
     AssemblerMacro,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from piclint.model.assembly import (
     Argument,
@@ -11,7 +11,6 @@ from piclint.model.assembly import (
     Immediate,
     Memory,
     Modified,
-    Number,
     Placeholder,
     Register,
     Unary,
@@ -101,5 +100,4 @@ def _plain(term: Any) -> Expression:
         return term._replace(value=_plain(term.value))
     if isinstance(term, Register):
         raise ValueError("a register in an expression")
-    result: Number | Expression = term
-    return result
+    return cast(Expression, term)

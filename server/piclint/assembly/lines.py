@@ -15,6 +15,17 @@ _STATEMENT = re.compile(rf"""(?:[^\n;"']+|{_LITERAL}|["'])+""")
 _LABEL = re.compile(r"""\s*("[^"\n]*"|[\w.$\u27e6\u27e7]+)(?::|\s+:(?!\w+:\S))""")
 _HEAD = re.compile(r"\s*([\w.$]*)\s*")
 
+_HARMLESS = re.compile(
+    r"""\.(cfi_\w+|seh_\w+|(b|p2)?align[wl]?|even|org|skip|space|zero|nops?|incbin|asci[iz]|string\d*|octa
+    |[su]leb128|float\d*|single|double|[bht]float\d*|d(c|cb|s)(\.\w)?|size|type|symver|file|loc\w*|ident|stab[dns]
+    |line|ln|version|(end)?func|err|error|warning|print|fail|abort|(no)?list|title|sbttl|eject|psize|extern
+    |end[mr]|exitm|end|linkonce|vtable_\w+|bundle_\w+|(gnu_|eabi_)?attribute|addrsig\w*|subsections_via_symbols
+    |(att|intel)_(syntax|mnemonic)|code(16(gcc)?|32|64)?|arch\w*|object_arch|cpu|fpu|option|syntax|arm|thumb\w*
+    |force_thumb|ltorg|pool|unreq|fn(start|end)|cantunwind|personality\w*|handlerdata|v?save|setfp|movsp|pad
+    |unwind_raw|tlsdesc\w+|variant_(pcs|cc))""",
+    re.VERBOSE,
+)
+
 
 class Line(NamedTuple):
     labels: list[Traced]
@@ -65,3 +76,8 @@ def check_length(length: int) -> None:
         raise LimitError(
             f"an assembler statement is over the limit of {MAX_LINE_LENGTH:,} characters; split it"
         )
+
+
+def is_directive(word: str) -> bool:
+    """Whether it names no address, so that a macro whose name starts with a dot is not taken for one."""
+    return _HARMLESS.fullmatch(word) is not None

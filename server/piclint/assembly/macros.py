@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
-from piclint.assembly.conditionals import Conditionals
-from piclint.assembly.idle import Idle
+from piclint.assembly.conditionals import Conditionals, Idle
 from piclint.assembly.lines import check_length, split_line, split_statements
 from piclint.model.traced import Expanded, Joined, StandIn, Traced
 

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from piclint.assembly.aliases import RegisterAliases
 from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
-from piclint.assembly.builder import ParsedInstruction
 from piclint.assembly.conditionals import Conditionals
-from piclint.assembly.directives import is_directive
-from piclint.assembly.lines import Line, unknown_word
+from piclint.assembly.lines import Line, is_directive, unknown_word
+from piclint.assembly.macros import AssemblerMacro
 from piclint.assembly.placeholders import basic_refusal
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
-from piclint.assembly.syntax import parse_instruction, parse_values
+from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
 from piclint.model.assembly import (
     Argument,
     Data,
@@ -56,25 +55,30 @@ _LOST_AFTER = 1_000  # lines
 _PLAINLY_X86_AFTER = 10  # lines
 
 
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What one statement leaves behind for the next, since the assembler reads them all as one file."""
+
+    modes: frozenset[str]
+    sections: Sections = field(default_factory=Sections)
+    macros: Mapping[str, AssemblerMacro] = field(default_factory=dict)
+    assignments: Mapping[str, Expression] = field(default_factory=dict)
+
+
 class Recorder:
-    def __init__(
-        self,
-        statement: Statement,
-        target: Target,
-        modes: frozenset[str],
-        sections: Sections,
-        assignments: Mapping[str, Expression],
-    ) -> None:
+    def __init__(self, statement: Statement, target: Target, context: Context) -> None:
+        self._before = context
         self.statement = statement
         self.target = target
         self.conditionals = Conditionals()
         self.budget = Budget(len(statement.template.text))
         self.whole_file = statement.form is Form.FILE
-        self.modes = modes
-        self.sections = sections
-        self.assignments = dict(assignments)
+        self.modes = context.modes
+        # The compiler switches to a function's own section before its code.
+        self.sections = context.sections.after(".text", "") if statement.function else context.sections
+        self.assignments = dict(context.assignments)
         self.attributes: dict[str, frozenset[str]] = {}
-        self.defined = set(assignments)
+        self.defined = set(context.assignments)
         self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
         self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
@@ -90,6 +94,14 @@ class Recorder:
         return Listing(
             tuple(self.items), self.assignments, self.attributes, (*earlier_refusals, *self.refusals)
         )
+
+    def context_after(self, macros: Mapping[str, AssemblerMacro]) -> Context:
+        """The same object if nothing changed, so that later statements can be looked up by it."""
+        before, in_function = self._before, self.statement.function is not None
+        same_section = in_function or self.sections.current == before.sections.current
+        modes = before.modes if in_function else self.modes
+        after = Context(modes, before.sections if same_section else self.sections, macros, self.assignments)
+        return before if vars(after) == vars(before) else after
 
     @property
     def is_lost(self) -> bool:
@@ -241,9 +253,7 @@ class Recorder:
         self.prefixes += parsed.prefixes
         if not parsed.mnemonic:  # `rep; movsb`
             return
-        arguments = (
-            self._branch_arguments(parsed) if self.target.is_branch(parsed.mnemonic) else parsed.arguments
-        )
+        arguments = self._arguments(parsed)
         ends = (*(offset - 1 for offset in parsed.separators[1:]), len(text.text))
         extents = tuple(zip(parsed.separators, ends, strict=False))
         order = -1 if grammar == "intel" else 1
@@ -255,11 +265,11 @@ class Recorder:
             self._unknown(text, parsed.mnemonic)
         self.prefixes = ()
 
-    @staticmethod
-    def _branch_arguments(parsed: ParsedInstruction) -> tuple[Argument, ...]:
+    def _arguments(self, parsed: ParsedInstruction) -> tuple[Argument, ...]:
         match parsed.arguments:
             case (Memory(value, None, None, None) | Immediate(value),) if value and not parsed.indirect:
-                return (Direct(value),)
+                if self.target.is_branch(parsed.mnemonic):
+                    return (Direct(value),)
         return parsed.arguments
 
     def _unreadable(self, text: Traced) -> None:

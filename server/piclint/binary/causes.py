@@ -1,4 +1,4 @@
-"""Who wrote a faulty reference: a compiler that was not asked for PIC, or somebody's assembly."""
+"""Who wrote a faulty reference, a compiler or somebody's assembly, and what to say about it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from piclint.binary.elf.debug_sections import Unit
 from piclint.binary.elf.image import SymbolTable
-from piclint.model.build import Link
+from piclint.model.build import Build, Link
 from piclint.model.source import Files, Place
+from piclint.model.symbols import Kind, Relocation
 from piclint.preprocessor.tokens import masked
 from piclint.project.files import read_or_empty
+from piclint.targets.base import PicSpellings, Target
 
 ASSEMBLY_SUFFIXES = (".s", ".S", ".sx", ".asm", ".nasm", ".nas")
 _PIC_FLAG = re.compile(r" -f(no-)?(pic|pie)\b", re.IGNORECASE)
@@ -112,3 +114,31 @@ def _recorded_mode(producer: str) -> str | None:
         negated, mode = flags[-1]
         return "none" if negated else str(mode).lower()
     return "default" if " -g" in producer or " -m" in producer else None
+
+
+def object_message(rule: str, subject: str, relocation: Relocation, build: Build) -> str:
+    product = build.link.product
+    patched = relocation.kind in (Kind.ABSOLUTE, Kind.GOT_SLOT_ABSOLUTE)
+    outcome = f"leaves a text relocation in {product}" if patched else f"cannot be linked into {product}"
+    where = f"read-only {relocation.section.name}" if patched else "too few bits"
+    return {
+        "absolute-address": f"{subject} is addressed absolutely, which {outcome}",
+        "read-only-pointer": f"the address of {subject} is stored in {where}, which {outcome}",
+        "preemptible-reference": f"{subject} is addressed by its distance, but may be in another module",
+        "call-without-plt": f"{subject} is called without the PLT, but may be in another module",
+        "tls-model": f"{subject} is reached by a thread-local model that does not suit {product}",
+    }[rule]
+
+
+def assembly_remedy(rule: str, target: Target | None, link: Link) -> str:
+    """What to change in assembly. It completes "in the assembly, ..."."""
+    relative, through_got, through_plt = target.pic_spellings if target else PicSpellings()
+    hide = "define the symbol as hidden" if link is Link.SHARED else "define the symbol in the program"
+    return {
+        "absolute-address": f"pass the symbol as an operand, or use {relative}"
+        f" for a local one and {through_got} for any other",
+        "read-only-pointer": "store the whole address in .data.rel.ro, or store an offset (`name - .`)",
+        "preemptible-reference": f"load the address through {through_got}, or {hide}",
+        "call-without-plt": f"branch with {through_plt}, or {hide}",
+        "tls-model": "pass the variable as an operand, or use a thread-local model that goes through the GOT",
+    }[rule]

@@ -40,7 +40,7 @@ class Inputs:
             self._visit_path(path, given)
 
     def _complain(self, path: str, error: OSError) -> None:
-        self._report.errors.append(InputError(path, error.strerror or str(error)))
+        self._report.errors.append(InputError.of(path, error))
 
     def _visit_path(self, path: str, given: str) -> None:
         real = os.path.realpath(path)

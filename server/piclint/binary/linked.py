@@ -1,11 +1,10 @@
 """Text relocations in shared libraries, plugins and programs."""
 
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
-from piclint.binary import wording
-from piclint.binary.causes import Cause, Causes, Site
+from piclint.binary.causes import Cause, Causes, Site, assembly_remedy
 from piclint.binary.debian import staged_package
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.debug_files import DebugFiles
@@ -24,7 +23,8 @@ RULE = "text-relocation"
 _NO_LINES = "Some files have no line numbers; build with -g, or give their debug package or --debug-dir."
 
 
-class _Suspect(NamedTuple):
+@dataclass
+class _Suspect:
     binary: Binary
     target: Target | None
     lintian_tags_it: bool
@@ -49,23 +49,21 @@ class LinkedChecker:
 
     def tag(self) -> None:
         """Put each suspect to its package's overrides, which may come after it in the package."""
-        for index, (binary, target, tagged, _) in enumerate(self._suspects):
+        for suspect in self._suspects:
+            binary = suspect.binary
             with self._report.guard(binary):
-                package, path = (
-                    (binary.package, binary.installed)
-                    if binary.package
-                    else staged_package(binary.path, binary.given)
-                )
-                overridden = package.overrides(path, target)
-                self._suspects[index] = _Suspect(binary, target, tagged, overridden)
-                if tagged:
-                    self._report.tags.append(Tag(package.name, package.is_udeb, path, overridden))
+                package, path = binary.package, binary.installed
+                if package is None:
+                    package, path = staged_package(binary.path, binary.given)
+                suspect.overridden = package.overrides(path, suspect.target)
+                if suspect.lintian_tags_it:
+                    self._report.tags.append(Tag(package.name, package.is_udeb, path, suspect.overridden))
 
     def explain(self) -> None:
-        for binary, _, _, overridden in self._suspects:
-            with self._report.guard(binary), binary.open() as image, ExitStack() as stack:
-                findings = self._findings(binary, LinkedFile(image), stack)
-                if overridden:
+        for suspect in self._suspects:
+            with self._report.guard(suspect.binary), suspect.binary.open() as image, ExitStack() as stack:
+                findings = self._findings(suspect.binary, LinkedFile(image), stack)
+                if suspect.overridden:
                     self._report.suppressed += [Suppressed(finding, "override") for finding in findings]
                 else:
                     self._report.findings += findings
@@ -118,11 +116,8 @@ class _Explainer:
     def _unit_of_label(self, address: int, origins: Origins) -> Unit | None:
         """Data has no lines. But only a function's own unit can point into it, as a jump table does."""
         function = self._names.function_at(address)
-        return (
-            origins.at(address).unit
-            if function and function == self._names.function_at(address - 1)
-            else None
-        )
+        is_inside = function and function == self._names.function_at(address - 1)
+        return origins.at(address).unit if is_inside else None
 
     def finding(self, entry: RelocationEntry, site: Site, cause: Cause) -> Finding:
         target = self._file.image.target
@@ -154,7 +149,7 @@ class _Explainer:
         if not elf.marks_text_relocations(self._file.tags):
             message += ", and will crash, since the file is not marked TEXTREL"
         rule = _likely_rule(type_name, is_data=section is not None and not section.flags & elf.SHF_EXECINSTR)
-        rewrite = wording.rewrite(rule, self._file.image.target, self._link)
+        rewrite = assembly_remedy(rule, self._file.image.target, self._link)
         return section_name, cause.explain(message), cause.advice(rewrite, self._link)
 
     def _type_name(self, entry: RelocationEntry) -> str:

@@ -6,8 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from piclint.binary import wording
-from piclint.binary.causes import ASSEMBLY_SUFFIXES, Cause, Causes, Site
+from piclint.binary.causes import ASSEMBLY_SUFFIXES, Cause, Causes, Site, assembly_remedy, object_message
 from piclint.binary.elf.debug_sections import Origin, Unit
 from piclint.binary.elf.extent import Extent
 from piclint.binary.elf.image import Image
@@ -163,7 +162,7 @@ def _finding(binary: Binary, file: ObjectFile, fault: _Fault, site: Site, cause:
     (relocation, _, _, entry), verdict = fault
     build = file.build
     symbol, description = file.referent(fault.reference)
-    message = wording.object_message(verdict.rule, f"`{symbol or description}`", relocation, build)
+    message = object_message(verdict.rule, f"`{symbol or description}`", relocation, build)
     return Finding(
         verdict.rule,
         Severity.WARNING if verdict.condition else Severity.ERROR,
@@ -173,7 +172,7 @@ def _finding(binary: Binary, file: ObjectFile, fault: _Fault, site: Site, cause:
         targets=(build.target,),
         link=build.link,
         assumed=("link",) if "link" in build.assumed else (),
-        help=cause.advice(wording.rewrite(verdict.rule, file.target, build.link), build.link),
+        help=cause.advice(assembly_remedy(verdict.rule, file.target, build.link), build.link),
         conditions=verdict.conditions,
         relocation=relocation.name,
         binary=BinaryPlace(binary.path, binary.member, relocation.section.name, entry.offset, site.function),

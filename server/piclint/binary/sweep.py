@@ -24,8 +24,6 @@ from piclint.model.source import Files
 from piclint.project.files import DiskFiles
 from piclint.targets.x86 import X86_64
 
-__all__ = ["BinaryOptions", "BinaryReport", "check_binaries", "check_object"]
-
 
 @dataclass(frozen=True)
 class BinaryOptions:
@@ -35,14 +33,6 @@ class BinaryOptions:
     debug_folders: tuple[str, ...] = ()
     show_code_models: bool = False
     tags_only: bool = False  # find lintian's tags, and explain nothing
-
-
-def check_object(path: str, build: Build, files: Files | None = None) -> BinaryReport:
-    """The faults of one object under `build`, each with its source line if the object has DWARF.
-
-    Nothing is raised: an object that cannot be read is in the report's `errors` or `unchecked`.
-    """
-    return check_binaries([path], BinaryOptions(build), files)
 
 
 def check_binaries(

@@ -10,7 +10,7 @@ from piclint.model.findings import Report
 from piclint.model.source import Files, InputError
 from piclint.project.configuration import Layer
 from piclint.project.discovery import is_left_out
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.project.settings import Settings
 
 _BORROWED = ", a neighbour's entry"

@@ -15,8 +15,7 @@ from piclint.model.source import InputError, LimitError
 from piclint.model.statement import Statement
 from piclint.model.wording import counted
 from piclint.toolchain.commands import Command
-from piclint.toolchain.compiler import compiling_threads, in_order
-from piclint.toolchain.compiling import Recipe
+from piclint.toolchain.compiler import Recipe, compiling_threads, in_order
 from piclint.toolchain.matching import Compared, Comparison, can_be_shown
 
 # One place may be reached from several statements, units and targets. The last of these to occur counts:

@@ -7,7 +7,7 @@ from piclint.check.plan import Plan
 from piclint.model.build import Build
 from piclint.model.findings import Finding
 from piclint.model.wording import listed
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.targets import TARGETS
 
 

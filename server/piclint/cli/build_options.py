@@ -4,10 +4,10 @@ import argparse
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from piclint.cli.options import add_link_options
-from piclint.model.build import Macros
 from piclint.project.flags import macro_flag
 from piclint.project.settings import Settings, major_version, rule_names, target_name
 from piclint.reports.wording import printable
@@ -35,12 +35,9 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-p", dest="database", metavar="BUILD_DIR", help="the folder of compile_commands.json"
     )
-    parser.add_argument(
-        "-D", type=_defined, metavar="NAME[=VALUE]", help="define a macro", dest="macros", action="append"
-    )
-    parser.add_argument(
-        "-U", type=_undefined, metavar="NAME", help="undefine a macro", dest="macros", action="append"
-    )
+    for flag, form, effect in (("-D", "NAME[=VALUE]", "define a macro"), ("-U", "NAME", "undefine a macro")):
+        read = partial(macro_flag, flag)
+        parser.add_argument(flag, type=read, metavar=form, help=effect, dest="macros", action="append")
     parser.add_argument(
         "-I", dest="include", action="append", default=[], metavar="DIR", help="search for headers here"
     )
@@ -105,11 +102,3 @@ def _argument(read: Callable[[str], T]) -> Callable[[str], T]:
 
 def _rules(text: str) -> tuple[str, ...]:
     return rule_names(text.replace(",", " ").split() or [text])
-
-
-def _defined(text: str) -> Macros:
-    return macro_flag("-D", text)
-
-
-def _undefined(text: str) -> Macros:
-    return macro_flag("-U", text)

@@ -19,15 +19,16 @@ from piclint.check.workers import Workers
 from piclint.cli import fix
 from piclint.cli.baseline import add_baseline_options, save_baseline
 from piclint.cli.build_options import add_build_options, add_selection_options, settings_from, with_selection
-from piclint.cli.fix_options import add_fix_options
+from piclint.cli.fix import add_fix_options
 from piclint.cli.options import add_output_options, add_statistics_option, check_statistics_option
-from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude
-from piclint.cli.progress import progress_bar
+from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude, progress_bar
 from piclint.model.source import Files, InputError, decode
 from piclint.preprocessor.includes import canonical
 from piclint.project.files import MAX_FILE_BYTES, DiskFiles
 from piclint.project.settings import Settings
-from piclint.reports import FORMATS, SHOWING_FIXES, write_early, write_report, write_statistics
+from piclint.reports import FORMATS, SHOWING_FIXES, write_early, write_report
+from piclint.reports.settings import write_settings
+from piclint.reports.statistics import write_statistics
 
 STANDARD_INPUT = "-"
 
@@ -83,9 +84,9 @@ def run(arguments: argparse.Namespace) -> int:
         return _show_settings(arguments, settings)
     files = DiskFiles(_take_standard_input(arguments))
     with progress_bar("file") as progress:
-        if arguments.fix or arguments.diff:
-            if arguments.diff:
-                return fix.diff(arguments, settings, progress)
+        if arguments.diff:
+            return fix.diff(arguments, settings, progress)
+        if arguments.fix:
             check = fix.fix(arguments, settings, progress)
         else:
             with closing(_workers(arguments, files, progress)) as workers:
@@ -119,7 +120,7 @@ def _report(arguments: argparse.Namespace, check: SourceCheck, files: Files) -> 
     if arguments.write_baseline:
         return save_baseline(arguments, check.report, files)
     if arguments.statistics:
-        write_statistics(arguments.format, check.report, sys.stdout)
+        write_statistics(check.report, arguments.format == "json", sys.stdout)
     else:
         write_report(arguments.format, check.report, files, sys.stdout)
     return conclude(check.report, arguments.fail_on)
@@ -145,8 +146,6 @@ def _take_standard_input(arguments: argparse.Namespace) -> dict[str, str]:
 
 
 def _show_settings(arguments: argparse.Namespace, settings: Settings) -> int:
-    from piclint.reports.settings import write, write_json
-
     builds = assumed_builds(arguments.show_settings, settings, DiskFiles())
-    (write_json if arguments.format == "json" else write)(builds, sys.stdout)
+    write_settings(builds, arguments.format == "json", sys.stdout)
     return EXIT_CLEAN

@@ -4,7 +4,8 @@ import argparse
 import os
 import sys
 
-from piclint.binary.sweep import BinaryOptions, BinaryReport, check_binaries
+from piclint.binary.report import BinaryReport
+from piclint.binary.sweep import BinaryOptions, check_binaries
 from piclint.cli.baseline import add_baseline_options, save_baseline
 from piclint.cli.options import (
     add_link_options,
@@ -12,12 +13,12 @@ from piclint.cli.options import (
     add_statistics_option,
     check_statistics_option,
 )
-from piclint.cli.outcome import UsageError, complain, conclude
-from piclint.cli.progress import progress_bar
+from piclint.cli.outcome import UsageError, complain, conclude, progress_bar
 from piclint.model.build import Build, CodeModel, Link
 from piclint.project.baseline import apply_baseline
 from piclint.project.files import DiskFiles
-from piclint.reports import FORMATS, binaries, lintian, write_report, write_statistics
+from piclint.reports import FORMATS, binaries, write_report
+from piclint.reports.statistics import write_statistics
 
 LINTIAN_FAILED = 1
 LINTIAN_TAGGED = 2
@@ -68,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.baseline:
         apply_baseline(report, arguments.baseline, files)
     if arguments.statistics:
-        write_statistics(arguments.format, report, sys.stdout)
+        write_statistics(report, arguments.format == "json", sys.stdout)
     elif arguments.format == "text":
         binaries.write(report, files, sys.stdout)
     elif arguments.format == "json":
@@ -98,7 +99,7 @@ def _folder(path: str) -> str:
 
 
 def _conclude_as_lintian(report: BinaryReport) -> int:
-    lintian.write(report, sys.stdout)
+    binaries.write_lintian(report, sys.stdout)
     for error in report.errors:
         complain(error)
     if report.errors:

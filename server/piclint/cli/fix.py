@@ -5,16 +5,26 @@ import sys
 from collections.abc import Iterator
 
 from piclint.check.fixing.confirmed import Confirmer
-from piclint.check.fixing.rounds import Fixed, Progress, fix_in_memory
+from piclint.check.fixing.rounds import Fixed, fix_in_memory
 from piclint.check.fixing.saving import write_fixed
 from piclint.check.sources import SourceCheck
 from piclint.cli.outcome import conclude
-from piclint.model.findings import Finding
+from piclint.model.findings import Finding, Progress
 from piclint.model.wording import counted
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.project.settings import Settings
 from piclint.reports.diff import patch
 from piclint.reports.wording import printable
+
+
+def add_fix_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("fixing")
+    action = group.add_mutually_exclusive_group()
+    action.add_argument("--fix", action="store_true", help="apply the safe fixes, and report what is left")
+    action.add_argument("--diff", action="store_true", help="print the fixes as a patch, and change no file")
+    group.add_argument(
+        "--unsafe-fixes", action="store_true", help="with --fix or --diff, take the unsafe fixes too"
+    )
 
 
 def fix(arguments: argparse.Namespace, settings: Settings, progress: Progress) -> SourceCheck:
@@ -42,16 +52,13 @@ def diff(arguments: argparse.Namespace, settings: Settings, progress: Progress) 
 
 
 def _fixed(arguments: argparse.Namespace, settings: Settings, progress: Progress) -> Fixed:
-    objection = None
-    if arguments.confirm:
-        objection = Confirmer(arguments.cc, arguments.jobs)
     return fix_in_memory(
         arguments.paths,
         settings,
         unsafe=arguments.unsafe_fixes,
         workers=arguments.jobs,
         progress=progress,
-        objection=objection,
+        objection=Confirmer(arguments.cc, arguments.jobs) if arguments.confirm else None,
     )
 
 

@@ -1,15 +1,19 @@
-"""How a command ends: its complaints and its exit status."""
+"""What a command says besides its report: its progress, its complaints and its exit status."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from piclint.model.findings import Confirmation, Report, Severity
 from piclint.model.source import InputError
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.reports.wording import printable
 
 EXIT_CLEAN = 0
 EXIT_FAULTS = 1
 EXIT_BAD_INPUT = 2
+
+DELAY_SECONDS = 1.0
 
 
 class UsageError(Exception):
@@ -31,3 +35,21 @@ def conclude(report: Report, fail_on: list[str]) -> int:
     if any(f.severity in failing and f.confirmation is not Confirmation.REFUTED for f in report.findings):
         return EXIT_FAULTS
     return EXIT_FAULTS if report.unchecked and "unchecked" in fail_on else EXIT_CLEAN
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """It shows only on a terminal, and only after a moment."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from tqdm import tqdm  # slow to import
+
+    tqdm.monitor_interval = 0  # no monitor thread, since worker processes are forked
+    with tqdm(unit=unit, delay=DELAY_SECONDS, leave=False) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance

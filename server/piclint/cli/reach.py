@@ -8,8 +8,7 @@ from fractions import Fraction
 
 from piclint.binary.reach.analysis import analyse, as_report
 from piclint.cli.options import add_output_options
-from piclint.cli.outcome import conclude
-from piclint.cli.progress import progress_bar
+from piclint.cli.outcome import conclude, progress_bar
 from piclint.model.findings import Report
 from piclint.model.source import InputError
 from piclint.project.files import DiskFiles

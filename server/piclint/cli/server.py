@@ -2,12 +2,12 @@
 
 import argparse
 
+from piclint.lsp.main import serve
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stdio", action="store_true", help="changes nothing; some editors always pass it")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from piclint.lsp.main import serve  # slow to import
-
     return serve()

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
             lines = iter(lambda: log.readline(LONGEST_LINE), b"")
             answers = explain_log(map(decode, lines), settings_from(arguments))
     except OSError as error:
-        raise InputError(arguments.log, error.strerror or str(error)) from error
+        raise InputError.of(arguments.log, error) from error
     if arguments.format == "json":
         why.write_json(answers, sys.stdout)
     else:

@@ -12,7 +12,7 @@ from piclint.lsp.documents import Documents
 from piclint.lsp.locator import Locator
 from piclint.model.findings import Report
 from piclint.project.database import FILE_NAME as DATABASE_NAME
-from piclint.project.paths import is_within
+from piclint.project.files import is_within
 from piclint.project.settings import Settings
 from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
 

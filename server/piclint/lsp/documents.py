@@ -14,8 +14,7 @@ from piclint.lsp.positions import Positions
 from piclint.lsp.session import Checked
 from piclint.model.findings import Fix
 from piclint.model.source import InputError, LimitError, SourceFile
-from piclint.project.files import DiskFiles
-from piclint.project.paths import is_within
+from piclint.project.files import DiskFiles, is_within
 from piclint.project.settings import Settings
 
 # For a buffer whose name does not tell its language.

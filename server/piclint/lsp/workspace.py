@@ -15,7 +15,7 @@ from piclint.lsp.server import Server
 from piclint.model.findings import Report, Severity
 from piclint.model.source import InputError
 from piclint.model.wording import counted
-from piclint.project.paths import is_within
+from piclint.project.files import is_within
 
 
 def register(server: Server) -> None:

@@ -1,5 +1,6 @@
 """What a run produces. These values cross process boundaries, so they hold no source text."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
@@ -58,6 +59,9 @@ class Fix:
     # The statements whose operands or registers it changes. No other fix for them may be made along with it.
     statements: frozenset[int] = frozenset()
 
+
+# Is told how many are done, and of how many.
+Progress: TypeAlias = Callable[[int, int], None]
 
 # A character in a file, by path and offset.
 Mark = tuple[str, int]

@@ -3,7 +3,7 @@
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -111,6 +111,10 @@ class InputError(Exception):
         self.path = path
         self.message = message
 
+    @classmethod
+    def of(cls, path: str, error: OSError) -> "InputError":
+        return cls(path, error.strerror or str(error))
+
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"
 
@@ -127,3 +131,6 @@ class Files(Protocol):
     def read(self, path: str) -> SourceFile:
         """Raises `InputError` or `LimitError`."""
         ...
+
+
+Read = Callable[[str], SourceFile]  # `Files.read`, or a cache of it

@@ -14,8 +14,7 @@ from piclint.model.source import BOM, Files, InputError, LimitError, Place, enco
 from piclint.preprocessor.tokens import COMMENT
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
-from piclint.project.files import read_or_empty, write_atomically
-from piclint.project.paths import is_within
+from piclint.project.files import is_within, read_or_empty, write_atomically
 
 VERSION = 1
 CODE_WIDTH = 160

@@ -1,14 +1,30 @@
-"""From a recorded command to words that need nothing which only a finished build leaves behind."""
+"""From a recorded command to a C compiler's plain words, which need nothing that only a build leaves."""
 
 import os
+import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import dropwhile
 
 from piclint.model.source import BOM, LimitError, decode
 from piclint.project.files import read_bytes
 
 MAX_RESPONSE_DEPTH = 8
 MAX_RESPONSE_FILES = 1_000
+
+_LAUNCHER = re.compile(r"(.*/)?(ccache|sccache|buildcache|distcc|icecc|env|nice|time)|\w+=.*", re.DOTALL)
+_LIBTOOL_MODE = "--mode=compile"
+
+ASSEMBLERS = re.compile(r"[ny]asm(\.exe)?")
+
+_OPTION = re.compile(r"(--include|--oformat|-M[DFTQ]|-[DdUuIiPpfFolXZam])=?(.*)", re.DOTALL)
+_SAME = {"-D": "-D", "-U": "-U", "-I": "-I", "-P": "-include", "--INCLUDE": "-include"}
+_FORMATS = {
+    "elf": "i386-linux",
+    "elf32": "i386-linux",
+    "elf64": "x86_64-linux",
+    "elfx32": "x86_64-linux-gnux32",
+}
 
 
 def split(command: str) -> list[str]:
@@ -60,3 +76,24 @@ def without_precompiled(words: list[str], folder: str, headers: Mapping[str, str
         elif words[at + 3 : at + 5] == ["-Xclang", "-include"]:  # CMake forces the text as well
             del words[at - 1 : at + 3]
     return words
+
+
+def without_launchers(words: Sequence[str]) -> list[str]:
+    """The command from its compiler on. Empty if it names none."""
+    if _LIBTOOL_MODE in words:
+        words = [word for word in words[words.index(_LIBTOOL_MODE) + 1 :] if not word.startswith("--tag")]
+    return list(dropwhile(_LAUNCHER.fullmatch, words))
+
+
+def as_compiler_words(words: Iterator[str]) -> Iterator[str]:
+    """A NASM or Yasm command line in a C compiler's words, so that one reader serves both."""
+    yield "-I."  # includes are looked for in the working folder first
+    for word in words:
+        if option := _OPTION.fullmatch(word):
+            flag, value = option[1], option[2] or ("" if word == "-a" else next(words, ""))
+            if flag in ("-f", "--oformat"):
+                yield f"--target={_FORMATS.get(value, 'x86_64-windows')}"
+            elif flag.upper() in _SAME:
+                yield from (_SAME[flag.upper()], value)
+            if flag.upper() == "-D" and value.partition("=")[0] == "PIC":
+                yield "-fPIC"

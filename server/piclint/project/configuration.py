@@ -1,6 +1,7 @@
 """The settings for each file: its nearest piclint.toml, then the overrides that match, then the flags."""
 
 import os
+from functools import cache
 from typing import NamedTuple
 
 from piclint.model.source import Files
@@ -21,20 +22,17 @@ class Configuration:
     def __init__(self, flags: Settings, files: Files) -> None:
         self.flags = flags
         self._files = files
-        self._nearest: dict[str, SettingsFile | None] = {}
-        self._by_path: dict[str, Settings] = {}
-        self._merged: dict[tuple[Layer, ...], Settings] = {}
+        self.nearest = cache(self._find_nearest)
+        self.settings = cache(lambda path: self._merge(self.layers(path)))
+        self._merge = cache(self._lay_over)
 
-    def nearest(self, folder: str) -> SettingsFile | None:
+    def _find_nearest(self, folder: str) -> SettingsFile | None:
         if self.flags.isolated:
             return None
-        if folder not in self._nearest:
-            path, parent = os.path.join(folder, FILE_NAME), os.path.dirname(folder)
-            if self._files.is_file(path):
-                self._nearest[folder] = SettingsFile(path, self._files)
-            else:
-                self._nearest[folder] = self.nearest(parent) if parent != folder else None
-        return self._nearest[folder]
+        path, parent = os.path.join(folder, FILE_NAME), os.path.dirname(folder)
+        if self._files.is_file(path):
+            return SettingsFile(path, self._files)
+        return self.nearest(parent) if parent != folder else None
 
     def excludes(self, folder: str) -> list[Patterns]:
         file = self.nearest(folder)
@@ -52,11 +50,6 @@ class Configuration:
         )
         return Layer(file.settings, file.path), *matching, Layer(self.flags)
 
-    def settings(self, path: str) -> Settings:
-        if path not in self._by_path:
-            self._by_path[path] = self._merge(self.layers(path))
-        return self._by_path[path]
-
     def general_rules(self, path: str) -> tuple[str, ...]:
         """The rules that would be on for a file if no override matched it."""
         return self._merge(tuple(layer for layer in self.layers(path) if layer.override is None)).enabled
@@ -71,8 +64,5 @@ class Configuration:
                 rules.update(chosen.enabled)
         return rules
 
-    def _merge(self, layers: tuple[Layer, ...]) -> Settings:
-        if layers not in self._merged:
-            lower = self._merge(layers[:-1]) if layers[1:] else Settings()
-            self._merged[layers] = layers[-1].settings.over(lower)
-        return self._merged[layers]
+    def _lay_over(self, layers: tuple[Layer, ...]) -> Settings:
+        return layers[-1].settings.over(self._merge(layers[:-1]) if layers[1:] else Settings())

@@ -12,7 +12,7 @@ from piclint.languages import is_fragment
 from piclint.model.source import BOM, InputError, LimitError, decode, encode
 from piclint.preprocessor.includes import canonical
 from piclint.project.command_words import split, with_responses, without_precompiled
-from piclint.project.files import nearness, read_bytes
+from piclint.project.files import ancestors, nearness, read_bytes
 
 FILE_NAME = "compile_commands.json"
 MAX_DATABASE_BYTES = 2**30
@@ -97,10 +97,5 @@ def database_at(given: str) -> str:
 
 def find_database(folder: str) -> str | None:
     """The nearest database upwards, or in a `build` folder on the way."""
-    while True:
-        for candidate in (os.path.join(folder, FILE_NAME), os.path.join(folder, "build", FILE_NAME)):
-            if os.path.isfile(candidate):
-                return candidate
-        if folder == (parent := os.path.dirname(folder)):
-            return None
-        folder = parent
+    candidates = (os.path.join(each, sub, FILE_NAME) for each in ancestors(folder) for sub in ("", "build"))
+    return next(filter(os.path.isfile, candidates), None)

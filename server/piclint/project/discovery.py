@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
 
 from piclint.languages import language_of
 from piclint.model.source import BOM, InputError, decode
-from piclint.project.files import read_bytes
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from piclint.project.files import ancestors, is_within, read_bytes
 
 MAX_FOLDER_DEPTH = 256
 _NEVER_ENTERED = {".git", ".hg", ".svn", ".pc"}  # .pc holds quilt's copies of patched files
@@ -19,7 +18,7 @@ class Patterns(NamedTuple):
     """Lines of a .gitignore, and the folder that they are relative to."""
 
     folder: str
-    spec: "GitIgnoreSpec"
+    spec: GitIgnoreSpec
 
     def verdict(self, path: str) -> bool | None:
         """Whether a path is left out, or None if no line speaks of it. A folder's path ends in a slash."""
@@ -29,7 +28,6 @@ class Patterns(NamedTuple):
 def patterns(folder: str, lines: Sequence[str]) -> list[Patterns]:
     if not lines:
         return []
-    from pathspec import GitIgnoreSpec  # slow to import, and many trees have no patterns
 
     def is_valid(line: str) -> bool:  # git passes over the others too
         try:
@@ -46,11 +44,7 @@ def is_left_out(path: str, rules: Sequence[Patterns]) -> bool:
 
 
 def repository_top(folder: str) -> str | None:
-    while not os.path.exists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return folder
+    return next((each for each in ancestors(folder) if os.path.exists(os.path.join(each, ".git"))), None)
 
 
 def source_files(
@@ -59,12 +53,9 @@ def source_files(
     """In name order, with the files that `also` has the suffix of, and honouring .gitignore files.
 
     Linked folders are not entered, so there are no loops."""
-    above: list[Patterns] = []
     top = repository_top(root) or root
-    folder = root
-    while folder != top:
-        folder = os.path.dirname(folder)
-        above = _gitignore(folder) + above
+    outer = [folder for folder in ancestors(root) if folder != root and is_within(folder, top)]
+    above = [each for folder in reversed(outer) for each in _gitignore(folder)]
     # Whoever names an ignored folder wants it checked.
     found = _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors, also)
     if first := next(found, None):
@@ -88,15 +79,12 @@ def _walk(
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         ignores = None if ignores is None else ignores + _gitignore(folder)
     except (OSError, InputError) as error:
-        errors.append(
-            error if isinstance(error, InputError) else InputError(folder, error.strerror or str(error))
-        )
+        errors.append(error if isinstance(error, InputError) else InputError.of(folder, error))
         return
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
-        if entry.name in _NEVER_ENTERED or not (
-            is_folder or language_of(entry.name) or entry.name.endswith(also)
-        ):
+        is_wanted = is_folder or language_of(entry.name) or entry.name.endswith(also)
+        if entry.name in _NEVER_ENTERED or not is_wanted:
             continue
         path = entry.path + "/" * is_folder
         if is_left_out(path, ignores or ()) or is_left_out(path, excludes):

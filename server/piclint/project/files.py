@@ -1,4 +1,4 @@
-"""Reads source from the disk or an editor's unsaved buffers, and writes files whole or not at all."""
+"""Paths; reading source from the disk or an editor's buffers; and writing files whole or not at all."""
 
 import errno
 import os
@@ -45,7 +45,7 @@ def read_bytes(path: str, limit: int = MAX_FILE_BYTES) -> bytes:
         with open(path, "rb") as file:
             return file.read()
     except OSError as error:
-        raise InputError(path, error.strerror or str(error)) from error
+        raise InputError.of(path, error) from error
 
 
 def write_atomically(path: str, data: bytes) -> None:
@@ -83,3 +83,20 @@ def staged(path: str, data: bytes) -> Iterator[Callable[[], None]]:
 def nearness(path: str, other: str) -> int:
     """Larger for a file in a closer folder, and within a folder for a more similar name."""
     return len(os.path.commonprefix([path, other]))  # noqa: RUF071
+
+
+def shown_path(path: str) -> str:
+    """Relative to the working folder for a path inside it, and absolute otherwise."""
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def is_within(path: str, folder: str) -> bool:
+    """A folder is within itself."""
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def ancestors(folder: str) -> Iterator[str]:
+    """The folder itself, and then each above it."""
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder

@@ -3,11 +3,10 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from piclint.model.build import Build, CodeModel, Link, Macros, SearchPath
-from piclint.project.launchers import without_launchers
-from piclint.project.nasm_flags import ASSEMBLERS, as_compiler_words
+from piclint.project.command_words import ASSEMBLERS, as_compiler_words, without_launchers
 from piclint.targets import TARGETS, find_target
 from piclint.targets.foreign import is_foreign_word
 
@@ -101,18 +100,19 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
             )
 
 
+def _last(flags: _Flags, *prefixes: str) -> str:
+    return next((flag + value for flag, value in reversed(flags) if flag.startswith(prefixes)), "")
+
+
 @lru_cache(maxsize=1024)
 def _build(compiler: str, flags: _Flags, folder: str) -> Build:
-    def last(*prefixes: str) -> str:
-        return next((flag + value for flag, value in reversed(flags) if flag.startswith(prefixes)), "")
+    last = partial(_last, flags)
 
     model = last("-mcmodel=").partition("=")[2]
     link = Link.EXE if model == CodeModel.KERNEL else _link([flag for flag, _ in flags])
     frame_pointer = last("-fomit-frame-pointer", "-fno-omit-frame-pointer")
     return Build(
-        target=_target(
-            compiler, last("-target").removeprefix("-target"), last("-m32", "-m64", "-mx32", "-m16"), flags
-        ),
+        target=_target(compiler, flags),
         link=link or Link.PIE,
         assumed=frozenset(["link"] if link else ["link", "pic"]),
         code_model=CodeModel(model) if model in list(CodeModel) else CodeModel.SMALL,
@@ -152,9 +152,9 @@ def _assembler_constants(flags: _Flags) -> tuple[tuple[str, int], ...]:
 
 def macro_flag(flag: str, value: str) -> Macros:
     name, equals, replacement = value.partition("=")
-    return (
-        ((name, None),) if flag == "-U" else ((name, replacement if equals else "1"),) if flag == "-D" else ()
-    )
+    if flag == "-D":
+        return ((name, replacement if equals else "1"),)
+    return ((name, None),) if flag == "-U" else ()
 
 
 def _link(flags: list[str]) -> Link | None:
@@ -166,7 +166,9 @@ def _link(flags: list[str]) -> Link | None:
     return link
 
 
-def _target(compiler: str, stated: str, width: str, flags: _Flags) -> str:
+def _target(compiler: str, flags: _Flags) -> str:
+    stated = _last(flags, "-target").removeprefix("-target")
+    width = _last(flags, "-m32", "-m64", "-mx32", "-m16")
     prefix = re.match(r"(\w+)(-\w+)*-(gcc|g\+\+|cc|c\+\+|clang|as\b)", compiler)
     # One word may be a wrapper's name, as in musl-gcc, or a machine's, as in avr-gcc.
     triplet = stated or (compiler if prefix and (prefix[2] or is_foreign_word(prefix[1], "")) else "")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from piclint.project.files import ancestors, is_within
 from piclint.targets import TARGETS
 from piclint.targets.foreign import is_foreign_word
 
@@ -21,8 +22,8 @@ class Tree:
     def __init__(self, given: str) -> None:
         """`given` is the folder that the user named, or that of the file they named."""
         here = os.getcwd()
-        inside = here != "/" and (given + "/").startswith(here + "/")
-        self.top = _marked_top(given) or (here if inside else given)
+        inside = here != "/" and is_within(given, here)
+        self.top = next(filter(_is_top, ancestors(given)), here if inside else given)
         self._targets: dict[str, tuple[str, ...] | None] = {self.top: _targets_of_top(self.top)}
 
     def targets_for(self, folder: str) -> tuple[str, ...] | None:
@@ -47,15 +48,10 @@ class Tree:
         queue = [(self.top, 0)]
         for folder, depth in queue:
             yield folder
-            if (
-                depth < MAX_INCLUDE_FOLDER_DEPTH
-                and len(queue) < MAX_FOLDERS_SEARCHED
-                and os.access(folder, os.R_OK)
-            ):
-                inner = (
-                    e.path for e in os.scandir(folder) if e.is_dir(follow_symlinks=False) and e.name[0] != "."
-                )
-                queue += [(path, depth + 1) for path in sorted(inner)]
+            has_room = depth < MAX_INCLUDE_FOLDER_DEPTH and len(queue) < MAX_FOLDERS_SEARCHED
+            if has_room and os.access(folder, os.R_OK):
+                inner = (entry for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))
+                queue += sorted((entry.path, depth + 1) for entry in inner if entry.name[0] != ".")
 
 
 def _holds_headers(folder: str) -> bool:
@@ -63,12 +59,9 @@ def _holds_headers(folder: str) -> bool:
     return bool(_INCLUDE_FOLDER.fullmatch(name)) or os.path.basename(parent) == "arch"
 
 
-def _marked_top(folder: str) -> str | None:
-    while folder != "/":
-        if _holds(folder, _PROJECT_MARKERS) or (_holds(folder, _SCRIPTS) and not _named_for(folder)):
-            return folder
-        folder = os.path.dirname(folder)
-    return None
+def _is_top(folder: str) -> bool:
+    is_marked = _holds(folder, _PROJECT_MARKERS) or (_holds(folder, _SCRIPTS) and not _named_for(folder))
+    return is_marked and folder != "/"
 
 
 def _holds(folder: str, names: tuple[str, ...]) -> bool:

@@ -28,7 +28,3 @@ def write_early(name: str, report: Report, files: Files, out: TextIO, findings: 
 
 def write_report(name: str, report: Report, files: Files, out: TextIO) -> None:
     import_module(FORMATS[name]).write(report, files, out)
-
-
-def write_statistics(name: str, report: Report, out: TextIO) -> None:
-    import_module("piclint.reports.statistics").write(report, name == "json", out)

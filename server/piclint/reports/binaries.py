@@ -1,17 +1,17 @@
-"""The text output of `piclint elf`: grouped by file, symbol and line, so that it stays short."""
+"""The output of `piclint elf`. Its text is grouped by file, symbol and line, so that it stays short."""
 
-import json
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import islice
 from typing import TextIO
 
-from piclint.binary.sweep import BinaryReport
+from piclint.binary.debian import TAG
+from piclint.binary.report import BinaryReport
 from piclint.model.findings import Finding
 from piclint.model.source import Files
 from piclint.model.wording import counted
-from piclint.project.paths import shown_path
-from piclint.reports.json import document
+from piclint.project.files import shown_path
+from piclint.reports.json import document, dump
 from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
 from piclint.reports.wording import binary_name, location, printable, tally
 
@@ -54,10 +54,7 @@ def write_json(report: BinaryReport, out: TextIO) -> None:
             {"binary": shown_path(place.binary), "member": place.member, "code_model": model or "unknown"}
             for place, model in report.code_models
         ]
-    pieces = json.JSONEncoder(indent=2).iterencode(fields)
-    while batch := "".join(islice(pieces, 10_000)):  # all at once would take far more memory than the report
-        out.write(batch)
-    out.write("\n")
+    dump(fields, out)
 
 
 def _grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
@@ -109,7 +106,7 @@ def _group_lines(group: list[Finding], files: Files) -> Iterator[str]:
     for findings in places[:MAX_PLACES] if first.relocation else []:
         yield bold("  --> ", "blue") + printable(_describe(findings))
         if findings[0].place is not None:
-            yield from excerpt(findings[0].place, None, colour, files)
+            yield from excerpt(findings[0].place, None, colour, files.read)
     if rest := places[MAX_PLACES:]:
         yield f"      and {sum(map(len, rest)):,} more in {counted(len(rest), 'other place')}"
     for condition in first.conditions:
@@ -126,3 +123,14 @@ def _describe(findings: list[Finding]) -> str:
     detail = f"{len(findings):,} of {types}, from {offset}" if findings[1:] else f"{types} at {offset}"
     where = [*([location(place)] if place else []), *([f"in {binary.function}"] if binary.function else [])]
     return f"{' '.join(where)}: {detail}" if where else detail
+
+
+def write_lintian(report: BinaryReport, out: TextIO) -> None:
+    """The lines that lintian would print for its text relocation tag."""
+    for tag in sorted(report.tags):
+        if not tag.overridden:
+            kind = " udeb" if tag.is_udeb else ""
+            print(printable(f"E: {tag.package}{kind}: {TAG} [{tag.path}]"), file=out)
+    out.flush()
+    for entry in report.unchecked:
+        print(printable(f"piclint: {shown_path(entry.path)}: unchecked: {entry.reason}"), file=sys.stderr)

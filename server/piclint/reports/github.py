@@ -5,7 +5,7 @@ from typing import TextIO
 
 from piclint.model.findings import Finding, Report
 from piclint.model.source import Files, Place
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.reports.wording import finding_location, location, one_line_summary, printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

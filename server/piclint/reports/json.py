@@ -1,17 +1,24 @@
 """`--format json`: one object, described in docs/command-line.md."""
 
 import json
+from itertools import islice
 from typing import Any, TextIO
 
 from piclint.model.findings import Finding, Fix, Omission, Report
 from piclint.model.source import Files, Place
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 
 VERSION = 1
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
-    json.dump(document(report), out, indent=2)
+    dump(document(report), out)
+
+
+def dump(value: object, out: TextIO) -> None:
+    pieces = json.JSONEncoder(indent=2).iterencode(value)
+    while batch := "".join(islice(pieces, 10_000)):  # all at once would take far more memory than the report
+        out.write(batch)
     out.write("\n")
 
 

@@ -1,18 +1,16 @@
 """`piclint reach --format json`: the common object, and every figure. See docs/large-binaries.md."""
 
-import json
 from typing import Any, TextIO
 
 from piclint.model.findings import Report
 from piclint.model.layout import Occupant
 from piclint.model.reach import Culprit, Limit, Pair, Reach
-from piclint.project.paths import shown_path
-from piclint.reports.json import document
+from piclint.project.files import shown_path
+from piclint.reports.json import document, dump
 
 
 def write(report: Report, reach: Reach | None, out: TextIO) -> None:
-    json.dump(document(report) | (_figures(reach) if reach else {"headroom": None}), out, indent=2)
-    out.write("\n")
+    dump(document(report) | (_figures(reach) if reach else {"headroom": None}), out)
 
 
 def _figures(reach: Reach) -> dict[str, Any]:

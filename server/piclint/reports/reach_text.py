@@ -8,7 +8,7 @@ from typing import TextIO
 from piclint.model.reach import Field, Pair, Reach, is_near, room_text, size_text
 from piclint.model.source import Files
 from piclint.model.wording import counted
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.reports.reach_picture import picture
 from piclint.reports.text import bold, finding_lines
 from piclint.reports.wording import printable
@@ -28,7 +28,7 @@ def write(reach: Reach, everything: bool, files: Files, out: TextIO) -> None:
         picture(reach),
         _occupants(reach),
         _limits(reach),
-        *(finding_lines(finding, files) for finding in reach.findings),
+        *(finding_lines(finding, files.read) for finding in reach.findings),
         _advice(reach),
     ]
     print("\n\n".join(filter(None, map("\n".join, blocks))), file=out)

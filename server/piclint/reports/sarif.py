@@ -1,18 +1,17 @@
 """`--format sarif`: SARIF 2.1.0, for code scanning."""
 
-import json
 import os
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cache
 from inspect import cleandoc
 from typing import Any, TextIO
 from urllib.parse import quote
 
 from piclint import __version__
-from piclint.model.findings import Edit, Finding, Fix, Report
-from piclint.model.source import Files, Place, SourceFile
-from piclint.project.paths import shown_path
+from piclint.model.findings import Finding, Fix, Report
+from piclint.model.source import Files, Place, Read
+from piclint.project.files import shown_path
+from piclint.reports.json import dump
 from piclint.reports.reference import rule_markdown
 from piclint.reports.wording import printable
 from piclint.rules import RULES
@@ -25,7 +24,6 @@ _LITERAL = str.maketrans({"[": "\\[", "]": "\\]"})
 _RULE_INDEX = {name: index for index, name in enumerate(RULES)}
 
 Json = dict[str, Any]
-Read = Callable[[str], SourceFile]
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
@@ -51,12 +49,11 @@ def write(report: Report, files: Files, out: TextIO) -> None:
         "invocations": [
             {"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}
         ],
-        "originalUriBaseIds": {ROOT: {"uri": "file://" + _quoted(os.path.join(os.getcwd(), ""))}},
+        "originalUriBaseIds": {ROOT: {"uri": "file://" + quote(os.path.join(os.getcwdb(), b""))}},
         "columnKind": "unicodeCodePoints",
         "results": results,
     }
-    json.dump({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, out, indent=2)
-    out.write("\n")
+    dump({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, out)
 
 
 def _rule(rule: Rule) -> Json:
@@ -94,7 +91,8 @@ def _result(finding: Finding, read: Read) -> Json:
 def _fix(fix: Fix, read: Read) -> Json:
     replacements = defaultdict(list)
     for edit in sorted(fix.edits, key=lambda edit: (edit.path, edit.start, edit.end)):
-        replacements[edit.path].append(_replacement(edit, read(edit.path)))
+        region = _region(edit.place_in(read(edit.path)))
+        replacements[edit.path].append({"deletedRegion": region, "insertedContent": {"text": edit.text}})
     return {
         "description": _message(fix.title),
         "artifactChanges": [
@@ -102,10 +100,6 @@ def _fix(fix: Fix, read: Read) -> Json:
         ],
         "properties": {"safe": fix.safe},
     }
-
-
-def _replacement(edit: Edit, file: SourceFile) -> Json:
-    return {"deletedRegion": _region(edit.place_in(file)), "insertedContent": {"text": edit.text}}
 
 
 def _notification(level: str, text: str, place: Place) -> Json:
@@ -125,15 +119,8 @@ def _region(place: Place) -> Json:
 
 def _artifact(path: str) -> Json:
     shown = shown_path(path)
-    return (
-        {"uri": "file://" + _quoted(shown)}
-        if os.path.isabs(shown)
-        else {"uri": _quoted(shown), "uriBaseId": ROOT}
-    )
-
-
-def _quoted(path: str) -> str:
-    return quote(os.fsencode(path))
+    uri = quote(os.fsencode(shown))
+    return {"uri": f"file://{uri}"} if os.path.isabs(shown) else {"uri": uri, "uriBaseId": ROOT}
 
 
 def _message(text: str) -> Json:

@@ -1,15 +1,15 @@
 """`--statistics`: how many findings each rule has, in place of the findings."""
 
-import json
 from collections import Counter
 from typing import TextIO
 
 from piclint.model.findings import Report, Severity
 from piclint.model.wording import counted
+from piclint.reports.json import dump
 from piclint.reports.wording import printable, tally
 
 
-def write(report: Report, as_json: bool, out: TextIO) -> None:
+def write_statistics(report: Report, as_json: bool, out: TextIO) -> None:
     findings = report.findings
     errors = Counter(finding.rule for finding in findings if finding.severity is Severity.ERROR)
     fixable = Counter(finding.rule for finding in findings if any(fix.safe for fix in finding.fixes))
@@ -17,8 +17,7 @@ def write(report: Report, as_json: bool, out: TextIO) -> None:
     if as_json:
         rows = [{"rule": r, "count": n, "errors": errors[r], "fixable": fixable[r]} for r, n in counts]
         totals = {"unchecked": len(report.unchecked), "suppressed": len(report.suppressed)}
-        print(json.dumps({"version": 1, "statistics": rows, "summary": totals}, indent=2), file=out)
-        return
+        return dump({"version": 1, "statistics": rows, "summary": totals}, out)
     width = max((len(rule) for rule, _ in counts), default=0)
     for rule, count in counts:
         print(

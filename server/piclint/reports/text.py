@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import lru_cache
 from typing import TextIO
 
 from termcolor import colored
 
 from piclint.model.findings import Finding, Omission, Report, Severity
-from piclint.model.source import Files, InputError, LimitError, Place, SourceFile
+from piclint.model.source import Files, InputError, LimitError, Place, Read
 from piclint.reports.wording import finding_location, location, printable, summary
 
 COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
@@ -16,22 +16,6 @@ TAB = "    "
 # Generated code can put a whole file on one line.
 CONTEXT_COLUMNS = 120
 FINDINGS_AT_A_GLANCE = 10
-
-
-class _RecentFiles:
-    """Findings in one file come in a row, and it is read once for them."""
-
-    def __init__(self, files: Files) -> None:
-        self._files = files
-        self._last: SourceFile | None = None
-
-    def is_file(self, path: str) -> bool:
-        return self._files.is_file(path)
-
-    def read(self, path: str) -> SourceFile:
-        if self._last is None or self._last.path != path:
-            self._last = self._files.read(path)
-        return self._last
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
@@ -49,9 +33,9 @@ def write(report: Report, files: Files, out: TextIO) -> None:
 
 
 def write_findings(findings: list[Finding], files: Files, out: TextIO) -> None:
-    files = _RecentFiles(files)
+    read = lru_cache(maxsize=1)(files.read)  # findings in one file come in a row
     for finding in findings:
-        out.write("\n".join(finding_lines(finding, files)) + "\n\n")
+        out.write("\n".join(finding_lines(finding, read)) + "\n\n")
 
 
 def write_unchecked(report: Report, out: TextIO) -> None:
@@ -61,21 +45,18 @@ def write_unchecked(report: Report, out: TextIO) -> None:
 def _write_omissions(entries: Sequence[Omission], word: str, colour: str, out: TextIO) -> None:
     for entry in entries:
         lines = f"-{entry.end_line}" if entry.end_line != entry.line else ""
-        print(
-            bold(word, colour)
-            + printable(f": {location(Place(entry.path, entry.line))}{lines}: {entry.reason}"),
-            file=out,
-        )
+        where = location(Place(entry.path, entry.line)) + lines
+        print(bold(word, colour) + printable(f": {where}: {entry.reason}"), file=out)
     if entries:
         print(file=out)
 
 
-def finding_lines(finding: Finding, files: Files) -> Iterator[str]:
+def finding_lines(finding: Finding, read: Read) -> Iterator[str]:
     colour = COLOURS[finding.severity]
     yield bold(f"{finding.severity}[{finding.rule}]", colour) + bold(f": {finding.message}")
     yield bold("  --> ", "blue") + printable(finding_location(finding))
     if finding.place is not None:
-        yield from excerpt(finding.place, finding.label, colour, files)
+        yield from excerpt(finding.place, finding.label, colour, read)
     for condition in finding.conditions:
         yield _remark("note", f"a fault only if {condition}")
     for related in finding.related:
@@ -89,12 +70,14 @@ def finding_lines(finding: Finding, files: Files) -> Iterator[str]:
         yield _remark("fix" if fix.safe else "unsafe fix", fix.title)
 
 
-def excerpt(place: Place, label: str | None, colour: str, files: Files) -> Iterator[str]:
+def excerpt(place: Place, label: str | None, colour: str, read: Read) -> Iterator[str]:
     """The source line, with carets under the place if its columns are known."""
-    source = _source(files, place.path)
-    if source is None or place.line is None:
+    if place.line is None:
         return
-    line = source.line(place.line)
+    try:
+        line = read(place.path).line(place.line)
+    except (InputError, LimitError):
+        return
     start = (place.column or 1) - 1
     end = place.end_column - 1 if place.end_column and place.end_line == place.line else len(line)
     before, marked, after = (
@@ -126,9 +109,3 @@ def _width(text: str) -> int:
     from wcwidth import wcswidth  # slow to import, and seldom needed
 
     return int(wcswidth(text))
-
-
-def _source(files: Files, path: str) -> SourceFile | None:
-    with suppress(InputError, LimitError):
-        return files.read(path)
-    return None

@@ -1,6 +1,5 @@
 """The output of `piclint why`."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TextIO
@@ -10,7 +9,7 @@ from piclint.model.findings import Fix, Report
 from piclint.model.source import Files, decode
 from piclint.model.wording import counted
 from piclint.reports.diff import patch
-from piclint.reports.json import document
+from piclint.reports.json import document, dump
 from piclint.reports.text import TAB, bold, finding_lines
 from piclint.reports.wording import printable
 from piclint.why import Answer, Reason
@@ -41,7 +40,7 @@ def write_json(answers: list[Answer], out: TextIO) -> None:
         for answer in answers
         for each in answer.explanations
     ]
-    print(json.dumps({"version": 1, "causes": causes}, indent=2), file=out)
+    dump({"version": 1, "causes": causes}, out)
 
 
 def _lines(answer: Answer, files: Files) -> Iterator[str]:
@@ -53,7 +52,7 @@ def _lines(answer: Answer, files: Files) -> Iterator[str]:
         yield heading + bold(f": {each.text}")
         shown = each.findings[:MOST_FINDINGS]
         for finding in shown:
-            yield from finding_lines(replace(finding, fixes=()), files)  # they are shown in full below
+            yield from finding_lines(replace(finding, fixes=()), files.read)  # they are shown in full below
         if more := len(each.findings) - len(shown):
             yield f"... and {more:,} more; --format json lists them"
         for fix in {finding.fixes[0].edits: finding.fixes[0] for finding in shown if finding.fixes}.values():

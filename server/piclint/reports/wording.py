@@ -6,7 +6,7 @@ from dataclasses import replace
 from piclint.model.findings import BinaryPlace, Finding, Report, Severity
 from piclint.model.source import Place
 from piclint.model.wording import counted
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 
 
 def printable(text: str) -> str:

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from enum import IntEnum
+from functools import cache
+from importlib import resources
 from typing import NamedTuple
 
 from piclint.model.assembly import Instruction, Listing, Refusal
@@ -128,16 +130,15 @@ class Target(ABC):
         """What is wrong with a pair of instructions that goes through the GOT, as a message."""
         return None
 
+    @abstractmethod
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
         """Whether the build's compiler accepts `&symbol` for one of the `immediate_constraints`."""
-        if symbol.thread_local:
-            return False
-        return not build.needs_pic or self.takes_address_as_immediate(symbol, build)
-
-    def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
-        """Whether the compilers accept `"i"(&symbol)` under PIC."""
-        return False
 
     @abstractmethod
     def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
         """How to write the reference in assembly alone, without help from the compiler."""
+
+
+@cache
+def listed_mnemonics(package: str) -> frozenset[str]:
+    return frozenset(resources.files(package).joinpath("mnemonics.txt").read_text("utf-8").split())

@@ -7,8 +7,6 @@ place. Anywhere else, a symbol needs a modifier or a literal pool.
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator
-from functools import cached_property
-from importlib import resources
 from typing import NamedTuple
 
 from piclint.model.assembly import (
@@ -32,7 +30,7 @@ from piclint.model.assembly import (
 from piclint.model.references import Field
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
-from piclint.targets.base import Evidence, Target
+from piclint.targets.base import Evidence, Target, listed_mnemonics
 
 # With any other, such as AArch64's `%A0`, the compiler adds a modifier that suits the build.
 _PRINTS_BARE_SYMBOL = ("", "c", "cc", "l")
@@ -80,14 +78,8 @@ class LoadStoreTarget(Target):
         return self.has_stem(mnemonic.partition(".")[0]) or mnemonic == ".req"
 
     def has_stem(self, stem: str) -> bool:
-        return stem in self.mnemonics
-
-    @cached_property
-    def mnemonics(self) -> frozenset[str]:
-        """Up to the first dot, which starts a type, a width or a condition."""
-        return frozenset(
-            resources.files(type(self).__module__).joinpath("mnemonics.txt").read_text("utf-8").split()
-        )
+        """A stem ends at the first dot, which starts a type, a width or a condition."""
+        return stem in listed_mnemonics(type(self).__module__)
 
     def evidence(self, instruction: Instruction) -> Evidence:
         if not self.knows(instruction):
@@ -139,13 +131,7 @@ class LoadStoreTarget(Target):
     def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
         place = self.place(field.item) if isinstance(field.item, Instruction) else None
         name = place.relocation if place and modifier is None else self.relocation_name(field, modifier)
-        return None if name is None else (self.relocations.prefix + name, self._kinds[name])
-
-    @cached_property
-    def _kinds(self) -> dict[str, Kind]:
-        """From the table by which objects are judged, so that the two cannot disagree."""
-        types = self.relocations.types.values()
-        return {t.name.removeprefix(self.relocations.prefix): t.kind for t in types if t.kind}
+        return self.relocations.named(name)
 
 
 def modifier_of(value: Expression | None) -> str | None:

@@ -44,8 +44,13 @@ class RelocationTable:
             for kind, use, spellings in groups
             for name, number in (spelling.split("=") for spelling in spellings.split())
         }
+        self._kinds = {known.name: known.kind for known in self.types.values() if known.kind}
         self.fields = fields
         self.refinements = refinements or {}
+
+    def named(self, name: str | None) -> tuple[str, Kind] | None:
+        """From a name without the prefix. Source and objects share the table, so they cannot disagree."""
+        return None if name is None else (self.prefix + name, self._kinds[self.prefix + name])
 
     def name(self, number: int) -> str:
         return self.types[number].name if number in self.types else f"type {number}"

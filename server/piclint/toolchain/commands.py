@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from piclint.model.build import Build, CodeModel, Link
-from piclint.project.launchers import without_launchers
+from piclint.project.command_words import without_launchers
 from piclint.targets import TARGETS
 
 _OTHER_LANGUAGES = (".asm", ".nasm", ".nas", ".pas", ".pp", ".lpr", ".dpr")
@@ -107,11 +107,13 @@ def _flags(build: Build) -> Iterator[str]:
     for name, value in build.macros:
         yield f"-U{name}" if value is None else f"-D{name}={value}"
     search = build.search
-    for flag, paths in zip(
-        ("-iquote", "-I", "-isystem", "-include"),
-        (search.quoted, search.user, search.system, search.forced),
-        strict=True,
-    ):
+    given = {
+        "-iquote": search.quoted,
+        "-I": search.user,
+        "-isystem": search.system,
+        "-include": search.forced,
+    }
+    for flag, paths in given.items():
         for path in paths:
             yield from (flag, path)
     if not search.standard:

@@ -1,19 +1,27 @@
-"""Compiles one unit into a scratch folder."""
+"""Compiles one unit into a scratch folder, and reads the faults in its object."""
 
 import os
 import re
 import signal
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from piclint.binary.elf.extent import Extent, Reader
+from piclint.binary.elf.image import Image
+from piclint.binary.elf.objects import ObjectFile
+from piclint.binary.sweep import BinaryOptions, check_binaries
+from piclint.model.build import Build
+from piclint.model.findings import Finding
 from piclint.model.source import decode
-from piclint.toolchain.commands import Command, CompileError
+from piclint.toolchain.commands import Command, CompileError, harmless_command
 
 TIME_LIMIT_SECONDS = 600
 MAX_OUTPUT_BYTES = 2**20
@@ -31,6 +39,56 @@ _LOCATION = re.compile(r"\s*\.loc\s+\d+\s+(\d+)")
 _FUNCTION_END = (".LFE", ".Lfunc_end")
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to build one unit."""
+
+    path: str
+    build: Build
+    command: Command | None = None  # its own, from the compile database
+    cc: Sequence[str] = ()  # --cc, split into words
+
+
+class Compiled:
+    """A unit's object, in a scratch folder."""
+
+    def __init__(self, recipe: Recipe, command: Command, scratch: str) -> None:
+        self._recipe = recipe
+        self._command = command
+        self._scratch = scratch
+        self._object = _run(command, ["-c", recipe.path], os.path.join(scratch, "unit.o"))
+        self.faults = self._read_faults()  # each with its source line, where the object has one
+
+    @cached_property
+    def emitted(self) -> dict[int, str]:
+        """The assembly text of each source line. It costs a second run of the compiler."""
+        return _emitted_text(self._command, self._recipe.path, self._scratch)
+
+    def defines(self, name: str) -> bool | None:
+        """None if the object neither defines nor uses the symbol."""
+        with Reader(Extent.of_file(self._object)) as reader:
+            return ObjectFile(Image(reader), self._recipe.build).defines(name)
+
+    def _read_faults(self) -> list[Finding]:
+        build = self._recipe.build
+        report = check_binaries([self._object], BinaryOptions(build))
+        for complaint in [error.message for error in report.errors] + [u.reason for u in report.unchecked]:
+            raise CompileError(f"the compiler's output could not be read: {complaint}")
+        with Reader(Extent.of_file(self._object)) as reader:
+            target = Image(reader).target
+        if (name := target and target.name) != build.target:
+            raise CompileError(f"{self._command.arguments[0]} builds for {name}, not {build.target}")
+        return [replace(finding, binary=None) for finding in report.findings]  # it is about to be removed
+
+
+@contextmanager
+def compiled_unit(recipe: Recipe) -> Iterator[Compiled]:
+    """Raises `CompileError`, with the compiler's complaint, if the unit fails."""
+    command = harmless_command(recipe.path, recipe.build, recipe.command, recipe.cc)
+    with TemporaryDirectory(prefix="piclint-") as scratch:
+        yield Compiled(recipe, command, scratch)
 
 
 @dataclass
@@ -66,12 +124,7 @@ def in_order(pool: ThreadPoolExecutor, work: Callable[[T], R], items: Iterable[T
         yield future.result()
 
 
-def compile_object(command: Command, source: str, scratch: str) -> str:
-    """Returns the path of the object, which has line numbers."""
-    return _run(command, ["-c", source], os.path.join(scratch, "unit.o"))
-
-
-def emitted_text(command: Command, source: str, scratch: str) -> dict[int, str]:
+def _emitted_text(command: Command, source: str, scratch: str) -> dict[int, str]:
     """The assembly that the compiler writes for each source line. A line that it dropped has none."""
     verbatim = ["-fno-integrated-as"] if command.is_clang else []
     path = _run(command, [*verbatim, "-fno-verbose-asm", "-S", source], os.path.join(scratch, "unit.s"))

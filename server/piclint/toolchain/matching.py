@@ -16,7 +16,7 @@ from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Kind
 from piclint.targets import TARGETS
 from piclint.toolchain.commands import CompileError
-from piclint.toolchain.compiling import Compiled, Recipe
+from piclint.toolchain.compiler import Compiled, Recipe, compiled_unit
 
 # Every fault of these reaches the linker. Of the others, a broken sequence or a misused slot links cleanly.
 _ALWAYS_SHOWN = ("absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer")
@@ -55,11 +55,10 @@ class Comparison:
 
     def run(self) -> Compared:
         claims = self._claims
+        for_linker = [claim for claim in claims if claim.finding.rule in LINKER_RULES]
         try:
-            with Compiled(self.recipe) as compiled:
-                missed = _match(
-                    [c for c in claims if c.finding.rule in LINKER_RULES], self._statements, compiled
-                )
+            with compiled_unit(self.recipe) as compiled:
+                missed = _match(for_linker, self._statements, compiled)
                 findings = [replace(c.finding, confirmation=_outcome(c, compiled)) for c in claims]
         except CompileError as error:
             return Compared([_as_not_built(claim.finding, str(error)) for claim in claims], [], str(error))
@@ -81,11 +80,9 @@ def _extent(statement: Statement) -> Place:
     """Compilers give a statement the line of its keyword, or that of the outermost macro that made it."""
     first = statement.keyword.origin.outermost.place
     last = statement.punctuation[-1].origin.outermost.place if statement.punctuation else first
-    return (
-        replace(first, end_line=max(first.end_line or 0, last.end_line or 0))
-        if last.path == first.path
-        else first
-    )
+    if last.path != first.path:
+        return first
+    return replace(first, end_line=max(first.end_line or 0, last.end_line or 0))
 
 
 def _within(place: Place | None, extents: Iterable[Place]) -> bool:
@@ -114,9 +111,8 @@ def _match(claims: list[_Claim], statements: list[Place], compiled: Compiled) ->
         alike: dict[Finding, set[int]] = {}
         for index, fault in unclaimed.items():
             alike.setdefault(fault, set()).add(index)
-        for claim, indexes in [
-            (c, found) for fault, found in alike.items() for c in claims if fits(c, fault)
-        ]:
+        matches = [(c, found) for fault, found in alike.items() for c in claims if fits(c, fault)]
+        for claim, indexes in matches:
             claim.faults |= indexes
             for index in indexes:
                 unclaimed.pop(index, None)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from piclint.project.settings import Settings
 from piclint.toolchain.messages import Message, Topic, read_messages
-from piclint.why.answers import Answer, Reason
 from piclint.why.tracing import Tracer
+from piclint.why.wording import Answer, Reason
 
 __all__ = ["Answer", "Reason", "explain_log"]
 

@@ -10,9 +10,9 @@ from piclint.model.findings import Finding
 from piclint.toolchain.matching import LINKER_RULES
 from piclint.toolchain.messages import Message
 from piclint.why import wording
-from piclint.why.answers import Explanation, Reason
 from piclint.why.evidence import Evidence, all_findings
 from piclint.why.units import asks_for_local_exec, is_linked, quoted_words, source_of
+from piclint.why.wording import Explanation, Reason
 
 
 def causes_of(

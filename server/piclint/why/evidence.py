@@ -5,7 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cache
 
-from piclint.binary.sweep import BinaryOptions, BinaryReport, check_binaries
+from piclint.binary.report import BinaryReport
+from piclint.binary.sweep import BinaryOptions, check_binaries
 from piclint.check.checker import Checker
 from piclint.check.sources import SourceCheck
 from piclint.check.workers import Workers

@@ -7,8 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from piclint.project.discovery import repository_top
-from piclint.project.files import nearness
-from piclint.project.paths import is_within
+from piclint.project.files import is_within, nearness
 
 MAX_FOLDERS = 100_000
 SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib", "/lib", "/opt/")

@@ -9,17 +9,17 @@ from piclint.binary.causes import ASSEMBLY_SUFFIXES, pic_flag
 from piclint.languages import language_of
 from piclint.model.build import Link
 from piclint.model.source import InputError
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.project.settings import Settings
 from piclint.project.suppressions import Lines
 from piclint.toolchain.commands import PIC_FLAG
 from piclint.toolchain.matching import LINKER_RULES
 from piclint.toolchain.messages import Message, Topic, targets_named
 from piclint.why import wording
-from piclint.why.answers import Answer, Explanation, Reason
 from piclint.why.blame import causes_of
 from piclint.why.evidence import Evidence, all_findings
 from piclint.why.units import is_linked, member_of
+from piclint.why.wording import Answer, Explanation, Reason
 
 COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
 

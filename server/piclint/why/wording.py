@@ -1,17 +1,18 @@
-"""The explanations that need no further search."""
+"""What `piclint why` finds, and the explanations that need no further search."""
 
 import os
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
 
 from piclint.binary.causes import pic_flag
-from piclint.binary.sweep import BinaryReport
+from piclint.binary.report import BinaryReport
 from piclint.model.build import Link
 from piclint.model.findings import Finding
-from piclint.project.paths import shown_path
+from piclint.project.files import shown_path
 from piclint.toolchain.messages import Message, targets_named
-from piclint.why.answers import Explanation, Reason
 from piclint.why.units import is_linked, member_of
 
 NO_FLAG_HELPS = "change the assembly; -fPIC cannot, since the compiler passes it on as it is written"
@@ -20,6 +21,28 @@ RUN_IN_TREE = "run `piclint why` in the build's folder, before cleaning it"
 _TEMPORARY = re.compile(r"(?:.*/)?(?:cc\w{6}|[^/]+-[0-9a-f]{6})\.o")
 _FROM_LTO = re.compile(r"\.ltrans\d*\.|\.lto\.|(?:^|/)lto[-.]")
 _START_FILE = re.compile(r"[gSr]?crt(?:[1in]|begin[ST]?|endS?)\.o")
+
+
+class Reason(StrEnum):
+    ASSEMBLY = "assembly"
+    NOT_PIC = "not-pic"
+    DECLARATION = "declaration"
+    OVERFLOW = "overflow"
+    UNTRACED = "untraced"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    reason: Reason
+    text: str
+    step: str  # what to do next
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Answer:
+    messages: tuple[str, ...]  # distinct, as the log has them
+    explanations: tuple[Explanation, ...]  # one object may have several faults
 
 
 def overflow(messages: list[Message]) -> Iterator[Explanation]:

@@ -82,9 +82,8 @@ class DebugFiles:
 def _open_each(places: list[Extent | str], stack: ExitStack) -> Iterator[Image]:
     for place in places:
         with suppress(OSError, CorruptError, LimitError):
-            image = Image(
-                stack.enter_context(Reader(Extent.of_file(place) if isinstance(place, str) else place))
-            )
+            extent = Extent.of_file(place) if isinstance(place, str) else place
+            image = Image(stack.enter_context(Reader(extent)))
             if image.sections:
                 yield image
 

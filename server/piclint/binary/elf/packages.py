@@ -25,6 +25,7 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_MEMBERS = 500_000
 MAX_HEADER_BYTES = 32 * 2**20  # a member's header, an RPM's header, a zip file's directory
 _TOO_LARGE = f"the package unpacks to over the limit of {MAX_UNPACKED_BYTES >> 30} GiB"
+_TOO_MANY = f"the package is over the limit of {MAX_MEMBERS:,} members"
 _CHUNK_BYTES = 2**20
 _CPIO_HEADER_BYTES = 110
 
@@ -75,7 +76,7 @@ class Unpacker:
         if self._bytes > MAX_UNPACKED_BYTES:
             raise LimitError(_TOO_LARGE)
         if self._members > MAX_MEMBERS:
-            raise _too_many_members()
+            raise LimitError(_TOO_MANY)
 
     def _keep(self, member: _Member) -> Extent | None:
         head = member.read(min(member.size, HEAD_BYTES))
@@ -86,10 +87,6 @@ class Unpacker:
             file.write(head)
             file.writelines(_chunks(member.read, member.size - len(head)))
         return Extent(scratch, 0, member.size)
-
-
-def _too_many_members() -> LimitError:
-    return LimitError(f"the package is over the limit of {MAX_MEMBERS:,} members")
 
 
 def _plain(name: str) -> str:
@@ -244,7 +241,7 @@ def _cpio(stream: _Guarded) -> Iterator[_Member]:
 def _zip(reader: Reader) -> Iterator[_Member]:
     with zipfile.ZipFile(_open(reader, reader.extent)) as package:
         if len(package.infolist()) > MAX_MEMBERS:
-            raise _too_many_members()
+            raise LimitError(_TOO_MANY)
         for info in package.infolist():
             # zipfile puts no bound on the memory that its other methods take.
             if info.flag_bits & 1 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -1,12 +1,13 @@
 """`piclint reach`: measures a file, then judges the figures and says what to do."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 from piclint.binary.reach.advice import advise
 from piclint.binary.reach.estimate import estimate_pairs
 from piclint.binary.reach.measure import measure
 from piclint.model.build import Link
-from piclint.model.findings import BinaryPlace, Finding, Report, Severity
+from piclint.model.findings import BinaryPlace, Finding, Progress, Report, Severity
 from piclint.model.reach import RULE, WINDOW, Field, Limit, Pair, Reach, is_near, room_text, size_text
 
 RELINK = "link with -Wl,--emit-relocs"
@@ -14,11 +15,7 @@ RELINK_FAILED = "link again with -Wl,--noinhibit-exec,--emit-relocs,--no-relax a
 
 
 def analyse(
-    path: str,
-    map_path: str | None,
-    budget: int | None,
-    most_listed: int | None,
-    progress: Callable[[int, int], None],
+    path: str, map_path: str | None, budget: int | None, most_listed: int | None, progress: Progress
 ) -> Reach:
     reach = measure(path, map_path, most_listed, progress)
     reach.findings = [*_pair_findings(reach), *_limit_findings(reach), *_budget_findings(reach, budget)]
@@ -41,18 +38,9 @@ def _overflow(reach: Reach, pair: Pair, field: Field) -> Finding:
     if culprit := reach.culprits.get(pair.title):
         message += f", because of {culprit}"
     offset = field.place - pair.source.address if pair.exact else None
-    return Finding(
-        RULE,
-        Severity.ERROR,
-        message,
-        None,
-        field.symbol,
-        ("x86-64",),
-        _link(reach),
-        help=reach.advice[0].action if reach.advice else None,
-        relocation=field.relocation,
-        binary=BinaryPlace(reach.path, None, pair.source.name, offset, field.function),
-    )
+    finding = _finding(reach, Severity.ERROR, message, None, reach.advice[0].action if reach.advice else None)
+    place = BinaryPlace(reach.path, None, pair.source.name, offset, field.function)
+    return replace(finding, symbol=field.symbol, relocation=field.relocation, binary=place)
 
 
 def _pair_findings(reach: Reach) -> Iterator[Finding]:
@@ -68,8 +56,8 @@ def _pair_findings(reach: Reach) -> Iterator[Finding]:
     else:
         message = f"{pair.title} is near its limit, with {room_text(pair.headroom)}"
     message += f", mostly because of {reach.culprit}"
-    condition = None if pair.exact else f"small-model code refers to the far end of {pair.target.name}"
-    yield _finding(reach, Severity.WARNING, message, pair.source.name, condition=condition)
+    conditions = () if pair.exact else (f"small-model code refers to the far end of {pair.target.name}",)
+    yield replace(_finding(reach, Severity.WARNING, message, pair.source.name, None), conditions=conditions)
 
 
 def _limit_findings(reach: Reach) -> Iterator[Finding]:
@@ -123,25 +111,8 @@ def _notes(reach: Reach) -> Iterator[str]:
 
 
 def _finding(
-    reach: Reach,
-    severity: Severity,
-    message: str,
-    section: str | None,
-    help: str | None = None,
-    condition: str | None = None,
+    reach: Reach, severity: Severity, message: str, section: str | None, help: str | None
 ) -> Finding:
-    return Finding(
-        RULE,
-        severity,
-        message,
-        None,
-        targets=("x86-64",),
-        link=_link(reach),
-        help=help,
-        conditions=(condition,) if condition else (),
-        binary=BinaryPlace(reach.path, section=section),
-    )
-
-
-def _link(reach: Reach) -> Link | None:
-    return None if reach.kind == "map" else Link(reach.kind)
+    link = None if reach.kind == "map" else Link(reach.kind)
+    place = BinaryPlace(reach.path, section=section)
+    return Finding(RULE, severity, message, None, targets=("x86-64",), link=link, help=help, binary=place)

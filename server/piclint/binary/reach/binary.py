@@ -36,7 +36,7 @@ def mapped(path: str) -> Iterator[tuple[Reader, mmap.mmap]]:
         ):
             yield reader, data
     except OSError as error:
-        raise InputError(path, error.strerror or str(error)) from error
+        raise InputError.of(path, error) from error
     except (CorruptError, UnsupportedError, LimitError) as error:
         raise InputError(path, str(error)) from error
 

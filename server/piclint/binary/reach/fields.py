@@ -176,17 +176,11 @@ class RelocationScan:
         return (sections[number] if number < len(sections) else None) or NOWHERE, ADDRESSING[group - number]
 
     def _field(
-        self,
-        chunk: bytes,
-        patched: SectionHeader,
-        group: int,
-        values: list[int],
-        rows: list[int],
-        position: int,
+        self, chunk: bytes, patched: SectionHeader, group: int, values: list[int], rows: list[int], at: int
     ) -> Field:
-        place, kind, symbol, addend = RELA.unpack_from(chunk, rows[position] * RELA.size)
+        place, kind, symbol, addend = RELA.unpack_from(chunk, rows[at] * RELA.size)
         section, addressing = self._describe(group)
-        value = values[position]
+        value = values[at]
         name = None if self.symbols.type(symbol) == STT_SECTION else self.symbols.name(symbol)
         target = value
         if addressing is Addressing.RELATIVE:

@@ -18,11 +18,11 @@ from piclint.binary.reach.limits import dwarf_limit, file_limits, string_limit, 
 from piclint.binary.reach.link_map import LinkMap
 from piclint.binary.reach.symbols import Symbols
 from piclint.binary.reach.unwind import HELP_FRAMES, HELP_INDEX, HELP_TYPES, Unwinding, limit_of_pairs
+from piclint.model.findings import Progress
 from piclint.model.layout import NOWHERE, Census, Content, Layout, Occupant, Span, Stretch
 from piclint.model.reach import ADDRESS_SPACE, Addressing, Culprit, Field, Limit, Pair, Reach
 from piclint.model.source import InputError
 
-Progress = Callable[[int, int], None]
 CensusTaker = Callable[[Span, bool, int], Census]
 PT_INTERP = 3
 LARGEST_LISTED = 10

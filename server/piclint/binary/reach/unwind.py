@@ -3,7 +3,7 @@
 import mmap
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress, repeat
 from operator import add
@@ -32,6 +32,7 @@ FORMATS = {
 BASES = {PCREL: "pcrel", 0x20: "textrel", DATAREL: "datarel", 0x40: "funcrel", 0x50: "aligned"}
 RECORD = Struct("<II")  # length, and the distance back to the CIE, which is 0 in a CIE
 BATCH = 2**16
+Numbers = Sequence[int]
 
 HELP_FRAMES = (
     "keep all code within 2 GiB of .eh_frame, or compile with -mcmodel=large for 8-byte pointers "
@@ -183,36 +184,25 @@ class Unwinding:
         return [unwrap(target) for target in targets]
 
     def _enter(
-        self,
-        table: SectionHeader,
-        addressing: Addressing,
-        places: Sequence[int],
-        targets: Sequence[int],
-        values: list[int],
+        self, table: SectionHeader, addressing: Addressing, places: Numbers, targets: Numbers, values: Numbers
     ) -> None:
-        source = self.layout.named(self.binary.name(table)) or NOWHERE
-        only = self.layout.at(min(targets, default=0))
-        if only and targets and max(targets) < only.end:
-            self.ledger.add(
-                source, only, addressing, values, lambda n: Field(places[n], targets[n], values[n])
-            )
-            return
-        rows_by_section: defaultdict[Section, list[int]] = defaultdict(list)
-        section, rows = NOWHERE, rows_by_section[NOWHERE]
-        for row, target in enumerate(targets):
-            if not 0 <= target - section.address < section.size:
-                section = self.layout.at(target) or NOWHERE
-                rows = rows_by_section[section]
-            rows.append(row)
-        del rows_by_section[NOWHERE]  # frames of discarded functions
-
-        def field_at(rows: list[int], position: int) -> Field:
+        def field_at(rows: Numbers, position: int) -> Field:
             return Field(places[rows[position]], targets[rows[position]], values[rows[position]])
 
-        for section, rows in rows_by_section.items():
-            self.ledger.add(
-                source, section, addressing, [values[row] for row in rows], partial(field_at, rows)
-            )
+        source = self.layout.named(self.binary.name(table)) or NOWHERE
+        for section, rows in self._rows_by_section(targets).items():
+            own = values if len(rows) == len(values) else [values[row] for row in rows]
+            self.ledger.add(source, section, addressing, own, partial(field_at, rows))
+
+    def _rows_by_section(self, targets: Numbers) -> Mapping[Section, Numbers]:
+        only = self.layout.at(min(targets, default=0))
+        if only and targets and max(targets) < only.end:
+            return {only: range(len(targets))}
+        rows: defaultdict[Section, list[int]] = defaultdict(list)
+        for row, target in enumerate(targets):
+            if section := self.layout.at(target):  # the frames of discarded functions point into none
+                rows[section].append(row)
+        return rows
 
     def _read_type_encodings(self, addresses: list[int]) -> None:
         header = self.binary.header(".gcc_except_table")

@@ -14,8 +14,7 @@ from tempfile import TemporaryDirectory
 from piclint.check.fixing.rounds import Repair, State
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
-from piclint.toolchain.compiler import compiling_threads, in_order
-from piclint.toolchain.compiling import Compiled, Recipe
+from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
 
 _PATH_OPTION = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros)(.*)", re.DOTALL)
 
@@ -79,7 +78,7 @@ class Confirmer:
 
 def _compile(recipe: Recipe) -> _Built:
     try:
-        with Compiled(recipe) as compiled:
+        with compiled_unit(recipe) as compiled:
             return Counter(fault.symbol for fault in compiled.faults)
     except CompileError as error:
         return str(error)

@@ -14,7 +14,7 @@ from piclint.check.jobs import Job, Result
 from piclint.check.sources import SourceCheck
 from piclint.check.workers import Workers
 from piclint.fixes.agreement import in_order, overlap
-from piclint.model.findings import Edit, Finding, Fix, Report
+from piclint.model.findings import Edit, Finding, Fix, Progress, Report
 from piclint.model.source import InputError, decode, encode
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
@@ -23,8 +23,6 @@ MAX_ROUNDS = 32
 CHANGED_MEANWHILE = "it changed while piclint was running, so it was left alone"
 # More of these after a fix means that the fix broke something.
 _BREAKAGE = ("invalid-asm", "register-shortage", "shifted-stack-operand", "red-zone", "got-misuse")
-
-Progress: TypeAlias = Callable[[int, int], None]
 
 
 class Repair(NamedTuple):

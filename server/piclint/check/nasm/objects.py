@@ -5,12 +5,12 @@ from functools import partial
 from itertools import islice
 from tempfile import TemporaryDirectory
 
+from piclint.binary.causes import object_message
 from piclint.binary.elf.extent import Extent, Reader
 from piclint.binary.elf.image import Image
 from piclint.binary.elf.objects import ObjectFile, Reference
 from piclint.binary.elf.origin import Origins
 from piclint.binary.report import MAX_FINDINGS
-from piclint.binary.wording import object_message
 from piclint.check.nasm.advice import advice
 from piclint.check.nasm.listing import Row, read_listing
 from piclint.check.nasm.places import Places

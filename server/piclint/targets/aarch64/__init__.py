@@ -4,14 +4,13 @@ import re
 
 from piclint.model.assembly import Direct, Instruction, Listing, Literal, Memory, expression_of
 from piclint.model.build import Build
-from piclint.model.references import Field, Reference
+from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
 from piclint.targets.aarch64.relocations import AARCH64
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
-    Place,
     last_to_set,
     modifier_of,
     register_names,
@@ -68,12 +67,8 @@ class AArch64(LoadStoreTarget):
     alien_constraints = "abcdfhlqtuADR"
     register_first = re.compile(r"mov|add|adc|sub|and|mul|neg|cmp|ror|ldr|str|adr")
     three_address = re.compile(r"add|adc|sub|and|mul|ror")
-
-    def place(self, instruction: Instruction) -> Place | None:
-        return spellings.place(instruction)
-
-    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
-        return spellings.relocation_name(field, modifier)
+    place = staticmethod(spellings.place)
+    relocation_name = staticmethod(spellings.relocation_name)
 
     def is_own(self, instruction: Instruction) -> bool:
         names = list(register_names(instruction))

@@ -9,7 +9,7 @@ from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
 from piclint.targets.arm.relocations import ARM
 from piclint.targets.base import DATA_SIZES, PicSpellings
-from piclint.targets.load_store import LoadStoreTarget, Place, modifier_of, register_names
+from piclint.targets.load_store import LoadStoreTarget, modifier_of, register_names
 
 _CONDITION = re.compile(f"(?=(?:{spellings.CONDITION}))")
 _TRANSFERS = ("ld", "st", "vld", "vst", "push", "pop", "vpush", "vpop")
@@ -70,6 +70,8 @@ class Arm(LoadStoreTarget):
     alien_constraints = "abcdfuADSR"
     register_first = re.compile(r"(mov[wt]?|addw?|adc|subw?|and|mul|neg|cmp|ror|ldr|str|adr)(\.w)?")
     three_address = re.compile(r"addw|subw")
+    place = staticmethod(spellings.place)
+    relocation_name = staticmethod(spellings.relocation_name)
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset(["thumb"] if "-mthumb" in build.machine_flags else [])
@@ -82,13 +84,7 @@ class Arm(LoadStoreTarget):
     def has_stem(self, stem: str) -> bool:
         """A condition ends the mnemonic in unified syntax (`ldrbeq`), and may stand inside it in divided."""
         plain = (stem[: found.start()] + stem[found.start() + 2 :] for found in _CONDITION.finditer(stem, 1))
-        return super().has_stem(stem) or not self.mnemonics.isdisjoint(plain)
-
-    def place(self, instruction: Instruction) -> Place | None:
-        return spellings.place(instruction)
-
-    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
-        return spellings.relocation_name(field, modifier)
+        return super().has_stem(stem) or any(map(super().has_stem, plain))
 
     def resolves_in_section(self, field: Field) -> bool:
         return (

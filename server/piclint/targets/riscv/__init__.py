@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from piclint.model.assembly import Instruction, Listing, Modified, Name, Refusal, expression_of
 from piclint.model.build import Build, Link
-from piclint.model.references import Field, Reference
+from piclint.model.references import Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
-    Place,
     modifier_of,
     register_key,
     register_names,
@@ -67,6 +66,8 @@ class RiscV64(LoadStoreTarget):
     alien_constraints = "abcdhlqtuwxyDQ"
     register_first = re.compile(r"addi?|sub|and|x?or|mul|div|neg|not|l[aidw]|s[dw]|lui|f(ld|add|sub|mul|div)")
     three_address = re.compile(r"add[iw]?|subw?|and|x?or|mulw?|divw?|ro[lr]w?|f(add|sub|mul|div)")
+    place = staticmethod(spellings.place)
+    relocation_name = staticmethod(spellings.relocation_name)
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset(["pic"] if build.needs_pic else [])
@@ -81,12 +82,6 @@ class RiscV64(LoadStoreTarget):
         if option == "pic":
             return modes | {"pic"}
         return modes - {"pic"} if option == "nopic" else modes
-
-    def place(self, instruction: Instruction) -> Place | None:
-        return spellings.place(instruction)
-
-    def relocation_name(self, field: Field, modifier: str | None) -> str | None:
-        return spellings.relocation_name(field, modifier)
 
     def is_impossible(self, instruction: Instruction) -> bool:
         """MIPS has general registers called v0 and v1."""

@@ -1,14 +1,14 @@
 """i386 and x86-64."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from piclint.model.assembly import Instruction, Listing, Refusal
 from piclint.model.build import Build, Link
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
-from piclint.model.symbols import Binding, Kind, Symbol, Use
+from piclint.model.symbols import Binding, Symbol, Use
 from piclint.targets.base import DATA_SIZES, Evidence, Target
-from piclint.targets.x86 import advice, meanings, mnemonics, relocations, spellings, tls, validity
+from piclint.targets.x86 import mnemonics, relocations, spellings, tls, validity, wording
 from piclint.targets.x86.registers import is_register, needs_64_bit
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
@@ -24,8 +24,12 @@ class X86(Target):
     has_dialects = True
     got_symbol_is_relative = True
     immediate_constraints = "insIJKLMNOeZ"
-    constraint_meanings = meanings.CONSTRAINTS
-    modifier_meanings = meanings.MODIFIERS
+    constraint_meanings = wording.CONSTRAINTS
+    modifier_meanings = wording.MODIFIERS
+    is_branch = staticmethod(mnemonics.is_branch)
+    has_alien_operands = staticmethod(validity.has_alien_operands)
+    fields = staticmethod(spellings.fields)
+    index_stride = staticmethod(relocations.index_stride)
 
     def __init__(self) -> None:
         self.data_sizes = DATA_SIZES | {".word": 2, ".dc.a": self.pointer_size}
@@ -49,26 +53,14 @@ class X86(Target):
         name = word.lower()
         return is_register(name) and (self.pointer_size == 8 or not needs_64_bit(name))
 
-    def is_branch(self, mnemonic: str) -> bool:
-        return mnemonics.is_branch(mnemonic)
-
     def evidence(self, instruction: Instruction) -> Evidence:
         return validity.evidence(instruction, self.pointer_size * 8)
 
-    def has_alien_operands(self, statement: Statement) -> bool:
-        return validity.has_alien_operands(statement)
-
     def knows(self, instruction: Instruction) -> bool:
-        return mnemonics.split_mnemonic(instruction.mnemonic) is not None
+        return mnemonics.split_mnemonic(instruction.mnemonic)[0] != ""
 
     def refusals(self, statement: Statement, instructions: list[Instruction]) -> Iterator[Refusal]:
         return validity.refusals(statement, instructions, self.pointer_size * 8)
-
-    def fields(self, instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
-        return spellings.fields(instruction, immediates)
-
-    def index_stride(self, before: bytes) -> int:
-        return relocations.index_stride(before)
 
     def broken_tls_sequence(self, reference: Reference, listing: Listing, build: Build) -> str | None:
         return tls.broken_sequence(reference, listing, build, self.pointer_size * 8)
@@ -84,21 +76,20 @@ class I386(X86):
     gcc_flags = ("-m32",)
     elf_machine = 3
     relocations = relocations.I386
-    pic_spellings = advice.I386
+    relocation = staticmethod(spellings.i386_relocation)
+    advice = staticmethod(wording.i386_advice)
+    pic_spellings = wording.I386
     pointer_size = 4
     telltale = r"[(\[]%?e[a-ds][xip]|%e[sb]p"
     macros = dict.fromkeys(
         ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
     )
 
-    def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
-        return spellings.i386_relocation(field, modifier)
+    def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
+        return not (symbol.thread_local or build.needs_pic)
 
     def resolves_in_section(self, field: Field) -> bool:
         return field.use is Use.CALL and isinstance(field.item, Instruction) and field.item.mnemonic[0] == "j"
-
-    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
-        return advice.i386_advice(rule, reference, binds_locally)
 
 
 class X86_64(X86):
@@ -110,7 +101,9 @@ class X86_64(X86):
     hosts = ("x86_64",)
     elf_machine = 62
     relocations = relocations.X86_64
-    pic_spellings = advice.X86_64
+    relocation = staticmethod(spellings.x86_64_relocation)
+    advice = staticmethod(wording.x86_64_advice)
+    pic_spellings = wording.X86_64
     pointer_size = 8
     telltale = r"r(?:[a-d]x|[sd]i|[sbi]p)\b"
     macros = dict.fromkeys(
@@ -121,13 +114,9 @@ class X86_64(X86):
         "1",
     )
 
-    def relocation(self, field: Field, modifier: str | None) -> tuple[str, Kind] | None:
-        return spellings.x86_64_relocation(field, modifier)
-
-    def takes_address_as_immediate(self, symbol: Symbol, build: Build) -> bool:
-        if build.link is Link.PIE and symbol.defined:
+    def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
+        if symbol.thread_local:
+            return False
+        if not build.needs_pic or (build.link is Link.PIE and symbol.defined):
             return True
         return symbol.binding is Binding.LOCAL and not (symbol.protected and not build.clang)
-
-    def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
-        return advice.x86_64_advice(rule, reference, binds_locally)

@@ -45,7 +45,7 @@ class _Row(NamedTuple):
 
 def effects_of(instruction: Instruction, word: int) -> Effects | None:
     """None for an instruction that is not in the table. `word` is the size of a pointer."""
-    stem, _ = split_mnemonic(instruction.mnemonic) or ("", "")
+    stem, _ = split_mnemonic(instruction.mnemonic)
     arguments = instruction.arguments
     string = _is_string(stem, arguments)
     if stem in ("movsb", "movsw", "movs") and not string:

@@ -2,7 +2,8 @@
 
 import re
 from functools import cache
-from importlib import resources
+
+from piclint.targets.base import listed_mnemonics
 
 SUFFIX_SIZES = {"b": 1, "w": 2, "l": 4, "q": 8}
 _CONDITION = "n?(?:[abgl]e?|[ceopsz])|p[eo]"
@@ -14,22 +15,17 @@ _BRANCH = re.compile(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[
 
 
 @cache
-def _listed() -> frozenset[str]:
-    return frozenset(resources.files(__package__).joinpath("mnemonics.txt").read_text("utf-8").split())
-
-
-@cache
-def split_mnemonic(mnemonic: str) -> tuple[str, str] | None:
-    """The stem and AT&T suffix, such as ("mov", "l"), or None for a word that is no instruction."""
+def split_mnemonic(mnemonic: str) -> tuple[str, str]:
+    """The stem and AT&T suffix, such as ("mov", "l"). Both are empty for a word that is no instruction."""
     for suffix in ("", "b", "w", "l", "q", "s", "t", "x", "y", "z", "ll"):
         stem = mnemonic.removesuffix(suffix)
-        if stem in _listed() or _FAMILIES.fullmatch(stem):
+        if stem in listed_mnemonics(__package__) or _FAMILIES.fullmatch(stem):
             return stem, suffix
-    return None
+    return "", ""
 
 
 def stem_of(mnemonic: str) -> str:
-    return (split_mnemonic(mnemonic) or (mnemonic,))[0]
+    return split_mnemonic(mnemonic)[0] or mnemonic
 
 
 def is_branch(mnemonic: str) -> bool:

@@ -10,19 +10,15 @@ class GeneralRegister(NamedTuple):
 
 
 def _general() -> dict[str, GeneralRegister]:
-    spellings = [(f"r{r}x", f"e{r}x", f"{r}x", f"{r}l", f"{r}h") for r in "abcd"]
-    table = {
-        name: GeneralRegister(n[0], size)
-        for n in spellings
-        for name, size in zip(n, (8, 4, 2, 1, 1), strict=True)
+    """Each family's names are for 8, 4, 2 and 1 bytes, and then for the high byte if it has one."""
+    families: list[tuple[str, ...]] = [(f"r{r}x", f"e{r}x", f"{r}x", f"{r}l", f"{r}h") for r in "abcd"]
+    families += [(f"r{r}", f"e{r}", r, f"{r}l") for r in ("si", "di", "bp", "sp")]
+    families += [(f"r{n}", f"r{n}d", f"r{n}w", f"r{n}b") for n in range(8, 32)]
+    return {
+        name: GeneralRegister(names[0], size)
+        for names in families
+        for name, size in zip(names, (8, 4, 2, 1, 1), strict=False)
     }
-    others = [(f"r{r}", f"e{r}", r, f"{r}l") for r in ("si", "di", "bp", "sp")]
-    others += [(f"r{n}", f"r{n}d", f"r{n}w", f"r{n}b") for n in range(8, 32)]
-    for names in others:
-        table |= {
-            name: GeneralRegister(names[0], size) for name, size in zip(names, (8, 4, 2, 1), strict=True)
-        }
-    return table
 
 
 GENERAL = _general()

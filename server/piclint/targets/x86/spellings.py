@@ -14,42 +14,24 @@ from piclint.model.assembly import (
 from piclint.model.references import Field
 from piclint.model.symbols import Kind, Use
 from piclint.targets.x86.mnemonics import is_branch, stem_of
+from piclint.targets.x86.relocations import I386, X86_64
 from piclint.targets.x86.widths import integer_size
 
 RIP = Register("rip")
 
 I386_MODIFIERS = {
-    "got": ("R_386_GOT32X", Kind.GOT_SLOT),
-    "gotoff": ("R_386_GOTOFF", Kind.GOT_RELATIVE),
-    "plt": ("R_386_PLT32", Kind.PLT),
-    "size": ("R_386_SIZE32", Kind.CONSTANT),
-    "ntpoff": ("R_386_TLS_LE", Kind.TLS_LOCAL_EXEC),
-    "tpoff": ("R_386_TLS_LE_32", Kind.TLS_LOCAL_EXEC),
-    "indntpoff": ("R_386_TLS_IE", Kind.TLS_INITIAL_EXEC_ABSOLUTE),
-    "gotntpoff": ("R_386_TLS_GOTIE", Kind.TLS_INITIAL_EXEC),
-    "gottpoff": ("R_386_TLS_IE_32", Kind.TLS_INITIAL_EXEC),
-    "tlsgd": ("R_386_TLS_GD", Kind.TLS_DYNAMIC),
-    "tlsldm": ("R_386_TLS_LDM", Kind.TLS_DYNAMIC),
-    "dtpoff": ("R_386_TLS_LDO_32", Kind.TLS_DYNAMIC),
-    "tlsdesc": ("R_386_TLS_GOTDESC", Kind.TLS_DYNAMIC),
-    "tlscall": ("R_386_TLS_DESC_CALL", Kind.TLS_DYNAMIC),
+    **{"got": "GOT32X", "gotoff": "GOTOFF", "plt": "PLT32", "size": "SIZE32"},
+    **{"ntpoff": "TLS_LE", "tpoff": "TLS_LE_32"},
+    **{"indntpoff": "TLS_IE", "gotntpoff": "TLS_GOTIE", "gottpoff": "TLS_IE_32"},
+    **{"tlsgd": "TLS_GD", "tlsldm": "TLS_LDM", "dtpoff": "TLS_LDO_32"},
+    **{"tlsdesc": "TLS_GOTDESC", "tlscall": "TLS_DESC_CALL"},
 }
 X86_64_MODIFIERS = {
-    "gotpcrel": ("R_X86_64_GOTPCREL", Kind.GOT_SLOT),
-    "gotpcrel_norelax": ("R_X86_64_GOTPCREL", Kind.GOT_SLOT),
-    "got": ("R_X86_64_GOT64", Kind.GOT_SLOT),
-    "gotplt": ("R_X86_64_GOTPLT64", Kind.GOT_SLOT),
-    "gotoff": ("R_X86_64_GOTOFF64", Kind.GOT_RELATIVE),
-    "plt": ("R_X86_64_PLT32", Kind.PLT),
-    "pltoff": ("R_X86_64_PLTOFF64", Kind.PLT),
-    "size": ("R_X86_64_SIZE32", Kind.CONSTANT),
-    "tpoff": ("R_X86_64_TPOFF32", Kind.TLS_LOCAL_EXEC),
-    "gottpoff": ("R_X86_64_GOTTPOFF", Kind.TLS_INITIAL_EXEC),
-    "tlsgd": ("R_X86_64_TLSGD", Kind.TLS_DYNAMIC),
-    "tlsld": ("R_X86_64_TLSLD", Kind.TLS_DYNAMIC),
-    "dtpoff": ("R_X86_64_DTPOFF32", Kind.TLS_DYNAMIC),
-    "tlsdesc": ("R_X86_64_GOTPC32_TLSDESC", Kind.TLS_DYNAMIC),
-    "tlscall": ("R_X86_64_TLSDESC_CALL", Kind.TLS_DYNAMIC),
+    **{"gotpcrel": "GOTPCREL", "gotpcrel_norelax": "GOTPCREL", "got": "GOT64", "gotplt": "GOTPLT64"},
+    **{"gotoff": "GOTOFF64", "plt": "PLT32", "pltoff": "PLTOFF64", "size": "SIZE32"},
+    **{"tpoff": "TPOFF32", "gottpoff": "GOTTPOFF"},
+    **{"tlsgd": "TLSGD", "tlsld": "TLSLD", "dtpoff": "DTPOFF32"},
+    **{"tlsdesc": "GOTPC32_TLSDESC", "tlscall": "TLSDESC_CALL"},
 }
 
 
@@ -84,7 +66,7 @@ def i386_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | No
     if modifier == "got" and isinstance(field.argument, Memory) and not field.argument.has_register:
         return "R_386_GOT32X", Kind.GOT_SLOT_ABSOLUTE
     if modifier is not None:
-        return I386_MODIFIERS.get(modifier)
+        return I386.named(I386_MODIFIERS.get(modifier))
     if field.pc_relative:
         return f"R_386_PC{field.bits}", Kind.PC_RELATIVE
     return f"R_386_{field.bits}", Kind.ABSOLUTE if field.bits == 32 else Kind.ABSOLUTE_NARROW
@@ -92,9 +74,9 @@ def i386_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | No
 
 def x86_64_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | None:
     if modifier is not None:
-        return X86_64_MODIFIERS.get(modifier)
+        return X86_64.named(X86_64_MODIFIERS.get(modifier))
     if field.use is Use.CALL:  # the assembler adds @PLT by itself
-        return X86_64_MODIFIERS["plt"]
+        return X86_64.named("PLT32")
     if field.pc_relative:
         return f"R_X86_64_PC{field.bits}", Kind.PC_RELATIVE
     if field.bits == 64:

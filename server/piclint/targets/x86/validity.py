@@ -61,11 +61,11 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
     # Other machines have %r8 to %r31 too.
     if any(not re.fullmatch(r"r\d+|sp|cr\d+", name) for name in registers):
         return Evidence.OWN
-    split = split_mnemonic(instruction.mnemonic)
-    if split is None or (split[0] in _TWO_ADDRESS and len(instruction.arguments) > 2):
+    stem, suffix = split_mnemonic(instruction.mnemonic)
+    if not stem or (stem in _TWO_ADDRESS and len(instruction.arguments) > 2):
         return Evidence.ALIEN
     # With these suffixes, `t0` is a variable. SuperH has a `shll` of its own.
-    sized = split[1] in ("l", "q") and instruction.mnemonic != "shll"
+    sized = suffix in ("l", "q") and instruction.mnemonic != "shll"
     if not sized and any(_is_alien_register(argument) for argument in instruction.arguments):
         return Evidence.ALIEN
     return Evidence.NEUTRAL
@@ -135,7 +135,7 @@ def _refusal(instruction: Instruction, bits: int) -> Refusal | None:
 
 
 def _size_clash(instruction: Instruction, statement: Statement, bits: int) -> Refusal | None:
-    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
+    stem, suffix = split_mnemonic(instruction.mnemonic)
     wanted = _wanted_sizes(stem, suffix, instruction)
     sizes = [(at, _certain_size(instruction.arguments[at], statement, bits)) for at in wanted]
     known = [(at, size) for at, size in sizes if size is not None]
@@ -191,13 +191,11 @@ def _argument_fault(argument: Argument, bits: int) -> str | None:
 
 
 def _wrong_mode(instruction: Instruction, bits: int) -> bool:
-    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
+    stem, suffix = split_mnemonic(instruction.mnemonic)
     if bits == 32:
         quad = SUFFIX_SIZES.get(suffix) == 8 and not stem.startswith("f")
         return quad or _NOT_IN_32_BIT.fullmatch(instruction.mnemonic) is not None
-    sizes = [
-        GENERAL[a.name].size for a in instruction.arguments if isinstance(a, Register) and a.name in GENERAL
-    ]
+    sizes = [size for a in instruction.arguments if isinstance(a, Register) and (size := register_size(a))]
     narrow = stem in ("push", "pop", "call", "jmp") and sizes == [4]
     return narrow or _NOT_IN_64_BIT.fullmatch(instruction.mnemonic) is not None
 
@@ -212,17 +210,13 @@ def _addresses_in_32_bits(instruction: Instruction) -> bool:
 
 
 def _is_alien_register(argument: Argument) -> bool:
-    if not isinstance(argument, Memory) or argument.base is not None or argument.index is not None:
-        return False
-    return isinstance(argument.displacement, Name) and bool(
-        _ALIEN_REGISTER.fullmatch(argument.displacement.text)
-    )
+    name = argument.displacement if isinstance(argument, Memory) and not argument.has_register else None
+    return isinstance(name, Name) and _ALIEN_REGISTER.fullmatch(name.text) is not None
 
 
 def _may_be_register(memory: Memory) -> bool:
     """`.set tmp, %eax` makes a bare name a register, and an operand may be one too."""
-    bare = memory.base is None and memory.index is None
-    return bare and any(isinstance(leaf, Name | Placeholder) for leaf in leaves(memory.displacement))
+    return not memory.has_register and any(leaves(memory.displacement))
 
 
 def _modifiers(expression: Expression | None) -> Iterator[str]:

@@ -53,7 +53,7 @@ def is_high_byte(argument: Argument) -> bool:
 
 def integer_size(instruction: Instruction) -> int | None:
     """The size of an integer operation, from its suffix or else its arguments."""
-    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
+    stem, suffix = split_mnemonic(instruction.mnemonic)
     if string := _STRING.fullmatch(stem):
         return _LETTER_SIZES[string[1]]
     if suffix in SUFFIX_SIZES or stem == "movq":
@@ -66,7 +66,7 @@ def integer_size(instruction: Instruction) -> int | None:
 def access_size(instruction: Instruction, position: int, word: int) -> int | None:
     """How many bytes the instruction touches at an argument that is in memory. None if that is not known."""
     argument = instruction.arguments[position]
-    stem, suffix = split_mnemonic(instruction.mnemonic) or ("", "")
+    stem, suffix = split_mnemonic(instruction.mnemonic)
     if isinstance(argument, Memory) and argument.size:
         return argument.size
     if stem in ("push", "pop", "call", "jmp"):

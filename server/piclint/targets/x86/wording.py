@@ -1,4 +1,4 @@
-"""The x86 spellings to recommend."""
+"""The x86 spellings to recommend, and plain words for its constraints and operand modifiers."""
 
 from piclint.model.assembly import Memory
 from piclint.model.references import Reference
@@ -10,6 +10,43 @@ I386 = PicSpellings(
     "`name@GOTOFF` from the GOT's address", "`name@GOT`", "`name@PLT`, with the GOT's address in %ebx"
 )
 X86_64 = PicSpellings("`name(%rip)`", "`name@GOTPCREL(%rip)`", "`name@PLT`")
+
+CONSTRAINTS = {
+    **{letter: f"the register %e{letter}x or %r{letter}x" for letter in "abcd"},
+    "S": "the register %esi or %rsi",
+    "D": "the register %edi or %rdi",
+    "A": "the a and d registers, as a pair or either one",
+    "q": "a register with a low byte",
+    "Q": "a register with a high byte: a, b, c or d",
+    "R": "one of the eight registers that i386 has",
+    "x": "an SSE or AVX register",
+    "v": "an SSE, AVX or AVX-512 register",
+    "y": "an MMX register",
+    "k": "an AVX-512 mask register",
+    "f": "an x87 register",
+    "t": "the top of the x87 stack",
+    "u": "the second register of the x87 stack",
+    "e": "a constant that fits 32 bits, signed",
+    "Z": "a constant that fits 32 bits, unsigned",
+    "Yz": "the register %xmm0",
+    "Yk": "an AVX-512 mask register other than %k0",
+    "Ws": "a symbol or label",
+}
+MODIFIERS = {
+    "b": "as the register's low byte",
+    "h": "as the register's high byte",
+    "w": "as a 16-bit register",
+    "k": "as a 32-bit register",
+    "q": "as a 64-bit register",
+    "x": "as an %xmm register",
+    "t": "as a %ymm register",
+    "g": "as a %zmm register",
+    "z": "as the mnemonic suffix for its size",
+    "H": "8 bytes further on",
+    "p": "as a bare symbol",
+    "P": "as a bare symbol, with @PLT where a call needs it",
+    "V": "as the register's name, without %",
+}
 
 
 def i386_advice(rule: str, reference: Reference, binds_locally: bool) -> str:
