@@ -25,12 +25,11 @@ from piclint.model.assembly import (
 )
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Operand, Statement
-from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
+from piclint.model.symbols import GOT_SYMBOL, Binding, Kind, Relocation, Symbol, Use
 from piclint.model.traced import Traced
 from piclint.model.unit import Shape
 from piclint.targets.base import Target
 
-GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
 # The linker defines these in the module that names them.
 _FROM_THE_LINKER = (GOT_SYMBOL, "_DYNAMIC", "__ehdr_start")
 

@@ -11,7 +11,7 @@ from piclint.check.merging import across_targets
 from piclint.check.occurrences import own_lines
 from piclint.check.verdicts import Verdict
 from piclint.check.when import conditioned
-from piclint.fixes.readers import Reader
+from piclint.fixes.agreement import Reader
 from piclint.index.variants import omission
 from piclint.languages import is_fragment
 from piclint.model.findings import Omission, Skipped, Unchecked

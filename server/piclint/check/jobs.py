@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from piclint.check.inputs import Inputs
 from piclint.check.ledger import Ledger
 from piclint.check.occurrences import Whereabouts
-from piclint.fixes.readers import Reader
+from piclint.fixes.agreement import Reader
 from piclint.index.contexts import Dependencies
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Finding, Skipped, Unchecked

@@ -12,7 +12,7 @@ from piclint.analysis.fit import Fit, fit
 from piclint.analysis.symbols import is_private_label
 from piclint.assembly.assembler import assemble, initial_context
 from piclint.assembly.recorder import Context
-from piclint.fixes.readers import Footprint, footprint_of
+from piclint.fixes.agreement import Footprint, footprint_of
 from piclint.model.assembly import Data, Listing, Name, Opaque, expression_of, leaves
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked

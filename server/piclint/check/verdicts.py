@@ -9,7 +9,7 @@ from piclint.check.jobs import Job
 from piclint.check.occurrences import Whereabouts, occurrences_of
 from piclint.check.readings import Outcome, Reading, known
 from piclint.check.views import View
-from piclint.fixes.readers import Footprint
+from piclint.fixes.agreement import Footprint
 from piclint.index.goals import Goals, Reach
 from piclint.index.history import Branch, tested_for
 from piclint.languages.pascal.dialect import PascalBlock

@@ -4,17 +4,68 @@ One piece of text may serve many statements, units and targets. An edit there st
 proposes it, and then the fix holds all that each of them needs.
 """
 
+from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import NamedTuple, TypeAlias
+from weakref import WeakValueDictionary
 
-from piclint.fixes.readers import Reader
 from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal
+from piclint.model.traced import Extent
+
+_Packed: TypeAlias = tuple[tuple[str, bytes], ...]  # by path, each start and end in turn
+_NUMBERS = "I"
 
 _SHARED = "the same text also serves a statement or target for which this edit would be wrong"
+
+
+class Footprint:
+    """The source text that goes into a statement. Equal ones are one object, in whatever process."""
+
+    __slots__ = ("__weakref__", "_packed")
+
+    def __init__(self, packed: _Packed) -> None:
+        self._packed = packed
+
+    def __reduce__(self) -> tuple[object, tuple[_Packed]]:
+        return _interned, (self._packed,)
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for path, _ in self._packed]
+
+    def extents_in(self, path: str) -> Iterator[tuple[int, int]]:
+        numbers = array(_NUMBERS, dict(self._packed)[path])
+        return zip(numbers[::2], numbers[1::2], strict=True)
+
+
+class Reader(NamedTuple):
+    """A statement that reads some text, as it was checked in one build, whether or not it has findings."""
+
+    key: int
+    target: str
+    footprint: Footprint
+    proposals: tuple[Proposal, ...]
+
+
+_footprints: WeakValueDictionary[_Packed, Footprint] = WeakValueDictionary()
+
+
+def footprint_of(extents: Iterable[Extent]) -> Footprint:
+    by_path = defaultdict(list)
+    for path, start, end in sorted(set(extents)):
+        by_path[path].append((start, end))
+    return _interned(
+        tuple((path, array(_NUMBERS, chain(*pairs)).tobytes()) for path, pairs in by_path.items())
+    )
+
+
+def _interned(packed: _Packed) -> Footprint:
+    return _footprints.setdefault(packed, Footprint(packed))
 
 
 def with_fixes(findings: Iterable[Finding], readers: Iterable[Reader]) -> list[Finding]:

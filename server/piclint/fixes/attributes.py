@@ -12,6 +12,7 @@ from piclint.model.symbols import Binding
 # All that may come before a declaration: the end of another, a preprocessor line, and a linkage.
 _BEFORE = re.compile(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\ ?\n|.)*)\s*|\s*", re.MULTILINE)
 _OPENING = re.compile(r'(?:\[\[.*?\]\]\s*)*(?:extern\s*"+\s*|extern\s+|static\s+)?')
+_ANOTHER_NAME = re.compile(r"(?:\[[^]]*\]|\s)*(?:=[^;{(]*)?,")
 LOOK_BACK = 2000
 
 
@@ -55,11 +56,9 @@ def _add_attribute(draft: Draft, name: Span, attribute: str) -> None:
         draft.doubt("a macro declares it, and may not take an attribute in front")
     if code[:start].rstrip().endswith("}") and not re.search(r"\w", code[start : name.start]):
         raise CannotEdit("it is declared together with a type or another variable's initialiser")
-    if "," in code[start : name.start] or re.compile(r"(?:\[[^]]*\]|\s)*(?:=[^;{(]*)?,").match(
-        code, name.end
-    ):
+    if "," in code[start : name.start] or _ANOTHER_NAME.match(code, name.end):
         draft.doubt("the attribute would apply to the other names in the declaration too")
     opening = _OPENING.match(code, start, name.start)
     start = opening.end() if opening else start
-    anchor = draft.site.statement.keyword.origin_at(0)
-    draft.change(Span(file, start, start), f"__attribute__(({attribute})) ", anchor, harmless=True)
+    text = f"__attribute__(({attribute})) "
+    draft.change(Span(file, start, start), text, draft.site.statement.origin, harmless=True)

@@ -1,12 +1,13 @@
-"""Give each copy of a statement its own label."""
+"""Labels: a free number for inserted code, and a label of its own for each copy of a statement."""
 
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import count
 
-from piclint.analysis.site import Fault
+from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.numbering import free_label
+from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, code_of
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Label
@@ -48,3 +49,14 @@ def _words(file: SourceFile) -> Counter[str]:
     text = re.sub(r"\\[nt]", " ", text)
     found = re.findall(r"(?<![\w.%\[])[\w.$]+", text)
     return Counter(found + [word.lstrip("$") for word in found if word[0] == "$"])
+
+
+@once_per_site
+def free_label(site: Site) -> int:
+    """A number that comes between no existing label and its uses, also in the branches of `#if` not taken."""
+    statement = site.statement
+    file = statement.template.origin_at(0).outermost.file
+    source = extent_of(statement).text if statement.punctuation else file.text
+    taken = set(re.findall(r"(?<!\d)(\d+)(?:[bf]\b|:)", f"{source} {statement.template.text}"))
+    taken |= {item.name for item in site.listing.items if isinstance(item, Label)}
+    return next(number for number in count(1) if str(number) not in taken)

@@ -1,15 +1,16 @@
 """What a language's reader makes of one source file and all that it includes, in one variant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from piclint.model.build import Assumptions
 from piclint.model.findings import Omission, Unchecked
 from piclint.model.source import Span
-from piclint.model.statement import Statement
+from piclint.model.statement import Operand, Statement
+from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
-from piclint.model.unit import Declarations
+from piclint.model.unit import Declarations, Meaning, Shape
 from piclint.preprocessor.walk import Inclusion, Walk
 
 
@@ -64,3 +65,22 @@ def walked_unit(
 def unchecked_at(text: Traced, reason: str) -> Unchecked:
     place = text.origin_at(0).outermost.place
     return Unchecked(place.path, place.line, reason)
+
+
+class KnownSymbols:
+    """The declarations of a language whose asm has no operands."""
+
+    def __init__(self) -> None:
+        self.symbols: dict[str, Symbol] = {}
+
+    def look_ahead(self, names: Iterable[str]) -> None:
+        pass
+
+    def symbol(self, name: str) -> Symbol | None:
+        return self.symbols.get(name)
+
+    def by_source_name(self, name: str) -> Symbol | None:
+        return self.symbols.get(name)
+
+    def meaning(self, operand: Operand) -> Meaning:
+        return Meaning(Shape.OTHER)

@@ -5,19 +5,44 @@ There is no debounce. An edit starts a check at once, and edits that arrive mean
 
 import asyncio
 import logging
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import TypeVar
 
 from piclint.lsp.diagnostics import Publisher
-from piclint.lsp.documents import Document, Documents
+from piclint.lsp.documents import Document, Documents, Fixes
 from piclint.lsp.options import Options
 from piclint.lsp.session import Checked, Outdated, Session
-from piclint.lsp.session_thread import SessionThread
 from piclint.model.findings import Report
 from piclint.model.source import InputError
 
+T = TypeVar("T")
+
 # Documents that only depend on what changed wait for a pause, so that the edited one has the thread.
 PAUSE_SECONDS = 0.25
+
+# Editors ask unbidden at each keystroke and move of the cursor, to know whether to show a light bulb.
+REWRITE_PAUSE_SECONDS = 0.5
+
+
+class SessionThread:
+    """A session in a thread of its own, so that the server goes on reading while it works."""
+
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+        self._session = Session()
+        self._thread = ThreadPoolExecutor(1)
+
+    def ask(self, question: Callable[[Session], T]) -> asyncio.Future[T]:
+        """Put a question to the session, about the text as it is now. Questions are answered in order."""
+        buffers = self._documents.buffers()
+
+        def answer() -> T:
+            self._session.take_buffers(buffers)
+            return question(self._session)
+
+        return asyncio.get_running_loop().run_in_executor(self._thread, answer)
 
 
 class _OutdatedError(Exception):
@@ -132,3 +157,33 @@ class Checks:
 def _outdate(document: Document) -> None:
     document.checked = document.fixes = None
     document.generation += 1
+
+
+class Rewrites:
+    """Works out a document's rewrites when they are first asked for.
+
+    That can take seconds, so it has a session of its own, and the next keystroke's check need not wait.
+    """
+
+    def __init__(self, documents: Documents) -> None:
+        self._thread = SessionThread(documents)
+
+    async def of(self, document: Document, after_pause: bool) -> Fixes | None:
+        """For a document whose check is current. None if it no longer is by the end."""
+        generation, path, flags = document.generation, document.path, document.flags
+        if after_pause and document.fixes is None:
+            await asyncio.sleep(REWRITE_PAUSE_SECONDS)
+        if document.generation != generation or flags is None:
+            return None
+
+        def work_out(session: Session) -> Fixes:
+            session.notice()
+            return session.fixes(path, flags, is_wanted=lambda: document.generation == generation)
+
+        document.fixes = document.fixes or self._thread.ask(work_out)
+        # A request that is cancelled leaves the work to the next one.
+        fixes = await asyncio.shield(document.fixes)
+        return fixes if document.generation == generation else None
+
+    async def notice(self, came_or_went: Collection[str], written: Collection[str]) -> None:
+        await self._thread.ask(lambda session: session.notice(came_or_went, written))

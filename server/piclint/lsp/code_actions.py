@@ -7,11 +7,10 @@ from dataclasses import replace
 from lsprotocol import types
 
 from piclint.check.fixing.rounds import fix_in_memory
-from piclint.lsp import confirm
+from piclint.lsp.commands import CONFIRM, CONFIRM_TITLE
 from piclint.lsp.diagnostics import diagnostic, shown_in
 from piclint.lsp.documents import Document, encodable
-from piclint.lsp.edits import edit_for_fix, edit_for_text
-from piclint.lsp.locator import Locator
+from piclint.lsp.locator import Locator, edit_for_fix, edit_for_text
 from piclint.lsp.server import Server
 from piclint.lsp.session import Checked
 from piclint.model.findings import Finding, Fix, Report
@@ -52,7 +51,7 @@ def register(server: Server) -> None:
             actions.append(fix_all)
         # Never for a request by kind, which an editor may carry out on save.
         if findings and not only and server.options.trusted:
-            actions.append(types.Command(confirm.TITLE, confirm.COMMAND, arguments=[document.uri]))
+            actions.append(types.Command(CONFIRM_TITLE, CONFIRM, arguments=[document.uri]))
         return actions
 
     @server.feature(types.CODE_ACTION_RESOLVE)

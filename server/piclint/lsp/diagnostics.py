@@ -10,7 +10,6 @@ from piclint.lsp.documents import Document, Documents, encodable
 from piclint.lsp.locator import Locator
 from piclint.lsp.options import Options
 from piclint.lsp.session import Checked
-from piclint.lsp.status import STATUS, status
 from piclint.model.findings import MACRO_USE, Finding, Related, Report, Severity
 from piclint.model.source import Place
 
@@ -20,6 +19,8 @@ _SEVERITIES = {
     Severity.ERROR: types.DiagnosticSeverity.Error,
     Severity.WARNING: types.DiagnosticSeverity.Warning,
 }
+
+STATUS = "piclint/status"
 
 
 def shown_in(path: str, report: Report) -> Iterator[tuple[Finding, Place]]:
@@ -107,3 +108,19 @@ class Publisher:
 
     def push(self, uri: str, found: list[types.Diagnostic], version: int | None = None) -> None:
         self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, version))
+
+
+def status(uri: str, checked: Checked) -> dict[str, object]:
+    """`piclint/status`: the build that was assumed for a document, and how much of it went unchecked."""
+    report, builds = checked.report, checked.builds
+    own = (entry for entry in report.unchecked if entry.path == checked.path)
+    unchecked = [f"line {entry.line}: {entry.reason}" if entry.line else entry.reason for entry in own]
+    return {
+        "uri": uri,
+        "targets": list(dict.fromkeys(build.target for build in builds)),
+        "links": sorted({build.link.value for build in builds}),
+        "assumed": sorted({part for build in builds for part in build.assumed} - {"pic"}),
+        "configured": any(build.configured for build in builds),
+        "statements": report.statements,
+        "unchecked": [encodable(reason) for reason in (*map(str, report.errors), *unchecked)],
+    }

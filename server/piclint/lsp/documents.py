@@ -10,18 +10,54 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 
 from piclint.languages import language_of
-from piclint.lsp.positions import Positions
 from piclint.lsp.session import Checked
 from piclint.model.findings import Fix
 from piclint.model.source import InputError, LimitError, SourceFile
 from piclint.project.files import DiskFiles, is_within
 from piclint.project.settings import Settings
 
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
 # For a buffer whose name does not tell its language.
 _SUFFIXES = {"c": ".c", "cpp": ".cpp"}
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Fixes = dict[object, tuple[Fix, ...]]  # by each finding's identity
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Between the checker's characters and the client's code units. Only CR and LF end a line."""
+
+    encoding: str = "utf-16"
+
+    def position(self, file: SourceFile, line: int, column: int) -> types.Position:
+        """From a line and column that start at 1."""
+        return types.Position(line - 1, self._units(self._mark(file, line) + file.line(line)[: column - 1]))
+
+    def range(self, file: SourceFile, start: int, end: int) -> types.Range:
+        return types.Range(
+            self.position(file, *file.position(start)), self.position(file, *file.position(end))
+        )
+
+    def offset(self, file: SourceFile, position: types.Position) -> int:
+        """A position past the end of its line, or of the file, means that end."""
+        line = position.line + 1
+        if line > len(file.line_starts):
+            return len(file.text)
+        mark = self._mark(file, line)
+        codec, width = _CODECS[self.encoding]
+        before = (mark + file.line(line)).encode(codec, "replace")[: position.character * width]
+        return file.line_starts[line - 1] - len(mark) + len(before.decode(codec, "ignore"))
+
+    def _units(self, text: str) -> int:
+        codec, width = _CODECS[self.encoding]
+        return len(text.encode(codec, "replace")) // width
+
+    @staticmethod
+    def _mark(file: SourceFile, line: int) -> str:
+        """The byte order mark, which counts for a client that sends it as text."""
+        return file.text[: file.line_starts[0]] if line == 1 else ""
 
 
 @dataclass(eq=False)

@@ -1,26 +1,52 @@
-"""`textDocument/hover`."""
+"""Hover, and go-to-definition: from a symbol to its declaration, and from `%0` to its operand."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from lsprotocol import types
 
 from piclint.lsp import glossary
-from piclint.lsp.cursor import under_cursor
 from piclint.lsp.documents import encodable
-from piclint.lsp.inspection import GotoUse, ModifierUse, OperandUse, Subject, SymbolUse
+from piclint.lsp.inspection import GotoUse, ModifierUse, OperandUse, Subject, SymbolUse, subjects_at
+from piclint.lsp.locator import Locator
 from piclint.lsp.server import Server
+from piclint.lsp.session import Session
 from piclint.model.assembly import readable
+from piclint.model.source import Place
 
 MAX_READINGS = 4  # of text in a macro, which differ from use to use
 MAX_QUOTED = 200
+
+T = TypeVar("T")
+
+
+async def _under_cursor(
+    server: Server, uri: str, position: types.Position, describe: Callable[[list[Subject]], T]
+) -> T | None:
+    """`describe` runs in the session's thread, and only if something stands there."""
+    document = server.documents.get(uri)
+    if document is None:
+        return None
+    file = document.file
+    checked = await server.checks.current(document)
+    if checked is None or document.file is not file:
+        return None
+    offset = server.documents.positions.offset(file, position)
+
+    def answer(session: Session) -> T | None:
+        subjects = subjects_at(session.checker, checked, offset)
+        return describe(subjects) if subjects else None
+
+    described = await server.checks.thread.ask(answer)
+    return described if document.file is file else None
 
 
 def register(server: Server) -> None:
     @server.feature(types.TEXT_DOCUMENT_HOVER)
     async def hover(params: types.HoverParams) -> types.Hover | None:
         uri = params.text_document.uri
-        found = await under_cursor(
+        found = await _under_cursor(
             server, uri, params.position, lambda each: (_markdown(each), each[0].extent)
         )
         document = server.documents.get(uri)
@@ -28,6 +54,11 @@ def register(server: Server) -> None:
             return None
         content = types.MarkupContent(types.MarkupKind.Markdown, encodable(found[0]))
         return types.Hover(content, server.documents.positions.range(document.file, *found[1]))
+
+    @server.feature(types.TEXT_DOCUMENT_DEFINITION)
+    async def definition(params: types.DefinitionParams) -> list[types.Location] | None:
+        places = await _under_cursor(server, params.text_document.uri, params.position, _places)
+        return list(map(Locator(server.documents).location, places)) if places else None
 
 
 def _markdown(subjects: list[Subject]) -> str:
@@ -93,3 +124,7 @@ def _code(text: str) -> str:
     longest = max(map(len, re.findall("`+", text)), default=0)
     fence, space = "`" * (longest + 1), " " * bool(longest)
     return f"{fence}{space}{text}{space}{fence}"
+
+
+def _places(subjects: list[Subject]) -> list[Place]:
+    return list(dict.fromkeys(subject.definition.place for subject in subjects if subject.definition))

@@ -10,12 +10,11 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from piclint import __version__
-from piclint.lsp.checks import Checks
+from piclint.lsp.checks import Checks, Rewrites
 from piclint.lsp.closed_files import ClosedFiles
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Documents, encodable
 from piclint.lsp.options import Options
-from piclint.lsp.rewrites import Rewrites
 
 
 class _Protocol(LanguageServerProtocol):

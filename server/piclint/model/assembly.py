@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -238,9 +238,11 @@ def names_in(instruction: Instruction) -> Iterator[str]:
         yield from (leaf.text for leaf in leaves(expression_of(argument)) if isinstance(leaf, Name))
 
 
+def parts_of(argument: Argument) -> Iterable[Argument]:
+    """The registers of an address, or else the argument itself."""
+    return filter(None, (argument.base, argument.index)) if isinstance(argument, Memory) else (argument,)
+
+
 def registers_in(*arguments: Argument) -> Iterator[Register]:
     """Those in addresses too."""
-    for argument in arguments:
-        for part in (argument.base, argument.index) if isinstance(argument, Memory) else (argument,):
-            if isinstance(part, Register):
-                yield part
+    return (part for argument in arguments for part in parts_of(argument) if isinstance(part, Register))

@@ -42,6 +42,10 @@ class Edit:
     end: int
     text: str
 
+    @classmethod
+    def of(cls, span: Span, text: str) -> "Edit":
+        return cls(span.file.path, span.file.byte_offset(span.start), span.file.byte_offset(span.end), text)
+
     def place_in(self, file: SourceFile) -> Place:
         """What it replaces, for editors and SARIF, which count in lines and characters."""
         data = encode(file.text)

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from piclint.model.source import Span
-from piclint.model.traced import Extent, Traced
+from piclint.model.traced import Extent, Origin, Traced
 
 # Stands in a template for text that could not be worked out, such as a macro from a missing header.
 HOLE = "\ufffc"
@@ -87,6 +87,11 @@ class Statement:
     incomplete: bool = False
     # Lines that its language's reader could not put into the template, each with the reason.
     unread: tuple[tuple[Traced, str], ...] = ()
+
+    @property
+    def origin(self) -> Origin:
+        """Of its first character."""
+        return self.keyword.origin_at(0)
 
     @property
     def operands(self) -> tuple[Operand, ...]:

@@ -5,6 +5,8 @@ from enum import Enum, auto
 
 from piclint.model.source import Span
 
+GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
+
 
 class Binding(Enum):
     LOCAL = auto()  # static, hidden, protected, or a label that is not global

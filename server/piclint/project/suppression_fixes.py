@@ -21,8 +21,8 @@ def suppression_fix(finding: Finding, files: Files, whole_file: bool = False) ->
     text = file.line(line)
     indent = text[: len(text) - len(text.lstrip(" \t"))]
     continuation = " \\" if source.is_continued(line - 1) else ""
-    offset = file.byte_offset(file.line_starts[line - 1])
-    edit = Edit(file.path, offset, offset, f"{indent}{comment}{continuation}{_line_end(file)}")
+    start = file.line_starts[line - 1]
+    edit = Edit.of(Span(file, start, start), f"{indent}{comment}{continuation}{_line_end(file)}")
     return Fix(f"Suppress {finding.rule} {'in this file' if whole_file else 'here'}", True, (edit,))
 
 
@@ -43,8 +43,7 @@ def removal_fix(finding: Finding, files: Files) -> Fix | None:
             else:
                 extent = _whole_comment(file.text, directive, *comment)
             if extent:
-                edit = Edit(file.path, file.byte_offset(extent[0]), file.byte_offset(extent[1]), "")
-                return Fix(f"Remove the suppression of {name[0]}", True, (edit,))
+                return Fix(f"Remove the suppression of {name[0]}", True, (Edit.of(Span(file, *extent), ""),))
     return None
 
 

@@ -11,11 +11,11 @@ VALUE_WIDTH = 28
 
 def write_settings(builds: list[list[Part]], as_json: bool, out: TextIO) -> None:
     if as_json:
-        return dump({"version": 1, "builds": [[part._asdict() for part in parts] for parts in builds]}, out)
+        dump({"version": 1, "builds": [[part._asdict() for part in parts] for parts in builds]}, out)
+        return
     width = max(len(part.name) for parts in builds for part in parts)
     for number, parts in enumerate(builds):
         print(end="\n" * bool(number), file=out)
         for name, values, origin in parts:
-            print(
-                printable(f"{name:{width}}  {' '.join(values) or 'none':{VALUE_WIDTH}}  ({origin})"), file=out
-            )
+            shown = " ".join(values) or "none"
+            print(printable(f"{name:{width}}  {shown:{VALUE_WIDTH}}  ({origin})"), file=out)

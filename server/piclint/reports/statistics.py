@@ -17,12 +17,11 @@ def write_statistics(report: Report, as_json: bool, out: TextIO) -> None:
     if as_json:
         rows = [{"rule": r, "count": n, "errors": errors[r], "fixable": fixable[r]} for r, n in counts]
         totals = {"unchecked": len(report.unchecked), "suppressed": len(report.suppressed)}
-        return dump({"version": 1, "statistics": rows, "summary": totals}, out)
+        dump({"version": 1, "statistics": rows, "summary": totals}, out)
+        return
     width = max((len(rule) for rule, _ in counts), default=0)
     for rule, count in counts:
-        print(
-            f"{count:6}  {rule:{width}}  {counted(errors[rule], 'error')}, {fixable[rule]:,} fixable",
-            file=out,
-        )
+        kinds = f"{counted(errors[rule], 'error')}, {fixable[rule]:,} fixable"
+        print(f"{count:6}  {rule:{width}}  {kinds}", file=out)
     for line in (f"Checked {counted(report.files, 'file')}: {tally(report)}.", *report.notes):
         print(printable(line), file=out)

@@ -2,12 +2,10 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.load_store.operands import address_as_operand
-from piclint.fixes.load_store.sequences import pic_sequence
+from piclint.fixes.load_store import address_as_operand, pic_sequence
 from piclint.fixes.x86.frame import as_copies, as_table
 from piclint.fixes.x86.got import through_got
-from piclint.fixes.x86.immediates import in_register
-from piclint.fixes.x86.operands import as_operands
+from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.model.symbols import Kind
 from piclint.rules.base import Example, Rule

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from piclint.analysis.references import GOT_SYMBOL
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import Exit, names_got
 from piclint.analysis.registers.operands import Cell
@@ -12,7 +11,7 @@ from piclint.analysis.registers.values import CODE, DESTROYED, ENTRY, GOT, Sum, 
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory
 from piclint.model.references import Reference
-from piclint.model.symbols import Use
+from piclint.model.symbols import GOT_SYMBOL, Use
 from piclint.rules.linking import reference_fault
 
 _FROM_GOT = {"got", "gotoff", "gotntpoff", "gottpoff", "tlsgd", "tlsldm", "tlsdesc"}

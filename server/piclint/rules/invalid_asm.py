@@ -1,15 +1,21 @@
+import re
 from collections.abc import Iterator
 
 from piclint.analysis.fit import suits_a_sibling
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.percent import mend_percents
-from piclint.fixes.x86.suffix import widen_slot_load
-from piclint.model.assembly import Refusal
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.strategy import by_hand, rewrite
+from piclint.fixes.x86.addressing import set_mnemonic
+from piclint.model.assembly import Instruction, Refusal
 from piclint.model.statement import Form
 from piclint.rules.base import Example, Rule
+from piclint.targets.x86 import X86
+from piclint.targets.x86.registers import is_register
+from piclint.targets.x86.widths import register_size
 
 MAX_SLIPS = 2  # with more refusals, a file was written for some other target
+
+_PERCENTS = re.compile(r"(%+)([a-zA-Z]\w*)")
 
 
 def check(site: Site) -> Iterator[Fault]:
@@ -32,6 +38,39 @@ def _if_built_here(site: Site) -> tuple[str, ...]:
         return ()
     suits = suits_a_sibling(site.statement, site.listing, site.target)
     return (f"this file is built for {site.target.name}",) if suits else ()
+
+
+@rewrite
+def mend_percents(draft: Draft, fault: Fault) -> str | None:
+    """A register takes `%%` in extended asm, and `%` in basic asm. It builds only when all are mended."""
+    site = draft.site
+    is_extended = site.statement.form is Form.EXTENDED
+
+    def is_wrong(match: re.Match[str] | None) -> bool:
+        if match is None or len(match[1]) != 2 - is_extended or site.statement.form is Form.FILE:
+            return False
+        name = match[2].lower()
+        if not isinstance(site.target, X86):
+            return name in ("hi", "lo") or name.startswith(("pcrel_", "tprel_", "got_"))
+        return is_register(name) and not (is_extended and re.fullmatch(r"k\d+", name))  # %k1 is an operand
+
+    if not is_wrong(_PERCENTS.match(fault.text.text)):
+        return None
+    for match in filter(is_wrong, _PERCENTS.finditer(site.statement.template.text)):
+        draft.rewrite(*match.span(1), "%%")
+    return "Double the `%` of each register" if is_extended else "Write each register with a single `%`"
+
+
+@rewrite
+def widen_slot_load(draft: Draft, fault: Fault) -> str | None:
+    """x86-64: a GOT slot holds 64 bits, whatever the size of its variable."""
+    for load in (reference.item for reference in draft.site.references if reference.modifier == "gotpcrel"):
+        if not isinstance(load, Instruction) or load.text is not fault.text:
+            continue
+        if load.mnemonic == "movl" and register_size(load.arguments[-1]) == 8:
+            set_mnemonic(draft, load, "movq")
+            return "Load the whole address, with `movq`"
+    return None
 
 
 RULE = Rule(

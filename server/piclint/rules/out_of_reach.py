@@ -3,8 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.symbols import is_private_label
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.x86.immediates import in_register
-from piclint.fixes.x86.operands import as_operands
+from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.model.assembly import Label, Name, leaves
 from piclint.model.build import CodeModel, Link
 from piclint.model.reach import LARGE_DATA_THRESHOLD

@@ -3,11 +3,9 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.load_store.operands import address_as_operand
-from piclint.fixes.load_store.sequences import pic_sequence
+from piclint.fixes.load_store import address_as_operand, pic_sequence
 from piclint.fixes.x86.got import through_got
-from piclint.fixes.x86.immediates import in_register
-from piclint.fixes.x86.operands import as_operands
+from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.model.symbols import Binding, Kind, Use
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused

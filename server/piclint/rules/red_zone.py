@@ -2,18 +2,25 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC
+from piclint.analysis.registers.operands import Home
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.values import ALIGNED, State, Sum, Value, entry
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.x86.red_zone import step_over_red_zone
-from piclint.model.assembly import Instruction, Memory
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import rewrite
+from piclint.fixes.x86.room import has_one_exit, stack_accesses
+from piclint.model.assembly import Instruction, Memory, Register
 from piclint.model.statement import Operand
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
+from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import clobber_name, family_of
 
 RED_ZONE = 128
 _PUSHES = ("push", "call", PUSH_PC, LOAD_PC, LOCAL_CALL)
+
+RSP = Register("rsp")
 
 
 def find(site: Site, registers: Registers) -> Iterator[Fault]:
@@ -96,6 +103,28 @@ def _offset(address: Value) -> int | None:
         before = _offset(atom.of)
         return None if before is None else before + address.constant
     return address.constant if atom == entry("rsp").atom else None
+
+
+@rewrite
+def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
+    """`lea` leaves the flags alone."""
+    registers, listing = draft.registers, draft.site.listing
+    if not has_one_exit(draft):
+        raise CannotEdit("the stack pointer could not be put back on every way out")
+    if "-masm=intel" in draft.site.build.machine_flags:
+        raise CannotEdit("the unit is in Intel syntax")
+    for slot in registers.operands.slots:
+        if slot.constraint.memory and registers.home(slot)[0] is not Home.STATIC:
+            draft.doubt(f"`{slot.spelling}` may be addressed through `%rsp`, and would then be missed")
+    if any(offset is None or offset >= 0 for offset in stack_accesses(listing, registers)):
+        draft.doubt("the template reads the compiler's part of the stack")
+    for instruction in listing.instructions:
+        *sources, destination = instruction.arguments or (None,)
+        is_lea = stem_of(instruction.mnemonic) == "lea" and getattr(sources[0], "base", None) == RSP
+        if (RSP in sources or is_lea) and destination != RSP:
+            draft.doubt("the template copies `%rsp`, whose value would change")
+    draft.surround(["leaq -128(%%rsp), %%rsp"], ["leaq 128(%%rsp), %%rsp"])
+    return "Step over the red zone"
 
 
 RULE = Rule(

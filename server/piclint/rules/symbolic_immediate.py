@@ -4,7 +4,7 @@ from dataclasses import replace
 from piclint.analysis.references import immediate_addresses
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
-from piclint.fixes.x86.immediates import in_register
+from piclint.fixes.x86.operands import in_register
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
 from piclint.rules.base import Example, Rule

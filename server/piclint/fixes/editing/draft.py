@@ -1,44 +1,155 @@
-"""The edits that one strategy makes to one statement: to its operand lists too, and as a proposal."""
+"""The edits that one strategy makes to one statement's template and operand lists."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
+from piclint.analysis.registers import Registers
 from piclint.analysis.site import Site
+from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.guarding import guarded
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
 from piclint.fixes.editing.neighbours import shares_state
 from piclint.fixes.editing.respelling import Change
-from piclint.fixes.editing.sharing import uses_to_account_for
+from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
-from piclint.fixes.editing.template import TemplateDraft
+from piclint.model.assembly import Data, Instruction, Item
 from piclint.model.findings import Edit, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, Form, Operand
 from piclint.model.traced import Origin, Traced
+from piclint.targets.x86 import X86
+
+_PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
+_PREFIX_BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *range(0x40, 0x50))
 
 _NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
 
 
-class Draft(TemplateDraft):
+class Draft:
+    """New assembly text is given as extended asm writes it, with `%%eax` and `%[name]`, in every form of
+    statement. `old` is cut from the text of `item`. Each method raises `CannotEdit` if the source does not
+    allow the edit.
+    """
+
     def __init__(self, site: Site) -> None:
-        super().__init__(site)
+        self.site = site
+        self.doubts: list[str] = []
+        self.uses_parameters = False  # an operand names a macro's parameter, whose argument must stay
         self.also_right_on: tuple[str, ...] = ()  # other targets
         self.refused: dict[Reference, str] = {}
         self.repaired: list[Reference] = []
         self.early: list[Operand] = []  # the outputs that were given `&`
         self.additions: tuple[list[str], list[str], list[str]] = ([], [], [])  # outputs, inputs, clobbers
+        self.condition: str | None = None  # an `#if` for the edited statement; other builds keep the old one
         self._harmless: list[Change] = []
-        self._condition: str | None = None
-        statement = site.statement
-        self._names = {o.name for o in statement.operands} | {label.text for label in statement.labels}
+        self._statement = site.statement
+        self._template = site.statement.template
+        self._sharing = sharing_in(site)
+        self._changes: list[Change] = []
+        self._replaced: list[range] = []  # of the template
+        self._repeated: list[tuple[Change, int]] = []  # each with how often the assembler reads its line
 
-    def only_under(self, directive: str) -> None:
-        """Put the edited statement under an `#if`, and keep the old one for the other builds."""
-        self._condition = directive
+    @property
+    def registers(self) -> Registers:
+        assert self.site.registers is not None  # only x86 strategies ask
+        return self.site.registers
+
+    def doubt(self, reason: str) -> None:
+        """Make the fix unsafe. The reason completes "no safe fix: ..."."""
+        self.doubts.append(reason)
+
+    # The template
+
+    def replace(self, item: Item, old: Traced, new: str, name: str | None = None) -> None:
+        """`name` is a symbol that both texts hold, so that a macro's parameter can go on spelling it."""
+        start, end = self.extent(old)
+        self._replaced.append(range(start, end))
+        self._note(
+            item, start, respelling.replaced(self._template, start, end, new, name, not self.uses_parameters)
+        )
+
+    def append(self, item: Item, old: Traced, new: str) -> None:
+        start, end = self.extent(old)
+        self._note(item, start, respelling.inserted(self._template, end, new))
+
+    def insert_before(self, item: Item, *lines: str) -> None:
+        """After the item's labels, and before its prefixes."""
+        start, _ = self.extent(item.text.cut(0, 1))
+        if isinstance(item, Instruction) and item.prefixes:
+            prefixes = _PREFIXES.search(self._template.text, max(start - 80, 0), start)
+            start = prefixes.start() if prefixes else start
+        if self._follows_prefix_byte(item):
+            self.doubt(
+                "the `.byte` in front of the instruction may be its prefix, and new code would part them"
+            )
+        self._note(item, start, respelling.lines_before(self._template, start, list(lines)))
+
+    def _follows_prefix_byte(self, item: Item) -> bool:
+        listing = self.site.listing
+        position = listing.positions[item]
+        before = listing.items[position - 1] if position and isinstance(item, Instruction) else None
+        if not (isinstance(self.site.target, X86) and isinstance(before, Data) and before.values):
+            return False
+        return before.size == 1 and evaluate(before.values[-1], listing.assignments) in (None, *_PREFIX_BYTES)
+
+    def insert_after(self, item: Item, *lines: str) -> None:
+        start, end = self.extent(item.text.cut(len(item.text.text) - 1))
+        self._note(item, start, respelling.lines_after(self._template, end, list(lines)))
+
+    def surround(self, first: list[str], last: list[str]) -> None:
+        """Put lines at the very start and the very end of the template."""
+        if conditionals_in(extent_of(self._statement)):
+            self.doubt("the template may start or end otherwise in another branch of `#if`")
+        if not self.site.listing.items:
+            raise CannotEdit("the template is empty, so the register itself is what it is for")
+        start = len(self._template.text) - len(self._template.text.lstrip())
+        self._changes.append(respelling.lines_before(self._template, start, first))
+        self._changes += [respelling.lines_at_end(self._template, last)] if last else []
+
+    def rewrite(self, start: int, end: int, new: str) -> None:
+        """Replace part of the template that is in no item, such as a directive."""
+        self._replaced.append(range(start, end))
+        self._changes.append(respelling.replaced(self._template, start, end, new))
+
+    def text_of(self, old: Traced) -> str:
+        """Some of an item's text, for use in new text."""
+        start, end = self.extent(old)
+        text = self._template.text[start:end]
+        return text if self._statement.form is Form.EXTENDED else text.replace("%", "%%")
+
+    def mentions(self, operand: Operand) -> int:
+        """How often the template names an operand."""
+        number = self._statement.operands.index(operand)
+        found = re.findall(rf"%%|(%(?:cc|[a-zA-Z])?(?:{number}\b|\[{operand.name}\]))", self._template.text)
+        return sum(map(bool, found))
+
+    def check_spelling(self, reference: Reference) -> None:
+        """For a strategy that writes out the symbol, or adds to it. A macro that spells it may do so too."""
+        for macro in respelling.wrappers(self._template, *self.extent(reference.text))[-1:]:
+            self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
+
+    def extent(self, text: Traced) -> tuple[int, int]:
+        """Where some of an item's text stands in the template."""
+        extents = [text.extent_in(self._template, index) for index in range(len(text.text))]
+        found = [extent for extent in extents if extent is not None]
+        steps = pairwise(found)
+        if not found or len(found) < len(extents) or any(b != a and b[0] != a[1] for a, b in steps):
+            raise CannotEdit("an assembler macro puts its text together from pieces")
+        return found[0][0], found[-1][1]
+
+    def _note(self, item: Item, start: int, change: Change) -> None:
+        self._changes.append(change)
+        self._repeated.append((change, self._sharing.readings(item)))
+        if self._sharing.is_macro_argument(item, start):
+            self.doubt("it is an argument of an assembler macro, which may use it in other ways too")
+
+    def _is_replaced(self, index: int) -> bool:
+        return any(index in replaced for replaced in self._replaced)
 
     def try_each(self, references: Iterable[Reference], repair: Callable[[Reference], object]) -> None:
         """Sort references into `repaired` and `refused`, with no trace of the edits for the latter."""
@@ -67,7 +178,8 @@ class Draft(TemplateDraft):
         for entry in self.additions[section]:
             if entry.endswith(f'] "{constraint}"({expression})') and entry.startswith(f"[{name}"):
                 return entry[1:].partition("]")[0]
-        taken = self._names | {entry[1:].partition("]")[0] for each in self.additions for entry in each}
+        taken = {o.name for o in self._statement.operands} | {label.text for label in self._statement.labels}
+        taken |= {entry[1:].partition("]")[0] for each in self.additions for entry in each}
         name = next(n for n in (name, *(f"{name}{k}" for k in range(2, len(taken) + 3))) if n not in taken)
         self.additions[section].append(f'[{name}] "{constraint}"({expression})')
         return name
@@ -124,8 +236,8 @@ class Draft(TemplateDraft):
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
         self._sharing.check(self._changes, self._repeated)
-        if self._condition:
-            self._changes = guarded(statement, self._condition, self._changes)
+        if self.condition:
+            self._changes = guarded(statement, self.condition, self._changes)
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
         written, seen = uses_to_account_for(self._changes, self.doubt)
@@ -218,9 +330,4 @@ def _edits(changes: list[Change]) -> dict[Span, Edit]:
         texts.setdefault(change.span, Counter())[change.text] += 1
     if any(len(each) > 1 and span.start < span.end for span, each in texts.items()):
         raise CannotEdit("the uses of one macro would need different edits to its body")
-    return {
-        span: Edit(
-            span.file.path, span.file.byte_offset(span.start), span.file.byte_offset(span.end), "".join(each)
-        )
-        for span, each in texts.items()
-    }
+    return {span: Edit.of(span, "".join(each)) for span, each in texts.items()}

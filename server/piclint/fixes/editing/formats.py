@@ -26,12 +26,10 @@ _OTHER_SYSTEMS: tuple[Macros, ...] = (
 _SYSTEM_TEST = re.compile(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__")
 
 
-def need_elf(draft: Draft, spelling: str, reference: Reference | None = None) -> None:
+def need_elf(draft: Draft, spelling: str, reference: Reference) -> None:
     """Make the fix unsafe unless the code is known to be for ELF alone."""
     site = draft.site
-    if not (
-        draft.doubts or (reference and _is_bare(site, reference)) or _uses_elf(site) or _is_guarded(site)
-    ):
+    if not (draft.doubts or _is_bare(site, reference) or _uses_elf(site) or _is_guarded(site)):
         draft.doubt(f"`{spelling}` is for ELF alone, and nothing keeps this code from Windows or Darwin")
 
 
@@ -41,7 +39,7 @@ def _uses_elf(site: Site) -> bool:
     wants an underscore before the name.
     """
     statement = site.statement
-    template, own = statement.template, branch_at(statement.keyword.origin_at(0).span)
+    template, own = statement.template, branch_at(statement.origin.span)
     found = [match.start() for match in _ELF_SPELLING.finditer(template.text)]
     found += [
         match.start(1) for match in re.finditer(r"\b[a-zA-Z]\w*(@GOTPCREL)", template.text, re.IGNORECASE)
@@ -59,7 +57,7 @@ def _in_same_body(site: Site, index: int) -> bool:
 
 @once_per_site
 def _is_guarded(site: Site) -> bool:
-    place = site.statement.keyword.origin_at(0).outermost
+    place = site.statement.origin.outermost
     if not _SYSTEM_TEST.search(place.file.text):  # which spares reading the unit again
         return False
     return all(site.counterpart(macros) is None for macros in _OTHER_SYSTEMS)
@@ -76,9 +74,5 @@ def _is_bare(site: Site, reference: Reference) -> bool:
     before = origin.span.file.text[origin.span.start - 1]
     spelt_out = origin.spelling in (Spelling.STRING, Spelling.RAW_STRING, Spelling.PLAIN) and before != '"'
     is_label = symbol.defined and symbol.source_name is None
-    return (
-        from_c
-        and spelt_out
-        and not is_label
-        and not (origin.spelling is Spelling.PLAIN and origin.expansions)
-    )
+    by_macro = origin.spelling is Spelling.PLAIN and origin.expansions
+    return from_c and spelt_out and not is_label and not by_macro

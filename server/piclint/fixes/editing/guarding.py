@@ -17,13 +17,13 @@ from piclint.model.statement import Statement
 
 
 def can_be_guarded(statement: Statement) -> bool:
-    first, last = statement.keyword.origin_at(0), statement.punctuation[-1].origin_at(0)
+    first, last = statement.origin, statement.punctuation[-1].origin_at(0)
     is_plain = not (first.expansions or last.expansions) and first.span.file is last.span.file
     return is_plain and not conditionals_in(first.span._replace(end=last.span.end))
 
 
 def guarded(statement: Statement, directive: str, changes: Sequence[Change]) -> list[Change]:
-    keyword, close = statement.keyword.origin_at(0), statement.punctuation[-1].origin_at(0)
+    keyword, close = statement.origin, statement.punctuation[-1].origin_at(0)
     file, start, _ = keyword.span
     semicolon = re.compile(r"\s*;").match(code_of(file), close.span.end)
     if semicolon is None or any(

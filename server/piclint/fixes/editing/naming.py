@@ -59,7 +59,7 @@ def other_parameters(site: Site) -> list[tuple[Named, Symbol]]:
     Its expansions may use different ones, yet all must come to the same list.
     """
     found = []
-    text = site.statement.keyword.origin_at(0).span.file.text
+    text = site.statement.origin.span.file.text
     for parameter, value in _parameters(site).items():
         # Looking up a name walks the unit again, which a macro's name is not worth.
         if value.isidentifier() and not re.search(rf"define\s+{value}\b", text):

@@ -26,7 +26,7 @@ def shares_state(site: Site) -> bool:
 
     Those may not parse yet, so this goes by their source text, and errs towards yes.
     """
-    file, start, _ = site.statement.keyword.origin_at(0).outermost
+    file, start, _ = site.statement.origin.outermost
     code = code_of(file)
     earlier = _RUN.finditer(code, max(start - REACH, 0), start)
     before = next((run for run in earlier if run.end() == start), None)

@@ -23,15 +23,15 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
         return name
     if symbol.known_from is None:
         raise CannotEdit(f"`{name}` is not declared in C")
-    if not _precedes(symbol.known_from, _place(site)):
+    if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
-    if name in _macros_of(_place(site).file):
+    if name in _macros_of(site.statement.origin.outermost.file):
         raise CannotEdit(f"`{name}` is also a macro, which C would expand")
     if symbol.function and symbol.name.startswith("_Z"):
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(symbol, symbol.known_from):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
-    if "::" in name or _is_cxx_only(site.statement.keyword.origin_at(0).span.file):
+    if "::" in name or _is_cxx_only(site.statement.origin.span.file):
         return f"::{name}"  # no local, member or inner namespace can hide this
     if local is not None or _is_declared_otherwise(site, name) or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
@@ -54,7 +54,7 @@ def _is_cxx_only(file: SourceFile) -> bool:
 
 def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
     """Whether C++ code that uses a C header's macro declares the name again, in a class or a namespace."""
-    file = _place(site).file
+    file = site.statement.origin.outermost.file
     if not (_is_cxx(site) or _is_cxx_only(file)):
         return False
     own = {span.start for span in (symbol.known_from, symbol.declaration) if span and span.file is file}
@@ -77,7 +77,7 @@ def _is_declared_otherwise(site: Site, name: str) -> bool:
 @once_per_site
 def _function_so_far(site: Site) -> str:
     """The code from the function's parameters to the statement. Empty if a macro makes the function."""
-    file, end, _ = _place(site)
+    file, end, _ = site.statement.origin.outermost
     code, edges = code_of(file), _outer_blocks(file)
     passed = bisect_left(edges, end)
     if passed % 2 == 0:
@@ -144,15 +144,13 @@ def may_be_array(symbol: Symbol) -> bool:
 
 def has_compound_literals(site: Site) -> bool:
     """They are lvalues in C only, and a header may be read as C++ too."""
-    return _place(site).file.path.endswith(".c") and not _is_cxx(site)
+    return site.statement.origin.outermost.file.path.endswith(".c") and not _is_cxx(site)
 
 
 def _is_cxx(site: Site) -> bool:
-    return _place(site).file.path.endswith(_CXX_SUFFIXES) or "++" in (site.build.language or "")
-
-
-def _place(site: Site) -> Span:
-    return site.statement.keyword.origin_at(0).outermost
+    return site.statement.origin.outermost.file.path.endswith(_CXX_SUFFIXES) or "++" in (
+        site.build.language or ""
+    )
 
 
 @lru_cache(maxsize=256)

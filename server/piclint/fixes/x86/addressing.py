@@ -3,7 +3,7 @@
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.x86.shapes import LOOK_AHEAD, argument_of, instruction_of, is_intel, register_of
-from piclint.model.assembly import Argument, Direct, Instruction, Memory, Register
+from piclint.model.assembly import Argument, Direct, Instruction, Register, parts_of
 from piclint.model.references import Reference
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL, sized_name
@@ -74,16 +74,12 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
 
 def _is_used_by_half(draft: Draft, load: Instruction, destination: Argument) -> bool:
     """Whether the instructions that follow read a register's 32-bit form before they fill it anew."""
-    listing, steps = draft.site.listing, draft.registers.flow.steps
-    cell, start = register_of(destination), listing.positions[load] + 1
-    for item, step in zip(
-        listing.items[start : start + LOOK_AHEAD], steps[start : start + LOOK_AHEAD], strict=True
-    ):
+    listing, cell = draft.site.listing, register_of(destination)
+    start = listing.positions[load] + 1
+    for item in listing.items[start : start + LOOK_AHEAD]:
+        step = draft.registers.step_of(item)
         if isinstance(item, Instruction) and (cell in step.reads or step.opaque):
-            named = [
-                *item.arguments,
-                *(r for a in item.arguments if isinstance(a, Memory) for r in (a.base, a.index) if r),
-            ]
+            named = [part for each in item.arguments for part in parts_of(each)]
             if any(register_of(each) == cell and register_size(each) == 4 for each in named):
                 return True
         if cell in step.kills and cell not in step.reads:

@@ -11,7 +11,7 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.variables import declared_type, has_compound_literals
 from piclint.fixes.x86.room import check_room, declare, protect, spare_index_register
-from piclint.model.assembly import Instruction, Placeholder
+from piclint.model.assembly import Placeholder
 from piclint.model.statement import Operand
 from piclint.model.traced import Spelling
 from piclint.targets.x86.registers import general_families
@@ -110,8 +110,7 @@ def off_the_stack(draft: Draft, fault: Fault) -> str | None:
     draft.respell(constraint, constraint.text.rstrip("rgm") + ("ri" if constraint.text == "g" else "r"))
     if slot.output:
         draft.doubt("an output in a register may need `&`, and the template may restore that register")
-    steps = zip(draft.site.listing.items, registers.flow.steps, strict=True)
-    protect(draft, [item for item, step in steps if slot.number in step.in_memory])
+    protect(draft, [i for i in draft.site.listing.items if slot.number in registers.step_of(i).in_memory])
     check_room(draft, 1)
     return 'Pass the operand in a register, with "r"'
 
@@ -119,9 +118,8 @@ def off_the_stack(draft: Draft, fault: Fault) -> str | None:
 def _fits_register(draft: Draft, slot: Slot) -> bool:
     """Whether it is an `int` that only plain 32-bit instructions use."""
     registers = draft.registers
-    for item, step in zip(draft.site.listing.items, registers.flow.steps, strict=True):
-        if not isinstance(item, Instruction):
-            continue
+    for item in draft.site.listing.instructions:
+        step = registers.step_of(item)
         for position, argument in enumerate(item.arguments):
             if slot.number not in operands_in(argument, registers.operands):
                 continue

@@ -5,9 +5,9 @@ These are the spellings of ELF alone, but they need no declaration in C and no o
 
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
-from piclint.fixes.editing.numbering import free_label
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
+from piclint.fixes.labels import free_label
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text
 from piclint.fixes.x86.rebasing import Base
@@ -46,18 +46,18 @@ def through_got(draft: Draft, references: list[Reference]) -> str | None:
     return f"Reach {names} through the GOT"
 
 
-def use_scratch(draft: Draft, reference: Reference, register: str, name: str | None = None) -> None:
+def use_scratch(draft: Draft, reference: Reference, register: str) -> None:
     """The register has just been given the symbol's address, or a thread-local's offset."""
     if not shapes.is_immediate(reference):
         is_offset = reference.kind.is_tls
-        rebasing.rebase(draft, reference, Base(register, name, is_scratch=True, is_offset=is_offset))
+        rebasing.rebase(draft, reference, Base(register, is_scratch=True, is_offset=is_offset))
         return
     if not shapes.has_plain_offset(reference):
         raise CannotEdit("its offset is not a plain number")
     if reference.addend:
         place = memory_text(reference, str(reference.addend), register)
         draft.insert_before(reference.item, line(reference, "lea", place, register))
-    addressing.use_address(draft, reference, register, name)
+    addressing.use_address(draft, reference, register)
 
 
 def _check(draft: Draft, reference: Reference) -> None:
@@ -65,19 +65,14 @@ def _check(draft: Draft, reference: Reference) -> None:
     kind, argument = reference.kind, reference.field.argument
     if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
         raise CannotEdit("only an operand can mend a confusion of thread-local and ordinary")
-    is_bare = isinstance(argument, Memory) and not (argument.segment or argument.base or argument.index)
+    is_bare = isinstance(argument, Memory) and not (argument.segment or argument.has_register)
     is_offset = kind is Kind.TLS_LOCAL_EXEC and reference.relocation.name != "R_386_TLS_LE_32"
-    if (
-        is_offset
-        and is_bare
-        and reference.field.use is Use.ACCESS
-        and not shapes.instruction_of(reference).prefixes
-    ):
+    instruction = shapes.instruction_of(reference)
+    if is_offset and is_bare and reference.field.use is Use.ACCESS and not instruction.prefixes:
         raise CannotEdit("the access has no thread pointer")
     if kind.is_tls and not (is_offset or kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE):
         raise CannotEdit("the whole TLS sequence has to be replaced")
-    stem = stem_of(shapes.instruction_of(reference).mnemonic)
-    if isinstance(argument, Direct) and stem not in ("call", "jmp"):
+    if isinstance(argument, Direct) and stem_of(instruction.mnemonic) not in ("call", "jmp"):
         raise CannotEdit("a conditional branch cannot go through the GOT")
 
 
@@ -111,12 +106,8 @@ def _only_copies_address(draft: Draft, reference: Reference) -> bool:
         is_copy = not (shapes.indexes_of(reference) or reference.modifier)
     else:
         is_copy = step.stem in ("mov", "movq", "movabs") and isinstance(reference.field.argument, Immediate)
-    return (
-        is_copy
-        and not (step.stores or step.in_memory)
-        and reference.addend == 0
-        and shapes.has_plain_offset(reference)
-    )
+    is_whole = reference.addend == 0 and shapes.has_plain_offset(reference)
+    return is_copy and is_whole and not (step.stores or step.in_memory)
 
 
 def _load_directly(draft: Draft, reference: Reference, mnemonic: str, place: str) -> None:
@@ -132,7 +123,6 @@ class _I386:
     def __init__(self, draft: Draft, scratch: Scratch, references: list[Reference]) -> None:
         self._draft = draft
         self._scratch = scratch
-        self._registers = draft.registers
         self._label = free_label(draft.site)
         # Symbols of this module all count from the GOT's address, so one fetch can serve the statement.
         all_near = all(self._is_near(each) and not _is_own_label(draft, each) for each in references)
@@ -144,8 +134,8 @@ class _I386:
         if shapes.is_intel(reference):
             raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
         draft.check_spelling(reference)
-        held = self._registers.got_register(reference.item)
-        got = "%" + self._registers.name(held) if isinstance(held, str) else None
+        held = self._draft.registers.got_register(reference.item)
+        got = "%" + self._draft.registers.name(held) if isinstance(held, str) else None
         if got is None and _is_own_label(draft, reference):
             self._from_pc(reference)
             return
@@ -197,22 +187,21 @@ class _I386:
     def _fetched(self, reference: Reference) -> str:
         """A register that has the GOT's address by the time of the reference."""
         draft, first = self._draft, self._draft.site.listing.items[0]
-        if (
-            self._fetches_once
-            and first.section == reference.item.section
-            and first.modes == reference.item.modes
-        ):
+        item = reference.item
+        if self._fetches_once and (first.section, first.modes) == (item.section, item.modes):
             check_reached(draft, reference.item)
             register = self._scratch.reserved(reference)
             if not draft.repaired:
                 draft.surround(self._fetch_got(register, keep_flags=False), [])
             return register
         register = self._scratch.at(reference)
-        self._insert_fetch(reference, self._fetch_got(register, self._registers.flags_live(reference.item)))
+        self._insert_fetch(
+            reference, self._fetch_got(register, self._draft.registers.flags_live(reference.item))
+        )
         return register
 
     def _insert_fetch(self, reference: Reference, lines: list[str]) -> None:
-        if (self._registers.stack_offset(reference.item) or 0) > 0:
+        if (self._draft.registers.stack_offset(reference.item) or 0) > 0:
             self._draft.doubt("fetching the PC writes below the stack pointer, which has been raised")
         self._draft.insert_before(reference.item, *lines)
 

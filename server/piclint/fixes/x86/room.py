@@ -37,10 +37,8 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
         if slot.output and not written.isdisjoint(slot.cells) and registers.operands.is_general(slot):
             draft.make_early(slot.operand)
     declare(draft, [family for family in undeclared(registers) if family in written & registers.written])
-    steps = zip(draft.site.listing.items, registers.flow.steps, strict=True)
-    reads = (
-        step.reads for item, step in steps if item not in anchored and step.stem not in _READ_BY_CONVENTION
-    )
+    steps = (registers.step_of(item) for item in draft.site.listing.items if item not in anchored)
+    reads = (step.reads for step in steps if step.stem not in _READ_BY_CONVENTION)
     handed = frozenset().union(*reads) - registers.written
     for family in (family for family in undeclared(registers) if family in handed):
         draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
@@ -48,20 +46,12 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
 
 def check_reached(draft: Draft, item: Item) -> None:
     """Operands are set up only for those who enter the statement at its start."""
-    has_entry = any(
-        "global" in marks
-        for name, marks in draft.site.listing.attributes.items()
-        if _is_code(draft, name, item)
-    )
-    if has_entry:
+    listing = draft.site.listing
+    exported = (listing.label(name, item) for name, marks in listing.attributes.items() if "global" in marks)
+    if any(label is not None and label.section == item.section for label in exported):
         raise CannotEdit("the template defines a function, whose callers set up no operands")
     if draft.registers.state_before(item) is None:
         draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
-
-
-def _is_code(draft: Draft, name: str, item: Item) -> bool:
-    label = draft.site.listing.label(name, item)
-    return label is not None and label.section == item.section
 
 
 def undeclared(registers: Registers) -> list[str]:
@@ -109,15 +99,10 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
 
 def _takes_pair(site: Site, registers: Registers, slot: Slot) -> bool:
     """Whether an operand's cast or declaration shows a 64-bit value, which takes two of i386's registers."""
-    if (
-        registers.word == 8
-        or slot.constraint.pair
-        or slot.constraint.memory
-        or not registers.operands.is_general(slot)
-    ):
+    constraint = slot.constraint
+    if registers.word == 8 or constraint.pair or constraint.memory or not registers.operands.is_general(slot):
         return False
-    text = slot.operand.expression.text
-    words = text + declared_type(site, text.strip("() "))
+    words = slot.operand.expression.text + declared_type(site, slot.operand.bare)
     return "*" not in words and _WIDE.search(words) is not None
 
 
@@ -130,13 +115,9 @@ def _counts_on_frame(listing: Listing, registers: Registers) -> bool:
 
 def stack_accesses(listing: Listing, registers: Registers) -> Iterator[int | None]:
     """Where the template addresses the stack, counted from the stack pointer at its start."""
-    for instruction in listing.instructions:
+    for instruction in (each for each in listing.instructions if stem_of(each.mnemonic) != "lea"):
         for memory in instruction.arguments:
-            if (
-                isinstance(memory, Memory)
-                and memory.base in _STACK_POINTERS
-                and stem_of(instruction.mnemonic) != "lea"
-            ):
+            if isinstance(memory, Memory) and memory.base in _STACK_POINTERS:
                 offset = evaluate(memory.displacement, listing.assignments) if memory.displacement else 0
                 moved = registers.stack_offset(instruction)
                 yield None if offset is None or moved is None else offset + moved

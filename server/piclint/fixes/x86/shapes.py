@@ -105,14 +105,9 @@ def _check_intent(draft: Draft, reference: Reference) -> None:
     loaded = register_of(instruction.arguments[-1])
     listing = draft.site.listing
     later = listing.items[listing.positions[instruction] + 1 :][:LOOK_AHEAD]
-    places = (
-        a for each in later if isinstance(each, Instruction) for a in each.arguments if isinstance(a, Memory)
-    )
-    if (
-        stem_of(instruction.mnemonic) == "mov"
-        and loaded is not None
-        and any(register_of(p.base) == loaded for p in places)
-    ):
+    arguments = (argument for each in later if isinstance(each, Instruction) for argument in each.arguments)
+    bases = (register_of(argument.base) for argument in arguments if isinstance(argument, Memory))
+    if stem_of(instruction.mnemonic) == "mov" and loaded is not None and loaded in bases:
         draft.doubt("the result is used as an address, so the load may only be too narrow")
 
 

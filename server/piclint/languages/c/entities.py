@@ -1,14 +1,21 @@
 """What a unit's declarations say about each variable and function, and how that makes it bind."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
-from piclint.languages.c.declarators import parse_declarator
-from piclint.languages.c.fragments import Declarator
-from piclint.languages.c.mangling import ANONYMOUS, mangle_variable
+from piclint.languages.c.fragments import Declarator, parse_declarator
 from piclint.languages.c.scopes import C_LINKAGE, HIDDEN
-from piclint.languages.c.words import INLINE, OPENERS, THREAD_LOCAL, closing, split_at_commas, text_at
+from piclint.languages.c.words import (
+    ASM_LABEL,
+    INLINE,
+    OPENERS,
+    THREAD_LOCAL,
+    closing,
+    split_at_commas,
+    strip_attributes,
+    text_at,
+)
 from piclint.model.symbols import Binding, Symbol
 from piclint.preprocessor.arithmetic import calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
@@ -20,6 +27,9 @@ _SIZES |= {"int": 4, "unsigned": 4, "size_t": 8} | {
     f"{u}int{8 * n}_t": n for u in ("", "u") for n in (1, 2, 4, 8)
 }
 _KEEPS_IT = {"used", "constructor", "destructor"}
+
+ANONYMOUS = "_GLOBAL__N_1"
+_COMPONENT = re.compile(r"L?(\d{1,4})")
 
 
 @dataclass(eq=False)
@@ -156,7 +166,7 @@ class Entity:
             return self.attributes[ASM_LABEL].lstrip("*")
         if not self.cxx or any(each.c_linkage for each in self.declarations) or first.path == ("main",):
             return first.path[-1]
-        return None if first.declarator.function else mangle_variable(first.path, self.static)
+        return None if first.declarator.function else _mangle_variable(first.path, self.static)
 
     def is_discardable(self, used: bool) -> bool:
         """Whether the compiler may leave out its definition."""
@@ -197,3 +207,24 @@ class Entity:
             macros=self.macros,
             discardable=definition is not None and self.is_discardable(used),
         )
+
+
+def demangle(symbol: str) -> tuple[str, ...] | None:
+    """C++'s `_ZN1a1bE` is ("a", "b"). A function's parameters are left out. None if it is not such a name."""
+    nested = re.match(r"_ZNK?", symbol)
+    if not symbol.startswith("_Z"):
+        return None
+    position = nested.end() if nested else 2
+    path: list[str] = []
+    while (length := _COMPONENT.match(symbol, position)) and (nested or not path):
+        position = length.end() + int(length[1])
+        path.append(symbol[length.end() : position])
+    return tuple(path) if path and (not nested or symbol.startswith("E", position)) else None
+
+
+def _mangle_variable(path: tuple[str, ...], static: bool) -> str:
+    *namespaces, name = [f"{len(part)}{part}" for part in path]
+    name = "L" * static + name
+    if namespaces:
+        return f"_ZN{''.join(namespaces)}{name}E"
+    return f"_Z{name}" if static else path[0]

@@ -5,10 +5,9 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from piclint.languages.c.branches import Branch
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.repeats import Repeats
-from piclint.languages.c.scopes import Scopes
+from piclint.languages.c.scopes import Branch, Scopes
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, may_be_label, text_at
 from piclint.languages.unit import unchecked_at
@@ -192,14 +191,11 @@ class Finder:
     ) -> Statement | None:
         statement = read_statement(keyword, tokens) if tokens else None
         if statement is None or tokens is None:
-            problem = (
-                "does not parse; mend it, or define its macros with -D"
-                if tokens
-                else "is not complete; close it"
-            )
-            self.digest.unchecked.append(
-                unchecked_at(text := TokenText([keyword]), f"this asm statement {problem}")
-            )
+            problem = "does not parse; mend it, or define its macros with -D"
+            if not tokens:
+                problem = "is not complete; close it"
+            text = TokenText([keyword])
+            self.digest.unchecked.append(unchecked_at(text, f"this asm statement {problem}"))
             self.digest.lookalikes += [(span, None) for span in text.origin.spans]
             return None
         self._tally.add(statement)

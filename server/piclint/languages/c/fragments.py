@@ -4,20 +4,46 @@ It knows no GNU extensions, C++ or typedef names, so each fragment is first cut 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pycparser import CParser, c_ast
 from pycparser.c_parser import ParseError
 
-from piclint.languages.c.words import QUALIFIERS, SPECIFIERS, text_at
+from piclint.languages.c.words import (
+    INLINE,
+    QUALIFIERS,
+    SPECIFIERS,
+    TAGS,
+    THREAD_LOCAL,
+    TYPEOF,
+    TYPES,
+    closing,
+    text_at,
+)
 from piclint.model.source import SourceFile
 from piclint.model.unit import Meaning, Shape
 from piclint.preprocessor.tokens import Kind, Token, lex
 
 _CXX_CAST = re.compile(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
 _OTHER = Meaning(Shape.OTHER)
+
+_DROPPED = (
+    INLINE
+    | THREAD_LOCAL
+    | {"restrict", "__restrict", "__restrict__", "_Noreturn", "noexcept", "constinit"}
+    | {"_Complex", "__complex__"}
+)
+_RESPELT = {
+    "__const": "const",
+    "__volatile__": "volatile",
+    "__signed__": "signed",
+    "constexpr": "const",
+    "&": "*",
+    "auto": "int",
+    "__int128": "long",
+}
 
 
 class Declarator(NamedTuple):
@@ -30,7 +56,7 @@ class Declarator(NamedTuple):
     doubtful: bool = False
 
 
-def parse_words(words: list[str], name: str, typedef: str | None) -> Declarator | None:
+def _parse_words(words: list[str], name: str, typedef: str | None) -> Declarator | None:
     """A declaration of `name` in plain C, whose type may be the one `typedef`."""
     node = _parse(f"typedef int {typedef or '_'}; {' '.join(words)};")
     if not isinstance(node, c_ast.Decl) or node.name != name:
@@ -109,3 +135,38 @@ def _parse(text: str) -> Any:
         return CParser().parse(text).ext[-1]
     except (ParseError, RecursionError, IndexError, AssertionError, AttributeError):
         return None
+
+
+def parse_declarator(tokens: Sequence[Token]) -> Declarator | None:
+    """Specifiers and one declarator, without attributes, initialiser or namespace."""
+    words = list(_plain_words(tokens))
+    names = [word for word in words if word.isidentifier() and word not in SPECIFIERS]
+    # Of the names before the declared one, the last is a type unless a keyword gives that.
+    typedef = names[-2] if len(names) > 1 and TYPES.isdisjoint(words) else None
+    if not names or not (typedef or TYPES.intersection(words)):
+        return None
+    macros = set(names[:-1]) - {typedef}
+    words = [word for word in words if word not in macros]
+    declarator = _parse_words(words, names[-1], typedef)
+    return declarator and declarator._replace(doubtful=bool(macros))
+
+
+def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:
+    """Empty the parameter lists and array sizes, and put `int` for a type that needs more than a name."""
+    position = 0
+    while position < len(tokens):
+        word, following = tokens[position].text, text_at(tokens, position + 1)
+        if word in TYPEOF and following == "(":
+            position = closing(tokens, position + 1)
+            yield "int"
+        elif word in TAGS:
+            position += text_at(tokens, position + 2) not in ("", "[")  # the tag, unless it is the only name
+            yield "int"
+        elif word == "[" or (
+            word == "(" and following not in ("*", "(") and text_at(tokens, position - 1) not in SPECIFIERS
+        ):
+            position = closing(tokens, position)
+            yield word + text_at(tokens, position)
+        elif word not in _DROPPED:
+            yield _RESPELT.get(word, word)
+        position += 1

@@ -6,8 +6,8 @@ are needed.
 
 from collections.abc import Iterator, Sequence
 
-from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
 from piclint.languages.c.words import (
+    ASM_LABEL,
     ATTRIBUTES,
     CONTROL,
     INLINE,
@@ -18,6 +18,7 @@ from piclint.languages.c.words import (
     TYPES,
     closing,
     split_at_commas,
+    strip_attributes,
     text_at,
 )
 from piclint.model.statement import Function, Variable

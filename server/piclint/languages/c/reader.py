@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from piclint.languages import is_fragment
-from piclint.languages.c.declarations import UnitDeclarations
 from piclint.languages.c.finder import Finder, Tally
+from piclint.languages.c.lookup import UnitDeclarations
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import asm_search
@@ -50,13 +50,11 @@ def read_c(walk: Walk, scope: Set[str] | None = None, folds: bool = False) -> Un
         if search.among(each.file.words)
         and (scope is None or each.file.path in scope or _bears_on_others(each.file, search, walk))
     ]
-    skimmer = Skimmer(walk, search, searched, True, search.triggers if folds else ())
+    skimmer = Skimmer(walk, search, searched, True, search.triggers if folds else set())
     passages = list(skimmer.digests())
     cxx = "__cplusplus" in walk.initial
-    unit, tally = (
-        walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.among),
-        Tally(),
-    )
+    unit = walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.among)
+    tally = Tally()
     for digest, inclusion in passages:
         unit.unchecked += digest.unchecked
         unit.lookalikes += digest.lookalikes

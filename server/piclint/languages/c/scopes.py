@@ -3,17 +3,43 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
-from piclint.languages.c.attributes import strip_attributes
-from piclint.languages.c.branches import Branch, branch_after
 from piclint.languages.c.functions import enumerators, local_variables, read_heading
-from piclint.languages.c.words import ASM, TAGS, text_at
+from piclint.languages.c.words import ASM, TAGS, closing, strip_attributes, text_at
 from piclint.model.statement import Function
+from piclint.preprocessor.arithmetic import Value, calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
+
+_CONSTANT_TESTS = {"sizeof", "constexpr", "__builtin_constant_p", "__builtin_types_compatible_p"}
 
 C_LINKAGE = '"C"'
 HIDDEN = '"hidden"'  # follows the name of a namespace or class that has this visibility
+
+
+class Branch(IntEnum):
+    """The compiler decides some branches itself, so that their asm may never be assembled."""
+
+    KEPT = 0
+    FOLDED = 1  # it is decided by something that piclint does not work out, such as a type's size
+    DEAD = 2
+
+
+def branch_after(heading: Sequence[Token]) -> Branch:
+    """For the statement or block that follows, say, `else if (sizeof x == 8)`."""
+    start = int(text_at(heading, 0) == "else")
+    if text_at(heading, start) not in ("if", "switch"):
+        return Branch.KEPT
+    if text_at(heading, start) == "if" and closing(heading, start + 1) == len(heading) - 1:
+        value = calculate([_term(token) for token in heading[start + 1 :]])
+        if value is not None and not value.number and not value.guesses:
+            return Branch.DEAD
+    return Branch.KEPT if _CONSTANT_TESTS.isdisjoint(token.text for token in heading) else Branch.FOLDED
+
+
+def _term(token: Token) -> Value | str:
+    """A variable is a guess, which `0 && x` does not depend on."""
+    return Value(1, frozenset([token.text])) if token.kind is Kind.NAME else literal(token)
 
 
 class _Kind(Enum):
@@ -164,7 +190,7 @@ class Scopes:
 
 
 def _kind_of_block(heading: list[Token], outer: list[_Block]) -> _Kind:
-    words = [token.text for token in strip_attributes(heading).tokens]
+    words = [token.text for token in strip_attributes(heading)[0]]
     if "operator" in words:
         return _Kind.FUNCTION
     last_call = max((at for at, word in enumerate(words) if word == ")"), default=-1)

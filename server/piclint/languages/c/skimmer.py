@@ -1,7 +1,7 @@
 """Passes over live text without lexing it, and expands only the declarations that hold a trigger."""
 
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator, Set
 
 from piclint.languages.c.boundaries import Position, Stretch, end_of_block
 from piclint.languages.c.digests import Digester
@@ -17,12 +17,7 @@ _INNER_SYMBOL = re.compile(r"\b(extern|namespace|static\b[^;{]*asm)")
 
 class Skimmer:
     def __init__(
-        self,
-        walk: Walk,
-        search: Search,
-        searched: list[Inclusion],
-        statements: bool,
-        foldable: Container[str] = (),
+        self, walk: Walk, search: Search, searched: list[Inclusion], statements: bool, foldable: Set[str]
     ) -> None:
         """It looks for triggers in the `searched` files. The last two are as for `Finder`."""
         self._has_namespaces = "__cplusplus" in walk.initial

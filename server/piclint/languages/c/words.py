@@ -28,6 +28,10 @@ _DECLARATOR = re.compile(
 _LABEL_FOLLOWS = re.compile(r"[\s\\]*\([^:;]*\)[\s\\]*(?:[;,=]|__attribute|$)", re.MULTILINE)
 _LABEL = re.compile(r"[\w.$@*%#()+-]*")  # a symbol or a register
 
+ASM_LABEL = "asm"
+# Its name without underscores, its string argument, and how many kept tokens precede it.
+Attribute = tuple[str, str, int]
+
 
 def closing(tokens: Sequence[Token], opening: int) -> int:
     """The position of the bracket that closes the one at `opening`, or the last position."""
@@ -77,3 +81,36 @@ def may_hold_statement(macro: Macro, word: str) -> bool:
     code = masked(macro.replacement)
     keywords = re.finditer(rf"\b{word}\b", code)
     return not all(is_asm_label(f"#define M{code[: each.start()]}", code, each.end()) for each in keywords)
+
+
+def strip_attributes(tokens: Sequence[Token]) -> tuple[list[Token], list[Attribute]]:
+    """Takes attributes and asm labels out of a declaration."""
+    kept: list[Token] = []
+    attributes: list[Attribute] = []
+    position = 0
+    while position < len(tokens):
+        word, following = tokens[position].text, text_at(tokens, position + 1)
+        if word == following == "[":
+            end = closing(tokens, position)
+            attributes += _listed(tokens[position + 2 : end - 1], len(kept))
+        elif following == "(" and word in ATTRIBUTES:
+            end = closing(tokens, position + 1)
+            attributes += _listed(tokens[position + 3 : end - 1], len(kept))
+        elif following == "(" and word in ASM:
+            end = closing(tokens, position + 1)
+            attributes.append((ASM_LABEL, strings_in(tokens[position:end]), len(kept)))
+        else:
+            end = position
+            kept += [] if word == "__extension__" else [tokens[position]]
+        position = end + 1
+    return kept, attributes
+
+
+def _listed(tokens: Sequence[Token], position: int) -> list[Attribute]:
+    """`used, gnu::visibility("hidden")`."""
+    found = []
+    for attribute in split_at_commas(tokens):
+        head = next((at for at, token in enumerate(attribute) if token.text == "("), len(attribute))
+        if head and attribute[head - 1].kind is Kind.NAME:
+            found.append((attribute[head - 1].text.strip("_"), strings_in(attribute), position))
+    return found

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from piclint.languages.declarations import KnownSymbols
-from piclint.languages.unit import Unit, walked_unit
+from piclint.languages.unit import KnownSymbols, Unit, walked_unit
 from piclint.model.build import Build
 from piclint.model.source import InputError, LimitError, SourceFile, Span
 from piclint.model.statement import AssemblyFile, Form, Statement

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from piclint.languages.declarations import KnownSymbols
 from piclint.languages.pascal.parser import Parser
 from piclint.languages.pascal.scopes import SYSTEM, VALUE, Entity, Sort
+from piclint.languages.unit import KnownSymbols
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Symbol
 

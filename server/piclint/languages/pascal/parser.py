@@ -3,7 +3,7 @@
 from collections import ChainMap, deque
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from piclint.languages.pascal.scanner import Scanner, Token
@@ -206,7 +206,9 @@ class Parser:
         heading = self._clause()
         end = next((at for at, token in enumerate(heading) if token.word in ("(", ":")), len(heading))
         path = [token for token in heading[:end] if token.is_name]
-        modifiers = heading[end:] + self._routine_modifiers()
+        modifiers = heading[end:]
+        while self._peek() not in _STARTERS:
+            modifiers += self._modifier()
         name = path[-1] if path else self._last
         earlier = scope.get(name.name, VALUE)
         entity = self._linked(Entity(Sort.ROUTINE, name.span), modifiers)
@@ -214,11 +216,8 @@ class Parser:
         entity.members = set(_declared_in(heading[end:], untyped=True)) or earlier.members
         if len(path) == 1:
             scope[name.name] = entity
-        if (
-            self._in_interface
-            or entity.external
-            or any(t.word in ("forward", "internproc") for t in modifiers)
-        ):
+        is_forward = any(token.word in ("forward", "internproc") for token in modifiers)
+        if self._in_interface or entity.external or is_forward:
             return
         owner = scope.get(path[0].name, VALUE) if len(path) > 1 else VALUE
         inner = scope.new_child(owner.inside).new_child(dict.fromkeys([*entity.members, *_IMPLICIT], VALUE))
@@ -226,12 +225,6 @@ class Parser:
             if not self._declaration(inner):
                 self._take()
         self._body(inner)
-
-    def _routine_modifiers(self) -> list[Token]:
-        tokens: list[Token] = []
-        while self._peek() not in _STARTERS:
-            tokens += self._modifier()
-        return tokens
 
     def _body(self, scope: Scope) -> None:
         depth = 0
@@ -254,15 +247,8 @@ class Parser:
 
 
 def _split(tokens: list[Token], separator: str) -> Iterator[list[Token]]:
-    part: list[Token] = []
-    for token in tokens:
-        if token.word != separator:
-            part.append(token)
-        elif part:
-            yield part
-            part = []
-    if part:
-        yield part
+    runs = groupby(tokens, key=lambda token: token.word == separator)
+    return (list(run) for is_separator, run in runs if not is_separator)
 
 
 def _outside_types(tokens: list[Token]) -> list[Token]:

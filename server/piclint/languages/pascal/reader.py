@@ -1,18 +1,17 @@
 """Reads a Free Pascal unit, program or library."""
 
+import os
 import re
 from contextlib import suppress
 from functools import partial
 
 from piclint.languages import is_fragment
-from piclint.languages.declarations import KnownSymbols
 from piclint.languages.pascal.names import Names
 from piclint.languages.pascal.parser import Block, Parser
 from piclint.languages.pascal.scanner import DeadBranch, Scanner, include_names
 from piclint.languages.pascal.symbols import Symbols
-from piclint.languages.pascal.systems import is_for_other_system
 from piclint.languages.pascal.translator import translate
-from piclint.languages.unit import Unit, Untaken
+from piclint.languages.unit import KnownSymbols, Unit, Untaken
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Skipped, Unchecked
 from piclint.model.source import Files, InputError, LimitError, SourceFile
@@ -26,6 +25,13 @@ _ASM = re.compile(r"asm\b(?<!\wasm)")
 _MAY_BEAR_ON_ASM = re.compile(r"\basm\b|\{\$(i|include|define)\s", re.IGNORECASE)
 _UNSUPPORTED = "Pascal's asm is checked for i386 and x86-64 only; check the object with `piclint elf`"
 _INCLUDE = re.compile(r"\$i(?:nclude)?\s+'?([^\s}'*%]+)", re.IGNORECASE)
+
+_OTHER_SYSTEMS_UNIT = re.compile(r"\w*win(dows|types?|procs|base)|winapi\..*|go32|doscalls|os2def")
+_OTHER_SYSTEMS_LIBRARY = re.compile(r".*\.(dll|drv)|(kernel|user|gdi|advapi|shell|ole)32|ntdll")
+# As fpc names its targets, and trees their folders for them.
+_OTHER_SYSTEMS_FOLDER = re.compile(
+    r"win(16|32|64|ce|dows)?|nativent|(ms)?dos|go32v2|watcom|emx|os2\w*|netw(are|libc)"
+)
 
 
 def read_pascal(files: Files, path: str, build: Build, assumptions: Assumptions) -> Unit:
@@ -53,7 +59,7 @@ def read_pascal(files: Files, path: str, build: Build, assumptions: Assumptions)
         return unit
     unit.unchecked += scanner.unchecked
     unit.unchecked += scanner.missing if module.blocks else []
-    portable = not is_for_other_system(module, path, build.search.tree)
+    portable = not _is_for_other_system(module, path, build.search.tree)
     room = MAX_ASM_TOKENS
     for block in module.blocks:
         if len(block.tokens) > room:
@@ -113,3 +119,17 @@ class _Search:
                 unit.parse()
                 return unit
         return None
+
+
+def _is_for_other_system(module: Parser, path: str, top: str | None) -> bool:
+    """Whether it is written for Windows, DOS, OS/2 or NetWare, where nothing needs PIC.
+
+    Only the folders below `top` count, or without it the file's own.
+    """
+    folder = os.path.dirname(path)
+    folders = os.path.relpath(folder, top or os.path.dirname(folder)).lower().split("/")
+    return (
+        any(map(_OTHER_SYSTEMS_FOLDER.fullmatch, folders))
+        or any(_OTHER_SYSTEMS_UNIT.fullmatch(name.lower()) for name in module.used_units)
+        or any(map(_OTHER_SYSTEMS_LIBRARY.fullmatch, module.libraries))
+    )

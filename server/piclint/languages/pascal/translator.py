@@ -14,11 +14,10 @@ from piclint.languages.pascal.scopes import Entity, Sort
 from piclint.model.assembly import Refusal
 from piclint.model.source import Span
 from piclint.model.statement import Form
+from piclint.model.symbols import GOT_SYMBOL
 from piclint.model.traced import Joined, Origin, Spelt, StandIn, Traced
 from piclint.targets.x86.mnemonics import is_branch
 from piclint.targets.x86.registers import GENERAL
-
-GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
 
 _OTHER_REGISTER = re.compile(r"[xyz]?mm\d+|st|[c-gs]s|[cd]r\d|[er]ip|k[0-7]")
 _PREFIX = re.compile(r"lock|rep(n?[ez])?|seg[c-gs]s")

@@ -1,0 +1,308 @@
+"""AArch64, ARM and RISC-V: replace the instructions that together put an address in a register."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from piclint.analysis.site import Fault, Site, once_per_site
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.formats import need_elf
+from piclint.fixes.editing.naming import address_of, name_for
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
+from piclint.model.assembly import (
+    Instruction,
+    Item,
+    Literal,
+    Memory,
+    Option,
+    Placeholder,
+    Register,
+    leaves,
+    names_in,
+)
+from piclint.model.references import Reference
+from piclint.model.symbols import Symbol, Use
+from piclint.targets.load_store import (
+    LoadStoreTarget,
+    last_to_set,
+    register_key,
+    register_names,
+    source_register,
+)
+
+_WHOLE = ("adr", "la", "lla")
+_HIGH_HALF = ("adrp", "lui", "movw", "movz")
+_INSERTS_PART = ("movt", "movk")
+_ADDS_LOW_HALF = ("lo12", "lo")
+
+# The compiler puts no operand in these, nor in floating-point and vector registers.
+_NOT_ALLOCATED = re.compile(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
+_CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
+
+MAX_ADDED_OFFSET = 2047
+
+
+class Load(NamedTuple):
+    """`first` is made to give the whole address, after which `rest` has nothing to add."""
+
+    first: Reference
+    instruction: Instruction
+    rest: list[Reference]
+
+
+class _Halves(NamedTuple):
+    first_in: dict[Item | None, Reference]
+    finishing: dict[Item | None, list[Reference]]  # the later parts, by the instruction that starts them
+    untraced: set[Symbol]  # some later part leads back to no instruction for it, so it may depend on any
+
+
+def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Load], None]) -> None:
+    """Both halves of a pair may be faulty, and one repair serves them."""
+    done: set[Reference] = set()
+
+    def once(reference: Reference) -> None:
+        load = _load_of(draft, reference)
+        if load.first not in done:
+            repair(load)
+            done.add(load.first)
+
+    if isinstance(draft.site.target, LoadStoreTarget):
+        suited = (r for r in references if r.operand is None and r.field.use in (Use.ADDRESS, Use.ACCESS))
+        draft.try_each((r for r in suited if not (r.kind.is_tls or r.symbol.thread_local)), once)
+
+
+def _load_of(draft: Draft, reference: Reference) -> Load:
+    halves = _halves(draft.site)
+    start = _start_of(draft.site, reference)
+    first = halves.first_in.get(start)
+    if first is None or not isinstance(start, Instruction) or _is_later_part(first):
+        raise CannotEdit("the other half of the address is not in sight")
+    if first.addend is None or len(list(leaves(first.field.value))) > 1:
+        raise CannotEdit("its offset is not a plain number")
+    if first.field.use is Use.ACCESS or start.mnemonic in _WHOLE or isinstance(first.field.argument, Literal):
+        return Load(first, start, [])
+    if start.mnemonic not in _HIGH_HALF or "got" in (first.modifier or ""):
+        raise CannotEdit(f"`{start.mnemonic}` is not one of the usual ways to load an address")
+    rest = halves.finishing.get(start)
+    if not rest or first.symbol in halves.untraced:
+        raise CannotEdit("the high half of the address may be used where piclint cannot follow it")
+    if any((r.symbol, r.addend) != (first.symbol, first.addend) for r in rest):
+        raise CannotEdit("its high half serves several addresses")
+    return Load(first, start, rest)
+
+
+def _is_later_part(reference: Reference) -> bool:
+    item = reference.item
+    inserts = isinstance(item, Instruction) and item.mnemonic.startswith(_INSERTS_PART)
+    return inserts or reference.modifier in _ADDS_LOW_HALF
+
+
+@once_per_site
+def _halves(site: Site) -> _Halves:
+    halves = _Halves({r.item: r for r in reversed(site.references)}, {}, set())
+    named = {(r.item, r.symbol) for r in site.references}
+    for later in filter(_is_later_part, site.references):
+        start = _start_of(site, later)
+        halves.finishing.setdefault(start, []).append(later)
+        if (start, later.symbol) not in named:
+            halves.untraced.add(later.symbol)
+    return halves
+
+
+def _start_of(site: Site, reference: Reference) -> Instruction | None:
+    listing = site.listing
+    item = reference.item if isinstance(reference.item, Instruction) else None
+    if item and reference.modifier in _ADDS_LOW_HALF:
+        return last_to_set(source_register(item), item, listing)
+    while item and item.mnemonic.startswith(_INSERTS_PART):
+        item = last_to_set(item.arguments[0], item, listing)
+    return item
+
+
+def argument(draft: Draft, instruction: Instruction, position: int) -> str:
+    return draft.text_of(instruction.argument_text(position))
+
+
+def replace_instruction(draft: Draft, instruction: Instruction, *lines: str) -> None:
+    if len(lines) != 1 and _counts_bytes(draft.site):
+        draft.doubt("the code counts bytes from the PC, and the repair changes its length")
+    draft.replace(instruction, instruction.text, "; ".join(lines))
+
+
+@once_per_site
+def _counts_bytes(site: Site) -> bool:
+    arguments = [a for instruction in site.listing.instructions for a in instruction.arguments]
+    from_pc = any(isinstance(a, Memory) and a.base == Register("pc") for a in arguments)
+    return from_pc or any("." in names_in(instruction) for instruction in site.listing.instructions)
+
+
+def copy(draft: Draft, destination: str, source: str) -> str:
+    return f"{'mv' if draft.site.target.name == 'riscv64' else 'mov'} {destination}, {source}"
+
+
+def access(draft: Draft, instruction: Instruction, base: str) -> str:
+    """The load or store, through a register that holds the address."""
+    if len(instruction.arguments) > 2 and draft.site.target.name != "riscv64":
+        raise CannotEdit("it transfers a pair of registers")
+    place = f"0({base})" if draft.site.target.name == "riscv64" else f"[{base}]"
+    return f"{instruction.mnemonic} {argument(draft, instruction, 0)}, {place}"
+
+
+def settle_rest(draft: Draft, load: Load) -> None:
+    """The register now holds the whole address, so each later part is dropped or adds nothing."""
+    register = argument(draft, load.instruction, 0)
+    for reference in load.rest:
+        item = reference.item
+        assert isinstance(item, Instruction)
+        if isinstance(reference.field.argument, Memory):
+            replace_instruction(draft, item, access(draft, item, register))
+        elif item.mnemonic not in ("add", "addi", *_INSERTS_PART):
+            raise CannotEdit(f"`{item.mnemonic}` is not one of the usual ways to finish an address")
+        elif register_key(item.arguments[0]) == register_key(load.instruction.arguments[0]):
+            replace_instruction(draft, item)
+        else:
+            replace_instruction(draft, item, copy(draft, argument(draft, item, 0), register))
+
+
+def check_width(load: Load) -> None:
+    first = load.instruction.arguments[0]
+    narrow = isinstance(first, Placeholder) and first.modifier not in ("", "x")
+    if narrow or (isinstance(first, Register) and first.name[0] in "wdq"):
+        raise CannotEdit("the address goes into a register that is not a general one of full width")
+
+
+@rewrite_of_references
+def address_as_operand(draft: Draft, references: list[Reference]) -> str | None:
+    """The compiler then picks what suits the build, in any object format."""
+    if not draft.site.takes_operands or not isinstance(draft.site.target, LoadStoreTarget):
+        return None
+    repair_loads(draft, references, lambda load: _pass_address(draft, load))
+    if not draft.repaired:
+        return None
+    _protect(draft)
+    return f"Pass the address of {names_of(draft.repaired)} as an operand"
+
+
+def _pass_address(draft: Draft, load: Load) -> None:
+    reference, instruction = load.first, load.instruction
+    named = name_for(draft, reference)
+    if named.is_parameter:
+        raise CannotEdit("a macro's parameter spells the symbol")
+    draft.check_spelling(reference)
+    address = address_of(reference.symbol, named.variable, reference.addend)
+    operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
+    if not reference.symbol.const and not reference.symbol.function:
+        draft.add_clobber("memory")
+    if reference.field.use is Use.ACCESS:
+        replace_instruction(draft, instruction, access(draft, instruction, operand))
+        return
+    check_width(load)
+    line = copy(draft, argument(draft, instruction, 0), operand)
+    # The condition of ARM's `ldreq r0, =x` carries over.
+    condition = instruction.mnemonic.partition(".")[0][3:] if instruction.mnemonic.startswith("ldr") else ""
+    replace_instruction(draft, instruction, line.replace(" ", f"{condition} ", 1))
+    settle_rest(draft, load)
+
+
+def _protect(draft: Draft) -> None:
+    """The new input must not share a register with anything that the template writes."""
+    statement, instructions = draft.site.statement, draft.site.listing.instructions
+    for output in statement.outputs:
+        if "r" in output.constraint.text or "l" in output.constraint.text:
+            draft.make_early(output)
+    clobbered = {_canonical(clobber.text) for clobber in statement.clobbers}
+    for instruction in instructions:
+        names = [name for name in register_names(instruction) if not _NOT_ALLOCATED.fullmatch(name)]
+        for name in (name for name in names if _canonical(name) not in clobbered):
+            draft.doubt(f"the compiler may pick `{name}` for the operand, since it is not a clobber")
+        lists = (a.text for a in instruction.arguments if isinstance(a, Option) and a.text[0] == "{")
+        if _CALLS.fullmatch(instruction.mnemonic) or any(re.search(r"\b(r\d+|lr|ip)\b", t) for t in lists):
+            draft.doubt(f"`{instruction.mnemonic}` may overwrite the register of the operand")
+
+
+def _canonical(register: str) -> str:
+    """AArch64's `w3`, `x3` and `r3` are one."""
+    return re.sub(r"^[wx](?=\d+$)", "r", register.lower())
+
+
+@rewrite_of_references
+def pic_sequence(draft: Draft, references: list[Reference]) -> str | None:
+    """The target's own way to load the address, which needs no operand and no further register."""
+    site = draft.site
+    if site.target.name not in ("aarch64", "riscv64"):  # ARM's depends on whether the code is Thumb
+        return None
+    repair_loads(draft, references, lambda load: _write_sequence(draft, load))
+    if not draft.repaired:
+        return None
+    if all(site.binds_locally(reference.symbol) for reference in draft.repaired):
+        return f"Take the address of {names_of(draft.repaired)} from the PC"
+    return f"Reach {names_of(draft.repaired)} through the GOT"
+
+
+@rewrite
+def as_call(draft: Draft, fault: Fault) -> str | None:
+    """RISC-V's `call` does what `jal` does with `ra`, and may use the PLT."""
+    item = fault.item
+    if draft.site.target.name != "riscv64" or not isinstance(item, Instruction):
+        return None
+    if item.mnemonic != "jal" or item.arguments[:-1] not in ((), (Register("ra"),), (Register("x1"),)):
+        raise CannotEdit("the way through the PLT overwrites `t1` and `t3`")
+    replace_instruction(draft, item, f"call {argument(draft, item, len(item.arguments) - 1)}")
+    return "Write `call` for `jal`"
+
+
+def _write_sequence(draft: Draft, load: Load) -> None:
+    reference, instruction = load.first, load.instruction
+    draft.check_spelling(reference)
+    if reference.field.use is Use.ACCESS:
+        register = _scratch(draft, instruction)
+        last = [access(draft, instruction, register)]
+    else:
+        check_width(load)
+        register, last = argument(draft, instruction, 0), []
+    sequence = _aarch64 if draft.site.target.name == "aarch64" else _riscv
+    replace_instruction(draft, instruction, *sequence(draft, reference, register), *last)
+    settle_rest(draft, load)
+
+
+def _scratch(draft: Draft, instruction: Instruction) -> str:
+    """A load may use its own destination for the address, and RISC-V's other accesses name a register."""
+    if draft.site.target.name == "riscv64":
+        return argument(draft, instruction, 2 if len(instruction.arguments) > 2 else 0)
+    destination, text = instruction.arguments[0], argument(draft, instruction, 0)
+    if isinstance(destination, Register) and destination.name[0] in "wx" and destination.name[1:].isdigit():
+        return "x" + text[1:]
+    if isinstance(destination, Placeholder) and destination.modifier in ("w", "x"):
+        return "%x" + text[2:]
+    raise CannotEdit("no general register is known to be free for the address")
+
+
+def _aarch64(draft: Draft, reference: Reference, register: str) -> list[str]:
+    name = reference.symbol.name
+    if draft.site.binds_locally(reference.symbol):
+        need_elf(draft, ":lo12:", reference)
+        place = _with_offset(reference)
+        return [f"adrp {register}, {place}", f"add {register}, {register}, :lo12:{place}"]
+    need_elf(draft, ":got:", reference)
+    slot = [f"adrp {register}, :got:{name}", f"ldr {register}, [{register}, :got_lo12:{name}]"]
+    return slot + _added_offset("add", register, reference)
+
+
+def _riscv(draft: Draft, reference: Reference, register: str) -> list[str]:
+    if draft.site.binds_locally(reference.symbol):
+        return [f"lla {register}, {_with_offset(reference)}"]
+    if "pic" not in reference.item.modes:
+        raise CannotEdit("`.option nopic` keeps `la` from using the GOT")
+    return [f"la {register}, {reference.symbol.name}", *_added_offset("addi", register, reference)]
+
+
+def _with_offset(reference: Reference) -> str:
+    return reference.symbol.name + (f"{reference.addend:+}" if reference.addend else "")
+
+
+def _added_offset(mnemonic: str, register: str, reference: Reference) -> list[str]:
+    """A GOT slot holds the symbol's own address, with no offset."""
+    if abs(reference.addend or 0) > MAX_ADDED_OFFSET:
+        raise CannotEdit("its offset does not fit one instruction")
+    return [f"{mnemonic} {register}, {register}, {reference.addend}"] if reference.addend else []

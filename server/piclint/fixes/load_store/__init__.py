@@ -1,1 +1,0 @@
-"""Rewrites for AArch64, ARM and RISC-V."""
