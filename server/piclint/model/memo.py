@@ -12,8 +12,6 @@ Result = TypeVar("Result")
 class Memo(Generic[Result]):
     """The results of one piece of work. It hangs on what the work is about, and is freed with that."""
 
-    __slots__ = ("_entries",)
-
     def __init__(self) -> None:
         self._entries: list[tuple[Mapping[Any, object], Result]] = []
 

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple, Protocol
 
 BOM = "\ufeff"
@@ -47,17 +46,12 @@ class SourceFile:
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
+        self._chunk_bytes = [0]  # the byte at which each chunk starts, as far as they have been needed
 
     @cached_property
     def line_starts(self) -> Sequence[int]:
-        text = self.text
-        starts = array("I", [text.startswith(BOM)])  # a list would take ten times the memory
-        if "\r" in text:
-            starts.extend(end.end() for end in _LINE_END.finditer(text))
-            return starts
-        for at in range(0, len(text), _CHUNK):  # several times quicker
-            lengths = [len(line) + 1 for line in text[at : at + _CHUNK].split("\n")[:-1]]
-            starts.fromlist(list(accumulate(lengths, initial=at))[1:])
+        starts = array("I", [self.text.startswith(BOM)])  # a list would take ten times the memory
+        starts.extend(end.end() for end in _LINE_END.finditer(self.text))
         return starts
 
     def position(self, offset: int) -> tuple[int, int]:
@@ -80,11 +74,6 @@ class SourceFile:
         for at in range((len(known) - 1) * _CHUNK, chunk * _CHUNK, _CHUNK):
             known.append(known[-1] + len(encode(self.text[at : at + _CHUNK])))
         return known[chunk] + len(encode(self.text[chunk * _CHUNK : offset]))
-
-    @cached_property
-    def _chunk_bytes(self) -> list[int]:
-        """The byte at which each chunk starts, as far as they have been needed."""
-        return [0]
 
 
 class Span(NamedTuple):

@@ -60,16 +60,7 @@ def build_from(words: Sequence[str], folder: str) -> Build:
     # CMake's precompiled headers come as `-Xclang -include -Xclang file`.
     words = [word for word in words if word != "-Xclang"]
     words = list(as_compiler_words(iter(words))) if ASSEMBLERS.fullmatch(compiler) else words
-    # Most commands are alike up to the name of an output. That says nothing, and no flag waits beyond it.
-    name = min([words.index(flag) for flag in ("-o", "-MF", "-MT") if flag in words], default=len(words)) + 1
-    if name >= len(words) or words[name].startswith(("-", "@")):
-        return _build(compiler, tuple(_flags(iter(words))), folder)
-    return _build(compiler, (*_usual_flags(tuple(words[:name])), *_flags(iter(words[name + 1 :]))), folder)
-
-
-@lru_cache(maxsize=1024)
-def _usual_flags(words: tuple[str, ...]) -> _Flags:
-    return tuple(_flags(iter(words)))
+    return _build(compiler, tuple(_flags(iter(words))), folder)
 
 
 def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:

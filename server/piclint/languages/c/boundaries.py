@@ -54,10 +54,6 @@ class Position:
         self._start_declaration()
         return declaration
 
-    @property
-    def depth_in_function(self) -> int:
-        return self._braces if self._is_function and self._parentheses == 0 else 0
-
     def is_at_rest(self) -> bool:
         """A few loose words do not count, since they are most likely macros such as `__BEGIN_DECLS`."""
         self.catch_up()
@@ -110,12 +106,3 @@ class Position:
             self._parentheses += 1 if mark == "(" else -1
             self._is_function = True
         return mark == ";" and self._parentheses <= 0
-
-
-def end_of_block(code: str, start: int, limit: int, depth: int = 1) -> int | None:
-    """The brace that closes `depth` blocks around `start`, if it comes before `limit`."""
-    for brace in _BRACE.finditer(code, start, limit):
-        depth += 1 if brace[0] == "{" else -1
-        if not depth:
-            return brace.start()
-    return None

@@ -168,7 +168,7 @@ class Entity:
             return first.path[-1]
         return None if first.declarator.function else _mangle_variable(first.path, self.static)
 
-    def is_discardable(self, used: bool) -> bool:
+    def _is_discardable(self, used: bool) -> bool:
         """Whether the compiler may leave out its definition."""
         kept = used or not _KEEPS_IT.isdisjoint(self.attributes)
         for each in self.declarations:
@@ -205,7 +205,7 @@ class Entity:
             array=declarator.array,
             const="const" in declarator.qualifiers,
             macros=self.macros,
-            discardable=definition is not None and self.is_discardable(used),
+            discardable=definition is not None and self._is_discardable(used),
         )
 
 

@@ -1,18 +1,14 @@
 """Passes over live text without lexing it, and expands only the declarations that hold a trigger."""
 
-import re
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 
-from piclint.languages.c.boundaries import Position, Stretch, end_of_block
+from piclint.languages.c.boundaries import Position, Stretch
 from piclint.languages.c.digests import Digester
 from piclint.languages.c.finder import Digest
 from piclint.languages.c.triggers import Triggers
 from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.walk import Inclusion, Walk, with_includers
-
-# Within a function's text: an extern, a static with an asm label, or a namespace that was taken for one.
-_INNER_SYMBOL = re.compile(r"\b(extern|namespace|static\b[^;{]*asm)")
 
 
 class Skimmer:
@@ -33,8 +29,7 @@ class Skimmer:
         self._namespaces: list[str] = []
         self._positions: dict[Inclusion, Position] = {}
 
-    def digests(self, skips_bodies: Callable[[], bool] = lambda: False) -> Iterator[tuple[Digest, Inclusion]]:
-        """While `skips_bodies` holds, function bodies that declare no symbol are passed over."""
+    def digests(self) -> Iterator[tuple[Digest, Inclusion]]:
         retrace, last = self.retrace, None
         for text in retrace:
             if last is not None and last is not self._position(retrace.inclusion) and self._has_namespaces:
@@ -47,9 +42,6 @@ class Skimmer:
                 here.pass_over(rest._replace(end=trigger))
                 here.catch_up()
                 rest = rest._replace(start=trigger)
-                if here.depth_in_function and skips_bodies() and (after := self._after_body(here, rest)):
-                    rest = after
-                    continue
                 inclusion = retrace.inclusion
                 digest, rest = self._digester.read(here.take_declaration(), rest, here.namespaces)
                 yield digest, inclusion
@@ -72,17 +64,3 @@ class Skimmer:
                 outer = Position(self._namespaces if self._has_namespaces else [])
             self._positions[inclusion] = outer
         return self._positions[inclusion]
-
-    def _after_body(self, here: Position, rest: Stretch) -> Stretch | None:
-        text, start, end = rest
-        close = end_of_block(text.code, start - text.start, end - text.start, here.depth_in_function)
-        body = rest if close is None else rest._replace(end=text.start + close + 1)
-        code = "".join(stretch.code for stretch in [*here.declaration, body])
-        if (
-            _INNER_SYMBOL.search(code)
-            or self._triggers.hides_braces(body)
-            or self._triggers.hides_extern(body)
-        ):
-            return None
-        here.pass_over(body)
-        return rest._replace(start=body.end)
