@@ -10,12 +10,15 @@ from piclint.check.checker import Checker
 from piclint.check.sources import SourceCheck
 from piclint.check.workers import Workers
 from piclint.model.build import Build, CodeModel, Link
-from piclint.model.findings import Report
+from piclint.model.findings import Finding, Report, Severity
+from piclint.model.source import InputError
 from piclint.preprocessor.includes import canonical
 from piclint.project.baseline import apply_baseline
 from piclint.project.files import DiskFiles
 from piclint.project.flags import macro_flag
 from piclint.project.settings import Settings, rule_names, target_name
+
+__all__ = ["Finding", "InputError", "Report", "Severity", "check_elf", "check_paths", "check_text"]
 
 Path: TypeAlias = str | os.PathLike[str]
 

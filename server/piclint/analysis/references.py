@@ -25,9 +25,8 @@ from piclint.model.assembly import (
 )
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Operand, Statement
-from piclint.model.symbols import GOT_SYMBOL, Binding, Kind, Relocation, Symbol, Use
+from piclint.model.symbols import GOT_SYMBOL, Binding, Kind, Relocation, Shape, Symbol, Use
 from piclint.model.traced import Traced
-from piclint.model.unit import Shape
 from piclint.targets.base import Target
 
 # The linker defines these in the module that names them.

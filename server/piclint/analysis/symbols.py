@@ -8,8 +8,7 @@ from typing import TypeAlias
 
 from piclint.model.assembly import Label, Listing, Number
 from piclint.model.statement import Operand
-from piclint.model.symbols import Binding, Symbol
-from piclint.model.unit import Declarations, Meaning
+from piclint.model.symbols import Binding, Declarations, Meaning, Symbol
 
 # A method of `Symbols` by name, and its argument.
 Question: TypeAlias = tuple[str, object]

@@ -72,7 +72,7 @@ def _replacement(match: re.Match[str], statement: Statement, refusals: list[Refu
 
 def _operand(match: re.Match[str], written: Traced, statement: Statement, refusals: list[Refusal]) -> Traced:
     modifier = match["modifier"]
-    number = _number_of(match["name"], statement) if match["number"] is None else int(match["number"])
+    number = statement.number_of(match["name"]) if match["number"] is None else int(match["number"])
     if number is None or number >= statement.first_label_number + len(statement.labels):
         if modifier == "r" and number is not None:  # %r8, with its `%` not doubled
             refusals.append(_lone_percent(written))
@@ -86,12 +86,6 @@ def _operand(match: re.Match[str], written: Traced, statement: Statement, refusa
     # `mov%z0` and RISC-V's `add%i2` take a suffix from the operand's type or kind, which is not known here.
     glued = match.start() > 0 and match.string[match.start() - 1].isalpha()
     return StandIn("" if modifier in _PRINT_SUFFIX and glued else placeholder_text(modifier, number), written)
-
-
-def _number_of(name: str, statement: Statement) -> int | None:
-    names = {operand.name: number for number, operand in enumerate(statement.operands)}
-    names |= {label.text: statement.first_label_number + n for n, label in enumerate(statement.labels)}
-    return names.get(name)
 
 
 def _lone_percent(written: Traced) -> Refusal:

@@ -34,9 +34,8 @@ class Accounts:
                 each.path for each in (*result.unchecked, *result.skipped) if each.line is None
             )
             self._listed.update(error.path for error in result.errors)
-        self._told = LineIndex[Unchecked]()  # by the jobs themselves
-        for entry in (entry for result in survey.results.values() for entry in result.unchecked):
-            self._told.add(Lines(entry.path, entry.line or 0, entry.end_line or 0), entry)
+        told = (entry for result in survey.results.values() for entry in result.unchecked)  # by the jobs
+        self._told = LineIndex((Lines(each.path, each.line or 0, each.end_line or 0), each) for each in told)
         for omission in self._ledger.omissions:
             self._omissions[omission.path].append(omission)
 

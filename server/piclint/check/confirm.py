@@ -41,9 +41,12 @@ def confirm_report(
     pending = list(_comparisons(check, checker, cc))
     best = {finding.identity: finding for finding in _assembled(check, checker)}
     missed: list[Finding] = []
-    for (job, comparison), compared in zip(
-        pending, _run([c for _, c in pending], workers, progress), strict=True
-    ):
+    results: list[Compared] = []
+    with compiling_threads(workers) as pool:
+        for compared in in_order(pool, Comparison.run, [comparison for _, comparison in pending]):
+            results.append(compared)
+            progress(len(results), len(pending))
+    for (job, comparison), compared in zip(pending, results, strict=True):
         for finding in compared.findings:
             best[finding.identity] = max(best.get(finding.identity, finding), finding, key=_rank)
         missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
@@ -84,8 +87,7 @@ def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Ite
         if any(result.errors for result in own) or not is_wanted or not _is_for_compiler(job.path, checker):
             continue
         covered |= statements
-        recorded = check.plan.command(job)
-        command = Command(tuple(recorded.words), recorded.folder) if recorded else None
+        command = Command.of(check.plan.command(job))
         for build in job.builds:
             variants = dict.fromkeys(
                 values for result in own for each, values in result.variants if each == build
@@ -110,15 +112,6 @@ def _statements(
     folded = checker.units(job).view(build, assumptions, folds=True).statements
     for key, (statement, _) in view.statements.items():
         yield statement, view.outcome(key, job.rules).findings if key in judged or key not in folded else []
-
-
-def _run(comparisons: list[Comparison], workers: int, progress: Callable[[int, int], None]) -> list[Compared]:
-    results: list[Compared] = []
-    with compiling_threads(workers) as pool:
-        for compared in in_order(pool, Comparison.run, comparisons):
-            results.append(compared)
-            progress(len(results), len(comparisons))
-    return results
 
 
 def _rank(finding: Finding) -> int:

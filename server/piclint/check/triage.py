@@ -61,7 +61,7 @@ class _Triage:
         self._files = files
         self._source = cache(self._read)
         self._comments = cache(self._suppressions)
-        self._index = cache(self._by_line)
+        self._index = cache(lambda path: LineIndex((each.lines, each) for each in self._comments(path)))
         self._enabled = cache(lambda path: self._configuration.settings(path).enabled)
         self._used: set[Suppression] = set()
         self._occurrences: dict[object, dict[Occurrence, Finding]] = defaultdict(dict)
@@ -86,12 +86,6 @@ class _Triage:
 
     def _suppressions(self, path: str) -> list[Suppression]:
         return list(suppressions(source)) if (source := self._source(path)) else []
-
-    def _by_line(self, path: str) -> LineIndex[Suppression]:
-        index: LineIndex[Suppression] = LineIndex()
-        for comment in self._comments(path):
-            index.add(comment.lines, comment)
-        return index
 
     def _decide(self, finding: Finding) -> None:
         """Report it or set it aside. One in a macro stays as long as one use of the macro is not excused."""

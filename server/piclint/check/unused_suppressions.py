@@ -34,9 +34,7 @@ class Coverage:
                 passed_over.add(Lines(entry.path, entry.line, entry.line))
             else:
                 self._unread.add(entry.path)
-        self._was_judged: LineIndex[tuple[Lines, bool]] = LineIndex()
-        for lines in judged | passed_over:
-            self._was_judged.add(lines, (lines, lines in judged))
+        self._was_judged = LineIndex((lines, (lines, lines in judged)) for lines in judged | passed_over)
         self._rules_run: dict[str, set[str]] = defaultdict(set)
         for job, whereabouts in results.items():
             for path in {job.path, *(lines.path for lines in whereabouts.judged)}:

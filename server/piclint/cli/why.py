@@ -9,7 +9,7 @@ from piclint.cli.outcome import EXIT_CLEAN, EXIT_FAULTS, UsageError
 from piclint.model.source import InputError, decode
 from piclint.project.files import DiskFiles
 from piclint.reports import why
-from piclint.why import explain_log
+from piclint.why.tracing import explain_log
 
 LONGEST_LINE = 2**20  # a longer one is read in pieces
 

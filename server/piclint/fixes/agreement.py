@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeAlias
@@ -23,13 +23,11 @@ _NUMBERS = "I"
 _SHARED = "the same text also serves a statement or target for which this edit would be wrong"
 
 
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Footprint:
     """The source text that goes into a statement. Equal ones are one object, in whatever process."""
 
-    __slots__ = ("__weakref__", "_packed")
-
-    def __init__(self, packed: _Packed) -> None:
-        self._packed = packed
+    _packed: _Packed
 
     def __reduce__(self) -> tuple[object, tuple[_Packed]]:
         return _interned, (self._packed,)
@@ -44,7 +42,7 @@ class Footprint:
 
 
 class Reader(NamedTuple):
-    """A statement that reads some text, as it was checked in one build, whether or not it has findings."""
+    """A statement as it was checked in one build, with or without findings. Large trees have very many."""
 
     key: int
     target: str

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
-from piclint.fixes.editing.naming import address_of, name_for
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
+from piclint.fixes.editing.variables import address_of, name_for
 from piclint.model.assembly import (
     Instruction,
     Item,

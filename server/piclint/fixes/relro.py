@@ -67,11 +67,8 @@ def _move_table(draft: Draft, reference: Reference) -> None:
     while last + 1 < len(items) and isinstance(items[last + 1], Data):
         last += 1
     label = items[first - 1] if first else None
-    if (
-        not isinstance(site.target, X86)
-        or not isinstance(label, Label)
-        or not _is_never_run(items[first - 2] if first > 1 else None)
-    ):
+    is_never_run = _is_never_run(items[first - 2] if first > 1 else None)
+    if not (isinstance(site.target, X86) and isinstance(label, Label) and is_never_run):
         raise CannotEdit("the code around it finds the data by its place")
     start, _ = draft.extent(label.text)
     _, end = draft.extent(items[last].text.cut(len(items[last].text.text) - 1))

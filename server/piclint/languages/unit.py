@@ -8,9 +8,8 @@ from piclint.model.build import Assumptions
 from piclint.model.findings import Omission, Unchecked
 from piclint.model.source import Span
 from piclint.model.statement import Operand, Statement
-from piclint.model.symbols import Symbol
+from piclint.model.symbols import Declarations, Meaning, Shape, Symbol
 from piclint.model.traced import Traced
-from piclint.model.unit import Declarations, Meaning, Shape
 from piclint.preprocessor.walk import Inclusion, Walk
 
 

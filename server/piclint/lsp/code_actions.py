@@ -15,7 +15,7 @@ from piclint.lsp.server import Server
 from piclint.lsp.session import Checked
 from piclint.model.findings import Finding, Fix, Report
 from piclint.project.files import DiskFiles
-from piclint.project.suppression_fixes import removal_fix, suppression_fix
+from piclint.project.suppressions import removal_fix, suppression_fix
 from piclint.rules.unused_suppression import RULE as UNUSED_SUPPRESSION
 
 QUICK_FIX = types.CodeActionKind.QuickFix.value

@@ -5,9 +5,10 @@ Each has a checker of its own, so that typing need not wait for it.
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from uuid import uuid4
 
 from lsprotocol import types
 
@@ -18,7 +19,6 @@ from piclint.check.sources import SourceCheck
 from piclint.check.triage import triage_added
 from piclint.check.workers import Workers
 from piclint.lsp.documents import Document, encodable, innermost
-from piclint.lsp.progress import progress
 from piclint.lsp.server import Server
 from piclint.model.findings import Report, Severity
 from piclint.model.source import InputError
@@ -42,7 +42,7 @@ async def _confirm_if_allowed(server: Server, uris: Sequence[str]) -> None:
     elif not document.is_saved():
         server.say("the compiler reads the saved file, so save this one first", _WARNING)
     else:
-        async with progress(server, "piclint: compiling"):
+        async with _progress(server, "piclint: compiling"):
             await _confirm(server, document)
 
 
@@ -71,7 +71,7 @@ def register(server: Server) -> None:
             server.say("the workspace is already being checked")
         else:
             with server.closed_files.checking():
-                async with progress(server, "piclint: checking the workspace", cancellable=True) as advance:
+                async with _progress(server, "piclint: checking the workspace", cancellable=True) as advance:
                     reports = [
                         await _check(server, *each, advance) for each in server.options.folders().items()
                     ]
@@ -153,3 +153,42 @@ def _confirm_saved(path: str, flags: Settings) -> Report:
     except InputError as error:
         return Report(errors=[error])
     return check.report
+
+
+class _CancelledError(Exception):
+    pass
+
+
+@asynccontextmanager
+async def _progress(
+    server: Server, title: str, cancellable: bool = False
+) -> AsyncIterator[Callable[[int, int], None]]:
+    """Gives a function for the working thread to call. Once the user has cancelled, that ends the block."""
+    token, bars, loop = str(uuid4()), server.work_done_progress, asyncio.get_running_loop()
+    is_shown = server.options.supports("window.work_done_progress")
+    if is_shown:
+        await bars.create_async(token)
+        bars.begin(token, types.WorkDoneProgressBegin(title, cancellable=cancellable, percentage=0))
+    wish, ended, shown = bars.tokens.get(token), False, -1
+
+    def show(done: int, total: int) -> None:
+        nonlocal shown
+        # The total grows as headers turn up, but the bar must not go back.
+        if is_shown and not ended and (percentage := 100 * done // total) > shown:
+            shown = percentage
+            bars.report(
+                token, types.WorkDoneProgressReport(message=f"{done:,} of {total:,}", percentage=shown)
+            )
+
+    def advance(done: int, total: int) -> None:
+        if ended or (wish and wish.cancelled()):
+            raise _CancelledError
+        loop.call_soon_threadsafe(show, done, total)
+
+    try:
+        with suppress(_CancelledError):
+            yield advance
+    finally:
+        ended = True
+        if is_shown:
+            bars.end(token, types.WorkDoneProgressEnd())

@@ -117,16 +117,15 @@ class _Cursor:
         statement = site.statement
         operands = dict(enumerate(statement.operands))
         labels = dict(enumerate(statement.labels, statement.first_label_number))
-        numbers = {operand.name: number for number, operand in operands.items()}
-        numbers |= {label.text: number for number, label in labels.items()}
         for match in _OPERAND.finditer(statement.template.text) if statement.form is Form.EXTENDED else ():
             if match[0] == "%%" or not (extent := self._extent(statement.template.cut(*match.span()))):
                 continue
-            number = int(match["number"]) if match["number"] else numbers.get(match["name"], -1)
+            number = int(match["number"]) if match["number"] else statement.number_of(match["name"])
+            if number is None:
+                continue
             if operand := operands.get(number):
-                yield OperandUse(
-                    site, extent, operand.expression.origin.span, number, operand, match["modifier"]
-                )
+                definition = operand.expression.origin.span
+                yield OperandUse(site, extent, definition, number, operand, match["modifier"])
             elif label := labels.get(number):
                 yield GotoUse(site, extent, label.origin.span, label.text)
 

@@ -107,6 +107,12 @@ class Statement:
         """`%l` counts each `+` output twice, since the compiler adds a hidden input for it."""
         return len(self.operands) + sum("+" in output.constraint.text for output in self.outputs)
 
+    def number_of(self, name: str) -> int | None:
+        """Of the operand or goto label that `%[name]` means."""
+        numbers = {operand.name: number for number, operand in enumerate(self.operands)}
+        numbers |= {label.text: number for number, label in enumerate(self.labels, self.first_label_number)}
+        return numbers.get(name)
+
     @cached_property
     def footprint(self) -> frozenset[Extent]:
         """The source text that goes into it. An edit there must be right for this statement too."""

@@ -5,12 +5,12 @@ import os
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from piclint.model.findings import Finding, Report, Suppressed
-from piclint.model.source import BOM, Files, InputError, LimitError, Place, encode
+from piclint.model.source import BOM, Files, InputError, LimitError, encode
 from piclint.preprocessor.tokens import COMMENT
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
@@ -49,7 +49,7 @@ class Baseline:
     def __init__(self, path: str, files: Files) -> None:
         """Raises `InputError`."""
         self._entries = _read(path, files)
-        self._describe = _Describer(files)
+        self._files = files
         self._paths = {_unversioned(entry.path) for entry in self._entries}
         self._sample = sorted(entry for entry in {e.path for e in self._entries} if entry)[:PATHS_TRIED]
         self._likeness = cache(lambda top: sum(os.path.exists(os.path.join(top, p)) for p in self._sample))
@@ -61,7 +61,7 @@ class Baseline:
         waiting: dict[Entry, list[Entry]] = defaultdict(list)
         for entry in self._entries:
             waiting[entry._replace(path=_unversioned(entry.path)).identity].append(entry)
-        described = [self._describe(finding, self._name) for finding in findings]
+        described = list(_entries_for(findings, self._name, self._files))
         known = [False] * len(findings)
         for needed in (2, 1, 0):
             for number, entry in enumerate(described):
@@ -108,8 +108,7 @@ def apply_baseline(
 def write_baseline(path: str, findings: Sequence[Finding], checked: Sequence[str], files: Files) -> None:
     """One finding a line, sorted, so that a change reads well in a diff. Raises `InputError`."""
     top = os.path.join(_top(checked, findings), "")
-    describe = _Describer(files)
-    entries = sorted(describe(finding, lambda name: name.removeprefix(top)) for finding in findings)
+    entries = sorted(_entries_for(findings, lambda name: name.removeprefix(top), files))
     rows = ("\n    " + json.dumps({k: v for k, v in entry._asdict().items() if v}) for entry in entries)
     text = f'{{\n  "version": {VERSION},\n  "findings": [{",".join(rows)}\n  ]\n}}\n'
     try:
@@ -149,26 +148,24 @@ def _unversioned(path: str) -> str:
     return _LIBRARY_VERSION.sub("", path)
 
 
-class _Describer:
-    def __init__(self, files: Files) -> None:
-        self._source = cache(lambda path: CommentedFile(read_or_empty(files, path)))
-
-    def __call__(self, finding: Finding, name: Callable[[str], str]) -> Entry:
+def _entries_for(findings: Iterable[Finding], name: Callable[[str], str], files: Files) -> Iterator[Entry]:
+    """`name` gives a file's name in the baseline."""
+    source = cache(lambda path: CommentedFile(read_or_empty(files, path)))
+    for finding in findings:
         entry = Entry(rule=finding.rule, symbol=finding.symbol or "", register=finding.register or "")
         if binary := finding.binary:  # its source may not be at hand when it is checked again
-            return entry._replace(
-                path="" if binary.binary.endswith(_PACKAGES) else name(os.path.realpath(binary.binary)),
-                member=_unversioned(binary.member or ""),
-                function=binary.function or "",
-            )
-        return self._in_source(entry, finding.place, name) if finding.place else entry
+            path = "" if binary.binary.endswith(_PACKAGES) else name(os.path.realpath(binary.binary))
+            member = _unversioned(binary.member or "")
+            entry = entry._replace(path=path, member=member, function=binary.function or "")
+        elif place := finding.place:
+            entry = _with_code(entry._replace(path=name(place.path)), source(place.path), place.line or 1)
+        yield entry
 
-    def _in_source(self, entry: Entry, place: Place, name: Callable[[str], str]) -> Entry:
-        source, line = self._source(place.path), place.line or 1
 
-        def checksum(step: int) -> str:
-            lines = source.code_lines(line + step, step, LINES_AROUND)
-            return f"{zlib.crc32(encode(''.join(''.join(map(source.code, lines)).split()))):08x}"
+def _with_code(entry: Entry, source: CommentedFile, line: int) -> Entry:
+    def checksum(step: int) -> str:
+        lines = source.code_lines(line + step, step, LINES_AROUND)
+        return f"{zlib.crc32(encode(''.join(''.join(map(source.code, lines)).split()))):08x}"
 
-        code = " ".join(source.code(line).split())[:CODE_WIDTH]
-        return entry._replace(path=name(place.path), code=code, above=checksum(-1), below=checksum(1))
+    code = " ".join(source.code(line).split())[:CODE_WIDTH]
+    return entry._replace(code=code, above=checksum(-1), below=checksum(1))

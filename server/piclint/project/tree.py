@@ -91,9 +91,8 @@ def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] |
     if own := _targets_named(machine):
         return tuple(name for name in own if name in (allowed or ())) or own
     # A word such as `alpha` or `power` names a machine when a folder beside it does, and none above it.
-    if is_foreign_word(machine, "") or (
-        allowed is None and is_foreign_word(machine, "arch") and any(map(_targets_named, os.listdir(parent)))
-    ):
+    is_ambiguous = allowed is None and is_foreign_word(machine, "arch")
+    if is_foreign_word(machine, "") or (is_ambiguous and any(map(_targets_named, os.listdir(parent)))):
         return ()
     return allowed
 

@@ -12,7 +12,7 @@ from piclint.reports.diff import patch
 from piclint.reports.json import document, dump
 from piclint.reports.text import TAB, bold, finding_lines
 from piclint.reports.wording import printable
-from piclint.why import Answer, Reason
+from piclint.why.wording import Answer, Reason
 
 MOST_MESSAGES = 2
 MOST_FINDINGS = 5

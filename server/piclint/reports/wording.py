@@ -1,6 +1,5 @@
 """Spellings that the output formats share."""
 
-from collections.abc import Sized
 from dataclasses import replace
 
 from piclint.model.findings import BinaryPlace, Finding, Report, Severity
@@ -39,24 +38,15 @@ def tally(report: Report) -> str:
     parts = [counted(errors, "error"), counted(len(report.findings) - errors, "warning")]
     if not (report.findings or report.unchecked or report.errors):
         parts = ["no faults found"]
-    others: dict[str, Sized] = {
-        "unchecked": report.unchecked,
-        "skipped": report.skipped,
-        "suppressed": report.suppressed,
-    }
-    return ", ".join([*parts, *(f"{len(entries):,} {word}" for word, entries in others.items() if entries)])
+    others = ("unchecked", report.unchecked), ("skipped", report.skipped), ("suppressed", report.suppressed)
+    return ", ".join([*parts, *(f"{len(entries):,} {word}" for word, entries in others if entries)])
 
 
 def summary(report: Report) -> list[str]:
     verdict = tally(replace(report, skipped=[])).replace(f", {len(report.unchecked):,} unchecked", "")
-    counts = (
-        f"{report.statements:,} checked, {len(report.skipped):,} skipped, {len(report.unchecked):,} unchecked"
-    )
-    hint = (
-        "; --verbose lists the last two"
-        if (report.skipped or report.unchecked) and not report.is_verbose
-        else ""
-    )
+    skipped, unchecked = len(report.skipped), len(report.unchecked)
+    counts = f"{report.statements:,} checked, {skipped:,} skipped, {unchecked:,} unchecked"
+    hint = "; --verbose lists the last two" if (skipped or unchecked) and not report.is_verbose else ""
     checked = f"Checked {counted(report.statements, 'asm statement')} in {counted(report.files, 'file')}"
     return [f"{checked}: {verdict}.", f"Asm: {counts}{hint}.", *report.notes]
 

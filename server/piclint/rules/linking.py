@@ -39,12 +39,8 @@ def _may_be_a_constant(site: Site, reference: Reference) -> bool:
 
 def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
     symbol = reference.symbol
-    if (
-        site.build.clang
-        or not symbol.defined
-        or symbol.weak
-        or not site.target.resolves_in_section(reference.field)
-    ):
+    is_strong = symbol.defined and not symbol.weak
+    if site.build.clang or not is_strong or not site.target.resolves_in_section(reference.field):
         return ()
     label = site.symbols.label(symbol.name)
     if label is None:

@@ -69,10 +69,9 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
         raise CannotEdit("the exchange could not be undone on every way out")
     for slot in slots:
         constraint = slot.operand.constraint
-        if draft.mentions(slot.operand) or not (
-            (slot.constraint.matches is None and "b" in constraint.text)
-            or (not slot.output and constraint.text.isdigit())
-        ):
+        by_letter = slot.constraint.matches is None and "b" in constraint.text
+        by_number = not slot.output and constraint.text.isdigit()
+        if draft.mentions(slot.operand) or not (by_letter or by_number):
             raise CannotEdit("the template or a register variable names the operand that is in `%ebx`")
         if "b" in constraint.text:
             early = "&" * (constraint.text == "=b" and not slot.tied)

@@ -17,11 +17,8 @@ def check(site: Site) -> Iterator[Fault]:
         if symbol.thread_local:
             continue
         anchor = "the GOT" if reference.kind is Kind.GOT_RELATIVE else "the PC"
-        why = (
-            "another module may override it"
-            if symbol.binding is Binding.EXPORTED
-            else "it may be in another module"
-        )
+        is_exported = symbol.binding is Binding.EXPORTED
+        why = "another module may override it" if is_exported else "it may be in another module"
         message = (
             f"`{symbol.name}` is addressed relative to {anchor}, but {why}, "
             f"so this cannot be linked into {site.build.link.product}"

@@ -46,11 +46,8 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
 def _has_red_zone(site: Site, registers: Registers) -> bool:
     flags = [flag for flag in site.build.machine_flags if flag in ("-mred-zone", "-mno-red-zone")]
     function, operands = site.statement.function, registers.operands
-    if (
-        registers.word != 8
-        or flags[-1:] == ["-mno-red-zone"]
-        or (function and "ms_abi" in function.attributes)
-    ):
+    is_ms_abi = function is not None and "ms_abi" in function.attributes
+    if registers.word != 8 or flags[-1:] == ["-mno-red-zone"] or is_ms_abi:
         return False
     if {"redzone", "rsp"} & (operands.clobbers | operands.outputs):
         return False
@@ -69,11 +66,8 @@ def _is_stack_pointer(site: Site, output: Operand) -> bool:
 
 def _saves_red_zone(registers: Registers, instruction: Instruction, step: Step) -> bool:
     """`mov -8(%rsp), %rax` before a call shows that the author will put back what it overwrites."""
-    if (
-        step.stem not in ("mov", "movq")
-        or "rsp" not in step.reads
-        or not isinstance(instruction.arguments[0], Memory)
-    ):
+    is_load = step.stem in ("mov", "movq") and isinstance(instruction.arguments[0], Memory)
+    if not is_load or "rsp" not in step.reads:
         return False
     offset = _offset(registers.address(instruction, instruction.arguments[0]))
     return offset is not None and -RED_ZONE <= offset < 0

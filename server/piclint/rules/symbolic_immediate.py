@@ -32,11 +32,8 @@ def _conditions(site: Site, operand: Operand, symbol: Symbol) -> tuple[str, ...]
     if site.target.takes_address(symbol, operand.constraint.text, replace(site.build, clang=True)):
         return () if site.build.configured else ("gcc compiles it",)
     # For a program's extern variable gcc counts on a copy relocation, as if it were defined here.
-    if (
-        not site.build.clang
-        and not symbol.function
-        and takes_immediate(site, operand, replace(symbol, defined=True))
-    ):
+    may_be_copied = not site.build.clang and not symbol.function
+    if may_be_copied and takes_immediate(site, operand, replace(symbol, defined=True)):
         return ("clang compiles it",)
     return ()
 

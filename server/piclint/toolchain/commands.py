@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from piclint.model.build import Build, CodeModel, Link
+from piclint.project import database
 from piclint.project.command_words import without_launchers
 from piclint.targets import TARGETS
 
@@ -48,11 +49,14 @@ class Command(NamedTuple):
     arguments: tuple[str, ...]
     directory: str
 
+    @classmethod
+    def of(cls, recorded: database.Command | None) -> "Command | None":
+        return cls(tuple(recorded.words), recorded.folder) if recorded else None
+
     @property
     def is_clang(self) -> bool:
-        return "clang" in os.path.basename(
-            os.path.realpath(shutil.which(self.arguments[0]) or self.arguments[0])
-        )
+        program = self.arguments[0]
+        return "clang" in os.path.basename(os.path.realpath(shutil.which(program) or program))
 
 
 def harmless_command(source: str, build: Build, recorded: Command | None, cc: Sequence[str] = ()) -> Command:

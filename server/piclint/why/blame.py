@@ -34,6 +34,7 @@ def _unit_causes(
     evidence: Evidence, faults: list[Finding], source: str | None, link: Link
 ) -> Iterator[Explanation]:
     name, causes = wording.unit_name(faults[0]), set(map(_cause, faults))
+    lacks_pic = causes & {Cause.NOT_PIC, Cause.ASSEMBLY_IN_NOT_PIC}
     if source is None and causes == {Cause.NOT_PIC}:
         yield wording.not_pic(faults[0], source, link)
         return
@@ -45,21 +46,15 @@ def _unit_causes(
         written = found
     if written:
         basis = "" if source else " (going by the symbol's name, since the unit's source is not known)"
-        yield Explanation(
-            Reason.ASSEMBLY, f"hand-written assembly in {name}{basis}", wording.NO_FLAG_HELPS, tuple(written)
-        )
+        yield wording.hand_written(f"in {name}{basis}", written)
     is_tls = {fault.rule for fault in faults} == {"tls-model"}
     if Cause.TLS_MODEL in causes or (is_tls and not written and source and asks_for_local_exec(source)):
         text = f"{name} uses the local-exec model, because of {Cause.TLS_MODEL.value}"
         yield Explanation(Reason.DECLARATION, text, Cause.TLS_MODEL.advice("", link))
-    elif causes & {Cause.NOT_PIC, Cause.ASSEMBLY_IN_NOT_PIC} or _compiler_made(
-        faults, source, check, written
-    ):
+    elif lacks_pic or _compiler_made(faults, source, check, written):
         yield wording.not_pic(faults[0], source, link)
     elif not written and causes != {Cause.UNKNOWN}:
-        yield Explanation(
-            Reason.ASSEMBLY, f"hand-written assembly in {name}", wording.NO_FLAG_HELPS, tuple(faults)
-        )
+        yield wording.hand_written(f"in {name}", faults)
     elif not written:
         lack = "its source's real flags" if source else "its source"
         text = f"{name} is not PIC, but without {lack} a missing -fPIC cannot be told from assembly"

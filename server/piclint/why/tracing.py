@@ -1,20 +1,22 @@
-"""Follows one complaint to its cause: the object says what is wrong, and the source says who wrote it."""
+"""Follows each complaint to its cause: the object says what is wrong, and the source says who wrote it."""
 
 import glob
 import os
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from piclint.binary.causes import ASSEMBLY_SUFFIXES, pic_flag
 from piclint.languages import language_of
 from piclint.model.build import Link
+from piclint.model.findings import Finding
 from piclint.model.source import InputError
 from piclint.project.files import shown_path
 from piclint.project.settings import Settings
 from piclint.project.suppressions import Lines
 from piclint.toolchain.commands import PIC_FLAG
 from piclint.toolchain.matching import LINKER_RULES
-from piclint.toolchain.messages import Message, Topic, targets_named
+from piclint.toolchain.messages import Message, Topic, read_messages, targets_named
 from piclint.why import wording
 from piclint.why.blame import causes_of
 from piclint.why.evidence import Evidence, all_findings
@@ -22,6 +24,24 @@ from piclint.why.units import is_linked, member_of
 from piclint.why.wording import Answer, Explanation, Reason
 
 COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
+
+
+def explain_log(lines: Iterable[str], settings: Settings) -> list[Answer]:
+    """One answer for each object, statement or library that the log complains of."""
+    groups: dict[object, list[Message]] = defaultdict(list)
+    for message in read_messages(lines):
+        groups[_subject(message)].append(message)
+    tracer = Tracer(settings)
+    return [tracer.trace(messages) for messages in groups.values()]
+
+
+def _subject(message: Message) -> object:
+    if message.topic is Topic.OVERFLOW:  # whichever objects suffer from it, the link is too large
+        return message.topic, message.folders[0], message.command
+    if message.topic in (Topic.UNDEFINED_HIDDEN, Topic.TLS_MISMATCH):
+        return message.topic, message.symbol
+    unnamed = None if message.path else message.command
+    return message.topic, message.folders[0], message.path, message.member, message.line, unnamed
 
 
 class Tracer:
@@ -44,7 +64,7 @@ class Tracer:
             explanations = tuple(trace(messages))
         except InputError as error:
             explanations = (
-                Explanation(Reason.UNTRACED, f"{shown_path(error.path)}: {error.message}", "mend that file"),
+                wording.not_traced(f"{shown_path(error.path)}: {error.message}", "mend that file"),
             )
         return Answer(tuple(dict.fromkeys(message.text for message in messages)), explanations)
 
@@ -69,7 +89,7 @@ class Tracer:
             )
         else:
             text = f"piclint sees no PIC fault in the statement at {shown_path(path)}:{message.line}"
-            yield Explanation(Reason.UNTRACED, text, "give the build's flags, with -p or --target and -D")
+            yield wording.not_traced(text, "give the build's flags, with -p or --target and -D")
 
     def _relocation(self, messages: list[Message]) -> Iterator[Explanation]:
         message = messages[0]
@@ -110,24 +130,17 @@ class Tracer:
         packages = [
             p for up in (".", "..") for end in ("_*deb", "-*.rpm") for p in glob.glob(f"{up}/{stem}{end}")
         ]
-        found = [
-            [
-                f
-                for f in self._evidence.binaries((path,), Link.SHARED).findings
-                if (member_of(f) or name).endswith(name)
-            ]
-            for path in copies or sorted(map(os.path.abspath, packages))
-        ]
-        if faults := max(
-            found, key=lambda each: (sum(f.place is not None for f in each), len(each)), default=[]
-        ):
+        found = [self._faults_of(name, path) for path in copies or sorted(map(os.path.abspath, packages))]
+        if faults := max(found, key=_how_telling, default=[]):
             yield from causes_of(self._evidence, faults, message, Link.SHARED)
         elif found:
-            yield Explanation(
-                Reason.UNTRACED, f"the {name} at hand has no text relocations", wording.RUN_IN_TREE
-            )
+            yield wording.not_traced(f"the {name} at hand has no text relocations")
         else:
             yield wording.missing(message.path)
+
+    def _faults_of(self, library: str, path: str) -> list[Finding]:
+        findings = self._evidence.binaries((path,), Link.SHARED).findings
+        return [each for each in findings if (member_of(each) or library).endswith(library)]
 
     def _without_object(self, messages: list[Message], why: str | None = None) -> Iterator[Explanation]:
         """A compiler that also links deletes its objects, which leaves the sources to go by."""
@@ -142,8 +155,7 @@ class Tracer:
             )
             findings = [f for f in all_findings(check) if f.symbol in symbols or not symbols]
         if findings:
-            text = "hand-written assembly (going by the source alone)"
-            yield Explanation(Reason.ASSEMBLY, text, wording.NO_FLAG_HELPS, tuple(findings))
+            yield wording.hand_written("(going by the source alone)", findings)
         link = self._link(messages)
         is_built_here = any(language_of(word) for word in message.command)
         compiled = [shown_path(path) for path in sources if not path.endswith(ASSEMBLY_SUFFIXES)]
@@ -153,14 +165,14 @@ class Tracer:
             )
             yield Explanation(Reason.NOT_PIC, text, f"add {pic_flag(link)} to that command")
         elif not findings:
-            yield (
-                Explanation(Reason.UNTRACED, why, wording.RUN_IN_TREE)
-                if why
-                else wording.deleted(message.path, link)
-            )
+            yield wording.not_traced(why) if why else wording.deleted(message.path, link)
 
     def _link(self, messages: list[Message]) -> Link:
         return self._settings.link or next((each.link for each in messages if each.link), Link.SHARED)
+
+
+def _how_telling(faults: list[Finding]) -> tuple[int, int]:
+    return sum(fault.place is not None for fault in faults), len(faults)
 
 
 def _lacks_pic(command: Sequence[str], link: Link, *, is_certain: bool) -> bool:

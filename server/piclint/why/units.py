@@ -13,7 +13,7 @@ from piclint.languages import language_of
 from piclint.model.build import Build
 from piclint.model.findings import Finding
 from piclint.project.files import DiskFiles, read_or_empty
-from piclint.why.places import Places
+from piclint.why.evidence import Places
 
 _WORD = re.compile(r"\w+")
 _STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')

@@ -15,8 +15,7 @@ from piclint.project.files import shown_path
 from piclint.toolchain.messages import Message, targets_named
 from piclint.why.units import is_linked, member_of
 
-NO_FLAG_HELPS = "change the assembly; -fPIC cannot, since the compiler passes it on as it is written"
-RUN_IN_TREE = "run `piclint why` in the build's folder, before cleaning it"
+_RUN_IN_TREE = "run `piclint why` in the build's folder, before cleaning it"
 # What gcc, clang and link-time optimisation call the objects that they delete.
 _TEMPORARY = re.compile(r"(?:.*/)?(?:cc\w{6}|[^/]+-[0-9a-f]{6})\.o")
 _FROM_LTO = re.compile(r"\.ltrans\d*\.|\.lto\.|(?:^|/)lto[-.]")
@@ -43,6 +42,11 @@ class Explanation:
 class Answer:
     messages: tuple[str, ...]  # distinct, as the log has them
     explanations: tuple[Explanation, ...]  # one object may have several faults
+
+
+def hand_written(where: str, findings: list[Finding]) -> Explanation:
+    step = "change the assembly; -fPIC cannot, since the compiler passes it on as it is written"
+    return Explanation(Reason.ASSEMBLY, f"hand-written assembly {where}", step, tuple(findings))
 
 
 def overflow(messages: list[Message]) -> Iterator[Explanation]:
@@ -97,7 +101,7 @@ def deleted(path: str | None, link: Link) -> Explanation:
         )
     else:
         return missing(path)
-    return Explanation(Reason.UNTRACED, text, step)
+    return not_traced(text, step)
 
 
 def not_pic(fault: Finding, source: str | None, link: Link) -> Explanation:
@@ -107,10 +111,12 @@ def not_pic(fault: Finding, source: str | None, link: Link) -> Explanation:
     return Explanation(Reason.NOT_PIC, f"{unit_name(fault)} was compiled without {flag}", step)
 
 
+def not_traced(text: str, step: str = _RUN_IN_TREE) -> Explanation:
+    return Explanation(Reason.UNTRACED, text, step)
+
+
 def missing(path: str | None) -> Explanation:
-    return Explanation(
-        Reason.UNTRACED, f"{path} was not found" if path else "the message names no file", RUN_IN_TREE
-    )
+    return not_traced(f"{path} was not found" if path else "the message names no file")
 
 
 def nothing_in(path: str, report: BinaryReport) -> str:

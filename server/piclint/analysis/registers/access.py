@@ -109,9 +109,8 @@ class Access:
     def _narrowed(self, value: Value, size: int) -> Value:
         if not isinstance(value, Sum):
             return value
-        return Sum(
-            value.terms, value.constant, value.size if size >= self.machine.word else min(value.size, size)
-        )
+        kept = value.size if size >= self.machine.word else min(value.size, size)
+        return Sum(value.terms, value.constant, kept)
 
     def _read(self, argument: Argument, size: int | None = None) -> Value:
         cell = self._cell(argument)
@@ -130,10 +129,8 @@ class Access:
         return self._narrowed(value, size or self._size(argument))
 
     def _is_copy_from(self, argument: Argument) -> bool:
-        mnemonic = self.instruction.mnemonic
-        return mnemonic.startswith("xchg") or (
-            mnemonic.startswith("mov") and argument is self.instruction.arguments[0]
-        )
+        mnemonic, is_source = self.instruction.mnemonic, argument is self.instruction.arguments[0]
+        return mnemonic.startswith("xchg") or (mnemonic.startswith("mov") and is_source)
 
     def _is_memory(self, operand: Placeholder) -> bool:
         slots = self.machine.operands.slots

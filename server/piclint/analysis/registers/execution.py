@@ -158,18 +158,16 @@ class _Execution(Access):
         for position, argument in enumerate(self.instruction.arguments):
             if step.effects.writes_argument(position):
                 # A conditional move may be what puts a register back.
-                restores = step.stem.startswith("cmov") and self._is_own(
-                    argument, self.instruction.arguments[0]
-                )
+                restores = step.stem.startswith("cmov") and self._takes_first_value(argument)
                 self._write(argument, DOUBT if restores else single(RESULT, (self.position, position)))
         for name in step.effects.writes:
             if name not in FLAGS:
                 size = GENERAL[name].size if name in GENERAL else WHOLE
                 self._set(family_of(name), single(DESTROYED, (self.position, name)), size)
 
-    def _is_own(self, register: Argument, source: Argument) -> bool:
+    def _takes_first_value(self, register: Argument) -> bool:
         cell = self._cell(register)
-        return cell is not None and entry(cell).equals(self._read(source))
+        return cell is not None and entry(cell).equals(self._read(self.instruction.arguments[0]))
 
     def _use_stack(self, step: Step) -> None:
         machine, arguments = self.machine, self.instruction.arguments

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from piclint.analysis.symbols import Symbols
 from piclint.model.statement import Operand, Statement
-from piclint.model.unit import Shape
+from piclint.model.symbols import Shape
 from piclint.targets.x86.constraints import Constraint, parse_constraint
 from piclint.targets.x86.registers import clobber_name, family_of, general_families
 

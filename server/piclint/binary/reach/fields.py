@@ -140,9 +140,8 @@ class RelocationScan:
             # Rewritten to `mov %fs:0,%rax`, and an instruction that holds the offset or loads it.
             place += 8
             (stored,) = FIELD.unpack_from(self.binary.data, place + shift)
-        return _landing(self.gots, place, addend, stored) or self._thread_offset(
-            address - addend, home, stored
-        )
+        slot = _landing(self.gots, place, addend, stored)
+        return slot or self._thread_offset(address - addend, home, stored)
 
     def _got_load(self, place: int, address: int, home: int, addend: int, stored: int) -> Resolved:
         if (address - place - stored) % WRAP and (slot := self._slot(self.gots, place, addend, stored)):

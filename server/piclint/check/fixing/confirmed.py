@@ -67,13 +67,12 @@ class Confirmer:
             is_fragment = job.path in included and not recorded
             if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
-            command = Command(tuple(recorded.words), recorded.folder) if recorded else None
             read = frozenset(
                 (p, text) for p, text in state.texts.items() if p == job.path or p in result.included
             )
             for build in job.builds:
                 if build.target in result.targets or "target" not in build.assumed:
-                    yield Recipe(job.path, build, command, self._cc), read
+                    yield Recipe(job.path, build, Command.of(recorded), self._cc), read
 
 
 def _compile(recipe: Recipe) -> _Built:

@@ -50,6 +50,10 @@ class State:
 Objection: TypeAlias = Callable[[State, State, Sequence[Repair]], str | None]
 
 
+# Checks the files with these texts, and takes these results as they are.
+_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result]], State]
+
+
 @dataclass
 class Fixed:
     before: SourceCheck
@@ -99,13 +103,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 class _Fixer:
-    def __init__(
-        self,
-        checked: Callable[[dict[str, str], dict[Job, Result]], State],
-        unsaved: dict[str, str],
-        objections: list[Objection],
-    ) -> None:
-        """`checked` checks the files with these texts, and takes these results as they are."""
+    def __init__(self, checked: _Check, unsaved: dict[str, str], objections: list[Objection]) -> None:
         self._checked = checked
         self._objections = objections
         self._started = time.time_ns()
@@ -135,7 +133,7 @@ class _Fixer:
                 self._state = state
                 accepted.extend(repairs)
             elif len(repairs) == 1:
-                self._refused.update(self._identity(f, repairs[0].fix) for f in repairs[0].findings)
+                self._refused.update(_identity(f, repairs[0].fix) for f in repairs[0].findings)
                 self._fixed.taken_back.append((repairs[0], reason))
             else:
                 accept(repairs[: len(repairs) // 2])
@@ -154,7 +152,7 @@ class _Fixer:
         def is_allowed(finding: Finding, fix: Fix) -> bool:
             paths = {edit.path for edit in fix.edits}
             in_scope = all(not check.plan.is_excluded(p) and (only is None or p in only) for p in paths)
-            is_new = fix.edits not in withheld and self._identity(finding, fix) not in self._refused
+            is_new = fix.edits not in withheld and _identity(finding, fix) not in self._refused
             return (fix.safe or unsafe) and in_scope and is_new
 
         repairs: dict[tuple[Edit, ...], Repair] = {}
@@ -181,27 +179,14 @@ class _Fixer:
 
         return [repair for repair in repairs if all(map(is_agreed, repair.fix.edits))]
 
-    def _identity(self, finding: Finding, fix: Fix) -> object:
-        """The same in later rounds, when other fixes have moved it."""
-        place = finding.place
-        return (
-            finding.rule,
-            finding.symbol,
-            place and place.path,
-            tuple(edit.text for edit in fix.edits),
-            place and place.column,
-        )
-
     def _load(self, path: str) -> bool:
         """Keep the text that the edits count in. False if the file no longer has it."""
         fixed = self._fixed
         if path not in fixed.originals and path not in {error.path for error in fixed.errors}:
             try:
                 text = DiskFiles(self._state.texts).read(path).text
-                if (
-                    path not in self._state.texts
-                    and self._started < os.stat(path).st_ctime_ns <= time.time_ns()
-                ):
+                is_on_disk = path not in self._state.texts
+                if is_on_disk and self._started < os.stat(path).st_ctime_ns <= time.time_ns():
                     raise InputError(path, CHANGED_MEANWHILE)
                 fixed.originals[path] = text
             except InputError as error:
@@ -235,6 +220,12 @@ class _Remembering(Workers):
         fresh = super().run([job for job in jobs if job not in self._known])
         self._known.update(fresh)
         return ((job, self._known[job]) for job in jobs)
+
+
+def _identity(finding: Finding, fix: Fix) -> object:
+    """The same in later rounds, when other fixes have moved it."""
+    where = finding.place and (finding.place.path, finding.place.column)
+    return finding.rule, finding.symbol, where, tuple(edit.text for edit in fix.edits)
 
 
 def _reads(job: Job, result: Result, paths: set[str]) -> bool:

@@ -26,9 +26,8 @@ def guarded(statement: Statement, directive: str, changes: Sequence[Change]) -> 
     keyword, close = statement.origin, statement.punctuation[-1].origin_at(0)
     file, start, _ = keyword.span
     semicolon = re.compile(r"\s*;").match(code_of(file), close.span.end)
-    if semicolon is None or any(
-        c.span.file is not file or not start <= c.span.start <= close.span.end for c in changes
-    ):
+    is_inside = all(c.span.file is file and start <= c.span.start <= close.span.end for c in changes)
+    if semicolon is None or not is_inside:
         raise CannotEdit("a macro spells part of the statement")
     copy = file.text[start : semicolon.end()]
     for span, text, _ in reversed(sorted(changes, key=lambda change: change.span[1:])):  # noqa: C413

@@ -94,15 +94,11 @@ class Lists:
         if conditionals_in(Span(file, end - len(lead) - 1, offset)) and lead.lstrip().startswith("#"):
             return Change(Span(file, offset, offset), text, close)
         has_own_line = lead.lstrip()[:1] in ('"', ":") and not file.text[end:offset].strip()
-        if has_own_line or (
-            len(lead) + len(text) > LINE_WIDTH
-            and end == offset
-            and ":" not in code_of(file)[end - len(lead) : end]
-        ):
+        is_too_long = len(lead) + len(text) > LINE_WIDTH and end == offset
+        if has_own_line or (is_too_long and ":" not in code_of(file)[end - len(lead) : end]):
             starts = re.match(r'\s*(?=[":])|[^"]*(?=")|\s*', lead)
-            text = (
-                line_break(file, end, close.inside is not None) + blanked(starts[0] if starts else "") + text
-            )
+            indent = blanked(starts[0] if starts else "")
+            text = line_break(file, end, close.inside is not None) + indent + text
         else:
             text = " " + text
         return Change(Span(file, end, end), text, close)

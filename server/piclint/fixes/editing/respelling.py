@@ -59,21 +59,17 @@ def inserted(whole: Traced, index: int, text: str) -> Change:
     previous = whole.origin_at(index - 1)
     following = whole.origin_at(index) if index < len(whole.text) else None
     ending = _within(previous, following)
-    if previous.spelling in (Spelling.STRING, Spelling.RAW_STRING):
-        return Change(_at(previous.span, end=True), _escaped(text, previous), previous)
-    if (
-        previous.spelling is Spelling.STRINGIFIED
-        and all(map(only_quotes, ending))
-        and _can_hold(whole, previous, text)
-    ):
-        return Change(_at(previous.span, end=True), text, previous)
+    is_argument = previous.spelling is Spelling.STRINGIFIED and all(map(only_quotes, ending))
+    is_literal = previous.spelling in (Spelling.STRING, Spelling.RAW_STRING)
+    if is_literal or (is_argument and _can_hold(whole, previous, text)):
+        return _behind(previous, _escaped(text, previous))
     if following is not None and following.spelling is Spelling.STRING:
-        return Change(_at(following.span), _escaped(text, following), following)
+        return _in_front(following, _escaped(text, following))
     if previous.spelling is not Spelling.PLAIN:
         raise CannotEdit(_SCATTERED)
     if ending and ending[-1].inside == previous.inside and _is_whole(ending[-1]):
         return Change(_at(ending[-1].use, end=True), text, previous)
-    return Change(_at(previous.span, end=True), text, previous)
+    return _behind(previous, text)
 
 
 def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
@@ -83,22 +79,22 @@ def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
     lead = line_before(file, offset)
     if origin.spelling in (Spelling.PLAIN, Spelling.RAW_STRING):
         if not _has_own_line(origin):
-            return Change(_at(origin.span), "".join(f"{line}; " for line in lines), origin)
+            return _in_front(origin, "".join(f"{line}; " for line in lines))
         # A label may stand at the margin, where no instruction does.
         indent = blanked(lead) or "\t"
         text = "".join(indent + line + line_break(file, offset) for line in lines) + blanked(lead)
-        return Change(_at(origin.span), text.removeprefix(blanked(lead)), origin)
+        return _in_front(origin, text.removeprefix(blanked(lead)))
     if origin.spelling is not Spelling.STRING:
         previous = whole.origin_at(index - 1) if index else origin
         if previous.spelling is not Spelling.STRING:
             raise CannotEdit(_SCATTERED)
-        return Change(_at(previous.span, end=True), _escaped("; ".join(lines) + "; ", previous), previous)
+        return _behind(previous, _escaped("; ".join(lines) + "; ", previous))
     separator = "; "
     opened = re.fullmatch(r'([^"#]*)("(?:[ \t]|\\t)*)', lead)
     if opened and not _is_argument(origin):
         ending = line_break(file, offset, origin.inside is not None)
         separator = f'\\n\\t"{ending}{blanked(opened[1])}{opened[2]}'
-    return Change(_at(origin.span), "".join(_escaped(line, origin) + separator for line in lines), origin)
+    return _in_front(origin, "".join(_escaped(line, origin) + separator for line in lines))
 
 
 def lines_after(whole: Traced, index: int, lines: list[str]) -> Change:
@@ -122,9 +118,7 @@ def lines_at_end(whole: Traced, lines: list[str]) -> Change:
         separator += f'"{line_break(file, offset, last.inside is not None)}{indent[0]}"'
     text = "".join(separator + _escaped(line, last) for line in lines)
     is_ended = whole.text.rstrip(" \t").endswith("\n")
-    return Change(
-        _at(last.span, end=True), text.removeprefix("\\n\\t") + "\\n\\t" if is_ended else text, last
-    )
+    return _behind(last, text.removeprefix("\\n\\t") + "\\n\\t" if is_ended else text)
 
 
 def wrappers(whole: Traced, start: int, end: int) -> list[Expansion]:
@@ -241,6 +235,14 @@ def _can_hold(whole: Traced, origin: Origin, text: str) -> bool:
 
 def _escaped(text: str, origin: Origin) -> str:
     return text.translate(_ESCAPES) if origin.spelling is Spelling.STRING else text
+
+
+def _in_front(character: Origin, text: str) -> Change:
+    return Change(_at(character.span), text, character)
+
+
+def _behind(character: Origin, text: str) -> Change:
+    return Change(_at(character.span, end=True), text, character)
 
 
 def _at(span: Span, end: bool = False) -> Span:

@@ -17,6 +17,7 @@ _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)(?:\\ ?\n|.)*", re.MULTIL
 _INCLUDE_GUARD = re.compile(r"\s*#\s*(?:ifndef\s+|if\s*!\s*defined\W*)(\w+)\W*#\s*define\s+\1\b")
 _DEFINITION = re.compile(r"(?:\(([^)]*)\))?((?:\\\r?\n|.)*)")
 _NAMES_MACRO = re.compile(r"\s*#\s*(define|undef|ifn?def)\s*$|.*defined\W*$")
+_WORD_NEXT = re.compile(r"\s*\w")
 _ONLY_QUOTES = re.compile(r'(?:""|[\s\\])*(?:#\s*\w+|\w+\(\s*\w+\s*\))(?:""|[\s\\])*')
 
 
@@ -137,9 +138,7 @@ def times_quoted(origin: Origin) -> int | None:
         counts = []
         for use in re.finditer(rf"(?<![\w#])(#\s*)?{parameter}\b|(?<=##){parameter}\b", body):
             # A macro beside it may be a prefix or a suffix that is empty only in this build.
-            is_alone = not re.search(r"\w\s*$", body[: use.start()]) and not re.match(
-                r"\s*\w", body[use.end() :]
-            )
+            is_alone = not (re.search(r"\w\s*$", body[: use.start()]) or _WORD_NEXT.match(body, use.end()))
             counts.append((1 if is_alone else None) if use[1] else at(body, use.start(), depth + 1))
         return None if None in counts else sum(filter(None, counts))
 

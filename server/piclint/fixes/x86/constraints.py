@@ -103,9 +103,8 @@ def off_the_stack(draft: Draft, fault: Fault) -> str | None:
     if slot is None:
         return None
     constraint = slot.operand.constraint
-    if constraint.text.lstrip("=+&") not in ("m", "g", "rm", "mr") or (
-        slot.in_memory and not _fits_register(draft, slot)
-    ):
+    is_plain = constraint.text.lstrip("=+&") in ("m", "g", "rm", "mr")
+    if not is_plain or (slot.in_memory and not _fits_register(draft, slot)):
         raise CannotEdit("the template needs the operand in memory")
     draft.respell(constraint, constraint.text.rstrip("rgm") + ("ri" if constraint.text == "g" else "r"))
     if slot.output:

@@ -6,10 +6,9 @@ from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_g
 from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, OUTPUTS
-from piclint.fixes.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
-from piclint.fixes.editing.variables import may_be_incomplete
+from piclint.fixes.editing.variables import Named, address_of, may_be_incomplete, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_reached, check_room, protect
 from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
@@ -58,11 +57,9 @@ class _Passing:
         # At -O0 gcc loads the address of a "+m" twice. An input and a "memory" clobber take half as much.
         registers = draft.registers
         far = sum(not reached_from_got_base(symbol, draft.site.build) for symbol in self._by_symbol)
-        self._has_room_for_outputs = (
-            registers.word == 8
-            or not far
-            or (registers.demand.most + 2 * far + (far < len(self._by_symbol)) <= WITH_FRAME_POINTER)
-        )
+        extra = 2 * far + (far < len(self._by_symbol))
+        is_short = registers.word == 4 and far and registers.demand.most + extra > WITH_FRAME_POINTER
+        self._has_room_for_outputs = not is_short
 
     def repair(self, reference: Reference) -> None:
         check_passable(self._draft, reference)

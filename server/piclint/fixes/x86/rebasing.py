@@ -131,12 +131,9 @@ def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
     operand = operands[index.number]
     if _is_wide(draft, operand):
         return
-    uses = [
-        a for each in draft.site.listing.instructions for a in each.arguments if isinstance(a, Placeholder)
-    ]
-    if operand in draft.site.statement.outputs or any(
-        a.number == index.number and not a.modifier for a in uses
-    ):
+    arguments = (argument for each in draft.site.listing.instructions for argument in each.arguments)
+    used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and not a.modifier)
+    if operand in draft.site.statement.outputs or index.number in used_bare:
         draft.doubt(f"`%{index.number}` must be as wide as a pointer, and its type is not known")
         return
     first = operand.expression.origin_at(0)

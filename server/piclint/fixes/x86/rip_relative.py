@@ -37,16 +37,13 @@ def _suits(draft: Draft, reference: Reference) -> bool:
     argument = reference.field.argument
     if reference.operand is not None or (isinstance(argument, Memory) and argument.has_register):
         return False
+    is_memory = isinstance(argument, Memory)
     if reference.modifier in _FROM_PC:
-        return isinstance(argument, Memory) and (
-            reference.modifier == "gottpoff" or shapes.reads_slot(reference)
-        )
+        return is_memory and (reference.modifier == "gottpoff" or shapes.reads_slot(reference))
     is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
     if not is_absolute or reference.symbol.thread_local or not draft.site.binds_locally(reference.symbol):
         return False
-    return isinstance(argument, Memory) or (
-        isinstance(argument, Immediate) and _is_copy_to_register(draft, reference)
-    )
+    return is_memory or (isinstance(argument, Immediate) and _is_copy_to_register(draft, reference))
 
 
 def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:

@@ -43,11 +43,8 @@ class Scratch:
         """One that is ours for the whole statement. The compiler chooses it, where C lets it."""
         draft, registers = self._draft, self._registers
         spare = undeclared(registers)
-        is_easy = (
-            registers.state_before(reference.item)
-            and has_compound_literals(draft.site)
-            and draft.can_add_output
-        )
+        is_reached = registers.state_before(reference.item) is not None
+        is_easy = is_reached and has_compound_literals(draft.site) and draft.can_add_output
         if is_easy and self._mentioned.isdisjoint(spare) and not shapes.is_intel(reference):
             return f"%[{draft.add_output('scratch', '=&r', '(void *){0}')}]"
         family = next((f for f in _PREFERRED if f in spare and f not in self._mentioned), None)
@@ -126,9 +123,8 @@ def _has_own_convention(site: Site) -> bool:
     scratch = CONVENTIONS[site.target.pointer_size].scratch
     steps = [step for step in _steps(site) if step.stem]
     restores = (step for before, step in pairwise(steps) if step.stem == "pop" and before.stem != PUSH_PC)
-    if any(step.writes & scratch for step in restores) or any(
-        step.stem.startswith(("popa", "iret")) for step in steps
-    ):
+    restores_all = any(step.stem.startswith(("popa", "iret")) for step in steps)
+    if restores_all or any(step.writes & scratch for step in restores):
         return True
     listing = site.listing
     calls = {item for item, step in zip(listing.items, _steps(site), strict=True) if step.stem == LOCAL_CALL}

@@ -182,9 +182,8 @@ class Finder:
             return True
         # After `if (x)` or an undefined `FOR_EACH(x)`, but not in `for (register int i asm("esi");;)`.
         after_call = text_at(before, 1) == "(" and closing(before, 1) == len(before) - 1
-        return before[-1].text == ")" and (
-            before[0].text in CONTROL or (after_call and self._scopes.in_function)
-        )
+        is_heading = before[0].text in CONTROL or (after_call and self._scopes.in_function)
+        return is_heading and before[-1].text == ")"
 
     def _statement(
         self, keyword: Token, qualifiers: frozenset[str], tokens: list[Token] | None

@@ -23,7 +23,7 @@ from piclint.languages.c.words import (
     text_at,
 )
 from piclint.model.source import SourceFile
-from piclint.model.unit import Meaning, Shape
+from piclint.model.symbols import Meaning, Shape
 from piclint.preprocessor.tokens import Kind, Token, lex
 
 _CXX_CAST = re.compile(r"\b(?:static|reinterpret|const)_cast ?<[^<>]*>")
@@ -93,18 +93,12 @@ def _cast_types(tokens: list[Token]) -> Iterator[str]:
     """The names that must be types: `(name *)`, or `(name)` in front of an operand."""
     for position, token in enumerate(tokens):
         before, after = text_at(tokens, position - 1), [text_at(tokens, position + n) for n in (1, 2)]
-        if (
-            token.kind is Kind.NAME
-            and token.text not in SPECIFIERS
-            and (before == "(" or before in QUALIFIERS)
-        ):
-            pointer = (after[0] == "*" and after[1] in (")", "*", *QUALIFIERS)) or after[0] in QUALIFIERS
-            if (
-                pointer
-                or after == ["(", "*"]
-                or (after[0] == ")" and (after[1] in ("&", "(") or after[1].isidentifier()))
-            ):
-                yield token.text
+        if token.kind is not Kind.NAME or token.text in SPECIFIERS or before not in ("(", *QUALIFIERS):
+            continue
+        is_pointer = (after[0] == "*" and after[1] in (")", "*", *QUALIFIERS)) or after == ["(", "*"]
+        has_operand = after[0] == ")" and (after[1] in ("&", "(") or after[1].isidentifier())
+        if is_pointer or has_operand or after[0] in QUALIFIERS:
+            yield token.text
 
 
 def _meaning(node: Any) -> Meaning:
@@ -122,10 +116,9 @@ def _meaning(node: Any) -> Meaning:
     if isinstance(node, c_ast.UnaryOp) and node.op == "&":
         shape, name = _meaning(node.expr)
         return Meaning(Shape.ADDRESS, name) if shape in (Shape.NAME, Shape.PART) else _OTHER
-    if isinstance(node, c_ast.ArrayRef | c_ast.StructRef) or (
-        isinstance(node, c_ast.UnaryOp) and node.op == "*"
-    ):
-        shape, name = _meaning(node.expr if isinstance(node, c_ast.UnaryOp) else node.name)
+    is_dereference = isinstance(node, c_ast.UnaryOp) and node.op == "*"
+    if is_dereference or isinstance(node, c_ast.ArrayRef | c_ast.StructRef):
+        shape, name = _meaning(node.expr if is_dereference else node.name)
         return Meaning(Shape.NAME if shape is Shape.ADDRESS else Shape.PART, name) if name else _OTHER
     return _OTHER
 
@@ -156,15 +149,14 @@ def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:
     position = 0
     while position < len(tokens):
         word, following = tokens[position].text, text_at(tokens, position + 1)
+        only_groups = following in ("*", "(") or text_at(tokens, position - 1) in SPECIFIERS
         if word in TYPEOF and following == "(":
             position = closing(tokens, position + 1)
             yield "int"
         elif word in TAGS:
             position += text_at(tokens, position + 2) not in ("", "[")  # the tag, unless it is the only name
             yield "int"
-        elif word == "[" or (
-            word == "(" and following not in ("*", "(") and text_at(tokens, position - 1) not in SPECIFIERS
-        ):
+        elif word == "[" or (word == "(" and not only_groups):
             position = closing(tokens, position)
             yield word + text_at(tokens, position)
         elif word not in _DROPPED:

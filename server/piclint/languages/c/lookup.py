@@ -1,7 +1,7 @@
 """Finds the declarations of some names, by retracing a unit and expanding only what mentions them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from piclint.languages.c.entities import ANONYMOUS, Entity, demangle, read_declaration
@@ -10,12 +10,11 @@ from piclint.languages.c.fragments import parse_operand
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import search_in
 from piclint.model.statement import Operand
-from piclint.model.symbols import Symbol
-from piclint.model.unit import Meaning, Shape
-from piclint.preprocessor.parts import ScannedFile
+from piclint.model.symbols import Meaning, Shape, Symbol
 from piclint.preprocessor.tokens import Token
 from piclint.preprocessor.walk import Walk
 
+_PUSHES_VISIBILITY = {"visibility", "push"}
 SINGLE_LOOKUPS = 4  # the last of these takes every operand at once
 
 
@@ -114,9 +113,7 @@ class UnitDeclarations:
             for entity in found.declare(each) if isinstance(each, Declared) else ():
                 entity.attributes["used"] = ""  # its other uses cannot be found either
         # Nor is it known which pragmas come before it.
-        is_in_doubt = found.entities and any(
-            {"visibility", "push"} <= file.words for file in self._walk.files
-        )
+        is_in_doubt = found.entities and any(file.words >= _PUSHES_VISIBILITY for file in self._walk.files)
         return Found(found.words, self._cxx) if is_in_doubt else found
 
     def _look_up(self, word: str) -> Found:
@@ -139,7 +136,9 @@ def _word_for(name: str) -> str:
 
 def _find_declarations(walk: Walk, words: frozenset[str], cxx: bool) -> Found:
     found = Found(words, cxx)
-    wanted = words | _visibility_macros(walk.files) | (_scope_macros(walk) if cxx else set())
+    wanted = words | (_scope_macros(walk) if cxx else set())
+    if any({"_Pragma", *_PUSHES_VISIBILITY} <= file.words for file in walk.files):
+        wanted |= {"_Pragma"}  # its other uses are many, and of no interest
     search = search_in(walk, wanted)
     searched = [
         each
@@ -176,9 +175,3 @@ def _scope_macros(walk: Walk) -> set[str]:
             if any("namespace" in text or '"C"' in text for text in braced.values()):
                 found.update(braced)
     return found
-
-
-def _visibility_macros(files: Collection[ScannedFile]) -> set[str]:
-    """`_Pragma` is wanted only if some file sets visibility with it, as most uses are of no interest."""
-    is_used = any({"_Pragma", "visibility", "push"} <= file.words for file in files)
-    return {"_Pragma"} if is_used else set()

@@ -72,10 +72,8 @@ def read_c(walk: Walk, scope: Set[str] | None = None, folds: bool = False) -> Un
 def _bears_on_others(file: ScannedFile, search: Search, walk: Walk) -> bool:
     """Whether its asm may define something for the assembler, or be made by the unit's own macros."""
     names = set[str]().union(*search.among(file.words).values())
-    macros = [macro for macro in map(walk.macros.get, names) if macro]
-    if not names.isdisjoint(walk.main.definitions) or any(
-        _DEFINES.search(each.replacement) for each in macros
-    ):
+    bodies = (macro.replacement for macro in map(walk.macros.get, names) if macro)
+    if not names.isdisjoint(walk.main.definitions) or any(map(_DEFINES.search, bodies)):
         return True
     return not ASM.isdisjoint(names) and _defines_something(file)
 

@@ -58,12 +58,10 @@ class PascalDialect(Dialect):
         if rule == "absolute-address" and not reference.symbol.function:
             return f"`{name}` is addressed absolutely, which fpc refuses under -Cg (error 7107)"
         if rule == "call-without-plt":
-            outcome = (
-                "cannot be linked into a shared library"
-                if self._is_wide
-                else "leaves a text relocation on i386"
-            )
-            return f"this branch to `{name}` bypasses the PLT, which {outcome}"
+            bypass = f"this branch to `{name}` bypasses the PLT, which"
+            if self._is_wide:
+                return f"{bypass} cannot be linked into a shared library"
+            return f"{bypass} leaves a text relocation on i386"
         if rule == "tls-model":
             return f"`{name}` is a threadvar, so its symbol does not lead to this thread's value"
         return None

@@ -7,13 +7,13 @@ from functools import partial
 
 from piclint.languages import is_fragment
 from piclint.languages.pascal.names import Names
-from piclint.languages.pascal.parser import Block, Parser
+from piclint.languages.pascal.parser import Parser
 from piclint.languages.pascal.scanner import DeadBranch, Scanner, include_names
 from piclint.languages.pascal.symbols import Symbols
 from piclint.languages.pascal.translator import translate
-from piclint.languages.unit import KnownSymbols, Unit, Untaken
+from piclint.languages.unit import KnownSymbols, Unit, Untaken, unchecked_at
 from piclint.model.build import Assumptions, Build
-from piclint.model.findings import Skipped, Unchecked
+from piclint.model.findings import Skipped
 from piclint.model.source import Files, InputError, LimitError, SourceFile
 from piclint.preprocessor.includes import Includes
 from piclint.targets import TARGETS
@@ -55,7 +55,7 @@ def read_pascal(files: Files, path: str, build: Build, assumptions: Assumptions)
     bearing = (b for b in scanner.dead if b.in_block or _MAY_BEAR_ON_ASM.search(b.span.text))
     unit.untaken = [_untaken(branch) for branch in bearing]
     if not is_x86:
-        unit.unchecked += [_unchecked(block, _UNSUPPORTED) for block in module.blocks]
+        unit.unchecked += [unchecked_at(block.keyword.traced, _UNSUPPORTED) for block in module.blocks]
         return unit
     unit.unchecked += scanner.unchecked
     unit.unchecked += scanner.missing if module.blocks else []
@@ -64,7 +64,7 @@ def read_pascal(files: Files, path: str, build: Build, assumptions: Assumptions)
     for block in module.blocks:
         if len(block.tokens) > room:
             reason = f"the unit's asm is past the limit of {MAX_ASM_TOKENS:,} tokens"
-            unit.unchecked.append(_unchecked(block, reason))
+            unit.unchecked.append(unchecked_at(block.keyword.traced, reason))
             continue
         room -= len(block.tokens)
         unit.statements.append(translate(block, names, build.target, module.kind == "program", portable))
@@ -76,11 +76,6 @@ def _untaken(branch: DeadBranch) -> Untaken:
     reason = f"no build that is checked takes `{branch.condition}`"
     omission = Skipped(place.path, place.line, reason, place.end_line)
     return Untaken(omission, None if values is None else tuple(sorted(values.items())))
-
-
-def _unchecked(block: Block, reason: str) -> Unchecked:
-    place = block.keyword.span.place
-    return Unchecked(place.path, place.line, reason)
 
 
 class _Search:

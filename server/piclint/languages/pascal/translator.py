@@ -35,6 +35,7 @@ _OPERATORS = {
 }
 _QUERIES = {"type", "sizeof", "vmtoffset", "dmtindex", "high", "low", "length"}
 _WITHOUT_ADDRESSES = (".section", ".type", ".size", ".glob", ".weak", ".seh_", ".cfi_")
+_AFTER_A_CAST = {Sort.TYPE: ("(", "[", "ptr"), Sort.VALUE: ("(",)}
 _NOISE = {"ptr", "short", "near", "far"}
 _RADIXES = {"h": 16, "b": 2, "o": 8, "q": 8, "d": 10}
 _MODIFIERS = {"i386": ("@got",), "x86-64": ("@gotpcrel", "@plt")}
@@ -95,9 +96,8 @@ def _is_intel(block: Block) -> bool:
 
 
 def _spanning(first: Token, last: Token) -> Traced:
-    return Spelt(
-        Origin(Span(first.file, first.start, max(last.end if last.file is first.file else 0, first.end)))
-    )
+    end = max(last.end, first.end) if last.file is first.file else first.end
+    return Spelt(Origin(Span(first.file, first.start, end)))
 
 
 def _number(word: str) -> str:
@@ -275,10 +275,8 @@ class _Translator:
             entity = self._names.presumed_variable(token.name)
         if entity is None:
             return self._unknown(token)
-        if self.intel and self._peek() in {Sort.TYPE: ("(", "[", "ptr"), Sort.VALUE: ("(",)}.get(
-            entity.sort, ()
-        ):
-            return ""  # a cast
+        if self.intel and self._peek() in _AFTER_A_CAST.get(entity.sort, ()):
+            return ""
         if entity.sort in (Sort.VALUE, Sort.TYPE, Sort.UNIT):
             return "0"
         is_pointer = self.intel and entity.sort is Sort.VARIABLE and is_branch(self._mnemonic)

@@ -76,10 +76,8 @@ class AArch64(LoadStoreTarget):
             return True
         # RISC-V has x0 to x31 too, but neither `.req`, brackets nor literals.
         arguments = instruction.arguments
-        distinctive = instruction.mnemonic == ".req" or any(
-            isinstance(a, Memory | Literal) for a in arguments
-        )
-        if distinctive and any(name[0] == "x" for name in names):
+        addresses = any(isinstance(argument, Memory | Literal) for argument in arguments)
+        if (addresses or instruction.mnemonic == ".req") and any(name[0] == "x" for name in names):
             return True
         return any(modifier_of(expression_of(argument)) in ("lo12", "got_lo12") for argument in arguments)
 

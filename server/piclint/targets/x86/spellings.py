@@ -2,15 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from piclint.model.assembly import (
-    Argument,
-    Direct,
-    Immediate,
-    Instruction,
-    Memory,
-    Placeholder,
-    Register,
-)
+from piclint.model.assembly import Argument, Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Field
 from piclint.model.symbols import Kind, Use
 from piclint.targets.x86.mnemonics import is_branch, stem_of
@@ -81,7 +73,6 @@ def x86_64_relocation(field: Field, modifier: str | None) -> tuple[str, Kind] | 
         return f"R_X86_64_PC{field.bits}", Kind.PC_RELATIVE
     if field.bits == 64:
         return "R_X86_64_64", Kind.ABSOLUTE
-    unsigned = not isinstance(field.item, Instruction) or (
-        isinstance(field.argument, Immediate) and integer_size(field.item) == 4
-    )
+    is_immediate = isinstance(field.argument, Immediate)
+    unsigned = not isinstance(field.item, Instruction) or (is_immediate and integer_size(field.item) == 4)
     return f"R_X86_64_{field.bits}{'' if unsigned else 'S'}", Kind.ABSOLUTE_NARROW
