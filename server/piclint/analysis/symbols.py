@@ -8,8 +8,7 @@ from typing import TypeAlias
 
 from piclint.model.assembly import Label, Listing, Number
 from piclint.model.statement import Operand
-from piclint.model.symbols import Binding, Symbol
-from piclint.model.unit import Declarations, Meaning
+from piclint.model.symbols import Binding, Declarations, Meaning, Symbol
 
 # A method of `Symbols` by name, and its argument.
 Question: TypeAlias = tuple[str, object]
@@ -30,10 +29,6 @@ class Symbols:
         self._declarations = declarations
         self._resolved: dict[str, Symbol] = {}
         self.answers: dict[Question, object] = {}
-
-    @property
-    def declarations(self) -> "Symbols":
-        return self
 
     def meaning(self, operand: Operand) -> Meaning:
         return self._declarations.meaning(operand)
@@ -92,12 +87,8 @@ class Symbols:
 
     @cached_property
     def _attributes(self) -> dict[str, frozenset[str]]:
-        return _all_attributes(self._listings)
-
-
-def _all_attributes(listings: Sequence[Listing]) -> dict[str, frozenset[str]]:
-    merged: dict[str, frozenset[str]] = {}
-    for listing in listings:
-        for name, attributes in listing.attributes.items():
-            merged[name] = merged.get(name, frozenset()) | attributes
-    return merged
+        merged: dict[str, frozenset[str]] = {}
+        for listing in self._listings:
+            for name, attributes in listing.attributes.items():
+                merged[name] = merged.get(name, frozenset()) | attributes
+        return merged

@@ -9,7 +9,7 @@ from piclint.cli.outcome import EXIT_CLEAN, EXIT_FAULTS, UsageError
 from piclint.model.source import InputError, decode
 from piclint.project.files import DiskFiles
 from piclint.reports import why
-from piclint.why import explain_log
+from piclint.why.tracing import explain_log
 
 LONGEST_LINE = 2**20  # a longer one is read in pieces
 
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
             lines = iter(lambda: log.readline(LONGEST_LINE), b"")
             answers = explain_log(map(decode, lines), settings_from(arguments))
     except OSError as error:
-        raise InputError(arguments.log, error.strerror or str(error)) from error
+        raise InputError.of(arguments.log, error) from error
     if arguments.format == "json":
         why.write_json(answers, sys.stdout)
     else:

@@ -4,8 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Fault, Site
+from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
 from piclint.fixes.editing.source import CannotEdit
@@ -31,7 +30,7 @@ def to_relro(draft: Draft, fault: Fault) -> str | None:
     reference = fault.reference
     if reference is None:
         return None
-    if reference.relocation.kind is not Kind.ABSOLUTE:
+    if reference.kind is not Kind.ABSOLUTE:
         raise CannotEdit(
             "the entries must grow to a pointer's size, and the code that reads them must follow"
         )
@@ -68,11 +67,8 @@ def _move_table(draft: Draft, reference: Reference) -> None:
     while last + 1 < len(items) and isinstance(items[last + 1], Data):
         last += 1
     label = items[first - 1] if first else None
-    if (
-        not isinstance(site.target, X86)
-        or not isinstance(label, Label)
-        or not _is_never_run(items[first - 2] if first > 1 else None)
-    ):
+    is_never_run = _is_never_run(items[first - 2] if first > 1 else None)
+    if not (isinstance(site.target, X86) and isinstance(label, Label) and is_never_run):
         raise CannotEdit("the code around it finds the data by its place")
     start, _ = draft.extent(label.text)
     _, end = draft.extent(items[last].text.cut(len(items[last].text.text) - 1))

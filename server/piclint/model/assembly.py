@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -111,6 +111,10 @@ class Memory:
     segment: str | None = None
     size: int | None = None  # in bytes, from Intel's `dword ptr`
 
+    @property
+    def has_register(self) -> bool:
+        return self.base is not None or self.index is not None
+
 
 # A bare placeholder is a register, memory or an immediate, as its constraint decides.
 Argument: TypeAlias = Register | Immediate | Direct | Memory | Option | Placeholder
@@ -173,9 +177,8 @@ class Listing:
     # What directives say of a name: "global", "weak", "hidden", "local", "common", "function".
     attributes: Mapping[str, frozenset[str]]
     refusals: tuple[Refusal, ...]
-    idle: tuple[
-        tuple[Traced, Traced], ...
-    ] = ()  # in a file: where each run that is not assembled starts and ends
+    # In a file: where each run that is not assembled starts and ends.
+    idle: tuple[tuple[Traced, Traced], ...] = ()
 
     @cached_property
     def instructions(self) -> list[Instruction]:
@@ -235,9 +238,11 @@ def names_in(instruction: Instruction) -> Iterator[str]:
         yield from (leaf.text for leaf in leaves(expression_of(argument)) if isinstance(leaf, Name))
 
 
+def parts_of(argument: Argument) -> Iterable[Argument]:
+    """The registers of an address, or else the argument itself."""
+    return filter(None, (argument.base, argument.index)) if isinstance(argument, Memory) else (argument,)
+
+
 def registers_in(*arguments: Argument) -> Iterator[Register]:
     """Those in addresses too."""
-    for argument in arguments:
-        for part in (argument.base, argument.index) if isinstance(argument, Memory) else (argument,):
-            if isinstance(part, Register):
-                yield part
+    return (part for argument in arguments for part in parts_of(argument) if isinstance(part, Register))

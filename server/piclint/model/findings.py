@@ -1,11 +1,12 @@
 """What a run produces. These values cross process boundaries, so they hold no source text."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
 
 from piclint.model.build import Link
-from piclint.model.source import InputError, Place
+from piclint.model.source import InputError, Place, SourceFile, Span, decode, encode
 
 
 class Severity(StrEnum):
@@ -41,6 +42,15 @@ class Edit:
     end: int
     text: str
 
+    @classmethod
+    def of(cls, span: Span, text: str) -> "Edit":
+        return cls(span.file.path, span.file.byte_offset(span.start), span.file.byte_offset(span.end), text)
+
+    def place_in(self, file: SourceFile) -> Place:
+        """What it replaces, for editors and SARIF, which count in lines and characters."""
+        data = encode(file.text)
+        return Span(file, len(decode(data[: self.start])), len(decode(data[: self.end]))).place
+
 
 @dataclass(frozen=True)
 class Fix:
@@ -54,13 +64,16 @@ class Fix:
     statements: frozenset[int] = frozenset()
 
 
+# Is told how many are done, and of how many.
+Progress: TypeAlias = Callable[[int, int], None]
+
 # A character in a file, by path and offset.
 Mark = tuple[str, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """A repair as one statement sees it, in one build. `engine/agreement.py` makes fixes of these."""
+    """A repair as one statement sees it, in one build. `fixes/agreement.py` makes fixes of these."""
 
     strategy: str
     title: str = ""

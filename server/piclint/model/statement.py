@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from piclint.model.source import Span
-from piclint.model.traced import Extent, Traced
+from piclint.model.traced import Extent, Origin, Traced
 
 # Stands in a template for text that could not be worked out, such as a macro from a missing header.
 HOLE = "\ufffc"
@@ -33,8 +33,6 @@ class Variable:
 @dataclass(frozen=True, eq=False)
 class Function:
     name: str
-    declaration: Span | None = None
-    static: bool = False
     inline: bool = False
     attributes: frozenset[str] = frozenset()  # without underscores: "naked", "always_inline"
     variables: Mapping[str, Variable] = field(default_factory=dict)  # those in scope at the statement
@@ -52,6 +50,11 @@ class Operand:
     constraint: Traced
     expression: Traced  # macros expanded, parentheses included
     number: int | None = None  # the expression's value, if it is plain arithmetic
+
+    @property
+    def bare(self) -> str:
+        """The expression without its outer parentheses, which for a variable is its name."""
+        return self.expression.text.strip("() ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +89,29 @@ class Statement:
     unread: tuple[tuple[Traced, str], ...] = ()
 
     @property
+    def origin(self) -> Origin:
+        """Of its first character."""
+        return self.keyword.origin_at(0)
+
+    @property
     def operands(self) -> tuple[Operand, ...]:
         return self.outputs + self.inputs
+
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        """The parameters and locals in scope."""
+        return self.function.variables if self.function else {}
 
     @property
     def first_label_number(self) -> int:
         """`%l` counts each `+` output twice, since the compiler adds a hidden input for it."""
         return len(self.operands) + sum("+" in output.constraint.text for output in self.outputs)
+
+    def number_of(self, name: str) -> int | None:
+        """Of the operand or goto label that `%[name]` means."""
+        numbers = {operand.name: number for number, operand in enumerate(self.operands)}
+        numbers |= {label.text: number for number, label in enumerate(self.labels, self.first_label_number)}
+        return numbers.get(name)
 
     @cached_property
     def footprint(self) -> frozenset[Extent]:
@@ -103,3 +122,12 @@ class Statement:
         constraints = (operand.constraint for operand in self.operands)
         for part in (self.keyword, self.template, *constraints, *self.clobbers, *self.punctuation):
             yield from part.sources()
+
+
+@dataclass(frozen=True, eq=False)
+class AssemblyFile(Statement):
+    switches: tuple[str, ...] = ()  # macros such as PIC, which it mentions and nothing defines
+    extents: tuple[Extent, ...] = ()  # its live text and the macros that it uses: less than each token
+
+    def sources(self) -> Iterator[Extent]:
+        return iter(self.extents)

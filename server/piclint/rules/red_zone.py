@@ -2,19 +2,25 @@ from collections.abc import Iterator
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC
-from piclint.analysis.registers.state import State, entry
+from piclint.analysis.registers.operands import Home
 from piclint.analysis.registers.steps import Step
-from piclint.analysis.registers.values import ALIGNED, Sum, Value
+from piclint.analysis.registers.values import ALIGNED, State, Sum, Value, entry
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.x86.red_zone import step_over_red_zone
-from piclint.model.assembly import Instruction, Memory
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import rewrite
+from piclint.fixes.x86.room import has_one_exit, stack_accesses
+from piclint.model.assembly import Instruction, Memory, Register
 from piclint.model.statement import Operand
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
+from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import clobber_name, family_of
 
 RED_ZONE = 128
 _PUSHES = ("push", "call", PUSH_PC, LOAD_PC, LOCAL_CALL)
+
+RSP = Register("rsp")
 
 
 def find(site: Site, registers: Registers) -> Iterator[Fault]:
@@ -28,12 +34,11 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
             return
         if _hits(registers, item, step, state) and position in registers.flow.returning:
             yield Fault(
-                item.text,
+                item,
                 "this writes just below `%rsp`, in the red zone, where the compiler may keep locals",
                 site.spelt("step over it first with `lea -128(%rsp), %rsp`, and back afterwards")
                 + "; or use a clobbered register instead of the stack",
                 ("the function, once inlined, calls no other and keeps something on the stack",),
-                item=item,
             )
             return
 
@@ -41,11 +46,8 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
 def _has_red_zone(site: Site, registers: Registers) -> bool:
     flags = [flag for flag in site.build.machine_flags if flag in ("-mred-zone", "-mno-red-zone")]
     function, operands = site.statement.function, registers.operands
-    if (
-        registers.word != 8
-        or flags[-1:] == ["-mno-red-zone"]
-        or (function and "ms_abi" in function.attributes)
-    ):
+    is_ms_abi = function is not None and "ms_abi" in function.attributes
+    if registers.word != 8 or flags[-1:] == ["-mno-red-zone"] or is_ms_abi:
         return False
     if {"redzone", "rsp"} & (operands.clobbers | operands.outputs):
         return False
@@ -55,24 +57,17 @@ def _has_red_zone(site: Site, registers: Registers) -> bool:
 
 def _is_stack_pointer(site: Site, output: Operand) -> bool:
     """As a global register variable. A local one is among the operands' registers already."""
-    name, function = output.expression.text.strip("() "), site.statement.function
-    if (
-        "+" not in output.constraint.text
-        or not name.isidentifier()
-        or (function and name in function.variables)
-    ):
+    name = output.bare
+    if "+" not in output.constraint.text or not name.isidentifier() or name in site.statement.variables:
         return False
-    symbol = site.symbols.declarations.by_source_name(name)
+    symbol = site.symbols.by_source_name(name)
     return symbol is not None and symbol.name != name and family_of(clobber_name(symbol.name)) == "rsp"
 
 
 def _saves_red_zone(registers: Registers, instruction: Instruction, step: Step) -> bool:
     """`mov -8(%rsp), %rax` before a call shows that the author will put back what it overwrites."""
-    if (
-        step.stem not in ("mov", "movq")
-        or "rsp" not in step.reads
-        or not isinstance(instruction.arguments[0], Memory)
-    ):
+    is_load = step.stem in ("mov", "movq") and isinstance(instruction.arguments[0], Memory)
+    if not is_load or "rsp" not in step.reads:
         return False
     offset = _offset(registers.address(instruction, instruction.arguments[0]))
     return offset is not None and -RED_ZONE <= offset < 0
@@ -102,6 +97,28 @@ def _offset(address: Value) -> int | None:
         before = _offset(atom.of)
         return None if before is None else before + address.constant
     return address.constant if atom == entry("rsp").atom else None
+
+
+@rewrite
+def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
+    """`lea` leaves the flags alone."""
+    registers, listing = draft.registers, draft.site.listing
+    if not has_one_exit(draft):
+        raise CannotEdit("the stack pointer could not be put back on every way out")
+    if "-masm=intel" in draft.site.build.machine_flags:
+        raise CannotEdit("the unit is in Intel syntax")
+    for slot in registers.operands.slots:
+        if slot.constraint.memory and registers.home(slot)[0] is not Home.STATIC:
+            draft.doubt(f"`{slot.spelling}` may be addressed through `%rsp`, and would then be missed")
+    if any(offset is None or offset >= 0 for offset in stack_accesses(listing, registers)):
+        draft.doubt("the template reads the compiler's part of the stack")
+    for instruction in listing.instructions:
+        *sources, destination = instruction.arguments or (None,)
+        is_lea = stem_of(instruction.mnemonic) == "lea" and getattr(sources[0], "base", None) == RSP
+        if (RSP in sources or is_lea) and destination != RSP:
+            draft.doubt("the template copies `%rsp`, whose value would change")
+    draft.surround(["leaq -128(%%rsp), %%rsp"], ["leaq 128(%%rsp), %%rsp"])
+    return "Step over the red zone"
 
 
 RULE = Rule(

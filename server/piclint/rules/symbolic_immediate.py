@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from piclint.analysis.references import immediate_addresses
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
-from piclint.fixes.x86.immediates import in_register
+from piclint.fixes.x86.operands import in_register
 from piclint.model.statement import Operand
 from piclint.model.symbols import Binding, Symbol
 from piclint.rules.base import Example, Rule
@@ -11,24 +12,18 @@ from piclint.rules.linking import takes_immediate
 
 
 def check(site: Site) -> Iterator[Fault]:
-    for number, symbol in site.immediates.items():
+    for number, symbol in immediate_addresses(site.statement, site.target, site.symbols).items():
         operand = site.statement.operands[number]
         if takes_immediate(site, operand, symbol):
             continue
         message = (
-            f"the address of `{symbol.source_name or symbol.name}` is no constant in "
+            f"the address of `{symbol.shown_name}` is no constant in "
             f"{site.build.link.product} on {site.target.name}, "
             f'so the compiler refuses it for "{operand.constraint.text}"'
         )
         advice = 'pass the address in a register, with "r", or the variable itself with "m"'
-        yield Fault(
-            operand.expression,
-            message,
-            advice,
-            _conditions(site, operand, symbol),
-            symbol=symbol,
-            operand=operand,
-        )
+        conditions = _conditions(site, operand, symbol)
+        yield Fault(operand.expression, message, advice, conditions, symbol=symbol, operand=operand)
 
 
 def _conditions(site: Site, operand: Operand, symbol: Symbol) -> tuple[str, ...]:
@@ -37,11 +32,8 @@ def _conditions(site: Site, operand: Operand, symbol: Symbol) -> tuple[str, ...]
     if site.target.takes_address(symbol, operand.constraint.text, replace(site.build, clang=True)):
         return () if site.build.configured else ("gcc compiles it",)
     # For a program's extern variable gcc counts on a copy relocation, as if it were defined here.
-    if (
-        not site.build.clang
-        and not symbol.function
-        and takes_immediate(site, operand, replace(symbol, defined=True))
-    ):
+    may_be_copied = not site.build.clang and not symbol.function
+    if may_be_copied and takes_immediate(site, operand, replace(symbol, defined=True)):
         return ("clang compiles it",)
     return ()
 

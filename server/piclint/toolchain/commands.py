@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from piclint.model.build import Build, CodeModel, Link
-from piclint.project.launchers import without_launchers
+from piclint.project import database
+from piclint.project.command_words import without_launchers
 from piclint.targets import TARGETS
 
 _OTHER_LANGUAGES = (".asm", ".nasm", ".nas", ".pas", ".pp", ".lpr", ".dpr")
@@ -41,26 +42,21 @@ _ASSEMBLER_OUTPUT = re.compile(r"-a[cdghilmns]*(=.*)?|--MD=.*|--fatal-warnings|-
 
 
 class CompileError(Exception):
-    """A unit that could not be built. `reason` is one line, and `output` all that the compiler said."""
-
-    def __init__(self, reason: str, output: str = "") -> None:
-        super().__init__(reason, output)
-        self.reason = reason
-        self.output = output
-
-    def __str__(self) -> str:
-        return self.reason
+    """A unit that could not be built. The message is one line."""
 
 
 class Command(NamedTuple):
     arguments: tuple[str, ...]
     directory: str
 
+    @classmethod
+    def of(cls, recorded: database.Command | None) -> "Command | None":
+        return cls(tuple(recorded.words), recorded.folder) if recorded else None
+
     @property
     def is_clang(self) -> bool:
-        return "clang" in os.path.basename(
-            os.path.realpath(shutil.which(self.arguments[0]) or self.arguments[0])
-        )
+        program = self.arguments[0]
+        return "clang" in os.path.basename(os.path.realpath(shutil.which(program) or program))
 
 
 def harmless_command(source: str, build: Build, recorded: Command | None, cc: Sequence[str] = ()) -> Command:
@@ -115,11 +111,13 @@ def _flags(build: Build) -> Iterator[str]:
     for name, value in build.macros:
         yield f"-U{name}" if value is None else f"-D{name}={value}"
     search = build.search
-    for flag, paths in zip(
-        ("-iquote", "-I", "-isystem", "-include"),
-        (search.quoted, search.user, search.system, search.forced),
-        strict=True,
-    ):
+    given = {
+        "-iquote": search.quoted,
+        "-I": search.user,
+        "-isystem": search.system,
+        "-include": search.forced,
+    }
+    for flag, paths in given.items():
         for path in paths:
             yield from (flag, path)
     if not search.standard:

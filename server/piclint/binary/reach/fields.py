@@ -140,9 +140,8 @@ class RelocationScan:
             # Rewritten to `mov %fs:0,%rax`, and an instruction that holds the offset or loads it.
             place += 8
             (stored,) = FIELD.unpack_from(self.binary.data, place + shift)
-        return _landing(self.gots, place, addend, stored) or self._thread_offset(
-            address - addend, home, stored
-        )
+        slot = _landing(self.gots, place, addend, stored)
+        return slot or self._thread_offset(address - addend, home, stored)
 
     def _got_load(self, place: int, address: int, home: int, addend: int, stored: int) -> Resolved:
         if (address - place - stored) % WRAP and (slot := self._slot(self.gots, place, addend, stored)):
@@ -176,17 +175,11 @@ class RelocationScan:
         return (sections[number] if number < len(sections) else None) or NOWHERE, ADDRESSING[group - number]
 
     def _field(
-        self,
-        chunk: bytes,
-        patched: SectionHeader,
-        group: int,
-        values: list[int],
-        rows: list[int],
-        position: int,
+        self, chunk: bytes, patched: SectionHeader, group: int, values: list[int], rows: list[int], at: int
     ) -> Field:
-        place, kind, symbol, addend = RELA.unpack_from(chunk, rows[position] * RELA.size)
+        place, kind, symbol, addend = RELA.unpack_from(chunk, rows[at] * RELA.size)
         section, addressing = self._describe(group)
-        value = values[position]
+        value = values[at]
         name = None if self.symbols.type(symbol) == STT_SECTION else self.symbols.name(symbol)
         target = value
         if addressing is Addressing.RELATIVE:

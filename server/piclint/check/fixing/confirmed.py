@@ -14,8 +14,7 @@ from tempfile import TemporaryDirectory
 from piclint.check.fixing.rounds import Repair, State
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
-from piclint.toolchain.compiler import compiling_threads, in_order
-from piclint.toolchain.compiling import Compiled, Recipe
+from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
 
 _PATH_OPTION = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros)(.*)", re.DOTALL)
 
@@ -64,25 +63,24 @@ class Confirmer:
         for job in jobs:
             result, recorded = state.results[job], state.check.plan.command(job)
             # A unit that includes a changed header may take none of its asm.
-            has_asm = any(path in paths for each in result.witnesses for path in each.footprint.paths)
+            has_asm = any(path in paths for each in result.readers for path in each.footprint.paths)
             is_fragment = job.path in included and not recorded
             if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
-            command = Command(tuple(recorded.words), recorded.folder) if recorded else None
             read = frozenset(
                 (p, text) for p, text in state.texts.items() if p == job.path or p in result.included
             )
             for build in job.builds:
                 if build.target in result.targets or "target" not in build.assumed:
-                    yield Recipe(job.path, build, command, self._cc), read
+                    yield Recipe(job.path, build, Command.of(recorded), self._cc), read
 
 
 def _compile(recipe: Recipe) -> _Built:
     try:
-        with Compiled(recipe) as compiled:
+        with compiled_unit(recipe) as compiled:
             return Counter(fault.symbol for fault in compiled.faults)
     except CompileError as error:
-        return error.reason
+        return str(error)
 
 
 def _mirror(root: str, texts: Mapping[str, str]) -> None:

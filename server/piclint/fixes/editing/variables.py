@@ -1,15 +1,19 @@
-"""How the C code at a statement can name a symbol."""
+"""How the C code at a statement can name a symbol, and what to call the symbol's operand."""
 
 import os
 import re
 from bisect import bisect_left
 from functools import lru_cache
+from typing import NamedTuple
 
-from piclint.analysis.once import once_per_site
-from piclint.analysis.site import Site
-from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, code_of, line_before
+from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.lists import INPUTS, Lists
+from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, arguments_of, code_of, line_before
+from piclint.model.references import Reference
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
+from piclint.model.traced import Spelling
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
@@ -18,22 +22,21 @@ _BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200}
 
 def name_in_source(site: Site, symbol: Symbol) -> str:
     """Raises `CannotEdit` if no name leads to the symbol there."""
-    function = site.statement.function
-    name = symbol.source_name or symbol.name
-    local = function.variables.get(name) if function else None
+    name = symbol.shown_name
+    local = site.statement.variables.get(name)
     if local is not None and (local.storage == "extern" or local.declaration == symbol.known_from):
         return name
     if symbol.known_from is None:
         raise CannotEdit(f"`{name}` is not declared in C")
-    if not _precedes(symbol.known_from, _place(site)):
+    if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
-    if name in _macros_of(_place(site).file):
+    if name in _macros_of(site.statement.origin.outermost.file):
         raise CannotEdit(f"`{name}` is also a macro, which C would expand")
     if symbol.function and symbol.name.startswith("_Z"):
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(symbol, symbol.known_from):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
-    if "::" in name or _is_cxx_only(site.statement.keyword.origin_at(0).span.file):
+    if "::" in name or _is_cxx_only(site.statement.origin.span.file):
         return f"::{name}"  # no local, member or inner namespace can hide this
     if local is not None or _is_declared_otherwise(site, name) or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
@@ -56,7 +59,7 @@ def _is_cxx_only(file: SourceFile) -> bool:
 
 def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
     """Whether C++ code that uses a C header's macro declares the name again, in a class or a namespace."""
-    file = _place(site).file
+    file = site.statement.origin.outermost.file
     if not (_is_cxx(site) or _is_cxx_only(file)):
         return False
     own = {span.start for span in (symbol.known_from, symbol.declaration) if span and span.file is file}
@@ -79,7 +82,7 @@ def _is_declared_otherwise(site: Site, name: str) -> bool:
 @once_per_site
 def _function_so_far(site: Site) -> str:
     """The code from the function's parameters to the statement. Empty if a macro makes the function."""
-    file, end, _ = _place(site)
+    file, end, _ = site.statement.origin.outermost
     code, edges = code_of(file), _outer_blocks(file)
     passed = bisect_left(edges, end)
     if passed % 2 == 0:
@@ -127,8 +130,7 @@ def may_be_incomplete(symbol: Symbol) -> bool:
 
 def declared_type(site: Site, name: str) -> str:
     """The words in front of a local's name in its declaration, or nothing."""
-    function = site.statement.function
-    variable = function.variables.get(name) if function else None
+    variable = site.statement.variables.get(name)
     if variable is None or variable.array:
         return ""
     file, start, _ = variable.declaration
@@ -147,15 +149,12 @@ def may_be_array(symbol: Symbol) -> bool:
 
 def has_compound_literals(site: Site) -> bool:
     """They are lvalues in C only, and a header may be read as C++ too."""
-    return _place(site).file.path.endswith(".c") and not _is_cxx(site)
+    return site.statement.origin.outermost.file.path.endswith(".c") and not _is_cxx(site)
 
 
 def _is_cxx(site: Site) -> bool:
-    return _place(site).file.path.endswith(_CXX_SUFFIXES) or "++" in (site.build.language or "")
-
-
-def _place(site: Site) -> Span:
-    return site.statement.keyword.origin_at(0).outermost
+    path = site.statement.origin.outermost.file.path
+    return path.endswith(_CXX_SUFFIXES) or "++" in (site.build.language or "")
 
 
 @lru_cache(maxsize=256)
@@ -173,3 +172,73 @@ def _inclusion(outer: Span, inner: Span) -> int | None:
     name = re.escape(os.path.basename(inner.file.path))
     match = re.search(rf'#\s*include\s*["<](?:[^">\n]*/)?{name}[">]', outer.file.text)
     return match.start() if match else None
+
+
+class Named(NamedTuple):
+    operand: str
+    variable: str  # the symbol's name in C, or the macro parameter that stands for it
+    spelt: str | None  # the symbol's name, if the operand's name holds it
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.spelt is None
+
+
+def name_for(draft: Draft, reference: Reference) -> Named:
+    variable = name_in_source(draft.site, reference.symbol)
+    origin = reference.text.origin
+    if origin.spelling is Spelling.STRINGIFIED:
+        for parameter, value in _parameters(draft.site).items():
+            if value == reference.text.text:
+                draft.uses_parameters = True
+                return _named_for(parameter)
+    if variable.lstrip(":") in _parameters(draft.site):
+        raise CannotEdit(f"a macro's parameter hides `{variable.lstrip(':')}`, and would have to be renamed")
+    name = re.sub(r"\W", "_", variable.rpartition(":")[2])
+    # A macro such as FFmpeg's MANGLE may itself pass the symbol under its own name, in another build.
+    for macro in origin.expansions:
+        pattern = rf'define\s+{macro.macro}\(.*"%\['
+        if macro.definition and "%[" in (text := macro.definition.file.text) and re.search(pattern, text):
+            return Named(f"{name}_ref", variable, name)
+    return Named(name, variable, name)
+
+
+def address_of(symbol: Symbol, variable: str, offset: int | None = 0, const: bool = True) -> str:
+    """C for its address, and so many bytes."""
+    may_overload = variable.startswith("::") and symbol.size is None  # a C++ class may have its own `&`
+    if not (symbol.array or symbol.function):
+        variable = f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
+    if not offset:
+        return variable
+    return f"({'const ' * const}char *){variable} {'+' if offset > 0 else '-'} {abs(offset)}"
+
+
+@once_per_site
+def other_parameters(site: Site) -> list[tuple[Named, Symbol]]:
+    """The variables among the arguments of the macro that spells the operand lists, in their order.
+
+    Its expansions may use different ones, yet all must come to the same list.
+    """
+    found = []
+    text = site.statement.origin.span.file.text
+    for parameter, value in _parameters(site).items():
+        # Looking up a name walks the unit again, which a macro's name is not worth.
+        if value.isidentifier() and not re.search(rf"define\s+{value}\b", text):
+            symbol = site.symbols.by_source_name(value)
+            if symbol is not None and not symbol.function:
+                name_in_source(site, symbol)
+                found.append((_named_for(parameter), symbol))
+    return found
+
+
+@once_per_site
+def _parameters(site: Site) -> dict[str, str]:
+    try:
+        return arguments_of(Lists(site.statement).level(INPUTS))
+    except CannotEdit:
+        return {}
+
+
+def _named_for(parameter: str) -> Named:
+    """The preprocessor would replace the parameter's own name in the list, but not in the template."""
+    return Named(f"{parameter.lower()}_ref", parameter, None)

@@ -3,14 +3,15 @@
 from collections import defaultdict
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
+from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, OUTPUTS
-from piclint.fixes.editing.naming import Named, address_of, name_for, other_parameters
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.strategy import names_of, rewrite_of_references
-from piclint.fixes.editing.variables import may_be_incomplete
+from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
+from piclint.fixes.editing.variables import Named, address_of, may_be_incomplete, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
-from piclint.fixes.x86.room import check_reached, check_room, protect, registers_of
+from piclint.fixes.x86.room import check_reached, check_room, protect
+from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.targets.x86 import X86
@@ -33,7 +34,7 @@ def as_operands(draft: Draft, references: list[Reference]) -> str | None:
 
 def check_passable(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` for a reference that no operand can stand for."""
-    kind = reference.relocation.kind
+    kind = reference.kind
     if shapes.is_intel(reference):
         raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
@@ -54,13 +55,11 @@ class _Passing:
         self._symbols: dict[str, Symbol] = {}  # by the name of the operand
         self._has_parameters = False
         # At -O0 gcc loads the address of a "+m" twice. An input and a "memory" clobber take half as much.
-        registers = registers_of(draft)
+        registers = draft.registers
         far = sum(not reached_from_got_base(symbol, draft.site.build) for symbol in self._by_symbol)
-        self._has_room_for_outputs = (
-            registers.word == 8
-            or not far
-            or (registers.demand.most + 2 * far + (far < len(self._by_symbol)) <= WITH_FRAME_POINTER)
-        )
+        extra = 2 * far + (far < len(self._by_symbol))
+        is_short = registers.word == 4 and far and registers.demand.most + extra > WITH_FRAME_POINTER
+        self._has_room_for_outputs = not is_short
 
     def repair(self, reference: Reference) -> None:
         check_passable(self._draft, reference)
@@ -91,7 +90,7 @@ class _Passing:
 
     def _size(self, reference: Reference) -> int | None:
         instruction = shapes.instruction_of(reference)
-        return registers_of(self._draft).access_size(instruction, reference.field.position)
+        return self._draft.registers.access_size(instruction, reference.field.position)
 
     def _address(self, reference: Reference, named: Named) -> str:
         if not shapes.has_plain_offset(reference):
@@ -128,7 +127,7 @@ class _Passing:
 
     def _is_overwritten(self, symbol: Symbol) -> bool:
         """Whether all of the operand is stored to, on every path, and none of it is read."""
-        registers, uses = registers_of(self._draft), self._by_symbol[symbol]
+        registers, uses = self._draft.registers, self._by_symbol[symbol]
         if any(step.branch or step.opaque for step in registers.flow.steps):
             return False
         size = self._size(uses[0]) if _needs_cast(symbol) or uses[0].addend else symbol.size
@@ -145,12 +144,8 @@ class _Passing:
         for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
             name, _, rest = entry[1:].partition("] ")
             symbol = self._symbols[name]
-            if (
-                rest.startswith('"r"')
-                or "*" in rest
-                or symbol.thread_local
-                or not reached_from_got_base(symbol, build)
-            ):
+            is_near = reached_from_got_base(symbol, build) and not symbol.thread_local
+            if rest.startswith('"r"') or "*" in rest or not is_near:
                 extra += 1 + rest.startswith('"+')
             else:
                 got_base = True
@@ -161,9 +156,54 @@ class _Passing:
     def _is_portable(self, reference: Reference) -> bool:
         """Whether nothing in the new text depends on the width of a pointer."""
         if reference.field.use is Use.CALL:
-            return sum(step.stem == "call" for step in registers_of(self._draft).flow.steps) <= 1
+            return sum(step.stem == "call" for step in self._draft.registers.flow.steps) <= 1
         return shapes.suits_any_width(reference)
 
 
 def _needs_cast(symbol: Symbol) -> bool:
     return symbol.array or may_be_incomplete(symbol)
+
+
+@rewrite
+def in_register(draft: Draft, fault: Fault) -> str | None:
+    """An address that is passed with "i" goes in a register instead."""
+    site, operand = draft.site, fault.operand
+    if operand is None or site.registers is None:
+        return None
+    number = site.statement.operands.index(operand)
+    references = {(r.item, r.field.position): r for r in site.references if r.operand is operand}
+    register = f"%[{operand.name}]" if operand.name else f"%{number}"
+    uses = list(_uses_of_operand(draft, number))
+    for item, position, placeholder in uses:
+        reference = references.get((item, position))
+        if isinstance(item, Data):
+            raise CannotEdit("a data directive needs a constant, which only a symbol of this module can give")
+        if placeholder.modifier == "a" and item.arguments[position] == placeholder:
+            continue
+        if reference is None or shapes.is_intel(reference):
+            raise CannotEdit("the template computes with the operand as a constant")
+        shapes.check_plain(draft, reference)
+        if not shapes.is_immediate(reference):
+            rebasing.rebase(draft, reference, rebasing.Base(register))
+            draft.add_clobber("memory")
+        elif reference.addend != 0:
+            raise CannotEdit("the template computes with the operand as a constant")
+        else:
+            addressing.use_address(draft, reference, register)
+    if site.unread or site.registers.unknown or len(uses) < draft.mentions(operand):
+        draft.doubt("the operand may be used in a line that piclint does not understand")
+    draft.respell(operand.constraint, "r")
+    protect(draft, [item for item, _, _ in uses])
+    check_room(draft, 1)
+    return 'Pass the address in a register, with "r"'
+
+
+def _uses_of_operand(draft: Draft, number: int) -> list[tuple[Instruction | Data, int, Placeholder]]:
+    found: list[tuple[Instruction | Data, int, Placeholder]] = []
+    for item in draft.site.listing.items:
+        if isinstance(item, Instruction | Data):
+            values = item.values if isinstance(item, Data) else map(expression_of, item.arguments)
+            for position, value in enumerate(values):
+                named = (leaf for leaf in leaves(value) if isinstance(leaf, Placeholder))
+                found += [(item, position, leaf) for leaf in named if leaf.number == number]
+    return found

@@ -26,27 +26,19 @@ _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
 
-def registers_of(draft: Draft) -> Registers:
-    registers = draft.site.registers
-    assert registers is not None  # only x86 strategies ask
-    return registers
-
-
 def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ()) -> None:
     """Keep the compiler from putting a new input where the template writes before these items.
 
     The `anchored` ones are about to lose their base register.
     """
-    registers = registers_of(draft)
+    registers = draft.registers
     written = frozenset().union(*map(registers.written_before, uses))
     for slot in registers.operands.slots:
         if slot.output and not written.isdisjoint(slot.cells) and registers.operands.is_general(slot):
             draft.make_early(slot.operand)
     declare(draft, [family for family in undeclared(registers) if family in written & registers.written])
-    steps = zip(draft.site.listing.items, registers.flow.steps, strict=True)
-    reads = (
-        step.reads for item, step in steps if item not in anchored and step.stem not in _READ_BY_CONVENTION
-    )
+    steps = (registers.step_of(item) for item in draft.site.listing.items if item not in anchored)
+    reads = (step.reads for step in steps if step.stem not in _READ_BY_CONVENTION)
     handed = frozenset().union(*reads) - registers.written
     for family in (family for family in undeclared(registers) if family in handed):
         draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
@@ -54,20 +46,12 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
 
 def check_reached(draft: Draft, item: Item) -> None:
     """Operands are set up only for those who enter the statement at its start."""
-    has_entry = any(
-        "global" in marks
-        for name, marks in draft.site.listing.attributes.items()
-        if _is_code(draft, name, item)
-    )
-    if has_entry:
+    listing = draft.site.listing
+    exported = (listing.label(name, item) for name, marks in listing.attributes.items() if "global" in marks)
+    if any(label is not None and label.section == item.section for label in exported):
         raise CannotEdit("the template defines a function, whose callers set up no operands")
-    if registers_of(draft).state_before(item) is None:
+    if draft.registers.state_before(item) is None:
         draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
-
-
-def _is_code(draft: Draft, name: str, item: Item) -> bool:
-    label = draft.site.listing.label(name, item)
-    return label is not None and label.section == item.section
 
 
 def undeclared(registers: Registers) -> list[str]:
@@ -78,7 +62,7 @@ def undeclared(registers: Registers) -> list[str]:
 
 
 def declare(draft: Draft, families: Iterable[str]) -> None:
-    registers = registers_of(draft)
+    registers = draft.registers
     for family in families:
         if family == "rbp":
             raise CannotEdit(f"`{registers.name(family)}` cannot be a clobber while it is the frame pointer")
@@ -89,7 +73,7 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
     """Doubt a draft that may not compile at -O0. Its new operands take `extra` registers, and with `got_base`
     the GOT's address too.
     """
-    site, registers = draft.site, registers_of(draft)
+    site, registers = draft.site, draft.registers
     statement = site.statement
     if _counts_on_frame(site.listing, registers):
         draft.doubt("the template counts on the function's frame, which the change may alter")
@@ -115,15 +99,10 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
 
 def _takes_pair(site: Site, registers: Registers, slot: Slot) -> bool:
     """Whether an operand's cast or declaration shows a 64-bit value, which takes two of i386's registers."""
-    if (
-        registers.word == 8
-        or slot.constraint.pair
-        or slot.constraint.memory
-        or not registers.operands.is_general(slot)
-    ):
+    constraint = slot.constraint
+    if registers.word == 8 or constraint.pair or constraint.memory or not registers.operands.is_general(slot):
         return False
-    text = slot.operand.expression.text
-    words = text + declared_type(site, text.strip("() "))
+    words = slot.operand.expression.text + declared_type(site, slot.operand.bare)
     return "*" not in words and _WIDE.search(words) is not None
 
 
@@ -136,13 +115,9 @@ def _counts_on_frame(listing: Listing, registers: Registers) -> bool:
 
 def stack_accesses(listing: Listing, registers: Registers) -> Iterator[int | None]:
     """Where the template addresses the stack, counted from the stack pointer at its start."""
-    for instruction in listing.instructions:
+    for instruction in (each for each in listing.instructions if stem_of(each.mnemonic) != "lea"):
         for memory in instruction.arguments:
-            if (
-                isinstance(memory, Memory)
-                and memory.base in _STACK_POINTERS
-                and stem_of(instruction.mnemonic) != "lea"
-            ):
+            if isinstance(memory, Memory) and memory.base in _STACK_POINTERS:
                 offset = evaluate(memory.displacement, listing.assignments) if memory.displacement else 0
                 moved = registers.stack_offset(instruction)
                 yield None if offset is None or moved is None else offset + moved
@@ -150,7 +125,7 @@ def stack_accesses(listing: Listing, registers: Registers) -> Iterator[int | Non
 
 def has_one_exit(draft: Draft) -> bool:
     """Whether code at the end of the template runs whenever the template does."""
-    return registers_of(draft).flow.exits <= {Exit.END} and not draft.site.statement.labels
+    return draft.registers.flow.exits <= {Exit.END} and not draft.site.statement.labels
 
 
 def spare_index_register(registers: Registers) -> tuple[str, str]:

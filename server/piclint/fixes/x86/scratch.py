@@ -2,16 +2,15 @@
 
 from itertools import pairwise, takewhile
 
-from piclint.analysis.once import once_per_site
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
-from piclint.fixes.x86.room import registers_of, undeclared
+from piclint.fixes.x86.room import undeclared
 from piclint.model.assembly import Data, Item, Label, Register, names_in
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
@@ -23,7 +22,7 @@ _PREFERRED = ("r11", "r10", "r9", "r8", "rcx", "rdx", "rax", "rsi", "rdi")
 class Scratch:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        self._registers = registers_of(draft)
+        self._registers = draft.registers
         self._mentioned = _mentioned(draft.site)
 
     @property
@@ -44,11 +43,8 @@ class Scratch:
         """One that is ours for the whole statement. The compiler chooses it, where C lets it."""
         draft, registers = self._draft, self._registers
         spare = undeclared(registers)
-        is_easy = (
-            registers.state_before(reference.item)
-            and has_compound_literals(draft.site)
-            and draft.can_add_output
-        )
+        is_reached = registers.state_before(reference.item) is not None
+        is_easy = is_reached and has_compound_literals(draft.site) and draft.can_add_output
         if is_easy and self._mentioned.isdisjoint(spare) and not shapes.is_intel(reference):
             return f"%[{draft.add_output('scratch', '=&r', '(void *){0}')}]"
         family = next((f for f in _PREFERRED if f in spare and f not in self._mentioned), None)
@@ -60,7 +56,7 @@ class Scratch:
     def _destination(self, reference: Reference) -> str | None:
         """The register that the instruction itself is about to fill."""
         instruction = shapes.instruction_of(reference)
-        step = self._registers.flow.steps[self._draft.site.listing.positions[instruction]]
+        step = self._registers.step_of(instruction)
         last = instruction.arguments[-1]
         if not isinstance(last, Register) or last.name not in GENERAL or last.name in ("esp", "rsp"):
             return None
@@ -127,9 +123,8 @@ def _has_own_convention(site: Site) -> bool:
     scratch = CONVENTIONS[site.target.pointer_size].scratch
     steps = [step for step in _steps(site) if step.stem]
     restores = (step for before, step in pairwise(steps) if step.stem == "pop" and before.stem != PUSH_PC)
-    if any(step.writes & scratch for step in restores) or any(
-        step.stem.startswith(("popa", "iret")) for step in steps
-    ):
+    restores_all = any(step.stem.startswith(("popa", "iret")) for step in steps)
+    if restores_all or any(step.writes & scratch for step in restores):
         return True
     listing = site.listing
     calls = {item for item, step in zip(listing.items, _steps(site), strict=True) if step.stem == LOCAL_CALL}

@@ -5,10 +5,9 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from piclint.languages.c.branches import Branch
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.repeats import Repeats
-from piclint.languages.c.scopes import Scopes
+from piclint.languages.c.scopes import Branch, Scopes
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, may_be_label, text_at
 from piclint.languages.unit import unchecked_at
@@ -183,23 +182,19 @@ class Finder:
             return True
         # After `if (x)` or an undefined `FOR_EACH(x)`, but not in `for (register int i asm("esi");;)`.
         after_call = text_at(before, 1) == "(" and closing(before, 1) == len(before) - 1
-        return before[-1].text == ")" and (
-            before[0].text in CONTROL or (after_call and self._scopes.in_function)
-        )
+        is_heading = before[0].text in CONTROL or (after_call and self._scopes.in_function)
+        return is_heading and before[-1].text == ")"
 
     def _statement(
         self, keyword: Token, qualifiers: frozenset[str], tokens: list[Token] | None
     ) -> Statement | None:
         statement = read_statement(keyword, tokens) if tokens else None
         if statement is None or tokens is None:
-            problem = (
-                "does not parse; mend it, or define its macros with -D"
-                if tokens
-                else "is not complete; close it"
-            )
-            self.digest.unchecked.append(
-                unchecked_at(text := TokenText([keyword]), f"this asm statement {problem}")
-            )
+            problem = "does not parse; mend it, or define its macros with -D"
+            if not tokens:
+                problem = "is not complete; close it"
+            text = TokenText([keyword])
+            self.digest.unchecked.append(unchecked_at(text, f"this asm statement {problem}"))
             self.digest.lookalikes += [(span, None) for span in text.origin.spans]
             return None
         self._tally.add(statement)

@@ -6,8 +6,8 @@ are needed.
 
 from collections.abc import Iterator, Sequence
 
-from piclint.languages.c.attributes import ASM_LABEL, strip_attributes
 from piclint.languages.c.words import (
+    ASM_LABEL,
     ATTRIBUTES,
     CONTROL,
     INLINE,
@@ -18,6 +18,7 @@ from piclint.languages.c.words import (
     TYPES,
     closing,
     split_at_commas,
+    strip_attributes,
     text_at,
 )
 from piclint.model.statement import Function, Variable
@@ -41,7 +42,7 @@ def read_heading(headings: Sequence[Sequence[Token]]) -> Function:
     for parameter in (parameter for listed in lists for parameter in split_at_commas(listed)):
         if (position := _declared_name(parameter)) is not None:
             parameters[parameter[position].text] = Variable(parameter[position].span)
-    return Function(name.text, name.span, "static" in words, not words.isdisjoint(INLINE), names, parameters)
+    return Function(name.text, not words.isdisjoint(INLINE), names, parameters)
 
 
 def _template_parameters(heading: Sequence[Token]) -> Sequence[Token]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from piclint.languages import is_fragment
-from piclint.languages.c.declarations import UnitDeclarations
 from piclint.languages.c.finder import Finder, Tally
+from piclint.languages.c.lookup import UnitDeclarations
 from piclint.languages.c.passages import Passage
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import asm_search
@@ -25,7 +25,8 @@ from piclint.preprocessor.walk import Variant, Walk
 
 # In a string: a label, an assignment, or a directive whose effect lasts.
 _DEFINES = re.compile(
-    r"""(?:(?<![\w\\])"|\\[nt])[ \t]*(?:[A-Za-z_.][\w.$]*\s*[:=]|\.(?:macro|set|equ|eqv|glob|weak|hidden|prot|l?comm|intel|att|code|sec|data|text))|\w\)?\s+":""",
+    r'(?:(?<![\w\\])"|\\[nt])[ \t]*(?:[A-Za-z_.][\w.$]*\s*[:=]'
+    r'|\.(?:macro|set|equ|eqv|glob|weak|hidden|prot|l?comm|intel|att|code|sec|data|text))|\w\)?\s+":',
     re.IGNORECASE,
 )
 _C_SUFFIXES = (".c", ".i", ".h", ".inc")
@@ -49,13 +50,11 @@ def read_c(walk: Walk, scope: Set[str] | None = None, folds: bool = False) -> Un
         if search.among(each.file.words)
         and (scope is None or each.file.path in scope or _bears_on_others(each.file, search, walk))
     ]
-    skimmer = Skimmer(walk, search, searched, True, search.triggers if folds else ())
+    skimmer = Skimmer(walk, search, searched, True, search.triggers if folds else set())
     passages = list(skimmer.digests())
     cxx = "__cplusplus" in walk.initial
-    unit, tally = (
-        walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.among),
-        Tally(),
-    )
+    unit = walked_unit(walk, [], UnitDeclarations(walk, cxx, [each for each, _ in passages]), search.among)
+    tally = Tally()
     for digest, inclusion in passages:
         unit.unchecked += digest.unchecked
         unit.lookalikes += digest.lookalikes
@@ -73,10 +72,8 @@ def read_c(walk: Walk, scope: Set[str] | None = None, folds: bool = False) -> Un
 def _bears_on_others(file: ScannedFile, search: Search, walk: Walk) -> bool:
     """Whether its asm may define something for the assembler, or be made by the unit's own macros."""
     names = set[str]().union(*search.among(file.words).values())
-    macros = [macro for macro in map(walk.macros.get, names) if macro]
-    if not names.isdisjoint(walk.main.definitions) or any(
-        _DEFINES.search(each.replacement) for each in macros
-    ):
+    bodies = (macro.replacement for macro in map(walk.macros.get, names) if macro)
+    if not names.isdisjoint(walk.main.definitions) or any(map(_DEFINES.search, bodies)):
         return True
     return not ASM.isdisjoint(names) and _defines_something(file)
 

@@ -9,7 +9,7 @@ from piclint.model.references import Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
 from piclint.platforms.elf.judge import binds_locally
-from piclint.targets.x86.spellings import RIP, has_register
+from piclint.targets.x86.spellings import RIP
 
 # The others speak of C, or of gcc's contract with a template.
 _RULES = {"absolute-address", "preemptible-reference", "call-without-plt", "read-only-pointer"}
@@ -58,12 +58,10 @@ class PascalDialect(Dialect):
         if rule == "absolute-address" and not reference.symbol.function:
             return f"`{name}` is addressed absolutely, which fpc refuses under -Cg (error 7107)"
         if rule == "call-without-plt":
-            outcome = (
-                "cannot be linked into a shared library"
-                if self._is_wide
-                else "leaves a text relocation on i386"
-            )
-            return f"this branch to `{name}` bypasses the PLT, which {outcome}"
+            bypass = f"this branch to `{name}` bypasses the PLT, which"
+            if self._is_wide:
+                return f"{bypass} cannot be linked into a shared library"
+            return f"{bypass} leaves a text relocation on i386"
         if rule == "tls-model":
             return f"`{name}` is a threadvar, so its symbol does not lead to this thread's value"
         return None
@@ -106,7 +104,7 @@ def _wide_advice(reference: Reference, build: Build, intel: bool) -> str:
         return f"branch to `{slot}`" if intel else f"branch to `{name}@PLT`"
     if not binds_locally(reference.symbol, build):
         return f"load its address from `{slot}` into a register, and use that"
-    if isinstance(argument, Memory) and (argument.base == RIP or not has_register(argument)):
+    if isinstance(argument, Memory) and (argument.base == RIP or not argument.has_register):
         return f"write `{relative}`"
     return f"take its address with `lea` from `{relative}` into a register, and use that"
 

@@ -14,11 +14,10 @@ from piclint.languages.pascal.scopes import Entity, Sort
 from piclint.model.assembly import Refusal
 from piclint.model.source import Span
 from piclint.model.statement import Form
+from piclint.model.symbols import GOT_SYMBOL
 from piclint.model.traced import Joined, Origin, Spelt, StandIn, Traced
 from piclint.targets.x86.mnemonics import is_branch
 from piclint.targets.x86.registers import GENERAL
-
-GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
 
 _OTHER_REGISTER = re.compile(r"[xyz]?mm\d+|st|[c-gs]s|[cd]r\d|[er]ip|k[0-7]")
 _PREFIX = re.compile(r"lock|rep(n?[ez])?|seg[c-gs]s")
@@ -36,6 +35,7 @@ _OPERATORS = {
 }
 _QUERIES = {"type", "sizeof", "vmtoffset", "dmtindex", "high", "low", "length"}
 _WITHOUT_ADDRESSES = (".section", ".type", ".size", ".glob", ".weak", ".seh_", ".cfi_")
+_AFTER_A_CAST = {Sort.TYPE: ("(", "[", "ptr"), Sort.VALUE: ("(",)}
 _NOISE = {"ptr", "short", "near", "far"}
 _RADIXES = {"h": 16, "b": 2, "o": 8, "q": 8, "d": 10}
 _MODIFIERS = {"i386": ("@got",), "x86-64": ("@gotpcrel", "@plt")}
@@ -96,9 +96,8 @@ def _is_intel(block: Block) -> bool:
 
 
 def _spanning(first: Token, last: Token) -> Traced:
-    return Spelt(
-        Origin(Span(first.file, first.start, max(last.end if last.file is first.file else 0, first.end)))
-    )
+    end = max(last.end, first.end) if last.file is first.file else first.end
+    return Spelt(Origin(Span(first.file, first.start, end)))
 
 
 def _number(word: str) -> str:
@@ -276,10 +275,8 @@ class _Translator:
             entity = self._names.presumed_variable(token.name)
         if entity is None:
             return self._unknown(token)
-        if self.intel and self._peek() in {Sort.TYPE: ("(", "[", "ptr"), Sort.VALUE: ("(",)}.get(
-            entity.sort, ()
-        ):
-            return ""  # a cast
+        if self.intel and self._peek() in _AFTER_A_CAST.get(entity.sort, ()):
+            return ""
         if entity.sort in (Sort.VALUE, Sort.TYPE, Sort.UNIT):
             return "0"
         is_pointer = self.intel and entity.sort is Sort.VARIABLE and is_branch(self._mnemonic)
