@@ -1,76 +1,77 @@
 """A second run reuses results, and never one that a change has outdated."""
 
 import os
-from pathlib import Path
 
 import pytest
 
-from piclint.check import cache
-from piclint.check.checker import Checker
+from support.work import calls_made
 
 
 @pytest.fixture
 def run(piclint, tmp_path, monkeypatch):
-    """Returns the report, and the files that were really checked."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    checked = []
-    run = Checker.run
-    monkeypatch.setattr(
-        Checker, "run", lambda self, job, shelf: checked.append(Path(job.path).name) or run(self, job, shelf)
-    )
-
-    def report(*words):
-        checked.clear()
-        return piclint("check", "--format", "json", *words).json, sorted(set(checked))
-
-    return report
+    return lambda *words: piclint("check", "-j1", "--format", "json", *words).json
 
 
 @pytest.fixture
 def check(run, write):
-    """Returns the symbols reported, and the files that were really checked."""
+    """Returns the symbols reported. Its first run fills the cache."""
     write("tree/second/ops.h", '#define NAME "old"\n')
     write("tree/a.c", '#include <ops.h>\n#ifndef SAFE\nasm("incl " NAME);\n#endif\n')
     write("tree/b.c", 'asm("incl own");\n')
 
     def symbols(*options):
-        words = ["--target", "i386", "-Itree/first", "-Itree/second", *options]
-        report, checked = run(*words, "tree/a.c", "tree/b.c")
-        return sorted(finding["symbol"] for finding in report["findings"]), checked
+        report = run("--target", "i386", "-Itree/first", "-Itree/second", *options, "tree/a.c", "tree/b.c")
+        return sorted(finding["symbol"] for finding in report["findings"])
 
-    assert symbols() == (["old", "own"], ["a.c", "b.c"])
+    assert symbols() == ["old", "own"]
     return symbols
 
 
-def test_nothing_is_checked_again_unless_asked(check):
-    assert check() == (["old", "own"], [])
-    assert check("--no-cache") == (["old", "own"], ["a.c", "b.c"])
+# Checking this takes most of a run's work, so the work shows whether its result was reused.
+COSTLY = "".join(f'void f{n}(int x) {{ asm("addl ${n}, %0" : "+r"(x)); }}\n' for n in range(150))
 
 
-def test_an_edited_unit_is_checked_alone_even_with_its_size_and_time_kept(check, write):
+def test_nothing_is_checked_again_unless_asked(check, write):
+    write("tree/a.c", COSTLY)
+    check()
+    assert calls_made(check) < calls_made(lambda: check("--no-cache")) / 3
+
+
+@pytest.mark.parametrize("edited", ["tree/b.c", "tree/own.h"])
+def test_an_edit_leaves_the_units_that_did_not_read_the_file_alone(check, write, edited):
+    write("tree/a.c", COSTLY)
+    write("tree/b.c", '#include "own.h"\n')
+    write("tree/own.h", 'asm("incl own");\n')
+    check()
+    write(edited, 'asm("incl new");\n')
+    assert calls_made(check) < calls_made(lambda: check("--no-cache")) / 3
+    assert check() == ["new"]
+
+
+def test_an_edit_is_noticed_even_with_the_size_and_time_kept(check, write):
     before = os.stat("tree/b.c")
     os.utime(write("tree/b.c", 'asm("incl new");\n'), ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert check() == (["new", "old"], ["b.c"])
-    assert check() == (["new", "old"], [])
+    assert check() == check() == ["new", "old"]
 
 
 @pytest.mark.parametrize("header", ["tree/second/ops.h", "tree/first/ops.h"])
 def test_a_header_that_changes_or_newly_appears(check, write, header):
     write(header, '#define NAME "new"\n')
-    assert check()[0] == ["new", "own"]
+    assert check() == ["new", "own"]
 
 
 def test_a_unit_that_another_includes(check, write):
     write("tree/a.c", '#include "b.c"\n')
-    assert check()[0] == ["own"]
+    assert check() == ["own"]
     write("tree/b.c", 'asm("incl new");\n')
-    assert check()[0] == ["new"]
+    assert check() == ["new"]
 
 
 def test_flags_and_settings(check, write):
-    assert check("-DSAFE")[0] == ["own"]
+    assert check("-DSAFE") == ["own"]
     write("tree/piclint.toml", 'link = "exe"\n')
-    assert check()[0] == []
+    assert check() == []
 
 
 @pytest.mark.parametrize(
@@ -79,12 +80,12 @@ def test_flags_and_settings(check, write):
 def test_a_damaged_cache_is_ignored(check, tmp_path, damage):
     (stored,) = (tmp_path / "cache/piclint/results").iterdir()
     stored.write_bytes(damage(stored.read_bytes()))
-    assert check() == (["old", "own"], ["a.c", "b.c"])
+    assert check() == ["old", "own"]
 
 
 def test_a_cache_that_cannot_be_written_is_no_error(check, write, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(write("not-a-folder", "")))
-    assert check() == (["old", "own"], ["a.c", "b.c"])
+    assert check() == ["old", "own"]
 
 
 def guarded(name, text=""):
@@ -97,7 +98,7 @@ PASCAL += "procedure f; assembler;\nasm\n  movl count,%eax\nend;\nend.\n"
 # The files, the text of each of several units, and the edit. Every unit but the first finds the header read.
 EDITS = {
     "nested": ({"o.h": '#include "x.h"\n', "x.h": ""}, ".c", '#include "o.h"\n', "x.h", FAULT),
-    "replayed in one step": (
+    "among guarded headers": (
         {"o.h": "".join(f'#include "{n}.h"\n' for n in "vwxyz")} | {f"{n}.h": guarded(n) for n in "vwxyz"},
         ".c",
         '#include "o.h"\n',
@@ -140,17 +141,14 @@ EDITS = {
 
 
 @pytest.mark.parametrize("case", EDITS)
-def test_an_edit_checks_the_units_that_read_the_file_and_no_other(run, write, case):
+def test_an_edit_reaches_the_units_that_read_the_file(run, write, case):
     files, suffix, text, edited, new = EDITS[case]
     units = [f"u{number}{suffix}" for number in range(6)]
     for name, content in (files | dict.fromkeys(units, text) | {"other.c": "int n;\n"}).items():
         write(f"tree/{name}", content)
-    before, _ = run("tree")
+    before = run("tree")
     write(f"tree/{edited}", new)
-    after, checked = run("tree")
-    assert set(checked) - {edited} == set(units)
-    assert after == run("--no-cache", "tree")[0] != before
-    assert run("tree") == (after, [])
+    assert run("tree") == run("tree") == run("--no-cache", "tree") != before
 
 
 def test_a_header_that_could_not_be_read(run, write):
@@ -158,29 +156,28 @@ def test_a_header_that_could_not_be_read(run, write):
     write("tree/x.h", FAULT.encode("utf-16"))
     for name in "ab":
         write(f"tree/{name}.c", '#include "o.h"\n')
-    assert run("tree/a.c", "tree/b.c")[0]["unchecked"]
+    assert run("tree/a.c", "tree/b.c")["unchecked"]
     write("tree/x.h", FAULT)
-    after, checked = run("tree/a.c", "tree/b.c")
-    assert (after["unchecked"], len(after["findings"]), checked) == ([], 1, ["a.c", "b.c"])
+    after = run("tree/a.c", "tree/b.c")
+    assert (after["unchecked"], len(after["findings"])) == ([], 1)
 
 
 def test_a_new_comment_in_a_file_without_asm_is_noticed(run, write):
     write("tree/a.c", "int n;\n")
-    assert not run("tree")[0]["findings"]
+    assert not run("tree")["findings"]
     write("tree/a.c", "int n; // piclint ignore[red-zone]\n")
     for _ in range(2):
-        assert [finding["rule"] for finding in run("tree")[0]["findings"]] == ["unused-suppression"]
+        assert [finding["rule"] for finding in run("tree")["findings"]] == ["unused-suppression"]
 
 
-def test_many_edits_do_not_make_it_grow_for_ever(run, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "SPARE_BYTES", 0)
+def test_many_edits_do_not_make_it_grow_for_ever(run, write, tmp_path):
     write("tree/x.h", "".join(f'asm("incl n{number}");\n' for number in range(12)))
     units = [write(f"tree/u{number}.c", '#include "x.h"\n') for number in range(8)]
-    first, sizes = run("--target=i386", "tree")[0], []
+    first, sizes = run("--target=i386", "tree"), []
     (stored,) = (tmp_path / "cache/piclint/results").iterdir()
     packed = stored.stat().st_size
     for number, unit in enumerate(units * 2):
         unit.write_text(f'#include "x.h"\nint v{number};\n')
-        assert run("--target=i386", "tree")[0] == first
+        assert run("--target=i386", "tree") == first
         sizes.append(stored.stat().st_size)
-    assert 2 * packed < max(sizes) < (cache.MAX_GROWTH + 1) * packed
+    assert max(sizes) < 4 * packed

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from piclint.check.workers import MIN_JOBS_PER_WORKER
+from support.faults import UNITS_FOR_TWO_WORKERS
 
 FAULTY = 'int g;\nvoid f(void) { __asm__("incl g"); }\n'
 MODES = pytest.mark.parametrize("mode", ["", "--fix", "--write-baseline known.json"])
@@ -61,8 +61,8 @@ def midway(write):
     """Has a worker run a shell command halfway through the check, by standing in for nasm."""
 
     def arrange(command):
-        for number in range(2 * MIN_JOBS_PER_WORKER):
-            write(f"tree/z{number}.c", "")
+        for number in range(UNITS_FOR_TWO_WORKERS):
+            write(f"tree/z{number}.c", 'asm("nop");\n')
         write("tree/m.asm", "bits 32\n")
         script = f"#!/bin/sh\nread -r _ _ _ _ main _ < /proc/$$/stat\n{command}\nexit 1\n"
         write("bin/nasm", script).chmod(0o755)

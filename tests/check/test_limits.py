@@ -1,11 +1,8 @@
 """Past a limit, the input is unchecked and the rest is judged. Below them, the work grows in step."""
 
-import sys
-
 import pytest
 
-from piclint.preprocessor import expander
-from piclint.project.files import MAX_FILE_BYTES
+from support.work import calls_made
 
 FAULT = '\nasm("incl count");\n'
 
@@ -61,19 +58,17 @@ def test_past_a_limit_the_rest_of_the_file_is_checked(check, write, name):
         "#define D(x) x x\nasm(" + "D(" * 40 + '"nop;"' + ")" * 40 + ");",
     ],
 )
-def test_expansion_is_limited_in_conditions_and_arguments(check, write, monkeypatch, text):
-    monkeypatch.setattr(expander, "MAX_TOKENS", 5_000)
+def test_expansion_is_limited_in_conditions_and_arguments(check, write, text):
     write("a.c", text + FAULT)
-    assert_refused(check(), "5,000 tokens")
+    assert_refused(check(), "500,000 tokens")
 
 
-@pytest.mark.parametrize(("uses", "refused"), [(3, 0), (8, 4)])
-def test_large_uses_add_up_in_a_unit(check, write, monkeypatch, uses, refused):
-    for name, value in {"FREE_TOKENS": 100, "MAX_TOKENS": 2_000, "MAX_UNIT_TOKENS": 5_000}.items():
-        monkeypatch.setattr(expander, name, value)
-    write("a.c", doubling('"nop;"') + "asm(A8);\n" * uses + FAULT)
-    reasons = [entry["reason"] for entry in check()["unchecked"]]
-    assert reasons == ["macros expand past the limit of 5,000 tokens in a unit"] * refused
+def test_large_uses_add_up_in_a_unit(check, write):
+    write("a.c", f'#define WIDE {"0 " * 120_000}\n#define DROP(x) "nop"\n#define USE(x) DROP(x)\n')
+    write("b.c", '#include "a.c"\n' + "asm(USE(WIDE WIDE WIDE));\n" * 16 + FAULT)
+    report = check("b.c")
+    assert_refused(report, "5,000,000 tokens in a unit")
+    assert len(report["unchecked"]) < 12
 
 
 def test_includes_that_multiply_are_limited(check, write):
@@ -86,25 +81,25 @@ def test_includes_that_multiply_are_limited(check, write):
 @pytest.mark.parametrize("name", ["b.c", "b.h"])
 def test_a_file_past_a_limit_spoils_no_other(check, write, name):
     write("a.c", '#include "b.h"' + FAULT)
-    path = write(name, "#if 1\n" * 200 + "#endif\n" * 200)
+    path = write(name, "#if 1\n" * 200 + 'asm("nop");\n' + "#endif\n" * 200)
     assert_refused(check(), "100")
     with open(path, "wb") as file:
-        file.truncate(MAX_FILE_BYTES + 1)
+        file.truncate(64 * 2**20 + 1)
     assert_refused(check(), "64 MiB")
 
 
 @pytest.mark.parametrize(
-    ("constant", "line", "limit"),
+    ("name", "piece", "times", "limit"),
     [
-        ("languages.c.finder.MAX_STATEMENTS", 'asm("nop");', "50 asm statements"),
-        ("languages.c.finder.MAX_TEMPLATE_CHARACTERS", 'asm("nop");', "50 characters"),
-        ("preprocessor.scan.MAX_DIRECTIVES", "#if 1\n#endif", "50 directives"),
-        ("languages.gas.reader.MAX_LINES", "nop", "50 lines"),
+        ("a.c", 'asm("");\n', 20_001, "20,000 asm statements"),
+        ("a.c", f'asm("# {"x" * 10_000}");\n', 201, "2,000,000 characters"),
+        ("a.c", "#undef asm\n", 500_001, "500,000 directives"),
+        ("a.s", "nop\n", 1_000_001, "1,000,000 lines"),
     ],
+    ids=["statements", "characters", "directives", "lines"],
 )
-def test_a_unit_with_too_much_in_it_spoils_no_other(check, write, monkeypatch, constant, line, limit):
-    monkeypatch.setattr(f"piclint.{constant}", 50)
-    write("a.s" if "gas" in constant else "a.c", f"{line}\n" * 51)
+def test_a_unit_with_too_much_in_it_spoils_no_other(check, write, name, piece, times, limit):
+    write(name, piece * times + 'asm("nop");\n' * name.endswith(".c"))
     write("b.c", FAULT)
     assert_refused(check(), limit)
 
@@ -125,22 +120,6 @@ GROWING = {
     "suppressions": lambda n: repeat('asm("incl g@"); // piclint: ignore[absolute-address] known\n', 3 * n),
     "undefined macros": lambda n: repeat("M(@) ", 2 * n) + "int count;",
 }
-
-
-def calls_made(action):
-    """A measure of work that, unlike time, is the same on every run."""
-    calls = 0
-
-    def count(frame, event, argument):
-        nonlocal calls
-        calls += 1
-
-    sys.setprofile(count)
-    try:
-        action()
-    finally:
-        sys.setprofile(None)
-    return calls
 
 
 def assert_linear(check, save):
@@ -204,31 +183,39 @@ def test_a_runaway_that_is_never_reached_is_none(check, write, body):
     assert check()["unchecked"] == []
 
 
-def test_many_runaway_uses_cost_little_more_than_a_few(check, write, monkeypatch):
-    monkeypatch.setattr(expander, "MAX_TOKENS", 5_000)
+def test_many_runaway_uses_cost_little_more_than_a_few(check, write):
     costs = []
     for uses in (10, 30):
         write("a.c", doubling('"nop;"') + "asm(A40);\n" * uses + FAULT)
-        costs.append(calls_made(lambda: assert_refused(check(), "5,000 tokens")))
+        costs.append(calls_made(lambda: assert_refused(check(), "500,000 tokens")))
     assert costs[1] < 1.5 * costs[0]
 
 
-def test_a_late_branch_that_only_defines_a_macro_is_still_tried(check, write, monkeypatch):
-    monkeypatch.setattr("piclint.preprocessor.arms.MAX_GUESSED_ARMS", 5)
-    chain = (
-        repeat('#elif LEVEL == ^\n#define STEP "nop"\n', 7) + '#elif LEVEL == 9\n#define STEP "incl count"\n'
-    )
-    write("a.c", f'#include "config.h"\n#if 0\n{chain}#endif\nasm(STEP);')
+def test_a_late_branch_that_only_defines_a_macro_is_still_tried(check, write):
+    chain = repeat('#elif LEVEL == ^\n#define STEP "nop"\n', 40)
+    write("a.c", f'#if 0\n{chain}#elif LEVEL == 99\n#define STEP "incl count"\n#endif\nasm(STEP);')
     assert [finding["symbol"] for finding in check()["findings"]] == ["count"]
 
 
-def test_a_long_chain_of_guessed_branches_is_cut_short(check, write, monkeypatch):
-    monkeypatch.setattr("piclint.preprocessor.arms.MAX_GUESSED_ARMS", 5)
-    chain = repeat('#elif LEVEL == ^\nasm("nop");\n', 7)
-    write("a.c", f'#include "config.h"\n#if 0\n{chain}#endif' + FAULT)
+def test_variants_past_the_limit_are_listed(check, write):
+    write("a.c", "#if 0\n" + repeat('#elif LEVEL == ^\nasm("nop");\n', 70) + "#endif" + FAULT)
     report = check()
-    assert_refused(report, "5 branches")
-    assert (report["summary"]["statements"], len(report["unchecked"])) == (5, 3)
+    assert_refused(report, "64 variants")
+    assert "-D" in report["unchecked"][0]["reason"]
+    assert report["summary"]["statements"] >= 64
+    assert report["summary"]["statements"] + len(report["unchecked"]) == 71
+    assert check("-DLEVEL=70")["unchecked"] == []
+
+
+def test_switches_that_are_independent_share_variants(check, write):
+    write("a.c", repeat('#ifdef USE_@\nasm("incl on@");\n#else\nasm("incl off@");\n#endif\n', 70))
+    report = check()
+    assert (len(report["findings"]), report["unchecked"]) == (140, [])
+
+
+def test_a_file_without_asm_meets_no_limit(check, write):
+    write("a.c", "#if 1\n" * 200 + "#endif\n" * 200)
+    assert check()["unchecked"] == []
 
 
 def test_a_pascal_line_of_unknown_names_grows_in_step_too(check, write):

@@ -1,17 +1,11 @@
-"""Generated programs. `gcc -E` judges the preprocessor, and reading everything judges its shortcuts."""
+"""Generated programs. `gcc -E` judges the preprocessor, and how a run is arranged changes no result."""
 
-import json
 import re
 from random import Random
 
 import pytest
 
-from piclint.check.checker import Checker
-from piclint.languages.c import lookup
-from piclint.languages.c.passages import LivePassage
-from piclint.languages.c.triggers import Triggers
-from piclint.preprocessor.search import Search
-from piclint.preprocessor.table import Premises
+from support.faults import UNITS_FOR_TWO_WORKERS
 from support.tools import compiler, run
 
 SEEDS = range(4)
@@ -68,49 +62,60 @@ def judged_by_gcc(write, blocks):
     return text, run(*command, write("a.c", text)).stdout
 
 
-def templates(piclint, monkeypatch):
-    """Of the statements that the command finds."""
-    found = []
-    view = Checker.view
-
-    def spy(*arguments):
-        result = view(*arguments)
-        found.extend(statement.template.text for statement in result.unit.statements)
-        return result
-
-    monkeypatch.setattr(Checker, "view", spy)
-    assert piclint("check", "-j1", "--no-cache", "--target", "i386", "a.c").status == 0
-    return found
+def symbols(piclint):
+    """Those that the statements of a.c name, in the order of their lines."""
+    report = piclint("check", "--format=json", "--target=i386", "-UNOTHING", "-UX", "a.c").json
+    return [finding["symbol"] for finding in report["findings"]]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_macros_expand_as_in_gcc(piclint, write, monkeypatch, seed):
+def test_macros_expand_as_in_gcc(piclint, write, seed):
+    """Each expansion is made the quoted name of a symbol, which the report gives back."""
     random = Random(seed)
     blocks = ["#define STRING(...) #__VA_ARGS__\n#define EXPANDED(...) STRING(__VA_ARGS__)"]
-    for _ in range(200):
-        uses = f'asm("# " EXPANDED({macro_text(random, [])} {macro_text(random, [])}));'
-        blocks.append("\n".join([*(definition(random, name) for name in NAMES), uses]))
+    for number in range(200):
+        text = f"n{number} {macro_text(random, [])} {macro_text(random, [])}"
+        use = f'asm(".long " EXPANDED(EXPANDED({text})));'
+        blocks.append("\n".join([*(definition(random, name) for name in NAMES), use]))
     _, output = judged_by_gcc(write, blocks)
-    expected = ["# " + json.loads(text) for text in re.findall(r'asm\("# " (".*")\);', output)]
+    # A name cannot hold a string, so those have a test of their own.
+    expected = re.findall(r'asm\(".long " "\\"([^"]*)\\""\);', output)
+    assert len(expected) > 100
     # Where spaces go around empty expansions is up to the compiler.
-    assert [text.replace(" ", "") for text in templates(piclint, monkeypatch)] == [
-        text.replace(" ", "") for text in expected
-    ]
+    assert {name.replace(" ", "") for name in symbols(piclint)} == {
+        name.replace(" ", "") for name in expected
+    }
+
+
+def test_strings_are_made_as_in_gcc(piclint, write):
+    """The assembler compares each string with gcc's, and comes to a fault where they are the same."""
+    random = Random(0)
+    pieces = ["p", "A", " ", "  ", "/**/", "+", "(q,r)", '"a  b"', r'"\n"', r'"\""', "'c'", r"'\\'"]
+    blocks = ["#define A 1\n#define STRING(x) #x\n#define EXPANDED(x) STRING(x)"]
+    for number in range(200):
+        text = f"EXPANDED(STRING({''.join(random.choices(pieces, k=random.randrange(5)))}))"
+        blocks.append(f'asm(".ifeqs " {text} ", " GCC_{number} "; .long n{number}; .endif");')
+    source, output = judged_by_gcc(write, blocks)
+    strings = re.findall(r'asm\(".ifeqs " (".*") ", " GCC_(\d+)', output)
+    write("a.c", "".join(f"#define GCC_{number} {text}\n" for text, number in strings) + source)
+    found = symbols(piclint)
+    assert [text for text, number in strings if f"n{number}" not in found] == []
+    assert len(strings) > 100
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_conditions_come_out_as_in_gcc(piclint, write, monkeypatch, seed):
+def test_conditions_come_out_as_in_gcc(piclint, write, seed):
     random = Random(seed)
     tests = ["({}) < 0", "({}) & 1", "({}) & 6", "{}"]
     conditions = [random.choice(tests).format(arithmetic(random)) for _ in range(300)]
     _, output = judged_by_gcc(
-        write, [f'#if {text}\nasm("# {n}");\n#endif' for n, text in enumerate(conditions)]
+        write, [f'#if {text}\nasm(".long n{n}");\n#endif' for n, text in enumerate(conditions)]
     )
-    assert templates(piclint, monkeypatch) == re.findall(r'asm\("(.*)"\)', output)
+    assert symbols(piclint) == re.findall(r'asm\(".long (.*)"\)', output)
 
 
 def body(random, depth=0):
-    """Statements that may be skipped, among those that bear on asm in one way or another."""
+    """Plain statements, among those that bear on asm in one way or another."""
     plain = ["x++;", "f(x);", "x = s0;", "STEP(x);", "int s0;", "enum { s1 };", "again:", "BEGIN x--; END"]
     plain += [
         "OP_1();",
@@ -157,31 +162,45 @@ def program_file(random, stem, headers):
     return f"#ifndef {stem}_H\n#define {stem}_H\n{text}#endif\n" if random.random() < 0.3 else text
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_shortcuts_give_the_findings_of_reading_everything(piclint, write, monkeypatch, seed):
-    random = Random(seed)
+def write_program(write, random, units):
     headers = [f"h{number}.h" for number in range(4)]
     for number, header in enumerate(headers):
         write(header, program_file(random, f"h{number}", headers[:number]))
-    # Units that start alike lead to fusions.
-    starts = ["".join(f'#include "{h}"\n' for h in ["start.h", *random.sample(headers, 2)]) for _ in range(2)]
-    for number in range(16):
-        write(f"u{number}.c", random.choice(starts) + program_file(random, f"u{number}", headers))
     write("start.h", 'static int s0;\n#define SYMBOL "s0"\n#define BEGIN {\n#define END }\n')
-    command = ["check", "-j1", "--no-cache", "--format", "json", "--target", "x86-64", "--link", "shared"]
-    holds = []
-    hold, check, search = Premises.hold, Checker.run, lookup._search
-    monkeypatch.setattr(Premises, "hold", lambda *given: holds.append(hold(*given)) or holds[-1])
-    quick = piclint(*command).json
-    assert any(holds)
-    assert quick["findings"]
+    # Units that start alike share what was read of their headers.
+    starts = ["".join(f'#include "{h}"\n' for h in ["start.h", *random.sample(headers, 2)]) for _ in range(2)]
+    names = [f"u{number}.c" for number in range(units)]
+    for name in names:
+        write(name, random.choice(starts) + program_file(random, name[:-2], headers) + 'asm("nop");\n')
+    return [*headers, "start.h", *names]
 
-    # A fresh checker for each unit, nothing used twice, and every word a reason to expand its declaration.
-    monkeypatch.setattr(Checker, "run", lambda checker, job, shelf: check(Checker(checker.files), job, shelf))
-    monkeypatch.setattr(Premises, "hold", lambda *_: False)
-    monkeypatch.setattr(Triggers, "live", lambda _, words: words)
-    monkeypatch.setattr(LivePassage, "skip_statements", lambda *_: None)
-    monkeypatch.setattr(Search, "is_in", lambda *_: True)
-    monkeypatch.setattr(lookup, "_search", lambda walk, *given: (search(walk, *given)[0], walk.files))
-    monkeypatch.setattr(lookup.Lookup, "_skips_bodies", lambda _: False)
-    assert piclint(*command).json == quick
+
+COMMAND = ["check", "--format=json", "--target=x86-64", "--link=shared", "-UFLAG0", "-UFLAG2"]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_workers_the_order_of_paths_and_the_cache_change_nothing(piclint, write, seed):
+    random = Random(seed)
+    paths = write_program(write, random, UNITS_FOR_TWO_WORKERS)
+    plain = piclint(*COMMAND, "-j1", "--no-cache", *paths).json
+    assert plain["findings"]
+    assert piclint(*COMMAND, "-j1", "--no-cache", *random.sample(paths, len(paths))).json == plain
+    for _ in ("stored", "reused"):
+        assert piclint(*COMMAND, "-j2", *paths).json == plain
+
+    write("h0.h", program_file(random, "h0", []))
+    assert piclint(*COMMAND, "-j1", *paths).json == piclint(*COMMAND, "-j1", "--no-cache", *paths).json
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_units_checked_together_have_the_faults_that_each_has_alone(piclint, write, seed):
+    """A run of one unit has nothing to reuse, so it judges what a longer run keeps from unit to unit."""
+    units = [path for path in write_program(write, Random(seed), 10) if path.endswith(".c")]
+
+    def faults(*paths):
+        findings = piclint(*COMMAND, "-j1", "--no-cache", *paths).json["findings"]
+        return {
+            (each["path"], each["line"], each["column"], each["rule"], each["symbol"]) for each in findings
+        }
+
+    assert faults(*units) == set().union(*map(faults, units))

@@ -1,22 +1,28 @@
-"""Lines and bytes of a file, which are counted a chunk at a time."""
+"""Lines, columns and byte offsets stay exact in a long file, however it was saved."""
 
-import re
+from random import Random
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from piclint.model import source
+from piclint import check_paths
 
 
-@given(
-    st.sampled_from(["", source.BOM]), st.text("a\n\né\u20ac\udce9", max_size=30), st.booleans(), st.randoms()
-)
-def test_chunks_change_no_line_and_no_offset(mark, body, crlf, random):
-    text = mark + (body.replace("\n", "\r\n") if crlf else body)
-    file = source.SourceFile("a.c", text)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "_CHUNK", 4)
-        assert list(file.line_starts) == [len(mark), *(end.end() for end in re.finditer("\n", text))]
-        for offset in random.sample(range(len(text) + 1), len(text) + 1):
-            assert file.byte_offset(offset) == len(source.encode(text[:offset]))
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_places_and_edits_far_into_a_file(write, mark, line_end):
+    random = Random(0)
+
+    def comment(length):
+        return "/* " + "".join(random.choices("aé€😀\udce9", k=random.randrange(length))) + " */"
+
+    lines, places = ["__attribute__((used)) static int gain;"], []
+    for number in range(12):
+        lines += [comment(200) for _ in range(random.randrange(300))]
+        lines.append(f'{comment(20)} void f{number}(void) {{ asm("incl gain" ::: "memory"); }}')
+        places.append((len(lines), lines[-1].index("gain") + 1))
+    data = (mark + line_end.join(lines)).encode(errors="surrogateescape")
+    findings = check_paths(write("a.c", data), targets=["x86-64"], select=["absolute-address"]).findings
+    assert [(finding.place.line, finding.place.column) for finding in findings] == places
+    for finding in findings:
+        [edit] = [edit for edit in finding.fixes[0].edits if data[edit.start : edit.end] == b"gain"]
+        assert data.count(b"\n", 0, edit.start) + 1 == finding.place.line

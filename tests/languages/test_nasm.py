@@ -1,9 +1,9 @@
 import json
+import time
 import re
 
 import pytest
 
-from piclint.toolchain import nasm
 from support.tools import need, run
 
 
@@ -126,7 +126,8 @@ def test_without_nasm(piclint, write, monkeypatch, tmp_path):
 
 def test_time_limit(piclint, write, monkeypatch):
     write("a.asm", "%rep 100000\n%rep 100000\n%assign i 1\n%endrep\n%endrep\n")
-    monkeypatch.setattr(nasm, "TIME_LIMIT_SECONDS", 0.2)
+    clock = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: 100 * clock())
     assert "limit" in reason(piclint)
 
 

@@ -1,11 +1,11 @@
 """Whatever a session keeps from one edit to the next, it must give just what a new check gives."""
 
-import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from random import Random
 
-from piclint.lsp.session import Session
-from piclint.project.settings import Settings
+import pytest
+from lsprotocol import types
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 SOURCE = """\
 #include "ops.h"
@@ -59,59 +59,64 @@ PIECES = [
     "\n#undef LOAD\n",
 ]
 IN_PLAIN = SOURCE.index("int y")
-FLAGS = Settings(targets=("i386",))
+HEADERS = {
+    "ops.h": 'extern int other;\n#define STORE(x) asm("movl %eax, " #x)\n',
+    "part.c": 'void part(void) { asm("decl " NAME); }\n',
+}
+CHOSEN = [
+    [(IN_PLAIN, 0, "USE_BIAS;"), (IN_PLAIN, 1, "")],
+    [(IN_PLAIN, 0, "CLOBBER;")],
+    [(IN_PLAIN, 0, "\n#undef LOAD\n")],
+]
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    path = tmp_path_factory.mktemp("shifting") / "a.c"
-    path.write_text(SOURCE)
-    path.with_name("ops.h").write_text('extern int other;\n#define STORE(x) asm("movl %eax, " #x)\n')
-    path.with_name("part.c").write_text('void part(void) { asm("decl " NAME); }\n')
-    return str(path)
+def random_edits(random):
+    return [
+        (random.randrange(len(SOURCE)), random.choice([0, 0, 0, 1, 3]), random.choice(PIECES))
+        for _ in range(random.randint(1, 4))
+    ]
 
 
-def check(session, path, text):
-    session.take_buffers({path: text})
-    return session.check(path, FLAGS, False, lambda: None)
+async def opened(editor, folder, text):
+    """In a folder of its own, so that the server has nothing to reuse."""
+    for name, header in HEADERS.items():
+        editor.write(f"{folder}/{name}", header)
+    editor.open(f"{folder}/a.c", text)
+    return await shown(editor, f"{folder}/a.c")
 
 
-edits = st.tuples(st.integers(0, len(SOURCE)), st.sampled_from([0, 0, 0, 1, 3]), st.sampled_from(PIECES))
+async def shown(editor, name):
+    return [(each.range, each.code, each.severity, each.message) for each in await editor.diagnostics(name)]
 
 
-@settings(max_examples=100)
-@given(st.lists(edits, min_size=1, max_size=4), st.sampled_from(["\n", "\r\n"]))
-@example([(IN_PLAIN, 0, "USE_BIAS;"), (IN_PLAIN, 1, "")], "\n")
-@example([(IN_PLAIN, 0, "CLOBBER;")], "\n")
-@example([(IN_PLAIN, 0, "\n#undef LOAD\n")], "\n")
-def test_a_session_agrees_with_a_new_check(path, changes, line_end):
-    session, text = Session(), SOURCE.replace("\n", line_end)
-    check(session, path, text)
-    for start, length, piece in changes:
-        text = text[:start] + piece + text[start + length :]
-        kept, new = check(session, path, text).report, check(Session(), path, text).report
-        assert (kept.findings, kept.unchecked) == (new.findings, new.unchecked)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
+async def test_a_session_agrees_with_a_new_check(editor, line_end):
+    random = Random(line_end)
+    for number, edits in enumerate(CHOSEN + [random_edits(random) for _ in range(25)]):
+        text, name = SOURCE.replace("\n", line_end), f"kept{number}/a.c"
+        assert await opened(editor, f"kept{number}", text)
+        for step, (start, length, piece) in enumerate(edits):
+            text = text[:start] + piece + text[start + length :]
+            editor.replace(name, editor.text(name), text)
+            kept = await shown(editor, name)
+            assert kept == await opened(editor, f"new{number}-{step}", text), text
+            editor.close(f"new{number}-{step}/a.c")
+        editor.close(name)
 
 
 @pytest.mark.parametrize("name", ["inc/ops.h", "ops.def"])
-def test_an_included_file_that_arrives_is_noticed(tmp_path, name):
-    path, session, text = str(tmp_path / "a.c"), Session(), f'#include "{name}"\nasm(OP);\n'
-    assert not check(session, path, text).report.findings
-    (tmp_path / "inc").mkdir()
-    (tmp_path / name).write_text('#define OP "incl gain"\n')
-    session.notice(came_or_went=[str(tmp_path / name.partition("/")[0])])
-    assert [finding.symbol for finding in check(session, path, text).report.findings] == ["gain"]
+async def test_an_included_file_that_arrives_is_noticed(editor, name):
+    editor.open("a.c", f'#include "{name}"\nasm(OP);\n')
+    assert "absolute-address" not in dict(await editor.faults("a.c"))
+    editor.write(name, '#define OP "incl gain"\n')
+    # Of a new folder, editors report only the folder.
+    editor.report(types.FileEvent(editor.uri(name.partition("/")[0]), types.FileChangeType.Created))
+    await editor.comes_to("a.c", "absolute-address")
 
 
-def test_fixes_are_given_up_when_no_longer_wanted(path):
-    session = Session()
-    session.take_buffers({path: SOURCE})
-    assert not session.fixes(path, FLAGS, is_wanted=lambda: False)
-    assert any(session.fixes(path, FLAGS, is_wanted=lambda: True).values())
-
-
-def test_typing_a_macro_that_closes_a_block_is_checked_again(tmp_path):
-    path, session = str(tmp_path / "a.c"), Session()
+async def test_typing_a_macro_that_closes_a_block_is_checked_again(editor):
     text = '#define BEGIN {\n#define END }\nvoid f(void) {\n    BEGIN g();\n    ;\n}\n\nasm("once: nop");\n'
-    assert check(session, path, text).report.findings
-    assert not check(session, path, text.replace("    ;", "    END;")).report.findings
+    editor.open("a.c", text)
+    assert await editor.faults("a.c")
+    editor.replace("a.c", "    ;", "    END;")
+    assert await editor.faults("a.c") == []

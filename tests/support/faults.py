@@ -1,5 +1,7 @@
 """Small faulty files for tests that are not about the fault itself."""
 
+UNITS_FOR_TWO_WORKERS = 26  # each with asm; fewer are checked in the main process
+
 
 def absolute(symbol="gain", function="scale"):
     """Two lines, with one `absolute-address` error on the second for i386."""

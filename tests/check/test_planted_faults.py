@@ -1,0 +1,89 @@
+"""Generated trees with a fault in every statement. None is passed over in silence, and gcc says which are built."""
+
+import itertools
+import re
+from random import Random
+
+import pytest
+
+from support.tools import compiler, run
+
+# Every value that the conditions tell apart.
+OPTIONS = [["-UA", "-DA"], ["-UB", "-DB"], ["-ULEVEL", "-DLEVEL=1", "-DLEVEL=2", "-DLEVEL=3"]]
+ATOMS = ["defined(A)", "!defined(A)", "defined(B)", "!defined(B)", "LEVEL == 1", "LEVEL > 2", "LEVEL < 2"]
+ATOMS += ["defined(OWN)", "defined(__i386__)", "defined(_WIN32)", "0"]
+HEADERS = ["h0.h", "h1.h", "h2.h"]
+UNITS = ["u0.c", "u1.c", "u2.c"]
+PLANTED = re.compile(r"planted_\d+")
+
+
+def condition(random):
+    return random.choice([" && ", " || "]).join(random.sample(ATOMS, random.choice([1, 1, 2])))
+
+
+def block(random, headers, depth=0):
+    """`@` stands for a statement."""
+    lines = []
+    for _ in range(random.randint(1, 3) if depth else 5):
+        macro = f"OP_{random.randrange(2)}"
+        if depth < 2 and random.random() < 0.4:
+            openings = [f"#if {condition(random)}", f"#elif {condition(random)}", "#else"]
+            for opening in openings[:1] + [each for each in openings[1:] if random.random() < 0.4]:
+                lines += [opening, block(random, headers, depth + 1)]
+            lines.append("#endif")
+        else:
+            choices = ["@", "@", f"#undef {macro}\n#define {macro} @", macro, macro, "#define OWN"]
+            lines.append(random.choice(choices + [f'#include "{header}"' for header in headers]))
+    return "\n".join(lines)
+
+
+def tree(random):
+    files = {}
+    for number, name in enumerate(HEADERS):
+        text = block(random, HEADERS[:number])
+        files[name] = random.choice([text, f"#ifndef H{number}_H\n#define H{number}_H\n{text}\n#endif"])
+    for name in UNITS:
+        files[name] = f"#define OP_0\n#define OP_1\n#undef OWN\n{block(random, HEADERS)}"
+    numbers = itertools.count()
+    return {
+        name: re.sub("@", lambda _: f'asm(".long planted_{next(numbers)}");', text) + "\n"
+        for name, text in files.items()
+    }
+
+
+def is_listed(entries, path, line):
+    return any(e["path"] == path and (e["line"] or line) <= line <= (e["end_line"] or line) for e in entries)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_no_fault_is_silent_and_each_that_can_be_built_is_found(piclint, write, tmp_path, seed):
+    files = tree(Random(seed))
+    for name, text in files.items():
+        write(name, text)
+    built = {
+        options: set(
+            PLANTED.findall(run(*compiler("gcc", "i386"), "-E", *options, *UNITS, cwd=tmp_path).stdout)
+        )
+        for options in itertools.product(*OPTIONS)
+    }
+    command = ["check", "--format=json", "--target=i386", "--link=shared"]
+    report = piclint(*command).json
+    found = {finding["symbol"] for finding in report["findings"]}
+    assert set().union(*built.values()) - found == set()
+
+    silent = [
+        symbol
+        for name, text in files.items()
+        for number, line in enumerate(text.split("\n"), 1)
+        for symbol in PLANTED.findall(line)
+        if symbol not in found and not is_listed(report["skipped"], name, number)
+    ]
+    assert (silent, report["unchecked"]) == ([], [])
+
+    # A header that no unit names is judged alone, so gcc has no word on it.
+    named = {name for name in files if name in UNITS or any(name in files[unit] for unit in UNITS)}
+    ours = [finding for finding in report["findings"] if finding["path"] in named]
+    assert {finding["symbol"] for finding in ours} <= set().union(*built.values())
+    assert {each["symbol"] for each in ours if each["severity"] == "error"} <= set.intersection(
+        *built.values()
+    )

@@ -1,0 +1,268 @@
+"""Asm under macros that nothing defines: every arm that a real build may take is read, and no other."""
+
+import json
+from textwrap import dedent
+
+import pytest
+
+
+def fault(symbol):
+    return f'asm(".long {symbol}");\n'
+
+
+def arms(condition):
+    return f"#if {condition}\n{fault('then')}#else\n{fault('otherwise')}#endif\n"
+
+
+@pytest.fixture
+def whens(piclint, write):
+    """By symbol, the condition under which each fault is built. Just those with none are errors."""
+
+    def check(source, options="", name="a.c"):
+        write(name, dedent(source))
+        report = piclint("check", "--format=json", "--target=i386", "--link=shared", *options.split()).json
+        assert report["unchecked"] == []
+        for finding in report["findings"]:
+            assert finding["severity"] == ("warning" if finding["when"] else "error"), finding
+        return {finding["symbol"]: finding["when"] for finding in report["findings"]}
+
+    return check
+
+
+@pytest.mark.parametrize("header", ["", '#include "config.h"\n', "#include <stdio.h>\n"])
+@pytest.mark.parametrize("macro", ["USE_MMX", "HAVE_FAST", "fast", "NDEBUG"])
+def test_both_arms_are_read_whatever_the_name_and_the_headers(whens, header, macro):
+    expected = {"then": f"defined({macro})", "otherwise": f"!defined({macro})"}
+    assert whens(header + arms(f"defined({macro})")) == expected
+
+
+def test_an_assembly_file_has_variants_too(whens):
+    source = "#ifdef FAST\n.long then\n#else\n.long otherwise\n#endif\n.long always\n"
+    assert whens(source, name="a.S") == {
+        "then": "defined(FAST)",
+        "otherwise": "!defined(FAST)",
+        "always": None,
+    }
+
+
+def test_nested_conditions_add_up(whens):
+    source = f"#ifdef A\n{fault('outer')}#ifndef B\n{fault('inner')}#endif\n#endif\n{fault('always')}"
+    assert whens(source) == {"outer": "defined(A)", "inner": "defined(A) && !defined(B)", "always": None}
+
+
+def test_what_is_known_is_left_out_of_the_condition(whens):
+    assert whens(f"#if defined(__i386__) && defined(A)\n{fault('one')}#endif\n") == {"one": "defined(A)"}
+
+
+def test_a_number_is_tried_on_each_side_of_what_it_is_compared_with(whens):
+    tests = {"exact": "== 1234", "between": "> 70 && LEVEL < 72", "negative": "< -5", "large": ">= 0x10000"}
+    found = whens("".join(f"#if LEVEL {test}\n{fault(name)}#endif\n" for name, test in tests.items()))
+    assert found.keys() == tests.keys()
+    assert found["exact"] == "LEVEL == 1234"
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        ("defined(A)", "!defined(A)"),
+        ("LEVEL > 5", "LEVEL < 3"),
+        ("LEVEL == 1", "LEVEL == 2"),
+        ("!defined(LEVEL)", "LEVEL"),
+        ("0", "defined(A)"),
+    ],
+)
+def test_conditions_that_contradict_each_other_are_silent(whens, outer, inner):
+    assert whens(f"#if {outer}\n#if {inner}\n{fault('never')}#endif\n#endif\n") == {}
+
+
+def test_the_condition_may_lie_around_a_macro_or_an_include(whens, write):
+    write("fast.h", fault("included"))
+    source = """
+        #ifdef A
+        #include "fast.h"
+        #endif
+        #ifdef B
+        #define OP ".long defined"
+        #else
+        #define OP "nop"
+        #endif
+        asm(OP);
+        """
+    assert whens(source) == {"included": "defined(A)", "defined": "defined(B)"}
+
+
+def test_a_fault_of_every_variant_is_certain(whens):
+    source = '#ifdef A\n#define OP "nop"\n#else\n#define OP "cld"\n#endif\nasm(OP "; .long always");\n'
+    assert whens(source) == {"always": None}
+
+
+@pytest.mark.parametrize(("flag", "symbol"), [("-DFAST", "then"), ("-UFAST", "otherwise")])
+def test_a_flag_settles_it(whens, flag, symbol):
+    assert whens(arms("defined(FAST)"), flag) == {symbol: None}
+
+
+@pytest.mark.parametrize(("setting", "symbol"), [("define", "then"), ("undefine", "otherwise")])
+def test_a_setting_settles_it(whens, write, setting, symbol):
+    write("piclint.toml", f'{setting} = ["FAST"]\n')
+    assert whens(arms("defined(FAST)")) == {symbol: None}
+
+
+@pytest.mark.parametrize(("flag", "symbol"), [("-DFAST", "then"), ("", "otherwise")])
+def test_a_database_settles_it(whens, write, tmp_path, flag, symbol):
+    entry = {"directory": str(tmp_path), "file": "a.c", "command": f"gcc -m32 -fPIC {flag} -c a.c"}
+    write("compile_commands.json", json.dumps([entry]))
+    assert whens(arms("defined(FAST)")) == {symbol: None}
+
+
+def test_a_header_of_the_tree_settles_it(whens, write):
+    write("config.h", "#define FAST 0\n")
+    assert whens('#include "config.h"\n' + arms("FAST")) == {"otherwise": None}
+
+
+def test_the_text_says_when(piclint, write):
+    write("a.c", f"#ifdef USE_MMX\n{fault('count')}#endif\n")
+    assert "defined(USE_MMX)" in piclint("check", "--target=i386").out
+
+
+@pytest.mark.parametrize("opening", ["#ifndef {}", "#if !defined({})", "/* licence */\n#ifndef {}"])
+@pytest.mark.parametrize("name", ["LIB_ARCH_X86_SYSCALL_H", "HAVE_ARM_H", "_WIN32_COMPAT_H", "once"])
+def test_an_include_guard_is_known_by_its_shape(whens, write, opening, name):
+    write("ops.h", f"{opening.format(name)}\n#define {name}\n{fault('guarded')}#endif\n")
+    assert whens('#include "ops.h"\n#include "ops.h"\n') == {"guarded": None}
+
+
+def test_a_condition_around_a_whole_header_is_no_guard(whens, write):
+    write("ops.h", f"#ifndef NO_FAST\n#define OTHER\n{fault('inside')}#endif\n")
+    assert whens('#include "ops.h"\n') == {"inside": "!defined(NO_FAST)"}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "__has_builtin(__builtin_cpu_init)",
+        "__has_attribute(naked)",
+        "__has_feature(address_sanitizer)",
+        "__has_include(<elsewhere.h>)",
+        "__has_include(<stdio.h>)",
+    ],
+)
+def test_a_question_to_the_compiler_has_two_answers(whens, query):
+    fallback = "#ifndef __has_feature\n#define __has_feature(x) 0\n#endif\n"
+    found = whens(fallback * ("feature" in query) + arms(query))
+    assert "otherwise" in found
+    assert found.get("then") or "feature" in query  # gcc 12 has no `__has_feature`
+
+
+def test_a_header_of_the_tree_is_there_for_certain(whens, write):
+    write("own.h", "")
+    assert whens(arms('__has_include("own.h")')) == {"then": None}
+
+
+@pytest.mark.parametrize(
+    "macro", ["_WIN32", "__APPLE__", "__FreeBSD__", "_MSC_VER", "__WATCOMC__", "__powerpc__", "__x86_64__"]
+)
+def test_a_branch_for_another_platform_or_compiler_is_silent(whens, macro):
+    assert whens(arms(f"defined({macro})")) == {"otherwise": None}
+
+
+def test_an_arm_that_stops_at_an_error_is_no_variant(whens):
+    source = f"#ifdef OLD\n#error gone\n{fault('never')}#else\n{fault('always')}#endif\n"
+    assert whens(source) == {"always": None}
+
+
+def test_what_an_error_demands_is_supplied(whens):
+    source = f"#ifndef WIDTH\n#error state WIDTH\n#endif\n#ifndef WIDTH\n{fault('never')}#endif\n"
+    assert whens(source + fault("reached")).keys() == {"reached"}
+
+
+@pytest.mark.parametrize("path", ["cmake/has_asm.c", "config.tests/x86/a.c", "conftest.c"])
+def test_a_configure_probe_is_silent_unless_named(whens, path):
+    source = fault("probed") + "int main(void) { return 0; }\n"
+    assert whens(source, name=path) == {}
+    assert whens(source, path, name=path) == {"probed": None}
+
+
+@pytest.mark.parametrize(("path", "rest"), [("cmake/ops.c", ""), ("tools/a.c", "int main(void) {}\n")])
+def test_what_only_resembles_a_probe_is_checked(whens, path, rest):
+    assert whens(fault("real") + rest, name=path) == {"real": None}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f"#ifdef ODD\n{fault('_count')}#else\n{fault('count')}#endif\n",
+        f"#ifndef ODD\n{fault('count')}#else\n{fault('_count')}#endif\n",
+        '#ifdef ODD\n#define M(x) "_" #x\n#else\n#define M(x) #x\n#endif\nasm(".long " M(count));\n',
+    ],
+)
+def test_the_twin_with_an_underscore_is_silent(whens, source):
+    assert whens(source) == {"count": None}
+
+
+def test_an_underscore_alone_makes_no_twin(whens):
+    assert whens(f"#ifdef ODD\n{fault('_own')}#else\n{fault('count')}#endif\n").keys() == {"_own", "count"}
+
+
+def test_a_header_is_read_with_the_macros_of_each_includer(whens, write):
+    write("ops.h", 'asm(".long " NAME);\n#if WIDE\nasm(".long wide");\n#endif\n')
+    write("b.c", '#define NAME "second"\n#define WIDE 0\n#include "ops.h"\n')
+    source = '#define NAME "first"\n#define WIDE 0\n#include "ops.h"\n'
+    assert whens(source) == {"first": None, "second": None}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '__as\\\nm__(".long count");',
+        '#define BUMP asm(".long count")\nBU\\\nMP;',
+        '#define CAT(a, b) a##b\n#define BUMP() asm(".long count")\nCAT(BU, MP)();',
+        '#define CAT(a, b) a##b\n#define OP_4() asm(".long count")\n#define RUN(n) CAT(OP_, n)()\nRUN(4);',
+        '#define ASM __asm__\nASM(".long count");',
+    ],
+)
+def test_asm_is_found_however_it_is_spelt(whens, source):
+    assert whens(source + "\n") == {"count": None}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        '// a comment \\\nasm(".long count");',
+        '#define CAT(a, b) a##b\n#define BUMP() asm(".long count")\n#define BUSY() int n\nCAT(BU, SY)();',
+        'const char *text = "asm(\\".long count\\")";',
+    ],
+)
+def test_what_only_looks_like_asm_is_silent(whens, source):
+    assert whens(source + "\n") == {}
+
+
+@pytest.mark.parametrize(("first", "second"), ["ab", "ba"])
+@pytest.mark.parametrize("undo", ["", "#undef SCOPE\n"])
+def test_a_header_declares_what_the_macros_said_at_the_time(piclint, write, first, second, undo):
+    """Both units end with the same macros, but only in one is the variable static."""
+    write("data.h", "__attribute__((used)) SCOPE int count = 1;\n")
+    for name, scope in ((first, "static"), (second, "")):
+        start = f'#define SCOPE {scope}\n#include "data.h"\n{undo}#define SCOPE extern\n'
+        write(f"{name}.c", start + 'asm("incl count(%rip)");\n')
+    findings = piclint("check", "--format=json", "--target=x86-64", "--link=shared").json["findings"]
+    assert [(each["path"], each["rule"]) for each in findings] == [(f"{second}.c", "preemptible-reference")]
+
+
+def test_equal_statements_from_one_macro_are_all_counted_and_reported_once(piclint, write):
+    write("a.c", f"#define BUMP {fault('count')}" + "BUMP\n" * 500)
+    report = piclint("check", "--format=json", "--target=i386").json
+    assert ([each["line"] for each in report["findings"]], report["summary"]["statements"]) == ([1], 500)
+
+
+def test_equal_statements_differ_by_where_they_stand(expect):
+    expect(
+        """
+        int count;
+        #define ENTRY(name) asm(".long " #name)
+        asm(".data"); ENTRY(count);
+        asm(".text"); ENTRY(count);
+        //                  ^^^^^ error read-only-pointer
+        asm(".data"); ENTRY(count);
+        """,
+        "--target i386 --link shared",
+    )
