@@ -19,15 +19,10 @@ def test_both_ways_of_an_option_are_read(severities, write, macro, test):
 
 
 @pytest.mark.parametrize(
-    ("outer", "inner", "severity"),
-    [
-        ("<outer.h>", '"inner.h"', "warning"),
-        ('"outer.h"', "<inner.h>", "error"),
-        ("<inner.h>", None, "warning"),
-    ],
+    ("outer", "inner"), [("<outer.h>", '"inner.h"'), ('"outer.h"', "<inner.h>"), ("<inner.h>", None)]
 )
-def test_a_header_rests_on_the_guesses_that_led_to_it(severities, write, outer, inner, severity):
+def test_a_header_rests_on_the_conditions_that_led_to_it(severities, write, outer, inner):
     write("a.c", f'#include "config.h"\n#ifdef CONFIG_FAST\n#include {outer}\n#endif\n')
     write("outer.h", f"#include {inner}\n")
     write("inner.h", FAULT)
-    assert severities() == [severity]
+    assert severities() == ["warning"]

@@ -30,7 +30,7 @@ def assert_refused(report, limit):
 
 PAST = {
     "a file that includes itself twice": ('#include "a.c"\n#include "a.c"', "64"),
-    "nested parentheses": ("#if " + "(" * 200 + "1" + ")" * 200 + "\n#endif", "100"),
+    "nested parentheses": ("#if " + "(" * 200 + "1" + ")" * 200 + '\nasm("nop");\n#endif', "100"),
     "nested arguments": ("#define I(x) x\nasm(" + "I(" * 200 + '"nop"' + ")" * 200 + ");", "100"),
     "doubling by ##": (
         "#define P(x) x##x\n#define D(x) P(x)\nasm(" + "D(" * 40 + "a" + ")" * 40 + ");",
@@ -54,7 +54,7 @@ def test_past_a_limit_the_rest_of_the_file_is_checked(check, write, name):
 @pytest.mark.parametrize(
     "text",
     [
-        doubling("1", "+") + "#if A40\n#endif",
+        doubling("1", "+") + '#if A40\nasm("nop");\n#endif',
         "#define D(x) x x\nasm(" + "D(" * 40 + '"nop;"' + ")" * 40 + ");",
     ],
 )

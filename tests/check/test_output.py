@@ -66,7 +66,8 @@ def test_exit_status(piclint, write, source, fail_on, status):
 
 def test_unread_code_is_not_called_clean(piclint, write):
     write("a.c", "asm(UNKNOWN);")
-    assert "no faults found in what could be read, 1 unchecked" in piclint("check").out
+    text = piclint("check").out
+    assert "1 unchecked" in text and "no faults found" not in text.lower()
 
 
 def test_source_text_cannot_drive_the_terminal(piclint, write):

@@ -111,13 +111,22 @@ def test_hidden_visibility_by_flag_changes_definitions_only(check, write, databa
 
 
 @pytest.mark.parametrize(
-    "compiler", ["i686-w64-mingw32-gcc", "clang -arch x86_64", "cl.exe", "powerpc-linux-gnu-gcc"]
+    ("compiler", "verdict"),
+    [
+        ("i686-w64-mingw32-gcc", "unchecked"),
+        ("clang -arch x86_64", "unchecked"),
+        ("cl.exe", "unchecked"),
+        ("powerpc-linux-gnu-gcc", "skipped"),
+    ],
 )
-def test_a_unit_built_for_something_else_is_unchecked(piclint, write, database, compiler):
+def test_a_unit_built_for_something_else_is_listed(piclint, write, database, compiler, verdict):
     write("a.c", FAULT)
     database([("a.c", compiler)])
     report = piclint("check", "--format", "json").json
-    assert (report["findings"], [entry["path"] for entry in report["unchecked"]]) == ([], ["a.c"])
+    listed = [
+        (kind, entry["path"]) for kind in ("findings", "skipped", "unchecked") for entry in report[kind]
+    ]
+    assert listed == [(verdict, "a.c")]
 
 
 @pytest.mark.parametrize("text", ["", "{}", "[1]", '[{"file": "a.c"}]', "[" * 100_000])
@@ -243,15 +252,13 @@ def test_a_guessed_target_that_reads_only_some_lines_is_dropped(expect):
 
 @pytest.mark.parametrize("target", ["x86-64", "i386"])
 def test_an_option_that_names_a_machine_follows_the_target_with_no_header_missing(expect, target):
-    source = (
-        "#ifdef CONFIG_X86_64\npushq %rdx\n#else\npushl %edx\n#endif\n#ifdef CONFIG_FAST\nincl x\n#endif\n"
-    )
+    source = "#ifdef CONFIG_X86_64\npushq %rdx\n#else\npushl %edx\n#endif\n"
     assert expect(source, f"--target {target} --link shared", name="a.S")["summary"]["statements"] == 1
 
 
-def test_without_a_missing_header_an_undefined_macro_is_zero(check, write):
+def test_an_undefined_macro_is_unknown_with_no_header_missing(check, write):
     write("a.c", f"#include <stdio.h>\n#include <vector>\n#if HAVE_MMX\n{FAULT}#endif\n")
-    assert check("--target", "i386") == []
+    assert check("--target", "i386") == [("a.c", "warning", "i386")]
     assert check("--target", "i386", "-DHAVE_MMX") == [("a.c", "error", "i386")]
 
 

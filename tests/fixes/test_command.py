@@ -120,12 +120,12 @@ def test_confirm_takes_back_what_does_not_build(piclint, write, tmp_path):
 
 
 def test_confirm_takes_back_what_leaves_its_relocation(piclint, write):
-    """The compiler is given another definition than piclint sees."""
-    source = '#ifdef REAL\n#define ADD "addl g, %0"\n#else\n#define ADD ""\n#endif\n'
+    """The compiler is given a macro that piclint takes to be another compiler's."""
+    source = '#ifdef __TINYC__\n#define ADD "addl g, %0"\n#else\n#define ADD ""\n#endif\n'
     source += "extern int g;\nint f(int x) { __asm__("
-    source += '\n#ifndef REAL\n"addl g, %0"\n#endif\nADD : "+r"(x)); return x; }\n'
+    source += '\n#ifndef __TINYC__\n"addl g, %0"\n#endif\nADD : "+r"(x)); return x; }\n'
     path = write("a.c", source)
-    outcome = piclint(*FIX, "--confirm", "--cc", f"{compiler('gcc', 'i386')[0]} -DREAL")
+    outcome = piclint(*FIX, "--confirm", "--cc", f"{compiler('gcc', 'i386')[0]} -D__TINYC__")
     assert "the relocation against `g` remains" in outcome.out
     assert path.read_text() == source
 

@@ -11,7 +11,7 @@ DOUBTED = {
         extern int g;
         #define ADD "addl g, %0"
         int f(int x) { asm(ADD : "+r"(x)); return x; }
-        #ifdef OTHER
+        #ifdef _WIN32
         int h(int x) { asm(ADD : "+r"(x)); return x; }
         #endif
     """),
@@ -44,7 +44,7 @@ DOUBTED = {
         #define ADD(x, k) asm("addl " #k ", %0" : "+r"(x))
         int f(int x) { ADD(x, g); ADD(x, $1); return x; }
     """),
-    "operand lists under #if": ("differ from one branch", """
+    "operand lists under #if": ("its operand lists differ", """
         extern int g;
         int f(int x) {
             asm("addl g, %0" : "+r"(x) :
@@ -206,9 +206,16 @@ def test_help_names_the_flag_that_selects_pic_code(findings, spelling, advised):
         #endif
         int f(int x) {{ asm("addl " REF(g) ", %0" : "+r"(x)); return x; }}
         """,
-        X64,
+        f"{X64} --select absolute-address",
     )
     assert ("-DPIC" in finding["help"]) is advised
+
+
+def test_a_macro_that_another_variant_uses_is_mended_there_too_or_left(fixed):
+    source = 'extern int g;\n#define ADD "addl g, %0"\nvoid f(int x) { asm(ADD : "+r"(x)); }\n'
+    source += '#ifdef OTHER\nvoid h(int x) { asm(ADD : "+r"(x)); }\n#endif\n'
+    assert fixed(source).count('[g] "m"(g)') == 2
+    assert fixed(source, "--target i386 -UOTHER") == source
 
 
 def test_address_that_is_used_by_half_stays(findings):

@@ -57,11 +57,18 @@ def test_help_names_the_macro_only_if_it_cures(piclint, write, other, cured):
         ("a.c", 'int x;\n#ifdef PIC\nasm("movl x@GOT(%ecx), %eax");\n#else\nasm("movl x, %eax");\n#endif\n'),
     ],
 )
-@pytest.mark.parametrize(("options", "severity"), [("--target i386", "warning"), (I386, "error")])
-def test_an_unknown_build_may_define_pic(piclint, write, name, text, options, severity):
+@pytest.mark.parametrize(
+    ("options", "severity", "when"),
+    [
+        ("--target i386", "warning", "!defined(PIC)"),
+        (I386, "warning", "!defined(PIC)"),
+        (f"{I386} -UPIC", "error", None),
+    ],
+)
+def test_an_unknown_build_may_define_pic(piclint, write, name, text, options, severity, when):
     write(name, text)
     report = piclint("check", "--format=json", *options.split()).json
-    assert [finding["severity"] for finding in report["findings"]] == [severity]
+    assert [(finding["severity"], finding["when"]) for finding in report["findings"]] == [(severity, when)]
 
 
 def test_what_a_missing_header_may_define_is_never_an_error(expect):
@@ -233,13 +240,25 @@ def test_a_file_for_the_other_x86_target_may_not_be_built(piclint, write, text, 
     assert [(f["rule"], f["severity"]) for f in report["findings"]] == [("invalid-asm", severity)]
 
 
-@pytest.mark.parametrize(("macro", "unchecked"), [("BUILT_FOR_LINUX", 1), ("__x86_64__", 0)])
+@pytest.mark.parametrize("macro", ["BUILT_FOR_LINUX", "__x86_64__"])
 @pytest.mark.parametrize(
-    ("name", "code"), [("a.S", "ret"), ("a.c", 'void f(void) { __asm__ volatile("nop"); }')]
+    ("name", "code"),
+    [
+        ("a.S", "incl count"),
+        ("a.c", 'void f(int x) { if (x) asm("incl count"); }'),
+        ("a.c", '#ifdef __x86_64__\nasm("incl count");\n#elif defined __arm__\nasm("nop");\n#endif'),
+    ],
 )
-def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, macro, unchecked, name, code):
+def test_a_file_is_read_in_the_variant_that_does_not_stop_at_an_error(piclint, write, macro, name, code):
     write(name, f"#ifdef {macro}\n{code}\n#else\n#error unknown system\n#endif\n")
-    assert len(piclint("check", "--format=json").json["unchecked"]) == unchecked
+    report = piclint("check", "--format=json").json
+    assert ([finding["symbol"] for finding in report["findings"]], report["unchecked"]) == (["count"], [])
+
+
+@pytest.mark.parametrize(("name", "code"), [("a.S", "incl count"), ("a.c", 'asm("incl count");')])
+def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, name, code):
+    write(name, f"#error unknown system\n{code}\n")
+    assert [finding["symbol"] for finding in piclint("check", "--format=json").json["findings"]] == ["count"]
 
 
 @pytest.mark.parametrize(
@@ -255,21 +274,6 @@ def test_a_file_that_every_build_refuses_is_not_called_clean(piclint, write, mac
 def test_a_refused_c_file_with_no_unread_asm_is_not_listed(piclint, write, text):
     write("a.c", f"#error unknown system\n{text}\n")
     assert piclint("check", "--format=json").json["unchecked"] == []
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        'void f(int x) { if (x) asm("nop"); }',
-        '#define NOP asm("nop")',
-        '#ifdef __i386__\nasm("nop");\n#elif defined __arm__\nasm("nop");\n#endif',
-    ],
-)
-def test_a_refused_c_file_names_the_macro_that_its_asm_needs(piclint, write, code):
-    write("a.c", f"#ifdef USE_ASM\n{code}\n#else\n#error no way\n#endif\n")
-    assert [
-        "`USE_ASM`" in each["reason"] for each in piclint("check", "--format=json").json["unchecked"]
-    ] == [True]
 
 
 def test_an_undeclared_name_in_too_few_bits_may_be_a_flag(expect):

@@ -1,6 +1,5 @@
 import json
 import time
-import re
 
 import pytest
 
@@ -174,15 +173,12 @@ def test_nearest_include_in_the_tree_is_taken(expect):
 
 
 def conditions(piclint, write, text, *options):
-    """By line, the severity and what the message says of when the fault is built."""
+    """By line, the condition under which the fault is built."""
     write("a.asm", "\n".join(text.split("; ")) + "\nx:\n")
     report = piclint("check", "--format=json", *I386.split(), *options).json
     assert not report["unchecked"]
-    found = {
-        f["line"]: (f["severity"], re.search("`([^`]*)` holds", f["message"])) for f in report["findings"]
-    }
-    assert all((severity == "warning") == bool(when) for severity, when in found.values())
-    return {line: when and when[1] for line, (_, when) in found.items()}
+    assert all((f["severity"] == "warning") == bool(f["when"]) for f in report["findings"])
+    return {f["line"]: f["when"] for f in report["findings"]}
 
 
 BAD = "inc dword [x]"
