@@ -1,7 +1,7 @@
 """The files and folders of `cases/reading`, each of which says in a comment how it is checked.
 
-A faulty case marks its line BAD, and one named `*_ok` is correct. With the rule `unchecked`, it must be listed.
-In a compile database, @DIR@ stands for the case's folder.
+A faulty case marks its line BAD, and one named `*_ok` is correct. With the rule `unchecked`, it must
+be listed. In a compile database, @DIR@ stands for the case's folder.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""All asm under the given paths is checked, or listed as skipped or unchecked with its place and the reason."""
+"""All asm under the given paths is checked, or listed as skipped or unchecked with its place and why."""
 
 import json
 

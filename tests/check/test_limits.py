@@ -64,8 +64,8 @@ def test_expansion_is_limited_in_conditions_and_arguments(check, write, text):
 
 
 def test_large_uses_add_up_in_a_unit(check, write):
-    write("a.c", f'#define WIDE {"0 " * 120_000}\n#define DROP(x) "nop"\n#define USE(x) DROP(x)\n')
-    write("b.c", '#include "a.c"\n' + "asm(USE(WIDE WIDE WIDE));\n" * 16 + FAULT)
+    write("a.c", f'#define WIDE {"0 " * 200_000}\n#define DROP(x) "nop"\n#define USE(x) DROP(x)\n')
+    write("b.c", '#include "a.c"\n' + "asm(USE(WIDE));\n" * 16 + FAULT)
     report = check("b.c")
     assert_refused(report, "5,000,000 tokens in a unit")
     assert len(report["unchecked"]) < 12

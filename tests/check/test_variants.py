@@ -91,6 +91,27 @@ def test_the_condition_may_lie_around_a_macro_or_an_include(whens, write):
     assert whens(source) == {"included": "defined(A)", "defined": "defined(B)"}
 
 
+def test_a_default_that_a_variant_replaces_is_not_certain(whens):
+    source = f"#define OP {fault('plain')}#ifdef B\n#undef OP\n#define OP\n#endif\nOP\n"
+    assert whens(source) == {"plain": "!defined(B)"}
+
+
+@pytest.mark.parametrize(
+    ("unit", "header"),
+    [
+        ("#ifdef B\n@\n#endif\n#if LEVEL == 1\n@\n#endif\n", f"#ifndef B\n{fault('count')}#endif\n"),
+        (
+            "#define OP\n#if LEVEL == 1\n@\n#else\n@\n#endif\n",
+            f"#if LEVEL == 1\n#undef OP\n#define OP {fault('count')}#endif\n#ifdef A\nOP\n#endif\n",
+        ),
+    ],
+    ids=["a statement", "a macro"],
+)
+def test_each_route_to_a_header_is_tried(whens, write, unit, header):
+    write("ops.h", header)
+    assert whens(unit.replace("@", '#include "ops.h"')).get("count")
+
+
 def test_a_fault_of_every_variant_is_certain(whens):
     source = '#ifdef A\n#define OP "nop"\n#else\n#define OP "cld"\n#endif\nasm(OP "; .long always");\n'
     assert whens(source) == {"always": None}

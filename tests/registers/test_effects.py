@@ -85,7 +85,7 @@ def sample(text, one):
 
 @cache
 def samples(bits):
-    """One instruction of each form that iced knows and that goes on to the next, with and without a suffix."""
+    """One instruction of each form that iced knows and that goes on to the next, with and without suffix."""
     decoded, found = {}, {}
     for code in encodings(bits):
         one = iced.Decoder(bits, code).decode()
@@ -124,7 +124,7 @@ def judged(bits, statements, *rules):
 
 @cache
 def known(bits):
-    """The samples that piclint has effects for, with their findings. A clobber of `%xmm7` draws out any doubt."""
+    """The samples that piclint has effects for, with their findings. Clobbering `%xmm7` shows any doubt."""
     statements = [f'"{escaped(each.text)}; pxor %%xmm7, %%xmm7" ::: "cc"' for each in samples(bits)]
     results = judged(bits, statements, "undeclared-clobber", "undeclared-vector-clobber", "undeclared-memory")
     return [
