@@ -68,6 +68,7 @@ CHECKED = {
     "a name for the linker": ("a.c", 'extern int n __asm__("other");\n'),
     "a used .macro": ("a.s", ".macro idle\nnop\n.endm\nidle\n"),
     "both arms of an .if": ("a.s", ".macro m n\n.if \\n\nnop\n.else\ncld\n.endif\n.endm\nm 0\nm 1\n"),
+    "equal strings": ("a.s", '.ifeqs "q,r", "q,r"\nnop\n.endif\n'),
     "a dead comment": ("a.S", "nop\n#if 0\n/* nothing */\n#endif\n"),
     "Rust without asm": ("a.rs", "pub fn f() {}\n"),
 }

@@ -90,8 +90,8 @@ def test_macros_expand_as_in_gcc(piclint, write, seed):
 def test_strings_are_made_as_in_gcc(piclint, write):
     """The assembler compares each string with gcc's, and comes to a fault where they are the same."""
     random = Random(0)
-    pieces = ["p", "A", " ", "  ", "/**/", "+", "(q,r)", '"a  b"', r'"\n"', r'"\""', "'c'", r"'\\'"]
-    blocks = ["#define A 1\n#define STRING(x) #x\n#define EXPANDED(x) STRING(x)"]
+    pieces = ["p", "M", " ", "  ", "/**/", "+", "(q)", '"a  b"', r'"\n"', r'"\""', "'c'", r"'\\'"]
+    blocks = ["#define M 1\n#define STRING(x) #x\n#define EXPANDED(x) STRING(x)"]
     for number in range(200):
         text = f"EXPANDED(STRING({''.join(random.choices(pieces, k=random.randrange(5)))}))"
         blocks.append(f'asm(".ifeqs " {text} ", " GCC_{number} "; .long n{number}; .endif");')
