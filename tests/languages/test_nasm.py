@@ -1,9 +1,8 @@
 import json
-import re
+import time
 
 import pytest
 
-from piclint.toolchain import nasm
 from support.tools import need, run
 
 
@@ -126,7 +125,8 @@ def test_without_nasm(piclint, write, monkeypatch, tmp_path):
 
 def test_time_limit(piclint, write, monkeypatch):
     write("a.asm", "%rep 100000\n%rep 100000\n%assign i 1\n%endrep\n%endrep\n")
-    monkeypatch.setattr(nasm, "TIME_LIMIT_SECONDS", 0.2)
+    clock = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: 100 * clock())
     assert "limit" in reason(piclint)
 
 
@@ -173,15 +173,12 @@ def test_nearest_include_in_the_tree_is_taken(expect):
 
 
 def conditions(piclint, write, text, *options):
-    """By line, the severity and what the message says of when the fault is built."""
+    """By line, the condition under which the fault is built."""
     write("a.asm", "\n".join(text.split("; ")) + "\nx:\n")
     report = piclint("check", "--format=json", *I386.split(), *options).json
     assert not report["unchecked"]
-    found = {
-        f["line"]: (f["severity"], re.search("`([^`]*)` holds", f["message"])) for f in report["findings"]
-    }
-    assert all((severity == "warning") == bool(when) for severity, when in found.values())
-    return {line: when and when[1] for line, (_, when) in found.items()}
+    assert all((f["severity"] == "warning") == bool(f["when"]) for f in report["findings"])
+    return {f["line"]: f["when"] for f in report["findings"]}
 
 
 BAD = "inc dword [x]"
