@@ -29,7 +29,8 @@ def decide(
     if directive in (".ifb", ".ifnb"):
         return (not argument) == wanted
     if directive in (".ifc", ".ifnc", ".ifeqs", ".ifnes") and "\u27e6" not in argument:
-        left, _, right = argument.partition(",")
+        comma = argument.find(",", argument.find('"', 1) if argument.startswith('"') else 0)
+        left, right = (argument[:comma], argument[comma + 1 :]) if comma >= 0 else (argument, "")
         return (_scrubbed(left) == _scrubbed(right)) == wanted
     return None
 

@@ -175,6 +175,8 @@ class Judging:
             return True
         if job.only is not None:
             return not job.only.isdisjoint(known(statement).paths)
+        if inclusion is None:  # the index knows nothing of Pascal's includes
+            return True
         # A header's statement may be made of the unit's own macros.
         is_units = job.scope is None or (job.path in job.scope and job.path in known(statement).paths)
         return inclusion in scope or is_units

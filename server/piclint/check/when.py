@@ -35,6 +35,9 @@ def conditioned(verdicts: list[Verdict], macros: set[str]) -> list[Finding]:
                 lacking = [each for each in understood if each not in having and _takes(each, around)]
                 terms = [*verdict.terms, *_terms(verdict, around)]
                 terms += (
+                    verdict.goals.keeping(verdict.reach) if around and verdict.goals and verdict.reach else []
+                )
+                terms += (
                     _telling(verdict, finding, around, list(having), lacking, deciding) if lacking else []
                 )
                 found.append(replace(finding, built_if=(tuple(dict.fromkeys(terms)),)) if terms else finding)

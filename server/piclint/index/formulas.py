@@ -51,6 +51,14 @@ def formula_of(arm: Arm) -> Formula:
     return _parsed("1" if arm.kind == "else" else arm.text)
 
 
+def negated(terms: list[str]) -> str:
+    """Of conditions that all hold."""
+    formula = _parsed(" && ".join(terms))
+    if isinstance(formula, Not) and isinstance(formula.inner, Atom):
+        return formula.inner.spelt(True)
+    return formula.spelt(False) if isinstance(formula, Atom) else f"!({' && '.join(terms)})"
+
+
 @lru_cache(maxsize=4096)  # generated code repeats one condition for every instruction
 def _parsed(text: str) -> Formula:
     tokens = list(lex(SourceFile("", text), text, 0, len(text)))

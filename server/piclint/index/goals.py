@@ -8,10 +8,11 @@ from math import prod
 from typing import NamedTuple
 
 from piclint.index.doubts import Doubts
+from piclint.index.formulas import negated
 from piclint.index.history import END, Branch, Point
 from piclint.index.inert import arms_with_assembly, is_inert
 from piclint.index.solver import is_possible
-from piclint.index.untaken import Untaken
+from piclint.index.untaken import Untaken, own_include
 from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
@@ -35,6 +36,11 @@ class Goal(NamedTuple):
         return frozenset([branch.arm for branch in self.enter]), frozenset(
             [branch.arm for branch in self.leave]
         )
+
+    @property
+    def key_by_route(self) -> object:
+        """What one reading of a file cannot come to, another may."""
+        return self.key, tuple(branch.inclusion.order for branch in self.enter)
 
     @property
     def is_met(self) -> bool:
@@ -116,6 +122,18 @@ class Goals:
         }
         taken = (Branch(inclusion, arm) for inclusion, first in conditionals for arm in first.siblings)
         return sorted((branch for branch in taken if branch.is_taken), key=lambda branch: branch.point)
+
+    def keeping(self, reach: Reach) -> Iterator[str]:
+        """The conditions under which the macros that lead to a statement are defined as they are here."""
+        doubts = self.doubts
+        for name in sorted(self._with_sites(reach.macros)) if not reach.is_file else ():
+            for _, branch, _ in reversed(doubts.sources(name, (*reach.inclusion.order, reach.start))):
+                terms = doubts.terms(branch) or ()
+                if branch.is_taken:
+                    yield from terms
+                    break
+                if needed := [term for term in terms if term not in (doubts.terms(reach.branch) or ())]:
+                    yield negated(needed)
 
     @property
     def ruled_out(self) -> list[Branch]:
@@ -237,6 +255,26 @@ class Goals:
                 *(Goal((branch,)) for branch in self._untaken.defining(name)),
             )
         return self._choices[key]
+
+
+def other_routes(goal: Goal, doubts: Doubts) -> Iterator[Goal]:
+    """For a goal that is impossible where its header is first read: to have the guard let it in elsewhere."""
+    branch = goal.enter[0]
+    inclusion = branch.inclusion
+    if not (goal.is_site and inclusion.route and inclusion.file.guard):
+        return
+    first = Branch.of(inclusion.route)
+    defined_later = (
+        each.point > branch.point for name in doubts.barring(branch) for each in doubts.sources(name)
+    )
+    if doubts.terms(first) and (doubts.terms(branch) is not None or any(defined_later)):
+        for each in doubts.walk.own_inclusions:
+            for directive in each.file.includes:
+                if (
+                    directive is not inclusion.route.directive
+                    and own_include(doubts.walk, directive) == inclusion.file.path
+                ):
+                    yield Goal((Branch(each, directive.arm),), (first,))
 
 
 def _distinct(choices: list[Choice]) -> list[Choice]:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -9,7 +10,8 @@ from piclint.index.formulas import Atom
 from piclint.model.source import LimitError
 from piclint.preprocessor.conditions import OPERATORS, evaluate
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Arm
+from piclint.preprocessor.parts import Arm, ScannedFile
+from piclint.preprocessor.segments import UNPARSED
 from piclint.preprocessor.table import MacroMap, MacroTable
 from piclint.preprocessor.walk import Inclusion, Route, Walk
 
@@ -86,6 +88,17 @@ class History:
     def by_order(self) -> dict[Point, Inclusion]:
         return {inclusion.order: inclusion for inclusion in self.walk.own_inclusions}
 
+    @cached_property
+    def _flaws(self) -> dict[tuple[ScannedFile, int], str]:
+        return {
+            (flaw.file, flaw.offset): flaw.reason for _, segment in self.walk.log for flaw in segment.flaws
+        }
+
+    def refusal(self, arm: Arm | None) -> str | None:
+        """Why its condition could not be worked out, if it is past a limit."""
+        reason = self._flaws.get((arm.file, arm.start)) if arm else None
+        return reason if reason != UNPARSED else None
+
     def sources(self, name: str, before: Point = END) -> list[Source]:
         """In order."""
         if name not in self._sources:
@@ -113,12 +126,12 @@ class History:
         table = _Asking(ask)
         if atom.tests and not atom.tests.startswith("__has_"):
             return table.get(atom.tests) is not None, table.asked
-        try:
-            truth = evaluate(
-                atom.tokens, table, lambda name: bool(self.walk.find(where.inclusion.file, name))
-            )
-        except LimitError:
-            truth = False
+        truth = None
+        if not self.refusal(where.arm):
+            with suppress(LimitError):
+                truth = evaluate(
+                    atom.tokens, table, lambda name: bool(self.walk.find(where.inclusion.file, name))
+                )
         called = {name.partition("(")[0] for name in table.asked if name.endswith(")")}
         return bool(truth), {
             name: macro for name, macro in table.asked.items() if name not in called | _KEYWORDS

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import chain
 
 from piclint.index.doubts import Doubts
-from piclint.index.goals import Goal, Goals
+from piclint.index.goals import Goal, Goals, other_routes
 from piclint.index.history import Branch
 from piclint.index.solver import Solution, UndecidedError, is_possible, solve
 from piclint.index.unreal import STOPS_AT_ERROR, unreal_arms
@@ -73,6 +73,7 @@ class Variants:
         self._scope = scope
         self._queue = deque([_Attempt()])
         self._done: set[object] = set()
+        self._barred: set[object] = set()  # by one route to their file
         self._put_off: set[object] = set()  # until a walk comes to their conditionals
         self._waiting: set[object] = set()
         self._tries: Counter[object] = Counter()
@@ -107,13 +108,10 @@ class Variants:
             if goal.is_met:
                 self._done.add(goal.key)
             else:
-                unmet.setdefault(goal.key, goal)
-        for key, goal in unmet.items():
-            if (
-                key not in self._done
-                and key not in self._waiting
-                and (goal.enter[0].is_within_reach or key not in self._put_off)
-            ):
+                unmet.setdefault(goal.key_by_route, goal)
+        for route, goal in unmet.items():
+            is_tried = route in self._barred or (route in self._put_off and not goal.enter[0].is_within_reach)
+            if not (is_tried or goal.key in self._done or goal.key in self._waiting):
                 self._plan(goal, doubts)
 
     def forgo(self, arms: Set[Arm]) -> None:
@@ -133,6 +131,10 @@ class Variants:
 
     def _plan(self, goal: Goal, doubts: Doubts) -> None:
         key = goal.key
+        if refusal := next(filter(None, (doubts.refusal(arm) for _, arm in goal.enter[0].chain())), None):
+            self._done.add(key)
+            self._omit(goal, Unchecked, refusal)
+            return
         try:
             is_hopeless = not all(is_possible(doubts, branch) for branch in goal.enter) or doubts.is_settled
             solution = None if is_hopeless else solve(doubts, goal.enter, goal.leave)
@@ -157,9 +159,10 @@ class Variants:
         """Within an arm that was not taken, the solver is not sure: the arm's own macros are not defined."""
         branch = goal.enter[0]
         if not branch.is_within_reach:
-            self._put_off.add(goal.key)
+            self._put_off.add(goal.key_by_route)
             return
-        self._done.add(goal.key)
+        self._barred.add(goal.key_by_route)
+        self.add(other_routes(goal, doubts), doubts)
         if len(goal.enter) == 1 and branch.arm:
             self.ruled_out.append((doubts, branch))
             self._omit(goal, Skipped, why_left_out(branch.arm))

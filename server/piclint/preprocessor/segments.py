@@ -15,6 +15,7 @@ from piclint.preprocessor.table import MacroMap, MacroTable
 
 # Like includes, these depend on more than the macros in force.
 _STATEFUL_PRAGMAS = ("once", "push_macro", "pop_macro")
+UNPARSED = "this condition does not parse; mend it, or define its macros with -D"
 
 
 class Segment:
@@ -79,10 +80,7 @@ def _is_stop(directive: Directive) -> bool:
 def _choose(arms: list[Arm], table: MacroTable, exists: Callable[[str], bool], flaws: list[Flaw]) -> Arm:
     for arm in arms:
         try:
-            truth, reason = (
-                is_true(arm, table, exists),
-                "this condition does not parse; mend it, or define its macros with -D",
-            )
+            truth, reason = is_true(arm, table, exists), UNPARSED
         except LimitError as error:
             truth, reason = None, by_object(str(error))
         if truth:
