@@ -11,8 +11,9 @@ from piclint.index.doubts import Doubts
 from piclint.index.formulas import negated
 from piclint.index.history import END, Branch, Point
 from piclint.index.inert import arms_with_assembly, is_inert
+from piclint.index.routes import detours, earlier_routes
 from piclint.index.solver import is_possible
-from piclint.index.untaken import Untaken, own_include
+from piclint.index.untaken import Untaken
 from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
@@ -100,6 +101,8 @@ class Goals:
             yield Goal((branch,), is_site=True)
         if not self._walk.main.assembly and not self.doubts.is_settled:
             yield from (goal for each in self.inclusions for goal in self._unexpanded(each))
+            for branch in self.ruled_out:
+                yield from around(branch, self.doubts)
 
     def variations(self, reach: Reach) -> Iterator[Goal]:
         """The other ways in which a statement may read."""
@@ -127,12 +130,17 @@ class Goals:
         """The conditions under which the macros that lead to a statement are defined as they are here."""
         doubts = self.doubts
         for name in sorted(self._with_sites(reach.macros)) if not reach.is_file else ():
-            for _, branch, _ in reversed(doubts.sources(name, (*reach.inclusion.order, reach.start))):
-                terms = doubts.terms(branch) or ()
+            avoided: list[Branch] = []
+            for point, branch, _ in reversed(doubts.sources(name, (*reach.inclusion.order, reach.start))):
                 if branch.is_taken:
-                    yield from terms
+                    yield from doubts.terms(branch) or ()
+                    is_from_includer = point < reach.inclusion.order and not branch.inclusion.file.guard
+                    avoided += earlier_routes(reach.inclusion, point, doubts) if is_from_includer else []
                     break
-                if needed := [term for term in terms if term not in (doubts.terms(reach.branch) or ())]:
+                avoided.append(branch)
+            for branch in avoided:
+                given = doubts.terms(reach.branch) or ()
+                if needed := [term for term in doubts.terms(branch) or () if term not in given]:
                     yield negated(needed)
 
     @property
@@ -172,7 +180,7 @@ class Goals:
         """The definitions under which a macro that live text uses would lead to asm."""
         for text, names in self._triggers_in(inclusion):
             here, queue = Branch(inclusion, text.arm), sorted(names)
-            for name in queue if here.is_taken else ():
+            for name in queue if here.is_within_reach and is_possible(self.doubts, here) else ():
                 choice = self._definitions(name, (*inclusion.order, text.start))
                 for source in self.doubts.sources(name, (*inclusion.order, text.start)):
                     leads_to = self._search.among(source.macro.words) if source.macro else {}
@@ -219,10 +227,17 @@ class Goals:
         return set(filter(has_keyword, names & self._search.triggers))
 
     def _conditionals(self, arms: Iterable[tuple[Inclusion, Arm | None]]) -> Iterator[Choice]:
-        for inclusion, first in dict.fromkeys((inclusion, arm.siblings[0]) for inclusion, arm in arms if arm):
-            if not first.is_guard:
-                branches = (Branch(inclusion, arm) for arm in first.siblings)
-                yield tuple(Goal((branch,)) for branch in branches if self._is_possible(branch))
+        """Generated code repeats one conditional for every instruction, and the first speaks for all."""
+        distinct: dict[object, Branch] = {}
+        for first in dict.fromkeys(Branch(inclusion, arm.siblings[0]) for inclusion, arm in arms if arm):
+            if first.arm and not first.arm.is_guard:
+                conditions = tuple((arm.kind, arm.text) for arm in first.arm.siblings)
+                words = sorted({word for arm in first.arm.siblings for word in arm.words})
+                passed = tuple(len(self.doubts.sources(word, first.point)) for word in words)
+                distinct.setdefault((first.outer, conditions, passed), first)
+        for inclusion, arm in distinct.values():
+            branches = (Branch(inclusion, each) for each in (arm.siblings if arm else ()))
+            yield tuple(Goal((branch,)) for branch in branches if self._is_possible(branch))
 
     def _mentioning(self, symbols: frozenset[str]) -> Iterator[Choice]:
         files = (each for each in self._walk.own_inclusions if not symbols.isdisjoint(each.file.words))
@@ -257,24 +272,8 @@ class Goals:
         return self._choices[key]
 
 
-def other_routes(goal: Goal, doubts: Doubts) -> Iterator[Goal]:
-    """For a goal that is impossible where its header is first read: to have the guard let it in elsewhere."""
-    branch = goal.enter[0]
-    inclusion = branch.inclusion
-    if not (goal.is_site and inclusion.route and inclusion.file.guard):
-        return
-    first = Branch.of(inclusion.route)
-    defined_later = (
-        each.point > branch.point for name in doubts.barring(branch) for each in doubts.sources(name)
-    )
-    if doubts.terms(first) and (doubts.terms(branch) is not None or any(defined_later)):
-        for each in doubts.walk.own_inclusions:
-            for directive in each.file.includes:
-                if (
-                    directive is not inclusion.route.directive
-                    and own_include(doubts.walk, directive) == inclusion.file.path
-                ):
-                    yield Goal((Branch(each, directive.arm),), (first,))
+def around(barred: Branch, doubts: Doubts) -> Iterator[Goal]:
+    return (Goal((taken,), (avoided,)) for taken, avoided in detours(barred, doubts))
 
 
 def _distinct(choices: list[Choice]) -> list[Choice]:

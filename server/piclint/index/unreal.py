@@ -12,7 +12,7 @@ STOPS_AT_ERROR = "a build that comes here stops at `#error`"
 _TWIN = "this branch is for systems that put an underscore before each symbol, which ELF does not"
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def unreal_arms(file: ScannedFile) -> dict[Arm, str]:
     """Each with the reason."""
     errors = (part.arm for part in file.parts if isinstance(part, Directive) and part.kind == "error")

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import chain
 
 from piclint.index.doubts import Doubts
-from piclint.index.goals import Goal, Goals, other_routes
+from piclint.index.goals import Goal, Goals, around
 from piclint.index.history import Branch
 from piclint.index.solver import Solution, UndecidedError, is_possible, solve
 from piclint.index.unreal import STOPS_AT_ERROR, unreal_arms
@@ -162,7 +162,7 @@ class Variants:
             self._put_off.add(goal.key_by_route)
             return
         self._barred.add(goal.key_by_route)
-        self.add(other_routes(goal, doubts), doubts)
+        self.add(around(branch, doubts) if goal.is_site else (), doubts)
         if len(goal.enter) == 1 and branch.arm:
             self.ruled_out.append((doubts, branch))
             self._omit(goal, Skipped, why_left_out(branch.arm))

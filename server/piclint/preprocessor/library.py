@@ -36,7 +36,8 @@ class Library:
     def forget(self, path: str) -> None:
         """For a file that has changed, or a unit that is done with."""
         self.note_edit(path)
-        self._before_edit.pop(path, None)
+        if file := self._before_edit.pop(path, None):
+            file.passages.clear()  # a cache may hold the file for a while, and these are the bulk
 
     def note_edit(self, path: str) -> None:
         """As `forget`, but what the edit leaves at the same line and column is kept, with its old offsets."""
