@@ -4,12 +4,12 @@ import re
 
 from piclint.preprocessor.includes import HEADER_SUFFIXES
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Arm, ScannedFile
+from piclint.preprocessor.parts import Arm, ScannedFile, once_per_file
 
 # A definition that only aligns, or describes a frame or a symbol's size, changes no verdict.
 _INERT = re.compile(
     r"""(?:\([\w, ]*\))?(?:\s|\\\n|;|"|\\[nt]|/\*.*?\*/
-    |(?:\.(?:(?:b|p2)?align|cfi_\w+|size|(?:end)?func|fn(?:start|end))|endbr(?:32|64)|bti|(?:pac|aut)i[ab]sp)\b[^;"\n]*+)*+""",
+    |(?:\.(?:(?:b|p2)?align|cfi_\w+|size|(?:end)?func|fn(?:start|end))|ALIGN|endbr(?:32|64)|bti|(?:pac|aut)i[ab]sp)\b[^;"\n]*+)*+""",
     re.VERBOSE,
 )
 # Nor does text that only names the processor. A word before the directive is a macro that may disable it.
@@ -29,6 +29,7 @@ def is_inert(macro: Macro) -> bool:
     return _INERT.fullmatch(macro.replacement) is not None
 
 
+@once_per_file
 def arms_with_assembly(file: ScannedFile) -> list[Arm | None]:
     """For a file that the assembler gets."""
     texts = [text for text in file.texts if not _NAMES_THE_PROCESSOR.fullmatch(text.code)]

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from piclint.index.doubts import Doubts
 from piclint.index.formulas import Atom, Formula, Not, formula_of
-from piclint.index.history import Branch, Source
+from piclint.index.history import Branch, Source, tested_for
 from piclint.index.unreal import unreal_arms
 from piclint.preprocessor.macros import Macro, built_in
 from piclint.preprocessor.parts import Arm
@@ -189,14 +189,24 @@ class _Solver:
     ) -> Iterator[_Choices]:
         found, unchosen = self._evaluate(atom, where, choices)
         if found == truth:
-            yield choices | unchosen
-            if atom.tests:  # no other value would do anything that this does not
+            keeping = self._keeping(unchosen, depth)
+            yield from _all_of(keeping, choices | unchosen)
+            if atom.tests and not keeping:  # no other value would do anything that this does not
                 return
         for (name, passed), present in unchosen.items():
             for chosen, demands in self._other_values(name, atom, where, depth, choices):
                 for met in self._making_atom(atom, truth, where, depth, chosen):
                     yield from _all_of(demands(), met)
             choices = choices | {(name, passed): present}
+
+    def _keeping(self, unchosen: _Choices, depth: int) -> list[_Demand]:
+        """What it takes for macros to stay defined as they are, where this variant's values brought that about."""
+        doubts, demands = self._doubts, []
+        for name, passed in unchosen if doubts.assumed and not depth else ():
+            taken = [each.branch for each in doubts.sources(name)[:passed] if each.branch.is_taken]
+            if taken and not tested_for(taken[-1]).isdisjoint(doubts.assumed):
+                demands += self.entering(taken[-1], depth + 1)
+        return demands
 
     def _other_values(
         self, name: str, atom: Atom, where: Branch, depth: int, choices: _Choices

@@ -129,8 +129,9 @@ class Index:
             if outline.mentions_asm or any(self._sees(path, name, homes) for name in triggers):
                 self._uses[path] = self._uses_in(path, search)
                 found.update([path] if self._uses[path] else [])
-        self.with_fixed_asm = {path for path, uses in self._uses.items() if uses.keys() <= fixed}
-        return found - self.system
+        found -= self.system
+        self.with_fixed_asm = {path for path in found & self._uses.keys() if self._uses[path].keys() <= fixed}
+        return found
 
     def redundant(self, setups: Mapping[str, Hashable]) -> set[str]:
         """The files whose only asm is that of fixed macros, which one of these units is sure to use alike."""

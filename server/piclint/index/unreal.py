@@ -1,9 +1,7 @@
 """The arms that no real ELF build takes, whatever their conditions say."""
 
-from functools import lru_cache
-
 from piclint.preprocessor.macros import word_set
-from piclint.preprocessor.parts import Arm, Definitions, Directive, ScannedFile
+from piclint.preprocessor.parts import Arm, Definitions, Directive, ScannedFile, once_per_file
 from piclint.preprocessor.tokens import without_comments
 
 MAX_TWIN_LENGTH = 2_000  # characters
@@ -12,7 +10,7 @@ STOPS_AT_ERROR = "a build that comes here stops at `#error`"
 _TWIN = "this branch is for systems that put an underscore before each symbol, which ELF does not"
 
 
-@lru_cache(maxsize=256)
+@once_per_file
 def unreal_arms(file: ScannedFile) -> dict[Arm, str]:
     """Each with the reason."""
     errors = (part.arm for part in file.parts if isinstance(part, Directive) and part.kind == "error")

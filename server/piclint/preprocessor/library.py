@@ -12,6 +12,7 @@ class Library:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.characters = 0  # of all the included files that have been scanned
+        self.unit_characters = 0  # of the others
         self.asked_for: set[str] = set()  # paths, for whoever wants to know what some work read
         self._scanned: dict[tuple[str, bool], ScannedFile] = {}
         self._before_edit: dict[str, ScannedFile] = {}
@@ -30,14 +31,14 @@ class Library:
         if file is None:
             earlier = None if assembly else self._before_edit.pop(path, None)
             file = self._scanned[path, assembly] = scan(self.files.read(path), assembly, earlier)
+            self.unit_characters += 0 if path.endswith(FRAGMENT_SUFFIXES) else len(file.text)
             self.characters += len(file.text) if path.endswith(FRAGMENT_SUFFIXES) else 0
         return file
 
     def forget(self, path: str) -> None:
         """For a file that has changed, or a unit that is done with."""
         self.note_edit(path)
-        if file := self._before_edit.pop(path, None):
-            file.passages.clear()  # a cache may hold the file for a while, and these are the bulk
+        self._before_edit.pop(path, None)
 
     def note_edit(self, path: str) -> None:
         """As `forget`, but what the edit leaves at the same line and column is kept, with its old offsets."""

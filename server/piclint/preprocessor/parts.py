@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from piclint.model.memo import Memo
 from piclint.model.source import SourceFile
@@ -134,6 +134,7 @@ class Flaw(NamedTuple):
     reason: str
 
 
+Derived = TypeVar("Derived")
 Memos: TypeAlias = dict[int, Memo[Any]]
 
 
@@ -149,6 +150,7 @@ class ScannedFile:
         self.macros: dict[int, Macro] = {}  # by offset, since one from before an edit holds an older one
         self.flaws: list[Flaw] = []
         self.guard: str | None = None  # the macro whose being defined makes the whole file empty
+        self.derived: dict[object, Any] = {}  # see `once_per_file`
         self.segments: Memos = {}  # the walk's, by the index of the part at which each starts
         self.passages: Memos = {}  # the reader's, by the offset at which each starts
 
@@ -209,6 +211,13 @@ class ScannedFile:
     @cached_property
     def macro_index(self) -> "MacroIndex":
         return MacroIndex(self.macros.values())
+
+
+def once_per_file(work: Callable[[ScannedFile], Derived]) -> Callable[[ScannedFile], Derived]:
+    """Unlike a global cache, this keeps no huge file alive."""
+    return lambda file: (
+        file.derived[work] if work in file.derived else file.derived.setdefault(work, work(file))
+    )
 
 
 class MacroIndex:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
-from functools import lru_cache
 
 from piclint.languages import is_fragment
 from piclint.languages.c.finder import Finder, Tally
@@ -17,7 +16,7 @@ from piclint.model.source import LimitError
 from piclint.model.statement import HOLE, Function, Statement
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import ScannedFile
+from piclint.preprocessor.parts import ScannedFile, once_per_file
 from piclint.preprocessor.retrace import Retrace
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.tokens import Kind, Token
@@ -78,7 +77,7 @@ def _bears_on_others(file: ScannedFile, search: Search, walk: Walk) -> bool:
     return not ASM.isdisjoint(names) and _defines_something(file)
 
 
-@lru_cache(maxsize=256)
+@once_per_file
 def _defines_something(file: ScannedFile) -> bool:
     return _DEFINES.search(file.text) is not None
 
