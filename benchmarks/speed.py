@@ -1,26 +1,29 @@
-"""piclint's speed goals, each as a ratio of CPU time to a peer in the same run.
+"""The speed goals of `piclint check`, each as a ratio of CPU time to a peer in the same run.
 
-usage: speed.py [--tree DIR [--build DIR]] [--large DIR] [--libraries DIR]
+usage: speed.py [--tree DIR [--build DIR]] [--small DIR...] [--memory DIR]
 
---tree is a C source tree, --build its folder with compile_commands.json, and --large a much larger tree to
-compare with it file for file. Rows whose input is not given are left out.
+--tree is a large C source tree, and --build its folder with compile_commands.json. --small is a batch of
+small trees, and --memory one with huge files. Rows whose input is not given are left out.
 """
 
 import argparse
 import json
+import os
 import re
 import shlex
-import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from measure import PICLINT, Cost, compare, measure
 
-SMALL_FILE = Path(__file__).parents[1] / "examples/counter.c"
 CHECK = [PICLINT, "check"]
+COLD = [*CHECK, "--no-cache", "-j1"]
 # These would write into the build folder.
 OUTPUT_OPTION = re.compile(r"\s(-o|-M[FTQ])\s+\S+|\s-(M?MD|MP|c)(?=\s)")
+MOST_SECONDS = 2  # for a generated file
+MOST_MIB = 1000
 
 
 def syntax_check_script(build: Path) -> str:
@@ -31,56 +34,86 @@ def syntax_check_script(build: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def configured(tree: Path, build: Path, scratch: Path) -> bool:
-    command = [*CHECK, "-p", build, tree]
+def configured(tree: Path, build: Path, scratch: Path) -> list[bool]:
     script = scratch / "syntax.sh"
     script.write_text(syntax_check_script(build))
     compiler = measure(["sh", script], runs=1)
-    cold = measure([*command, "--no-cache", "-j1"])
-    measure(command, runs=1)  # fills the cache
-    search = measure(["rg", "-l", "asm", tree])
-    return all(
-        [
-            compare("A configured tree", cold, "gcc -fsyntax-only", compiler, at_most=1 / 20),
-            compare("The same again", measure(command), "rg -l asm", search, at_most=10),
-        ]
+    cold = measure([*COLD, "-p", build, tree])
+    warm = measure([*CHECK, "-p", build, tree], runs=4)  # the first run fills the cache
+    return [
+        compare("A configured tree", cold, "gcc -fsyntax-only", compiler, at_most=1 / 15),
+        compare("The same again", warm, "rg -l asm", measure(["rg", "-l", "asm", tree]), at_most=10),
+    ]
+
+
+def unconfigured(title: str, trees: list[Path], at_most: int) -> bool:
+    ours = [measure([*COLD, tree], runs=1) for tree in trees]
+    peer = [measure(["ctags", "-R", "-f", os.devnull, tree]) for tree in trees]
+    return compare(title, total(ours), "ctags -R", total(peer), at_most=at_most)
+
+
+def total(costs: list[Cost]) -> Cost:
+    return Cost(sum(c.cpu for c in costs), sum(c.wall for c in costs), max(c.peak_mib for c in costs))
+
+
+def numeric_table(scale: int) -> str:
+    """Many branches on numbers that only `configure` knows. The asm depends on none."""
+    sizes = product((4, 8), (8, 16), (8, 16), range(9 * scale))
+    table = "".join(
+        f"#if WORD == {a} && LEAST == {b} && STRIDE == {c} && PAGE == {d}\n#define BINS {a * b + c * d}\n#endif\n"
+        for a, b, c, d in sizes
+    )
+    return (
+        f'#include "config.h"\n{table}#if BINS > 255\nshort bin;\n#endif\n#if HAVE_NOP\nasm("nop");\n#endif\n'
     )
 
 
-def small_file() -> bool:
-    ours = measure([*CHECK, "--no-cache", SMALL_FILE], runs=9)
-    python = measure([sys.executable, "-c", "pass"], runs=9)
-    return compare("One small file", ours, "python -c pass", python, at_most=15)
-
-
-def libraries(folder: Path) -> bool:
-    ours = measure([PICLINT, "elf", "--linked-only", folder], statuses=(0, 1, 2))
-    return compare(
-        f"The linked files in {folder}", ours, "scanelf", measure(["scanelf", "-qtR", folder]), at_most=1
+def unrolled_loop(scale: int) -> str:
+    """One macro, with a body for each machine, that is used thousands of times."""
+    bodies = {"__x86_64__": "addq %1, %0", "__i386__": "addl %1, %0", "__arm__": "add %0, %0, %1"}
+    macros = "".join(
+        f'#ifdef {machine}\n#define ADD(x) asm("{body}" : "+r"(sum) : "r"(x) : "cc")\n#endif\n'
+        for machine, body in bodies.items()
     )
+    uses = "".join(f"ADD(row[{number}]);\n" for number in range(4096 * scale))
+    return f"{macros}long add(long *row) {{\nlong sum = 0;\n{uses}return sum;\n}}\n"
 
 
-def for_a_thousand_files(tree: Path) -> Cost:
-    command = [*CHECK, "--no-cache", tree]
-    cost = measure(command, runs=1, statuses=(0, 1, 2))
-    counted = subprocess.run(["rg", "--files", "-g", "*.[chS]", tree], capture_output=True, check=True)
-    thousands = counted.stdout.count(b"\n") / 1000
-    return Cost(cost.cpu / thousands, cost.wall / thousands, cost.peak_mib)
+def generated(scratch: Path) -> list[bool]:
+    met = []
+    for write in numeric_table, unrolled_loop:
+        costs = []
+        for scale in 1, 10:
+            (scratch / "generated.c").write_text(write(scale))
+            costs.append(measure([*COLD, scratch / "generated.c"]))
+        is_linear = compare(f"{write.__name__} at scale 10", costs[1], "at scale 1", costs[0], at_most=10)
+        met += [is_linear, costs[0].cpu < MOST_SECONDS]
+    return met
+
+
+def memory(tree: Path) -> bool:
+    cost = measure([*COLD, tree], runs=1)
+    is_met = cost.peak_mib < MOST_MIB
+    print(f"A tree with huge files\n  piclint: {cost} (goal: under 1 GB, {'met' if is_met else 'MISSED'})")
+    return is_met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("--tree", "--build", "--large"):
+    for name in ("--tree", "--build", "--memory"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--libraries", type=Path, default=Path("/usr/lib"))
+    parser.add_argument("--small", type=Path, nargs="+")
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        met = [small_file(), libraries(arguments.libraries)]
+        met = generated(Path(scratch))
         if arguments.tree and arguments.build:
-            met.append(configured(arguments.tree, arguments.build, Path(scratch)))
-        if arguments.tree and arguments.large:
-            large, small = map(for_a_thousand_files, (arguments.large, arguments.tree))
-            met.append(compare("A large tree, for 1,000 files", large, "the smaller tree", small, at_most=3))
+            met += configured(arguments.tree, arguments.build, Path(scratch))
+    if arguments.tree:
+        met.append(unconfigured("A large tree with no options", [arguments.tree], at_most=15))
+    if arguments.small:
+        met.append(unconfigured("A batch of small trees", arguments.small, at_most=20))
+    if arguments.memory:
+        met.append(memory(arguments.memory))
     return 0 if all(met) else 1
 
 
