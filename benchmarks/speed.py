@@ -60,7 +60,7 @@ def numeric_table(scale: int) -> str:
     """Many branches on numbers that only `configure` knows. The asm depends on none."""
     sizes = product((4, 8), (8, 16), (8, 16), range(9 * scale))
     table = "".join(
-        f"#if WORD == {a} && LEAST == {b} && STRIDE == {c} && PAGE == {d}\n#define BINS {a * b + c * d}\n#endif\n"
+        f"#if WORD == {a} && LEAST == {b} && STRIDE == {c} && PAGE == {d}\n#define BINS {a * d}\n#endif\n"
         for a, b, c, d in sizes
     )
     return (

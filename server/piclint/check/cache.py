@@ -1,7 +1,7 @@
 """Keeps results for the next run: that of each job, and the survey as a whole.
 
 A job holds its flags, settings and rules, so those are the key. A result stands until a file that it rests on
-is edited. The search for headers is shared by all units, so a header that comes or goes checks everything again.
+is edited. The search for headers is shared by all units, so one that comes or goes checks everything again.
 """
 
 import os

@@ -48,7 +48,7 @@ class SourceCheck:
         return self.survey.results
 
     def run(self, show: Callable[[list[Finding]], None] | None = None) -> Report:
-        """`show` gets some of the report's findings as soon as they are final, in an order that never varies."""
+        """`show` gets some findings as soon as they are final, in an order that never varies."""
         plan, shown = self.plan, set[Job]()
         jobs = {path: self._jobs(path) for path, source in plan.sources.items() if _may_be_unit(path, source)}
 

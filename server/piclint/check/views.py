@@ -16,6 +16,8 @@ from piclint.rules.base import Rule
 from piclint.rules.findings import findings_of
 from piclint.targets import TARGETS
 
+_SUPPLY = "supply it with -I, -D or -p"
+
 
 class View:
     def __init__(self, path: str, build: Build, unit: Unit, vary: Callable[[Macros], Unit]) -> None:
@@ -100,7 +102,7 @@ def _gaps(site: Site) -> Iterator[Gap]:
     if statement.unused:  # it makes no code
         return
     for hole in statement.holes[:1]:
-        reason = f"`{hole.text}` is not defined, so part of this asm statement was not read; supply it with -I, -D or -p"
+        reason = f"`{hole.text}` is not defined, so part of this asm statement was not read; {_SUPPLY}"
         yield Gap(unchecked_at(hole, reason), frozenset([hole.text]), hole.origin.span.place)
     for item, reason in site.unread:
         words = word_set(f"{item.text.text} {item.text.text.lower()}")

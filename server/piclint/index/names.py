@@ -141,6 +141,6 @@ def _unless_disabling(words: set[str]) -> Stance:
 
 
 def _is_ambiguous(words: set[str], target: Target) -> bool:
-    """`ARCH_X86` stands for both widths in one tree, and for 32 bits in the next. `CONFIG_THUMB` is a choice."""
+    """`ARCH_X86` means both widths in one tree, and 32 bits in the next. `CONFIG_THUMB` is a choice."""
     is_shared = any(other is not target and words & target.words <= other.words for other in TARGETS.values())
     return (is_shared and target.pointer_size == 8) or not words.isdisjoint(("thumb", "thumb2", "neon"))

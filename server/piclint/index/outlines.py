@@ -1,4 +1,4 @@
-"""The little that is kept of every file in a tree. Most files have nothing to do with asm, and get no more."""
+"""The little that is kept of every file in a tree. Most have nothing to do with asm, and get no more."""
 
 import re
 from collections.abc import Collection, Iterable, Set

@@ -1,4 +1,4 @@
-"""Where asm is spelt in a C file, in whatever arm. What a preprocessed file has from system headers is left out."""
+"""Where asm is spelt in a C file, in whatever arm. Preprocessed system headers are left out."""
 
 import re
 from collections.abc import Iterator, Set

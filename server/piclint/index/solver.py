@@ -200,7 +200,7 @@ class _Solver:
             choices = choices | {(name, passed): present}
 
     def _keeping(self, unchosen: _Choices, depth: int) -> list[_Demand]:
-        """What it takes for macros to stay defined as they are, where this variant's values brought that about."""
+        """What it takes to keep the definitions that this variant's values brought about."""
         doubts, demands = self._doubts, []
         for name, passed in unchosen if doubts.assumed and not depth else ():
             taken = [each.branch for each in doubts.sources(name)[:passed] if each.branch.is_taken]

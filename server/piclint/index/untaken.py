@@ -1,4 +1,4 @@
-"""The includes that a walk left out and another variant or target may take, with all that they would bring."""
+"""The includes that a walk left out and another variant or target may take, with all that they bring."""
 
 from collections.abc import Callable, Iterator, Set
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""A scanned file, and what it is made of: text, definitions, the arms of conditionals and other directives."""
+"""A scanned file and its parts: text, definitions, the arms of conditionals and other directives."""
 
 import re
 from bisect import bisect_right

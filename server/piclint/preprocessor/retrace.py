@@ -1,4 +1,4 @@
-"""Goes through a finished walk again, to hand over the text of a few of its files with the macros in force."""
+"""Goes through a finished walk again, to hand over the text of a few files with the macros in force."""
 
 from collections.abc import Iterator, Set
 
