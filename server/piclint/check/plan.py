@@ -108,7 +108,7 @@ class Plan:
                 continue
             if not builds:
                 self.refused[path] = Skipped(
-                    path, None, "it lies in the folder of a machine that is not being checked"
+                    path, None, "it lies in the folder of a machine or system that is not being checked"
                 )
                 continue
             jobs[Job(path, builds, rules, self._proposes_fixes)] = None

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import TypeAlias
 
-from piclint.index.formulas import Atom, Formula, Not, formula_of
+from piclint.index.formulas import Atom, Formula, Not, formula_of, negated
 from piclint.index.history import Branch, History, Point, tested_for
 from piclint.index.names import Stance, is_option, stance
 from piclint.index.unreal import unreal_arms
@@ -15,7 +15,9 @@ from piclint.preprocessor.predefined import are_features_known
 from piclint.preprocessor.walk import Inclusion, Walk
 from piclint.targets import TARGETS
 
+MAX_SWITCHES = 2  # with more behind it, a macro's own name says more
 MAX_DERIVATION = 40  # macros that depend on one another
+VERSIONS = ("__GNUC__", "__cplusplus", "__STDC_VERSION__")  # later ones than are predefined are tried too
 
 # Conditions that must all hold, as C spells them. With none it is certain, and None is for never.
 Terms: TypeAlias = tuple[str, ...] | None
@@ -101,6 +103,9 @@ class Doubts(History):
         if re.fullmatch(self._target.feature_macros, name):
             is_known = are_features_known(walk.build)
             return Stance.OFF if is_known else Stance.LIKELY if is_predefined else Stance.UNKNOWN
+        is_unstated = name in VERSIONS or (name == "__OPTIMIZE__" and walk.build.optimised is None)
+        if is_unstated and not walk.build.configured and name in walk.initial:
+            return Stance.LIKELY
         if is_predefined or (walk.build.configured and not walk.header_missing):
             return Stance.OFF
         return stance(name, self._target, walk.build.needs_pic if walk.header_missing else None)
@@ -164,7 +169,20 @@ class Doubts(History):
             )
         finally:
             self._depth -= 1
-        return (atom.spelt(truth),) if is_doubted else () if found == truth else None
+        if not is_doubted:
+            return () if found == truth else None
+        if switches := self._switches_behind(atom.tests, where):
+            return switches if truth else (negated(switches),)
+        return (atom.spelt(truth),)
+
+    def _switches_behind(self, name: str | None, where: Branch) -> tuple[str, ...]:
+        """If the tree defines a macro in one place, the conditions there are what a user can set."""
+        if name is None or name in self.assumed or self.first_value(name) or self._depth > MAX_DERIVATION:
+            return ()
+        match [each for each in self.sources(name, where.point) if self.terms(each.branch) is not None]:
+            case [source] if source.macro and len(terms := self.terms(source.branch) or ()) <= MAX_SWITCHES:
+                return tuple(term for term in terms if term not in (self.terms(where.outer or where) or ()))
+        return ()
 
     def _is_doubted(self, name: str, point: Point, where: Branch) -> bool:
         for _, branch, _ in reversed(self.sources(name, point)):

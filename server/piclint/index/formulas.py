@@ -1,5 +1,6 @@
 """A condition as `&&`, `||` and `!` over the smallest pieces that have a truth of their own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
@@ -51,7 +52,7 @@ def formula_of(arm: Arm) -> Formula:
     return _parsed("1" if arm.kind == "else" else arm.text)
 
 
-def negated(terms: list[str]) -> str:
+def negated(terms: Sequence[str]) -> str:
     """Of conditions that all hold."""
     formula = _parsed(" && ".join(terms))
     if isinstance(formula, Not) and isinstance(formula.inner, Atom):

@@ -1,9 +1,10 @@
 """What the variants of a unit must cover: each arm that holds asm, and each way to make up a statement."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
-from itertools import product
+from itertools import product, takewhile
 from math import prod
 from typing import NamedTuple
 
@@ -17,11 +18,13 @@ from piclint.index.untaken import Untaken
 from piclint.languages.c.triggers import asm_search
 from piclint.languages.c.words import ASM
 from piclint.preprocessor.includes import FRAGMENT_SUFFIXES
-from piclint.preprocessor.parts import Arm, Definitions, Text
+from piclint.preprocessor.parts import Arm, Definitions, Directive, Text
 from piclint.preprocessor.search import Search
 from piclint.preprocessor.walk import Inclusion
 
 MAX_COMBINATIONS = 6  # of the choices in one statement; with more, each is tried by itself
+MAX_PIECES = 4  # of a declaration, on either side of its name
+_SPECIFIERS = re.compile(r"[^;{}=]*")
 
 
 class Goal(NamedTuple):
@@ -240,13 +243,16 @@ class Goals:
             yield tuple(Goal((branch,)) for branch in branches if self._is_possible(branch))
 
     def _mentioning(self, symbols: frozenset[str]) -> Iterator[Choice]:
-        files = (each for each in self._walk.own_inclusions if not symbols.isdisjoint(each.file.words))
-        texts = (
-            (each, text) for each in files for text in each.file.texts if not symbols.isdisjoint(text.words)
-        )
-        return self._conditionals(
-            (each, text.arm) for each, text in texts if not symbols.isdisjoint(text.code_words)
-        )
+        """The conditionals around and within their declarations."""
+        arms: list[tuple[Inclusion, Arm | None]] = []
+        for each in self._walk.own_inclusions if symbols else ():
+            file = each.file
+            for at, text in enumerate(file.texts if not symbols.isdisjoint(file.words) else ()):
+                if not symbols.isdisjoint(text.words) and not symbols.isdisjoint(text.code_words):
+                    arms += [(each, piece.arm) for piece in _with_loose_ends(file.texts, at)]
+            parts = file.parts if "visibility" in file.words and "pragma" in file.words else ()
+            arms += [(each, p.arm) for p in parts if isinstance(p, Directive) and "GCC visibility" in p.text]
+        return self._conditionals(arms)
 
     def _definitions(self, name: str, point: Point) -> Choice:
         """One goal for each definition that may be in force at a point."""
@@ -274,6 +280,13 @@ class Goals:
 
 def around(barred: Branch, doubts: Doubts) -> Iterator[Goal]:
     return (Goal((taken,), (avoided,)) for taken, avoided in detours(barred, doubts))
+
+
+def _with_loose_ends(texts: list[Text], at: int) -> Iterator[Text]:
+    """A text, and the short ones beside it that are no whole declaration, such as `static`."""
+    yield texts[at]
+    for side in reversed(texts[max(at - MAX_PIECES, 0) : at]), texts[at + 1 : at + 1 + MAX_PIECES]:
+        yield from takewhile(lambda text: _SPECIFIERS.fullmatch(text.code), side)
 
 
 def _distinct(choices: list[Choice]) -> list[Choice]:

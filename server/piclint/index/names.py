@@ -9,7 +9,7 @@ from piclint.preprocessor.parts import ScannedFile
 from piclint.preprocessor.walk import Supposer
 from piclint.targets import TARGETS
 from piclint.targets.base import Target
-from piclint.targets.foreign import any_foreign_word
+from piclint.targets.foreign import is_foreign_word
 
 
 class Stance(Enum):
@@ -32,7 +32,7 @@ _OTHER_COMPILERS_AND_SYSTEMS = re.compile(
     r"""_*(clang|llvm|INTEL_(LLVM_)?COMPILER|IC[CL]|ECC|BORLANDC|TURBOC|WATCOMC|TINYC|SUNPRO|IBMC(PP)?|xl[cC]|PGI|NVCC
         |NVCOMPILER|CUDA(CC|_ARCH)|IAR|ICC\w+|CC_ARM|ARMCC|KEIL|TI|ghs|DECC|DMC|MWERKS|HP_a?[cC]+|LCC|PCC|CHERI|SDCC
         |CPROVER|COVERITY|CHECKER|APPLE|MACH|ANDROID|\w+BSD|DragonFly|sun|SVR4|svr4|hpux|AIX|sgi|osf|HAIKU|BEOS|QNX\w*
-        |Fuchsia|EMSCRIPTEN|DJGPP|EMX|MSDOS|MVS|VMS|VXWORKS|vxworks|SYMBIAN32|native_client|minix|INTERIX|WIN\w*|GNU
+        |Fuchsia|EMSCRIPTEN|DJGPP|EMX|MSDOS|MVS|VMS|VXWORKS|vxworks|SYMBIAN32|native_client|minix|INTERIX|WIN\w*|GNU__
         |MINGW\w*|arm64e?|ARMEB|AARCH64EB|FDPIC|alpha|sh|SH\d\w*|arc|vax|tile\w*|cris|m[c6]\w*\d\w*|POWER\w*|zarch|VEC
         |tricore|m32r|M32R|frv|FRV|pa|PA|loongson|k1om|MIC|INTEL_OFFLOAD|mn10300|v850|h8300|ns32\w+|[im]\d+k|pyr|clipper)
         (_\w*)?""",
@@ -43,12 +43,28 @@ _ENABLING = {"have", "has", "config", "use", "enable", "with"}
 _DISABLING = {"no", "not", "disable", "disabled", "without", "broken"}
 _NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
 _OTHER_TOOLS = {"masm", "clang", "watcom", "borland", "icc", "msdos", "djgpp", "emscripten"}
-_OTHER_SYSTEMS = {"android", "ios", "freebsd", "netbsd", "openbsd", "solaris", "haiku", "aix", "hpux", "qnx"}
+_OTHER_SYSTEMS = {
+    "android",
+    "apple",
+    "ios",
+    "freebsd",
+    "netbsd",
+    "openbsd",
+    "solaris",
+    "haiku",
+    "aix",
+    "hpux",
+    "qnx",
+}
+# With any other word beside it, a machine or system may be what a program is about: `USE_SLIDING_WINDOWS`.
+_EVERYDAY = re.compile(
+    r"is|on|for|os|sys|system|platform|abi|build|opt|asm|as|gcc|inline|external|simd|intrinsics?"
+    r"|ver|version|bits?|v?\d+\w?"
+)
 _OTHER_FORMATS = {
     "macho",
     "coff",
     "aout",
-    "apple",
     "msc",
     "bigendian",
     "big_endian",
@@ -71,20 +87,21 @@ _ALWAYS_THERE = {
 
 @cache
 def stance(name: str, target: Target, pic: bool | None = None) -> Stance:
-    """With `pic`, a missing header says whether the build is position-independent, as the link does."""
+    """`pic` is given if a header is missing. That holds what `configure` found, and agrees with the link."""
     listed = _WORD.findall(name.lower())
     words = set(listed)
     if _RESERVED.match(name):
         return _reserved_stance(name, listed, target)
     if _is_for_others(listed, target):
         return Stance.ON if words & _DISABLING and "underscore" in words else _unless_disabling(words)
-    if "pic" in words and pic is not None:
+    if "pic" in words and pic is not None and is_option(name):
         return Stance.ON if pic != bool(words & _DISABLING) else Stance.OFF
     if words & _DISABLING:
         return Stance.UNKNOWN
     if words & target.words and (words & _NAMING_THE_MACHINE or words - target.words <= {"config"}):
         return Stance.LIKELY if _is_ambiguous(words, target) else Stance.ON
-    return Stance.PROBED if words & {"have", "has"} and words & _ALWAYS_THERE else Stance.UNKNOWN
+    is_probed = pic is not None and words & {"have", "has"} and words & _ALWAYS_THERE
+    return Stance.PROBED if is_probed else Stance.UNKNOWN
 
 
 def is_option(name: str) -> bool:
@@ -125,14 +142,17 @@ def _reserved_stance(name: str, listed: list[str], target: Target) -> Stance:
 
 
 def _is_for_others(listed: list[str], target: Target) -> bool:
-    others = (
-        {word for other in TARGETS.values() for word in other.words}
-        | _OTHER_FORMATS
-        | _OTHER_SYSTEMS
-        | _OTHER_TOOLS
-    )
+    others = {word for other in TARGETS.values() for word in other.words} | _OTHER_SYSTEMS | _OTHER_TOOLS
     strange = [word for word in listed if word not in target.words]
-    return not others.isdisjoint(strange) or any_foreign_word(strange)
+    foreign = {
+        word
+        for word, after in zip(strange, ["", *strange], strict=False)
+        if word in others or is_foreign_word(word, after)
+    }
+    # The first word may be the project's name.
+    rest = set(listed[1:]) - foreign - target.words - _ENABLING - _DISABLING
+    is_plain = all(map(_EVERYDAY.fullmatch, rest)) or not _NAMING_THE_MACHINE.isdisjoint(listed)
+    return not _OTHER_FORMATS.isdisjoint(listed) or (bool(foreign) and is_plain)
 
 
 def _unless_disabling(words: set[str]) -> Stance:

@@ -3,11 +3,12 @@
 It goes by one walk, and does not see what other values would change elsewhere. The next walk is the proof.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from piclint.index.doubts import Doubts
+from piclint.index.doubts import VERSIONS, Doubts
 from piclint.index.formulas import Atom, Formula, Not, formula_of
 from piclint.index.history import Branch, Source, tested_for
 from piclint.index.unreal import unreal_arms
@@ -16,6 +17,7 @@ from piclint.preprocessor.parts import Arm
 from piclint.preprocessor.walk import Inclusion
 
 MAX_STEPS = 5_000  # conditions tried
+SOME_STEPS = 1_000
 FEW_STEPS = 200
 MAX_DERIVATION = 4  # macros that are given a value by way of others
 
@@ -34,11 +36,17 @@ class Solution(NamedTuple):
     kept: frozenset[str]  # the macros that must stay as they are in this walk
 
 
-def solve(
-    doubts: Doubts, enter: Iterable[Branch], leave: Iterable[Branch] = (), steps: int = MAX_STEPS
-) -> Solution | None:
+def solve(doubts: Doubts, enter: Sequence[Branch], leave: Sequence[Branch] = ()) -> Solution | None:
     """None if there are no such values. Raises `UndecidedError`."""
-    solver = _Solver(doubts, steps)
+    with suppress(UndecidedError):
+        return _solve(_Solver(doubts, SOME_STEPS), doubts, enter, leave)
+    # A header of settings may have hundreds of ways to define an option that a user would simply give.
+    return _solve(_Solver(doubts, MAX_STEPS, is_direct=True), doubts, enter, leave)
+
+
+def _solve(
+    solver: "_Solver", doubts: Doubts, enter: Sequence[Branch], leave: Sequence[Branch]
+) -> Solution | None:
     demands = [demand for branch in enter for demand in solver.entering(branch, 0)]
     demands += [partial(solver.leaving, branch, "", 0) for branch in leave]
     choices = next(_all_of(demands, {}), None)
@@ -59,7 +67,11 @@ def is_possible(doubts: Doubts, branch: Branch, truth: bool = True) -> bool:
     if key not in doubts.possible:
         try:
             is_barred = truth and branch.outer is not None and not is_possible(doubts, branch.outer)
-            found = None if is_barred else solve(doubts, [branch] * truth, [branch] * (not truth), FEW_STEPS)
+            found = (
+                None
+                if is_barred
+                else _solve(_Solver(doubts, FEW_STEPS), doubts, [branch] * truth, [branch] * (not truth))
+            )
             doubts.possible[key] = found is not None
         except UndecidedError:
             doubts.possible[key] = True
@@ -87,7 +99,9 @@ def _all_of(demands: Sequence[_Demand], choices: _Choices) -> Iterator[_Choices]
 
 
 class _Solver:
-    def __init__(self, doubts: Doubts, steps: int) -> None:
+    def __init__(self, doubts: Doubts, steps: int, is_direct: bool = False) -> None:
+        """With `is_direct`, a macro that can be given a value is not given one by way of others."""
+        self._is_direct = is_direct
         self._doubts = doubts
         self._steps_left = steps
 
@@ -225,7 +239,8 @@ class _Solver:
                 partial(self.leaving, each.branch, "" if source else name, depth + 1) for each in later
             ]
 
-        for source in reversed(sources) if depth < MAX_DERIVATION else ():
+        is_given = self._is_direct and not taken and doubts.is_free(name)
+        for source in reversed(sources) if depth < MAX_DERIVATION and not is_given else ():
             if [source] != taken[-1:]:
                 yield choices | {key: source.macro}, partial(letting_win, source)
         for macro in [choices[name, 0]] if (name, 0) in choices else self._first_values(name, atom):
@@ -238,12 +253,11 @@ class _Solver:
         if self._doubts.is_free(name):
             signs = (1, -1) if "-" in atom.text else (1,)
             near = [sign * number + step for number in atom.numbers for sign in signs for step in (0, 1, -1)]
-            numbers = (
-                [1, 0, *near]
-                if name.endswith(")")
-                else [None, 1]
-                if atom.tests
-                else [None, 1, *near, 2**31 - 1]
-            )
+            numbers: list[int | None] = [None, 1] if atom.tests else [None, 1, *near, 2**31 - 1]
+            if name.endswith(")"):
+                numbers = [1, 0, *near]
+            elif name in VERSIONS and values[0]:
+                present = int(values[0].replacement.rstrip("L"))
+                numbers = [number for number in near if number > present]
             values += [None if number is None else built_in(name, f" {number}") for number in numbers]
         return list(dict.fromkeys(values))

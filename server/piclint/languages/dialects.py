@@ -44,6 +44,16 @@ _UNREAD = {
     ),
     (".adb", ".ads"): ("Ada's inline assembly", r"""--.*|'"'|"[^"\n]*\"""", r"\b(?i:asm)\s*\("),
     (".m", ".mm"): ("inline assembly in Objective-C", _C_TEXT, _C_ASM),
+    (".c.in", ".h.in", ".cpp.in", ".y", ".yy", ".l", ".ino", ".xs"): (
+        "inline assembly in input for a generator of C",
+        _C_TEXT,
+        _C_ASM,
+    ),
+    (".go",): (
+        "inline assembly for cgo",
+        r"\A\Z",
+        r"\b(?:__asm(?:__)?|asm\s+volatile)\s*(?:\w+\s*){0,2}\(",
+    ),
     (".cu", ".cuh"): ("inline assembly in CUDA", _C_TEXT, _C_ASM),
     (".pl",): ("assembly that Perl generates", r"\n[ \t]*#.*", r"-xlate\.pl\b|\"x86asm\.pl\"|&asm_init\s*\("),
     (".dasc",): ("assembly for DynASM", r"\A\Z", r"\|\s*\.arch\b"),
