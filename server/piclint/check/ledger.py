@@ -15,7 +15,7 @@ from piclint.preprocessor.walk import Inclusion
 UNUSED_MACRO = "it stands in a macro that nothing uses in the builds that are checked"
 _DROPPED = "it is an argument of a macro that drops it"
 UNREACHED = "piclint did not come to this asm; please report it, and check the object with `piclint elf`"
-_CODE = re.compile(r"\s*[^\s#]")
+_CODE = re.compile(r"^[ \t]*[^\s#]", re.MULTILINE)
 _RUN = re.compile("1+")
 
 
@@ -83,15 +83,17 @@ def unread_stretches(ledger: Ledger, file: SourceFile, omissions: list[Omission]
     if not done and (whole := [each for each in omissions if each.line is None]):
         yield min(whole, key=_precedence)
         return
-    lines: list[str] = []
+    code, starts = "", [*file.line_starts, len(file.text)]
     for omission in sorted(omissions, key=_precedence):
         first, last = omission.line or 1, omission.end_line or len(file.line_starts)
         if left := line_set(first, last) & ~done:
-            lines = lines or masked(plain_lines(file.text)).split("\n")
+            code = code or masked(plain_lines(file.text))
             done |= left
             for run in _RUN.finditer(f"{left >> first:b}"[::-1]):
                 start, end = first + run.start(), first + run.end() - 1
-                if any(map(_CODE.match, lines[start - 1 : end])) or isinstance(omission, Unchecked):
+                if _CODE.search(code[starts[start - 1] : starts[min(end, len(starts) - 1)]]) or isinstance(
+                    omission, Unchecked
+                ):
                     yield replace(omission, line=start, end_line=end)
 
 

@@ -44,7 +44,7 @@ class Goal(NamedTuple):
     @property
     def key_by_route(self) -> object:
         """What one reading of a file cannot come to, another may."""
-        return self.key, tuple(branch.inclusion.order for branch in self.enter)
+        return self.key, tuple(branch.inclusion.order for branch in self.enter if self.is_site)
 
     @property
     def is_met(self) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from piclint.index.formulas import Atom
 from piclint.model.source import LimitError
-from piclint.preprocessor.conditions import OPERATORS, evaluate
+from piclint.preprocessor.conditions import OPERATORS, QUERIES, evaluate
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.parts import Arm, ScannedFile
 from piclint.preprocessor.segments import UNPARSED
@@ -126,6 +126,10 @@ class History:
         table = _Asking(ask)
         if atom.tests and not atom.tests.startswith("__has_"):
             return table.get(atom.tests) is not None, table.asked
+        if atom.text.isidentifier() and atom.text not in _KEYWORDS and atom.text not in QUERIES:
+            macro = table.get(atom.text)
+            if macro is None or macro.replacement.strip().isdigit():
+                return macro is not None and bool(macro.replacement.strip().strip("0")), table.asked
         truth = None
         if not self.refusal(where.arm):
             with suppress(LimitError):

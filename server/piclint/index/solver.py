@@ -39,23 +39,9 @@ class Solution(NamedTuple):
 def solve(doubts: Doubts, enter: Sequence[Branch], leave: Sequence[Branch] = ()) -> Solution | None:
     """None if there are no such values. Raises `UndecidedError`."""
     with suppress(UndecidedError):
-        return _solve(_Solver(doubts, SOME_STEPS), doubts, enter, leave)
+        return _Solver(doubts, SOME_STEPS).solve(enter, leave)
     # A header of settings may have hundreds of ways to define an option that a user would simply give.
-    return _solve(_Solver(doubts, MAX_STEPS, is_direct=True), doubts, enter, leave)
-
-
-def _solve(
-    solver: "_Solver", doubts: Doubts, enter: Sequence[Branch], leave: Sequence[Branch]
-) -> Solution | None:
-    demands = [demand for branch in enter for demand in solver.entering(branch, 0)]
-    demands += [partial(solver.leaving, branch, "", 0) for branch in leave]
-    choices = next(_all_of(demands, {}), None)
-    if choices is None:
-        return None
-    first = {name: macro for (name, passed), macro in choices.items() if not passed}
-    changed = {name: macro for name, macro in first.items() if macro is not doubts.first_value(name)}
-    values = {name: int(macro.replacement) if macro else None for name, macro in changed.items()}
-    return Solution(values, frozenset(first.keys() - changed))
+    return _Solver(doubts, MAX_STEPS, is_direct=True).solve(enter, leave)
 
 
 def is_possible(doubts: Doubts, branch: Branch, truth: bool = True) -> bool:
@@ -67,12 +53,10 @@ def is_possible(doubts: Doubts, branch: Branch, truth: bool = True) -> bool:
     if key not in doubts.possible:
         try:
             is_barred = truth and branch.outer is not None and not is_possible(doubts, branch.outer)
-            found = (
-                None
-                if is_barred
-                else _solve(_Solver(doubts, FEW_STEPS), doubts, [branch] * truth, [branch] * (not truth))
+            enter, leave = ([branch], []) if truth else ([], [branch])
+            doubts.possible[key] = (
+                not is_barred and _Solver(doubts, FEW_STEPS).solve(enter, leave) is not None
             )
-            doubts.possible[key] = found is not None
         except UndecidedError:
             doubts.possible[key] = True
     return doubts.possible[key]
@@ -104,6 +88,19 @@ class _Solver:
         self._is_direct = is_direct
         self._doubts = doubts
         self._steps_left = steps
+
+    def solve(self, enter: Sequence[Branch], leave: Sequence[Branch]) -> Solution | None:
+        demands = [demand for branch in enter for demand in self.entering(branch, 0)]
+        demands += [partial(self.leaving, branch, "", 0) for branch in leave]
+        choices = next(_all_of(demands, {}), None)
+        if choices is None:
+            return None
+        first = {name: macro for (name, passed), macro in choices.items() if not passed}
+        changed = {
+            name: macro for name, macro in first.items() if macro is not self._doubts.first_value(name)
+        }
+        values = {name: int(macro.replacement) if macro else None for name, macro in changed.items()}
+        return Solution(values, frozenset(first.keys() - changed))
 
     def entering(self, branch: Branch, depth: int) -> list[_Demand]:
         """The innermost condition first, as it is the likeliest to be impossible."""

@@ -130,7 +130,7 @@ class Variants:
         return None
 
     def _plan(self, goal: Goal, doubts: Doubts) -> None:
-        key, route = goal.key, goal.key_by_route
+        key = goal.key
         if refusal := next(filter(None, (doubts.refusal(arm) for _, arm in goal.enter[0].chain())), None):
             self._done.add(key)
             self._omit(goal, Unchecked, refusal)
@@ -138,18 +138,18 @@ class Variants:
         try:
             is_hopeless = not all(is_possible(doubts, branch) for branch in goal.enter) or doubts.is_settled
             solution = None if is_hopeless else solve(doubts, goal.enter, goal.leave)
-            if solution is not None and self._tries[route] == MAX_TRIES:
+            if solution is not None and self._tries[key] == MAX_TRIES:
                 raise UndecidedError
         except UndecidedError:
-            self._barred.add(route)
+            self._done.add(key)
             self._omit(goal, Unchecked, _UNDECIDED)
             return
         if solution is None:
             self._rule_out(goal, doubts)
             return
-        self._tries[route] += 1
+        self._tries[key] += 1
         self._waiting.add(key)
-        single, is_alone = _attempt(doubts, solution), self._tries[route] == MAX_TRIES
+        single, is_alone = _attempt(doubts, solution), self._tries[key] == MAX_TRIES
         single.goal = goal
         if is_alone or not any(not each.is_alone and each.takes_in(single) for each in self._queue):
             self._queue.append(_Attempt(is_alone=is_alone))
