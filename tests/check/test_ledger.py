@@ -153,3 +153,15 @@ def test_only_unchecked_asm_keeps_a_tree_from_being_called_clean(piclint, write,
     write(name, text)
     outcome = piclint("check", "--target=i386", "--fail-on=unchecked")
     assert ("no faults found" in outcome.out.lower(), outcome.status) == (is_clean, 1 - is_clean)
+
+
+def test_a_long_comment_does_not_hide_a_later_branch(check, write):
+    write("a.S", "/*\n\n\n\n\n*/\nnop\n#if 0\nincl n\n#endif\n")
+    assert places(check()["skipped"]) == [("a.S", 8, 9)]
+
+
+@pytest.mark.parametrize("name", ["a.c.in", "a.y", "a.ino", "a.go"])
+def test_asm_in_what_only_becomes_c_is_unchecked(check, write, name):
+    write(name, 'void f(void) { __asm__("nop"); }\n')
+    write(f"plain.{name}", "void f(void) {}\n")
+    assert places(check()["unchecked"]) == [(name, None, None)]

@@ -287,3 +287,107 @@ def test_equal_statements_differ_by_where_they_stand(expect):
         """,
         "--target i386 --link shared",
     )
+
+
+@pytest.mark.parametrize(
+    "macro", ["USE_SLIDING_WINDOWS", "CONFIG_APPLE_PRORES", "ENABLE_PPC_DYNAREC", "_GNU_SOURCE", "PIC"]
+)
+def test_a_name_that_merely_mentions_a_platform_is_unknown(whens, macro):
+    expected = {"then": f"defined({macro})", "otherwise": f"!defined({macro})"}
+    assert whens('#include "config.h"\n' + arms(f"defined({macro})")) == expected
+
+
+@pytest.mark.parametrize("macro", ["MYLIB_WINDOWS", "HAVE_ARMV6_INLINE", "ARCH_PPC_FAST", "__tricore__"])
+def test_a_name_that_stands_for_a_platform_is_not(whens, macro):
+    assert whens(arms(f"defined({macro})")) == {"otherwise": None}
+
+
+@pytest.mark.parametrize(
+    "condition", ["__GNUC__ >= 13", "__STDC_VERSION__ > 201710L", "!defined(__OPTIMIZE__)"]
+)
+def test_a_later_compiler_and_a_debug_build_are_real(whens, condition):
+    assert whens(f"#if {condition}\n{fault('count')}#endif\n") == {"count": condition}
+
+
+def test_the_condition_names_the_switch_and_not_what_is_derived_from_it(whens):
+    source = f"#ifdef FAST\n#define PUT() {fault('fast')}#endif\n"
+    source += f"#ifndef PUT\n#define PUT() {fault('slow')}#endif\n"
+    assert whens(source + "PUT()\n") == {"fast": "defined(FAST)", "slow": "!defined(FAST)"}
+
+
+def test_no_value_is_made_up_for_the_name_of_a_header(whens):
+    source = "#ifdef CONFIG_FILE\n#include CONFIG_FILE\n#endif\n" + fault("count")
+    assert whens(source) == {"count": None}
+
+
+HIDDEN = '__attribute__((visibility("hidden")))'
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        "#ifdef HAVE_VISIBILITY\nstatic\n#endif\nint count = 1;",
+        f"int count\n#ifdef HAVE_VISIBILITY\n{HIDDEN}\n#endif\n= 1;",
+        "#ifdef HAVE_VISIBILITY\n#pragma GCC visibility push(hidden)\n#endif\nint count = 1;",
+        f"#ifdef HAVE_VISIBILITY\n#define OWN {HIDDEN}\n#else\n#define OWN\n#endif\nOWN int count = 1;",
+    ],
+)
+def test_a_binding_that_a_macro_decides_is_read_both_ways(piclint, write, declaration):
+    write("a.c", f'{declaration}\nint f(void) {{ asm("incl count(%rip)"); return count; }}\n')
+    report = piclint(
+        "check", "--format=json", "--target=x86-64", "--link=shared", "--select=preemptible-reference"
+    ).json
+    assert [(f["severity"], f["when"]) for f in report["findings"]] == [
+        ("warning", "!defined(HAVE_VISIBILITY)")
+    ]
+
+
+def test_older_versions_of_arm_are_read(piclint, write):
+    write("a.c", f"#if __ARM_ARCH < 7\n{fault('count')}#endif\n")
+    [finding] = piclint("check", "--format=json", "--target=arm").json["findings"]
+    assert finding["when"] == "__ARM_ARCH < 7"
+
+
+def test_a_folder_named_arm_may_hold_both_widths(piclint, write):
+    write("port/arm/a.c", f"#ifdef __aarch64__\n{fault('count')}#endif\n".replace(".long", ".xword"))
+    [finding] = piclint("check", "--format=json").json["findings"]
+    assert finding["targets"] == ["aarch64"]
+
+
+def test_each_target_reads_the_header_of_its_own_folder(piclint, write):
+    write("start.c", '#define START "begin"\n#include "entry.h"\n')
+    write("arch/i386/entry.h", 'asm("movl " START "_x86, %eax");\n')
+    write("arch/aarch64/entry.h", 'asm("mov x0, sp; .xword " START "_arm");\n')
+    report = piclint("check", "--format=json").json
+    assert {finding["symbol"] for finding in report["findings"]} == {"begin_x86", "begin_arm"}
+    assert report["unchecked"] == []
+
+
+def test_a_branch_of_c_in_a_header_is_not_assembled(whens, write):
+    write("settings.h", "#ifdef SOME_RTOS\ntypedef unsigned long tick;\nextern void *pool(tick n);\n#endif\n")
+    assert whens('#include "settings.h"\n.long count\n', name="a.S") == {"count": None}
+
+
+@pytest.mark.parametrize("calling", ["a", "b", "c"])
+def test_a_macro_with_no_operands_is_judged_in_each_unit_if_it_names_a_symbol(piclint, write, calling):
+    write("bump.h", '#define BUMP() asm volatile("incl count(%rip)")\n')
+    for name in "abc":
+        storage = "" if name == calling else "static __attribute__((used))"
+        write(f"{name}.c", f'#include "bump.h"\n{storage} int count = 1;\nvoid {name}(void) {{ BUMP(); }}\n')
+    report = piclint(
+        "check", "--format=json", "--target=x86-64", "--link=shared", "--select=preemptible-reference"
+    ).json
+    [finding] = report["findings"]
+    assert f"{calling}.c" in {place["path"] for place in finding["related"]}
+
+
+def test_each_definition_of_a_barrier_is_checked(piclint, write):
+    write(
+        "mb.h",
+        '#ifdef SMP\n#define mb() asm("mfence")\n#else\n#define mb() asm("")\n#endif\n',
+    )
+    for name in "abc":
+        write(f"{name}.c", f'#include "mb.h"\nvoid {name}(void) {{ mb(); }}\n')
+    report = piclint("check", "--format=json", "--target=x86-64").json
+    assert report["summary"]["statements"] >= 2
+    assert report["findings"] == report["skipped"] == report["unchecked"] == []

@@ -91,9 +91,8 @@ def unread_stretches(ledger: Ledger, file: SourceFile, omissions: list[Omission]
             done |= left
             for run in _RUN.finditer(f"{left >> first:b}"[::-1]):
                 start, end = first + run.start(), first + run.end() - 1
-                if _CODE.search(code[starts[start - 1] : starts[min(end, len(starts) - 1)]]) or isinstance(
-                    omission, Unchecked
-                ):
+                text = code[starts[start - 1] : starts[min(end, len(starts) - 1)]]
+                if _CODE.search(text) or isinstance(omission, Unchecked):
                     yield replace(omission, line=start, end_line=end)
 
 

@@ -5,7 +5,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from multiprocessing import parent_process
+from multiprocessing import get_context, parent_process
 from threading import Thread
 from typing import TypeVar
 
@@ -53,8 +53,6 @@ class Workers:
             yield job, result
 
     def _in_parallel(self, jobs: Sequence[Job], count: int) -> Iterator[Result]:
-        from multiprocessing import get_context
-
         self._pool = self._pool or ProcessPoolExecutor(
             count, get_context("fork"), _start_worker, (self.checker,)
         )

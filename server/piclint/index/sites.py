@@ -7,8 +7,12 @@ from typing import NamedTuple
 
 from piclint.languages.c.words import ASM, is_asm_label
 from piclint.model.brackets import closing
-from piclint.preprocessor.parts import Definitions, Part, ScannedFile, Text
+from piclint.preprocessor.parts import Definitions, ScannedFile, Text
 
+LOOK_BEHIND = 200  # characters
+
+_BEFORE_NAME = re.compile(r"#\s*(?:define|undef)\s+$")
+_BEFORE_BODY = re.compile(r"#\s*define\s+\w+\s+$")
 _QUALIFIERS = r"(?:[\s\\]+\w+){0,3}?[\s\\]*"
 _ALIAS = re.compile(r"\s+(?:__extension__\s+)?(?:__)?asm(?:__)?(?:\s+\w+)*\s*(?:/[/*].*)?", re.DOTALL)
 _OPENING = re.compile(rf"{_QUALIFIERS}[({{]")
@@ -30,17 +34,11 @@ def sites_in(file: ScannedFile, aliases: Set[str] = frozenset()) -> Iterator[Sit
     words = (ASM | aliases) & file.words
     pattern = _keywords(frozenset(words))
     for part in file.parts if words else ():
-        if (
-            isinstance(part, Definitions) or (isinstance(part, Text) and not part.system)
-        ) and not words.isdisjoint(part.words):
-            for match in pattern.finditer(part.code):
-                before = part.code[max(match.start() - 200, 0) : match.start()]
-                if not _is_lookalike(before, part, match):
-                    yield Site(
-                        part.start + match.start(),
-                        part.start + _end(part.code, match),
-                        isinstance(part, Definitions),
-                    )
+        is_own = isinstance(part, Definitions) or (isinstance(part, Text) and not part.system)
+        for match in pattern.finditer(part.code) if is_own and not words.isdisjoint(part.words) else ():
+            if not _is_lookalike(part.code, match):
+                start, end = part.start + match.start(), part.start + _end(part.code, match)
+                yield Site(start, end, isinstance(part, Definitions))
 
 
 @lru_cache(maxsize=64)
@@ -50,17 +48,14 @@ def _keywords(words: frozenset[str]) -> re.Pattern[str]:
     return re.compile(rf"\b(?:(?P<word>{names})\b(?={_QUALIFIERS}[({{]|[\s\w]*\Z)|__asm(?=[ \t]+\w))")
 
 
-def _is_lookalike(before: str, part: Part, match: re.Match[str]) -> bool:
+def _is_lookalike(code: str, keyword: re.Match[str]) -> bool:
     """The name of a macro that is being defined, an alias's body, a register variable or an asm label."""
-    if re.search(r"#\s*(?:define|undef)\s+$", before):
-        return True
-    if (
-        re.search(r"#\s*define\s+\w+\s+$", before)
-        and _ALIAS.match(" " + (rest := part.code[match.start() :].partition("\n")[0]))
-        and "(" not in rest
-    ):
-        return True
-    return is_asm_label(before, part.code, match.end())
+    before = code[max(keyword.start() - LOOK_BEHIND, 0) : keyword.start()]
+    if _BEFORE_BODY.search(before):
+        body = code[keyword.start() :].partition("\n")[0]
+        if _ALIAS.match(f" {body}") and "(" not in body:
+            return True
+    return bool(_BEFORE_NAME.search(before)) or is_asm_label(before, code, keyword.end())
 
 
 def _end(code: str, keyword: re.Match[str]) -> int:
