@@ -14,7 +14,7 @@ from piclint.project.builds import Project
 from piclint.project.configuration import Configuration
 from piclint.project.database import Command, Database
 from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
-from piclint.project.flags import UnsupportedBuildError
+from piclint.project.flags import OtherMachineError, UnsupportedBuildError
 from piclint.project.settings import Settings
 from piclint.rules import RULES
 
@@ -102,9 +102,8 @@ class Plan:
             try:
                 builds = source.project.builds(path, settings, command, source.named)
             except UnsupportedBuildError as error:
-                self.refused[path] = (Skipped if error.is_for_another_machine else Unchecked)(
-                    path, None, str(error)
-                )
+                kind = Skipped if isinstance(error, OtherMachineError) else Unchecked
+                self.refused[path] = kind(path, None, str(error))
                 continue
             if not builds:
                 self.refused[path] = Skipped(

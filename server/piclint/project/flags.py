@@ -48,9 +48,9 @@ _Flags = tuple[tuple[str, str], ...]
 class UnsupportedBuildError(Exception):
     """The unit is built for a machine or object format that piclint does not judge, or its flags are lost."""
 
-    @property
-    def is_for_another_machine(self) -> bool:
-        return str(self).endswith("does not support")
+
+class OtherMachineError(UnsupportedBuildError):
+    """Unlike the others, this leaves no doubt that the unit is none of piclint's business."""
 
 
 def build_from(words: Sequence[str], folder: str) -> Build:
@@ -169,7 +169,7 @@ def _target(compiler: str, flags: _Flags) -> str:
     machine = triplet.partition("-")[0] or os.uname().machine
     target = find_target(machine)
     if target is None or width == "-mx32" or "gnux32" in triplet:
-        raise UnsupportedBuildError(
+        raise OtherMachineError(
             f"it is built for {'x32' if target else machine}, which piclint does not support"
         )
     if width and "x86" in target.words:

@@ -20,7 +20,7 @@ class Macros:
         self._defined = frozenset[str]().union(*(outline(source.text).defined for source in sources.all))
 
     def is_pic(self, name: str) -> bool:
-        return stance(name, self._target, True) != stance(name, self._target, False)
+        return "pic" in _WORD.findall(name.lower())
 
     def is_open(self, name: str) -> bool:
         """Whether the macro is left to a build that piclint does not know."""
