@@ -54,7 +54,7 @@ class Accounts:
         )
 
     def _of_file(self, path: str) -> Iterator[Omission]:
-        outline, refusal = self._index.outline(path), self._plan.refused.get(path)
+        refusal = self._plan.refused.get(path)
         is_entered = path in self._entered
         is_surely_c = (
             language_of(path) is C and not path.endswith((".inc", ".i")) and path not in self._omissions
@@ -64,7 +64,7 @@ class Accounts:
             yield from self._of_c_file(path)
         elif is_entered:
             yield from unread_stretches(self._ledger, self._files.read(path), self._omissions[path])
-        elif language is not PASCAL or "asm" in map(str.lower, outline.words.all()):
+        elif language is not PASCAL or "asm" in map(str.lower, self._index.outline(path).words.all()):
             yield refusal or Skipped(path, None, self._why_not_entered(path))
 
     def _of_c_file(self, path: str) -> Iterator[Omission]:

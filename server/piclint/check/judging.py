@@ -9,7 +9,7 @@ from piclint.analysis.fit import Fit
 from piclint.check.concluding import conclude
 from piclint.check.fitting import Verdicts, on_plausible_targets
 from piclint.check.jobs import Job, Result
-from piclint.check.ledger import live_lines
+from piclint.check.ledger import Ledger, live_lines
 from piclint.check.readings import known
 from piclint.check.units import Units
 from piclint.check.verdicts import Verdict
@@ -73,15 +73,15 @@ class Judging:
             verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
         conclude(job, self._verdicts, verdicts, self._result)
         result = self._result
-        # A branch of an includer may have been given up in one variant, and taken in another.
-        taken = {(arm.file.path, arm.line) for arm in self._taken if arm.file.path not in result.ledger.read}
-        result.ledger.omissions = {
-            each
-            for each in result.ledger.omissions
-            if self._units.is_assembly or (each.path, each.line) not in taken
-        }
+        self._drop_overtaken(result.ledger)
         result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
         return result
+
+    def _drop_overtaken(self, ledger: Ledger) -> None:
+        """A branch of an includer may have been given up in one variant, and taken in another."""
+        if not self._units.is_assembly and any(isinstance(each, Unchecked) for each in ledger.omissions):
+            taken = {(arm.file.path, arm.line) for arm in self._taken if arm.file.path not in ledger.read}
+            ledger.omissions = {each for each in ledger.omissions if (each.path, each.line) not in taken}
 
     def _is_needless(self, build: Build) -> bool:
         """Whether all the asm has been read, and is plainly not for this guessed target."""

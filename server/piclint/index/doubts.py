@@ -1,6 +1,7 @@
 """Which decisions of a walk rest on macros that are not known, and under what condition each arm is built."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TypeAlias
 
@@ -8,9 +9,10 @@ from piclint.index.formulas import Atom, Formula, Not, formula_of, negated
 from piclint.index.history import Branch, History, Point, tested_for
 from piclint.index.names import Stance, is_option, stance
 from piclint.index.unreal import unreal_arms
+from piclint.languages.c.triggers import asm_search
 from piclint.preprocessor.conditions import QUERIES
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Arm
+from piclint.preprocessor.parts import Arm, Text
 from piclint.preprocessor.predefined import are_features_known
 from piclint.preprocessor.walk import Inclusion, Walk
 from piclint.targets import TARGETS
@@ -22,6 +24,7 @@ VERSIONS = ("__GNUC__", "__cplusplus", "__STDC_VERSION__")  # later ones than ar
 # Conditions that must all hold, as C spells them. With none it is certain, and None is for never.
 Terms: TypeAlias = tuple[str, ...] | None
 
+_BINDING = {"static", "extern", "__attribute__"}
 _NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
 
 
@@ -44,7 +47,30 @@ class Doubts(History):
         walk = self.walk
         if walk.header_missing or not are_features_known(walk.build):
             return False
-        return not any(each.file.tested & QUERIES.keys() - {"__has_include"} for each in walk.own_inclusions)
+        return not any(self._may_bear_on_asm(each) for arm in self._querying_arms() for each in arm.siblings)
+
+    def _querying_arms(self) -> Iterator[Arm]:
+        """Those that ask what the compiler has, by themselves or through a macro."""
+        names, files = QUERIES.keys() - {"__has_include"}, [each.file for each in self.walk.own_inclusions]
+        for index in (file.macro_index for file in files):
+            mentioned = names & index.words
+            names |= {macro.name for word in mentioned for macro in index.by_word.get(word, ())}
+        for file in (file for file in files if not names.isdisjoint(file.tested)):
+            yield from (
+                arm for arm in file.arms if not arm.kind.endswith("def") and not names.isdisjoint(arm.words)
+            )
+
+    def _may_bear_on_asm(self, arm: Arm) -> bool:
+        """Not if it holds only plain C, with no string that could be part of a template."""
+        search = asm_search(self.walk)
+        return any(
+            not isinstance(part, Text)
+            or arm.file.assembly
+            or '"' in part.code
+            or search.among(part.words)
+            or part.words & _BINDING
+            for part in arm.parts
+        )
 
     @cached_property
     def _header_names(self) -> set[str]:
