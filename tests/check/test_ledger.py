@@ -165,3 +165,13 @@ def test_asm_in_what_only_becomes_c_is_unchecked(check, write, name):
     write(name, 'void f(void) { __asm__("nop"); }\n')
     write(f"plain.{name}", "void f(void) {}\n")
     assert places(check()["unchecked"]) == [(name, None, None)]
+
+
+def test_a_statement_that_does_not_parse_is_listed_with_all_its_lines(check, write):
+    write("a.c", 'void f(void) {\n  asm("nop"\n\n    : 1 +\n  );\n}\n')
+    assert places(check()["unchecked"]) == [("a.c", 2, 5)]
+
+
+def test_an_unread_statement_is_listed_in_its_macro_too(check, write):
+    write("a.c", '#define BAD asm("nop" : 1 +)\n\nvoid f(void) { BAD; }\n')
+    assert places(check()["unchecked"]) == [("a.c", 1, 1), ("a.c", 3, 3)]

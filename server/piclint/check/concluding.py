@@ -14,6 +14,7 @@ from piclint.check.when import conditioned
 from piclint.fixes.agreement import Reader
 from piclint.index.variants import omission
 from piclint.languages import is_fragment
+from piclint.languages.unit import unchecked_statement
 from piclint.model.findings import Omission, Skipped, Unchecked
 from piclint.preprocessor.parts import Arm
 
@@ -76,14 +77,13 @@ def _leave_out(
     reason: str,
     result: Result,
 ) -> None:
-    path, line = verdict.place.path, verdict.place.line
     if verdict.is_file:
         omissions = (
             omission(arm, kind, reason) if arm else kind(each, None, reason) for each, arm in stretches
         )
         result.ledger.omissions.update(omissions)
     elif kind is Unchecked:
-        result.unchecked.append(Unchecked(path, line, reason))
+        result.unchecked += unchecked_statement(*verdict.ends, reason)
         result.ledger.note(verdict.keywords)
     else:
         result.ledger.note(verdict.keywords, reason)

@@ -54,6 +54,7 @@ class Verdict:
         self.is_unused = statement.unused
         self.place: Place = statement.keyword.origin.outermost.place
         self.keywords: list[Span] = [] if self.is_file else statement.keyword.origin.spans
+        self.ends = statement.keyword, (statement.punctuation or (statement.keyword,))[-1]
         self.repeats = statement.repeats
         self.text = hash(statement.template.text)
         self.footprint: Footprint = known(statement).footprint

@@ -66,6 +66,17 @@ def unchecked_at(text: Traced, reason: str) -> Unchecked:
     return Unchecked(place.path, place.line, reason)
 
 
+def unchecked_statement(keyword: Traced, closing: Traced, reason: str) -> list[Unchecked]:
+    """Its lines in the text, and where it comes from a macro, those in the definition too."""
+    first, last = keyword.origin, closing.origin
+    extents = [(first.outermost.place, last.outermost.place)]
+    extents += [(first.span.place, last.span.place)] if first.inside == last.inside else []
+    return [
+        Unchecked(start.path, start.line, reason, end.end_line if end.path == start.path else start.line)
+        for start, end in dict.fromkeys(extents)
+    ]
+
+
 class KnownSymbols:
     """The declarations of a language whose asm has no operands."""
 

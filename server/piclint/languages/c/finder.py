@@ -10,7 +10,7 @@ from piclint.languages.c.repeats import Repeats
 from piclint.languages.c.scopes import Branch, Scopes
 from piclint.languages.c.statements import read_statement
 from piclint.languages.c.words import ASM, CONTROL, OPENERS, closing, may_be_label, text_at
-from piclint.languages.unit import unchecked_at
+from piclint.languages.unit import unchecked_statement
 from piclint.model.findings import Unchecked
 from piclint.model.source import LimitError, Span
 from piclint.model.statement import Form, Function, Statement
@@ -194,7 +194,8 @@ class Finder:
             if not tokens:
                 problem = "is not complete; close it"
             text = TokenText([keyword])
-            self.digest.unchecked.append(unchecked_at(text, f"this asm statement {problem}"))
+            last = TokenText(tokens[-1:]) if tokens else text
+            self.digest.unchecked += unchecked_statement(text, last, f"this asm statement {problem}")
             self.digest.lookalikes += [(span, None) for span in text.origin.spans]
             return None
         self._tally.add(statement)
