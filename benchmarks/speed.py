@@ -8,7 +8,6 @@ small trees, and --memory one with huge files. Rows whose input is not given are
 
 import argparse
 import json
-import os
 import re
 import shlex
 import sys
@@ -48,7 +47,8 @@ def configured(tree: Path, build: Path, scratch: Path) -> list[bool]:
 
 def unconfigured(title: str, trees: list[Path], at_most: int) -> bool:
     ours = [measure([*COLD, tree], runs=1) for tree in trees]
-    peer = [measure(["ctags", "-R", "-f", os.devnull, tree]) for tree in trees]
+    with TemporaryDirectory() as scratch:
+        peer = [measure(["ctags", "-R", tree.resolve()], cwd=scratch) for tree in trees]
     return compare(title, total(ours), "ctags -R", total(peer), at_most=at_most)
 
 

@@ -59,8 +59,10 @@ class CachingWorkers(Workers):
         self._old = self._load() or _Stored()
         self._new = _Stored(self._old.inputs)
 
-    def remembered(self, key: object, work: Callable[[], tuple[Work, bool]]) -> Work:
-        if self._old.whole and self._old.whole[0] == key:
+    def remembered(
+        self, key: object, work: Callable[[], tuple[Work, bool]], renew: Callable[[Work], bool]
+    ) -> Work:
+        if self._old.whole and self._old.whole[0] == key and renew(self._old.whole[1]):
             self._new = self._old
             known: Work = self._old.whole[1]
         else:

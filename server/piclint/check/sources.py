@@ -63,15 +63,19 @@ class SourceCheck:
             if not self._is_for_editor:
                 found.omissions += list(Accounts(plan, found, surveyor.index, self._files).omissions())
             # The search for includers outside the scope lists folders, which no cache watches.
-            return found, not plan.surroundings.includers and all(
-                r.repeatable for r in found.results.values()
-            )
+            return found, not plan.surroundings.includers
 
-        self.survey = self._workers.remembered((jobs, plan.outline()), survey)
+        self.survey = self._workers.remembered((jobs, plan.outline()), survey, self._renew)
         for job in self.survey.early:
             if job in self.results:
                 show_early(job, self.results[job])
         return self._conclude()
+
+    def _renew(self, survey: Survey) -> bool:
+        """Runs the jobs that rest on more than source files, as those of NASM do."""
+        before = {job: result for job, result in survey.results.items() if not result.repeatable}
+        survey.results.update(self._workers.run(list(before)))
+        return all(_coverage(result) == _coverage(survey.results[job]) for job, result in before.items())
 
     def _jobs(self, path: str) -> list[Job]:
         jobs = self.plan.jobs(path)
@@ -123,6 +127,12 @@ def _may_be_unit(path: str, source: Source) -> bool:
     if project.database is None or source.named or project.commands(path):
         return True
     return language_of(path) is NASM and not project.knows_nasm_files
+
+
+def _coverage(result: Result) -> object:
+    """All of a result that a survey goes by."""
+    read = result.included, result.left_out, result.ledger, result.dependencies
+    return read, result.unchecked, result.skipped, bool(result.checked), list(map(str, result.errors))
 
 
 def _paths(finding: Finding) -> set[str]:

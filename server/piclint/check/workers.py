@@ -36,8 +36,13 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
-    def remembered(self, key: object, work: Callable[[], tuple[Work, bool]]) -> Work:
-        """A cache may know what the work comes to. That also says whether the key and files settle it."""
+    def remembered(
+        self, key: object, work: Callable[[], tuple[Work, bool]], renew: Callable[[Work], bool]
+    ) -> Work:
+        """A cache may know what the work comes to, if the work says that it may be kept.
+
+        `renew` does again what the key and the files do not settle, and says whether the rest still holds.
+        """
         return work()[0]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
