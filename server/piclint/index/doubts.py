@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
@@ -28,11 +29,18 @@ _BINDING = {"static", "extern", "__attribute__"}
 _NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
 
 
+@dataclass
+class Effort:
+    """The solver's, for all the variants of a unit."""
+
+    steps: int = 0
+    possible: dict[object, bool] = field(default_factory=dict)  # what it has found out about branches
+
+
 class Doubts(History):
-    def __init__(self, walk: Walk, possible: dict[object, bool]) -> None:
-        """`possible` is where the solver keeps what it has found out for all the unit's variants."""
+    def __init__(self, walk: Walk, effort: Effort) -> None:
         super().__init__(walk)
-        self.possible = possible
+        self.effort = effort
         self._target = TARGETS[walk.build.target]
         self._stated = {name.partition("(")[0] for name, _ in walk.build.macros}
         self.assumed = dict(walk.variant.assumptions)

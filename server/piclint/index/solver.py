@@ -19,6 +19,7 @@ from piclint.preprocessor.walk import Inclusion
 MAX_STEPS = 5_000  # conditions tried
 SOME_STEPS = 1_000
 FEW_STEPS = 200
+MAX_UNIT_STEPS = 30_000  # after which each search gets only a few
 MAX_DERIVATION = 4  # macros that are given a value by way of others
 
 # What has been chosen for each macro, by its name and the number of its sources that have gone by.
@@ -38,6 +39,8 @@ class Solution(NamedTuple):
 
 def solve(doubts: Doubts, enter: Sequence[Branch], leave: Sequence[Branch] = ()) -> Solution | None:
     """None if there are no such values. Raises `UndecidedError`."""
+    if doubts.effort.steps > MAX_UNIT_STEPS:
+        return _Solver(doubts, FEW_STEPS, is_direct=True).solve(enter, leave)
     with suppress(UndecidedError):
         return _Solver(doubts, SOME_STEPS).solve(enter, leave)
     # A header of settings may have hundreds of ways to define an option that a user would simply give.
@@ -50,16 +53,16 @@ def is_possible(doubts: Doubts, branch: Branch, truth: bool = True) -> bool:
         return branch.is_taken == truth
     # Once the outer arms are taken, their own macros may make a difference.
     key = branch.inclusion.order, branch.arm, truth, branch.is_within_reach
-    if key not in doubts.possible:
+    if key not in doubts.effort.possible:
         try:
             is_barred = truth and branch.outer is not None and not is_possible(doubts, branch.outer)
             enter, leave = ([branch], []) if truth else ([], [branch])
-            doubts.possible[key] = (
+            doubts.effort.possible[key] = (
                 not is_barred and _Solver(doubts, FEW_STEPS).solve(enter, leave) is not None
             )
         except UndecidedError:
-            doubts.possible[key] = True
-    return doubts.possible[key]
+            doubts.effort.possible[key] = True
+    return doubts.effort.possible[key]
 
 
 def _defines(arm: Arm, name: str) -> bool:
@@ -177,6 +180,7 @@ class _Solver:
     def _evaluate(self, atom: Atom, where: Branch, choices: _Choices) -> tuple[bool, _Choices]:
         """With the present values of the macros that it read, as far as nothing is chosen for them."""
         self._steps_left -= 1
+        self._doubts.effort.steps += 1
         if self._steps_left < 0:
             raise UndecidedError
         doubts, point = self._doubts, where.point

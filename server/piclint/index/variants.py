@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from itertools import chain
 
-from piclint.index.doubts import Doubts
+from piclint.index.doubts import Doubts, Effort
 from piclint.index.goals import Goal, Goals, around
 from piclint.index.history import Branch
 from piclint.index.solver import Solution, UndecidedError, is_possible, solve
@@ -83,12 +83,12 @@ class Variants:
     def __iter__(self) -> Iterator[Goals]:
         """Goals that are added meanwhile lead to further variants."""
         read: set[Assumptions] = set()
-        possible: dict[object, bool] = {}
+        effort = Effort()
         for _ in range(MAX_VARIANTS * MAX_REPAIRS):
             if len(read) == MAX_VARIANTS or (attempt := self._next_attempt()) is None:
                 break
             assumptions = attempt.assumptions
-            doubts = Doubts(self._walk(assumptions), possible)
+            doubts = Doubts(self._walk(assumptions), effort)
             if not self._is_real(attempt, doubts):
                 continue
             goals = Goals(doubts, self._scope)

@@ -19,7 +19,7 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
     pinned = build.frame_pointer or (build.frame_pointer is None and build.optimised is False)
     conditions: tuple[str, ...] = ()
     if demand.least == ALLOCATABLE and not pinned:
-        # A guess about a missing header may have chosen a branch that is kept for builds with all seven.
+        # An unknown macro may have chosen a branch that is kept for builds with all seven.
         if build.frame_pointer is False or build.optimised or (site.is_doubted and not demand.for_pic):
             return
         conditions = ("the function keeps a frame pointer, as it does at -O0",)

@@ -9,11 +9,6 @@ from typing import IO, Any
 from piclint.binary.elf.extent import UnsupportedError
 from piclint.model.source import LimitError
 
-if sys.version_info >= (3, 14):
-    from compression.zstd import ZstdFile
-else:
-    from backports.zstd import ZstdFile
-
 MAX_XZ_MEMORY = 256 * 2**20  # `xz -9` needs 65 MiB
 MAX_ZSTD_MEMORY = 128 * 2**20  # the library's own default
 _CHUNK_BYTES = 2**16
@@ -57,6 +52,15 @@ class _Xz(RawIOBase):
             raise
 
 
+def _zstd_file(file: IO[bytes]) -> BufferedIOBase:
+    # Imported here, since the editor's bundle holds only pure Python.
+    if sys.version_info >= (3, 14):
+        from compression.zstd import ZstdFile
+    else:
+        from backports.zstd import ZstdFile
+    return ZstdFile(file)
+
+
 def decompressed(file: IO[bytes], method: str) -> BufferedIOBase | IO[bytes]:
     """`method` is as a file's suffix or an RPM header spells it."""
     match method:
@@ -71,5 +75,5 @@ def decompressed(file: IO[bytes], method: str) -> BufferedIOBase | IO[bytes]:
 
             return BZ2File(file)
         case "zst" | "zstd":
-            return ZstdFile(file)
+            return _zstd_file(file)
     raise UnsupportedError(f"the compression `{method}` is not read")
