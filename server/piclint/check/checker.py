@@ -16,8 +16,6 @@ from piclint.preprocessor.library import Library
 
 # A tree may have more headers than fit in memory. Past this, they are all dropped, and read again as needed.
 MAX_KEPT_CHARACTERS = 30_000_000
-# A unit that is done with is full of cycles, and Python would leave many huge ones lying.
-COLLECT_AFTER_CHARACTERS = 4_000_000
 
 
 class Checker:
@@ -70,7 +68,4 @@ class Checker:
             self.library.forget(job.path)
         if self.library.characters > MAX_KEPT_CHARACTERS:
             self.library = Library(self.files)
-            gc.collect()
-        elif self.library.unit_characters > COLLECT_AFTER_CHARACTERS:
-            self.library.unit_characters = 0
             gc.collect()
