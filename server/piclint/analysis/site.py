@@ -8,7 +8,9 @@ from typing import TypeVar, cast
 from piclint.analysis.fit import refusals
 from piclint.analysis.references import Predictor, is_used_as_constant
 from piclint.analysis.registers import Registers
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.symbols import Symbols
+from piclint.analysis.unit_text import UnitText
 from piclint.languages.gas.dialect import GasDialect
 from piclint.languages.pascal.dialect import PascalBlock, PascalDialect
 from piclint.model.assembly import Item, Listing, Opaque, Refusal
@@ -63,6 +65,12 @@ class Site:
     header_missing: bool = False
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
+    text: UnitText = field(default_factory=UnitText)
+    # The registers that the unit's other statements read, though none of their operands is there.
+    handed_over: Callable[[], frozenset[Cell]] = frozenset
+    type_names: set[str] = field(
+        default_factory=set
+    )  # what its fixes looked up, and another variant may change
     is_doubted: bool = False  # it stands under a condition on unknown macros
     facts: dict[object, object] = field(default_factory=dict)  # for `once_per_site`
 

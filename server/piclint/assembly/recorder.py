@@ -53,6 +53,7 @@ _NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines
 _PLAINLY_X86_AFTER = 10  # lines
+_MAX_INSTRUCTION_LINES = 4  # of one that is written as bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,8 +231,8 @@ class Recorder:
         self.attributes[name] = self.attributes.get(name, frozenset()).union(attributes)
 
     def _data(self, line: Line) -> None:
-        # Tables are long, and name nothing.
-        if self.whole_file and _NUMBERS.fullmatch(line.text.text, line.rest):
+        # Tables are long, and name nothing. A few bytes among the instructions may be one.
+        if self.whole_file and _NUMBERS.fullmatch(line.text.text, line.rest) and not self._is_among_code():
             return
         # Blanking the directive keeps the offsets of its values.
         values = self._values(" " * line.rest + line.argument.text)
@@ -239,6 +240,10 @@ class Recorder:
             self._unreadable(line.text)
         else:
             self.items.append(Data(*self._here(line.text), self.target.data_sizes[line.word], values))
+
+    def _is_among_code(self) -> bool:
+        recent = self.items[-_MAX_INSTRUCTION_LINES:]
+        return self.sections.current.name.startswith(".text") and not all(isinstance(i, Data) for i in recent)
 
     def instruction(self, text: Traced) -> None:
         grammar = self.target.grammar(self.modes)

@@ -55,7 +55,7 @@ class CachingWorkers(Workers):
         name = _digest(encode(repr((os.getcwd(), sorted(paths))))).hex()
         self._path = os.path.join(cache_folder("results"), name)
         self._installation = _installation()
-        self._is_altered = False
+        self._is_altered = self._is_surveyed = False
         self._old = self._load() or _Stored()
         self._new = _Stored(self._old.inputs)
 
@@ -71,10 +71,14 @@ class CachingWorkers(Workers):
             self._new.inputs.add(self._files.inputs)
             self._new.whole = (key, known) if is_repeatable else None
             self._is_altered = True
-        if self._is_altered:
+        self._is_surveyed = True
+        return known
+
+    def close(self) -> None:
+        super().close()
+        if self._is_altered and self._is_surveyed:
             with suppress(OSError):  # a cache that cannot be written costs only time
                 self._save()
-        return known
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Job, Result]]:
         entries = [self._old.results.get(job) for job in jobs]
@@ -85,6 +89,7 @@ class CachingWorkers(Workers):
                 inputs, result.inputs = result.inputs or Inputs(), None  # none from a worker that was killed
                 self._new.inputs.add(inputs)
                 entry = inputs.used, result
+                self._is_altered |= result.repeatable
             if entry[1].repeatable:
                 self._new.results[job] = entry
             yield job, entry[1]

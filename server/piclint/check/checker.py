@@ -6,6 +6,7 @@ from collections.abc import Callable
 from piclint.check.jobs import Job, Result
 from piclint.check.judging import Judging, UnwantedError
 from piclint.check.nasm import check_nasm
+from piclint.check.testimony import testimony
 from piclint.check.units import Units
 from piclint.languages import GAS, NASM, is_fragment, language_in
 from piclint.languages.dialects import other_assembler
@@ -59,7 +60,11 @@ class Checker:
         if language is GAS and (dialect := other_assembler(self.files.read(job.path).text)):
             reason = by_object(f"this is written for {dialect}, which piclint does not read")
             return Result(unchecked=[Unchecked(job.path, None, reason)], repeatable=True)
-        result = Judging(job, Units(self.library, job.path, language), self.is_wanted).result()
+        units = Units(self.library, job.path, language)
+        if job.witness_on is None:
+            result = Judging(job, units, self.is_wanted).result()
+        else:
+            result = testimony(job, units, self.is_wanted)
         result.repeatable = True
         return result
 

@@ -11,7 +11,6 @@ from piclint.check.merging import across_targets
 from piclint.check.occurrences import own_lines
 from piclint.check.verdicts import Verdict
 from piclint.check.when import conditioned
-from piclint.fixes.agreement import Reader
 from piclint.index.variants import omission
 from piclint.languages import is_fragment
 from piclint.languages.unit import unchecked_statement
@@ -99,7 +98,7 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)
         result.every_use_matters |= verdict.every_use_matters
-        result.readers += [_reader(verdict)] if job.proposes_fixes else []
+        result.readers += [verdict.as_reader()] if job.proposes_fixes else []
         _enter(verdict, result)
     if any(verdict.outcome.findings for verdict in counted):
         found = {target: conditioned(group, macros) for target, group in by_target.items()}
@@ -130,8 +129,3 @@ def _lines_of(verdict: Verdict) -> Iterable[tuple[str, int]]:
     if verdict.goals and verdict.is_file:
         yield from ((each.file.path, live_lines(each)) for each in verdict.goals.doubts.walk.own_inclusions)
     yield from ((path, line_set(first, last)) for path, first, last in verdict.lines)
-
-
-def _reader(verdict: Verdict) -> Reader:
-    proposals = dict.fromkeys(each for finding in verdict.outcome.findings for each in finding.proposals)
-    return Reader(verdict.key, verdict.build.target, verdict.footprint, tuple(proposals))

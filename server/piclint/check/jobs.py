@@ -1,15 +1,22 @@
 """One unit's check as a worker gets it, and what comes back."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from piclint.check.inputs import Inputs
 from piclint.check.ledger import Ledger
 from piclint.check.occurrences import Whereabouts
 from piclint.fixes.agreement import Reader
+from piclint.fixes.verifying import Code
 from piclint.index.contexts import Dependencies
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Finding, Skipped, Unchecked
 from piclint.model.source import InputError
+
+
+class Variant(NamedTuple):
+    build: Build
+    assumptions: Assumptions
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,8 @@ class Job:
     scope: frozenset[str] | None = None  # the files whose asm is wanted; None is for all that it includes
     # For a unit outside what the user named, which is read as the context of some files: those files.
     only: frozenset[str] | None = None
+    # With these, it reports nothing, but tells what every build would make of a fix, on these targets too.
+    witness_on: tuple[str, ...] | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -33,6 +42,8 @@ class Result:
     errors: list[InputError] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
     readers: list[Reader] = field(default_factory=list)
+    # For a witness: by variant, what each statement comes to.
+    codes: dict[Variant, set[Code]] = field(default_factory=dict)
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     # By a key that is the same in every unit and variant, how many statements it stands for.
     checked: dict[int, int] = field(default_factory=dict)

@@ -52,6 +52,22 @@ class Judging:
         self._scope = None if units.is_assembly and job.only is None else job.scope
 
     def result(self) -> Result:
+        self._read()
+        job, verdicts, result = self._job, self._verdicts, self._result
+        if "target" in job.builds[0].assumed:
+            verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
+        conclude(job, self._verdicts, verdicts, result)
+        self._drop_overtaken(result.ledger)
+        result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
+        return result
+
+    def verdicts(self) -> tuple[list[Verdict], set[str]]:
+        """All that do not stop at `#error`, whether they suit their target or not; and the included files."""
+        self._read()
+        found = (each for group in self._verdicts.values() for each in group)
+        return [each for each in found if each.build.target not in self._rejected], self._result.included
+
+    def _read(self) -> None:
         job, postponed = self._job, []
         for build in self._units.likeliest_first(job.builds):
             if self._is_needless(build):
@@ -68,14 +84,6 @@ class Judging:
             else:
                 deque(steps, maxlen=0)
         deque(chain(*postponed), maxlen=0)
-        verdicts = self._verdicts
-        if "target" in job.builds[0].assumed:
-            verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
-        conclude(job, self._verdicts, verdicts, self._result)
-        result = self._result
-        self._drop_overtaken(result.ledger)
-        result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
-        return result
 
     def _drop_overtaken(self, ledger: Ledger) -> None:
         """A branch of an includer may have been given up in one variant, and taken in another."""

@@ -15,6 +15,7 @@ from piclint.project.configuration import Configuration
 from piclint.project.database import Command, Database
 from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
 from piclint.project.flags import OtherMachineError, UnsupportedBuildError
+from piclint.project.includers import Includers
 from piclint.project.settings import Settings
 from piclint.rules import RULES
 
@@ -34,6 +35,10 @@ class Surroundings:
     databases: dict[str, Database] = field(default_factory=dict)
     projects: dict[tuple[str, str | None], Project] = field(default_factory=dict)
     includers: dict[str, list[str]] = field(default_factory=dict)
+    searches: dict[Project, Includers] = field(default_factory=dict)  # of whole trees, for fixes
+
+    def search(self, project: Project) -> Includers:
+        return self.searches.get(project) or self.searches.setdefault(project, Includers(project, self.files))
 
 
 class Plan:

@@ -13,7 +13,7 @@ from piclint.analysis.symbols import is_private_label
 from piclint.assembly.assembler import assemble, initial_context
 from piclint.assembly.recorder import Context
 from piclint.fixes.agreement import Footprint, footprint_of
-from piclint.model.assembly import Data, Listing, Name, Opaque, expression_of, leaves
+from piclint.model.assembly import Listing, Name, Opaque, leaves, values_in
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked
 from piclint.model.memo import Memo
@@ -53,9 +53,7 @@ class Reading:
     @cached_property
     def names(self) -> set[str]:
         """Those that the unit may have to be asked about."""
-        values = [value for item in self.listing.items if isinstance(item, Data) for value in item.values]
-        arguments = (argument for each in self.listing.instructions for argument in each.arguments)
-        found = (leaf for value in (*values, *map(expression_of, arguments)) for leaf in leaves(value))
+        found = (leaf for item in self.listing.items for value in values_in(item) for leaf in leaves(value))
         return {leaf.text for leaf in found if isinstance(leaf, Name) and not is_private_label(leaf.text)}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import TypeVar
 
 from piclint.check.accounts import Accounts
@@ -12,6 +13,7 @@ from piclint.check.notes import notes
 from piclint.check.plan import Plan, Source, Surroundings
 from piclint.check.surveying import Survey, Surveyor
 from piclint.check.triage import triage
+from piclint.check.witnesses import Witnesses
 from piclint.check.workers import Workers
 from piclint.fixes.agreement import with_fixes
 from piclint.languages import NASM, language_of
@@ -39,6 +41,7 @@ class SourceCheck:
         self.survey = Survey()
         self._files = known.files if known else workers.checker.files
         self.plan = Plan(paths, settings, self._files, self.report, proposes_fixes, known)
+        self.witnesses = Witnesses(self.plan, workers)
         self._workers = workers
         self._is_for_editor = known is not None
         self._is_excluded = cache(self.plan.is_excluded)
@@ -84,6 +87,8 @@ class SourceCheck:
     def _final(self, job: Job, result: Result) -> list[Finding]:
         """The findings that no other job can change. A baseline is matched against all at once."""
         own = [f for f in merge(result.findings) if _paths(f) == {job.path}]
+        # One search of the tree serves all premises.
+        own = [f for f in own if not any(each.premises for each in f.proposals)]
         report = Report(self._settled(own, [result]))
         if self.plan.configuration.settings(job.path).baseline:
             return []
@@ -92,7 +97,9 @@ class SourceCheck:
 
     def _settled(self, findings: Iterable[Finding], results: Iterable[Result]) -> list[Finding]:
         kept = merge(f for f in findings if not (f.place and self._is_excluded(f.place.path)))
-        return with_fixes(map(with_when, kept), (each for result in results for each in result.readers))
+        others, vetoes = self.witnesses.about(kept)
+        readers = (each for result in results for each in result.readers)
+        return with_fixes(map(with_when, kept), chain(readers, others), vetoes)
 
     def _conclude(self) -> Report:
         report, survey, results = self.report, self.survey, self.results.values()

@@ -41,6 +41,11 @@ class Units:
         variant = Variant(build, assumptions, supposer(build))
         return (walk_gas if self.is_assembly else walk_c)(self._library, self._path, variant)
 
+    def tested(self, build: Build) -> frozenset[str]:
+        """The words of the unit's conditions."""
+        inclusions = self.walk(build, ()).own_inclusions if self.is_preprocessed(build) else ()
+        return frozenset[str]().union(*(each.file.tested for each in inclusions))
+
     def view(
         self, build: Build, assumptions: Assumptions, goals: Goals | None = None, folds: bool = False
     ) -> View:

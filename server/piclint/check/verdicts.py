@@ -9,7 +9,8 @@ from piclint.check.jobs import Job
 from piclint.check.occurrences import Whereabouts, occurrences_of
 from piclint.check.readings import Outcome, Reading, known
 from piclint.check.views import View
-from piclint.fixes.agreement import Footprint
+from piclint.fixes.agreement import Footprint, Reader
+from piclint.fixes.verifying import can_run, code_of
 from piclint.index.goals import Goals, Reach
 from piclint.index.history import Branch, tested_for
 from piclint.languages.pascal.dialect import PascalBlock
@@ -82,10 +83,19 @@ class Verdict:
         self.every_use_matters = not (
             is_plain or statement.operands or statement.keyword.origin.span.file.path == job.path
         )
+        is_witness = job.witness_on is not None and fit >= Fit.UNLIKELY
+        self.code = code_of(view.site(key)) if is_witness and can_run(view.site(key)) else None
+        self.may_go_unassembled = statement.may_be_dropped or bool(
+            statement.function and statement.function.inline
+        )
         self.idle = [_idle(first, last) for first, last in listing.idle]
         self.lines = list(_unpreprocessed_lines(statement, goals is not None))
         self.whereabouts = Whereabouts(occurrences_of(statement, self.outcome.findings))
         self.whereabouts.add_statement(statement, listing, True, bool(self.outcome.gaps))
+
+    def as_reader(self, elsewhere: str | None = None) -> Reader:
+        proposals = dict.fromkeys(each for finding in self.outcome.findings for each in finding.proposals)
+        return Reader(self.key, self.build.target, self.footprint, tuple(proposals), elsewhere)
 
     @cached_property
     def is_speculative(self) -> bool:

@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 
+from piclint.analysis.fit import Fit
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
+from piclint.analysis.unit_text import UnitText
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
@@ -25,6 +28,7 @@ class View:
         self.path = path
         self.build = build
         self.unit = unit
+        self._text = UnitText(unit.walk)
         self._variant = cache(lambda macros: keyed(vary(macros).statements))
 
     @cached_property
@@ -43,6 +47,10 @@ class View:
             self.symbols.answers["counterpart", macros] = self._answer(key, "counterpart", macros)
             return self._variant(macros).get(key)
 
+        def handed_over() -> frozenset[Cell]:
+            found = self.symbols.answers["handed_over", None] = self._handed_over(key)
+            return found
+
         statement, reading = self.statements[key]
         target = TARGETS[self.build.target]
         return Site(
@@ -53,7 +61,24 @@ class View:
             self.symbols,
             self.unit.header_missing,
             counterpart,
+            self._text,
+            handed_over,
         )
+
+    def _handed_over(self, key: int) -> frozenset[Cell]:
+        return frozenset().union(*(cells for other, cells in self._expected.items() if other != key))
+
+    @cached_property
+    def _expected(self) -> dict[int, frozenset[Cell]]:
+        sites = {
+            key: self.site(key) for key, (_, reading) in self.statements.items() if reading.fit > Fit.REFUSED
+        }
+        found = {
+            key: site.registers.expected()
+            for key, site in sites.items()
+            if site.registers and site.takes_operands
+        }
+        return {key: cells for key, cells in found.items() if cells}
 
     def outcome(
         self, key: int, rules: tuple[str, ...], proposes_fixes: bool = False, is_doubted: bool = False
@@ -65,7 +90,7 @@ class View:
         )
         for kept in memo.find(lambda question: self._answer(key, *question) if question else setup):
             return kept
-        self.symbols.answers = {}
+        self.symbols.answers = self._text.answers = {}
         site = self.site(key)
         site.is_doubted = is_doubted
         findings = [each for rule in _rules(rules, proposes_fixes) for each in findings_of(rule, site)]
@@ -74,7 +99,8 @@ class View:
             [finding for finding in findings if not (finding.place and self._is_system(finding.place.path))],
             list(_gaps(site)),
             frozenset(str(symbol.source_name).rpartition(":")[2] for symbol in symbols).union(
-                reference.symbol.name for reference in site.references if not reference.symbol.defined
+                (reference.symbol.name for reference in site.references if not reference.symbol.defined),
+                site.type_names,
             ),
             frozenset[str]().union(*(symbol.macros for symbol in symbols)),
         )
@@ -82,8 +108,10 @@ class View:
         return outcome
 
     def _answer(self, key: int, method: str, argument: object) -> object:
+        if method == "handed_over":
+            return self._handed_over(key)
         if method != "counterpart":
-            return getattr(self.symbols, method)(argument)
+            return getattr(self._text if hasattr(self._text, method) else self.symbols, method)(argument)
         statement = self._variant(argument).get(key)
         return statement and known(statement).serial
 

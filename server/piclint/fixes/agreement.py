@@ -1,24 +1,27 @@
 """From proposals to fixes.
 
 One piece of text may serve many statements, units and targets. An edit there stands only if every one of them
-proposes it, and then the fix holds all that each of them needs.
+proposes it, and then the fix holds all that each of them needs. A reader in the builds that are being checked
+can refuse a fix. One in any other build can make it unsafe.
 """
 
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
-from piclint.model.findings import Edit, Finding, Fix, Mark, Proposal
+from piclint.model.findings import Edit, Finding, Fix, Mark, Premise, Proposal
 from piclint.model.traced import Extent
 
 _Packed: TypeAlias = tuple[tuple[str, bytes], ...]  # by path, each start and end in turn
 _NUMBERS = "I"
+# Why a fix is unsafe if it counts on a premise, or edits the file at a path.
+Vetoes: TypeAlias = Mapping[Premise | str, str]
 
 _SHARED = "the same text also serves a statement or target for which this edit would be wrong"
 
@@ -48,6 +51,7 @@ class Reader(NamedTuple):
     target: str
     footprint: Footprint
     proposals: tuple[Proposal, ...]
+    elsewhere: str | None = None  # for a build that is not being checked, such as "built for i386"
 
 
 _footprints: WeakValueDictionary[_Packed, Footprint] = WeakValueDictionary()
@@ -66,9 +70,9 @@ def _interned(packed: _Packed) -> Footprint:
     return _footprints.setdefault(packed, Footprint(packed))
 
 
-def with_fixes(findings: Iterable[Finding], readers: Iterable[Reader]) -> list[Finding]:
+def with_fixes(findings: Iterable[Finding], readers: Iterable[Reader], vetoes: Vetoes) -> list[Finding]:
     """Merged findings, each with the fixes that all agree on. With no safe one, its help says why."""
-    agreement = _Agreement(readers)
+    agreement = _Agreement(readers, vetoes)
     return [agreement.settle(finding) if finding.proposals else finding for finding in findings]
 
 
@@ -101,8 +105,9 @@ class _Offers:
 
 
 class _Agreement:
-    def __init__(self, readers: Iterable[Reader]) -> None:
+    def __init__(self, readers: Iterable[Reader], vetoes: Vetoes) -> None:
         self._given = readers
+        self._vetoes = vetoes
         self._settled: dict[Proposal, Fix] = {}
         self._indexed: dict[int, _Offers] = {}  # by the reader's id, since hashing one reads every proposal
 
@@ -110,7 +115,12 @@ class _Agreement:
         by_strategy: dict[str, list[Proposal]] = defaultdict(list)
         for proposal in finding.proposals:
             by_strategy[proposal.strategy].append(proposal)
-        outcomes = [self._for_all(proposals) for proposals in by_strategy.values()]
+        outcomes: list[Fix] = []
+        for proposals in by_strategy.values():
+            if not proposals[0].is_last_resort:
+                outcomes.append(self._for_all(proposals))
+            elif not any(each.safe for each in outcomes) and (fix := self._for_all(proposals)).safe:
+                outcomes.append(fix)
         fixes = sorted(
             {fix.edits: fix for fix in outcomes if fix.edits}.values(), key=lambda fix: not fix.safe
         )
@@ -153,20 +163,34 @@ class _Agreement:
     def _agreed(self, group: list[Proposal]) -> Fix:
         members = set(group)
         done: set[tuple[Mark, Edit]] = set()
+        objections: list[str] = []
         for proposal in group:  # which grows
             for claim in (claim for claim in proposal.claims if claim not in done):
                 done.add(claim)
                 readers = [each for each in self._readers_at[claim[0]] if not self._is_served(each, proposal)]
                 mates = [self._offers(reader).mate(proposal, claim[1]) for reader in readers]
-                if None in mates:
-                    objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
-                    return _refusal(_objection(map(self._offers, objectors), proposal))
+                objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
+                if checked := [reader for reader in objectors if reader.elsewhere is None]:
+                    return _refusal(_objection(map(self._offers, checked), proposal))
+                objections += [self._objection_elsewhere(reader, proposal) for reader in objectors]
                 group += [mate for mate in dict.fromkeys(mates) if mate and mate not in members]
                 members.update(filter(None, mates))
-        doubts = sorted({doubt for member in group for doubt in member.doubts})
+        doubts = sorted({doubt for member in group for doubt in self._doubts(member)})
+        doubts = [*group[0].doubts, *doubts, *_unseen_uses(group), *sorted(objections, key=len)]
         edits = (edit for member in group for edit in member.edits)
         keys = frozenset(owner.key for member in group if member.alone for owner in self._owners[member])
-        return _joined(group[0].title, edits, [*group[0].doubts, *doubts, *_unseen_uses(group)], keys)
+        return _joined(group[0].title, edits, doubts, keys)
+
+    def _doubts(self, proposal: Proposal) -> Iterator[str]:
+        builds = [owner.elsewhere for owner in self._owners[proposal]]
+        opening = f"where this is {min(map(str, builds), key=len)}, " if all(builds) else ""
+        yield from (opening + doubt for doubt in proposal.doubts)
+        subjects: tuple[Premise | str, ...] = (*proposal.premises, *(edit.path for edit in proposal.edits))
+        yield from filter(None, map(self._vetoes.get, subjects))
+
+    def _objection_elsewhere(self, reader: Reader, proposal: Proposal) -> str:
+        reason = self._offers(reader).refusals.get(proposal.strategy, "the edit would be wrong")
+        return f"where this is {reader.elsewhere}, {reason}"
 
     def _offers(self, reader: Reader) -> _Offers:
         if id(reader) not in self._indexed:
@@ -174,7 +198,9 @@ class _Agreement:
         return self._indexed[id(reader)]
 
     def _is_served(self, reader: Reader, proposal: Proposal) -> bool:
-        """Whether it is the same statement on a target that the proposal answers for."""
+        """Whether it is on a target that the proposal leaves alone, or answers for in the same statement."""
+        if proposal.only_on not in (None, reader.target):
+            return True
         return reader.target in proposal.also_right_on and reader.key in self._proposing[proposal.strategy]
 
     @cached_property

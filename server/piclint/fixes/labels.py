@@ -25,8 +25,10 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
     if "global" in site.listing.attributes.get(label.name, ()):
         raise CannotEdit("the label is global, so other code may use its name")
     word = re.compile(rf"(?<![\w.%\[]){re.escape(label.name)}(?![\w.$])")
-    uses = [match.span() for match in word.finditer(site.statement.template.text)]
-    if _words(label.text.origin.span.file)[label.name] > len(uses):
+    text = site.statement.template.text
+    spelt = [match.span() for match in word.finditer(text)]
+    uses = [(start, end) for start, end in spelt if not _is_other_word(text, start, end)]
+    if _words(label.text.origin.span.file)[label.name] > len(spelt):
         draft.doubt(f"`{label.name}` is also named outside this statement")
     if site.statement.form is Form.EXTENDED:
         for start, end in uses:
@@ -40,6 +42,13 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
             start, end, f"{number}{'' if start == definition else 'f' if start < definition else 'b'}"
         )
     return f"Replace `{label.name}` with a numeric label"
+
+
+def _is_other_word(text: str, start: int, end: int) -> bool:
+    """A mnemonic, or part of a string, that is spelt as the label is."""
+    line = re.split(r"[\n;]", text[:start])[-1]
+    is_first = re.fullmatch(r"(\s*[\w.$%=]+:)*\s*((lock|rep\w*)\s+)*", line) is not None
+    return line.count('"') % 2 == 1 or (is_first and not re.match(r"\s*[:=]", text[end:]))
 
 
 @lru_cache(maxsize=KEPT_FILES)

@@ -7,8 +7,12 @@ from typing import NamedTuple
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
+from piclint.fixes.editing.lengths import entry_of
+from piclint.fixes.editing.lists import INPUTS
+from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
+from piclint.fixes.editing.types import may_take_pair
 from piclint.fixes.editing.variables import address_of, name_for
 from piclint.model.assembly import (
     Instruction,
@@ -18,11 +22,12 @@ from piclint.model.assembly import (
     Option,
     Placeholder,
     Register,
-    leaves,
     names_in,
 )
+from piclint.model.findings import Fact
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
+from piclint.model.traced import Spelling
 from piclint.targets.load_store import (
     LoadStoreTarget,
     last_to_set,
@@ -40,7 +45,14 @@ _ADDS_LOW_HALF = ("lo12", "lo")
 _NOT_ALLOCATED = re.compile(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
 _CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
 
+_ONLY_READS = re.compile(r"st(?!l?xr|rex)|s[bhwd]$|cm[pn]|tst|teq|[ct]bn?z|b|msr|vmsr|push|prfm|pld")
+_TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
+
 MAX_ADDED_OFFSET = 2047
+# What both gcc and clang give a statement at -O0, in a library.
+REGISTERS = {"arm": 12, "aarch64": 27, "riscv64": 26}
+LOW_REGISTERS = 6
+TEMPORARIES = 7
 
 
 class Load(NamedTuple):
@@ -57,7 +69,9 @@ class _Halves(NamedTuple):
     untraced: set[Symbol]  # some later part leads back to no instruction for it, so it may depend on any
 
 
-def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Load], None]) -> None:
+def repair_loads(
+    draft: Draft, references: list[Reference], repair: Callable[[Load], None], by_got: bool
+) -> None:
     """Both halves of a pair may be faulty, and one repair serves them."""
     done: set[Reference] = set()
 
@@ -69,17 +83,15 @@ def repair_loads(draft: Draft, references: list[Reference], repair: Callable[[Lo
 
     if isinstance(draft.site.target, LoadStoreTarget):
         suited = (r for r in references if r.operand is None and r.field.use in (Use.ADDRESS, Use.ACCESS))
-        draft.try_each((r for r in suited if not (r.kind.is_tls or r.symbol.thread_local)), once)
+        draft.try_each((r for r in suited if not (r.kind.is_tls or r.symbol.thread_local)), once, by_got)
 
 
 def _load_of(draft: Draft, reference: Reference) -> Load:
     halves = _halves(draft.site)
     start = _start_of(draft.site, reference)
     first = halves.first_in.get(start)
-    if first is None or not isinstance(start, Instruction) or _is_later_part(first):
+    if first is None or not isinstance(start, Instruction) or is_later_part(first):
         raise CannotEdit("the other half of the address is not in sight")
-    if first.addend is None or len(list(leaves(first.field.value))) > 1:
-        raise CannotEdit("its offset is not a plain number")
     if first.field.use is Use.ACCESS or start.mnemonic in _WHOLE or isinstance(first.field.argument, Literal):
         return Load(first, start, [])
     if start.mnemonic not in _HIGH_HALF or "got" in (first.modifier or ""):
@@ -87,12 +99,31 @@ def _load_of(draft: Draft, reference: Reference) -> Load:
     rest = halves.finishing.get(start)
     if not rest or first.symbol in halves.untraced:
         raise CannotEdit("the high half of the address may be used where piclint cannot follow it")
-    if any((r.symbol, r.addend) != (first.symbol, first.addend) for r in rest):
+    if any((r.symbol, _offset_of(draft, r)) != (first.symbol, _offset_of(draft, first)) for r in rest):
         raise CannotEdit("its high half serves several addresses")
     return Load(first, start, rest)
 
 
-def _is_later_part(reference: Reference) -> bool:
+def _offset_of(draft: Draft, reference: Reference) -> str:
+    """With its sign, as new text must spell it: a macro or an assembler variable stays one."""
+    if has_plain_offset(reference):
+        return f"{reference.addend:+}" if reference.addend else ""
+    assert isinstance(reference.item, Instruction)
+    text = reference.item.argument_text(reference.field.position)
+    sum_ = re.search(
+        rf"(?<![\w.]){re.escape(reference.text.text)}\s*([-+][-+*<\w\s]*\w)[\s\])]*(\(\w+\))?$", text.text
+    )
+    if sum_ is None or reference.addend is None:
+        raise CannotEdit("its offset is not a plain number")
+    first, last = text.origin_at(sum_.start(1)), text.origin_at(sum_.end(1) - 1)
+    if first.spelling is not Spelling.PLAIN or first.expansions:
+        if first[1:] != last[1:]:
+            raise CannotEdit("a macro spells its offset")
+        return sum_[1]
+    return first.span._replace(end=last.outermost.end).text
+
+
+def is_later_part(reference: Reference) -> bool:
     item = reference.item
     inserts = isinstance(item, Instruction) and item.mnemonic.startswith(_INSERTS_PART)
     return inserts or reference.modifier in _ADDS_LOW_HALF
@@ -102,7 +133,7 @@ def _is_later_part(reference: Reference) -> bool:
 def _halves(site: Site) -> _Halves:
     halves = _Halves({r.item: r for r in reversed(site.references)}, {}, set())
     named = {(r.item, r.symbol) for r in site.references}
-    for later in filter(_is_later_part, site.references):
+    for later in filter(is_later_part, site.references):
         start = _start_of(site, later)
         halves.finishing.setdefault(start, []).append(later)
         if (start, later.symbol) not in named:
@@ -177,7 +208,7 @@ def address_as_operand(draft: Draft, references: list[Reference]) -> str | None:
     """The compiler then picks what suits the build, in any object format."""
     if not draft.site.takes_operands or not isinstance(draft.site.target, LoadStoreTarget):
         return None
-    repair_loads(draft, references, lambda load: _pass_address(draft, load))
+    repair_loads(draft, references, lambda load: _pass_address(draft, load), by_got=False)
     if not draft.repaired:
         return None
     _protect(draft)
@@ -189,6 +220,8 @@ def _pass_address(draft: Draft, load: Load) -> None:
     named = name_for(draft, reference)
     if named.is_parameter:
         raise CannotEdit("a macro's parameter spells the symbol")
+    if not has_plain_offset(reference):
+        raise CannotEdit("its offset is not a plain number")
     draft.check_spelling(reference)
     address = address_of(reference.symbol, named.variable, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
@@ -219,6 +252,34 @@ def _protect(draft: Draft) -> None:
         lists = (a.text for a in instruction.arguments if isinstance(a, Option) and a.text[0] == "{")
         if _CALLS.fullmatch(instruction.mnemonic) or any(re.search(r"\b(r\d+|lr|ip)\b", t) for t in lists):
             draft.doubt(f"`{instruction.mnemonic}` may overwrite the register of the operand")
+        first = instruction.arguments[0] if instruction.arguments else None
+        is_input = isinstance(first, Placeholder) and len(statement.outputs) <= first.number < len(
+            statement.operands
+        )
+        if is_input and not _ONLY_READS.match(instruction.mnemonic):
+            draft.doubt("the template changes an input, which may share a register with the new one")
+    _check_room(draft)
+
+
+def _check_room(draft: Draft) -> None:
+    site, statement = draft.site, draft.site.statement
+    own = [
+        o
+        for o in statement.operands
+        if not re.fullmatch(r"[=+&%]*(\d+|\[\w+\]|[inwtfI-P]+)", o.constraint.text)
+    ]
+    pairs = sum(may_take_pair(site, operand) for operand in own) if site.target.pointer_size == 4 else 0
+    clobbered = {_canonical(c.text) for c in statement.clobbers if not _NOT_ALLOCATED.fullmatch(c.text)}
+    needed = len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS])
+    is_thumb_1 = any(
+        re.search(r"armv[456](?!t2)|cortex-m[01]|base", flag) for flag in site.build.machine_flags
+    )
+    is_low = any("l" in operand.constraint.text for operand in own) or (
+        is_thumb_1 and "-marm" not in site.build.machine_flags
+    )
+    limit = LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
+    if needed > limit:
+        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
 
 
 def _canonical(register: str) -> str:
@@ -232,7 +293,7 @@ def pic_sequence(draft: Draft, references: list[Reference]) -> str | None:
     site = draft.site
     if site.target.name not in ("aarch64", "riscv64"):  # ARM's depends on whether the code is Thumb
         return None
-    repair_loads(draft, references, lambda load: _write_sequence(draft, load))
+    repair_loads(draft, references, lambda load: _write_sequence(draft, load), by_got=True)
     if not draft.repaired:
         return None
     if all(site.binds_locally(reference.symbol) for reference in draft.repaired):
@@ -248,6 +309,19 @@ def as_call(draft: Draft, fault: Fault) -> str | None:
         return None
     if item.mnemonic != "jal" or item.arguments[:-1] not in ((), (Register("ra"),), (Register("x1"),)):
         raise CannotEdit("the way through the PLT overwrites `t1` and `t3`")
+    site = draft.site
+    clobbers = " ".join(clobber.text for clobber in site.statement.clobbers)
+    if site.takes_operands:
+        is_kept = len(set(_TEMPORARIES.findall(clobbers))) < TEMPORARIES
+    else:  # a caller or another branch may hold one too, so all the file counts
+        is_kept = (
+            _TEMPORARIES.search(site.statement.origin.outermost.file.text + site.statement.template.text)
+            is not None
+        )
+    if is_kept:
+        draft.doubt("the way through the PLT overwrites `t0` to `t6`, in which the code may keep a value")
+    if not site.takes_operands and (entry := entry_of(site, item)):
+        draft.count_on(Fact.CALLED_FROM_C, entry.name)
     replace_instruction(draft, item, f"call {argument(draft, item, len(item.arguments) - 1)}")
     return "Write `call` for `jal`"
 
@@ -282,27 +356,28 @@ def _aarch64(draft: Draft, reference: Reference, register: str) -> list[str]:
     name = reference.symbol.name
     if draft.site.binds_locally(reference.symbol):
         need_elf(draft, ":lo12:", reference)
-        place = _with_offset(reference)
+        place = _with_offset(draft, reference)
         return [f"adrp {register}, {place}", f"add {register}, {register}, :lo12:{place}"]
     need_elf(draft, ":got:", reference)
     slot = [f"adrp {register}, :got:{name}", f"ldr {register}, [{register}, :got_lo12:{name}]"]
-    return slot + _added_offset("add", register, reference)
+    return slot + _added_offset(draft, "add", register, reference)
 
 
 def _riscv(draft: Draft, reference: Reference, register: str) -> list[str]:
     if draft.site.binds_locally(reference.symbol):
-        return [f"lla {register}, {_with_offset(reference)}"]
+        return [f"lla {register}, {_with_offset(draft, reference)}"]
     if "pic" not in reference.item.modes:
         raise CannotEdit("`.option nopic` keeps `la` from using the GOT")
-    return [f"la {register}, {reference.symbol.name}", *_added_offset("addi", register, reference)]
+    return [f"la {register}, {reference.symbol.name}", *_added_offset(draft, "addi", register, reference)]
 
 
-def _with_offset(reference: Reference) -> str:
-    return reference.symbol.name + (f"{reference.addend:+}" if reference.addend else "")
+def _with_offset(draft: Draft, reference: Reference) -> str:
+    return reference.symbol.name + _offset_of(draft, reference)
 
 
-def _added_offset(mnemonic: str, register: str, reference: Reference) -> list[str]:
+def _added_offset(draft: Draft, mnemonic: str, register: str, reference: Reference) -> list[str]:
     """A GOT slot holds the symbol's own address, with no offset."""
     if abs(reference.addend or 0) > MAX_ADDED_OFFSET:
         raise CannotEdit("its offset does not fit one instruction")
-    return [f"{mnemonic} {register}, {register}, {reference.addend}"] if reference.addend else []
+    offset = _offset_of(draft, reference).removeprefix("+").strip()
+    return [f"{mnemonic} {register}, {register}, {offset}"] if offset else []

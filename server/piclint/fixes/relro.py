@@ -52,6 +52,8 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the section is chosen somewhere else")
     if not name.startswith(".rodata"):
         raise CannotEdit(f"other code may look for the data in `{name}`; give that section the flag `w`")
+    if re.search(r'"[^",]*[^"a,][^",]*"', switches[earlier - 1][1].partition(",")[2]):
+        draft.doubt(f"`{name}` has flags that `.data.rel.ro` would not")
     if _times_entered(draft.site)[name] > 1 and _has_distances(draft.site):
         draft.doubt("a distance between labels may reach into another part of the section")
     return draft.rewrite(*switches[earlier - 1].span(1), SECTION)

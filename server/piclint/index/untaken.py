@@ -28,6 +28,10 @@ class Untaken:
             if (leads or self._brings_used_macro(files, in_scope)) and self._is_possible(branch):
                 yield branch
 
+    @property
+    def files(self) -> list[ScannedFile]:
+        return [file for _, file in self._files]
+
     def defining(self, name: str) -> list[Branch]:
         branches = (branch for branch, file in self._files if name in file.definitions)
         return [branch for branch in dict.fromkeys(branches) if self._is_possible(branch)]

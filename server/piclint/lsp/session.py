@@ -139,6 +139,7 @@ class Session:
         if saved := set(filter(language_of, written)):
             includers = self._surroundings.includers
             self._surroundings.includers = {path: includers[path] for path in includers if {path} == saved}
+            self._surroundings.searches.clear()
         has_changed = bool(self._others.changed() or changed)
         return Outdated.ALL if has_changed else Outdated.INCLUDED if saved else Outdated.NONE
 

@@ -232,6 +232,14 @@ def expression_of(argument: Argument) -> Expression | None:
     return argument if isinstance(argument, Placeholder) else None
 
 
+def values_in(item: Item) -> Iterator[Expression]:
+    """Those of a data directive, or of an instruction's arguments."""
+    if isinstance(item, Data):
+        yield from item.values
+    elif isinstance(item, Instruction):
+        yield from filter(None, map(expression_of, item.arguments))
+
+
 def names_in(instruction: Instruction) -> Iterator[str]:
     """The symbols and labels in its arguments."""
     for argument in instruction.arguments:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import TypeAlias
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple, TypeAlias
 
 from piclint.model.build import Link
 from piclint.model.source import InputError, Place, SourceFile, Span, decode, encode
@@ -71,6 +71,21 @@ Progress: TypeAlias = Callable[[int, int], None]
 Mark = tuple[str, int]
 
 
+class Fact(Enum):
+    """What a repair may count on about a symbol, and only the whole tree can show."""
+
+    CALLED_FROM_C = auto()  # so its callers expect no more than the calling convention promises
+    WRITTEN_IN_C = auto()  # so it takes and keeps no more registers than the convention says
+    ENTERED_AT_START = auto()  # no code counts bytes from it
+    NO_NUMBER = auto()  # nothing in the tree makes it a constant
+    DEFINED = auto()  # the same, and the tree has its definition
+
+
+class Premise(NamedTuple):
+    fact: Fact
+    name: str
+
+
 @dataclass(frozen=True, eq=False)
 class Proposal:
     """A repair as one statement sees it, in one build. `fixes/agreement.py` makes fixes of these."""
@@ -87,6 +102,10 @@ class Proposal:
     uses_written: tuple[tuple[Mark, str], ...] = ()
     uses_seen: frozenset[Mark] = frozenset()
     alone: bool = False  # it counts on the rest of the statement staying as it is
+    premises: frozenset[Premise] = frozenset()
+    only_on: str | None = None  # an `#if` keeps the edits from all other targets
+    is_last_resort: bool = False  # it is offered only where no other fix is safe
+    guarded: "Proposal | None" = None  # the same repair, kept from other targets
 
 
 @dataclass(frozen=True)

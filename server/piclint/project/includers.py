@@ -9,12 +9,15 @@ from functools import cached_property
 from itertools import islice
 
 from piclint.languages import is_fragment, language_of
-from piclint.model.source import Files, InputError, LimitError
+from piclint.model.source import Files, InputError, LimitError, SourceFile
 from piclint.project.builds import Project
 from piclint.project.discovery import source_files
+from piclint.project.files import ancestors, is_within, read_or_empty
 
 MAX_INCLUDERS = 8
 MAX_FILES_READ = 10_000
+# Where a symbol may be given a value.
+BUILD_SCRIPTS = (".ld", ".lds", ".x", ".mk", ".am", ".cmake", "akefile", "CMakeLists.txt", "meson.build")
 
 # As C, the assemblers and Pascal write it.
 _INCLUDE = re.compile(r"""include\s*["'<]([^"'<>\n]+)["'>]""")
@@ -38,6 +41,31 @@ class Includers:
             if units := list(islice(self._units(path), MAX_INCLUDERS)):
                 return units
         return []
+
+    def all_including(self, path: str) -> list[str]:
+        """Whether the database has them or not."""
+        self._index(self._tree[:MAX_FILES_READ])
+        return [
+            other for other in self._chain(path) if not is_fragment(other) or self._project.commands(other)
+        ]
+
+    @property
+    def is_cut_short(self) -> bool:
+        return len(self._tree) > MAX_FILES_READ
+
+    def texts(self) -> Iterator[SourceFile]:
+        """The tree's source files and build scripts."""
+        return (read_or_empty(self._files, path) for path in self._tree[:MAX_FILES_READ])
+
+    @cached_property
+    def _tree(self) -> list[str]:
+        """The files in and around the folder that the user named come first."""
+        project = self._project
+        folders = (each for each in ancestors(project.tree.given) if is_within(each, project.tree.top))
+        paths: dict[str, None] = {}
+        for folder in folders:
+            paths |= dict.fromkeys(islice(source_files(folder, [], [], BUILD_SCRIPTS), MAX_FILES_READ + 1))
+        return list(paths | dict.fromkeys(project.database.commands if project.database else ()))
 
     def is_in_generated_unit(self, path: str) -> bool:
         """As in a unity build, which compiles only files that include the real ones."""
@@ -81,11 +109,18 @@ class Includers:
                     self._by_name[os.path.basename(name)].append(path)
 
     def _units(self, path: str) -> Iterator[str]:
+        project = self._project
+        chain = self._chain(path)
+        return (
+            each for each in chain if (project.commands(each) if project.database else not is_fragment(each))
+        )
+
+    def _chain(self, path: str) -> Iterator[str]:
+        """The files that include it, and those that include them."""
         chain, seen = [path], {path}
         for included in chain:
             for other in self._by_name.get(os.path.basename(included), ()):
-                if other not in seen:
+                if other not in seen and language_of(other):
                     seen.add(other)
                     chain.append(other)
-                    if self._project.commands(other) if self._project.database else not is_fragment(other):
-                        yield other
+                    yield other

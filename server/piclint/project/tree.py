@@ -21,6 +21,7 @@ _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 class Tree:
     def __init__(self, given: str) -> None:
         """`given` is the folder that the user named, or that of the file they named."""
+        self.given = given
         here = os.getcwd()
         inside = here != "/" and is_within(given, here)
         self.top = next(filter(_is_top, ancestors(given)), here if inside else given)

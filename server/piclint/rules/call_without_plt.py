@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.load_store import as_call
-from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
 from piclint.model.references import Reference
 from piclint.platforms.elf.judge import judge
@@ -51,5 +51,5 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_call, as_operands, through_got, hide_symbol),
+    rewrites=(as_call, as_operands, through_got, through_got_saving, hide_symbol),
 )

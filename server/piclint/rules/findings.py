@@ -25,6 +25,7 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         advice = f"define `{switch}` (-D{switch}), which selects the file's own position-independent code"
     conditions += (*dialect.doubts(rule.pic_only), *_doubts(rule, fault, site))
     rewrites = () if dialect.is_translated else rule.rewrites
+    proposals = list(filter(None, (rewrite(site, fault) for rewrite in rewrites)))
     return Finding(
         rule=rule.name,
         severity=Severity.WARNING if conditions else Severity.ERROR,
@@ -39,7 +40,7 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         help=advice,
         conditions=conditions,
         related=tuple(_related(fault, origin)),
-        proposals=tuple(filter(None, (rewrite(site, fault) for rewrite in rewrites))),
+        proposals=(*proposals, *(each.guarded for each in proposals if each.guarded)),
         relocation=reference.relocation.name if reference else None,
     )
 

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
 from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.model.assembly import Direct, Instruction, Memory, Register
@@ -109,6 +109,7 @@ RULE = Rule(
         rip_relative,
         as_operands,
         through_got,
+        through_got_saving,
         by_hand("it is not known what the code means to compute"),
     ),
     pic_only=False,

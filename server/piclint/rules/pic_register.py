@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.guarding import can_be_guarded
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.x86.room import has_one_exit, spare_index_register
@@ -82,7 +81,8 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
     exchange = [f"xchgl %%ebx, %%{name}"]
     draft.surround(exchange, exchange)
     _check_others(draft, registers)
-    _keep_from_x86_64(draft)
+    # On x86-64 the exchange would lose the top half of %rbx.
+    draft.is_for_target_alone = not _is_for_i386_alone(draft.site)
     return f"Exchange %ebx with %{name} around the template"
 
 
@@ -92,17 +92,6 @@ def _check_others(draft: Draft, registers: Registers) -> None:
             draft.doubt(
                 f"the compiler may use `%ebx` for `{slot.spelling}`, which the exchange would disturb"
             )
-
-
-def _keep_from_x86_64(draft: Draft) -> None:
-    """There the exchange would lose the top half of `%rbx`."""
-    if _is_for_i386_alone(draft.site):
-        return
-    if can_be_guarded(draft.site.statement):
-        draft.condition = "#ifdef __i386__"
-        draft.also_right_on = ("x86-64",)
-    else:
-        draft.doubt("if this is also built for x86-64, the exchange loses the top half of `%rbx`")
 
 
 def _is_for_i386_alone(site: Site) -> bool:

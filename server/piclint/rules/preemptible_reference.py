@@ -4,7 +4,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.load_store import address_as_operand, pic_sequence
-from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.model.symbols import Binding, Kind, Use
 from piclint.rules.base import Example, Rule
@@ -60,6 +60,7 @@ RULE = Rule(
         as_operands,
         in_register,
         through_got,
+        through_got_saving,
         hide_symbol,
         by_hand("a distance in data cannot lead to another module"),
     ),

@@ -10,6 +10,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.x86.room import has_one_exit, stack_accesses
+from piclint.fixes.x86.stack import RED_ZONE
 from piclint.model.assembly import Instruction, Memory, Register
 from piclint.model.statement import Operand
 from piclint.rules.base import Example, Rule
@@ -17,7 +18,6 @@ from piclint.rules.contract import contract_check
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import clobber_name, family_of
 
-RED_ZONE = 128
 _PUSHES = ("push", "call", PUSH_PC, LOAD_PC, LOCAL_CALL)
 
 RSP = Register("rsp")

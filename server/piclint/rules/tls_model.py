@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.x86.got import through_got
+from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
 from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.model.references import Reference
@@ -72,6 +72,12 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_operands, rip_relative, through_got, by_hand("the whole TLS sequence has to be replaced")),
+    rewrites=(
+        as_operands,
+        rip_relative,
+        through_got,
+        through_got_saving,
+        by_hand("the whole TLS sequence has to be replaced"),
+    ),
     pic_only=False,
 )

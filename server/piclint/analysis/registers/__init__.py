@@ -1,6 +1,6 @@
 """What an x86 statement does to registers, flags and the stack. docs/registers.md gives the limits."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from piclint.analysis.registers.execution import Trace
 from piclint.analysis.registers.flow import Exit, Flow
 from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
-from piclint.analysis.registers.steps import Step, steps_of
+from piclint.analysis.registers.steps import Step, cell_of, steps_of
 from piclint.analysis.registers.values import DOUBT, GOT, State, Value, entry, single, stack_distance
 from piclint.analysis.symbols import Symbols
 from piclint.model.assembly import Argument, Instruction, Item, Label, Listing
@@ -20,6 +20,8 @@ from piclint.model.statement import Statement
 from piclint.targets.x86.effects import FLAGS
 from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
 from piclint.targets.x86.widths import access_size
+
+_READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
 
 @dataclass(eq=False)
@@ -80,6 +82,18 @@ class Registers:
     def named_in_memory(self) -> frozenset[int]:
         """The operands that may be in memory, and that the template uses."""
         return frozenset(number for step in self.flow.steps for number in step.in_memory)
+
+    def expected(self, apart_from: Container[Item] = ()) -> frozenset[Cell]:
+        """The general registers that the template reads and never writes, though no operand is there."""
+        steps = (self.step_of(item) for item in self._listing.items if item not in apart_from)
+        reads = frozenset().union(*(step.reads for step in steps if step.stem not in _READ_BY_CONVENTION))
+        return reads.intersection(self.undeclared) - self.written
+
+    @cached_property
+    def undeclared(self) -> list[str]:
+        """The general registers that the compiler takes to be its own."""
+        declared = self.operands.inputs | self.operands.outputs | self.operands.clobbers
+        return [family for family in general_families(self.word) if family not in declared]
 
     def written_before(self, item: Item) -> frozenset[Cell]:
         """What may have been written when control gets to an item, also on an earlier turn of a loop."""
@@ -183,14 +197,25 @@ class Registers:
         """Whether code put in front of an item must leave the flags alone."""
         return not FLAGS.isdisjoint(self.live_before(item))
 
-    def free_before(self, item: Item) -> list[str]:
-        """The general registers that code put in front of an item may overwrite, by family."""
-        free = [family for family in general_families(self.word) if family not in self.live_before(item)]
-        if not self.in_function:
-            return free
-        # Any other register may be the compiler's choice for an operand.
-        own = {c for slot in self.operands.slots if slot.output and slot.constraint.early for c in slot.cells}
-        return [family for family in free if family in self.operands.clobbers or family in own]
+    @cached_property
+    def _maybe_live(self) -> list[frozenset[Cell]]:
+        everything = self._at_exits[Exit.LOST]
+        return live_before(self.flow, dict.fromkeys(Exit, everything), everything, trusts_calls=False)
+
+    def is_overwritten(self, family: str, item: Item) -> bool:
+        """Whether the code from an item on fills a register before anyone, of any convention, can read it."""
+        return family not in self._maybe_live[self._listing.positions[item]]
+
+    def is_left_unread(self, family: str) -> bool:
+        """Whether some instruction puts a value in a register that the template has no use for."""
+        live = live_before(self.flow, dict.fromkeys(Exit, frozenset()), self._at_exits[Exit.LOST])
+        for position, step, _ in self.reached():
+            item = self._listing.items[position]
+            if family in step.writes and isinstance(item, Instruction) and item.arguments:
+                after = frozenset().union(*(live[s] for s in self.flow.successors[position] if s >= 0))
+                if cell_of(item.arguments[-1], self.operands) == family and after.isdisjoint(step.writes):
+                    return True
+        return False
 
     # Operands
 

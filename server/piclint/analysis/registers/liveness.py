@@ -9,11 +9,15 @@ from piclint.analysis.registers.operands import Cell
 
 
 def live_before(
-    flow: Flow, at_exits: Mapping[int, frozenset[Cell]], everything: frozenset[Cell]
+    flow: Flow,
+    at_exits: Mapping[int, frozenset[Cell]],
+    everything: frozenset[Cell],
+    trusts_calls: bool = True,
 ) -> list[frozenset[Cell]]:
     """For each item, the cells that some path from it reads before writing them.
 
-    Only those of `everything` are followed, as the bits of a number.
+    Only those of `everything` are followed, as the bits of a number. Without `trusts_calls`, a function that is
+    called may read them all.
     """
     bit_of = {cell: 1 << number for number, cell in enumerate(everything)}
     bits = cache(lambda cells: sum(bit_of.get(cell, 0) for cell in cells))
@@ -28,7 +32,8 @@ def live_before(
         step, after = flow.steps[position], 0
         for successor in flow.successors[position]:
             after |= live[successor]
-        before = bits(everything) if step.opaque else after & ~bits(step.kills) | bits(step.reads)
+        is_unknown = step.opaque or (step.stem == "call" and not trusts_calls)
+        before = bits(everything) if is_unknown else after & ~bits(step.kills) | bits(step.reads)
         if before != live[position]:
             live[position] = before
             for earlier in flow.predecessors.get(position, ()):

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
-from piclint.check.fixing.rounds import Repair, State
+from piclint.check.fixing.states import Repair, State
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
 from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order

@@ -3,55 +3,29 @@
 import os
 import time
 from bisect import bisect_left, insort
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from piclint.check.checker import Checker
+from piclint.check.fixing.objections import breakage, changed_meaning
+from piclint.check.fixing.states import Objection, Repair, State, reads
 from piclint.check.jobs import Job, Result
 from piclint.check.sources import SourceCheck
 from piclint.check.workers import Workers
 from piclint.fixes.agreement import in_order, overlap
-from piclint.model.findings import Edit, Finding, Fix, Progress, Report
+from piclint.model.findings import Edit, Finding, Fix, Progress
 from piclint.model.source import InputError, decode, encode
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 
 MAX_ROUNDS = 32
 CHANGED_MEANWHILE = "it changed while piclint was running, so it was left alone"
-# More of these after a fix means that the fix broke something.
-_BREAKAGE = ("invalid-asm", "register-shortage", "shifted-stack-operand", "red-zone", "got-misuse")
 
-
-class Repair(NamedTuple):
-    fix: Fix
-    findings: list[Finding]
-
-    @property
-    def paths(self) -> set[str]:
-        return {edit.path for edit in self.fix.edits}
-
-
-@dataclass
-class State:
-    """The files at one stage of fixing, and what a check makes of them."""
-
-    texts: dict[str, str]  # those that differ from the disk
-    check: SourceCheck
-    results: dict[Job, Result]
-
-    def jobs_reading(self, paths: set[str]) -> list[Job]:
-        return [job for job, result in self.results.items() if _reads(job, result, paths)]
-
-
-# Why the repairs that led from one state to the next must not stand, or None.
-Objection: TypeAlias = Callable[[State, State, Sequence[Repair]], str | None]
-
-
-# Checks the files with these texts, and takes these results as they are.
-_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result]], State]
+# Checks the files with these texts, takes these results as they are, and hears these files' witnesses.
+_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result], set[str]], State]
 
 
 @dataclass
@@ -78,13 +52,14 @@ def fix_in_memory(
     runs_nasm: bool = True,
 ) -> Fixed:
     """Give each finding its best fix. With `only`, no other file is edited. Raises `InputError`."""
-    objections = [_breakage, *([objection] if objection else [])]
+    objections = [breakage, changed_meaning, *([objection] if objection else [])]
 
-    def checked(texts: dict[str, str], known: dict[Job, Result]) -> State:
+    def checked(texts: dict[str, str], known: dict[Job, Result], edited_paths: set[str]) -> State:
         files = DiskFiles(texts)
         with closing(_Remembering(Checker(files, runs_nasm=runs_nasm), workers, progress, known)) as runner:
             check = SourceCheck(paths, settings, runner)
             check.run()
+            check.witnesses.hear(edited_paths)
         return State(texts, check, {job: known[job] for job in runner.asked})
 
     fixer = _Fixer(checked, dict(unsaved or {}), objections)
@@ -108,7 +83,7 @@ class _Fixer:
         self._objections = objections
         self._started = time.time_ns()
         self._refused: set[object] = set()
-        self._state = self._checked(unsaved, {})
+        self._state = self._checked(unsaved, {}, set())
         self._fixed = Fixed(self._state.check, self._state.check)
 
     def result(self) -> Fixed:
@@ -202,7 +177,7 @@ class _Fixer:
         texts = start.texts | {path: edited(old[path], each) for path, each in edits.items()}
         touched = {path for repair in new for path in repair.paths}
         results = self._state.results.items()
-        return self._checked(texts, {job: r for job, r in results if not _reads(job, r, touched)})
+        return self._checked(texts, {job: r for job, r in results if not reads(job, r, touched)}, set(edits))
 
 
 class _Remembering(Workers):
@@ -228,10 +203,6 @@ def _identity(finding: Finding, fix: Fix) -> object:
     return finding.rule, finding.symbol, where, tuple(edit.text for edit in fix.edits)
 
 
-def _reads(job: Job, result: Result, paths: set[str]) -> bool:
-    return job.path in paths or not paths.isdisjoint(result.included)
-
-
 def _compatible(repairs: list[Repair]) -> Iterator[Repair]:
     """Two fixes for one statement may each be right and the pair wrong, so the second waits for a round."""
     taken: list[Edit] = []
@@ -245,18 +216,3 @@ def _compatible(repairs: list[Repair]) -> Iterator[Repair]:
             for edit in edits:
                 insort(taken, edit, key=in_order)
             yield repair
-
-
-def _breakage(before: State, after: State, repairs: Sequence[Repair]) -> str | None:
-    # A template that did not parse may have hidden further faults.
-    mended = {finding.rule for repair in repairs for finding in repair.findings}
-    if mended == {"invalid-asm"}:
-        return None
-    troubles = _troubles(after.check.report) - _troubles(before.check.report)
-    return next((f"it would leave {trouble}" for trouble, _ in troubles), None)
-
-
-def _troubles(report: Report) -> Counter[tuple[str, str]]:
-    findings = (*report.findings, *(entry.finding for entry in report.suppressed))
-    troubles = [(f"a new {f.rule} fault", f.place.path) for f in findings if f.place and f.rule in _BREAKAGE]
-    return Counter(troubles + [("code that piclint cannot read", entry.path) for entry in report.unchecked])

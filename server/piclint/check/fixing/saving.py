@@ -36,8 +36,11 @@ def _write_together(texts: dict[str, tuple[str, str]]) -> None:
         commits = {}
         for path, (_, new) in texts.items():
             with _reported(path):
-                if not os.stat(path).st_mode & 0o222:
+                status = os.stat(path)
+                if not status.st_mode & 0o222:
                     raise InputError(path, "it is read-only, so it was not fixed")
+                if status.st_nlink > 1:  # writing in place could lose the text, and renaming parts the names
+                    raise InputError(path, "it has another hard link, so it was not fixed; use --diff")
                 commits[path] = cleanup.enter_context(staged(path, encode(new)))
         for path, versions in texts.items():
             # It has the new text already if a symbolic link gave it a second name.

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,13 +12,22 @@ from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.guarding import guarded
+from piclint.fixes.editing.lengths import entry_of, length_doubt
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
-from piclint.fixes.editing.neighbours import shares_state
+from piclint.fixes.editing.macros import (
+    can_be_dropped,
+    macros_in,
+    may_hold_percent,
+    may_name_operands,
+    varying_in,
+)
+from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
+from piclint.fixes.editing.neighbours import jumps_across, shares_state
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.model.assembly import Data, Instruction, Item
-from piclint.model.findings import Edit, Proposal
+from piclint.model.findings import Edit, Fact, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, Form, Operand
@@ -45,7 +55,9 @@ class Draft:
         self.repaired: list[Reference] = []
         self.early: list[Operand] = []  # the outputs that were given `&`
         self.additions: tuple[list[str], list[str], list[str]] = ([], [], [])  # outputs, inputs, clobbers
-        self.condition: str | None = None  # an `#if` for the edited statement; other builds keep the old one
+        self.premises: list[Premise] = []
+        self.is_for_target_alone = False  # it is wrong on any other, even where the old text is not
+        self.is_last_resort = False
         self._harmless: list[Change] = []
         self._statement = site.statement
         self._template = site.statement.template
@@ -62,6 +74,10 @@ class Draft:
     def doubt(self, reason: str) -> None:
         """Make the fix unsafe. The reason completes "no safe fix: ..."."""
         self.doubts.append(reason)
+
+    def count_on(self, fact: Fact, name: str) -> None:
+        """The fix is safe only if the tree bears this out."""
+        self.premises.append(Premise(fact, name))
 
     # The template
 
@@ -87,7 +103,7 @@ class Draft:
             self.doubt(
                 "the `.byte` in front of the instruction may be its prefix, and new code would part them"
             )
-        self._note(item, start, respelling.lines_before(self._template, start, list(lines)))
+        self._note(item, start, respelling.lines_before(self._template, start, list(lines)), grows=True)
 
     def _follows_prefix_byte(self, item: Item) -> bool:
         listing = self.site.listing
@@ -120,6 +136,8 @@ class Draft:
         """Some of an item's text, for use in new text."""
         start, end = self.extent(old)
         text = self._template.text[start:end]
+        if macro := varying_in(self.site, self._template.cut(start, end)):
+            self.doubt(f"`{macro}` may stand for something else in another build")
         return text if self._statement.form is Form.EXTENDED else text.replace("%", "%%")
 
     def mentions(self, operand: Operand) -> int:
@@ -142,22 +160,37 @@ class Draft:
             raise CannotEdit("an assembler macro puts its text together from pieces")
         return found[0][0], found[-1][1]
 
-    def _note(self, item: Item, start: int, change: Change) -> None:
+    def _note(self, item: Item, start: int, change: Change, grows: bool = False) -> None:
+        if isinstance(item, Instruction):
+            self._check_length(item, grows or ";" in change.text)
         self._changes.append(change)
         self._repeated.append((change, self._sharing.readings(item)))
         if self._sharing.is_macro_argument(item, start):
             self.doubt("it is an argument of an assembler macro, which may use it in other ways too")
 
+    def _check_length(self, instruction: Instruction, grows: bool) -> None:
+        site = self.site
+        if reason := length_doubt(site, instruction, grows):
+            self.doubt(reason)
+        if not site.takes_operands and jumps_across(site):
+            self.doubt("the asm statements around it may count on its length")
+        if entry := entry_of(site, instruction):
+            self.count_on(Fact.ENTERED_AT_START, entry.name)
+
     def _is_replaced(self, index: int) -> bool:
         return any(index in replaced for replaced in self._replaced)
 
-    def try_each(self, references: Iterable[Reference], repair: Callable[[Reference], object]) -> None:
+    def try_each(
+        self, references: Iterable[Reference], repair: Callable[[Reference], object], by_got: bool = False
+    ) -> None:
         """Sort references into `repaired` and `refused`, with no trace of the edits for the latter."""
         for reference in references:
             lists = (self.doubts, self.early, self._changes, self._harmless, self._replaced, self._repeated)
-            lengths = [(each, len(each)) for each in (*lists, *self.additions)]
+            lengths = [(each, len(each)) for each in (*lists, self.premises, *self.additions)]
             try:
                 repair(reference)
+                self.doubts += doubts_of_spelling(self.site, reference)
+                self.premises += is_address(self.site, reference, by_got)
                 self.repaired.append(reference)
             except CannotEdit as error:
                 self.refused[reference] = str(error)
@@ -214,9 +247,14 @@ class Draft:
             return False
         numbers = list(self._numbers(len(statement.outputs)))
         level = statement.punctuation[0].origin_at(0).inside
-        if statement.inputs and conditionals_in(extent_of(statement)):
+        if statement.inputs and self._may_have_other_numbers:
             return False
         return all(self._template.origin_at(match.start(1)).inside == level for match in numbers)
+
+    @cached_property
+    def _may_have_other_numbers(self) -> bool:
+        """Whether another build has operands' numbers in places that this one does not read."""
+        return conditionals_in(extent_of(self._statement)) or may_name_operands(self.site) is not None
 
     def _need_operands(self) -> None:
         if not self.site.takes_operands:
@@ -236,20 +274,52 @@ class Draft:
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
         self._sharing.check(self._changes, self._repeated)
-        if self.condition:
-            self._changes = guarded(statement, self.condition, self._changes)
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
-        written, seen = uses_to_account_for(self._changes, self.doubt)
-        edits = _edits([*self._changes, *self._harmless])
+        self._check_dropped_macros()
+        self.is_for_target_alone &= not self.doubts
+        plain = self._proposal(strategy, title, self._changes, self.doubts)
+        copy = None if plain.doubts else guarded(self.site, self._changes)
+        if copy is None:
+            reason = (
+                f"it is right on {self.site.target.name} alone, and no `#if` can keep it from other targets"
+            )
+            return replace(plain, doubts=(reason,)) if self.is_for_target_alone else plain
+        only_on = self.site.target.name
+        kept_apart = replace(self._proposal(f"{strategy} on {only_on}", title, copy, []), only_on=only_on)
+        if self.is_for_target_alone:
+            return kept_apart
+        return replace(
+            plain, guarded=replace(kept_apart, title=f"{title}, on {only_on}", is_last_resort=True)
+        )
+
+    def _proposal(self, strategy: str, title: str, changes: list[Change], doubts: list[str]) -> Proposal:
+        written, seen = uses_to_account_for(changes, doubts.append)
+        edits = _edits([*changes, *self._harmless])
         claims = dict.fromkeys(  # in order, since the first that is contested gives the reason for a refusal
-            ((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in self._changes
+            ((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in changes
         )
-        doubts = tuple(dict.fromkeys(self.doubts))
-        made, alone = tuple(edits.values()), self.site.takes_operands
         return Proposal(
-            strategy, title, made, doubts, tuple(claims), self.also_right_on, written, seen, alone
+            strategy,
+            title,
+            tuple(edits.values()),
+            tuple(dict.fromkeys(doubts)),
+            tuple(claims),
+            self.also_right_on,
+            written,
+            seen,
+            alone=self.site.takes_operands,
+            premises=frozenset(self.premises),
+            is_last_resort=self.is_last_resort,
         )
+
+    def _check_dropped_macros(self) -> None:
+        """What a macro comes to in this build must not take its place."""
+        written = set(re.findall(r"\w+", " ".join(change.text for change in self._changes)))
+        for span in (change.span for change in self._changes):
+            for name in (name for name in macros_in(self.site, span) if name not in written):
+                if not can_be_dropped(self.site, name, span.file.path):
+                    self.doubt(f"`{name}` may stand for something else in another build")
 
     def _map_texts(self, edit: Callable[[str], str]) -> None:
         self._changes = [change._replace(text=edit(change.text)) for change in self._changes]
@@ -283,6 +353,8 @@ class Draft:
     def _make_extended(self) -> None:
         if conditionals_in(extent_of(self._statement)):
             raise CannotEdit("it is basic asm with `#if` inside, and only this branch could be made extended")
+        if macro := may_hold_percent(self.site):
+            self.doubt(f"`{macro}` would need its `%` doubled in every build")
         self.add_clobber("memory")  # as basic asm does
         for special in re.finditer(r"[%{|}]" if self.site.target.has_dialects else "%", self._template.text):
             if not self._is_replaced(special.start()):
@@ -295,7 +367,9 @@ class Draft:
         statement = self._statement
         first_label = statement.first_label_number
         moved = list(self._numbers(len(statement.outputs) if outputs else first_label)) if operands else []
-        if (moved or (outputs and statement.inputs)) and conditionals_in(extent_of(statement)):
+        if (
+            moved or (outputs and statement.inputs) or (operands and statement.labels)
+        ) and self._may_have_other_numbers:
             raise CannotEdit("the operands would need new numbers in every branch of `#if`")
         if outputs:
             self._map_texts(lambda text: self._renumbered(text, outputs))

@@ -1,37 +1,79 @@
-"""Keeps a statement as it was for some builds, and gives the others an edited copy."""
+"""Keeps code as it was for other targets, and gives one an edited copy under `#ifdef`."""
 
 import re
 from collections.abc import Sequence
 
+from piclint.analysis.site import Site
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.source import (
-    CannotEdit,
     blanked,
     code_of,
     conditionals_in,
+    definition_of,
+    hosts,
     line_before,
     line_break,
 )
 from piclint.model.source import Span
-from piclint.model.statement import Statement
+from piclint.model.statement import Form, Statement
+from piclint.targets import TARGETS
 
 
-def can_be_guarded(statement: Statement) -> bool:
-    first, last = statement.origin, statement.punctuation[-1].origin_at(0)
-    is_plain = not (first.expansions or last.expansions) and first.span.file is last.span.file
-    return is_plain and not conditionals_in(first.span._replace(end=last.span.end))
+def guarded(site: Site, changes: Sequence[Change]) -> list[Change] | None:
+    """None where the text does not allow it, or no other target could read it."""
+    target = site.target
+    if not changes or all(
+        other is target or other.words.isdisjoint(target.words) for other in TARGETS.values()
+    ):
+        return None
+    directive = f"#ifdef __{target.name.replace('-', '_')}__"
+    if site.statement.form is not Form.FILE:
+        return _statement(site.statement, directive, changes)
+    is_preprocessed = site.statement.origin.span.file.path.endswith((".S", ".sx"))
+    return _lines(directive, changes) if is_preprocessed else None
 
 
-def guarded(statement: Statement, directive: str, changes: Sequence[Change]) -> list[Change]:
+def _edited(span: Span, changes: Sequence[Change]) -> str:
+    copy = span.text
+    for (_, start, end), text, _ in reversed(sorted(dict.fromkeys(changes), key=lambda c: c.span[1:])):  # noqa: C413
+        copy = copy[: start - span.start] + text + copy[end - span.start :]
+    return copy
+
+
+def _lines(directive: str, changes: Sequence[Change]) -> list[Change] | None:
+    """Of an assembly file, from the first that changes to the last."""
+    file = changes[0].span.file
+    first, last = min(c.span.start for c in changes), max(c.span.end for c in changes)
+    rest = re.compile(r"[^\r\n]*").match(file.text, last)
+    span = Span(file, first - len(line_before(file, first)), rest.end() if rest else last)
+    is_in_macro = any(c.span.file is not file or any(map(definition_of, hosts(c.anchor))) for c in changes)
+    is_in_comment = span.text.count("/*") != span.text.count("*/")
+    is_continued = file.text[: span.start].rstrip().endswith("\\") or span.text.endswith("\\")
+    if (
+        is_in_macro
+        or is_in_comment
+        or is_continued
+        or conditionals_in(span)
+        or not file.path.endswith((".S", ".sx", ".h"))
+    ):
+        return None
+    ending = line_break(file, first)
+    # Changes that differ only in their anchors come from several readings of one line.
+    copy = _edited(span, [change._replace(anchor=changes[0].anchor) for change in changes])
+    text = ending.join([directive, copy, "#else", span.text, "#endif"])
+    return [Change(span, text, change.anchor) for change in changes]
+
+
+def _statement(statement: Statement, directive: str, changes: Sequence[Change]) -> list[Change] | None:
     keyword, close = statement.origin, statement.punctuation[-1].origin_at(0)
     file, start, _ = keyword.span
+    if keyword.expansions or close.expansions or close.span.file is not file:
+        return None
     semicolon = re.compile(r"\s*;").match(code_of(file), close.span.end)
     is_inside = all(c.span.file is file and start <= c.span.start <= close.span.end for c in changes)
-    if semicolon is None or not is_inside:
-        raise CannotEdit("a macro spells part of the statement")
-    copy = file.text[start : semicolon.end()]
-    for span, text, _ in reversed(sorted(changes, key=lambda change: change.span[1:])):  # noqa: C413
-        copy = copy[: span.start - start] + text + copy[span.end - start :]
+    if semicolon is None or not is_inside or conditionals_in(Span(file, start, close.span.end)):
+        return None
+    copy = _edited(Span(file, start, semicolon.end()), changes)
     lead, ending = line_before(file, start), line_break(file, start)
     opening = ending.join([directive, blanked(lead) + copy, "#else", ""])
     if lead.strip():

@@ -4,6 +4,7 @@ import re
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.source import code_of
+from piclint.model.statement import Form
 
 REACH = 4000  # characters, each way
 
@@ -18,6 +19,7 @@ _STATE = re.compile(
     r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",
     re.IGNORECASE,
 )
+_COUNTING = re.compile(r"\b(?:loop\w*\s+[\w.]+(?=[\s\";\\])|j[er]?cxz\b|jmp[lq]?\s+(?:\*%|\.\s*\+))")
 
 
 @once_per_site
@@ -40,3 +42,14 @@ def shares_state(site: Site) -> bool:
     if runs and (registers is None or (before and items and registers.flags_live(items[0]))):
         return True
     return any(not _PLAIN.fullmatch(code, *run) or _STATE.search(file.text, *run) for run in runs)
+
+
+@once_per_site
+def jumps_across(site: Site) -> bool:
+    """Whether another statement of the file has a jump that is computed or short, and may span this one."""
+    if site.statement.form is Form.FILE:
+        return False
+    file, start, _ = site.statement.origin.outermost
+    return len(_COUNTING.findall(file.text, max(start - REACH, 0), start + REACH)) > len(
+        _COUNTING.findall(site.statement.template.text)
+    )

@@ -48,7 +48,7 @@ def replaced(
             return Change(span, text, first)
         opening = closing = []
     if first.spelling is Spelling.PLAIN:
-        raise CannotEdit(_SCATTERED)
+        return _to_end_of_macro(first, closing, text)
     left, right = _Edge.of(first, opening), _Edge.of(last, closing)
     change = _between(left.widened(before, right, after), right.widened(after, left, before), text)
     return _with_parameter(change, first, name if name and name in text else None)
@@ -61,6 +61,10 @@ def inserted(whole: Traced, index: int, text: str) -> Change:
     ending = _within(previous, following)
     is_argument = previous.spelling is Spelling.STRINGIFIED and all(map(only_quotes, ending))
     is_literal = previous.spelling in (Spelling.STRING, Spelling.RAW_STRING)
+    if is_literal and ending and following is not None and following.spelling is Spelling.STRING:
+        return _in_front(
+            following, _escaped(text, following)
+        )  # the macro may have other uses and definitions
     if is_literal or (is_argument and _can_hold(whole, previous, text)):
         return _behind(previous, _escaped(text, previous))
     if following is not None and following.spelling is Spelling.STRING:
@@ -156,6 +160,17 @@ class _Edge(NamedTuple):
         if re.search(r"[\n/]", gap) or (self.known and self.quoted and not re.search(r"\w", gap)):
             return self
         return _Edge(_at(neighbour.span, end=is_left), neighbour.inside, neighbour, True, True)
+
+
+def _to_end_of_macro(first: Origin, closing: list[Expansion], text: str) -> Change:
+    """In an assembly file, from a character to the end of a macro's use on the same line."""
+    use = closing[-1] if closing else None
+    if use is None or use.inside != first.inside or use.use.file is not first.span.file or not _is_whole(use):
+        raise CannotEdit(_SCATTERED)
+    span = first.span._replace(end=use.use.end)
+    if span.start > use.use.start or re.search(r"\n|/\*", span.text) or _is_argument(first):
+        raise CannotEdit(_SCATTERED)
+    return Change(span, text, first)
 
 
 def _between(left: _Edge, right: _Edge, text: str) -> Change:

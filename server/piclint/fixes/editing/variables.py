@@ -7,16 +7,28 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from piclint.analysis.site import Site, once_per_site
+from piclint.analysis.unit_text import Passage
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, Lists
-from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, arguments_of, code_of, line_before
+from piclint.fixes.editing.macros import behind, varies
+from piclint.fixes.editing.source import (
+    KEPT_FILES,
+    CannotEdit,
+    arguments_of,
+    branch_at,
+    code_of,
+    hosts,
+    line_before,
+)
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Spelling
+from piclint.preprocessor.tokens import masked
 
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
+_TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
 
 
@@ -24,29 +36,24 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     """Raises `CannotEdit` if no name leads to the symbol there."""
     name = symbol.shown_name
     local = site.statement.variables.get(name)
+    if any(each.parameters is None and each.body != name for each in site.text.definitions(name)):
+        raise CannotEdit(f"`{name}` is also a macro, which C would expand")
     if local is not None and (local.storage == "extern" or local.declaration == symbol.known_from):
         return name
     if symbol.known_from is None:
         raise CannotEdit(f"`{name}` is not declared in C")
     if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
-    if name in _macros_of(site.statement.origin.outermost.file):
-        raise CannotEdit(f"`{name}` is also a macro, which C would expand")
-    if symbol.function and symbol.name.startswith("_Z"):
+    if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(symbol, symbol.known_from):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
     if "::" in name or _is_cxx_only(site.statement.origin.span.file):
         return f"::{name}"  # no local, member or inner namespace can hide this
-    if local is not None or _is_declared_otherwise(site, name) or _may_be_member(site, symbol, name):
+    is_hidden = local or _is_declared_otherwise(site, name) or _is_declared_by_macro(site, name)
+    if is_hidden or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
     return name
-
-
-@lru_cache(maxsize=256)
-def _macros_of(file: SourceFile) -> frozenset[str]:
-    """Those without parameters, unless they stand for themselves."""
-    return frozenset(re.findall(r"#[ \t]*define[ \t]+(\w+)[ \t]+(?!\1\b)\S", file.text))
 
 
 @lru_cache(maxsize=256)
@@ -62,13 +69,46 @@ def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
     file = site.statement.origin.outermost.file
     if not (_is_cxx(site) or _is_cxx_only(file)):
         return False
-    own = {span.start for span in (symbol.known_from, symbol.declaration) if span and span.file is file}
-    return any(found.start("name") not in own for found in re.finditer(_declaration(name), code_of(file)))
+    # The global's own declarations are `extern`, but for its definition.
+    found = (each for each in site.text.passages(name) if "extern" not in each.before.rpartition("{")[2])
+    return sum(map(_may_declare, found)) > symbol.defined
+
+
+def _may_declare(passage: Passage) -> bool:
+    is_enumerator = re.search(r"\benum\b[^}]*[{,]\s*$|\busing\b", passage.before)
+    is_typed = re.search(rf"{_TYPE_NAME}[\s*&>]+$", passage.before) and re.match(
+        r"\s*([=,\[({:]|$)", passage.after
+    )
+    return bool(is_enumerator or is_typed)
+
+
+def _may_be_overloaded(site: Site, name: str) -> bool:
+    """Of a function with C linkage."""
+    if not (_is_cxx(site) or _is_cxx_only(site.statement.origin.outermost.file)):
+        return False
+    passages = {*site.text.live_passages(name), *site.text.passages(name)}
+    signatures = {
+        re.sub(r"\s|\).*", "", each.after, flags=re.DOTALL) for each in passages if _may_declare(each)
+    }
+    return len(signatures) > 1
 
 
 def _declaration(name: str) -> str:
-    type_name = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b)[A-Za-z_]\w*"
-    return rf"{type_name}\s+\**(?P<name>{re.escape(name)})\s*[=;,\[]"
+    """As the first name after a type, or a later one."""
+    return rf"{_TYPE_NAME}[\s*]+(\w+\s*(=[^,;()]*|\[[^]]*\])?,[\s*]*)*\b{re.escape(name)}\s*[=;,\[]"
+
+
+def _is_declared_by_macro(site: Site, name: str) -> bool:
+    """In any of its definitions, by that name or as an argument."""
+    code = _function_so_far(site, with_head=True)
+    for macro, definition in behind(site, re.findall(r"\b[A-Za-z_]\w*", code)):
+        body = masked(definition.body)
+        is_passed = re.search(rf"\b{macro}\s*\([^()]*\b{re.escape(name)}\b", code)
+        names = [name] if name not in (definition.parameters or ()) else []
+        for word in (*names, *(definition.parameters or () if is_passed else ())):
+            if word in body and re.search(rf"{_declaration(word)}|\benum\b[^}}]*\b{word}\b", body + ";"):
+                return True
+    return False
 
 
 def _is_declared_otherwise(site: Site, name: str) -> bool:
@@ -79,15 +119,16 @@ def _is_declared_otherwise(site: Site, name: str) -> bool:
     return name in before and re.search(pattern, before) is not None
 
 
-@once_per_site
-def _function_so_far(site: Site) -> str:
-    """The code from the function's parameters to the statement. Empty if a macro makes the function."""
+def _function_so_far(site: Site, with_head: bool = False) -> str:
+    """The code from the function's parameters, or from its start, to the statement. Empty if a macro makes the function."""
     file, end, _ = site.statement.origin.outermost
     code, edges = code_of(file), _outer_blocks(file)
     passed = bisect_left(edges, end)
     if passed % 2 == 0:
         return ""
     opening = edges[passed - 1]
+    if with_head:
+        return code[max(code.rfind(";", 0, opening), code.rfind("}", 0, opening)) + 1 : end]
     parameters = max(code.rfind("(", 0, opening), 0)
     return code[max(parameters, code.rfind("\n}", parameters, opening) + 1) : end]
 
@@ -117,34 +158,6 @@ def _is_reference_or_member(symbol: Symbol, declaration: Span) -> bool:
         return True
     scopes = (symbol.source_name or "").split("::")[:-1]
     return any(not re.search(rf"\bnamespace\b[\s\w:]*\b{re.escape(s)}\b", file.text) for s in scopes)
-
-
-def may_be_incomplete(symbol: Symbol) -> bool:
-    """Whether its type may have no size, which an "m" operand needs."""
-    is_definition = symbol.defined and symbol.declaration == symbol.known_from
-    if is_definition or symbol.size is not None or symbol.known_from is None:
-        return False
-    file, start, _ = symbol.known_from
-    return re.search(r"\b(struct|union|class|void)\b[^*;{}]*$", line_before(file, start)) is not None
-
-
-def declared_type(site: Site, name: str) -> str:
-    """The words in front of a local's name in its declaration, or nothing."""
-    variable = site.statement.variables.get(name)
-    if variable is None or variable.array:
-        return ""
-    file, start, _ = variable.declaration
-    return re.split(r"[,;(){}]", code_of(file)[max(start - 80, 0) : start])[-1]
-
-
-@lru_cache(maxsize=256)
-def may_be_array(symbol: Symbol) -> bool:
-    """Also behind a typedef, as far as the file that declares it shows."""
-    if symbol.array or symbol.known_from is None:
-        return True
-    file, start, end = symbol.known_from
-    words = set(re.findall(r"\w+", line_before(file, start) + file.text[start:end]))
-    return not words.isdisjoint(re.findall(r"typedef\b[^;{]*?(\w+)\s*\[", code_of(file)))
 
 
 def has_compound_literals(site: Site) -> bool:
@@ -187,6 +200,7 @@ class Named(NamedTuple):
 def name_for(draft: Draft, reference: Reference) -> Named:
     variable = name_in_source(draft.site, reference.symbol)
     origin = reference.text.origin
+    _check_declared_throughout(draft, reference)
     if origin.spelling is Spelling.STRINGIFIED:
         for parameter, value in _parameters(draft.site).items():
             if value == reference.text.text:
@@ -201,6 +215,21 @@ def name_for(draft: Draft, reference: Reference) -> Named:
         if macro.definition and "%[" in (text := macro.definition.file.text) and re.search(pattern, text):
             return Named(f"{name}_ref", variable, name)
     return Named(name, variable, name)
+
+
+def _check_declared_throughout(draft: Draft, reference: Reference) -> None:
+    """The operand is there in every build, also in those whose template does not name the symbol."""
+    statement, declaration = draft.site.statement, reference.symbol.known_from
+    own, origin = branch_at(statement.origin.outermost), reference.text.origin
+    hosts_of_all = {expansion.macro for expansion in statement.origin.expansions}
+    is_optional = branch_at(origin.outermost) != own or any(
+        varies(draft.site, host.macro) for host in hosts(origin) if host.macro not in hosts_of_all
+    )
+    around = branch_at(declaration) if declaration and is_optional else ()
+    if around != own[: len(around)]:
+        draft.doubt(
+            f"`{reference.symbol.shown_name}` may not be declared in every build that has the operand"
+        )
 
 
 def address_of(symbol: Symbol, variable: str, offset: int | None = 0, const: bool = True) -> str:

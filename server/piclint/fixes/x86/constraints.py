@@ -9,7 +9,8 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
-from piclint.fixes.editing.variables import declared_type, has_compound_literals
+from piclint.fixes.editing.types import is_int
+from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86.room import check_room, declare, protect, spare_index_register
 from piclint.model.assembly import Placeholder
 from piclint.model.statement import Operand
@@ -88,6 +89,9 @@ def _tie(draft: Draft, operand: Operand) -> None:
     source = origin.span.text
     if not has_compound_literals(draft.site) or origin.spelling is Spelling.MADE or "\n" in source:
         raise CannotEdit("the input needs a variable of its own, to be an output too")
+    variable = draft.site.statement.variables.get(operand.bare)
+    if variable and variable.register:
+        raise CannotEdit("the input is a register variable, and the template may be meant to change it")
     if not re.fullmatch("[rqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")
     # The comma drops `const`, and turns an array into a pointer.
@@ -125,5 +129,4 @@ def _fits_register(draft: Draft, slot: Slot) -> bool:
             is_plain = isinstance(argument, Placeholder) and not argument.modifier
             if not (is_plain and step.stem in _TAKES_EITHER) or registers.access_size(item, position) != 4:
                 return False
-    words = set(declared_type(draft.site, slot.operand.bare).split())
-    return bool(words) and words <= {"const", "volatile", "signed", "unsigned", "int", "int32_t", "uint32_t"}
+    return is_int(draft.site, slot.operand)

@@ -5,21 +5,21 @@ The compiler fills the frame before the statement, so these work in any object f
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.meaning import has_plain_offset
+from piclint.fixes.editing.source import CannotEdit, line_before
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
+from piclint.fixes.editing.types import SCALARS, Type, type_of_symbol
 from piclint.fixes.editing.variables import (
     Named,
     address_of,
     has_compound_literals,
-    may_be_array,
-    may_be_incomplete,
     name_for,
     other_parameters,
 )
 from piclint.fixes.x86 import shapes
 from piclint.fixes.x86.got import use_scratch
 from piclint.fixes.x86.operands import check_passable
-from piclint.fixes.x86.room import check_room
+from piclint.fixes.x86.room import check_neighbours, check_room
 from piclint.fixes.x86.scratch import Scratch
 from piclint.model.assembly import Register
 from piclint.model.references import Reference
@@ -43,12 +43,13 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
         _check(draft, reference)
         named = name_for(draft, reference)
         for other, symbol in other_parameters(draft.site) if named.is_parameter else ():
-            if _is_constant(symbol):
+            if _is_constant(draft, symbol):
                 add(other)
         draft.replace(reference.item, shapes.argument_of(reference), f"%[{add(named)}]", named.spelt)
 
     draft.try_each(references, repair)
     draft.also_right_on = ("x86-64",)
+    check_neighbours(draft)
     check_room(draft)
     return f"Pass copies of {names_of(draft.repaired)} in the stack frame" if draft.repaired else None
 
@@ -85,6 +86,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
 
     draft.try_each((r for r in references if r.operand is None and r.field.use is not Use.DATA), repair)
     draft.also_right_on = ("x86-64",) * (draft.site.target.name == "i386" and all(portable))
+    check_neighbours(draft)
     check_room(draft, scratch.operands_added)
     return f"Reach {names_of(draft.repaired)} through a table of addresses" if draft.repaired else None
 
@@ -94,7 +96,7 @@ def _only_loads_address(reference: Reference, register: str) -> bool:
     instruction = shapes.instruction_of(reference)
     destination = instruction.arguments[-1]
     fills = isinstance(destination, Register) and register == f"%%{destination.name}"
-    is_whole = shapes.is_immediate(reference) and shapes.has_plain_offset(reference)
+    is_whole = shapes.is_immediate(reference) and has_plain_offset(reference)
     return fills and is_whole and not reference.addend and stem_of(instruction.mnemonic) == "mov"
 
 
@@ -115,16 +117,25 @@ def _applies(draft: Draft, references: list[Reference]) -> bool:
     return needed > WITH_FRAME_POINTER or is_shared or not registers.written <= registers.operands.outputs
 
 
-def _is_constant(symbol: Symbol) -> bool:
-    return symbol.const and not (symbol.thread_local or may_be_array(symbol) or may_be_incomplete(symbol))
+def _is_constant(draft: Draft, symbol: Symbol) -> bool:
+    if not symbol.const or symbol.thread_local or symbol.known_from is None:
+        return False
+    is_volatile = "volatile" in line_before(symbol.known_from.file, symbol.known_from.start)
+    return not is_volatile and type_of_symbol(draft.site, symbol) in (*SCALARS, Type.RECORD)
 
 
 def _is_copyable(draft: Draft, reference: Reference) -> bool:
-    if reference.field.use is not Use.ACCESS or reference.operand or not _is_constant(reference.symbol):
+    if (
+        reference.field.use is not Use.ACCESS
+        or reference.operand
+        or not _is_constant(draft, reference.symbol)
+    ):
         return False
     size = draft.registers.access_size(shapes.instruction_of(reference), reference.field.position)
-    is_whole = reference.addend == 0 and shapes.has_plain_offset(reference) and not reference.modifier
-    return is_whole and not shapes.indexes_of(reference) and (size or MAX_COPY_BYTES + 1) <= MAX_COPY_BYTES
+    is_whole = reference.addend == 0 and has_plain_offset(reference) and not reference.modifier
+    # A wider access goes on into whatever follows the constant.
+    fits = (size or MAX_COPY_BYTES + 1) <= min(reference.symbol.size or MAX_COPY_BYTES, MAX_COPY_BYTES)
+    return is_whole and fits and not shapes.indexes_of(reference)
 
 
 def _check(draft: Draft, reference: Reference) -> None:

@@ -3,17 +3,22 @@
 These are the spellings of ELF alone, but they need no declaration in C and no operand for the symbol.
 """
 
+from functools import partial
+
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.formats import need_elf
+from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.labels import free_label
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text
+from piclint.fixes.x86.dead import routine_of
 from piclint.fixes.x86.rebasing import Base
 from piclint.fixes.x86.rip_relative import check_reach
 from piclint.fixes.x86.room import check_reached, check_room
-from piclint.fixes.x86.scratch import Scratch
+from piclint.fixes.x86.scratch import Borrowed, Scratch
+from piclint.fixes.x86.stack import check_stack
 from piclint.model.assembly import Direct, Immediate, Memory
 from piclint.model.references import Reference
 from piclint.model.symbols import Binding, Kind, Use
@@ -24,15 +29,30 @@ from piclint.targets.x86.widths import integer_size
 
 @rewrite_of_references
 def through_got(draft: Draft, references: list[Reference]) -> str | None:
-    site = draft.site
-    if not isinstance(site.target, X86):
+    return _repair_all(draft, references, Scratch(draft)) if isinstance(draft.site.target, X86) else None
+
+
+@rewrite_of_references
+def through_got_saving(draft: Draft, references: list[Reference]) -> str | None:
+    """The same where no register is shown to be free."""
+    if not isinstance(draft.site.target, X86) or draft.site.takes_operands:
         return None
+    draft.is_last_resort = True
+    title = _repair_all(draft, references, Borrowed(draft))
+    return title and f"{title}, saving a register"
+
+
+def _repair_all(draft: Draft, references: list[Reference], scratch: Scratch) -> str | None:
+    site = draft.site
     references = [r for r in references if r.operand is None and r.field.use is not Use.DATA]
-    scratch = Scratch(draft)
-    if site.target.pointer_size == 8:
-        draft.try_each(references, lambda reference: _repair_x86_64(draft, scratch, reference))
-    else:
-        draft.try_each(references, _I386(draft, scratch, references).repair)
+    is_wide = site.target.pointer_size == 8
+    mend = partial(_repair_x86_64, draft, scratch) if is_wide else _I386(draft, scratch, references).repair
+
+    def repair(reference: Reference) -> None:
+        mend(reference)
+        scratch.give_back(reference)
+
+    draft.try_each(references, repair, by_got=True)
     if not draft.repaired:
         return None
     if site.takes_operands:
@@ -52,8 +72,9 @@ def use_scratch(draft: Draft, reference: Reference, register: str) -> None:
         is_offset = reference.kind.is_tls
         rebasing.rebase(draft, reference, Base(register, is_scratch=True, is_offset=is_offset))
         return
-    if not shapes.has_plain_offset(reference):
-        raise CannotEdit("its offset is not a plain number")
+    if not has_plain_offset(reference):
+        rebasing.add_offset(draft, reference, Base(register))
+        return
     if reference.addend:
         place = memory_text(reference, str(reference.addend), register)
         draft.insert_before(reference.item, line(reference, "lea", place, register))
@@ -106,7 +127,7 @@ def _only_copies_address(draft: Draft, reference: Reference) -> bool:
         is_copy = not (shapes.indexes_of(reference) or reference.modifier)
     else:
         is_copy = step.stem in ("mov", "movq", "movabs") and isinstance(reference.field.argument, Immediate)
-    is_whole = reference.addend == 0 and shapes.has_plain_offset(reference)
+    is_whole = reference.addend == 0 and has_plain_offset(reference)
     return is_copy and is_whole and not (step.stores or step.in_memory)
 
 
@@ -134,7 +155,8 @@ class _I386:
         if shapes.is_intel(reference):
             raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
         draft.check_spelling(reference)
-        held = self._draft.registers.got_register(reference.item)
+        is_known = not routine_of(draft.site, reference.item).varies
+        held = draft.registers.got_register(reference.item) if is_known else None
         got = "%" + self._draft.registers.name(held) if isinstance(held, str) else None
         if got is None and _is_own_label(draft, reference):
             self._from_pc(reference)
@@ -147,7 +169,11 @@ class _I386:
             rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@GOTOFF"))
         elif reference.kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE:
             rebasing.rebase(draft, reference, Base(got or self._fetched(reference), modifier="@gotntpoff"))
-        elif isinstance(reference.field.argument, Direct) and not reference.addend:
+        elif (
+            isinstance(reference.field.argument, Direct)
+            and not reference.addend
+            and has_plain_offset(reference)
+        ):
             addressing.use_address(draft, reference, f"{name}@GOT({got or self._fetched(reference)})", name)
         else:
             register = self._scratch.at(reference) if got else self._fetched(reference)
@@ -195,14 +221,11 @@ class _I386:
                 draft.surround(self._fetch_got(register, keep_flags=False), [])
             return register
         register = self._scratch.at(reference)
-        self._insert_fetch(
-            reference, self._fetch_got(register, self._draft.registers.flags_live(reference.item))
-        )
+        self._insert_fetch(reference, self._fetch_got(register, keep_flags=True))
         return register
 
     def _insert_fetch(self, reference: Reference, lines: list[str]) -> None:
-        if (self._draft.registers.stack_offset(reference.item) or 0) > 0:
-            self._draft.doubt("fetching the PC writes below the stack pointer, which has been raised")
+        check_stack(self._draft, reference.item)
         self._draft.insert_before(reference.item, *lines)
 
     def _fetch_pc(self, register: str) -> list[str]:

@@ -6,11 +6,13 @@ from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_g
 from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, OUTPUTS
+from piclint.fixes.editing.meaning import has_plain_offset, is_address
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
-from piclint.fixes.editing.variables import Named, address_of, may_be_incomplete, name_for, other_parameters
+from piclint.fixes.editing.types import SCALARS, Type, type_of_symbol
+from piclint.fixes.editing.variables import Named, address_of, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
-from piclint.fixes.x86.room import check_reached, check_room, protect
+from piclint.fixes.x86.room import check_inputs_kept, check_reached, check_room, protect
 from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
@@ -39,6 +41,12 @@ def check_passable(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
+    if reference.symbol.thread_local and any(
+        each.register for each in draft.site.statement.variables.values()
+    ):
+        draft.doubt(
+            "finding a thread-local's address may take a call, which would destroy a register variable"
+        )
     shapes.check_plain(draft, reference)
     shapes.check_high_byte(draft, reference)
     check_reached(draft, reference.item)
@@ -80,24 +88,32 @@ class _Passing:
         if symbol not in self._in_memory:
             uses = self._by_symbol[symbol]
             direct = not symbol.function and not any(map(shapes.is_immediate, uses))
-            direct = direct and not any(shapes.indexes_of(r) or not shapes.has_plain_offset(r) for r in uses)
+            direct = direct and not any(shapes.indexes_of(r) or not has_plain_offset(r) for r in uses)
             # A bit's number may lead past the word that is named.
             direct = direct and not any(shapes.instruction_of(r).mnemonic.startswith("bt") for r in uses)
-            whole = not _needs_cast(symbol) and not any(r.addend for r in uses)
+            whole = not self._needs_cast(symbol) and not any(r.addend for r in uses)
             one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
             self._in_memory[symbol] = direct and (whole or one_part)
         return self._in_memory[symbol]
+
+    def _needs_cast(self, symbol: Symbol) -> bool:
+        """An operand's type must be complete, and an output may have no `const` member."""
+        kind = type_of_symbol(self._draft.site, symbol)
+        is_written = any(shapes.is_written(self._draft, use) for use in self._by_symbol.get(symbol, ()))
+        return kind not in SCALARS and (kind is not Type.RECORD or is_written)
 
     def _size(self, reference: Reference) -> int | None:
         instruction = shapes.instruction_of(reference)
         return self._draft.registers.access_size(instruction, reference.field.position)
 
     def _address(self, reference: Reference, named: Named) -> str:
-        if not shapes.has_plain_offset(reference):
-            raise CannotEdit("its offset is not a plain number")
-        expression = address_of(reference.symbol, named.variable, reference.addend)
+        is_plain = has_plain_offset(reference)
+        expression = address_of(reference.symbol, named.variable, reference.addend if is_plain else 0)
         name = self._draft.add_input(named.operand, "r", expression)
-        addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
+        if is_plain:
+            addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
+        else:
+            rebasing.add_offset(self._draft, reference, rebasing.Base(f"%[{name}]", named.spelt))
         return name
 
     def _memory(self, reference: Reference, named: Named) -> str:
@@ -106,14 +122,14 @@ class _Passing:
         written = any(shapes.is_written(draft, use) for use in uses)
         is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
         expression = named.variable
-        if _needs_cast(symbol) or reference.addend:
+        if self._needs_cast(symbol) or reference.addend:
             start = address_of(symbol, expression, reference.addend, const=not is_output)
             const, start = "" if is_output else "const ", f"({start})" if reference.addend else start
             expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
             for other, its_symbol in other_parameters(draft.site):
-                if not _needs_cast(its_symbol):
+                if not self._needs_cast(its_symbol):
                     self._symbols[draft.add_input(other.operand, "m", other.variable)] = its_symbol
         if is_output:
             name = draft.add_output(named.operand, "=m" if self._is_overwritten(symbol) else "+m", expression)
@@ -130,7 +146,7 @@ class _Passing:
         registers, uses = self._draft.registers, self._by_symbol[symbol]
         if any(step.branch or step.opaque for step in registers.flow.steps):
             return False
-        size = self._size(uses[0]) if _needs_cast(symbol) or uses[0].addend else symbol.size
+        size = self._size(uses[0]) if self._needs_cast(symbol) or uses[0].addend else symbol.size
         stores = (
             shapes.instruction_of(use) for use in uses if use.field.position == 1 and self._size(use) == size
         )
@@ -140,6 +156,7 @@ class _Passing:
         draft, build = self._draft, self._draft.site.build
         anchored = {r.item for r in draft.repaired if r.modifier and not shapes.indexes_of(r)}
         protect(draft, {reference.item for reference in draft.repaired}, anchored)
+        check_inputs_kept(draft, {reference.item for reference in draft.repaired})
         extra, got_base = 0, False
         for entry in (*draft.additions[OUTPUTS], *draft.additions[INPUTS]):
             name, _, rest = entry[1:].partition("] ")
@@ -158,10 +175,6 @@ class _Passing:
         if reference.field.use is Use.CALL:
             return sum(step.stem == "call" for step in self._draft.registers.flow.steps) <= 1
         return shapes.suits_any_width(reference)
-
-
-def _needs_cast(symbol: Symbol) -> bool:
-    return symbol.array or may_be_incomplete(symbol)
 
 
 @rewrite
@@ -183,10 +196,11 @@ def in_register(draft: Draft, fault: Fault) -> str | None:
         if reference is None or shapes.is_intel(reference):
             raise CannotEdit("the template computes with the operand as a constant")
         shapes.check_plain(draft, reference)
+        draft.premises += is_address(site, reference)
         if not shapes.is_immediate(reference):
             rebasing.rebase(draft, reference, rebasing.Base(register))
             draft.add_clobber("memory")
-        elif reference.addend != 0:
+        elif reference.addend != 0 or not has_plain_offset(reference):
             raise CannotEdit("the template computes with the operand as a constant")
         else:
             addressing.use_address(draft, reference, register)

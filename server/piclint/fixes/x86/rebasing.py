@@ -4,19 +4,18 @@ import re
 from typing import NamedTuple
 
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.variables import declared_type
-from piclint.fixes.x86.addressing import memory_text, suit_any_address
-from piclint.fixes.x86.shapes import argument_of, has_plain_offset, indexes_of, instruction_of, is_intel
+from piclint.fixes.editing.types import Type, type_of_operand
+from piclint.fixes.x86.addressing import memory_text, set_mnemonic, suit_any_address, widen_destination
+from piclint.fixes.x86.shapes import argument_of, indexes_of, instruction_of, is_intel
 from piclint.model.assembly import Memory, Name, Placeholder, Register, leaves
 from piclint.model.references import Reference
 from piclint.model.source import Span
-from piclint.model.statement import Operand
 from piclint.model.traced import Traced
+from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL
 from piclint.targets.x86.widths import register_size
-
-_WIDE_TYPE = re.compile(r"\*|\b(long|s?size_t|ptrdiff_t|u?intptr_t|u?int64_t|[us]64|\w+_reg)\b")
 
 
 class Base(NamedTuple):
@@ -68,6 +67,23 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
                 draft.append(instruction, argument.cut(start - 1, start), new)
             else:
                 draft.replace(instruction, argument.cut(start, end), new, name)
+
+
+def add_offset(draft: Draft, reference: Reference, base: Base) -> None:
+    """`mov $symbol+OFFSET, %reg` becomes `lea OFFSET(base), %reg`, with the offset as it was spelt."""
+    instruction, argument = instruction_of(reference), argument_of(reference)
+    step = draft.registers.step_of(instruction)
+    start, end = _symbol_in(reference, argument)
+    is_copy = stem_of(instruction.mnemonic) in ("mov", "movq") and not (step.stores or step.in_memory)
+    if not is_copy or argument.text[:start] != "$" or not argument.text[end:].lstrip().startswith(("+", "-")):
+        raise CannotEdit("its offset is not a plain number")
+    word = draft.registers.word
+    if register_size(instruction.arguments[-1]) == 4 < word or (instruction.mnemonic == "movl" and word == 8):
+        widen_destination(draft, reference, "leaq")
+    else:
+        set_mnemonic(draft, instruction, "lea" + {4: "l", 8: "q"}[word])
+    draft.replace(instruction, argument.cut(0, end + argument.text.startswith("+", end)), "")
+    draft.append(instruction, argument, f"({base.register})")
 
 
 def _registers_start(reference: Reference) -> int:
@@ -129,7 +145,8 @@ def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
     if not isinstance(index, Placeholder) or index.modifier or index.number >= len(operands):
         raise CannotEdit("its index is a 32-bit register, and the address needs 64 bits")
     operand = operands[index.number]
-    if _is_wide(draft, operand):
+    kind = type_of_operand(draft.site, operand)
+    if kind in (Type.WORD, Type.WIDE, Type.POINTER, Type.ARRAY):
         return
     arguments = (argument for each in draft.site.listing.instructions for argument in each.arguments)
     used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and not a.modifier)
@@ -139,16 +156,8 @@ def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
     first = operand.expression.origin_at(0)
     last = operand.expression.origin_at(len(operand.expression.text) - 1)
     simple = operand.expression.text[1:-1].strip().isidentifier() and first.inside is None
-    cast = "(__PTRDIFF_TYPE__)" + "(" * (not simple)
+    # An address of 32 bits wraps round, so that a large unsigned index counts backwards.
+    cast = "(__PTRDIFF_TYPE__)" + "(int)" * (kind is not Type.SIGNED) + "(" * (not simple)
     draft.change(Span(first.span.file, first.span.end, first.span.end), cast, first, harmless=True)
     if not simple:
         draft.change(Span(last.span.file, last.span.start, last.span.start), ")", last, harmless=True)
-
-
-def _is_wide(draft: Draft, operand: Operand) -> bool:
-    text = operand.expression.text[1:-1].strip()
-    if re.fullmatch(r"\d\w*[lL][uU]?", text):
-        return True
-    if cast := re.fullmatch(r"\(([\w\s*]+)\)\s*(\w+|\([^()]*\))", text):
-        return "__PTRDIFF_TYPE__" in cast[1] or _WIDE_TYPE.search(cast[1]) is not None
-    return _WIDE_TYPE.search(declared_type(draft.site, text)) is not None

@@ -3,6 +3,7 @@
 import re
 
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.x86 import addressing, shapes
@@ -81,7 +82,7 @@ def _in_brackets(draft: Draft, reference: Reference) -> None:
     argument = shapes.argument_of(reference)
     if argument.text.startswith("[") and argument.text.count("[") == 1:
         draft.append(reference.item, argument.cut(0, 1), "rip + ")
-    elif "[" in argument.text or not shapes.has_plain_offset(reference):
+    elif "[" in argument.text or not has_plain_offset(reference):
         raise CannotEdit("the symbol stands outside the brackets")
     else:
         value = re.sub(r"(?i)^offset\s+(flat:)?", "", draft.text_of(argument))

@@ -4,26 +4,29 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from piclint.analysis.fit import refusals
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
 from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Operands, Slot
-from piclint.analysis.site import Site
+from piclint.analysis.registers.values import entry
+from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.lists import CLOBBERS
-from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.variables import declared_type
+from piclint.fixes.editing.lists import CLOBBERS, extent_of
+from piclint.fixes.editing.macros import may_name_operands
+from piclint.fixes.editing.source import CannotEdit, conditionals_in
+from piclint.fixes.editing.types import Type, may_take_pair, type_of_operand
 from piclint.model.assembly import Item, Listing, Memory, Register
 from piclint.model.traced import StandIn
+from piclint.targets import TARGETS
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import general_families, sized_name
+from piclint.targets.x86.registers import CONVENTIONS, GENERAL, general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
-_WIDE = re.compile(r"long\s+long|\b(u?int64_t|[us]64|double)\b|\d[uU]?(LL|ll)")
 _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
-_READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
+_BYTE_REGISTERS = frozenset({"rax", "rbx", "rcx", "rdx"})
 
 
 def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ()) -> None:
@@ -33,15 +36,37 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
     """
     registers = draft.registers
     written = frozenset().union(*map(registers.written_before, uses))
+    # Another branch may write any output.
+    varies = conditionals_in(extent_of(draft.site.statement)) or may_name_operands(draft.site)
     for slot in registers.operands.slots:
-        if slot.output and not written.isdisjoint(slot.cells) and registers.operands.is_general(slot):
+        if (
+            slot.output
+            and (varies or not written.isdisjoint(slot.cells))
+            and registers.operands.is_general(slot)
+        ):
             draft.make_early(slot.operand)
-    declare(draft, [family for family in undeclared(registers) if family in written & registers.written])
-    steps = (registers.step_of(item) for item in draft.site.listing.items if item not in anchored)
-    reads = (step.reads for step in steps if step.stem not in _READ_BY_CONVENTION)
-    handed = frozenset().union(*reads) - registers.written
-    for family in (family for family in undeclared(registers) if family in handed):
+    declare(draft, [family for family in registers.undeclared if family in written & registers.written])
+    for family in sorted(registers.expected(anchored), key=str):
         draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
+    check_neighbours(draft)
+
+
+def check_neighbours(draft: Draft) -> None:
+    """Setting up an operand takes registers, in which an earlier statement may have left a value."""
+    for family in sorted(draft.site.handed_over() - {"rbp"}, key=str):
+        draft.doubt(
+            f"another statement expects a value in `{draft.registers.name(family)}`, which is no operand"
+        )
+
+
+def check_inputs_kept(draft: Draft, uses: Iterable[Item]) -> None:
+    """Inputs of equal value may share a register, so a pointer that is changed may be the new one too."""
+    registers = draft.registers
+    written = frozenset().union(*map(registers.written_before, uses)) & registers.written
+    for slot in registers.operands.slots:
+        if not (slot.output or slot.tied) and slot.cell in written and registers.operands.is_general(slot):
+            if type_of_operand(draft.site, slot.operand) not in (Type.SIGNED, Type.UNSIGNED):
+                draft.doubt(f"the template changes the input `{slot.spelling}`, which may share a register")
 
 
 def check_reached(draft: Draft, item: Item) -> None:
@@ -54,19 +79,37 @@ def check_reached(draft: Draft, item: Item) -> None:
         draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
 
 
-def undeclared(registers: Registers) -> list[str]:
-    """The general registers that the compiler takes to be its own."""
-    operands = registers.operands
-    declared = operands.inputs | operands.outputs | operands.clobbers
-    return [family for family in general_families(registers.word) if family not in declared]
-
-
 def declare(draft: Draft, families: Iterable[str]) -> None:
-    registers = draft.registers
+    site, registers = draft.site, draft.registers
+    # "ecx" serves both widths.
+    size = 4 if not refusals(site.statement, site.listing, TARGETS["i386"]) else registers.word
     for family in families:
         if family == "rbp":
             raise CannotEdit(f"`{registers.name(family)}` cannot be a clobber while it is the frame pointer")
-        draft.add_clobber(sized_name(family, registers.word))
+        if _may_be_meant(site, registers, family):
+            draft.doubt(f"the statement may be meant to leave a value in `{registers.name(family)}`")
+        draft.add_clobber(sized_name(family, 8 if family in _UPPER else size))
+
+
+def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
+    """The compiler puts a clobbered register back, if it is one that a function has to keep."""
+    if family in reserved(site) or family in site.handed_over():
+        return True
+    end = registers.trace.end
+    is_restored = end is not None and end[family] == entry(family)
+    if family in CONVENTIONS[registers.word].scratch or is_restored:
+        return False
+    return end is None or end["rsp"] != entry("rsp") or registers.is_left_unread(family)
+
+
+@once_per_site
+def reserved(site: Site) -> set[str]:
+    """The registers that global variables are bound to."""
+    declares = any(re.search(r"\b_*asm_*\s*\(", each.after) for each in site.text.passages("register"))
+    names = (name for name, register in GENERAL.items() if declares and register.size >= 4)
+    return {GENERAL[n].family for n in names if site.symbols.symbol(n) or site.symbols.symbol(f"%{n}")} - {
+        "rsp"
+    }
 
 
 def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
@@ -93,17 +136,31 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
     if registers.word == 4 and any("," in operand.constraint.text for operand in statement.operands):
         draft.doubt("with several alternatives, it is not known how many registers the operands take")
     needed += pairs
+    limit -= len(reserved(site) - {"rbp"})
+    if registers.word == 4 and _lacks_byte_registers(Operands(changed, 4)) > _lacks_byte_registers(
+        registers.operands
+    ):
+        draft.doubt("too few registers with a low byte would be left")
     if needed > max(limit, registers.demand.most + pairs):
         draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
 
 
+def _lacks_byte_registers(operands: Operands) -> bool:
+    """Whether those of "q" and the like outnumber the four that there are."""
+    wanted = {
+        slot.cell
+        for slot in operands.slots
+        if slot.registers and slot.constraint.registers <= _BYTE_REGISTERS
+    }
+    return len(wanted | (operands.clobbers & _BYTE_REGISTERS)) > len(_BYTE_REGISTERS)
+
+
 def _takes_pair(site: Site, registers: Registers, slot: Slot) -> bool:
-    """Whether an operand's cast or declaration shows a 64-bit value, which takes two of i386's registers."""
     constraint = slot.constraint
     if registers.word == 8 or constraint.pair or constraint.memory or not registers.operands.is_general(slot):
         return False
-    words = slot.operand.expression.text + declared_type(site, slot.operand.bare)
-    return "*" not in words and _WIDE.search(words) is not None
+    is_own = constraint.matches is None and slot.operand.constraint.text.strip("%")[0] not in "0123456789["
+    return is_own and not slot.fixed and may_take_pair(site, slot.operand)
 
 
 def _counts_on_frame(listing: Listing, registers: Registers) -> bool:
@@ -134,6 +191,6 @@ def spare_index_register(registers: Registers) -> tuple[str, str]:
         cell for step in registers.flow.steps if step.stem != "int" for cell in step.reads | step.writes
     }
     for family, letter in (("rsi", "S"), ("rdi", "D")):
-        if family in undeclared(registers) and family not in mentioned:
+        if family in registers.undeclared and family not in mentioned:
             return family, letter
     raise CannotEdit("the statement uses both `%esi` and `%edi`")

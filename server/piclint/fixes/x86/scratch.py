@@ -1,22 +1,20 @@
-"""Finds a register for inserted code to work in. Nothing is ever pushed to make one."""
+"""Finds a register for inserted code to work in."""
 
-from itertools import pairwise, takewhile
+import re
 
-from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.macros import behind, macros_beside, varying_in
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
-from piclint.fixes.x86.room import undeclared
-from piclint.model.assembly import Data, Item, Label, Register, names_in
+from piclint.fixes.x86.dead import PREFERRED, dead_registers
+from piclint.fixes.x86.room import check_neighbours, declare, reserved
+from piclint.fixes.x86.stack import RED_ZONE, check_stack
+from piclint.model.assembly import Item, Register
 from piclint.model.references import Reference
-from piclint.model.symbols import Use
-from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, sized_name
-
-_PREFERRED = ("r11", "r10", "r9", "r8", "rcx", "rdx", "rax", "rsi", "rdi")
+from piclint.targets.x86.registers import GENERAL, family_of
 
 
 class Scratch:
@@ -39,18 +37,22 @@ class Scratch:
             return self.reserved(reference)
         return addressing.register_text(reference, family or self._free(reference), self._registers.word)
 
+    def give_back(self, reference: Reference) -> None:
+        """Once its instruction has been edited."""
+
     def reserved(self, reference: Reference) -> str:
         """One that is ours for the whole statement. The compiler chooses it, where C lets it."""
         draft, registers = self._draft, self._registers
-        spare = undeclared(registers)
+        spare = [family for family in registers.undeclared if family not in reserved(draft.site)]
+        check_neighbours(draft)
         is_reached = registers.state_before(reference.item) is not None
         is_easy = is_reached and has_compound_literals(draft.site) and draft.can_add_output
         if is_easy and self._mentioned.isdisjoint(spare) and not shapes.is_intel(reference):
             return f"%[{draft.add_output('scratch', '=&r', '(void *){0}')}]"
-        family = next((f for f in _PREFERRED if f in spare and f not in self._mentioned), None)
+        family = next((f for f in PREFERRED if f in spare and f not in self._mentioned), None)
         if family is None:
             raise CannotEdit("the statement leaves no register to work in")
-        draft.add_clobber(sized_name(family, registers.word))
+        declare(draft, [family])
         return addressing.register_text(reference, family, registers.word)
 
     def _destination(self, reference: Reference) -> str | None:
@@ -60,6 +62,8 @@ class Scratch:
         last = instruction.arguments[-1]
         if not isinstance(last, Register) or last.name not in GENERAL or last.name in ("esp", "rsp"):
             return None
+        if varying_in(self._draft.site, instruction.argument_text(len(instruction.arguments) - 1)):
+            return None
         # The compiler may have put an operand there.
         if any(isinstance(cell, int) for cell in step.reads) or step.in_memory:
             return None
@@ -67,33 +71,52 @@ class Scratch:
         return family if family in step.kills and family not in step.reads else None
 
     def _free(self, reference: Reference) -> str:
-        registers = self._registers
-        free = registers.free_before(reference.item)
-        convention = CONVENTIONS[registers.word]
-        # Wherever control goes, it finds no value in a register that the code never names.
-        if not free and _is_all_known(self._draft.site):
-            free = sorted(convention.scratch - convention.arguments - self._mentioned)
-        if reference.field.use is Use.CALL:  # it may take further arguments in registers
-            free = [family for family in free if family not in self._prepared_for(reference)]
-        ranked = sorted(
-            free, key=lambda f: (f in self._mentioned, _PREFERRED.index(f) if f in _PREFERRED else 99)
-        )
-        if not ranked:
+        found = list(dead_registers(self._draft.site, reference))
+        if not found:
             raise CannotEdit("no register is known to be free there")
-        if reference.field.use is not Use.CALL and _has_own_convention(self._draft.site):
-            self._draft.doubt(f"its callers may count on `{registers.name(ranked[0])}` being kept")
-        return ranked[0]
-
-    def _prepared_for(self, reference: Reference) -> set[Cell]:
-        """What is written between a call and the one before."""
-        position = self._draft.site.listing.positions[reference.item]
-        earlier = map(self._registers.flow.steps.__getitem__, reversed(range(position)))
-        run = takewhile(lambda step: step.stem not in ("call", "ret"), earlier)
-        return {cell for step in run for cell in step.writes}
+        family, premises, doubt = min(found, key=lambda each: each.doubt is not None)
+        self._draft.premises += premises
+        self._draft.doubts += [doubt] if doubt else []
+        return family
 
 
-def _steps(site: Site) -> list[Step]:
-    return site.registers.flow.steps if site.registers else []
+class Borrowed(Scratch):
+    """Where none is free, it saves one on the stack for the one instruction. That changes no flag."""
+
+    _restoring: tuple[str, ...] = ()
+
+    def give_back(self, reference: Reference) -> None:
+        if self._restoring:
+            self._draft.insert_after(reference.item, *self._restoring)
+        self._restoring = ()
+
+    def _free(self, reference: Reference) -> str:
+        draft, word = self._draft, self._registers.word
+        step = self._registers.step_of(reference.item)
+        if step.opaque or step.branch or "rsp" in step.reads | step.writes:
+            raise CannotEdit("no register is known to be free there, and none can be saved around it")
+        bodies = " ".join(
+            each.body for _, each in behind(draft.site, macros_beside(draft.site, reference.item.text))
+        )
+        taken = step.reads | step.writes | set(map(family_of, re.findall(r"\w+", bodies.lower())))
+        choices = ("rcx", "rdx", "rsi", "rdi", "rax", "rbx") if word == 4 else PREFERRED
+        family = next((each for each in choices if each not in taken), None)
+        if family is None:
+            raise CannotEdit("the instruction leaves no register to work in")
+        check_stack(draft, reference.item)
+        register, suffix = (
+            addressing.register_text(reference, family, word),
+            "" if shapes.is_intel(reference) else "lq"[word // 8],
+        )
+        stack = addressing.register_text(reference, "rsp", word)
+        down, up = (
+            [addressing.line(reference, "leaq", addressing.memory_text(reference, str(bytes_), stack), stack)]
+            * (word == 8)
+            for bytes_ in (-RED_ZONE, RED_ZONE)
+        )
+        draft.insert_before(reference.item, *down, f"push{suffix} {register}")
+        self._restoring = (f"pop{suffix} {register}", *up)
+        return family
 
 
 @once_per_site
@@ -103,30 +126,5 @@ def _first_faults(site: Site) -> dict[Item, Reference]:
 
 @once_per_site
 def _mentioned(site: Site) -> frozenset[Cell]:
-    return frozenset().union(*(step.reads | step.writes for step in set(_steps(site))))
-
-
-@once_per_site
-def _is_all_known(site: Site) -> bool:
-    """Whether `_mentioned` is complete. Data that follows a label is taken for a table, and not for code."""
-    items, is_table = site.listing.items, False
-    for item, step in zip(items, _steps(site), strict=True):
-        is_table = isinstance(item, Label) or (is_table and isinstance(item, Data))
-        if step.opaque and not is_table and item.section.name.startswith(".text"):
-            return False
-    return True
-
-
-@once_per_site
-def _has_own_convention(site: Site) -> bool:
-    """Code that restores what any function may destroy, or that calls routines of its own, follows none."""
-    scratch = CONVENTIONS[site.target.pointer_size].scratch
-    steps = [step for step in _steps(site) if step.stem]
-    restores = (step for before, step in pairwise(steps) if step.stem == "pop" and before.stem != PUSH_PC)
-    restores_all = any(step.stem.startswith(("popa", "iret")) for step in steps)
-    if restores_all or any(step.writes & scratch for step in restores):
-        return True
-    listing = site.listing
-    calls = {item for item, step in zip(listing.items, _steps(site), strict=True) if step.stem == LOCAL_CALL}
-    callees = (name for call in listing.instructions if call in calls for name in names_in(call))
-    return any("global" not in listing.attributes.get(name, ()) for name in callees)
+    steps = set(site.registers.flow.steps) if site.registers else ()
+    return frozenset().union(*(step.reads | step.writes for step in steps))

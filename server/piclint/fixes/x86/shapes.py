@@ -8,7 +8,7 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.model.assembly import Argument, Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
-from piclint.model.traced import Spelling, Traced
+from piclint.model.traced import Traced
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import family_of
 from piclint.targets.x86.spellings import RIP
@@ -55,13 +55,6 @@ def reads_slot(reference: Reference) -> bool:
     size = integer_size(instruction)
     word = 4 if reference.relocation.name.startswith("R_386") else 8
     return stem_of(instruction.mnemonic) in ("mov", "movq", "push", "call", "jmp") and size in (None, word)
-
-
-def has_plain_offset(reference: Reference) -> bool:
-    """Whether its offset is a number that no macro gives, so that it is the same in every build."""
-    argument = argument_of(reference)
-    is_sum = re.search(r"[-+]", argument.text.replace("rip +", "").replace("rip+", "")) is not None
-    return reference.addend is not None and not (is_sum and argument.origin.spelling is Spelling.MADE)
 
 
 def is_immediate(reference: Reference) -> bool:

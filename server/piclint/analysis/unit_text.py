@@ -1,0 +1,105 @@
+"""The text of a unit's files, for what a fix must know of other branches of `#if`, and of C types."""
+
+import re
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from piclint.analysis.symbols import Question
+from piclint.index.untaken import Untaken
+from piclint.preprocessor.macros import Macro
+from piclint.preprocessor.parts import Definitions, ScannedFile, Text
+from piclint.preprocessor.tokens import without_comments
+from piclint.preprocessor.walk import Walk
+
+REACH = 400  # characters, each way from a word
+
+
+class Spelling(NamedTuple):
+    """One definition of a macro."""
+
+    parameters: tuple[str, ...] | None
+    body: str
+    path: str | None  # None if the command line gives it, or may override it
+
+
+class Passage(NamedTuple):
+    """C code around a word, from one `;` to the next. Comments are blank, and literals are quotes."""
+
+    before: str
+    after: str
+
+
+class UnitText:
+    """Notes its answers as `Symbols` does."""
+
+    def __init__(self, walk: Walk | None = None) -> None:
+        self.answers: dict[Question, object] = {}
+        self._walk = walk
+        self._definitions = cache(self._find_definitions)
+        self._passages = cache(self._find_passages)
+
+    def definitions(self, name: str) -> tuple[Spelling, ...]:
+        """In every branch, and in the headers that only other branches include."""
+        found = self.answers["definitions", name] = self._definitions(name)
+        return found
+
+    def passages(self, word: str) -> tuple[Passage, ...]:
+        """In every branch of the project's own files."""
+        found = self.answers["passages", word] = self._passages(word, False)
+        return found
+
+    def live_passages(self, word: str) -> tuple[Passage, ...]:
+        """Those that this variant compiles, in the system's headers too."""
+        found = self.answers["live_passages", word] = self._passages(word, True)
+        return found
+
+    @cached_property
+    def _own_files(self) -> list[ScannedFile]:
+        if self._walk is None:
+            return []
+        untaken = Untaken(self._walk, lambda branch: True).files
+        return list(dict.fromkeys([*(each.file for each in self._walk.own_inclusions), *untaken]))
+
+    def _find_definitions(self, name: str) -> tuple[Spelling, ...]:
+        walk = self._walk
+        if walk is None:
+            return ()
+        parts = [part for file in self._own_files for part in file.definitions.get(name, ())]
+        found = [_spelling(macro, _path(part, name)) for part in parts if (macro := part.macros[name])]
+        is_stated = any(given.partition("(")[0] == name for given, _ in walk.build.macros)
+        if stated := walk.initial.get(name) if is_stated else None:
+            found.append(_spelling(stated, None))
+        elif not found and (macro := walk.macros.get(name)):
+            found.append(_spelling(macro, macro.file.path))
+        return tuple(dict.fromkeys(found))
+
+    def _find_passages(self, word: str, is_live: bool) -> tuple[Passage, ...]:
+        if is_live and self._walk:
+            inclusions = (each for each in self._walk.inclusions if word in each.file.words)
+            texts = [t for each in inclusions for t in each.file.texts if not t.arm or t.arm in each.taken]
+        else:
+            texts = [text for file in self._own_files if word in file.words for text in file.texts]
+        return tuple(each for text in dict.fromkeys(texts) for each in _passages_in(text, word))
+
+
+def _path(part: Definitions, name: str) -> str | None:
+    default = part.arm.own_default if part.arm else None
+    return None if default and default.name == name else part.file.path
+
+
+def _spelling(macro: Macro, path: str | None) -> Spelling:
+    parameters = macro.body.parameters
+    body = macro.replacement if parameters is None else macro.replacement.partition(")")[2]
+    body = re.sub(r"\\ ?\n", " ", without_comments(body)).strip()
+    return Spelling(None if parameters is None else tuple(parameters), body, path)
+
+
+def _passages_in(text: Text, word: str) -> list[Passage]:
+    found = re.finditer(rf"\b{re.escape(word)}\b", text.code) if word in text.words else ()
+    return [
+        Passage(
+            text.code[max(match.start() - REACH, 0) : match.start()].rpartition(";")[2],
+            text.code[match.end() : match.end() + REACH].partition(";")[0],
+        )
+        for match in found
+    ]

@@ -1,0 +1,75 @@
+"""A witness's job: reads a unit in every way that it could be built, whatever the user stated."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from piclint.check.jobs import Job, Result, Variant
+from piclint.check.judging import Judging
+from piclint.check.units import Units
+from piclint.check.verdicts import Verdict
+from piclint.model.build import Build, Macros
+from piclint.targets import TARGETS
+
+# What the compiler settles, so that no variant tries it. The first name is the one that code tests.
+_OTHER_COMPILATIONS: dict[str, Macros] = {
+    "without PIC": (("__PIC__", None), ("__pic__", None), ("__PIE__", None), ("__pie__", None)),
+    "by clang": (("__clang__", "1"),),
+    "by gcc": (("__clang__", None),),
+}
+
+
+def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
+    result, stated = Result(), job.builds[0]
+    tested = units.tested(stated)
+    dropped = {name for name, value in stated.macros if name in tested and value is not None}
+    unit = "" if job.path in (job.only or ()) else f" in `{os.path.basename(job.path)}`"
+    for build, how in _builds(job, tested).items():
+        verdicts, included = Judging(replace(job, builds=(build,)), units, is_wanted).verdicts()
+        result.included |= included
+        by_variant = defaultdict(list)
+        for verdict in verdicts:
+            by_variant[Variant(build, verdict.assumptions)].append(verdict)
+        for variant, group in by_variant.items():
+            built = list(_built(group, job.path, dropped, build.target == stated.target))
+            result.codes[variant] = {each.code for each in built if each.code is not None}
+            words = " ".join(filter(None, (how, _with(variant))))
+            result.readers += [each.as_reader(f"built{unit} {words}".strip()) for each in built]
+    return result
+
+
+def _builds(job: Job, tested: frozenset[str]) -> dict[Build, str]:
+    """Each with the words that complete "built ..."."""
+    builds: dict[Build, str] = {}
+    for stated in job.builds:
+        builds.setdefault(replace(stated, assumed=stated.assumed - {"target"}), f"for {stated.target}")
+    for stated in list(builds):
+        # A macro that no `#if` tests only supplies text, and no build works without it.
+        macros = tuple(each for each in stated.macros if each[0] not in tested)
+        free = replace(stated, configured=False, macros=macros, machine_flags=())
+        words = TARGETS[stated.target].words
+        for target in job.witness_on or ():
+            if TARGETS[target].words & words:
+                builds.setdefault(replace(free, target=target), f"for {target}")
+        for how, settled in _OTHER_COMPILATIONS.items():
+            if settled[0][0] in tested and how != ("by clang" if stated.clang else "by gcc"):
+                builds.setdefault(replace(free, macros=macros + settled), how)
+    return builds
+
+
+def _built(
+    verdicts: list[Verdict], path: str, dropped: set[str], is_stated_target: bool
+) -> Iterator[Verdict]:
+    """Those of one variant that could work. One statement that cannot keeps the unit from another target."""
+    own = (each for each in verdicts if each.place.path == path and not each.may_go_unassembled)
+    if is_stated_target or all(each.code is not None for each in own):
+        for each in verdicts:
+            lacks_value = each.reach and not dropped.isdisjoint(each.reach.macros - each.macros)
+            if each.code is not None and not (each.holes or lacks_value):
+                yield each
+
+
+def _with(variant: Variant) -> str:
+    flags = [f"-U{name}" if value is None else f"-D{name}={value}" for name, value in variant.assumptions]
+    return f"with {' '.join(flags[:3])}" if flags else ""

@@ -1,0 +1,105 @@
+"""Asks the rest of the tree about the fixes: the other units and builds that read the edited text."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+
+from piclint.check.jobs import Job, Result
+from piclint.check.plan import Plan, Source
+from piclint.check.workers import Workers
+from piclint.fixes.agreement import Reader, Vetoes
+from piclint.languages import GAS, C, is_fragment, language_of
+from piclint.model.findings import Finding, Premise, Proposal
+from piclint.model.source import InputError
+from piclint.project.builds import Project
+from piclint.project.files import nearness, read_or_empty
+from piclint.project.includers import MAX_FILES_READ
+from piclint.project.premises import unproven
+from piclint.targets import TARGETS
+
+MAX_WITNESSES = 100  # units that include one edited file
+
+_DEFINES_ASM = re.compile(r'define\b(?:\\\r?\n|.)*(?:asm|")')
+
+
+class Witnesses:
+    def __init__(self, plan: Plan, workers: Workers) -> None:
+        self.results: dict[Job, Result] = {}
+        self._plan = plan
+        self._workers = workers
+        self._files = plan.surroundings.files
+        self._vetoes: dict[Premise | str, str] = {}
+        self._proven: set[Premise] = set()
+        self._jobs = cache(self._jobs_for)
+
+    def about(self, findings: Iterable[Finding]) -> tuple[list[Reader], Vetoes]:
+        """Only what could be a safe fix is worth asking about."""
+        proposals = {each for finding in findings for each in finding.proposals if not each.doubts}
+        paths = {edit.path for each in proposals for edit in each.edits}
+        jobs = self.hear(paths)
+        self._prove(proposals)
+        return [reader for job in jobs for reader in self.results[job].readers], self._vetoes
+
+    def hear(self, paths: Iterable[str]) -> list[Job]:
+        """Runs the witnesses of some files."""
+        jobs = [job for path in sorted(paths) for job in self._jobs(path, self._project_of(path))]
+        self.results.update(self._workers.run([job for job in jobs if job not in self.results]))
+        for job in jobs:
+            if not self.results[job].repeatable:
+                reason = f"`{os.path.basename(job.path)}` may read the same text, and could not be checked"
+                self._vetoes |= dict.fromkeys(job.only or (), reason)
+        return jobs
+
+    def _project_of(self, path: str) -> Project:
+        """A header outside the scope belongs with the nearest file in it."""
+        sources = self._plan.sources
+        nearest = path if path in sources else max(sources, key=lambda each: nearness(path, each))
+        return sources[nearest].project
+
+    def _jobs_for(self, path: str, project: Project) -> list[Job]:
+        search, name = self._plan.surroundings.search(project), os.path.basename(path)
+        units = search.all_including(path)
+        if len(units) > MAX_WITNESSES:
+            self._vetoes[path] = (
+                f"more than {MAX_WITNESSES} units may include `{name}`, and were not all read"
+            )
+            return []
+        if search.is_cut_short and is_fragment(path):
+            self._vetoes[path] = (
+                f"only {MAX_FILES_READ:,} files were searched for those that include `{name}`"
+            )
+        # Any header may use the file's macros.
+        is_used_anywhere = _DEFINES_ASM.search(read_or_empty(self._files, path).text) is not None
+        jobs = []
+        for unit in [path] * (not units or not is_fragment(path)) + units:
+            scope = None if is_used_anywhere and unit != path else frozenset([unit, path])
+            targets = project.tree.targets_for(os.path.dirname(unit)) or tuple(TARGETS)
+            jobs += [
+                replace(job, scope=scope, only=frozenset([path]), witness_on=targets)
+                for job in self._own_jobs(unit, project, path)
+            ]
+        return jobs
+
+    def _own_jobs(self, unit: str, project: Project, edited: str) -> list[Job]:
+        try:
+            return (
+                self._plan.jobs(unit, Source(project, named=True))
+                if language_of(unit) in (C, GAS, None)
+                else []
+            )
+        except InputError as error:
+            self._vetoes[edited] = f"another unit may read the same text, and could not be checked: {error}"
+            return []
+
+    def _prove(self, proposals: Iterable[Proposal]) -> None:
+        open_by_project: dict[Project, set[Premise]] = {}
+        for proposal in proposals:
+            if fresh := proposal.premises - self._proven - self._vetoes.keys():
+                open_by_project.setdefault(self._project_of(proposal.edits[0].path), set()).update(fresh)
+        for project, premises in open_by_project.items():
+            search = self._plan.surroundings.search(project)
+            failed = unproven(premises, search.texts(), search.is_cut_short)
+            self._vetoes.update(failed.items())
+            self._proven |= premises - failed.keys()

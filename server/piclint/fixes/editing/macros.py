@@ -1,0 +1,120 @@
+"""What the macros in and around an edit may stand for in another build."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from piclint.analysis.site import Site
+from piclint.analysis.unit_text import Spelling
+from piclint.fixes.editing.source import code_of
+from piclint.model.source import Span
+from piclint.model.traced import Traced
+
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
+# What platforms put around a symbol's name, and an operand around its own.
+_DECORATION = re.compile(r"\(%+rip\)|@\w+(\(%+\w+\))?|%\[|\]|__USER_LABEL_PREFIX__|\b_\b|[\s#\"(),.$]")
+_OPERAND = re.compile(r"(?<!%)%[a-zA-Z]?\d")
+_STARTS_SUM = re.compile(r'[\s"]*[-+]')
+
+
+def macros_in(site: Site, span: Span) -> list[str]:
+    words = dict.fromkeys(_WORD.findall(code_of(span.file), span.start, span.end))
+    return [word for word in words if site.text.definitions(word)]
+
+
+def macros_beside(site: Site, text: Traced) -> list[str]:
+    """Those on the lines that spell some text, or that use a macro which does."""
+    spans = {span for end in (0, len(text.text) - 1) for span in text.origin_at(end).spans}
+    return [
+        name for span in sorted(spans, key=lambda span: span.start) for name in macros_in(site, _lines(span))
+    ]
+
+
+def _lines(span: Span) -> Span:
+    text = span.file.text
+    end = text.find("\n", span.end)
+    return span._replace(start=text.rfind("\n", 0, span.start) + 1, end=len(text) if end < 0 else end)
+
+
+def behind(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Spelling]]:
+    """Every definition of these macros, and of those that they use."""
+    queue = list(dict.fromkeys(names))
+    for name in queue:
+        for definition in site.text.definitions(name):
+            yield name, definition
+            words = _WORD.findall(re.sub(r'"(?:\\.|[^"\\])*"', " ", definition.body))
+            queue += [
+                w for w in dict.fromkeys(words) if w not in queue and w not in (definition.parameters or ())
+            ]
+
+
+def varies(site: Site, name: str) -> bool:
+    definitions = site.text.definitions(name)
+    return len({each.body for each in definitions}) > 1 or any(each.path is None for each in definitions)
+
+
+def varying(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Spelling]]:
+    """All that may take the place of something else in another build."""
+    changing = [name for name, _ in behind(site, names) if varies(site, name)]
+    return behind(site, changing)
+
+
+def can_be_dropped(site: Site, name: str, path: str) -> bool:
+    """Whether new text may stand for a macro's use: it only decorates a name, or it is the same in all builds.
+
+    A header's constant may be a choice that `configure` made.
+    """
+    definitions = list(behind(site, [name]))
+    is_fixed = all(not varies(site, n) and (each.parameters or each.path == path) for n, each in definitions)
+    return is_fixed or all(_only_decorates(site, each) for _, each in definitions)
+
+
+def _only_decorates(site: Site, definition: Spelling) -> bool:
+    words = _WORD.findall(rest := _DECORATION.sub(" ", definition.body))
+    used = [word for word in words if word in (definition.parameters or ())]
+    is_plain = all(word in used or site.text.definitions(word) for word in words)
+    return (
+        is_plain
+        and len(set(used)) == len(definition.parameters or ()) < 2
+        and not _WORD.sub("", rest).strip()
+    )
+
+
+def may_add_to(site: Site, text: Traced) -> str | None:
+    """A macro beside some text that is empty in one build, and in another adds an offset or part of a name."""
+    for name in macros_beside(site, text):
+        definitions = [each for _, each in behind(site, [name])]
+        bodies = [each.body.strip('" ') for each in definitions if not _only_decorates(site, each)]
+        is_empty = any(not each.body.strip('" ') for each in definitions)
+        if is_empty and any(_STARTS_SUM.match(body) or body.isidentifier() for body in bodies):
+            return name
+    return None
+
+
+def may_name_operands(site: Site) -> str | None:
+    """A macro of the template that has an operand's number in some build, and other text in another."""
+    names = (name for name, each in _in_template(site) if _OPERAND.search(each.body))
+    return next(names, None)
+
+
+def may_hold_percent(site: Site) -> str | None:
+    return next((name for name, each in _in_template(site) if "%" in each.body), None)
+
+
+def _in_template(site: Site) -> Iterator[tuple[str, Spelling]]:
+    """Apart from the macros that make the whole statement."""
+    hosts = {expansion.macro for expansion in site.statement.origin.expansions}
+    used = (name for name in sorted(site.statement.macros - hosts) if varies(site, name))
+    return behind(site, used)
+
+
+def may_hold_code(site: Site, span: Span) -> bool:
+    """Whether a macro there comes to other instructions or registers in another build."""
+    bodies = (each.body for _, each in varying(site, macros_in(site, span)))
+    return any(re.search(r"%(?!rip)[a-z]|(^|;)\s*[a-z]+(\s|;|$)", body, re.IGNORECASE) for body in bodies)
+
+
+def varying_in(site: Site, text: Traced) -> str | None:
+    """A macro without parameters that spells some of a text, and is something else in another build."""
+    macros = dict.fromkeys(e.macro for at in range(len(text.text)) for e in text.origin_at(at).expansions)
+    constants = (name for name in macros if all(d.parameters is None for d in site.text.definitions(name)))
+    return next((name for name in constants if varies(site, name)), None)

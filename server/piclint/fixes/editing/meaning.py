@@ -1,0 +1,62 @@
+"""Whether a reference means the same symbol in every build, and whether that is an address at all."""
+
+import re
+from collections.abc import Iterator
+
+from piclint.analysis.site import Site
+from piclint.fixes.editing.macros import may_add_to
+from piclint.fixes.editing.source import line_before
+from piclint.model.assembly import Instruction, Memory, leaves
+from piclint.model.build import Link
+from piclint.model.findings import Fact, Premise
+from piclint.model.references import Reference
+from piclint.model.symbols import Use
+from piclint.model.traced import Spelling
+
+_LIKE_A_LINKERS = re.compile(r"_(?!Z)\w*|[^a-z]*")
+
+
+def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
+    if macro := may_add_to(site, reference.text):
+        yield f"`{macro}` may add to the symbol in another build"
+    alias = reference.text.text
+    if reference.operand is None and alias in site.listing.assignments:
+        file = reference.text.origin.outermost.file
+        name = re.escape(alias)
+        assigned = re.findall(rf"\.(?:set|equ\w*|eqv)\s+{name}\b|\b{name}\s*=", file.text)
+        if len(assigned) != 1 or re.search(r"\.(rep|irp|macro)", site.statement.template.text):
+            yield f"`{alias}` is an assembler variable, and may stand for something else"
+
+
+def has_plain_offset(reference: Reference) -> bool:
+    """Whether its offset is spelt in digits right there, so that it is the same in every build and turn."""
+    item, value = reference.item, reference.field.value
+    if reference.addend is None or len(list(leaves(value))) > 1:
+        return False
+    if not isinstance(item, Instruction):
+        return True
+    argument, level = item.argument_text(reference.field.position), item.text.origin_at(0).inside
+    digits = (
+        argument.origin_at(match.start())
+        for match in re.finditer(r"(?<![\w.:\u27e6])\d\w*(?<![bf])\b|0x", argument.text)
+    )
+    return all(origin.inside == level and origin.spelling is not Spelling.MADE for origin in digits)
+
+
+def is_address(site: Site, reference: Reference, by_got: bool = False) -> list[Premise]:
+    """What it takes to be sure. A linker may make a symbol a number, which only its GOT slot gives right."""
+    symbol, argument = reference.symbol, reference.field.argument
+    if symbol.defined or symbol.function or reference.field.use is Use.CALL or reference.kind.is_tls:
+        return []
+    if site.binds_locally(symbol):
+        return [Premise(Fact.DEFINED, symbol.name)]
+    is_offset = isinstance(argument, Memory) and argument.base is not None and reference.modifier is None
+    if by_got or (reference.field.use is Use.ACCESS and not is_offset and site.build.link is not Link.PIE):
+        return []
+    declared = line_before(symbol.known_from.file, symbol.known_from.start) if symbol.known_from else ""
+    is_suspect = (
+        symbol.weak
+        or _LIKE_A_LINKERS.fullmatch(symbol.name)
+        or re.search(r"extern\s+(const\s+)?(char|void)\s+$", declared)
+    )
+    return [Premise(Fact.DEFINED if is_suspect else Fact.NO_NUMBER, symbol.name)]

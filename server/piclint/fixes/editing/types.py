@@ -1,0 +1,195 @@
+"""As much of C's types as the text shows. Whatever it does not show is `UNKNOWN`."""
+
+import re
+from enum import Enum, auto
+
+from piclint.analysis.site import Site
+from piclint.analysis.unit_text import Passage
+from piclint.fixes.editing.source import code_of
+from piclint.model.source import Span
+from piclint.model.statement import Operand
+from piclint.model.symbols import Symbol
+
+MAX_DEPTH = 8  # of typedefs
+REACH = 200  # characters
+
+
+class Type(Enum):
+    SIGNED = auto()  # of up to 32 bits
+    UNSIGNED = auto()
+    WORD = auto()  # an integer as wide as a pointer
+    WIDE = auto()  # of 64 bits or more
+    POINTER = auto()
+    ARRAY = auto()
+    RECORD = auto()  # a complete struct or union
+    UNKNOWN = auto()
+
+
+SCALARS = frozenset({Type.SIGNED, Type.UNSIGNED, Type.WORD, Type.WIDE, Type.POINTER})
+
+_BY_WORDS = (
+    (
+        re.compile(r"\blong\s+(\w+\s+)?long\b|\b(double|__int128|u?int(_least|_fast)?64_t|u?intmax_t)\b"),
+        Type.WIDE,
+    ),
+    (re.compile(r"\b(long|s?size_t|ptrdiff_t|u?intptr_t|__PTRDIFF_TYPE__|__SIZE_TYPE__)\b"), Type.WORD),
+    (re.compile(r"\b(unsigned|uint(8|16|32)_t|_Bool|bool|enum|float)\b"), Type.UNSIGNED),
+    (re.compile(r"\b(signed|int|short|char|int(8|16|32)_t)\b"), Type.SIGNED),
+)
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
+_NOT_A_TYPE = re.compile(
+    r"\b(const|volatile|static|extern|register|inline|typedef|restrict|__\w+__|__restrict|__thread|_Thread_local)\b"
+)
+_NO_DECLARATION = re.compile(r"\b(return|else|do|case|goto|sizeof)\b|[-+/%|^!~<>?.=]")
+_CAST = re.compile(r"\(([\w\s]+(\*[\w\s*]*)?)\)\s*(?=[\w(&*~-])")
+_WIDE_NUMBER = re.compile(r"\d[uU]?(LL|ll)|\b0[xX][\da-fA-F]{9}|\b\d{11}|\b\d+\.")
+
+
+def type_of_symbol(site: Site, symbol: Symbol) -> Type:
+    if symbol.array or symbol.declaration is None:
+        return Type.ARRAY if symbol.array else Type.UNKNOWN
+    return _declared(site, _passage_at(symbol.declaration), 0)
+
+
+def type_of_operand(site: Site, operand: Operand) -> Type:
+    """That of a cast, a variable or a number."""
+    text = operand.expression.text[1:-1].strip()
+    if cast := re.fullmatch(_CAST.pattern + r"(\w+|\([^()]*\))", text):
+        return _named(site, cast[1], 0)
+    if operand.number is not None:
+        return (
+            Type.WORD
+            if re.search(r"\d[uU]?[lL]", text)
+            else Type.SIGNED
+            if abs(operand.number) < 2**31
+            else Type.UNKNOWN
+        )
+    types = _types_of(site, text) if text.isidentifier() else set()
+    return types.pop() if len(types) == 1 else Type.UNKNOWN
+
+
+def is_int(site: Site, operand: Operand) -> bool:
+    """Whether it is a local of exactly 32 bits."""
+    variable = site.statement.variables.get(operand.bare)
+    words = (
+        set(_specifiers(_passage_at(variable.declaration).before).split())
+        if variable and not variable.array
+        else None
+    )
+    return bool(words and words <= {"const", "volatile", "signed", "unsigned", "int", "int32_t", "uint32_t"})
+
+
+def may_take_pair(site: Site, operand: Operand) -> bool:
+    """Whether its value may have 64 bits, and so take two registers of a 32-bit machine."""
+    text = operand.expression.text[1:-1].strip()
+    if text.startswith("&") or type_of_operand(site, operand) in SCALARS - {Type.WIDE}:
+        return False
+    if any(_named(site, cast[1], 0) in (Type.WIDE, Type.UNKNOWN) for cast in _CAST.finditer(text)):
+        return True
+    # What comes before `->` or `.`, and a subscript, have no part in the value.
+    text = re.sub(r"\bsizeof\s*\([^()]*\)|(?<=\[)[^][]*", "", _CAST.sub("", text))
+    text = re.sub(r"\w+(\[\])*\s*(->|\.(?=\s*[A-Za-z_]))", ".", text)
+    for name in re.finditer(r"(\*[\s(]*)?\.*(\.)?\b([A-Za-z_]\w*)\s*(\[)?", text):
+        is_product = name[1] and re.search(r"[\w)\]]\s*$", text[: name.start()])
+        types = _types_of(
+            site, name[3], "." in name[0], follows=bool(name[4] or (name[1] and not is_product))
+        )
+        if not types or types & {Type.WIDE, Type.UNKNOWN, Type.RECORD}:
+            return True
+    return _WIDE_NUMBER.search(text) is not None
+
+
+def _types_of(site: Site, name: str, is_member: bool = False, follows: bool = False) -> set[Type]:
+    """Of all that has the name. With `follows`, of what that points at or holds."""
+    variable = None if is_member else site.statement.variables.get(name)
+    if variable is None:
+        site.type_names.add(name)
+    passages = (
+        [_passage_at(variable.declaration)] if variable else filter(_declares, site.text.live_passages(name))
+    )
+    return {_declared(site, passage, 0, follows) for passage in passages}
+
+
+def _passage_at(name: Span) -> Passage:
+    code = code_of(name.file)
+    before = re.split(r";|\n\s*#.*\n", code[max(name.start - REACH, 0) : name.start])[-1]
+    return Passage(before, code[name.end : name.end + REACH].partition(";")[0])
+
+
+def _specifiers(before: str) -> str:
+    """The type's words and stars, from the text in front of a declared name."""
+    before = re.sub(r"__attribute__\s*\(\(([^()]|\([^()]*\))*\)\)|\[[^][]*\]", " ", before)
+    while (flat := re.sub(r"\([^()]*\)|=\s*\{[^{}]*\}", " ", before)) != before:
+        before = flat
+    *earlier, own = re.split(r"[{}(]", before)[-1].split(",")
+    if _NAME.search(_NOT_A_TYPE.sub("", own)) or not earlier:
+        return own
+    if "(" in before:  # the arguments of a macro such as DECLARE_ALIGNED(16, const int, name)
+        return (
+            earlier[-1] + own
+            if len(earlier) > 1 and earlier[0].strip().isdigit()
+            else _first(earlier[0]) + own
+        )
+    return _first(earlier[0]) + own
+
+
+def _first(declaration: str) -> str:
+    """The type that a list of declarators starts with."""
+    return re.sub(
+        r"[\s*]*\w+\s*$",
+        " ",
+        declaration.partition("=")[0].partition("*")[0] + "x" * ("*" in declaration.partition("=")[0]),
+    )
+
+
+def _declares(passage: Passage) -> bool:
+    words = _specifiers(passage.before)
+    is_typed = _NAME.search(_NOT_A_TYPE.sub("", words)) and not _NO_DECLARATION.search(words)
+    return bool(is_typed) and re.match(r"\s*([=,()\[:]|$|__attribute__)", passage.after) is not None
+
+
+def _declared(site: Site, passage: Passage, depth: int, follows: bool = False) -> Type:
+    words = _specifiers(passage.before)
+    is_array = re.match(r"[\s)]*\[", passage.after) is not None
+    if is_array and not follows:
+        return Type.ARRAY
+    if follows and not is_array:
+        if "*" not in words:
+            return Type.UNKNOWN
+        words = words.replace("*", " ", 1)
+    if passage.before.rstrip().endswith("}") and "*" not in words:
+        return Type.RECORD
+    return _named(site, words, depth)
+
+
+def _named(site: Site, words: str, depth: int) -> Type:
+    if "*" in words:
+        return Type.POINTER
+    if "&" in words or depth > MAX_DEPTH:
+        return Type.UNKNOWN
+    if tag := re.search(r"\b(?:struct|union|class)\s+(\w+)", words):
+        site.type_names.add(tag[1])
+        is_complete = any(each.after.lstrip().startswith("{") for each in site.text.live_passages(tag[1]))
+        return Type.RECORD if is_complete else Type.UNKNOWN
+    names = _NAME.findall(_NOT_A_TYPE.sub("", words))
+    bodies = [(name, each.body) for name in names for each in site.text.definitions(name)]
+    meant = {
+        _named(site, re.sub(rf"\b{name}\b", lambda _: body, words), depth + 1)
+        for name, body in bodies
+        if name != body
+    }
+    if not meant and (built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None)):
+        return built_in
+    for name in names if not meant else ():
+        site.type_names.add(name)
+        meant |= {
+            _declared(site, each, depth + 1) for each in site.text.live_passages(name) if _defines_type(each)
+        }
+    return meant.pop() if len(meant) == 1 else Type.UNKNOWN
+
+
+def _defines_type(passage: Passage) -> bool:
+    """`typedef struct { ... } name` has lost its first word at the members' semicolons."""
+    is_last = re.fullmatch(r"\s*(\[.*\]\s*)?(,.*)?", passage.after, re.DOTALL) is not None
+    is_tag = re.search(r"\b(struct|union|enum)\s*$", passage.before) is not None
+    return is_last and not is_tag and ("typedef" in passage.before or passage.before.strip() == "}")

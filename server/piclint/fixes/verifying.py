@@ -1,0 +1,138 @@
+"""Compares a statement's instructions before and after a fix. Only those that name a symbol may change."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
+
+from piclint.analysis.registers.demand import ALLOCATABLE
+from piclint.analysis.site import Site
+from piclint.assembly.arithmetic import as_sum
+from piclint.fixes.load_store import is_later_part
+from piclint.model.assembly import (
+    Instruction,
+    Item,
+    Label,
+    Memory,
+    Name,
+    Placeholder,
+    Register,
+    leaves,
+    parts_of,
+    readable,
+    values_in,
+)
+from piclint.model.references import Reference
+from piclint.targets.base import Evidence
+from piclint.targets.x86.registers import family_of
+
+_PLACEHOLDER = re.compile("\u27e6([a-zA-Z]*)(\\d+)\u27e7")
+_INDEX_CAST = re.compile(r"\(__PTRDIFF_TYPE__\)|\(int\)|[()\s]")
+
+
+class Line(NamedTuple):
+    """An item, with each operand's expression in place of its number."""
+
+    text: str
+    words: frozenset[str]  # its symbols, offsets, registers and operands
+    # For a line that a fix may change, the words that must be in whatever takes its place.
+    kept: frozenset[str] | None
+
+
+Code: TypeAlias = tuple[Line, ...]
+
+
+def can_run(site: Site) -> bool:
+    """Whether a statement that assembles could also work. On x86-64, only a table's index may have 32 bits."""
+    if site.target.name == "i386" and site.registers and site.takes_operands:
+        demand = site.registers.demand
+        return demand.least - demand.for_pic <= ALLOCATABLE
+    tables = {each.item for each in site.references if isinstance(each.field.argument, Memory)}
+    others = (each for each in site.listing.instructions if each not in tables)
+    return all(site.target.evidence(each) is not Evidence.UNLIKELY for each in others)
+
+
+def code_of(site: Site) -> Code:
+    references = defaultdict(list)
+    for reference in site.references:
+        references[reference.item].append(reference)
+    return tuple(_line(site, item, references[item]) for item in site.listing.items)
+
+
+def difference(before: Code, after: Code) -> str | None:
+    """The first line that the fix lost or changed, if any."""
+    texts, at = [line.text for line in after], 0
+    for may_change, group in groupby(before, lambda line: line.kept is not None):
+        lines = list(group)
+        if may_change:
+            missing = set[str]().union(*(line.kept or () for line in lines))
+            while missing and at < len(after):
+                missing, at = missing - after[at].words, at + 1
+            found = not missing
+        else:  # new lines may stand around a run of others, but not within it
+            run = [line.text for line in lines]
+            starts = (
+                n for n in range(at, len(texts)) if texts[n] == run[0] and texts[n : n + len(run)] == run
+            )
+            at = next(starts, -len(run) - 1) + len(run)
+            found = at >= 0
+        if not found:
+            return next((line.text for line in lines if line.text not in texts), lines[0].text)
+    return None
+
+
+def _line(site: Site, item: Item, references: list[Reference]) -> Line:
+    if isinstance(item, Label):
+        return Line(f"{item.name}:", frozenset(), frozenset())
+    text = _PLACEHOLDER.sub(lambda match: f"%{match[1]}<{_operand(site, int(match[2]))}>", item.text.text)
+    text = " ".join((*getattr(item, "prefixes", ()), readable(text)))
+    values = list(values_in(item))
+    names = {leaf.text for value in values for leaf in leaves(value) if isinstance(leaf, Name)}
+    offsets = {str(abs(as_sum(value, site.listing.assignments).constant or 0)) for value in values}
+    words = {
+        *re.findall(r"\w+", text),
+        *names,
+        *offsets,
+        *map(_word, references),
+        *_registers(site, item, ()),
+    }
+    if not (names or references):
+        return Line(text, frozenset(words), None)
+    return Line(text, frozenset(words), frozenset(_kept(site, item, names, references)))
+
+
+def _kept(site: Site, item: Item, names: set[str], references: list[Reference]) -> Iterator[str]:
+    if any(map(is_later_part, references)):  # the first part of an address may do all the work
+        return
+    # A label may be renamed.
+    constants = names - {each.text.text for each in references} - {each.symbol.name for each in references}
+    yield from (name for name in constants if name != "." and not site.listing.label(name, item))
+    for reference in references:
+        if not site.listing.label(reference.symbol.name, item) or site.statement.function is None:
+            yield _word(reference)
+        if reference.addend and len(list(leaves(reference.field.value))) == 1:
+            yield str(abs(reference.addend))
+    yield from _registers(site, item, tuple(each.field.position for each in references))
+    if isinstance(item, Instruction) and not references:
+        yield re.findall(r"\w+", item.text.text)[0]
+
+
+def _word(reference: Reference) -> str:
+    return re.split(r"[:&\s]", reference.symbol.shown_name)[-1].strip('"')
+
+
+def _registers(site: Site, item: Item, but: tuple[int, ...]) -> Iterator[str]:
+    for position, argument in enumerate(item.arguments if isinstance(item, Instruction) else ()):
+        for part in parts_of(argument) if position not in but else ():
+            if isinstance(part, Register):
+                yield f"%{family_of(part.name)}"
+            elif isinstance(part, Placeholder):
+                yield f"<{_operand(site, part.number)}>"
+
+
+def _operand(site: Site, number: int) -> str:
+    statement = site.statement
+    if number < len(statement.operands):
+        return _INDEX_CAST.sub("", statement.operands[number].expression.text)
+    return "".join(label.text for label in statement.labels[number - statement.first_label_number :][:1])

@@ -1,0 +1,157 @@
+"""Searches a tree's text for what would make a repair's premise untrue. It errs towards finding that."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Set
+from enum import Enum, auto
+
+from piclint.languages import C, language_of
+from piclint.model.findings import Fact, Premise
+from piclint.model.source import SourceFile
+from piclint.preprocessor.macros import word_set
+from piclint.preprocessor.tokens import masked, plain_lines, without_comments
+
+REACH = 200  # characters, each way
+
+_CONVENTIONS = frozenset(
+    spelling
+    for name in ("regparm", "fastcall", "thiscall", "regcall", "vectorcall", "ms_abi", "interrupt")
+    + ("no_caller_saved_registers", "preserve_all", "preserve_most")
+    for spelling in (name, f"_{name}", f"__{name}", f"__{name}__")
+)
+_DEFINE = re.compile(r"#\s*define\s+(\w+)((?:\\ ?\n|.)*)")
+_BRANCH = re.compile(r"(?:\b|\\[nt])(call[lq]?|j\w+|bl?x?|tail)\b[^;\n]*$", re.IGNORECASE)
+_HEEDLESS = re.compile(r"\.(hidden|globl|global|extern|weak|type|size|protected)\b[^;\n]*$")
+_ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
+_IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
+
+
+class _Mention(Enum):
+    CALL = auto()  # by assembly
+    JUMP = auto()
+    LABEL = auto()
+    ASSEMBLY = auto()  # any other, outside the file that has its label
+    OFFSET = auto()  # something is added to it
+    NUMBER = auto()
+    DEFINITION = auto()
+    CONVENTION = auto()  # C declares it with another than the usual
+
+
+_BELIED_BY = {
+    Fact.CALLED_FROM_C: {_Mention.CALL, _Mention.JUMP, _Mention.ASSEMBLY, _Mention.CONVENTION},
+    Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.ASSEMBLY, _Mention.CONVENTION},
+    Fact.ENTERED_AT_START: {_Mention.OFFSET},
+    Fact.NO_NUMBER: {_Mention.NUMBER},
+    Fact.DEFINED: {_Mention.NUMBER},
+}
+_DOUBTS = {
+    Fact.CALLED_FROM_C: "`{name}` may have a calling convention of its own, going by `{file}`",
+    Fact.WRITTEN_IN_C: "`{name}` may have a calling convention of its own, going by `{file}`",
+    Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}`, and the repair changes the code's length",
+    Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
+    Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
+}
+
+
+def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bool) -> dict[Premise, str]:
+    """Each with the reason."""
+    found = _mentions({premise.name for premise in premises}, files)
+    failed = {}
+    for premise in premises:
+        fact, name = premise
+        if paths := [path for kind, path in found[name] if kind in _BELIED_BY[fact]]:
+            failed[premise] = _DOUBTS[fact].format(name=name, file=os.path.basename(min(paths)))
+        elif fact is Fact.DEFINED:
+            if all(kind not in (_Mention.DEFINITION, _Mention.LABEL) for kind, _ in found[name]):
+                failed[premise] = f"no definition of `{name}` is in sight, so the linker may make it a number"
+        elif is_partial and fact is Fact.CALLED_FROM_C:
+            failed[premise] = f"the tree is too large to find all the callers of `{name}`"
+    return failed
+
+
+def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tuple[_Mention, str]]]:
+    found: dict[str, set[tuple[_Mention, str]]] = defaultdict(set)
+    declarations: list[tuple[str, str, frozenset[str]]] = []
+    conventions = set(_CONVENTIONS)
+    for file in files:
+        words, is_c = word_set(file.text), language_of(file.path) is C
+        if not words.isdisjoint(_CONVENTIONS):
+            for macro, body in _DEFINE.findall(plain_lines(file.text)):
+                conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
+        for name in (name for name in names if words.issuperset(word_set(name))):
+            for kind, around in _in_c(name, file) if is_c else _in_other(name, file):
+                if kind:
+                    found[name].add((kind, file.path))
+                declarations.append((name, file.path, word_set(around)))
+    for name, path, words in declarations:
+        found[name].update([(_Mention.CONVENTION, path)] * (not conventions.isdisjoint(words)))
+    return found
+
+
+def _places(name: str, text: str) -> Iterator[tuple[int, str, str]]:
+    """Where the name stands, with the text before it and after it."""
+    for match in re.finditer(rf"(?:(?<![\w.])|(?<=\\[nt])){re.escape(name)}(?!\w)", text):
+        start, end = match.span()
+        yield start, text[max(start - REACH, 0) : start], text[end : end + REACH]
+
+
+def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
+    """In assembly, or a script."""
+    places = list(_places(name, without_comments(plain_lines(file.text))))
+    if language_of(file.path) is None:
+        is_set = any(_ASSIGNS.search(before) or _IS_ASSIGNED.match(after) for _, before, after in places)
+        yield _Mention.NUMBER if is_set else None, ""
+    else:
+        yield from ((kind, "") for kind in _in_assembly([place[1:] for place in places]))
+
+
+def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
+    """A file that has the label knows its own jumps and uses. A macro such as `ENTRY(name)` may make it."""
+    is_own = any(_is_label(before, after) for before, after in places)
+    for before, after in places:
+        branch = _BRANCH.search(before.rpartition("\\n")[2])
+        if re.match(r"[)\s]*\+", after):
+            yield _Mention.OFFSET
+        if _ASSIGNS.search(before) or (_IS_ASSIGNED.match(after) and not re.match(r"\s*=\s*\.\s", after)):
+            yield _Mention.NUMBER
+        elif _is_label(before, after):
+            yield _Mention.LABEL
+        elif branch and (branch[1].lower().startswith(("call", "bl", "jal")) or not is_own):
+            yield _Mention.CALL if is_own or not branch[1].lower().startswith("j") else _Mention.JUMP
+        elif not (is_own or _HEEDLESS.search(before)):
+            yield _Mention.ASSEMBLY
+
+
+def _is_label(before: str, after: str) -> bool:
+    by_macro = re.search(r"(^|\n)\s*(\w+\s*\(|\.l?comm\s|c?global\s|(function|const)\s)\s*$", before)
+    return bool(by_macro or re.match(r"\)?:", after))
+
+
+def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
+    """With the declaration or statement that each mention is part of."""
+    text = plain_lines(file.text)
+    code, quoted = masked(text), []
+    for start, before, after in _places(name, text):
+        if code[start] == '"':
+            quoted.append((before, after))
+        elif code[start] != " ":
+            lead = re.split(r"[;{}]|\n\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
+            rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
+            yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
+    if "asm" in text:
+        yield from ((kind, "") for kind in _in_assembly(quoted))
+
+
+def _kind_in_c(lead: str, rest: str, depth: int) -> _Mention | None:
+    is_cast = re.search(r"\*\s*\)\s*&?\s*$|(intptr_t|long)\s*\)\s*&?\s*$", lead) is not None
+    if re.match(r"[)\s]*\+", rest) and (is_cast or depth):
+        return _Mention.OFFSET
+    if depth and re.match(r"\s*\[", rest):
+        return _Mention.OFFSET
+    is_typed = re.search(r"[\w*,]\s*$", lead) and not re.search(r"=|\b(return|define|else)\b", lead)
+    is_initialised = "=" in rest
+    # A namespace or `extern "C"` may have opened a brace.
+    if (is_typed or not lead.strip()) and (depth == 0 or (is_initialised and is_typed)):
+        return _Mention.DEFINITION if is_initialised or "extern" not in lead else None
+    return None
