@@ -69,7 +69,7 @@ STATEMENTS = [
     ('asm("movl t+8, %0" : "=r"(n));',
      'asm("movl %[t], %0" : "=r"(n) : [t] "m"(*(const char (*)[4])((const char *)t + 8)));'),
     ('asm("movl t+8(,%1,4), %0" : "=r"(n) : "r"(n));',
-     'asm("movl 8(%[t],%1,4), %0" : "=r"(n) : "r"(n), [t] "r"(t) : "memory");'),
+     'asm("movl 8(%[t],%1,4), %0" : "=r"(n) : "r"((__PTRDIFF_TYPE__)n), [t] "r"(t) : "memory");'),
     ('asm("pushl $g; popl %0" : "=r"(n));', 'asm("pushl %[g]; popl %0" : "=r"(n) : [g] "r"(&g));'),
     ('asm("addl " NAME(g) ", %0" : "+r"(n));', 'asm("addl %[g], %0" : "+r"(n) : [g] "m"(g));'),
     ('asm("addl " PREFIX "g, %0" : "+r"(n));', 'asm("addl %[g], %0" : "+r"(n) : [g] "m"(g));'),

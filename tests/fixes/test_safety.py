@@ -77,9 +77,9 @@ DOUBTED = {
         extern int g;
         void f(void) { asm("stc"); asm("adcl $0, g"); }
     """),
-    "basic asm before basic asm": ("may hand over registers", """
+    "basic asm before basic asm": ("another statement expects a value", """
         extern int g;
-        void f(void) { asm("movl g, %eax"); asm("nop"); asm("addl %eax, (%eax)"); }
+        void f(void) { asm("addl g, %eax"); asm("nop"); asm("addl %eax, (%eax)"); }
     """),
     "label named elsewhere": ("also named outside", """
         static inline void f(void) { asm volatile("spot: nop" : :); }
@@ -122,9 +122,10 @@ def test_no_safe_fix(findings, case):
 
 
 def got_fix(findings, before="", after="", spelling='"incl g"', options=X64):
-    snippet = f'{before}\nint g;\nasm(".globl f; f: " {spelling} "; ret");\n{after}\n'
+    own = "movq %rdi, %rax" if options == X64 else "movl 4(%esp), %eax"  # which keeps it from the other width
+    snippet = f'{before}\nint g;\nasm(".globl f; f: " {spelling} "; {own}; ret");\n{after}\n'
     (finding,) = findings(snippet, options)
-    return next(fix for fix in finding["fixes"] if "GOT" in fix["title"])
+    return next(fix for fix in finding["fixes"] if fix["title"].endswith("GOT"))
 
 
 @pytest.mark.parametrize(
@@ -166,7 +167,8 @@ def test_registers_are_counted_as_at_o0(findings):
 def test_fix_must_suit_every_target(findings):
     snippet = 'static int g __attribute__((used));\nasm(".globl f; f: incl g; ret");\n'
     assert findings(snippet, X64)[0]["fixes"][0]["safe"]
-    assert findings(snippet, f"{X64} --target i386")[0]["fixes"] == []
+    fixes = findings(snippet, f"{X64} --target i386")[0]["fixes"]
+    assert fixes and all("#if" in fix["edits"][0]["text"] for fix in fixes)
 
 
 def test_operand_suits_a_target_with_no_finding(fixed):
@@ -211,11 +213,11 @@ def test_help_names_the_flag_that_selects_pic_code(findings, spelling, advised):
     assert ("-DPIC" in finding["help"]) is advised
 
 
-def test_a_macro_that_another_variant_uses_is_mended_there_too_or_left(fixed):
+def test_a_macro_that_another_variant_uses_is_mended_there_too(fixed):
     source = 'extern int g;\n#define ADD "addl g, %0"\nvoid f(int x) { asm(ADD : "+r"(x)); }\n'
     source += '#ifdef OTHER\nvoid h(int x) { asm(ADD : "+r"(x)); }\n#endif\n'
     assert fixed(source).count('[g] "m"(g)') == 2
-    assert fixed(source, "--target i386 -UOTHER") == source
+    assert fixed(source, "--target i386 -UOTHER").count('[g] "m"(g)') == 2
 
 
 def test_address_that_is_used_by_half_stays(findings):
@@ -237,7 +239,7 @@ def test_address_that_is_used_by_half_stays(findings):
 )  # fmt: skip
 def test_operand_that_would_be_wrong(findings, name, options, declarations, body):
     (finding,) = findings(f"{declarations}\nint f(int x) {{ {body} return x; }}\n", options, name)
-    assert not any(fix["safe"] for fix in finding["fixes"])
+    assert not any(fix["safe"] and "GOT" not in fix["title"] for fix in finding["fixes"])
 
 
 def test_register_of_the_other_target_has_no_fix(findings):
@@ -254,8 +256,7 @@ def test_register_of_the_other_target_has_no_fix(findings):
 )
 def test_no_operand_for_a_name_that_the_preprocessor_would_replace(findings, code):
     (finding,) = findings(f"extern int g;\n{code}\n", X64)
-    assert not [fix for fix in finding["fixes"] if fix["safe"]]
-    assert "macro" in finding["help"].partition("no safe fix")[2]
+    assert finding["fixes"] and not [fix for fix in finding["fixes"] if "operand" in fix["title"]]
 
 
 def is_passed_as_an_operand(findings, *lines):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support.tools import compiler, run
 
 BEFORE = ["addl ", "g", ", ", "%0", "; ", "subl ", "t", "+", "4", "(", ",", "%1", ",4)", ", %0"]
-AFTER = "addl%[g],%0;subl4(%[t],%1,4),%0:+&r(x):r(1),[g]m(g),[t]r(t):memory"
+AFTER = "addl%[g],%0;subl4(%[t],%1,4),%0:+&r(x):r((int)(1)),[g]m(g),[t]r(t):memory"
 HALF = "addl%[g],%0;sublt+4(,%1,4),%0:+r(x):r(1),[g]m(g)"
 PRELUDE = """#define TEXT(...) #__VA_ARGS__
 #define EMPTY ""

@@ -66,8 +66,9 @@ class Site:
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
     text: UnitText = field(default_factory=UnitText)
-    # The registers that the unit's other statements read, though none of their operands is there.
-    handed_over: Callable[[], frozenset[Cell]] = frozenset
+    # The registers that other statements read, though none of their operands is there. With True, it is
+    # those of the same function, and otherwise of the unit.
+    handed_over: Callable[[bool], frozenset[Cell]] = lambda is_nearby: frozenset()
     type_names: set[str] = field(
         default_factory=set
     )  # what its fixes looked up, and another variant may change

@@ -14,7 +14,7 @@ from piclint.preprocessor.walk import Walk
 REACH = 400  # characters, each way from a word
 
 
-class Spelling(NamedTuple):
+class Definition(NamedTuple):
     """One definition of a macro."""
 
     parameters: tuple[str, ...] | None
@@ -38,7 +38,7 @@ class UnitText:
         self._definitions = cache(self._find_definitions)
         self._passages = cache(self._find_passages)
 
-    def definitions(self, name: str) -> tuple[Spelling, ...]:
+    def definitions(self, name: str) -> tuple[Definition, ...]:
         """In every branch, and in the headers that only other branches include."""
         found = self.answers["definitions", name] = self._definitions(name)
         return found
@@ -60,17 +60,17 @@ class UnitText:
         untaken = Untaken(self._walk, lambda branch: True).files
         return list(dict.fromkeys([*(each.file for each in self._walk.own_inclusions), *untaken]))
 
-    def _find_definitions(self, name: str) -> tuple[Spelling, ...]:
+    def _find_definitions(self, name: str) -> tuple[Definition, ...]:
         walk = self._walk
         if walk is None:
             return ()
         parts = [part for file in self._own_files for part in file.definitions.get(name, ())]
-        found = [_spelling(macro, _path(part, name)) for part in parts if (macro := part.macros[name])]
+        found = [_definition(macro, _path(part, name)) for part in parts if (macro := part.macros[name])]
         is_stated = any(given.partition("(")[0] == name for given, _ in walk.build.macros)
         if stated := walk.initial.get(name) if is_stated else None:
-            found.append(_spelling(stated, None))
+            found.append(_definition(stated, None))
         elif not found and (macro := walk.macros.get(name)):
-            found.append(_spelling(macro, macro.file.path))
+            found.append(_definition(macro, macro.file.path))
         return tuple(dict.fromkeys(found))
 
     def _find_passages(self, word: str, is_live: bool) -> tuple[Passage, ...]:
@@ -87,11 +87,11 @@ def _path(part: Definitions, name: str) -> str | None:
     return None if default and default.name == name else part.file.path
 
 
-def _spelling(macro: Macro, path: str | None) -> Spelling:
+def _definition(macro: Macro, path: str | None) -> Definition:
     parameters = macro.body.parameters
     body = macro.replacement if parameters is None else macro.replacement.partition(")")[2]
     body = re.sub(r"\\ ?\n", " ", without_comments(body)).strip()
-    return Spelling(None if parameters is None else tuple(parameters), body, path)
+    return Definition(None if parameters is None else tuple(parameters), body, path)
 
 
 def _passages_in(text: Text, word: str) -> list[Passage]:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from piclint.analysis.fit import Fit, fit
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.symbols import is_private_label
 from piclint.assembly.assembler import assemble, initial_context
 from piclint.assembly.recorder import Context
 from piclint.fixes.agreement import Footprint, footprint_of
+from piclint.fixes.verifying import Code
 from piclint.model.assembly import Listing, Name, Opaque, leaves, values_in
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Unchecked
@@ -49,6 +51,9 @@ class Reading:
     after: Context
     fit: Fit
     outcomes: Memo[Outcome] = field(default_factory=Memo)
+    # What fixes ask of it, once they have.
+    expected: frozenset[Cell] | None = None
+    code: Code | None = None
 
     @cached_property
     def names(self) -> set[str]:

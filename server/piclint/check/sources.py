@@ -58,6 +58,7 @@ class SourceCheck:
         def show_early(job: Job, result: Result) -> None:
             if show and job not in shown and result.findings:
                 shown.add(job)
+                self.witnesses.units.add(job.path)
                 show(self._final(job, result))
 
         def survey() -> tuple[Survey, bool]:
@@ -69,6 +70,7 @@ class SourceCheck:
             return found, not plan.surroundings.includers
 
         self.survey = self._workers.remembered((jobs, plan.outline()), survey, self._renew)
+        self.witnesses.units.update(job.path for job in self.results)
         for job in self.survey.early:
             if job in self.results:
                 show_early(job, self.results[job])

@@ -26,6 +26,8 @@ def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
     dropped = {name for name, value in stated.macros if name in tested and value is not None}
     unit = "" if job.path in (job.only or ()) else f" in `{os.path.basename(job.path)}`"
     for build, how in _builds(job, tested).items():
+        alike = (each for each in job.builds if each.target == build.target)
+        units.judged_as = replace(next(alike, build), assumed=build.assumed)
         verdicts, included = Judging(replace(job, builds=(build,)), units, is_wanted).verdicts()
         result.included |= included
         by_variant = defaultdict(list)

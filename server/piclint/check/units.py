@@ -28,6 +28,8 @@ class Units:
         self._path = path
         self._language = language
         self.is_assembly = language is GAS
+        # Builds that differ only in their macros can share what the rules made of a statement.
+        self.judged_as: Build | None = None
 
     def is_preprocessed(self, build: Build) -> bool:
         return self._language is C or (self.is_assembly and is_preprocessed(self._path, build))
@@ -68,4 +70,5 @@ class Units:
             kept = tuple(each for each in assumptions if each[0] not in dict(macros))
             return read(replace(build, macros=build.macros + macros), kept, None)
 
-        return View(self._path, build, read(build, assumptions, goals.doubts.walk if goals else None), vary)
+        unit = read(build, assumptions, goals.doubts.walk if goals else None)
+        return View(self._path, self.judged_as or build, unit, vary)

@@ -10,7 +10,6 @@ from piclint.check.occurrences import Whereabouts, occurrences_of
 from piclint.check.readings import Outcome, Reading, known
 from piclint.check.views import View
 from piclint.fixes.agreement import Footprint, Reader
-from piclint.fixes.verifying import can_run, code_of
 from piclint.index.goals import Goals, Reach
 from piclint.index.history import Branch, tested_for
 from piclint.languages.pascal.dialect import PascalBlock
@@ -73,18 +72,18 @@ class Verdict:
             is_anothers and "target" not in view.build.assumed and _may_not_be_assembled(statement, view)
         )
         self.reach = _reach(statement, inclusion) if inclusion else None
-        is_doubted = bool(goals and self.reach and goals.doubts.terms(self.reach.branch))
-        self.outcome = (
-            view.outcome(key, job.rules, job.proposes_fixes, is_doubted) if fit >= Fit.REFUSED else _NOTHING
+        self.code = None if job.witness_on is None else view.code(key)
+        is_judged = fit >= Fit.REFUSED if job.witness_on is None else self.code is not None
+        is_doubted = job.witness_on is None and bool(
+            goals and self.reach and goals.doubts.terms(self.reach.branch)
         )
+        self.outcome = view.outcome(key, job.rules, job.proposes_fixes, is_doubted) if is_judged else _NOTHING
         if self.reach and not self.is_file:
             self.reach = self.reach._replace(symbols=self.outcome.symbols, declaring=self.outcome.declaring)
         is_plain = not (self.outcome.findings or self.outcome.gaps or self.outcome.symbols)
         self.every_use_matters = not (
             is_plain or statement.operands or statement.keyword.origin.span.file.path == job.path
         )
-        is_witness = job.witness_on is not None and fit >= Fit.UNLIKELY
-        self.code = code_of(view.site(key)) if is_witness and can_run(view.site(key)) else None
         self.may_go_unassembled = statement.may_be_dropped or bool(
             statement.function and statement.function.inline
         )

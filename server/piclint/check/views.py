@@ -10,6 +10,7 @@ from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
+from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
 from piclint.model.statement import Statement
@@ -47,8 +48,8 @@ class View:
             self.symbols.answers["counterpart", macros] = self._answer(key, "counterpart", macros)
             return self._variant(macros).get(key)
 
-        def handed_over() -> frozenset[Cell]:
-            found = self.symbols.answers["handed_over", None] = self._handed_over(key)
+        def handed_over(is_nearby: bool) -> frozenset[Cell]:
+            found = self.symbols.answers["handed_over", is_nearby] = self._handed_over(key, is_nearby)
             return found
 
         statement, reading = self.statements[key]
@@ -65,20 +66,33 @@ class View:
             handed_over,
         )
 
-    def _handed_over(self, key: int) -> frozenset[Cell]:
-        return frozenset().union(*(cells for other, cells in self._expected.items() if other != key))
+    def _handed_over(self, key: int, is_nearby: bool) -> frozenset[Cell]:
+        own = self.statements[key][0].function
+        others = (
+            other
+            for other, (each, reading) in self.statements.items()
+            if other != key and reading.fit > Fit.REFUSED and each.function and not each.function.naked
+            if not is_nearby or (own and each.function.name == own.name)
+        )
+        return frozenset().union(*map(self._expected, others))
 
-    @cached_property
-    def _expected(self) -> dict[int, frozenset[Cell]]:
-        sites = {
-            key: self.site(key) for key, (_, reading) in self.statements.items() if reading.fit > Fit.REFUSED
-        }
-        found = {
-            key: site.registers.expected()
-            for key, site in sites.items()
-            if site.registers and site.takes_operands
-        }
-        return {key: cells for key, cells in found.items() if cells}
+    def _expected(self, key: int) -> frozenset[Cell]:
+        reading = self.statements[key][1]
+        if reading.expected is None:
+            registers = self.site(key).registers
+            reading.expected = registers.expected() if registers else frozenset()
+        return reading.expected
+
+    def code(self, key: int) -> Code | None:
+        """None if it could not run on this target."""
+        reading = self.statements[key][1]
+        if (
+            reading.code is None
+            and reading.fit >= Fit.UNLIKELY
+            and can_run(site := self.site(key), reading.fit)
+        ):
+            reading.code = code_of(site)
+        return reading.code
 
     def outcome(
         self, key: int, rules: tuple[str, ...], proposes_fixes: bool = False, is_doubted: bool = False
@@ -109,7 +123,7 @@ class View:
 
     def _answer(self, key: int, method: str, argument: object) -> object:
         if method == "handed_over":
-            return self._handed_over(key)
+            return self._handed_over(key, bool(argument))
         if method != "counterpart":
             return getattr(self._text if hasattr(self._text, method) else self.symbols, method)(argument)
         statement = self._variant(argument).get(key)

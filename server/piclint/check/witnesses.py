@@ -26,6 +26,7 @@ _DEFINES_ASM = re.compile(r'define\b(?:\\\r?\n|.)*(?:asm|")')
 
 class Witnesses:
     def __init__(self, plan: Plan, workers: Workers) -> None:
+        self.units: set[str] = set()  # the files that the check read on their own
         self.results: dict[Job, Result] = {}
         self._plan = plan
         self._workers = workers
@@ -73,7 +74,7 @@ class Witnesses:
         # Any header may use the file's macros.
         is_used_anywhere = _DEFINES_ASM.search(read_or_empty(self._files, path).text) is not None
         jobs = []
-        for unit in [path] * (not units or not is_fragment(path)) + units:
+        for unit in [path] * (path in self.units) + units:
             scope = None if is_used_anywhere and unit != path else frozenset([unit, path])
             targets = project.tree.targets_for(os.path.dirname(unit)) or tuple(TARGETS)
             jobs += [

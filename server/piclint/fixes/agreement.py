@@ -167,7 +167,11 @@ class _Agreement:
         for proposal in group:  # which grows
             for claim in (claim for claim in proposal.claims if claim not in done):
                 done.add(claim)
-                readers = [each for each in self._readers_at[claim[0]] if not self._is_served(each, proposal)]
+                readers = [
+                    each
+                    for each in self._readers_at[claim[0]]
+                    if not self._is_served(each, proposal, claim[0])
+                ]
                 mates = [self._offers(reader).mate(proposal, claim[1]) for reader in readers]
                 objectors = [reader for reader, mate in zip(readers, mates, strict=True) if mate is None]
                 if checked := [reader for reader in objectors if reader.elsewhere is None]:
@@ -197,10 +201,14 @@ class _Agreement:
             self._indexed[id(reader)] = _Offers(reader.proposals)
         return self._indexed[id(reader)]
 
-    def _is_served(self, reader: Reader, proposal: Proposal) -> bool:
+    def _is_served(self, reader: Reader, proposal: Proposal, mark: Mark) -> bool:
         """Whether it is on a target that the proposal leaves alone, or answers for in the same statement."""
         if proposal.only_on not in (None, reader.target):
             return True
+        if mark in proposal.spare and not any(
+            each.strategy == proposal.strategy for each in reader.proposals
+        ):
+            return any(owner.key == reader.key for owner in self._owners[proposal])
         return reader.target in proposal.also_right_on and reader.key in self._proposing[proposal.strategy]
 
     @cached_property

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.formats import need_elf
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
@@ -222,7 +221,6 @@ def _pass_address(draft: Draft, load: Load) -> None:
         raise CannotEdit("a macro's parameter spells the symbol")
     if not has_plain_offset(reference):
         raise CannotEdit("its offset is not a plain number")
-    draft.check_spelling(reference)
     address = address_of(reference.symbol, named.variable, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
     if not reference.symbol.const and not reference.symbol.function:
@@ -355,10 +353,10 @@ def _scratch(draft: Draft, instruction: Instruction) -> str:
 def _aarch64(draft: Draft, reference: Reference, register: str) -> list[str]:
     name = reference.symbol.name
     if draft.site.binds_locally(reference.symbol):
-        need_elf(draft, ":lo12:", reference)
+        draft.need_elf(":lo12:", reference)
         place = _with_offset(draft, reference)
         return [f"adrp {register}, {place}", f"add {register}, {register}, :lo12:{place}"]
-    need_elf(draft, ":got:", reference)
+    draft.need_elf(":got:", reference)
     slot = [f"adrp {register}, :got:{name}", f"ldr {register}, [{register}, :got_lo12:{name}]"]
     return slot + _added_offset(draft, "add", register, reference)
 

@@ -6,7 +6,6 @@ from collections import Counter
 
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.formats import need_elf
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
@@ -78,7 +77,7 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the table is mixed with other data")
     if _has_distances(site) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
         draft.doubt("the code may count on where the table lies")
-    need_elf(draft, ".data.rel.ro", reference)
+    draft.need_elf(".data.rel.ro", reference)
     draft.insert_before(label, f".pushsection {SECTION}", f".balign {site.target.pointer_size}")
     draft.insert_after(items[last], ".popsection")
 

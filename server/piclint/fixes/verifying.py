@@ -6,15 +6,16 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
+from piclint.analysis.fit import Fit
 from piclint.analysis.registers.demand import ALLOCATABLE
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import as_sum
+from piclint.fixes.editing.macros import varying_in
 from piclint.fixes.load_store import is_later_part
 from piclint.model.assembly import (
     Instruction,
     Item,
     Label,
-    Memory,
     Name,
     Placeholder,
     Register,
@@ -43,21 +44,41 @@ class Line(NamedTuple):
 Code: TypeAlias = tuple[Line, ...]
 
 
-def can_run(site: Site) -> bool:
-    """Whether a statement that assembles could also work. On x86-64, only a table's index may have 32 bits."""
+def can_run(site: Site, fit: Fit) -> bool:
+    """Whether a statement that assembles could also work.
+
+    Without PIC, 32 bits reach an x86-64 program's data, but not its stack. Where a macro picks the narrow
+    register, that is another machine's configuration.
+    """
     if site.target.name == "i386" and site.registers and site.takes_operands:
         demand = site.registers.demand
         return demand.least - demand.for_pic <= ALLOCATABLE
-    tables = {each.item for each in site.references if isinstance(each.field.argument, Memory)}
-    others = (each for each in site.listing.instructions if each not in tables)
-    return all(site.target.evidence(each) is not Evidence.UNLIKELY for each in others)
+    instructions = site.listing.instructions if fit is Fit.UNLIKELY else []
+    narrow = (each for each in instructions if site.target.evidence(each) is Evidence.UNLIKELY)
+    return not any("esp" in each.text.text.lower() or _has_chosen_register(site, each) for each in narrow)
+
+
+def _has_chosen_register(site: Site, instruction: Instruction) -> bool:
+    found = re.finditer(r"%e\w\w", instruction.text.text)
+    return any(varying_in(site, instruction.text.cut(*match.span())) for match in found)
 
 
 def code_of(site: Site) -> Code:
     references = defaultdict(list)
     for reference in site.references:
         references[reference.item].append(reference)
-    return tuple(_line(site, item, references[item]) for item in site.listing.items)
+    lines: dict[str, Line] = {}  # macros repeat them
+    for item in (item for item in site.listing.items if item.text.text not in lines):
+        lines[item.text.text] = _line(site, item, references[item])
+    return tuple(_with_prefixes(lines[item.text.text], item) for item in site.listing.items)
+
+
+def _with_prefixes(line: Line, item: Item) -> Line:
+    """They may stand on a line of their own, and must stay with their instruction."""
+    if not (isinstance(item, Instruction) and item.prefixes):
+        return line
+    word = " ".join((*item.prefixes, item.mnemonic))
+    return Line(f"{word}: {line.text}", line.words | {word}, line.kept and line.kept | {word})
 
 
 def difference(before: Code, after: Code) -> str | None:
@@ -86,7 +107,7 @@ def _line(site: Site, item: Item, references: list[Reference]) -> Line:
     if isinstance(item, Label):
         return Line(f"{item.name}:", frozenset(), frozenset())
     text = _PLACEHOLDER.sub(lambda match: f"%{match[1]}<{_operand(site, int(match[2]))}>", item.text.text)
-    text = " ".join((*getattr(item, "prefixes", ()), readable(text)))
+    text = readable(text)
     values = list(values_in(item))
     names = {leaf.text for value in values for leaf in leaves(value) if isinstance(leaf, Name)}
     offsets = {str(abs(as_sum(value, site.listing.assignments).constant or 0)) for value in values}

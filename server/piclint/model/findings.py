@@ -96,6 +96,8 @@ class Proposal:
     doubts: tuple[str, ...] = ()
     # Every statement that reads the marked character must propose the edit too.
     claims: tuple[tuple[Mark, Edit], ...] = ()
+    # Those of the claims that only add inputs or clobbers, which do no harm to a variant without the fault.
+    spare: frozenset[Mark] = frozenset()
     # The targets for which it is right even if they find nothing to repair in this statement.
     also_right_on: tuple[str, ...] = ()
     # Where the edited macros are used, by name: each use must turn up in some statement's `uses_seen`.

@@ -14,10 +14,10 @@ from piclint.preprocessor.tokens import masked, plain_lines, without_comments
 
 REACH = 200  # characters, each way
 
+_ATTRIBUTES = "regparm fastcall thiscall regcall vectorcall ms_abi interrupt no_caller_saved_registers"
 _CONVENTIONS = frozenset(
     spelling
-    for name in ("regparm", "fastcall", "thiscall", "regcall", "vectorcall", "ms_abi", "interrupt")
-    + ("no_caller_saved_registers", "preserve_all", "preserve_most")
+    for name in (*_ATTRIBUTES.split(), "preserve_all", "preserve_most")
     for spelling in (name, f"_{name}", f"__{name}", f"__{name}__")
 )
 _DEFINE = re.compile(r"#\s*define\s+(\w+)((?:\\ ?\n|.)*)")

@@ -12,6 +12,7 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 from piclint.check.fixing.states import Repair, State
+from piclint.check.jobs import Job, Variant
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
 from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
@@ -27,18 +28,20 @@ class Confirmer:
         self._cc = tuple(cc)
         self._workers = workers
         self._built: dict[object, _Built] = {}
+        self._stated: set[Recipe] = set()
 
     def __call__(self, before: State, after: State, repairs: Sequence[Repair]) -> str | None:
         paths = {path for repair in repairs for path in repair.paths}
         new = self._build(after, paths)
-        for outcome in new.values():
-            if isinstance(outcome, str):
-                return f"it does not build: {outcome}"
         old = self._build(before, paths)
+        for recipe, outcome in new.items():
+            # A build that nobody stated may have failed before, if only for want of its compiler.
+            if isinstance(outcome, str) and (recipe in self._stated or isinstance(old.get(recipe), Counter)):
+                return f"it does not build{'' if recipe in self._stated else _how(recipe)}: {outcome}"
         for symbol in {f.symbol for repair in repairs for f in repair.findings if f.relocation and f.symbol}:
             if all(f.rule == "dropped-static" for r in repairs for f in r.findings if f.symbol == symbol):
                 continue
-            pairs = [(was, new[unit]) for unit, was in old.items() if unit in new]
+            pairs = [(was, new[unit]) for unit, was in old.items() if unit in new and unit in self._stated]
             counts = [
                 (a[symbol], b[symbol]) for a, b in pairs if isinstance(a, Counter) and isinstance(b, Counter)
             ]
@@ -61,18 +64,39 @@ class Confirmer:
         jobs = state.jobs_reading(paths)
         included = {path for job in jobs for path in state.results[job].included - {job.path}}
         for job in jobs:
-            result, recorded = state.results[job], state.check.plan.command(job)
+            result, recorded = state.results[job], Command.of(state.check.plan.command(job))
             # A unit that includes a changed header may take none of its asm.
             has_asm = any(path in paths for each in result.readers for path in each.footprint.paths)
-            is_fragment = job.path in included and not recorded
+            is_fragment = job.path in included and not recorded and job.witness_on is None
             if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
             read = frozenset(
                 (p, text) for p, text in state.texts.items() if p == job.path or p in result.included
             )
-            for build in job.builds:
+            for build in job.builds if job.witness_on is None else ():
                 if build.target in result.targets or "target" not in build.assumed:
-                    yield Recipe(job.path, build, Command.of(recorded), self._cc), read
+                    self._stated.add(recipe := Recipe(job.path, build, recorded, self._cc))
+                    yield recipe, read
+            for variant in (variant for variant, codes in result.codes.items() if codes):
+                yield self._unstated(job, variant, recorded), read
+
+    def _unstated(self, job: Job, variant: Variant, recorded: Command | None) -> Recipe:
+        """Only the stated target is known to suit the user's compiler and command."""
+        values = ((name, None if value is None else str(value)) for name, value in variant.assumptions)
+        macros = tuple(
+            each
+            for each in (*variant.build.macros, *values)
+            if each[0].isidentifier() and each[0] != "__clang__"
+        )
+        if variant.build in job.builds and not variant.assumptions:
+            return Recipe(job.path, variant.build, recorded, self._cc)
+        is_stated = any(build.target == variant.build.target for build in job.builds)
+        return Recipe(job.path, replace(variant.build, macros=macros), None, self._cc * is_stated)
+
+
+def _how(recipe: Recipe) -> str:
+    flags = [f"-U{name}" if value is None else f"-D{name}={value}" for name, value in recipe.build.macros]
+    return f" in `{os.path.basename(recipe.path)}` for {' '.join([recipe.build.target, *flags[-3:]])}"
 
 
 def _compile(recipe: Recipe) -> _Built:

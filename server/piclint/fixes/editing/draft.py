@@ -11,14 +11,17 @@ from piclint.analysis.registers import Registers
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
+from piclint.fixes.editing.formats import is_for_elf
 from piclint.fixes.editing.guarding import guarded
 from piclint.fixes.editing.lengths import entry_of, length_doubt
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
 from piclint.fixes.editing.macros import (
     can_be_dropped,
     macros_in,
+    may_add_suffix,
     may_hold_percent,
     may_name_operands,
+    only_decorates,
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
@@ -27,7 +30,7 @@ from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.model.assembly import Data, Instruction, Item
-from piclint.model.findings import Edit, Fact, Premise, Proposal
+from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, Form, Operand
@@ -58,7 +61,9 @@ class Draft:
         self.premises: list[Premise] = []
         self.is_for_target_alone = False  # it is wrong on any other, even where the old text is not
         self.is_last_resort = False
+        self._elf_only: list[str] = []  # the doubts that an `#if` for ELF would lift
         self._harmless: list[Change] = []
+        self._spare: list[Change] = []  # those of the changes that only widen the operand lists
         self._statement = site.statement
         self._template = site.statement.template
         self._sharing = sharing_in(site)
@@ -146,10 +151,25 @@ class Draft:
         found = re.findall(rf"%%|(%(?:cc|[a-zA-Z])?(?:{number}\b|\[{operand.name}\]))", self._template.text)
         return sum(map(bool, found))
 
-    def check_spelling(self, reference: Reference) -> None:
+    def check_spelling(self, reference: Reference, is_added_to: bool = False) -> None:
         """For a strategy that writes out the symbol, or adds to it. A macro that spells it may do so too."""
         for macro in respelling.wrappers(self._template, *self.extent(reference.text))[-1:]:
-            self.doubt(f"`{macro.macro}` may spell the symbol otherwise in another build")
+            reason = f"`{macro.macro}` may spell the symbol otherwise in another build"
+            if not can_be_dropped(self.site, macro.macro, macro.use.file.path) or (
+                is_added_to and may_add_suffix(self.site, macro.macro)
+            ):
+                self.doubt(reason)
+            elif not is_added_to and macro.definition and only_decorates(self.site, macro.macro):
+                self._need_elf(reason, reference)  # where names have no prefix
+
+    def need_elf(self, spelling: str, reference: Reference) -> None:
+        """The fix needs an `#if`, unless the code is known to be for ELF alone."""
+        reason = f"`{spelling}` is for ELF alone, and nothing keeps this code from Windows or Darwin"
+        self._need_elf(reason, reference)
+
+    def _need_elf(self, reason: str, reference: Reference) -> None:
+        if not (self.doubts or is_for_elf(self.site, reference)):
+            self._elf_only.append(reason)
 
     def extent(self, text: Traced) -> tuple[int, int]:
         """Where some of an item's text stands in the template."""
@@ -186,7 +206,7 @@ class Draft:
         """Sort references into `repaired` and `refused`, with no trace of the edits for the latter."""
         for reference in references:
             lists = (self.doubts, self.early, self._changes, self._harmless, self._replaced, self._repeated)
-            lengths = [(each, len(each)) for each in (*lists, self.premises, *self.additions)]
+            lengths = [(each, len(each)) for each in (*lists, self.premises, self._elf_only, *self.additions)]
             try:
                 repair(reference)
                 self.doubts += doubts_of_spelling(self.site, reference)
@@ -230,6 +250,7 @@ class Draft:
         if "&" not in operand.constraint.text and operand not in self.early:
             self.early.append(operand)
             self._changes.append(respelling.inserted(operand.constraint, 1, "&"))
+            self._spare.append(self._changes[-1])
 
     def change(self, span: Span, text: str, anchor: Origin, harmless: bool = False) -> None:
         """Any other edit. A harmless one is right for every statement that shares the text."""
@@ -277,27 +298,24 @@ class Draft:
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
         self._check_dropped_macros()
-        self.is_for_target_alone &= not self.doubts
-        plain = self._proposal(strategy, title, self._changes, self.doubts)
-        copy = None if plain.doubts else guarded(self.site, self._changes)
-        if copy is None:
-            reason = (
-                f"it is right on {self.site.target.name} alone, and no `#if` can keep it from other targets"
-            )
-            return replace(plain, doubts=(reason,)) if self.is_for_target_alone else plain
+        plain = self._proposal(strategy, title, self._changes, [*self.doubts, *self._elf_only[:1]])
+        is_sure = len(plain.doubts) == len(self._elf_only[:1])
+        copy = guarded(self.site, self._changes, bool(self._elf_only)) if is_sure else None
         only_on = self.site.target.name
+        if copy is None:
+            reason = f"it is right on {only_on} alone, and no `#if` can keep it from other targets"
+            return replace(plain, doubts=(*plain.doubts, reason)) if self.is_for_target_alone else plain
         kept_apart = replace(self._proposal(f"{strategy} on {only_on}", title, copy, []), only_on=only_on)
         if self.is_for_target_alone:
             return kept_apart
-        return replace(
-            plain, guarded=replace(kept_apart, title=f"{title}, on {only_on}", is_last_resort=True)
-        )
+        title = f"{title}, under `#if`"
+        return replace(plain, guarded=replace(kept_apart, title=title, is_last_resort=True))
 
     def _proposal(self, strategy: str, title: str, changes: list[Change], doubts: list[str]) -> Proposal:
         written, seen = uses_to_account_for(changes, doubts.append)
         edits = _edits([*changes, *self._harmless])
         claims = dict.fromkeys(  # in order, since the first that is contested gives the reason for a refusal
-            ((c.anchor.span.file.path, c.anchor.span.start), edits[c.span]) for c in changes
+            (_mark_of(change), edits[change.span]) for change in changes
         )
         return Proposal(
             strategy,
@@ -305,6 +323,7 @@ class Draft:
             tuple(edits.values()),
             tuple(dict.fromkeys(doubts)),
             tuple(claims),
+            frozenset(mark for mark in map(_mark_of, self._spare) if not self.additions[OUTPUTS]),
             self.also_right_on,
             written,
             seen,
@@ -341,6 +360,7 @@ class Draft:
         entries = list(lists.changes([list(map(self._with_alternatives, each)) for each in self.additions]))
         only_memory = self.additions == ([], [], ['"memory"']) and statement.form is Form.EXTENDED
         (self._harmless if only_memory else self._changes).extend(entries)
+        self._spare += entries if statement.form is Form.EXTENDED and self._replaced else []
         self.doubts += lists.doubts
         if not all(is_in_every_branch_of(entry, in_template) for entry in entries):
             self.doubt("its operand lists differ from one branch of `#if` to another")
@@ -395,6 +415,10 @@ class Draft:
         word = "__volatile__" if keyword == "__asm__" and "__volatile__" in file.text else "volatile"
         text = f"{word} " if file.text[start - 1].isspace() else f" {word}"
         self.change(Span(file, start, start), text, opening, harmless=True)
+
+
+def _mark_of(change: Change) -> Mark:
+    return change.anchor.span.file.path, change.anchor.span.start
 
 
 def _edits(changes: list[Change]) -> dict[Span, Edit]:

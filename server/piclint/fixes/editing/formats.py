@@ -3,7 +3,6 @@
 import re
 
 from piclint.analysis.site import Site, once_per_site
-from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import branch_at
 from piclint.model.build import Macros
 from piclint.model.references import Reference
@@ -26,11 +25,8 @@ _OTHER_SYSTEMS: tuple[Macros, ...] = (
 _SYSTEM_TEST = re.compile(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__")
 
 
-def need_elf(draft: Draft, spelling: str, reference: Reference) -> None:
-    """Make the fix unsafe unless the code is known to be for ELF alone."""
-    site = draft.site
-    if not (draft.doubts or _is_bare(site, reference) or _uses_elf(site) or _is_guarded(site)):
-        draft.doubt(f"`{spelling}` is for ELF alone, and nothing keeps this code from Windows or Darwin")
+def is_for_elf(site: Site, reference: Reference) -> bool:
+    return _is_bare(site, reference) or _uses_elf(site) or _is_guarded(site)
 
 
 @once_per_site

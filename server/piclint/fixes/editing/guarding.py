@@ -19,14 +19,15 @@ from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
 
 
-def guarded(site: Site, changes: Sequence[Change]) -> list[Change] | None:
+def guarded(site: Site, changes: Sequence[Change], for_elf: bool) -> list[Change] | None:
     """None where the text does not allow it, or no other target could read it."""
     target = site.target
     if not changes or all(
         other is target or other.words.isdisjoint(target.words) for other in TARGETS.values()
     ):
         return None
-    directive = f"#ifdef __{target.name.replace('-', '_')}__"
+    macro = f"__{target.name.replace('-', '_')}__"
+    directive = f"#if defined({macro}) && defined(__ELF__)" if for_elf else f"#ifdef {macro}"
     if site.statement.form is not Form.FILE:
         return _statement(site.statement, directive, changes)
     is_preprocessed = site.statement.origin.span.file.path.endswith((".S", ".sx"))

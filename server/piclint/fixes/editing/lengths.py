@@ -107,7 +107,7 @@ def _causes(site: Site) -> Iterator[tuple[Item, str]]:
         for before, item in pairwise(items):
             is_cut_off = isinstance(before, Instruction) and _NEVER_FALLS.fullmatch(before.mnemonic)
             if is_cut_off and isinstance(item, Instruction) and not _FILLER.fullmatch(item.mnemonic):
-                if not before.conditional:
+                if not (before.conditional or site.takes_operands):  # which only its own code can enter
                     yield item, f"some of the code has no label, so a jump may count bytes to it, {_CHANGES}"
             elif is_cut_off and isinstance(item, Label) and _marks_end(site, item):
                 yield before, f"`{item.name}` marks the end of the code, which may be copied or measured"

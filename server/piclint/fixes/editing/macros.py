@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from piclint.analysis.site import Site
-from piclint.analysis.unit_text import Spelling
+from piclint.analysis.unit_text import Definition
 from piclint.fixes.editing.source import code_of
 from piclint.model.source import Span
 from piclint.model.traced import Traced
@@ -35,7 +35,7 @@ def _lines(span: Span) -> Span:
     return span._replace(start=text.rfind("\n", 0, span.start) + 1, end=len(text) if end < 0 else end)
 
 
-def behind(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Spelling]]:
+def behind(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Definition]]:
     """Every definition of these macros, and of those that they use."""
     queue = list(dict.fromkeys(names))
     for name in queue:
@@ -52,7 +52,7 @@ def varies(site: Site, name: str) -> bool:
     return len({each.body for each in definitions}) > 1 or any(each.path is None for each in definitions)
 
 
-def varying(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Spelling]]:
+def varying(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Definition]]:
     """All that may take the place of something else in another build."""
     changing = [name for name, _ in behind(site, names) if varies(site, name)]
     return behind(site, changing)
@@ -65,10 +65,19 @@ def can_be_dropped(site: Site, name: str, path: str) -> bool:
     """
     definitions = list(behind(site, [name]))
     is_fixed = all(not varies(site, n) and (each.parameters or each.path == path) for n, each in definitions)
-    return is_fixed or all(_only_decorates(site, each) for _, each in definitions)
+    return is_fixed or only_decorates(site, name)
 
 
-def _only_decorates(site: Site, definition: Spelling) -> bool:
+def only_decorates(site: Site, name: str) -> bool:
+    return all(_only_decorates(site, each) for _, each in behind(site, [name]))
+
+
+def may_add_suffix(site: Site, name: str) -> bool:
+    """Such as `(%rip)`, or the bracket of an operand's name."""
+    return any(re.search(r"[%@]", each.body) for _, each in behind(site, [name]))
+
+
+def _only_decorates(site: Site, definition: Definition) -> bool:
     words = _WORD.findall(rest := _DECORATION.sub(" ", definition.body))
     used = [word for word in words if word in (definition.parameters or ())]
     is_plain = all(word in used or site.text.definitions(word) for word in words)
@@ -82,11 +91,11 @@ def _only_decorates(site: Site, definition: Spelling) -> bool:
 def may_add_to(site: Site, text: Traced) -> str | None:
     """A macro beside some text that is empty in one build, and in another adds an offset or part of a name."""
     for name in macros_beside(site, text):
-        definitions = [each for _, each in behind(site, [name])]
-        bodies = [each.body.strip('" ') for each in definitions if not _only_decorates(site, each)]
-        is_empty = any(not each.body.strip('" ') for each in definitions)
-        if is_empty and any(_STARTS_SUM.match(body) or body.isidentifier() for body in bodies):
-            return name
+        definitions = site.text.definitions(name)
+        if any(not each.body.strip('" ') for each in definitions):
+            bodies = (each.body.strip('" ') for each in definitions if not _only_decorates(site, each))
+            if any(_STARTS_SUM.match(body) or body.isidentifier() for body in bodies):
+                return name
     return None
 
 
@@ -100,7 +109,7 @@ def may_hold_percent(site: Site) -> str | None:
     return next((name for name, each in _in_template(site) if "%" in each.body), None)
 
 
-def _in_template(site: Site) -> Iterator[tuple[str, Spelling]]:
+def _in_template(site: Site) -> Iterator[tuple[str, Definition]]:
     """Apart from the macros that make the whole statement."""
     hosts = {expansion.macro for expansion in site.statement.origin.expansions}
     used = (name for name in sorted(site.statement.macros - hosts) if varies(site, name))

@@ -48,7 +48,7 @@ def replaced(
             return Change(span, text, first)
         opening = closing = []
     if first.spelling is Spelling.PLAIN:
-        return _to_end_of_macro(first, closing, text)
+        return _around_macros(first, opening, last, closing, text)
     left, right = _Edge.of(first, opening), _Edge.of(last, closing)
     change = _between(left.widened(before, right, after), right.widened(after, left, before), text)
     return _with_parameter(change, first, name if name and name in text else None)
@@ -162,15 +162,29 @@ class _Edge(NamedTuple):
         return _Edge(_at(neighbour.span, end=is_left), neighbour.inside, neighbour, True, True)
 
 
-def _to_end_of_macro(first: Origin, closing: list[Expansion], text: str) -> Change:
-    """In an assembly file, from a character to the end of a macro's use on the same line."""
-    use = closing[-1] if closing else None
-    if use is None or use.inside != first.inside or use.use.file is not first.span.file or not _is_whole(use):
+def _around_macros(
+    first: Origin, opening: list[Expansion], last: Origin, closing: list[Expansion], text: str
+) -> Change:
+    """In an assembly file, where either end is that of a macro's use on the same line."""
+    (left, inside), (right, other) = (
+        (macros[-1].use, macros[-1].inside) if macros else (origin.span, origin.inside)
+        for origin, macros in ((first, opening), (last, closing))
+    )
+    span = left._replace(end=right.end)
+    is_whole = all(map(_is_whole, (*opening[-1:], *closing[-1:]))) and (opening or closing)
+    is_balanced = span.text.count("(") == span.text.count(")")
+    if not (is_whole and is_balanced) or inside != other or left.file is not right.file:
         raise CannotEdit(_SCATTERED)
-    span = first.span._replace(end=use.use.end)
-    if span.start > use.use.start or re.search(r"\n|/\*", span.text) or _is_argument(first):
+    host = next((each for each in first.expansions if each.macro == inside), None)
+    parameters = (definition.parameters or ()) if host and (definition := definition_of(host)) else ()
+    if (
+        left.start > right.start
+        or re.search(r"\n|/\*|\\", span.text)
+        or set(re.findall(r"\w+", span.text)) & {*parameters}
+    ):
         raise CannotEdit(_SCATTERED)
-    return Change(span, text, first)
+    outer = first.expansions[first.expansions.index(opening[-1]) + 1 :] if opening else first.expansions
+    return Change(span, text, Origin(left._replace(end=left.start + 1), Spelling.PLAIN, outer, inside))
 
 
 def _between(left: _Edge, right: _Edge, text: str) -> Change:

@@ -48,7 +48,11 @@ _WIDE_NUMBER = re.compile(r"\d[uU]?(LL|ll)|\b0[xX][\da-fA-F]{9}|\b\d{11}|\b\d+\.
 def type_of_symbol(site: Site, symbol: Symbol) -> Type:
     if symbol.array or symbol.declaration is None:
         return Type.ARRAY if symbol.array else Type.UNKNOWN
-    return _declared(site, _passage_at(symbol.declaration), 0)
+    # As its declarations so far have it: a type may be completed later.
+    kind = _declared(site, _passage_at(symbol.declaration), 0)
+    here = site.statement.origin.outermost
+    is_later = symbol.declaration.file is here.file and symbol.declaration.start > here.start
+    return Type.UNKNOWN if is_later and kind is Type.RECORD else kind
 
 
 def type_of_operand(site: Site, operand: Operand) -> Type:
@@ -169,15 +173,20 @@ def _named(site: Site, words: str, depth: int) -> Type:
         return Type.UNKNOWN
     if tag := re.search(r"\b(?:struct|union|class)\s+(\w+)", words):
         site.type_names.add(tag[1])
-        is_complete = any(each.after.lstrip().startswith("{") for each in site.text.live_passages(tag[1]))
+        here = site.statement.origin.outermost
+        is_later = re.compile(rf"\b{tag[1]}\s*\{{").search(code_of(here.file), here.start)
+        is_complete = not is_later and any(
+            each.after.lstrip().startswith("{") for each in site.text.live_passages(tag[1])
+        )
         return Type.RECORD if is_complete else Type.UNKNOWN
     names = _NAME.findall(_NOT_A_TYPE.sub("", words))
-    bodies = [(name, each.body) for name in names for each in site.text.definitions(name)]
-    meant = {
-        _named(site, re.sub(rf"\b{name}\b", lambda _: body, words), depth + 1)
-        for name, body in bodies
-        if name != body
-    }
+    spelt = (
+        re.sub(rf"\b{n}\b", d.body.replace("\\", ""), words)
+        for n in names
+        for d in site.text.definitions(n)
+        if n != d.body
+    )
+    meant = {_named(site, each, depth + 1) for each in spelt}
     if not meant and (built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None)):
         return built_in
     for name in names if not meant else ():

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from piclint.analysis.site import Site, once_per_site
-from piclint.analysis.unit_text import Passage
+from piclint.analysis.unit_text import Definition, Passage
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import INPUTS, Lists
 from piclint.fixes.editing.macros import behind, varies
@@ -100,15 +100,22 @@ def _declaration(name: str) -> str:
 
 def _is_declared_by_macro(site: Site, name: str) -> bool:
     """In any of its definitions, by that name or as an argument."""
-    code = _function_so_far(site, with_head=True)
-    for macro, definition in behind(site, re.findall(r"\b[A-Za-z_]\w*", code)):
-        body = masked(definition.body)
-        is_passed = re.search(rf"\b{macro}\s*\([^()]*\b{re.escape(name)}\b", code)
+    code, macros = _macros_so_far(site)
+    for macro, definition, body in macros:
+        is_passed = name in code and re.search(rf"\b{macro}\s*\([^()]*\b{re.escape(name)}\b", code)
         names = [name] if name not in (definition.parameters or ()) else []
         for word in (*names, *(definition.parameters or () if is_passed else ())):
             if word in body and re.search(rf"{_declaration(word)}|\benum\b[^}}]*\b{word}\b", body + ";"):
                 return True
     return False
+
+
+@once_per_site
+def _macros_so_far(site: Site) -> tuple[str, list[tuple[str, Definition, str]]]:
+    """The function's code up to the statement, and each definition of its macros with the code in that."""
+    code = _function_so_far(site, with_head=True)
+    found = behind(site, re.findall(r"\b[A-Za-z_]\w*", code))
+    return code, [(macro, definition, masked(definition.body)) for macro, definition in found]
 
 
 def _is_declared_otherwise(site: Site, name: str) -> bool:
@@ -222,14 +229,18 @@ def _check_declared_throughout(draft: Draft, reference: Reference) -> None:
     statement, declaration = draft.site.statement, reference.symbol.known_from
     own, origin = branch_at(statement.origin.outermost), reference.text.origin
     hosts_of_all = {expansion.macro for expansion in statement.origin.expansions}
-    is_optional = branch_at(origin.outermost) != own or any(
-        varies(draft.site, host.macro) for host in hosts(origin) if host.macro not in hosts_of_all
-    )
-    around = branch_at(declaration) if declaration and is_optional else ()
-    if around != own[: len(around)]:
+    by_macro = any(varies(draft.site, host.macro) for host in hosts(origin) if host.macro not in hosts_of_all)
+    around = set(branch_at(declaration) if declaration else ()) - set(own)
+    inner = set(branch_at(origin.outermost)) - set(own)
+    if around and (by_macro or not _tested_by(around).isdisjoint(_tested_by(inner))):
         draft.doubt(
             f"`{reference.symbol.shown_name}` may not be declared in every build that has the operand"
         )
+
+
+def _tested_by(directives: set[Span]) -> set[str]:
+    words = {word for each in directives for word in re.findall(r"\w+", each.text)}
+    return words - {"if", "ifdef", "ifndef", "elif", "defined"}
 
 
 def address_of(symbol: Symbol, variable: str, offset: int | None = 0, const: bool = True) -> str:

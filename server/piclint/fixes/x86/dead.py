@@ -156,6 +156,10 @@ def dead_registers(site: Site, reference: Reference) -> Iterator[Dead]:
     free = [family for family in families if family not in registers.live_before(item)]
     if is_known and routine.callees is not None:
         yield from (dead(family, callers) for family in free if family in unused)
+    # What a call destroys is dead before it, whoever our own callers are.
+    if reference.field.use is Use.CALL and registers.step_of(item).stem == "call":
+        callee = frozenset([Premise(Fact.WRITTEN_IN_C, reference.symbol.name)])
+        yield from (dead(family, callee) for family in free if family in convention.scratch)
     by_convention = None if callers is None or routine.callees is None else callers | routine.callees
     yield from (dead(family, by_convention) for family in free if by_convention)
     if is_known and routine.callees is None:

@@ -6,7 +6,6 @@ These are the spellings of ELF alone, but they need no declaration in C and no o
 from functools import partial
 
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.formats import need_elf
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
@@ -108,7 +107,7 @@ def _repair_x86_64(draft: Draft, scratch: Scratch, reference: Reference) -> None
     else:
         mnemonic, modifier = "movq", "@GOTPCREL"
     if modifier and not reference.kind.is_tls:
-        need_elf(draft, modifier, reference)
+        draft.need_elf(modifier, reference)
     draft.check_spelling(reference)
     rip = "rip" if shapes.is_intel(reference) else "%%rip"
     place = memory_text(reference, symbol.name + modifier, rip)
@@ -162,7 +161,7 @@ class _I386:
             self._from_pc(reference)
             return
         if not reference.kind.is_tls:
-            need_elf(draft, "@GOT", reference)
+            draft.need_elf("@GOT", reference)
         if held == "rbx" and isinstance(reference.field.argument, Direct) and reference.modifier is None:
             draft.append(reference.item, shapes.argument_of(reference), "@PLT")
         elif self._is_near(reference):

@@ -61,7 +61,7 @@ def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:
 def _repair(draft: Draft, reference: Reference) -> None:
     shapes.check_plain(draft, reference)
     check_reach(draft, reference)
-    draft.check_spelling(reference)
+    draft.check_spelling(reference, is_added_to=True)
     instruction, argument = shapes.instruction_of(reference), shapes.argument_of(reference)
     if isinstance(reference.field.argument, Immediate):
         if integer_size(instruction) == 4:

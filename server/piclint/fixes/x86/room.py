@@ -53,7 +53,7 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
 
 def check_neighbours(draft: Draft) -> None:
     """Setting up an operand takes registers, in which an earlier statement may have left a value."""
-    for family in sorted(draft.site.handed_over() - {"rbp"}, key=str):
+    for family in sorted(draft.site.handed_over(True) - {"rbp"}, key=str):
         draft.doubt(
             f"another statement expects a value in `{draft.registers.name(family)}`, which is no operand"
         )
@@ -64,9 +64,11 @@ def check_inputs_kept(draft: Draft, uses: Iterable[Item]) -> None:
     registers = draft.registers
     written = frozenset().union(*map(registers.written_before, uses)) & registers.written
     for slot in registers.operands.slots:
-        if not (slot.output or slot.tied) and slot.cell in written and registers.operands.is_general(slot):
-            if type_of_operand(draft.site, slot.operand) not in (Type.SIGNED, Type.UNSIGNED):
-                draft.doubt(f"the template changes the input `{slot.spelling}`, which may share a register")
+        is_changed = (
+            not (slot.output or slot.tied) and slot.cell in written and registers.operands.is_general(slot)
+        )
+        if is_changed and type_of_operand(draft.site, slot.operand) not in (Type.SIGNED, Type.UNSIGNED):
+            draft.doubt(f"the template changes the input `{slot.spelling}`, which may share a register")
 
 
 def check_reached(draft: Draft, item: Item) -> None:
@@ -93,7 +95,7 @@ def declare(draft: Draft, families: Iterable[str]) -> None:
 
 def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
     """The compiler puts a clobbered register back, if it is one that a function has to keep."""
-    if family in reserved(site) or family in site.handed_over():
+    if family in reserved(site) or family in site.handed_over(False):
         return True
     end = registers.trace.end
     is_restored = end is not None and end[family] == entry(family)
