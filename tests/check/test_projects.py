@@ -33,7 +33,8 @@ def database(write, tmp_path):
     [
         ("i686-linux-gnu-gcc -fPIC", [("a.c", "error", "i386")]),
         ("ccache /usr/bin/x86_64-linux-gnu-gcc-12 -m32 -fpie", [("a.c", "error", "i386")]),
-        ("clang --target=x86_64-linux-gnu -fPIC -fno-pie", [("a.c", "error", "x86-64")]),
+        ("clang --target=x86_64-linux-gnu -fPIC -fno-pie", []),
+        ("clang --target=x86_64-linux-gnu -fno-pie -fPIC", [("a.c", "error", "x86-64")]),
         ("clang -target i386-pc-linux", [("a.c", "warning", "i386")]),
         ("i686-linux-gnu-gcc -fPIC -fno-pic", []),
         ("x86_64-linux-gnu-gcc -mcmodel=kernel", []),

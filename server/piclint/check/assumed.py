@@ -76,6 +76,7 @@ class _Describer:
         macros = build.macros[: len(build.macros) - len(self._settings.macros)]
         search = build.search
         folders = search.quoted + search.user[len(self._settings.include_folders) :] + search.system
+        folders += search.after
         parts = [
             Part("macros", _macros(macros), command or ""),
             *(Part("macros", _macros(each.settings.macros), _origin(each)) for each in self._layers),

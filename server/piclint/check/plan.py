@@ -11,10 +11,10 @@ from piclint.model.findings import Omission, Report, Skipped, Unchecked
 from piclint.model.source import Files, InputError, LimitError
 from piclint.preprocessor.includes import canonical
 from piclint.project.builds import Project
+from piclint.project.compilers import OtherMachineError, UnsupportedBuildError
 from piclint.project.configuration import Configuration
 from piclint.project.database import Command, Database
 from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
-from piclint.project.flags import OtherMachineError, UnsupportedBuildError
 from piclint.project.settings import Settings
 from piclint.rules import RULES
 

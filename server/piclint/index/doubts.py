@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from piclint.index.formulas import Atom, Formula, Not, formula_of, negated
@@ -11,10 +12,10 @@ from piclint.index.history import Branch, History, Point, tested_for
 from piclint.index.names import Stance, is_option, stance
 from piclint.index.unreal import unreal_arms
 from piclint.languages.c.triggers import asm_search
+from piclint.model.predefined import Predefined
 from piclint.preprocessor.conditions import QUERIES
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Arm, Text
-from piclint.preprocessor.predefined import are_features_known
+from piclint.preprocessor.parts import Arm, ScannedFile, Text, once_per_file
 from piclint.preprocessor.walk import Inclusion, Walk
 from piclint.targets import TARGETS
 
@@ -25,6 +26,7 @@ VERSIONS = ("__GNUC__", "__cplusplus", "__STDC_VERSION__")  # later ones than ar
 # Conditions that must all hold, as C spells them. With none it is certain, and None is for never.
 Terms: TypeAlias = tuple[str, ...] | None
 
+_PLAIN_NAMES = ("linux", "unix", "i386", "sun")  # the only predefined macros with no underscore
 _BINDING = {"static", "extern", "__attribute__"}
 _NUMBER = re.compile(r"\s+\(?-?\d\w*\)?\s*(/[/*].*)?", re.DOTALL)
 
@@ -53,9 +55,25 @@ class Doubts(History):
     def is_settled(self) -> bool:
         """Whether the unit has no other variant."""
         walk = self.walk
-        if walk.header_missing or not are_features_known(walk.build):
+        if walk.header_missing or not walk.build.configured:
             return False
-        return not any(self._may_bear_on_asm(each) for arm in self._querying_arms() for each in arm.siblings)
+        arms = chain(self._querying_arms(), self._unknown_arms())
+        return not any(self._may_bear_on_asm(each) for arm in arms for each in arm.siblings)
+
+    def _unknown_arms(self) -> Iterator[Arm]:
+        """Those that test a predefined macro which the flags leave open, by themselves or through macros."""
+        files = [each.file for each in self.walk.own_inclusions]
+        names = set[str]().union(*(_unknown_in(file, self.walk.predefined) for file in files)) - self._stated
+        fresh = names
+        while fresh:
+            indexes = (file.macro_index for file in files)
+            users = (
+                m for index in indexes for word in fresh & index.words for m in index.by_word.get(word, ())
+            )
+            fresh = {macro.name for macro in users} - names
+            names = names | fresh
+        for file in (file for file in files if not names.isdisjoint(file.tested)):
+            yield from (arm for arm in file.arms if not names.isdisjoint(arm.words))
 
     def _querying_arms(self) -> Iterator[Arm]:
         """Those that ask what the compiler has, by themselves or through a macro."""
@@ -121,8 +139,7 @@ class Doubts(History):
 
     def starts_undefined(self, name: str) -> bool:
         """In the first variant."""
-        is_feature = re.fullmatch(self._target.feature_macros, name)
-        return self._stance(name) is Stance.UNKNOWN and not (is_feature and name in self._target.macros)
+        return self._stance(name) is Stance.UNKNOWN and name not in self.walk.predefined.values
 
     def _stance(self, name: str) -> Stance:
         walk, query = self.walk, name.partition("(")[0]
@@ -134,9 +151,10 @@ class Doubts(History):
         if name in self._stated or name in self._header_names:
             return Stance.OFF
         is_predefined = name in walk.initial and name not in self.assumed
-        if re.fullmatch(self._target.feature_macros, name):
-            is_known = are_features_known(walk.build)
-            return Stance.OFF if is_known else Stance.LIKELY if is_predefined else Stance.UNKNOWN
+        if walk.predefined.is_unknown(name):
+            return Stance.LIKELY if is_predefined and not walk.build.configured else Stance.UNKNOWN
+        if walk.build.configured and re.fullmatch(self._target.feature_macros, name):
+            return Stance.OFF
         is_unstated = name in VERSIONS or (name == "__OPTIMIZE__" and walk.build.optimised is None)
         if is_unstated and not walk.build.configured and name in walk.initial:
             return Stance.LIKELY
@@ -229,6 +247,16 @@ class Doubts(History):
             return True
         is_trees_own = any(source.macro for source in self.sources(name))
         return self._stance(name) in (Stance.UNKNOWN, Stance.PROBED) and not is_trees_own
+
+
+def _unknown_in(file: ScannedFile, predefined: Predefined) -> Iterator[str]:
+    return filter(predefined.is_unknown, _reserved_words(file))
+
+
+@once_per_file
+def _reserved_words(file: ScannedFile) -> list[str]:
+    """Those of its conditions and macros that may be the compiler's."""
+    return [word for word in file.tested | file.macro_index.words if word[0] == "_" or word in _PLAIN_NAMES]
 
 
 def _sets_default(arm: Arm | None, macro: Macro | None) -> bool:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from piclint.model.compiler import Compiler
+
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
 # Values for macros that nobody has stated, sorted by name. None means undefined.
@@ -36,7 +38,10 @@ class SearchPath:
     user: tuple[str, ...] = ()
     system: tuple[str, ...] = ()
     standard: bool = True  # False under -nostdinc
-    forced: tuple[str, ...] = ()  # files given with -include
+    root: str = ""  # from --sysroot: the standard folders lie under it
+    after: tuple[str, ...] = ()  # system folders that follow the standard ones
+    looks_beside: bool = True  # in the includer's own folder; False under -I-
+    forced: tuple[str, ...] = ()  # files given with -imacros, and then those with -include
     # With no compile database: the top of the tree, and the folders in it that look like include folders.
     tree: str | None = None
     guessed: tuple[str, ...] = ()
@@ -60,6 +65,7 @@ class Build:
     search: SearchPath = SearchPath()
     language: str | None = None  # from -x or a C++ driver; otherwise the file's suffix decides
     configured: bool = False  # the flags come from a compile database
+    compiler: Compiler = Compiler()
     clang: bool = False
     optimised: bool | None = None
     frame_pointer: bool | None = None

@@ -31,20 +31,25 @@ def _compiler_folders() -> list[str]:
 
 
 @cache
-def _installed_folders(triplet: str) -> tuple[str, ...]:
+def _installed_folders(triplet: str, root: str) -> tuple[str, ...]:
     """The system's headers for a target, as far as they are installed. None are needed."""
     machine = f"{triplet.partition('-')[0]}-"
     compilers = [folder for folder in _compiler_folders() if folder.split("/")[4].startswith(machine)][-1:]
     multiarch = triplet.replace("i686", "i386")
     libraries = ["/usr/local/include", f"/usr/{triplet}/include", f"/usr/include/{multiarch}", "/usr/include"]
-    return tuple(folder for folder in compilers + libraries if os.path.isdir(folder))
+    return tuple(
+        folder for folder in compilers + [root + each for each in libraries] if os.path.isdir(folder)
+    )
 
 
 class Includes:
     def __init__(self, files: Files, search: SearchPath, target: Target) -> None:
         self._files = files
         self._search = search
-        self._system = search.system + (_installed_folders(target.triplet) if search.standard else ())
+        standard = _installed_folders(target.triplet, search.root) if search.standard else ()
+        self._system = search.system + standard + search.after
+        # A standard folder keeps its place, whatever -I says.
+        self._user = tuple(folder for folder in search.user if folder not in standard)
         self.system_folders = tuple(os.path.join(os.path.realpath(folder), "") for folder in self._system)
         self._found: dict[tuple[str, bool, str], str | None] = {}
         self._probed: dict[tuple[str, str], str | None] = {}
@@ -63,7 +68,7 @@ class Includes:
     def _candidates(self, name: str, quoted: bool, folder: str) -> Iterator[str]:
         search = self._search
         guessing = search.tree is not None and not (folder + "/").startswith(self.system_folders)
-        stated = (folder, *search.quoted, *search.user) if quoted else search.user
+        stated = (*[folder] * search.looks_beside, *search.quoted, *self._user) if quoted else self._user
         for folders in (stated, self._guessed(name, quoted, folder) if guessing else (), self._system):
             yield from filter(None, (self._probe(candidate, name) for candidate in folders))
 

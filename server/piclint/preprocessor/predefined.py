@@ -1,70 +1,96 @@
 """The macros that the compiler would define for a build."""
 
-import re
+from dataclasses import replace
 from functools import lru_cache
 
-from piclint.model.build import Build, Link
+from piclint.model.build import Build, Link, SearchPath
+from piclint.model.compiler import Compiler, last_of
+from piclint.model.predefined import Predefined
+from piclint.platforms.elf import systems
+from piclint.preprocessor import compiler_macros
 from piclint.preprocessor.macros import Macro, built_in
-from piclint.targets.base import Target
+from piclint.targets import TARGETS
 
 _MEMORY_ORDERS = ("RELAXED", "CONSUME", "ACQUIRE", "RELEASE", "ACQ_REL", "SEQ_CST")
 _EVERYWHERE = {
-    **dict.fromkeys(["__ELF__", "__linux__", "__linux", "__gnu_linux__", "__unix__", "__unix"], "1"),
-    **dict.fromkeys(["linux", "unix", "__GCC_HAVE_DWARF2_CFI_ASM"], "1"),
     **{f"__GCC_HAVE_SYNC_COMPARE_AND_SWAP_{size}": "1" for size in (1, 2, 4)},
     **{f"__ATOMIC_{order}": str(number) for number, order in enumerate(_MEMORY_ORDERS)},
     **{"__DATE__": '"Jan  1 1970"', "__TIME__": '"00:00:00"', "__VERSION__": '"12.2.0"'},
     **{"__SIZEOF_FLOAT__": "4", "__SIZEOF_DOUBLE__": "8", "__SIZEOF_WCHAR_T__": "4"},
     **dict.fromkeys(["__STDC__", "__STDC_HOSTED__", "__GNUC_STDC_INLINE__"], "1"),
     **{"__USER_LABEL_PREFIX__": "", "__REGISTER_PREFIX__": "", "__CHAR_BIT__": "8"},
-    **{"__ORDER_LITTLE_ENDIAN__": "1234", "__ORDER_BIG_ENDIAN__": "4321", "__BYTE_ORDER__": "1234"},
+    **{"__ORDER_LITTLE_ENDIAN__": "1234", "__ORDER_BIG_ENDIAN__": "4321", "__ORDER_PDP_ENDIAN__": "3412"},
     **{"__SIZEOF_SHORT__": "2", "__SIZEOF_INT__": "4", "__SIZEOF_LONG_LONG__": "8"},
     **{"__SCHAR_MAX__": "0x7f", "__SHRT_MAX__": "0x7fff", "__INT_MAX__": "0x7fffffff"},
-    "__LONG_LONG_MAX__": "0x7fffffffffffffffLL",
+    **{"__LONG_LONG_MAX__": "0x7fffffffffffffffLL", "__GCC_HAVE_DWARF2_CFI_ASM": "1"},
 }
 _GCC = {"__GNUC__": "12", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "0"}
-_CLANG = {
-    "__GNUC__": "4",
-    "__GNUC_MINOR__": "2",
-    "__GNUC_PATCHLEVEL__": "1",
-    "__clang__": "1",
-    "__clang_major__": "19",
-}
+_CLANG = {"__GNUC__": "4", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "1"}
+_CLANG |= {"__clang__": "1", "__llvm__": "1", "__clang_major__": "19"}
 _LANGUAGES = {
     "c": {"__STDC_VERSION__": "201710L"},
     "c++": {"__cplusplus": "201703L", "__GNUG__": "12", "_GNU_SOURCE": "1"},
     "assembly": {"__ASSEMBLER__": "1"},
 }
-# Flags that switch on no instruction set by themselves.
-_NO_FEATURE = re.compile(r"-m(32|64|no-.*|(tune|asm|cmodel|fpmath|tls-dialect)=.*)")
+_STANDARD = ("__STDC", "__cplusplus", "__ASSEMBLER__", "__DATE__", "__TIME__")  # which -undef leaves
 
 
 @lru_cache(maxsize=64)
-def predefined(target: Target, build: Build, language: str) -> dict[str, Macro | None]:
-    values = (
-        _EVERYWHERE | (_CLANG if build.clang else _GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
-    )
-    values |= {**target.macros, f"__code_model_{build.code_model}__": "1"}
-    if build.needs_pic:
-        values |= dict.fromkeys(
-            ["__PIC__", "__pic__", *(["__PIE__", "__pie__"] * (build.link is Link.PIE))], "2"
-        )
-    if build.optimised is not False:
-        values["__OPTIMIZE__"] = "1"
-    if not build.configured:
-        # Autoconf passes this on the command line, and without it config.h would never be missed.
-        values["HAVE_CONFIG_H"] = "1"
-        if language == "assembly":  # likewise, for headers that serve C and assembly
-            values["__ASSEMBLY__"] = "1"
-    values |= _features(target, build)
-    for flag in build.machine_flags:
-        if flag.startswith("-mno-") and "-m" + flag[5:] not in build.machine_flags:
-            values.pop(_feature_macro(flag[5:]), None)
+def initial_macros(build: Build, language: str) -> dict[str, Macro | None]:
+    """Those in force at a unit's first line."""
+    values = predefined(build, language).values
     macros: dict[str, Macro | None] = {name: built_in(name, " " + value) for name, value in values.items()}
     for head, value in build.macros:
         name, parenthesis, parameters = head.partition("(")
         macros[name] = None if value is None else built_in(name, f"{parenthesis}{parameters} {value}")
     return macros
+
+
+@lru_cache(maxsize=64)
+def predefined(build: Build, language: str) -> Predefined:
+    """The compiler's own."""
+    compiler = build.compiler if build.configured else Compiler()
+    return _predefined(replace(build, compiler=compiler, macros=(), search=SearchPath()), language)
+
+
+@lru_cache(maxsize=64)
+def _predefined(build: Build, language: str) -> Predefined:
+    target, macros = TARGETS[build.target], Predefined()
+    usual = (
+        _EVERYWHERE | (_CLANG if build.clang else _GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
+    )
+    macros.values |= {**usual, **target.macros}
+    systems.predefine(macros, build.compiler)
+    _define_pic(macros, build)
+    macros.define_if(build.optimised is not False, "__OPTIMIZE__")
+    is_big = build.configured and target.is_big_endian(build)
+    macros.define("__BYTE_ORDER__", 4321 if is_big else 1234)
+    macros.define_if(build.clang, "__BIG_ENDIAN__" if is_big else "__LITTLE_ENDIAN__")
+    if build.configured:
+        target.predefine(macros, build)
+        compiler_macros.predefine(macros, build, language)
+    else:
+        _guess(macros, build, language)
+    if "-undef" in build.compiler.flags:
+        others = " ".join(name for name in macros.values if not name.startswith(_STANDARD))
+        macros.define_if(None if build.clang else False, others)  # clang keeps many
+    return macros
+
+
+def _guess(macros: Predefined, build: Build, language: str) -> None:
+    macros.doubt(TARGETS[build.target].feature_macros)
+    macros.define(f"__code_model_{build.code_model}__")
+    # Autoconf passes this on the command line, and without it config.h would never be missed.
+    macros.define("HAVE_CONFIG_H")
+    if language == "assembly":  # likewise, for headers that serve C and assembly
+        macros.define("__ASSEMBLY__")
+
+
+def _define_pic(macros: Predefined, build: Build) -> None:
+    flag = last_of(build.compiler.flags, "-fpic", "-fpie", "-fPIC", "-fPIE")
+    level = 1 if flag.islower() else 2
+    macros.define_if(build.needs_pic, "__PIC__ __pic__", level)
+    macros.define_if(build.link is Link.PIE, "__PIE__ __pie__", level)
 
 
 def _sizes(pointer: int) -> dict[str, str]:
@@ -73,18 +99,3 @@ def _sizes(pointer: int) -> dict[str, str]:
     sizes |= {"__LONG_MAX__": largest, "__INTPTR_MAX__": largest, "__PTRDIFF_MAX__": largest}
     sizes |= dict.fromkeys(["__SIZE_MAX__", "__UINTPTR_MAX__"], hex(2 ** (8 * pointer) - 1) + "UL")
     return sizes | ({"__LP64__": "1", "_LP64": "1", "__SIZEOF_INT128__": "16"} if pointer == 8 else {})
-
-
-def _feature_macro(feature: str) -> str:
-    return f"__{feature.upper().replace('.', '_')}__"
-
-
-def _features(target: Target, build: Build) -> dict[str, str]:
-    """`-mavx2` defines `__AVX2__`. What else it implies, or what `-march` does, is not worked out."""
-    names = [_feature_macro(flag[2:]) for flag in build.machine_flags]
-    return {name: "1" for name in names if re.fullmatch(target.feature_macros, name)}
-
-
-def are_features_known(build: Build) -> bool:
-    """Whether the predefined macros for instruction sets are surely all that the compiler has."""
-    return build.configured and all(map(_NO_FEATURE.fullmatch, build.machine_flags))

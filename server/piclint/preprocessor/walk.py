@@ -17,11 +17,10 @@ from piclint.preprocessor.includes import FRAGMENT_SUFFIXES, is_standard_header
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.macros import Macro, built_in, words_in
 from piclint.preprocessor.parts import Arm, Directive, Flaw, ScannedFile, header_name
-from piclint.preprocessor.predefined import predefined
+from piclint.preprocessor.predefined import initial_macros, predefined
 from piclint.preprocessor.segments import Segment, segment_at
 from piclint.preprocessor.table import MacroTable
 from piclint.preprocessor.tokens import spelling
-from piclint.targets import TARGETS
 
 MAX_INCLUDE_DEPTH = 64
 MAX_INCLUDES = 20_000
@@ -67,9 +66,8 @@ class Walk:
         self.build = build = variant.build
         self.includes = library.includes(build)
         self.main = library.scan(path, language == "assembly")
-        self.initial = predefined(TARGETS[build.target], build, language) | assumed_macros(
-            variant.assumptions
-        )
+        self.predefined = predefined(build, language)
+        self.initial = initial_macros(build, language) | assumed_macros(variant.assumptions)
         self.supposed: dict[str, Macro] = {}
         self.log: list[tuple[Inclusion, Segment]] = []
         self.inclusions: list[Inclusion] = []

@@ -38,7 +38,9 @@ class Project:
         """
         known = command or (self.database.nearest(path) if self.database else None)
         if known is not None:
-            build = build_from(known.words, known.folder)
+            build = build_from(known.words, known.folder, known.path)
+            if command is None and (build.language or "").startswith("assembler"):  # its suffix says more
+                build = replace(build, language=None)
             if command is None and language_of(path) is NASM:  # a C compiler's macros are not the assembler's
                 build = replace(build, configured=False, macros=(), search=self._guessed_search(build.target))
             return tuple(_settled(build, target, settings) for target in settings.targets or (build.target,))
@@ -69,6 +71,7 @@ def _settled(build: Build, target: str, settings: Settings) -> Build:
     return replace(
         build,
         target=target,
+        compiler=build.compiler if target == build.target else replace(build.compiler, machine=""),
         link=link or build.link,
         assumed=build.assumed - {"link", "pic"} if link else build.assumed,
         symbolic=bool(settings.symbolic),

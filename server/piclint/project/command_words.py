@@ -4,18 +4,27 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import dropwhile
 
 from piclint.model.source import BOM, LimitError, decode
+from piclint.project.compilers import program_named
 from piclint.project.files import read_bytes
 
 MAX_RESPONSE_DEPTH = 8
 MAX_RESPONSE_FILES = 1_000
 
-_LAUNCHER = re.compile(r"(.*/)?(ccache|sccache|buildcache|distcc|icecc|env|nice|time)|\w+=.*", re.DOTALL)
+# These have options of their own, which are not told apart from the compiler's name by their spelling.
+_LAUNCHER = re.compile(
+    r"""(.*[/\\])?(s?ccache|buildcache|distcc|icecc|gomacc|rewrapper|env|nice|ionice|time|timeout|nohup|taskset
+    |chrt|stdbuf|cmake|ctest|xcrun)(\.exe)?|\w+=.*""",
+    re.DOTALL | re.VERBOSE,
+)
+_SHELL = re.compile(r"(.*/)?(ba|da|z)?sh")
 _LIBTOOL_MODE = "--mode=compile"
-
-ASSEMBLERS = re.compile(r"[ny]asm(\.exe)?")
+_RESPONSE_WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|[^\s"'\\])+""", re.DOTALL)
+_QUOTING = re.compile(r"""\\(.)|"((?:\\.|[^"\\])*)"?|'((?:\\.|[^'\\])*)'?""", re.DOTALL)
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 
 _OPTION = re.compile(r"(--include|--oformat|-M[DFTQ]|-[DdUuIiPpfFolXZam])=?(.*)", re.DOTALL)
 _SAME = {"-D": "-D", "-U": "-U", "-I": "-I", "-P": "-include", "--INCLUDE": "-include"}
@@ -52,9 +61,18 @@ def with_responses(words: list[str], folder: str) -> list[str]:
             text = decode(read_bytes(path)).removeprefix(BOM)
             if "\0" in text:
                 raise ValueError(f"{word[1:]} holds NUL bytes, so it is binary or UTF-16")
-            yield from expanded(split(text), depth + 1)
+            yield from expanded(_response_words(text), depth + 1)
 
     return list(expanded(words, 0)) if "@" in "".join(words) else words
+
+
+def _response_words(text: str) -> list[str]:
+    """Unlike a shell, a compiler lets a backslash escape anything, in any quotes."""
+
+    def unquoted(part: re.Match[str]) -> str:
+        return part[1] or _ESCAPE.sub(r"\1", part[2] or part[3] or "")
+
+    return [_QUOTING.sub(unquoted, word) for word in _RESPONSE_WORD.findall(text)]
 
 
 def without_precompiled(words: list[str], folder: str, headers: Mapping[str, str]) -> list[str]:
@@ -82,6 +100,18 @@ def without_launchers(words: Sequence[str]) -> list[str]:
     """The command from its compiler on. Empty if it names none."""
     if _LIBTOOL_MODE in words:
         words = [word for word in words[words.index(_LIBTOOL_MODE) + 1 :] if not word.startswith("--tag")]
+    if len(words) == 3 and _SHELL.fullmatch(words[0]) and words[1] == "-c":
+        with suppress(ValueError):
+            return without_launchers(split(words[2]))
+    is_launched = False
+    for at, word in enumerate(words):
+        if _LAUNCHER.fullmatch(word):
+            is_launched = True
+        elif word.startswith("-"):
+            if not is_launched or word in ("-x", "-o"):  # it is an unknown compiler's own
+                break
+        elif program_named(word).driver:
+            return list(words[at:])
     return list(dropwhile(_LAUNCHER.fullmatch, words))
 
 

@@ -105,7 +105,7 @@ def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
     registers, listing = draft.registers, draft.site.listing
     if not has_one_exit(draft):
         raise CannotEdit("the stack pointer could not be put back on every way out")
-    if "-masm=intel" in draft.site.build.machine_flags:
+    if "intel" in draft.site.target.initial_modes(draft.site.build):
         raise CannotEdit("the unit is in Intel syntax")
     for slot in registers.operands.slots:
         if slot.constraint.memory and registers.home(slot)[0] is not Home.STATIC:

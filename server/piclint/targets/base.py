@@ -1,7 +1,7 @@
 """What piclint must know about an instruction set."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import cache
 from importlib import resources
@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from piclint.model.assembly import Instruction, Listing, Refusal
 from piclint.model.build import Build
+from piclint.model.predefined import Predefined
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Symbol
@@ -42,8 +43,9 @@ class PicSpellings(NamedTuple):
 
 class Target(ABC):
     name: str
-    # The aliases are accepted by --target, and recognised in compilers' triplets.
-    aliases: tuple[str, ...]
+    aliases: tuple[str, ...]  # accepted by --target
+    triple_machines: str  # how a triple may start, as a regular expression; it outranks the aliases
+    own_flags: str  # those that only its compilers take, as a regular expression
     # Words that name this target in folders and configuration macros: "x86" in `ARCH_X86`.
     words: frozenset[str]
     triplet: str  # of Debian's cross compiler
@@ -54,7 +56,7 @@ class Target(ABC):
     relocations: RelocationTable
     pointer_size: int
     macros: Mapping[str, str]  # predefined by gcc
-    # Predefined macros that depend on -march and the like, as a regular expression.
+    # Predefined macros that are unknown where no flags are, as a regular expression.
     feature_macros: str
     telltale: str  # registers that suggest that a text is written for it, as a regular expression
     comment: str  # the assembler's comments besides /* */, as a regular expression
@@ -67,6 +69,17 @@ class Target(ABC):
     # For hovers: its own constraints, and how its own operand modifiers print an operand.
     constraint_meanings: Mapping[str, str]
     modifier_meanings: Mapping[str, str]
+
+    @abstractmethod
+    def machine_under(self, triple: str, flags: Sequence[str]) -> str:
+        """The target that its compiler builds for with these -m flags, or the name of another machine."""
+
+    @abstractmethod
+    def predefine(self, macros: Predefined, build: Build) -> None:
+        """Corrects `macros` by a recorded command's triple and flags, and doubts what they leave open."""
+
+    def is_big_endian(self, build: Build) -> bool:
+        return False
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset()

@@ -18,6 +18,12 @@ _FOREIGN_WORD = re.compile(
 # Everyday words too, so they count only after "arch" or "cpu".
 _AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|vax|tile|cris|um|pa")
 
+# Flags that only another machine's compiler takes.
+_FOREIGN_FLAG = re.compile(
+    r"-m(altivec|vsx|ips\d\w*|zarch|31|lsx|lasx|mcu=.*|abi=(elfv\d|o32|n32)|cpu=(power|ppc|ultrasparc|v9).*"
+    r"|arch=(mips|loongarch|la\d|z\d|zEC|octeon).*)"
+)
+
 # Everyday instructions of each machine. The supported ones list theirs in full, but a line that does not
 # parse cannot be looked up there. Each pattern is keyed by the words of the targets whose own it may be.
 _MNEMONICS = {
@@ -84,6 +90,10 @@ def is_foreign_word(word: str, after: str) -> bool:
 def any_foreign_word(words: Iterable[str]) -> bool:
     listed = list(words)
     return any(map(is_foreign_word, listed, ["", *listed]))
+
+
+def has_foreign_flag(flags: Iterable[str]) -> bool:
+    return any(map(_FOREIGN_FLAG.fullmatch, flags))
 
 
 def has_x86_register(line: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from piclint.model.build import Build, CodeModel, Link
 from piclint.project import database
 from piclint.project.command_words import without_launchers
+from piclint.project.compilers import program_named
 from piclint.targets import TARGETS
 
 _OTHER_LANGUAGES = (".asm", ".nasm", ".nas", ".pas", ".pp", ".lpr", ".dpr")
@@ -83,7 +84,8 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     # A command that is silent about PIC is followed, unless the link is piclint's own guess.
     if (recorded is None or "link" in build.assumed) and not any(map(PIC_FLAG.fullmatch, flags)):
         flags.append(_PIC_FLAGS[build.link])
-    if language := build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1]):
+    language = build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1])
+    if language and program_named(words[0]).driver != "as":
         flags += ["-x", language.removesuffix("-header")]
     return Command((words[0], *flags), folder)
 
@@ -102,6 +104,7 @@ def _target_flags(build: Build, is_clang: bool) -> list[str]:
 def _flags(build: Build) -> Iterator[str]:
     yield "-O0" if build.optimised is False else "-O2"
     yield from build.machine_flags
+    yield from (flag for flag in build.compiler.flags if flag.startswith("-std=") and flag != "-std=ansi")
     if build.code_model is not CodeModel.SMALL:
         yield f"-mcmodel={build.code_model}"
     if build.hidden_by_default:
@@ -115,11 +118,14 @@ def _flags(build: Build) -> Iterator[str]:
         "-iquote": search.quoted,
         "-I": search.user,
         "-isystem": search.system,
+        "-idirafter": search.after,
         "-include": search.forced,
     }
     for flag, paths in given.items():
         for path in paths:
             yield from (flag, path)
+    if search.root:
+        yield f"--sysroot={search.root}"
     if not search.standard:
         yield "-nostdinc"
 

@@ -26,7 +26,9 @@ _PIC_SWITCH = re.compile(r"(?!.*NO)(\w*_)?(PIC|SHARED)(_\w*)?")
 
 
 def is_preprocessed(path: str, build: Build) -> bool:
-    return not path.endswith(".s") or build.language == "assembler-with-cpp"
+    if build.language in ("assembler", "assembler-with-cpp"):
+        return build.language != "assembler"
+    return not path.endswith(".s")
 
 
 def walk_gas(library: Library, path: str, variant: Variant) -> Walk:

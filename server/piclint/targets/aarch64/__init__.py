@@ -1,13 +1,17 @@
 """AArch64."""
 
 import re
+from collections.abc import Sequence
 
 from piclint.model.assembly import Direct, Instruction, Listing, Literal, Memory, expression_of
 from piclint.model.build import Build
+from piclint.model.compiler import last_of, value_of
 from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
+from piclint.targets.aarch64.macros import predefine
 from piclint.targets.aarch64.relocations import AARCH64
+from piclint.targets.arm.macros import is_big_endian
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
@@ -42,6 +46,8 @@ _MODIFIERS = {
 class AArch64(LoadStoreTarget):
     name = "aarch64"
     aliases = ("arm64", "armv[89](-?a)?")
+    triple_machines = "aarch64(_be)?"
+    own_flags = r"-m(branch-protection=.*|(no-)?outline-atomics|arch=armv[89].*-a.*|cpu=neoverse.*)"
     words = frozenset({"aarch64", "arm64", "armv8", "armv9", "neon"})
     triplet = "aarch64-linux-gnu"
     debian_architecture = "arm64"
@@ -69,6 +75,13 @@ class AArch64(LoadStoreTarget):
     three_address = re.compile(r"add|adc|sub|and|mul|ror")
     place = staticmethod(spellings.place)
     relocation_name = staticmethod(spellings.relocation_name)
+    predefine = staticmethod(predefine)
+    is_big_endian = staticmethod(is_big_endian)
+
+    def machine_under(self, triple: str, flags: Sequence[str]) -> str:
+        if (value_of(flags, "-mabi=") or triple).endswith("ilp32"):
+            return "AArch64 with 32-bit pointers"
+        return "arm" if last_of(flags, "-m32", "-m64") == "-m32" else self.name
 
     def is_own(self, instruction: Instruction) -> bool:
         names = list(register_names(instruction))

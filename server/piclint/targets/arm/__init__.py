@@ -1,12 +1,15 @@
 """32-bit ARM, with Thumb."""
 
 import re
+from collections.abc import Sequence
 
 from piclint.model.assembly import Instruction, Literal, Memory, Option, expression_of
 from piclint.model.build import Build
+from piclint.model.compiler import last_of
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
+from piclint.targets.arm.macros import is_big_endian, predefine
 from piclint.targets.arm.relocations import ARM
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import LoadStoreTarget, modifier_of, register_names
@@ -41,6 +44,8 @@ _MODIFIERS = {
 class Arm(LoadStoreTarget):
     name = "arm"
     aliases = ("arm(el|hf|32)", r"(arm|thumb)v[4-7]\w*(-[arm])?", "armv8l", "thumb2?", "aarch32")
+    triple_machines = r"(arm|thumb)(eb)?(v\d[\w.]*)?"
+    own_flags = r"-m(thumb|arm|fpu=(neon|vfp|fpv|crypto).*|float-abi=softfp|arch=armv[4-7].*|cpu=cortex-m.*)"
     words = frozenset(
         {"arm", "arm32", "armel", "armhf", "aarch32", "thumb", "thumb2", "neon", "armv4", "armv4l", "armv8"}
         | {"armv5", "armv5te", "armv6", "armv6t2", "armv7", "armv7a", "armv7l"}
@@ -72,9 +77,17 @@ class Arm(LoadStoreTarget):
     three_address = re.compile(r"addw|subw")
     place = staticmethod(spellings.place)
     relocation_name = staticmethod(spellings.relocation_name)
+    predefine = staticmethod(predefine)
+    is_big_endian = staticmethod(is_big_endian)
+
+    def machine_under(self, triple: str, flags: Sequence[str]) -> str:
+        if "fdpic" in triple or last_of(flags, "-mfdpic", "-mno-fdpic") == "-mfdpic":
+            return "ARM with FDPIC"
+        return "aarch64" if last_of(flags, "-m32", "-m64") == "-m64" else self.name
 
     def initial_modes(self, build: Build) -> frozenset[str]:
-        return frozenset(["thumb"] if "-mthumb" in build.machine_flags else [])
+        is_thumb = last_of(build.machine_flags, "-mthumb", "-marm", "-mno-thumb") == "-mthumb"
+        return frozenset(["thumb"] if is_thumb else [])
 
     def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
         if directive in _THUMB_DIRECTIVES or (directive, argument) == (".code", "16"):

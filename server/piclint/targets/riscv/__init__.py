@@ -1,10 +1,11 @@
 """64-bit RISC-V."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from piclint.model.assembly import Instruction, Listing, Modified, Name, Refusal, expression_of
 from piclint.model.build import Build, Link
+from piclint.model.compiler import value_of
 from piclint.model.references import Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Kind, Symbol, Use
@@ -17,6 +18,7 @@ from piclint.targets.load_store import (
     source_register,
 )
 from piclint.targets.riscv import spellings
+from piclint.targets.riscv.macros import predefine
 from piclint.targets.riscv.relocations import RISCV64
 
 # MIPS has most of the rest, with the same names for its registers.
@@ -42,6 +44,8 @@ _MODIFIERS = {"z": "as the register zero, if it is the constant 0", "i": "as `i`
 class RiscV64(LoadStoreTarget):
     name = "riscv64"
     aliases = (r"riscv64\w+", "risc-?v(-?64)?", r"rv64\w*")
+    triple_machines = r"riscv(32|64)\w*"  # either compiler builds for both widths
+    own_flags = r"-m(arch=rv\d.*|cmodel=med(low|any))"
     words = frozenset({"riscv", "riscv64", "rv64"})
     triplet = "riscv64-linux-gnu"
     debian_architecture = "riscv64"
@@ -68,6 +72,12 @@ class RiscV64(LoadStoreTarget):
     three_address = re.compile(r"add[iw]?|subw?|and|x?or|mulw?|divw?|ro[lr]w?|f(add|sub|mul|div)")
     place = staticmethod(spellings.place)
     relocation_name = staticmethod(spellings.relocation_name)
+    predefine = staticmethod(predefine)
+
+    def machine_under(self, triple: str, flags: Sequence[str]) -> str:
+        stated = value_of(flags, "-march=") or value_of(flags, "-mabi=") or triple
+        is_narrow = "-m32" in flags or stated.startswith(("rv32", "rvi20u32", "ilp32", "riscv32"))
+        return "riscv32" if is_narrow else self.name
 
     def initial_modes(self, build: Build) -> frozenset[str]:
         return frozenset(["pic"] if build.needs_pic else [])

@@ -1,14 +1,17 @@
 """i386 and x86-64."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from piclint.model.assembly import Instruction, Listing, Refusal
 from piclint.model.build import Build, Link
+from piclint.model.compiler import last_of, value_of
+from piclint.model.predefined import Predefined
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Symbol, Use
 from piclint.targets.base import DATA_SIZES, Evidence, Target
 from piclint.targets.x86 import mnemonics, relocations, spellings, tls, validity, wording
+from piclint.targets.x86.macros import predefine
 from piclint.targets.x86.registers import is_register, needs_64_bit
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
@@ -20,6 +23,7 @@ class X86(Target):
         r"__(MMX|SSS?E\w*|AVX\w*|3dNOW\w*|BMI2?|FMA4?|F16C|XOP|AES|PCLMUL|SHA|ADX|POPCNT|LZCNT|RDRND|RDSEED"
         r"|MOVBE|RTM|CRC32|XSAVE\w*|FSGSBASE|CET|GFNI|VAES|VPCLMULQDQ)__"
     )
+    own_flags = r"-m(32|16|x32|(no-)?(mmx|ss?se\d?.*|avx.*|red-zone)|arch=(i[3-6]86|x86-64.*))"
     comment = r"(?:#|//)[^\n]*"
     has_dialects = True
     got_symbol_is_relative = True
@@ -34,8 +38,15 @@ class X86(Target):
     def __init__(self) -> None:
         self.data_sizes = DATA_SIZES | {".word": 2, ".dc.a": self.pointer_size}
 
+    def machine_under(self, triple: str, flags: Sequence[str]) -> str:
+        by_width = {"-m16": "i386", "-m32": "i386", "-m64": "x86-64", "-mx32": "x32"}
+        return by_width.get(last_of(flags, *by_width), "x32" if triple.endswith("x32") else self.name)
+
+    def predefine(self, macros: Predefined, build: Build) -> None:
+        predefine(macros, build, self.pointer_size * 8)
+
     def initial_modes(self, build: Build) -> frozenset[str]:
-        return frozenset(["intel"] if "-masm=intel" in build.machine_flags else [])
+        return frozenset(["intel"] if value_of(build.machine_flags, "-masm=") == "intel" else [])
 
     def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
         if directive == ".intel_syntax":
@@ -69,6 +80,7 @@ class X86(Target):
 class I386(X86):
     name = "i386"
     aliases = ("i[3-6]86", "x86", "x86[-_]32", "ia-?32")
+    triple_machines = "i[3-7]86"
     words = frozenset({"x86", "ix86", "x86_32", "i386", "i486", "i586", "i686", "ia32", "386"})
     triplet = "i686-linux-gnu"
     debian_architecture = "i386"
@@ -82,7 +94,7 @@ class I386(X86):
     pointer_size = 4
     telltale = r"[(\[]%?e[a-ds][xip]|%e[sb]p"
     macros = dict.fromkeys(
-        ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
+        ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "_ILP32", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
     )
 
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
@@ -95,6 +107,7 @@ class I386(X86):
 class X86_64(X86):
     name = "x86-64"
     aliases = ("x86_64", "amd64", "x64")
+    triple_machines = r"x86_64\w*"
     words = frozenset({"x86", "x86_64", "amd64", "x64", "x8664"})
     triplet = "x86_64-linux-gnu"
     debian_architecture = "amd64"

@@ -1,0 +1,89 @@
+"""Which compiler a command runs, and for which machine."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from piclint.targets import TARGETS, find_target
+from piclint.targets.base import Target
+from piclint.targets.foreign import has_foreign_flag, is_foreign_word
+
+_NAME = re.compile(
+    r"""(?:(?P<prefix>.*?)-)??(?P<driver>(?:g|arm)?clang(?:\+\+|-cl)?|gcc|g\+\+|cc|c\+\+|cl|as|[ny]asm|ic[cx]|icp[cx]
+    |emcc|em\+\+|zig)(?:-?(?P<version>\d+)[\d.]*)?(?:-[a-z]+\d*)?(?:\.(?:exe|cmd|bat|real|sh))?""",
+    re.VERBOSE,
+)
+_BUILT_ON_CLANG = ("icx", "icpx", "zig")
+_SYSTEM_WORD = re.compile(r"linux|elf|none|unknown|pc|\w*(eabi(hf)?|bsd[\d.]*)|rtems[\d.]*")
+_NOT_ELF = re.compile(r"mingw|cygwin|msys|windows|win32|msvc|uefi|darwin|apple|macos|\bios")
+
+
+class UnsupportedBuildError(Exception):
+    """The unit is built for a machine or object format that piclint does not judge, or its flags are lost."""
+
+
+class OtherMachineError(UnsupportedBuildError):
+    """Unlike the others, this leaves no doubt that the unit is none of piclint's business."""
+
+
+class Program(NamedTuple):
+    """What a compiler's file name tells."""
+
+    driver: str  # such as `g++`; empty if it is no compiler that piclint knows
+    triple: str = ""
+    version: int | None = None
+
+    @property
+    def is_clang(self) -> bool:
+        return "clang" in self.driver or self.driver in _BUILT_ON_CLANG
+
+
+@cache
+def program_named(path: str) -> Program:
+    name = re.split(r"[/\\]", path)[-1]
+    found = _NAME.fullmatch(name)
+    if found is None:
+        return Program("")
+    triple = "wasm32" if found["driver"].startswith("em") else _triple_in(found["prefix"] or "")
+    version = found["version"] if found["driver"] not in ("cc", "c++", *_BUILT_ON_CLANG) else None
+    return Program(found["driver"], triple, int(version[:4]) if version else None)
+
+
+def _triple_in(prefix: str) -> str:
+    """A prefix may be a wrapper's name, as in musl-gcc, or a machine's, as in avr-gcc, or both."""
+    parts = prefix.split("-")
+    for at, part in enumerate(parts):
+        if _target_of(part) or is_foreign_word(part, "arch"):
+            return "-".join(parts[at:])
+    return prefix if any(map(_SYSTEM_WORD.fullmatch, parts[1:])) or _NOT_ELF.search(prefix) else ""
+
+
+def _target_of(machine: str) -> Target | None:
+    named = (each for each in TARGETS.values() if re.fullmatch(each.triple_machines, machine))
+    return next(named, None) or find_target(machine)
+
+
+def target_for(triple: str, machine_flags: Sequence[str], is_elf: bool) -> str:
+    """Raises `UnsupportedBuildError`."""
+    if not is_elf or _NOT_ELF.search(triple):
+        raise UnsupportedBuildError("it is built for Windows or Darwin, and piclint judges ELF builds only")
+    machine = triple.partition("-")[0] or _native_machine(machine_flags)
+    if target := _target_of(machine):
+        machine = target.machine_under(triple, machine_flags)
+    if machine not in TARGETS:
+        raise OtherMachineError(f"it is built for {machine}, which piclint does not support")
+    return machine
+
+
+def _native_machine(flags: Sequence[str]) -> str:
+    """A database may have been made on another machine, and then only its flags tell."""
+    if has_foreign_flag(flags):
+        return "another machine"
+    host = os.uname().machine
+    told = [each for each in TARGETS.values() if any(re.fullmatch(each.own_flags, flag) for flag in flags)]
+    if not told or _target_of(host) in told:
+        return host
+    # 32-bit ARM takes some of AArch64's flags, and so comes later. Plain x86 is likelier to be 64-bit.
+    return told[-1].name
