@@ -23,18 +23,20 @@ X86 = """
     -march=nocona | -march=atom | -march=silvermont | -march=ivybridge | -march=skylake-avx512 | -march=znver3
     -march=native | -march=k8 | -march=alderlake | -fcf-protection | -fcf-protection=return -mno-red-zone
     -fno-pic -mcmodel=large | -fno-pic -mcmodel=kernel | -m32 | -m32 -m64 | -m16
-    -m32 -march=i386 | -m32 -march=i486 | -m32 -march=pentium-mmx | -m32 -march=pentium3 | -m32 -march=pentium4
-    -m32 -march=haswell | -m32 -msse2 -mfpmath=sse
+    -m32 -march=i386 | -m32 -march=i486 | -m32 -march=pentium-mmx | -m32 -march=pentium3
+    -m32 -march=pentium4 | -m32 -march=haswell | -m32 -msse2 -mfpmath=sse
 """
 ARM = """
     -marm | -mthumb | -mthumb -marm | -mfpu=neon | -mfpu=neon-vfpv4 -mfloat-abi=softfp | -mfpu=vfpv4
     -mfloat-abi=soft -mfpu=neon | -mbig-endian | -march=armv8-a -mfpu=crypto-neon-fp-armv8 | -mcpu=cortex-a9
-    -march=armv6 -mfpu=vfp -marm | -march=armv5te -mfloat-abi=soft -marm | -march=armv4t -mfloat-abi=soft -mthumb
+    -march=armv6 -mfpu=vfp -marm | -march=armv5te -mfloat-abi=soft -marm
+    -march=armv4t -mfloat-abi=soft -mthumb
     -mcpu=cortex-a53 -mfpu=neon-fp-armv8 | -march=armv7ve -mfpu=neon
     -mcpu=cortex-m4 -mfpu=fpv4-sp-d16 | -mcpu=cortex-m0 -mfloat-abi=soft | -march=armv7-r -mfloat-abi=soft
 """
 AARCH64 = """
-    -mbig-endian | -march=armv8-a+crc+crypto | -march=armv8.1-a | -march=armv8.2-a+sve+dotprod | -march=armv9-a
+    -mbig-endian | -march=armv8-a+crc+crypto | -march=armv8.1-a | -march=armv8.2-a+sve+dotprod
+    -march=armv9-a
     -march=armv8.4-a+crypto | -march=armv8.6-a+nolse | -march=armv8-a+nosimd | -march=armv8.5-a+memtag
     -march=armv8-a+aes+sha2 | -mgeneral-regs-only | -mcpu=cortex-a72 | -mcpu=neoverse-n1+nocrypto
     -mbranch-protection=standard | -mbranch-protection=pac-ret+leaf+b-key | -fno-pic -mcmodel=tiny

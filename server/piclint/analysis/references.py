@@ -53,7 +53,7 @@ def immediate_addresses(statement: Statement, target: Target, symbols: Symbols) 
     """By operand number, the symbols whose addresses are passed with a constraint such as "i"."""
     found = {}
     for number, operand in enumerate(statement.operands):
-        letters = set(operand.constraint.text) - set(",%? ")
+        letters = set(operand.constraint.text) - set(",%?- ")
         if operand.number is None and letters and letters <= set(target.immediate_constraints):
             symbol = _addressed_symbol(operand, statement, symbols)
             if symbol is not None:

@@ -76,6 +76,7 @@ class Symbols:
             binding=Binding.EXPORTED if exported else Binding.LOCAL,
             defined=True,
             discardable=False,
+            unused=False,
             function=True if "function" in attributes else symbol.function,
             thread_local=label.section.name.startswith((".tdata", ".tbss")) if label else None,
             declaration=symbol.declaration or (label.text.origin.span if label else None),

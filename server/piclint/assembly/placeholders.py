@@ -80,7 +80,10 @@ def _operand(match: re.Match[str], written: Traced, statement: Statement, refusa
         message = f"`{written.text}` names an operand that the statement does not have"
         refusals.append(Refusal(written, message, "add the operand, or correct the reference"))
         return StandIn(HOLE, written)
-    value = statement.operands[number].number if number < len(statement.operands) else None
+    operand = statement.operands[number] if number < len(statement.operands) else None
+    if operand and operand.defined_name and modifier in _PRINT_CONSTANT:
+        return StandIn(operand.defined_name, written)
+    value = operand.number if operand else None
     if value is not None and modifier in (*_PRINT_CONSTANT, "n"):
         return StandIn(str(-value if modifier == "n" else value), written)
     # `mov%z0` and RISC-V's `add%i2` take a suffix from the operand's type or kind, which is not known here.

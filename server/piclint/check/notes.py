@@ -1,22 +1,38 @@
 """The summary's account of what was assumed."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from piclint.check.jobs import Job, Result
 from piclint.check.plan import Plan
-from piclint.model.build import Build
+from piclint.languages import C, language_of
+from piclint.model.build import Build, Link
 from piclint.model.findings import Finding
-from piclint.model.wording import listed
+from piclint.model.wording import counted, listed, sampled
 from piclint.project.files import shown_path
 from piclint.targets import TARGETS
+
+MAX_UNITS_NAMED = 10
 
 
 def notes(plan: Plan, results: Mapping[Job, Result], findings: list[Finding]) -> Iterator[str]:
     used = {build for result in results.values() for build, _ in result.variants}
     if builds := used or {build for job in results for build in job.builds}:
         yield _build_note(list(builds), plan)
+    if units := sorted(filter(partial(_is_unfit_for_library, plan), plan.sources)):
+        yield (
+            f"The database builds {counted(len(units), 'unit')} without -fPIC, which a shared library needs: "
+            f"{sampled(map(shown_path, units), MAX_UNITS_NAMED)}."
+        )
     if any(finding.built_if for finding in findings):
         yield "Some findings depend on macros that the tree does not define; -p, -D or -U settles them."
+
+
+def _is_unfit_for_library(plan: Plan, path: str) -> bool:
+    """Only C and C++ count: to an assembler the flag makes no difference."""
+    project = plan.sources[path].project
+    is_compiled = bool(project.commands(path)) and language_of(path) is C
+    return is_compiled and plan.configuration.settings(path).link is Link.SHARED and project.lacks_pic(path)
 
 
 def _build_note(builds: list[Build], plan: Plan) -> str:

@@ -10,6 +10,7 @@ from piclint.check.jobs import Job, Result
 from piclint.check.merging import merge, with_when
 from piclint.check.notes import notes
 from piclint.check.plan import Plan, Source, Surroundings
+from piclint.check.staleness import report_staleness
 from piclint.check.surveying import Survey, Surveyor
 from piclint.check.triage import triage
 from piclint.check.workers import Workers
@@ -116,6 +117,8 @@ class SourceCheck:
         report.files = len(survey.read - {error.path for error in report.errors})
         report.statements = sum({key: n for result in results for key, n in result.checked.items()}.values())
         report.notes = list(notes(self.plan, self.results, report.findings))
+        if not self._is_for_editor:
+            report_staleness(report, self.plan, survey.read)
         whereabouts = {job: result.whereabouts for job, result in self.results.items()}
         triage(report, self.plan, whereabouts, survey.read, survey.marked, self._files)
         return report

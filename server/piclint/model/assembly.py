@@ -20,9 +20,14 @@ def placeholder_text(modifier: str, number: int) -> str:
     return f"\u27e6{modifier}{number}\u27e7"
 
 
+def with_operands(text: str) -> str:
+    """With each placeholder as the template spelt it."""
+    return _PLACEHOLDER.sub(r"%\1", text)
+
+
 def readable(text: str) -> str:
     """Assembly text for a message."""
-    return " ".join(_PLACEHOLDER.sub(r"%\1", text).replace(UNIQUE_NUMBER, "%=").split())
+    return " ".join(with_operands(text).replace(UNIQUE_NUMBER, "%=").split())
 
 
 class Number(NamedTuple):

@@ -1,6 +1,6 @@
 """What is being built, as far as piclint knows or assumes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -65,7 +65,7 @@ class Build:
     search: SearchPath = SearchPath()
     language: str | None = None  # from -x or a C++ driver; otherwise the file's suffix decides
     configured: bool = False  # the flags come from a compile database
-    compiler: Compiler = Compiler()
+    compiler: Compiler = field(default_factory=Compiler)
     clang: bool = False
     optimised: bool | None = None
     frame_pointer: bool | None = None

@@ -56,6 +56,17 @@ class Operand:
         """The expression without its outer parentheses, which for a variable is its name."""
         return self.expression.text.strip("() ")
 
+    @property
+    def defined_name(self) -> str | None:
+        """The symbol that GCC 15's ":" says the statement defines."""
+        name = self.bare.lstrip("&( ")
+        return name if self.constraint.text == ":" and name.isidentifier() else None
+
+    @property
+    def is_any_symbol(self) -> bool:
+        """Whether a `-` lets the constraint take an address that is no constant under PIC."""
+        return "-" in self.constraint.text
+
 
 @dataclass(frozen=True, eq=False)
 class Statement:

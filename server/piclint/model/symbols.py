@@ -38,6 +38,7 @@ class Symbol:
     const: bool = False
     macros: frozenset[str] = frozenset()  # the words of its declarations that are macros, or may be
     discardable: bool = False  # a static that the compiler sees no reason to keep
+    unused: bool = False  # defined here, and neither used nor marked to be kept
 
     @property
     def shown_name(self) -> str:

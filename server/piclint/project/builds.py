@@ -1,13 +1,14 @@
 """The builds to check a file under: from the settings first, then the database, then by guessing."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
 from piclint.languages import NASM, language_of
 from piclint.model.build import Build, CodeModel, Link, SearchPath
+from piclint.project.compilers import UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
-from piclint.project.flags import build_from
 from piclint.project.settings import Settings
 from piclint.project.tree import Tree
 from piclint.targets import TARGETS
@@ -38,7 +39,7 @@ class Project:
         """
         known = command or (self.database.nearest(path) if self.database else None)
         if known is not None:
-            build = build_from(known.words, known.folder, known.path)
+            build = known.build
             if command is None and (build.language or "").startswith("assembler"):  # its suffix says more
                 build = replace(build, language=None)
             if command is None and language_of(path) is NASM:  # a C compiler's macros are not the assembler's
@@ -53,6 +54,14 @@ class Project:
             for target in settings.targets or TARGETS
             if target in allowed
         )
+
+    def lacks_pic(self, path: str) -> bool:
+        """Whether the database compiles the file, and never for a shared library. Raises `InputError`."""
+        builds = []
+        for command in self.commands(path):
+            with suppress(UnsupportedBuildError):
+                builds.append(command.build)
+        return bool(builds) and all(build.link is not Link.SHARED for build in builds)
 
     @cached_property
     def knows_nasm_files(self) -> bool:

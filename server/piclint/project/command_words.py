@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import dropwhile
 
 from piclint.model.source import BOM, LimitError, decode
-from piclint.project.compilers import program_named
+from piclint.project.compilers import is_compiler
 from piclint.project.files import read_bytes
 
 MAX_RESPONSE_DEPTH = 8
@@ -110,7 +110,7 @@ def without_launchers(words: Sequence[str]) -> list[str]:
         elif word.startswith("-"):
             if not is_launched or word in ("-x", "-o"):  # it is an unknown compiler's own
                 break
-        elif program_named(word).driver:
+        elif is_compiler(word):
             return list(words[at:])
     return list(dropwhile(_LAUNCHER.fullmatch, words))
 

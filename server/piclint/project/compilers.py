@@ -10,6 +10,8 @@ from piclint.targets import TARGETS, find_target
 from piclint.targets.base import Target
 from piclint.targets.foreign import has_foreign_flag, is_foreign_word
 
+MAX_NAME_LENGTH = 255  # as file systems have it
+
 _NAME = re.compile(
     r"""(?:(?P<prefix>.*?)-)??(?P<driver>(?:g|arm)?clang(?:\+\+|-cl)?|gcc|g\+\+|cc|c\+\+|cl|as|[ny]asm|ic[cx]|icp[cx]
     |emcc|em\+\+|zig)(?:-?(?P<version>\d+)[\d.]*)?(?:-[a-z]+\d*)?(?:\.(?:exe|cmd|bat|real|sh))?""",
@@ -40,15 +42,25 @@ class Program(NamedTuple):
         return "clang" in self.driver or self.driver in _BUILT_ON_CLANG
 
 
+def is_compiler(path: str) -> bool:
+    return _NAME.fullmatch(_file_name(path)) is not None
+
+
 @cache
 def program_named(path: str) -> Program:
-    name = re.split(r"[/\\]", path)[-1]
-    found = _NAME.fullmatch(name)
+    name = _file_name(path)
+    # A wrapper may have more to its name, as gcc.br_real has.
+    shortened = (name[: found.start()] for found in reversed(list(re.finditer("[-._]", name))))
+    found = next(filter(None, map(_NAME.fullmatch, (name, *shortened))), None)
     if found is None:
-        return Program("")
+        return Program("", _triple_in(name.rpartition("-")[0]))
     triple = "wasm32" if found["driver"].startswith("em") else _triple_in(found["prefix"] or "")
     version = found["version"] if found["driver"] not in ("cc", "c++", *_BUILT_ON_CLANG) else None
     return Program(found["driver"], triple, int(version[:4]) if version else None)
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1][:MAX_NAME_LENGTH]
 
 
 def _triple_in(prefix: str) -> str:

@@ -9,10 +9,12 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from piclint.languages import is_fragment
+from piclint.model.build import Build
 from piclint.model.source import BOM, InputError, LimitError, decode, encode
 from piclint.preprocessor.includes import canonical
 from piclint.project.command_words import split, with_responses, without_precompiled
 from piclint.project.files import ancestors, nearness, read_bytes
+from piclint.project.flags import build_from
 
 FILE_NAME = "compile_commands.json"
 MAX_DATABASE_BYTES = 2**30
@@ -37,6 +39,11 @@ class Command:
         except (ValueError, LimitError) as error:
             message = f"the command for {self.path} cannot be read: {error}"
             raise InputError(self.database, message) from error
+
+    @cached_property
+    def build(self) -> Build:
+        """Raises `UnsupportedBuildError` or `InputError`."""
+        return build_from(self.words, self.folder, self.path)
 
 
 class Database:

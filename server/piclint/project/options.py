@@ -29,7 +29,7 @@ _SYNONYMS = {
     "--driver-mode": "--driver-mode",
 }
 # These become one word with their value.
-_JOINED = {"--std": "-std=", "-target-cpu": "-march=", "-target-feature": "-mfeature"}
+_JOINED = {"--std": "-std=", "--optimize": "-O", "-target-cpu": "-march=", "-target-feature": "-mfeature"}
 _EQUIVALENTS = {
     **{"-ansi": "-std=ansi", "--ansi": "-std=ansi", "--no-standard-includes": "-nostdinc", "-O": "-O1"},
     **{"-cc1": "-fno-pic", "-pic-level": "-fPIC", "-pic-is-pie": "-fPIE", "--optimize": "-O1"},
@@ -60,30 +60,33 @@ def options_in(words: Sequence[str]) -> list[Option]:
 
 def _options(words: Iterator[str]) -> Iterator[Option]:
     for word in words:
-        name, _, joined = word.partition("=")
         if word in _SKIPPED_WITH_VALUE:
             next(words, None)
-        elif word in _EQUIVALENTS:
-            yield Option(_EQUIVALENTS[word])
-        elif word.startswith(_PLAIN):
-            yield Option(word)
-        elif word in _WITH_SEPARATE_VALUE:
-            yield Option(word, next(words, ""))
-        elif word.startswith(_WITH_VALUE):
-            flag = next(flag for flag in _WITH_VALUE if word.startswith(flag))
-            yield Option(flag, word[len(flag) :] or next(words, ""))
-        elif name in _SYNONYMS:
-            yield Option(_SYNONYMS[name], joined if "=" in word else next(words, ""))
-        elif name in _JOINED:
-            yield Option(_JOINED[name] + (joined or next(words, "")))
-        elif name == "--optimize":
-            yield Option(f"-O{joined}")
-        elif word.startswith("-Wa,") or word == "-Xassembler":
-            yield Option("-Wa", word.partition(",")[2] or next(words, ""))
-        elif word.startswith(("--defsym", "-defsym")):
-            yield Option("-Wa", word if joined else f"{word},{next(words, '')}")
         elif word.startswith("@"):  # one that is there has been read by now
             hint = "Ninja keeps such files with `-d keeprsp`" if word.endswith(".rsp") else "build it first"
             raise UnsupportedBuildError(f"its flags are in `{word[1:]}`, which is not there; {hint}")
         elif not word.startswith("-"):
             yield Option(INPUT, word)
+        elif option := _option(word, words):
+            yield option
+
+
+def _option(word: str, rest: Iterator[str]) -> Option | None:
+    """It takes its value from the rest, if it needs to."""
+    name, _, joined = word.partition("=")
+    if word in _EQUIVALENTS or word.startswith(_PLAIN):
+        return Option(_EQUIVALENTS.get(word, word))
+    if word in _WITH_SEPARATE_VALUE:
+        return Option(word, next(rest, ""))
+    if word.startswith(_WITH_VALUE):
+        flag = next(flag for flag in _WITH_VALUE if word.startswith(flag))
+        return Option(flag, word[len(flag) :] or next(rest, ""))
+    if name in _SYNONYMS:
+        return Option(_SYNONYMS[name], joined if "=" in word else next(rest, ""))
+    if name in _JOINED:
+        return Option(_JOINED[name] + (joined or next(rest, "")))
+    if word.startswith("-Wa,") or word == "-Xassembler":
+        return Option("-Wa", word.partition(",")[2] or next(rest, ""))
+    if word.startswith(("--defsym", "-defsym")):
+        return Option("-Wa", word if joined else f"{word},{next(rest, '')}")
+    return None

@@ -1,11 +1,13 @@
 """Where a command line makes `#include` look."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 
 from piclint.model.build import SearchPath
 from piclint.project.options import Option
 
+_ASSEMBLER_FOLDER = re.compile(r"(?:^|,)-I,?([^,]+)")
 _PREFIXED = {"-iwithprefix": "-idirafter", "-iwithprefixbefore": "-I"}
 
 
@@ -56,3 +58,6 @@ def _folders(options: Sequence[Option], root: str) -> Iterator[Option]:
             yield Option("-isystem", f"{root}/{value}")
         elif (flag, value) != ("-I", "-"):
             yield Option("-iquote" if flag == "-I" and at < split else flag, value)
+    # The assembler's own folders serve `.include`, which is looked up as `#include` is.
+    passed = ",".join(value for flag, value in options if flag == "-Wa")
+    yield from (Option("-I", value) for value in _ASSEMBLER_FOLDER.findall(passed))

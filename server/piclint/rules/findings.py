@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.switches import curing_switch
+from piclint.model.assembly import with_operands
 from piclint.model.findings import MACRO_USE, Finding, Related, Severity
 from piclint.model.symbols import Binding
 from piclint.model.traced import Origin
@@ -28,7 +29,7 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
     return Finding(
         rule=rule.name,
         severity=Severity.WARNING if conditions else Severity.ERROR,
-        message=dialect.message(rule.name, reference) or fault.message,
+        message=dialect.message(rule.name, reference) or with_operands(fault.message),
         place=origin.span.place,
         symbol=fault.symbol.name if fault.symbol else None,
         targets=(site.target.name,),
@@ -36,7 +37,7 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         assumed=site.build.reported_assumptions,
         register=fault.register,
         label=None if dialect.is_translated else fault.label,
-        help=advice,
+        help=with_operands(advice),
         conditions=conditions,
         related=tuple(_related(fault, origin)),
         proposals=tuple(filter(None, (rewrite(site, fault) for rewrite in rewrites))),

@@ -49,6 +49,8 @@ def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
 
 
 def takes_immediate(site: Site, operand: Operand, symbol: Symbol) -> bool:
+    if operand.is_any_symbol:
+        return True
     return site.target.takes_address(symbol, operand.constraint.text, site.build)
 
 

@@ -117,7 +117,7 @@ def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
 def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
     """Whether what passes for an x86 instruction is another machine's, such as PowerPC's `std 3, 8(1)`."""
     counts = _X86_ARGUMENT_COUNTS.get(instruction.mnemonic) if "x86" in own_words else None
-    return counts is not None and len(instruction.arguments) not in counts
+    return counts is not None and len(instruction.arguments) not in counts and "apx" not in instruction.modes
 
 
 @cache

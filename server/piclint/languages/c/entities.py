@@ -27,6 +27,7 @@ _SIZES |= {"int": 4, "unsigned": 4, "size_t": 8} | {
     f"{u}int{8 * n}_t": n for u in ("", "u") for n in (1, 2, 4, 8)
 }
 _KEEPS_IT = {"used", "constructor", "destructor"}
+_KEEPS_A_GLOBAL = _KEEPS_IT | {"externally_visible"}
 
 ANONYMOUS = "_GLOBAL__N_1"
 _COMPONENT = re.compile(r"L?(\d{1,4})")
@@ -205,6 +206,7 @@ class Entity:
             array=declarator.array,
             const="const" in declarator.qualifiers,
             macros=self.macros,
+            unused=definition is not None and not used and _KEEPS_A_GLOBAL.isdisjoint(self.attributes),
             discardable=definition is not None and self._is_discardable(used),
         )
 

@@ -200,7 +200,7 @@ class Finder:
             return None
         self._tally.add(statement)
         function = self._scopes.function()
-        if function is None and statement.form is Form.EXTENDED:  # a macro or an includer opened it
+        if function is None and _needs_function(statement, qualifiers):  # a macro or an includer opened it
             function = Function("")
         branch = self._scopes.branch
         statement = replace(
@@ -215,6 +215,17 @@ class Finder:
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands
             self._tokens.put_back(tokens)
         return statement
+
+
+def _needs_function(statement: Statement, qualifiers: frozenset[str]) -> bool:
+    """Since GCC 15 asm at file scope may have operands, but no registers, clobbers or qualifiers."""
+    if statement.form is not Form.EXTENDED:
+        return False
+    constraints = [operand.constraint.text for operand in statement.operands]
+    if any(":" in each or "-" in each for each in constraints):
+        return False
+    are_constants = bool(constraints) and all(each in ("i", "n", "s", "S", "Ws") for each in constraints)
+    return bool(qualifiers or statement.clobbers or statement.labels) or not are_constants
 
 
 def _names_target(before: list[Token]) -> bool:

@@ -20,7 +20,7 @@ from piclint.preprocessor.tracing import StringText, TokenText
 
 _PUNCTUATION = {":": "COLON", ",": "_COMMA", "[": "_OPEN_NAME", "]": "_CLOSE_NAME"}
 _LABELS_SECTION = 4
-_IMMEDIATE = re.compile("[isSX]")
+_IMMEDIATE = re.compile("[isSX:]")
 
 
 class _Element(NamedTuple):

@@ -1,6 +1,6 @@
 """i386 and x86-64."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from piclint.model.assembly import Instruction, Listing, Refusal
 from piclint.model.build import Build, Link
@@ -27,12 +27,11 @@ class X86(Target):
     comment = r"(?:#|//)[^\n]*"
     has_dialects = True
     got_symbol_is_relative = True
-    immediate_constraints = "insIJKLMNOeZ"
+    immediate_constraints = "insIJKLMNOeZW"
     constraint_meanings = wording.CONSTRAINTS
     modifier_meanings = wording.MODIFIERS
     is_branch = staticmethod(mnemonics.is_branch)
     has_alien_operands = staticmethod(validity.has_alien_operands)
-    fields = staticmethod(spellings.fields)
     index_stride = staticmethod(relocations.index_stride)
 
     def __init__(self) -> None:
@@ -46,7 +45,9 @@ class X86(Target):
         predefine(macros, build, self.pointer_size * 8)
 
     def initial_modes(self, build: Build) -> frozenset[str]:
-        return frozenset(["intel"] if value_of(build.machine_flags, "-masm=") == "intel" else [])
+        flags = build.machine_flags
+        has_apx = any(flag.startswith("-mapx") for flag in flags) and "-mno-apxf" not in flags
+        return frozenset(["intel"] * (value_of(flags, "-masm=") == "intel") + ["apx"] * has_apx)
 
     def modes_after(self, directive: str, argument: str, modes: frozenset[str]) -> frozenset[str]:
         if directive == ".intel_syntax":
@@ -66,6 +67,9 @@ class X86(Target):
 
     def evidence(self, instruction: Instruction) -> Evidence:
         return validity.evidence(instruction, self.pointer_size * 8)
+
+    def fields(self, instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
+        return spellings.fields(instruction, immediates, self.pointer_size * 8)
 
     def knows(self, instruction: Instruction) -> bool:
         return mnemonics.split_mnemonic(instruction.mnemonic)[0] != ""
@@ -98,7 +102,7 @@ class I386(X86):
     )
 
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
-        return not (symbol.thread_local or build.needs_pic)
+        return not symbol.thread_local and ("Ws" in constraint or not build.needs_pic)
 
     def resolves_in_section(self, field: Field) -> bool:
         return field.use is Use.CALL and isinstance(field.item, Instruction) and field.item.mnemonic[0] == "j"
@@ -130,6 +134,6 @@ class X86_64(X86):
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
         if symbol.thread_local:
             return False
-        if not build.needs_pic or (build.link is Link.PIE and symbol.defined):
+        if "Ws" in constraint or not build.needs_pic or (build.link is Link.PIE and symbol.defined):
             return True
         return symbol.binding is Binding.LOCAL and not (symbol.protected and not build.clang)

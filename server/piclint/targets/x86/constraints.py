@@ -50,6 +50,6 @@ def parse_constraint(text: str, word: int) -> Constraint:
 
 
 def _class(letter: str, word: int) -> tuple[str, ...]:
-    if letter in ("r", "l", "g", "X", "p", "U") or (letter == "q" and word == 8):
+    if letter in ("r", "l", "g", "X", "p", "U", "jr", "jR") or (letter == "q" and word == 8):
         return general_families(word)
     return _LEGACY if letter == "q" else _CLASSES.get(letter, ())

@@ -53,12 +53,12 @@ _PROCESSORS = {
 }
 _GENERATIONS = {"__i486": "i486", "__i586": "i586|pentium(-mmx)?", "__i686": "i686|pentium(pro|[23]|-m)"}
 
-_PROCESSOR_MACROS = r"""__tune_\w+|__(i[4-6]86|pentium\w*|nocona|core\w+|atom\w*|bonnell|s[li][lm]\w*|goldmont\w*
-    |tremont|nehalem|\w+(bridge|well|lake|rapids|forest)(_[a-z]\w*?)?|kn[lm]|geode|k6\w*|athlon\w*|k8|amdfam10
-    |(b[dt]|zn)ver\d)(__)?"""
-_OTHER_EXTENSIONS = r"""__((AVX|AMX|APX|EVEX|3dNOW|PREFETCH|MOVDIR|SHA|SM)\w+?|3dNOW|ABM|LWP|HLE|SGX|PKU|INVPCID
-    |RDPID|RDPRU|CLZERO|MWAITX?|WBNOINVD|PCONFIG|PTWRITE|WAITPKG|CLDEMOTE|SERIALIZE|TSXLDTRK|UINTR|HRESET|ENQCMD
-    |(WIDE)?KL|RAOINT|CMPCCXADD|USER_?MSR|MOVRS|EGPR|PUSH2POP2|PPX|NDD|CCMP|NF|CF|ZU)__"""
+_PROCESSOR_MACROS = r"""__tune_\w+|__(i[4-6]86|pentium\w*|nocona|core\w+|atom\w*|bonnell|s[li][lm]\w*|k8|geode
+    |goldmont\w*|tremont|nehalem|\w+(bridge|well|lake|rapids|forest)(_[a-z]\w*?)?|kn[lm]|k6\w*|athlon\w*
+    |amdfam10|(b[dt]|zn)ver\d)(__)?"""
+_OTHER_EXTENSIONS = r"""__((AVX|AMX|APX|EVEX|3dNOW|PREFETCH|MOVDIR|SHA|SM)\w+?|3dNOW|ABM|LWP|HLE|SGX|PKU
+    |INVPCID|RDPID|RDPRU|CLZERO|MWAITX?|WBNOINVD|PCONFIG|PTWRITE|WAITPKG|CLDEMOTE|SERIALIZE|TSXLDTRK|UINTR
+    |HRESET|ENQCMD|(WIDE)?KL|RAOINT|CMPCCXADD|USER_?MSR|MOVRS|EGPR|PUSH2POP2|PPX|NDD|CCMP|NF|CF|ZU)__"""
 # These switch on no extension.
 _NEUTRAL = re.compile(
     r"""32|64|16|no-.*|[\w-]+=.*|red-zone|stackrealign|omit-leaf-frame-pointer|(soft|hard)-float|80387|fentry
@@ -155,9 +155,5 @@ def _define_atomics(macros: Predefined, processor: str, bits: int) -> None:
 def _define_control_flow(macros: Predefined, build: Build) -> None:
     given = [flag.partition("=")[2] or "full" for flag in build.compiler.flags if "cf-protection" in flag]
     level = _CONTROL_FLOW.get(given[-1], 0) if given else 0
-    is_unclear = level == _CONTROL_FLOW["check"] if given else not _is_off_by_default(build)
+    is_unclear = level == _CONTROL_FLOW["check"] if given else not build.compiler.is_gnu_linux
     macros.define_if(None if is_unclear else level, "__CET__", level)
-
-
-def _is_off_by_default(build: Build) -> bool:
-    return not any(part.startswith("openbsd") for part in build.compiler.system)

@@ -10,6 +10,7 @@ _CONDITION = "n?(?:[abgl]e?|[ceopsz])|p[eo]"
 # Spellings that the assembler builds from a stem and a condition or predicate.
 _FAMILIES = re.compile(
     rf"(?:j|set|cmov)(?:{_CONDITION})|v?cmp\w+[ps][sdh]|vp(?:cmp|com)[a-z]+[bwdq]|v?pclmul[hl]q[hl]qdq"
+    rf"|(?:setzu|cfcmov)(?:{_CONDITION})|c(?:cmp|test)(?:{_CONDITION}|[tf])|(?:push|pop)(?:2p?|p)|jmpabs|imulzu"
 )
 _BRANCH = re.compile(rf"(?:call|jmp)[wlq]?|j(?:{_CONDITION}|[er]?cxz)|loop(?:n?[ez])?[wlq]?|xbegin")
 

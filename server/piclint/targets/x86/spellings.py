@@ -27,11 +27,11 @@ X86_64_MODIFIERS = {
 }
 
 
-def fields(instruction: Instruction, immediates: Collection[int]) -> Iterator[Field]:
+def fields(instruction: Instruction, immediates: Collection[int], mode: int) -> Iterator[Field]:
     stem = stem_of(instruction.mnemonic)
     bits = 64 if stem == "movabs" else 32
     for position, written in enumerate(instruction.arguments):
-        argument = _as_printed(written, instruction, immediates)
+        argument = _as_printed(written, instruction, immediates, mode)
         if isinstance(argument, Direct):
             yield Field(instruction, argument.value, Use.CALL, 32, True, argument, position)
         elif isinstance(argument, Immediate):
@@ -43,14 +43,16 @@ def fields(instruction: Instruction, immediates: Collection[int]) -> Iterator[Fi
             )
 
 
-def _as_printed(argument: Argument, instruction: Instruction, immediates: Collection[int]) -> Argument:
+def _as_printed(
+    argument: Argument, instruction: Instruction, immediates: Collection[int], mode: int
+) -> Argument:
     """What a constant operand becomes: `%0` is `$symbol`, and `%c0` the bare symbol."""
     if not isinstance(argument, Placeholder) or argument.number not in immediates:
         return argument
-    if argument.modifier == "a":  # the compiler picks an addressing mode that suits the build
-        return argument
     if is_branch(instruction.mnemonic):
-        return Direct(argument)
+        return argument if argument.modifier == "a" else Direct(argument)
+    if argument.modifier == "a":
+        return Memory(argument, RIP if mode == 64 else None)
     return Memory(argument) if argument.modifier in ("c", "cc", "p", "P", "l") else Immediate(argument)
 
 

@@ -62,13 +62,22 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
     if any(not re.fullmatch(r"r\d+|sp|cr\d+", name) for name in registers):
         return Evidence.OWN
     stem, suffix = split_mnemonic(instruction.mnemonic)
-    if not stem or (stem in _TWO_ADDRESS and len(instruction.arguments) > 2):
+    if not stem or (
+        stem in _TWO_ADDRESS and len(instruction.arguments) > 2 and not _is_apx(instruction, bits)
+    ):
         return Evidence.ALIEN
     # With these suffixes, `t0` is a variable. SuperH has a `shll` of its own.
     sized = suffix in ("l", "q") and instruction.mnemonic != "shll"
     if not sized and any(_is_alien_register(argument) for argument in instruction.arguments):
         return Evidence.ALIEN
     return Evidence.NEUTRAL
+
+
+def _is_apx(instruction: Instruction, bits: int) -> bool:
+    """APX gives arithmetic a third operand. With no suffix or flag, that is likelier another machine's."""
+    stem, suffix = split_mnemonic(instruction.mnemonic)
+    has_form = bits == 64 and len(instruction.arguments) == 3 and stem not in ("mul", "div", "mov", "cmp")
+    return has_form and ("apx" in instruction.modes or suffix in ("l", "q"))
 
 
 def has_alien_operands(statement: Statement) -> bool:

@@ -30,6 +30,8 @@ CONSTRAINTS = {
     "Z": "a constant that fits 32 bits, unsigned",
     "Yz": "the register %xmm0",
     "Yk": "an AVX-512 mask register other than %k0",
+    "jr": "a general register other than APX's %r16 to %r31",
+    "jR": "a general register, which may be one of APX's",
     "Ws": "a symbol or label",
 }
 MODIFIERS = {
