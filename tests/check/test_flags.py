@@ -220,3 +220,9 @@ def test_what_link_time_optimisation_drops(check, write, tmp_path, compiler, fla
     assert link.returncode == 0 or "helper" in link.stderr
     found = [each["symbol"] for each in check(command, "--select", "dropped-static")["findings"]]
     assert found == ["helper"] * bool(link.returncode)
+
+
+def test_the_assembler_by_itself_confirms_a_finding(check, write):
+    write("a.s", "incl g\n")
+    report = check(f"{need('x86_64-linux-gnu-as')} --32 -o a.o a.s", "--confirm", name="a.s")
+    assert [each["confirmation"] for each in report["findings"]] == ["confirmed"]

@@ -81,11 +81,12 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     if "-fmodules-ts" in words:
         raise CompileError("-fmodules-ts would write to the build tree")
     flags = list(_harmless(words[1:]))
+    if program_named(words[0]).driver == "as":  # it knows neither -fPIC nor -x
+        return Command((words[0], *flags), folder)
     # A command that is silent about PIC is followed, unless the link is piclint's own guess.
     if (recorded is None or "link" in build.assumed) and not any(map(PIC_FLAG.fullmatch, flags)):
         flags.append(_PIC_FLAGS[build.link])
-    language = build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1])
-    if language and program_named(words[0]).driver != "as":
+    if language := build.language or _HEADER_LANGUAGES.get(os.path.splitext(source)[1]):
         flags += ["-x", language.removesuffix("-header")]
     return Command((words[0], *flags), folder)
 
