@@ -106,7 +106,8 @@ def test_diff_of_clean_tree_is_empty(piclint, write):
 
 def test_confirm_takes_back_what_does_not_build(piclint, write, tmp_path):
     """Only the compiler knows that C must not name it."""
-    broken = 'extern int h __attribute__((unavailable));\nint k(int x) { __asm__("addl h, %0" : "+r"(x)); return x; }\n'
+    broken = "extern int h __attribute__((unavailable));\n"
+    broken += 'int k(int x) { __asm__("addl h, %0" : "+r"(x)); return x; }\n'
     header = write("include/h.h", FAULTY + broken)
     write("a.c", '#include "h.h"\n')
     command = [*compiler("clang", "i386"), "-fPIC", "-I", "../include", "-c", "../a.c"]

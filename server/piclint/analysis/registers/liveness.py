@@ -16,8 +16,8 @@ def live_before(
 ) -> list[frozenset[Cell]]:
     """For each item, the cells that some path from it reads before writing them.
 
-    Only those of `everything` are followed, as the bits of a number. Without `trusts_calls`, a function that is
-    called may read them all.
+    Only those of `everything` are followed, as the bits of a number. Without `trusts_calls`, a function that
+    is called may read them all.
     """
     bit_of = {cell: 1 << number for number, cell in enumerate(everything)}
     bits = cache(lambda cells: sum(bit_of.get(cell, 0) for cell in cells))

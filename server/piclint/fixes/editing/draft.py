@@ -298,22 +298,29 @@ class Draft:
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
         self._check_dropped_macros()
-        plain = self._proposal(strategy, title, self._changes, [*self.doubts, *self._elf_only[:1]])
+        doubts = [*self.doubts, *self._elf_only[:1]]
+        plain = self._proposal(strategy, title, self._changes, self._harmless, doubts)
         is_sure = len(plain.doubts) == len(self._elf_only[:1])
-        copy = guarded(self.site, self._changes, bool(self._elf_only)) if is_sure else None
+        copy = (
+            guarded(self.site, [*self._changes, *self._harmless], bool(self._elf_only))
+            if is_sure and self._changes
+            else None
+        )
         only_on = self.site.target.name
         if copy is None:
             reason = f"it is right on {only_on} alone, and no `#if` can keep it from other targets"
             return replace(plain, doubts=(*plain.doubts, reason)) if self.is_for_target_alone else plain
-        kept_apart = replace(self._proposal(f"{strategy} on {only_on}", title, copy, []), only_on=only_on)
+        kept_apart = replace(self._proposal(f"{strategy} on {only_on}", title, copy, [], []), only_on=only_on)
         if self.is_for_target_alone:
             return kept_apart
         title = f"{title}, under `#if`"
         return replace(plain, guarded=replace(kept_apart, title=title, is_last_resort=True))
 
-    def _proposal(self, strategy: str, title: str, changes: list[Change], doubts: list[str]) -> Proposal:
+    def _proposal(
+        self, strategy: str, title: str, changes: list[Change], harmless: list[Change], doubts: list[str]
+    ) -> Proposal:
         written, seen = uses_to_account_for(changes, doubts.append)
-        edits = _edits([*changes, *self._harmless])
+        edits = _edits([*changes, *harmless])
         claims = dict.fromkeys(  # in order, since the first that is contested gives the reason for a refusal
             (_mark_of(change), edits[change.span]) for change in changes
         )

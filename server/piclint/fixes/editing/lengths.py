@@ -37,7 +37,7 @@ _COMPUTES = re.compile(r"(add|adc|sub|lea|inc|dec|or|sh\dadd|madd|mla)\w*")
 _PADDING = re.compile(r"\.(?:skip|space|fill|zero|nops|rept|if\w*)\b([^\n;]*)", re.IGNORECASE)
 _PLACING = re.compile(r"\.org\b|(?:^|[\n;])\s*\.\s*=", re.IGNORECASE)
 _UNSEEN_BYTES = re.compile(
-    r"\.(skip|space|fill|zero|nops|[bp2]*align\w*|asci[iz]|string|incbin)\b", re.IGNORECASE
+    r"\.(skip|space|fill|zero|nops|[bp2]*align\w*|asci[iz]|string|incbin|rept)\b", re.IGNORECASE
 )
 _END = re.compile(r"(^|[_.\d]|[a-z](?=[A-Z]))(?i:end|stop|limit)|(?i:end)\d*$")
 
@@ -228,7 +228,10 @@ def _short_branches(site: Site) -> list[tuple[Instruction, int, int]]:
 def _most_bytes(site: Site, first: int, last: int, grows: bool) -> int:
     items, template = site.listing.items[first : last + 1], site.statement.template
     ends = [item.text.extent_in(template, 0) for item in (items[0], items[-1])]
-    between = template.text[ends[0][0] : ends[1][0]] if ends[0] and ends[1] else template.text
+    is_straight = (
+        not any(item.text.origin_at(0).expansions for item in items) or ".macro" not in template.text
+    )
+    between = template.text[ends[0][0] : ends[1][0]] if ends[0] and ends[1] and is_straight else template.text
     if _UNSEEN_BYTES.search(between) or not all(isinstance(item, Label | Instruction) for item in items):
         return SHORT_REACH + 1
     faults = sum(reference.item in items for reference, _ in site.verdicts)

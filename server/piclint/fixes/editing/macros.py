@@ -59,7 +59,7 @@ def varying(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Definition]
 
 
 def can_be_dropped(site: Site, name: str, path: str) -> bool:
-    """Whether new text may stand for a macro's use: it only decorates a name, or it is the same in all builds.
+    """Whether new text may stand for a macro's use: it only decorates a name, or is the same in all builds.
 
     A header's constant may be a choice that `configure` made.
     """
@@ -89,7 +89,7 @@ def _only_decorates(site: Site, definition: Definition) -> bool:
 
 
 def may_add_to(site: Site, text: Traced) -> str | None:
-    """A macro beside some text that is empty in one build, and in another adds an offset or part of a name."""
+    """A macro beside some text that is empty in one build, and in another adds to a name or its offset."""
     for name in macros_beside(site, text):
         definitions = site.text.definitions(name)
         if any(not each.body.strip('" ') for each in definitions):

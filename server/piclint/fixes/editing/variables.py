@@ -95,7 +95,8 @@ def _may_be_overloaded(site: Site, name: str) -> bool:
 
 def _declaration(name: str) -> str:
     """As the first name after a type, or a later one."""
-    return rf"{_TYPE_NAME}[\s*]+(\w+\s*(=[^,;()]*|\[[^]]*\])?,[\s*]*)*\b{re.escape(name)}\s*[=;,\[]"
+    earlier = r"\w+\s*(=[^,;()]*|\[[^]]*\])?,[\s*]*"
+    return rf"{_TYPE_NAME}[\s*]+({earlier})*\b{re.escape(name)}\s*[=;,\[]"
 
 
 def _is_declared_by_macro(site: Site, name: str) -> bool:

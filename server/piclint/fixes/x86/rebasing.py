@@ -149,7 +149,7 @@ def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
     if kind in (Type.WORD, Type.WIDE, Type.POINTER, Type.ARRAY):
         return
     arguments = (argument for each in draft.site.listing.instructions for argument in each.arguments)
-    used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and not a.modifier)
+    used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and a.modifier in ("", "q"))
     if operand in draft.site.statement.outputs or index.number in used_bare:
         draft.doubt(f"`%{index.number}` must be as wide as a pointer, and its type is not known")
         return

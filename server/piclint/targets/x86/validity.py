@@ -7,6 +7,7 @@ from piclint.model.assembly import (
     Argument,
     Binary,
     Expression,
+    Immediate,
     Instruction,
     Memory,
     Modified,
@@ -203,6 +204,10 @@ def _wrong_mode(instruction: Instruction, bits: int) -> bool:
     stem, suffix = split_mnemonic(instruction.mnemonic)
     if bits == 32:
         quad = SUFFIX_SIZES.get(suffix) == 8 and not stem.startswith("f")
+        # MMX and SSE have a `movq` too, which takes no constant.
+        quad |= instruction.mnemonic == "movq" and any(
+            isinstance(a, Immediate) for a in instruction.arguments
+        )
         return quad or _NOT_IN_32_BIT.fullmatch(instruction.mnemonic) is not None
     sizes = [size for a in instruction.arguments if isinstance(a, Register) and (size := register_size(a))]
     narrow = stem in ("push", "pop", "call", "jmp") and sizes == [4]

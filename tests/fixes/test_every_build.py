@@ -1,0 +1,250 @@
+"""A fix is safe only if it is right in every build that reads the text. Each pair differs in one thing."""
+
+import os
+
+import pytest
+
+from piclint.check.checker import Checker
+from piclint.check.sources import SourceCheck
+from piclint.check.workers import Workers
+from piclint.fixes.verifying import difference
+from piclint.project.files import DiskFiles
+from piclint.project.settings import Settings
+from support.tools import need
+
+I386, X64 = "--target i386", "--target x86-64"
+ROUTINE = "\n.data\ng: .long 1\n.text\n.globl f\nf: movl 4(%esp), %eax\n{}\nret\n"
+ADD = 'asm("addl g, %0" : "+r"(x));'
+CLOBBERS = ", ".join(f'"r{n}"' for n in range(1, 10))
+
+# Options, file, the title's start, the text with `@` where they differ, the safe filling and the unsafe one.
+# fmt: off
+PAIRS = {
+    "a stated macro is undefined elsewhere": (f"{I386} -DQUIET", "a.c", "Pass `g`", f"""
+        extern int g;
+        #ifdef QUIET
+        #define ENTER
+        #else
+        #define ENTER int @ = 0
+        #endif
+        int f(int x) {{ ENTER; {ADD} return x; }}
+    """, "other", "g"),
+    "a header decides the branch": (I386, "a.c", "Pass `g`", f"""
+        #define TRACING 0
+        extern int g;
+        #if TRACING
+        #define DECLARE(name) int name = 0
+        #else
+        #define DECLARE(name)
+        #endif
+        int f(int x) {{ DECLARE(@); {ADD} return x; }}
+    """, "other", "g"),
+    "a macro picks the symbol": (I386, "a.c", "Pass `g`", """
+        #define QUOTE(x) #x
+        #define TEXT(x) QUOTE(x)
+        #define WIDE 0
+        extern int g, h;
+        #if WIDE
+        #define NAME @
+        #else
+        #define NAME g
+        #endif
+        int f(int x) { asm("addl " TEXT(NAME) ", %0" : "+r"(x)); return x; }
+    """, "g", "h"),
+    "an empty macro may be an offset": (I386, "a.c", "Pass `g`", """
+        #define WIDE 0
+        extern int g;
+        #if WIDE
+        #define TAIL @
+        #else
+        #define TAIL ""
+        #endif
+        int f(int x) { asm("addl g" TAIL ", %0" : "+r"(x)); return x; }
+    """, '""', '"+4"'),
+    "an includer that was not named": (f"{I386} a.c", "a.c", "Pass `g`", """
+        //- a.c
+        #include "h.h"
+        int f(int x) { ADD(x); return x; }
+        //- sub/b.c
+        #include "../h.h"
+        int k(int x, int @) { ADD(x); return x; }
+        //- h.h
+        extern int g;
+        #define ADD(x) asm("addl g, %0" : "+r"(x))
+    """, "y", "g"),
+    "the other width": (X64, "a.s", "Address `g`", ".data\ng: .long 1\n.text\nf: movl g, %eax\n@\nret\n",
+                        "movq %rdi, %rcx", "movl %edi, %ecx"),
+    "a caller in assembly": (I386, "a.s", "Find `g` from the PC$",
+                             "//- a.s" + ROUTINE.format("addl g, %eax") + "//- b.s\n@\n",
+                             "nop", "call f@PLT"),
+    "a regparm callee": (I386, "a.s", "Reach `h`",
+                         "//- a.s" + ROUTINE.format("movl %eax, %ecx\nmovl %eax, %edx\ncall k@PLT\ncall h")
+                         + "//- b.c\n@ int h(int, int, int);\n", "", "__attribute__((regparm(3)))"),
+    "a register of another branch": (I386, "a.S", "Find `g` from the PC$", ROUTINE.format("addl g, %eax\n@"),
+                                     "", "#if 0\naddl %ecx, %eax\n#endif"),
+    "bytes that are an instruction": (I386, "a.s", "Find `g` from the PC$", ROUTINE.format("addl g, %eax\n@"),
+                                      "nop", ".byte 0x01, 0xc8"),
+    "a table in the stack pointer": (I386, "a.s", "Find", ROUTINE.format("movl %eax, @\naddl g, %eax"),
+                                     "%edx", "%esp"),
+    "a jump into the middle": (I386, "a.s", "Find",
+                               ROUTINE.format("jmp 1f@\n1: addl g, %eax\nnop"), "", "+6"),
+    "C counts from the entry": (I386, "a.s", "Find", "//- a.s" + ROUTINE.format("addl g, %eax")
+                                + "//- b.c\nint f();\nvoid *k(void) { return (char *)f @; }\n", "", "+ 10"),
+    "copied code": (I386, "a.s", "Find", ROUTINE.format("addl g, %eax") + ".globl @\n@:\n", "other", "f_end"),
+    "a short branch": (I386, "a.s", "Find",
+                       ROUTINE.format("1: addl g, %eax\n@\nloop 1b"), "nop", "nop;" * 110),
+    "a wide member": (I386, "a.h", "Pass `g`", """
+        typedef @ count;
+        struct s { count n; };
+        extern int g;
+        static inline void f(struct s *p, int a, int b, int c) {
+            asm("addl g, %0" : "+r"(a), "+r"(b) : "r"(c), "r"(p->n), "r"(p));
+        }
+    """, "int", "long long"),
+    "a member of a base class": (X64, "a.cpp", "Pass `g`", """
+        //- a.cpp
+        #include "h.h"
+        #include "base.h"
+        struct S : Base { int f(int x) { ADD(x); return x; } };
+        //- base.h
+        struct Base { enum { @ }; };
+        //- h.h
+        extern int g;
+        #define ADD(x) asm("addl g, %0" : "+r"(x))
+    """, "other", "g"),
+    "an overload": (X64, "a.cpp", "Pass `g`", """
+        extern "C" int g(int);
+        int @(long);
+        void *f() { void *p; asm("movq $g, %0" : "=r"(p)); return p; }
+    """, "other", "g"),
+    "a register variable": (X64, "a.c", "Pass `g`", """
+        extern __thread int g;
+        int f(int x) { @ int y = x; asm("addl %%fs:g@tpoff, %0" : "+r"(x) : "r"(y)); return x; }
+    """.replace("@ int y", "register int y @").replace("@tpoff", "\0"), "", 'asm("ecx")'),
+    "a changed pointer": (X64, "a.c", "Pass `g`", """
+        extern int g[];
+        void f(@ p) { asm volatile("inc %0; incl g; dec %0" : : "r"(p) : "memory"); }
+    """, "int", "int *"),
+    "ARM's registers": ("--target arm", "a.c", "Pass the address", f"""
+        extern int g;
+        void f(int x) {{ asm("movw r1, #:lower16:g; movt r1, #:upper16:g" : "+r"(x) : : {CLOBBERS} @); }}
+    """, "", ', "r10", "r12"'),
+    "RISC-V's temporaries": ("--target riscv64", "a.s", "Write `call`", "mv @, ra\njal g\n", "s1", "t0"),
+    "a context switch": (X64, "a.c", 'Add "r12"', """
+        void f(long *p) { asm volatile("movq (%0), %%r12@" : : "r"(p) : "memory"); }
+    """, "; movq %%r12, 8(%0)", ""),
+    "a global register variable": (X64, "a.c", 'Add "r11"', """
+        register long *top asm("@");
+        void f(long *p) { asm volatile("movq (%0), %%r11; movq %%r11, 8(%0)" : : "r"(p) : "memory"); }
+    """, "r15", "r11"),
+    "a number from a linker script": (X64, "a.c", "Pass `words`", """
+        //- a.c
+        extern int words;
+        long f(void) { long n; asm("movq $words, %0" : "=r"(n)); return n; }
+        //- link.ld
+        @ = 42;
+    """, "other", "words"),
+    "a hidden symbol with no definition": (X64, "a.c", "Pass `g`", f"""
+        //- a.c
+        extern int g __attribute__((visibility("hidden")));
+        int f(int x) {{ {ADD} return x; }}
+        //- b.c
+        int @ = 1;
+    """, "g", "other"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("is_safe", [True, False])
+@pytest.mark.parametrize("case", PAIRS)
+def test_pair(findings, case, is_safe):
+    options, name, title, snippet, safe, unsafe = PAIRS[case]
+    text = snippet.replace("@PLT", "\1").replace("@", safe if is_safe else unsafe)
+    found = findings(text.replace("\0", "@tpoff").replace("\1", "@PLT"), options, name)
+    titles = [fix["title"] + "$" for finding in found for fix in finding["fixes"] if fix["safe"]]
+    assert found
+    assert any(each.startswith(title) and "#if" not in each for each in titles) is is_safe, found
+
+
+def test_a_doubt_names_the_other_build(findings):
+    _, name, _, snippet, _, unsafe = PAIRS["the other width"]
+    (finding,) = findings(snippet.replace("@", unsafe), X64, name)
+    assert finding["fixes"][0]["doubt"] == "where this is built for i386, the edit would be wrong"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('"movl t+" SLOT ", %0" : "=r"(x)', '"movl " SLOT "(%[t]), %0" : "=r"(x) : [t] "r"(t) : "memory"'),
+        ('"movl $t+" SLOT ", %0" : "=r"(x)', '"leal " SLOT "(%[t]), %0" : "=r"(x) : [t] "r"(t)'),
+        (
+            '".set at, 4; movl t+at, %0" : "=r"(x)',
+            '".set at, 4; movl at(%[t]), %0" : "=r"(x) : [t] "r"(t) : "memory"',
+        ),
+    ],
+)
+def test_an_offset_stays_as_it_was_spelt(fixed, before, after):
+    frame = '#define SLOT "4"\nextern int t[];\n'
+    frame += 'int f(int x) { asm(@); asm("pushl $0; popl %0" : "=r"(x)); return x; }\n'
+    assert fixed(frame.replace("@", before)) == frame.replace("@", after)
+
+
+def test_a_register_is_saved_where_none_is_shown_to_be_free(fixed):
+    text = fixed(
+        ".data\ng: .long 1\n.text\nhelper:\n\taddl g, %eax\n\taddl 4(%esp), %eax\n\tret\n", name="a.s"
+    )
+    assert "\tpushl %ecx\n\tcall 1f\n\t1: popl %ecx\n\taddl g-1b(%ecx), %eax\n\tpopl %ecx\n" in text
+
+
+def test_a_file_with_a_second_hard_link_is_left(piclint, write, tmp_path):
+    path = write("a.c", f"extern int g;\nint f(int x) {{ {ADD} return x; }}\n")
+    before = path.read_text()
+    os.link(path, tmp_path / "copy.txt")
+    outcome = piclint("check", "--fix", *I386.split())
+    assert outcome.status == 2 and "hard link" in outcome.err
+    assert path.read_text() == before and path.stat().st_nlink == 2
+
+
+def test_confirm_compiles_an_includer_that_was_not_named(piclint, write):
+    need("i686-linux-gnu-gcc")
+    header = write("h.h", 'extern int g;\n#define ADD(x) asm("addl g, %0" : "+r"(x))\n')
+    write("a.c", '#include "h.h"\nint f(int x) { ADD(x); return x; }\n')
+    write(
+        "b.c",
+        '#include "h.h"\nextern int g __attribute__((unavailable));\nint k(int x) { ADD(x); return x; }\n',
+    )
+    outcome = piclint("check", "--fix", "--confirm", *I386.split(), "a.c")
+    assert "it does not build in `b.c`" in outcome.out
+    assert '"m"(g)' not in header.read_text()
+
+
+def code(tmp_path, statement):
+    path = str(tmp_path / "a.c")
+    files = DiskFiles(
+        {path: f"extern int g[], h[];\nint f(int x, int y) {{ asm({statement}); return x; }}\n"}
+    )
+    check = SourceCheck([path], Settings(targets=("i386",)), Workers(Checker(files)))
+    check.run()
+    (job,) = check.witnesses.hear([path])
+    (only,) = next(iter(check.witnesses.results[job].codes.values()))
+    return only
+
+
+@pytest.mark.parametrize(
+    ("after", "is_same"),
+    [
+        ('"addl %1, %0; lock incl 8(%[g]); subl %2, %0" : "+&r"(x) : "r"(y), "i"(3), [g] "r"(g)', True),
+        ('"addl %2, %0; lock incl %1; subl %3, %0" : "+r"(x), "+m"(*((char *)g + 8)) : "r"(y), "i"(3)', True),
+        (
+            '"addl %1, %0; lock incl %1; subl %3, %0" : "+r"(x), "+m"(*((char *)g + 8)) : "r"(y), "i"(3)',
+            False,
+        ),
+        ('"addl %1, %0; lock incl 4(%[g]); subl %2, %0" : "+r"(x) : "r"(y), "i"(3), [g] "r"(g)', False),
+        ('"addl %1, %0; lock incl 8(%[h]); subl %2, %0" : "+r"(x) : "r"(y), "i"(3), [h] "r"(h)', False),
+        ('"addl %1, %0; incl 8(%[g]); subl %2, %0" : "+r"(x) : "r"(y), "i"(3), [g] "r"(g)', False),
+        ('"addl %1, %0; lock incl 8(%[g])" : "+r"(x) : "r"(y), "i"(3), [g] "r"(g)', False),
+    ],
+)
+def test_instructions_are_compared(tmp_path, after, is_same):
+    before = code(tmp_path, '"addl %1, %0; lock incl g+8; subl %2, %0" : "+r"(x) : "r"(y), "i"(3)')
+    assert (difference(before, code(tmp_path, after)) is None) is is_same
