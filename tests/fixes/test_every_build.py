@@ -1,6 +1,7 @@
 """A fix is safe only if it is right in every build that reads the text. Each pair differs in one thing."""
 
 import os
+import re
 
 import pytest
 
@@ -119,8 +120,8 @@ PAIRS = {
     """, "other", "g"),
     "a register variable": (X64, "a.c", "Pass `g`", """
         extern __thread int g;
-        int f(int x) { @ int y = x; asm("addl %%fs:g@tpoff, %0" : "+r"(x) : "r"(y)); return x; }
-    """.replace("@ int y", "register int y @").replace("@tpoff", "\0"), "", 'asm("ecx")'),
+        int f(int x) { register int y @ = x; asm("addl %%fs:g@tpoff, %0" : "+r"(x) : "r"(y)); return x; }
+    """, "", 'asm("ecx")'),
     "a changed pointer": (X64, "a.c", "Pass `g`", """
         extern int g[];
         void f(@ p) { asm volatile("inc %0; incl g; dec %0" : : "r"(p) : "memory"); }
@@ -137,6 +138,56 @@ PAIRS = {
         register long *top asm("@");
         void f(long *p) { asm volatile("movq (%0), %%r11; movq %%r11, 8(%0)" : : "r"(p) : "memory"); }
     """, "r15", "r11"),
+    "a value that is left on the stack": (X64, "a.c", "Step over", """
+        long f(long x) { asm volatile("pushfq@" : "=r"(x)); asm volatile("nop"); return x; }
+    """, "; popq %0", ""),
+    "a stack that another statement moved": (I386, "a.c", "Pass `g`", f"""
+        extern int g;
+        int f(int x) {{ asm volatile("pushl $0@"); {ADD} return x; }}
+    """, "; addl $4, %esp", ""),
+    "a table in several parts": (X64, "a.c", "Put the addresses", r"""
+        asm(".section .rodata.ops,\"a\"; table: .quad f; .text");
+        asm(".section .rodata.ops,\"a\"; @ .quad f; .text");
+    """, "other:", ""),
+    "a word in front of a function": (X64, "a.s", "Put the addresses",
+                                      ".hidden f\nk: leaq @(%rip), %rax\nret\ninfo: .quad k\nf: ret\n",
+                                      "info", "f"),
+    "a system call's result": ("--target aarch64", "a.c", "Pass the address", """
+        extern int g;
+        void f(void) { asm volatile("svc #0; ldr x9, =g; str wzr, [x9]" : : : "x9", "memory"@); }
+    """, ', "x0"', ""),
+    "a register between ARM statements": ("--target aarch64", "a.c", "Pass the address", """
+        extern int g;
+        int f(int r) { asm volatile("ldr x9, =g" : : : "x9"); asm("mov %w0, @" : "=r"(r)); return r; }
+    """, "wzr", "w0"),
+    "a call through an operand": (I386, "a.s", "Find `g` from the PC$",
+                                  "//- a.s" + ROUTINE.format("addl g, %eax") + """//- b.c
+        void f(void), *k(void) { asm("@" : : "r"(f)); }
+    """, "push %0; pop %0", "call *%0"),
+    "a label that another statement pastes": (X64, "a.c", "Make `skip_a`", """
+        #define GO(n) asm volatile("jmp skip_" #n)
+        static inline void f(void) { GO(@); asm volatile("skip_a:" : :); }
+    """, "b", "a"),
+    "a pragma": (X64, "a.c", "Pass `g`", f"""
+        #pragma redefine_extname @ renamed
+        extern int g;
+        int f(int x) {{ {ADD} return x; }}
+    """, "other", "g"),
+    "a thread-local's initialiser": (X64, "a.cpp", "Pass `g`", """
+        int make();
+        thread_local int g = @;
+        int f(int x) { asm("addl %%fs:g@tpoff, %0" : "+r"(x)); return x; }
+    """, "1", "make()"),
+    "clang's base pointer": (I386, "a.c", "Pass `g`", """
+        extern int g;
+        void f(int n) {
+            int all[@]; int some[8] __attribute__((aligned(32)));
+            asm("addl g, %0" : "+r"(n) : "r"(all), "r"(some), "r"(1), "r"(2));
+        }
+    """, "4", "n"),
+    "a changed return address": (I386, "a.s", "Find",
+                                 ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
+                                 "%eax", "(%esp)"),
     "a number from a linker script": (X64, "a.c", "Pass `words`", """
         //- a.c
         extern int words;
@@ -159,8 +210,7 @@ PAIRS = {
 @pytest.mark.parametrize("case", PAIRS)
 def test_pair(findings, case, is_safe):
     options, name, title, snippet, safe, unsafe = PAIRS[case]
-    text = snippet.replace("@PLT", "\1").replace("@", safe if is_safe else unsafe)
-    found = findings(text.replace("\0", "@tpoff").replace("\1", "@PLT"), options, name)
+    found = findings(re.sub("@(?!PLT|tpoff)", lambda _: safe if is_safe else unsafe, snippet), options, name)
     titles = [fix["title"] + "$" for finding in found for fix in finding["fixes"] if fix["safe"]]
     assert found
     assert any(each.startswith(title) and "#if" not in each for each in titles) is is_safe, found
@@ -248,3 +298,13 @@ def code(tmp_path, statement):
 def test_instructions_are_compared(tmp_path, after, is_same):
     before = code(tmp_path, '"addl %1, %0; lock incl g+8; subl %2, %0" : "+r"(x) : "r"(y), "i"(3)')
     assert (difference(before, code(tmp_path, after)) is None) is is_same
+
+
+def test_all_parts_of_a_section_move_together(fixed):
+    source = ".section .rodata\ntable:\n.text\nf: ret\n.section .rodata\n.quad f\n"
+    assert fixed(source, X64, "a.s") == source.replace(".rodata", '.data.rel.ro, "aw"')
+
+
+def test_a_new_label_captures_no_jump_of_the_next_statement(fixed):
+    source = 'int g;\nasm("f: 1: pushl %eax");\nasm("movl g, %eax");\nasm("jnz 1b; ret");\n'
+    assert "call 2f" in fixed(source)

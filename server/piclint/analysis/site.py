@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from piclint.analysis.fit import refusals
+from piclint.analysis.others import NoOthers, Others
 from piclint.analysis.references import Predictor, is_used_as_constant
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.operands import Cell
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.languages.gas.dialect import GasDialect
@@ -66,9 +66,7 @@ class Site:
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
     text: UnitText = field(default_factory=UnitText)
-    # The registers that other statements read, though none of their operands is there. With True, it is
-    # those of the same function, and otherwise of the unit.
-    handed_over: Callable[[bool], frozenset[Cell]] = lambda is_nearby: frozenset()
+    others: Others = field(default_factory=NoOthers)
     type_names: set[str] = field(
         default_factory=set
     )  # what its fixes looked up, and another variant may change

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from piclint.analysis.symbols import Question
 from piclint.index.untaken import Untaken
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Definitions, ScannedFile, Text
+from piclint.preprocessor.parts import Definitions, Directive, ScannedFile, Text
 from piclint.preprocessor.tokens import without_comments
 from piclint.preprocessor.walk import Walk
 
@@ -51,6 +51,14 @@ class UnitText:
     def live_passages(self, word: str) -> tuple[Passage, ...]:
         """Those that this variant compiles, in the system's headers too."""
         found = self.answers["live_passages", word] = self._passages(word, True)
+        return found
+
+    def pragmas(self, word: str) -> tuple[str, ...]:
+        """Those that name it, in any branch."""
+        files = (file for file in self._own_files if word in file.words and "pragma" in file.words)
+        pragmas = (part for file in files for part in file.parts if isinstance(part, Directive))
+        found = tuple(each.text for each in pragmas if each.kind == "pragma" and word in each.code_words)
+        self.answers["pragmas", word] = found
         return found
 
     @cached_property

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from piclint.analysis.fit import Fit
 from piclint.analysis.registers.operands import Cell
@@ -10,8 +11,10 @@ from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
+from piclint.fixes.editing.neighbours import expected_by
 from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
+from piclint.model.assembly import names_in
 from piclint.model.build import Build, Macros
 from piclint.model.statement import Statement
 from piclint.preprocessor.macros import word_set
@@ -48,10 +51,6 @@ class View:
             self.symbols.answers["counterpart", macros] = self._answer(key, "counterpart", macros)
             return self._variant(macros).get(key)
 
-        def handed_over(is_nearby: bool) -> frozenset[Cell]:
-            found = self.symbols.answers["handed_over", is_nearby] = self._handed_over(key, is_nearby)
-            return found
-
         statement, reading = self.statements[key]
         target = TARGETS[self.build.target]
         return Site(
@@ -63,25 +62,8 @@ class View:
             self.unit.header_missing,
             counterpart,
             self._text,
-            handed_over,
+            _Others(self, key),
         )
-
-    def _handed_over(self, key: int, is_nearby: bool) -> frozenset[Cell]:
-        own = self.statements[key][0].function
-        others = (
-            other
-            for other, (each, reading) in self.statements.items()
-            if other != key and reading.fit > Fit.REFUSED and each.function and not each.function.naked
-            if not is_nearby or (own and each.function.name == own.name)
-        )
-        return frozenset().union(*map(self._expected, others))
-
-    def _expected(self, key: int) -> frozenset[Cell]:
-        reading = self.statements[key][1]
-        if reading.expected is None:
-            registers = self.site(key).registers
-            reading.expected = registers.expected() if registers else frozenset()
-        return reading.expected
 
     def code(self, key: int) -> Code | None:
         """None if it could not run on this target."""
@@ -122,16 +104,48 @@ class View:
         return outcome
 
     def _answer(self, key: int, method: str, argument: object) -> object:
-        if method == "handed_over":
-            return self._handed_over(key, bool(argument))
-        if method != "counterpart":
-            return getattr(self._text if hasattr(self._text, method) else self.symbols, method)(argument)
+        for source in (self.symbols, self._text, _Others(self, key)):
+            if hasattr(source, method):
+                return getattr(source, method)(argument)
         statement = self._variant(argument).get(key)
         return statement and known(statement).serial
 
     def _is_system(self, path: str) -> bool:
         walk = self.unit.walk
         return walk is not None and path != self.path and path.startswith(walk.includes.system_folders)
+
+
+class _Others(NamedTuple):
+    view: View
+    key: int
+
+    def expected(self, is_nearby: bool) -> frozenset[Cell]:
+        own, found = self.view.statements[self.key][0].function, frozenset[Cell]()
+        for key, (statement, reading) in self._statements():
+            function = statement.function
+            if function and not function.naked and (not is_nearby or (own and function.name == own.name)):
+                if reading.expected is None:
+                    reading.expected = expected_by(self.view.site(key))
+                found |= reading.expected
+        self.view.symbols.answers["expected", is_nearby] = found
+        return found
+
+    def use_label(self, name: str) -> bool:
+        listings = (reading.listing for _, (_, reading) in self._statements())
+        found = any(
+            name in names_in(each) and not listing.label(name, each)
+            for listing in listings
+            for each in listing.instructions
+        )
+        self.view.symbols.answers["use_label", name] = found
+        return found
+
+    def _statements(self) -> Iterator[tuple[int, tuple[Statement, Reading]]]:
+        return (
+            each
+            for each in self.view.statements.items()
+            if each[0] != self.key and each[1][1].fit > Fit.REFUSED
+        )
 
 
 @cache

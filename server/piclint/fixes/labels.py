@@ -28,7 +28,7 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
     text = site.statement.template.text
     spelt = [match.span() for match in word.finditer(text)]
     uses = [(start, end) for start, end in spelt if not _is_other_word(text, start, end)]
-    if _words(label.text.origin.span.file)[label.name] > len(spelt):
+    if _words(label.text.origin.span.file)[label.name] > len(spelt) or site.others.use_label(label.name):
         draft.doubt(f"`{label.name}` is also named outside this statement")
     if site.statement.form is Form.EXTENDED:
         for start, end in uses:
@@ -65,7 +65,8 @@ def free_label(site: Site) -> int:
     """A number that comes between no existing label and its uses, also in the branches of `#if` not taken."""
     statement = site.statement
     file = statement.template.origin_at(0).outermost.file
-    source = extent_of(statement).text if statement.punctuation else file.text
+    # Basic asm goes on from one statement to the next.
+    source = extent_of(statement).text if statement.form is Form.EXTENDED else file.text
     taken = set(re.findall(r"(?<!\d)(\d+)(?:[bf]\b|:)", f"{source} {statement.template.text}"))
     taken |= {item.name for item in site.listing.items if isinstance(item, Label)}
     return next(number for number in count(1) if str(number) not in taken)

@@ -29,10 +29,12 @@ from piclint.model.symbols import Symbol, Use
 from piclint.model.traced import Spelling
 from piclint.targets.load_store import (
     LoadStoreTarget,
+    canonical,
+    is_allocated,
     last_to_set,
     register_key,
-    register_names,
     source_register,
+    undeclared_registers,
 )
 
 _WHOLE = ("adr", "la", "lla")
@@ -40,8 +42,7 @@ _HIGH_HALF = ("adrp", "lui", "movw", "movz")
 _INSERTS_PART = ("movt", "movk")
 _ADDS_LOW_HALF = ("lo12", "lo")
 
-# The compiler puts no operand in these, nor in floating-point and vector registers.
-_NOT_ALLOCATED = re.compile(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
+_TRAPS = re.compile(r"svc|swi|hvc|smc|ecall")
 _CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
 
 _ONLY_READS = re.compile(r"st(?!l?xr|rex)|s[bhwd]$|cm[pn]|tst|teq|[ct]bn?z|b|msr|vmsr|push|prfm|pld")
@@ -242,13 +243,21 @@ def _protect(draft: Draft) -> None:
     for output in statement.outputs:
         if "r" in output.constraint.text or "l" in output.constraint.text:
             draft.make_early(output)
-    clobbered = {_canonical(clobber.text) for clobber in statement.clobbers}
+    for name in undeclared_registers(statement, draft.site.listing):
+        draft.doubt(f"the compiler may pick `{name}` for the operand, since it is not a clobber")
+    for other in sorted(map(str, draft.site.others.expected(True))):
+        draft.doubt(f"another statement expects a value in `{other}`, which is no operand")
+    variables = (variable.register or "" for variable in statement.variables.values())
+    has_result = not {"r0", "a0"}.isdisjoint(
+        map(canonical, (*variables, *(c.text for c in statement.clobbers)))
+    )
     for instruction in instructions:
-        names = [name for name in register_names(instruction) if not _NOT_ALLOCATED.fullmatch(name)]
-        for name in (name for name in names if _canonical(name) not in clobbered):
-            draft.doubt(f"the compiler may pick `{name}` for the operand, since it is not a clobber")
         lists = (a.text for a in instruction.arguments if isinstance(a, Option) and a.text[0] == "{")
-        if _CALLS.fullmatch(instruction.mnemonic) or any(re.search(r"\b(r\d+|lr|ip)\b", t) for t in lists):
+        loads_list = not _ONLY_READS.match(instruction.mnemonic) and any(
+            re.search(r"\b(r\d+|lr|ip)\b", t) for t in lists
+        )
+        is_trap = _TRAPS.fullmatch(instruction.mnemonic) and not has_result
+        if _CALLS.fullmatch(instruction.mnemonic) or loads_list or is_trap:
             draft.doubt(f"`{instruction.mnemonic}` may overwrite the register of the operand")
         first = instruction.arguments[0] if instruction.arguments else None
         is_input = isinstance(first, Placeholder) and len(statement.outputs) <= first.number < len(
@@ -267,7 +276,7 @@ def _check_room(draft: Draft) -> None:
         if not re.fullmatch(r"[=+&%]*(\d+|\[\w+\]|[inwtfI-P]+)", o.constraint.text)
     ]
     pairs = sum(may_take_pair(site, operand) for operand in own) if site.target.pointer_size == 4 else 0
-    clobbered = {_canonical(c.text) for c in statement.clobbers if not _NOT_ALLOCATED.fullmatch(c.text)}
+    clobbered = {canonical(c.text) for c in statement.clobbers if is_allocated(c.text)}
     needed = len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS])
     is_thumb_1 = any(
         re.search(r"armv[456](?!t2)|cortex-m[01]|base", flag) for flag in site.build.machine_flags
@@ -276,13 +285,9 @@ def _check_room(draft: Draft) -> None:
         is_thumb_1 and "-marm" not in site.build.machine_flags
     )
     limit = LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
+    limit -= len(site.build.fixed_registers)
     if needed > limit:
         draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
-
-
-def _canonical(register: str) -> str:
-    """AArch64's `w3`, `x3` and `r3` are one."""
-    return re.sub(r"^[wx](?=\d+$)", "r", register.lower())
 
 
 @rewrite_of_references

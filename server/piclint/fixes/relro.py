@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
 
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
@@ -10,7 +9,8 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
 from piclint.model.references import Reference
-from piclint.model.symbols import Kind, Section
+from piclint.model.statement import Form
+from piclint.model.symbols import Kind, Section, Use
 from piclint.targets.x86 import X86
 
 SECTION = '.data.rel.ro, "aw"'
@@ -19,6 +19,7 @@ _SWITCH = re.compile(
     r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
 )
 _ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
+_DATA = r"\.(?:long|quad|int|word|short|dc\.|[248]?byte|asci|string|zero|skip|fill)"
 _MORE_DATA = re.compile(
     r"[\s;]*\.(?!(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_|L\w*:)"
 )
@@ -51,11 +52,24 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the section is chosen somewhere else")
     if not name.startswith(".rodata"):
         raise CannotEdit(f"other code may look for the data in `{name}`; give that section the flag `w`")
-    if re.search(r'"[^",]*[^"a,][^",]*"', switches[earlier - 1][1].partition(",")[2]):
+    # All its parts move, so that what lay together still does.
+    parts = [each for each in switches if _section_of(each) == name]
+    if any(re.search(r'"[^",]*[^"a,][^",]*"', each[1].partition(",")[2]) for each in parts):
         draft.doubt(f"`{name}` has flags that `.data.rel.ro` would not")
-    if _times_entered(draft.site)[name] > 1 and _has_distances(draft.site):
-        draft.doubt("a distance between labels may reach into another part of the section")
-    return draft.rewrite(*switches[earlier - 1].span(1), SECTION)
+    if _has_parts_elsewhere(draft.site, name):
+        draft.doubt(f"the data may go on in another part of `{name}`")
+    for each in parts:
+        draft.rewrite(*each.span(1), SECTION)
+    return None
+
+
+def _has_parts_elsewhere(site: Site, name: str) -> bool:
+    """In a file that `.include` names, or in another asm statement that has no label of its own."""
+    entering = rf"section[ \t]+{re.escape(name)}\b"
+    if site.statement.form is Form.FILE:
+        return any(re.search(entering, each.text) for each in (site.statement.includes or {}).values())
+    rest = r'(?:[^\n;\\]|\\")*(?:\\n|;)(?:[\s"]|\\t|\.[bp2]*align[^;\\]*(?:\\n|;))*'
+    return re.search(entering + rest + _DATA, site.statement.origin.outermost.file.text) is not None
 
 
 def _move_table(draft: Draft, reference: Reference) -> None:
@@ -77,6 +91,19 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the table is mixed with other data")
     if _has_distances(site) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
         draft.doubt("the code may count on where the table lies")
+    taken = {
+        each.symbol.name
+        for each in site.references
+        if isinstance(each.item, Instruction) and each.field.use is not Use.CALL
+    }
+    is_named = label.name.isdigit() or any(r.symbol.name == label.name for r in site.references)
+    is_named |= site.statement.form is not Form.FILE or "global" in site.listing.attributes.get(
+        label.name, ()
+    )
+    if not is_named or any(
+        isinstance(each, Label) and each.name in taken for each in items[last + 1 : last + 2]
+    ):
+        draft.doubt("the code may find the table from the label after it")
     draft.need_elf(".data.rel.ro", reference)
     draft.insert_before(label, f".pushsection {SECTION}", f".balign {site.target.pointer_size}")
     draft.insert_after(items[last], ".popsection")
@@ -99,11 +126,6 @@ def _switches(site: Site) -> list[re.Match[str]]:
 
 def _section_of(switch: re.Match[str]) -> str | None:
     return switch[1] and switch[1].partition(",")[0].strip().strip('"')
-
-
-@once_per_site
-def _times_entered(site: Site) -> Counter[str | None]:
-    return Counter(map(_section_of, _switches(site)))
 
 
 @once_per_site

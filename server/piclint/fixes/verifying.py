@@ -13,6 +13,7 @@ from piclint.assembly.arithmetic import as_sum
 from piclint.fixes.editing.macros import varying_in
 from piclint.fixes.load_store import is_later_part
 from piclint.model.assembly import (
+    Data,
     Instruction,
     Item,
     Label,
@@ -50,6 +51,12 @@ def can_run(site: Site, fit: Fit) -> bool:
     Without PIC, 32 bits reach an x86-64 program's data, but not its stack. Where a macro picks the narrow
     register, that is another machine's configuration.
     """
+    if any(
+        each.field.bits > site.target.pointer_size * 8
+        for each in site.references
+        if isinstance(each.item, Data)
+    ):
+        return False
     if site.target.name == "i386" and site.registers and site.takes_operands:
         demand = site.registers.demand
         return demand.least - demand.for_pic <= ALLOCATABLE

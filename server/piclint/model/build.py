@@ -70,6 +70,7 @@ class Build:
     optimised: bool | None = None
     frame_pointer: bool | None = None
     hidden_by_default: bool = False  # -fvisibility=hidden
+    fixed_registers: tuple[str, ...] = ()  # from -ffixed-REG
     machine_flags: tuple[str, ...] = ()  # every -m flag, such as -masm=intel or -mno-red-zone
 
     @property

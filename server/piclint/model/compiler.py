@@ -11,7 +11,7 @@ class Compiler:
     machine: str = ""  # as its triple spells it, such as `armv7a`
     system: tuple[str, ...] = ()  # the triple's other parts, such as `linux` and `android24`
     version: int | None = None  # the major one, if its name tells
-    flags: tuple[str, ...] = ()  # those besides -m that bear on predefined macros or on the link
+    flags: tuple[str, ...] = ()  # those besides -m that bear on predefined macros, the link or a fix
 
     @property
     def is_android(self) -> bool:

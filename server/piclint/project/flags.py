@@ -24,8 +24,10 @@ _LANGUAGES |= {name: name for name in ("assembler", "assembler-with-cpp")}
 _NASM = ("nasm", "yasm")
 _ASSEMBLY_SUFFIXES = (".s", ".S", ".sx")
 # The flags for `Compiler.flags`. The others are dropped, so that more units have equal builds.
+_FIXED = "-ffixed-"
 _KEPT = re.compile(
-    r"""-O.* | -std=.* | -pthread | -undef | -f(no-)?(pi[ce]|PI[CE]|lto(=.*)?|whole-program|visibility=.*
+    r"""-O.* | -std=.* | -pthread | -undef | -Wcast-qual
+    | -f(no-)?(pi[ce]|PI[CE]|lto(=.*)?|whole-program|visibility=.*
     |cf-protection.*|stack-protector.*|sanitize=.*|openmp.*|freestanding|hosted|.*math.*|signed-zeros
     |(un)?signed-char|short-wchar|gnu89-inline|gnuc-version=.*|leading-underscore|.*unwind-tables|.*cfi-asm)""",
     re.VERBOSE,
@@ -86,6 +88,7 @@ def _build(program: Program, options: tuple[Option, ...], language: str | None, 
         optimised=value_of(flags, "-O").strip("0") != "",
         frame_pointer=frame_pointer.startswith("-fno") if frame_pointer else None,
         hidden_by_default=value_of(flags, "-fvisibility=") not in ("", "default"),
+        fixed_registers=tuple(flag[len(_FIXED) :] for flag in flags if flag.startswith(_FIXED)),
         machine_flags=machine_flags,
     )
 

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from enum import Enum, auto
+from itertools import product
 
 from piclint.languages import C, language_of
 from piclint.model.findings import Fact, Premise
@@ -22,6 +23,11 @@ _CONVENTIONS = frozenset(
 )
 _DEFINE = re.compile(r"#\s*define\s+(\w+)((?:\\ ?\n|.)*)")
 _BRANCH = re.compile(r"(?:\b|\\[nt])(call[lq]?|j\w+|bl?x?|tail)\b[^;\n]*$", re.IGNORECASE)
+_ANY_CALL = re.compile(
+    r"(?:\b|\\[nt])(?:call[lq]?|jalr?)[ \t]+(?!\w*\s*[=(]\s*\W)((?:[^\n;\\]|\\(?![nt]\W))*)"
+)
+# The compiler and the loader call these, by rules of their own.
+_RUNTIME = re.compile(r"__.*|_dl_.*|_?mcount")
 _HEEDLESS = re.compile(r"\.(hidden|globl|global|extern|weak|type|size|protected)\b[^;\n]*$")
 _ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
@@ -32,6 +38,7 @@ class _Mention(Enum):
     JUMP = auto()
     LABEL = auto()
     ASSEMBLY = auto()  # any other, outside the file that has its label
+    ADDRESS = auto()  # C does other than call it
     OFFSET = auto()  # something is added to it
     NUMBER = auto()
     DEFINITION = auto()
@@ -62,6 +69,8 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
         fact, name = premise
         if paths := [path for kind, path in found[name] if kind in _BELIED_BY[fact]]:
             failed[premise] = _DOUBTS[fact].format(name=name, file=os.path.basename(min(paths)))
+        elif fact is Fact.CALLED_FROM_C and _RUNTIME.fullmatch(name):
+            failed[premise] = f"`{name}` may have a calling convention of its own, going by its name"
         elif fact is Fact.DEFINED:
             if all(kind not in (_Mention.DEFINITION, _Mention.LABEL) for kind, _ in found[name]):
                 failed[premise] = f"no definition of `{name}` is in sight, so the linker may make it a number"
@@ -74,11 +83,14 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
     found: dict[str, set[tuple[_Mention, str]]] = defaultdict(set)
     declarations: list[tuple[str, str, frozenset[str]]] = []
     conventions = set(_CONVENTIONS)
+    computed: dict[str, str] = {}  # what calls name in part, or "" for a pointer; each with a file
     for file in files:
         words, is_c = word_set(file.text), language_of(file.path) is C
         if not words.isdisjoint(_CONVENTIONS):
             for macro, body in _DEFINE.findall(plain_lines(file.text)):
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
+        if not words.isdisjoint(("call", "calll", "callq", "tcall", "ncall", "jal", "jalr")):
+            computed |= dict.fromkeys(_computed_callees(file, is_c), file.path)
         for name in (name for name in names if words.issuperset(word_set(name))):
             for kind, around in _in_c(name, file) if is_c else _in_other(name, file):
                 if kind:
@@ -86,7 +98,24 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
                 declarations.append((name, file.path, word_set(around)))
     for name, path, words in declarations:
         found[name].update([(_Mention.CONVENTION, path)] * (not conventions.isdisjoint(words)))
+    for name, (part, path) in product(names, computed.items()):
+        is_taken = any(kind is _Mention.ADDRESS for kind, _ in found[name])
+        found[name].update([(_Mention.CALL, path)] * (part in name and (bool(part) or is_taken)))
     return found
+
+
+def _computed_callees(file: SourceFile, is_c: bool) -> Iterator[str]:
+    text = plain_lines(file.text)
+    if language_of(file.path) is None or (is_c and "asm" not in text):
+        return
+    code = masked(text)
+    for call in _ANY_CALL.finditer(text):
+        if code[call.start(1) - 1] == ('"' if is_c else text[call.start(1) - 1]):
+            target = call[1].strip()
+            if target.startswith(("*", "%", "[", '"', "\\")) or re.fullmatch(r"[er]\w\w?|[ast]\d+", target):
+                yield ""
+            elif pasted := re.match(r'(\w+)(?:"\s*[#\w]|\s*##|\\\w)|\w+\((\w+)', target):
+                yield pasted[1] or pasted[2]
 
 
 def _places(name: str, text: str) -> Iterator[tuple[int, str, str]]:
@@ -154,4 +183,4 @@ def _kind_in_c(lead: str, rest: str, depth: int) -> _Mention | None:
     # A namespace or `extern "C"` may have opened a brace.
     if (is_typed or not lead.strip()) and (depth == 0 or (is_initialised and is_typed)):
         return _Mention.DEFINITION if is_initialised or "extern" not in lead else None
-    return None
+    return None if rest.lstrip().startswith("(") else _Mention.ADDRESS

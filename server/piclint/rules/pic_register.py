@@ -64,7 +64,9 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
     family, letter = spare_index_register(registers)
     name = sized_name(family, 4)
     slots = [slot for slot in registers.operands.slots if slot.cell == "rbx"]
-    if any("intel" in item.modes for item in draft.site.listing.items) or not has_one_exit(draft):
+    if any("intel" in item.modes for item in draft.site.listing.items):
+        raise CannotEdit("the template is in Intel syntax")
+    if not has_one_exit(draft):
         raise CannotEdit("the exchange could not be undone on every way out")
     for slot in slots:
         constraint = slot.operand.constraint
@@ -78,7 +80,7 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
     for clobber in statement.clobbers:
         if family_of(clobber_name(clobber.text)) == "rbx":
             draft.respell(clobber, clobber.text.replace(clobber_name(clobber.text), name))
-    exchange = [f"xchgl %%ebx, %%{name}"]
+    exchange = [draft.in_its_dialects(f"xchgl %%ebx, %%{name}", f"xchg {name}, ebx")]
     draft.surround(exchange, exchange)
     _check_others(draft, registers)
     # On x86-64 the exchange would lose the top half of %rbx.

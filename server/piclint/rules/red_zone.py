@@ -117,7 +117,14 @@ def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
         is_lea = stem_of(instruction.mnemonic) == "lea" and getattr(sources[0], "base", None) == RSP
         if (RSP in sources or is_lea) and destination != RSP:
             draft.doubt("the template copies `%rsp`, whose value would change")
-    draft.surround(["leaq -128(%%rsp), %%rsp"], ["leaq 128(%%rsp), %%rsp"])
+    end = registers.trace.end
+    if end is None or end["rsp"] != entry("rsp") or "rsp" in draft.site.others.expected(True):
+        draft.doubt("what the template leaves on the stack may be meant for another statement")
+    down, up = (
+        draft.in_its_dialects(f"leaq {step}(%%rsp), %%rsp", f"lea rsp, [rsp{step:+}]")
+        for step in (-RED_ZONE, RED_ZONE)
+    )
+    draft.surround([down], [up])
     return "Step over the red zone"
 
 

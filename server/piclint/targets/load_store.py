@@ -34,6 +34,7 @@ from piclint.targets.base import Evidence, Target, listed_mnemonics
 
 # With any other, such as AArch64's `%A0`, the compiler adds a modifier that suits the build.
 _PRINTS_BARE_SYMBOL = ("", "c", "cc", "l")
+_NOT_ALLOCATED = re.compile(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
 _OTHER_CLOBBERS = ("memory", "cc", "")
 
 
@@ -142,6 +143,26 @@ def modifier_of(value: Expression | None) -> str | None:
 
 def register_names(instruction: Instruction) -> Iterator[str]:
     return (register.name for register in registers_in(*instruction.arguments))
+
+
+def canonical(register: str) -> str:
+    """AArch64's `w3`, `x3` and `r3` are one."""
+    return re.sub(r"^[wx](?=\d+$)", "r", register.lower())
+
+
+def is_allocated(register: str) -> bool:
+    """Whether the compiler may put an "r" operand there."""
+    return _NOT_ALLOCATED.fullmatch(register) is None
+
+
+def undeclared_registers(statement: Statement, listing: Listing) -> list[str]:
+    """Those that a template names, and that are neither clobbers nor bound to its operands."""
+    variables = (statement.variables.get(operand.bare) for operand in statement.operands)
+    declared = [clobber.text for clobber in statement.clobbers] + [
+        v.register for v in variables if v and v.register
+    ]
+    names = dict.fromkeys(name for each in listing.instructions for name in register_names(each))
+    return [name for name in names if is_allocated(name) and canonical(name) not in map(canonical, declared)]
 
 
 def register_key(argument: Argument | None) -> str | int | None:

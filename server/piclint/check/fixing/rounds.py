@@ -6,7 +6,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from piclint.check.checker import Checker
@@ -82,17 +82,24 @@ class _Fixer:
         self._checked = checked
         self._objections = objections
         self._started = time.time_ns()
-        self._refused: set[object] = set()
+        self._refused: dict[object, str] = {}
         self._state = self._checked(unsaved, {}, set())
         self._fixed = Fixed(self._state.check, self._state.check)
 
     def result(self) -> Fixed:
         fixed, texts = self._fixed, self._state.texts
         fixed.after = self._state.check
+        fixed.after.report.findings = list(map(self._with_refusals, fixed.after.report.findings))
         fixed.texts = {
             path: texts[path] for path, old in fixed.originals.items() if texts.get(path, old) != old
         }
         return fixed
+
+    def _with_refusals(self, finding: Finding) -> Finding:
+        """A fix that was taken back is no longer called safe."""
+        reasons = ((fix, self._refused.get(_identity(finding, fix))) for fix in finding.fixes)
+        fixes = (replace(fix, safe=False, doubt=reason) if reason else fix for fix, reason in reasons)
+        return replace(finding, fixes=tuple(fixes))
 
     def round(self, unsafe: bool, only: Collection[str] | None) -> bool:
         """Whether there was anything to try."""
@@ -108,7 +115,7 @@ class _Fixer:
                 self._state = state
                 accepted.extend(repairs)
             elif len(repairs) == 1:
-                self._refused.update(_identity(f, repairs[0].fix) for f in repairs[0].findings)
+                self._refused |= {_identity(f, repairs[0].fix): reason for f in repairs[0].findings}
                 self._fixed.taken_back.append((repairs[0], reason))
             else:
                 accept(repairs[: len(repairs) // 2])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, count, pairwise
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Site
@@ -132,6 +132,12 @@ class Draft:
         self._changes.append(respelling.lines_before(self._template, start, first))
         self._changes += [respelling.lines_at_end(self._template, last)] if last else []
 
+    def in_its_dialects(self, att: str, intel: str) -> str:
+        """A line for a template that may serve -masm=intel as it is."""
+        has_arguments = any(each.arguments for each in self.site.listing.instructions)
+        serves_both = re.search(r"(?<!%)\{.*\|", self._template.text) or not has_arguments
+        return f"{{{att}|{intel}}}" if serves_both and self._statement.form is Form.EXTENDED else att
+
     def rewrite(self, start: int, end: int, new: str) -> None:
         """Replace part of the template that is in no item, such as a directive."""
         self._replaced.append(range(start, end))
@@ -233,7 +239,8 @@ class Draft:
                 return entry[1:].partition("]")[0]
         taken = {o.name for o in self._statement.operands} | {label.text for label in self._statement.labels}
         taken |= {entry[1:].partition("]")[0] for each in self.additions for entry in each}
-        name = next(n for n in (name, *(f"{name}{k}" for k in range(2, len(taken) + 3))) if n not in taken)
+        names = chain([name], (f"{name}{number}" for number in count(2)))
+        name = next(n for n in names if n not in taken and not self.site.text.definitions(n))
         self.additions[section].append(f'[{name}] "{constraint}"({expression})')
         return name
 

@@ -96,7 +96,20 @@ def _rigid(site: Site) -> dict[object, str]:
     sizes = (word for padding in _PADDING.findall(text) for word in re.findall(r"[\w.$]+", padding))
     if _PLACING.search(text) or any(word in labels or re.fullmatch(r"\d+[bf]", word) for word in sizes):
         found[site] = f"a directive counts on where the instructions lie, {_CHANGES}"
+    if any(_moves_return(site, each) for each in site.listing.instructions):
+        found[site] = f"a routine changes its return address, {_CHANGES}"
     return found
+
+
+def _moves_return(site: Site, instruction: Instruction) -> bool:
+    is_on_top = instruction.arguments[-1:] in [(Memory(None, Register(name)),) for name in ("esp", "rsp")]
+    if (
+        not (is_on_top and _COMPUTES.fullmatch(instruction.mnemonic))
+        or site.takes_operands
+        or not site.registers
+    ):
+        return False
+    return not site.registers.stack_offset(instruction)
 
 
 def _causes(site: Site) -> Iterator[tuple[Item, str]]:
@@ -147,6 +160,8 @@ def _counted_from(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, st
             yield place, f"the code counts bytes from `{name}`, {_CHANGES}"
         elif isinstance(item, Instruction) and not _is_branch(item) and _is_added_to(site, item):
             yield place, f"the code computes an address from `{name}`, {_CHANGES}"
+        elif len(names) > 1 and any(isinstance(each, Immediate) for each in getattr(item, "arguments", ())):
+            yield place, f"the code measures the distance to `{name}`, {_CHANGES}"
         elif isinstance(item, Data) and item.size == 1:
             yield place, f"a distance to `{name}` has to fit in a byte, {_CHANGES}"
 

@@ -51,8 +51,10 @@ def is_address(site: Site, reference: Reference, by_got: bool = False) -> list[P
     if site.binds_locally(symbol):
         return [Premise(Fact.DEFINED, symbol.name)]
     is_offset = isinstance(argument, Memory) and argument.base is not None and reference.modifier is None
-    if by_got or (reference.field.use is Use.ACCESS and not is_offset and site.build.link is not Link.PIE):
+    if reference.field.use is Use.ACCESS and not is_offset and site.build.link is not Link.PIE:
         return []
+    if by_got:  # unless its definition hides it
+        return [Premise(Fact.NO_NUMBER, symbol.name)]
     declared = line_before(symbol.known_from.file, symbol.known_from.start) if symbol.known_from else ""
     is_suspect = (
         symbol.weak

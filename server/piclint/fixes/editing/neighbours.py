@@ -2,9 +2,13 @@
 
 import re
 
+from piclint.analysis.registers.operands import Cell
+from piclint.analysis.registers.values import stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.source import code_of
 from piclint.model.statement import Form
+from piclint.targets.load_store import undeclared_registers
+from piclint.targets.x86 import X86
 
 REACH = 4000  # characters, each way
 
@@ -53,3 +57,13 @@ def jumps_across(site: Site) -> bool:
     return len(_COUNTING.findall(file.text, max(start - REACH, 0), start + REACH)) > len(
         _COUNTING.findall(site.statement.template.text)
     )
+
+
+def expected_by(site: Site) -> frozenset[Cell]:
+    """The registers in which a statement finds or leaves a value, unknown to the compiler."""
+    if not isinstance(site.target, X86):
+        return frozenset(undeclared_registers(site.statement, site.listing))
+    assert site.registers is not None
+    end = site.registers.trace.end if "rsp" in site.registers.written else None
+    is_stack_moved = end is not None and bool(stack_distance(end["rsp"]))
+    return site.registers.expected() | frozenset(["rsp"] * is_stack_moved)

@@ -44,6 +44,12 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
         raise CannotEdit(f"`{name}` is not declared in C")
     if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
+    if any(not re.match(r"\s*(weak|GCC)\b", each) for each in site.text.pragmas(name)):
+        raise CannotEdit(f"a `#pragma` may give `{name}` another meaning")
+    if any("deprecated" in each.before + each.after for each in site.text.passages(name)):
+        raise CannotEdit(f"`{name}` is deprecated, so the compiler would warn")
+    if symbol.thread_local and _is_cxx(site) and any(map(_may_run_code, site.text.passages(name))):
+        raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
     if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(symbol, symbol.known_from):
@@ -80,6 +86,13 @@ def _may_declare(passage: Passage) -> bool:
         r"\s*([=,\[({:]|$)", passage.after
     )
     return bool(is_enumerator or is_typed)
+
+
+def _may_run_code(passage: Passage) -> bool:
+    is_constant = (
+        re.fullmatch(r"[\s\d\[\]]*(=[-\s\d{},xa-fA-F]*)?", passage.after) and "extern" not in passage.before
+    )
+    return "thread_local" in passage.before and not is_constant
 
 
 def _may_be_overloaded(site: Site, name: str) -> bool:
@@ -128,7 +141,7 @@ def _is_declared_otherwise(site: Site, name: str) -> bool:
 
 
 def _function_so_far(site: Site, with_head: bool = False) -> str:
-    """The code from the function's parameters, or from its start, to the statement. Empty if a macro makes the function."""
+    """From the function's parameters, or its start, to the statement. Empty if a macro makes the function."""
     file, end, _ = site.statement.origin.outermost
     code, edges = code_of(file), _outer_blocks(file)
     passed = bisect_left(edges, end)
@@ -170,7 +183,19 @@ def _is_reference_or_member(symbol: Symbol, declaration: Span) -> bool:
 
 def has_compound_literals(site: Site) -> bool:
     """They are lvalues in C only, and a header may be read as C++ too."""
-    return site.statement.origin.outermost.file.path.endswith(".c") and not _is_cxx(site)
+    file = site.statement.origin.outermost.file
+    is_c89 = any(
+        re.fullmatch(r"-std=(ansi|\D+(89|90)|iso9899:199[04]\d*)", flag) for flag in site.build.compiler.flags
+    )
+    return file.path.endswith(".c") and not (_is_cxx(site) or is_c89 or "__cplusplus" in file.text)
+
+
+def has_base_pointer(site: Site) -> bool:
+    """clang keeps a further register where a frame is both over-aligned and of variable size."""
+    file, start, _ = site.statement.origin.outermost
+    code = _function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
+    is_variable = re.search(rf"alloca\b|{_TYPE_NAME}[\s*]+\w+\[[^]]*\b[a-z]", code)
+    return bool(is_variable and re.search(r"(?i)align|__m\d|vector", code))
 
 
 def _is_cxx(site: Site) -> bool:
@@ -251,7 +276,17 @@ def address_of(symbol: Symbol, variable: str, offset: int | None = 0, const: boo
         variable = f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
     if not offset:
         return variable
-    return f"({'const ' * const}char *){variable} {'+' if offset > 0 else '-'} {abs(offset)}"
+    start = cast(symbol, "char *", variable, const)
+    return f"{start} {'+' if offset > 0 else '-'} {abs(offset)}"
+
+
+def cast(symbol: Symbol, pointer: str, address: str, const: bool) -> str:
+    """Keeps `volatile`, and is no old-style cast where the address shows that this is C++."""
+    lead = line_before(symbol.known_from.file, symbol.known_from.start) if symbol.known_from else ""
+    name = f"{'const ' * const}{'volatile ' * ('volatile' in lead)}{pointer}"
+    if "::" in address:
+        return f"reinterpret_cast<{name}>({address})"
+    return f"({name})({address})" if " " in address else f"({name}){address}"
 
 
 @once_per_site

@@ -10,7 +10,7 @@ from piclint.fixes.editing.meaning import has_plain_offset, is_address
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
 from piclint.fixes.editing.types import SCALARS, Type, type_of_symbol
-from piclint.fixes.editing.variables import Named, address_of, name_for, other_parameters
+from piclint.fixes.editing.variables import Named, address_of, cast, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_inputs_kept, check_reached, check_room, protect
 from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
@@ -93,6 +93,8 @@ class _Passing:
             direct = direct and not any(shapes.instruction_of(r).mnemonic.startswith("bt") for r in uses)
             whole = not self._needs_cast(symbol) and not any(r.addend for r in uses)
             one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
+            # gcc takes a cast to a pointer to an array to drop `const`.
+            one_part &= "-Wcast-qual" not in self._draft.site.build.compiler.flags
             self._in_memory[symbol] = direct and (whole or one_part)
         return self._in_memory[symbol]
 
@@ -124,8 +126,8 @@ class _Passing:
         expression = named.variable
         if self._needs_cast(symbol) or reference.addend:
             start = address_of(symbol, expression, reference.addend, const=not is_output)
-            const, start = "" if is_output else "const ", f"({start})" if reference.addend else start
-            expression = f"*({const}char (*)[{max(self._size(use) or 0 for use in uses)}]){start}"
+            array = f"char (*)[{max(self._size(use) or 0 for use in uses)}]"
+            expression = "*" + cast(symbol, array, start, const=not is_output)
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
             for other, its_symbol in other_parameters(draft.site):

@@ -17,11 +17,12 @@ from piclint.fixes.editing.lists import CLOBBERS, extent_of
 from piclint.fixes.editing.macros import may_name_operands
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import Type, may_take_pair, type_of_operand
+from piclint.fixes.editing.variables import has_base_pointer
 from piclint.model.assembly import Item, Listing, Memory, Register
 from piclint.model.traced import StandIn
 from piclint.targets import TARGETS
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import CONVENTIONS, GENERAL, general_families, sized_name
+from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
@@ -53,7 +54,7 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
 
 def check_neighbours(draft: Draft) -> None:
     """Setting up an operand takes registers, in which an earlier statement may have left a value."""
-    for family in sorted(draft.site.handed_over(True) - {"rbp"}, key=str):
+    for family in sorted(draft.site.others.expected(True) - {"rbp"}, key=str):
         draft.doubt(
             f"another statement expects a value in `{draft.registers.name(family)}`, which is no operand"
         )
@@ -95,7 +96,7 @@ def declare(draft: Draft, families: Iterable[str]) -> None:
 
 def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
     """The compiler puts a clobbered register back, if it is one that a function has to keep."""
-    if family in reserved(site) or family in site.handed_over(False):
+    if family in reserved(site) or family in site.others.expected(False):
         return True
     end = registers.trace.end
     is_restored = end is not None and end[family] == entry(family)
@@ -106,11 +107,12 @@ def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
 
 @once_per_site
 def reserved(site: Site) -> set[str]:
-    """The registers that global variables are bound to."""
+    """The registers that global variables are bound to, or that a flag keeps from the compiler."""
     declares = any(re.search(r"\b_*asm_*\s*\(", each.after) for each in site.text.passages("register"))
     names = (name for name, register in GENERAL.items() if declares and register.size >= 4)
-    return {GENERAL[n].family for n in names if site.symbols.symbol(n) or site.symbols.symbol(f"%{n}")} - {
-        "rsp"
+    bound = [name for name in names if site.symbols.symbol(name) or site.symbols.symbol(f"%{name}")]
+    return {family_of(name.lstrip("%")) for name in (*bound, *site.build.fixed_registers)} & {
+        *general_families(8)
     }
 
 
@@ -138,7 +140,7 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
     if registers.word == 4 and any("," in operand.constraint.text for operand in statement.operands):
         draft.doubt("with several alternatives, it is not known how many registers the operands take")
     needed += pairs
-    limit -= len(reserved(site) - {"rbp"})
+    limit -= len(reserved(site) - {"rbp"}) + has_base_pointer(site)
     if registers.word == 4 and _lacks_byte_registers(Operands(changed, 4)) > _lacks_byte_registers(
         registers.operands
     ):
