@@ -175,9 +175,8 @@ def test_many_edits_do_not_make_it_grow_for_ever(run, write, tmp_path):
     units = [write(f"tree/u{number}.c", '#include "x.h"\n') for number in range(8)]
     first, sizes = run("--target=i386", "tree"), []
     (stored,) = (tmp_path / "cache/piclint/results").iterdir()
-    packed = stored.stat().st_size
     for number, unit in enumerate(units * 2):
         unit.write_text(f'#include "x.h"\nint v{number};\n')
         assert run("--target=i386", "tree") == first
         sizes.append(stored.stat().st_size)
-    assert max(sizes) < 4 * packed
+    assert max(sizes) < 1.1 * sizes[len(units) - 1]

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -275,8 +276,8 @@ def code(tmp_path, statement):
     )
     check = SourceCheck([path], Settings(targets=("i386",)), Workers(Checker(files)))
     check.run()
-    (job,) = check.witnesses.hear([path])
-    (only,) = next(iter(check.witnesses.results[job].codes.values()))
+    job = replace(next(iter(check.results)), only=frozenset([path]), witness_on=(), proposes_fixes=False)
+    (only,) = next(iter(Checker(files).run(job).codes.values()))
     return only
 
 

@@ -34,6 +34,7 @@ class UnitText:
 
     def __init__(self, walk: Walk | None = None) -> None:
         self.answers: dict[Question, object] = {}
+        self.is_cut_short = bool(walk and walk.flaws)  # at a limit
         self._walk = walk
         self._definitions = cache(self._find_definitions)
         self._passages = cache(self._find_passages)

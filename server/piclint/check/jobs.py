@@ -42,7 +42,7 @@ class Result:
     errors: list[InputError] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
     readers: list[Reader] = field(default_factory=list)
-    # For a witness: by variant, what each statement comes to.
+    # For a witness that proposes no fixes: by variant, what each statement comes to.
     codes: dict[Variant, set[Code]] = field(default_factory=dict)
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     # By a key that is the same in every unit and variant, how many statements it stands for.

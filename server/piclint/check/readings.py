@@ -53,6 +53,7 @@ class Reading:
     outcomes: Memo[Outcome] = field(default_factory=Memo)
     # What fixes ask of it, once they have.
     expected: frozenset[Cell] | None = None
+    can_run: bool | None = None
     code: Code | None = None
 
     @cached_property

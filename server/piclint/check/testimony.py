@@ -35,7 +35,8 @@ def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
             by_variant[Variant(build, verdict.assumptions)].append(verdict)
         for variant, group in by_variant.items():
             built = list(_built(group, job.path, dropped, build.target == stated.target))
-            result.codes[variant] = {each.code for each in built if each.code is not None}
+            result.variants += [variant] if built else []
+            result.codes[variant] = {each.code for each in built if each.code}
             words = " ".join(filter(None, (how, _with(variant))))
             result.readers += [each.as_reader(f"built{unit} {words}".strip()) for each in built]
     return result
@@ -65,10 +66,10 @@ def _built(
 ) -> Iterator[Verdict]:
     """Those of one variant that could work. One statement that cannot keeps the unit from another target."""
     own = (each for each in verdicts if each.place.path == path and not each.may_go_unassembled)
-    if is_stated_target or all(each.code is not None for each in own):
+    if is_stated_target or all(each.can_run for each in own):
         for each in verdicts:
             lacks_value = each.reach and not dropped.isdisjoint(each.reach.macros - each.macros)
-            if each.code is not None and not (each.holes or lacks_value):
+            if each.can_run and not (each.holes or lacks_value):
                 yield each
 
 

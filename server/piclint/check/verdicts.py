@@ -72,8 +72,9 @@ class Verdict:
             is_anothers and "target" not in view.build.assumed and _may_not_be_assembled(statement, view)
         )
         self.reach = _reach(statement, inclusion) if inclusion else None
-        self.code = None if job.witness_on is None else view.code(key)
-        is_judged = fit >= Fit.REFUSED if job.witness_on is None else self.code is not None
+        self.can_run = job.witness_on is not None and view.can_run(key)
+        self.code = view.code(key) if self.can_run and not job.proposes_fixes else ()
+        is_judged = fit >= Fit.REFUSED if job.witness_on is None else self.can_run
         is_doubted = job.witness_on is None and bool(
             goals and self.reach and goals.doubts.terms(self.reach.branch)
         )

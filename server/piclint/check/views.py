@@ -65,15 +65,15 @@ class View:
             _Others(self, key),
         )
 
-    def code(self, key: int) -> Code | None:
-        """None if it could not run on this target."""
+    def can_run(self, key: int) -> bool:
         reading = self.statements[key][1]
-        if (
-            reading.code is None
-            and reading.fit >= Fit.UNLIKELY
-            and can_run(site := self.site(key), reading.fit)
-        ):
-            reading.code = code_of(site)
+        if reading.can_run is None:
+            reading.can_run = reading.fit >= Fit.UNLIKELY and can_run(self.site(key), reading.fit)
+        return reading.can_run
+
+    def code(self, key: int) -> Code:
+        reading = self.statements[key][1]
+        reading.code = reading.code or code_of(self.site(key))
         return reading.code
 
     def outcome(
@@ -82,7 +82,14 @@ class View:
         """It is used again wherever the unit gives the same answers to what the rules asked."""
         memo, setup = (
             self.statements[key][1].outcomes,
-            (self.build, rules, proposes_fixes, is_doubted, self.unit.header_missing),
+            (
+                self.build,
+                rules,
+                proposes_fixes,
+                is_doubted,
+                self.unit.header_missing,
+                self._text.is_cut_short,
+            ),
         )
         for kept in memo.find(lambda question: self._answer(key, *question) if question else setup):
             return kept

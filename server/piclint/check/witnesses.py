@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from piclint.check.jobs import Job, Result
 from piclint.check.plan import Plan, Source
@@ -33,25 +33,21 @@ class Witnesses:
         self._files = plan.surroundings.files
         self._vetoes: dict[Premise | str, str] = {}
         self._proven: set[Premise] = set()
-        self._jobs = cache(self._jobs_for)
 
     def about(self, findings: Iterable[Finding]) -> tuple[list[Reader], Vetoes]:
         """Only what could be a safe fix is worth asking about."""
         proposals = {each for finding in findings for each in finding.proposals if not each.doubts}
         paths = {edit.path for each in proposals for edit in each.edits}
-        jobs = self.hear(paths)
+        jobs = list(self._jobs_for(paths))
+        self._hear(jobs)
         self._prove(proposals)
         return [reader for job in jobs for reader in self.results[job].readers], self._vetoes
 
-    def hear(self, paths: Iterable[str]) -> list[Job]:
-        """Runs the witnesses of some files."""
-        jobs = [job for path in sorted(paths) for job in self._jobs(path, self._project_of(path))]
+    def _hear(self, jobs: Sequence[Job]) -> None:
         self.results.update(self._workers.run([job for job in jobs if job not in self.results]))
-        for job in jobs:
-            if not self.results[job].repeatable:
-                reason = f"`{os.path.basename(job.path)}` may read the same text, and could not be checked"
-                self._vetoes |= dict.fromkeys(job.only or (), reason)
-        return jobs
+        for job in (job for job in jobs if not self.results[job].repeatable):
+            reason = f"`{os.path.basename(job.path)}` may read the same text, and could not be checked"
+            self._vetoes |= dict.fromkeys(job.only or (), reason)
 
     def _project_of(self, path: str) -> Project:
         """A header outside the scope belongs with the nearest file in it."""
@@ -59,40 +55,38 @@ class Witnesses:
         nearest = path if path in sources else max(sources, key=lambda each: nearness(path, each))
         return sources[nearest].project
 
-    def _jobs_for(self, path: str, project: Project) -> list[Job]:
+    def _jobs_for(self, paths: set[str]) -> Iterator[Job]:
+        """For each unit, one about its own file and one about all that it includes."""
+        included: dict[tuple[str, Project], set[str]] = defaultdict(set)
+        for path in sorted(paths):
+            project = self._project_of(path)
+            yield from self._jobs(path, project, {path}) if path in self.units else ()
+            for unit in self._includers(path, project):
+                included[unit, project].add(path)
+        for (unit, project), edited in included.items():
+            yield from self._jobs(unit, project, edited)
+
+    def _includers(self, path: str, project: Project) -> list[str]:
         search, name = self._plan.surroundings.search(project), os.path.basename(path)
         units = search.all_including(path)
         if len(units) > MAX_WITNESSES:
-            self._vetoes[path] = (
-                f"more than {MAX_WITNESSES} units may include `{name}`, and were not all read"
-            )
+            self._vetoes[path] = f"more than {MAX_WITNESSES} units may include `{name}`, too many to read"
             return []
         if search.is_cut_short and is_fragment(path):
-            self._vetoes[path] = (
-                f"only {MAX_FILES_READ:,} files were searched for those that include `{name}`"
-            )
-        # Any header may use the file's macros.
-        is_used_anywhere = _DEFINES_ASM.search(read_or_empty(self._files, path).text) is not None
-        jobs = []
-        for unit in [path] * (path in self.units) + units:
-            scope = None if is_used_anywhere and unit != path else frozenset([unit, path])
-            targets = project.tree.targets_for(os.path.dirname(unit)) or tuple(TARGETS)
-            jobs += [
-                replace(job, scope=scope, only=frozenset([path]), witness_on=targets)
-                for job in self._own_jobs(unit, project, path)
-            ]
-        return jobs
+            self._vetoes[path] = f"only {MAX_FILES_READ:,} files were searched for includers of `{name}`"
+        return [unit for unit in units if language_of(unit) in (C, GAS)]
 
-    def _own_jobs(self, unit: str, project: Project, edited: str) -> list[Job]:
+    def _jobs(self, unit: str, project: Project, edited: set[str]) -> list[Job]:
         try:
-            return (
-                self._plan.jobs(unit, Source(project, named=True))
-                if language_of(unit) in (C, GAS, None)
-                else []
-            )
+            jobs = self._plan.jobs(unit, Source(project, named=True))
         except InputError as error:
-            self._vetoes[edited] = f"another unit may read the same text, and could not be checked: {error}"
+            self._vetoes |= dict.fromkeys(edited, f"another unit may read the same text, but {error}")
             return []
+        # Any other header may use an included file's macros.
+        texts = (read_or_empty(self._files, path).text for path in edited - {unit})
+        scope = None if any(map(_DEFINES_ASM.search, texts)) else frozenset([unit, *edited])
+        targets = project.tree.targets_for(os.path.dirname(unit)) or tuple(TARGETS)
+        return [replace(job, scope=scope, only=frozenset(edited), witness_on=targets) for job in jobs]
 
     def _prove(self, proposals: Iterable[Proposal]) -> None:
         open_by_project: dict[Project, set[Premise]] = {}

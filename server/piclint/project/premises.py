@@ -165,7 +165,7 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
         if code[start] == '"':
             quoted.append((before, after))
         elif code[start] != " ":
-            lead = re.split(r"[;{}]|\n\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
+            lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
             yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
     if "asm" in text:

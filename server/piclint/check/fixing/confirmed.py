@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from tempfile import TemporaryDirectory
 
 from piclint.check.fixing.states import Repair, State
@@ -32,8 +33,10 @@ class Confirmer:
 
     def __call__(self, before: State, after: State, repairs: Sequence[Repair]) -> str | None:
         paths = {path for repair in repairs for path in repair.paths}
-        new = self._build(after, paths)
-        old = self._build(before, paths)
+        # Once the text is fixed, it has no witnesses.
+        units = dict(chain(self._recipes(before, paths), self._recipes(after, paths)))
+        new = self._build(after, units)
+        old = self._build(before, units)
         for recipe, outcome in new.items():
             # A build that nobody stated may have failed before, if only for want of its compiler.
             if isinstance(outcome, str) and (recipe in self._stated or isinstance(old.get(recipe), Counter)):
@@ -49,8 +52,12 @@ class Confirmer:
                 return f"the relocation against `{symbol}` remains"
         return None
 
-    def _build(self, state: State, paths: set[str]) -> dict[Recipe, _Built]:
-        keys = {recipe: (recipe, read) for recipe, read in self._recipes(state, paths)}
+    def _build(self, state: State, units: dict[Recipe, set[str]]) -> dict[Recipe, _Built]:
+        texts = state.texts.items()
+        keys = {
+            each: (each, frozenset((p, text) for p, text in texts if p in read))
+            for each, read in units.items()
+        }
         missing = [key for key in keys.values() if key not in self._built]
         with TemporaryDirectory(prefix="piclint-") as root, compiling_threads(self._workers) as pool:
             _mirror(root, state.texts)
@@ -59,8 +66,8 @@ class Confirmer:
                 self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
         return {recipe: self._built[key] for recipe, key in keys.items()}
 
-    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, frozenset[tuple[str, str]]]]:
-        """Each with the changed texts that it reads."""
+    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, set[str]]]:
+        """Each with the files that it reads."""
         jobs = state.jobs_reading(paths)
         included = {path for job in jobs for path in state.results[job].included - {job.path}}
         for job in jobs:
@@ -70,15 +77,13 @@ class Confirmer:
             is_fragment = job.path in included and not recorded and job.witness_on is None
             if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
-            read = frozenset(
-                (p, text) for p, text in state.texts.items() if p == job.path or p in result.included
-            )
+            read = {job.path, *result.included}
             for build in job.builds if job.witness_on is None else ():
                 if build.target in result.targets or "target" not in build.assumed:
                     self._stated.add(recipe := Recipe(job.path, build, recorded, self._cc))
                     yield recipe, read
-            for variant in (variant for variant, codes in result.codes.items() if codes):
-                yield self._unstated(job, variant, recorded), read
+            for variant in result.variants if job.witness_on is not None else ():
+                yield self._unstated(job, Variant(*variant), recorded), read
 
     def _unstated(self, job: Job, variant: Variant, recorded: Command | None) -> Recipe:
         """Only the stated target is known to suit the user's compiler and command."""

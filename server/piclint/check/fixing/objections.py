@@ -2,10 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence, Set
+from contextlib import closing
+from dataclasses import replace
 
+from piclint.check.checker import Checker
 from piclint.check.fixing.states import Repair, State
+from piclint.check.jobs import Job, Variant
+from piclint.check.workers import Workers
 from piclint.fixes.verifying import Code, difference
 from piclint.model.findings import Report
+from piclint.project.files import DiskFiles
 
 # More of these after a fix means that the fix broke something.
 _BREAKAGE = ("invalid-asm", "register-shortage", "shifted-stack-operand", "red-zone", "got-misuse")
@@ -26,22 +32,37 @@ def _troubles(report: Report) -> Counter[tuple[str, str]]:
     return Counter(troubles + [("code that piclint cannot read", entry.path) for entry in report.unchecked])
 
 
-def changed_meaning(before: State, after: State, repairs: Sequence[Repair]) -> str | None:
-    """Compares every variant that reads the edited text. An unsafe fix need only suit the stated builds."""
-    if any(finding.rule == "invalid-asm" for repair in repairs for finding in repair.findings):
+class Comparer:
+    """Compares each variant that reads the edited text. An unsafe fix need only suit the stated builds."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+
+    def __call__(self, before: State, after: State, repairs: Sequence[Repair]) -> str | None:
+        if any(finding.rule == "invalid-asm" for repair in repairs for finding in repair.findings):
+            return None
+        paths, is_safe = (
+            {path for each in repairs for path in each.paths},
+            all(each.fix.safe for each in repairs),
+        )
+        witnesses = (
+            job for job in before.results if job.witness_on is not None and paths & (job.only or set())
+        )
+        jobs = sorted(
+            {replace(job, rules=(), proposes_fixes=False) for job in witnesses}, key=lambda job: job.path
+        )
+        for job, old, new in zip(jobs, self._read(before, jobs), self._read(after, jobs), strict=True):
+            for variant in (each for each in old if each in new and (is_safe or each.build in job.builds)):
+                changed = sorted(old[variant] - new[variant], key=len)
+                candidates = new[variant] - old[variant] or new[variant]
+                if lost := next(filter(None, (_lost(code, candidates) for code in changed)), None):
+                    return f"on {variant.build.target} it would change `{lost}`"
         return None
-    is_safe = all(repair.fix.safe for repair in repairs)
-    for job, result in after.results.items():
-        earlier = before.results.get(job, result).codes
-        for variant in (
-            each for each in earlier if each in result.codes and (is_safe or each.build in job.builds)
-        ):
-            old, new = earlier[variant], result.codes[variant]
-            if lost := next(
-                filter(None, (_lost(code, new - old or new) for code in sorted(old - new, key=len))), None
-            ):
-                return f"on {variant.build.target} it would change `{lost}`"
-    return None
+
+    def _read(self, state: State, jobs: list[Job]) -> list[dict[Variant, set[Code]]]:
+        with closing(Workers(Checker(DiskFiles(state.texts)), self._workers)) as workers:
+            state.compared.update(workers.run([job for job in jobs if job not in state.compared]))
+        return [state.compared[job].codes for job in jobs]
 
 
 def _lost(code: Code, candidates: Set[Code]) -> str | None:

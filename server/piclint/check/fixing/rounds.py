@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from piclint.check.checker import Checker
-from piclint.check.fixing.objections import breakage, changed_meaning
+from piclint.check.fixing.objections import Comparer, breakage
 from piclint.check.fixing.states import Objection, Repair, State, reads
 from piclint.check.jobs import Job, Result
 from piclint.check.sources import SourceCheck
@@ -24,8 +24,8 @@ from piclint.project.settings import Settings
 MAX_ROUNDS = 32
 CHANGED_MEANWHILE = "it changed while piclint was running, so it was left alone"
 
-# Checks the files with these texts, takes these results as they are, and hears these files' witnesses.
-_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result], set[str]], State]
+# Checks the files with these texts, and takes these results as they are.
+_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result]], State]
 
 
 @dataclass
@@ -52,14 +52,13 @@ def fix_in_memory(
     runs_nasm: bool = True,
 ) -> Fixed:
     """Give each finding its best fix. With `only`, no other file is edited. Raises `InputError`."""
-    objections = [breakage, changed_meaning, *([objection] if objection else [])]
+    objections: list[Objection] = [breakage, Comparer(workers), *([objection] if objection else [])]
 
-    def checked(texts: dict[str, str], known: dict[Job, Result], edited_paths: set[str]) -> State:
+    def checked(texts: dict[str, str], known: dict[Job, Result]) -> State:
         files = DiskFiles(texts)
         with closing(_Remembering(Checker(files, runs_nasm=runs_nasm), workers, progress, known)) as runner:
             check = SourceCheck(paths, settings, runner)
             check.run()
-            check.witnesses.hear(edited_paths)
         return State(texts, check, {job: known[job] for job in runner.asked})
 
     fixer = _Fixer(checked, dict(unsaved or {}), objections)
@@ -83,7 +82,7 @@ class _Fixer:
         self._objections = objections
         self._started = time.time_ns()
         self._refused: dict[object, str] = {}
-        self._state = self._checked(unsaved, {}, set())
+        self._state = self._checked(unsaved, {})
         self._fixed = Fixed(self._state.check, self._state.check)
 
     def result(self) -> Fixed:
@@ -184,7 +183,7 @@ class _Fixer:
         texts = start.texts | {path: edited(old[path], each) for path, each in edits.items()}
         touched = {path for repair in new for path in repair.paths}
         results = self._state.results.items()
-        return self._checked(texts, {job: r for job, r in results if not reads(job, r, touched)}, set(edits))
+        return self._checked(texts, {job: r for job, r in results if not reads(job, r, touched)})
 
 
 class _Remembering(Workers):

@@ -1,7 +1,7 @@
 """The files at one stage of fixing, and the repairs that lead to the next."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from piclint.check.jobs import Job, Result
@@ -25,6 +25,7 @@ class State:
     texts: dict[str, str]  # those that differ from the disk
     check: SourceCheck
     results: dict[Job, Result]  # the witnesses' too
+    compared: dict[Job, Result] = field(default_factory=dict)  # their instructions
 
     def jobs_reading(self, paths: set[str]) -> list[Job]:
         return [job for job, result in self.results.items() if reads(job, result, paths)]

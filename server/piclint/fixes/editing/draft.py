@@ -304,6 +304,8 @@ class Draft:
         self._sharing.check(self._changes, self._repeated)
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
+        if self.site.text.is_cut_short:
+            self.doubt("part of the unit was not read")
         self._check_dropped_macros()
         doubts = [*self.doubts, *self._elf_only[:1]]
         plain = self._proposal(strategy, title, self._changes, self._harmless, doubts)

@@ -116,7 +116,7 @@ def _types_of(site: Site, name: str, is_member: bool = False, follows: bool = Fa
 
 def _passage_at(name: Span) -> Passage:
     code = code_of(name.file)
-    before = re.split(r";|\n\s*#.*\n", code[max(name.start - REACH, 0) : name.start])[-1]
+    before = re.split(r"(?m);|^\s*#(?:\\ ?\n|.)*", code[max(name.start - REACH, 0) : name.start])[-1]
     return Passage(before, code[name.end : name.end + REACH].partition(";")[0])
 
 
@@ -180,20 +180,15 @@ def _named(site: Site, words: str, depth: int) -> Type:
         )
         return Type.RECORD if is_complete else Type.UNKNOWN
     names = _NAME.findall(_NOT_A_TYPE.sub("", words))
-    spelt = (
-        re.sub(rf"\b{n}\b", d.body.replace("\\", ""), words)
-        for n in names
-        for d in site.text.definitions(n)
-        if n != d.body
-    )
-    meant = {_named(site, each, depth + 1) for each in spelt}
-    if not meant and (built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None)):
+    if macro := next((name for name in names if site.text.definitions(name)), None):
+        bodies = {each.body for each in site.text.definitions(macro)}
+        meant = {_named(site, body.join(re.split(rf"\b{macro}\b", words)), depth + 2) for body in bodies}
+    elif built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None):
         return built_in
-    for name in names if not meant else ():
-        site.type_names.add(name)
-        meant |= {
-            _declared(site, each, depth + 1) for each in site.text.live_passages(name) if _defines_type(each)
-        }
+    else:
+        site.type_names.update(names[-1:])
+        passages = (each for name in names[-1:] for each in site.text.live_passages(name))
+        meant = {_declared(site, each, depth + 1) for each in set(passages) if _defines_type(each)}
     return meant.pop() if len(meant) == 1 else Type.UNKNOWN
 
 

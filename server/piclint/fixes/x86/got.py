@@ -22,6 +22,7 @@ from piclint.model.assembly import Direct, Immediate, Memory
 from piclint.model.references import Reference
 from piclint.model.symbols import Binding, Kind, Use
 from piclint.targets.x86 import X86
+from piclint.targets.x86.effects import FLAGS
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.widths import integer_size
 
@@ -220,7 +221,9 @@ class _I386:
                 draft.surround(self._fetch_got(register, keep_flags=False), [])
             return register
         register = self._scratch.at(reference)
-        self._insert_fetch(reference, self._fetch_got(register, keep_flags=True))
+        are_dead = all(draft.registers.is_overwritten(flag, item) for flag in FLAGS)
+        keep_flags = not are_dead or routine_of(draft.site, item).varies
+        self._insert_fetch(reference, self._fetch_got(register, keep_flags))
         return register
 
     def _insert_fetch(self, reference: Reference, lines: list[str]) -> None:
