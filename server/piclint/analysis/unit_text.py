@@ -20,6 +20,7 @@ class Definition(NamedTuple):
     parameters: tuple[str, ...] | None
     body: str
     path: str | None  # None if the command line gives it, or may override it
+    branch: int = 0  # tells apart the arms of `#if` in that file
 
 
 class Passage(NamedTuple):
@@ -74,7 +75,11 @@ class UnitText:
         if walk is None:
             return ()
         parts = [part for file in self._own_files for part in file.definitions.get(name, ())]
-        found = [_definition(macro, _path(part, name)) for part in parts if (macro := part.macros[name])]
+        found = [
+            _definition(macro, _path(part, name), part.arm.line if part.arm else 0)
+            for part in parts
+            if (macro := part.macros[name])
+        ]
         is_stated = any(given.partition("(")[0] == name for given, _ in walk.build.macros)
         if stated := walk.initial.get(name) if is_stated else None:
             found.append(_definition(stated, None))
@@ -96,11 +101,11 @@ def _path(part: Definitions, name: str) -> str | None:
     return None if default and default.name == name else part.file.path
 
 
-def _definition(macro: Macro, path: str | None) -> Definition:
+def _definition(macro: Macro, path: str | None, branch: int = 0) -> Definition:
     parameters = macro.body.parameters
     body = macro.replacement if parameters is None else macro.replacement.partition(")")[2]
     body = re.sub(r"\\ ?\n", " ", without_comments(body)).strip()
-    return Definition(None if parameters is None else tuple(parameters), body, path)
+    return Definition(None if parameters is None else tuple(parameters), body, path, branch)
 
 
 def _passages_in(text: Text, word: str) -> list[Passage]:

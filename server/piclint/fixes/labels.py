@@ -60,13 +60,17 @@ def _words(file: SourceFile) -> Counter[str]:
     return Counter(found + [word.lstrip("$") for word in found if word[0] == "$"])
 
 
-@once_per_site
-def free_label(site: Site) -> int:
+def free_label(site: Site, after: int = 0) -> int:
     """A number that comes between no existing label and its uses, also in the branches of `#if` not taken."""
+    return next(number for number in count(after + 1) if str(number) not in _numbers_taken(site))
+
+
+@once_per_site
+def _numbers_taken(site: Site) -> set[str]:
     statement = site.statement
     file = statement.template.origin_at(0).outermost.file
     # Basic asm goes on from one statement to the next.
     source = extent_of(statement).text if statement.form is Form.EXTENDED else file.text
     taken = set(re.findall(r"(?<!\d)(\d+)(?:[bf]\b|:)", f"{source} {statement.template.text}"))
     taken |= {item.name for item in site.listing.items if isinstance(item, Label)}
-    return next(number for number in count(1) if str(number) not in taken)
+    return taken

@@ -1,6 +1,10 @@
-"""Compares a statement's instructions before and after a fix. Only those that name a symbol may change."""
+"""Compares a statement's instructions before and after a fix.
+
+Only those that name a symbol, use the stack or jump through a register may change.
+"""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
@@ -30,6 +34,7 @@ from piclint.targets.base import Evidence
 from piclint.targets.x86.registers import family_of
 
 _PLACEHOLDER = re.compile("\u27e6([a-zA-Z]*)(\\d+)\u27e7")
+_MAY_CHANGE = re.compile(r"%[er]sp\b|^(push|pop|br\b|\w+\s+pc\b)", re.IGNORECASE)
 _INDEX_CAST = re.compile(r"\(__PTRDIFF_TYPE__\)|\(int\)|[()\s]")
 
 
@@ -90,7 +95,8 @@ def _with_prefixes(line: Line, item: Item) -> Line:
 
 def difference(before: Code, after: Code) -> str | None:
     """The first line that the fix lost or changed, if any."""
-    texts, at = [line.text for line in after], 0
+    plain = [(at, line.text) for at, line in enumerate(after) if line.kept is None]
+    texts, at = [text for _, text in plain], 0
     for may_change, group in groupby(before, lambda line: line.kept is not None):
         lines = list(group)
         if may_change:
@@ -98,15 +104,15 @@ def difference(before: Code, after: Code) -> str | None:
             while missing and at < len(after):
                 missing, at = missing - after[at].words, at + 1
             found = not missing
-        else:  # new lines may stand around a run of others, but not within it
-            run = [line.text for line in lines]
+        else:  # other new lines may stand around a run of these, but not within it
+            run, first = [line.text for line in lines], bisect_left(plain, (at, ""))
             starts = (
-                n for n in range(at, len(texts)) if texts[n] == run[0] and texts[n : n + len(run)] == run
+                n for n in range(first, len(texts)) if texts[n] == run[0] and texts[n : n + len(run)] == run
             )
-            at = next(starts, -len(run) - 1) + len(run)
-            found = at >= 0
+            start = next(starts, None)
+            found, at = start is not None, 0 if start is None else plain[start + len(run) - 1][0] + 1
         if not found:
-            return next((line.text for line in lines if line.text not in texts), lines[0].text)
+            return next((line.text for line in lines if line not in after), lines[0].text)
     return None
 
 
@@ -125,7 +131,7 @@ def _line(site: Site, item: Item, references: list[Reference]) -> Line:
         *map(_word, references),
         *_registers(site, item, ()),
     }
-    if not (names or references):
+    if not (names or references or _MAY_CHANGE.search(text)):
         return Line(text, frozenset(words), None)
     return Line(text, frozenset(words), frozenset(_kept(site, item, names, references)))
 
@@ -142,7 +148,7 @@ def _kept(site: Site, item: Item, names: set[str], references: list[Reference]) 
         if reference.addend and len(list(leaves(reference.field.value))) == 1:
             yield str(abs(reference.addend))
     yield from _registers(site, item, tuple(each.field.position for each in references))
-    if isinstance(item, Instruction) and not references:
+    if isinstance(item, Instruction) and not references and not re.match(r"\w+\s+pc\b", item.text.text):
         yield re.findall(r"\w+", item.text.text)[0]
 
 

@@ -38,7 +38,7 @@ class _Mention(Enum):
     JUMP = auto()
     LABEL = auto()
     ASSEMBLY = auto()  # any other, outside the file that has its label
-    ADDRESS = auto()  # C does other than call it
+    ADDRESS = auto()  # code takes it, or C does other than call it
     OFFSET = auto()  # something is added to it
     NUMBER = auto()
     DEFINITION = auto()
@@ -89,7 +89,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
         if not words.isdisjoint(_CONVENTIONS):
             for macro, body in _DEFINE.findall(plain_lines(file.text)):
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
-        if not words.isdisjoint(("call", "calll", "callq", "tcall", "ncall", "jal", "jalr")):
+        if not words.isdisjoint(("call", "calll", "callq", "tcall", "ncall", "jal", "jalr", "CALL")):
             computed |= dict.fromkeys(_computed_callees(file, is_c), file.path)
         for name in (name for name in names if words.issuperset(word_set(name))):
             for kind, around in _in_c(name, file) if is_c else _in_other(name, file):
@@ -132,7 +132,9 @@ def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, st
         is_set = any(_ASSIGNS.search(before) or _IS_ASSIGNED.match(after) for _, before, after in places)
         yield _Mention.NUMBER if is_set else None, ""
     else:
-        yield from ((kind, "") for kind in _in_assembly([place[1:] for place in places]))
+        kinds = set(_in_assembly([place[1:] for place in places]))
+        # The calls within an assembly file are followed.
+        yield from ((kind, "") for kind in (kinds - {_Mention.CALL} if _Mention.LABEL in kinds else kinds))
 
 
 def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
@@ -149,7 +151,8 @@ def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
         elif branch and (branch[1].lower().startswith(("call", "bl", "jal")) or not is_own):
             yield _Mention.CALL if is_own or not branch[1].lower().startswith("j") else _Mention.JUMP
         elif not (is_own or _HEEDLESS.search(before)):
-            yield _Mention.ASSEMBLY
+            is_taken = re.match(r"@GOT|\(%+rip", after) or before.endswith("$")
+            yield _Mention.ADDRESS if is_taken else _Mention.ASSEMBLY
 
 
 def _is_label(before: str, after: str) -> bool:

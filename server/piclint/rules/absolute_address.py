@@ -7,6 +7,7 @@ from piclint.fixes.x86.frame import as_copies, as_table
 from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.fixes.x86.rip_relative import rip_relative
+from piclint.fixes.x86.routine_base import from_routine_base
 from piclint.model.symbols import Kind
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
@@ -54,6 +55,7 @@ RULE = Rule(
         pic_sequence,
         as_operands,
         in_register,
+        from_routine_base,
         rip_relative,
         as_copies,
         as_table,

@@ -5,6 +5,7 @@ from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.load_store import as_call
 from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
+from piclint.fixes.x86.routine_base import from_routine_base
 from piclint.model.references import Reference
 from piclint.platforms.elf.judge import judge
 from piclint.rules.base import Example, Rule
@@ -51,5 +52,5 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(as_call, as_operands, through_got, through_got_saving, hide_symbol),
+    rewrites=(as_call, as_operands, from_routine_base, through_got, through_got_saving, hide_symbol),
 )

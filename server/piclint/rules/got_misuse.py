@@ -5,6 +5,7 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
 from piclint.fixes.x86.rip_relative import rip_relative
+from piclint.fixes.x86.routine_base import from_routine_base
 from piclint.model.assembly import Direct, Instruction, Memory, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
@@ -106,6 +107,7 @@ RULE = Rule(
     ),
     check=check,
     rewrites=(
+        from_routine_base,
         rip_relative,
         as_operands,
         through_got,

@@ -6,6 +6,7 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.load_store import address_as_operand, pic_sequence
 from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands, in_register
+from piclint.fixes.x86.routine_base import from_routine_base
 from piclint.model.symbols import Binding, Kind, Use
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
@@ -59,6 +60,7 @@ RULE = Rule(
         pic_sequence,
         as_operands,
         in_register,
+        from_routine_base,
         through_got,
         through_got_saving,
         hide_symbol,

@@ -11,6 +11,7 @@ from piclint.analysis.registers.execution import Trace
 from piclint.analysis.registers.flow import Exit, Flow
 from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
+from piclint.analysis.registers.routines import Paths
 from piclint.analysis.registers.steps import Step, cell_of, steps_of
 from piclint.analysis.registers.values import DOUBT, GOT, State, Value, entry, single, stack_distance
 from piclint.analysis.symbols import Symbols
@@ -197,14 +198,9 @@ class Registers:
         """Whether code put in front of an item must leave the flags alone."""
         return not FLAGS.isdisjoint(self.live_before(item))
 
-    @cached_property
-    def _maybe_live(self) -> list[frozenset[Cell]]:
-        everything = self._at_exits[Exit.LOST]
-        return live_before(self.flow, dict.fromkeys(Exit, everything), everything, trusts_calls=False)
-
-    def is_overwritten(self, family: str, item: Item) -> bool:
-        """Whether the code from an item on fills a register before anyone, of any convention, can read it."""
-        return family not in self._maybe_live[self._listing.positions[item]]
+    def live_along(self, paths: Paths, trusts_calls: bool) -> list[frozenset[Cell]]:
+        """Before each position. Without `trusts_calls`, a function elsewhere may read any register."""
+        return live_before(paths, self._at_exits, self._at_exits[Exit.LOST], trusts_calls)
 
     def is_left_unread(self, family: str) -> bool:
         """Whether some instruction puts a value in a register that the template has no use for."""

@@ -6,10 +6,11 @@ from heapq import heappop, heappush
 
 from piclint.analysis.registers.flow import Flow
 from piclint.analysis.registers.operands import Cell
+from piclint.analysis.registers.routines import Paths
 
 
 def live_before(
-    flow: Flow,
+    flow: Flow | Paths,
     at_exits: Mapping[int, frozenset[Cell]],
     everything: frozenset[Cell],
     trusts_calls: bool = True,

@@ -1,25 +1,131 @@
-"""Splits code into routines: the items between which control passes other than by a call."""
+"""Splits code into routines, and follows control through jump tables and the calls between them."""
 
-from piclint.analysis.registers.flow import Flow
-from piclint.model.assembly import Instruction, Item, Label, Listing
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import takewhile
+
+from piclint.analysis.registers.flow import LOCAL_CALL, Exit, Flow
+from piclint.analysis.registers.steps import OPAQUE, Step
+from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Memory, Name, leaves, names_in
+
+_CALL = Step(LOCAL_CALL, None, frozenset({"rsp"}), frozenset({"rsp"}))
 
 
-def routines_of(listing: Listing, flow: Flow) -> dict[Item, tuple[Item, ...]]:
-    """For each item, those of its routine, in order."""
-    items = listing.items
-    neighbours: list[list[int]] = [[] for _ in items]
-    for position, successors in enumerate(flow.successors):
-        for successor in (each for each in successors if each >= 0):
-            # What a label follows is a table, and is not run.
-            if isinstance(items[position], Instruction | Label) or not isinstance(items[successor], Label):
-                neighbours[position].append(successor)
-                neighbours[successor].append(position)
-    found: dict[Item, tuple[Item, ...]] = {}
-    for first in (position for position, item in enumerate(items) if item not in found):
-        queue, seen = [first], {first}
-        for position in queue:
-            queue += (fresh := set(neighbours[position]) - seen)
-            seen |= fresh
-        routine = tuple(items[position] for position in sorted(seen))
-        found |= dict.fromkeys(routine, routine)
-    return found
+class Paths:
+    """Where control goes from each position, as in a `Flow`."""
+
+    def __init__(self, steps: list[Step], successors: list[tuple[int, ...]]) -> None:
+        self.steps = steps
+        self.successors = successors
+
+    @cached_property
+    def predecessors(self) -> dict[int, list[int]]:
+        sources: dict[int, list[int]] = {}
+        for position, successors in enumerate(self.successors):
+            for successor in successors:
+                sources.setdefault(successor, []).append(position)
+        return sources
+
+    def after(self, starts: Iterable[int], passes: Callable[[int], bool] = lambda position: True) -> set[int]:
+        """The starts, and all that control can come to from them by way of what `passes`."""
+        return _closure(starts, lambda position: self.successors[position] if passes(position) else ())
+
+    def before(self, ends: Iterable[int], first: int) -> set[int]:
+        """The ends, and all from which control can come to them, back to `first`."""
+        return _closure(
+            ends, lambda position: self.predecessors.get(position, ()) if position != first else ()
+        )
+
+
+def _closure(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+    queue = list(starts)
+    seen = set(queue)
+    for position in queue:
+        queue += (fresh := {each for each in neighbours(position) if each >= 0} - seen)
+        seen |= fresh
+    return seen
+
+
+class Routines:
+    """A routine is the items between which control passes other than by a call."""
+
+    def __init__(self, listing: Listing, flow: Flow) -> None:
+        self._listing = listing
+        self._flow = flow
+        self.tables: set[Item] = set()  # the entries of the jump tables that were followed
+        self.within = Paths(flow.steps, [self._successors(at) for at in range(len(listing.items))])
+        self.members: list[tuple[int, ...]] = [()] * len(listing.items)  # by position, those of its routine
+        for first in (position for position, members in enumerate(self.members) if not members):
+            members = tuple(sorted(_closure([first], self._neighbours)))
+            for position in members:
+                self.members[position] = members
+
+    def _neighbours(self, position: int) -> list[int]:
+        return [*self.within.successors[position], *self.within.predecessors.get(position, ())]
+
+    def _successors(self, position: int) -> tuple[int, ...]:
+        items, successors = self._listing.items, self._flow.successors[position]
+        item = items[position]
+        if (
+            isinstance(item, Instruction)
+            and successors == (Exit.LOST,)
+            and self._flow.steps[position].stem == "jmp"
+        ):
+            return self._cases(item) or successors
+        # Data in front of a label is a table, and is not run.
+        is_table = not isinstance(item, Instruction | Label) and successors and successors[0] >= 0
+        return (Exit.LOST,) if is_table and isinstance(items[successors[0]], Label) else successors
+
+    def _cases(self, jump: Instruction) -> tuple[int, ...]:
+        """Of `jmp *table(,%eax,4)`, where the table is this code's alone and holds only its labels."""
+        listing, names = self._listing, list(names_in(jump))
+        label = (
+            listing.label(names[0], jump)
+            if len(names) == 1 and isinstance(jump.arguments[0], Memory)
+            else None
+        )
+        if label is None or "global" in listing.attributes.get(label.name, ()):
+            return ()
+        entries = list(
+            takewhile(lambda each: isinstance(each, Data), listing.items[listing.positions[label] + 1 :])
+        )
+        values = (
+            (value, each)
+            for each in entries
+            if isinstance(each, Data)
+            for value in each.values
+            if any(leaves(value))
+        )
+        cases = [
+            listing.label(value.text, entry) if isinstance(value, Name) else None for value, entry in values
+        ]
+        if None in cases:
+            return ()
+        self.tables.update(entries)
+        return tuple(dict.fromkeys(listing.positions[case] for case in cases if case))
+
+    @cached_property
+    def calls(self) -> dict[int, int]:
+        """From each call of a label to that."""
+        listing, found = self._listing, dict[int, int]()
+        for position, item in enumerate(listing.items):
+            if isinstance(item, Instruction) and self._flow.steps[position].stem == LOCAL_CALL:
+                label = next(filter(None, (listing.label(name, item) for name in names_in(item))), None)
+                found |= {position: listing.positions[label]} if label else {}
+        return found
+
+    def across_calls(self, way_out: Callable[[int, int], tuple[int, ...]]) -> Paths:
+        """A return leads to each local call's next item, and to whatever `way_out` makes of its exit."""
+        steps, successors = list(self._flow.steps), list(self.within.successors)
+        returns: dict[int, list[int]] = {}
+        for call, callee in self.calls.items():
+            returns.setdefault(self.members[callee][0], []).extend(successors[call])
+            steps[call], successors[call] = _CALL, (callee,)
+        for position, item in enumerate(self._listing.items):
+            if exits := [each for each in successors[position] if each in (Exit.RETURN, Exit.TAIL_CALL)]:
+                others = (each for each in successors[position] if each not in exits)
+                callers = returns.get(self.members[position][0], ())
+                successors[position] = (*others, *callers, *way_out(position, exits[0]))
+            elif steps[position].stem == "call" and isinstance(item, Instruction) and not any(names_in(item)):
+                steps[position] = OPAQUE  # nothing says what it takes
+        return Paths(steps, successors)

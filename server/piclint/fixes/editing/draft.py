@@ -61,6 +61,7 @@ class Draft:
         self.premises: list[Premise] = []
         self.is_for_target_alone = False  # it is wrong on any other, even where the old text is not
         self.is_last_resort = False
+        self.can_be_guarded = True
         self._elf_only: list[str] = []  # the doubts that an `#if` for ELF would lift
         self._harmless: list[Change] = []
         self._spare: list[Change] = []  # those of the changes that only widen the operand lists
@@ -98,6 +99,10 @@ class Draft:
         start, end = self.extent(old)
         self._note(item, start, respelling.inserted(self._template, end, new))
 
+    def prepend(self, item: Item, old: Traced, new: str) -> None:
+        start, _ = self.extent(old)
+        self._note(item, start, respelling.in_front_of_macros(self._template, start, new))
+
     def insert_before(self, item: Item, *lines: str) -> None:
         """After the item's labels, and before its prefixes."""
         start, _ = self.extent(item.text.cut(0, 1))
@@ -108,7 +113,9 @@ class Draft:
             self.doubt(
                 "the `.byte` in front of the instruction may be its prefix, and new code would part them"
             )
-        self._note(item, start, respelling.lines_before(self._template, start, list(lines)), grows=True)
+        self._note(
+            item, start, respelling.lines_before(self._template, start, _styled(lines, item)), grows=True
+        )
 
     def _follows_prefix_byte(self, item: Item) -> bool:
         listing = self.site.listing
@@ -120,7 +127,7 @@ class Draft:
 
     def insert_after(self, item: Item, *lines: str) -> None:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))
-        self._note(item, start, respelling.lines_after(self._template, end, list(lines)))
+        self._note(item, start, respelling.lines_after(self._template, end, _styled(lines, item)))
 
     def surround(self, first: list[str], last: list[str]) -> None:
         """Put lines at the very start and the very end of the template."""
@@ -312,7 +319,7 @@ class Draft:
         is_sure = len(plain.doubts) == len(self._elf_only[:1])
         copy = (
             guarded(self.site, [*self._changes, *self._harmless], bool(self._elf_only))
-            if is_sure and self._changes
+            if is_sure and self._changes and self.can_be_guarded
             else None
         )
         only_on = self.site.target.name
@@ -431,6 +438,12 @@ class Draft:
         word = "__volatile__" if keyword == "__asm__" and "__volatile__" in file.text else "volatile"
         text = f"{word} " if file.text[start - 1].isspace() else f" {word}"
         self.change(Span(file, start, start), text, opening, harmless=True)
+
+
+def _styled(lines: Iterable[str], item: Item) -> list[str]:
+    return [
+        respelling.styled(line, item.text.text) if isinstance(item, Instruction) else line for line in lines
+    ]
 
 
 def _mark_of(change: Change) -> Mark:

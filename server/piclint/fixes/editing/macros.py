@@ -48,8 +48,12 @@ def behind(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Definition]]
 
 
 def varies(site: Site, name: str) -> bool:
+    """Not if one branch merely defines it anew."""
     definitions = site.text.definitions(name)
-    return len({each.body for each in definitions}) > 1 or any(each.path is None for each in definitions)
+    is_chosen = len({(each.path, each.branch) for each in definitions}) > 1
+    return (is_chosen and len({each.body for each in definitions}) > 1) or any(
+        not each.path for each in definitions
+    )
 
 
 def varying(site: Site, names: Iterable[str]) -> Iterator[tuple[str, Definition]]:

@@ -19,6 +19,7 @@ from piclint.model.traced import Expansion, Origin, Spelling, Traced
 
 _SCATTERED = "macros put its text together from pieces"
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"})
+_COMMENT = re.compile(r"[ \t;]*(/\*((?!\*/).)*\*/[ \t]*|(#|//|@\s)[^\r\n]*)?(?=\r?\n)")
 _PARENTHESISED = re.compile(r"\([^()]*\)")
 
 
@@ -37,7 +38,7 @@ def replaced(
     Without `in_arguments`, a macro's stringified argument stays as it is, and its body is edited.
     """
     first, last = whole.origin_at(start), whole.origin_at(end - 1)
-    before = whole.origin_at(start - 1) if start else None
+    before = _before(whole, start)
     after = whole.origin_at(end) if end < len(whole.text) else None
     opening, closing = _within(first, before, after), _within(last, before, after)
     span = first.span._replace(end=last.span.end)
@@ -76,6 +77,29 @@ def inserted(whole: Traced, index: int, text: str) -> Change:
     return _behind(previous, text)
 
 
+def in_front_of_macros(whole: Traced, index: int, text: str) -> Change:
+    """In an assembly file: text in front of a character, and outside any macro that starts with it."""
+    origin = whole.origin_at(index)
+    opening = _within(origin, _before(whole, index))
+    if not opening:
+        return _in_front(origin, text)
+    use, outer = opening[-1], origin.expansions[origin.expansions.index(opening[-1]) + 1 :]
+    return _in_front(Origin(use.use._replace(end=use.use.start + 1), Spelling.PLAIN, outer, use.inside), text)
+
+
+def styled(line: str, model: str) -> str:
+    """A new instruction, with the case and the spacing of an old one."""
+    mnemonic, _, arguments = line.partition(" ")
+    if not mnemonic.isalnum():
+        return line
+    arguments = (
+        arguments.replace(", ", ",") if re.search(r",\S[^()]*$", model) and ", " not in model else arguments
+    )
+    column = re.match(r"\w+  +", model)
+    gap = "\t" if re.match(r"\w+\t", model) else " " * max(column.end() - len(mnemonic) if column else 1, 1)
+    return f"{mnemonic.upper() if model.split()[0].isupper() else mnemonic}{gap}{arguments}".rstrip()
+
+
 def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
     """Further assembler statements in front of the one that starts at `index`, laid out as it is."""
     origin = whole.origin_at(index)
@@ -104,11 +128,19 @@ def lines_before(whole: Traced, index: int, lines: list[str]) -> Change:
 def lines_after(whole: Traced, index: int, lines: list[str]) -> Change:
     """Further assembler statements behind the one that ends at `index`."""
     last = whole.origin_at(index - 1)
-    separator = "; "
-    if last.spelling in (Spelling.PLAIN, Spelling.RAW_STRING) and _has_own_line(last):
-        lead = line_before(last.span.file, last.span.start)
-        separator = line_break(last.span.file, last.span.start) + (lead[: -len(lead.lstrip())] or "\t")
-    return inserted(whole, index, "".join(separator + line for line in lines))
+    following = whole.origin_at(index) if index < len(whole.text) else None
+    # A macro that spells the last argument is no place for them.
+    ending = [each for each in _within(last, following) if definition_of(each)]
+    if last.spelling is Spelling.PLAIN and ending and ending[-1].inside is None and _is_whole(ending[-1]):
+        last = Origin(ending[-1].use._replace(start=ending[-1].use.end - 1))
+    if last.spelling not in (Spelling.PLAIN, Spelling.RAW_STRING) or not _has_own_line(last):
+        return inserted(whole, index, "".join(f"; {line}" for line in lines))
+    file, start, end = last.span
+    lead = line_before(file, start)
+    separator = line_break(file, start) + (lead[: -len(lead.lstrip())] or "\t")
+    comment = _COMMENT.match(file.text, end) if last.spelling is Spelling.PLAIN else None
+    end = comment.end() if comment else end  # it stays on its line
+    return Change(Span(file, end, end), "".join(separator + line for line in lines), last)
 
 
 def lines_at_end(whole: Traced, lines: list[str]) -> Change:
@@ -127,7 +159,7 @@ def lines_at_end(whole: Traced, lines: list[str]) -> Change:
 
 def wrappers(whole: Traced, start: int, end: int) -> list[Expansion]:
     """The macros that make this text and nothing else, and that may add to it in another build."""
-    before = whole.origin_at(start - 1) if start else None
+    before = _before(whole, start)
     after = whole.origin_at(end) if end < len(whole.text) else None
     return [macro for macro in _within(whole.origin_at(start), before, after) if not only_quotes(macro)]
 
@@ -218,6 +250,13 @@ def _with_parameter(change: Change, symbol: Origin, name: str | None) -> Change:
     return change._replace(
         text=re.sub(rf"\b{re.escape(name)}(?![^\W_])", f'" #{parameters[0]} "', change.text)
     )
+
+
+def _before(whole: Traced, index: int) -> Origin | None:
+    """In an assembly file, a blank counts as part of the token after it."""
+    while index and whole.text[index - 1] in " \t" and whole.origin_at(index).spelling is Spelling.PLAIN:
+        index -= 1
+    return whole.origin_at(index - 1) if index else None
 
 
 def _within(origin: Origin, *outside: Origin | None) -> list[Expansion]:

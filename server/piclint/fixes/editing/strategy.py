@@ -20,6 +20,8 @@ from piclint.model.wording import listed
 
 Rewrite: TypeAlias = Callable[[Site, Fault], Proposal | None]
 _Outcomes: TypeAlias = dict[Reference, Proposal | None]
+_OfReferences: TypeAlias = Callable[[Draft, list[Reference]], str | None]
+_Companions: TypeAlias = Callable[[Site, Reference], list[Reference]]
 
 MAX_NAMES_IN_TITLE = 3
 # Each finding of a statement with operands repeats the edits for all of them.
@@ -36,7 +38,12 @@ def rewrite(strategy: Callable[[Draft, Fault], str | None]) -> Rewrite:
     return lambda site, fault: _propose(strategy.__name__, Draft(site), lambda draft: strategy(draft, fault))
 
 
-def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | None]) -> Rewrite:
+def rewrite_of_groups(companions: _Companions) -> Callable[[_OfReferences], Rewrite]:
+    """As `rewrite_of_references`, for a strategy that has its own idea of which belong together."""
+    return lambda strategy: rewrite_of_references(strategy, companions)
+
+
+def rewrite_of_references(strategy: _OfReferences, companions: _Companions | None = None) -> Rewrite:
     """For a repair of references, by `Draft.try_each`.
 
     A statement with operands gets one fix for all its faulty references, since they compete for registers.
@@ -48,7 +55,7 @@ def rewrite_of_references(strategy: Callable[[Draft, list[Reference]], str | Non
             return None
         outcomes = known(site)
         if fault.reference not in outcomes:
-            references = _companions(site, fault.reference)
+            references = (companions or _companions)(site, fault.reference)
             draft = Draft(site)
             proposal = _propose(strategy.__name__, draft, lambda draft: strategy(draft, references))
             if proposal and site.statement.form is not Form.FILE and site.refusals:

@@ -1,20 +1,19 @@
 """Finds a register that holds nothing, in code that no compiler allocates registers for."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
+from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.routines import routines_of
+from piclint.analysis.registers.routines import Paths, Routines
 from piclint.analysis.site import Site, once_per_site
-from piclint.fixes.editing.macros import may_hold_code
-from piclint.fixes.editing.source import conditionals_in
-from piclint.model.assembly import Direct, Instruction, Item, Label, names_in
+from piclint.fixes.editing.macros import behind, may_hold_code, varies
+from piclint.fixes.editing.source import code_of, conditionals_in
+from piclint.model.assembly import Instruction, Item, Label, names_in
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -34,64 +33,194 @@ class Dead(NamedTuple):
     doubt: str | None = None
 
 
-@dataclass(eq=False)
+class Code:
+    """All of a site's routines, and what is live in them."""
+
+    def __init__(self, site: Site) -> None:
+        assert site.registers is not None
+        self.site = site
+        self.registers: Registers = site.registers
+        self.routines = Routines(site.listing, site.registers.flow)
+        self._by_first: dict[int, Routine] = {}
+
+    def routine_at(self, position: int) -> "Routine":
+        members = self.routines.members[position]
+        return self._by_first.get(members[0]) or self._by_first.setdefault(members[0], Routine(self, members))
+
+    @cached_property
+    def maybe_live(self) -> list[frozenset[Cell]]:
+        """Whatever convention the code elsewhere follows."""
+        paths = self.routines.across_calls(lambda at, way: () if self._ends_here(at, way) else (Exit.LOST,))
+        return self.registers.live_along(paths, trusts_calls=False)
+
+    @cached_property
+    def conventional(self) -> Paths:
+        def way_out(position: int, way: int) -> tuple[int, ...]:
+            if self._ends_here(position, way):
+                return ()
+            return (Exit.LOST if self.routine_at(position).callers is None else way,)
+
+        return self.routines.across_calls(way_out)
+
+    @cached_property
+    def live(self) -> list[frozenset[Cell]]:
+        """If all that is elsewhere follows the calling convention."""
+        return self.registers.live_along(self.conventional, trusts_calls=True)
+
+    def _ends_here(self, position: int, way: int) -> bool:
+        return way == Exit.RETURN and self.routine_at(position).is_helper
+
+    @cached_property
+    def taken(self) -> set[Label | None]:
+        """The labels whose address the code takes, other than for a jump table."""
+        others = (each for each in self.site.references if each.item not in self.routines.tables)
+        return {self.site.listing.label(r.symbol.name, r.item) for r in others if r.field.use is not Use.CALL}
+
+    @cached_property
+    def named(self) -> frozenset[Cell]:
+        """Every register that the code uses, or that its file names in any branch."""
+        steps = (step for step in set(self.registers.flow.steps) if step.stem != "call")
+        words = re.findall(r"\w+", self.site.statement.origin.outermost.file.text.lower())
+        return frozenset(map(family_of, words)).union(*(step.reads | step.writes for step in steps))
+
+    @cached_property
+    def all_entries(self) -> frozenset[Premise] | None:
+        """A computed jump may lead anywhere in the code, and anything in it may have led to the jump."""
+        site = self.site
+        labels = [item for item in site.listing.items if isinstance(item, Label) and _is_entry(site, item)]
+        names = {label.name for label in labels if label.section.name.startswith(".text")}
+        names.update([site.statement.function.name] if site.statement.function else [])
+        return frozenset(Premise(Fact.CALLED_FROM_C, name) for name in names) or None
+
+
+code_in = once_per_site(Code)
+
+
+def routine_of(site: Site, item: Item) -> "Routine":
+    return code_in(site).routine_at(site.listing.positions[item])
+
+
 class Routine:
-    site: Site
-    registers: Registers
-    items: tuple[Item, ...] = field(repr=False)
+    def __init__(self, code: Code, positions: tuple[int, ...]) -> None:
+        self.code = code
+        self.positions = positions
+        self.items = [code.site.listing.items[position] for position in positions]
+        self._site = code.site
+        self._registers = code.registers
+        self._labels = [item for item in self.items if isinstance(item, Label)]
 
     @cached_property
     def mentioned(self) -> frozenset[Cell]:
         """By its own instructions, and not by the convention."""
-        steps = {self.registers.step_of(item) for item in self.items}
+        steps = {self._registers.step_of(item) for item in self.items}
         named = {
             family_of(word) for item in self.items for word in re.findall(r"\w+", item.text.text.lower())
         }
         return frozenset(named).union(*(step.reads | step.writes for step in steps if step.stem != "call"))
 
     @cached_property
+    def span(self) -> Span | None:
+        """Its lines, if they are in one file."""
+        first, last = (item.text.origin_at(0).outermost for item in (self.items[0], self.items[-1]))
+        end = first.file.text.find("\n", last.end)
+        return (
+            first._replace(end=len(first.file.text) if end < 0 else end) if last.file is first.file else None
+        )
+
+    @cached_property
     def varies(self) -> bool:
         """Whether another build may have other instructions in it."""
-        first, last = (item.text.origin_at(0) for item in (self.items[0], self.items[-1]))
-        file, start, _ = first.outermost
-        end = file.text.find("\n", last.outermost.end)
-        span = Span(file, start, len(file.text) if end < 0 else end)
-        if last.outermost.file is not file or conditionals_in(span) or may_hold_code(self.site, span):
+        if (
+            self.span is None
+            or may_hold_code(self._site, self.span)
+            or _may_branch_otherwise(self._site, self.span)
+        ):
             return True
-        template = self.site.statement.template.text
-        return _ASSEMBLER_IF.search(template if ".macro" in template else span.text) is not None
+        template = self._site.statement.template.text
+        return _ASSEMBLER_IF.search(template if ".macro" in template else self.span.text) is not None
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Where control comes into it, other than through a global label in its middle."""
+        return [each for each in self.positions if each not in self.code.routines.within.predecessors]
+
+    @cached_property
+    def entries(self) -> list[Label]:
+        """Those of its labels that other code can name."""
+        return [label for label in self._labels if _is_entry(self._site, label)]
+
+    @cached_property
+    def is_helper(self) -> bool:
+        """Whether the calls in this code are the only way into it."""
+        is_closed = (
+            not self.entries
+            and self.code.taken.isdisjoint(self._labels)
+            and not self._site.statement.function
+        )
+        return (
+            is_closed
+            and bool(self.starts)
+            and all(self._leads_to(each, self._called) for each in self.starts)
+        )
+
+    @cached_property
+    def _called(self) -> set[Item]:
+        return {self._site.listing.items[callee] for callee in self.code.routines.calls.values()}
+
+    def _leads_to(self, start: int, labels: Container[Item]) -> bool:
+        run = takewhile(lambda each: isinstance(each, Label), self.items[self.positions.index(start) :])
+        return any(each in labels for each in run)
 
     @cached_property
     def callers(self) -> frozenset[Premise] | None:
-        """What it takes for it to follow the calling convention. None if it plainly need not."""
-        site, flow, listing = self.site, self.registers.flow, self.site.listing
-        labels = [item for item in self.items if isinstance(item, Label)]
-        if not _known_to_assembly(site).isdisjoint(labels) or self._restores_scratch():
+        """What it takes for the callers elsewhere to follow the convention. None if they plainly need not."""
+        function = self._site.statement.function
+        is_regparm = any(flag.startswith("-mregparm") for flag in self._site.build.machine_flags)
+        if is_regparm or not self.code.taken.isdisjoint(self._labels) or self._restores_scratch():
             return None
-        names = {label.name for label in labels if _is_entry(site, label)}
-        for item in (item for item in self.items if listing.positions[item] not in flow.predecessors):
-            run = list(takewhile(lambda each: isinstance(each, Label), self.items[self.items.index(item) :]))
-            if site.statement.function and item is listing.items[0]:
-                names.add(site.statement.function.name)
-            elif not any(isinstance(each, Label) and each.name in names for each in run):
+        names = {label.name for label in self.entries}
+        for start in self.starts:
+            if function and start == 0:
+                names.add(function.name)
+            elif not self._leads_to(start, {*self.entries, *self._called}):
                 return None
         return frozenset(Premise(Fact.CALLED_FROM_C, name) for name in names) or None
 
     @cached_property
-    def callees(self) -> frozenset[Premise] | None:
-        """The same for what it calls and jumps to. None if some are not known."""
-        names: set[str] = set()
-        for item in self.items:
-            if isinstance(item, Instruction) and self.registers.step_of(item).branch:
-                if not isinstance(item.arguments[0], Direct) and "@GOT" not in item.text.text.upper():
-                    return None
-                names.update(name for name in names_in(item) if not self.site.listing.label(name, item))
+    def callees(self) -> frozenset[Premise]:
+        """The same for what it calls and jumps to elsewhere."""
+        branches = (
+            each
+            for each in self.items
+            if isinstance(each, Instruction) and self._registers.step_of(each).branch
+        )
+        names = (
+            name for each in branches for name in names_in(each) if not self._site.listing.label(name, each)
+        )
         return frozenset(Premise(Fact.WRITTEN_IN_C, name) for name in names)
+
+    @cached_property
+    def premises(self) -> frozenset[Premise]:
+        """All that `Code.live` rests on here."""
+        reached = map(self.code.routine_at, self.code.conventional.after(self.positions))
+        return frozenset[Premise]().union(
+            *((each.callers or frozenset()) | each.callees for each in set(reached))
+        )
+
+    @cached_property
+    def is_self_contained(self) -> bool:
+        """Whether all that it runs is known, and it neither calls nor is called by this code."""
+        steps = map(self._registers.step_of, self.items)
+        return not any(step.opaque for step in steps) and self._called.isdisjoint(self._labels)
+
+    @cached_property
+    def jumps_anywhere(self) -> bool:
+        return any(Exit.LOST in self.code.routines.within.successors[each] for each in self.positions)
 
     def _restores_scratch(self) -> bool:
         """Whether it goes to the trouble of keeping what any function may destroy."""
-        scratch = CONVENTIONS[self.registers.word].scratch - {"rax"}
-        steps = [step for step in map(self.registers.step_of, self.items) if step.stem]
+        scratch = CONVENTIONS[self._registers.word].scratch - {"rax"}
+        steps = [step for step in map(self._registers.step_of, self.items) if step.stem]
         pops = (
             step
             for before, step in pairwise(steps)
@@ -102,18 +231,19 @@ class Routine:
         )
 
 
-def routine_of(site: Site, item: Item) -> Routine:
-    return _routines(site)[item]
-
-
-@once_per_site
-def _routines(site: Site) -> dict[Item, Routine]:
-    assert site.registers is not None
-    found: dict[Item, Routine] = {}
-    for item, items in routines_of(site.listing, site.registers.flow).items():
-        found[item] = found.get(items[0]) or Routine(site, site.registers, items)
-        found.setdefault(items[0], found[item])
-    return found
+def _may_branch_otherwise(site: Site, span: Span) -> bool:
+    """Not where each `#if` tests only numbers, and macros that the file itself defines once."""
+    if not conditionals_in(span):
+        return False
+    lines = re.findall(r"(?m)^[ \t]*#[ \t]*(if|el|endif)(.*)", code_of(span.file)[span.start : span.end])
+    is_closed = sum(kind == "if" for kind, _ in lines) == sum(kind == "endif" for kind, _ in lines)
+    words = {word for kind, rest in lines if kind != "endif" for word in re.findall(r"\b[A-Za-z_]\w*", rest)}
+    tested = words - {"se", "if", "def", "ndef", "defined"}
+    is_defined = all(site.text.definitions(word) for word in tested)
+    is_fixed = all(
+        each.path == span.file.path and not varies(site, name) for name, each in behind(site, tested)
+    )
+    return not (is_closed and is_defined and is_fixed)
 
 
 def _is_entry(site: Site, label: Label) -> bool:
@@ -122,76 +252,41 @@ def _is_entry(site: Site, label: Label) -> bool:
     return is_named or "global" in site.listing.attributes.get(label.name, ())
 
 
-@once_per_site
-def _known_to_assembly(site: Site) -> set[Label | None]:
-    """The labels that the code itself calls, or takes the address of."""
-    assert site.registers is not None
-    listing, registers = site.listing, site.registers
-    calls = (each for each in listing.instructions if registers.step_of(each).stem == LOCAL_CALL)
-    taken = (each for each in site.references if each.field.use is not Use.CALL)
-    called = {listing.label(name, call) for call in calls for name in names_in(call)}
-    return called | {listing.label(each.symbol.name, each.item) for each in taken}
-
-
-def dead_registers(site: Site, reference: Reference) -> Iterator[Dead]:
-    """In front of its instruction. The surest come first."""
-    routine, item = routine_of(site, reference.item), reference.item
-    registers, convention = routine.registers, CONVENTIONS[routine.registers.word]
-    families = [f for f in general_families(registers.word) if f not in _prepared_for(routine, reference)]
+def dead_registers(site: Site, position: int, call: Reference | None = None) -> Iterator[Dead]:
+    """In front of an item, which may be a `call` to repair. The surest come first."""
+    code = code_in(site)
+    routine, registers, convention = (
+        code.routine_at(position),
+        code.registers,
+        CONVENTIONS[code.registers.word],
+    )
+    prepared = _prepared_for(registers, position) if call else ()
+    families = [family for family in general_families(registers.word) if family not in prepared]
     families.sort(key=lambda f: (f in routine.mentioned, PREFERRED.index(f) if f in PREFERRED else 99))
-    varies = "another build may keep a value in `{}`" if routine.varies else None
-    unknown = "the code around it may keep a value in `{}`"
-    callers = (
-        None if any(flag.startswith("-mregparm") for flag in site.build.machine_flags) else routine.callers
-    )
 
-    def dead(family: str, premises: frozenset[Premise] | None) -> Dead:
-        doubt = varies or (unknown if premises is None else None)
-        return Dead(family, premises or frozenset(), doubt and doubt.format(registers.name(family)))
+    def dead(found: Iterable[str], premises: frozenset[Premise] | None) -> Iterator[Dead]:
+        who = "another build" if routine.varies else "the code around it" if premises is None else None
+        for family in found:
+            doubt = who and f"{who} may keep a value in `{registers.name(family)}`"
+            yield Dead(family, premises or frozenset(), doubt)
 
-    yield from (dead(family, frozenset()) for family in families if registers.is_overwritten(family, item))
+    yield from dead((family for family in families if family not in code.maybe_live[position]), frozenset())
+    free = [family for family in families if family not in code.live[position]]
     # What a caller in C left there is of no use to anyone.
-    is_known = not any(registers.step_of(each).opaque for each in routine.items)
-    unused = convention.scratch - convention.arguments - routine.mentioned
-    free = [family for family in families if family not in registers.live_before(item)]
-    if is_known and routine.callees is not None:
-        yield from (dead(family, callers) for family in free if family in unused)
-    # What a call destroys is dead before it, whoever our own callers are.
-    if reference.field.use is Use.CALL and registers.step_of(item).stem == "call":
-        callee = frozenset([Premise(Fact.WRITTEN_IN_C, reference.symbol.name)])
-        yield from (dead(family, callee) for family in free if family in convention.scratch)
-    by_convention = None if callers is None or routine.callees is None else callers | routine.callees
-    yield from (dead(family, by_convention) for family in free if by_convention)
-    if is_known and routine.callees is None:
-        yield from (
-            dead(family, _all_entries(site)) for family in families if family in unused - _words(site)
-        )
-    yield from (dead(family, None) for family in (*free, *(f for f in families if is_known and f in unused)))
+    unused = [f for f in families if f in convention.scratch - convention.arguments - routine.mentioned]
+    if routine.is_self_contained and routine.callers and not routine.jumps_anywhere:
+        yield from dead(unused, routine.callers)
+    yield from dead(free, routine.premises)
+    if routine.is_self_contained:
+        yield from dead((family for family in unused if family not in code.named), code.all_entries)
+        yield from dead(unused, None)
 
 
-def _prepared_for(routine: Routine, reference: Reference) -> set[Cell]:
-    """What is written between a call and the one before may be a further argument."""
-    position = routine.site.listing.positions[reference.item] if reference.field.use is Use.CALL else 0
-    earlier = map(routine.registers.flow.steps.__getitem__, reversed(range(position)))
-    run = takewhile(lambda step: step.stem not in ("call", "ret"), earlier)
-    return {cell for step in run for cell in step.writes}
-
-
-@once_per_site
-def _all_entries(site: Site) -> frozenset[Premise] | None:
-    """A computed jump may lead anywhere in the code, and anything in it may have led to the jump."""
-    labels = [item for item in site.listing.items if isinstance(item, Label) and _is_entry(site, item)]
-    names = {label.name for label in labels if label.section.name.startswith(".text")}
-    names.update([site.statement.function.name] if site.statement.function else [])
-    return frozenset(Premise(Fact.CALLED_FROM_C, name) for name in names) or None
-
-
-@once_per_site
-def _words(site: Site) -> frozenset[Cell]:
-    """Every register that the code uses, or that its file names in any branch."""
-    assert site.registers is not None
-    steps = (step for step in set(site.registers.flow.steps) if step.stem != "call")
-    text = site.statement.origin.outermost.file.text.lower()
-    return frozenset(map(family_of, re.findall(r"\w+", text))).union(
-        *(step.reads | step.writes for step in steps)
-    )
+def _prepared_for(registers: Registers, position: int) -> set[Cell]:
+    """What is written and not used before a call to elsewhere may be a further argument."""
+    steps, prepared, used = registers.flow.steps, set[Cell](), set[Cell]()
+    earlier = (steps[each] for each in reversed(range(position)) if steps[position].stem != LOCAL_CALL)
+    for step in takewhile(lambda step: step.stem not in ("call", "ret"), earlier):
+        prepared |= step.writes - used
+        used |= step.reads | step.writes
+    return prepared

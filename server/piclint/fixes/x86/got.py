@@ -18,13 +18,18 @@ from piclint.fixes.x86.rip_relative import check_reach
 from piclint.fixes.x86.room import check_reached, check_room
 from piclint.fixes.x86.scratch import Borrowed, Scratch
 from piclint.fixes.x86.stack import check_stack
-from piclint.model.assembly import Direct, Immediate, Memory
+from piclint.model.assembly import Direct, Immediate, Item, Memory
 from piclint.model.references import Reference
 from piclint.model.symbols import Binding, Kind, Use
 from piclint.targets.x86 import X86
 from piclint.targets.x86.effects import FLAGS
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.widths import integer_size
+
+_CONDITIONS = ["a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z"]
+_OPPOSITES = {
+    f"j{one}{each}": f"j{other}{each}" for each in _CONDITIONS for one, other in (("", "n"), ("n", ""))
+}
 
 
 @rewrite_of_references
@@ -46,7 +51,7 @@ def _repair_all(draft: Draft, references: list[Reference], scratch: Scratch) -> 
     site = draft.site
     references = [r for r in references if r.operand is None and r.field.use is not Use.DATA]
     is_wide = site.target.pointer_size == 8
-    mend = partial(_repair_x86_64, draft, scratch) if is_wide else _I386(draft, scratch, references).repair
+    mend = partial(repair_x86_64, draft, scratch) if is_wide else GotOnI386(draft, scratch, references).repair
 
     def repair(reference: Reference) -> None:
         mend(reference)
@@ -77,11 +82,13 @@ def use_scratch(draft: Draft, reference: Reference, register: str) -> None:
         return
     if reference.addend:
         place = memory_text(reference, str(reference.addend), register)
-        draft.insert_before(reference.item, line(reference, "lea", place, register))
+        draft.insert_before(
+            reference.item, line(reference, "lea" + "lq"[draft.registers.word // 8], place, register)
+        )
     addressing.use_address(draft, reference, register)
 
 
-def _check(draft: Draft, reference: Reference) -> None:
+def check_reference(draft: Draft, reference: Reference) -> None:
     shapes.check_plain(draft, reference)
     kind, argument = reference.kind, reference.field.argument
     if bool(reference.symbol.thread_local) != kind.is_tls and reference.symbol.thread_local is not None:
@@ -93,13 +100,18 @@ def _check(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the access has no thread pointer")
     if kind.is_tls and not (is_offset or kind is Kind.TLS_INITIAL_EXEC_ABSOLUTE):
         raise CannotEdit("the whole TLS sequence has to be replaced")
-    if isinstance(argument, Direct) and stem_of(instruction.mnemonic) not in ("call", "jmp"):
+    is_turned = instruction.mnemonic in _OPPOSITES and draft.site.target.pointer_size == 4
+    if (
+        isinstance(argument, Direct)
+        and stem_of(instruction.mnemonic) not in ("call", "jmp")
+        and not is_turned
+    ):
         raise CannotEdit("a conditional branch cannot go through the GOT")
 
 
-def _repair_x86_64(draft: Draft, scratch: Scratch, reference: Reference) -> None:
+def repair_x86_64(draft: Draft, scratch: Scratch, reference: Reference) -> None:
     symbol = reference.symbol
-    _check(draft, reference)
+    check_reference(draft, reference)
     check_reach(draft, reference)
     if reference.kind.is_tls:
         mnemonic, modifier = "movq", "@gottpoff"
@@ -140,7 +152,7 @@ def _load_directly(draft: Draft, reference: Reference, mnemonic: str, place: str
     draft.replace(instruction, shapes.argument_of(reference), place, reference.symbol.name)
 
 
-class _I386:
+class GotOnI386:
     def __init__(self, draft: Draft, scratch: Scratch, references: list[Reference]) -> None:
         self._draft = draft
         self._scratch = scratch
@@ -151,15 +163,17 @@ class _I386:
 
     def repair(self, reference: Reference) -> None:
         draft, name = self._draft, reference.symbol.name
-        _check(draft, reference)
+        check_reference(draft, reference)
         if shapes.is_intel(reference):
             raise CannotEdit("assemblers differ on how Intel syntax fetches the GOT's address")
         draft.check_spelling(reference)
-        is_known = not routine_of(draft.site, reference.item).varies
-        held = draft.registers.got_register(reference.item) if is_known else None
-        got = "%" + self._draft.registers.name(held) if isinstance(held, str) else None
-        if got is None and _is_own_label(draft, reference):
+        held = self._held(reference)
+        got = "%" + self._draft.registers.name(held) if held else None
+        if got is None and self._counts_from_pc(reference):
             self._from_pc(reference)
+            return
+        if shapes.instruction_of(reference).mnemonic in _OPPOSITES and held != "rbx":
+            self._branch_around(reference, got)
             return
         if not reference.kind.is_tls:
             draft.need_elf("@GOT", reference)
@@ -178,6 +192,28 @@ class _I386:
         else:
             register = self._scratch.at(reference) if got else self._fetched(reference)
             self._use(reference, *self._load(reference, got or register), register)
+
+    def _held(self, reference: Reference) -> str | None:
+        """The register that has the GOT's address already."""
+        is_known = not routine_of(self._draft.site, reference.item).varies
+        held = self._draft.registers.got_register(reference.item) if is_known else None
+        return held if isinstance(held, str) else None
+
+    def _counts_from_pc(self, reference: Reference) -> bool:
+        return _is_own_label(self._draft, reference)
+
+    def _branch_around(self, reference: Reference, got: str | None) -> None:
+        """A conditional jump cannot go through the GOT, but one that it skips can."""
+        draft, jump, name = self._draft, shapes.instruction_of(reference), reference.symbol.name
+        if reference.addend or not has_plain_offset(reference):
+            raise CannotEdit("a conditional branch cannot go through the GOT")
+        draft.need_elf("@GOT", reference)
+        label = free_label(draft.site, after=self._label)
+        draft.insert_before(jump, f"{_OPPOSITES[jump.mnemonic]} {label}f")
+        slot = f"*{name}@GOT({got or self._fetched(reference)})"
+        addressing.set_mnemonic(draft, jump, "jmp")
+        draft.replace(jump, shapes.argument_of(reference), slot, name)
+        draft.insert_after(jump, f"{label}:")
 
     def _use(self, reference: Reference, mnemonic: str, place: str, register: str) -> None:
         if _only_copies_address(self._draft, reference):
@@ -221,9 +257,7 @@ class _I386:
                 draft.surround(self._fetch_got(register, keep_flags=False), [])
             return register
         register = self._scratch.at(reference)
-        are_dead = all(draft.registers.is_overwritten(flag, item) for flag in FLAGS)
-        keep_flags = not are_dead or routine_of(draft.site, item).varies
-        self._insert_fetch(reference, self._fetch_got(register, keep_flags))
+        self._insert_fetch(reference, self._fetch_got(register, keeps_flags(draft, item)))
         return register
 
     def _insert_fetch(self, reference: Reference, lines: list[str]) -> None:
@@ -237,6 +271,12 @@ class _I386:
         distance = f"_GLOBAL_OFFSET_TABLE_+(.-{self._label}b)"
         add = f"leal {distance}({register})" if keep_flags else f"addl ${distance}"
         return [*self._fetch_pc(register), f"{add}, {register}"]
+
+
+def keeps_flags(draft: Draft, item: Item) -> bool:
+    """Whether code in front of an item must leave the flags alone."""
+    routine = routine_of(draft.site, item)
+    return routine.varies or not FLAGS.isdisjoint(routine.code.maybe_live[draft.site.listing.positions[item]])
 
 
 def _is_own_label(draft: Draft, reference: Reference) -> bool:

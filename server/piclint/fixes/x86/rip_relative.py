@@ -21,7 +21,9 @@ _FROM_PC = ("gotpcrel", "gottpoff")
 def rip_relative(draft: Draft, references: list[Reference]) -> str | None:
     if draft.site.target.name != "x86-64":
         return None
-    draft.try_each((r for r in references if _suits(draft, r)), lambda reference: _repair(draft, reference))
+    draft.try_each(
+        (r for r in references if suits_rip(draft, r)), lambda reference: from_rip(draft, reference)
+    )
     return f"Address {names_of(draft.repaired)} from %rip" if draft.repaired else None
 
 
@@ -34,7 +36,7 @@ def check_reach(draft: Draft, reference: Reference) -> None:
         raise CannotEdit(f"the {model} code model does not keep `{symbol.name}` within reach of `%rip`")
 
 
-def _suits(draft: Draft, reference: Reference) -> bool:
+def suits_rip(draft: Draft, reference: Reference) -> bool:
     argument = reference.field.argument
     if reference.operand is not None or (isinstance(argument, Memory) and argument.has_register):
         return False
@@ -58,7 +60,7 @@ def _is_copy_to_register(draft: Draft, reference: Reference) -> bool:
     return is_register and stem_of(instruction.mnemonic) in ("mov", "movq", "movabs")
 
 
-def _repair(draft: Draft, reference: Reference) -> None:
+def from_rip(draft: Draft, reference: Reference) -> None:
     shapes.check_plain(draft, reference)
     check_reach(draft, reference)
     draft.check_spelling(reference, is_added_to=True)

@@ -9,11 +9,12 @@ from piclint.fixes.editing.macros import behind, macros_beside, varying_in
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
-from piclint.fixes.x86.dead import PREFERRED, dead_registers
+from piclint.fixes.x86.dead import PREFERRED, Dead, dead_registers
 from piclint.fixes.x86.room import check_neighbours, declare, reserved
 from piclint.fixes.x86.stack import RED_ZONE, check_stack
 from piclint.model.assembly import Item, Register
 from piclint.model.references import Reference
+from piclint.model.symbols import Use
 from piclint.targets.x86.registers import GENERAL, family_of
 
 
@@ -22,6 +23,7 @@ class Scratch:
         self._draft = draft
         self._registers = draft.registers
         self._mentioned = _mentioned(draft.site)
+        self.taken: set[str] = set()  # registers that hold something for other inserted code
 
     @property
     def operands_added(self) -> int:
@@ -68,55 +70,86 @@ class Scratch:
         if any(isinstance(cell, int) for cell in step.reads) or step.in_memory:
             return None
         family = family_of(last.name)
-        return family if family in step.kills and family not in step.reads else None
+        return family if family in step.kills - step.reads - self.taken else None
 
     def _free(self, reference: Reference) -> str:
-        found = list(dead_registers(self._draft.site, reference))
-        if not found:
+        if (found := self._dead(reference)) is None:
             raise CannotEdit("no register is known to be free there")
-        family, premises, doubt = min(found, key=lambda each: each.doubt is not None)
+        family, premises, doubt = found
         self._draft.premises += premises
         self._draft.doubts += [doubt] if doubt else []
         return family
 
+    def _dead(self, reference: Reference) -> Dead | None:
+        site, call = self._draft.site, reference if reference.field.use is Use.CALL else None
+        found = dead_registers(site, site.listing.positions[reference.item], call)
+        usable = (each for each in found if each.family not in self.taken)
+        return min(usable, key=lambda each: each.doubt is not None, default=None)
+
 
 class Borrowed(Scratch):
-    """Where none is free, it saves one on the stack for the one instruction. That changes no flag."""
+    """Saves a register on the stack for the one instruction. That changes no flag."""
 
     _restoring: tuple[str, ...] = ()
 
+    @property
+    def pushed(self) -> int:
+        """The bytes that are on the stack for it, on i386."""
+        return 4 * len(self._restoring)
+
     def give_back(self, reference: Reference) -> None:
-        if self._restoring:
-            self._draft.insert_after(reference.item, *self._restoring)
-        self._restoring = ()
+        restoring, self._restoring = self._restoring, ()
+        if restoring:
+            self._draft.insert_after(reference.item, *restoring)
+
+    def reserved(self, reference: Reference) -> str:
+        return addressing.register_text(reference, self._free(reference), self._registers.word)
 
     def _free(self, reference: Reference) -> str:
         draft, word = self._draft, self._registers.word
-        step = self._registers.step_of(reference.item)
-        if step.opaque or step.branch or "rsp" in step.reads | step.writes:
-            raise CannotEdit("no register is known to be free there, and none can be saved around it")
-        bodies = " ".join(
-            each.body for _, each in behind(draft.site, macros_beside(draft.site, reference.item.text))
+        self._restoring = ()
+        family = self._spare(reference)
+        check_stack(draft, reference.item)
+        register, stack = (addressing.register_text(reference, each, word) for each in (family, "rsp"))
+        suffix = "" if shapes.is_intel(reference) else "lq"[word // 8]
+        down, up = (
+            [addressing.line(reference, "leaq", addressing.memory_text(reference, str(step), stack), stack)]
+            for step in (-RED_ZONE, RED_ZONE)
         )
-        taken = step.reads | step.writes | set(map(family_of, re.findall(r"\w+", bodies.lower())))
-        choices = ("rcx", "rdx", "rsi", "rdi", "rax", "rbx") if word == 4 else PREFERRED
+        draft.insert_before(reference.item, *down * (word == 8), f"push{suffix} {register}")
+        self._restoring = (f"pop{suffix} {register}", *up * (word == 8))
+        return family
+
+    def _spare(self, reference: Reference) -> str:
+        """One that the instruction has no use for, in any build."""
+        site, step = self._draft.site, self._registers.step_of(reference.item)
+        if step.opaque or step.branch or step.in_memory or "rsp" in step.reads | step.writes:
+            raise CannotEdit("no register is known to be free there, and none can be saved around it")
+        beside = behind(site, macros_beside(site, reference.item.text))
+        # A macro that spells whole instructions is no part of this one.
+        bodies = " ".join(each.body for _, each in beside if not re.search(r"\\n|;", each.body))
+        taken = (
+            step.reads | step.writes | self.taken | set(map(family_of, re.findall(r"\w+", bodies.lower())))
+        )
+        choices: tuple[str, ...] = (
+            ("rcx", "rdx", "rsi", "rdi", "rax", "rbx") if self._registers.word == 4 else PREFERRED
+        )
+        if any(isinstance(cell, int) for cell in taken):  # the compiler may pick any other for the operand
+            choices = tuple(each for each in choices if each in self._registers.operands.clobbers)
         family = next((each for each in choices if each not in taken), None)
         if family is None:
             raise CannotEdit("the instruction leaves no register to work in")
-        check_stack(draft, reference.item)
-        register, suffix = (
-            addressing.register_text(reference, family, word),
-            "" if shapes.is_intel(reference) else "lq"[word // 8],
-        )
-        stack = addressing.register_text(reference, "rsp", word)
-        down, up = (
-            [addressing.line(reference, "leaq", addressing.memory_text(reference, str(bytes_), stack), stack)]
-            * (word == 8)
-            for bytes_ in (-RED_ZONE, RED_ZONE)
-        )
-        draft.insert_before(reference.item, *down, f"push{suffix} {register}")
-        self._restoring = (f"pop{suffix} {register}", *up)
         return family
+
+
+class FreeOrBorrowed(Borrowed):
+    def _free(self, reference: Reference) -> str:
+        found = self._dead(reference)
+        return (
+            Borrowed._free(self, reference)
+            if found is None or found.doubt
+            else Scratch._free(self, reference)
+        )
 
 
 @once_per_site
