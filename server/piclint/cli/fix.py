@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
 from piclint.check.fixing.confirmed import Confirmer
@@ -15,6 +16,8 @@ from piclint.project.files import shown_path
 from piclint.project.settings import Settings
 from piclint.reports.diff import patch
 from piclint.reports.wording import printable
+
+MAX_REASONS = 4
 
 
 def add_fix_options(parser: argparse.ArgumentParser) -> None:
@@ -69,5 +72,24 @@ def _notes(fixed: Fixed, written: set[str], left: list[Finding], verb: str, unsa
         place = repair.findings[0].place
         where = f"{shown_path(place.path)}:{place.line}: " if place else ""
         yield f'{where}took back "{repair.fix.title}", since {reason}.'
+    yield from _references_left(left)
     if not unsafe and (risky := sum(bool(f.fixes) and not f.fixes[0].safe for f in left)):
         yield f"--unsafe-fixes would change {counted(risky, 'more finding')}."
+
+
+def _references_left(left: list[Finding]) -> Iterator[str]:
+    """One is enough for a text relocation, so their number and causes matter."""
+    reasons = Counter(
+        map(_reason, (each for each in left if each.relocation and each.rule != "dropped-static"))
+    )
+    if reasons:
+        shown = [f"{count:,} as {reason}" for reason, count in reasons.most_common(MAX_REASONS)]
+        others = reasons.total() - sum(count for _, count in reasons.most_common(MAX_REASONS))
+        causes = "; ".join([*shown, *[f"{others:,} for other reasons"] * bool(others)])
+        yield f"{counted(reasons.total(), 'faulty reference')} left: {causes}."
+
+
+def _reason(finding: Finding) -> str:
+    if finding.fixes:
+        return finding.fixes[0].doubt or "its fix is held back by a suppression, an exclusion or another fix"
+    return (finding.help or "").partition("(no safe fix: ")[2].removesuffix(")") or "it has no fix"

@@ -13,6 +13,7 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
 from piclint.fixes.editing.types import may_take_pair
 from piclint.fixes.editing.variables import address_of, name_for
+from piclint.fixes.labels import free_label
 from piclint.model.assembly import (
     Instruction,
     Item,
@@ -25,6 +26,7 @@ from piclint.model.assembly import (
 )
 from piclint.model.findings import Fact
 from piclint.model.references import Reference
+from piclint.model.statement import Form
 from piclint.model.symbols import Symbol, Use
 from piclint.model.traced import Spelling
 from piclint.targets.load_store import (
@@ -49,6 +51,7 @@ _ONLY_READS = re.compile(r"st(?!l?xr|rex)|s[bhwd]$|cm[pn]|tst|teq|[ct]bn?z|b|msr
 _TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
 
 MAX_ADDED_OFFSET = 2047
+MAX_ARM_OFFSET = 255
 # What both gcc and clang give a statement at -O0, in a library.
 REGISTERS = {"arm": 12, "aarch64": 27, "riscv64": 26}
 LOW_REGISTERS = 6
@@ -108,7 +111,8 @@ def _offset_of(draft: Draft, reference: Reference) -> str:
     """With its sign, as new text must spell it: a macro or an assembler variable stays one."""
     if has_plain_offset(reference):
         return f"{reference.addend:+}" if reference.addend else ""
-    assert isinstance(reference.item, Instruction)
+    if not isinstance(reference.item, Instruction):
+        raise CannotEdit("its offset is not a plain number")
     text = reference.item.argument_text(reference.field.position)
     sum_ = re.search(
         rf"(?<![\w.]){re.escape(reference.text.text)}\s*([-+][-+*<\w\s]*\w)[\s\])]*(\(\w+\))?$", text.text
@@ -158,7 +162,10 @@ def argument(draft: Draft, instruction: Instruction, position: int) -> str:
 def replace_instruction(draft: Draft, instruction: Instruction, *lines: str) -> None:
     if len(lines) != 1 and _counts_bytes(draft.site):
         draft.doubt("the code counts bytes from the PC, and the repair changes its length")
-    draft.replace(instruction, instruction.text, "; ".join(lines))
+    is_own_line = draft.site.statement.form is Form.FILE and len(lines) > 1
+    if is_own_line:
+        draft.insert_before(instruction, *lines[:-1])
+    draft.replace(instruction, instruction.text, "; ".join(lines[-1:] if is_own_line else lines))
 
 
 @once_per_site
@@ -294,7 +301,7 @@ def _check_room(draft: Draft) -> None:
 def pic_sequence(draft: Draft, references: list[Reference]) -> str | None:
     """The target's own way to load the address, which needs no operand and no further register."""
     site = draft.site
-    if site.target.name not in ("aarch64", "riscv64"):  # ARM's depends on whether the code is Thumb
+    if site.target.name == "arm" and site.statement.form is not Form.FILE:  # flags decide whether it is Thumb
         return None
     repair_loads(draft, references, lambda load: _write_sequence(draft, load), by_got=True)
     if not draft.repaired:
@@ -338,13 +345,15 @@ def _write_sequence(draft: Draft, load: Load) -> None:
     else:
         check_width(load)
         register, last = argument(draft, instruction, 0), []
-    sequence = _aarch64 if draft.site.target.name == "aarch64" else _riscv
+    sequence = {"aarch64": aarch64_sequence, "arm": _arm, "riscv64": _riscv}[draft.site.target.name]
     replace_instruction(draft, instruction, *sequence(draft, reference, register), *last)
     settle_rest(draft, load)
 
 
 def _scratch(draft: Draft, instruction: Instruction) -> str:
     """A load may use its own destination for the address, and RISC-V's other accesses name a register."""
+    if draft.site.target.name == "arm" and instruction.mnemonic == "ldr":
+        return argument(draft, instruction, 0)
     if draft.site.target.name == "riscv64":
         return argument(draft, instruction, 2 if len(instruction.arguments) > 2 else 0)
     destination, text = instruction.arguments[0], argument(draft, instruction, 0)
@@ -355,7 +364,7 @@ def _scratch(draft: Draft, instruction: Instruction) -> str:
     raise CannotEdit("no general register is known to be free for the address")
 
 
-def _aarch64(draft: Draft, reference: Reference, register: str) -> list[str]:
+def aarch64_sequence(draft: Draft, reference: Reference, register: str) -> list[str]:
     name = reference.symbol.name
     if draft.site.binds_locally(reference.symbol):
         draft.need_elf(":lo12:", reference)
@@ -364,6 +373,34 @@ def _aarch64(draft: Draft, reference: Reference, register: str) -> list[str]:
     draft.need_elf(":got:", reference)
     slot = [f"adrp {register}, :got:{name}", f"ldr {register}, [{register}, :got_lo12:{name}]"]
     return slot + _added_offset(draft, "add", register, reference)
+
+
+def pc_bias(instruction: Item) -> int:
+    """How far ahead of an ARM instruction the PC reads."""
+    return 4 if "thumb" in instruction.modes else 8
+
+
+def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
+    """The distance lies beside the code, since an assembler's own pool takes no difference of labels."""
+    item, name, number = reference.item, reference.symbol.name, free_label(draft.site)
+    assert isinstance(item, Instruction)
+    if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or register.lower() in ("pc", "r15"):
+        raise CannotEdit("it is conditional, or a jump")
+    pool, end = (
+        free_label(draft.site, after=number),
+        free_label(draft.site, after=free_label(draft.site, after=number)),
+    )
+    here, is_local = f"({number}b + {pc_bias(item)})", draft.site.binds_locally(reference.symbol)
+    if is_local:
+        word, rest = f"{_with_offset(draft, reference)} - {here}", []
+    elif reference.addend and (abs(reference.addend) > MAX_ARM_OFFSET or "thumb" in item.modes):
+        raise CannotEdit("its offset does not fit one instruction")
+    else:
+        draft.need_elf("GOT_PREL", reference)
+        word = f"{name}(GOT_PREL) + (. - {here})"
+        rest = [f"ldr {register}, [{register}]", *_added_offset(draft, "add", register, reference)]
+    fetch = [f"ldr {register}, {pool}f", f"{number}: add {register}, pc", *rest]
+    return [*fetch, f"b {end}f", *[".balign 4"] * ("thumb" in item.modes), f"{pool}: .word {word}", f"{end}:"]
 
 
 def _riscv(draft: Draft, reference: Reference, register: str) -> list[str]:

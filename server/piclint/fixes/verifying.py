@@ -34,7 +34,7 @@ from piclint.targets.base import Evidence
 from piclint.targets.x86.registers import family_of
 
 _PLACEHOLDER = re.compile("\u27e6([a-zA-Z]*)(\\d+)\u27e7")
-_MAY_CHANGE = re.compile(r"%[er]sp\b|^(push|pop|br\b|\w+\s+pc\b)", re.IGNORECASE)
+_MAY_CHANGE = re.compile(r"%[er]sp\b|^(push|pop|ldr\w*\s+(pc\b|x\d+\s*,\s*\[\w+\s*,\s*[wx]))", re.IGNORECASE)
 _INDEX_CAST = re.compile(r"\(__PTRDIFF_TYPE__\)|\(int\)|[()\s]")
 
 
@@ -137,7 +137,8 @@ def _line(site: Site, item: Item, references: list[Reference]) -> Line:
 
 
 def _kept(site: Site, item: Item, names: set[str], references: list[Reference]) -> Iterator[str]:
-    if any(map(is_later_part, references)):  # the first part of an address may do all the work
+    # The first part of an address may do all the work, and so may the load from a pool.
+    if any(map(is_later_part, references)) or (isinstance(item, Data) and site.target.name == "aarch64"):
         return
     # A label may be renamed.
     constants = names - {each.text.text for each in references} - {each.symbol.name for each in references}
@@ -148,7 +149,7 @@ def _kept(site: Site, item: Item, names: set[str], references: list[Reference]) 
         if reference.addend and len(list(leaves(reference.field.value))) == 1:
             yield str(abs(reference.addend))
     yield from _registers(site, item, tuple(each.field.position for each in references))
-    if isinstance(item, Instruction) and not references and not re.match(r"\w+\s+pc\b", item.text.text):
+    if isinstance(item, Instruction) and not references and not item.mnemonic.startswith("ldr"):
         yield re.findall(r"\w+", item.text.text)[0]
 
 

@@ -4,7 +4,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.load_store import address_as_operand, pic_sequence
 from piclint.fixes.x86.frame import as_copies, as_table
-from piclint.fixes.x86.got import through_got, through_got_saving
+from piclint.fixes.x86.got import around_each, through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.fixes.x86.routine_base import from_routine_base
@@ -61,6 +61,7 @@ RULE = Rule(
         as_table,
         through_got,
         through_got_saving,
+        around_each,
         by_hand("piclint knows no sequence to put in its place"),
     ),
 )

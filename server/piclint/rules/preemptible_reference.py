@@ -4,7 +4,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.editing.strategy import by_hand
 from piclint.fixes.load_store import address_as_operand, pic_sequence
-from piclint.fixes.x86.got import through_got, through_got_saving
+from piclint.fixes.x86.got import around_each, through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.fixes.x86.routine_base import from_routine_base
 from piclint.model.symbols import Binding, Kind, Use
@@ -63,6 +63,7 @@ RULE = Rule(
         from_routine_base,
         through_got,
         through_got_saving,
+        around_each,
         hide_symbol,
         by_hand("a distance in data cannot lead to another module"),
     ),

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.relro import to_relro
+from piclint.fixes.tables import as_branches, pool_from_pc
 from piclint.model.symbols import Kind
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault, refused
@@ -42,5 +43,5 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(to_relro,),
+    rewrites=(as_branches, pool_from_pc, to_relro),
 )

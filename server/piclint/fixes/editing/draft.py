@@ -62,6 +62,7 @@ class Draft:
         self.is_for_target_alone = False  # it is wrong on any other, even where the old text is not
         self.is_last_resort = False
         self.can_be_guarded = True
+        self.is_for_pic_alone = False  # it is slower than the old text, so other builds keep that
         self._elf_only: list[str] = []  # the doubts that an `#if` for ELF would lift
         self._harmless: list[Change] = []
         self._spare: list[Change] = []  # those of the changes that only widen the operand lists
@@ -87,13 +88,14 @@ class Draft:
 
     # The template
 
-    def replace(self, item: Item, old: Traced, new: str, name: str | None = None) -> None:
+    def replace(
+        self, item: Item, old: Traced, new: str, name: str | None = None, keeps_length: bool = False
+    ) -> None:
         """`name` is a symbol that both texts hold, so that a macro's parameter can go on spelling it."""
         start, end = self.extent(old)
         self._replaced.append(range(start, end))
-        self._note(
-            item, start, respelling.replaced(self._template, start, end, new, name, not self.uses_parameters)
-        )
+        change = respelling.replaced(self._template, start, end, new, name, not self.uses_parameters)
+        self._note(item, start, change, None if keeps_length else False)
 
     def append(self, item: Item, old: Traced, new: str) -> None:
         start, end = self.extent(old)
@@ -127,7 +129,7 @@ class Draft:
 
     def insert_after(self, item: Item, *lines: str) -> None:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))
-        self._note(item, start, respelling.lines_after(self._template, end, _styled(lines, item)))
+        self._note(item, start, respelling.lines_after(self._template, end, _styled(lines, item)), grows=True)
 
     def surround(self, first: list[str], last: list[str]) -> None:
         """Put lines at the very start and the very end of the template."""
@@ -193,8 +195,9 @@ class Draft:
             raise CannotEdit("an assembler macro puts its text together from pieces")
         return found[0][0], found[-1][1]
 
-    def _note(self, item: Item, start: int, change: Change, grows: bool = False) -> None:
-        if isinstance(item, Instruction):
+    def _note(self, item: Item, start: int, change: Change, grows: bool | None = False) -> None:
+        """`grows` is None for a change that keeps the length, and True for one that adds instructions."""
+        if isinstance(item, Instruction) and grows is not None:
             self._check_length(item, grows or ";" in change.text)
         self._changes.append(change)
         self._repeated.append((change, self._sharing.readings(item)))
@@ -318,7 +321,7 @@ class Draft:
         plain = self._proposal(strategy, title, self._changes, self._harmless, doubts)
         is_sure = len(plain.doubts) == len(self._elf_only[:1])
         copy = (
-            guarded(self.site, [*self._changes, *self._harmless], bool(self._elf_only))
+            guarded(self.site, [*self._changes, *self._harmless], self._conditions)
             if is_sure and self._changes and self.can_be_guarded
             else None
         )
@@ -331,6 +334,10 @@ class Draft:
             return kept_apart
         title = f"{title}, under `#if`"
         return replace(plain, guarded=replace(kept_apart, title=title, is_last_resort=True))
+
+    @property
+    def _conditions(self) -> list[str]:
+        return ["__PIC__", "__ELF__"] if self.is_for_pic_alone else ["__ELF__"] * bool(self._elf_only)
 
     def _proposal(
         self, strategy: str, title: str, changes: list[Change], harmless: list[Change], doubts: list[str]

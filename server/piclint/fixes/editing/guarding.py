@@ -19,7 +19,7 @@ from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
 
 
-def guarded(site: Site, changes: Sequence[Change], for_elf: bool) -> list[Change] | None:
+def guarded(site: Site, changes: Sequence[Change], further: list[str]) -> list[Change] | None:
     """None where the text does not allow it, or no other target could read it."""
     target = site.target
     if not changes or all(
@@ -27,11 +27,36 @@ def guarded(site: Site, changes: Sequence[Change], for_elf: bool) -> list[Change
     ):
         return None
     macro = f"__{target.name.replace('-', '_')}__"
-    directive = f"#if defined({macro}) && defined(__ELF__)" if for_elf else f"#ifdef {macro}"
+    tests = " && ".join(f"defined({each})" for each in (macro, *further))
+    directive = f"#if {tests}" if further else f"#ifdef {macro}"
+    if definition := _only_definition(changes):
+        return _around(definition, directive, changes)
     if site.statement.form is not Form.FILE:
         return _statement(site.statement, directive, changes)
     is_preprocessed = site.statement.origin.span.file.path.endswith((".S", ".sx"))
     return _lines(directive, changes) if is_preprocessed else None
+
+
+def _only_definition(changes: Sequence[Change]) -> Span | None:
+    """The lines of the one `#define` that all the changes are in."""
+    host = next(hosts(changes[0].anchor), None)
+    if host is None or host.definition is None or definition_of(host) is None:
+        return None
+    file, name, _ = host.definition
+    body = re.compile(r"(?:\\\r?\n|[^\r\n])*").match(file.text, name)
+    span = Span(file, name - len(line_before(file, name)), body.end() if body else name)
+    is_within = all(c.span.file is file and span.start <= c.span.start <= span.end for c in changes)
+    return span if is_within and span.text.count("/*") == span.text.count("*/") else None
+
+
+def _around(span: Span, directive: str, changes: Sequence[Change]) -> list[Change]:
+    """Whole lines. Whoever reads any of the changes reads the guard."""
+    ending = line_break(span.file, span.start)
+    # Changes that differ only in their anchors come from several readings of one line.
+    copy = _edited(span, [change._replace(anchor=changes[0].anchor) for change in changes])
+    opening = ending.join([directive, copy, "#else", ""])
+    ends = ((span._replace(end=span.start), opening), (span._replace(start=span.end), ending + "#endif"))
+    return [Change(place, text, change.anchor) for change in changes for place, text in ends]
 
 
 def _edited(span: Span, changes: Sequence[Change]) -> str:
@@ -58,11 +83,7 @@ def _lines(directive: str, changes: Sequence[Change]) -> list[Change] | None:
         or not file.path.endswith((".S", ".sx", ".h"))
     ):
         return None
-    ending = line_break(file, first)
-    # Changes that differ only in their anchors come from several readings of one line.
-    copy = _edited(span, [change._replace(anchor=changes[0].anchor) for change in changes])
-    text = ending.join([directive, copy, "#else", span.text, "#endif"])
-    return [Change(span, text, change.anchor) for change in changes]
+    return _around(span, directive, changes)
 
 
 def _statement(statement: Statement, directive: str, changes: Sequence[Change]) -> list[Change] | None:

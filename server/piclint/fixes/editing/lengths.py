@@ -18,6 +18,7 @@ from piclint.model.assembly import (
     Name,
     Register,
     expression_of,
+    names_in,
     parts_of,
     values_in,
 )
@@ -27,9 +28,11 @@ from piclint.targets.x86.registers import family_of
 
 LOOK_AHEAD = 30  # instructions
 SHORT_REACH = 126  # bytes
+UNKNOWN_LENGTH = 2**32
 GROWTH = 36  # the most bytes that one repair adds
 GROWTH_IN_PLACE = 8  # where it adds no instruction
 
+_ARM_REACH = {"cb": SHORT_REACH, "adr": 1020, "vldr": 1020, "ldrd": 255, "ldr": 4090}
 _SHORT_BRANCH = re.compile(r"loop\w*|j[er]?cxz")
 _NEVER_FALLS = re.compile(r"jmp[lq]?|ret[lq]?|b|br|bx|j|jr")
 _FILLER = re.compile(r"nop\w*|int3|ud2a?|hlt|udf|brk|\..*")
@@ -216,9 +219,19 @@ def _jumps_from_pc(site: Site) -> Iterator[tuple[Item, str]]:
 def _out_of_reach(site: Site, item: Instruction, grows: bool) -> str | None:
     position = site.listing.positions[item]
     for branch, first, last in _short_branches(site):
-        if first <= position <= last and _most_bytes(site, first, last, grows) > SHORT_REACH:
-            return f"`{branch.mnemonic}` reaches only {SHORT_REACH} bytes, {_CHANGES}"
+        reach = _reach(site, branch)
+        if first <= position <= last and _most_bytes(site, first, last, grows) > reach:
+            return f"`{branch.mnemonic}` reaches only {reach:,} bytes, {_CHANGES}"
     return None
+
+
+def _reach(site: Site, instruction: Instruction) -> int:
+    """0 where it is far."""
+    if site.target.name == "arm" and any(names_in(instruction)) and "=" not in instruction.text.text:
+        return next(
+            (reach for start, reach in _ARM_REACH.items() if instruction.mnemonic.startswith(start)), 0
+        )
+    return SHORT_REACH if _SHORT_BRANCH.fullmatch(instruction.mnemonic) else 0
 
 
 @once_per_site
@@ -226,9 +239,7 @@ def _short_branches(site: Site) -> list[tuple[Instruction, int, int]]:
     """Each with the items that it spans."""
     listing, found = site.listing, []
     for branch in listing.instructions:
-        if _SHORT_BRANCH.fullmatch(branch.mnemonic) or (
-            site.target.name == "arm" and branch.mnemonic[:2] == "cb"
-        ):
+        if _reach(site, branch):
             value = expression_of(branch.arguments[-1]) if branch.arguments else None
             label = listing.label(value.text, branch) if isinstance(value, Name) else None
             ends = (
@@ -247,9 +258,11 @@ def _most_bytes(site: Site, first: int, last: int, grows: bool) -> int:
         not any(item.text.origin_at(0).expansions for item in items) or ".macro" not in template.text
     )
     between = template.text[ends[0][0] : ends[1][0]] if ends[0] and ends[1] and is_straight else template.text
-    if _UNSEEN_BYTES.search(between) or not all(isinstance(item, Label | Instruction) for item in items):
-        return SHORT_REACH + 1
     faults = sum(reference.item in items for reference, _ in site.verdicts)
+    if site.target.name == "arm" and not re.search(r"\.(skip|space|fill|zero|incbin|rept)", between):
+        return 4 * sum(len(getattr(item, "values", "1")) for item in items) + max(faults, 1) * GROWTH
+    if _UNSEEN_BYTES.search(between) or not all(isinstance(item, Label | Instruction) for item in items):
+        return UNKNOWN_LENGTH
     lengths = (_longest(item) for item in items if isinstance(item, Instruction))
     return sum(lengths) + max(faults, 1) * (GROWTH if grows else GROWTH_IN_PLACE)
 

@@ -5,10 +5,11 @@ These are the spellings of ELF alone, but they need no declaration in C and no o
 
 from functools import partial
 
+from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.strategy import names_of, rewrite_of_references
+from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
 from piclint.fixes.labels import free_label
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text
@@ -25,6 +26,8 @@ from piclint.targets.x86 import X86
 from piclint.targets.x86.effects import FLAGS
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.widths import integer_size
+
+RARE_LABELS = 89  # few are written with a higher number
 
 _CONDITIONS = ["a", "ae", "b", "be", "c", "e", "g", "ge", "l", "le", "o", "p", "s", "z"]
 _OPPOSITES = {
@@ -47,6 +50,22 @@ def through_got_saving(draft: Draft, references: list[Reference]) -> str | None:
     return title and f"{title}, saving a register"
 
 
+def _spelt_together(site: Site, reference: Reference) -> list[Reference]:
+    """In the body of one macro, or of none."""
+    level = reference.item.text.origin_at(0).inside
+    return [each for each, _ in site.verdicts if each.item.text.origin_at(0).inside == level] or [reference]
+
+
+@rewrite_of_groups(_spelt_together)
+def around_each(draft: Draft, references: list[Reference]) -> str | None:
+    """i386, where a statement has no register to spare. It touches no operand, so it suits any macro."""
+    if draft.site.target.name != "i386" or not draft.site.takes_operands:
+        return None
+    draft.is_last_resort = draft.is_for_target_alone = draft.is_for_pic_alone = True
+    title = _repair_all(draft, references, Borrowed(draft))
+    return title and f"{title}, saving a register, under `#if`"
+
+
 def _repair_all(draft: Draft, references: list[Reference], scratch: Scratch) -> str | None:
     site = draft.site
     references = [r for r in references if r.operand is None and r.field.use is not Use.DATA]
@@ -60,7 +79,7 @@ def _repair_all(draft: Draft, references: list[Reference], scratch: Scratch) -> 
     draft.try_each(references, repair, by_got=True)
     if not draft.repaired:
         return None
-    if site.takes_operands:
+    if site.takes_operands and not draft.is_for_pic_alone:
         check_room(draft, scratch.operands_added)
     names = names_of(draft.repaired)
     if all(reference.kind.is_tls for reference in draft.repaired):
@@ -156,10 +175,12 @@ class GotOnI386:
     def __init__(self, draft: Draft, scratch: Scratch, references: list[Reference]) -> None:
         self._draft = draft
         self._scratch = scratch
-        self._label = free_label(draft.site)
+        # All the statements that use a macro must come to the same number.
+        self._label = free_label(draft.site, after=RARE_LABELS * draft.is_for_pic_alone)
         # Symbols of this module all count from the GOT's address, so one fetch can serve the statement.
         all_near = all(self._is_near(each) and not _is_own_label(draft, each) for each in references)
-        self._fetches_once = draft.site.takes_operands and len(references) > 1 and all_near
+        is_reserved = draft.site.takes_operands and not draft.is_for_pic_alone
+        self._fetches_once = is_reserved and len(references) > 1 and all_near
 
     def repair(self, reference: Reference) -> None:
         draft, name = self._draft, reference.symbol.name
@@ -195,7 +216,7 @@ class GotOnI386:
 
     def _held(self, reference: Reference) -> str | None:
         """The register that has the GOT's address already."""
-        is_known = not routine_of(self._draft.site, reference.item).varies
+        is_known = not (self._draft.is_for_pic_alone or routine_of(self._draft.site, reference.item).varies)
         held = self._draft.registers.got_register(reference.item) if is_known else None
         return held if isinstance(held, str) else None
 
@@ -276,7 +297,11 @@ class GotOnI386:
 def keeps_flags(draft: Draft, item: Item) -> bool:
     """Whether code in front of an item must leave the flags alone."""
     routine = routine_of(draft.site, item)
-    return routine.varies or not FLAGS.isdisjoint(routine.code.maybe_live[draft.site.listing.positions[item]])
+    return (
+        draft.is_for_pic_alone
+        or routine.varies
+        or not FLAGS.isdisjoint(routine.code.maybe_live[draft.site.listing.positions[item]])
+    )
 
 
 def _is_own_label(draft: Draft, reference: Reference) -> bool:

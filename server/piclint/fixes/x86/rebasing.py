@@ -12,7 +12,7 @@ from piclint.fixes.x86.shapes import argument_of, indexes_of, instruction_of, is
 from piclint.model.assembly import Memory, Name, Placeholder, Register, leaves
 from piclint.model.references import Reference
 from piclint.model.source import Span
-from piclint.model.traced import Traced
+from piclint.model.traced import Spelling, Traced
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL
 from piclint.targets.x86.widths import register_size
@@ -63,9 +63,9 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
         second = _register_edit(draft, reference, base, indexes)
         joined = _Edit(first.start, second.end, first.text + second.text)
         for start, end, new in [joined] if first.end == second.start else [first, second]:
-            if start == end:
+            if start == end and new:
                 draft.append(instruction, argument.cut(start - 1, start), new)
-            else:
+            elif start < end:
                 draft.replace(instruction, argument.cut(start, end), new, name)
 
 
@@ -118,10 +118,28 @@ def _register_edit(
     if indexes == [memory.base] and memory.index is None:
         return _Edit(length - 1, length, f",{base.register})")
     end = argument.text.find(",", opening) if memory.index else length - 1
+    if len(indexes) > 1 and _add_parameter(draft, reference, argument.cut(opening, end + 1), base.register):
+        return _Edit(opening, opening, "")
     if len(indexes) > 1:
         old = draft.text_of(argument.cut(opening + 1, end).stripped())
         draft.insert_before(reference.item, f"lea ({old},{base.register}), {base.register}")
     return _Edit(opening, end, f"({base.register}")
+
+
+def _add_parameter(draft: Draft, reference: Reference, text: Traced, register: str) -> bool:
+    """Where a macro's body has `("base", ...`, the new base is the sum of that and the register."""
+    first, inner, last = (text.origin_at(at) for at in (0, 1, len(text.text) - 1))
+    mnemonic = reference.item.text.origin_at(0)
+    if not (first[1:] == last[1:] == mnemonic[1:] != inner[1:] and first.spelling is Spelling.STRING):
+        return False
+    between = Span(first.span.file, first.span.end, last.span.start)
+    draft.change(
+        mnemonic.span._replace(end=mnemonic.span.start),
+        f"lea ({between.text},{register}), {register}; ",
+        mnemonic,
+    )
+    draft.change(between, register, first)
+    return True
 
 
 def _symbol_in(reference: Reference, argument: Traced) -> tuple[int, int]:

@@ -67,9 +67,10 @@ class Scratch:
         if varying_in(self._draft.site, instruction.argument_text(len(instruction.arguments) - 1)):
             return None
         # The compiler may have put an operand there.
-        if any(isinstance(cell, int) for cell in step.reads) or step.in_memory:
-            return None
         family = family_of(last.name)
+        names_operands = any(isinstance(cell, int) for cell in step.reads) or step.in_memory
+        if names_operands and family not in self._registers.operands.clobbers:
+            return None
         return family if family in step.kills - step.reads - self.taken else None
 
     def _free(self, reference: Reference) -> str:

@@ -1,0 +1,232 @@
+"""ARM and AArch64: addresses that are stored among the instructions, as jump tables and literal pools."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.lengths import entry_of
+from piclint.fixes.editing.respelling import styled
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
+from piclint.fixes.load_store import aarch64_sequence, argument, pc_bias, replace_instruction
+from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
+from piclint.model.references import Reference
+from piclint.model.statement import Form
+from piclint.targets.load_store import register_key
+
+LOOK_AHEAD = 12  # instructions, from a table's address to the jump
+
+_LOAD = re.compile(r"ldr(\w\w)?")
+_FIND_BY_PLACE = "the code around it finds the data by its place"
+
+
+@once_per_site
+def _runs(site: Site) -> dict[Item, list[Item]]:
+    """For each data directive, those that stand together with it."""
+    runs: dict[Item, list[Item]] = {}
+    for before, item in zip((None, *site.listing.items), site.listing.items, strict=False):
+        if isinstance(item, Data):
+            runs[item] = runs[before] if before in runs and before else []
+            runs[item].append(item)
+    return runs
+
+
+def _entries(site: Site, reference: Reference) -> list[Reference]:
+    run = _runs(site).get(reference.item, ())
+    return [each for each, _ in site.verdicts if each.item in run] or [reference]
+
+
+@once_per_site
+def _users(site: Site) -> dict[Item | None, list[Item]]:
+    """By label."""
+    users: dict[Item | None, list[Item]] = {}
+    for item in site.listing.items:
+        names = {leaf.text for value in values_in(item) for leaf in leaves(value) if isinstance(leaf, Name)}
+        for name in names:
+            users.setdefault(site.listing.label(name, item), []).append(item)
+    return users
+
+
+def _private_label(site: Site, first: Item) -> Label | None:
+    """The one in front of some data, if no other file or statement can name it."""
+    before = site.listing.items[site.listing.positions[first] - 1]
+    if not isinstance(before, Label) or "global" in site.listing.attributes.get(before.name, ()):
+        return None
+    return before if site.statement.form is Form.FILE or not site.others.use_label(before.name) else None
+
+
+@rewrite_of_groups(_entries)
+def as_branches(draft: Draft, references: list[Reference]) -> str | None:
+    """A table of branches is as long as one of addresses, and takes no further register."""
+    site, first = draft.site, references[0].item
+    if site.target.name not in ("arm", "aarch64") or not isinstance(first, Data) or "thumb" in first.modes:
+        return None
+    if site.target.name == "arm" and site.statement.form is not Form.FILE:  # flags decide whether it is Thumb
+        return None
+    labels = [site.listing.label(each.symbol.name, each.item) for each in references]
+    if not all(label and (label.section, label.modes) == (first.section, first.modes) for label in labels):
+        return None
+    jumps = list(_jumps_through(draft, _runs(site)[first], {each.item for each in references}))
+    if not jumps or first.size != site.target.pointer_size:
+        return None
+    for jump in jumps:
+        _jump_into_table(draft, jump)
+    landing = (
+        "bti j"
+        if re.search(r"(?i)\bbti\b|VALID_\w+_TARGET", first.text.origin_at(0).span.file.text)
+        else "nop"
+    )
+    for item in dict.fromkeys(each.item for each in references):
+        assert isinstance(item, Data)
+        targets = [each.strip() for each in draft.text_of(item.text).split(None, 1)[1].split(",")]
+        if len(targets) != sum(each.item is item and each.addend == 0 for each in references):
+            raise CannotEdit("the table is mixed with other data")
+        lines = (f"b {each}" if item.size == 4 else f"{landing}; b {each}" for each in targets)
+        draft.replace(item, item.text, "; ".join(lines))
+    draft.repaired += references
+    return "Make it a table of branches"
+
+
+def _jumps_through(draft: Draft, table: list[Item], entries: set[Item]) -> Iterator[Instruction]:
+    """The loads from a table that only serve to jump. Raises `CannotEdit` if it has any other use."""
+    site = draft.site
+    items, label = site.listing.items, _private_label(site, table[0])
+    start = site.listing.positions[table[0]]
+    earlier = [each for each in items[max(start - 4, 0) : start] if isinstance(each, Instruction)][-2:-1]
+    # `ldr pc, [pc, r0, lsl #2]` finds the table two instructions on.
+    yield from (
+        each for each in earlier if _is_jump(each, None) and re.search(r"\[\s*pc\s*,", each.text.text)
+    )
+    if label is None and isinstance(items[start - 1], Label):
+        raise CannotEdit("other code can name the table")
+    for user in _users(site).get(label, ()) if label else ():
+        if not isinstance(user, Instruction) or user.mnemonic != "adr":
+            raise CannotEdit(_FIND_BY_PLACE)
+        yield _jump_after(draft, user, table, entries)
+
+
+def _is_jump(load: Instruction, following: Item | None) -> bool:
+    if not _LOAD.fullmatch(load.mnemonic) or len(load.arguments) != 2 or load.text.text.endswith("!"):
+        return False
+    key = register_key(load.arguments[0])
+    is_followed = isinstance(following, Instruction) and following.mnemonic == "br"
+    return key == "pc" or (is_followed and register_key(getattr(following, "arguments", [None])[0]) == key)
+
+
+def _jump_after(draft: Draft, address: Instruction, table: list[Item], entries: set[Item]) -> Instruction:
+    listing = draft.site.listing
+    start = listing.positions[address] + 1
+    run = list(
+        takewhile(lambda each: isinstance(each, Instruction), listing.items[start : start + LOOK_AHEAD])
+    )
+    holding, is_indexed = {register_key(address.arguments[0])}, False
+    for item, following in zip(run, (*run[1:], None), strict=False):
+        assert isinstance(item, Instruction)
+        keys = [register_key(each.base if isinstance(each, Memory) else each) for each in item.arguments]
+        if holding.isdisjoint(keys):
+            continue
+        if _is_jump(item, following) and keys[1] in holding:
+            _check_forgotten(draft, item, run, holding)
+            return item
+        if item.mnemonic == "add" and keys[1] in holding:
+            holding, is_indexed = holding | {keys[0]}, True
+        elif (
+            is_indexed
+            or table[0] in entries
+            or not re.fullmatch(r"ldr\s+\w+\s*,\s*\[\s*\w+\s*\]", item.text.text)
+        ):
+            break  # only a constant at its head may be read
+    raise CannotEdit(_FIND_BY_PLACE)
+
+
+def _check_forgotten(
+    draft: Draft, jump: Instruction, run: list[Item], holding: set[str | int | None]
+) -> None:
+    """The cases must not read the table through the same register."""
+    site, left = draft.site, set(holding)
+    for item in (each for each in site.listing.items if entry_of(site, each) is entry_of(site, jump)):
+        if isinstance(item, Label):
+            left = set(holding)
+        elif isinstance(item, Instruction) and item not in run and item.arguments:
+            bases = {register_key(each.base) for each in item.arguments if isinstance(each, Memory)}
+            if not left.isdisjoint(
+                bases | {register_key(item.arguments[0])} if item.mnemonic[:3] == "ldm" else bases
+            ):
+                draft.doubt("the code may go on to read the table")
+            if item.mnemonic.startswith(("mov", "ldr", "adr")):
+                left.discard(register_key(item.arguments[0]))
+
+
+def _jump_into_table(draft: Draft, load: Instruction) -> None:
+    address = argument(draft, load, 1).strip("[] ")
+    mnemonic = ("add" if "," in address else "mov") + load.mnemonic[3:]
+    line = styled(f"{mnemonic} {argument(draft, load, 0)}, {address}", load.text.text)
+    draft.replace(load, load.text, line, keeps_length=True)
+
+
+@rewrite_of_references
+def pool_from_pc(draft: Draft, references: list[Reference]) -> str | None:
+    """A word in a pool, which one `ldr` loads by its label."""
+    site = draft.site
+    if site.target.name not in ("arm", "aarch64") or site.statement.form is not Form.FILE:
+        return None
+    draft.try_each(
+        (each for each in references if _pool_load(site, each)), lambda each: _mend_pool(draft, each), True
+    )
+    return f"Find {names_of(draft.repaired)} from the PC" if draft.repaired else None
+
+
+def _pool_load(site: Site, reference: Reference) -> Instruction | None:
+    word = reference.item
+    if not isinstance(word, Data) or len(word.values) > 1 or len(_runs(site)[word]) > 1 or reference.modifier:
+        return None
+    label = _private_label(site, word)
+    match _users(site).get(label, []) if label and word.size == site.target.pointer_size else []:
+        case [Instruction(mnemonic="ldr") as load] if label and _names_only(load, label):
+            return None if register_key(load.arguments[0]) == "pc" or reference.symbol.thread_local else load
+    return None
+
+
+def _names_only(load: Instruction, label: Label) -> bool:
+    return load.argument_text(1).text.rstrip("bf") == label.name.rstrip("bf")
+
+
+def _mend_pool(draft: Draft, reference: Reference) -> None:
+    site, word, load = draft.site, reference.item, _pool_load(draft.site, reference)
+    assert load is not None
+    if not isinstance(reference.field.value, Name):
+        raise CannotEdit("its offset is not a plain number")
+    _check_not_read_along(draft, word)
+    draft.check_spelling(reference)
+    register = argument(draft, load, 0)
+    if site.target.name == "aarch64":
+        replace_instruction(draft, load, *aarch64_sequence(draft, reference, register))
+        draft.replace(word, reference.text, "0")
+        return
+    stem = re.sub(r"^\.L|\W", "", load.argument_text(1).text)
+    number = f"_{word.text.origin_at(0).span.place.line}" * stem[0].isdigit()
+    if word.text.origin_at(0).expansions or f".Lpic_{stem}{number}" in site.statement.template.text:
+        raise CannotEdit("the load would need a label of its own")
+    label, is_local = f".Lpic_{stem}{number}", site.binds_locally(reference.symbol)
+    distance = f"({label} + {pc_bias(load)})"
+    draft.append(word, reference.text, f" - {distance}" if is_local else f"(GOT_PREL) + (. - {distance})")
+    draft.insert_after(
+        load, f"{label}: add {register}, pc", *[f"ldr {register}, [{register}]"] * (not is_local)
+    )
+    if not is_local:
+        draft.need_elf("GOT_PREL", reference)
+
+
+def _check_not_read_along(draft: Draft, word: Item) -> None:
+    """From the label of an earlier word, as `ldm` would."""
+    site = draft.site
+    earlier = reversed(site.listing.items[: site.listing.positions[word]])
+    for label in takewhile(lambda each: not isinstance(each, Instruction), earlier):
+        users = _users(site).get(label, ())
+        if not all(
+            isinstance(each, Instruction) and each.mnemonic == "ldr" and "+" not in each.text.text
+            for each in users
+        ):
+            draft.doubt("the code may read the word along with the one before")
