@@ -17,6 +17,7 @@ from piclint.project.baseline import apply_baseline
 from piclint.project.files import DiskFiles
 from piclint.project.flags import macro_flag
 from piclint.project.settings import Settings, rule_names, target_name
+from piclint.project.version_script import read_patterns
 
 __all__ = ["Finding", "InputError", "Report", "Severity", "check_elf", "check_paths", "check_text"]
 
@@ -29,6 +30,7 @@ class Options(TypedDict, total=False):
     targets: Sequence[str]
     link: str
     symbolic: bool
+    version_script: Path
     code_model: str
     oldest_gcc: int
     define: Sequence[str]
@@ -83,10 +85,12 @@ def _settings(options: Options) -> Settings:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     macros = [macro_flag("-D", text) for text in _listed(options.get("define", ()))]
     macros += [macro_flag("-U", text) for text in _listed(options.get("undefine", ()))]
+    script = options.get("version_script")
     return Settings(
         targets=tuple(dict.fromkeys(map(target_name, _listed(options.get("targets", ()))))),
         link=Link(options["link"]) if "link" in options else None,
         symbolic=options.get("symbolic"),
+        local_symbols=read_patterns(DiskFiles(), os.path.abspath(script)) if script else (),
         code_model=CodeModel(options["code_model"]) if "code_model" in options else None,
         oldest_gcc=options.get("oldest_gcc"),
         macros=sum(macros, ()),

@@ -18,9 +18,9 @@ from piclint.model.build import Build, Macros
 from piclint.model.dialect import Dialect
 from piclint.model.references import Reference
 from piclint.model.statement import AssemblyFile, Form, Operand, Statement
-from piclint.model.symbols import Symbol
+from piclint.model.symbols import Linkage, Symbol
 from piclint.model.traced import Traced
-from piclint.platforms.elf.judge import Verdict, binds_locally, judge
+from piclint.platforms.elf.judge import Verdict, binds_locally, heeds_binding, judge, linked
 from piclint.targets.base import Target
 from piclint.targets.x86 import X86
 
@@ -68,6 +68,7 @@ class Site:
     text: UnitText = field(default_factory=UnitText)
     # The registers that the unit's other statements read, though none of their operands is there.
     handed_over: Callable[[], frozenset[Cell]] = frozenset
+    linkage: Callable[[str], Linkage] = lambda name: Linkage()  # what other units make of a name
     type_names: set[str] = field(
         default_factory=set
     )  # what its fixes looked up, and another variant may change
@@ -105,8 +106,13 @@ class Site:
     def verdicts(self) -> list[tuple[Reference, Verdict]]:
         """The references that a linker would refuse."""
         addresses = (r for r in self.references if not (self.header_missing and is_used_as_constant(r)))
-        judged = ((r, judge(r.relocation, r.symbol, self.build)) for r in addresses)
+        judged = ((r, self.verdict(r)) for r in addresses)
         return [(reference, verdict) for reference, verdict in judged if verdict is not None]
+
+    def verdict(self, reference: Reference) -> Verdict | None:
+        relocation, symbol = reference.relocation, reference.symbol
+        is_asked = heeds_binding(relocation, self.build)
+        return judge(relocation, self.linked(symbol) if is_asked else symbol, self.build)
 
     @cached_property
     def registers(self) -> Registers | None:
@@ -122,8 +128,12 @@ class Site:
         function = self.statement.function
         return function is not None and not function.naked and self.statement.form is not Form.FILE
 
+    def linked(self, symbol: Symbol) -> Symbol:
+        """As the linker sees it. The compiler and the assembler know only what the unit says."""
+        return linked(symbol, self.linkage)
+
     def binds_locally(self, symbol: Symbol) -> bool:
-        return binds_locally(symbol, self.build)
+        return binds_locally(self.linked(symbol), self.build)
 
     def spelt(self, assembly: str) -> str:
         """Assembly text as this statement's template must write it."""

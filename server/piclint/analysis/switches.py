@@ -37,7 +37,7 @@ def _outcomes(site: Site) -> Iterator[tuple[str, set[_Key]]]:
         except LimitError:
             continue
         symbols = Symbols([listing], site.symbols)
-        yield name, _faults(Site(statement, listing, site.build, site.target, symbols))
+        yield name, _faults(Site(statement, listing, site.build, site.target, symbols, linkage=site.linkage))
 
 
 def _faults(site: Site) -> set[_Key]:

@@ -53,6 +53,11 @@ class Symbols:
         symbol = self.answers["resolve", name] = self._resolved[name]
         return symbol
 
+    def is_global(self, name: str) -> bool:
+        """Whether the assembly lets other units see it."""
+        attributes = self._attributes.get(name, frozenset())
+        return "global" in attributes and "local" not in attributes
+
     def _resolve(self, name: str) -> Symbol:
         # Each listing holds the assignments of those before it.
         if isinstance(self._listings[-1].assignments.get(name), Number):
@@ -68,9 +73,7 @@ class Symbols:
 
     def _defined_in_assembly(self, symbol: Symbol, attributes: frozenset[str]) -> Symbol:
         label = self._labels.get(symbol.name)
-        exported = (
-            "global" in attributes and "local" not in attributes and symbol.binding is not Binding.LOCAL
-        )
+        exported = self.is_global(symbol.name) and symbol.binding is not Binding.LOCAL
         return replace(
             symbol,
             binding=Binding.EXPORTED if exported else Binding.LOCAL,

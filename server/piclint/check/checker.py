@@ -3,11 +3,13 @@
 import gc
 from collections.abc import Callable
 
-from piclint.check.jobs import Job, Result
+from piclint.check.jobs import Job, Lookups, Result
 from piclint.check.judging import Judging, UnwantedError
+from piclint.check.linkage.facts import Facts
+from piclint.check.linkage.linker import Linker
 from piclint.check.nasm import check_nasm
 from piclint.check.testimony import testimony
-from piclint.check.units import Units
+from piclint.check.units import LookUp, Units, alone
 from piclint.languages import GAS, NASM, is_fragment, language_in
 from piclint.languages.dialects import other_assembler
 from piclint.model.findings import Unchecked
@@ -26,15 +28,26 @@ class Checker:
         self.library = Library(files)
         self.runs_nasm = runs_nasm
         self.is_wanted: Callable[[], bool] = lambda: True  # if not, `run` raises `UnwantedError`
+        self.linker: Linker | None = None
         self._keeps_units = keeps_units
+
+    def link_by(self, facts: Facts) -> None:
+        """From here on, a job sees the definitions of other units."""
+        self.linker = Linker(facts, self.library, self.runs_nasm)
 
     def units(self, job: Job) -> Units:
         """Raises `InputError` or `LimitError`."""
-        return Units(self.library, job.path, language_in(job.path, self.files))
+        return Units(self.library, job.path, language_in(job.path, self.files), self._look_up(job, Lookups()))
+
+    def _look_up(self, job: Job, lookups: Lookups) -> LookUp:
+        return self.linker.for_job(job, lookups) if self.linker else alone
 
     def run(self, job: Job) -> Result:
         try:
-            return self._check(job)
+            lookups = Lookups()
+            result = self._check(job, self._look_up(job, lookups))
+            result.lookups = lookups
+            return result
         except InputError as error:
             return Result(errors=[error])
         except LimitError as error:
@@ -53,14 +66,14 @@ class Checker:
         result.ledger.omissions.update(Unchecked(path, None, reason) for path in job.only or job.scope or ())
         return result
 
-    def _check(self, job: Job) -> Result:
+    def _check(self, job: Job, look_up: LookUp) -> Result:
         language = language_in(job.path, self.files)
         if language is NASM:
-            return check_nasm(job, self.files, self.runs_nasm)
+            return check_nasm(job, self.files, self.runs_nasm, look_up)
         if language is GAS and (dialect := other_assembler(self.files.read(job.path).text)):
             reason = by_object(f"this is written for {dialect}, which piclint does not read")
             return Result(unchecked=[Unchecked(job.path, None, reason)], repeatable=True)
-        units = Units(self.library, job.path, language)
+        units = Units(self.library, job.path, language, look_up)
         if job.witness_on is None:
             result = Judging(job, units, self.is_wanted).result()
         else:
@@ -73,4 +86,6 @@ class Checker:
             self.library.forget(job.path)
         if self.library.characters > MAX_KEPT_CHARACTERS:
             self.library = Library(self.files)
+            if self.linker:
+                self.linker.library = self.library
             gc.collect()

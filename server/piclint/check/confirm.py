@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from piclint.check.checker import Checker
-from piclint.check.jobs import Job, Result
+from piclint.check.jobs import Job, Lookups, Result
 from piclint.check.merging import merge
 from piclint.check.sources import SourceCheck
 from piclint.languages import NASM, PASCAL, language_in
@@ -38,6 +38,7 @@ def confirm_report(
 ) -> None:
     """Give each finding in `check.report` its confirmation, and add the faults that only objects show."""
     report = check.report
+    checker.link_by(check.facts)
     pending = list(_comparisons(check, checker, cc))
     best = {finding.identity: finding for finding in _assembled(check, checker)}
     missed: list[Finding] = []
@@ -98,7 +99,8 @@ def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Ite
                     for each in variants or [()]
                     for pair in _statements(checker, job, build, each, judged)
                 ]
-                yield job, Comparison(Recipe(job.path, build, command, cc), checked)
+                linked = Lookups(found={k: v for each in own for k, v in each.lookups.found.items()})
+                yield job, Comparison(Recipe(job.path, linked.stated_in(build), command, cc), checked)
         checker.library.forget(job.path)
 
 

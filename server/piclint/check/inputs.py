@@ -19,7 +19,7 @@ class Version(NamedTuple):
 
     def renewed(self, path: str) -> "Version | None":
         """With the file's present status, or None if its text has changed."""
-        status = _settled_status(path)
+        status = settled_status(path)
         if status is not None and status == self.status:
             return self
         try:
@@ -62,7 +62,7 @@ class WatchedFiles(DiskFiles):
         return target is not None
 
     def read(self, path: str) -> SourceFile:
-        status = _settled_status(path)
+        status = settled_status(path)
         self.inputs.used.add(path)
         try:
             source = super().read(path)
@@ -73,7 +73,7 @@ class WatchedFiles(DiskFiles):
         return source
 
 
-def _settled_status(path: str) -> tuple[int, ...] | None:
+def settled_status(path: str) -> tuple[int, ...] | None:
     try:
         status = os.stat(path)
     except (OSError, ValueError):

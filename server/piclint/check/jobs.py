@@ -1,6 +1,7 @@
 """One unit's check as a worker gets it, and what comes back."""
 
-from dataclasses import dataclass, field
+import glob
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from piclint.check.inputs import Inputs
@@ -12,6 +13,8 @@ from piclint.index.contexts import Dependencies
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Finding, Skipped, Unchecked
 from piclint.model.source import InputError
+from piclint.model.symbols import Linkage, Symbol
+from piclint.platforms.elf.judge import binds_locally, linked
 
 
 class Variant(NamedTuple):
@@ -30,6 +33,25 @@ class Job:
     only: frozenset[str] | None = None
     # With these, it reports nothing, but tells what every build would make of a fix, on these targets too.
     witness_on: tuple[str, ...] | None = None
+
+
+@dataclass
+class Lookups:
+    """What the bindings of a job's symbols rest on, outside its unit."""
+
+    answers: dict[tuple[str, tuple[object, ...]], object] = field(default_factory=dict)  # of `Facts`
+    files: set[str] = field(default_factory=set)
+    found: dict[tuple[str, str], Linkage] = field(default_factory=dict)  # by target and name
+
+    def stated_in(self, build: Build) -> Build:
+        """For judging the unit's object, which by itself shows none of this."""
+        patterns = []
+        for (target, name), linkage in sorted(self.found.items()):
+            symbol = linked(Symbol(name), {name: linkage}.__getitem__)
+            if target == build.target:
+                patterns.append("!" * (not binds_locally(symbol, build)) + glob.escape(name))
+        is_symbolic = build.symbolic and not any(each.is_foreign for each in self.found.values())
+        return replace(build, symbolic=is_symbolic, local_symbols=(*patterns, *build.local_symbols))
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -52,6 +74,7 @@ class Result:
     left_out: set[tuple[str, str]] = field(default_factory=set)  # includes that no variant took: from, to
     dependencies: dict[str, Dependencies] = field(default_factory=dict)  # of the headers in scope
     every_use_matters: bool = False  # of some macro whose asm has no operands
+    lookups: Lookups = field(default_factory=Lookups)
     # For the cache: the files that it read, and whether they and the job are all that it depends on.
     inputs: Inputs | None = None
     repeatable: bool = False

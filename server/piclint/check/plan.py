@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from piclint.check.jobs import Job
+from piclint.check.linkage.facts import Knowledge
 from piclint.languages import language_of
 from piclint.languages.dialects import UNREAD_SUFFIXES, unread_language
 from piclint.model.findings import Omission, Report, Skipped, Unchecked
@@ -14,6 +15,7 @@ from piclint.project.builds import Project
 from piclint.project.configuration import Configuration
 from piclint.project.database import Command, Database
 from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
+from piclint.project.files import nearness
 from piclint.project.flags import OtherMachineError, UnsupportedBuildError
 from piclint.project.includers import Includers
 from piclint.project.settings import Settings
@@ -36,6 +38,7 @@ class Surroundings:
     projects: dict[tuple[str, str | None], Project] = field(default_factory=dict)
     includers: dict[str, list[str]] = field(default_factory=dict)
     searches: dict[Project, Includers] = field(default_factory=dict)  # of whole trees, for fixes
+    linkage: Knowledge | None = None
 
     def search(self, project: Project) -> Includers:
         return self.searches.get(project) or self.searches.setdefault(project, Includers(project, self.files))
@@ -84,6 +87,11 @@ class Plan:
             dict(self.refused),
             sorted(path for each in databases if each for path in each.commands),
         )
+
+    def project_of(self, path: str) -> Project:
+        """A file outside the scope belongs with the nearest one in it."""
+        nearest = path if path in self.sources else max(self.sources, key=lambda each: nearness(path, each))
+        return self.sources[nearest].project
 
     def is_excluded(self, path: str) -> bool:
         source = self.sources.get(path)

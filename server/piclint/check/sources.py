@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from piclint.check.accounts import Accounts
 from piclint.check.jobs import Job, Result
+from piclint.check.linkage.facts import Facts, Knowledge
+from piclint.check.linkage.scripts import with_version_script
 from piclint.check.merging import merge, with_when
 from piclint.check.notes import notes
 from piclint.check.plan import Plan, Source, Surroundings
@@ -41,6 +43,9 @@ class SourceCheck:
         self.survey = Survey()
         self._files = known.files if known else workers.checker.files
         self.plan = Plan(paths, settings, self._files, self.report, proposes_fixes, known)
+        knowledge = self.plan.surroundings.linkage or Knowledge(self._files.unsaved, workers.store)
+        self.facts = Facts(knowledge, self.plan.configuration, self.plan.project_of)
+        workers.checker.link_by(self.facts)
         self.witnesses = Witnesses(self.plan, workers)
         self._workers = workers
         self._is_for_editor = known is not None
@@ -72,7 +77,9 @@ class SourceCheck:
         for job in self.survey.early:
             if job in self.results:
                 show_early(job, self.results[job])
-        return self._conclude()
+        report = self._conclude()
+        self.facts.known.rest()
+        return report
 
     def _renew(self, survey: Survey) -> bool:
         """Runs the jobs that rest on more than source files, as those of NASM do."""
@@ -97,6 +104,7 @@ class SourceCheck:
 
     def _settled(self, findings: Iterable[Finding], results: Iterable[Result]) -> list[Finding]:
         kept = merge(f for f in findings if not (f.place and self._is_excluded(f.place.path)))
+        kept = [with_version_script(each, self.facts, self.plan.configuration) for each in kept]
         others, vetoes = self.witnesses.about(kept)
         readers = (each for result in results for each in result.readers)
         return with_fixes(map(with_when, kept), chain(readers, others), vetoes)

@@ -1,7 +1,10 @@
 """Reads one file as a unit, by its language."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 from piclint.check.views import View
 from piclint.index.goals import Goals
@@ -12,6 +15,7 @@ from piclint.languages.gas.reader import is_preprocessed, read_gas, walk_gas
 from piclint.languages.pascal.reader import read_pascal
 from piclint.languages.unit import Unit
 from piclint.model.build import Assumptions, Build, Macros
+from piclint.model.symbols import Linkage
 from piclint.preprocessor.library import Library
 from piclint.preprocessor.walk import Variant, Walk
 from piclint.project.suppressions import MARK
@@ -19,11 +23,19 @@ from piclint.targets import TARGETS
 
 SAMPLE = 30_000  # characters
 
+# What the other units make of a name, for one variant.
+LookUp: TypeAlias = Callable[[Build, Assumptions, str], Linkage]
+
+
+def alone(build: Build, assumptions: Assumptions, name: str) -> Linkage:
+    return Linkage()
+
 
 class Units:
     """Its methods raise `InputError` or `LimitError` if the file cannot be read."""
 
-    def __init__(self, library: Library, path: str, language: Language) -> None:
+    def __init__(self, library: Library, path: str, language: Language, look_up: LookUp = alone) -> None:
+        self._look_up = look_up
         self._library = library
         self._path = path
         self._language = language
@@ -68,4 +80,5 @@ class Units:
             kept = tuple(each for each in assumptions if each[0] not in dict(macros))
             return read(replace(build, macros=build.macros + macros), kept, None)
 
-        return View(self._path, build, read(build, assumptions, goals.doubts.walk if goals else None), vary)
+        unit = read(build, assumptions, goals.doubts.walk if goals else None)
+        return View(self._path, build, unit, vary, partial(self._look_up, build, assumptions))

@@ -13,6 +13,7 @@ from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
 from piclint.model.statement import Statement
+from piclint.model.symbols import Linkage
 from piclint.preprocessor.macros import word_set
 from piclint.rules import RULES
 from piclint.rules.base import Rule
@@ -23,11 +24,19 @@ _SUPPLY = "supply it with -I, -D or -p"
 
 
 class View:
-    def __init__(self, path: str, build: Build, unit: Unit, vary: Callable[[Macros], Unit]) -> None:
+    def __init__(
+        self,
+        path: str,
+        build: Build,
+        unit: Unit,
+        vary: Callable[[Macros], Unit],
+        look_up: Callable[[str], Linkage],
+    ) -> None:
         """`vary` reads the same unit with further macros."""
         self.path = path
         self.build = build
         self.unit = unit
+        self._look_up = cache(look_up)
         self._text = UnitText(unit.walk)
         self._variant = cache(lambda macros: keyed(vary(macros).statements))
 
@@ -63,7 +72,12 @@ class View:
             counterpart,
             self._text,
             handed_over,
+            self._linkage,
         )
+
+    def _linkage(self, name: str) -> Linkage:
+        found = self.symbols.answers["linkage", name] = self._look_up(name)
+        return found
 
     def _handed_over(self, key: int) -> frozenset[Cell]:
         return frozenset().union(*(cells for other, cells in self._expected.items() if other != key))
@@ -110,6 +124,8 @@ class View:
     def _answer(self, key: int, method: str, argument: object) -> object:
         if method == "handed_over":
             return self._handed_over(key)
+        if method == "linkage":
+            return self._look_up(argument)
         if method != "counterpart":
             return getattr(self._text if hasattr(self._text, method) else self.symbols, method)(argument)
         statement = self._variant(argument).get(key)

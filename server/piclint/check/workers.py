@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from piclint.check.checker import Checker
 from piclint.check.jobs import Job, Result
+from piclint.check.store import Store
 from piclint.model.source import InputError
 
 Work = TypeVar("Work")
@@ -26,6 +27,7 @@ class Workers:
         self, checker: Checker, count: int = 1, progress: Callable[[int, int], None] | None = None
     ) -> None:
         self.checker = checker
+        self.store: Store | None = None  # for what the next run may use
         self._count = count
         self._progress = progress
         self._pool: ProcessPoolExecutor | None = None

@@ -8,8 +8,10 @@ from functools import partial
 from typing import TypeVar
 
 from piclint.cli.options import add_link_options
+from piclint.project.files import DiskFiles
 from piclint.project.flags import macro_flag
 from piclint.project.settings import Settings, major_version, rule_names, target_name
+from piclint.project.version_script import read_patterns
 from piclint.reports.wording import printable
 from piclint.targets import TARGETS
 
@@ -26,6 +28,12 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
     )
     add_link_options(parser)
     parser.set_defaults(symbolic=None)  # piclint.toml may say
+    parser.add_argument(
+        "--version-script",
+        type=_argument(lambda path: read_patterns(DiskFiles(), os.path.abspath(path))),
+        metavar="FILE",
+        help="the version script that the library is linked with",
+    )
     parser.add_argument(
         "--oldest-gcc",
         type=_argument(major_version),
@@ -68,6 +76,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         targets=tuple(dict.fromkeys(arguments.target)),
         link=arguments.link,
         symbolic=arguments.symbolic,
+        local_symbols=arguments.version_script or (),
         code_model=arguments.code_model,
         oldest_gcc=arguments.oldest_gcc,
         macros=tuple(macro for macros in arguments.macros or () for macro in macros),

@@ -1,6 +1,7 @@
 """Plain words for the parts of an asm statement."""
 
 import re
+from os.path import basename
 
 from piclint.model.symbols import Binding, Kind, Symbol
 from piclint.targets.base import Target
@@ -27,6 +28,7 @@ _BINDINGS = {
     Binding.CONSTANT: "a constant, which no loader moves",
     Binding.UNKNOWN: "not declared in this unit, so it may be defined in any module",
 }
+_THERE = {Binding.LOCAL: " and local to this module", Binding.EXPORTED: " with default visibility"}
 _CONSTRAINTS = {
     "=": "written, and not read",
     "+": "read and written",
@@ -61,6 +63,12 @@ _MODIFIERS = {
 def binding_of(symbol: Symbol) -> str:
     traits = {"static": symbol.static, "protected": symbol.protected, "weak": symbol.weak}
     named = [name for name, holds in (traits | {"thread-local": bool(symbol.thread_local)}).items() if holds]
+    if symbol.foreign:
+        return ", ".join([*named, "defined in none of the library's sources"])
+    if symbol.definitions:
+        return ", ".join(
+            [*named, f"defined in `{basename(symbol.definitions[0].path)}`{_THERE.get(symbol.binding, '')}"]
+        )
     return ", ".join([*named, _BINDINGS[symbol.binding]])
 
 

@@ -95,7 +95,7 @@ def _symbol(use: SymbolUse) -> Iterator[str]:
     site, reference = use.site, use.reference
     binds = "binds within the module" if site.binds_locally(use.symbol) else "may bind to another module"
     outcome = f" In {site.build.link.product}, it {binds}." if reference else ""
-    yield f"{_code(use.symbol.name)} is {glossary.binding_of(use.symbol)}.{outcome}"
+    yield f"{_code(use.symbol.name)} is {glossary.binding_of(site.linked(use.symbol))}.{outcome}"
     becomes = f"{site.build.target}: {_code(readable(use.item.text.text))}"
     if reference is None:
         yield f"{becomes} needs no relocation"
@@ -127,4 +127,6 @@ def _code(text: str) -> str:
 
 
 def _places(subjects: list[Subject]) -> list[Place]:
-    return list(dict.fromkeys(subject.definition.place for subject in subjects if subject.definition))
+    uses = (subject for subject in subjects if isinstance(subject, SymbolUse) and subject.reference)
+    elsewhere = [place for use in uses for place in use.site.linked(use.symbol).definitions]
+    return list(dict.fromkeys(elsewhere or (each.definition.place for each in subjects if each.definition)))

@@ -71,6 +71,8 @@ class GotoUse(Subject):
 def subjects_at(checker: Checker, checked: Checked, offset: int) -> list[Subject]:
     """From the first unit that reads this character of the checked file, on each target that it suits."""
     cursor = _Cursor(checked.path, offset)
+    if checked.facts:
+        checker.link_by(checked.facts)
     for job, variants in groupby(checked.variants, key=lambda variant: variant[0]):
         with suppress(InputError, LimitError, RecursionError):
             views = [checker.units(job).view(build, assumptions) for _, build, assumptions in variants]

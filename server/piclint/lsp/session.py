@@ -8,8 +8,10 @@ from enum import Enum, auto
 from piclint.check.checker import Checker
 from piclint.check.jobs import Job
 from piclint.check.judging import UnwantedError
+from piclint.check.linkage.facts import Facts, Knowledge
 from piclint.check.plan import Surroundings
 from piclint.check.sources import SourceCheck
+from piclint.check.store import Store
 from piclint.check.workers import Workers
 from piclint.languages import is_fragment, language_of
 from piclint.model.build import Assumptions, Build
@@ -73,6 +75,7 @@ class Checked:
     builds: tuple[Build, ...] = ()  # those that its assembly suits, or else all that were tried
     inputs: frozenset[str] = frozenset()  # the source files that it rests on, besides the system's
     variants: tuple[tuple[Job, Build, Assumptions], ...] = ()  # those in which some of its asm was checked
+    facts: Facts | None = None
 
 
 class Outdated(Enum):
@@ -101,7 +104,8 @@ class Session:
         # The search for includers reads thousands of sources, and keeps none of their text.
         self._others = StampedFiles(self._buffers, lambda path: language_of(path) is None)
         self._databases = StampedFiles({}, lambda path: True)
-        self._surroundings = Surroundings(self._others)
+        self._linkage = Knowledge(self._buffers, Store())
+        self._surroundings = Surroundings(self._others, linkage=self._linkage)
         # What this one keeps across edits has the right lines and columns, but older offsets.
         self._typing = Checker(self._sources, runs_nasm=False, keeps_units=True)
         self.checker = Checker(self._sources, runs_nasm=False, keeps_units=True)  # for fixes and the cursor
@@ -116,6 +120,7 @@ class Session:
         )
         for path in changed:
             self.checker.library.forget(path)
+            self._linkage.forget(path)
             # A statement knows of suppression comments from the text that it was read in.
             is_alike = (MARK in buffers.get(path, "")) == (MARK in self._buffers.get(path, ""))
             is_edit = is_alike and path in buffers and path in self._buffers
@@ -135,12 +140,13 @@ class Session:
         for path in changed:
             self._typing.library.forget(path)
             self.checker.library.forget(path)
+            self._linkage.forget(path)
         # A saved file may have gained or lost an `#include` of an open one.
         if saved := set(filter(language_of, written)):
             includers = self._surroundings.includers
             self._surroundings.includers = {path: includers[path] for path in includers if {path} == saved}
             self._surroundings.searches.clear()
-        has_changed = bool(self._others.changed() or changed)
+        has_changed = any([self._others.changed(), changed, self._linkage.notice([*written, *changed])])
         return Outdated.ALL if has_changed else Outdated.INCLUDED if saved else Outdated.NONE
 
     def _may_be_read(self, path: str) -> bool:
@@ -188,5 +194,6 @@ def _checked(path: str, check: SourceCheck) -> Checked:
     used = [build for result in results.values() for build, _ in result.variants]
     builds = dict.fromkeys(used or [build for job in results for build in job.builds])
     variants = [(job, *variant) for job, result in results.items() for variant in result.variants]
-    inputs = frozenset([path, *check.survey.included, *(job.path for job in results)])
-    return Checked(path, report, tuple(results), tuple(builds), inputs, tuple(variants))
+    defining = (each for result in results.values() for each in result.lookups.files)
+    inputs = frozenset([path, *check.survey.included, *(job.path for job in results), *defining])
+    return Checked(path, report, tuple(results), tuple(builds), inputs, tuple(variants), check.facts)

@@ -33,6 +33,13 @@ class Related:
     message: str
 
 
+class Cause(NamedTuple):
+    """What findings in many places may have in common, with the one change that puts them all right."""
+
+    fact: str
+    cure: str
+
+
 @dataclass(frozen=True)
 class Edit:
     """Replaces the bytes from `start` to `end`."""
@@ -147,6 +154,7 @@ class Finding:
     binary: BinaryPlace | None = None
     confirmation: Confirmation | None = None
     confirmation_reason: str | None = None
+    cause: Cause | None = None
 
     @property
     def when(self) -> str | None:

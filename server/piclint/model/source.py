@@ -3,7 +3,7 @@
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -114,6 +114,11 @@ class LimitError(Exception):
 
 class Files(Protocol):
     """The one way in for source text, so that an unsaved buffer is like any file. Paths are absolute."""
+
+    @property
+    def unsaved(self) -> Mapping[str, str]:
+        """The texts that stand in for what is on the disk."""
+        ...
 
     def is_file(self, path: str) -> bool: ...
 

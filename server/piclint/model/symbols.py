@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from piclint.model.source import Span
+from piclint.model.source import Place, Span
 from piclint.model.statement import Operand
 
 GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
@@ -38,10 +38,30 @@ class Symbol:
     const: bool = False
     macros: frozenset[str] = frozenset()  # the words of its declarations that are macros, or may be
     discardable: bool = False  # a static that the compiler sees no reason to keep
+    link_name: str | None = None  # if it is not `name`, as in Pascal; empty if it is not known
+    # Only the whole library shows these.
+    definitions: tuple[Place, ...] = ()  # in other units
+    foreign: bool = False  # no unit defines it
 
     @property
     def shown_name(self) -> str:
         return self.source_name or self.name
+
+
+class Definition(NamedTuple):
+    """One unit's. `EXTERN` leaves its visibility open, and `UNKNOWN` even whether there is one."""
+
+    binding: Binding
+    place: Place | None = None
+    beside_main: bool = False
+
+
+class Linkage(NamedTuple):
+    """What the other units make of a name. With `EXTERN`, they do not decide how it binds."""
+
+    binding: Binding = Binding.EXTERN
+    places: tuple[Place, ...] = ()
+    is_foreign: bool = False
 
 
 class Kind(Enum):

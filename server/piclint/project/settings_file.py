@@ -13,7 +13,7 @@ from piclint.model.source import BOM, Files, InputError, LimitError
 from piclint.project.discovery import Patterns, patterns
 from piclint.project.flags import macro_flag
 from piclint.project.settings import Settings, major_version, rule_name, rule_names, suggestion, target_name
-from piclint.project.version_script import local_patterns
+from piclint.project.version_script import read_patterns
 
 FILE_NAME = "piclint.toml"
 _TOP_LEVEL_ONLY = ("exclude", "baseline", "overrides")
@@ -52,7 +52,7 @@ class SettingsFile:
             "link": ("link", lambda value: _choice(value, Link)),
             "symbolic": ("symbolic", _boolean),
             "local-symbols": ("local_symbols", _strings),
-            "version-script": ("local_symbols", self._version_script),
+            "version-script": ("local_symbols", lambda value: read_patterns(self._files, self._path(value))),
             "code-model": ("code_model", lambda value: _choice(value, CodeModel)),
             "oldest-gcc": ("oldest_gcc", lambda value: major_version(str(value))),
             "define": ("macros", lambda value: _macros("-D", value)),
@@ -124,12 +124,6 @@ class SettingsFile:
         if "off" in value.values() or "ignore" in value.values():
             raise ValueError("to turn a rule off, list it under `ignore`")
         return tuple((rule_name(name), _choice(level, Severity)) for name, level in value.items())
-
-    def _version_script(self, value: Any) -> tuple[str, ...]:
-        try:
-            return local_patterns(self._files.read(self._path(value)).text)
-        except InputError as error:
-            raise ValueError(f"{value}: {error.message}") from error
 
 
 def _strings(value: Any) -> tuple[str, ...]:

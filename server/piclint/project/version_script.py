@@ -2,9 +2,32 @@
 
 import re
 
+from piclint.model.source import Files, InputError, LimitError
+from piclint.project.files import shown_path
+
+# What trees call them.
+_EXTENSIONS = """map ver vers version versions v sym syms symbols symver exp exports expmap script
+    version-script vscript ld lds"""
+SUFFIXES = tuple(f".{word}{template}" for word in _EXTENSIONS.split() for template in ("", ".in"))
+
+_START = re.compile(r"\s*[\w.@$]*\s*\{\s*(global\s*:|local\s*:|extern\s*\"|[\w*]+\s*;)")
 _COMMENT = re.compile(r"/\*.*?\*/|#[^\n]*", re.DOTALL)
 _TOKEN = re.compile(r'"[^"]*"|[{};]|(?:[^\s{};:"]|::)+|:')
 _WILDCARD = re.compile(r"[*?\[]")
+
+
+def is_version_script(text: str) -> bool:
+    return _START.match(_COMMENT.sub(" ", text)) is not None
+
+
+def read_patterns(files: Files, path: str) -> tuple[str, ...]:
+    """Raises `ValueError`."""
+    try:
+        return local_patterns(files.read(path).text)
+    except InputError as error:
+        raise ValueError(f"{shown_path(path)}: {error.message}") from error
+    except LimitError as error:
+        raise ValueError(f"{shown_path(path)}: {error}") from error
 
 
 def local_patterns(text: str) -> tuple[str, ...]:

@@ -20,7 +20,8 @@ def write_early(name: str, report: Report, files: Files, out: TextIO, findings: 
     """Prints findings while the check goes on, in a format that has `write_findings`."""
     if write_findings := getattr(import_module(FORMATS[name]), "write_findings", None):
         # Old code draws warnings by the hundred, and in text the errors must not drown in them.
-        early = [each for each in findings if name != "text" or each.severity is Severity.ERROR]
+        # Those with a cause wait for the others that have it.
+        early = [f for f in findings if name != "text" or (f.severity is Severity.ERROR and not f.cause)]
         write_findings(early, files, out)
         report.printed.update(finding.identity for finding in early)
         out.flush()

@@ -1,7 +1,8 @@
 """`--format text`: each finding with its source line and a caret, coloured on a terminal."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import TextIO
 
@@ -16,11 +17,14 @@ TAB = "    "
 # Generated code can put a whole file on one line.
 CONTEXT_COLUMNS = 120
 FINDINGS_AT_A_GLANCE = 10
+MIN_SHARING_A_CAUSE = 4
+PLACES_OF_A_CAUSE = 8
 
 
 def write(report: Report, files: Files, out: TextIO) -> None:
     findings = sorted(report.findings, key=lambda finding: finding.severity is not Severity.ERROR)
-    write_findings([finding for finding in findings if finding.identity not in report.printed], files, out)
+    unprinted = [finding for finding in findings if finding.identity not in report.printed]
+    _write_groups([[each] for each in unprinted] if report.is_verbose else _by_cause(unprinted), files, out)
     if report.is_verbose:
         _write_omissions(report.skipped, "skipped", "blue", out)
     if report.is_verbose or len(report.unchecked) <= FINDINGS_AT_A_GLANCE:
@@ -33,9 +37,35 @@ def write(report: Report, files: Files, out: TextIO) -> None:
 
 
 def write_findings(findings: list[Finding], files: Files, out: TextIO) -> None:
+    _write_groups([[each] for each in findings], files, out)
+
+
+def _write_groups(groups: list[list[Finding]], files: Files, out: TextIO) -> None:
     read = lru_cache(maxsize=1)(files.read)  # findings in one file come in a row
-    for finding in findings:
-        out.write("\n".join(finding_lines(finding, read)) + "\n\n")
+    for group in groups:
+        lines = _cause_lines(group, read) if group[1:] else finding_lines(group[0], read)
+        out.write("\n".join(lines) + "\n\n")
+
+
+def _by_cause(findings: list[Finding]) -> list[list[Finding]]:
+    """Each group stands where its first finding would."""
+    keys = [(f.cause, f.severity, f.confirmation) if f.cause else None for f in findings]
+    counts = Counter(filter(None, keys))
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for number, (key, finding) in enumerate(zip(keys, findings, strict=True)):
+        groups[key if key and counts[key] >= MIN_SHARING_A_CAUSE else number].append(finding)
+    return list(groups.values())
+
+
+def _cause_lines(group: list[Finding], read: Read) -> Iterator[str]:
+    first, *others = group
+    assert first.cause is not None
+    yield from finding_lines(replace(first, help=None, fixes=()), read)
+    places = ", ".join(map(finding_location, others[:PLACES_OF_A_CAUSE]))
+    more = f" and {len(others) - PLACES_OF_A_CAUSE:,} more" if others[PLACES_OF_A_CAUSE:] else ""
+    yield _remark("cause", f"{first.cause.fact}, which makes {len(group):,} {first.severity}s")
+    yield _remark("note", f"the others are at {places}{more}; --verbose shows each with its own repair")
+    yield _remark("help", first.cause.cure)
 
 
 def write_unchecked(report: Report, out: TextIO) -> None:

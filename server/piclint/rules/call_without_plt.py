@@ -6,7 +6,6 @@ from piclint.fixes.load_store import as_call
 from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
 from piclint.model.references import Reference
-from piclint.platforms.elf.judge import judge
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import assembly_advice, reference_fault, refused
 
@@ -18,13 +17,15 @@ def check(site: Site) -> Iterator[Fault]:
             f"this branch to `{name}` cannot go through the PLT, "
             f"so it leaves a text relocation or fails to link on {site.target.name}"
         )
-        advice = f"{assembly_advice(site, RULE.name, reference)}; or give `{name}` hidden visibility"
+        advice = assembly_advice(site, RULE.name, reference)
+        if not site.linked(reference.symbol).foreign:
+            advice += f"; or give `{name}` hidden visibility"
         yield reference_fault(reference, message, advice, conditions)
 
 
 def _direct_calls(site: Site) -> Iterator[tuple[Reference, tuple[str, ...]]]:
     for call in filter(None, map(site.dialect.direct_call, site.references)):
-        if verdict := judge(call.relocation, call.symbol, site.build):
+        if verdict := site.verdict(call):
             yield call, verdict.conditions
 
 

@@ -1,13 +1,15 @@
 """Turns a rule's fault into a finding: its place, the macros behind it, and how certain it is."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.switches import curing_switch
 from piclint.model.findings import MACRO_USE, Finding, Related, Severity
-from piclint.model.symbols import Binding
+from piclint.model.symbols import Binding, Symbol
 from piclint.model.traced import Origin
 from piclint.rules.base import Rule
+from piclint.rules.causes import binding_cause, definitions_of, switch_cause
 
 MAX_MACROS_SHOWN = 6
 
@@ -19,10 +21,13 @@ def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
 
 def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
     origin, dialect, reference = fault.text.origin, site.dialect, fault.reference
-    advice = dialect.advice(rule.name, reference) or fault.help
+    linked = replace(reference, symbol=site.linked(reference.symbol)) if reference else None
+    advice = dialect.advice(rule.name, linked) or fault.help
+    cause = binding_cause(rule.name, linked.symbol, site.build) if linked else None
     conditions = dialect.conditions(rule.name, reference, fault.conditions)
     if reference and (switch := curing_switch(site, reference)):
-        advice = f"define `{switch}` (-D{switch}), which selects the file's own position-independent code"
+        cause = switch_cause(switch)
+        advice = cause.cure
     conditions += (*dialect.doubts(rule.pic_only), *_doubts(rule, fault, site))
     rewrites = () if dialect.is_translated else rule.rewrites
     proposals = list(filter(None, (rewrite(site, fault) for rewrite in rewrites)))
@@ -39,9 +44,10 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         label=None if dialect.is_translated else fault.label,
         help=advice,
         conditions=conditions,
-        related=tuple(_related(fault, origin)),
+        related=(*_related(fault, origin), *(definitions_of(rule.name, linked.symbol) if linked else ())),
         proposals=(*proposals, *(each.guarded for each in proposals if each.guarded)),
         relocation=reference.relocation.name if reference else None,
+        cause=cause,
     )
 
 
@@ -56,10 +62,14 @@ def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
         yield "the condition around it, which is 0 in this build, is true in another"
     if fault.item is not None and fault.item.conditional:
         yield "the assembler takes this branch of `.if`"
-    if site.header_missing and fault.symbol and fault.symbol.binding is Binding.UNKNOWN:
+    if site.header_missing and fault.symbol and _may_be_macro(fault.symbol, site):
         yield f"`{fault.symbol.name}` is not a macro from a header that was not found"
     if rule.pic_only and "pic" in site.build.assumed:
         yield "the compiler builds PIEs by default"
+
+
+def _may_be_macro(symbol: Symbol, site: Site) -> bool:
+    return symbol.binding is Binding.UNKNOWN and not site.linked(symbol).defined
 
 
 def _related(fault: Fault, origin: Origin) -> Iterator[Related]:

@@ -13,7 +13,7 @@ from piclint.rules.linking import access_advice, reference_fault, refused
 
 def check(site: Site) -> Iterator[Fault]:
     for reference, conditions in refused(site, RULE.name):
-        symbol = reference.symbol
+        symbol = site.linked(reference.symbol)
         if symbol.thread_local:
             continue
         anchor = "the GOT" if reference.kind is Kind.GOT_RELATIVE else "the PC"
@@ -24,7 +24,9 @@ def check(site: Site) -> Iterator[Fault]:
             f"so this cannot be linked into {site.build.link.product}"
         )
         advice = f"give `{symbol.name}` hidden visibility, or link with -Bsymbolic and pass --symbolic"
-        if reference.field.use is not Use.DATA:
+        if symbol.foreign:
+            advice = access_advice(site, RULE.name, reference)
+        elif reference.field.use is not Use.DATA:
             advice = f"{access_advice(site, RULE.name, reference)}; or {advice}"
         yield reference_fault(reference, message, advice, conditions)
 
@@ -38,9 +40,9 @@ RULE = Rule(
         symbol may be overridden by the program, so the linker refuses. Such a symbol's address must be
         loaded from its GOT slot.
 
-        This is an error only when `--link shared` is stated and the unit itself exports the symbol.
-        Otherwise it is a warning, since -Bsymbolic, a version script or a hidden definition in another
-        file would make the code right. Pass `--symbolic` if the library is linked in that way.
+        This is an error only when `--link shared` is stated and the library exports the symbol. A
+        hidden definition in any of its files makes the code right. So do -Bsymbolic and a version script,
+        for the library's own symbols: pass `--symbolic` or `--version-script` if it is linked in that way.
     """,
     example=Example(
         target="x86-64",

@@ -47,7 +47,7 @@ class Confirmer:
         return None
 
     def _build(self, state: State, paths: set[str]) -> dict[Recipe, _Built]:
-        keys = {recipe: (recipe, read) for recipe, read in self._recipes(state, paths)}
+        keys = dict(self._recipes(state, paths))
         missing = [key for key in keys.values() if key not in self._built]
         with TemporaryDirectory(prefix="piclint-") as root, compiling_threads(self._workers) as pool:
             _mirror(root, state.texts)
@@ -56,8 +56,8 @@ class Confirmer:
                 self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
         return {recipe: self._built[key] for recipe, key in keys.items()}
 
-    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, frozenset[tuple[str, str]]]]:
-        """Each with the changed texts that it reads."""
+    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, tuple[Recipe, object]]]:
+        """Each with itself as the library binds its symbols, and the changed texts that it reads."""
         jobs = state.jobs_reading(paths)
         included = {path for job in jobs for path in state.results[job].included - {job.path}}
         for job in jobs:
@@ -72,7 +72,8 @@ class Confirmer:
             )
             for build in job.builds:
                 if build.target in result.targets or "target" not in build.assumed:
-                    yield Recipe(job.path, build, Command.of(recorded), self._cc), read
+                    recipe = Recipe(job.path, build, Command.of(recorded), self._cc)
+                    yield recipe, (replace(recipe, build=result.lookups.stated_in(build)), read)
 
 
 def _compile(recipe: Recipe) -> _Built:

@@ -35,4 +35,4 @@ Objection: TypeAlias = Callable[[State, State, Sequence[Repair]], str | None]
 
 
 def reads(job: Job, result: Result, paths: set[str]) -> bool:
-    return job.path in paths or not paths.isdisjoint(result.included)
+    return job.path in paths or not paths.isdisjoint(result.included | result.lookups.files)

@@ -5,65 +5,63 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 from zlib import crc32
 
 from piclint.check.jobs import Job, Result
 from piclint.check.merging import across_targets
-from piclint.check.nasm.configurations import MAX_CONFIGURATIONS, Configuration, condition, explore
+from piclint.check.nasm.configurations import (
+    FORMATS,
+    MAX_CONFIGURATIONS,
+    Configuration,
+    condition,
+    explore,
+    likely_builds,
+    obstacle,
+    options,
+    stated_bits,
+)
 from piclint.check.nasm.macros import Macros
 from piclint.check.nasm.objects import Objects
 from piclint.check.nasm.sources import Sources
 from piclint.check.nasm.walk import Test, Walk
+from piclint.check.units import LookUp
 from piclint.languages.dialects import other_assembler
 from piclint.model.build import Build
 from piclint.model.findings import Finding, Severity, Skipped, Unchecked
 from piclint.model.source import Files, InputError, SourceFile, encode
 from piclint.model.wording import by_object
-from piclint.project.files import DiskFiles
+from piclint.rules.causes import switch_cause
 from piclint.toolchain.commands import CompileError
 
-_FORMATS = {"i386": "elf32", "x86-64": "elf64"}
-_COMMENT = re.compile(r";.*")
-_BITS = re.compile(r"\n[ \t]*\[?(?:bits[ \t]+|use)(16|32|64)\b", re.IGNORECASE)
-_WIDE = re.compile(r"\b(r[abcd]x|r[sd]i|r[sb]p|r([89]|1[0-5])[dwb]?|rel)\b", re.IGNORECASE)
-_NARROW = re.compile(r"\[[^\]\n]*\be([abcd]x|[sd]i|[sb]p)\b", re.IGNORECASE)
 _UNDEFINED = re.compile(r"!defined\((\w+)\)")
 
 
-def check_nasm(job: Job, files: Files, may_run: bool) -> Result:
+def check_nasm(job: Job, files: Files, may_run: bool, look_up: LookUp) -> Result:
     """Raises `InputError` or `LimitError`."""
     source = files.read(job.path)
     result = Result(repeatable=True)
     paths = sorted(job.only or [job.path])
-    bits = set(_BITS.findall("\n" + source.text))
+    bits = stated_bits(source)
     if dialect := other_assembler(source.text):
         reason = by_object(f"this is written for {dialect}, which piclint does not read")
         result.unchecked += [Unchecked(path, None, reason) for path in paths]
-    elif not any(build.target in _FORMATS for build in job.builds):
+    elif not any(build.target in FORMATS for build in job.builds):
         result.skipped += [Skipped(path, None, "NASM is for i386 and x86-64 only") for path in paths]
     elif bits == {"16"}:
         result.skipped += [Skipped(path, None, "16-bit code is not linked as ELF") for path in paths]
     else:
-        builds = _likely_builds(source, job, bits - {"16"})
-        _gather([_TargetCheck(source, build, files, may_run) for build in builds], job, result)
+        builds = likely_builds(source, job.builds)
+        _gather([_TargetCheck(source, build, files, may_run, look_up) for build in builds], job, result)
     return result
-
-
-def _likely_builds(source: SourceFile, job: Job, bits: set[str]) -> list[Build]:
-    """Much 32-bit code assembles as 64-bit code too, so that alone does not settle a guessed target."""
-    builds = [build for build in job.builds if build.target in _FORMATS]
-    if "target" not in builds[0].assumed:
-        return builds
-    if not bits and "%if" not in source.text:
-        text = _COMMENT.sub("", source.text)
-        bits = {"64"} if _WIDE.search(text) else {"32"} if _NARROW.search(text) else set()
-    return [build for build in builds if _FORMATS[build.target][-2:] in bits] or builds
 
 
 class _TargetCheck:
     """One file on one target, in each of its configurations."""
 
-    def __init__(self, source: SourceFile, build: Build, files: Files, may_run: bool) -> None:
+    def __init__(
+        self, source: SourceFile, build: Build, files: Files, may_run: bool, look_up: LookUp
+    ) -> None:
         self.build = build
         self.found: dict[Configuration, list[Finding]] = {}  # for those that assemble
         self.reasons: list[str] = []  # for the others
@@ -72,17 +70,17 @@ class _TargetCheck:
         self._may_run = may_run
         self._sources = Sources(source, build, files)
         self._macros = Macros(self._sources, build)
-        self._objects = Objects(self._sources.all, build)
+        self._objects = Objects(self._sources.all, build, cache(partial(look_up, build, ())))
         self.cut = explore(self._sources, self._macros, self._assembles)
 
     def _assembles(self, walk: Walk) -> bool:
         # nasm opens files that piclint does not see, and a missing one may turn up in a new folder.
         self.repeatable &= walk.missing_macro is not None
-        reason = _wanting(walk) or self._obstacle()
+        reason = _wanting(walk) or obstacle(self._sources.main, self._may_run)
         try:
             if reason is None:
                 tested = frozenset((test.switch, test.defined) for test in walk.tests)
-                self.found[tested] = self._objects.faults(self._options(walk))
+                self.found[tested] = self._objects.faults(options(self.build, self._sources, walk))
                 self.included |= walk.included
         except CompileError as error:
             reason = str(error).replace(os.path.join(os.getcwd(), ""), "")
@@ -92,22 +90,6 @@ class _TargetCheck:
             ) from error
         self.reasons += [reason] if reason else []
         return reason is None
-
-    def _obstacle(self) -> str | None:
-        source = self._sources.main
-        if not self._may_run:
-            return "NASM files are checked by running nasm; save the file in a trusted workspace"
-        if not os.path.isfile(source.path) or _lines(DiskFiles().read(source.path)) != _lines(source):
-            return "nasm reads the saved file, so save this one"
-        return None
-
-    def _options(self, walk: Walk) -> list[str]:
-        macros = [*self.build.macros, *((name, "1") for name in sorted(walk.implied | walk.switches))]
-        return [
-            f"-f{_FORMATS[self.build.target]}",
-            *(f"-U{name}" if value is None else f"-D{name}={value}" for name, value in macros),
-            *self._sources.options,
-        ]
 
     def findings(self) -> Iterator[Finding]:
         faulty: dict[object, set[Configuration]] = defaultdict(set)
@@ -124,8 +106,7 @@ class _TargetCheck:
 
     def _only_when(self, finding: Finding, when: str) -> Finding:
         if (switch := _UNDEFINED.fullmatch(when)) and self._macros.is_pic(name := switch[1]):
-            mend = f"define `{name}` (-D{name}), which selects the file's own position-independent code"
-            finding = replace(finding, help=mend)
+            finding = replace(finding, help=switch_cause(name).cure, cause=switch_cause(name))
         return replace(finding, built_if=tuple(tuple(each.split(" && ")) for each in when.split(" || ")))
 
 
@@ -140,10 +121,6 @@ def _wanting(walk: Walk) -> str | None:
     if name := walk.missing_macro:
         return f"it needs `{name}`, which it does not define; give the build's macros with -D, {otherwise}"
     return None
-
-
-def _lines(source: SourceFile) -> list[str]:
-    return source.text.removeprefix("\ufeff").splitlines()
 
 
 def _gather(checks: list[_TargetCheck], job: Job, result: Result) -> None:

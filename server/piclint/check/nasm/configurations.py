@@ -1,16 +1,64 @@
 """Chooses the configurations in which to assemble a NASM file, and says in which of them a fault lies."""
 
-from collections.abc import Callable, Collection
+import os
+import re
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias
 
 from piclint.check.nasm.macros import Macros
 from piclint.check.nasm.sources import Sources
 from piclint.check.nasm.walk import Test, Walk
+from piclint.model.build import Build
+from piclint.model.source import SourceFile
+from piclint.project.files import DiskFiles
 
 MAX_CONFIGURATIONS = 16
+FORMATS = {"i386": "elf32", "x86-64": "elf64"}
+
+_COMMENT = re.compile(r";.*")
+_BITS = re.compile(r"\n[ \t]*\[?(?:bits[ \t]+|use)(16|32|64)\b", re.IGNORECASE)
+_WIDE = re.compile(r"\b(r[abcd]x|r[sd]i|r[sb]p|r([89]|1[0-5])[dwb]?|rel)\b", re.IGNORECASE)
+_NARROW = re.compile(r"\[[^\]\n]*\be([abcd]x|[sd]i|[sb]p)\b", re.IGNORECASE)
 
 # The switches that were tested, and whether each is defined. The others make no difference to it.
 Configuration: TypeAlias = frozenset[tuple[str, bool]]
+
+
+def stated_bits(source: SourceFile) -> set[str]:
+    return set(_BITS.findall("\n" + source.text))
+
+
+def likely_builds(source: SourceFile, offered: Sequence[Build]) -> list[Build]:
+    """Much 32-bit code assembles as 64-bit code too, so that alone does not settle a guessed target."""
+    builds, bits = [build for build in offered if build.target in FORMATS], stated_bits(source) - {"16"}
+    if not builds or "target" not in builds[0].assumed:
+        return builds
+    if not bits and "%if" not in source.text:
+        text = _COMMENT.sub("", source.text)
+        bits = {"64"} if _WIDE.search(text) else {"32"} if _NARROW.search(text) else set()
+    return [build for build in builds if FORMATS[build.target][-2:] in bits] or builds
+
+
+def obstacle(source: SourceFile, may_run: bool) -> str | None:
+    """Why nasm cannot be run on a file."""
+    if not may_run:
+        return "NASM files are checked by running nasm; save the file in a trusted workspace"
+    if not os.path.isfile(source.path) or _lines(DiskFiles().read(source.path)) != _lines(source):
+        return "nasm reads the saved file, so save this one"
+    return None
+
+
+def _lines(source: SourceFile) -> list[str]:
+    return source.text.removeprefix("\ufeff").splitlines()
+
+
+def options(build: Build, sources: Sources, walk: Walk) -> list[str]:
+    macros = [*build.macros, *((name, "1") for name in sorted(walk.implied | walk.switches))]
+    return [
+        f"-f{FORMATS[build.target]}",
+        *(f"-U{name}" if value is None else f"-D{name}={value}" for name, value in macros),
+        *sources.options,
+    ]
 
 
 def explore(sources: Sources, macros: Macros, assembles: Callable[[Walk], bool]) -> list[Test]:

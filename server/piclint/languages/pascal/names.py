@@ -79,4 +79,5 @@ class Names(KnownSymbols):
             function=is_routine,
             thread_local=entity.sort is Sort.THREAD_VARIABLE,
             declaration=entity.declaration,
+            link_name="" if entity.library or not entity.declaration else entity.link_name,
         )

@@ -186,15 +186,17 @@ class Parser:
         return [*self._clause(), self._last._replace(word=";")]
 
     def _linked(self, entity: Entity, modifiers: list[Token]) -> Entity:
-        words = [token.word for token in _outside_types(modifiers)] + ["", ""]
+        tokens = list(_outside_types(modifiers))
+        words, texts = [token.word for token in tokens] + ["", ""], [t.span.text for t in tokens] + ["", ""]
         named = [
-            words[at + 1 + (word == "alias")].strip("'")
+            texts[at + 1 + (word == "alias")].strip("'")
             for at, word in enumerate(words[:-2])
             if word in ("name", "alias")
         ]
         external = next((at for at, word in enumerate(words) if word in _EXTERNAL), None)
         if external is None:
             self.public_names.update(named)
+            entity.public_as = tuple(named or [""] * ("cvar" in words or {"public", "cdecl"} <= set(words)))
         else:
             entity.external = True
             entity.library = words[external + 1] not in ("", "name", ";", "]")

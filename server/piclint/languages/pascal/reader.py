@@ -9,12 +9,14 @@ from piclint.languages import is_fragment
 from piclint.languages.pascal.names import Names
 from piclint.languages.pascal.parser import Parser
 from piclint.languages.pascal.scanner import DeadBranch, Scanner, include_names
+from piclint.languages.pascal.scopes import Sort
 from piclint.languages.pascal.symbols import Symbols
 from piclint.languages.pascal.translator import translate
 from piclint.languages.unit import KnownSymbols, Unit, Untaken, unchecked_at
 from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Skipped
 from piclint.model.source import Files, InputError, LimitError, SourceFile
+from piclint.model.symbols import Binding, Definition
 from piclint.preprocessor.includes import Includes
 from piclint.targets import TARGETS
 from piclint.targets.x86 import X86
@@ -69,6 +71,24 @@ def read_pascal(files: Files, path: str, build: Build, assumptions: Assumptions)
         room -= len(block.tokens)
         unit.statements.append(translate(block, names, build.target, module.kind == "program", portable))
     return unit
+
+
+def pascal_definition(files: Files, path: str, build: Build, name: str, read: set[str]) -> Definition | None:
+    """By the name that it gives the linker. Adds to `read`. Raises `InputError` or `LimitError`."""
+    scanner = Scanner(Symbols(build), _Search(files, build).open)
+    module = Parser(scanner, files.read(path))
+    module.parse()
+    read.update(scanner.included)
+    for entity in module.globals.values():
+        if (span := entity.declaration) and name in [each or span.text for each in entity.public_as]:
+            if (
+                module.kind != "library"
+            ):  # it depends on whether fpc links it, and on that library's `exports`
+                return Definition(Binding.EXTERN, span.place, beside_main=module.kind == "program")
+            is_exported = entity.exported and entity.sort is not Sort.ROUTINE
+            return Definition(Binding.EXPORTED if is_exported else Binding.LOCAL, span.place)
+    is_left_out = any(name in branch.span.text for branch in scanner.dead)
+    return Definition(Binding.UNKNOWN) if is_left_out or scanner.missing else None
 
 
 def _untaken(branch: DeadBranch) -> Untaken:

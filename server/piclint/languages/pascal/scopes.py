@@ -26,6 +26,7 @@ class Entity:
     external: bool = False
     library: bool = False  # the `external` names one
     link_name: str | None = None  # from `external name`
+    public_as: tuple[str, ...] = ()  # the names that it gives the linker; an empty one stands for its own
     # A type's fields, or a routine's parameters.
     members: set[str] = field(default_factory=set)
     # The members of a type that have an address of their own: class variables and methods.
