@@ -110,7 +110,7 @@ SILENT = [
     ("x86-64", '"" : : "b"(1)'),
     ("x86-64", '"incl own(%rip)"'),
     ("x86-64", '".intel_syntax noprefix; inc dword ptr [rip + own]; call function; .att_syntax"'),
-    ("x86-64 --symbolic", '"incl exported(%rip); incl other(%rip)"'),
+    ("x86-64 --symbolic", '"incl exported(%rip)"'),
     ("x86-64 --link pie", '"incl exported(%rip)"'),
     ("x86-64", '".hidden other; incl other(%rip)"'),
     ("x86-64", '".globl here; .hidden here; here: leaq here(%rip), %rax"'),

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from piclint.check.jobs import Job
 from piclint.check.linkage.facts import Knowledge
@@ -90,8 +91,10 @@ class Plan:
 
     def project_of(self, path: str) -> Project:
         """A file outside the scope belongs with the nearest one in it."""
-        nearest = path if path in self.sources else max(self.sources, key=lambda each: nearness(path, each))
-        return self.sources[nearest].project
+        nearest = (
+            path if path in self.sources else max(self.sources, key=partial(nearness, path), default=None)
+        )
+        return self.sources[nearest].project if nearest else self._project(os.path.dirname(path), path)
 
     def is_excluded(self, path: str) -> bool:
         source = self.sources.get(path)

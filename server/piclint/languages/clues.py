@@ -10,26 +10,15 @@ from piclint.preprocessor.tokens import masked, plain_lines
 
 REACH = 400  # characters of a declaration, on either side of its name
 # Sources that piclint does not read, and that may define a symbol all the same.
-FOREIGN_SUFFIXES = (
-    ".rs",
-    ".go",
-    ".zig",
-    ".d",
-    ".cu",
-    ".m",
-    ".mm",
-    ".y",
-    ".l",
-    ".pl",
-    ".m4",
-    ".c.in",
-    ".S.in",
-)
+_LIKE_C = (".cu", ".m", ".mm", ".y", ".l", ".c.in")
+FOREIGN_SUFFIXES = (".rs", ".go", ".zig", ".pl", ".S.in", *_LIKE_C)
 LINKER_SCRIPTS = (".ld", ".lds", ".x", ".ld.in", ".lds.in")
 
 _HIDING = re.compile(r"hidden|internal|private|protected|local|visib", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\ ?\n)*.*", re.MULTILINE)
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(\([^)]*\))?")
+_ARGUMENTS = re.compile(r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
+_PARAMETER = re.compile(r"[a-z]\w*\s*\([^()]*\w[\s*]+$")
 _BRACE = re.compile(r"[{}]")
 _OPENS_NO_BLOCK = re.compile(r'(?:\bnamespace\b[^;{}]*|\bextern\s*"+\s*)$')
 _INCLUDE = re.compile(r"""include\s*["'<]([^"'<>\n]*/)?$|\{\$i(nclude)?\s+'?(\S*/)?$""", re.IGNORECASE)
@@ -63,6 +52,7 @@ class Clue(NamedTuple):
     in_asm: bool = False  # C's asm statements may do that
     hides: bool = False  # it may give the symbol a visibility, which then holds for the whole link
     aliases: tuple[str, ...] = ()  # the macros that stand for it
+    is_unread: bool = False  # as is a unit that the build has yet to generate
 
 
 def clue(query: Query, path: str, text: str) -> Clue | None:
@@ -81,6 +71,8 @@ def clue(query: Query, path: str, text: str) -> Clue | None:
         found = Clue(
             bool(re.search(r"(?i)\b(public|cvar|alias|exports?)\b", text) and _lines(query.word, text))
         )
+    elif path.endswith(_LIKE_C):
+        found = _in_c(query, text, may_be_assembly=False)
     else:
         found = Clue(any(_is_foreign_definition(path, *line) for line in _lines(query.word, text)))
     return found if any(found) else None
@@ -114,9 +106,8 @@ def _lines(word: str, text: str) -> list[tuple[str, str]]:
 def _is_foreign_definition(path: str, before: str, after: str) -> bool:
     if path.endswith(LINKER_SCRIPTS):
         return re.match(r"\s*=", after) is not None
-    is_like_c = re.fullmatch(r"\w[\w\s*]*[\s*]", before) and "extern" not in before
     is_label = not before.strip() and after.startswith(":")
-    return bool(is_like_c or is_label or _FOREIGN_DEFINITION.search(before))
+    return bool(is_label or _FOREIGN_DEFINITION.search(before))
 
 
 def _in_assembly(word: str, text: str) -> Clue:
@@ -174,7 +165,7 @@ def _declaration_at(at: int, word: str, code: str) -> tuple[str, str]:
 
 
 def _may_define(lead: str, rest: str) -> bool:
-    if re.search(r"=[^,]*$", lead) or re.search(r"\b(typedef|static)\b", lead):
+    if re.search(r"=[^,]*$", lead) or re.search(r"\b(typedef|static)\b", lead) or _PARAMETER.search(lead):
         return False
     if re.search(r"[={]|alias|ifunc", rest):
         return True
@@ -185,6 +176,7 @@ def _may_define(lead: str, rest: str) -> bool:
 
 def _may_define_in_macro(lead: str, rest: str) -> bool:
     body = _DEFINE.split(lead)[-1].replace("\\", " ")
+    body = _ARGUMENTS.sub(" ", body)
     is_typed = re.fullmatch(r"\s*\w[\w\s*]*[\s*]", body) and not re.search(
         r"\b(return|else|extern|if\w*)\b|#", body
     )

@@ -27,6 +27,11 @@ class Tree:
         self.top = next(filter(_is_top, ancestors(given)), here if inside else given)
         self._targets: dict[str, tuple[str, ...] | None] = {self.top: _targets_of_top(self.top)}
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether the top shows itself to be a project's."""
+        return _is_top(self.top)
+
     def targets_for(self, folder: str) -> tuple[str, ...] | None:
         """The targets that a folder's name allows: () for another machine's, None if it says nothing."""
         if folder not in self._targets:

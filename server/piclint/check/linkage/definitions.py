@@ -73,7 +73,7 @@ def _in_variants(
             read |= view.unit.included
             found += _in_assembly(view, name)
         else:
-            found.append(_in_c(symbol, walk))
+            found.append(_in_c(name, symbol, walk))
         variants.add(goals.variations(_reach(walk, name, symbol)), goals.doubts)
     if not variants.is_rejected:
         yield from found
@@ -92,10 +92,13 @@ def _reach(walk: Walk, name: str, symbol: Symbol | None) -> Reach:
     return Reach(main, 0, 0, frozenset(), frozenset([word]), symbol.macros if symbol else frozenset())
 
 
-def _in_c(symbol: Symbol | None, walk: Walk) -> Definition | None:
+def _in_c(name: str, symbol: Symbol | None, walk: Walk) -> Definition | None:
     if symbol is None or not symbol.defined or symbol.declaration is None:
-        # An unknown macro may define it, where nothing else declares it.
-        return UNSURE if symbol is None and walk.header_missing else None
+        # An old-style definition goes unseen, as does one that an unknown macro makes.
+        old_style = re.search(
+            rf"{re.escape(name)}\s*\([\w\s,]+\)\s*\w+[\s*]+\w[^{{}}]*;\s*\{{", walk.main.text
+        )
+        return UNSURE if old_style or (symbol is None and walk.header_missing) else None
     if symbol.static:  # no other unit can reach it
         return None
     rests_on_default = symbol.binding is Binding.EXPORTED or walk.build.hidden_by_default

@@ -1,5 +1,6 @@
 """All that a lookup may ask of the tree and the build. A result stands while the answers are the same."""
 
+import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -12,6 +13,10 @@ from piclint.languages.clues import Query
 from piclint.model.build import Build
 from piclint.project.builds import Project
 from piclint.project.configuration import Configuration
+from piclint.project.database import Database
+from piclint.project.discovery import repository_top
+from piclint.project.files import is_within
+from piclint.project.tree import Tree
 
 
 @dataclass(eq=False)
@@ -23,10 +28,10 @@ class Knowledge:
     searches: dict[object, TreeSearch] = field(default_factory=dict)
     readings: dict[tuple[str, Build, str, bool], Reading] = field(default_factory=dict)
 
-    def search(self, project: Project) -> TreeSearch:
-        key = project.tree.top, project.database
+    def search(self, tops: tuple[str, ...], database: Database | None) -> TreeSearch:
+        key = tops, database
         if key not in self.searches:
-            self.searches[key] = TreeSearch(project, self.unsaved, self.store)
+            self.searches[key] = TreeSearch(tops, database, self.unsaved, self.store)
         return self.searches[key]
 
     def rest(self) -> None:
@@ -50,13 +55,23 @@ class Facts:
         self, known: Knowledge, configuration: Configuration, project_of: Callable[[str], Project]
     ) -> None:
         self.known = known
+        self._configuration = configuration
+        self._tops = cache(self._find_tops)
         self._project_of = cache(project_of)
         self._ways = cache(
             lambda project, path, target: ways_of(path, project, configuration.settings(path), target)
         )
 
     def search(self, asker: str) -> TreeSearch:
-        return self.known.search(self._project_of(asker))
+        project = self._project_of(asker)
+        return self.known.search(self._tops(project), project.database)
+
+    def _find_tops(self, project: Project) -> tuple[str, ...]:
+        """The outermost first, so that a file beside a licence of its own sees the whole tree."""
+        own, here = project.tree.top, Tree(os.getcwd())
+        settings = self._configuration.nearest(own)
+        tops = {own, repository_top(own), settings and settings.folder, here.top if here.is_marked else None}
+        return tuple(sorted((top for top in tops if top and is_within(own, top)), key=len))
 
     def clues(self, asker: str, query: Query) -> Clues:
         return self.search(asker).clues(query, besides=asker)

@@ -100,6 +100,7 @@ class Inquiry:
         anywhere = [(Way(Build(use.target)), unsure)]
         units: dict[tuple[str, Way], bool] = {}
         for path, clue in clues.items():
+            self._may_be_in_tree |= clue.is_unread
             if clue.defines and language_of(path) is None and self._ways(path) is None:
                 return anywhere
             for unit in self._units(path) if clue.defines else ():
@@ -147,11 +148,12 @@ class Inquiry:
             in_program = all(way.build.link is not Link.SHARED or self._is_own(way) for way, _ in found)
             binding = Binding.EXPORTED if is_there and in_program else Binding.EXTERN
         else:
-            is_exported = bindings == {Binding.EXPORTED} and not self._may_be_hidden_by_others(clues)
+            is_exported = bindings == {Binding.EXPORTED} and not self._may_be_hidden_by_others(found, clues)
             binding = Binding.EXPORTED if is_exported else Binding.EXTERN
         return Linkage(binding, tuple(places[:MAX_PLACES]))
 
-    def _may_be_hidden_by_others(self, clues: Clues) -> bool:
+    def _may_be_hidden_by_others(self, found: list[tuple[Way, Reading]], clues: Clues) -> bool:
         """A symbol is hidden if any object of the link says so, whether it defines or only uses it."""
-        hiding = (path for path, clue in clues.items() if clue.hides and path not in self.lookups.files)
+        seen = frozenset[str]().union(*(reading.files for _, reading in found))
+        hiding = (path for path, clue in clues.items() if clue.hides and path not in seen)
         return any(self._ways(path) != () for path in hiding)

@@ -13,7 +13,7 @@ from piclint.check.store import Store
 from piclint.languages import language_of
 from piclint.languages.clues import FOREIGN_SUFFIXES, LINKER_SCRIPTS, Clue, Query, clue
 from piclint.model.source import InputError, LimitError, decode, encode
-from piclint.project.builds import Project
+from piclint.project.database import Database
 from piclint.project.discovery import source_files
 from piclint.project.files import read_bytes
 from piclint.project.version_script import SUFFIXES, is_version_script
@@ -25,21 +25,30 @@ MAX_KEPT_QUERIES = 5_000
 _SIEVE = 5  # a library's names begin alike, so one pass over the tree serves many
 
 Clues: TypeAlias = dict[str, Clue]  # by path
-_UNREADABLE = Clue(defines=True)
+Statuses: TypeAlias = dict[str, tuple[int, ...] | None]
+_UNREADABLE = Clue(is_unread=True)
 
 
 @dataclass
 class _Known:
-    statuses: dict[str, tuple[int, ...] | None] = field(default_factory=dict)
+    statuses: Statuses = field(default_factory=dict)
     clues: dict[Query, Clues] = field(default_factory=dict)
 
 
 class TreeSearch:
-    def __init__(self, project: Project, unsaved: Mapping[str, str], store: Store | None) -> None:
-        self._project = project
+    def __init__(
+        self,
+        tops: tuple[str, ...],
+        database: Database | None,
+        unsaved: Mapping[str, str],
+        store: Store | None,
+    ) -> None:
+        """It searches the first of `tops` that is not too large."""
+        self._tops = tops
+        self._database = database
         self._unsaved = unsaved
         self._store = store
-        self._key = project.tree.top, project.database and project.database.path
+        self._key = tops, database and database.path
         self._texts: dict[str, bytes | None] = {}
         self._sieved: dict[bytes, list[str]] = {}
         self._in_buffers: dict[str, tuple[str, dict[Query, Clue | None]]] = {}
@@ -61,7 +70,7 @@ class TreeSearch:
 
     @cached_property
     def version_scripts(self) -> list[str]:
-        named = (path for path in self._listed if path.endswith(SUFFIXES) and len(self._listed) <= MAX_FILES)
+        named = (path for path in self._listed or () if path.endswith(SUFFIXES))
         return [path for path in named if is_version_script(decode(_read(path, MAX_SCRIPT_BYTES) or b""))]
 
     def rest(self) -> None:
@@ -76,22 +85,19 @@ class TreeSearch:
         return bool(paths) and self._renew(self._known, {path: settled_status(path) for path in paths})
 
     @cached_property
-    def _listed(self) -> list[str]:
+    def _listed(self) -> list[str] | None:
         also = (*FOREIGN_SUFFIXES, *LINKER_SCRIPTS, *SUFFIXES)
-        return list(islice(source_files(self._project.tree.top, [], [], also), MAX_FILES + 1))
+        lists = (list(islice(source_files(top, [], [], also), MAX_FILES + 1)) for top in self._tops)
+        return next((paths for paths in lists if len(paths) <= MAX_FILES), None)
 
     @cached_property
-    def _sources(self) -> tuple[dict[str, tuple[int, ...] | None], bool]:
+    def _sources(self) -> tuple[Statuses, bool]:
         """Each with its status; and whether those are all."""
-        units = list(self._project.database.commands if self._project.database else ())
+        units = list(self._database.commands if self._database else ())
         others = (*FOREIGN_SUFFIXES, *LINKER_SCRIPTS)
-        listed = [path for path in self._listed if language_of(path) or path.endswith(others)]
-        for paths, is_whole in ((listed + units, True), (units, False)):
-            if len(self._listed if is_whole else paths) <= MAX_FILES:
-                statuses = {path: settled_status(path) for path in dict.fromkeys(paths)}
-                if sum(status[2] if status else _size(p) for p, status in statuses.items()) <= MAX_BYTES:
-                    return statuses, is_whole
-        return {}, False
+        listed = [path for path in self._listed or () if language_of(path) or path.endswith(others)]
+        whole = None if self._listed is None else _statuses(listed + units)
+        return (whole, True) if whole is not None else (_statuses(units[: MAX_FILES + 1]) or {}, False)
 
     @cached_property
     def _known(self) -> _Known:
@@ -110,7 +116,7 @@ class TreeSearch:
             self._store.save("names", self._key, known)
         return known
 
-    def _renew(self, known: _Known, changed: Mapping[str, tuple[int, ...] | None]) -> bool:
+    def _renew(self, known: _Known, changed: Statuses) -> bool:
         differs = False
         known.statuses |= changed
         for path in changed if known.clues else ():
@@ -160,12 +166,18 @@ class TreeSearch:
         return clues[query]
 
 
+def _statuses(paths: list[str]) -> Statuses | None:
+    """None if they are too much to search."""
+    statuses = {path: settled_status(path) for path in dict.fromkeys(paths)}
+    size = sum(status[2] if status else _size(path) for path, status in statuses.items())
+    return statuses if size <= MAX_BYTES and len(statuses) <= MAX_FILES else None
+
+
 def _are_alike(one: _Known, other: _Known) -> bool:
     return one.statuses == other.statuses and None not in one.statuses.values()
 
 
 def _read(path: str, *limit: int) -> bytes | None:
-    """None if it may hold anything, as a unit does that the build has yet to generate."""
     with suppress(InputError, LimitError):
         return read_bytes(path, *limit)
     return None
