@@ -13,6 +13,7 @@ from piclint.check.linkage.scripts import with_version_script
 from piclint.check.merging import merge, with_when
 from piclint.check.notes import notes
 from piclint.check.plan import Plan, Source, Surroundings
+from piclint.check.staleness import report_staleness
 from piclint.check.surveying import Survey, Surveyor
 from piclint.check.triage import triage
 from piclint.check.witnesses import Witnesses
@@ -63,6 +64,7 @@ class SourceCheck:
         def show_early(job: Job, result: Result) -> None:
             if show and job not in shown and result.findings:
                 shown.add(job)
+                self.witnesses.units.add(job.path)
                 show(self._final(job, result))
 
         def survey() -> tuple[Survey, bool]:
@@ -74,6 +76,7 @@ class SourceCheck:
             return found, not plan.surroundings.includers
 
         self.survey = self._workers.remembered((jobs, plan.outline()), survey, self._renew)
+        self.witnesses.units.update(job.path for job in self.results)
         for job in self.survey.early:
             if job in self.results:
                 show_early(job, self.results[job])
@@ -131,6 +134,8 @@ class SourceCheck:
         report.files = len(survey.read - {error.path for error in report.errors})
         report.statements = sum({key: n for result in results for key, n in result.checked.items()}.values())
         report.notes = list(notes(self.plan, self.results, report.findings))
+        if not self._is_for_editor:
+            report_staleness(report, self.plan, survey.read)
         whereabouts = {job: result.whereabouts for job, result in self.results.items()}
         triage(report, self.plan, whereabouts, survey.read, survey.marked, self._files)
         return report

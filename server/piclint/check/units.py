@@ -40,6 +40,8 @@ class Units:
         self._path = path
         self._language = language
         self.is_assembly = language is GAS
+        # Builds that differ only in their macros can share what the rules made of a statement.
+        self.judged_as: Build | None = None
 
     def is_preprocessed(self, build: Build) -> bool:
         return self._language is C or (self.is_assembly and is_preprocessed(self._path, build))
@@ -81,4 +83,6 @@ class Units:
             return read(replace(build, macros=build.macros + macros), kept, None)
 
         unit = read(build, assumptions, goals.doubts.walk if goals else None)
-        return View(self._path, build, unit, vary, partial(self._look_up, build, assumptions))
+        return View(
+            self._path, self.judged_as or build, unit, vary, partial(self._look_up, build, assumptions)
+        )

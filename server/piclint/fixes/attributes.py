@@ -46,7 +46,8 @@ def hide_symbol(draft: Draft, fault: Fault) -> str | None:
 
 
 def _add_attribute(draft: Draft, name: Span, attribute: str) -> None:
-    file, system = name.file, ("/usr/include/", *draft.site.build.search.system)
+    file, search = name.file, draft.site.build.search
+    system = (f"{search.root}/usr/include/", *search.system, *search.after)
     if file.path.startswith(system) or re.match(r"/usr/[^/]+/include/", file.path):
         raise CannotEdit("it is declared in a system header")
     code, low = code_of(file), max(name.start - LOOK_BACK, 0)

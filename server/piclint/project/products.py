@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from piclint.model.build import Link
 from piclint.project.database import Command
 
 _PATTERNS = (
@@ -21,13 +22,13 @@ class Product(NamedTuple):
 
 
 def product_of(command: Command | None) -> Product:
-    """Raises `InputError`."""
+    """Raises `InputError` or `UnsupportedBuildError`."""
     if command is None:
         return Product()
     words = command.words
     output = words[words.index("-o") + 1] if "-o" in words[:-1] else ""
     found = next(filter(None, (pattern.match(output) for pattern in _PATTERNS)), None)
-    pic = "-fPIC" in words or "-fpic" in words
+    pic = command.build.link is Link.SHARED
     if found is None:
         return Product(pic=pic)
     name = found[1].replace(".libs/", "")

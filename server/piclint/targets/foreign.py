@@ -18,6 +18,12 @@ _FOREIGN_WORD = re.compile(
 # Everyday words too, so they count only after "arch" or "cpu".
 _AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|vax|tile|cris|um|pa")
 
+# Flags that only another machine's compiler takes.
+_FOREIGN_FLAG = re.compile(
+    r"-m(altivec|vsx|ips\d\w*|zarch|31|lsx|lasx|mcu=.*|abi=(elfv\d|o32|n32)|cpu=(power|ppc|ultrasparc|v9).*"
+    r"|arch=(mips|loongarch|la\d|z\d|zEC|octeon).*)"
+)
+
 # Everyday instructions of each machine. The supported ones list theirs in full, but a line that does not
 # parse cannot be looked up there. Each pattern is keyed by the words of the targets whose own it may be.
 _MNEMONICS = {
@@ -86,6 +92,10 @@ def any_foreign_word(words: Iterable[str]) -> bool:
     return any(map(is_foreign_word, listed, ["", *listed]))
 
 
+def has_foreign_flag(flags: Iterable[str]) -> bool:
+    return any(map(_FOREIGN_FLAG.fullmatch, flags))
+
+
 def has_x86_register(line: str) -> bool:
     return '"' not in line and _X86_REGISTER.search(line) is not None
 
@@ -107,7 +117,7 @@ def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
 def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
     """Whether what passes for an x86 instruction is another machine's, such as PowerPC's `std 3, 8(1)`."""
     counts = _X86_ARGUMENT_COUNTS.get(instruction.mnemonic) if "x86" in own_words else None
-    return counts is not None and len(instruction.arguments) not in counts
+    return counts is not None and len(instruction.arguments) not in counts and "apx" not in instruction.modes
 
 
 @cache

@@ -59,7 +59,7 @@ class Facts:
         self._tops = cache(self._find_tops)
         self._project_of = cache(project_of)
         self._ways = cache(
-            lambda project, path, target: ways_of(path, project, configuration.settings(path), target)
+            lambda project, path, *targets: ways_of(path, project, configuration.settings(path), *targets)
         )
 
     def search(self, asker: str) -> TreeSearch:
@@ -83,5 +83,5 @@ class Facts:
     def is_whole(self, asker: str) -> bool:
         return self.search(asker).is_whole
 
-    def ways(self, asker: str, path: str, target: str) -> tuple[Way, ...] | None:
-        return self._ways(self._project_of(asker), path, target)
+    def ways(self, asker: str, path: str, stated: str, target: str) -> tuple[Way, ...] | None:
+        return self._ways(self._project_of(asker), path, stated, target)

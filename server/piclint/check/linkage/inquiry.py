@@ -72,14 +72,7 @@ class Inquiry:
 
     def _ways(self, path: str) -> tuple[Way, ...] | None:
         use = self._use
-        ways = self._ask(self._facts.ways, use.path, path, use.stated_target)
-        if use.target == use.stated_target:
-            return ways
-        # A database has no command for a target that a witness supposes.
-        moved = tuple(
-            Way(replace(b, target=use.target), product) for b, product in ways or () if b.configured
-        )
-        return moved or self._ask(self._facts.ways, use.path, path, use.target)
+        return self._ask(self._facts.ways, use.path, path, use.stated_target, use.target)
 
     def _with_aliases(self, clues: Clues) -> Clues:
         """After `#define table lib_table`, the definition may say `table`."""

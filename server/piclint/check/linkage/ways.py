@@ -8,8 +8,8 @@ from piclint.languages import NASM, PASCAL, is_fragment, language_of
 from piclint.model.build import Build, Link
 from piclint.model.source import InputError
 from piclint.project.builds import Project
+from piclint.project.compilers import OtherMachineError, UnsupportedBuildError
 from piclint.project.database import Command
-from piclint.project.flags import OtherMachineError, UnsupportedBuildError
 from piclint.project.products import Product, product_of
 from piclint.project.settings import Settings
 
@@ -21,17 +21,22 @@ class Way(NamedTuple):
     product: Product = Product()
 
 
-def ways_of(path: str, project: Project, settings: Settings, target: str) -> tuple[Way, ...] | None:
-    """None if it is no unit, or its flags are lost."""
+def ways_of(
+    path: str, project: Project, settings: Settings, stated: str, target: str
+) -> tuple[Way, ...] | None:
+    """None if it is no unit, or its flags are lost. The commands for `stated` serve for `target` too."""
     commands: list[Command | None] = [*project.commands(path)]
     if not commands and not _may_be_unit(path, project):
         return None
     ways: list[Way] = []
     for command in commands or [None]:
         try:
-            stated = settings if project.database else replace(settings, targets=(target,))
-            builds = project.builds(path, stated, command, named=False)
-            ways += [Way(build, product_of(command)) for build in builds if build.target == target]
+            if project.database and all(
+                each.target != stated for each in project.builds(path, settings, command, False)
+            ):
+                continue
+            builds = project.builds(path, replace(settings, targets=(target,)), command, named=False)
+            ways += [Way(build, product_of(command)) for build in builds]
         except OtherMachineError:
             continue
         except (UnsupportedBuildError, InputError):
