@@ -172,6 +172,11 @@ def test_a_unit_that_is_not_generated_yet_may_define_anything(check, tmp_path):
     assert check({"d.c": "int lib_gain;"}, "--link shared") == []
 
 
+def test_a_missing_header_may_rename_a_symbol(check):
+    files = {"use.c": "", "use.S": '#include "names.h"\n' + USERS["use.S"]}
+    assert check(files, f"{SHARED} --symbolic") == []
+
+
 def test_each_target_has_its_own_definition(check):
     files = {"x86_64/d.c": f"{HIDDEN} int lib_gain;", "arm/d.c": "int lib_gain;"}
     assert check(files) == []
@@ -188,6 +193,12 @@ def test_a_programs_definition_is_not_the_librarys(check):
     assert severity(check(program, f"{SHARED} --symbolic")) == "warning"
     assert check(program, "--target x86-64 --link pie") == []
     assert check({"d.c": f"{HIDDEN} int lib_gain;"}) == []
+
+
+def test_a_library_beside_a_program_is_not_part_of_it(check, tmp_path):
+    assert severity(check({"d.c": "int lib_gain;"}, "--target x86-64 --link pie")) == "warning"
+    assert severity(check(database(tmp_path, use="-fPIE", d="-fPIC"), "--link pie")) == "warning"
+    assert check(database(tmp_path, use="-fPIE", d="-fPIE"), "--link pie") == []
 
 
 def database(folder, **flags):

@@ -18,7 +18,7 @@ from piclint.model.build import Build, Macros
 from piclint.model.dialect import Dialect
 from piclint.model.references import Reference
 from piclint.model.statement import AssemblyFile, Form, Operand, Statement
-from piclint.model.symbols import Linkage, Symbol
+from piclint.model.symbols import Binding, Linkage, Symbol
 from piclint.model.traced import Traced
 from piclint.platforms.elf.judge import Verdict, binds_locally, heeds_binding, judge, linked
 from piclint.targets.base import Target
@@ -131,7 +131,11 @@ class Site:
 
     def linked(self, symbol: Symbol) -> Symbol:
         """As the linker sees it. The compiler and the assembler know only what the unit says."""
-        return linked(symbol, self.linkage)
+        found = linked(symbol, self.linkage)
+        # A macro from the missing header may make another name of it.
+        return (
+            symbol if found.foreign and self.header_missing and symbol.binding is Binding.UNKNOWN else found
+        )
 
     def binds_locally(self, symbol: Symbol) -> bool:
         return binds_locally(self.linked(symbol), self.build)

@@ -126,6 +126,13 @@ class Inquiry:
         is_program |= all(each.beside_main for each in reading.definitions if each)
         return self._use.link is not Link.SHARED or not is_program or self._is_own(way)
 
+    def _is_in_program(self, way: Way, reading: Reading) -> bool:
+        """The tree may hold a library beside the program, whatever link is stated."""
+        is_programs = way.build.configured and not way.product.pic
+        return (
+            is_programs or self._is_own(way) or all(each.beside_main for each in reading.definitions if each)
+        )
+
     def _is_own(self, way: Way) -> bool:
         return way.product.name is not None and any(way.product.name == own.name for own in self._products)
 
@@ -138,7 +145,7 @@ class Inquiry:
         if is_there and bindings == {Binding.LOCAL}:
             binding = Binding.LOCAL
         elif self._use.link is not Link.SHARED:
-            in_program = all(way.build.link is not Link.SHARED or self._is_own(way) for way, _ in found)
+            in_program = all(self._is_in_program(*each) for each in found)
             binding = Binding.EXPORTED if is_there and in_program else Binding.EXTERN
         else:
             is_exported = bindings == {Binding.EXPORTED} and not self._may_be_hidden_by_others(found, clues)
