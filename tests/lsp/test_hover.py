@@ -25,7 +25,7 @@ def opened(editor):
     ("word", "expected"),
     [
         ("gain)", ["`gain` is local", "i386: `movl gain, %k0` makes `R_386_32`: **absolute-address**"]),
-        ("table@", ["only declared here", "may bind to another module", "R_386_GOT32"]),
+        ("table@", ["defined in none of", "may bind to another module", "R_386_GOT32"]),
         ("GOT(", ["the GOT slot that holds", "R_386_GOT32"]),
         ("%2", ["Operand 2, an input: `` \"rm\"(y + '`') ``", "`r`: a general register", "`m`: memory"]),
         ("%k[out]", ["Operand 0, an output", "32-bit register"]),
