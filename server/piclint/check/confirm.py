@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from piclint.check.checker import Checker
-from piclint.check.jobs import Job, Lookups, Result
+from piclint.check.jobs import Job, Result, as_linked
 from piclint.check.merging import merge
 from piclint.check.sources import SourceCheck
 from piclint.languages import NASM, PASCAL, language_in
@@ -99,8 +99,7 @@ def _comparisons(check: SourceCheck, checker: Checker, cc: Sequence[str]) -> Ite
                     for each in variants or [()]
                     for pair in _statements(checker, job, build, each, judged)
                 ]
-                linked = Lookups(found={k: v for each in own for k, v in each.lookups.found.items()})
-                yield job, Comparison(Recipe(job.path, linked.stated_in(build), command, cc), checked)
+                yield job, Comparison(Recipe(job.path, as_linked(build, own), command, cc), checked)
         checker.library.forget(job.path)
 
 

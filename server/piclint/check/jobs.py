@@ -1,6 +1,7 @@
 """One unit's check as a worker gets it, and what comes back."""
 
 import glob
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -43,16 +44,6 @@ class Lookups:
     files: set[str] = field(default_factory=set)
     found: dict[tuple[str, str], Linkage] = field(default_factory=dict)  # by target and name
 
-    def stated_in(self, build: Build) -> Build:
-        """For judging the unit's object, which by itself shows none of this."""
-        patterns = []
-        for (target, name), linkage in sorted(self.found.items()):
-            symbol = linked(Symbol(name), {name: linkage}.__getitem__)
-            if target == build.target:
-                patterns.append("!" * (not binds_locally(symbol, build)) + glob.escape(name))
-        is_symbolic = build.symbolic and not any(each.is_foreign for each in self.found.values())
-        return replace(build, symbolic=is_symbolic, local_symbols=(*patterns, *build.local_symbols))
-
 
 @dataclass(slots=True, repr=False, eq=False)
 class Result:
@@ -64,7 +55,7 @@ class Result:
     errors: list[InputError] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
     readers: list[Reader] = field(default_factory=list)
-    # For a witness: by variant, what each statement comes to.
+    # For a witness that proposes no fixes: by variant, what each statement comes to.
     codes: dict[Variant, set[Code]] = field(default_factory=dict)
     whereabouts: Whereabouts = field(default_factory=Whereabouts)
     # By a key that is the same in every unit and variant, how many statements it stands for.
@@ -82,3 +73,13 @@ class Result:
     @property
     def targets(self) -> set[str]:
         return {build.target for build, _ in self.variants}
+
+
+def as_linked(build: Build, results: Iterable[Result]) -> Build:
+    """With the bindings that a unit's results found, for judging its object, which shows none of them."""
+    lookups = (each for result in results for each in result.lookups.found.items())
+    found = {name: linkage for (target, name), linkage in lookups if target == build.target}
+    symbols = (linked(Symbol(name), found.__getitem__) for name in sorted(found))
+    patterns = ["!" * (not binds_locally(each, build)) + glob.escape(each.name) for each in symbols]
+    is_symbolic = build.symbolic and not any(each.is_foreign for each in found.values())
+    return replace(build, symbolic=is_symbolic, local_symbols=(*patterns, *build.local_symbols))

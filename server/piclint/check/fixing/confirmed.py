@@ -9,10 +9,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from tempfile import TemporaryDirectory
 
 from piclint.check.fixing.states import Repair, State
-from piclint.check.jobs import Job, Variant
+from piclint.check.jobs import Job, Variant, as_linked
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
 from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
@@ -32,8 +33,10 @@ class Confirmer:
 
     def __call__(self, before: State, after: State, repairs: Sequence[Repair]) -> str | None:
         paths = {path for repair in repairs for path in repair.paths}
-        new = self._build(after, paths)
-        old = self._build(before, paths)
+        # Once the text is fixed, it has no witnesses.
+        units = dict(chain(self._recipes(before, paths), self._recipes(after, paths)))
+        new = self._build(after, units)
+        old = self._build(before, units)
         for recipe, outcome in new.items():
             # A build that nobody stated may have failed before, if only for want of its compiler.
             if isinstance(outcome, str) and (recipe in self._stated or isinstance(old.get(recipe), Counter)):
@@ -49,8 +52,12 @@ class Confirmer:
                 return f"the relocation against `{symbol}` remains"
         return None
 
-    def _build(self, state: State, paths: set[str]) -> dict[Recipe, _Built]:
-        keys = dict(self._recipes(state, paths))
+    def _build(self, state: State, units: dict[Recipe, set[str]]) -> dict[Recipe, _Built]:
+        texts = state.texts.items()
+        keys = {
+            each: (_linked(each, state), frozenset((p, text) for p, text in texts if p in read))
+            for each, read in units.items()
+        }
         missing = [key for key in keys.values() if key not in self._built]
         with TemporaryDirectory(prefix="piclint-") as root, compiling_threads(self._workers) as pool:
             _mirror(root, state.texts)
@@ -59,8 +66,8 @@ class Confirmer:
                 self._built[key] = outcome.replace(root, "") if isinstance(outcome, str) else outcome
         return {recipe: self._built[key] for recipe, key in keys.items()}
 
-    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, tuple[Recipe, object]]]:
-        """Each with itself as the library binds its symbols, and the changed texts that it reads."""
+    def _recipes(self, state: State, paths: set[str]) -> Iterator[tuple[Recipe, set[str]]]:
+        """Each with the files that it reads."""
         jobs = state.jobs_reading(paths)
         included = {path for job in jobs for path in state.results[job].included - {job.path}}
         for job in jobs:
@@ -70,16 +77,13 @@ class Confirmer:
             is_fragment = job.path in included and not recorded and job.witness_on is None
             if is_fragment or not (has_asm or job.path in paths or result.findings):
                 continue
-            read = frozenset(
-                (p, text) for p, text in state.texts.items() if p == job.path or p in result.included
-            )
+            read = {job.path, *result.included}
             for build in job.builds if job.witness_on is None else ():
                 if build.target in result.targets or "target" not in build.assumed:
                     self._stated.add(recipe := Recipe(job.path, build, recorded, self._cc))
-                    yield recipe, (replace(recipe, build=result.lookups.stated_in(build)), read)
-            for variant in (variant for variant, codes in result.codes.items() if codes):
-                recipe = self._unstated(job, variant, recorded)
-                yield recipe, (replace(recipe, build=result.lookups.stated_in(recipe.build)), read)
+                    yield recipe, read
+            for variant in result.variants if job.witness_on is not None else ():
+                yield self._unstated(job, Variant(*variant), recorded), read
 
     def _unstated(self, job: Job, variant: Variant, recorded: Command | None) -> Recipe:
         """Only the stated target is known to suit the user's compiler and command."""
@@ -93,6 +97,11 @@ class Confirmer:
             return Recipe(job.path, variant.build, recorded, self._cc)
         is_stated = any(build.target == variant.build.target for build in job.builds)
         return Recipe(job.path, replace(variant.build, macros=macros), None, self._cc * is_stated)
+
+
+def _linked(recipe: Recipe, state: State) -> Recipe:
+    own = (result for job, result in state.results.items() if job.path == recipe.path)
+    return replace(recipe, build=as_linked(recipe.build, own))
 
 
 def _how(recipe: Recipe) -> str:

@@ -6,11 +6,11 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from piclint.check.checker import Checker
-from piclint.check.fixing.objections import breakage, changed_meaning
+from piclint.check.fixing.objections import Comparer, breakage
 from piclint.check.fixing.states import Objection, Repair, State, reads
 from piclint.check.jobs import Job, Result
 from piclint.check.sources import SourceCheck
@@ -24,8 +24,8 @@ from piclint.project.settings import Settings
 MAX_ROUNDS = 32
 CHANGED_MEANWHILE = "it changed while piclint was running, so it was left alone"
 
-# Checks the files with these texts, takes these results as they are, and hears these files' witnesses.
-_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result], set[str]], State]
+# Checks the files with these texts, and takes these results as they are.
+_Check: TypeAlias = Callable[[dict[str, str], dict[Job, Result]], State]
 
 
 @dataclass
@@ -52,14 +52,13 @@ def fix_in_memory(
     runs_nasm: bool = True,
 ) -> Fixed:
     """Give each finding its best fix. With `only`, no other file is edited. Raises `InputError`."""
-    objections = [breakage, changed_meaning, *([objection] if objection else [])]
+    objections: list[Objection] = [breakage, Comparer(workers), *([objection] if objection else [])]
 
-    def checked(texts: dict[str, str], known: dict[Job, Result], edited_paths: set[str]) -> State:
+    def checked(texts: dict[str, str], known: dict[Job, Result]) -> State:
         files = DiskFiles(texts)
         with closing(_Remembering(Checker(files, runs_nasm=runs_nasm), workers, progress, known)) as runner:
             check = SourceCheck(paths, settings, runner)
             check.run()
-            check.witnesses.hear(edited_paths)
         return State(texts, check, {job: known[job] for job in runner.asked})
 
     fixer = _Fixer(checked, dict(unsaved or {}), objections)
@@ -82,17 +81,24 @@ class _Fixer:
         self._checked = checked
         self._objections = objections
         self._started = time.time_ns()
-        self._refused: set[object] = set()
-        self._state = self._checked(unsaved, {}, set())
+        self._refused: dict[object, str] = {}
+        self._state = self._checked(unsaved, {})
         self._fixed = Fixed(self._state.check, self._state.check)
 
     def result(self) -> Fixed:
         fixed, texts = self._fixed, self._state.texts
         fixed.after = self._state.check
+        fixed.after.report.findings = list(map(self._with_refusals, fixed.after.report.findings))
         fixed.texts = {
             path: texts[path] for path, old in fixed.originals.items() if texts.get(path, old) != old
         }
         return fixed
+
+    def _with_refusals(self, finding: Finding) -> Finding:
+        """A fix that was taken back is no longer called safe."""
+        reasons = ((fix, self._refused.get(_identity(finding, fix))) for fix in finding.fixes)
+        fixes = (replace(fix, safe=False, doubt=reason) if reason else fix for fix, reason in reasons)
+        return replace(finding, fixes=tuple(fixes))
 
     def round(self, unsafe: bool, only: Collection[str] | None) -> bool:
         """Whether there was anything to try."""
@@ -108,7 +114,7 @@ class _Fixer:
                 self._state = state
                 accepted.extend(repairs)
             elif len(repairs) == 1:
-                self._refused.update(_identity(f, repairs[0].fix) for f in repairs[0].findings)
+                self._refused |= {_identity(f, repairs[0].fix): reason for f in repairs[0].findings}
                 self._fixed.taken_back.append((repairs[0], reason))
             else:
                 accept(repairs[: len(repairs) // 2])
@@ -177,7 +183,7 @@ class _Fixer:
         texts = start.texts | {path: edited(old[path], each) for path, each in edits.items()}
         touched = {path for repair in new for path in repair.paths}
         results = self._state.results.items()
-        return self._checked(texts, {job: r for job, r in results if not reads(job, r, touched)}, set(edits))
+        return self._checked(texts, {job: r for job, r in results if not reads(job, r, touched)})
 
 
 class _Remembering(Workers):
