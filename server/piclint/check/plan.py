@@ -3,8 +3,10 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from piclint.check.jobs import Job
+from piclint.check.linkage.facts import Knowledge
 from piclint.languages import language_of
 from piclint.languages.dialects import UNREAD_SUFFIXES, unread_language
 from piclint.model.findings import Omission, Report, Skipped, Unchecked
@@ -15,6 +17,7 @@ from piclint.project.compilers import OtherMachineError, UnsupportedBuildError
 from piclint.project.configuration import Configuration
 from piclint.project.database import Command, Database
 from piclint.project.discovery import Patterns, is_left_out, patterns, source_files
+from piclint.project.files import nearness
 from piclint.project.includers import Includers
 from piclint.project.settings import Settings
 from piclint.rules import RULES
@@ -36,6 +39,7 @@ class Surroundings:
     projects: dict[tuple[str, str | None], Project] = field(default_factory=dict)
     includers: dict[str, list[str]] = field(default_factory=dict)
     searches: dict[Project, Includers] = field(default_factory=dict)  # of whole trees, for fixes
+    linkage: Knowledge | None = None
 
     def search(self, project: Project) -> Includers:
         return self.searches.get(project) or self.searches.setdefault(project, Includers(project, self.files))
@@ -84,6 +88,13 @@ class Plan:
             dict(self.refused),
             sorted(path for each in databases if each for path in each.commands),
         )
+
+    def project_of(self, path: str) -> Project:
+        """A file outside the scope belongs with the nearest one in it."""
+        nearest = (
+            path if path in self.sources else max(self.sources, key=partial(nearness, path), default=None)
+        )
+        return self.sources[nearest].project if nearest else self._project(os.path.dirname(path), path)
 
     def is_excluded(self, path: str) -> bool:
         source = self.sources.get(path)
