@@ -357,7 +357,7 @@ class Draft:
             self.also_right_on,
             written,
             seen,
-            alone=self.site.takes_operands,
+            alone=self.site.takes_operands and not self.is_for_pic_alone,
             premises=frozenset(self.premises),
             is_last_resort=self.is_last_resort,
         )

@@ -14,9 +14,11 @@ from piclint.fixes.editing.source import (
     line_before,
     line_break,
 )
-from piclint.model.source import Span
+from piclint.model.source import SourceFile, Span
 from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
+
+_TEMPLATE_LINE = re.compile(r'\s*"(?:[\s"]|\w+\b(?!\s*\()|\w+\([^()]*\))*')
 
 
 def guarded(site: Site, changes: Sequence[Change], further: list[str]) -> list[Change] | None:
@@ -31,10 +33,30 @@ def guarded(site: Site, changes: Sequence[Change], further: list[str]) -> list[C
     directive = f"#if {tests}" if further else f"#ifdef {macro}"
     if definition := _only_definition(changes):
         return _around(definition, directive, changes)
+    lines = {(change.span.file, change.span.place.line) for change in changes}
+    if site.statement.form is not Form.FILE and len(lines) == 1 and not site.statement.origin.expansions:
+        file, start, _ = changes[0].span
+        if is_template_line(changes[0].span) and not any(change.anchor.inside for change in changes):
+            return _around(_line_at(file, start), directive, changes)
     if site.statement.form is not Form.FILE:
         return _statement(site.statement, directive, changes)
     is_preprocessed = site.statement.origin.span.file.path.endswith((".S", ".sx"))
     return _lines(directive, changes) if is_preprocessed else None
+
+
+def _line_at(file: SourceFile, offset: int) -> Span:
+    start = offset - len(line_before(file, offset))
+    return Span(file, start, start + len(file.line(file.position(offset)[0])))
+
+
+def is_template_line(place: Span) -> bool:
+    """Whether its line holds only strings and macros, and is no part of a macro's use or definition."""
+    line = _line_at(place.file, place.start)
+    code = code_of(place.file)
+    earlier = code[code.rfind("asm", 0, line.start) : line.start]
+    is_outermost = earlier.count("(") - earlier.count(")") == 1 and not earlier.rstrip().endswith("\\")
+    is_whole = line.text.count("/*") == line.text.count("*/")
+    return is_outermost and is_whole and _TEMPLATE_LINE.fullmatch(code, line.start, line.end) is not None
 
 
 def _only_definition(changes: Sequence[Change]) -> Span | None:
@@ -54,9 +76,8 @@ def _around(span: Span, directive: str, changes: Sequence[Change]) -> list[Chang
     ending = line_break(span.file, span.start)
     # Changes that differ only in their anchors come from several readings of one line.
     copy = _edited(span, [change._replace(anchor=changes[0].anchor) for change in changes])
-    opening = ending.join([directive, copy, "#else", ""])
-    ends = ((span._replace(end=span.start), opening), (span._replace(start=span.end), ending + "#endif"))
-    return [Change(place, text, change.anchor) for change in changes for place, text in ends]
+    text = ending.join([directive, copy, "#else", span.text, "#endif"])
+    return [Change(span, text, change.anchor) for change in changes]
 
 
 def _edited(span: Span, changes: Sequence[Change]) -> str:

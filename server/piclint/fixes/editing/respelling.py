@@ -62,7 +62,8 @@ def inserted(whole: Traced, index: int, text: str) -> Change:
     ending = _within(previous, following)
     is_argument = previous.spelling is Spelling.STRINGIFIED and all(map(only_quotes, ending))
     is_literal = previous.spelling in (Spelling.STRING, Spelling.RAW_STRING)
-    if is_literal and ending and following is not None and following.spelling is Spelling.STRING:
+    is_passed_in = following is not None and _is_argument(previous) and not _is_argument(following)
+    if is_literal and (ending or is_passed_in) and following and following.spelling is Spelling.STRING:
         return _in_front(
             following, _escaped(text, following)
         )  # the macro may have other uses and definitions

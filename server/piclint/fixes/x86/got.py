@@ -7,6 +7,7 @@ from functools import partial
 
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.guarding import is_template_line
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
@@ -51,9 +52,13 @@ def through_got_saving(draft: Draft, references: list[Reference]) -> str | None:
 
 
 def _spelt_together(site: Site, reference: Reference) -> list[Reference]:
-    """In the body of one macro, or of none."""
-    level = reference.item.text.origin_at(0).inside
-    return [each for each, _ in site.verdicts if each.item.text.origin_at(0).inside == level] or [reference]
+    """What one `#if` can hold: the body of a macro, a line of the template, or else the statement."""
+
+    def place(each: Reference) -> object:
+        origin = each.item.text.origin_at(0)
+        return origin.inside or (is_template_line(origin.span) and origin.span.place.line)
+
+    return [each for each, _ in site.verdicts if place(each) == place(reference)] or [reference]
 
 
 @rewrite_of_groups(_spelt_together)

@@ -5,7 +5,7 @@ import re
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.macros import behind, macros_beside, varying_in
+from piclint.fixes.editing.macros import varying, varying_in
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.variables import has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
@@ -126,9 +126,11 @@ class Borrowed(Scratch):
         site, step = self._draft.site, self._registers.step_of(reference.item)
         if step.opaque or step.branch or step.in_memory or "rsp" in step.reads | step.writes:
             raise CannotEdit("no register is known to be free there, and none can be saved around it")
-        beside = behind(site, macros_beside(site, reference.item.text))
-        # A macro that spells whole instructions is no part of this one.
-        bodies = " ".join(each.body for _, each in beside if not re.search(r"\\n|;", each.body))
+        text = reference.item.text
+        origins = map(text.origin_at, range(len(text.text)))
+        macros = {each.macro for origin in origins for each in origin.expansions}
+        own = macros - {each.macro for each in text.origin_at(0).expansions}
+        bodies = " ".join(each.body for _, each in varying(site, sorted(own)))
         taken = (
             step.reads | step.writes | self.taken | set(map(family_of, re.findall(r"\w+", bodies.lower())))
         )
