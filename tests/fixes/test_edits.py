@@ -173,7 +173,7 @@ def test_declaration_gets_its_attribute(fixed):
 
 
 def test_visibility_changes_only_on_request(fixed):
-    source = 'void g(void) {}\n__asm__("stub: jz g; ret");\n'
+    source = 'void g(void) {}\n__asm__("stub: jecxz g; ret");\n'
     assert fixed(source) == source
     assert fixed(source, "--target i386 --unsafe-fixes") == '__attribute__((visibility("hidden"))) ' + source
 
@@ -231,3 +231,48 @@ def test_an_address_comes_straight_from_the_table(fixed):
         }
     """)
     assert '"movl %[g], %%ecx; ' in text and '[g] "m"((const volatile void *){&g})' in text
+
+
+def test_a_routine_fetches_the_got_once_outside_its_loop(rewrites_to):
+    rewrites_to(
+        """
+        .globl f
+        f:  MOVL    4(%esp),%ecx    /* count */
+        1:  ADDL    one,%eax
+            ADDL    two,%eax
+            DECL    %ecx
+            JNZ     1b
+            RET
+            .size f, .-f
+        .lcomm one, 4
+        .lcomm two, 4
+        """,
+        """
+        .globl f
+        f:  MOVL    4(%esp),%ecx    /* count */
+            CALL    .Lget_pc_edx
+            ADDL    $_GLOBAL_OFFSET_TABLE_,%edx
+        1:  ADDL    one@GOTOFF(%edx),%eax
+            ADDL    two@GOTOFF(%edx),%eax
+            DECL    %ecx
+            JNZ     1b
+            RET
+            .size f, .-f
+
+        .Lget_pc_edx:
+            MOVL    (%esp),%edx
+            RET
+        .lcomm one, 4
+        .lcomm two, 4
+        """,
+        name="a.S",
+    )
+
+
+def test_a_run_says_how_many_references_are_left_and_why(piclint, write):
+    write(
+        "a.c",
+        'extern int g;\nint f(int x) { asm("addl %%gs:g, %0; subl %%gs:g, %0" : "+r"(x)); return x; }\n',
+    )
+    summary = piclint("check", "--fix", "--target", "i386").out
+    assert "2 faulty references left: 2 as it has a segment prefix" in summary

@@ -83,7 +83,7 @@ PAIRS = {
                          "//- a.s" + ROUTINE.format("movl %eax, %ecx\nmovl %eax, %edx\ncall k@PLT\ncall h")
                          + "//- b.c\n@ int h(int, int, int);\n", "", "__attribute__((regparm(3)))"),
     "a register of another branch": (I386, "a.S", "Find `g` from the PC$", ROUTINE.format("addl g, %eax\n@"),
-                                     "", "#if 0\naddl %ecx, %eax\n#endif"),
+                                     "", "#ifdef ROUND\naddl %ecx, %eax\n#endif"),
     "bytes that are an instruction": (I386, "a.s", "Find `g` from the PC$", ROUTINE.format("addl g, %eax\n@"),
                                       "nop", ".byte 0x01, 0xc8"),
     "a table in the stack pointer": (I386, "a.s", "Find", ROUTINE.format("movl %eax, @\naddl g, %eax"),

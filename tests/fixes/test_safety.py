@@ -65,14 +65,6 @@ DOUBTED = {
         extern int g;
         asm(".globl h; h: .byte 0xf0; incl g; ret");
     """),
-    "a C header's macro in a C++ class": ("a local name hides `g`", """
-        //- a.cpp
-        #include "h.h"
-        struct S { int f(int x) { ADD(x); return x; } int g; };
-        //- h.h
-        extern int g;
-        #define ADD(x) asm("addl " "g" ", %0" : "+r"(x) : : "eax", "ecx", "edx", "ebx", "esi")
-    """),
     "basic asm after basic asm": ("may hand over registers", """
         extern int g;
         void f(void) { asm("stc"); asm("adcl $0, g"); }
@@ -104,16 +96,19 @@ DOUBTED = {
     """),
 }
 # fmt: on
+# On i386 a register can be saved around the instruction.
+ON_X86_64 = {
+    "too many operands",
+    "macro from a header",
+    "leaves the function",
+}
+ON_X86_64 |= {"basic asm before basic asm", "basic asm after basic asm"}
 
 
 @pytest.mark.parametrize("case", DOUBTED)
 def test_no_safe_fix(findings, case):
     reason, snippet = DOUBTED[case]
-    options = (
-        "--target x86-64"
-        if case in ("too many operands", "macro from a header", "basic asm before basic asm")
-        else "--target i386"
-    )
+    options = X64 if case in ON_X86_64 else "--target i386"
     found = findings(snippet, options)
     assert found
     for finding in found:

@@ -420,4 +420,5 @@ def _added_offset(draft: Draft, mnemonic: str, register: str, reference: Referen
     if abs(reference.addend or 0) > MAX_ADDED_OFFSET:
         raise CannotEdit("its offset does not fit one instruction")
     offset = _offset_of(draft, reference).removeprefix("+").strip()
+    offset = f"#{offset}" if offset and draft.site.target.name == "arm" else offset
     return [f"{mnemonic} {register}, {register}, {offset}"] if offset else []

@@ -162,7 +162,7 @@ def _check_forgotten(
 def _jump_into_table(draft: Draft, load: Instruction) -> None:
     address = argument(draft, load, 1).strip("[] ")
     mnemonic = ("add" if "," in address else "mov") + load.mnemonic[3:]
-    line = styled(f"{mnemonic} {argument(draft, load, 0)}, {address}", load.text.text)
+    line = styled(f"{mnemonic} {argument(draft, load, 0)}, {address}", load.text)
     draft.replace(load, load.text, line, keeps_length=True)
 
 

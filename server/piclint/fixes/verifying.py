@@ -30,6 +30,7 @@ from piclint.model.assembly import (
     values_in,
 )
 from piclint.model.references import Reference
+from piclint.model.symbols import Use
 from piclint.targets.base import Evidence
 from piclint.targets.x86.registers import family_of
 
@@ -144,11 +145,16 @@ def _kept(site: Site, item: Item, names: set[str], references: list[Reference]) 
     constants = names - {each.text.text for each in references} - {each.symbol.name for each in references}
     yield from (name for name in constants if name != "." and not site.listing.label(name, item))
     for reference in references:
-        if not site.listing.label(reference.symbol.name, item) or site.statement.function is None:
+        is_pool = (
+            isinstance(item, Instruction) and item.mnemonic == "ldr" and reference.field.use is Use.ACCESS
+        )
+        if not site.listing.label(reference.symbol.name, item) or not (site.statement.function or is_pool):
             yield _word(reference)
         if reference.addend and len(list(leaves(reference.field.value))) == 1:
             yield str(abs(reference.addend))
-    yield from _registers(site, item, tuple(each.field.position for each in references))
+    own = [each.field.position for each in references]
+    # RISC-V's `sd a0, name, t0` ends in a register that only serves to reach the symbol.
+    yield from _registers(site, item, (*own, *[2] * (own == [1] and site.target.name == "riscv64")))
     if isinstance(item, Instruction) and not references and not item.mnemonic.startswith("ldr"):
         yield re.findall(r"\w+", item.text.text)[0]
 

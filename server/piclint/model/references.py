@@ -38,5 +38,15 @@ class Reference:
         return self.field.item
 
     @property
+    def offset(self) -> str:
+        """As it follows the symbol's name in advice."""
+        return f"{self.addend:+}" if self.addend else ""
+
+    @property
+    def then_offset(self) -> str:
+        """For advice that leads to the symbol's own address."""
+        return f", then add {self.addend}" if self.addend else ""
+
+    @property
     def kind(self) -> Kind:
         return self.relocation.kind

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from piclint.languages import is_fragment, language_of
+from piclint.languages import C, is_fragment, language_of
 from piclint.model.source import Files, InputError, LimitError, SourceFile
 from piclint.project.builds import Project
 from piclint.project.discovery import source_files
@@ -20,7 +20,7 @@ MAX_FILES_READ = 10_000
 BUILD_SCRIPTS = (".ld", ".lds", ".x", ".mk", ".am", ".cmake", "akefile", "CMakeLists.txt", "meson.build")
 
 # As C, the assemblers and Pascal write it.
-_INCLUDE = re.compile(r"""include\s*["'<]([^"'<>\n]+)["'>]""")
+_INCLUDE = re.compile(r"""include\s*(["'<][^"'<>\n]+)["'>]""")
 _PASCAL_INCLUDE = re.compile(r"""\{\$i(?:nclude)?\s+'?([^\s}']+)""", re.IGNORECASE)
 
 
@@ -32,7 +32,9 @@ class Includers:
         self._files = files
         self._read: set[str] = set()
         self._searched: set[str] = set()
-        self._by_name: dict[str, list[str]] = defaultdict(list)
+        self._by_name: dict[str, list[tuple[str, str]]] = defaultdict(
+            list
+        )  # each includer, and what it spells
 
     def units_including(self, path: str) -> list[str]:
         """The nearest ones: the search widens folder by folder until it finds any."""
@@ -106,7 +108,7 @@ class Includers:
             with suppress(InputError, LimitError):
                 text = self._files.read(path).text
                 for name in _INCLUDE.findall(text) + (_PASCAL_INCLUDE.findall(text) if "{$" in text else []):
-                    self._by_name[os.path.basename(name)].append(path)
+                    self._by_name[os.path.basename(name.lstrip("\"'<"))].append((path, name))
 
     def _units(self, path: str) -> Iterator[str]:
         project = self._project
@@ -119,8 +121,16 @@ class Includers:
         """The files that include it, and those that include them."""
         chain, seen = [path], {path}
         for included in chain:
-            for other in self._by_name.get(os.path.basename(included), ()):
-                if other not in seen and language_of(other):
+            for other, spelt in self._by_name.get(os.path.basename(included), ()):
+                if other not in seen and language_of(other) and self._may_lead(other, spelt, included):
                     seen.add(other)
                     chain.append(other)
                     yield other
+
+    def _may_lead(self, includer: str, spelt: str, path: str) -> bool:
+        """Large trees have many headers of one name."""
+        name = spelt.lstrip("\"'<")
+        beside = os.path.join(os.path.dirname(includer), name)
+        if spelt[0] == '"' and language_of(includer) is C and self._files.is_file(beside):
+            return os.path.realpath(beside) == os.path.realpath(path)
+        return path.endswith("/" + os.path.normpath(name).rpartition("../")[2].lstrip("/"))

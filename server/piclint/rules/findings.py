@@ -32,6 +32,8 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
     conditions += (*dialect.doubts(rule.pic_only), *_doubts(rule, fault, site))
     rewrites = () if dialect.is_translated else rule.rewrites
     proposals = list(filter(None, (rewrite(site, fault) for rewrite in rewrites)))
+    # What needs an `#if` comes last, and there too the better strategy comes first.
+    proposals = [each for plain in proposals for each in (plain, plain.guarded) if each]
     return Finding(
         rule=rule.name,
         severity=Severity.WARNING if conditions else Severity.ERROR,
@@ -46,7 +48,7 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         help=with_operands(advice),
         conditions=conditions,
         related=(*_related(fault, origin), *(definitions_of(rule.name, linked.symbol) if linked else ())),
-        proposals=(*proposals, *(each.guarded for each in proposals if each.guarded)),
+        proposals=tuple(sorted(proposals, key=lambda each: each.is_last_resort and each.only_on is not None)),
         relocation=reference.relocation.name if reference else None,
         cause=cause,
     )

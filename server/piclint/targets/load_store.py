@@ -27,7 +27,7 @@ from piclint.model.assembly import (
     expression_of,
     registers_in,
 )
-from piclint.model.references import Field
+from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Use
 from piclint.targets.base import Evidence, Target, listed_mnemonics
@@ -143,6 +143,15 @@ def modifier_of(value: Expression | None) -> str | None:
 
 def register_names(instruction: Instruction) -> Iterator[str]:
     return (register.name for register in registers_in(*instruction.arguments))
+
+
+def advised_register(reference: Reference, example: str) -> tuple[str, str]:
+    """The one that the instruction fills anyway. Otherwise an example, and the words that say so."""
+    item = reference.item
+    first = item.arguments[0] if isinstance(item, Instruction) and item.arguments else None
+    if isinstance(first, Register) and reference.field.use is Use.ADDRESS and is_allocated(first.name):
+        return str(register_key(first)), ""
+    return example, f" (with a free register for `{example}`)"
 
 
 def canonical(register: str) -> str:

@@ -448,9 +448,7 @@ class Draft:
 
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:
-    return [
-        respelling.styled(line, item.text.text) if isinstance(item, Instruction) else line for line in lines
-    ]
+    return [respelling.styled(line, item.text) if isinstance(item, Instruction) else line for line in lines]
 
 
 def _mark_of(change: Change) -> Mark:

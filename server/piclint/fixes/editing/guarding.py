@@ -16,6 +16,7 @@ from piclint.fixes.editing.source import (
 )
 from piclint.model.source import SourceFile, Span
 from piclint.model.statement import Form, Statement
+from piclint.model.traced import Spelling
 from piclint.targets import TARGETS
 
 _TEMPLATE_LINE = re.compile(r'\s*"(?:[\s"]|\w+\b(?!\s*\()|\w+\([^()]*\))*')
@@ -36,7 +37,10 @@ def guarded(site: Site, changes: Sequence[Change], further: list[str]) -> list[C
     lines = {(change.span.file, change.span.place.line) for change in changes}
     if site.statement.form is not Form.FILE and len(lines) == 1 and not site.statement.origin.expansions:
         file, start, _ = changes[0].span
-        if is_template_line(changes[0].span) and not any(change.anchor.inside for change in changes):
+        is_plain = all(
+            c.anchor.inside is None and c.anchor.spelling is not Spelling.RAW_STRING for c in changes
+        )
+        if is_plain and is_template_line(changes[0].span):
             return _around(_line_at(file, start), directive, changes)
     if site.statement.form is not Form.FILE:
         return _statement(site.statement, directive, changes)

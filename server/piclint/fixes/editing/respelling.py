@@ -88,8 +88,13 @@ def in_front_of_macros(whole: Traced, index: int, text: str) -> Change:
     return _in_front(Origin(use.use._replace(end=use.use.start + 1), Spelling.PLAIN, outer, use.inside), text)
 
 
-def styled(line: str, model: str) -> str:
+def styled(line: str, old: Traced) -> str:
     """A new instruction, with the case and the spacing of an old one."""
+    first, last = old.origin_at(0), old.origin_at(len(old.text) - 1)
+    is_spelt = (
+        first.spelling is Spelling.PLAIN and first[1:] == last[1:] and first.span.start <= last.span.start
+    )
+    model = first.span._replace(end=last.span.end).text if is_spelt else old.text
     mnemonic, _, arguments = line.partition(" ")
     if not mnemonic.isalnum():
         return line
@@ -138,10 +143,16 @@ def lines_after(whole: Traced, index: int, lines: list[str]) -> Change:
         return inserted(whole, index, "".join(f"; {line}" for line in lines))
     file, start, end = last.span
     lead = line_before(file, start)
-    separator = line_break(file, start) + (lead[: -len(lead.lstrip())] or "\t")
+    separator = line_break(file, start) + (_indent_of(lead) or "\t")
     comment = _COMMENT.match(file.text, end) if last.spelling is Spelling.PLAIN else None
     end = comment.end() if comment else end  # it stays on its line
     return Change(Span(file, end, end), "".join(separator + line for line in lines), last)
+
+
+def _indent_of(lead: str) -> str:
+    """Up to the mnemonic, past any label."""
+    start = re.match(r"\s*([\w.$]+:\s+)?", lead)
+    return blanked(start[0]) if start else ""
 
 
 def lines_at_end(whole: Traced, lines: list[str]) -> Change:

@@ -4,7 +4,7 @@ import re
 
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.respelling import styled
-from piclint.fixes.editing.source import CannotEdit, branch_at, code_of, line_before, line_break
+from piclint.fixes.editing.source import CannotEdit, blanked, branch_at, code_of, line_before, line_break
 from piclint.model.assembly import Instruction, Item
 from piclint.model.source import Span
 from piclint.model.symbols import GOT_SYMBOL
@@ -45,8 +45,8 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     closing = _CLOSING.match(file.text, origin.outermost.start)
     end = closing.end() if closing else origin.outermost.end
     lead = line_before(file, own.start)
-    indent = lead[: len(lead) - len(lead.lstrip())] or "\t"
-    body = (indent + styled(each, user.text.text) for each in (f"movl (%esp), %{register}", "ret"))
+    indent = blanked(lead) or "\t"
+    body = (indent + styled(each, user.text) for each in (f"movl (%esp), %{register}", "ret"))
     text = line_break(file, end).join(["", "", f"{name}:", *body])
     draft.change(Span(file, end, end), text, origin, harmless=True)
     return name

@@ -15,6 +15,7 @@ from piclint.targets.arm.macros import is_big_endian
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
+    advised_register,
     last_to_set,
     modifier_of,
     register_names,
@@ -117,14 +118,15 @@ class AArch64(LoadStoreTarget):
         return "S" in constraint or build.clang or not build.needs_pic
 
     def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
-        name = reference.symbol.name
+        name, (register, note) = reference.symbol.name, advised_register(reference, "x0")
         if rule == "tls-model":
-            return (
-                f"use initial-exec: `adrp x0, :gottprel:{name}; ldr x0, [x0, :gottprel_lo12:{name}]` "
-                "gives the offset from tpidr_el0"
-            )
+            code = f"adrp {register}, :gottprel:{name}; ldr {register}, [{register}, :gottprel_lo12:{name}]"
+            return f"use initial-exec: `{code}`{note} gives the offset from tpidr_el0"
         if reference.field.use is Use.CALL:
             return f"branch on the opposite condition past a plain `b {name}`, which can use the PLT"
         if binds_locally and rule != "got-misuse":
-            return f"take its address with `adrp x0, {name}; add x0, x0, :lo12:{name}`"
-        return f"load its address with `adrp x0, :got:{name}; ldr x0, [x0, :got_lo12:{name}]`"
+            place = name + reference.offset
+            code = f"adrp {register}, {place}; add {register}, {register}, :lo12:{place}"
+            return f"take its address with `{code}`{note}"
+        code = f"adrp {register}, :got:{name}; ldr {register}, [{register}, :got_lo12:{name}]"
+        return f"load its address with `{code}`{note}{reference.then_offset}"

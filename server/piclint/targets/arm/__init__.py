@@ -12,7 +12,7 @@ from piclint.targets.arm import spellings
 from piclint.targets.arm.macros import is_big_endian, predefine
 from piclint.targets.arm.relocations import ARM
 from piclint.targets.base import DATA_SIZES, PicSpellings
-from piclint.targets.load_store import LoadStoreTarget, modifier_of, register_names
+from piclint.targets.load_store import LoadStoreTarget, advised_register, modifier_of, register_names
 
 _CONDITION = re.compile(f"(?=(?:{spellings.CONDITION}))")
 _TRANSFERS = ("ld", "st", "vld", "vst", "push", "pop", "vpush", "vpop")
@@ -122,14 +122,18 @@ class Arm(LoadStoreTarget):
         return build.clang or not build.needs_pic
 
     def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
-        name = reference.symbol.name
+        name, (register, note) = reference.symbol.name, advised_register(reference, "r0")
         if reference.field.use is Use.CALL:
-            return f"write a wide branch, `b.w {name}`, which can use the PLT"
+            return f"under `.syntax unified`, a wide branch such as `b.w {name}` can use the PLT"
         if rule == "tls-model":
             word, goal = f"{name}(gottpoff) + (. - 1b - 8)", "use initial-exec: load its offset"
         elif binds_locally:
-            word, goal = f"{name} - (1b + 8)", "take its address"
+            word, goal = f"{name}{reference.offset} - (1b + 8)", "take its address"
         else:
             word, goal = f"{name}(GOT_PREL) + (. - 1b - 8)", "load its address"
-        load = "" if binds_locally and rule != "tls-model" else "; ldr r0, [r0]"
-        return f"{goal} with `ldr r0, 2f; 1: add r0, pc{load}`, given `2: .word {word}` (4 for 8 in Thumb)"
+        is_direct = binds_locally and rule != "tls-model"
+        code = f"ldr {register}, 2f; 1: add {register}, pc" + f"; ldr {register}, [{register}]" * (
+            not is_direct
+        )
+        then = "" if is_direct else reference.then_offset
+        return f"{goal} with `{code}`{note}{then}, given `2: .word {word}` out of the way (4 for 8 in Thumb)"

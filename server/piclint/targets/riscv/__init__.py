@@ -12,6 +12,7 @@ from piclint.model.symbols import Binding, Kind, Symbol, Use
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
     LoadStoreTarget,
+    advised_register,
     modifier_of,
     register_key,
     register_names,
@@ -141,15 +142,18 @@ class RiscV64(LoadStoreTarget):
         return not symbol.thread_local and (in_program or symbol.binding is Binding.LOCAL)
 
     def advice(self, rule: str, reference: Reference, binds_locally: bool) -> str:
-        name = reference.symbol.name
+        name, (register, note) = reference.symbol.name, advised_register(reference, "a0")
         if rule == "tls-model":
-            return f"use initial-exec: `la.tls.ie a0, {name}; add a0, a0, tp` gives its address"
+            code = f"la.tls.ie {register}, {name}; add {register}, {register}, tp"
+            return f"use initial-exec: `{code}`{note} gives its address"
         if reference.field.use is Use.CALL:
             return f"write `call {name}` or `tail {name}`, which can use the PLT"
         if binds_locally and rule != "got-misuse":
-            return f"take its address with `lla a0, {name}`"
+            return f"take its address with `lla {register}, {name}{reference.offset}`{note}"
         under = "" if "pic" in reference.item.modes else ", under `.option pic`"
-        return f"load its address from the GOT with `la a0, {name}`{under}"
+        return (
+            f"load its address from the GOT with `la {register}, {name}`{note}{under}{reference.then_offset}"
+        )
 
 
 def _uses_slot_as_value(low: Instruction, high: Instruction) -> bool:

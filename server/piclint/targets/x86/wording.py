@@ -1,6 +1,6 @@
 """The x86 spellings to recommend, and plain words for its constraints and operand modifiers."""
 
-from piclint.model.assembly import Memory
+from piclint.model.assembly import Instruction, Memory, readable
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.targets.base import PicSpellings
@@ -55,14 +55,27 @@ def i386_advice(rule: str, reference: Reference, binds_locally: bool) -> str:
     name = reference.symbol.name
     with_got = "with the GOT's address in %ebx"
     if rule == "tls-model":
-        return f"use initial-exec, {with_got}: `movl {name}@gotntpoff(%ebx), %eax`, then `%gs:(%eax)`"
+        return f"use initial-exec, {with_got}: load `{name}@gotntpoff(%ebx)`, and use that with %gs"
     if reference.field.use is Use.CALL:
         return f"write `{name}@PLT`, {with_got}"
     if reference.symbol.source_name is None and binds_locally and reference.field.use is Use.ADDRESS:
-        return f"find it from the PC: `call 9f; 9: popl %eax; addl ${name}-9b, %eax`"
-    if binds_locally:
-        return f"write `{name}@GOTOFF(%ebx)`, {with_got}"
-    return f"load its address from `{name}@GOT(%ebx)`, {with_got}"
+        code = f"call 9f; 9: popl %eax; leal {name}{reference.offset}-9b(%eax), %eax"
+        return f"find it from the PC: `{code}`, with a free register for %eax"
+    index = _index_of(reference)
+    if binds_locally and index is not None:
+        return f"write `{name}@GOTOFF{reference.offset}(%ebx{index})`, {with_got}"
+    return f"load its address from `{name}@GOT(%ebx)`, {with_got}{reference.then_offset}"
+
+
+def _index_of(reference: Reference) -> str | None:
+    """As it follows a new base register. None if the address has no room for one."""
+    memory, item = reference.field.argument, reference.item
+    if not (isinstance(memory, Memory) and isinstance(item, Instruction) and memory.has_register):
+        return ""
+    if (memory.base and memory.index) or "intel" in item.modes:
+        return None
+    registers = readable(item.argument_text(reference.field.position).text).rpartition("(")[2]
+    return "," + registers.strip(", )")
 
 
 def x86_64_advice(rule: str, reference: Reference, binds_locally: bool) -> str:
@@ -75,8 +88,10 @@ def x86_64_advice(rule: str, reference: Reference, binds_locally: bool) -> str:
     if rule == "tls-model":
         return f"use initial-exec: load the offset from {relative(name + '@gottpoff')}, and use it with %fs"
     if not binds_locally:
-        return f"load its address from {relative(name + '@GOTPCREL')} into a register, and use that"
+        slot = relative(name + "@GOTPCREL")
+        return f"load its address from {slot} into a free register{reference.then_offset}, and use that"
     indexed = isinstance(argument, Memory) and argument.has_register and argument.base != RIP
+    place = relative(name + reference.offset)
     if indexed or not isinstance(argument, Memory):
-        return f"take its address with `lea` from {relative(name)} into a register, and use that"
-    return f"write {relative(name)}"
+        return f"take its address with `lea` from {place} into a free register, and use that"
+    return f"write {place}"
