@@ -6,6 +6,7 @@ import pytest
 from lsprotocol import types
 
 from support.editing import FAULT, FAULTY
+from support.tools import compiler
 
 pytestmark = pytest.mark.asyncio
 
@@ -30,7 +31,7 @@ async def test_each_root_has_its_settings(idle_editor):
         assert await editor.faults(name) == faults
 
 
-async def test_findings_stay_until_they_may_be_out_of_date(idle_editor):
+async def test_findings_stay_and_are_kept_up_to_date(idle_editor):
     editor = idle_editor
     left = {"a/read.c", "a/edited.c", "a/gone/x.c", "a/set/x.c", "b/x.c", "linked/x.c"}
     (editor.root / "real").mkdir()
@@ -51,11 +52,24 @@ async def test_findings_stay_until_they_may_be_out_of_date(idle_editor):
     await editor.diagnostics("a/edited.c")
     editor.close("a/read.c")
     editor.close("a/edited.c")
+    await editor.comes_to("a/edited.c", FAULT[0])
+    editor.open("a/edited.c")
+    editor.replace("a/edited.c", "static", "\nstatic")
+    editor.save("a/edited.c")
+    editor.close("a/edited.c")
+    sent = editor.published[editor.uri("a/edited.c")]
+    await editor.until(
+        lambda: sent[-1].version is None and [d.range.start.line for d in sent[-1].diagnostics] == [3]
+    )
+    editor.report(editor.write("a/edited.c", ""))
     await only_goes("a/edited.c")
     editor.report(editor.remove("a/gone"))
     await only_goes("a/gone/x.c")
     editor.report(editor.write("a/set/piclint.toml", 'link = "exe"'))
     await only_goes("a/set/x.c")
+    editor.report(editor.write("a/set/piclint.toml", ""))
+    left.add("a/set/x.c")
+    await editor.comes_to("a/set/x.c", FAULT[0])
     editor.client.set_configuration("exe", section="piclint.link", scope_uri=editor.uri("b"))
     editor.client.workspace_did_change_configuration(types.DidChangeConfigurationParams(None))
     await only_goes("b/x.c")
@@ -64,7 +78,7 @@ async def test_findings_stay_until_they_may_be_out_of_date(idle_editor):
     await only_goes("linked/x.c")
 
 
-async def test_a_finding_goes_when_the_header_with_its_definition_changes(idle_editor):
+async def test_a_finding_is_renewed_when_the_header_with_its_definition_changes(idle_editor):
     editor = idle_editor
     editor.write("count.h", "int count;")
     editor.write("a.c", '#include "count.h"\nvoid f(void) { asm("incl count" ::: "memory"); }')
@@ -72,7 +86,7 @@ async def test_a_finding_goes_when_the_header_with_its_definition_changes(idle_e
     await editor.start()
     await editor.command(CHECK)
     assert editor.listed() == {"a.c", "b.c"}
-    editor.report(editor.write("count.h", "extern int count;"))
+    editor.report(editor.write("count.h", "#define asm(...)"))
     await editor.until(lambda: editor.listed() == {"b.c"})
 
 
@@ -102,4 +116,51 @@ async def test_a_check_that_is_under_way(idle_editor):
     editor.report(editor.write("0.c", ""))
     assert "already" in await editor.command(CHECK)
     await running
-    assert editor.listed() == names - {"0.c"}
+    await editor.until(lambda: editor.listed() == names - {"0.c"})
+
+
+@pytest.mark.parametrize(
+    ("text", "marked"),
+    [
+        ('# targts\nlink = "exe"\ntargts = ["i386"]', (2, "targts")),
+        ('\ufefflink = "sharde"', (0, "link")),
+        ('link = "exe"\r\n[[overrides]]\r\npaths = "a"\r\n  link = 3', (3, "link")),
+        ('link = "exe"\ntargets = i386', (1, "targets = i386")),
+    ],
+)
+async def test_a_slip_in_the_settings_is_marked_there(idle_editor, text, marked):
+    editor = idle_editor
+    editor.write("a.c", FAULTY)
+    editor.write("piclint.toml", text)
+    await editor.start()
+    assert "nothing was checked" in await editor.command(CHECK)
+    [mark] = await editor.comes_to("piclint.toml", None)
+    assert (mark.range.start.line, editor.covered("piclint.toml", mark.range).lstrip("\ufeff")) == marked
+    editor.report(editor.write("piclint.toml", ""))
+    await editor.comes_to("piclint.toml")
+
+
+async def test_the_status_tells_what_chose_the_target(idle_editor):
+    editor = idle_editor
+    editor.write("piclint.toml", 'targets = ["arm"]')
+    await editor.start()
+    editor.open("a.c", FAULTY)
+    status = await editor.until(lambda: editor.statuses.get(editor.uri("a.c")))
+    assert status.targetFrom == f"the setting piclint.targets, which overrides {editor.root}/piclint.toml"
+
+
+async def test_confirming_looks_for_headers_where_the_check_did(idle_editor):
+    editor = idle_editor
+    compiler("gcc", "i386")
+    editor.write(".git/HEAD", "")
+    editor.write("util/gain.h", "#include <time.h>\ntypedef time_t moment;")
+    editor.write("src/time.h", "#error not the standard one")
+    editor.write("src/x86/a.c", f'#include "util/gain.h"\n{FAULTY}')
+    editor.write("src/b.c", f'#include "absent.h"\n{FAULTY}')
+    await editor.start(trusted=True)
+    editor.open("src/x86/a.c")
+    editor.open("src/b.c")
+    assert "1 finding confirmed" in await editor.command("piclint.confirmFile", editor.uri("src/x86/a.c"))
+    said = await editor.command("piclint.confirmFile", editor.uri("src/b.c"))
+    assert "absent.h" in said
+    assert "compile_commands.json" in said

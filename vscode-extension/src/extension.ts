@@ -1,13 +1,15 @@
 import * as vscode from "vscode";
 import { DOCUMENTS, Server } from "./server";
 import { StatusBar } from "./status";
+import { suggestInStrings } from "./suggestions";
 import { chooseTarget } from "./targets";
 
 let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const output = vscode.window.createOutputChannel("piclint", { log: true });
-  const server = new Server(context, output, new StatusBar(context.subscriptions));
+  const status = new StatusBar(context.subscriptions);
+  const server = new Server(context, output, status);
   running = server;
 
   const startFor = (document: vscode.TextDocument) =>
@@ -17,9 +19,10 @@ export function activate(context: vscode.ExtensionContext): void {
     output,
     vscode.commands.registerCommand("piclint.workspace", () => server.run("piclint.checkWorkspace")),
     vscode.commands.registerCommand("piclint.confirm", () => confirm(server)),
-    vscode.commands.registerCommand("piclint.chooseTarget", () => chooseTarget(context)),
+    vscode.commands.registerCommand("piclint.chooseTarget", () => chooseTarget(context, status.current)),
     vscode.commands.registerCommand("piclint.restart", () => server.restart()),
     vscode.commands.registerCommand("piclint.showOutput", () => output.show()),
+    vscode.workspace.onDidChangeTextDocument((event) => suggestInStrings(event, server)),
     vscode.workspace.onDidOpenTextDocument(startFor),
     vscode.workspace.onDidGrantWorkspaceTrust(renew),
     vscode.workspace.onDidChangeConfiguration(

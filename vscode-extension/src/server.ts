@@ -1,7 +1,7 @@
 // Starts and stops the language server.
 
 import * as vscode from "vscode";
-import { ExecuteCommandRequest, LanguageClient, State } from "vscode-languageclient/node";
+import { CompletionRequest, ExecuteCommandRequest, LanguageClient, State } from "vscode-languageclient/node";
 import { findPython, ISOLATED } from "./python";
 import type { StatusBar } from "./status";
 
@@ -14,6 +14,7 @@ export const DOCUMENTS = [
 
 export class Server {
   private client: Promise<LanguageClient | undefined> | undefined;
+  private complaints = 0; // those that the user has not closed
 
   constructor(
     private readonly context: vscode.ExtensionContext,
@@ -42,7 +43,17 @@ export class Server {
   }
 
   async run(command: string, ...values: string[]): Promise<void> {
+    // If it has failed before, another try either works or tells the user why not.
+    if (this.client && !(await this.client)?.isRunning()) {
+      await this.restart();
+    }
     await (await this.need())?.sendRequest(ExecuteCommandRequest.type, { command, arguments: values });
+  }
+
+  async completes(document: vscode.TextDocument, position: vscode.Position): Promise<boolean> {
+    const client = await this.client;
+    const params = client?.code2ProtocolConverter.asTextDocumentPositionParams(document, position);
+    return Boolean(params && client?.isRunning() && (await client.sendRequest(CompletionRequest.type, params)));
   }
 
   private async start(): Promise<LanguageClient | undefined> {
@@ -50,6 +61,11 @@ export class Server {
     try {
       const client = this.makeClient(await findPython(this.context.extensionPath));
       await client.start();
+      if (this.complaints > 0) {
+        // An extension cannot close its own message, so this says that it no longer holds.
+        await vscode.commands.executeCommand("notifications.hideToasts");
+        void vscode.window.showInformationMessage("piclint is running now.");
+      }
       return client;
     } catch (error) {
       this.status.reset(true);
@@ -78,9 +94,13 @@ export class Server {
 
   private async complain(message: string): Promise<void> {
     this.output.error(message);
+    this.complaints++;
     const choice = await vscode.window.showErrorMessage(message, "Open Settings", "Try Again");
+    this.complaints--;
     if (choice === "Open Settings") {
-      await vscode.commands.executeCommand("workbench.action.openSettings", "piclint.interpreter");
+      // In a remote window, the user's own page leaves out the settings of a machine.
+      const page = vscode.env.remoteName ? "openRemoteSettings" : "openSettings";
+      await vscode.commands.executeCommand(`workbench.action.${page}`, { query: "piclint.interpreter" });
     } else if (choice === "Try Again") {
       await this.restart();
     }

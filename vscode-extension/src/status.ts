@@ -3,9 +3,10 @@
 import * as vscode from "vscode";
 
 /** The server's `piclint/status` notification. */
-interface Status {
+export interface Status {
   uri: string;
   targets: string[];
+  targetFrom: string;
   links: string[];
   assumed: string[];
   configured: boolean;
@@ -41,8 +42,13 @@ export class StatusBar {
     this.show();
   }
 
+  /** That of the active file. */
+  get current(): Status | undefined {
+    return this.statuses.get(vscode.window.activeTextEditor?.document.uri.toString() ?? "");
+  }
+
   private show(): void {
-    const status = this.statuses.get(vscode.window.activeTextEditor?.document.uri.toString() ?? "");
+    const status = this.current;
     if (this.stopped) {
       this.display("$(error) piclint", "The server is not running. Click to start it.", "piclint.restart");
     } else if (status) {
@@ -67,11 +73,16 @@ function summary(status: Status): string {
   return `piclint: ${[...build, ...gaps].join(" · ") || "excluded"}`;
 }
 
+export function target(status: Status): string {
+  const origin = `${status.assumed.includes("target") ? "guessed " : ""}from ${status.targetFrom}`;
+  return status.targets.length ? `${status.targets.join(", ")} (${origin})` : "none";
+}
+
 /** Plain text, since the reasons quote the user's code. */
 function details(status: Status): string {
   const guessed = (part: string) => (status.assumed.includes(part) ? " (guessed)" : "");
   return [
-    `Target: ${status.targets.join(", ") || "none"}${guessed("target")}`,
+    `Target: ${target(status)}`,
     `Link: ${status.links.join(", ") || "none"}${guessed("link")}`,
     status.configured ? "Flags: from the compile database" : "Flags: no compile database",
     `Asm statements checked: ${status.statements}`,

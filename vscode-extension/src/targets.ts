@@ -1,21 +1,27 @@
 // The command that chooses the target.
 
 import * as vscode from "vscode";
+import { type Status, target } from "./status";
 
-export async function chooseTarget(context: vscode.ExtensionContext): Promise<void> {
+export async function chooseTarget(context: vscode.ExtensionContext, status?: Status): Promise<void> {
   const declared = context.extension.packageJSON.contributes.configuration.properties["piclint.targets"];
   const names: string[] = declared.items.enum;
   const settings = vscode.workspace.getConfiguration("piclint", vscode.window.activeTextEditor?.document);
+  const chosen = settings.get<string[]>("targets", []);
+  const automatic = `${chosen.length ? "" : "chosen: "}from piclint.toml, the compile database or the code`;
   const choice = await vscode.window.showQuickPick(
     [
-      ...names.map((name) => ({ label: name, targets: [name] })),
-      { label: "Automatic", description: "from piclint.toml, the compile database or the code", targets: [] },
+      ...names.map((name) => ({ label: name, description: chosen.includes(name) ? "chosen" : "", name })),
+      { label: "Automatic", description: automatic, name: "" },
     ],
-    { placeHolder: "The machine to check for" },
+    { placeHolder: status ? `Now: ${target(status)}` : "The machine to check for" },
   );
   if (choice) {
-    const scope = narrowestScope();
-    await settings.update("targets", choice.targets.length ? choice.targets : undefined, scope);
+    // An empty list hides a choice in a wider scope, where removing the setting would bring that back.
+    const scopes = settings.inspect<string[]>("targets");
+    const wider = [scopes?.globalValue, vscode.workspace.workspaceFile && scopes?.workspaceValue];
+    const none = wider.some((each) => each?.length) ? [] : undefined;
+    await settings.update("targets", choice.name ? [choice.name] : none, narrowestScope());
   }
 }
 

@@ -18,6 +18,9 @@ from piclint.toolchain.commands import Command
 from piclint.toolchain.compiler import Recipe, compiling_threads, in_order
 from piclint.toolchain.matching import Compared, Comparison, can_be_shown
 
+NOT_BUILT = "not built for"
+HOW_TO_BUILD = "Give piclint the build's compile_commands.json, or `include` and `define` in piclint.toml."
+
 # One place may be reached from several statements, units and targets. The last of these to occur counts:
 # code that one unit drops may be a fault in another that did not build.
 _RANKING = (
@@ -27,6 +30,12 @@ _RANKING = (
     Confirmation.REFUTED,
     Confirmation.CONFIRMED,
 )
+_SAID = {
+    Confirmation.CONFIRMED: "confirmed in the object",
+    Confirmation.REFUTED: "refuted",
+    Confirmation.NOT_EMITTED: "in code that the compiler left out",
+    Confirmation.NOT_BUILT: "not confirmed",
+}
 
 
 def confirm_report(
@@ -52,11 +61,11 @@ def confirm_report(
             best[finding.identity] = max(best.get(finding.identity, finding), finding, key=_rank)
         missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
         if compared.complaint:
-            reason = f"not built for {comparison.recipe.build.target}: {compared.complaint}"
+            reason = f"{NOT_BUILT} {comparison.recipe.build.target}: {compared.complaint}"
             report.unchecked.append(Unchecked(job.path, None, reason))
     report.findings = merge([*(_with_verdict(f, best.get(f.identity)) for f in report.findings), *missed])
     report.confirmed = True
-    report.notes.append(_note(report.findings, len(pending)))
+    report.notes.append(_note(report.findings, results))
 
 
 def _assembled(check: SourceCheck, checker: Checker) -> Iterator[Finding]:
@@ -136,7 +145,14 @@ def _is_in_scope(fault: Finding, job: Job, check: SourceCheck) -> bool:
     )
 
 
-def _note(findings: list[Finding], compilations: int) -> str:
+def _note(findings: list[Finding], results: list[Compared]) -> str:
     counts = Counter(finding.confirmation for finding in findings)
-    outcomes = ", ".join(f"{counts[outcome]:,} {outcome}" for outcome in Confirmation if counts[outcome])
-    return f"Put {counted(compilations, 'unit')} to the compiler{': ' if outcomes else ''}{outcomes}."
+    outcomes = [f"{counted(counts[kind], 'finding')} {said}" for kind, said in _SAID.items() if counts[kind]]
+    failed = sum(bool(each.complaint) for each in results)
+    if failed:
+        done = f"{failed:,} of {counted(len(results), 'compilation')} failed"
+    else:
+        done = (
+            f"Made {counted(len(results), 'compilation')}" if results else "No C or GNU assembler to compile"
+        )
+    return f"{done}{': ' * bool(outcomes)}{', '.join(outcomes)}.{f' {HOW_TO_BUILD}' * bool(failed)}"

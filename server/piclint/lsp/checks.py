@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
+from piclint.languages import is_fragment
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Document, Documents, Fixes
 from piclint.lsp.options import Options
@@ -115,6 +116,7 @@ class Checks:
                     same = all(before.get(p) is now.get(p) for p in checked.inputs & {*before, *now})
                     if same and generation == document.generation:
                         document.checked = checked
+                        _remember(document, checked)
                         self._publisher.checked(document, checked)
         finally:
             del self._running[document]
@@ -152,6 +154,13 @@ class Checks:
             self.outdate_all()
             raise _OutdatedError
         return checked
+
+
+def _remember(document: Document, checked: Checked) -> None:
+    """A half-typed statement suits no target, and then says nothing of which are meant."""
+    if checked.variants or not document.targets:
+        document.targets = tuple(dict.fromkeys(build.target for build in checked.builds))
+    document.headers = tuple(sorted(path for path in checked.inputs if is_fragment(path)))
 
 
 def _outdate(document: Document) -> None:

@@ -1,9 +1,8 @@
-"""What the workspace check found. It shows while a file is closed, and until it may be out of date."""
+"""What the workspace check found. It shows while a file is closed, and is renewed when it may be outdated."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from lsprotocol import types
 
@@ -17,73 +16,60 @@ from piclint.project.settings import Settings
 from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
 
 
-class _Shown(NamedTuple):
-    diagnostic: types.Diagnostic
-    related: set[str]  # the files with its declarations and macros
+@dataclass
+class _Listed:
+    uri: str
+    diagnostics: list[types.Diagnostic] = field(default_factory=list)
+    related: set[str] = field(default_factory=set)  # the files with their declarations and macros
 
 
 class ClosedFiles:
     def __init__(self, documents: Documents, publisher: Publisher) -> None:
         self.flags: dict[str, Settings] = {}  # those that each folder was checked with
-        self.is_checking = False
         self._documents = documents
         self._publisher = publisher
-        self._found: dict[str, tuple[str, list[_Shown]]] = {}  # by path, with the URI
-        self._changed_meanwhile: set[str] = set()
+        # A file stays here when its faults go, since undoing the change brings them back.
+        self._listed: dict[str, _Listed] = {}
+        self._changed: set[str] = set()
+        self._outdated: set[str] = set()
 
-    @contextmanager
-    def checking(self) -> Iterator[None]:
-        self.is_checking, self._changed_meanwhile = True, set()
-        try:
-            yield
-        finally:
-            self.is_checking = False
-
-    def take(self, report: Report) -> None:
+    def take(self, report: Report, only: Collection[str] | None = None) -> None:
+        """From a check of the whole workspace, or `only` of these files."""
         locator = Locator(self._documents)
-        by_path: dict[str, list[_Shown]] = {}
+        found = {path: _Listed(locator.uri(path)) for path in (self._listed if only is None else only)}
         for finding in report.findings:
-            related = {each.place.path for each in finding.related}
-            if finding.place and related.isdisjoint(self._changed_meanwhile):
-                shown = _Shown(diagnostic(finding, finding.place, locator), related)
-                by_path.setdefault(finding.place.path, []).append(shown)
-        fresh = set(filter(self._is_fresh, by_path))
-        for path in self._found.keys() - fresh:
-            self._drop(path)
-        for path in sorted(fresh):
-            self._found[path] = locator.uri(path), by_path[path]
+            if (place := finding.place) and (only is None or place.path in found):
+                listed = found.setdefault(place.path, _Listed(locator.uri(place.path)))
+                listed.diagnostics.append(diagnostic(finding, place, locator))
+                listed.related.update(each.place.path for each in finding.related)
+        for path, listed in sorted(found.items()):
+            listed.related |= self._listed.get(path, listed).related
+            self._listed[path] = listed
             self.show(path)
 
     def show(self, path: str) -> None:
         """An open document has a check of its own."""
-        if path in self._found and not self._documents.at(path):
-            uri, found = self._found[path]
-            self._publisher.push(uri, [each.diagnostic for each in found])
+        if path in self._listed and not self._documents.at(path):
+            self._publisher.push(self._listed[path].uri, self._listed[path].diagnostics)
 
     def hide(self, path: str) -> None:
-        if path in self._found:
-            self._publisher.push(self._found[path][0], [])
+        if path in self._listed:
+            self._publisher.push(self._listed[path].uri, [])
 
     def changed(self, path: str) -> None:
         """Of a file or folder, in the editor or on the disk."""
         folder, name = os.path.split(path)
-        # A database may serve any file.
-        path = {SETTINGS_NAME: folder, DATABASE_NAME: os.sep}.get(name, path)
-        if self.is_checking:
-            self._changed_meanwhile.add(path)
-        for each in [each for each in self._found if each.startswith(path) and is_within(each, path)]:
-            self._drop(each)
-        for each, (_, found) in self._found.items():
-            if any(path in shown.related for shown in found):
-                found[:] = [shown for shown in found if path not in shown.related]
-                self.show(each)
+        if self.flags:  # a database may serve any file
+            self._changed.add({SETTINGS_NAME: folder, DATABASE_NAME: os.sep}.get(name, path))
 
-    def _is_fresh(self, path: str) -> bool:
-        document = self._documents.at(path)
-        has_changed = any(is_within(path, changed) for changed in self._changed_meanwhile)
-        return not has_changed and (document is None or document.is_saved())
-
-    def _drop(self, path: str) -> None:
-        if not self._documents.at(path):
-            self.hide(path)
-        del self._found[path]
+    def take_outdated(self) -> set[str]:
+        """The closed files to check again. Each is told once."""
+        changed, self._changed = self._changed, set()
+        self._outdated.update(
+            path
+            for path, listed in self._listed.items()
+            if listed.related & changed or any(is_within(path, each) for each in changed)
+        )
+        closed = {path for path in self._outdated if not self._documents.at(path)}
+        self._outdated -= closed
+        return closed

@@ -1,11 +1,8 @@
-"""The commands: check the workspace, and confirm a file.
-
-Each has a checker of its own, so that typing need not wait for it.
-"""
+"""The commands: check the workspace, and confirm a file."""
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from uuid import uuid4
@@ -13,17 +10,16 @@ from uuid import uuid4
 from lsprotocol import types
 
 from piclint.check.checker import Checker
-from piclint.check.confirm import confirm_report
-from piclint.check.merging import merge
+from piclint.check.confirm import HOW_TO_BUILD, NOT_BUILT, confirm_report
 from piclint.check.sources import SourceCheck
 from piclint.check.triage import triage_added
 from piclint.check.workers import Workers
-from piclint.lsp.documents import Document, encodable, innermost
+from piclint.lsp.documents import Document, encodable
 from piclint.lsp.server import Server
 from piclint.model.findings import Report, Severity
 from piclint.model.source import InputError
 from piclint.model.wording import counted
-from piclint.project.files import DiskFiles, is_within
+from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
 
 CONFIRM = "piclint.confirmFile"  # the only command that runs anything from the project
@@ -59,7 +55,11 @@ async def _confirm(server: Server, document: Document) -> None:
         document.checked = replace(checked, report=report)
         server.publisher.checked(document, document.checked)
         server.publisher.ask_for_pulls()
-        server.say(report.notes[-1])
+        unbuilt = [each.reason for each in report.unchecked if each.reason.startswith(NOT_BUILT)]
+        if unbuilt:
+            server.say(f"{unbuilt[0]}. {HOW_TO_BUILD}", _WARNING)
+        else:
+            server.say(report.notes[-1])
 
 
 def register(server: Server) -> None:
@@ -67,77 +67,30 @@ def register(server: Server) -> None:
     async def check_workspace(*ignored: str) -> None:
         if not server.options.folders():
             server.say("no folder is open")
-        elif server.closed_files.is_checking:
+        elif server.workspace_check.is_checking:
             server.say("the workspace is already being checked")
         else:
-            with server.closed_files.checking():
-                async with _progress(server, "piclint: checking the workspace", cancellable=True) as advance:
-                    reports = [
-                        await _check(server, *each, advance) for each in server.options.folders().items()
-                    ]
-                    _tell(server, _together(reports))
+            async with _progress(server, "piclint: checking the workspace", cancellable=True) as advance:
+                _tell(server, await server.workspace_check.check(advance))
 
     @server.command(CONFIRM)
     async def confirm_file(*uris: str) -> None:
         await _confirm_if_allowed(server, uris)
 
 
-async def withdraw_outdated(server: Server) -> None:
-    """Drop the findings of folders that have left the workspace, or whose editor settings have changed."""
-    folders = server.options.folders()
-    for folder, before in list(server.closed_files.flags.items()):
-        with suppress(InputError):
-            if folder in folders and await server.options.flags(folders[folder], folder) == before:
-                continue
-        server.closed_files.flags.pop(folder, None)
-        server.closed_files.changed(folder)
-
-
-async def _check(server: Server, folder: str, uri: str, advance: Callable[[int, int], None]) -> Report:
-    try:
-        flags = server.closed_files.flags[folder] = await server.options.flags(uri, folder)
-    except InputError as error:
-        return Report(errors=[error])
-    report = await asyncio.to_thread(_check_folder, folder, flags, server.documents.buffers(), advance)
-    # A workspace folder inside this one is checked with its own settings.
-    inner = [each for each in server.options.folders() if each != folder and is_within(each, folder)]
-    report.findings = [f for f in report.findings if not (f.place and innermost(f.place.path, inner))]
-    return report
-
-
-def _together(reports: list[Report]) -> Report:
-    """Folders may share headers."""
-    return Report(
-        findings=merge(finding for report in reports for finding in report.findings),
-        unchecked=list(dict.fromkeys(entry for report in reports for entry in report.unchecked)),
-        errors=[error for report in reports for error in report.errors],
-        files=sum(report.files for report in reports),
-    )
-
-
 def _tell(server: Server, report: Report) -> None:
-    server.closed_files.take(report)
     unread = [*map(str, report.errors), *(f"{u.path}:{u.line or 1}: {u.reason}" for u in report.unchecked)]
     for line in unread:
         server.window_log_message(
             types.LogMessageParams(types.MessageType.Info, encodable(f"not checked: {line}"))
         )
+    if report.errors and not report.files:
+        server.say(f"nothing was checked: {report.errors[0]}", _WARNING)
+        return
     counts = Counter(finding.severity for finding in report.findings)
     found = " and ".join(counted(counts[severity], severity) for severity in Severity)
     rest = f"; {counted(len(unread), 'place')} not checked (see the log)" if unread else ""
     server.say(f"{found} in {counted(report.files, 'file')}{rest}")
-
-
-def _check_folder(
-    folder: str, flags: Settings, buffers: Mapping[str, str], progress: Callable[[int, int], None]
-) -> Report:
-    """Runs no program."""
-    files = DiskFiles(buffers)
-    try:
-        workers = Workers(Checker(files, runs_nasm=False), 1, progress)
-        return SourceCheck([folder], flags, workers, proposes_fixes=False).run()
-    except InputError as error:
-        return Report(errors=[error])
 
 
 def _confirm_saved(path: str, flags: Settings) -> Report:

@@ -1,7 +1,7 @@
 """Reports as diagnostics, and their way to the client."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -10,8 +10,10 @@ from piclint.lsp.documents import Document, Documents, encodable
 from piclint.lsp.locator import Locator
 from piclint.lsp.options import Options
 from piclint.lsp.session import Checked
+from piclint.lsp.settings_marks import slip_in
 from piclint.model.findings import MACRO_USE, Finding, Related, Report, Severity
 from piclint.model.source import Place
+from piclint.project.settings_file import FILE_NAME as SETTINGS_NAME
 
 SOURCE = "piclint"
 UNCHECKED = "unchecked"
@@ -99,8 +101,19 @@ class Publisher:
         if not self.client_pulls:
             found = diagnostics(document.path, checked.report, Locator(self._documents))
             self.push(document.uri, found, document.version)
+        self.mark_settings(error.path for error in checked.report.errors)
         if self._options.wants_status:
             self._server.protocol.notify(STATUS, status(document.uri, checked))
+
+    def mark_settings(self, paths: Iterable[str]) -> None:
+        """Those that are settings files get a mark on what is wrong in them, or lose it."""
+        for path in {each for each in paths if os.path.basename(each) == SETTINGS_NAME}:
+            marks = []
+            if slip := slip_in(path):
+                extent = self._documents.positions.range(slip.file, slip.start, slip.end)
+                severity = types.DiagnosticSeverity.Error
+                marks.append(types.Diagnostic(extent, encodable(slip.message), severity, source=SOURCE))
+            self.push(Locator(self._documents).uri(path), marks)
 
     def ask_for_pulls(self) -> None:
         if self.client_pulls and self._options.supports("workspace.diagnostics.refresh_support"):
@@ -118,6 +131,7 @@ def status(uri: str, checked: Checked) -> dict[str, object]:
     return {
         "uri": uri,
         "targets": list(dict.fromkeys(build.target for build in builds)),
+        "targetFrom": encodable(checked.target_origin),
         "links": sorted({build.link.value for build in builds}),
         "assumed": sorted({part for build in builds for part in build.assumed} - {"pic"}),
         "configured": any(build.configured for build in builds),

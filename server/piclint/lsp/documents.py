@@ -69,6 +69,10 @@ class Document:
     flags: Settings | None = None  # the editor's settings for it, once they were asked for
     checked: Checked | None = None  # None while it is out of date
     fixes: asyncio.Future[Fixes] | None = None  # worked out when first asked for
+    # From the last check, for what cannot wait for the next.
+    targets: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
+    hopeless: frozenset[object] | None = None  # the findings that last had no safe fix in this file
     generation: int = 0  # goes up whenever a check that is under way has come too late
 
     @property

@@ -72,9 +72,17 @@ def binding_of(symbol: Symbol) -> str:
     return ", ".join([*named, _BINDINGS[symbol.binding]])
 
 
+def constraints(target: Target) -> dict[str, str]:
+    return {**_CONSTRAINTS, **target.constraint_meanings}
+
+
+def modifiers(target: Target) -> dict[str, str]:
+    return {**_MODIFIERS, **target.modifier_meanings}
+
+
 def constraint_parts(constraint: str, target: Target) -> list[tuple[str, str]]:
     """Each part of a constraint, with its meaning."""
-    known = {**_CONSTRAINTS, **target.constraint_meanings}
+    known = constraints(target)
     longer = "".join(f"{part}|" for part in known if len(part) > 1)
 
     def meaning(part: str) -> str:
@@ -89,4 +97,4 @@ def constraint_parts(constraint: str, target: Target) -> list[tuple[str, str]]:
 
 def operand_modifier(letter: str, target: Target) -> str:
     """Completes "it is printed ..."."""
-    return {**_MODIFIERS, **target.modifier_meanings}.get(letter, f"in a way particular to {target.name}")
+    return modifiers(target).get(letter, f"in a way particular to {target.name}")

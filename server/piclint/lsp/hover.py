@@ -96,13 +96,22 @@ def _symbol(use: SymbolUse) -> Iterator[str]:
     binds = "binds within the module" if site.binds_locally(use.symbol) else "may bind to another module"
     outcome = f" In {site.build.link.product}, it {binds}." if reference else ""
     yield f"{_code(use.symbol.name)} is {glossary.binding_of(site.linked(use.symbol))}.{outcome}"
-    becomes = f"{site.build.target}: {_code(readable(use.item.text.text))}"
+    becomes = f"{site.build.target}: {_code(_instruction(use))}"
     if reference is None:
         yield f"{becomes} needs no relocation"
         return
     verdict = next((verdict for faulty, verdict in site.verdicts if faulty is reference), None)
     fault = f": **{verdict.rule}**{' (possibly)' if verdict.condition else ''}" if verdict else ""
     yield f"{becomes} makes {_code(reference.relocation.name)}{fault}"
+
+
+def _instruction(use: SymbolUse) -> str:
+    """With its macros expanded. Where piclint reads a translation, it is as the user wrote it."""
+    text = use.item.text
+    if not use.site.dialect.is_translated:
+        return readable(text.text)
+    file, start, _ = text.origin_at(0).span
+    return re.split(r";|//|\{|\(\*|[\r\n]|\bend\b", file.text[start : start + MAX_QUOTED])[0]
 
 
 def _operand(use: OperandUse) -> Iterator[str]:

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from lsprotocol import types
 
 from piclint.lsp.documents import Documents, encodable, innermost
+from piclint.lsp.options import Options
 from piclint.model.findings import Fix
 from piclint.model.source import BOM, Files, Place, SourceFile
 from piclint.project.files import DiskFiles, read_or_empty
@@ -50,16 +51,27 @@ class Locator:
         return types.Location(self.uri(place.path), self.range(place))
 
 
-def edit_for_fix(fix: Fix, locator: Locator, files: Files, versioned: bool) -> types.WorkspaceEdit:
+def edit_for_fix(fix: Fix, own: str, locator: Locator, files: Files, options: Options) -> types.WorkspaceEdit:
+    """One that reaches beyond the `own` file is shown before it is made."""
     changes: dict[str, list[types.TextEdit]] = {}
     read = cache(files.read)
     for edit in fix.edits:
         extent = locator.range(edit.place_in(read(edit.path)))
         changes.setdefault(edit.path, []).append(types.TextEdit(extent, encodable(edit.text)))
-    return _workspace_edit(changes, locator, versioned)
+    made = workspace_edit(changes, locator, options)
+    if changes.keys() - {own} and options.supports("workspace.workspace_edit.change_annotation_support"):
+        made.change_annotations = {
+            "fix": types.ChangeAnnotation(encodable(fix.title), needs_confirmation=True)
+        }
+        for change in (
+            each for each in made.document_changes or () if isinstance(each, types.TextDocumentEdit)
+        ):
+            plain = (each for each in change.edits if isinstance(each, types.TextEdit))
+            change.edits = [types.AnnotatedTextEdit("fix", each.range, each.new_text) for each in plain]
+    return made
 
 
-def edit_for_text(path: str, text: str, locator: Locator, versioned: bool) -> types.WorkspaceEdit:
+def edit_for_text(path: str, text: str, locator: Locator, options: Options) -> types.WorkspaceEdit:
     """Replaces only the lines that differ, so that the cursor and folds stay where they are."""
     file = locator.file(path)
     old, new = _lines(file), _lines(SourceFile(path, text))
@@ -69,7 +81,7 @@ def edit_for_text(path: str, text: str, locator: Locator, versioned: bool) -> ty
         for tag, first, last, start, end in SequenceMatcher(None, old, new).get_opcodes()
         if tag != "equal"
     ]
-    return _workspace_edit({path: edits}, locator, versioned)
+    return workspace_edit({path: edits}, locator, options)
 
 
 def _lines(file: SourceFile) -> list[str]:
@@ -78,11 +90,11 @@ def _lines(file: SourceFile) -> list[str]:
     return [file.text[start:end] for start, end in zip([0, *starts], [*starts, len(file.text)], strict=True)]
 
 
-def _workspace_edit(
-    changes: dict[str, list[types.TextEdit]], locator: Locator, versioned: bool
+def workspace_edit(
+    changes: dict[str, list[types.TextEdit]], locator: Locator, options: Options
 ) -> types.WorkspaceEdit:
     """With versions, the client refuses an edit for text that has changed since."""
-    if not versioned:
+    if not options.supports("workspace.workspace_edit.document_changes"):
         return types.WorkspaceEdit(changes={locator.uri(path): edits for path, edits in changes.items()})
 
     def identifier(path: str) -> types.OptionalVersionedTextDocumentIdentifier:

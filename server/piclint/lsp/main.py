@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 
-from piclint.lsp import code_actions, commands, hover, sync
+from piclint.lsp import code_actions, commands, completion, hover, operands, sync
 from piclint.lsp.server import Server
 
 # The analysis runs in threads, and must meet Python's limit on recursion before the end of its stack.
@@ -21,7 +21,7 @@ def serve() -> int:
     logging.getLogger("pygls").setLevel(logging.ERROR)
     threading.stack_size(STACK_BYTES)
     server = Server()
-    for job in (sync, code_actions, hover, commands):
+    for job in (sync, code_actions, hover, completion, operands, commands):
         job.register(server)
     gc.freeze()
     gc.set_threshold(COLLECT_AFTER_OBJECTS)

@@ -6,15 +6,16 @@ from collections.abc import Collection, Coroutine
 from typing import Any
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException, JsonRpcInternalError, JsonRpcInvalidRequest
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from piclint import __version__
 from piclint.lsp.checks import Checks, Rewrites
-from piclint.lsp.closed_files import ClosedFiles
 from piclint.lsp.diagnostics import Publisher
 from piclint.lsp.documents import Documents, encodable
 from piclint.lsp.options import Options
+from piclint.lsp.workspace import Workspace
 
 
 class _Protocol(LanguageServerProtocol):
@@ -22,6 +23,20 @@ class _Protocol(LanguageServerProtocol):
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> Any:
         """`Documents` holds the text, since pygls takes a form feed for the end of a line."""
         self.fm.features[types.TEXT_DOCUMENT_DID_CHANGE](params)
+
+    def handle_message(self, message: Any) -> None:
+        """pygls would leave a request after `shutdown` without an answer."""
+        if self._shutdown and hasattr(message, "id") and hasattr(message, "method"):
+            self._send_response(
+                message.id, error=JsonRpcInvalidRequest("The server is shut down.").to_response_error()
+            )
+        else:
+            super().handle_message(message)
+
+    def _send_response(self, msg_id: Any, result: Any = None, error: Any = None) -> None:
+        """Editors show a failed request in a pop-up. What was not expected is in the log by now."""
+        is_unexpected = error is not None and error.code == JsonRpcInternalError.CODE
+        super()._send_response(msg_id, result, None if is_unexpected else error)
 
 
 class Server(LanguageServer):
@@ -32,7 +47,8 @@ class Server(LanguageServer):
         self.publisher = Publisher(self, self.documents, self.options)
         self.checks = Checks(self.documents, self.options, self.publisher)
         self.rewrites = Rewrites(self.documents)
-        self.closed_files = ClosedFiles(self.documents, self.publisher)
+        self.workspace_check = Workspace(self.documents, self.options, self.publisher)
+        self.closed_files = self.workspace_check.closed_files
         self.was_shut_down = False
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -45,6 +61,8 @@ class Server(LanguageServer):
         """Of changes on the disk."""
         for path in {*came_or_went, *written}:
             self.closed_files.changed(path)
+        self.publisher.mark_settings({*came_or_went, *written})
+        self.start(self.workspace_check.renew())
         self.start(self.checks.notice(came_or_went, written))
         self.start(self.rewrites.notice(came_or_went, written))
 
@@ -56,5 +74,7 @@ class Server(LanguageServer):
 
     def report_server_error(self, error: Exception, source: object) -> None:
         """In the editor's log, where pygls would raise a pop-up."""
+        if isinstance(error, JsonRpcException):  # a refusal that the client was told of
+            return
         logging.error("%s", error, exc_info=error)
         self.window_log_message(types.LogMessageParams(types.MessageType.Error, f"piclint failed: {error}"))

@@ -1,7 +1,7 @@
 """An editor's session: checks one open file at a time, and keeps all that a keystroke cannot change."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -18,6 +18,7 @@ from piclint.model.build import Assumptions, Build
 from piclint.model.findings import Fix, Report
 from piclint.model.source import InputError, SourceFile
 from piclint.preprocessor.includes import forget_links
+from piclint.project.configuration import Layer
 from piclint.project.database import FILE_NAME as DATABASE_NAME
 from piclint.project.files import DiskFiles
 from piclint.project.settings import Settings
@@ -47,17 +48,17 @@ class StampedFiles(DiskFiles):
 
     def stamp(self, path: str) -> None:
         if path not in self._stamps:
-            self._stamps[path] = _stamp(path)
+            self._stamps[path] = stamp_of(path)
 
     def changed(self) -> list[str]:
         """Each is told once."""
-        paths = [path for path, stamp in self._stamps.items() if _stamp(path) != stamp]
+        paths = [path for path, stamp in self._stamps.items() if stamp_of(path) != stamp]
         for path in paths:
             del self._stamps[path]
         return paths
 
 
-def _stamp(path: str) -> object:
+def stamp_of(path: str) -> object:
     try:
         status = os.stat(path)
     except OSError:
@@ -76,6 +77,7 @@ class Checked:
     inputs: frozenset[str] = frozenset()  # the source files that it rests on, besides the system's
     variants: tuple[tuple[Job, Build, Assumptions], ...] = ()  # those in which some of its asm was checked
     facts: Facts | None = None
+    target_origin: str = ""
 
 
 class Outdated(Enum):
@@ -196,4 +198,13 @@ def _checked(path: str, check: SourceCheck) -> Checked:
     variants = [(job, *variant) for job, result in results.items() for variant in result.variants]
     defining = (each for result in results.values() for each in result.lookups.files)
     inputs = frozenset([path, *check.survey.included, *(job.path for job in results), *defining])
-    return Checked(path, report, tuple(results), tuple(builds), inputs, tuple(variants), check.facts)
+    origin = _target_origin(check.plan.configuration.layers(path), builds) if results else ""
+    return Checked(path, report, tuple(results), tuple(builds), inputs, tuple(variants), check.facts, origin)
+
+
+def _target_origin(layers: Iterable[Layer], builds: Iterable[Build]) -> str:
+    """What chose the target, and what that overrides."""
+    stating = [layer.path for layer in layers if layer.settings.targets]
+    names = dict.fromkeys(path or "the setting piclint.targets" for path in reversed(stating))
+    is_guessed = any("target" in build.assumed for build in builds)
+    return ", which overrides ".join(names) or ("the code" if is_guessed else "the compile database")

@@ -2,7 +2,6 @@
 
 from lsprotocol import types
 
-from piclint.lsp.commands import withdraw_outdated
 from piclint.lsp.diagnostics import SOURCE, diagnostics
 from piclint.lsp.documents import Positions, path_of
 from piclint.lsp.locator import Locator
@@ -37,7 +36,7 @@ def register(server: Server) -> None:
         for document in server.documents:
             document.flags = None
         server.checks.outdate_all()
-        server.start(withdraw_outdated(server))
+        server.start(server.workspace_check.follow_settings())
 
 
 def _follow_documents(server: Server) -> None:
@@ -70,6 +69,7 @@ def _follow_documents(server: Server) -> None:
             server.checks.edited(document)
             server.publisher.push(document.uri, [])
             server.closed_files.show(document.path)
+            server.start(server.workspace_check.renew())
 
     options = types.DiagnosticOptions(
         inter_file_dependencies=True, workspace_diagnostics=False, identifier=SOURCE

@@ -14,6 +14,7 @@ from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Symbol
 from piclint.targets.relocations import RelocationTable
+from piclint.targets.vocabulary import Vocabulary
 
 DATA_SIZES = {
     **dict.fromkeys([".byte", ".dc.b"], 1),
@@ -69,6 +70,7 @@ class Target(ABC):
     # For hovers: its own constraints, and how its own operand modifiers print an operand.
     constraint_meanings: Mapping[str, str]
     modifier_meanings: Mapping[str, str]
+    vocabulary: Vocabulary
 
     @abstractmethod
     def machine_under(self, triple: str, flags: Sequence[str]) -> str:

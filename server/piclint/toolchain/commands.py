@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from piclint.model.build import Build, CodeModel, Link
+from piclint.model.build import Build, CodeModel, Link, SearchPath
+from piclint.preprocessor.includes import is_standard_header
 from piclint.project import database
 from piclint.project.command_words import without_launchers
 from piclint.project.compilers import program_named
@@ -69,7 +71,10 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     if source.lower().endswith(_OTHER_LANGUAGES):  # their tools have other options that write files
         raise CompileError("only C, C++ and GNU assembler files are put to a compiler")
     if recorded is None:
-        folder, words = os.path.dirname(source), [_gcc_for(build.target), *_flags(build)]
+        folder, words = (
+            os.path.dirname(source),
+            [_gcc_for(build.target), *_flags(build), *_guessed(source, build.search)],
+        )
     else:
         folder, words = recorded.directory, without_launchers(recorded.arguments)
     compiler = without_launchers(cc or words[:1])
@@ -129,6 +134,16 @@ def _flags(build: Build) -> Iterator[str]:
         yield f"--sysroot={search.root}"
     if not search.standard:
         yield "-nostdinc"
+
+
+def _guessed(source: str, search: SearchPath) -> Iterator[str]:
+    """The folders in which piclint looks for headers. None may hide a standard header, as time.h would."""
+    above = [each for parent in Path(source).parents[:-1] for each in (parent, parent / "include")]
+    for folder in filter(os.path.isdir, dict.fromkeys([*above, *map(Path, search.guessed)])):
+        if search.tree is not None:
+            is_own = folder.is_relative_to(search.tree)
+            hides = is_own and any(is_standard_header(each.name) for each in folder.glob("*.h"))
+            yield from ("-I" if is_own and not hides else "-idirafter", str(folder))
 
 
 def _harmless(words: list[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
 from piclint.targets.aarch64.macros import predefine
 from piclint.targets.aarch64.relocations import AARCH64
+from piclint.targets.aarch64.vocabulary import VOCABULARY
 from piclint.targets.arm.macros import is_big_endian
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
@@ -65,6 +66,7 @@ class AArch64(LoadStoreTarget):
     immediate_constraints = "insSIJKLMN"
     pic_spellings = PicSpellings("`adrp` and `:lo12:`", "`:got:` and `:got_lo12:`")
     constraint_meanings = _CONSTRAINTS
+    vocabulary = VOCABULARY
     modifier_meanings = _MODIFIERS
 
     grammar_name = "aarch64"

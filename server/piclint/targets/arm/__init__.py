@@ -11,6 +11,7 @@ from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
 from piclint.targets.arm.macros import is_big_endian, predefine
 from piclint.targets.arm.relocations import ARM
+from piclint.targets.arm.vocabulary import VOCABULARY
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import LoadStoreTarget, advised_register, modifier_of, register_names
 
@@ -66,6 +67,7 @@ class Arm(LoadStoreTarget):
     immediate_constraints = "insIJKLM"
     pic_spellings = PicSpellings("an offset from the PC", "`name(GOT)`")
     constraint_meanings = _CONSTRAINTS
+    vocabulary = VOCABULARY
     modifier_meanings = _MODIFIERS
 
     grammar_name = "arm"

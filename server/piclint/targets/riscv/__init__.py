@@ -21,6 +21,7 @@ from piclint.targets.load_store import (
 from piclint.targets.riscv import spellings
 from piclint.targets.riscv.macros import predefine
 from piclint.targets.riscv.relocations import RISCV64
+from piclint.targets.riscv.vocabulary import VOCABULARY
 
 # MIPS has most of the rest, with the same names for its registers.
 _OWN_MNEMONIC = re.compile(
@@ -62,6 +63,7 @@ class RiscV64(LoadStoreTarget):
     immediate_constraints = "insSIJK"
     pic_spellings = PicSpellings("`lla`", "`la`", "`call`")
     constraint_meanings = _CONSTRAINTS
+    vocabulary = VOCABULARY
     modifier_meanings = _MODIFIERS
 
     grammar_name = "riscv"

@@ -13,6 +13,7 @@ from piclint.targets.base import DATA_SIZES, Evidence, Target
 from piclint.targets.x86 import mnemonics, relocations, spellings, tls, validity, wording
 from piclint.targets.x86.macros import predefine
 from piclint.targets.x86.registers import is_register, needs_64_bit
+from piclint.targets.x86.vocabulary import I386_WORDS, X86_64_WORDS
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
 _CODE_MODES = {"code16", "code32", "code64"}
@@ -93,6 +94,7 @@ class I386(X86):
     elf_machine = 3
     relocations = relocations.I386
     relocation = staticmethod(spellings.i386_relocation)
+    vocabulary = I386_WORDS
     advice = staticmethod(wording.i386_advice)
     pic_spellings = wording.I386
     pointer_size = 4
@@ -119,6 +121,7 @@ class X86_64(X86):
     elf_machine = 62
     relocations = relocations.X86_64
     relocation = staticmethod(spellings.x86_64_relocation)
+    vocabulary = X86_64_WORDS
     advice = staticmethod(wording.x86_64_advice)
     pic_spellings = wording.X86_64
     pointer_size = 8
