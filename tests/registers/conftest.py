@@ -33,7 +33,7 @@ def verdict(findings):
 
     def check(rule, target, statement, options="", prefix=""):
         source = FUNCTION.format(statement=statement, prefix=prefix)
-        found = findings(rule, source, f"--target {target} {options}")
+        found = findings(rule, source, f"--target {target} --select all {options}")
         return " / ".join(f"{finding['severity']}: {finding['message']}" for finding in found)
 
     return check

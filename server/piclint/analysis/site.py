@@ -1,14 +1,19 @@
 """One statement in one build: all that a rule or a rewrite may look at."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 from piclint.analysis.fit import refusals
 from piclint.analysis.references import Predictor, is_used_as_constant
 from piclint.analysis.registers import Registers
+from piclint.analysis.registers.load_store import LoadStoreUsage
 from piclint.analysis.registers.operands import Cell
+from piclint.analysis.registers.unset import Unset, unset_in
+from piclint.analysis.registers.usage import Usage
+from piclint.analysis.surroundings import Surroundings
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.languages.gas.dialect import GasDialect
@@ -22,9 +27,11 @@ from piclint.model.symbols import Symbol
 from piclint.model.traced import Traced
 from piclint.platforms.elf.judge import Verdict, binds_locally, judge
 from piclint.targets.base import Target
-from piclint.targets.x86 import X86
+from piclint.targets.operations import LoadStoreProcessor
 
 T = TypeVar("T")
+
+_BINDS = re.compile(r"\b_*asm_*\s*\(")
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Fault:
     operand: Operand | None = None
     register: str | None = None  # by family, such as "rbx"
     registers: tuple[str, ...] = ()  # all of them, where one instruction is at fault for several
+    formal: bool = False  # nothing in sight lets it do harm
+    others: tuple["Fault", ...] = ()  # the same rule's further faults in the statement, which it stands for
 
     @property
     def text(self) -> Traced:
@@ -53,6 +62,14 @@ class Fault:
         if isinstance(self.at, Item):
             return self.at
         return self.reference.item if self.reference else None
+
+
+class Passing(NamedTuple):
+    """A question about the other statements of the unit."""
+
+    family: str
+    inward: bool  # whether one of them writes the register, rather than needs it with no operand there
+    is_nearby: bool  # only those of the same function count
 
 
 @dataclass(eq=False)
@@ -69,6 +86,7 @@ class Site:
     # The registers that other statements read, though none of their operands is there. With True, it is
     # those of the same function, and otherwise of the unit.
     handed_over: Callable[[bool], frozenset[Cell]] = lambda is_nearby: frozenset()
+    is_passed: Callable[[Passing], bool] = lambda passing: False
     type_names: set[str] = field(
         default_factory=set
     )  # what its fixes looked up, and another variant may change
@@ -110,18 +128,36 @@ class Site:
         return [(reference, verdict) for reference, verdict in judged if verdict is not None]
 
     @cached_property
+    def usage(self) -> Usage:
+        """What the statement does to registers and memory."""
+        processor = self.target.processor
+        kind = LoadStoreUsage if isinstance(processor, LoadStoreProcessor) else Registers
+        return kind(self.statement, self.listing, self.build, self.symbols, processor, self.takes_operands)
+
+    @property
     def registers(self) -> Registers | None:
-        """What the statement does to registers and the stack. Only x86 is analysed."""
-        if not isinstance(self.target, X86):
-            return None
-        word = self.target.pointer_size
-        return Registers(self.statement, self.listing, self.build, self.symbols, word, self.takes_operands)
+        """The same, with what only x86's rules and fixes ask. None on other targets."""
+        return self.usage if isinstance(self.usage, Registers) else None
+
+    @cached_property
+    def unset(self) -> Unset:
+        return unset_in(self.usage)
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.statement, self.symbols, self.text)
 
     @property
     def takes_operands(self) -> bool:
         """Whether the statement has operands, or could be given some."""
         function = self.statement.function
         return function is not None and not function.naked and self.statement.form is not Form.FILE
+
+    def is_reserved(self, family: str) -> bool:
+        """Whether a global variable is bound to a register, which the compiler then leaves alone."""
+        if not any(_BINDS.search(each.after) for each in self.text.passages("register")):
+            return False
+        return any(map(self.symbols.symbol, self.target.processor.spellings(family)))
 
     def binds_locally(self, symbol: Symbol) -> bool:
         return binds_locally(symbol, self.build)

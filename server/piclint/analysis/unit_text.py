@@ -53,6 +53,13 @@ class UnitText:
         found = self.answers["live_passages", word] = self._passages(word, True)
         return found
 
+    def is_in_unit_file(self, word: str) -> bool:
+        """Whether the unit's own file has a word, its headers aside."""
+        found = self.answers["is_in_unit_file", word] = (
+            self._walk is not None and word in self._walk.main.words
+        )
+        return found
+
     @cached_property
     def _own_files(self) -> list[ScannedFile]:
         if self._walk is None:

@@ -21,7 +21,15 @@ def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Ite
         if guessed and len(certain or finding.targets) < len(by_target):
             condition = f"it is built for {' or '.join(_in_order(certain or finding.targets))}"
             finding = replace(finding, severity=Severity.WARNING, conditions=(condition, *finding.conditions))
+        if guessed and finding.subject and _may_be_anothers(finding, by_target):
+            finding = replace(finding, formal=True)
         yield finding
+
+
+def _may_be_anothers(finding: Finding, fitting: Iterable[str]) -> bool:
+    """`add %1, %0` is right on x86 or on ARM. Which operand it writes depends on that."""
+    words = frozenset[str]().union(*(TARGETS[target].words for target in finding.targets))
+    return any(words.isdisjoint(TARGETS[target].words) for target in fitting)
 
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:
@@ -72,7 +80,7 @@ def _merged(group: list[Finding]) -> Finding:
         return group[0]
     alike: dict[object, list[Finding]] = {}
     for finding in group:
-        alike.setdefault((finding.severity, finding.conditions), []).append(finding)
+        alike.setdefault((finding.severity, finding.conditions, finding.formal), []).append(finding)
     most_certain = min(map(_in_any_variant, alike.values()), key=_doubt)
     targets = _in_order({target for finding in group for target in finding.targets})
     proposals = dict.fromkeys(
@@ -86,8 +94,13 @@ def _in_any_variant(alike: list[Finding]) -> Finding:
     return replace(min(alike, key=_doubt), built_if=built_if)
 
 
-def _doubt(finding: Finding) -> tuple[bool, bool, int]:
-    return bool(finding.built_if), finding.severity is not Severity.ERROR, len(finding.conditions)
+def _doubt(finding: Finding) -> tuple[bool, bool, bool, int]:
+    return (
+        finding.formal,
+        bool(finding.built_if),
+        finding.severity is not Severity.ERROR,
+        len(finding.conditions),
+    )
 
 
 def _in_order(targets: Iterable[str]) -> tuple[str, ...]:

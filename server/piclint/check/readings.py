@@ -54,6 +54,7 @@ class Reading:
     # What fixes ask of it, once they have.
     expected: frozenset[Cell] | None = None
     code: Code | None = None
+    passed: tuple[frozenset[Cell], frozenset[Cell]] | None = None  # what it needs undeclared, and writes
 
     @cached_property
     def names(self) -> set[str]:

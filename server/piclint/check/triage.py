@@ -93,7 +93,12 @@ class _Triage:
         path = finding.place.path
         seen = self._occurrences.get(finding.identity) or {own_lines(finding): finding}
         excuses = {occurrence: self._excuse(finding.rule, occurrence) for occurrence in seen}
-        severity = dict(self._configuration.settings(path).severities).get(finding.rule, finding.severity)
+        settings = self._configuration.settings(path)
+        if not settings.reports_formal:  # a comment that excuses one has still been of use
+            excuses = {each: excuse for each, excuse in excuses.items() if not seen[each].formal}
+            if finding.formal:
+                return
+        severity = dict(settings.severities).get(finding.rule, finding.severity)
         finding = replace(finding, severity=severity)
         if left := [seen[occurrence] for occurrence, excuse in excuses.items() if excuse is None]:
             shown = finding if len(left) == len(seen) else replace(finding, related=left[0].related)

@@ -1,19 +1,20 @@
 """One unit in one variant: its statements, and what the rules make of each."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 
 from piclint.analysis.fit import Fit
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.site import Site
+from piclint.analysis.site import Passing, Site
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
 from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
-from piclint.model.statement import Statement
+from piclint.model.statement import Body, Statement
 from piclint.preprocessor.macros import word_set
 from piclint.rules import RULES
 from piclint.rules.base import Rule
@@ -30,6 +31,7 @@ class View:
         self.build = build
         self.unit = unit
         self._text = UnitText(unit.walk)
+        self._passers = cache(self._find_passers)
         self._variant = cache(lambda macros: keyed(vary(macros).statements))
 
     @cached_property
@@ -52,6 +54,10 @@ class View:
             found = self.symbols.answers["handed_over", is_nearby] = self._handed_over(key, is_nearby)
             return found
 
+        def is_passed(passing: Passing) -> bool:
+            found = self.symbols.answers["is_passed", passing] = self._is_passed(key, passing)
+            return found
+
         statement, reading = self.statements[key]
         target = TARGETS[self.build.target]
         return Site(
@@ -64,6 +70,7 @@ class View:
             counterpart,
             self._text,
             handed_over,
+            is_passed,
         )
 
     def _handed_over(self, key: int, is_nearby: bool) -> frozenset[Cell]:
@@ -82,6 +89,25 @@ class View:
             registers = self.site(key).registers
             reading.expected = registers.expected() if registers else frozenset()
         return reading.expected
+
+    def _is_passed(self, key: int, passing: Passing) -> bool:
+        own = self.statements[key][0].function
+        others = self._passers(own.body if own and passing.is_nearby else None)
+        return any(other != key for other in others.get((passing.inward, passing.family), ()))
+
+    def _find_passers(self, body: Body | None) -> dict[tuple[bool, Cell], list[int]]:
+        """The statements that write each register, and those that need it: of one function, or of all."""
+        found = defaultdict(list)
+        for key, (each, reading) in self.statements.items():
+            if reading.fit > Fit.REFUSED and each.function and body in (None, each.function.body):
+                if reading.passed is None:
+                    site = self.site(key)
+                    outputs = site.usage.operands.outputs
+                    reading.passed = frozenset(site.unset.uses) - outputs, site.usage.written - outputs
+                for inward, cells in zip((False, True), reading.passed, strict=True):
+                    for cell in cells:
+                        found[inward, cell].append(key)
+        return found
 
     def code(self, key: int) -> Code | None:
         """None if it could not run on this target."""
@@ -124,6 +150,8 @@ class View:
     def _answer(self, key: int, method: str, argument: object) -> object:
         if method == "handed_over":
             return self._handed_over(key, bool(argument))
+        if isinstance(argument, Passing):
+            return self._is_passed(key, argument)
         if method != "counterpart":
             return getattr(self._text if hasattr(self._text, method) else self.symbols, method)(argument)
         statement = self._variant(argument).get(key)

@@ -269,15 +269,19 @@ def _check_room(draft: Draft) -> None:
     pairs = sum(may_take_pair(site, operand) for operand in own) if site.target.pointer_size == 4 else 0
     clobbered = {_canonical(c.text) for c in statement.clobbers if not _NOT_ALLOCATED.fullmatch(c.text)}
     needed = len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS])
+    limit = register_limit(site)
+    if needed > limit:
+        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
+
+
+def register_limit(site: Site) -> int:
     is_thumb_1 = any(
         re.search(r"armv[456](?!t2)|cortex-m[01]|base", flag) for flag in site.build.machine_flags
     )
-    is_low = any("l" in operand.constraint.text for operand in own) or (
+    is_low = any("l" in operand.constraint.text for operand in site.statement.operands) or (
         is_thumb_1 and "-marm" not in site.build.machine_flags
     )
-    limit = LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
-    if needed > limit:
-        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
+    return LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
 
 
 def _canonical(register: str) -> str:

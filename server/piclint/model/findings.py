@@ -149,6 +149,8 @@ class Finding:
     binary: BinaryPlace | None = None
     confirmation: Confirmation | None = None
     confirmation_reason: str | None = None
+    formal: bool = False  # it can do no harm in the code that was read, so only `--select all` reports it
+    subject: Place | None = None  # where its statement's operand lists are spelt, if those are at fault
 
     @property
     def when(self) -> str | None:
@@ -160,7 +162,9 @@ class Finding:
     @property
     def identity(self) -> object:
         """The same for all the findings that are merged into one."""
-        return self.rule, self.place, self.symbol, self.register
+        return (
+            (self.rule, self.subject) if self.subject else (self.rule, self.place, self.symbol, self.register)
+        )
 
     @property
     def full_message(self) -> str:

@@ -1,5 +1,6 @@
 """An asm statement as the source language presents it, before its template is read."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -12,6 +13,10 @@ from piclint.model.traced import Extent, Origin, Traced
 HOLE = "\ufffc"
 
 MAX_OPERANDS = 30  # the compilers refuse more
+
+_INTEGERS = {"char": 1, "short": 2, "long": 8, "int": 4, "unsigned": 4}
+_EXACT_INTEGER = re.compile(r"_*(?:[us]|[uU]?[iI]nt)(8|16|32|64)(?:_t)?")
+_NO_TYPE = ("register", "static", "const", "volatile")
 
 
 class Form(Enum):
@@ -28,6 +33,28 @@ class Variable:
     storage: str | None = None  # "static", "extern" or "register"
     array: bool = False
     register: str | None = None  # from `register int x asm("ebx")`
+    type: tuple[str, ...] = ()  # the words and stars before its name
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.array or "*" in self.type
+
+    @property
+    def size(self) -> int | None:
+        """In bytes, of an integer whose width is the same on every target."""
+        words = [word for word in self.type if word not in _NO_TYPE]
+        if self.is_pointer or words.count("long") == 1:
+            return None
+        if exact := _EXACT_INTEGER.fullmatch(words[0] if words else ""):
+            return int(exact[1]) // 8
+        return next((size for word, size in _INTEGERS.items() if word in words), None)
+
+
+@dataclass(eq=False)
+class Body:
+    """A function's tokens. An asm statement is `asm`, and the names in its operands."""
+
+    words: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +63,9 @@ class Function:
     inline: bool = False
     attributes: frozenset[str] = frozenset()  # without underscores: "naked", "always_inline"
     variables: Mapping[str, Variable] = field(default_factory=dict)  # those in scope at the statement
+    parameters: tuple[str, ...] = ()
+    heading: frozenset[str] = frozenset()  # all its words
+    body: Body = field(default_factory=Body)
 
     @property
     def naked(self) -> bool:
@@ -84,6 +114,7 @@ class Statement:
     macros: frozenset[str] = frozenset()  # those that went into its text
     # Further uses of its macro in the same block that come to the same, and were not expanded.
     repeats: list[Span] = field(default_factory=list)
+    extent: range = range(0)  # among the words of its function's body
     # Names in the template or the operand lists that no macro defines.
     holes: tuple[Traced, ...] = ()
     # It stands in a macro that nothing uses.

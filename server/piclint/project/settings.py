@@ -38,11 +38,20 @@ class Settings:
     isolated: bool = False  # read no settings file
 
     @cached_property
-    def enabled(self) -> tuple[str, ...]:
-        """The rules that run."""
+    def _chosen(self) -> tuple[str, ...]:
         base = [name for name, rule in RULES.items() if rule.default] if self.rules is None else self.rules
         chosen = {*base, *self.more_rules} - set(self.ignored_rules)
-        return tuple(name for name in RULES if name in chosen)
+        return tuple(name for name in (*RULES, ALL_RULES) if name in chosen)
+
+    @cached_property
+    def enabled(self) -> tuple[str, ...]:
+        """The rules that run."""
+        return tuple(name for name in self._chosen if name in RULES)
+
+    @property
+    def reports_formal(self) -> bool:
+        """Whether faults that can do no harm in the code as it stands are reported too."""
+        return ALL_RULES in self._chosen
 
     def stated(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
@@ -54,7 +63,7 @@ class Settings:
             "include_folders": self.include_folders + lower.include_folders,
             "macros": lower.macros + self.macros,
             "severities": lower.severities + self.severities,
-            "rules": lower.enabled if self.rules is None else self.rules,
+            "rules": lower._chosen if self.rules is None else self.rules,
             "more_rules": self.more_rules,
             "ignored_rules": self.ignored_rules,
         }
@@ -75,8 +84,10 @@ def rule_name(name: str) -> str:
 
 
 def rule_names(names: Iterable[str]) -> tuple[str, ...]:
+    """`all` stays among them, since it asks for more than the rules' names do."""
+    everything = (*RULES, ALL_RULES)
     return tuple(
-        each for name in names for each in (RULES if name.lower() == ALL_RULES else [rule_name(name)])
+        each for name in names for each in (everything if name.lower() == ALL_RULES else [rule_name(name)])
     )
 
 

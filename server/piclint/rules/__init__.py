@@ -18,6 +18,8 @@ _MODULES = (
     "undeclared_clobber",
     "undeclared_vector_clobber",
     "undeclared_memory",
+    "undeclared_input",
+    "uninitialized_output",
     "operand_overwritten",
     "shifted_stack_operand",
     "red_zone",

@@ -2,32 +2,38 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import TypeAlias
 
 from piclint.analysis.registers import Registers
+from piclint.analysis.registers.usage import Usage
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS
 
+_Check: TypeAlias = Callable[[Site], Iterator[Fault]]
 
-def contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> Callable[[Site], Iterator[Fault]]:
-    """Run a check only on x86 statements that have such lists, are wholly known, and would build."""
+
+def contract_check(find: Callable[[Site, Usage], Iterable[Fault]]) -> _Check:
+    """Run a check only on statements that have such lists, are wholly known, and would build."""
 
     def check(site: Site) -> Iterator[Fault]:
-        if not site.takes_operands or site.statement.holes or site.registers is None:
+        if not site.takes_operands or site.statement.holes or len(site.statement.operands) > MAX_OPERANDS:
             return
-        if len(site.statement.operands) > MAX_OPERANDS:
-            return
-        faults = list(find(site, site.registers))
+        faults = list(find(site, site.usage))
         if faults and not site.refusals:
-            yield from (weakened(fault, site.registers) for fault in faults)
+            yield from (weakened(fault, site.usage) for fault in faults)
 
     return check
 
 
-def weakened(fault: Fault, registers: Registers) -> Fault:
-    if registers.unknown is None:
+def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _Check:
+    return contract_check(lambda site, _: find(site, site.registers) if site.registers else ())
+
+
+def weakened(fault: Fault, usage: Usage) -> Fault:
+    if usage.unknown is None:
         return fault
-    doubt = f"{quoted(registers.unknown)}, whose effects are not known, does not make up for it"
+    doubt = f"{quoted(usage.unknown)}, whose effects are not known, does not make up for it"
     return replace(fault, conditions=(*fault.conditions, doubt))
 
 

@@ -33,7 +33,16 @@ def check(site: Site) -> Iterator[Fault]:
                 "and the assembler refuses the second",
                 f"use a number, as in `1:` with `1b` or `1f`{unique}",
                 (f"the compiler inlines or clones {around}, or unrolls a loop around this",),
+                formal=not _may_be_copied(site, label),
             )
+
+
+def _may_be_copied(site: Site, label: Label) -> bool:
+    """A macro that is used twice spells the label twice in one place."""
+    last = site.symbols.label(label.name)
+    if last is not None and last is not label and not site.statement.may_be_dropped:
+        return True
+    return bool(site.statement.repeats) or site.surroundings.may_be_copied
 
 
 def _is_fixed(site: Site, label: Label) -> bool:
@@ -70,19 +79,24 @@ RULE = Rule(
         and the assembler then stops with "symbol is already defined". Recipes that fetch the PC with `call
         here; here: pop %ebx` are a common source. Numeric labels may be defined any number of times, and `%=`
         gives a number that is unique to each copy.
+
+        Where nothing in the unit can copy the statement, the fault is only formal.
     """,
     example=Example(
         target="i386",
         faulty="""
             static inline void *pc(void) { void *p; __asm__("call here; here: popl %0" : "=r"(p)); return p; }
             void *where(void) { return pc(); }
+            void *again(void) { return pc(); }
         """,
         correct="""
             static inline void *pc(void) { void *p; __asm__("call 1f; 1: popl %0" : "=r"(p)); return p; }
             void *where(void) { return pc(); }
+            void *again(void) { return pc(); }
         """,
     ),
     check=check,
     rewrites=(make_label_unique,),
+    once=True,
     pic_only=False,
 )

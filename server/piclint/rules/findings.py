@@ -1,20 +1,26 @@
 """Turns a rule's fault into a finding: its place, the macros behind it, and how certain it is."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.switches import curing_switch
 from piclint.model.assembly import with_operands
 from piclint.model.findings import MACRO_USE, Finding, Related, Severity
+from piclint.model.source import Place
+from piclint.model.statement import Form
 from piclint.model.symbols import Binding
 from piclint.model.traced import Origin
 from piclint.rules.base import Rule
 
 MAX_MACROS_SHOWN = 6
+MAX_OTHERS_SHOWN = 6
 
 
 def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
     faults = rule.check(site) if rule.check and site.dialect.has_rule(rule.name) else ()
+    if rule.once and (found := sorted(faults, key=lambda fault: (fault.formal, bool(fault.conditions)))):
+        faults = [replace(found[0], others=tuple(f for f in found[1:] if f.formal == found[0].formal))]
     return (_finding(rule, fault, site) for fault in faults)
 
 
@@ -43,7 +49,15 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         related=tuple(_related(fault, origin)),
         proposals=(*proposals, *(each.guarded for each in proposals if each.guarded)),
         relocation=reference.relocation.name if reference else None,
+        formal=fault.formal,
+        subject=_subject(site) if rule.once else None,
     )
+
+
+def _subject(site: Site) -> Place | None:
+    """The first colon. Basic asm has none, and a macro around it may be a mere spelling of the keyword."""
+    statement = site.statement
+    return statement.punctuation[1].origin.span.place if statement.form is Form.EXTENDED else None
 
 
 def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
@@ -74,3 +88,5 @@ def _related(fault: Fault, origin: Origin) -> Iterator[Related]:
         yield Related(fault.symbol.declaration.place, f"`{name}` is {verb} here")
     for text, message in fault.related:
         yield Related(text.origin.span.place, message)
+    for other in fault.others[:MAX_OTHERS_SHOWN]:
+        yield Related(other.text.origin.span.place, f"also: {with_operands(other.message)}")

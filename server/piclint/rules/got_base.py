@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.flow import Exit, names_got
+from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.values import CODE, DESTROYED, ENTRY, GOT, Sum, Value, add, single
+from piclint.analysis.registers.x86.flow import names_got
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Memory
 from piclint.model.references import Reference

@@ -1,16 +1,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell, Home, Slot
+from piclint.analysis.registers.steps import Step
+from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, State, Value, entry
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.x86.constraints import add_clobbers, add_early_clobber, pin_output
+from piclint.fixes.declaring import add_clobbers, add_early_clobber
+from piclint.fixes.x86.constraints import pin_output
 from piclint.model.assembly import Item
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
-from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
 
 
 class Clash(NamedTuple):
@@ -20,42 +21,69 @@ class Clash(NamedTuple):
     write: Item
     use: Item
     as_address: bool
+    formal: bool = False  # the two share only if their values are equal, and nothing shows that they are
 
 
-def find(site: Site, registers: Registers) -> Iterator[Fault]:
-    operands = registers.operands
+def find(site: Site, usage: Usage) -> Iterator[Fault]:
+    operands = usage.operands
     for output in operands.slots:
         if output.output and not output.constraint.early:
-            clashes = (_clash(site, registers, cell, output) for cell in output.cells)
-            if clash := next(filter(None, clashes), None):
-                yield _written_early(output, clash)
-    for family in _borrowed(registers):
-        clash = _clash(site, registers, family, None)
-        yield from [_in_the_way(registers, family, clash)] if clash else _lost_output(site, registers, family)
-    yield from _restored_output(site, registers)
+            yield from _early(site, usage, output)
+    for family in _borrowed(usage):
+        clash = _clash(site, usage, family, None)
+        yield from [_in_the_way(usage, family, clash)] if clash else _lost_output(site, usage, family)
+    yield from _restored_output(site, usage)
 
 
-def _borrowed(registers: Registers) -> list[str]:
+def _early(site: Site, usage: Usage, output: Slot) -> Iterator[Fault]:
+    """One that brings a value in shares its register only with an input of the same value."""
+    for cell in (cell for cell in output.cells if cell in usage.written):
+        bringers = [
+            s for s in usage.operands.slots if cell in s.cells and (s.constraint.updated or not s.output)
+        ]
+        clash = _clash(site, usage, cell, output)
+        if clash is None and bringers:
+            inputs = [slot for slot in usage.operands.slots if _may_share(usage, cell, output, slot)]
+            clash = _first_clash(site, usage, cell, output, inputs, [])
+            equal = [s for s in inputs if clash and site.surroundings.may_be_equal(bringers[0], s)]
+            clash = _first_clash(site, usage, cell, output, equal, []) or (
+                clash and clash._replace(formal=True)
+            )
+        if clash:
+            yield _written_early(output, clash)
+            return
+
+
+def _borrowed(usage: Usage) -> list[str]:
     """The registers that are used without the compiler's knowledge, and put back if it gets control again."""
-    operands = registers.operands
-    unlisted = registers.written - operands.outputs - operands.clobbers
-    families = [family for family in general_families(registers.word) if family in unlisted]
-    end = registers.trace.end if families else None
+    operands = usage.operands
+    unlisted = usage.written - operands.outputs - operands.clobbers
+    families = [family for family in usage.processor.general if family in unlisted]
+    end = usage.trace.end if families else None
     if end is None:  # with no way back, only the compiler's first choices are a real danger
-        return [family for family in families if family in CONVENTIONS[registers.word].scratch]
+        return [family for family in families if family in usage.processor.convention.scratch]
     return [family for family in families if end.cells.get(family) in (entry(family), DOUBT)]
 
 
-def _clash(site: Site, registers: Registers, cell: Cell, output: Slot | None) -> Clash | None:
-    if cell not in registers.written:
+def _clash(site: Site, usage: Usage, cell: Cell, output: Slot | None) -> Clash | None:
+    if cell not in usage.written:
         return None
-    holder = output or registers.operands.holding(cell)
-    others = [slot for slot in registers.operands.slots if slot.cell != cell]
-    in_register = {slot.cell: slot for slot in others if _may_hold(registers, cell, holder, slot)}
-    in_memory = {slot.number: slot for slot in others if slot.in_memory}
+    holder = output or usage.operands.holding(cell)
+    others = [slot for slot in usage.operands.slots if slot.cell != cell]
+    inputs = [slot for slot in others if _may_hold(usage, cell, holder, slot)]
+    return _first_clash(site, usage, cell, holder, inputs, [slot for slot in others if slot.in_memory])
+
+
+def _first_clash(
+    site: Site, usage: Usage, cell: Cell, holder: Slot | None, inputs: list[Slot], addressed: list[Slot]
+) -> Clash | None:
+    in_register = {slot.cell: slot for slot in inputs}
+    in_memory = {slot.number: slot for slot in addressed}
     if not (in_register or in_memory):
         return None
-    for position, step, state in registers.reached():
+    for position, step, state in usage.reached():
+        if cell in step.early and (victim := _read_late(step, inputs + addressed)):
+            return Clash(victim, site.listing.items[position], site.listing.items[position], victim.in_memory)
         if cell not in state.cells or state[cell] in (DOUBT, entry(cell)):
             continue
         read = (
@@ -64,12 +92,17 @@ def _clash(site: Site, registers: Registers, cell: Cell, output: Slot | None) ->
         victim, as_address = next(read, None), False
         if victim is None:
             named = [in_memory.pop(number) for number in set(step.in_memory) & in_memory.keys()]
-            addressed = (slot for slot in named if _may_address(site, registers, cell, holder, slot))
-            victim, as_address = next(addressed, None), True
+            through = (slot for slot in named if _may_address(site, usage, cell, holder, slot))
+            victim, as_address = next(through, None), True
         if victim is not None:
-            write = _last_write(site, registers, cell, position)
+            write = _last_write(site, usage, cell, position)
             return Clash(victim, write, site.listing.items[position], as_address)
     return None
+
+
+def _read_late(step: Step, slots: list[Slot]) -> Slot | None:
+    """An exclusive store may not have its status in the register of its value or its address."""
+    return next((slot for slot in slots if slot.cell in step.reads or slot.number in step.in_memory), None)
 
 
 def _needs_own(state: State, victim: Slot, overwritten_with: Value) -> bool:
@@ -78,48 +111,56 @@ def _needs_own(state: State, victim: Slot, overwritten_with: Value) -> bool:
     return state[victim.cells[0]] == first and not first.equals(overwritten_with)
 
 
-def _may_hold(registers: Registers, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
+def _may_hold(usage: Usage, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
     """Whether the compiler may put an input in a cell that is also that of `holder`."""
-    if victim.output or victim.tied or victim.cell is None:
+    if not _may_share(usage, cell, holder, victim):
         return False
-    if victim.registers.isdisjoint(_choices(registers, cell, holder)):
-        return False
-    if cell not in registers.operands.inputs:
+    if cell not in usage.operands.inputs:
         return True
     # The register brings a value in already, so it can serve only for that same value.
-    return victim.source in _brought_in(registers, cell)
+    return victim.source in _brought_in(usage, cell)
 
 
-def _choices(registers: Registers, cell: Cell, holder: Slot | None) -> frozenset[Cell]:
+def _may_share(usage: Usage, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
+    if victim.output or victim.tied or victim.cell in (None, cell):
+        return False
+    return not victim.registers.isdisjoint(_choices(usage, cell, holder))
+
+
+def _choices(usage: Usage, cell: Cell, holder: Slot | None) -> frozenset[Cell]:
     if isinstance(cell, str) or holder is None:
         return frozenset({cell})
     # An output that the compiler places cannot have the register that another one asks for.
-    return holder.registers - registers.operands.outputs
+    return holder.registers - usage.operands.outputs
 
 
-def _brought_in(registers: Registers, cell: Cell) -> set[str]:
+def _brought_in(usage: Usage, cell: Cell) -> set[str]:
     """The expressions that are in a register at the start."""
-    slots = registers.operands.slots
+    slots = usage.operands.slots
     return {s.source for s in slots if cell in s.cells and (s.constraint.updated or not s.output)}
 
 
-def _may_address(site: Site, registers: Registers, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
-    if holder is not None and not registers.operands.is_general(holder):
+def _may_address(site: Site, usage: Usage, cell: Cell, holder: Slot | None, victim: Slot) -> bool:
+    if holder is not None and not usage.operands.is_general(holder):
         return False
-    home, name = registers.home(victim)
-    if cell in registers.operands.inputs:
-        same = f"({name})" in _brought_in(registers, cell)
+    home, name = usage.home(victim)
+    if cell in usage.operands.inputs:
+        same = f"({name})" in _brought_in(usage, cell)
         return home is Home.POINTER and same
     if home is Home.STATIC and name is not None:
-        return site.build.needs_pic and (registers.word == 4 or not registers.is_near(name))
+        return usage.processor.takes_register_for(usage.is_near(name), site.build)
     if home is Home.FRAME:
-        return cell == "rbp" and holder is None and site.build.frame_pointer is not False
+        return (
+            cell in usage.processor.frame_pointers
+            and holder is None
+            and site.build.frame_pointer is not False
+        )
     return home is Home.POINTER
 
 
-def _last_write(site: Site, registers: Registers, cell: Cell, position: int) -> Item:
+def _last_write(site: Site, usage: Usage, cell: Cell, position: int) -> Item:
     """The write that took the register's value away, before a position or else round a loop."""
-    writes = [(at, state) for at, step, state in registers.reached() if cell in step.writes]
+    writes = [(at, state) for at, step, state in usage.reached() if cell in step.writes]
     earlier = [at for at, state in writes if at < position and state[cell] == entry(cell)]
     return site.listing.items[
         earlier[-1] if earlier else next((at for at, _ in writes if at < position), writes[0][0])
@@ -138,53 +179,53 @@ def _written_early(output: Slot, clash: Clash) -> Fault:
         f"the output `{output.spelling}` is written before `{clash.victim.spelling}` is used, "
         "but without `&` the two may share a register",
         f'write "{constraint[:1]}&{constraint[1:]}"',
-        (_sharing(clash, "that register"),),
+        (_sharing(clash, "that register") + ", as it may if the two are equal" * output.tied,),
         related=((clash.use.text, f"`{clash.victim.spelling}` is used here"),),
         operand=output.operand,
+        formal=clash.formal,
     )
 
 
-def _in_the_way(registers: Registers, family: str, clash: Clash) -> Fault:
-    name, victim = registers.name(family), clash.victim.spelling
+def _in_the_way(usage: Usage, family: str, clash: Clash) -> Fault:
+    name, victim = usage.name(family), clash.victim.spelling
     return Fault(
         clash.write,
         f"this changes `{name}` before `{victim}` is used, which may "
         + ("be addressed through it" if clash.as_address else "be in it"),
-        _advice(registers, family),
+        _advice(usage, family),
         (_sharing(clash, f"`{name}`"),),
         related=((clash.use.text, f"`{victim}` is used here"),),
         register=family,
     )
 
 
-def _advice(registers: Registers, family: str) -> str:
-    name = sized_name(family, registers.word)
+def _advice(usage: Usage, family: str) -> str:
+    name = usage.processor.clobbers([family])[0]
     return f'let the compiler choose a scratch register with "=&r", or add "{name}" to the clobbers'
 
 
-def _lost_output(site: Site, registers: Registers, family: str) -> Iterator[Fault]:
-    """Try each output in the borrowed register, and see whether it still s out the same."""
-    if registers.trace.end is None:
+def _lost_output(site: Site, usage: Usage, family: str) -> Iterator[Fault]:
+    """Try each output in the borrowed register, and see whether it still comes out the same."""
+    if usage.trace.end is None:
         return
-    for slot in registers.operands.slots:
-        taken = family in registers.operands.inputs and (slot.tied or slot.constraint.early)
+    for slot in usage.operands.slots:
+        taken = family in usage.operands.inputs and (slot.tied or slot.constraint.early)
         if not slot.output or slot.fixed or family not in slot.registers or taken:
             continue
-        shared = registers.trace_sharing(slot, family)
-        uses = [at for at, step, _ in registers.reached() if slot.number in step.reads]
+        shared = usage.trace_sharing(slot, family)
+        uses = [at for at, step, _ in usage.reached() if slot.number in step.reads]
         for position in [Exit.END, *uses]:
-            wanted, got = registers.trace.before[position][slot.number], shared.before[position][family]
+            wanted, got = usage.trace.before[position][slot.number], shared.before[position][family]
             unset = (DOUBT, entry(family)) if slot.tied else (DOUBT, entry(family), entry(slot.number))
             if wanted in unset or got is DOUBT or _same(wanted, got):
                 continue
-            writes = [at for at, step, _ in registers.reached() if family in step.writes]
+            writes = [at for at, step, _ in usage.reached() if family in step.writes]
             item = site.listing.items[max([at for at in writes if at < position] or writes)]
-            name = registers.name(family)
+            name = usage.name(family)
             yield Fault(
                 item,
                 f"this overwrites `{name}`, which may be the very register of the output `{slot.spelling}`",
-                f'give the output a register that cannot be `{name}`, such as "=S"; '
-                f"or {_advice(registers, family)}",
+                f"give the output a register that cannot be `{name}`; or {_advice(usage, family)}",
                 (f"the compiler picks `{name}` for `{slot.spelling}`",),
                 related=((slot.operand.constraint, f"this allows `{name}`"),),
                 operand=slot.operand,
@@ -197,16 +238,16 @@ def _same(wanted: Value, got: Value) -> bool:
     return wanted == got or (isinstance(wanted, tuple) and isinstance(got, tuple) and wanted[:2] == got[:2])
 
 
-def _restored_output(site: Site, registers: Registers) -> Iterator[Fault]:
+def _restored_output(site: Site, usage: Usage) -> Iterator[Fault]:
     """`push %ebx; cpuid; pop %ebx` with "=b"."""
-    for slot in registers.operands.slots:
+    for slot in usage.operands.slots:
         cell = slot.cell
-        if not (slot.output and isinstance(cell, str) and cell in registers.written) or slot.tied:
+        if not (slot.output and isinstance(cell, str) and cell in usage.written) or slot.tied:
             continue
-        end = registers.trace.end
-        writes = [(at, state) for at, step, state in registers.reached() if cell in step.writes]
+        end = usage.trace.end
+        writes = [(at, state) for at, step, state in usage.reached() if cell in step.writes]
         if end and not end.blind and writes and end[cell] == entry(cell) != writes[-1][1][cell]:
-            item, name = site.listing.items[writes[-1][0]], registers.name(cell)
+            item, name = site.listing.items[writes[-1][0]], usage.name(cell)
             yield Fault(
                 item,
                 f"this puts back what `{name}` held at first, and so destroys the output `{slot.spelling}`",
@@ -226,7 +267,9 @@ RULE = Rule(
         `push %ebx; cpuid; mov %ebx, %1; pop %ebx` loses its result whenever `%1` lands there.
 
         The compiler also assumes that all inputs are read before any output is written, and may give both one
-        register. An output that is written earlier needs `&`, as in "=&r".
+        register. An output that is written earlier needs `&`, as in "=&r". So does the status of an exclusive
+        store, and a "+r" operand, whose register an input of equal value may share. That last fault is only
+        formal unless the function, or a call to it, shows the two to be equal.
     """,
     example=Example(
         target="i386",
@@ -247,5 +290,6 @@ RULE = Rule(
     ),
     check=contract_check(find),
     rewrites=(add_early_clobber, pin_output, add_clobbers),
+    once=True,
     pic_only=False,
 )

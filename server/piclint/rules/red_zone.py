@@ -14,7 +14,7 @@ from piclint.fixes.x86.stack import RED_ZONE
 from piclint.model.assembly import Instruction, Memory, Register
 from piclint.model.statement import Operand
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check
+from piclint.rules.contract import x86_contract_check
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import clobber_name, family_of
 
@@ -39,8 +39,17 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
                 site.spelt("step over it first with `lea -128(%rsp), %rsp`, and back afterwards")
                 + "; or use a clobbered register instead of the stack",
                 ("the function, once inlined, calls no other and keeps something on the stack",),
+                formal=not _is_in_use(site, registers),
             )
             return
+
+
+def _is_in_use(site: Site, registers: Registers) -> bool:
+    around = site.surroundings
+    if around.never_returns or around.makes_call:
+        return False
+    in_frame = (slot.in_memory and registers.home(slot)[0] is Home.FRAME for slot in registers.operands.slots)
+    return any(in_frame) or around.may_keep_locals
 
 
 def _has_red_zone(site: Site, registers: Registers) -> bool:
@@ -129,7 +138,8 @@ RULE = Rule(
         moving it. The compiler does not know that a template pushes or calls, so either overwrites them.
 
         The rule is silent once the template has stepped over those bytes, under -mno-red-zone, and with the
-        "redzone" clobber of GCC 15.
+        "redzone" clobber of GCC 15. In a function that makes a real call, or has nothing to keep there, the
+        fault is only formal.
     """,
     example=Example(
         target="x86-64",
@@ -144,7 +154,8 @@ RULE = Rule(
             }
         """,
     ),
-    check=contract_check(find),
+    check=x86_contract_check(find),
     rewrites=(step_over_red_zone,),
+    once=True,
     pic_only=False,
 )

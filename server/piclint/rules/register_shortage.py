@@ -1,58 +1,58 @@
 from collections.abc import Iterator
 
-from piclint.analysis.registers import Registers
-from piclint.analysis.registers.demand import ALLOCATABLE, WITH_FRAME_POINTER
+from piclint.analysis.registers.usage import Usage
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
-from piclint.targets.x86.registers import general_families
 
 
-def find(site: Site, registers: Registers) -> Iterator[Fault]:
+def find(site: Site, usage: Usage) -> Iterator[Fault]:
     statement, build = site.statement, site.build
-    if registers.word != 4 or _places(registers) <= WITH_FRAME_POINTER:
+    available = len(usage.processor.general)
+    if _places(usage) < available or usage.demand.least < available:
         return
-    demand = registers.demand
-    if demand.least <= WITH_FRAME_POINTER:
-        return
+    demand = usage.demand
     pinned = build.frame_pointer or (build.frame_pointer is None and build.optimised is False)
     conditions: tuple[str, ...] = ()
-    if demand.least == ALLOCATABLE and not pinned:
-        # An unknown macro may have chosen a branch that is kept for builds with all seven.
+    if demand.least == available and not (pinned and usage.processor.keeps_frame_pointer):
+        # An unknown macro may have chosen a branch that is kept for builds with all of them.
         if build.frame_pointer is False or build.optimised or (site.is_doubted and not demand.for_pic):
             return
         conditions = ("the function keeps a frame pointer, as it does at -O0",)
-    if demand.least - demand.for_pic <= ALLOCATABLE and demand.for_pic and "pic" in build.assumed:
+    if demand.least - demand.for_pic <= available and demand.for_pic and "pic" in build.assumed:
         conditions += ("the compiler builds PIEs by default",)
     share = f", {demand.for_pic} of them to reach globals under PIC" if demand.for_pic else ""
     yield Fault(
-        statement.template.cut(0, len(statement.template.text.partition("\n")[0])),
-        f"the statement needs {demand.least} general registers{share}, but i386 has {ALLOCATABLE}, "
-        f"or {WITH_FRAME_POINTER} with a frame pointer, so the compiler finds its constraints impossible",
+        statement.template.cut(0, len(statement.template.text.partition("\n")[0]))
+        if statement.template.text
+        else statement.keyword,
+        f"the statement needs {demand.least} general registers{share}, "
+        f"but {site.target.name} has {available}, or {available - 1} with a frame pointer, "
+        "so the compiler finds its constraints impossible",
         'let inputs stay in memory with "rm", reach the globals through one pointer, or split the statement',
         conditions,
     )
 
 
-def _places(registers: Registers) -> int:
+def _places(usage: Usage) -> int:
     """A bound that spares most statements the look-up of their operands."""
-    operands = registers.operands
-    cells = operands.inputs | operands.outputs | operands.clobbers.intersection(general_families(4))
+    operands = usage.operands
+    cells = operands.inputs | operands.outputs | operands.clobbers.intersection(usage.processor.general)
     return len(cells) + sum(slot.in_memory for slot in operands.slots)
 
 
 RULE = Rule(
     name="register-shortage",
-    summary="More registers needed than i386 has under PIC",
+    summary="More general registers needed than the target has",
     explanation="""
         i386 has seven registers to give out, and six in a function with a frame pointer, as at -O0. Under PIC
         an "m" operand on a global takes one of them: all static and hidden variables share the one that holds
         the GOT's address, and every other needs its own. Past the limit gcc says "impossible constraints",
         and clang "inline assembly requires more registers than available".
 
-        The rule counts the fewest registers that could do. It does not know the operands' types, so a 64-bit
-        value counts as one.
+        x86-64 has 15, ARM 14, AArch64 31 and RISC-V 28, each less one with a frame pointer. The rule counts
+        the fewest registers that could do, so a 64-bit value on a 32-bit target counts as one.
     """,
     example=Example(
         target="i386",
@@ -77,5 +77,6 @@ RULE = Rule(
     ),
     check=contract_check(find),
     rewrites=(by_hand("which operands can stay in memory depends on the instructions that use them"),),
+    once=True,
     pic_only=False,
 )

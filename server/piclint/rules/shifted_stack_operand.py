@@ -6,7 +6,7 @@ from piclint.analysis.registers.values import DOUBT, entry, stack_distance
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.x86.constraints import off_the_stack
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check
+from piclint.rules.contract import x86_contract_check
 
 
 def find(site: Site, registers: Registers) -> Iterator[Fault]:
@@ -73,7 +73,8 @@ RULE = Rule(
             }
         """,
     ),
-    check=contract_check(find),
+    check=x86_contract_check(find),
     rewrites=(off_the_stack,),
+    once=True,
     pic_only=False,
 )

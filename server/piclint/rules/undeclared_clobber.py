@@ -1,88 +1,106 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
-from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Cell, Slot
-from piclint.analysis.registers.steps import thunk_register
+from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, State, Sum, entry, stack_distance
-from piclint.analysis.site import Fault, Site
+from piclint.analysis.site import Fault, Passing, Site
+from piclint.fixes.declaring import add_clobbers, give_up_input
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.x86.constraints import add_clobbers, give_up_input
-from piclint.model.assembly import Direct, Instruction, Item
+from piclint.model.assembly import Item
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
-from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
+from piclint.targets.x86.registers import sized_name
 
 
-def find(site: Site, registers: Registers) -> Iterator[Fault]:
-    operands = registers.operands
-    suspects = (registers.written & registers.machine.followed) - operands.outputs - operands.clobbers
-    end = registers.trace.end if suspects else None
+def find(site: Site, usage: Usage) -> Iterator[Fault]:
+    suspects = _suspects(usage)
+    end = usage.trace.end if suspects else None
     if end is None:
         return
-    culprits: dict[Item, list[str]] = {}
+    changed = [cell for cell in suspects if end[cell] is not DOUBT and end[cell] != entry(cell)]
+    for fault in _faults(site, usage, changed, end):
+        yield replace(fault, formal=True) if site.surroundings.never_returns else fault
+
+
+def _suspects(usage: Usage) -> list[Cell]:
+    operands, processor = usage.operands, usage.processor
+    followed = [processor.stack_pointer, *processor.general, *sorted(operands.inputs, key=str)]
+    followed += processor.flags if processor.declares_flags else ()
+    has_flag_output = any(slot.constraint.flag for slot in operands.slots)
+    declared = operands.outputs | operands.clobbers | (processor.flags if has_flag_output else frozenset())
     # Whoever binds a variable to a register, and passes it as no operand, means to set it like this.
-    for cell in sorted(suspects - (operands.bound - (operands.inputs - {"rsp"})), key=_order):
-        value, slot = end[cell], operands.holding(cell)
-        if value is DOUBT or value == entry(cell):
-            continue
-        if cell == "rsp":
-            yield from _unbalanced(site, registers, end)
-        elif isinstance(value, Sum) and value.equals(entry(cell)) and value.size == 4:
-            # An operand may well be no wider than that.
-            yield from [_half_saved(site, registers, cell)] if isinstance(cell, str) and not slot else []
+    meant = operands.bound - (operands.inputs - {processor.stack_pointer})
+    return [cell for cell in dict.fromkeys(followed) if cell in usage.written - declared - meant]
+
+
+def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterator[Fault]:
+    lost: dict[str, Item] = {}
+    later: list[Fault] = []
+    for cell in changed:
+        value, slot = end[cell], usage.operands.holding(cell)
+        if cell == usage.processor.stack_pointer:
+            later += _unbalanced(site, usage, end)
+        elif isinstance(value, Sum) and value.equals(entry(cell)):
+            # An operand may well be no wider than what is kept.
+            if isinstance(cell, str) and slot is None:
+                later += [_half_saved(site, usage, cell)] if value.size == 4 else []
+                lost |= {cell: _culprit(site, usage, cell)} if value.size != 4 else {}
         elif slot is None:
-            culprits.setdefault(_culprit(site, registers, cell), []).append(str(cell))
-        elif operands.is_general(slot) and not entry(cell).equals(value):
-            yield _changed_input(_culprit(site, registers, cell), slot)
-    for item, families in culprits.items():
-        if not _has_own_convention(registers, item):
-            yield _undeclared(registers, item, families)
+            lost[str(cell)] = _culprit(site, usage, cell)
+        elif usage.operands.is_general(slot):
+            later.append(_changed_input(site, _culprit(site, usage, cell), slot))
+    lost = {
+        f: item for f, item in lost.items() if not _is_call(usage, item) or usage.follows_convention(item)
+    }
+    passed = {family: item for family, item in lost.items() if _is_meant_to_stay(site, family)}
+    if unmeant := {family: item for family, item in lost.items() if family not in passed}:
+        yield _undeclared(site, usage, unmeant)
+    if passed:
+        yield replace(_undeclared(site, usage, passed), formal=True)
+    yield from later
 
 
-def _order(cell: Cell) -> tuple[int, str]:
-    return (general_families(8).index(cell) if cell in general_families(8) else -1), str(cell)
+def _is_meant_to_stay(site: Site, family: str) -> bool:
+    """For a later statement, or in a global register variable."""
+    return site.is_passed(Passing(family, inward=False, is_nearby=True)) or site.is_reserved(family)
 
 
-def _culprit(site: Site, registers: Registers, cell: Cell) -> Item:
+def _culprit(site: Site, usage: Usage, cell: Cell) -> Item:
     """The instruction that takes the register's first value away for good."""
-    writes = [(at, state) for at, step, state in registers.reached() if cell in step.writes]
-    changes = [(at, state) for at, state in writes if registers.trace.after(at)[cell] != entry(cell)]
+    writes = [(at, state) for at, step, state in usage.reached() if cell in step.writes]
+    changes = [(at, state) for at, state in writes if usage.trace.after(at)[cell] != entry(cell)]
     from_intact = [at for at, state in changes if state[cell] == entry(cell)]
-    restores = [at for at, _ in writes if registers.trace.after(at)[cell] == entry(cell)]
+    restores = [at for at, _ in writes if usage.trace.after(at)[cell] == entry(cell)]
     late = [at for at in from_intact if at > max(restores, default=-1)]
     return site.listing.items[(late or from_intact or [at for at, _ in changes or writes])[0]]
 
 
-def _is_call(item: Item) -> bool:
-    return isinstance(item, Instruction) and stem_of(item.mnemonic) == "call" and not thunk_register(item)
+def _is_call(usage: Usage, item: Item) -> bool:
+    return usage.step_of(item).stem == "call"
 
 
-def _has_own_convention(registers: Registers, item: Item) -> bool:
-    """Whether it calls through a pointer, and goes on using a register that a C function would destroy."""
-    if not isinstance(item, Instruction) or not _is_call(item):
-        return False
-    convention = CONVENTIONS[registers.word]
-    kept = (convention.scratch - convention.results) & registers.operands.clobbers
-    indirect = not isinstance(item.arguments[0], Direct)
-    return indirect and registers.unknown is None and not kept.isdisjoint(registers.live_after(item))
-
-
-def _undeclared(registers: Registers, item: Item, families: list[str]) -> Fault:
-    names = listed([f"`{registers.name(family)}`" for family in families])
-    clobbers = ", ".join(f'"{sized_name(family, registers.word)}"' for family in families)
+def _undeclared(site: Site, usage: Usage, culprits: dict[str, Item]) -> Fault:
+    families, item = list(culprits), min(culprits.values(), key=site.listing.positions.__getitem__)
+    names = listed(
+        ["the flags" if each in usage.processor.flags else f"`{usage.name(each)}`" for each in families]
+    )
+    clobbers = ", ".join(f'"{name}"' for name in usage.processor.clobbers(families))
     conditions = ("the compiler keeps a value there, as it may at any time",)
-    message = f"this changes {names}, which the statement neither declares nor restores"
-    if _is_call(item):
+    if len(set(culprits.values())) > 1:
+        message = f"from here on the statement changes {names}, which it neither declares nor restores"
+    elif _is_call(usage, item):
         message = f"the function called here may destroy {names}, which the statement does not declare"
         conditions = ("it follows the usual calling convention",)
+    else:
+        message = f"this changes {names}, which the statement neither declares nor restores"
     advice = f"add {clobbers} to the clobbers"
     return Fault(item, message, advice, conditions, register=families[0], registers=(*families,))
 
 
-def _half_saved(site: Site, registers: Registers, family: str) -> Fault:
-    first = next(at for at, step, _ in registers.reached() if family in step.reads | step.writes)
+def _half_saved(site: Site, usage: Usage, family: str) -> Fault:
+    first = next(at for at, step, _ in usage.reached() if family in step.reads | step.writes)
     item, half = site.listing.items[first], sized_name(family, 4)
     return Fault(
         item,
@@ -94,7 +112,7 @@ def _half_saved(site: Site, registers: Registers, family: str) -> Fault:
     )
 
 
-def _changed_input(item: Item, slot: Slot) -> Fault:
+def _changed_input(site: Site, item: Item, slot: Slot) -> Fault:
     role = f"the input `{slot.spelling}`" + (f' ("{slot.operand.constraint.text}")' if slot.fixed else "")
     return Fault(
         item,
@@ -103,38 +121,44 @@ def _changed_input(item: Item, slot: Slot) -> Fault:
         ("the compiler uses that value again, as it may after inlining",),
         related=((slot.operand.constraint, "it is declared as an input here"),),
         operand=slot.operand,
+        formal=not site.surroundings.may_use_again(slot),
     )
 
 
-def _unbalanced(site: Site, registers: Registers, end: State) -> Iterator[Fault]:
-    moved = stack_distance(end["rsp"])
+def _unbalanced(site: Site, usage: Usage, end: State) -> Iterator[Fault]:
+    stack = usage.processor.stack_pointer
+    moved = stack_distance(end[stack], stack)
     # A callee may pop its arguments, and unknown code may push or pop.
-    unsure = end.blind or any(step.stem == "call" for _, step, _ in registers.reached())
+    unsure = end.blind or any(step.stem == "call" for _, step, _ in usage.reached())
     if unsure or not moved:
         return
-    item = _culprit(site, registers, "rsp")
+    item = _culprit(site, usage, stack)
     yield Fault(
         item,
-        f"the statement leaves `{registers.name('rsp')}` {abs(moved)} bytes "
+        f"the statement leaves `{usage.name(stack)}` {abs(moved)} bytes "
         f"{'lower' if moved < 0 else 'higher'} than it found it",
         "balance the stack within the one statement",
         ("the compiler uses the stack before another statement moves it back",),
-        register="rsp",
+        register=stack,
+        formal=site.is_passed(Passing(stack, inward=True, is_nearby=True)) and not site.statement.variables,
     )
 
 
 RULE = Rule(
     name="undeclared-clobber",
-    summary="A general register that is changed, and neither declared nor fully restored",
+    summary="A general register or the flags, changed and neither declared nor fully restored",
     explanation="""
         The compiler does not read the template. It takes every register that is no output and no clobber to
         be unchanged, inputs included. Code that breaks this promise works until the compiler happens to keep
         a value there, which a new version, another flag or inlining may bring about.
 
-        The rule follows implicit writes (`cpuid`, `mul`, string instructions, `syscall`), counts the
-        registers that a called function may destroy, and accepts a register that is put back on every path,
-        by a pop, an exchange or a copy. On x86-64, saving only %ebx loses the top half of %rbx. A missing
-        "cc" is no fault on x86.
+        The rule follows implicit writes (`cpuid`, string instructions, a base that is written back, the link
+        register, system calls), counts the registers that a called function may destroy, and accepts a
+        register that is put back on every path, by a pop, an exchange or a copy. On x86-64, saving only %ebx
+        loses the top half of %rbx. ARM and AArch64 need "cc" for the flags, and x86 does not.
+
+        The fault is only formal if the statement never returns, if another statement of the function takes
+        the value over, or if a changed input cannot be wanted again.
     """,
     example=Example(
         target="x86-64",
@@ -151,5 +175,6 @@ RULE = Rule(
     ),
     check=contract_check(find),
     rewrites=(add_clobbers, give_up_input, by_hand("the stack has to be balanced by hand")),
+    once=True,
     pic_only=False,
 )

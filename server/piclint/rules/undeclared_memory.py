@@ -1,125 +1,168 @@
+import re
 from collections.abc import Iterator
 
-from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Slot
-from piclint.analysis.registers.steps import Step, operands_in
+from piclint.analysis.registers.usage import Touch, Usage
 from piclint.analysis.registers.values import ALIGNED, DOUBT, State, Sum, Value, origins
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.x86.constraints import add_memory_clobber
-from piclint.model.assembly import Argument, Instruction, Memory, Name, Placeholder, leaves, names_in
+from piclint.fixes.declaring import add_memory_clobber
 from piclint.model.statement import Form
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 
 _CONDITION = "the compiler sees the code that uses this memory, as it may after inlining"
+_ADDRESS = re.compile(r"\(\s*(\([^()]*\)\s*)*\(*\s*&")
 
 
-def find(site: Site, registers: Registers) -> Iterator[Fault]:
-    # gcc takes basic asm to write memory.
-    if site.statement.form is Form.BASIC or "memory" in registers.operands.clobbers:
+def find(site: Site, usage: Usage) -> Iterator[Fault]:
+    # gcc takes basic asm to read and write memory.
+    if site.statement.form is Form.BASIC or "memory" in usage.operands.clobbers:
         return
-    if not any(
-        step.stores or (step.effects and step.effects.stores_through) for step in registers.flow.steps
-    ):
+    judged: set[object] = set()
+    found: dict[bool, Fault] = {}
+    for touch in sorted(usage.touches(), key=lambda touch: not touch.stores):
+        is_new = (key := (touch.stores, origins(touch.address), touch.slot, touch.symbols)) not in judged
+        judged.add(key)
+        if is_new and (fault := _of_touch(site, usage, touch)):
+            found.setdefault(fault.formal, fault)
+        if False in found:
+            break
+    yield from found.values()
+    for position, step, state in usage.reached() if False not in found else ():
+        if step.enters_kernel:
+            yield from _of_kernel(site, usage, position, state)
+
+
+def _of_touch(site: Site, usage: Usage, touch: Touch) -> Fault | None:
+    if touch.stores and touch.position not in usage.flow.returning:
+        return None
+    if touch.slot is not None:
+        is_fine = not touch.stores or touch.slot.output or _is_declared(usage, touch.slot.names, True)
+        return None if is_fine else _to_input(site, touch, touch.slot)
+    if touch.address is DOUBT or _on_stack(usage, touch.address) or not _is_the_compilers(site, touch):
+        return None
+    pointers = _pointers(usage, touch.address)
+    names = {name for slot in pointers for name in slot.names}
+    names |= set(touch.symbols) - site.listing.assignments.keys()
+    if _is_declared(usage, names, touch.stores) or (not touch.stores and _is_constant(site, names)):
+        return None
+    if touch.stores:
+        message = 'this stores to memory, but the statement has no "memory" clobber and no output for it'
+        advice = 'add "memory" to the clobbers, or name what is written in a "+m" operand'
+    else:
+        message = 'this reads memory, but the statement has no "memory" clobber and no input for it'
+        advice = 'add "memory" to the clobbers, or name what is read in an "m" operand'
+    formal = not _is_in_sight(site, names, pointers, touch.stores)
+    return Fault(site.listing.items[touch.position], message, advice, (_CONDITION,), formal=formal)
+
+
+def _of_kernel(site: Site, usage: Usage, position: int, state: State) -> Iterator[Fault]:
+    kernel = usage.processor.kernel
+    if usage.flow.call_number(position) in (*kernel.mapping_calls, *kernel.last_calls):
         return
-    for position, step, state in registers.reached():
-        item = site.listing.items[position]
-        fault = _store(site, registers, item, step, state) if isinstance(item, Instruction) else None
-        if fault is not None and position in registers.flow.returning:
-            yield fault
+    for slot in (slot for family in kernel.arguments for slot in _pointers(usage, state[family])):
+        names = site.surroundings.pointers_behind(slot)
+        if (names or _ADDRESS.match(slot.operand.expression.text)) and not _is_declared(usage, names, False):
+            yield Fault(
+                site.listing.items[position],
+                f"the kernel may read or write the memory behind `{slot.spelling}`, but the statement has no "
+                '"memory" clobber and no operand for it',
+                'add "memory" to the clobbers',
+                (_CONDITION,),
+                related=((slot.operand.constraint, "this passes only the address"),),
+                formal=not _is_in_sight(site, names | slot.names, [slot], stores=True),
+            )
             return
 
 
-def _store(site: Site, registers: Registers, item: Instruction, step: Step, state: State) -> Fault | None:
-    through = step.effects.stores_through if step.effects else None
-    addresses = [state[through]] if through else []
-    for position in step.stores:
-        argument = item.arguments[position]
-        slot = _memory_operand(registers, argument)
-        if slot is not None:
-            return None if _is_declared(registers, slot.names, slot) else _to_input(item, slot)
-        if _is_compilers_memory(site, item, argument):
-            addresses.append(registers.address(item, argument))
-    for address in addresses:
-        if address is DOUBT or _on_stack(address):
-            continue
-        pointers = [slot for slot in registers.operands.slots if origins(address).intersection(slot.cells)]
-        names = {name for slot in pointers for name in slot.names}
-        names |= set(names_in(item)) - site.listing.assignments.keys()
-        if not _is_declared(registers, names):
-            return Fault(
-                item,
-                'this stores to memory, but the statement has no "memory" clobber and no output for it',
-                'add "memory" to the clobbers, or name what is written in a "+m" operand',
-                (_CONDITION,),
-            )
-    return None
+def _pointers(usage: Usage, address: Value) -> list[Slot]:
+    """The operands that bring in what an address was made from."""
+    slots = (slot for slot in usage.operands.slots if slot.constraint.updated or not slot.output)
+    return [slot for slot in slots if origins(address).intersection(slot.cells)]
 
 
-def _memory_operand(registers: Registers, argument: Argument) -> Slot | None:
-    named = (registers.operands.slots[number] for number in operands_in(argument, registers.operands))
-    return next((slot for slot in named if slot.in_memory), None)
-
-
-def _is_compilers_memory(site: Site, item: Instruction, argument: Argument) -> bool:
-    """Not a thread's control block, nor a variable that only assembly defines."""
-    if not isinstance(argument, Memory):
-        return isinstance(argument, Placeholder) and argument.modifier in ("a", "c", "p", "P")
-    names = [leaf.text for leaf in leaves(argument.displacement) if isinstance(leaf, Name)]
-    if not names:
-        return argument.segment not in ("fs", "gs")
-    labels = (name for name in names if site.listing.label(name, item) or site.symbols.label(name))
+def _is_the_compilers(site: Site, touch: Touch) -> bool:
+    """Not a variable that only assembly defines."""
+    item = site.listing.items[touch.position]
+    labels = (name for name in touch.symbols if site.listing.label(name, item) or site.symbols.label(name))
     return all(site.symbols.resolve(name).source_name for name in labels)
 
 
-def _on_stack(address: Value) -> bool:
+def _on_stack(usage: Usage, address: Value) -> bool:
     aligned = isinstance(address, Sum) and any(atom.kind == ALIGNED for atom in address.atoms)
-    return aligned or "rsp" in origins(address)
+    return aligned or usage.processor.stack_pointer in origins(address)
 
 
-def _is_declared(registers: Registers, names: set[str], written_input: Slot | None = None) -> bool:
-    """Whether some memory output may stand for the place that is found through these C names."""
-    outputs = [slot for slot in registers.operands.slots if slot.output and slot.in_memory]
-    if written_input is not None and written_input.output:
+def _is_constant(site: Site, names: set[str]) -> bool:
+    """Whether a constant table is what is read. Any other name is then an index."""
+    variables = site.statement.variables
+    local = [variables[name] for name in names if name in variables]
+    if any(each.array and each.storage == "static" and "const" in each.type for each in local):
         return True
-    # An output that the template never names is there only to declare a store.
-    return any(
-        not names or slot.names & names or slot.number not in registers.named_in_memory for slot in outputs
-    )
+    if any(each.is_pointer for each in local):
+        return False
+    symbols = filter(None, map(site.symbols.by_source_name, sorted(names - variables.keys())))
+    return any(symbol.const or symbol.function for symbol in symbols)
 
 
-def _to_input(item: Instruction, slot: Slot) -> Fault:
+def _is_declared(usage: Usage, names: set[str], stores: bool) -> bool:
+    """Whether some memory operand may stand for the place that is found through these C names."""
+    slots = [slot for slot in usage.operands.slots if slot.in_memory and (slot.output or not stores)]
+    # An operand that the template never names is there only to declare an access.
+    unnamed = any(slot.number not in usage.named_in_memory for slot in slots)
+    return unnamed or any(slot.names & names or (stores and not names) for slot in slots)
+
+
+def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool) -> bool:
+    """Whether the compiler sees C code that uses the memory, and may reorder or drop."""
+    around, variables = site.surroundings, site.statement.variables
+    if stores and around.never_returns:
+        return False
+    if any(_ADDRESS.match(slot.operand.expression.text) and slot.names & around.locals for slot in pointers):
+        return True
+    is_volatile = "volatile" in site.statement.qualifiers or not site.statement.outputs
+    if is_volatile and any("volatile" in variables[name].type for name in names & variables.keys()):
+        return False
+    return around.touches(names, to_store=not stores) or (bool(names) and around.is_seen_by_callers)
+
+
+def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:
+    is_local = bool(slot.operand.bare in site.surroundings.locals)
     return Fault(
-        item,
+        site.listing.items[touch.position],
         f"this stores to `{slot.spelling}`, which is only an input",
         'make it an output, with "+m" or "=m"; or add "memory" to the clobbers',
         (_CONDITION,),
         related=((slot.operand.constraint, "it is declared as an input here"),),
         operand=slot.operand,
+        formal=not (is_local or _is_in_sight(site, slot.names, [slot], stores=True)),
     )
 
 
 RULE = Rule(
     name="undeclared-memory",
-    summary="A store that the compiler is not told about",
+    summary="A store or a load that the compiler is not told about",
     explanation="""
-        Passing a pointer in a register does not tell the compiler that the memory behind it changes, and nor
-        does `volatile`. It may go on using values that it loaded earlier, or drop the statement's effect
-        altogether. The same holds for a store to a symbol that the template names, and to an "m" input.
+        Passing a pointer in a register does not tell the compiler that the memory behind it is used, and nor
+        does `volatile`. After a store it may go on using values that it loaded earlier. Before a load it may
+        put off its own stores, or drop them. The same holds for a symbol that the template names, for a store
+        to an "m" input, and for a pointer that a system call hands to the kernel.
 
-        The rule reports a statement's first such store. It accepts a "memory" clobber, and any memory output
-        that may cover the place.
+        The rule accepts a "memory" clobber, any memory operand that may cover the place, and a load from a
+        constant. The fault is only formal if the function does not use that memory in C, and no caller in the
+        unit can see into it.
     """,
     example=Example(
         target="x86-64",
         faulty="""
-            void clear(int *p) { __asm__ volatile("movl $0, (%0)" : : "r"(p)); }
+            int clear(int *p) { *p = 1; __asm__ volatile("movl $0, (%0)" : : "r"(p)); return *p; }
         """,
         correct="""
-            void clear(int *p) { __asm__ volatile("movl $0, %0" : "=m"(*p)); }
+            int clear(int *p) { *p = 1; __asm__ volatile("movl $0, %0" : "=m"(*p)); return *p; }
         """,
     ),
     check=contract_check(find),
     rewrites=(add_memory_clobber,),
+    once=True,
     pic_only=False,
 )

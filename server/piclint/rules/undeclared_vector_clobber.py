@@ -1,74 +1,107 @@
 from collections.abc import Iterator
 
-from piclint.analysis.registers import Registers
 from piclint.analysis.registers.steps import cell_of
-from piclint.analysis.site import Fault, Site
-from piclint.fixes.x86.constraints import add_clobbers
+from piclint.analysis.registers.usage import Usage
+from piclint.analysis.registers.values import DOUBT, entry
+from piclint.analysis.site import Fault, Passing, Site
+from piclint.fixes.declaring import add_clobbers
 from piclint.model.assembly import Instruction
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
-from piclint.targets.x86.registers import is_vector
 
 
-def find(site: Site, registers: Registers) -> Iterator[Fault]:
-    operands = registers.operands
-    suspects = {c for c in registers.written - operands.outputs - operands.clobbers if is_vector(str(c))}
-    if not suspects or registers.trace.end is None:
+def find(site: Site, usage: Usage) -> Iterator[Fault]:
+    operands, processor = usage.operands, usage.processor
+    unlisted = usage.written - operands.outputs - operands.clobbers - (operands.bound - operands.inputs)
+    suspects = {cell for cell in unlisted if isinstance(cell, str) and processor.is_vector(cell)}
+    if not suspects or usage.trace.end is None:
         return
-    uses: dict[str, list[int]] = {}
-    for position, step, _ in registers.reached():
-        for cell in suspects & (step.reads | step.writes):
-            uses.setdefault(str(cell), []).append(position)
-    first_writes = {
-        name: write
-        for name, positions in uses.items()
-        for write in [next((at for at in positions if name in registers.flow.steps[at].writes), None)]
-        if write is not None and not _is_restored(site, registers, name, positions)
-    }
-    if first_writes:
-        names = sorted(first_writes, key=lambda name: (len(name), name))
-        item = site.listing.items[min(first_writes.values())]
+    first_writes = _first_writes(site, usage, suspects)
+    harmful = {name: at for name, at in first_writes.items() if _may_hold_value(site, usage, name)}
+    if reported := harmful or first_writes:
+        families = sorted(reported, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+        names = processor.clobbers(families)
         yield Fault(
-            item,
-            f"the statement changes {listed([f'`%{name}`' for name in names])} without saying so",
+            site.listing.items[min(reported.values())],
+            f"the statement changes {listed([f'`{usage.name(name)}`' for name in names])} without saying so",
             "add " + ", ".join(f'"{name}"' for name in names) + " to the clobbers",
             ("the compiler keeps floating-point or vector values there",),
-            register=names[0],
-            registers=tuple(names),
+            register=families[0],
+            registers=tuple(families),
+            formal=not harmful,
         )
 
 
-def _is_restored(site: Site, registers: Registers, name: str, uses: list[int]) -> bool:
-    """Whether its first use moves it away, and its last is the same move the other way."""
+def _first_writes(site: Site, usage: Usage, suspects: set[str]) -> dict[str, int]:
+    """Of those that are not put back."""
+    uses: dict[str, list[int]] = {}
+    for position, step, _ in usage.reached():
+        for name in suspects.intersection(step.reads | step.writes):
+            uses.setdefault(name, []).append(position)
+    writes = {name: [at for at in uses[name] if name in usage.flow.steps[at].writes] for name in uses}
+    return {
+        name: at[0] for name, at in writes.items() if at and not _is_restored(site, usage, name, uses[name])
+    }
+
+
+def _is_restored(site: Site, usage: Usage, name: str, uses: list[int]) -> bool:
+    """By its value, or else if its first use moves it away and its last is the same move the other way."""
+    if usage.trace.end and usage.trace.end.cells.get(name) in (entry(name), DOUBT) and not site.registers:
+        return True
     save, load = site.listing.items[uses[0]], site.listing.items[uses[-1]]
-    if not (isinstance(save, Instruction) and isinstance(load, Instruction) and "mov" in save.mnemonic):
+    if not (isinstance(save, Instruction) and isinstance(load, Instruction) and usage.step_of(save).moves):
         return False
     there, back = ([one.argument_text(n).text for n in range(len(one.arguments))] for one in (save, load))
-    return there == back[::-1] and cell_of(save.arguments[0], registers.operands) == name
+    return there == back[::-1] and cell_of(save.arguments[0], usage.operands) == name
+
+
+def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
+    processor, around = usage.processor, site.surroundings
+    if around.never_returns:
+        return False
+    is_asked_for = any(
+        family in slot.registers and not usage.operands.is_general(slot) for slot in usage.operands.slots
+    )
+    if is_asked_for or around.holds(processor.types_in(family)):
+        return True
+    if not processor.is_used_unasked(family, site.build):
+        return False
+    if family in processor.kept_vectors:  # any caller may have a value there
+        return True
+    is_passed = site.is_passed(Passing(family, inward=False, is_nearby=True))
+    return around.holds_floats or (around.may_join_floats and not is_passed)
 
 
 RULE = Rule(
     name="undeclared-vector-clobber",
-    summary="An MMX, SSE or AVX register that is changed and not declared",
+    summary="A floating-point, vector or mask register that is changed and not declared",
     explanation="""
         The compiler may keep floating-point and vector values in these registers across a statement that does
-        not list them. Much SIMD code leaves them out on purpose, and carries values in them from one
-        statement to the next, so this rule runs only when it is selected. It does not count the vector
-        registers that a called function may destroy.
+        not list them. That does harm where the function holds such values, where it may be inlined into code
+        that does, and in the registers that a function has to keep for its caller, such as ARM's d8 to d15.
+
+        Much SIMD code leaves them out on purpose, and carries values in them from one statement to the next.
+        There, and in registers that the build gives the compiler no use for, the fault is only formal. The
+        rule does not count the vector registers that a called function may destroy.
     """,
     example=Example(
         target="x86-64",
-        options=("--select", "undeclared-vector-clobber"),
         faulty="""
-            void clear(long *p) { __asm__("pxor %%xmm0, %%xmm0; movq %%xmm0, %0" : "=m"(*p)); }
+            double clear(long *p, double x) {
+                __asm__("pxor %%xmm0, %%xmm0; movq %%xmm0, %0" : "=m"(*p));
+                return x;
+            }
         """,
         correct="""
-            void clear(long *p) { __asm__("pxor %%xmm0, %%xmm0; movq %%xmm0, %0" : "=m"(*p) : : "xmm0"); }
+            double clear(long *p, double x) {
+                __asm__("pxor %%xmm0, %%xmm0; movq %%xmm0, %0" : "=m"(*p) : : "xmm0");
+                return x;
+            }
         """,
     ),
     check=contract_check(find),
     rewrites=(add_clobbers,),
-    default=False,
+    once=True,
     pic_only=False,
 )

@@ -13,6 +13,7 @@ from piclint.model.predefined import Predefined
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Symbol
+from piclint.targets.processor import Processor
 from piclint.targets.relocations import RelocationTable
 
 DATA_SIZES = {
@@ -55,6 +56,7 @@ class Target(ABC):
     elf_machine: int
     relocations: RelocationTable
     pointer_size: int
+    processor: Processor
     macros: Mapping[str, str]  # predefined by gcc
     # Predefined macros that are unknown where no flags are, as a regular expression.
     feature_macros: str

@@ -2,98 +2,78 @@
 
 from collections.abc import Container, Iterator
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
-from piclint.analysis.registers.access import Access, Machine
-from piclint.analysis.registers.demand import Demand, demand_of, is_near
-from piclint.analysis.registers.execution import Trace
 from piclint.analysis.registers.flow import Exit, Flow
 from piclint.analysis.registers.liveness import live_before
-from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
-from piclint.analysis.registers.steps import Step, cell_of, steps_of
+from piclint.analysis.registers.operands import Cell, Slot
+from piclint.analysis.registers.steps import cell_of
+from piclint.analysis.registers.trace import Trace
+from piclint.analysis.registers.usage import Touch, Usage
 from piclint.analysis.registers.values import DOUBT, GOT, State, Value, entry, single, stack_distance
-from piclint.analysis.symbols import Symbols
-from piclint.model.assembly import Argument, Instruction, Item, Label, Listing
-from piclint.model.build import Build
-from piclint.model.statement import Statement
+from piclint.analysis.registers.x86.access import Access, Machine
+from piclint.analysis.registers.x86.execution import state_after
+from piclint.analysis.registers.x86.flow import X86Flow
+from piclint.analysis.registers.x86.steps import steps_of
+from piclint.analysis.registers.x86.touches import touches_of
+from piclint.model.assembly import Argument, Direct, Instruction, Item, Label
 from piclint.targets.x86.effects import FLAGS
-from piclint.targets.x86.registers import CONVENTIONS, general_families, sized_name
-from piclint.targets.x86.widths import access_size
+from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of
+from piclint.targets.x86.widths import access_size, is_high_byte, register_size
 
+_LEAVES_WITH_SUBLEAVES = (4, 7, 0xB, 0xD, 0xF, 0x10, 0x12, 0x14, 0x17, 0x18, 0x1D, 0x1F, 0x8000001D)
 _READ_BY_CONVENTION = ("call", "int", "syscall", "sysenter", "push", "pusha", "pushad")
 
 
-@dataclass(eq=False)
-class Registers:
-    """Each part is worked out when it is first asked for.
-
-    `in_function` is False where the calling convention rules, and not an operand list.
-    """
-
-    _statement: Statement
-    _listing: Listing
-    _build: Build
-    _symbols: Symbols
-    word: int
-    in_function: bool
-
-    @cached_property
-    def operands(self) -> Operands:
-        return Operands(self._statement, self.word)
+class Registers(Usage):
+    """Adds what the fixes for x86 ask."""
 
     # One instruction
 
     def access_size(self, instruction: Instruction, position: int) -> int | None:
         return access_size(instruction, position, self.word)
 
-    def name(self, cell: Cell) -> str:
-        """For a message: `%ebx` or `%1`."""
-        if isinstance(cell, int):
-            return self.operands.slots[cell].spelling
-        return "%" + (sized_name(cell, self.word) if cell in self.machine.general else cell)
+    def needs(self, position: int) -> frozenset[Cell]:
+        step = self.flow.steps[position]
+        if step.stem == "cpuid" and self.flow.constant_in("rax", position) in _LEAVES_WITH_SUBLEAVES:
+            return step.needs | {"rcx"}
+        return step.needs
+
+    def bytes_written(self, position: int, cell: Cell) -> int | None:
+        item, effects = self._listing.items[position], self.flow.steps[position].effects
+        assert isinstance(item, Instruction) and effects is not None
+        sizes: list[int | None] = [
+            GENERAL[n].size for n in effects.writes if n in GENERAL and family_of(n) == cell
+        ]
+        for at, argument in enumerate(item.arguments):
+            if effects.writes_argument(at) and cell_of(argument, self.operands) == cell:
+                sizes.append(2 if is_high_byte(argument) else register_size(argument))
+        return (
+            max((size or 4) for size in sizes) if all(size and size < 4 for size in sizes) and sizes else None
+        )
+
+    def _touches(self, position: int, item: Instruction, state: State) -> Iterator[Touch]:
+        return touches_of(Access(self.machine, position, item, state))
+
+    def follows_convention(self, call: Item) -> bool:
+        """Not if it is through a pointer, and the code goes on using what a C function would destroy."""
+        convention = self.processor.convention
+        kept = (convention.scratch - convention.results) & self.operands.clobbers
+        indirect = isinstance(call, Instruction) and not isinstance(call.arguments[0], Direct)
+        return not indirect or self.unknown is not None or kept.isdisjoint(self.live_after(call))
 
     # Control flow
 
     @cached_property
     def flow(self) -> Flow:
         steps = steps_of(self._listing.items, self.operands, self.word)
-        return Flow(self._listing, steps, self.operands, self.in_function)
-
-    def step_of(self, item: Item) -> Step:
-        return self.flow.steps[self._listing.positions[item]]
-
-    def reached(self) -> Iterator[tuple[int, Step, State]]:
-        """The position, effects and preceding state of each item that can run, in the listing's order."""
-        before = self.trace.before
-        return ((at, step, before[at]) for at, step in enumerate(self.flow.steps) if at in before)
-
-    @cached_property
-    def unknown(self) -> Item | None:
-        """The first item that can run and whose effects are not known."""
-        return next((self._listing.items[at] for at, step, _ in self.reached() if step.opaque), None)
-
-    @cached_property
-    def written(self) -> frozenset[Cell]:
-        """All that a known instruction writes, whether or not it is restored."""
-        return frozenset().union(*{step.writes for step in self.flow.steps})
-
-    @cached_property
-    def named_in_memory(self) -> frozenset[int]:
-        """The operands that may be in memory, and that the template uses."""
-        return frozenset(number for step in self.flow.steps for number in step.in_memory)
+        return X86Flow(self._listing, steps, self.operands, self.in_function)
 
     def expected(self, apart_from: Container[Item] = ()) -> frozenset[Cell]:
         """The general registers that the template reads and never writes, though no operand is there."""
         steps = (self.step_of(item) for item in self._listing.items if item not in apart_from)
         reads = frozenset().union(*(step.reads for step in steps if step.stem not in _READ_BY_CONVENTION))
         return reads.intersection(self.undeclared) - self.written
-
-    @cached_property
-    def undeclared(self) -> list[str]:
-        """The general registers that the compiler takes to be its own."""
-        declared = self.operands.inputs | self.operands.outputs | self.operands.clobbers
-        return [family for family in general_families(self.word) if family not in declared]
 
     def written_before(self, item: Item) -> frozenset[Cell]:
         """What may have been written when control gets to an item, also on an earlier turn of a loop."""
@@ -110,11 +90,14 @@ class Registers:
 
     @cached_property
     def trace(self) -> Trace:
-        trace = Trace(self.machine, self._starts())
+        trace = self._trace(self.machine, self._starts())
         if self._leaves_arguments(trace.end):
             self.machine.callees_pop = True
-            return Trace(self.machine, self._starts())
+            return self._trace(self.machine, self._starts())
         return trace
+
+    def _trace(self, machine: Machine, starts: list[tuple[int, State]]) -> Trace:
+        return Trace(self.flow, partial(state_after, machine), starts)
 
     def _leaves_arguments(self, end: State | None) -> bool:
         """Whether the stack is in balance only if a called function pops something."""
@@ -138,11 +121,9 @@ class Registers:
         """What would happen if the compiler chose this register for an operand."""
         machine = copy(self.machine)
         machine.aliases = {slot.number: register}
-        return Trace(machine, [(self.flow.start, State({register: entry(slot.number)} if slot.tied else {}))])
-
-    def state_before(self, item: Item) -> State | None:
-        """None for an item that no known path reaches."""
-        return self.trace.before.get(self._listing.positions[item])
+        return self._trace(
+            machine, [(self.flow.start, State({register: entry(slot.number)} if slot.tied else {}))]
+        )
 
     def address(self, instruction: Instruction, argument: Argument) -> Value:
         position = self._listing.positions[instruction]
@@ -216,17 +197,3 @@ class Registers:
                 if cell_of(item.arguments[-1], self.operands) == family and after.isdisjoint(step.writes):
                     return True
         return False
-
-    # Operands
-
-    def home(self, slot: Slot) -> tuple[Home, str | None]:
-        return home_of(slot.operand, self._statement, self._symbols)
-
-    def is_near(self, name: str) -> bool:
-        """Whether the compiler finds a global or static without a GOT slot of its own."""
-        return is_near(name, self._statement, self._symbols, self._build)
-
-    @cached_property
-    def demand(self) -> Demand:
-        """Of i386's registers."""
-        return demand_of(self._statement, self.operands, self._symbols, self._build)

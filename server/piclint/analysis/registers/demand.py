@@ -1,4 +1,4 @@
-"""How many of i386's general registers a statement takes."""
+"""How many general registers a statement takes."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,8 +9,8 @@ from piclint.model.build import Build, Link
 from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Symbol
 from piclint.platforms.elf.judge import binds_locally
-from piclint.targets.x86.registers import general_families
 
+# Of i386, whose fixes have to count them.
 ALLOCATABLE = 7
 WITH_FRAME_POINTER = 6  # as at -O0
 
@@ -27,7 +27,7 @@ class Demand(NamedTuple):
 def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build: Build) -> Demand:
     general = [slot for slot in operands.slots if operands.is_general(slot)]
     needy = [slot for slot in general if not (slot.constraint.memory or slot.constraint.constant)]
-    clobbered = len(operands.clobbers.intersection(general_families(4)))
+    clobbered = len(operands.clobbers.intersection(operands.processor.general))
     # An input and an output without `&` can share a register, and equal inputs can too.
     throughout = {c for s in needy if s.output and (s.tied or s.constraint.early) for c in s.cells}
     leaving = {cell for slot in needy if slot.output for cell in slot.cells} - throughout
@@ -38,9 +38,10 @@ def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build:
     chosen = [slot.operand.expression.text for slot in entering if not slot.fixed]
     addresses = _addresses(statement, operands, symbols, build)
     pointers = addresses.pointers - {text.strip("() ") for text in (*held, *chosen)}
+    free = {None} if operands.processor.reaches_near_data else set()
     base = clobbered + len(throughout)
     plain = len(fixed) + len(set(chosen) - held) + len(pointers)
-    least = base + max(plain + len(addresses.globals), len(leaving))
+    least = base + max(plain + len(addresses.globals - free), len(leaving))
     most = base + max(len(fixed) + len(chosen) + addresses.inputs, len(leaving)) + addresses.outputs
     return Demand(least, max(least, most), least - base - max(plain, len(leaving)), None in addresses.globals)
 

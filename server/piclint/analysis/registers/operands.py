@@ -6,10 +6,9 @@ from enum import Enum, auto
 from typing import TypeAlias
 
 from piclint.analysis.symbols import Symbols
-from piclint.model.statement import Operand, Statement
+from piclint.model.statement import Operand, Statement, Variable
 from piclint.model.symbols import Shape
-from piclint.targets.x86.constraints import Constraint, parse_constraint
-from piclint.targets.x86.registers import clobber_name, family_of, general_families
+from piclint.targets.processor import Constraint, Processor
 
 # A register's family ("rax", "xmm1"), a group of flags, or the number of an operand whose register the
 # compiler chooses.
@@ -38,8 +37,8 @@ class Slot:
 
     @property
     def cells(self) -> tuple[Cell, ...]:
-        if self.constraint.pair and self.fixed:
-            return ("rax", "rdx")
+        if isinstance(self.cell, str):
+            return (self.cell, *sorted(self.registers - {self.cell}))
         return () if self.cell is None else (self.cell,)
 
     @property
@@ -63,11 +62,11 @@ class Slot:
 
 
 class Operands:
-    def __init__(self, statement: Statement, word: int) -> None:
+    def __init__(self, statement: Statement, processor: Processor) -> None:
         self._statement = statement
-        self._word = word
-        self.clobbers = frozenset(_clobbered(clobber.text) for clobber in statement.clobbers)
-        constraints = [parse_constraint(operand.constraint.text, word) for operand in statement.operands]
+        self.processor = processor
+        self.clobbers = frozenset(f for each in statement.clobbers for f in processor.families(each.text))
+        constraints = [processor.constraint(operand.constraint.text) for operand in statement.operands]
         owners = [self._owner(number, constraint) for number, constraint in enumerate(constraints)]
         places = [self._place(owner, constraints[owner]) for owner in owners]
         count = len(statement.outputs)
@@ -94,31 +93,32 @@ class Operands:
             return None, frozenset()
         variable = self._statement.variables.get(operand.bare)
         if variable is not None and variable.register:
-            family = _clobbered(variable.register)
-            return family, frozenset({family})
-        alone = not (constraint.memory or constraint.constant) and "st" not in registers
+            families = self._bound_to(variable)
+            return next(iter(families), None), frozenset(families)
+        alone = not (constraint.memory or constraint.constant)
         if alone and len(registers) == 1 + constraint.pair:
             return min(registers), registers
         return number, registers - self.clobbers
+
+    def _bound_to(self, variable: Variable) -> tuple[str, ...]:
+        processor = self.processor
+        families = processor.families(variable.register) if variable.register else ()
+        if processor.has_operand_pairs and variable.size == 8 and families[0] in processor.general:
+            return processor.general[processor.general.index(families[0]) :][:2]
+        return families
 
     @property
     def bound(self) -> set[Cell]:
         """The registers that the function binds variables to."""
         variables = self._statement.variables.values()
-        return {family_of(clobber_name(variable.register)) for variable in variables if variable.register}
+        return {family for variable in variables if variable.register for family in self._bound_to(variable)}
 
     def holding(self, cell: Cell) -> Slot | None:
         """The operand in a cell: the output, if there are two."""
         return next((slot for slot in self.slots if cell in slot.cells), None)
 
     def is_general(self, slot: Slot) -> bool:
-        return not slot.registers.isdisjoint(general_families(self._word))
-
-
-def _clobbered(text: str) -> str:
-    name = clobber_name(text)
-    by_number = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp")  # gcc's own order
-    return by_number[int(name)] if name in tuple("01234567") else family_of(name)
+        return not slot.registers.isdisjoint(self.processor.general)
 
 
 class Home(Enum):

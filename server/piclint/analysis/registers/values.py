@@ -9,6 +9,7 @@ from piclint.analysis.registers.operands import Cell
 
 MAX_TERMS = 6
 MAX_DEPTH = 5
+MAX_SAVED = 64  # places in memory
 WHOLE = 64  # more bytes than any register has
 
 LANE_SIZES = {
@@ -169,9 +170,9 @@ def entry(cell: Cell) -> Sum:
     return single(ENTRY, cell)
 
 
-def stack_distance(pointer: Value) -> int | None:
+def stack_distance(pointer: Value, stack: str = "rsp") -> int | None:
     """How far a value is from the first stack pointer, if that is known: -4 after one push on i386."""
-    return pointer.constant if isinstance(pointer, Sum) and pointer.terms == entry("rsp").terms else None
+    return pointer.constant if isinstance(pointer, Sum) and pointer.terms == entry(stack).terms else None
 
 
 @dataclass

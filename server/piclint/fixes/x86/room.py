@@ -129,9 +129,9 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
         outputs=tuple(early.get(output, output) for output in statement.outputs),
         clobbers=(*statement.clobbers, *added),
     )
-    demand = demand_of(changed, Operands(changed, registers.word), site.symbols, site.build)
+    demand = demand_of(changed, Operands(changed, registers.processor), site.symbols, site.build)
     if registers.word == 8:
-        needed, limit = demand.most + extra + len(registers.operands.clobbers & _UPPER), X86_64_REGISTERS
+        needed, limit = demand.most + extra, X86_64_REGISTERS
     else:
         needed, limit = demand.most + extra + (got_base and not demand.got_base), WITH_FRAME_POINTER
     pairs = sum(_takes_pair(site, registers, slot) for slot in registers.operands.slots)
@@ -139,9 +139,9 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
         draft.doubt("with several alternatives, it is not known how many registers the operands take")
     needed += pairs
     limit -= len(reserved(site) - {"rbp"})
-    if registers.word == 4 and _lacks_byte_registers(Operands(changed, 4)) > _lacks_byte_registers(
-        registers.operands
-    ):
+    if registers.word == 4 and _lacks_byte_registers(
+        Operands(changed, registers.processor)
+    ) > _lacks_byte_registers(registers.operands):
         draft.doubt("too few registers with a low byte would be left")
     if needed > max(limit, registers.demand.most + pairs):
         draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")

@@ -2,7 +2,7 @@
 
 import re
 
-from piclint.analysis.registers.steps import known_effects
+from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.model.assembly import Argument, Direct, Immediate, Instruction, Memory, Placeholder, Register

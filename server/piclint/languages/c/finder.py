@@ -92,6 +92,8 @@ class Finder:
         """One declaration or function. Raises `LimitError`."""
         scopes, passage, names = self._scopes, self._passage, self._names
         for token in self._tokens:
+            if scopes.in_function and self._reads_statements:
+                scopes.body.words.append("asm" if token.text in ASM else token.text)
             if token.kind is Kind.NAME:
                 names.append(token.text)
                 if token.text in _KEYWORDS:
@@ -202,11 +204,15 @@ class Finder:
         function = self._scopes.function()
         if function is None and _needs_function(statement, qualifiers):  # a macro or an includer opened it
             function = Function("")
-        branch = self._scopes.branch
+        branch, words = self._scopes.branch, self._scopes.body.words
+        start = len(words) - 1
+        if self._scopes.in_function:
+            words += [token.text for token in tokens if token.kind is Kind.NAME]
         statement = replace(
             statement,
             function=function,
             qualifiers=qualifiers,
+            extent=range(start, len(words)) if self._scopes.in_function else range(0),
             macros=statement.macros.union(m.name for m in self._tokens.used if not m.body.tokens),
             may_be_dropped=branch is not Branch.KEPT,
             dead=branch is Branch.DEAD,

@@ -5,6 +5,7 @@ are needed.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from piclint.languages.c.words import (
     ASM_LABEL,
@@ -41,8 +42,14 @@ def read_heading(headings: Sequence[Sequence[Token]]) -> Function:
     lists = [*map(_template_parameters, headings), tokens[opening + 1 : closing(tokens, opening)]]
     for parameter in (parameter for listed in lists for parameter in split_at_commas(listed)):
         if (position := _declared_name(parameter)) is not None:
-            parameters[parameter[position].text] = Variable(parameter[position].span)
-    return Function(name.text, not words.isdisjoint(INLINE), names, parameters)
+            type_ = _texts(parameter[:position]) + ("*",) * (text_at(parameter, position + 1) == "[")
+            parameters[parameter[position].text] = Variable(parameter[position].span, type=type_)
+    inline = not words.isdisjoint(INLINE)
+    return Function(name.text, inline, names, parameters, (*parameters,), frozenset(_texts(tokens)))
+
+
+def _texts(tokens: Sequence[Token]) -> tuple[str, ...]:
+    return tuple(token.text for token in tokens)
 
 
 def _template_parameters(heading: Sequence[Token]) -> Sequence[Token]:
@@ -75,16 +82,18 @@ def local_variables(statement: Sequence[Token]) -> Iterator[tuple[str, Variable]
         statement = statement[2:]
     if not _is_declaration(statement):
         return
-    storage = None
+    storage, base = None, tuple[str, ...]()
     for number, declarator in enumerate(split_at_commas(statement)):
         tokens, attributes = strip_attributes(declarator)
         position = _declared_name(tokens)
         if number == 0:
             storage = next((token.text for token in tokens[:position] if token.text in STORAGE), None)
+            base = tuple(takewhile(lambda word: word not in "*(", _texts(tokens[:position])))
         if position is not None and storage != "typedef":
             register = next((value for name, value, _ in attributes if name == ASM_LABEL), None)
             array = text_at(tokens, position + 1) == "["
-            yield tokens[position].text, Variable(tokens[position].span, storage, array, register)
+            type_ = base + ("*",) * ("*" in _texts(tokens[:position]))
+            yield tokens[position].text, Variable(tokens[position].span, storage, array, register, type_)
 
 
 def _is_declaration(statement: Sequence[Token]) -> bool:

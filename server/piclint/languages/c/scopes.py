@@ -7,7 +7,7 @@ from enum import Enum, IntEnum, auto
 
 from piclint.languages.c.functions import enumerators, local_variables, read_heading
 from piclint.languages.c.words import ASM, TAGS, closing, strip_attributes, text_at
-from piclint.model.statement import Function
+from piclint.model.statement import Body, Function
 from piclint.preprocessor.arithmetic import Value, calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
 
@@ -82,6 +82,7 @@ class Scopes:
         self._blocks: list[_Block] = []
         self._parentheses = 0
         self.in_function = False
+        self.body = Body()  # of the function, for its reader to fill
         self._declared = declared
 
     @property
@@ -137,7 +138,7 @@ class Scopes:
 
     def _read_heading(self, depth: int) -> Function:
         function = read_heading([block.heading for block in self._blocks[: depth + 1]])
-        return replace(function, inline=True) if depth else function
+        return replace(function, inline=function.inline or depth > 0, body=self.body)
 
     def _end_statement(self) -> None:
         if self.in_function:
@@ -169,7 +170,8 @@ class Scopes:
         branch = self._branch_after(heading)
         self._note_if(heading)
         self._blocks.append(_Block(kind, heading, self._parentheses, branch))
-        self.in_function |= kind is _Kind.FUNCTION
+        if kind is _Kind.FUNCTION:
+            self.in_function, self.body = True, Body()
         self._parentheses = 0
 
     def _close(self) -> None:

@@ -10,6 +10,7 @@ from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
 from piclint.targets.aarch64.macros import predefine
+from piclint.targets.aarch64.processor import AArch64Processor
 from piclint.targets.aarch64.relocations import AARCH64
 from piclint.targets.arm.macros import is_big_endian
 from piclint.targets.base import DATA_SIZES, PicSpellings
@@ -55,6 +56,7 @@ class AArch64(LoadStoreTarget):
     elf_machine = 183
     relocations = AARCH64
     pointer_size = 8
+    processor = AArch64Processor()
     telltale = r"[ \t\[][xw]\d\d?\b|\.(?:16b|8[bh]|4[sh])\b"
     macros = _MACROS
     feature_macros = r"__ARM_FEATURE_\w+"

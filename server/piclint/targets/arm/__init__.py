@@ -10,6 +10,7 @@ from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
 from piclint.targets.arm.macros import is_big_endian, predefine
+from piclint.targets.arm.processor import ArmProcessor
 from piclint.targets.arm.relocations import ARM
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import LoadStoreTarget, modifier_of, register_names
@@ -56,6 +57,7 @@ class Arm(LoadStoreTarget):
     elf_machine = 40
     relocations = ARM
     pointer_size = 4
+    processor = ArmProcessor()
     telltale = r"[ \t\[{](?:[rq]\d\d?|lr|ip)\b"
     macros = _MACROS
     feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH(_\d\w*__)?|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"

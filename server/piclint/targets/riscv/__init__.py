@@ -19,6 +19,7 @@ from piclint.targets.load_store import (
 )
 from piclint.targets.riscv import spellings
 from piclint.targets.riscv.macros import predefine
+from piclint.targets.riscv.processor import RiscVProcessor
 from piclint.targets.riscv.relocations import RISCV64
 
 # MIPS has most of the rest, with the same names for its registers.
@@ -53,6 +54,7 @@ class RiscV64(LoadStoreTarget):
     elf_machine = 243
     relocations = RISCV64
     pointer_size = 8
+    processor = RiscVProcessor()
     telltale = r"[ \t(](?:[at]\d|ra)\b"
     macros = _MACROS
     feature_macros = r"__riscv_(vector|v|v_\w+|[zx][a-km-z]\w+|[abcdfmq]|float_abi_\w+)"

@@ -12,6 +12,7 @@ from piclint.model.symbols import Binding, Symbol, Use
 from piclint.targets.base import DATA_SIZES, Evidence, Target
 from piclint.targets.x86 import mnemonics, relocations, spellings, tls, validity, wording
 from piclint.targets.x86.macros import predefine
+from piclint.targets.x86.processor import X86Processor
 from piclint.targets.x86.registers import is_register, needs_64_bit
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
@@ -96,6 +97,7 @@ class I386(X86):
     advice = staticmethod(wording.i386_advice)
     pic_spellings = wording.I386
     pointer_size = 4
+    processor = X86Processor(4)
     telltale = r"[(\[]%?e[a-ds][xip]|%e[sb]p"
     macros = dict.fromkeys(
         ["__i386__", "__i386", "i386", "__i686__", "__ILP32__", "_ILP32", "__GCC_ASM_FLAG_OUTPUTS__"], "1"
@@ -122,6 +124,7 @@ class X86_64(X86):
     advice = staticmethod(wording.x86_64_advice)
     pic_spellings = wording.X86_64
     pointer_size = 8
+    processor = X86Processor(8)
     telltale = r"r(?:[a-d]x|[sd]i|[sbi]p)\b"
     macros = dict.fromkeys(
         [

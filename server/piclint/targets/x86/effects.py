@@ -6,6 +6,7 @@ from importlib import resources
 from typing import NamedTuple
 
 from piclint.model.assembly import Argument, Immediate, Instruction, Memory, Number, Placeholder, Register
+from piclint.targets.processor import Effects
 from piclint.targets.x86.mnemonics import split_mnemonic
 from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import integer_size
@@ -17,23 +18,10 @@ LINUX_SYSTEM_CALL = Immediate(Number(0x80))
 _STRING = re.compile(r"(mov|cmp|sto|lod|sca|in|out)s[bwdq]?")
 _SHIFTS = {"shl", "shr", "sal", "sar", "shld", "shrd"}
 # With one register for both sources, these give a result that does not depend on it.
-_CANCELLING = re.compile(r"xor|sub|sbb|v?(pxor[dq]?|xorp[sd]|psub[bwdq]|pcmpeq[bwdq])")
+_CANCELLING = re.compile(
+    r"xor|sub|sbb|v?(p(xor|andn)[dq]?|(xor|andn)p[sd]|psub(u?s)?[bwdq]|pcmp(eq|gt)[bwdq])|kxn?or[bwdq]"
+)
 _PARTIAL_MOVES = re.compile(r"movs[sd]|mov[hl]p[sd]")
-
-
-class Effects(NamedTuple):
-    """Besides these, a push, pop, call or return moves the stack pointer."""
-
-    arguments: str  # for each: "r" read, "w" written, "m" both, "a" only its address is used
-    reads: tuple[str, ...] = ()  # implicit registers by their exact names, and flags
-    writes: tuple[str, ...] = ()
-    stores_through: str | None = None  # the register that points at memory written implicitly
-
-    def reads_argument(self, position: int) -> bool:
-        return self.arguments[position] in "rm"
-
-    def writes_argument(self, position: int) -> bool:
-        return self.arguments[position] in "wm"
 
 
 class _Row(NamedTuple):

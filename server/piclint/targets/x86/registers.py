@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from piclint.targets.processor import Convention
+
 
 class GeneralRegister(NamedTuple):
     family: str
@@ -62,14 +64,7 @@ def is_vector(name: str) -> bool:
     return name.startswith(("mm", "xmm", "ymm", "zmm"))
 
 
-class Convention(NamedTuple):
-    """The System V calling convention."""
-
-    arguments: frozenset[str]
-    results: frozenset[str]
-    scratch: frozenset[str]  # what a call may destroy
-
-
+# System V's.
 CONVENTIONS = {
     4: Convention(frozenset(), frozenset({"rax", "rdx"}), frozenset({"rax", "rcx", "rdx"})),
     8: Convention(

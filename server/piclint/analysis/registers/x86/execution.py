@@ -1,11 +1,8 @@
-"""Executes items on symbolic values, along every path until nothing more changes."""
+"""Executes an x86 instruction on symbolic values."""
 
-from collections.abc import Iterable
-from heapq import heappop, heappush
-
-from piclint.analysis.registers.access import Access, Machine
-from piclint.analysis.registers.flow import LOAD_PC, LOCAL_CALL, PUSH_PC, Exit
-from piclint.analysis.registers.steps import STACK_STEMS, Step, cell_of
+from piclint.analysis.registers.flow import LOAD_PC, PUSH_PC
+from piclint.analysis.registers.steps import Step, cell_of
+from piclint.analysis.registers.trace import after_unknown
 from piclint.analysis.registers.values import (
     ALIGNED,
     CHANGED,
@@ -23,13 +20,14 @@ from piclint.analysis.registers.values import (
     exclusive_or,
     holds_lanes,
     lane_of,
-    merge,
     origins,
     rotate,
     single,
     toggle,
     with_lane,
 )
+from piclint.analysis.registers.x86.access import Access, Machine
+from piclint.analysis.registers.x86.steps import STACK_STEMS
 from piclint.model.assembly import Argument, Instruction
 from piclint.targets.x86.effects import FLAGS, same_register
 from piclint.targets.x86.registers import GENERAL, family_of
@@ -42,7 +40,7 @@ _PUSHED_BY_PUSHA = ("rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi")
 def state_after(machine: Machine, position: int, state: State) -> State:
     step, item = machine.flow.steps[position], machine.listing.items[position]
     if step.opaque:
-        return _after_unknown(machine, step, state)
+        return after_unknown(step, state, machine.followed, "rsp")
     if not isinstance(item, Instruction):
         return state
     idle = step.writes.isdisjoint(machine.followed) and step.writes.isdisjoint(state.cells)
@@ -52,18 +50,6 @@ def state_after(machine: Machine, position: int, state: State) -> State:
     execution = _Execution(machine, position, item, state.copy())
     execution.run(step)
     return execution.state
-
-
-def _after_unknown(machine: Machine, step: Step, state: State) -> State:
-    """Unknown code may put back whatever was saved, or whatever earlier unknown code could have saved."""
-    if step.stem == LOCAL_CALL:
-        return State(dict.fromkeys(machine.followed - {"rsp"}, DOUBT) | {"rsp": state["rsp"]}, blind=True)
-    kept = [*state.cells.values(), *state.memory.values()]
-    cells = {
-        cell: DOUBT if value != entry(cell) and (state.blind or entry(cell) in kept) else value
-        for cell, value in state.cells.items()
-    }
-    return State(cells | {"rsp": state["rsp"]}, state.memory, state.mislaid, blind=True)
 
 
 class _Execution(Access):
@@ -217,62 +203,3 @@ class _Execution(Access):
         if isinstance(top, Sum) and "rsp" not in origins(top) and Sum(*top[:2]) not in self.state.memory:
             return DOUBT
         return self._narrowed(self._load(top), size)
-
-
-class Trace:
-    """The state before each item that can be reached, and at each kind of exit."""
-
-    def __init__(self, machine: Machine, starts: Iterable[tuple[int, State]]) -> None:
-        self._machine = machine
-        self.before: dict[int, State] = {}
-        self._pending: list[int] = []
-        flow = machine.flow
-        self._entrances = [len(flow.predecessors.get(position, ())) for position in range(len(flow.steps))]
-        for position, state in starts:
-            if position >= 0:
-                self._entrances[position] += 1
-            self._reach(position, state)
-        while self._pending:
-            position = heappop(self._pending)
-            if self._pending[:1] != [position]:  # it may wait more than once
-                self._run(position)
-
-    @property
-    def end(self) -> State | None:
-        """Where the compiler's code takes over, if it ever does."""
-        return self.before.get(Exit.END)
-
-    def after(self, position: int) -> State:
-        return state_after(self._machine, position, self.before[position])
-
-    def _run(self, position: int) -> None:
-        """Go on to the end of a straight run, whose states simply replace those of an earlier pass."""
-        successors = self._machine.flow.successors
-        while True:
-            state, following = self.after(position), successors[position]
-            if len(following) != 1 or following[0] < 0 or self._entrances[following[0]] > 1:
-                break
-            position = following[0]
-            self.before[position] = state
-        for successor in following:
-            self._reach(successor, state)
-
-    def _reach(self, position: int, state: State) -> None:
-        old = self.before.get(position)
-        joins = position < 0 or self._entrances[position] > 1
-        new = _merged(old, state) if old and joins else state
-        if new != old:
-            self.before[position] = new
-            if position >= 0:
-                heappush(self._pending, position)
-
-
-def _merged(old: State, new: State) -> State:
-    cells = {cell: merge(old[cell], new[cell]) for cell in old.cells | new.cells}
-    memory, mislaid = {}, old.mislaid | new.mislaid
-    for address, value in old.memory.items():
-        memory[address] = merge(value, new.memory.get(address, DOUBT))
-    for address, value in new.memory.items():
-        if address not in old.memory:  # saved on one path only
-            mislaid |= origins(value)
-    return State(cells, memory, mislaid, old.blind or new.blind)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from piclint.analysis.registers.flow import GOT_NAMES, Flow
+from piclint.analysis.registers.flow import Flow
 from piclint.analysis.registers.operands import Cell, Operands
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.values import (
@@ -12,6 +12,7 @@ from piclint.analysis.registers.values import (
     CONTENT,
     DOUBT,
     GOT,
+    MAX_SAVED,
     PLACE,
     RESULT,
     State,
@@ -23,6 +24,7 @@ from piclint.analysis.registers.values import (
     origins,
     single,
 )
+from piclint.analysis.registers.x86.flow import GOT_NAMES
 from piclint.assembly.arithmetic import as_sum
 from piclint.model.assembly import (
     Argument,
@@ -43,7 +45,6 @@ from piclint.targets.x86.registers import general_families
 from piclint.targets.x86.spellings import RIP
 from piclint.targets.x86.widths import integer_size, is_high_byte, register_size
 
-MAX_SAVED = 64
 _NO_INDEX = (None, Register("eiz"), Register("riz"))
 
 

@@ -1,0 +1,116 @@
+"""What a function's body does, as far as its tokens show without a parser."""
+
+from collections import defaultdict
+from functools import lru_cache
+from typing import NamedTuple
+
+from piclint.model.statement import Body
+
+_OPENERS = {")": "(", "]": "[", "}": "{"}
+_ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "<<=", ">>=", "++", "--"}
+_KEYWORDS = {"return", "else", "do", "if", "for", "while", "switch", "case", "asm", "sizeof", "defined"}
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: range
+    is_last: bool  # so the compiler may jump instead
+
+
+class Outline:
+    """Places are positions among the body's words."""
+
+    def __init__(self, body: Body) -> None:
+        self.words = words = body.words
+        self._closing = _matched(words)
+        self.mentions: dict[str, list[int]] = defaultdict(list)
+        for at, word in enumerate(words):
+            if word.isidentifier():
+                self.mentions[word].append(at)
+        self.mentions = dict(self.mentions)
+        self.loops = [loop for word in ("for", "while", "do") for loop in self._loops(word)]
+        self.calls = [
+            self._call(name, at)
+            for name, places in self.mentions.items()
+            for at in places
+            if self.word(at + 1) == "(" and name not in _KEYWORDS
+        ]
+
+    def word(self, at: int) -> str:
+        return self.words[at] if 0 <= at < len(self.words) else ""
+
+    def ends_at(self, at: int) -> bool:
+        """Whether the function returns from here with nothing more to do."""
+        while self.word(at) in (";", "}"):
+            at += 1
+        return self.word(at) == "" or self.words[at : at + 2] == ["return", ";"]
+
+    def values_of(self, name: str) -> list[tuple[int, list[str]]]:
+        """Where a variable is assigned, and what."""
+        places = (at for at in self.mentions.get(name, ()) if self.word(at + 1) == "=")
+        plain = (at for at in places if self.word(at - 1) not in (".", "->") and not self._is_starred(at))
+        return [(at, self.words[at + 2 : self._expression_end(at + 2)]) for at in plain]
+
+    def is_followed(self, name: str, to_store: bool) -> bool:
+        """Whether C goes through a pointer, to store or for any purpose."""
+        places = self.mentions.get(name, ())
+        followed = (at for at in places if self.word(at + 1) in ("[", "->") or self._is_starred(at))
+        return any(not to_store or self._is_stored_to(at) for at in followed)
+
+    def _is_starred(self, at: int) -> bool:
+        """`*p`, `*(p + 1)` or `*(int *)p`, and not a product or a declaration."""
+        at -= 1
+        while self.word(at) in ("(", "++", "--") or (self.word(at) == ")" and self.word(at - 1) == "*"):
+            at = self._closing.get(at, at) - 1 if self.word(at) == ")" else at - 1
+        before = self.word(at - 1)
+        follows_value = before[:1].isalnum() or before[:1] in ("_", "]", "*", ",")
+        return self.word(at) == "*" and (not follows_value or before in _KEYWORDS)
+
+    def _is_stored_to(self, at: int) -> bool:
+        at += 1
+        while self.word(at) in ("[", "->", ".", ")"):
+            at = at + 2 if self.word(at) in ("->", ".") else max(self._closing.get(at, at), at) + 1
+        return self.word(at) in _ASSIGNMENTS
+
+    def _expression_end(self, at: int, ends: str = ",;)}") -> int:
+        while self.word(at) not in ends:
+            at = max(self._closing.get(at, at), at) + 1
+        return at
+
+    def _call(self, name: str, at: int) -> Call:
+        end = self._closing.get(at + 1, at + 1)
+        is_returned = self.word(at - 1) == "return" and self.word(end + 1) == ";"
+        is_last = self.ends_at(end + 1) and not any(at in loop for loop in self.loops)
+        return Call(name, range(at + 2, end), is_returned or is_last)
+
+    def _loops(self, keyword: str) -> list[range]:
+        loops = []
+        for at in self.mentions.get(keyword, ()):
+            start = at + 1 if keyword == "do" else self._closing.get(at + 1, at) + 1
+            end = self._statement_end(start)
+            if keyword != "do" or self.word(end + 3) not in ("0", "false"):
+                loops.append(range(at, end + 1))
+        return loops
+
+    def _statement_end(self, at: int) -> int:
+        while self.word(at) not in ("{", ";", ""):
+            at = max(self._closing.get(at, at), at) + 1
+        return self._closing.get(at, at)
+
+
+@lru_cache(maxsize=32)  # its statements are judged one after another
+def outline_of(body: Body) -> Outline:
+    return Outline(body)
+
+
+def _matched(words: list[str]) -> dict[int, int]:
+    """From each bracket to its mate, either way."""
+    mates: dict[int, int] = {}
+    opened: list[int] = []
+    for at, word in enumerate(words):
+        if word in ("(", "[", "{"):
+            opened.append(at)
+        elif opened and words[opened[-1]] == _OPENERS.get(word):
+            mates[at] = opened.pop()
+            mates[mates[at]] = at
+    return mates

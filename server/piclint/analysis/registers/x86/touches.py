@@ -1,0 +1,46 @@
+"""The memory that an x86 instruction reads and writes."""
+
+from collections.abc import Iterator
+
+from piclint.analysis.registers.steps import cell_of, operands_in
+from piclint.analysis.registers.usage import Touch
+from piclint.analysis.registers.x86.access import Access
+from piclint.model.assembly import Argument, Memory, Modified, Name, Placeholder, leaves
+
+_STRING_SOURCES = {"movs": "rsi", "lods": "rsi", "cmps": "rsi", "outs": "rsi", "scas": "rdi", "xlat": "rbx"}
+_NAMES_SLOT = ("got", "gotpcrel", "gottpoff", "gotntpoff", "indntpoff", "tlscall")
+
+
+def touches_of(access: Access) -> Iterator[Touch]:
+    position, operands = access.position, access.machine.operands
+    step = access.machine.flow.steps[position]
+    if step.effects is None or step.branch:
+        return
+    if step.effects.stores_through:
+        yield Touch(position, True, access.state[step.effects.stores_through])
+    source = _STRING_SOURCES.get(step.stem[:4])
+    if source and source in step.reads and set(step.effects.arguments) <= {"a"}:
+        yield Touch(position, False, access.state[source])
+    for at, argument in enumerate(access.instruction.arguments):
+        kinds = [True] * (at in step.stores) + [False] * step.effects.reads_argument(at)
+        if not kinds or cell_of(argument, operands) is not None:
+            continue
+        named = (operands.slots[number] for number in operands_in(argument, operands))
+        slot = next((each for each in named if each.in_memory), None)
+        if slot or _is_compilers_memory(argument):
+            address = access.address(argument)
+            yield from (Touch(position, stores, address, slot, _symbols(argument)) for stores in kinds)
+
+
+def _symbols(argument: Argument) -> tuple[str, ...]:
+    displacement = argument.displacement if isinstance(argument, Memory) else None
+    return tuple(leaf.text for leaf in leaves(displacement) if isinstance(leaf, Name))
+
+
+def _is_compilers_memory(argument: Argument) -> bool:
+    """Not a thread's control block, nor the GOT."""
+    if not isinstance(argument, Memory):
+        return isinstance(argument, Placeholder) and argument.modifier in ("a", "c", "p", "P")
+    if isinstance(argument.displacement, Modified) and argument.displacement.modifier in _NAMES_SLOT:
+        return False
+    return bool(_symbols(argument)) or argument.segment not in ("fs", "gs")

@@ -1,0 +1,277 @@
+"""The function around a statement, which decides whether a broken promise can do harm."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from piclint.analysis.outline import Call, Outline, outline_of
+from piclint.analysis.registers.operands import Slot
+from piclint.analysis.symbols import Symbols
+from piclint.analysis.unit_text import Passage, UnitText
+from piclint.languages import is_fragment
+from piclint.model.statement import Function, Statement
+
+# In tokens. Compilers inline a function of about this size unasked, and unroll such a loop.
+SMALL_FUNCTION, SMALL_LOOP = 150, 60
+
+_NEVER_INLINED = {"noinline", "noipa"}
+_NEVER_RETURNS = {"noreturn", "_Noreturn"}
+_FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
+_FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
+_COPIES = re.compile(r"(__builtin_)?(mem(cpy|set|move|cmp)|str(n?cpy|len|n?cmp)|bzero)")
+_NO_CALL = re.compile(
+    r"_\w+|(f|ll?)?abs[fl]?|sqrtf?|alloca|va_\w+|typeof|(un)?likely|assert|void|int|char|long"
+)
+# A name that is not followed to what it points at, with any `&` in front.
+_POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\[|\.))")
+_DECLARES = re.compile(r"(?<!\breturn)(?<!\belse)(?<!\bdo)(?<=\w)[\s*]+$")
+
+
+class Surroundings:
+    def __init__(self, statement: Statement, symbols: Symbols, text: UnitText) -> None:
+        self._statement = statement
+        self._function = statement.function or Function("")
+        self._symbols = symbols
+        self._text = text
+
+    @property
+    def _outline(self) -> Outline:
+        return outline_of(self._function.body)
+
+    # Who calls the function
+
+    @cached_property
+    def _calls_to_it(self) -> list[list[str]]:
+        """The arguments of each call in the unit."""
+        found = map(_arguments, self._text.live_passages(self._function.name) if self._function.name else ())
+        return [arguments for arguments in found if arguments is not None]
+
+    @property
+    def has_unseen_callers(self) -> bool:
+        """Whether other files compile the function into their own code."""
+        function = self._function
+        in_header = is_fragment(self._statement.origin.outermost.file.path)
+        return not function.name or (in_header and self._is_inline)
+
+    @property
+    def _is_inline(self) -> bool:
+        return self._function.inline or "always_inline" in self._function.attributes
+
+    @property
+    def is_seen_by_callers(self) -> bool:
+        """Even where it does not inline the function, gcc works out what memory that uses."""
+        if "noipa" in self._function.attributes:
+            return False
+        return self.has_unseen_callers or self._is_inline or bool(self._calls_to_it)
+
+    @property
+    def may_be_inlined(self) -> bool:
+        function = self._function
+        if not _NEVER_INLINED.isdisjoint(function.attributes):
+            return False
+        if self.has_unseen_callers or self._is_inline:
+            return True
+        calls = len(self._calls_to_it)
+        return (calls == 1 and "static" in function.heading) or (calls > 0 and self._is_small)
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self._function.body.words) <= SMALL_FUNCTION
+
+    @property
+    def may_be_copied(self) -> bool:
+        """Whether inlining or unrolling may put the statement into the unit twice."""
+        position = self._statement.extent.start
+        loops = (loop for loop in self._outline.loops if position in loop)
+        if any(len(loop) <= SMALL_LOOP and self._outline.word(loop.start) == "for" for loop in loops):
+            return True
+        if not self._function.name or not self.may_be_inlined:
+            return False
+        keeps_own_copy = "static" not in self._function.heading and not self._is_inline
+        return self.has_unseen_callers or len(self._calls_to_it) + keeps_own_copy > 1
+
+    def has_argument(self, number: int) -> bool:
+        """Whether the function has such a parameter, which nothing has yet had a reason to move."""
+        is_first = all(call.arguments.start > self._statement.extent.start for call in self._outline.calls)
+        return number < len(self._function.parameters) and is_first and not self.may_be_inlined
+
+    # What follows the statement
+
+    @property
+    def never_returns(self) -> bool:
+        outline, end = self._outline, self._statement.extent.stop
+        if outline.word(end + 1) == "__builtin_unreachable":
+            return True
+        is_marked = not _NEVER_RETURNS.isdisjoint(self._function.attributes | self._function.heading)
+        return is_marked and outline.ends_at(end)
+
+    @property
+    def _is_repeated(self) -> bool:
+        outline, position = self._outline, self._statement.extent.start
+        in_loop = any(position in loop for loop in outline.loops)
+        return in_loop or "goto" in outline.mentions or bool(self._statement.repeats)
+
+    def may_use_again(self, slot: Slot) -> bool:
+        """Whether the compiler may want an input's value afterwards, by that name or another."""
+        if self._is_repeated or self.may_be_inlined:
+            return True
+        extent = self._statement.extent
+        if self._outline.ends_at(extent.stop) and not self._statement.outputs:
+            return False
+        is_own = slot.operand.bare in self._function.parameters
+        places = self._outline.mentions.get(slot.operand.bare, ())
+        return not is_own or len(places) > 1 or any(at not in extent for at in places)
+
+    def is_read_later(self, slot: Slot) -> bool:
+        """An output that nothing reads is only there to give the template a register."""
+        name, outline = slot.operand.bare, self._outline
+        if name not in self._statement.variables or not self._function.name:
+            return "{" not in name
+        later = (at for at in outline.mentions.get(name, ()) if at >= self._statement.extent.stop)
+        following = next(later, None)
+        return following is not None and outline.word(following + 1) != "=" and not self._is_in_asm(following)
+
+    def _is_in_asm(self, at: int) -> bool:
+        while self._outline.word(at).isidentifier() and self._outline.word(at) != "asm":
+            at -= 1
+        return self._outline.word(at) == "asm"
+
+    def is_masked_later(self, slot: Slot) -> bool:
+        """Whether each later use takes only some bits: `x & 0xff`, or `(char)x`."""
+        outline = self._outline
+        later = (
+            at for at in outline.mentions.get(slot.operand.bare, ()) if at >= self._statement.extent.stop
+        )
+        return all(outline.word(at + 1) in ("&", "&=") or outline.word(at - 1) == ")" for at in later)
+
+    def has_value(self, slot: Slot) -> bool:
+        """Whether C gives an output's variable a value before the statement."""
+        name = slot.operand.bare
+        earlier = (at < self._statement.extent.start for at, _ in self._outline.values_of(name))
+        return name in self._function.parameters or any(earlier)
+
+    # Values
+
+    def may_be_equal(self, one: Slot, other: Slot) -> bool:
+        """Whether the compiler can see that two operands start with one value."""
+        ones, others = self._values(one), self._values(other)
+        if not ones.isdisjoint(others):
+            return True
+        parameters = self._function.parameters
+        for arguments in self._calls_to_it if self.may_be_inlined else ():
+            given = dict(zip(parameters, arguments, strict=False))
+            if not {given.get(each, each) for each in ones}.isdisjoint(
+                given.get(each, each) for each in others
+            ):
+                return True
+        return False
+
+    def _values(self, slot: Slot) -> set[str]:
+        """Its own spelling, and that of the variable or number last assigned to it."""
+        name, number = slot.operand.bare, slot.operand.number
+        earlier = [value for at, value in self._outline.values_of(name) if at < self._statement.extent.start]
+        copied = {_plain(value[0]) for value in earlier[-1:] if len(value) == 1}
+        return {name if number is None else str(number), *copied}
+
+    def holds(self, types: str) -> bool:
+        """Whether the function names a type that matches."""
+        return any(map(re.compile(types).fullmatch, (*self._function.heading, *self._outline.mentions)))
+
+    @cached_property
+    def holds_floats(self) -> bool:
+        """Or vectors."""
+        return self.holds(_FLOATING)
+
+    @cached_property
+    def may_join_floats(self) -> bool:
+        """Whether it may be inlined into code that holds some."""
+        if not self.may_be_inlined:
+            return False
+        return self.has_unseen_callers or any(map(self._text.is_in_unit_file, _FLOATING_WORDS))
+
+    # Memory and the stack
+
+    @cached_property
+    def locals(self) -> set[str]:
+        return {
+            name for name, each in self._statement.variables.items() if each.storage in (None, "register")
+        }
+
+    def pointers_behind(self, slot: Slot) -> set[str]:
+        """The pointers that an operand's value is made from, also by way of a register variable."""
+        variables = self._statement.variables
+        values = (value for name in slot.names for _, value in self._outline.values_of(name))
+        texts = [slot.operand.expression.text, *map(" ".join, values)]
+        words = (word for text in texts for word in _POINTER_USE.findall(text))
+        return {name for mark, name in words if name in variables and (mark or variables[name].is_pointer)}
+
+    def touches(self, names: Iterable[str], to_store: bool) -> bool:
+        """Whether C, in this function, uses the memory that these variables are or point at."""
+        outline, variables = self._outline, self._statement.variables
+        for name in self._with_sources(set(names)):
+            variable, places = variables.get(name), outline.mentions.get(name, ())
+            if variable is None:
+                is_plain = (at for at in places if not self._is_in_asm(at))
+                if any(not to_store or outline.word(at + 1) == "=" for at in is_plain) and self._is_data(
+                    name
+                ):
+                    return True
+            elif variable.array and variable.storage is None:
+                return True
+            copies = (call for call in outline.calls if _COPIES.fullmatch(call.name))
+            if outline.is_followed(name, to_store) or any(at in c.arguments for c in copies for at in places):
+                return True
+        return False
+
+    def _is_data(self, name: str) -> bool:
+        symbol = self._symbols.by_source_name(name)
+        return symbol is not None and not symbol.function and not symbol.const
+
+    def _with_sources(self, names: set[str]) -> Iterator[str]:
+        """A pointer may have been copied from another, or from an array."""
+        yield from names
+        variables = self._statement.variables
+        for name in names:
+            for _, value in self._outline.values_of(name):
+                if "->" not in value and ("[" not in value or "&" in value):
+                    yield from (word for word in value if word in variables and variables[word].is_pointer)
+
+    @property
+    def makes_call(self) -> bool:
+        """A real one: it is not inlined, and the function goes on after it."""
+        return any(not call.is_last and self._is_foreign(call) for call in self._outline.calls)
+
+    def _is_foreign(self, call: Call) -> bool:
+        if _NO_CALL.fullmatch(call.name) or _COPIES.fullmatch(call.name):
+            return False
+        symbol = None if call.name in self._statement.variables else self._symbols.by_source_name(call.name)
+        return symbol is None or not symbol.defined
+
+    @property
+    def may_keep_locals(self) -> bool:
+        """On the stack. Without optimisation any variable is there, but then every call is a real one."""
+        variables = self._statement.variables.values()
+        in_memory = any(each.array or "volatile" in each.type for each in variables)
+        has_calls = any(not _NO_CALL.fullmatch(call.name) for call in self._outline.calls)
+        return in_memory or self.may_be_inlined or (bool(variables) and not has_calls)
+
+
+def _plain(word: str) -> str:
+    return word.rstrip("uUlL") if word[0].isdigit() else word
+
+
+def _arguments(passage: Passage) -> list[str] | None:
+    """None unless the word is called there."""
+    text = passage.after.lstrip()
+    if not text.startswith("(") or _DECLARES.search(passage.before[-40:]):
+        return None
+    arguments, depth = [""], 0
+    for at, character in enumerate(text[1:], 2):
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0:
+            return None if text[at:].lstrip().startswith("{") else arguments
+        if character == "," and not depth:
+            arguments.append("")
+        else:
+            arguments[-1] += character.strip()
+    return arguments

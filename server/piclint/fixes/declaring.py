@@ -1,0 +1,110 @@
+"""Tell the compiler what the template does, by changing only the operand lists. For every target."""
+
+import re
+
+from piclint.analysis.site import Fault, Passing
+from piclint.fixes import pressure
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.lists import CLOBBERS
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.strategy import rewrite
+from piclint.fixes.editing.variables import has_compound_literals
+from piclint.fixes.x86 import room
+from piclint.model.statement import MAX_OPERANDS, Operand
+from piclint.model.traced import Spelling
+
+
+def _check_room(draft: Draft, extra: int = 0) -> None:
+    (room if draft.site.registers else pressure).check_room(draft, extra)
+
+
+@rewrite
+def add_clobbers(draft: Draft, fault: Fault) -> str | None:
+    site, processor = draft.site, draft.site.target.processor
+    families = fault.registers or ((fault.register,) if fault.register and fault.operand is None else ())
+    if not families or processor.stack_pointer in families:
+        return None
+    operands = site.usage.operands
+    if not (operands.inputs | operands.outputs).isdisjoint(families):
+        raise CannotEdit("the register holds an operand, so it cannot be a clobber too")
+    general = [family for family in families if family in processor.general]
+    (room if site.registers else pressure).declare(draft, general)
+    others = [family for family in families if family not in general]
+    for name in processor.clobbers(others):
+        draft.add_clobber(name)
+    for family in filter(processor.is_vector, others):
+        if not processor.is_always_known(family):
+            draft.doubt(f'gcc refuses "{family}" as a clobber unless its instruction set is switched on')
+        if family in processor.kept_vectors and site.is_passed(
+            Passing(family, inward=False, is_nearby=False)
+        ):
+            draft.doubt(f"the statement may be meant to leave a value in `{site.usage.name(family)}`")
+        pressure.check_vectors(draft, family, others)
+    _check_room(draft)
+    return f"Add {', '.join(draft.additions[CLOBBERS])} to the clobbers"
+
+
+@rewrite
+def add_memory_clobber(draft: Draft, fault: Fault) -> str | None:
+    draft.add_clobber("memory")
+    return 'Add "memory" to the clobbers' if any(draft.additions) else None
+
+
+@rewrite
+def add_early_clobber(draft: Draft, fault: Fault) -> str | None:
+    if fault.operand is None or fault.register is not None:
+        return None
+    for each in (fault, *fault.others):
+        if each.operand is not None and each.register is None:
+            draft.make_early(each.operand)
+    _check_room(draft)
+    return "Mark the output as written early, with `&`"
+
+
+@rewrite
+def pass_value_in(draft: Draft, fault: Fault) -> str | None:
+    if fault.operand is None:
+        return None
+    site, statement = draft.site, draft.site.statement
+    operands = [each.operand for each in (fault, *fault.others) if each.operand]
+    if statement.labels:
+        raise CannotEdit("a `+` would move the numbers of the labels")
+    if statement.first_label_number + len(operands) > MAX_OPERANDS:
+        raise CannotEdit(f"the statement would have more than {MAX_OPERANDS} operands")
+    for slot in (slot for slot in site.usage.operands.slots if slot.operand in operands):
+        constraint = slot.operand.constraint
+        if not constraint.text.startswith("="):
+            raise CannotEdit("the constraint does not start with `=`")
+        draft.respell(constraint.cut(0, 1), "+")
+        if not slot.in_memory and not site.surroundings.has_value(slot):
+            draft.doubt(f"`{slot.operand.bare}` may have no value yet")
+    _check_room(draft, len(operands))
+    return "Pass the output's value in, with `+`"
+
+
+@rewrite
+def give_up_input(draft: Draft, fault: Fault) -> str | None:
+    """An input that the template changes is tied to an output which nothing reads."""
+    if fault.operand is None:
+        return None
+    for operand in filter(None, (each.operand for each in (fault, *fault.others))):
+        _tie(draft, operand)
+    slots = draft.site.usage.operands.slots
+    _check_room(draft, int(any(slot.output and not slot.constraint.early for slot in slots)))
+    return "Tie each changed input to an output that is not used"
+
+
+def _tie(draft: Draft, operand: Operand) -> None:
+    origin = operand.expression.origin
+    source = origin.span.text
+    if not has_compound_literals(draft.site) or origin.spelling is Spelling.MADE or "\n" in source:
+        raise CannotEdit("the input needs a variable of its own, to be an output too")
+    variable = draft.site.statement.variables.get(operand.bare)
+    if variable and variable.register:
+        raise CannotEdit("the input is a register variable, and the template may be meant to change it")
+    if not re.fullmatch("[rlqabcdSD]", operand.constraint.text):
+        raise CannotEdit("the input may be in memory, or a constant")
+    # The comma drops `const`, and turns an array into a pointer.
+    spare = f"(__typeof__((void)0, {source[1:-1]})){{0}}"
+    name = f"spent{draft.site.statement.operands.index(operand)}"
+    draft.respell(operand.constraint, f"[{draft.add_output(name, f'=&{operand.constraint.text}', spare)}]")

@@ -1,0 +1,80 @@
+"""ARM, AArch64 and RISC-V: whether a statement still finds its registers once more of them are declared."""
+
+from collections.abc import Iterable, Sequence
+
+from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.operands import Slot
+from piclint.analysis.registers.values import entry
+from piclint.analysis.site import Passing, Site
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.lists import CLOBBERS
+from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.types import may_take_pair
+from piclint.fixes.load_store import register_limit
+
+
+def declare(draft: Draft, families: Iterable[str]) -> None:
+    site = draft.site
+    for family in families:
+        if family in site.target.processor.frame_pointers:
+            raise CannotEdit(f"`{family}` cannot be a clobber while it is the frame pointer")
+        if _may_be_meant(site, family):
+            draft.doubt(f"the statement may be meant to leave a value in `{family}`")
+        draft.add_clobber(family)
+
+
+def _may_be_meant(site: Site, family: str) -> bool:
+    """The compiler puts a clobbered register back, if it is one that a function has to keep."""
+    usage, processor = site.usage, site.target.processor
+    if site.is_reserved(family) or site.is_passed(Passing(family, inward=False, is_nearby=False)):
+        return True
+    end, stack = usage.trace.end, processor.stack_pointer
+    if end is None or end[stack] != entry(stack):
+        return True
+    if family in processor.convention.scratch or end[family] == entry(family):
+        return False
+    last = max(at for at, step in enumerate(usage.flow.steps) if family in step.writes)
+    is_read = any(family in step.needs for step in usage.flow.steps[last + 1 :])
+    return not is_read and usage.flow.steps[last].stem not in ("call", "link")
+
+
+def check_room(draft: Draft, extra: int = 0) -> None:
+    """Doubt a draft that may not compile at -O0, where nothing shares a register that it need not."""
+    site, usage = draft.site, draft.site.usage
+    added = {clobber.strip('"') for clobber in draft.additions[CLOBBERS]}.intersection(
+        usage.processor.general
+    )
+    if not (added or extra or draft.early):
+        return
+    if _counts_on_frame(site):
+        draft.doubt("the template counts on the function's frame, which the change may alter")
+    own = [slot for slot in usage.operands.slots if slot.output or not slot.tied]
+    clobbered = added | usage.operands.clobbers.intersection(usage.processor.general)
+    needed = len(clobbered) + sum(_registers_of(site, slot) for slot in own)
+    if needed > (limit := register_limit(site)):
+        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
+
+
+def _registers_of(site: Site, slot: Slot) -> int:
+    if slot.in_memory:  # gcc takes a second address for "+m"
+        return 1 + slot.constraint.updated
+    if not site.usage.operands.is_general(slot):
+        return 0
+    return 1 + (site.usage.word == 4 and may_take_pair(site, slot.operand))
+
+
+def _counts_on_frame(site: Site) -> bool:
+    """Whether it leaves the function by itself, or uses a stack pointer that it does not move."""
+    usage, stack = site.usage, site.target.processor.stack_pointer
+    if not usage.flow.exits.isdisjoint((Exit.RETURN, Exit.TAIL_CALL, Exit.LOST)):
+        return True
+    return stack not in usage.written and any(stack in step.needs for step in usage.flow.steps)
+
+
+def check_vectors(draft: Draft, family: str, added: Sequence[str]) -> None:
+    """The operands that may be in the same bank as a new clobber must still find registers, on x86 too."""
+    operands = draft.site.usage.operands
+    rivals = [slot for slot in operands.slots if family in slot.registers and not operands.is_general(slot)]
+    parts = draft.site.target.processor.families_per_vector
+    if any(len(slot.registers.difference(added)) < len(rivals) * parts for slot in rivals):
+        draft.doubt("too few vector registers may be left for the operands")
