@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 from piclint.analysis.fit import refusals
+from piclint.analysis.others import NoOthers, Others
 from piclint.analysis.references import Predictor, is_used_as_constant
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.load_store import LoadStoreUsage
-from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.unset import Unset, unset_in
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.surroundings import Surroundings
@@ -64,14 +64,6 @@ class Fault:
         return self.reference.item if self.reference else None
 
 
-class Passing(NamedTuple):
-    """A question about the other statements of the unit."""
-
-    family: str
-    inward: bool  # whether one of them writes the register, rather than needs it with no operand there
-    is_nearby: bool  # only those of the same function count
-
-
 @dataclass(eq=False)
 class Site:
     statement: Statement
@@ -83,10 +75,7 @@ class Site:
     # This statement as it reads when these macros are defined or undefined too; None if it is then left out.
     counterpart: Callable[[Macros], Statement | None] = lambda macros: None
     text: UnitText = field(default_factory=UnitText)
-    # The registers that other statements read, though none of their operands is there. With True, it is
-    # those of the same function, and otherwise of the unit.
-    handed_over: Callable[[bool], frozenset[Cell]] = lambda is_nearby: frozenset()
-    is_passed: Callable[[Passing], bool] = lambda passing: False
+    others: Others = field(default_factory=NoOthers)
     type_names: set[str] = field(
         default_factory=set
     )  # what its fixes looked up, and another variant may change
@@ -154,7 +143,9 @@ class Site:
         return function is not None and not function.naked and self.statement.form is not Form.FILE
 
     def is_reserved(self, family: str) -> bool:
-        """Whether a global variable is bound to a register, which the compiler then leaves alone."""
+        """Whether a global variable is bound to a register, or a flag keeps it from the compiler."""
+        if any(family in self.target.processor.families(name) for name in self.build.fixed_registers):
+            return True
         if not any(_BINDS.search(each.after) for each in self.text.passages("register")):
             return False
         return any(map(self.symbols.symbol, self.target.processor.spellings(family)))

@@ -2,7 +2,8 @@
 
 import re
 
-from piclint.analysis.site import Fault, Passing
+from piclint.analysis.others import Passing
+from piclint.analysis.site import Fault
 from piclint.fixes import pressure
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS
@@ -35,7 +36,7 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
     for family in filter(processor.is_vector, others):
         if not processor.is_always_known(family):
             draft.doubt(f'gcc refuses "{family}" as a clobber unless its instruction set is switched on')
-        if family in processor.kept_vectors and site.is_passed(
+        if family in processor.kept_vectors and site.others.passes(
             Passing(family, inward=False, is_nearby=False)
         ):
             draft.doubt(f"the statement may be meant to leave a value in `{site.usage.name(family)}`")

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
+from piclint.analysis.others import Passing
 from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.values import entry
-from piclint.analysis.site import Passing, Site
+from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.types import may_take_pair
+from piclint.fixes.editing.variables import has_base_pointer
 from piclint.fixes.load_store import register_limit
 
 
@@ -20,13 +22,15 @@ def declare(draft: Draft, families: Iterable[str]) -> None:
             raise CannotEdit(f"`{family}` cannot be a clobber while it is the frame pointer")
         if _may_be_meant(site, family):
             draft.doubt(f"the statement may be meant to leave a value in `{family}`")
+        if family not in site.target.processor.convention.scratch and has_base_pointer(site):
+            draft.doubt(f"clang may keep the base of this function's frame in `{family}`")
         draft.add_clobber(family)
 
 
 def _may_be_meant(site: Site, family: str) -> bool:
     """The compiler puts a clobbered register back, if it is one that a function has to keep."""
     usage, processor = site.usage, site.target.processor
-    if site.is_reserved(family) or site.is_passed(Passing(family, inward=False, is_nearby=False)):
+    if site.is_reserved(family) or site.others.passes(Passing(family, inward=False, is_nearby=False)):
         return True
     end, stack = usage.trace.end, processor.stack_pointer
     if end is None or end[stack] != entry(stack):

@@ -1,10 +1,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from piclint.analysis.others import Passing
 from piclint.analysis.registers.operands import Cell, Slot
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, State, Sum, entry, stack_distance
-from piclint.analysis.site import Fault, Passing, Site
+from piclint.analysis.site import Fault, Site
 from piclint.fixes.declaring import add_clobbers, give_up_input
 from piclint.fixes.editing.strategy import by_hand
 from piclint.model.assembly import Item
@@ -64,7 +65,7 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
 
 def _is_meant_to_stay(site: Site, family: str) -> bool:
     """For a later statement, or in a global register variable."""
-    return site.is_passed(Passing(family, inward=False, is_nearby=True)) or site.is_reserved(family)
+    return site.others.passes(Passing(family, inward=False, is_nearby=True)) or site.is_reserved(family)
 
 
 def _culprit(site: Site, usage: Usage, cell: Cell) -> Item:
@@ -140,7 +141,8 @@ def _unbalanced(site: Site, usage: Usage, end: State) -> Iterator[Fault]:
         "balance the stack within the one statement",
         ("the compiler uses the stack before another statement moves it back",),
         register=stack,
-        formal=site.is_passed(Passing(stack, inward=True, is_nearby=True)) and not site.statement.variables,
+        formal=site.others.passes(Passing(stack, inward=True, is_nearby=True))
+        and not site.statement.variables,
     )
 
 

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
+from piclint.analysis.others import Passing
 from piclint.analysis.registers.usage import Usage
-from piclint.analysis.site import Fault, Passing, Site
+from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
@@ -45,7 +46,7 @@ def _is_missing(site: Site, usage: Usage, family: str, position: int) -> bool:
 def _is_deliberate(site: Site, usage: Usage, family: str, position: int) -> bool:
     processor, step, around = usage.processor, usage.flow.steps[position], site.surroundings
     is_vector = processor.is_vector(family)
-    if site.is_passed(Passing(family, inward=True, is_nearby=not is_vector)):
+    if site.others.passes(Passing(family, inward=True, is_nearby=not is_vector)):
         return True
     if family in usage.operands.bound:
         return False

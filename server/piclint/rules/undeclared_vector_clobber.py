@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 
+from piclint.analysis.others import Passing
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, entry
-from piclint.analysis.site import Fault, Passing, Site
+from piclint.analysis.site import Fault, Site
 from piclint.fixes.declaring import add_clobbers
 from piclint.model.assembly import Instruction
 from piclint.model.wording import listed
@@ -69,7 +70,7 @@ def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
         return False
     if family in processor.kept_vectors:  # any caller may have a value there
         return True
-    is_passed = site.is_passed(Passing(family, inward=False, is_nearby=True))
+    is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
     return around.holds_floats or (around.may_join_floats and not is_passed)
 
 
