@@ -8,8 +8,9 @@ static int own;
 extern void helper(void);
 {prefix} long f(long a, long b, long *p, long *q) {{
     long x = a, y = b, list[4];
+    int narrow;
     __asm__ volatile({statement});
-    return x + y + own + list[0];
+    return x + y + narrow + own + list[0];
 }}
 """
 

@@ -24,7 +24,7 @@ def test_each_finding_points_at_the_instruction_to_blame(expect):
             return result + copy;
         }
         """,
-        "--target i386",
+        "--target i386 --select all",
     )
 
 
@@ -72,7 +72,7 @@ def test_variables_bound_to_registers_declare_them(expect):
 @pytest.mark.parametrize(("register", "count"), [("rsp", 0), ("%rsp", 0), ("r12", 1)])
 def test_a_global_variable_may_declare_the_stack_pointer(findings, register, count):
     source = f'register long sp asm("{register}"); void f(void) {{ asm("call g" : "+r"(sp)); }}'
-    assert len(findings("red-zone", source, "--target x86-64")) == count
+    assert len(findings("red-zone", source, "--target x86-64 --select all")) == count
 
 
 def test_a_goto_label_is_an_exit(expect):
@@ -99,7 +99,7 @@ def test_clobbers_from_an_undefined_macro_may_be_complete(piclint, write):
 @pytest.mark.parametrize(("colon", "count"), [("", 0), (":", 1)])
 def test_basic_asm_in_an_unused_macro_may_be_for_file_scope(findings, colon, count):
     source = f'#define START __asm__(".globl _start; _start: nop" {colon});\n'
-    assert len(findings("duplicate-label", source, "--target i386", name="a.h")) == count
+    assert len(findings("duplicate-label", source, "--target i386 --select all", name="a.h")) == count
 
 
 def test_a_label_that_c_refers_to_is_meant_to_be_single(expect):

@@ -58,7 +58,8 @@ def test_the_registers_reported_are_those_that_change(findings, write, tmp_path)
     source = "".join(f'void f{n}(void) {{ __asm__("{text}"); }}\n' for n, text in enumerate(templates))
     reported = [set() for _ in templates]
     for finding in findings("undeclared-clobber", source, "--target x86-64"):
-        reported[finding["line"] - 1].update(re.findall(r"`%(r\w+)`", finding["message"]))
+        messages = " ".join(each["message"] for each in (finding, *finding["related"]))
+        reported[finding["line"] - 1].update(re.findall(r"`%(r\w+)`", messages))
     wrong = [
         (text, ours, real)
         for text, ours, real in zip(templates, reported, changed, strict=False)

@@ -7,6 +7,30 @@ FETCH = "call 1f; 1: popl %%ebx; addl $_GLOBAL_OFFSET_TABLE_"
 FIVE = '"r"(a), "r"(b), "r"(p), "r"(q), "r"(x)'
 
 FAULTY = {
+    "uninitialized-output": [
+        (I386, '"addl %1, %0" : "=r"(x) : "r"(a)', "reads `%0` before"),
+        (I386, '"movl %0, %%eax; incl %%eax; movl %%eax, %0" : "=r"(x) :: "eax"', "reads `%0` before"),
+        (I386, '"lock; incl %0" : "=m"(*p)', "reads `%0` before"),
+        (I386, '"testl %1, %1; cmovz %1, %0" : "=r"(x) : "r"(a)', "on some path"),
+        (I386, '"rep; stosb" : "=D"(p), "=c"(x) : "a"(0), "1"(a) : "memory"', "reads `%0` before"),
+        (I386, '"incl %1" : "=r"(x), "+r"(y)', "nothing is written to `%0`"),
+        (I386, '"sete %b0" : "=q"(narrow)', "only the low byte"),
+        (I386, '"fnstsw %%ax" : "=a"(narrow)', "only the low 2 bytes"),
+        (X64, '"addps %1, %0" : "=x"(x) : "x"(a)', "reads `%0` before"),
+    ],
+    "undeclared-input": [
+        (I386, '"shll %%cl, %0" : "+r"(x)', "reads `%ecx`"),
+        (I386, '"divl %1" : "+a"(x) : "c"(a) : "edx"', "reads `%edx`"),
+        (I386, '"adcl $0, %0" : "+r"(x)', "reads the flags"),
+        (I386, '"movl (%%esi), %0" : "=r"(x) :: "memory"', "reads `%esi`"),
+        (I386, '"cpuid" : "=a"(x), "=c"(y) : "a"(7) : "ebx", "edx"', "reads `%ecx`"),
+        (I386, '"testl %0, %0; jz 1f; movl $1, %%ecx; 1: addl %%ecx, %0" : "+r"(x) :: "ecx"', "`%ecx`"),
+        (X64, '"paddb %%xmm7, %0" : "+x"(x)', "reads `%xmm7`"),
+    ],
+    "undeclared-vector-clobber": [
+        (X64, '"pxor %%mm1, %%mm1; vpxor %%ymm2, %%ymm2, %%ymm2" :', "`%mm1` and `%xmm2`"),
+        (X64, '"kmovw %k0, %%k1" :: "r"(a)', "`%k1`"),
+    ],
     "undeclared-clobber": [
         (I386, '"movl $1, %%ecx" :', "changes `%ecx`"),
         (I386, '"MOVL $1, %ECX"', "changes `%ecx`"),
@@ -113,6 +137,10 @@ FAULTY = {
         (X64, '"movq %%rsp, %%rbx; andq $-16, %%rsp; call helper; movq %%rbx, %%rsp" ::: "rbx"', "red zone"),
     ],
     "undeclared-memory": [
+        (I386, '"cmpl $1, (%0)" :: "r"(p)', "reads memory"),
+        (I386, '"lodsl" : "=a"(x), "+S"(p)', "reads memory"),
+        (I386, '"movl global, %0" : "=r"(x)', "reads memory"),
+        (X64, '"syscall" : "=a"(x) : "a"(1), "D"(1), "S"(list), "d"(8) : "rcx", "r11"', "the kernel"),
         (I386, '"movl %%ebx, %%eax; lock; cmpxchg8b %1" : "=&A"(x) : "m"(*p)', "only an input"),
         (I386, '"movl $1, (%0)" :: "r"(p)', "stores to memory"),
         (I386, '"movl $1, %a0" :: "r"(p)', "stores to memory"),
@@ -185,6 +213,35 @@ FAULTY = {
 }
 
 CORRECT = {
+    "uninitialized-output": [
+        (I386, '"xorl %0, %0; sete %b0" : "=q"(narrow)'),
+        (I386, '"sete %b0; movzbl %b0, %0" : "=q"(narrow)'),
+        (I386, '"orl $-1, %0; andl $0, %1" : "=r"(x), "=r"(y)'),
+        (I386, '"bsfl %1, %0" : "=r"(x) : "r"(a)'),
+        (I386, '"testl %1, %1; cmovz %1, %0; cmovnz %2, %0" : "=&r"(x) : "r"(a), "r"(b)'),
+        (I386, '"xchgl %%ebx, %1; cpuid; xchgl %%ebx, %1" : "+a"(x), "=&r"(y) :: "ecx", "edx"'),
+        (I386, '"cpuid" : "=a"(x), "=c"(y) : "a"(1) : "ebx", "edx"'),
+        (I386, '"lock; incl %0" : "=m"(*p) : "m"(*p)'),
+        (I386, '"movl $1, %0; incl %0" : "=m"(*p)'),
+        (I386, '"" : "=r"(x)'),
+        (I386, '".byte 15, 49" : "=a"(x), "=d"(y)'),
+        (I386, '"movl %%eax, %%ebx; movl %%edx, %%ecx; cmpxchg8b %1" : "=&A"(x) : "m"(*p) : "ebx", "ecx"'),
+        (X64, '"cvtsi2sd %1, %0" : "=x"(x) : "r"(a)'),
+    ],
+    "undeclared-input": [
+        (I386, '"movl %%esp, %0; addl 4(%%ebp), %0" : "=r"(x)'),
+        (I386, '"pushl %%ebx; movl $1, %%ebx; addl %%ebx, %0; popl %%ebx" : "+a"(x)'),
+        (I386, '"roll $3, %%edi; roll $29, %%edi; xchgl %%ebx, %%ebx" : "+d"(x)'),
+        (I386, '"xorl %%edx, %%edx; divl %1" : "+a"(x) : "c"(a) : "edx"'),
+        (I386, '"cpuid" : "=a"(x) : "a"(1) : "ebx", "ecx", "edx"'),
+        (I386, '"int $0x80" : "=a"(x) : "a"(20)'),
+        (I386, '"incl %0; shll %%cl, %0; pushf; popf" : "+r"(x) : "c"(a)'),
+        (X64, '"pcmpeqb %%xmm7, %%xmm7; paddb %%xmm7, %0" : "+x"(x) :: "xmm7"'),
+    ],
+    "undeclared-vector-clobber": [
+        (X64, '"movaps %%xmm4, %%xmm3" ::: "xmm3"'),
+        (X64, '"movups %%xmm6, (%0); pxor %%xmm6, %%xmm6; movups (%0), %%xmm6" :: "r"(p) : "memory"'),
+    ],
     "undeclared-clobber": [
         (I386, '"movl $1, %%ecx" ::: "%ecx"'),
         (I386, '"pinsrd $1, %%ebx, %%xmm7; incl %%ebx; pextrd $1, %%xmm7, %%ebx" :'),
@@ -247,7 +304,7 @@ CORRECT = {
     "operand-overwritten": [
         (I386, '"movl %1, %0; addl %2, %0" : "=&r"(x) : "r"(a), "r"(b)'),
         (I386, '"movl %1, %0; addl %1, %0" : "=r"(x) : "r"(a)'),
-        (I386, '"incl %0; addl %1, %0" : "+r"(x) : "r"(a)'),
+        (I386, '"incl %0; addl %1, %0" : "+&r"(x) : "r"(a)'),
         (I386, '"incl %0; addl %2, %0" : "=r"(x) : "0"(a), "m"(*p)'),
         (I386, '"cltd; idivl %3" : "=a"(x), "=d"(y) : "a"(a), "c"(b)'),
         (I386, '"movl $1, %0; addl %1, %0" : "=r"(x) : "m"(y)'),
@@ -289,6 +346,10 @@ CORRECT = {
         (X64, '"syscall; testl %k0, %k0; jnz 1f; call *%1; ud2; 1:" : "+a"(x) : "b"(p)'),
     ],
     "undeclared-memory": [
+        (I386, '"movl (%1), %0" : "=r"(x) : "r"(p), "m"(*(const char (*)[])p)'),
+        (I386, '"inb (%%dx), %%al; movl %%gs:20, %0" : "=a"(x) : "d"(a)'),
+        (X64, '"syscall" : "=a"(x) : "a"(11), "D"(p), "S"(8) : "rcx", "r11"'),
+        (X64, '"syscall" : "=a"(x) : "a"(3), "D"(*p) : "rcx", "r11"'),
         (I386, '"movl $1, (%0)" :: "r"(p) : "memory"'),
         (I386, '"movl $1, (%1)" : "=m"(*p) : "r"(p)'),
         (I386, '"movl $1, (%1)" : "=m"(*(long (*)[4])list) : "r"(list)'),
@@ -296,7 +357,7 @@ CORRECT = {
         (I386, '"movl $1, global" : "=m"(global)'),
         (I386, '"incl %1" : "=m"(*p) : "m"(*p)'),
         (I386, '"movl $1, 4+%0" : "=m"(list)'),
-        (I386, '"movl (%1), %0; cmpl $1, (%1); prefetchw (%1); leal 4(%1), %0" : "=&r"(x) : "r"(p)'),
+        (I386, '"prefetchw (%1); leal 4(%1), %0" : "=&r"(x) : "r"(p)'),
         (I386, '"subl $4, %%esp; fnstcw (%%esp); addl $4, %%esp" :'),
         (I386, '"movl %0, %%gs:8" :: "r"(a)'),
         (I386, '"movl $1, global"'),

@@ -24,6 +24,8 @@ _NO_CALL = re.compile(
 )
 # A name that is not followed to what it points at, with any `&` in front.
 _POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\[|\.))")
+_LEADING_NAME = re.compile(r"(?:\([\w*]+\))*\(*(&?)\(*(?:\w+(?:->|\.))*([A-Za-z_]\w*)")
+_FOLLOWED, _STARRED = re.compile(r"\s*(\[|->)"), re.compile(r"(^|[={(]|return)\s*\*\s*$")
 _DECLARES = re.compile(r"(?<!\breturn)(?<!\belse)(?<!\bdo)(?<=\w)[\s*]+$")
 
 
@@ -58,7 +60,7 @@ class Surroundings:
         return self._function.inline or "always_inline" in self._function.attributes
 
     @property
-    def is_seen_by_callers(self) -> bool:
+    def _is_seen_by_callers(self) -> bool:
         """Even where it does not inline the function, gcc works out what memory that uses."""
         if "noipa" in self._function.attributes:
             return False
@@ -142,7 +144,7 @@ class Surroundings:
         later = (
             at for at in outline.mentions.get(slot.operand.bare, ()) if at >= self._statement.extent.stop
         )
-        return all(outline.word(at + 1) in ("&", "&=") or outline.word(at - 1) == ")" for at in later)
+        return all(outline.word(at + 1) in ("&", "&=", ">>") or outline.word(at - 1) == ")" for at in later)
 
     def has_value(self, slot: Slot) -> bool:
         """Whether C gives an output's variable a value before the statement."""
@@ -166,6 +168,12 @@ class Surroundings:
                 return True
         return False
 
+    def number_in(self, slot: Slot) -> int | None:
+        """The operand's value, if it is a number or a variable that was only ever given one."""
+        is_settled = len(self._outline.values_of(slot.operand.bare)) < 2 and not self._is_repeated
+        numbers = (int(each) for each in self._values(slot) if each.isdecimal())
+        return next(numbers, None) if is_settled else slot.operand.number
+
     def _values(self, slot: Slot) -> set[str]:
         """Its own spelling, and that of the variable or number last assigned to it."""
         name, number = slot.operand.bare, slot.operand.number
@@ -187,7 +195,7 @@ class Surroundings:
         """Whether it may be inlined into code that holds some."""
         if not self.may_be_inlined:
             return False
-        return self.has_unseen_callers or any(map(self._text.is_in_unit_file, _FLOATING_WORDS))
+        return self.has_unseen_callers or any(map(self._text.own_passages, _FLOATING_WORDS))
 
     # Memory and the stack
 
@@ -223,6 +231,30 @@ class Surroundings:
                 return True
         return False
 
+    def is_touched_by_callers(self, names: set[str]) -> bool:
+        """Whether the compiler may see a caller use the memory behind these variables."""
+        if not names or not self._is_seen_by_callers:
+            return False
+        if self.has_unseen_callers or not self._calls_to_it:
+            return True
+        names = set(self._with_sources(names))
+        if any(name not in self._statement.variables and self._is_data(name) for name in sorted(names)):
+            return True
+        given = (
+            each for call in self._calls_to_it for each in zip(self._function.parameters, call, strict=False)
+        )
+        return any(self._shows_memory(argument) for parameter, argument in given if parameter in names)
+
+    def _shows_memory(self, argument: str) -> bool:
+        """Whether a pointer is made from an object, or C goes through one of that name."""
+        name = _LEADING_NAME.match(argument)
+        if name is None or name[1]:
+            return name is not None
+        return any(
+            _FOLLOWED.match(each.after) or _STARRED.search(each.before)
+            for each in self._text.own_passages(name[2])
+        )
+
     def _is_data(self, name: str) -> bool:
         symbol = self._symbols.by_source_name(name)
         return symbol is not None and not symbol.function and not symbol.const
@@ -253,11 +285,26 @@ class Surroundings:
         variables = self._statement.variables.values()
         in_memory = any(each.array or "volatile" in each.type for each in variables)
         has_calls = any(not _NO_CALL.fullmatch(call.name) for call in self._outline.calls)
-        return in_memory or self.may_be_inlined or (bool(variables) and not has_calls)
+        return (
+            in_memory
+            or self.has_unseen_callers
+            or self._is_inline
+            or (self._is_live_across and not has_calls)
+        )
+
+    @property
+    def _is_live_across(self) -> bool:
+        """Whether some variable carries a value past the statement."""
+        statement = self._statement
+        results = {each.bare for each in statement.outputs if "+" not in each.constraint.text}
+        last_uses = (self._outline.mentions.get(name, [-1])[-1] for name in self.locals - results)
+        return any(at >= statement.extent.stop or (at >= 0 and self._is_repeated) for at in last_uses)
 
 
 def _plain(word: str) -> str:
-    return word.rstrip("uUlL") if word[0].isdigit() else word
+    """A number in decimal."""
+    number = re.fullmatch(r"(0[xX][\da-fA-F]{1,16}|[1-9]\d{0,19}|0)[uUlL]*", word)
+    return str(int(number[1], 0)) if number else word
 
 
 def _arguments(passage: Passage) -> list[str] | None:

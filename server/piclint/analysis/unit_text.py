@@ -53,11 +53,11 @@ class UnitText:
         found = self.answers["live_passages", word] = self._passages(word, True)
         return found
 
-    def is_in_unit_file(self, word: str) -> bool:
-        """Whether the unit's own file has a word, its headers aside."""
-        found = self.answers["is_in_unit_file", word] = (
-            self._walk is not None and word in self._walk.main.words
-        )
+    def own_passages(self, word: str) -> tuple[Passage, ...]:
+        """Those that this variant compiles in the unit's own file."""
+        main = self._walk.inclusions[0] if self._walk and word in self._walk.main.words else None
+        texts = [text for text in main.file.texts if not text.arm or text.arm in main.taken] if main else []
+        found = self.answers["own_passages", word] = tuple(p for t in texts for p in _passages_in(t, word))
         return found
 
     def pragmas(self, word: str) -> tuple[str, ...]:

@@ -150,7 +150,7 @@ class Finding:
     confirmation: Confirmation | None = None
     confirmation_reason: str | None = None
     formal: bool = False  # it can do no harm in the code that was read, so only `--select all` reports it
-    subject: Place | None = None  # where its statement's operand lists are spelt, if those are at fault
+    subject: Place | None = None  # for a rule that gives one finding to a statement or macro: which
 
     @property
     def when(self) -> str | None:

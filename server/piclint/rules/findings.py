@@ -50,14 +50,18 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         proposals=(*proposals, *(each.guarded for each in proposals if each.guarded)),
         relocation=reference.relocation.name if reference else None,
         formal=fault.formal,
-        subject=_subject(site) if rule.once else None,
+        subject=_subject(site, origin) if rule.once else None,
     )
 
 
-def _subject(site: Site) -> Place | None:
-    """The first colon. Basic asm has none, and a macro around it may be a mere spelling of the keyword."""
+def _subject(site: Site, origin: Origin) -> Place:
+    """The statement's first colon, unless the fault lies in a macro that other statements may use.
+
+    Basic asm has no colon, and a macro around it may be a mere spelling of the keyword.
+    """
     statement = site.statement
-    return statement.punctuation[1].origin.span.place if statement.form is Form.EXTENDED else None
+    colon = statement.punctuation[1].origin if statement.form is Form.EXTENDED else origin
+    return (origin if origin.inside and not colon.inside else colon).span.place
 
 
 def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:

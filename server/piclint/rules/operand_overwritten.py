@@ -38,9 +38,7 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
 def _early(site: Site, usage: Usage, output: Slot) -> Iterator[Fault]:
     """One that brings a value in shares its register only with an input of the same value."""
     for cell in (cell for cell in output.cells if cell in usage.written):
-        bringers = [
-            s for s in usage.operands.slots if cell in s.cells and (s.constraint.updated or not s.output)
-        ]
+        bringers = [s for s in usage.operands.slots if cell in s.cells and s.brings_value]
         clash = _clash(site, usage, cell, output)
         if clash is None and bringers:
             inputs = [slot for slot in usage.operands.slots if _may_share(usage, cell, output, slot)]
@@ -137,7 +135,7 @@ def _choices(usage: Usage, cell: Cell, holder: Slot | None) -> frozenset[Cell]:
 def _brought_in(usage: Usage, cell: Cell) -> set[str]:
     """The expressions that are in a register at the start."""
     slots = usage.operands.slots
-    return {s.source for s in slots if cell in s.cells and (s.constraint.updated or not s.output)}
+    return {s.source for s in slots if cell in s.cells and s.brings_value}
 
 
 def _may_address(site: Site, usage: Usage, cell: Cell, holder: Slot | None, victim: Slot) -> bool:

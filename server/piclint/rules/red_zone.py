@@ -151,13 +151,13 @@ RULE = Rule(
     example=Example(
         target="x86-64",
         faulty="""
-            long flags(void) { long f; __asm__("pushfq; popq %0" : "=r"(f)); return f; }
+            long flags(long mask) { long f; __asm__("pushfq; popq %0" : "=r"(f)); return f & mask; }
         """,
         correct="""
-            long flags(void) {
+            long flags(long mask) {
                 long f;
                 __asm__("leaq -128(%%rsp), %%rsp; pushfq; popq %0; leaq 128(%%rsp), %%rsp" : "=r"(f));
-                return f;
+                return f & mask;
             }
         """,
     ),

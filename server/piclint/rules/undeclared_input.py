@@ -15,7 +15,7 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
         for cell, position in site.unset.uses.items()
         if isinstance(cell, str) and _is_missing(site, usage, cell, position)
     }
-    harmful = {family: at for family, at in unset.items() if not _is_deliberate(site, usage, family, at)}
+    harmful = {family: at for family, at in unset.items() if not _may_be_harmless(site, usage, family, at)}
     if not (reported := harmful or unset):
         return
     processor, families = usage.processor, sorted(reported, key=lambda family: (reported[family], family))
@@ -36,17 +36,36 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
 def _is_missing(site: Site, usage: Usage, family: str, position: int) -> bool:
     processor = usage.processor
     is_allocated = family in processor.general or family in processor.flags or processor.is_vector(family)
-    if family in usage.operands.outputs or not is_allocated:
+    is_output = family in usage.operands.outputs and not usage.selector(position, family)
+    if is_output or not is_allocated:
+        return False
+    if _is_selected(site, usage, family, position) is False:
         return False
     item = site.listing.items[position]
     is_got_base = any(each.item is item and each.modifier for each in site.references)  # for `got-misuse`
     return not is_got_base and not (family in processor.general and site.is_reserved(family))
 
 
-def _is_deliberate(site: Site, usage: Usage, family: str, position: int) -> bool:
+def _is_selected(site: Site, usage: Usage, family: str, position: int) -> bool | None:
+    """Whether the instruction is asked for something that takes the register. None if that is not known."""
+    selector = usage.selector(position, family)
+    if selector is None:
+        return True
+    number = usage.flow.constant_in(selector.family, position)
+    if number is None and selector.family not in usage.trace.before[position].cells:
+        given = (s for s in usage.operands.slots if s.cell == selector.family and s.brings_value)
+        number = next(map(site.surroundings.number_in, given), None)
+    return None if number is None else number in selector.values
+
+
+def _may_be_harmless(site: Site, usage: Usage, family: str, position: int) -> bool:
     processor, step, around = usage.processor, usage.flow.steps[position], site.surroundings
     is_vector = processor.is_vector(family)
     if site.others.passes(Passing(family, inward=True, is_nearby=not is_vector)):
+        return True
+    if _is_selected(site, usage, family, position) is None:
+        return True
+    if family in processor.flags and processor.sets_flags_unasked and position > 0:
         return True
     if family in usage.operands.bound:
         return False

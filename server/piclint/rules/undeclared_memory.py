@@ -77,7 +77,7 @@ def _of_kernel(site: Site, usage: Usage, position: int, state: State) -> Iterato
 
 def _pointers(usage: Usage, address: Value) -> list[Slot]:
     """The operands that bring in what an address was made from."""
-    slots = (slot for slot in usage.operands.slots if slot.constraint.updated or not slot.output)
+    slots = (slot for slot in usage.operands.slots if slot.brings_value)
     return [slot for slot in slots if origins(address).intersection(slot.cells)]
 
 
@@ -123,7 +123,7 @@ def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool
     is_volatile = "volatile" in site.statement.qualifiers or not site.statement.outputs
     if is_volatile and any("volatile" in variables[name].type for name in names & variables.keys()):
         return False
-    return around.touches(names, to_store=not stores) or (bool(names) and around.is_seen_by_callers)
+    return around.touches(names, to_store=not stores) or around.is_touched_by_callers(names)
 
 
 def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:
@@ -149,8 +149,8 @@ RULE = Rule(
         to an "m" input, and for a pointer that a system call hands to the kernel.
 
         The rule accepts a "memory" clobber, any memory operand that may cover the place, and a load from a
-        constant. The fault is only formal if the function does not use that memory in C, and no caller in the
-        unit can see into it.
+        constant. The fault is only formal if the function does not use that memory in C, and nor does a
+        caller in the unit.
     """,
     example=Example(
         target="x86-64",

@@ -30,7 +30,7 @@ def _is_followed(usage: Usage, slot: Slot) -> bool:
 
 def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     around, cell = site.surroundings, slot.cells[0]
-    if cell in site.unset.uses:
+    if cell in site.unset.uses and not usage.selector(site.unset.uses[cell], str(cell)):
         item = site.listing.items[site.unset.uses[cell]]
         yield _fault(item, slot, f"this reads `{slot.spelling}` before anything is written there")
     elif cell not in site.unset.at_end:
@@ -64,7 +64,7 @@ def _partly_written(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
 
 
 def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
-    inputs = (each for each in usage.operands.slots if each.constraint.updated or not each.output)
+    inputs = (each for each in usage.operands.slots if each.brings_value)
     if slot.number not in usage.named_in_memory or any(e.in_memory and e.names & slot.names for e in inputs):
         return
     own = [touch for touch in usage.touches() if touch.slot is slot]
@@ -75,7 +75,9 @@ def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     is_local = slot.operand.bare in site.surroundings.locals
     is_covered = is_volatile or ("memory" in usage.operands.clobbers and not is_local)
     around = site.surroundings
-    in_sight = is_local or around.is_seen_by_callers or around.touches(slot.names, to_store=True)
+    in_sight = (
+        is_local or around.is_touched_by_callers(slot.names) or around.touches(slot.names, to_store=True)
+    )
     yield _fault(
         site.listing.items[own[0].position],
         slot,

@@ -60,6 +60,7 @@ class Processor(ABC):
     ambient: frozenset[str]  # they mean something in any function, so reading one needs no operand
     flags: frozenset[str]
     declares_flags = False  # whether a statement that changes them must say "cc"
+    sets_flags_unasked = False  # whether an instruction may, in a mode that only the compiler knows
     convention: Convention
     argument_order: tuple[str, ...]  # where a function finds its first integer arguments
     kernel: Kernel

@@ -9,7 +9,7 @@ from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.operands import Cell, Slot
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.trace import Trace
-from piclint.analysis.registers.usage import Touch, Usage
+from piclint.analysis.registers.usage import Selector, Touch, Usage
 from piclint.analysis.registers.values import DOUBT, GOT, State, Value, entry, single, stack_distance
 from piclint.analysis.registers.x86.access import Access, Machine
 from piclint.analysis.registers.x86.execution import state_after
@@ -33,11 +33,9 @@ class Registers(Usage):
     def access_size(self, instruction: Instruction, position: int) -> int | None:
         return access_size(instruction, position, self.word)
 
-    def needs(self, position: int) -> frozenset[Cell]:
-        step = self.flow.steps[position]
-        if step.stem == "cpuid" and self.flow.constant_in("rax", position) in _LEAVES_WITH_SUBLEAVES:
-            return step.needs | {"rcx"}
-        return step.needs
+    def selector(self, position: int, family: str) -> Selector | None:
+        is_subleaf = self.flow.steps[position].stem == "cpuid" and family == "rcx"
+        return Selector("rax", _LEAVES_WITH_SUBLEAVES) if is_subleaf else None
 
     def bytes_written(self, position: int, cell: Cell) -> int | None:
         item, effects = self._listing.items[position], self.flow.steps[position].effects

@@ -42,6 +42,10 @@ class Slot:
         return () if self.cell is None else (self.cell,)
 
     @property
+    def brings_value(self) -> bool:
+        return self.constraint.updated or not self.output
+
+    @property
     def in_memory(self) -> bool:
         """Whether it is in memory for certain."""
         return self.cell is None and self.constraint.memory

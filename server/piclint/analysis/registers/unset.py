@@ -16,7 +16,7 @@ class Unset(NamedTuple):
 
 def unset_in(usage: Usage) -> Unset:
     operands, flow = usage.operands, usage.flow
-    needed = frozenset().union(*map(usage.needs, range(len(flow.steps))))
+    needed = frozenset().union(*(step.needs for step in flow.steps))
     suspects = (needed | operands.outputs) - operands.inputs - (usage.processor.ambient - operands.outputs)
     before = _unset_before(usage, suspects) if suspects else {}
     uses: dict[Cell, int] = {}
@@ -55,10 +55,13 @@ def _left_unset(usage: Usage, position: int, unset: frozenset[Cell]) -> frozense
 def _used(usage: Usage, position: int, unset: frozenset[Cell]) -> Iterator[Cell]:
     """To save a register, or to change it and change it back, is not to use it."""
     step, end = usage.flow.steps[position], usage.trace.end
-    for cell in usage.needs(position) & unset:
+    for cell in step.needs & unset:
         is_borrowed = cell in usage.written and cell not in usage.operands.outputs
         is_restored = is_borrowed and end is not None and end.cells.get(cell) == entry(cell)
         is_swapped = step.moves and cell in step.writes and len(step.writes) > 1
         is_saved = step.moves and (is_borrowed or usage.processor.stack_pointer in step.writes)
+        steps = usage.flow.steps[:position] if step.conditional else ()
+        if any(each.conditional and cell in each.writes for each in steps):  # under the same condition
+            continue
         if not (is_swapped or is_saved or (is_restored and cell in step.writes)):
             yield cell

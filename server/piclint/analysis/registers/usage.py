@@ -29,6 +29,11 @@ class Touch(NamedTuple):
     symbols: tuple[str, ...] = ()  # those in its address
 
 
+class Selector(NamedTuple):
+    family: str
+    values: tuple[int, ...]
+
+
 @dataclass(eq=False)
 class Usage(ABC):
     """Each part is worked out when it is first asked for.
@@ -77,9 +82,9 @@ class Usage(ABC):
             if isinstance(item, Instruction) and not step.opaque:
                 yield from self._touches(position, item, state)
 
-    def needs(self, position: int) -> frozenset[Cell]:
-        """The cells whose values certainly bear on what an item does."""
-        return self.flow.steps[position].needs
+    def selector(self, position: int, family: str) -> Selector | None:
+        """If an item needs a register only for some values of another."""
+        return None
 
     def bytes_written(self, position: int, cell: Cell) -> int | None:
         """How many low bytes of a cell an item reaches, if it leaves the rest as they were."""

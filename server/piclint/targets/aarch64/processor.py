@@ -12,6 +12,7 @@ _CLASSES = {"r": _GENERAL, "g": _GENERAL, "X": _GENERAL, "p": _GENERAL, "k": ("s
 _CLASSES |= {"w": numbered("v", 0, 32), "x": numbered("v", 0, 16), "y": numbered("v", 0, 8)}
 _CLASSES |= {"Up": numbered("p", 0, 16), "Uc": numbered("x", 8, 16)}
 _REGISTER = re.compile(r"([xwrvzbhsdqp])(\d\d?)|w?sp|[xw]zr")
+_MATRIX = re.compile(r"\bz(a|a\d+[hv]?|t0)\b", re.IGNORECASE)
 _SIZES = {"x": 8, "d": 8, "q": 16, "v": 16}
 
 
@@ -83,6 +84,8 @@ class AArch64Processor(LoadStoreProcessor):
         """For the forms whose arguments change what the mnemonic does."""
         mnemonic, arguments = instruction.mnemonic, instruction.arguments
         words = [getattr(each.value, "text", "").lower() for each in arguments if isinstance(each, Direct)]
+        if _MATRIX.search(instruction.text.text):
+            return None
         if row and "nzcv" in words:
             return row._replace(traits=frozenset({"sets" if mnemonic == "msr" else "tests"}))
         if mnemonic in ("orr", "bic") and len(arguments) > 1 and isinstance(arguments[1], Immediate):

@@ -58,6 +58,7 @@ class ArmProcessor(LoadStoreProcessor):
     ambient = frozenset({"sp", "pc", "lr", "r9", "r11"})
     flags = frozenset({FLAGS})
     declares_flags = True
+    sets_flags_unasked = True  # in Thumb-1
     convention = Convention(
         frozenset(_GENERAL[:4]), frozenset(_GENERAL[:2]), frozenset({*_GENERAL[:4], "r12"})
     )
@@ -127,10 +128,11 @@ class ArmProcessor(LoadStoreProcessor):
     def _split(self, word: str) -> tuple[str, str]:
         """A condition ends the mnemonic in unified syntax, and may stand inside it in divided."""
         splits = [(word[: m.start()] + word[m.start() + 2 :], m[1]) for m in _CONDITION.finditer(word, 1)]
-        # `bls` is `b` with a condition, and `movs` has none.
-        exact = (each for each in [(word, ""), *splits] if self.row(each[0]) or _MULTIPLE.fullmatch(each[0]))
-        setting = (each for each in [(word, ""), *splits] if self._setting_row(each[0]))
-        return next(exact, None) or next(setting, (word, ""))
+        known = (each for each in [(word, ""), *splits] if self._is_stem(each[0]))
+        return next(known, (word, ""))
+
+    def _is_stem(self, stem: str) -> bool:
+        return bool(self.row(stem) or self._setting_row(stem) or _MULTIPLE.fullmatch(stem))
 
     def _setting_row(self, stem: str) -> Row | None:
         row = self.row(stem[:-1]) if stem.endswith("s") and stem[0] != "v" else None
@@ -153,6 +155,8 @@ class ArmProcessor(LoadStoreProcessor):
             row = self._move(instruction)
         elif _TWO_SOURCES.fullmatch(stem) and len(sources) == 2:
             row = row._replace(roles="m")
+        if stem == "vsub" and ".i" in instruction.mnemonic:
+            row = row._replace(traits=frozenset({"cancels"}))
         if "rrx" in text:
             row = Row(row.roles, row.traits - {"copy", "add", "subtract", "cancels"} | {"tests"})
         return self.described(instruction, row)

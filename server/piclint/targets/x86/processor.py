@@ -68,7 +68,7 @@ class X86Processor(Processor):
         return (percent + sized_name(family, size) for size in (4, 8) for percent in ("", "%"))
 
     def clobbers(self, families: Sequence[str]) -> list[str]:
-        return [sized_name(each, self.word) if each in GENERAL else each for each in families]
+        return [sized_name(family_of(each), self.word) if each in GENERAL else each for each in families]
 
     def name(self, family: str) -> str:
         return "%" + self.clobbers([family])[0]

@@ -21,7 +21,7 @@ class X86Flow(Flow):
         if self._never_returns(position):
             return ()
         if self._only_loads(position):
-            self.steps[position] = step._replace(stores=())
+            self._make_load(position)
         item = self._listing.items[position]
         if not step.branch or not isinstance(item, Instruction):
             return (following,)
@@ -79,6 +79,12 @@ class X86Flow(Flow):
         if self.steps[position].stem not in ("cmpxchg8b", "cmpxchg16b"):
             return False
         return self._same(position, "rax", "rbx") and self._same(position, "rdx", "rcx")
+
+    def _make_load(self, position: int) -> None:
+        """What the registers hold does not matter then."""
+        copies = (self._writer(position, *pair) for pair in (("rax", "rbx"), ("rdx", "rcx")))
+        for at in (position, *(each for each in copies if each is not None)):
+            self.steps[at] = self.steps[at]._replace(stores=(), needs=self.steps[at].needs - {"rax", "rdx"})
 
     def _same(self, position: int, one: str, other: str) -> bool:
         """Whether the last write to either register copied the other."""

@@ -33,7 +33,7 @@ _PC_THUNK = re.compile(r"_*(?:x86|i686)\.get_pc_thunk\.(\w\w)")
 _KEEPS_ZERO = {"add", "sub", "or", "xor"}
 _MOVES = re.compile(r"v?mov(abs|[dq]|[au]p[sd]|dq[au]\d*|s[sd])?|xchg|push|kmov[bwdq]")
 _TESTS_FLAGS = re.compile(r"adc|sbb|rc[lr]|ad[co]x|f?cmov\w+|set\w+|j\w+|loop\w+")
-_CONDITIONAL = re.compile(r"cmov\w+|bs[fr]|lar|lsl")
+_MAY_KEEP = re.compile(r"cmov\w+|bs[fr]|lar|lsl")
 # What they keep of their destination is mostly of no interest to the code that uses them.
 _FILLS_PART = re.compile(
     r"v?(mov(s[sd]|[hl]+p[sd])|cvt\w+|pinsr\w|insertps|(sqrt|rsqrt|rcp|round)s[sd]|punpck\w+|unpck\w+|palignr"
@@ -110,7 +110,7 @@ def _step(instruction: Instruction, operands: Operands, word: int) -> Step:
         is_branch(instruction.mnemonic),
         needs=frozenset(_needs(instruction, stem, effects, operands)),
         moves=_MOVES.fullmatch(stem) is not None,
-        conditional=_CONDITIONAL.fullmatch(stem) is not None,
+        conditional=stem.startswith("cmov"),
         enters_kernel=stem in _SYSTEM_CALLS,
     )
 
@@ -119,10 +119,10 @@ def _needs(instruction: Instruction, stem: str, effects: Effects, operands: Oper
     arguments = instruction.arguments
     if stem not in _READ_BY_CONVENTION:
         implicit = effects.reads[:1] if stem in _SYSTEM_CALLS else effects.reads
-        unneeded = ("ecx",) if stem == "cpuid" else effects.writes[:1] if stem.startswith("lods") else ()
+        unneeded = effects.writes[:1] if stem.startswith("lods") else ()
         flags = () if _TESTS_FLAGS.fullmatch(stem) else FLAGS
         yield from (family_of(name) for name in implicit if name not in (*unneeded, *flags))
-    keeps_part = _CONDITIONAL.fullmatch(stem) or _FILLS_PART.fullmatch(stem) or _sets_all(stem, arguments)
+    keeps_part = _MAY_KEEP.fullmatch(stem) or _FILLS_PART.fullmatch(stem) or _sets_all(stem, arguments)
     destination = cell_of(arguments[-1], operands) if arguments else None
     for position, argument in enumerate(arguments):
         cell = cell_of(argument, operands)

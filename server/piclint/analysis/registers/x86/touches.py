@@ -14,7 +14,7 @@ _NAMES_SLOT = ("got", "gotpcrel", "gottpoff", "gotntpoff", "indntpoff", "tlscall
 def touches_of(access: Access) -> Iterator[Touch]:
     position, operands = access.position, access.machine.operands
     step = access.machine.flow.steps[position]
-    if step.effects is None or step.branch:
+    if step.effects is None or step.branch or step.stem in ("in", "out"):
         return
     if step.effects.stores_through:
         yield Touch(position, True, access.state[step.effects.stores_through])
@@ -38,9 +38,10 @@ def _symbols(argument: Argument) -> tuple[str, ...]:
 
 
 def _is_compilers_memory(argument: Argument) -> bool:
-    """Not a thread's control block, nor the GOT."""
+    """Not a thread's control block, the GOT or a fixed address."""
     if not isinstance(argument, Memory):
         return isinstance(argument, Placeholder) and argument.modifier in ("a", "c", "p", "P")
     if isinstance(argument.displacement, Modified) and argument.displacement.modifier in _NAMES_SLOT:
         return False
-    return bool(_symbols(argument)) or argument.segment not in ("fs", "gs")
+    is_placed = argument.has_register or any(leaves(argument.displacement))
+    return bool(_symbols(argument)) or (is_placed and argument.segment not in ("fs", "gs"))

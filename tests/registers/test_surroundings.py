@@ -1,0 +1,149 @@
+"""By default a fault is reported where it can do harm. `--select all` adds those that are only formal."""
+
+import pytest
+
+STORE = 'asm volatile("movl $0, (%0)" :: "r"(p));'
+LOAD = 'int r; asm("movl (%1), %0" : "=r"(r) : "r"(p)); return r;'
+PUSH = 'asm volatile("pushfq; popfq");'
+LABEL = 'asm volatile("again: pause");'
+ZERO = 'asm volatile("pxor %%xmm0, %%xmm0" :);'
+TWICE = 'asm("addl %1, %0; addl %1, %0" : "+r"(a) : "r"(b)); return a;'
+SHIFT = 'asm volatile("shll $1, %0" :: "r"(a));'
+CPUID = 'asm("cpuid" : "+a"(a) :: "ebx", "ecx", "edx"); return a;'
+
+# For each rule, pairs of sources: the first can go wrong, and the second is only formally wrong.
+PAIRS = {
+    "undeclared-memory": [
+        (f"int f(int *p) {{ {STORE} return p[0]; }}", f"void f(int *p) {{ {STORE} }}"),
+        (f"int f(int *p) {{ *p = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p; {LOAD} }}"),
+        (f"int f(int *p) {{ {STORE} return *p; }}", f"int f(volatile int *p) {{ {STORE} return *p; }}"),
+        (
+            f"int f(void) {{ int v[1], *p = v; {STORE} return v[0]; }}",
+            f"void f(int *v) {{ int *p = v; {STORE} }}",
+        ),
+        (
+            f"static int f(int *p) {{ {LOAD} }} int g(int n) {{ return f(&n); }}",
+            f"static int f(int *p) {{ {LOAD} }} int g(int *q) {{ return f(q); }}",
+        ),
+        (
+            f"static int f(int *p) {{ {LOAD} }} int g(int *q) {{ *q = 1; return f(q); }}",
+            f"static int f(int *p) {{ {LOAD} }} int (*table[])(int *) = {{f}};",
+        ),
+    ],
+    "red-zone": [
+        (f"int f(int a) {{ {PUSH} return a; }}", f"int g(void); int f(int a) {{ {PUSH} return g() + a; }}"),
+        (f"int f(int a) {{ {PUSH} return a; }}", f"void f(int a) {{ {PUSH} }}"),
+        (
+            f"int g(int); int f(int a) {{ volatile int v = a; {PUSH} return g(v); }}",
+            f"void f(void) {{ volatile int v = 1; {PUSH} __builtin_unreachable(); }}",
+        ),
+    ],
+    "duplicate-label": [
+        (f"void f(void) {{ {LABEL} }} void g(void) {{ f(); }}", f"void f(void) {{ {LABEL} }}"),
+        (
+            f"static void f(void) {{ {LABEL} }} void g(void) {{ f(); f(); }}",
+            f"static void f(void) {{ {LABEL} }} void g(void) {{ f(); }}",
+        ),
+        (
+            f"void f(void) {{ for (int n = 0; n < 2; n++) {LABEL} }}",
+            f"__attribute__((noinline)) void f(void) {{ {LABEL} }} void g(void) {{ f(); f(); }}",
+        ),
+        (
+            f"#define L {LABEL}\nvoid f(void) {{ L }} void g(void) {{ L }}",
+            f"#define L {LABEL}\nvoid f(void) {{ L }}",
+        ),
+    ],
+    "undeclared-vector-clobber": [
+        (f"double f(double x) {{ {ZERO} return x; }}", f"int f(int x) {{ {ZERO} return x; }}"),
+        (
+            f"static void f(void) {{ {ZERO} }} float g(float x) {{ f(); return x; }}",
+            f"static void f(void) {{ {ZERO} }} int g(int x) {{ f(); return x; }}",
+        ),
+        (
+            'int f(void) { __mmask16 m = 1; asm("kxorw %%k1, %%k1, %%k1" :); return m; }',
+            'double f(double x) { asm("kxorw %%k1, %%k1, %%k1" :); return x; }',
+        ),
+    ],
+    "operand-overwritten": [
+        (f"int f(int b) {{ int a = b; {TWICE} }}", f"int f(int a, int b) {{ {TWICE} }}"),
+        (f"int f(void) {{ int a = 0, b = 0; {TWICE} }}", f"int f(void) {{ int a = 0, b = 1; {TWICE} }}"),
+        (
+            f"static int f(int a, int b) {{ {TWICE} }} int g(int n) {{ return f(n, n); }}",
+            f"static int f(int a, int b) {{ {TWICE} }} int g(int n) {{ return f(n, n + 1); }}",
+        ),
+    ],
+    "undeclared-clobber": [
+        (f"int f(int a) {{ {SHIFT} return a; }}", f"int f(int a) {{ {SHIFT} return 0; }}"),
+        (f"void f(int a) {{ for (;;) {SHIFT} }}", f"void f(int a) {{ {SHIFT} }}"),
+        (
+            'void f(void) { asm("movl $1, %ebx"); }',
+            'void f(void) { asm("movl $1, %ebx"); __builtin_unreachable(); }',
+        ),
+        (
+            'void f(void) { asm("movl $1, %ecx"); asm("nop"); }',
+            'int f(int a) { asm("movl $1, %ecx"); asm("addl %%ecx, %0" : "+r"(a)); return a; }',
+        ),
+    ],
+    "undeclared-input": [
+        (f"int f(void) {{ int a = 7; {CPUID} }}", f"int f(int a) {{ {CPUID} }}"),
+        (
+            'int f(int a) { asm("adcl $0, %0" : "+r"(a)); return a; }',
+            'int f(int a) { asm("addl %0, %0" : "+r"(a)); asm("adcl $0, %0" : "+r"(a)); return a; }',
+        ),
+        (
+            'int f(int a) { register int n asm("ebx") = 1; asm("movl %%ebx, %0" : "=r"(a)); return a; }',
+            'int f(int a) { asm("movl %%ebx, %0" : "=r"(a)); return a; }',
+        ),
+    ],
+    "uninitialized-output": [
+        (
+            'int f(void) { int r; asm("stc; setc %b0" : "=q"(r)); return r; }',
+            'int f(void) { int r; asm("stc; setc %b0" : "=q"(r)); return r & 1; }',
+        ),
+        (
+            'void f(int *p) { *p = 1; asm("incl %0" : "=m"(*p)); }',
+            'void f(volatile int *p) { *p = 1; asm("incl %0" : "=m"(*p)); }',
+        ),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "harmful", "formal"), [(rule, *pair) for rule, pairs in PAIRS.items() for pair in pairs]
+)
+def test_only_what_can_do_harm_is_reported_by_default(findings, rule, harmful, formal):
+    assert findings(rule, harmful, "--target x86-64")
+    assert not findings(rule, formal, "--target x86-64")
+    assert findings(rule, formal, "--target x86-64 --select all")
+
+
+def test_an_inline_function_in_a_header_has_callers_that_are_not_seen(findings):
+    source = f"static inline void f(int *p) {{ {STORE} }}"
+    assert findings("undeclared-memory", source, "--target x86-64", name="a.h")
+
+
+@pytest.mark.parametrize(("flags", "count"), [("-m32", 0), ("-m32 -msse2", 1), ("-m64 -mno-sse", 0)])
+def test_the_flags_say_whether_the_compiler_has_the_register(findings, database, flags, count):
+    database(flags)
+    assert len(findings("undeclared-vector-clobber", f"float f(float x) {{ {ZERO} return x; }}", "")) == count
+
+
+def test_a_settings_file_may_select_all_and_a_flag_add_to_it(findings, write):
+    write("piclint.toml", 'select = ["all"]\n')
+    assert findings("undeclared-memory", f"void f(int *p) {{ {STORE} }}", "--target x86-64 --ignore red-zone")
+
+
+def test_a_comment_that_excuses_a_formal_fault_is_not_unused(expect):
+    expect(f"void f(int *p) {{\n{STORE} // piclint: ignore[undeclared-memory]\n}}", "--target x86-64")
+
+
+def test_a_statement_gets_one_finding_and_so_does_a_macro(expect):
+    report = expect(
+        r"""
+        #define SET(r) asm("nop; movl $1, %%esi; movl $1, %%" #r "; incl %0" :: "r"(a))
+        //                       ^^^^^^^^^^^^^^ warning undeclared-clobber
+        int f(int a) { SET(ecx); SET(edx); return a; }
+        """,
+        "--target i386",
+    )
+    assert any("also: this changes the input" in each["message"] for each in report["findings"][0]["related"])
