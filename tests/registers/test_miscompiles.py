@@ -91,7 +91,7 @@ OWN = {
 SYSTEM_CALLS = {
     "x86-64": 'asm volatile("syscall" : "=a"(r) : "a"(80L), "D"(path) : "rcx", "r11");',
     "i386": 'asm volatile("int $0x80" : "=a"(r) : "a"(12), "b"(path));',
-    "aarch64": 'asm volatile("mov x0, %1; mov x8, #49; svc #0; mov %0, x0" : "=r"(r) : "r"(path) : "x0", "x8");',
+    "aarch64": 'asm volatile("mov x0,%1; mov x8,#49; svc #0; mov %0,x0" : "=r"(r) : "r"(path) : "x0", "x8");',
     "arm": 'asm volatile("mov r0, %1; mov r7, #12; svc #0; mov %0, r0" : "=r"(r) : "r"(path) : "r0", "r7");',
     "riscv64": 'asm volatile("mv a0, %1; li a7, 49; ecall; mv %0, a0" : "=r"(r) : "r"(path) : "a0", "a7");',
 }

@@ -82,9 +82,6 @@ class View:
                         found[inward, cell].append(key)
         return found
 
-    def code(self, key: int) -> Code | None:
-        """None if it could not run on this target."""
-
     def can_run(self, key: int) -> bool:
         reading = self.statements[key][1]
         if reading.can_run is None:
