@@ -175,5 +175,5 @@ def test_suppressed_finding_is_not_fixed(piclint, write):
 def test_a_statement_with_very_many_faults_gets_no_fix(piclint, write, line, count, fixed):
     template = "; ".join(line.format(number) for number in range(count))
     write("a.c", f'int g; void f(void) {{ __asm__("{template}" ::: "memory"); }}')
-    finding = piclint("check", "--format=json", "--target=i386").json["findings"][0]
+    finding = piclint("check", "--format=json", "--target=i386", "--select=all").json["findings"][0]
     assert (bool(finding["fixes"]), "limit of 200" in finding["help"]) == (fixed, not fixed)

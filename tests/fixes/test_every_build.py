@@ -211,7 +211,8 @@ PAIRS = {
 @pytest.mark.parametrize("case", PAIRS)
 def test_pair(findings, case, is_safe):
     options, name, title, snippet, safe, unsafe = PAIRS[case]
-    found = findings(re.sub("@(?!PLT|tpoff)", lambda _: safe if is_safe else unsafe, snippet), options, name)
+    source = re.sub("@(?!PLT|tpoff)", lambda _: safe if is_safe else unsafe, snippet)
+    found = findings(source, f"{options} --select all", name)
     titles = [fix["title"] + "$" for finding in found for fix in finding["fixes"] if fix["safe"]]
     assert found
     assert any(each.startswith(title) and "#if" not in each for each in titles) is is_safe, found

@@ -114,7 +114,8 @@ def test_no_safe_fix(findings, case):
         if case in ("too many operands", "macro from a header", "basic asm before basic asm")
         else "--target i386"
     )
-    found = findings(snippet, options)
+    ignored = "undeclared-memory,undeclared-vector-clobber"  # their fixes are safe in most of these
+    found = findings(snippet, f"{options} --select all --ignore {ignored}")
     assert found
     for finding in found:
         assert not any(fix["safe"] for fix in finding["fixes"])

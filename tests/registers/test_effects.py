@@ -10,6 +10,7 @@ import iced_x86 as iced
 import pytest
 
 from piclint import check_text
+from piclint.rules import RULES
 
 Access = iced.OpAccess
 READS = {Access.READ, Access.COND_READ, Access.READ_WRITE, Access.READ_COND_WRITE}
@@ -68,7 +69,7 @@ class Sample(NamedTuple):
 
 def family(register):
     name = REGISTER_NAMES[iced.RegisterExt.full_register(register)].replace("zmm", "xmm")
-    is_followed = iced.RegisterExt.is_gpr(register) or re.fullmatch(r"x?mm\d+", name)
+    is_followed = iced.RegisterExt.is_gpr(register) or re.fullmatch(r"x?mm\d+|k\d", name)
     return name if is_followed and name != "rsp" else None
 
 
@@ -107,13 +108,13 @@ def escaped(text):
 
 def judged(bits, statements, *rules):
     """The findings of each statement, or None where it was not judged."""
-    results = []
+    results, others = [], [name for name in RULES if name not in rules]
     for start in range(0, len(statements), 2_000):
         part = statements[start : start + 2_000]
         source = "static long table[64];\n" + "".join(
             f"void f{n}(long x, long y) {{ asm volatile({text}); }}\n" for n, text in enumerate(part)
         )
-        report = check_text(source, targets=[TARGETS[bits]], select=list(rules), isolated=True)
+        report = check_text(source, targets=[TARGETS[bits]], select=["all"], ignore=others, isolated=True)
         by_line = defaultdict(list, {entry.line: None for entry in report.unchecked})
         for finding in report.findings:
             if by_line[finding.place.line] is not None:
@@ -154,9 +155,9 @@ def test_writes_and_stores_are_exact(bits):
     for each, findings in known(bits):
         if UNSETTLED.match(each.text):
             continue
-        names = re.findall(r"`%(\w+)`", " ".join(finding.message for finding in findings))
+        names = re.findall(r"`%(\w+)`", " ".join(each.message for f in findings for each in (f, *f.related)))
         writes = {family(REGISTERS[name]) for name in names} - {None}
-        stores = any(finding.rule == "undeclared-memory" for finding in findings)
+        stores = any("this stores" in finding.message for finding in findings)
         if (writes, stores) != (each.writes | {"xmm7"}, each.stores):
             wrong.append(f"{each.text}: writes {writes ^ (each.writes | {'xmm7'})}, {stores=}")
     assert_none(wrong)

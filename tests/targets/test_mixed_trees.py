@@ -31,8 +31,9 @@ CORRECT = [
     '"rdcycle %0" : "=r"(v)',
     '"neg a0, a1"',
     '"add %r9, %r0, #4; mov %r1, %r1, ror %r2; str %r6, [%sp, #8]; push {%r4-%r11, %lr}"',
-    '"cpuid" : "=a"(v) :: "ecx", "edx", "ebx"',
+    '"cpuid" : "+a"(v) :: "ecx", "edx", "ebx"',
 ]
+LINKING_ONLY = ("--ignore", "undeclared-clobber,undeclared-input,undeclared-memory,operand-overwritten")
 UNSUPPORTED = {
     "powerpc": [
         '"lis %0, gain@ha; lwz %0, gain@l(%0)" : "=b"(v)',
@@ -74,14 +75,14 @@ UNSUPPORTED = {
 }
 
 
-def check(piclint, write, statements):
+def check(piclint, write, statements, *options):
     for number, text in enumerate(statements):
         write(f"{number:02}.c", f"long gain = 1; long f(long v) {{ __asm__ volatile({text}); return v; }}\n")
-    return piclint("check", "--format", "json", "--link", "shared").json
+    return piclint("check", "--format", "json", "--link", "shared", *options).json
 
 
 def test_a_fault_is_reported_for_the_machines_that_could_run_it(piclint, write):
-    report = check(piclint, write, [text for _, text in SUPPORTED])
+    report = check(piclint, write, [text for _, text in SUPPORTED], *LINKING_ONLY)
     found = [(",".join(f["targets"]), SUPPORTED[int(f["path"][:2])][1]) for f in report["findings"]]
     assert found == SUPPORTED
     assert {finding["severity"] for finding in report["findings"]} == {"error"}
@@ -89,7 +90,7 @@ def test_a_fault_is_reported_for_the_machines_that_could_run_it(piclint, write):
 
 
 def test_correct_code_is_read_and_silent(piclint, write):
-    report = check(piclint, write, CORRECT)
+    report = check(piclint, write, CORRECT, *LINKING_ONLY)
     assert [finding["rule"] for finding in report["findings"]] == ["pic-register"]
     assert (report["unchecked"], report["summary"]["statements"]) == ([], len(CORRECT))
 

@@ -53,7 +53,7 @@ class Surroundings:
         """Whether other files compile the function into their own code."""
         function = self._function
         in_header = is_fragment(self._statement.origin.outermost.file.path)
-        return not function.name or (in_header and self._is_inline)
+        return not (function.name or function.body.words) or (in_header and self._is_inline)
 
     @property
     def _is_inline(self) -> bool:

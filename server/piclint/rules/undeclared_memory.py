@@ -52,7 +52,8 @@ def _of_touch(site: Site, usage: Usage, touch: Touch) -> Fault | None:
     else:
         message = 'this reads memory, but the statement has no "memory" clobber and no input for it'
         advice = 'add "memory" to the clobbers, or name what is read in an "m" operand'
-    formal = not _is_in_sight(site, names, pointers, touch.stores)
+    hidden = site.surroundings.locals.intersection(touch.symbols)  # the template means the global
+    formal = not _is_in_sight(site, names - hidden, pointers, touch.stores)
     return Fault(site.listing.items[touch.position], message, advice, (_CONDITION,), formal=formal)
 
 
