@@ -19,6 +19,7 @@ from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.assembly import names_in
 from piclint.model.build import Build, Macros
 from piclint.model.statement import Body, Statement
+from piclint.model.symbols import Linkage
 from piclint.preprocessor.macros import word_set
 from piclint.rules import RULES
 from piclint.rules.base import Rule
@@ -29,11 +30,19 @@ _SUPPLY = "supply it with -I, -D or -p"
 
 
 class View:
-    def __init__(self, path: str, build: Build, unit: Unit, vary: Callable[[Macros], Unit]) -> None:
+    def __init__(
+        self,
+        path: str,
+        build: Build,
+        unit: Unit,
+        vary: Callable[[Macros], Unit],
+        look_up: Callable[[str], Linkage],
+    ) -> None:
         """`vary` reads the same unit with further macros."""
         self.path = path
         self.build = build
         self.unit = unit
+        self._look_up = cache(look_up)
         self._text = UnitText(unit.walk)
         self.passers = cache(self._find_passers)
         self._variant = cache(lambda macros: keyed(vary(macros).statements))
@@ -66,6 +75,7 @@ class View:
             counterpart,
             self._text,
             _Others(self, key),
+            self._linkage,
         )
 
     def _find_passers(self, body: Body | None) -> dict[tuple[bool, Cell], list[int]]:
@@ -80,6 +90,10 @@ class View:
                 for inward, cells in zip((False, True), reading.passed, strict=True):
                     for cell in cells:
                         found[inward, cell].append(key)
+        return found
+
+    def _linkage(self, name: str) -> Linkage:
+        found = self.symbols.answers["linkage", name] = self._look_up(name)
         return found
 
     def can_run(self, key: int) -> bool:
@@ -128,6 +142,8 @@ class View:
         return outcome
 
     def _answer(self, key: int, method: str, argument: object) -> object:
+        if method == "linkage":
+            return self._look_up(argument)
         for source in (self.symbols, self._text, _Others(self, key)):
             if hasattr(source, method):
                 return getattr(source, method)(argument)

@@ -14,7 +14,7 @@ from piclint.languages import GAS, C, is_fragment, language_of
 from piclint.model.findings import Finding, Premise, Proposal
 from piclint.model.source import InputError
 from piclint.project.builds import Project
-from piclint.project.files import nearness, read_or_empty
+from piclint.project.files import read_or_empty
 from piclint.project.includers import MAX_FILES_READ
 from piclint.project.premises import unproven
 from piclint.targets import TARGETS
@@ -49,17 +49,11 @@ class Witnesses:
             reason = f"`{os.path.basename(job.path)}` may read the same text, and could not be checked"
             self._vetoes |= dict.fromkeys(job.only or (), reason)
 
-    def _project_of(self, path: str) -> Project:
-        """A header outside the scope belongs with the nearest file in it."""
-        sources = self._plan.sources
-        nearest = path if path in sources else max(sources, key=lambda each: nearness(path, each))
-        return sources[nearest].project
-
     def _jobs_for(self, paths: set[str]) -> Iterator[Job]:
         """For each unit, one about its own file and one about all that it includes."""
         included: dict[tuple[str, Project], set[str]] = defaultdict(set)
         for path in sorted(paths):
-            project = self._project_of(path)
+            project = self._plan.project_of(path)
             yield from self._jobs(path, project, {path}) if path in self.units else ()
             for unit in self._includers(path, project):
                 included[unit, project].add(path)
@@ -92,7 +86,7 @@ class Witnesses:
         open_by_project: dict[Project, set[Premise]] = {}
         for proposal in proposals:
             if fresh := proposal.premises - self._proven - self._vetoes.keys():
-                open_by_project.setdefault(self._project_of(proposal.edits[0].path), set()).update(fresh)
+                open_by_project.setdefault(self._plan.project_of(proposal.edits[0].path), set()).update(fresh)
         for project, premises in open_by_project.items():
             search = self._plan.surroundings.search(project)
             failed = unproven(premises, search.texts(), search.is_cut_short)

@@ -13,7 +13,7 @@ from itertools import chain
 from tempfile import TemporaryDirectory
 
 from piclint.check.fixing.states import Repair, State
-from piclint.check.jobs import Job, Variant
+from piclint.check.jobs import Job, Variant, as_linked
 from piclint.model.source import encode
 from piclint.toolchain.commands import Command, CompileError
 from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
@@ -55,7 +55,7 @@ class Confirmer:
     def _build(self, state: State, units: dict[Recipe, set[str]]) -> dict[Recipe, _Built]:
         texts = state.texts.items()
         keys = {
-            each: (each, frozenset((p, text) for p, text in texts if p in read))
+            each: (_linked(each, state), frozenset((p, text) for p, text in texts if p in read))
             for each, read in units.items()
         }
         missing = [key for key in keys.values() if key not in self._built]
@@ -97,6 +97,11 @@ class Confirmer:
             return Recipe(job.path, variant.build, recorded, self._cc)
         is_stated = any(build.target == variant.build.target for build in job.builds)
         return Recipe(job.path, replace(variant.build, macros=macros), None, self._cc * is_stated)
+
+
+def _linked(recipe: Recipe, state: State) -> Recipe:
+    own = (result for job, result in state.results.items() if job.path == recipe.path)
+    return replace(recipe, build=as_linked(recipe.build, own))
 
 
 def _how(recipe: Recipe) -> str:

@@ -61,6 +61,8 @@ class Draft:
         self.premises: list[Premise] = []
         self.is_for_target_alone = False  # it is wrong on any other, even where the old text is not
         self.is_last_resort = False
+        self.can_be_guarded = True
+        self.is_for_pic_alone = False  # it is slower than the old text, so other builds keep that
         self._elf_only: list[str] = []  # the doubts that an `#if` for ELF would lift
         self._harmless: list[Change] = []
         self._spare: list[Change] = []  # those of the changes that only widen the operand lists
@@ -86,17 +88,22 @@ class Draft:
 
     # The template
 
-    def replace(self, item: Item, old: Traced, new: str, name: str | None = None) -> None:
+    def replace(
+        self, item: Item, old: Traced, new: str, name: str | None = None, keeps_length: bool = False
+    ) -> None:
         """`name` is a symbol that both texts hold, so that a macro's parameter can go on spelling it."""
         start, end = self.extent(old)
         self._replaced.append(range(start, end))
-        self._note(
-            item, start, respelling.replaced(self._template, start, end, new, name, not self.uses_parameters)
-        )
+        change = respelling.replaced(self._template, start, end, new, name, not self.uses_parameters)
+        self._note(item, start, change, None if keeps_length else False)
 
     def append(self, item: Item, old: Traced, new: str) -> None:
         start, end = self.extent(old)
         self._note(item, start, respelling.inserted(self._template, end, new))
+
+    def prepend(self, item: Item, old: Traced, new: str) -> None:
+        start, _ = self.extent(old)
+        self._note(item, start, respelling.in_front_of_macros(self._template, start, new))
 
     def insert_before(self, item: Item, *lines: str) -> None:
         """After the item's labels, and before its prefixes."""
@@ -108,7 +115,9 @@ class Draft:
             self.doubt(
                 "the `.byte` in front of the instruction may be its prefix, and new code would part them"
             )
-        self._note(item, start, respelling.lines_before(self._template, start, list(lines)), grows=True)
+        self._note(
+            item, start, respelling.lines_before(self._template, start, _styled(lines, item)), grows=True
+        )
 
     def _follows_prefix_byte(self, item: Item) -> bool:
         listing = self.site.listing
@@ -120,7 +129,7 @@ class Draft:
 
     def insert_after(self, item: Item, *lines: str) -> None:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))
-        self._note(item, start, respelling.lines_after(self._template, end, list(lines)))
+        self._note(item, start, respelling.lines_after(self._template, end, _styled(lines, item)), grows=True)
 
     def surround(self, first: list[str], last: list[str]) -> None:
         """Put lines at the very start and the very end of the template."""
@@ -186,8 +195,9 @@ class Draft:
             raise CannotEdit("an assembler macro puts its text together from pieces")
         return found[0][0], found[-1][1]
 
-    def _note(self, item: Item, start: int, change: Change, grows: bool = False) -> None:
-        if isinstance(item, Instruction):
+    def _note(self, item: Item, start: int, change: Change, grows: bool | None = False) -> None:
+        """`grows` is None for a change that keeps the length, and True for one that adds instructions."""
+        if isinstance(item, Instruction) and grows is not None:
             self._check_length(item, grows or ";" in change.text)
         self._changes.append(change)
         self._repeated.append((change, self._sharing.readings(item)))
@@ -311,8 +321,8 @@ class Draft:
         plain = self._proposal(strategy, title, self._changes, self._harmless, doubts)
         is_sure = len(plain.doubts) == len(self._elf_only[:1])
         copy = (
-            guarded(self.site, [*self._changes, *self._harmless], bool(self._elf_only))
-            if is_sure and self._changes
+            guarded(self.site, [*self._changes, *self._harmless], self._conditions)
+            if is_sure and self._changes and self.can_be_guarded
             else None
         )
         only_on = self.site.target.name
@@ -324,6 +334,10 @@ class Draft:
             return kept_apart
         title = f"{title}, under `#if`"
         return replace(plain, guarded=replace(kept_apart, title=title, is_last_resort=True))
+
+    @property
+    def _conditions(self) -> list[str]:
+        return ["__PIC__", "__ELF__"] if self.is_for_pic_alone else ["__ELF__"] * bool(self._elf_only)
 
     def _proposal(
         self, strategy: str, title: str, changes: list[Change], harmless: list[Change], doubts: list[str]
@@ -343,7 +357,7 @@ class Draft:
             self.also_right_on,
             written,
             seen,
-            alone=self.site.takes_operands,
+            alone=self.site.takes_operands and not self.is_for_pic_alone,
             premises=frozenset(self.premises),
             is_last_resort=self.is_last_resort,
         )
@@ -431,6 +445,12 @@ class Draft:
         word = "__volatile__" if keyword == "__asm__" and "__volatile__" in file.text else "volatile"
         text = f"{word} " if file.text[start - 1].isspace() else f" {word}"
         self.change(Span(file, start, start), text, opening, harmless=True)
+
+
+def _styled(lines: Iterable[str], item: Item) -> list[str]:
+    return [
+        respelling.styled(line, item.text.text) if isinstance(item, Instruction) else line for line in lines
+    ]
 
 
 def _mark_of(change: Change) -> Mark:
