@@ -1,7 +1,7 @@
 """The text of a unit's files, for what a fix must know of other branches of `#if`, and of C types."""
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from piclint.analysis.symbols import Question
@@ -116,11 +116,18 @@ def _definition(macro: Macro, path: str | None, branch: int = 0) -> Definition:
 
 
 def _passages_in(text: Text, word: str) -> list[Passage]:
-    found = re.finditer(rf"\b{re.escape(word)}\b", text.code) if word in text.words else ()
     return [
         Passage(
-            text.code[max(match.start() - REACH, 0) : match.start()].rpartition(";")[2],
-            text.code[match.end() : match.end() + REACH].partition(";")[0],
+            text.code[max(start - REACH, 0) : start].rpartition(";")[2],
+            text.code[start + len(word) : start + len(word) + REACH].partition(";")[0],
         )
-        for match in found
+        for start in (_starts_in(text).get(word, ()) if word in text.words else ())
     ]
+
+
+@lru_cache(maxsize=64)  # a generated file is asked about each of its functions
+def _starts_in(text: Text) -> dict[str, list[int]]:
+    starts: dict[str, list[int]] = {}
+    for match in re.finditer(r"\w+", text.code):
+        starts.setdefault(match[0], []).append(match.start())
+    return starts

@@ -78,11 +78,19 @@ class View:
             self._linkage,
         )
 
+    @cached_property
+    def _by_function(self) -> dict[Body | None, list[int]]:
+        keys = defaultdict(list)
+        for key, (statement, _) in self.statements.items():
+            keys[statement.function.body if statement.function else None].append(key)
+        return keys
+
     def _find_passers(self, body: Body | None) -> dict[tuple[bool, Cell], list[int]]:
         """The statements that write each register, and those that need it: of one function, or of all."""
         found = defaultdict(list)
-        for key, (each, reading) in self.statements.items():
-            if reading.fit > Fit.REFUSED and each.function and body in (None, each.function.body):
+        for key in self.statements if body is None else self._by_function[body]:
+            statement, reading = self.statements[key]
+            if reading.fit > Fit.REFUSED and statement.function:
                 if reading.passed is None:
                     site = self.site(key)
                     outputs = site.usage.operands.outputs

@@ -64,7 +64,7 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
         "--force-exclude", action="store_true", help="leave out excluded files even when they are named"
     )
     for flag, effect in (
-        ("--select", "run only these rules, given with commas between, or `all`"),
+        ("--select", "run only these rules, given with commas between; `all` adds formal faults"),
         ("--extend-select", "run these rules too"),
         ("--ignore", "do not run these rules"),
     ):

@@ -18,8 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.rule is None:
         width = max(map(len, RULES))
         for listed in RULES.values():
-            remark = "" if listed.default else " (off by default)"
-            print(f"{bold(listed.name.ljust(width))}  {listed.summary}{remark}")
+            print(f"{bold(listed.name.ljust(width))}  {listed.summary}")
         return EXIT_CLEAN
     try:
         rule = RULES[rule_name(arguments.rule)]

@@ -28,7 +28,7 @@ class Settings:
     include_folders: tuple[str, ...] = ()
     database: str | None = None  # compile_commands.json, or its folder
     excludes: tuple[str, ...] = ()  # patterns as in .gitignore
-    rules: tuple[str, ...] | None = None  # these alone, in place of the rules that are on by default
+    rules: tuple[str, ...] | None = None  # these alone, in place of every rule
     more_rules: tuple[str, ...] = ()
     ignored_rules: tuple[str, ...] = ()
     severities: tuple[tuple[str, Severity], ...] = ()
@@ -39,7 +39,7 @@ class Settings:
 
     @cached_property
     def _chosen(self) -> tuple[str, ...]:
-        base = [name for name, rule in RULES.items() if rule.default] if self.rules is None else self.rules
+        base = RULES if self.rules is None else self.rules
         chosen = {*base, *self.more_rules} - set(self.ignored_rules)
         return tuple(name for name in (*RULES, ALL_RULES) if name in chosen)
 

@@ -10,7 +10,7 @@ def rule_markdown(rule: Rule) -> str:
     options = f" (`{' '.join(example.options)}`)" if example.options else ""
     return "\n\n".join(
         [
-            f"{rule.summary}.{'' if rule.default else ' Off by default.'}",
+            f"{rule.summary}.",
             cleandoc(rule.explanation),
             f"Faulty, in {example.link.product} on {example.target}{options}:",
             f"```c\n{cleandoc(example.faulty)}\n```",

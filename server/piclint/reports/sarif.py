@@ -63,7 +63,7 @@ def _rule(rule: Rule) -> Json:
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": " ".join(explanation.partition("\n\n")[0].split())},
         "help": {"text": explanation, "markdown": rule_markdown(rule)},
-        "defaultConfiguration": {"enabled": rule.default},
+        "defaultConfiguration": {"enabled": True},
     }
 
 

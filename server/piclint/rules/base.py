@@ -27,6 +27,5 @@ class Rule:
     example: Example
     check: Callable[[Site], Iterable[Fault]] | None  # None for a rule that no statement can break
     rewrites: tuple[Rewrite, ...] = ()  # the best first
-    default: bool = True  # whether it runs without being selected
     once: bool = False  # whether a statement, or the macro that spells one, gets a single finding
     pic_only: bool = True  # whether the fault exists only in position-independent code

@@ -1,4 +1,4 @@
-"""What an x86 statement does to registers, flags and the stack. docs/registers.md gives the limits."""
+"""What a statement does to registers. `usage.py` is for every target, and this is x86's kind of it."""
 
 from collections.abc import Container, Iterator
 from copy import copy
