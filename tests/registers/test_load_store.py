@@ -188,5 +188,13 @@ def test_a_wide_register_variable_takes_a_pair(expect):
     expect(source, "--target arm")
 
 
-def test_a_template_that_may_be_for_x86_is_not_blamed_for_arm(expect):
-    expect('int f(int x, int y) { asm("add %1, %0" : "+r"(x) : "r"(y)); return x + y; }')
+@pytest.mark.parametrize(
+    "statement",
+    [
+        '"add %1, %0" : "+r"(x) : "r"(y)',
+        '"smull %0, %1, %2, %2" : "=&r"(x), "=&r"(z) : "r"(y)',
+        '"umulh %1, %2, %0" : "=r"(x) : "r"(y), "r"(z)',
+    ],
+)
+def test_a_template_is_not_blamed_for_a_machine_that_it_was_not_written_for(expect, statement):
+    expect(f"int f(int x, int y, int z) {{ asm({statement}); return x + y + z; }}")

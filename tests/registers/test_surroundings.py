@@ -74,6 +74,10 @@ PAIRS = {
     ],
     "undeclared-clobber": [
         (f"int f(int a) {{ {SHIFT} return a; }}", f"int f(int a) {{ {SHIFT} return 0; }}"),
+        (
+            f"int f(int b) {{ int a = b; {SHIFT} return b; }}",
+            f"int f(int b) {{ int a = b + 1; {SHIFT} return b; }}",
+        ),
         (f"void f(int a) {{ for (;;) {SHIFT} }}", f"void f(int a) {{ {SHIFT} }}"),
         (
             'void f(void) { asm("movl $1, %ebx"); }',

@@ -115,14 +115,20 @@ class Surroundings:
 
     def may_use_again(self, slot: Slot) -> bool:
         """Whether the compiler may want an input's value afterwards, by that name or another."""
-        if self._is_repeated or self.may_be_inlined:
+        if self._is_repeated or self.has_unseen_callers or self._is_inline:
             return True
-        extent = self._statement.extent
-        if self._outline.ends_at(extent.stop) and not self._statement.outputs:
-            return False
-        is_own = slot.operand.bare in self._function.parameters
-        places = self._outline.mentions.get(slot.operand.bare, ())
-        return not is_own or len(places) > 1 or any(at not in extent for at in places)
+        names = self._values(slot) | (slot.names if slot.operand.number is None else set())
+        # Even where it does not inline the function, gcc knows which registers that leaves alone.
+        if not names.isdisjoint(self._function.parameters) and self._calls_to_it:
+            return True
+        copies = (
+            n for n in self.locals for _, value in self._outline.values_of(n) if value == [slot.operand.bare]
+        )
+        later = self._function.body.words[self._statement.extent.stop :]
+        return not names.union(copies).isdisjoint(map(_plain, later))
+
+    def is_used_later(self, name: str) -> bool:
+        return self._is_repeated or self._outline.mentions.get(name, [-1])[-1] >= self._statement.extent.stop
 
     def is_read_later(self, slot: Slot) -> bool:
         """An output that nothing reads is only there to give the template a register."""

@@ -28,8 +28,8 @@ def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Ite
 
 def _may_be_anothers(finding: Finding, fitting: Iterable[str]) -> bool:
     """`add %1, %0` is right on x86 or on ARM. Which operand it writes depends on that."""
-    words = frozenset[str]().union(*(TARGETS[target].words for target in finding.targets))
-    return any(words.isdisjoint(TARGETS[target].words) for target in fitting)
+    families = {type(TARGETS[target].processor) for target in finding.targets}
+    return any(type(TARGETS[target].processor) not in families for target in fitting)
 
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:

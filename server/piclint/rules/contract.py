@@ -21,9 +21,18 @@ def contract_check(find: Callable[[Site, Usage], Iterable[Fault]]) -> _Check:
             return
         faults = list(find(site, site.usage))
         if faults and not site.refusals:
+            faults = [replace(fault, formal=True) for fault in faults] if _is_mirrored(site) else faults
             yield from (weakened(fault, site.usage) for fault in faults)
 
     return check
+
+
+def _is_mirrored(site: Site) -> bool:
+    """On a guessed target, to write only inputs and read the outputs shows another machine's order."""
+    operands, written = site.usage.operands, site.usage.written
+    if "target" not in site.build.assumed or not written.isdisjoint(operands.outputs):
+        return False
+    return not written.isdisjoint(operands.inputs) and not operands.outputs.isdisjoint(site.unset.uses)
 
 
 def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _Check:

@@ -69,6 +69,8 @@ def _may_be_harmless(site: Site, usage: Usage, family: str, position: int) -> bo
         return True
     if family in usage.operands.bound:
         return False
+    if any(family in each.writes for each in usage.flow.steps[:position]):  # the path past that may be dead
+        return True
     if is_vector:  # the lanes that come of it may be thrown away, and an unseen statement may have set it
         return True
     if step.moves and family not in processor.flags:  # to look at a register, as a collector or a tracer does
@@ -89,8 +91,8 @@ RULE = Rule(
         `cpuid` that have subleaves.
 
         The stack, frame and link registers may be read, and any register may be saved. The fault is only
-        formal where another statement sets the register, where the template just copies it out, for a vector
-        register, and for an argument of a function that is not inlined.
+        formal where another statement or another path sets the register, where the template just copies it
+        out, for a vector register, and for an argument of a function that is not inlined.
     """,
     example=Example(
         target="x86-64",

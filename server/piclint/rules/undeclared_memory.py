@@ -128,7 +128,10 @@ def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool
 
 
 def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:
-    is_local = bool(slot.operand.bare in site.surroundings.locals)
+    around, name = site.surroundings, slot.operand.bare
+    in_sight = (
+        around.is_used_later(name) if name in around.locals else _is_in_sight(site, slot.names, [slot], True)
+    )
     return Fault(
         site.listing.items[touch.position],
         f"this stores to `{slot.spelling}`, which is only an input",
@@ -136,7 +139,7 @@ def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:
         (_CONDITION,),
         related=((slot.operand.constraint, "it is declared as an input here"),),
         operand=slot.operand,
-        formal=not (is_local or _is_in_sight(site, slot.names, [slot], stores=True)),
+        formal=not in_sight,
     )
 
 
