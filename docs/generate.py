@@ -25,10 +25,9 @@ ROFF_ESCAPES = str.maketrans({"\\": r"\e", "-": r"\-", "'": r"\(aq", "`": r"\(ga
 def rule_reference() -> Iterator[str]:
     yield f"<!-- {NOTICE} -->\n\n# Rules\n"
     yield "`piclint explain RULE` prints the same text. [Settings](settings.md) choose and suppress rules.\n"
-    yield "| Rule | Fault | On by default | Has fixes |\n|---|---|---|---|"
+    yield "| Rule | Fault | Has fixes |\n|---|---|---|"
     for rule in RULES.values():
-        marks = " | ".join("yes" if flag else "no" for flag in (rule.default, rule.rewrites))
-        yield f"| [`{rule.name}`](#{rule.name}) | {rule.summary} | {marks} |"
+        yield f"| [`{rule.name}`](#{rule.name}) | {rule.summary} | {'yes' if rule.rewrites else 'no'} |"
     for rule in RULES.values():
         yield f"\n## {rule.name}\n\n{rule_markdown(rule)}"
 

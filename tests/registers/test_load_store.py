@@ -12,6 +12,7 @@ FOUR = '"r"(a), "r"(b), "r"(p), "r"(q)'
 
 FAULTY = {
     "undeclared-clobber": [
+        (A64, '"ror x12, x12, #3; ror x12, x12, #29" :', "`x12`"),
         (A64, '"mov w9, #1" :', "changes `x9`"),
         (A64, '"ldr %0, [%1], #8" : "=&r"(x) : "r"(p) : "memory"', "input `%1`"),
         (A64, '"ldr %0, [%1, #8]!" : "=&r"(x) : "r"(p) : "memory"', "input `%1`"),
@@ -102,6 +103,8 @@ CORRECT = {
     "undeclared-clobber": [
         (A64, '"mov w9, #1; cmp w9, #0" ::: "x9", "cc"'),
         (A64, '"mov x9, #1" ::: "r9"'),
+        (A64, '"ror x12, x12, #3; ror x12, x12, #61; orr x10, x10, x10" :'),
+        (ARM, '"mov ip, ip, ror #3; mov ip, ip, ror #29; orr r10, r10, r10" :'),
         (A64, '"cmp %1, #0" : "=@cceq"(x) : "r"(a)'),
         (A64, '"ldr %0, [%1], #8; sub %1, %1, #8" : "=&r"(x) : "r"(p) : "memory"'),
         (A64, '"stp x19, x20, [sp, #-16]!; mov x19, #1; mov x20, #2; ldp x19, x20, [sp], #16" :'),
@@ -159,6 +162,7 @@ CORRECT = {
         (A64, '"cmp %0, #0; cset %0, eq" : "+r"(x) :: "cc"'),
         (ARM, '"push {r4}; mov r4, pc; add %0, %0, r4; pop {r4}" : "+r"(x)'),
         (RV, '"add %0, tp, gp" : "=r"(x)'),
+        (A64, '"ror x12, x12, #3; ror x12, x12, #61; orr x10, x10, x10" : "+r"(x)'),
     ],
     "register-shortage": [
         (target, '"nop" :: "r"(a) : ' + ", ".join(f'"{name}"' for name in names))

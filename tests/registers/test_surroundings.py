@@ -151,3 +151,9 @@ def test_a_statement_gets_one_finding_and_so_does_a_macro(expect):
         "--target i386",
     )
     assert any("also: this changes the input" in each["message"] for each in report["findings"][0]["related"])
+
+
+@pytest.mark.parametrize(("rest", "count"), [("", 0), ("if (n) *p = 0;", 1)])
+def test_the_flags_do_not_matter_at_the_end_of_a_function(findings, rest, count):
+    source = f'void f(long n, long *p) {{ asm volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(n)); {rest} }}'
+    assert len(findings("undeclared-clobber", source, "--target aarch64")) == count

@@ -113,6 +113,12 @@ class Surroundings:
         in_loop = any(position in loop for loop in outline.loops)
         return in_loop or "goto" in outline.mentions or bool(self._statement.repeats)
 
+    @property
+    def ends_alone(self) -> bool:
+        """Whether the function only returns after the statement, and no caller can see into it."""
+        is_last = self._outline.ends_at(self._statement.extent.stop) and not self._is_repeated
+        return is_last and not self._is_seen_by_callers
+
     def may_use_again(self, slot: Slot) -> bool:
         """Whether the compiler may want an input's value afterwards, by that name or another."""
         if self._is_repeated or self.has_unseen_callers or self._is_inline:

@@ -55,16 +55,18 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
     lost = {
         f: item for f, item in lost.items() if not _is_call(usage, item) or usage.follows_convention(item)
     }
-    passed = {family: item for family, item in lost.items() if _is_meant_to_stay(site, family)}
-    if unmeant := {family: item for family, item in lost.items() if family not in passed}:
-        yield _undeclared(site, usage, unmeant)
-    if passed:
-        yield replace(_undeclared(site, usage, passed), formal=True)
+    harmless = {family: item for family, item in lost.items() if _is_harmless(site, family)}
+    if harmful := {family: item for family, item in lost.items() if family not in harmless}:
+        yield _undeclared(site, usage, harmful)
+    if harmless:
+        yield replace(_undeclared(site, usage, harmless), formal=True)
     yield from later
 
 
-def _is_meant_to_stay(site: Site, family: str) -> bool:
-    """For a later statement, or in a global register variable."""
+def _is_harmless(site: Site, family: str) -> bool:
+    """It is meant to stay, for a later statement or in a global variable. Or it is the flags, at the end."""
+    if family in site.target.processor.flags and site.surroundings.ends_alone:
+        return True
     return site.others.passes(Passing(family, inward=False, is_nearby=True)) or site.is_reserved(family)
 
 

@@ -6,6 +6,7 @@ A row of that file is `roles | traits | mnemonics`.
                `?` says that the effects are not known.
     traits     load, store, whole (it moves whole registers), sets and tests (the flags), merges (it keeps
                a part of its destination), copy, add, subtract, cancels (two equal sources do not matter),
+               rotate, idempotent (two equal sources give that value),
                early (its destination may be none of its sources), jump, branch, call, return, trap, system
     mnemonics  regular expressions. The first row that matches wins.
 """
@@ -38,6 +39,7 @@ FLAGS = "cc"
 Holder: TypeAlias = str | int
 
 _HOLDER = re.compile(r"\u27e6[a-zA-Z]*(\d+)\u27e7|(?<![\w.])([a-z]\w*)(?:[.\w]*\s*-\s*([a-z]+\d+|lr|ip))?")
+_ROTATE = re.compile(r"ror\s*#\s*(\d\d?)\s*")
 _LANE = re.compile(r"\[\s*[^\]\s]")
 
 
@@ -69,7 +71,12 @@ class Operation(NamedTuple):
     goal: Argument | None = None
     transfer: Transfer | None = None
     terms: tuple[tuple[int, Argument], ...] = ()  # if it only adds these up: each with its sign
+    rotation: int = 0  # by how many bits their sum is then turned to the right
     early: tuple[Holder, ...] = ()  # what it writes before it has read the rest
+
+    @property
+    def is_copy(self) -> bool:
+        return len(self.terms) == 1 and not self.rotation
 
 
 class Row(NamedTuple):
@@ -126,10 +133,13 @@ class LoadStoreProcessor(Processor):
         if transfer and transfer.advance and isinstance(transfer.address, Memory) and transfer.address.base:
             writes += self.held(transfer.address.base)
         goal = arguments[-1] if arguments and control in (Control.JUMP, Control.CALL) else None
-        terms = self._terms(instruction, traits)
+        rotation = _rotation(instruction, traits)
+        terms = self._terms(instruction, traits, rotation)
         early = tuple(self.holders(instruction, 0)) if "early" in traits else ()
         conditional = "branch" in traits
-        return Operation((*reads,), (*writes,), merges, conditional, control, goal, transfer, terms, early)
+        return Operation(
+            (*reads,), (*writes,), merges, conditional, control, goal, transfer, terms, rotation, early
+        )
 
     def held(self, argument: Register | Placeholder) -> tuple[Holder, ...]:
         return (argument.number,) if isinstance(argument, Placeholder) else self.families(argument.name)
@@ -178,12 +188,15 @@ class LoadStoreProcessor(Processor):
             advance = arguments[at + 1] if at + 2 == len(arguments) else Option("some")
         return Transfer(address, "load" in row.traits, "store" in row.traits, whole, advance)
 
-    def _terms(self, instruction: Instruction, traits: frozenset[str]) -> tuple[tuple[int, Argument], ...]:
+    def _terms(
+        self, instruction: Instruction, traits: frozenset[str], rotation: int
+    ) -> tuple[tuple[int, Argument], ...]:
         arguments = instruction.arguments
         is_whole = all(self.size_of(each.name) for each in arguments if isinstance(each, Register))
         if not is_whole or any(has_lane(instruction, n) for n in range(len(arguments))):
             return ()
-        if "copy" in traits and len(arguments) == 2:
+        is_repeat = "idempotent" in traits and len(arguments) == 3 and _repeats_source(instruction)
+        if rotation or is_repeat or ("copy" in traits and len(arguments) == 2):
             return ((1, arguments[1]),)
         if traits & {"add", "subtract"} and len(arguments) in (2, 3):
             return (1, arguments[-2]), (1 if "add" in traits else -1, arguments[-1])
@@ -210,6 +223,15 @@ def has_lane(instruction: Instruction, position: int) -> bool:
 
 def is_written_back(instruction: Instruction, position: int) -> bool:
     return instruction.argument_text(position).text.endswith("!")
+
+
+def _rotation(instruction: Instruction, traits: frozenset[str]) -> int:
+    """Valgrind marks its requests with rotations that add up to none."""
+    last = instruction.arguments[-1] if len(instruction.arguments) == 3 else None
+    if "rotate" in traits and isinstance(last, Immediate) and isinstance(last.value, Number):
+        return last.value.value
+    shift = _ROTATE.fullmatch(last.text) if "copy" in traits and isinstance(last, Option) else None
+    return int(shift[1]) if shift else 0
 
 
 def _repeats_source(instruction: Instruction) -> bool:

@@ -23,6 +23,7 @@ from piclint.analysis.registers.values import (
     entry,
     merge,
     origins,
+    rotate,
     single,
 )
 from piclint.assembly.arithmetic import as_sum
@@ -92,7 +93,7 @@ class LoadStoreUsage(Usage):
             kills=frozenset() if keeps else writes,
             in_memory=tuple(number for number in named if slots[number].constraint.memory),
             needs=needs,
-            moves=len(operation.terms) == 1 or bool(operation.transfer and operation.transfer.stores),
+            moves=operation.is_copy or bool(operation.transfer and operation.transfer.stores),
             conditional=operation.conditional,
             early=self._cells(operation.early),
             enters_kernel=operation.control is Control.SYSTEM,
@@ -173,8 +174,9 @@ class _Flow(Flow):
 
     def _moved(self, position: int) -> Argument | None:
         operation = self._operations[position]
-        is_move = operation is not None and len(operation.terms) == 1 and not operation.conditional
-        return operation.terms[0][1] if operation and is_move else None
+        return (
+            operation.terms[0][1] if operation and operation.is_copy and not operation.conditional else None
+        )
 
 
 class _Execution:
@@ -193,6 +195,9 @@ class _Execution:
             total: Value = Sum()
             for sign, term in operation.terms:
                 total = add(self._value(term), total) if sign > 0 else add(total, self._value(term), -1)
+            if operation.rotation:
+                word = self._operands.processor.word
+                total = rotate(total, -operation.rotation, word) if isinstance(total, Sum) else CHANGED
             results[_cell(operation.writes[-1], self._operands)] = total
         if operation.transfer:
             results |= self._transfer(operation.transfer, after)
