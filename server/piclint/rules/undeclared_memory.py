@@ -41,6 +41,8 @@ def _of_touch(site: Site, usage: Usage, touch: Touch) -> Fault | None:
         return None if is_fine else _to_input(site, touch, touch.slot)
     if touch.address is DOUBT or _on_stack(usage, touch.address) or not _is_the_compilers(site, touch):
         return None
+    if not touch.stores and isinstance(touch.address, Sum) and not touch.address.terms:  # a device, say
+        return None
     pointers = _pointers(usage, touch.address)
     names = {name for slot in pointers for name in slot.names}
     names |= set(touch.symbols) - site.listing.assignments.keys()

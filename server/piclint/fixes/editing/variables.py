@@ -26,6 +26,7 @@ from piclint.model.symbols import Symbol
 from piclint.model.traced import Spelling
 from piclint.preprocessor.tokens import masked
 
+_OVER_ALIGNED = r"(?i)align|__m\d|vector"
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
 _TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
@@ -193,9 +194,16 @@ def has_compound_literals(site: Site) -> bool:
 def has_base_pointer(site: Site) -> bool:
     """clang keeps a further register where a frame is both over-aligned and of variable size."""
     file, start, _ = site.statement.origin.outermost
+    if not _may_align(file):
+        return False
     code = _function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
     is_variable = re.search(rf"alloca\b|{_TYPE_NAME}[\s*]+\w+\[[^]]*\b[a-z]", code)
-    return bool(is_variable and re.search(r"(?i)align|__m\d|vector", code))
+    return bool(is_variable and re.search(_OVER_ALIGNED, code))
+
+
+@lru_cache(maxsize=16)  # a generated file may have thousands of functions, and no brace in the margin
+def _may_align(file: SourceFile) -> bool:
+    return re.search(_OVER_ALIGNED, code_of(file)) is not None
 
 
 def _is_cxx(site: Site) -> bool:

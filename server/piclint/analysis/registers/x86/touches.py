@@ -38,10 +38,9 @@ def _symbols(argument: Argument) -> tuple[str, ...]:
 
 
 def _is_compilers_memory(argument: Argument) -> bool:
-    """Not a thread's control block, the GOT or a fixed address."""
+    """Not a thread's control block, nor the GOT."""
     if not isinstance(argument, Memory):
         return isinstance(argument, Placeholder) and argument.modifier in ("a", "c", "p", "P")
     if isinstance(argument.displacement, Modified) and argument.displacement.modifier in _NAMES_SLOT:
         return False
-    is_placed = argument.has_register or any(leaves(argument.displacement))
-    return bool(_symbols(argument)) or (is_placed and argument.segment not in ("fs", "gs"))
+    return bool(_symbols(argument)) or argument.segment not in ("fs", "gs")
