@@ -37,7 +37,7 @@ def test_the_nearest_file_decides_from_any_working_folder(write, found, tmp_path
         ('ignore = ["absolute-address"]', "--extend-select absolute-address", [FAULT]),
         ('select = ["red-zone"]', "", []),
         ("select = []", "", []),
-        ('select = ["all"]', "--ignore red-zone,absolute-address", []),
+        ('select = ["all"]', "--ignore undeclared-memory,absolute-address", []),
         ("", "--select red-zone --select absolute-address", [FAULT]),
         ('define = ["gain=1", "OFF"]', "", []),
         ('define = ["OFF"]', "-UOFF", [FAULT]),

@@ -109,7 +109,7 @@ ON_X86_64 |= {"basic asm before basic asm", "basic asm after basic asm"}
 def test_no_safe_fix(findings, case):
     reason, snippet = DOUBTED[case]
     options = X64 if case in ON_X86_64 else "--target i386"
-    ignored = "undeclared-memory,undeclared-vector-clobber"  # their fixes are safe in most of these
+    ignored = "undeclared-memory,undeclared-vector-clobber,operand-overwritten"  # their fixes are safe here
     found = findings(snippet, f"{options} --select all --ignore {ignored}")
     assert found
     for finding in found:

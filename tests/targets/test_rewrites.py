@@ -25,7 +25,7 @@ FAULTY = {
     ],
     "arm": [
         "ldr {1}, =own+4; ldr {0}, [{1}]",
-        "cmp {1}, {1}; it eq; ldreq {1}, =open; ldr {0}, [{1}, #4]",
+        "movs {1}, #0; it eq; ldreq {1}, =open; ldr {0}, [{1}, #4]",
         "movw {1}, #:lower16:open; movt {1}, #:upper16:open; ldr {0}, [{1}, #4]",
     ],
     "riscv64": [
