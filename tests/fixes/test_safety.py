@@ -109,7 +109,8 @@ ON_X86_64 |= {"basic asm before basic asm", "basic asm after basic asm"}
 def test_no_safe_fix(findings, case):
     reason, snippet = DOUBTED[case]
     options = X64 if case in ON_X86_64 else "--target i386"
-    found = findings(snippet, options)
+    ignored = "undeclared-memory,undeclared-vector-clobber,operand-overwritten"  # their fixes are safe here
+    found = findings(snippet, f"{options} --select all --ignore {ignored}")
     assert found
     for finding in found:
         assert not any(fix["safe"] for fix in finding["fixes"])

@@ -8,8 +8,9 @@ static int own;
 extern void helper(void);
 {prefix} long f(long a, long b, long *p, long *q) {{
     long x = a, y = b, list[4];
+    int narrow;
     __asm__ volatile({statement});
-    return x + y + own + list[0];
+    return x + y + narrow + own + list[0];
 }}
 """
 
@@ -33,7 +34,7 @@ def verdict(findings):
 
     def check(rule, target, statement, options="", prefix=""):
         source = FUNCTION.format(statement=statement, prefix=prefix)
-        found = findings(rule, source, f"--target {target} {options}")
+        found = findings(rule, source, f"--target {target} --select all {options}")
         return " / ".join(f"{finding['severity']}: {finding['message']}" for finding in found)
 
     return check

@@ -1,8 +1,16 @@
-"""What a unit's other statements count on, for a fix that must not disturb them."""
+"""What a unit's other statements count on, for the rules and fixes that must not disturb them."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from piclint.analysis.registers.operands import Cell
+
+
+class Passing(NamedTuple):
+    """A register that may go from one statement to another."""
+
+    family: str
+    inward: bool  # whether one of them writes the register, rather than needs it with no operand there
+    is_nearby: bool  # only those of the same function count
 
 
 class Others(Protocol):
@@ -12,10 +20,15 @@ class Others(Protocol):
     def use_label(self, name: str) -> bool:
         """Whether one names a label that it does not define."""
 
+    def passes(self, passing: Passing) -> bool: ...
+
 
 class NoOthers:
     def expected(self, is_nearby: bool) -> frozenset[Cell]:
         return frozenset()
 
     def use_label(self, name: str) -> bool:
+        return False
+
+    def passes(self, passing: Passing) -> bool:
         return False

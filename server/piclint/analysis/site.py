@@ -1,5 +1,6 @@
 """One statement in one build: all that a rule or a rewrite may look at."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,10 @@ from piclint.analysis.fit import refusals
 from piclint.analysis.others import NoOthers, Others
 from piclint.analysis.references import Predictor, is_used_as_constant
 from piclint.analysis.registers import Registers
+from piclint.analysis.registers.load_store import LoadStoreUsage
+from piclint.analysis.registers.unset import Unset, unset_in
+from piclint.analysis.registers.usage import Usage
+from piclint.analysis.surroundings import Surroundings
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.languages.gas.dialect import GasDialect
@@ -22,9 +27,11 @@ from piclint.model.symbols import Binding, Linkage, Symbol
 from piclint.model.traced import Traced
 from piclint.platforms.elf.judge import Verdict, binds_locally, heeds_binding, judge, linked
 from piclint.targets.base import Target
-from piclint.targets.x86 import X86
+from piclint.targets.operations import LoadStoreProcessor
 
 T = TypeVar("T")
+
+_BINDS = re.compile(r"\b_*asm_*\s*\(")
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Fault:
     operand: Operand | None = None
     register: str | None = None  # by family, such as "rbx"
     registers: tuple[str, ...] = ()  # all of them, where one instruction is at fault for several
+    formal: bool = False  # nothing in sight lets it do harm
+    others: tuple["Fault", ...] = ()  # the same rule's further faults in the statement, which it stands for
 
     @property
     def text(self) -> Traced:
@@ -114,18 +123,38 @@ class Site:
         return judge(relocation, self.linked(symbol) if is_asked else symbol, self.build)
 
     @cached_property
+    def usage(self) -> Usage:
+        """What the statement does to registers and memory."""
+        processor = self.target.processor
+        kind = LoadStoreUsage if isinstance(processor, LoadStoreProcessor) else Registers
+        return kind(self.statement, self.listing, self.build, self.symbols, processor, self.takes_operands)
+
+    @property
     def registers(self) -> Registers | None:
-        """What the statement does to registers and the stack. Only x86 is analysed."""
-        if not isinstance(self.target, X86):
-            return None
-        word = self.target.pointer_size
-        return Registers(self.statement, self.listing, self.build, self.symbols, word, self.takes_operands)
+        """The same, with what only x86's rules and fixes ask. None on other targets."""
+        return self.usage if isinstance(self.usage, Registers) else None
+
+    @cached_property
+    def unset(self) -> Unset:
+        return unset_in(self.usage)
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.statement, self.symbols, self.text)
 
     @property
     def takes_operands(self) -> bool:
         """Whether the statement has operands, or could be given some."""
         function = self.statement.function
         return function is not None and not function.naked and self.statement.form is not Form.FILE
+
+    def is_reserved(self, family: str) -> bool:
+        """Whether a global variable is bound to a register, or a flag keeps it from the compiler."""
+        if any(family in self.target.processor.families(name) for name in self.build.fixed_registers):
+            return True
+        if not any(_BINDS.search(each.after) for each in self.text.passages("register")):
+            return False
+        return any(map(self.symbols.symbol, self.target.processor.spellings(family)))
 
     def linked(self, symbol: Symbol) -> Symbol:
         """As the linker sees it. The compiler and the assembler know only what the unit says."""

@@ -157,6 +157,8 @@ class Finding:
     confirmation: Confirmation | None = None
     confirmation_reason: str | None = None
     cause: Cause | None = None
+    formal: bool = False  # it can do no harm in the code that was read, so only `--select all` reports it
+    subject: Place | None = None  # for a rule that gives one finding to a statement or macro: which
 
     @property
     def when(self) -> str | None:
@@ -168,7 +170,9 @@ class Finding:
     @property
     def identity(self) -> object:
         """The same for all the findings that are merged into one."""
-        return self.rule, self.place, self.symbol, self.register
+        return (
+            (self.rule, self.subject) if self.subject else (self.rule, self.place, self.symbol, self.register)
+        )
 
     @property
     def full_message(self) -> str:
