@@ -37,6 +37,7 @@ TYPED = {
     "a template": "incl table{number}; ",
 }
 SPEED_UP = 4
+COMPLETION_SECONDS = 0.05
 MEMORY_GROWTH = 1.05
 
 
@@ -67,7 +68,13 @@ class Editor:
             if (params.get("uri"), params.get("version")) == (uri, version):
                 return params["diagnostics"]
 
-    def type_into(self, path, kind, edits):
+    def complete(self, uri, line, column):
+        place = {"textDocument": {"uri": uri}, "position": {"line": line, "character": column}}
+        self.send("textDocument/completion", place, id="completion")
+        while self.receive().get("id") != "completion":
+            pass
+
+    def type_into(self, path, kind, edits, completes=False):
         """Yields each edit's seconds. It types a statement, deletes it, and types the next."""
         uri, text = path.as_uri(), path.read_text()
         item = {"uri": uri, "languageId": "c", "version": 0, "text": text}
@@ -82,7 +89,10 @@ class Editor:
             }
             began = time.perf_counter()
             self.send("textDocument/didChange", change)
-            self.wait_for(uri, version)
+            if completes:  # while the check of that edit is running
+                self.complete(uri, line, start["character"] + len(typed))
+            else:
+                self.wait_for(uri, version)
             yield time.perf_counter() - began
         self.send("textDocument/didClose", {"textDocument": {"uri": uri}})
 
@@ -144,6 +154,18 @@ def time_typing(editor, path, kind, compiling, edits):
     return met
 
 
+def time_completion(editor, path, compiling, edits):
+    times = list(editor.type_into(path, "a template", edits, completes=True))
+    median, worst = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+    met = median <= COMPLETION_SECONDS
+    print(
+        f"{path.name}, completion: median {median * 1000:.0f} ms, 95th percentile {worst * 1000:.0f} ms;",
+        f"{compiling / median:.0f}x as fast as compiling",
+        f"(goal: {COMPLETION_SECONDS * 1000:.0f} ms, {'met' if met else 'MISSED'})",
+    )
+    return met
+
+
 def watch_memory(editor, path, edits):
     sizes = [editor.resident_mib() for _ in editor.type_into(path, "asm", edits)]
     peaks = [max(sizes[part * edits // 5 : (part + 1) * edits // 5]) for part in range(5)]
@@ -168,6 +190,7 @@ def main():
     for path, compiling in zip(paths, map(compile_seconds, chosen), strict=True):
         kinds = [kind for kind in TYPED if kind != "a template" or "__asm__" in path.read_text()]
         met += [time_typing(editor, path, kind, compiling, arguments.edits) for kind in kinds]
+        met += [time_completion(editor, path, compiling, arguments.edits)] if "a template" in kinds else []
     if arguments.memory_edits:
         met.append(watch_memory(editor, paths[-1], arguments.memory_edits))
     editor.close()

@@ -1,6 +1,6 @@
 """The packed extension in real VS Code, driven in Chromium by vscode.js.
 
-To renew the README's picture, set PICLINT_SCREENSHOTS to a folder and copy quick-fix.png to docs/images.
+To renew the README's pictures, set PICLINT_SCREENSHOTS to a folder, and copy from there to docs/images.
 """
 
 import json
@@ -89,7 +89,7 @@ def serving(code, environment):
             os.killpg(server.pid, signal.SIGKILL)
 
 
-def test_squiggle_problem_fix_and_save_in_an_untrusted_workspace(drive, write, tmp_path):
+def test_fixing_and_writing_in_an_untrusted_workspace(drive, write, tmp_path):
     # Neither the workspace's modules nor its choice of interpreter may run.
     ran = tmp_path / "ran"
     for module in ("lark", "json", "sitecustomize"):
@@ -98,6 +98,7 @@ def test_squiggle_problem_fix_and_save_in_an_untrusted_workspace(drive, write, t
     interpreter.chmod(0o755)
     write("project/.vscode/settings.json", json.dumps({"piclint.interpreter": str(interpreter)}))
     assert not links_without_text_relocations(tmp_path / "project/scale.c")
+    write("project/table.asm", "section .data\ntable: dd 1\nsection .text\nmov eax, [table]\n")
     seen = drive("fix")
     assert seen["restricted"]
     assert seen["guessed"] == "piclint: i386, x86-64? · shared?"
@@ -105,6 +106,10 @@ def test_squiggle_problem_fix_and_save_in_an_untrusted_workspace(drive, write, t
     assert "`gain` is addressed absolutely" in seen["problem"]
     assert len(set(seen["colours"])) == 3
     assert links_without_text_relocations(tmp_path / "project/scale.c")
+    assert "(%0 samples)" in seen["hinted"].replace("%0samples", "%0 samples")
+    assert seen["mnemonic"].startswith("prefetch")
+    assert '"r"(samples)' in seen["operand"]
+    assert "`table` is addressed absolutely" in seen["nasm"]
     assert not ran.exists()
 
 
@@ -112,4 +117,7 @@ def test_a_missing_python_is_explained_and_a_restart_recovers(drive, write):
     write("project/.vscode/settings.json", json.dumps({"piclint.interpreter": "./python"}))
     seen = drive("recover", "--disable-workspace-trust")
     assert "needs Python 3.11 or later" in seen["complaint"]
+    assert seen["setting"] == "Interpreter"
+    assert seen["again"] == seen["complaint"]
+    assert seen["stale"] == 0
     assert re.search(r"\d+ errors? and \d+ warnings? in 1 file", seen["summary"])

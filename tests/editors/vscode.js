@@ -50,17 +50,64 @@ async function fix(page) {
   await page.locator(SQUIGGLE).waitFor({ state: "detached" });
   await page.keyboard.press("Control+s");
   await page.waitForSelector(".tab.dirty", { state: "detached" });
-  return { restricted, guessed, chosen, problem, colours };
+  return { restricted, guessed, chosen, problem, colours, ...(await write(page)) };
 }
 
 async function recover(page) {
   const complaint = await text(page.locator(".notification-toast", { hasText: "Python" }));
+  await page.getByRole("button", { name: "Open Settings" }).click();
+  const setting = await text(page.locator(".settings-editor .setting-item-label", { hasText: "Interpreter" }));
+  await page.keyboard.press("Escape");
+  await command(page, "piclint: Check the Workspace");
+  const again = await text(page.locator(".notification-toast", { hasText: "Python" }));
+  await command(page, "View: Close All Editors");
+  await open(page, "scale.c");
   const folder = path.dirname(source);
   fs.symlinkSync(path.join(folder, "../python/bin/python3"), path.join(folder, "python"));
   await command(page, "piclint: Restart the Server");
   await page.locator(SQUIGGLE).first().waitFor();
   await command(page, "piclint: Check the Workspace");
-  return { complaint, summary: await text(page.locator(".notification-toast", { hasText: "in 1 file" })) };
+  const summary = await text(page.locator(".notification-toast", { hasText: "in 1 file" }));
+  const stale = await page.locator(".notification-toast", { hasText: "Python" }).count();
+  return { complaint, setting, again, summary, stale };
+}
+
+async function open(page, name) {
+  await page.keyboard.press("Control+p");
+  await pick(page, name);
+  await page.locator(".tab.active", { hasText: name }).waitFor();
+  await page.waitForSelector(".editor-instance .monaco-editor.focused");
+}
+
+async function suggestion(page, typed, wanted) {
+  await page.keyboard.type(typed, { delay: 100 });
+  return text(page.locator(".suggest-widget.visible .monaco-list-row", { hasText: wanted }));
+}
+
+/** While the editor is still open from `fix`, since starting it takes most of the time. */
+async function write(page) {
+  const hinted = await text(page.locator(".view-line", { hasText: /movq\s+%%mm0.*samples/ }));
+  await page.locator(".view-line", { hasText: "emms" }).click();
+  for (const key of ["Control+j", "End", "ArrowLeft"]) {
+    await page.keyboard.press(key);
+  }
+  const mnemonic = await suggestion(page, "; pre", "prefetch");
+  await page.keyboard.press("Escape");
+  const operand = await suggestion(page, "fetcht0 64(%", "samples");
+  await page.screenshot({ path: path.join(pictures, "completion.png") });
+  await page.keyboard.press("Escape");
+
+  await open(page, "table.asm");
+  await page.locator(SQUIGGLE).first().waitFor();
+  await page.keyboard.press("Control+End");
+  await page.keyboard.type("mov ecx, [table]");
+  await page.locator(SQUIGGLE).nth(1).waitFor();
+  await page.keyboard.press("Escape");
+  await page.keyboard.press("ArrowLeft");
+  await page.keyboard.press("ArrowLeft");
+  await command(page, "Show or Focus Hover");
+  const nasm = await text(page.locator(".monaco-hover", { hasText: "table" }));
+  return { hinted, mnemonic, operand, nasm };
 }
 
 async function main() {

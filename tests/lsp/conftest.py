@@ -5,11 +5,13 @@ import re
 import shutil
 import sys
 from collections import defaultdict
+from contextlib import suppress
 
 import pytest
 import pytest_asyncio
 import pytest_lsp
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidRequest
 from pytest_lsp.client import DEFAULT_CLIENT_FEATURES, register_lsp_features
 
 PATIENCE_SECONDS = 60
@@ -198,7 +200,9 @@ class Editor:
         return self.client.messages[-1].message
 
     async def stop(self):
-        await self.client.shutdown_session()
+        with suppress(JsonRpcInvalidRequest):  # the test has shut it down
+            await self.client.shutdown_async(None)
+        self.client.exit(None)
         await self.client.stop()
 
 

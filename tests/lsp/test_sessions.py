@@ -4,6 +4,7 @@ import json
 
 import pytest
 from lsprotocol import types
+from pygls.exceptions import JsonRpcInvalidRequest
 
 from support.editing import FAULT, FAULTY
 from support.tools import compiler, need
@@ -116,3 +117,12 @@ async def test_nasm_runs_on_save_in_a_trusted_workspace(idle_editor, trusted):
         actions = await editor.actions("a.asm", "gain]", ["quickfix"])
         editor.apply(next(each for each in actions if each.title == "Suppress absolute-address here"))
         assert "\n; piclint: ignore[absolute-address]\nf: mov" in editor.text("a.asm")
+
+
+async def test_a_request_after_shutdown_is_refused(idle_editor):
+    editor = idle_editor
+    await editor.start()
+    editor.open("a.c", FAULTY)
+    await editor.client.shutdown_async(None)
+    with pytest.raises(JsonRpcInvalidRequest):
+        await editor.hover("a.c", "gain")

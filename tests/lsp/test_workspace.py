@@ -65,7 +65,7 @@ async def test_findings_stay_and_are_kept_up_to_date(idle_editor):
     await only_goes("a/edited.c")
     editor.report(editor.remove("a/gone"))
     await only_goes("a/gone/x.c")
-    editor.report(editor.write("a/set/piclint.toml", 'link = "exe"'))
+    editor.report(editor.write("a/set/piclint.toml", 'ignore = ["absolute-address"]'))
     await only_goes("a/set/x.c")
     editor.report(editor.write("a/set/piclint.toml", ""))
     left.add("a/set/x.c")
@@ -135,7 +135,7 @@ async def test_a_slip_in_the_settings_is_marked_there(idle_editor, text, marked)
     await editor.start()
     assert "nothing was checked" in await editor.command(CHECK)
     [mark] = await editor.comes_to("piclint.toml", None)
-    assert (mark.range.start.line, editor.covered("piclint.toml", mark.range).lstrip("\ufeff")) == marked
+    assert (mark.range.start.line, editor.covered("piclint.toml", mark.range)) == marked
     editor.report(editor.write("piclint.toml", ""))
     await editor.comes_to("piclint.toml")
 

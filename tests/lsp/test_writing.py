@@ -73,6 +73,11 @@ async def test_clobbers_that_the_template_changes_come_first(editor):
     assert "ecx" not in labels
 
 
+async def test_changed_registers_come_first_on_other_targets_too(editor):
+    editor.client.set_configuration(["aarch64"], section="piclint.targets", scope_uri=editor.uri("a.c"))
+    assert next(iter(await offered(editor, HEAD + 'asm("mov w9, %w0" :: "r"(x) : "‸"); }'))) == "x9"
+
+
 @pytest.mark.parametrize(
     ("target", "template", "label"),
     [

@@ -53,7 +53,9 @@ export class Server {
   async completes(document: vscode.TextDocument, position: vscode.Position): Promise<boolean> {
     const client = await this.client;
     const params = client?.code2ProtocolConverter.asTextDocumentPositionParams(document, position);
-    return Boolean(params && client?.isRunning() && (await client.sendRequest(CompletionRequest.type, params)));
+    return Boolean(
+      params && client?.isRunning() && (await client.sendRequest(CompletionRequest.type, params)),
+    );
   }
 
   private async start(): Promise<LanguageClient | undefined> {

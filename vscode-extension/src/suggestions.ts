@@ -13,12 +13,18 @@ export async function suggestInStrings(event: vscode.TextDocumentChangeEvent, se
   }
   const before = document.lineAt(change.range.start).text.slice(0, change.range.start.character);
   const startsWord = /".*(\W|\\[nt])$|"$/.test(before);
-  if (startsWord && wantsSuggestions(document) && (await server.completes(document, change.range.start.translate(0, 1)))) {
+  if (
+    startsWord &&
+    wantsSuggestions(document) &&
+    (await server.completes(document, change.range.start.translate(0, 1)))
+  ) {
     await vscode.commands.executeCommand("editor.action.triggerSuggest", { auto: true });
   }
 }
 
 function wantsSuggestions(document: vscode.TextDocument): boolean {
-  const wish = vscode.workspace.getConfiguration("editor", document).get<{ other?: unknown }>("quickSuggestions");
+  const wish = vscode.workspace
+    .getConfiguration("editor", document)
+    .get<{ other?: unknown }>("quickSuggestions");
   return Boolean(wish) && wish?.other !== false && wish?.other !== "off";
 }

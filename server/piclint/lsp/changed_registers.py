@@ -31,9 +31,9 @@ def changed_registers(sketch: Sketch, target: Target) -> list[str]:
         operands[count:],
     )
     listing, _ = assemble(statement, target, initial_context(target, build))
-    registers = Site(statement, listing, build, target, Symbols([listing], KnownSymbols())).registers
-    changed = registers.written - registers.operands.outputs - registers.operands.inputs if registers else ()
-    names = {registers.name(cell).lstrip("%") for cell in changed if registers and isinstance(cell, str)}
+    usage = Site(statement, listing, build, target, Symbols([listing], KnownSymbols())).usage
+    changed = usage.written - usage.operands.outputs - usage.operands.inputs
+    names = {usage.name(cell).lstrip("%") for cell in changed if isinstance(cell, str)}
     return [name for name in target.vocabulary.clobbers if name in names]
 
 

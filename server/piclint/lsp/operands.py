@@ -124,6 +124,8 @@ class _Named:
 
     def renamed(self, name: str) -> Edits:
         sketch, entry = self._sketch, self._entry
+        if self.at.text.endswith("%="):  # without it, a second copy of the statement would not assemble
+            name = name.removesuffix("%=") + "%="
         taken = (
             [each.name.text for each in sketch.entries if each.name]
             if entry

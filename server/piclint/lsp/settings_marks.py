@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from piclint.model.source import InputError, SourceFile
+from piclint.model.source import BOM, InputError, SourceFile
 from piclint.project.files import DiskFiles, read_or_empty
 from piclint.project.settings_file import SettingsFile
 
@@ -22,7 +22,7 @@ def slip_in(path: str) -> Slip | None:
         SettingsFile(path, files)
     except InputError as error:
         if os.path.exists(path):
-            file = read_or_empty(files, path)
+            file = SourceFile(path, read_or_empty(files, path).text.removeprefix(BOM))
             return Slip(error.message, file, *_extent(error.message, file))
     return None
 
@@ -37,8 +37,7 @@ def _extent(message: str, file: SourceFile) -> tuple[int, int]:
         headings = [each.start() for each in re.finditer(r"(?m)^[ \t]*\[\[", file.text)]
         start = next(iter(headings[int(override[1]) - 1 :]), start)
     if key := re.search(r"`([^`]+)`", message):
-        written = re.compile(rf"(?m)(?:^[^#\n]*?[\s\[{{,\"']|^\ufeff?)({re.escape(key[1])})[\"']?\s*[=.\]]")
+        written = re.compile(rf"(?m)(?:^[^#\n]*?[\s\[{{,\"']|^)({re.escape(key[1])})[\"']?\s*[=.\]]")
         if found := written.search(file.text, start):
             return found.span(1)
-    start = max(start, file.line_starts[0])
     return start, start + len(file.line(file.position(start)[0]))

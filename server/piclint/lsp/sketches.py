@@ -210,7 +210,7 @@ def _reaching(sketch: Sketch | None, offset: int) -> list[Sketch]:
 
 
 def sketch_at(text: str, offset: int) -> Sketch | None:
-    return next((each for each in sketches(text, offset, offset) if each.openings[0] <= offset), None)
+    return next((each for each in sketches(text, offset, offset) if each.start <= offset), None)
 
 
 def _filled(sketch: Sketch) -> Sketch:

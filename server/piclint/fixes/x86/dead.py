@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.routines import Paths, Routines
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
-from piclint.fixes.editing.source import code_of, conditionals_in
+from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.model.assembly import Instruction, Item, Label, names_in
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
-from piclint.model.source import Span
+from piclint.model.source import SourceFile, Span
 from piclint.model.statement import Form
 from piclint.model.symbols import Use
 from piclint.targets.x86.registers import CONVENTIONS, family_of, general_families
@@ -80,8 +80,9 @@ class Code:
     def named(self) -> frozenset[Cell]:
         """Every register that the code uses, or that its file names in any branch."""
         steps = (step for step in set(self.registers.flow.steps) if step.stem != "call")
-        words = re.findall(r"\w+", self.site.statement.origin.outermost.file.text.lower())
-        return frozenset(map(family_of, words)).union(*(step.reads | step.writes for step in steps))
+        return _named_in(self.site.statement.origin.outermost.file).union(
+            *(step.reads | step.writes for step in steps)
+        )
 
     @cached_property
     def all_entries(self) -> frozenset[Premise] | None:
@@ -94,6 +95,11 @@ class Code:
 
 
 code_in = once_per_site(Code)
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _named_in(file: SourceFile) -> frozenset[Cell]:
+    return frozenset(map(family_of, set(re.findall(r"\w+", file.text.lower()))))
 
 
 def routine_of(site: Site, item: Item) -> "Routine":

@@ -44,9 +44,9 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     origin = last.text.origin_at(0)
     closing = _CLOSING.match(file.text, origin.outermost.start)
     end = closing.end() if closing else origin.outermost.end
-    lead = line_before(file, own.start)
-    indent = blanked(lead) or "\t"
-    body = (indent + styled(each, user.text) for each in (f"movl (%esp), %{register}", "ret"))
+    indent = blanked(line_before(file, origin.outermost.start)) or "\t"
+    model = next((each for each in listing.instructions if "," in each.text.text), last)
+    body = (indent + styled(each, model.text) for each in (f"movl (%esp), %{register}", "ret"))
     text = line_break(file, end).join(["", "", f"{name}:", *body])
     draft.change(Span(file, end, end), text, origin, harmless=True)
     return name
