@@ -1,0 +1,97 @@
+"""What a repair cannot show about the routines that it lengthens."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from piclint.analysis.nasm import Assembled
+from piclint.fixes.nasm.macros import is_ours
+from piclint.fixes.x86.dead import Routine, code_in
+from piclint.languages.nasm.values import Value
+from piclint.model.assembly import Argument, Immediate, Instruction, Label, Memory, Opaque, Register
+
+SHORT_REACH = 127
+
+_ALWAYS_SHORT = re.compile(r"loop\w*|j[er]?cxz")
+_JUMP_IN_BYTES = re.compile(r"(?i)db (0x|0|\$)?(e[0-389b]|7[0-9a-f])h?\b")
+_ESP, _EBP = Register("esp"), Register("ebp")
+
+
+def doubts_about(code: Assembled, routine: Routine, growth: Mapping[int, int]) -> Iterator[str]:
+    """`growth` is the most bytes that are added, by position."""
+    for at in (each for each in routine.positions if not is_ours(code, each)):
+        item = code.items[at]
+        if isinstance(item, Opaque) and _JUMP_IN_BYTES.match(item.text.text):
+            yield f"`{item.text.text}` may be a jump, and the repair changes the code's length"
+        if isinstance(item, Instruction):
+            if any(_counts_bytes(code, value) for value in code.reading.values[item]):
+                yield f"`{item.text.text}` counts bytes of code, and the repair changes their number"
+            if _is_short(item) and _distance(code, at, growth) > SHORT_REACH:
+                yield f"`{item.text.text}` may no longer reach its label"
+    if routine.jumps_anywhere and not code_in(code.site).taken.isdisjoint(routine.items):
+        yield "the routine computes a jump, and the repair changes the code's length"
+    if code.site.target.pointer_size == 4 and _may_lack_stack(code, routine):
+        yield "the routine may keep data below `esp`, or use it for something else"
+
+
+def _counts_bytes(code: Assembled, value: Value) -> bool:
+    labels = (code.site.symbols.label(name) for name in value.terms if not name.startswith("..@PIC_"))
+    count = sum(1 for each in labels if each and _starts_code(code, each))
+    return "$" in value.terms or count > 1 or (count == 1 and (value.number != 0 or len(value.terms) > 1))
+
+
+def _starts_code(code: Assembled, label: Label) -> bool:
+    at = code_in(code.site).registers.flow.past_labels(code.site.listing.positions[label])
+    return at >= 0 and isinstance(code.items[at], Instruction)
+
+
+def _is_short(item: Instruction) -> bool:
+    return bool(_ALWAYS_SHORT.fullmatch(item.mnemonic)) or "short" in item.text.text.lower().split()
+
+
+def _distance(code: Assembled, jump: int, growth: Mapping[int, int]) -> int:
+    """At most, after the repair. It is 0 if nothing in between grows."""
+    target = code_in(code.site).routines.within.successors[jump][-1]
+    between = range(min(jump, target), max(jump, target) + 1)
+    if target < 0 or not any(at in growth for at in between):
+        return 0
+    return sum(_length(code, at) + growth.get(at, 0) + code.reading.paddings.get(at, 0) for at in between)
+
+
+def _length(code: Assembled, position: int) -> int:
+    item = code.items[position]
+    if not isinstance(item, Instruction):
+        return 0 if isinstance(item, Label) else SHORT_REACH
+    text = item.text.text.lower()
+    opcode = 6 if re.search(r"[xyz]mm", text) else 4 + (code.site.target.pointer_size == 8)
+    operands = zip(item.arguments, code.reading.values[item], strict=True)
+    return opcode + len(item.prefixes) + sum(_extra_bytes(item, *each) for each in operands)
+
+
+def _extra_bytes(item: Instruction, argument: Argument, value: Value) -> int:
+    if isinstance(argument, Memory):
+        is_small = argument.base and value.number is not None and abs(value.number) < 128
+        is_plain = len(value.terms) == (argument.base is not None) + (argument.index is not None)
+        return 2 if is_small and is_plain and "dword" not in item.text.text.partition("[")[2].lower() else 6
+    if isinstance(argument, Immediate):
+        is_byte = value.constant is not None and abs(value.constant) < 128
+        return 1 if is_byte and item.mnemonic not in ("mov", "test") else 4 if is_byte else 8
+    return 0 if isinstance(argument, Register) else 2
+
+
+def _may_lack_stack(code: Assembled, routine: Routine) -> bool:
+    """The call that fetches the PC writes below `esp`."""
+    instructions = [each for each in routine.items if isinstance(each, Instruction)]
+    moves = [each for each in instructions if each.arguments[-1:] == (_ESP,)]
+    has_frame = any(each.arguments == (_ESP, _EBP) for each in instructions)
+    allocates = any(each.mnemonic in ("sub", "add", "lea", "and") for each in moves)
+    below = {"esp", *["ebp"] * (has_frame and not allocates)}
+    values = (value for each in instructions for value in code.reading.values[each])
+    if any((value.number or 0) < 0 and below & value.terms.keys() for value in values):
+        return True
+    stored = (each for each in instructions if each.mnemonic == "movd" or each.mnemonic == "xchg")
+    return any(_ESP in each.arguments for each in stored) or any(map(_loads_from_data, moves))
+
+
+def _loads_from_data(move: Instruction) -> bool:
+    source = move.arguments[0]
+    return move.mnemonic == "mov" and isinstance(source, Memory) and source.base not in (_ESP, _EBP)

@@ -1,0 +1,159 @@
+"""Reaches symbols from a base register, which is set once for each region."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from piclint.analysis.nasm import Assembled, Faulty
+from piclint.fixes.editing.source import CannotEdit, line_before, line_break
+from piclint.fixes.nasm.bases import Base, base_for
+from piclint.fixes.nasm.doubts import doubts_about
+from piclint.fixes.nasm.macros import PACKAGES, is_elf_only
+from piclint.fixes.nasm.patch import Patch, Shift
+from piclint.fixes.nasm.regions import Region, regions_for
+from piclint.fixes.nasm.wrapping import Readers, spans_for
+from piclint.fixes.x86.dead import routine_of
+from piclint.languages.nasm.tokens import tokens_in
+from piclint.languages.nasm.values import Value
+from piclint.model.findings import Fact, Premise
+from piclint.model.source import Span
+from piclint.targets.x86.registers import sized_name
+
+# The most bytes that each adds.
+_SETTING, _FROM_GOT, _REFERENCE = 18, 12, 4
+
+_REST_OF_LINE = re.compile(r"(?:\\\r?\n|[^\r\n])*")
+_REL = re.compile(r"(?i)\brel[ \t]+\Z")
+
+
+class FromBase:
+    def __init__(self, codes: Sequence[Assembled], faults: Mapping[Faulty, Assembled], readers: Readers) -> None:
+        self.refused: dict[Faulty, str] = {}
+        self._codes = codes
+        self._code_of = faults
+        self._readers = readers
+        self._word = codes[0].site.target.pointer_size
+        self._prefix = PACKAGES[self._word].prefix
+        self._bases: dict[Faulty, Base] = {}
+        items = set()
+        for fault, code in faults.items():
+            try:
+                if fault.reference.item in items:
+                    raise CannotEdit("the instruction has two addresses")
+                self._bases[fault] = base_for(code, fault)
+                items.add(fault.reference.item)
+            except CannotEdit as error:
+                self.refused[fault] = str(error)
+
+    def patches(self, trusts_callers: bool) -> Iterator[Patch]:
+        regions = regions_for(self._codes, self._bases, trusts_callers) if self._bases else {}
+        is_plain = self._word == 8 and self._can_spell_out(regions)
+        kinds = {fault: region.family if is_plain else None for fault, region in regions.items()}
+        spans = spans_for(self._readers, kinds, alone=self._word == 8)
+        for fault in self._bases.keys() - spans.keys() if trusts_callers else ():
+            reason = "its text is also used for something else" if fault in regions else "no register is free"
+            self.refused[fault] = reason
+        for faults in _connected({fault: (regions[fault], span) for fault, span in spans.items()}):
+            patch = Patch(self._title(faults, regions), faults, needs_macros=not is_plain)
+            for region in dict.fromkeys(regions[each] for each in faults):
+                self._set(patch, region, is_plain)
+            for fault in faults:
+                self._use(patch, fault, regions[fault], spans[fault], is_plain)
+            self._weigh(patch, {regions[each] for each in faults})
+            yield patch
+
+    def _can_spell_out(self, regions: Mapping[Faulty, Region]) -> bool:
+        """With no macros: if the file is for x86-64 alone, and for ELF or else the same everywhere."""
+        inputs = self._codes[0].reading.inputs
+        if any("%if" in file.text.lower() for file in inputs.files):
+            return False
+        is_wide = any(re.search(r"(?i)\br([a-ds][xip]|[db][ip]|\d+)\b", i.text.text) for i in self._codes[0].items)
+        is_portable = all(each.family in ("r10", "r11") and not each.base.from_got for each in regions.values())
+        return is_wide and (is_portable or is_elf_only(inputs))
+
+    def _title(self, faults: list[Faulty], regions: Mapping[Faulty, Region]) -> str:
+        names = list(dict.fromkeys(f"`{each.reference.symbol.name}`" for each in faults))
+        registers = dict.fromkeys(sized_name(regions[each].family, self._word) for each in faults)
+        others = f" and {len(names) - 1} more" if names[1:] else ""
+        return f"Reach {names[0]}{others} from {' or '.join(registers)}"
+
+    def _set(self, patch: Patch, region: Region, is_plain: bool) -> None:
+        code, positions = region.runs[0]
+        model = next(e for e in code.reading.entries[positions.start :] if e.tokens[0].text.isalnum() and e.tokens[1:])
+        register, base = sized_name(region.family, self._word), region.base
+        if is_plain:
+            line = f"mov {register}, [rel {base.symbol} wrt ..got]" if base.from_got else f"lea {register}, [rel {base.symbol}]"
+            patch.added.add(tuple(each.text for each in tokens_in(line)))
+        else:
+            register = register.upper() if model.tokens[0].text.isupper() else register
+            line = f"{self._prefix}{'GOT' if base.from_got else 'BASE'} {register}, {base.address}".rstrip(", ")
+        first, last = region.first.span, region.last.span
+        indent = _indent(first, model.line.span)
+        _insert_before(patch, first, [f"PIC_SAVE {register}"] * region.is_pushed + [line], indent)
+        if region.is_pushed:
+            end = match.end() if (match := _REST_OF_LINE.match(last.file.text, last.end)) else last.end
+            text = f"{line_break(last.file, end)}{indent}PIC_RESTORE {register}"
+            patch.replace(Span(last.file, end, end), text, last)
+            patch.shifts += [Shift(each, at, None, Value(4)) for each, run in region.runs for at in run]
+        patch.premises |= region.premises
+
+    def _use(self, patch: Patch, fault: Faulty, region: Region, span: Span, is_plain: bool) -> None:
+        register, base = sized_name(region.family, self._word), region.base
+        if rel := _REL.search(span.file.text, max(span.start - 20, 0), span.start):
+            span = span._replace(start=rel.start()) if self._word == 8 else span
+        if is_plain:
+            patch.replace(span, register)
+        else:
+            patch.wrap(span, f"{self._prefix}REL")
+        by = Value(-base.offset, {register: 1, **({base.symbol: -1} if base.symbol else {})})
+        patch.shifts.append(Shift(self._code_of[fault], fault.position, fault.reference.field.position, by))
+
+    def _weigh(self, patch: Patch, regions: set[Region]) -> None:
+        """What it rests on in the routines that grow."""
+        growth: dict[Assembled, dict[int, int]] = defaultdict(lambda: defaultdict(int))
+        for region in regions:
+            for code, positions in region.runs:
+                growth[code][positions.start] += _SETTING + _FROM_GOT * bool(region.base.symbol)
+                growth[code][positions.stop - 1] += region.is_pushed
+        for shift in patch.shifts:
+            if shift.argument is not None or "esp" in shift.code.items[shift.position].text.text.lower():
+                growth[shift.code][shift.position] += _REFERENCE
+        for code, added in growth.items():
+            for routine in dict.fromkeys(routine_of(code.site, code.items[at]) for at in sorted(added)):
+                patch.doubts += doubts_about(code, routine, added)
+                patch.premises |= {Premise(Fact.ENTERED_AT_START, each.name) for each in routine.entries}
+
+
+def _indent(line: Span, model: Span) -> str:
+    """That of the line, or for a label or a directive that of the instruction after it."""
+    leads = (line_before(each.file, each.start).lstrip("\ufeff") for each in (line, model))
+    is_code = not (line.text.endswith(":") or line.text.startswith("%"))
+    indents = [re.sub(r"\S", " ", lead) for lead in leads]
+    return (indents[0] if is_code else "") or indents[1] or indents[0] or "\t" * (not is_code)
+
+
+def _insert_before(patch: Patch, line: Span, added: list[str], indent: str) -> None:
+    """A label that shares the line stays in front."""
+    lead, end = line_before(line.file, line.start).lstrip("\ufeff"), line_break(line.file, line.start)
+    if lead.strip():
+        at, text = line.start, "".join(f"{each}{end}{indent}" for each in added)
+    else:
+        at, text = line.start - len(lead), "".join(f"{indent}{each}{end}" for each in added)
+    patch.replace(Span(line.file, at, at), text, line)
+
+
+def _connected(links: Mapping[Faulty, tuple[object, ...]]) -> Iterator[list[Faulty]]:
+    """The faults that stand or fall together, since they share a region or an edit."""
+    sharing: dict[object, list[Faulty]] = defaultdict(list)
+    for fault, keys in links.items():
+        for key in keys:
+            sharing[key].append(fault)
+    seen: set[Faulty] = set()
+    for first in (each for each in links if each not in seen):
+        group = [first]
+        seen.add(first)
+        for fault in group:
+            fresh = dict.fromkeys(each for key in links[fault] for each in sharing.pop(key, ()) if each not in seen)
+            group += fresh
+            seen.update(fresh)
+        yield group

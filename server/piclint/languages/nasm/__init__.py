@@ -1,0 +1,1 @@
+"""NASM: its preprocessor, and its lines to a listing."""
