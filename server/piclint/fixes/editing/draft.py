@@ -357,7 +357,7 @@ class Draft:
             self.also_right_on,
             written,
             seen,
-            alone=self.site.takes_operands,
+            alone=self.site.takes_operands and not self.is_for_pic_alone,
             premises=frozenset(self.premises),
             is_last_resort=self.is_last_resort,
         )
@@ -448,9 +448,7 @@ class Draft:
 
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:
-    return [
-        respelling.styled(line, item.text.text) if isinstance(item, Instruction) else line for line in lines
-    ]
+    return [respelling.styled(line, item.text) if isinstance(item, Instruction) else line for line in lines]
 
 
 def _mark_of(change: Change) -> Mark:
