@@ -9,7 +9,7 @@ from piclint.analysis.symbols import Symbols
 from piclint.languages.nasm.items import Written
 from piclint.languages.nasm.reader import Reading
 from piclint.languages.nasm.tokens import Token
-from piclint.model.assembly import Immediate, Instruction, Register, leaves, Name
+from piclint.model.assembly import Immediate, Instruction, Name, Register, leaves
 from piclint.model.build import Build
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -66,7 +66,9 @@ class Assembled:
         names = [leaf for leaf in leaves(reference.field.value) if isinstance(leaf, Name)]
         name = next((each for each in names if each.text == reference.symbol.name), names[0])
         lines = (text.entry.line.span, *(each.use for each in text.entry.expansions))
-        return Faulty(reference, self.site.listing.positions[reference.item], text.token_at(name.start), lines)
+        return Faulty(
+            reference, self.site.listing.positions[reference.item], text.token_at(name.start), lines
+        )
 
 
 def _as_nasm_makes(reference: Reference, site: Site) -> Reference:
@@ -78,7 +80,9 @@ def _as_nasm_makes(reference: Reference, site: Site) -> Reference:
             relocation = replace(relocation, name="R_X86_64_PC32", kind=Kind.PC_RELATIVE)
         elif is_moved and isinstance(to := item.arguments[-1], Register) and register_size(to) == 8:
             is_whole = "dword" not in item.text.text.lower().split()
-            relocation = replace(relocation, name="R_X86_64_64", kind=Kind.ABSOLUTE) if is_whole else relocation
+            relocation = (
+                replace(relocation, name="R_X86_64_64", kind=Kind.ABSOLUTE) if is_whole else relocation
+            )
     symbol = reference.symbol
     if site.symbols.label(symbol.name):
         symbol = replace(symbol, binding=Binding.LOCAL)

@@ -8,6 +8,7 @@ from piclint.check.judging import Judging, UnwantedError
 from piclint.check.linkage.facts import Facts
 from piclint.check.linkage.linker import Linker
 from piclint.check.nasm import check_nasm
+from piclint.check.nasm.target import UseOfNasm
 from piclint.check.testimony import testimony
 from piclint.check.units import LookUp, Units, alone
 from piclint.languages import GAS, NASM, is_fragment, language_in
@@ -23,7 +24,7 @@ MAX_KEPT_CHARACTERS = 30_000_000
 
 class Checker:
     def __init__(self, files: Files, runs_nasm: bool = True, keeps_units: bool = False) -> None:
-        """Without `runs_nasm`, NASM files are unchecked. `keeps_units` is for the next keystroke."""
+        """`runs_nasm` is for the NASM that piclint cannot follow. `keeps_units` is for the next keystroke."""
         self.files = files
         self.library = Library(files)
         self.runs_nasm = runs_nasm
@@ -69,7 +70,9 @@ class Checker:
     def _check(self, job: Job, look_up: LookUp) -> Result:
         language = language_in(job.path, self.files)
         if language is NASM:
-            return check_nasm(job, self.files, self.runs_nasm, look_up)
+            return check_nasm(
+                job, self.files, UseOfNasm.IF_NEEDED if self.runs_nasm else UseOfNasm.NEVER, look_up
+            )
         if language is GAS and (dialect := other_assembler(self.files.read(job.path).text)):
             reason = by_object(f"this is written for {dialect}, which piclint does not read")
             return Result(unchecked=[Unchecked(job.path, None, reason)], repeatable=True)

@@ -10,7 +10,7 @@ from piclint.check.jobs import Job, Result
 from piclint.check.plan import Plan, Source
 from piclint.check.workers import Workers
 from piclint.fixes.agreement import Reader, Vetoes
-from piclint.languages import GAS, C, is_fragment, language_of
+from piclint.languages import GAS, NASM, C, is_fragment, language_of
 from piclint.model.findings import Finding, Premise, Proposal
 from piclint.model.source import InputError
 from piclint.project.builds import Project
@@ -22,6 +22,12 @@ from piclint.targets import TARGETS
 MAX_WITNESSES = 100  # units that include one edited file
 
 _DEFINES_ASM = re.compile(r'define\b(?:\\\r?\n|.)*(?:asm|")')
+
+
+def _lightened(job: Job, claimed: set[str]) -> Job:
+    """A NASM file need not be read for the sake of macros that are added to a file which it includes."""
+    is_spared = language_of(job.path) is NASM and claimed.isdisjoint(job.only or ())
+    return replace(job, proposes_fixes=False) if is_spared else job
 
 
 class Witnesses:
@@ -38,7 +44,8 @@ class Witnesses:
         """Only what could be a safe fix is worth asking about."""
         proposals = {each for finding in findings for each in finding.proposals if not each.doubts}
         paths = {edit.path for each in proposals for edit in each.edits}
-        jobs = list(self._jobs_for(paths))
+        claimed = {path for each in proposals for (path, _), _ in each.claims}
+        jobs = [_lightened(job, claimed) for job in self._jobs_for(paths)]
         self._hear(jobs)
         self._prove(proposals)
         return [reader for job in jobs for reader in self.results[job].readers], self._vetoes
@@ -68,7 +75,7 @@ class Witnesses:
             return []
         if search.is_cut_short and is_fragment(path):
             self._vetoes[path] = f"only {MAX_FILES_READ:,} files were searched for includers of `{name}`"
-        return [unit for unit in units if language_of(unit) in (C, GAS)]
+        return [unit for unit in units if language_of(unit) in (C, GAS, NASM)]
 
     def _jobs(self, unit: str, project: Project, edited: set[str]) -> list[Job]:
         try:

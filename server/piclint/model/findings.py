@@ -91,6 +91,7 @@ class Fact(Enum):
 class Premise(NamedTuple):
     fact: Fact
     name: str
+    home: str | None = None  # a file in which macros define it, and whose own uses were followed
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Set
 from enum import Enum, auto
 from itertools import product
 
-from piclint.languages import C, language_of
+from piclint.languages import NASM, C, language_of
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile
 from piclint.preprocessor.macros import word_set
@@ -66,8 +66,9 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
     found = _mentions({premise.name for premise in premises}, files)
     failed = {}
     for premise in premises:
-        fact, name = premise
-        if paths := [path for kind, path in found[name] if kind in _BELIED_BY[fact]]:
+        fact, name, home = premise
+        mentions = found[name] - {(_Mention.ASSEMBLY, home)}
+        if paths := [path for kind, path in mentions if kind in _BELIED_BY[fact]]:
             failed[premise] = _DOUBTS[fact].format(name=name, file=os.path.basename(min(paths)))
         elif fact is Fact.CALLED_FROM_C and _RUNTIME.fullmatch(name):
             failed[premise] = f"`{name}` may have a calling convention of its own, going by its name"
@@ -105,7 +106,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
 
 
 def _computed_callees(file: SourceFile, is_c: bool) -> Iterator[str]:
-    text = plain_lines(file.text)
+    text = _without_comments(file) if language_of(file.path) is NASM else plain_lines(file.text)
     if language_of(file.path) is None or (is_c and "asm" not in text):
         return
     code = masked(text)
@@ -125,9 +126,14 @@ def _places(name: str, text: str) -> Iterator[tuple[int, str, str]]:
         yield start, text[max(start - REACH, 0) : start], text[end : end + REACH]
 
 
+def _without_comments(file: SourceFile) -> str:
+    text = plain_lines(file.text)
+    return re.sub(r";.*", "", text) if language_of(file.path) is NASM else without_comments(text)
+
+
 def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
     """In assembly, or a script."""
-    places = list(_places(name, without_comments(plain_lines(file.text))))
+    places = list(_places(name, _without_comments(file)))
     if language_of(file.path) is None:
         is_set = any(_ASSIGNS.search(before) or _IS_ASSIGNED.match(after) for _, before, after in places)
         yield _Mention.NUMBER if is_set else None, ""

@@ -23,11 +23,15 @@ _LISTING = "unit.lst"
 _ERROR = re.compile(r"^.*\b(error|fatal|critical|panic): .*", re.MULTILINE)
 
 
+class NoAssemblerError(CompileError):
+    """nasm cannot be run on the file."""
+
+
 def assemble(source: str, options: Sequence[str], scratch: str, placed: bool) -> str:
     """Returns the object's path. `placed` asks for line numbers and a listing. Raises `CompileError`."""
     nasm = shutil.which("nasm")
     if nasm is None or not os.path.isabs(nasm):  # a relative PATH entry could lead into the checked tree
-        raise CompileError("nasm is not installed; install it")
+        raise NoAssemblerError("nasm is not installed; install it")
     output = os.path.join(scratch, "unit.o")
     places = ["-g", "-Fdwarf", "-l", os.path.join(scratch, _LISTING)] if placed else []
     command = [nasm, *options, *places, "-w-all", "-o", output, source]

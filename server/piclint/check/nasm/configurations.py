@@ -9,6 +9,7 @@ from piclint.check.nasm.macros import Macros
 from piclint.check.nasm.sources import Sources
 from piclint.check.nasm.walk import Test, Walk
 from piclint.model.build import Build
+from piclint.model.build import Macros as Given
 from piclint.model.source import SourceFile
 from piclint.project.files import DiskFiles
 
@@ -42,7 +43,7 @@ def likely_builds(source: SourceFile, offered: Sequence[Build]) -> list[Build]:
 def obstacle(source: SourceFile, may_run: bool) -> str | None:
     """Why nasm cannot be run on a file."""
     if not may_run:
-        return "NASM files are checked by running nasm; save the file in a trusted workspace"
+        return "save the file in a trusted workspace, so that nasm can read it"
     if not os.path.isfile(source.path) or _lines(DiskFiles().read(source.path)) != _lines(source):
         return "nasm reads the saved file, so save this one"
     return None
@@ -52,8 +53,12 @@ def _lines(source: SourceFile) -> list[str]:
     return source.text.removeprefix("\ufeff").splitlines()
 
 
+def macros_of(build: Build, walk: Walk) -> Given:
+    return *build.macros, *((name, "1") for name in sorted(walk.implied | walk.switches))
+
+
 def options(build: Build, sources: Sources, walk: Walk) -> list[str]:
-    macros = [*build.macros, *((name, "1") for name in sorted(walk.implied | walk.switches))]
+    macros = macros_of(build, walk)
     return [
         f"-f{FORMATS[build.target]}",
         *(f"-U{name}" if value is None else f"-D{name}={value}" for name, value in macros),

@@ -4,22 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from tempfile import TemporaryDirectory
 
-from piclint.binary.causes import object_message
 from piclint.binary.elf.extent import Extent, Reader
 from piclint.binary.elf.image import Image
 from piclint.binary.elf.objects import ObjectFile, Reference
 from piclint.binary.elf.origin import Origins
 from piclint.binary.report import MAX_FINDINGS
-from piclint.check.nasm.advice import advice
+from piclint.check.nasm.findings import finding_of
 from piclint.check.nasm.listing import Row, read_listing
 from piclint.check.nasm.places import Places
 from piclint.model.build import Build
-from piclint.model.findings import Finding, Severity
+from piclint.model.findings import Finding
 from piclint.model.source import LimitError, SourceFile
 from piclint.model.symbols import Linkage, Relocation, Symbol
 from piclint.model.wording import by_object
-from piclint.platforms.elf.judge import Verdict, binds_locally, heeds_binding, judge, linked
-from piclint.rules.causes import binding_cause, definitions_of
+from piclint.platforms.elf.judge import Verdict, heeds_binding, judge, linked
 from piclint.toolchain.nasm import assemble, listing
 
 
@@ -59,8 +57,10 @@ class Objects:
         if key not in self._placed:
             places = Places(Origins(image), self._sources, rows)
             self._placed[key] = [
-                _finding(file, reference, linked(reference.symbol, self._linkage), places)
-                for reference in references
+                finding_of(
+                    places.of(file, each), each.relocation, linked(each.symbol, self._linkage), self._build
+                )
+                for each in references
             ]
         return self._placed[key]
 
@@ -70,30 +70,3 @@ def _faulty_references(file: ObjectFile, verdict: Callable[[Relocation, Symbol],
     if len(references) > MAX_FINDINGS:
         raise LimitError(by_object(f"it has more faulty relocations than the limit of {MAX_FINDINGS:,}"))
     return references
-
-
-def _finding(file: ObjectFile, reference: Reference, symbol: Symbol, places: Places) -> Finding:
-    build, relocation = file.build, reference.relocation
-    verdict = judge(relocation, symbol, build)
-    assert verdict is not None  # only such references were asked for
-    spot = places.of(file, reference)
-    rule = "read-only-pointer" if spot.is_data and verdict.rule == "absolute-address" else verdict.rule
-    conditions: tuple[str, ...] = (verdict.condition,) if verdict.condition else ()
-    if "pic" in build.assumed:
-        conditions += ("the compiler builds PIEs by default",)
-    return Finding(
-        rule,
-        Severity.WARNING if conditions else Severity.ERROR,
-        object_message(rule, f"`{spot.symbol}`", relocation, build),
-        spot.place,
-        spot.symbol,
-        targets=(build.target,),
-        link=build.link,
-        assumed=build.reported_assumptions,
-        label=relocation.name,
-        help=advice(rule, spot, build.target, binds_locally(symbol, build)),
-        conditions=conditions,
-        related=(*spot.related, *definitions_of(rule, symbol)),
-        relocation=relocation.name,
-        cause=binding_cause(rule, symbol, build),
-    )

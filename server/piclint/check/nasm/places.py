@@ -12,6 +12,8 @@ from piclint.model.source import Place, SourceFile
 from piclint.model.symbols import Use
 from piclint.preprocessor.includes import canonical
 
+MAX_USES_SHOWN = 3
+
 _WORD = re.compile(r"(?<![\w%])[A-Za-z_.?][\w.?$#@~]*+(?!:)")
 _DATA = re.compile(r"(?:^|[\s:])d[wdq]\s", re.IGNORECASE)
 _INCLUDE = re.compile(r"\s*%include", re.IGNORECASE)
@@ -69,7 +71,7 @@ class Places:
             found = next((each for each in words if each[1][0] in self._labels), None)
             symbol = found[1][0] if found else symbol
         line, word = found or (lines[-1], None)
-        uses = lines[lines.index(line) + 1 :][-3:]
+        uses = lines[lines.index(line) + 1 :][-MAX_USES_SHOWN:]
         related = tuple(Related(use.place(), f"{MACRO_USE} used here") for use in uses)
         return Spot(line.place(word), symbol, code, is_data, related)
 

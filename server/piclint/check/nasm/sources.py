@@ -22,6 +22,7 @@ class Sources:
         self.forced = [path for path in build.search.forced if not path.endswith(".h")]
         self.by_name: dict[str, SourceFile] = {}
         self.missing: set[str] = set()
+        self.was_searched = False  # for a file that lies in none of the usual folders
         self._build = build
         self._files = files
         own = os.path.dirname(main.path)
@@ -52,6 +53,7 @@ class Sources:
 
         folder = next(filter(holds, self._folders), None)
         if folder is None and not self._build.configured and name not in self.missing:
+            self.was_searched = True
             nearest = islice(self._around(os.path.dirname(includer.path)), MAX_FOLDERS_SEARCHED)
             folder = next(filter(holds, nearest), None)
             self._folders += [folder] if folder else []

@@ -1,6 +1,7 @@
 """Repairs for NASM files. Each is planned on all the configurations of one target together."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.source import CannotEdit
@@ -10,20 +11,25 @@ from piclint.fixes.nasm.macros import PACKAGES, definitions
 from piclint.fixes.nasm.patch import Patch, joined
 from piclint.fixes.nasm.verifying import objection
 from piclint.fixes.nasm.wrapping import Readers
+from piclint.languages.nasm.recorder import Sort
 from piclint.model.findings import Edit, Fact, Premise, Proposal
 
 MAX_REFERENCES = 10_000  # in all the configurations
 MAX_READINGS = 24  # of the edited text, to find the repairs that do not hold
 
-_STRATEGY = "nasm"
+_STRATEGY, _WARY = "nasm", "nasm-wary"
 
 
 class Repairs:
-    def __init__(self, codes: Sequence[Assembled], left_alone: Collection[object], doubts: Sequence[str]) -> None:
+    def __init__(
+        self, codes: Sequence[Assembled], left_alone: Collection[object], doubts: Sequence[str]
+    ) -> None:
         """`left_alone` are the keys of faults that get no repair. `doubts` hold for all."""
         self.proposals: dict[object, dict[Proposal, None]] = {}  # by the key of the fault
         self._codes = codes
         self._doubts = doubts
+        # Those that differ only in their labels and data take the edits alike.
+        self._samples = list({_instructions(each): each for each in codes}.values())
         self._readings = 0
         faults = {fault: code for code in codes for fault in code.faults if fault.key not in left_alone}
         if len(faults) > MAX_REFERENCES:
@@ -33,11 +39,13 @@ class Repairs:
         patches = list(in_place(codes, faults, readers))
         mended = {fault for patch in patches for fault in patch.faults}
         from_base = FromBase(codes, {f: code for f, code in faults.items() if f not in mended}, readers)
-        self._propose([*patches, *from_base.patches(trusts_callers=True)])
+        pairs = list(from_base.patches())
+        self._propose([*patches, *(best for best, _ in pairs)])
+        self._propose([wary for _, wary in pairs if wary], is_last_resort=True)
         for fault, reason in from_base.refused.items():
             self._refuse([fault], reason)
 
-    def _propose(self, patches: list[Patch]) -> None:
+    def _propose(self, patches: list[Patch], is_last_resort: bool = False) -> None:
         """All together, or else each half by itself."""
         if not patches:
             return
@@ -45,30 +53,38 @@ class Repairs:
         self._readings += 1
         try:
             edits = self._definitions(whole)
-            reason = objection(self._codes, whole, edits)
+            reason = objection(self._samples, whole, edits)
         except CannotEdit as error:
             edits, reason = [], str(error)
         if reason is None:
             for patch in patches:
-                self._add(patch.faults, self._proposal(patch, edits * patch.needs_macros))
+                proposal = self._proposal(patch, edits * patch.needs_macros)
+                self._add(
+                    patch.faults,
+                    replace(proposal, strategy=_WARY, is_last_resort=True) if is_last_resort else proposal,
+                )
         elif len(patches) == 1 or self._readings >= MAX_READINGS:
-            self._refuse(whole.faults, reason)
+            self._refuse([] if is_last_resort else whole.faults, reason)
         else:
-            self._propose(patches[: len(patches) // 2])
-            self._propose(patches[len(patches) // 2 :])
+            self._propose(patches[: len(patches) // 2], is_last_resort)
+            self._propose(patches[len(patches) // 2 :], is_last_resort)
 
     def _definitions(self, patch: Patch) -> list[Edit]:
         code = self._codes[0]
         return definitions(code, PACKAGES[code.site.target.pointer_size]) if patch.needs_macros else []
 
     def _proposal(self, patch: Patch, edits: list[Edit]) -> Proposal:
+        home = self._codes[0].reading.inputs.main.path
+        at_home = (
+            each._replace(home=home) if each.fact is Fact.CALLED_FROM_C else each for each in patch.premises
+        )
         return Proposal(
             _STRATEGY,
             patch.title,
             (*patch.claims, *edits),
             tuple(dict.fromkeys((*self._doubts, *patch.doubts))),
             tuple((mark, edit) for edit, mark in patch.claims.items()),
-            premises=frozenset((*patch.premises, *_addresses(patch.faults))),
+            premises=frozenset((*at_home, *_addresses(patch.faults))),
             only_on=self._codes[0].site.build.target,
         )
 
@@ -78,6 +94,11 @@ class Repairs:
     def _add(self, faults: Collection[Faulty], proposal: Proposal) -> None:
         for fault in faults:
             self.proposals.setdefault(fault.key, {})[proposal] = None
+
+
+def _instructions(code: Assembled) -> object:
+    entries = code.reading.entries
+    return tuple((each.line, *each.tokens) for each in entries if each.sort is Sort.INSTRUCTION)
 
 
 def _addresses(faults: list[Faulty]) -> Iterator[Premise]:

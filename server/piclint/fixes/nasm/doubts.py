@@ -8,6 +8,7 @@ from piclint.fixes.nasm.macros import is_ours
 from piclint.fixes.x86.dead import Routine, code_in
 from piclint.languages.nasm.values import Value
 from piclint.model.assembly import Argument, Immediate, Instruction, Label, Memory, Opaque, Register
+from piclint.targets.x86.mnemonics import is_branch
 
 SHORT_REACH = 127
 
@@ -85,11 +86,29 @@ def _may_lack_stack(code: Assembled, routine: Routine) -> bool:
     has_frame = any(each.arguments == (_ESP, _EBP) for each in instructions)
     allocates = any(each.mnemonic in ("sub", "add", "lea", "and") for each in moves)
     below = {"esp", *["ebp"] * (has_frame and not allocates)}
-    values = (value for each in instructions for value in code.reading.values[each])
-    if any((value.number or 0) < 0 and below & value.terms.keys() for value in values):
-        return True
+    for at, each in enumerate(instructions):
+        depth = max(
+            (-(v.number or 0) for v in code.reading.values[each] if below & v.terms.keys()), default=0
+        )
+        if depth > 0 and not (each.mnemonic == "lea" and _is_reserved(code, instructions[at:], depth)):
+            return True
     stored = (each for each in instructions if each.mnemonic == "movd" or each.mnemonic == "xchg")
     return any(_ESP in each.arguments for each in stored) or any(map(_loads_from_data, moves))
+
+
+def _is_reserved(code: Assembled, instructions: list[Instruction], depth: int) -> bool:
+    """Whether `esp` moves past the address that the first of them takes, before anything is stored there."""
+    pointer = instructions[0].arguments[-1]
+    for each in instructions:
+        if pointer == _ESP or depth <= 0:
+            return True
+        if is_branch(each.mnemonic) or any(
+            isinstance(a, Memory) and a.base == pointer for a in each.arguments
+        ):
+            break
+        amount = code.reading.values[each][0].constant if each.arguments[-1:] == (_ESP,) else 0
+        depth -= {"sub": amount or 0, "add": -(amount or 0), "push": 4, "pop": -4}.get(each.mnemonic, 0)
+    return False
 
 
 def _loads_from_data(move: Instruction) -> bool:

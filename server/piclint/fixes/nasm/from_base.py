@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.source import CannotEdit, line_before, line_break
@@ -26,8 +27,23 @@ _REST_OF_LINE = re.compile(r"(?:\\\r?\n|[^\r\n])*")
 _REL = re.compile(r"(?i)\brel[ \t]+\Z")
 
 
+class _Plan(NamedTuple):
+    regions: Mapping[Faulty, Region]
+    spans: Mapping[Faulty, Span]  # the text that is to name the register
+    is_plain: bool  # it is spelt without macros
+
+    def links(self, fault: Faulty) -> tuple[object, ...]:
+        """What the fault's repair may have in common with others."""
+        if fault not in self.spans:
+            return ()
+        runs = self.regions[fault].runs
+        return self.spans[fault], *(routine_of(code.site, code.items[each.start]) for code, each in runs)
+
+
 class FromBase:
-    def __init__(self, codes: Sequence[Assembled], faults: Mapping[Faulty, Assembled], readers: Readers) -> None:
+    def __init__(
+        self, codes: Sequence[Assembled], faults: Mapping[Faulty, Assembled], readers: Readers
+    ) -> None:
         self.refused: dict[Faulty, str] = {}
         self._codes = codes
         self._code_of = faults
@@ -45,30 +61,52 @@ class FromBase:
             except CannotEdit as error:
                 self.refused[fault] = str(error)
 
-    def patches(self, trusts_callers: bool) -> Iterator[Patch]:
+    def patches(self) -> Iterator[tuple[Patch, Patch | None]]:
+        """Each with a costlier one for the same faults, if that needs nothing of the routines' callers."""
+        best, wary = self._plan(trusts_callers=True), _Plan({}, {}, False)
+        if any(each.premises for each in best.regions.values()):
+            wary = self._plan(trusts_callers=False)
+        for fault in self._bases.keys() - best.spans.keys():
+            is_shared = fault in best.regions
+            self.refused[fault] = (
+                "its text is also used for something else" if is_shared else "no register is free"
+            )
+        links = {fault: (*best.links(fault), *wary.links(fault)) for fault in best.spans}
+        for faults in _connected(links):
+            patch = self._patch(best, faults)
+            rests = any(best.regions[each].premises for each in faults)
+            yield (
+                patch,
+                self._patch(wary, faults) if rests and wary.spans.keys() == best.spans.keys() else None,
+            )
+
+    def _plan(self, trusts_callers: bool) -> _Plan:
         regions = regions_for(self._codes, self._bases, trusts_callers) if self._bases else {}
         is_plain = self._word == 8 and self._can_spell_out(regions)
         kinds = {fault: region.family if is_plain else None for fault, region in regions.items()}
-        spans = spans_for(self._readers, kinds, alone=self._word == 8)
-        for fault in self._bases.keys() - spans.keys() if trusts_callers else ():
-            reason = "its text is also used for something else" if fault in regions else "no register is free"
-            self.refused[fault] = reason
-        for faults in _connected({fault: (regions[fault], span) for fault, span in spans.items()}):
-            patch = Patch(self._title(faults, regions), faults, needs_macros=not is_plain)
-            for region in dict.fromkeys(regions[each] for each in faults):
-                self._set(patch, region, is_plain)
-            for fault in faults:
-                self._use(patch, fault, regions[fault], spans[fault], is_plain)
-            self._weigh(patch, {regions[each] for each in faults})
-            yield patch
+        return _Plan(regions, spans_for(self._readers, kinds, alone=self._word == 8), is_plain)
+
+    def _patch(self, plan: _Plan, faults: list[Faulty]) -> Patch:
+        patch = Patch(self._title(faults, plan.regions), faults, needs_macros=not plan.is_plain)
+        regions = list(dict.fromkeys(plan.regions[each] for each in faults))
+        for region in regions:
+            self._set(patch, region, plan.is_plain)
+        for fault in faults:
+            self._use(patch, fault, plan.regions[fault], plan.spans[fault], plan.is_plain)
+        self._weigh(patch, regions)
+        return patch
 
     def _can_spell_out(self, regions: Mapping[Faulty, Region]) -> bool:
         """With no macros: if the file is for x86-64 alone, and for ELF or else the same everywhere."""
         inputs = self._codes[0].reading.inputs
         if any("%if" in file.text.lower() for file in inputs.files):
             return False
-        is_wide = any(re.search(r"(?i)\br([a-ds][xip]|[db][ip]|\d+)\b", i.text.text) for i in self._codes[0].items)
-        is_portable = all(each.family in ("r10", "r11") and not each.base.from_got for each in regions.values())
+        is_wide = any(
+            re.search(r"(?i)\br([a-ds][xip]|[db][ip]|\d+)\b", i.text.text) for i in self._codes[0].items
+        )
+        is_portable = all(
+            each.family in ("r10", "r11") and not each.base.from_got for each in regions.values()
+        )
         return is_wide and (is_portable or is_elf_only(inputs))
 
     def _title(self, faults: list[Faulty], regions: Mapping[Faulty, Region]) -> str:
@@ -79,14 +117,22 @@ class FromBase:
 
     def _set(self, patch: Patch, region: Region, is_plain: bool) -> None:
         code, positions = region.runs[0]
-        model = next(e for e in code.reading.entries[positions.start :] if e.tokens[0].text.isalnum() and e.tokens[1:])
+        model = next(
+            e for e in code.reading.entries[positions.start :] if e.tokens[0].text.isalnum() and e.tokens[1:]
+        )
         register, base = sized_name(region.family, self._word), region.base
         if is_plain:
-            line = f"mov {register}, [rel {base.symbol} wrt ..got]" if base.from_got else f"lea {register}, [rel {base.symbol}]"
+            line = (
+                f"mov {register}, [rel {base.symbol} wrt ..got]"
+                if base.from_got
+                else f"lea {register}, [rel {base.symbol}]"
+            )
             patch.added.add(tuple(each.text for each in tokens_in(line)))
         else:
             register = register.upper() if model.tokens[0].text.isupper() else register
-            line = f"{self._prefix}{'GOT' if base.from_got else 'BASE'} {register}, {base.address}".rstrip(", ")
+            line = f"{self._prefix}{'GOT' if base.from_got else 'BASE'} {register}, {base.address}".rstrip(
+                ", "
+            )
         first, last = region.first.span, region.last.span
         indent = _indent(first, model.line.span)
         _insert_before(patch, first, [f"PIC_SAVE {register}"] * region.is_pushed + [line], indent)
@@ -108,7 +154,7 @@ class FromBase:
         by = Value(-base.offset, {register: 1, **({base.symbol: -1} if base.symbol else {})})
         patch.shifts.append(Shift(self._code_of[fault], fault.position, fault.reference.field.position, by))
 
-    def _weigh(self, patch: Patch, regions: set[Region]) -> None:
+    def _weigh(self, patch: Patch, regions: list[Region]) -> None:
         """What it rests on in the routines that grow."""
         growth: dict[Assembled, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         for region in regions:
@@ -143,7 +189,7 @@ def _insert_before(patch: Patch, line: Span, added: list[str], indent: str) -> N
 
 
 def _connected(links: Mapping[Faulty, tuple[object, ...]]) -> Iterator[list[Faulty]]:
-    """The faults that stand or fall together, since they share a region or an edit."""
+    """The faults that stand or fall together, since they share a routine or an edit."""
     sharing: dict[object, list[Faulty]] = defaultdict(list)
     for fault, keys in links.items():
         for key in keys:
@@ -153,7 +199,9 @@ def _connected(links: Mapping[Faulty, tuple[object, ...]]) -> Iterator[list[Faul
         group = [first]
         seen.add(first)
         for fault in group:
-            fresh = dict.fromkeys(each for key in links[fault] for each in sharing.pop(key, ()) if each not in seen)
+            fresh = dict.fromkeys(
+                each for key in links[fault] for each in sharing.pop(key, ()) if each not in seen
+            )
             group += fresh
             seen.update(fresh)
         yield group

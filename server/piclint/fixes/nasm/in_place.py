@@ -22,7 +22,9 @@ _SECTION = re.compile(r"(?im)^[^;\n]*?\b(?:section|segment)[ \t]+([^\s\];]+)([^\
 _RELRO = ".data.rel.ro progbits alloc write"
 
 
-def in_place(codes: Sequence[Assembled], faults: Mapping[Faulty, Assembled], readers: Readers) -> Iterator[Patch]:
+def in_place(
+    codes: Sequence[Assembled], faults: Mapping[Faulty, Assembled], readers: Readers
+) -> Iterator[Patch]:
     yield from _moved_sections(codes, [each for each in faults if isinstance(each.reference.item, Data)])
     if codes[0].site.target.pointer_size == 8:
         plain = {f: code for f, code in faults.items() if f.reference.modifier is None}
@@ -45,12 +47,16 @@ def _is_unindexed(fault: Faulty) -> bool:
 
 def _is_moved(fault: Faulty) -> bool:
     item = fault.reference.item
-    return isinstance(item, Instruction) and item.mnemonic == "mov" and isinstance(item.arguments[0], Immediate)
+    return (
+        isinstance(item, Instruction) and item.mnemonic == "mov" and isinstance(item.arguments[0], Immediate)
+    )
 
 
 def _tokens(codes: Sequence[Assembled]) -> Iterator[tuple[object, Line, list[Token]]]:
     for code in codes:
-        yield from ((item, e.line, e.tokens) for item, e in zip(code.items, code.reading.entries, strict=True))
+        yield from (
+            (item, e.line, e.tokens) for item, e in zip(code.items, code.reading.entries, strict=True)
+        )
 
 
 def _relative(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patch]:
@@ -149,7 +155,8 @@ def _moved_sections(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterato
         for file, match in own:
             span = Span(file, match.start(), match.end() + match.string.startswith("]", match.end()))
             alignment = re.search(r"(?i)align\s*=\s*\S+", match[2])
-            moved = f"{span.text[: match.start(1) - span.start]}{_RELRO} {alignment[0] if alignment else 'align=8'}"
+            head = span.text[: match.start(1) - span.start]
+            moved = f"{head}{_RELRO} {alignment[0] if alignment else 'align=8'}"
             span = span._replace(end=span.start + len(span.text.rstrip()))
             moved += "]" * span.text.endswith("]")
             read = span._replace(start=match.start(1))
@@ -158,6 +165,9 @@ def _moved_sections(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterato
 
 
 def _for_elf(moved: str, old: Span) -> str:
-    tests = (f"%{word} __OUTPUT_FORMAT__,{name}" for word, name in zip(("ifidn", "elifidn", "elifidn"), ("elf", "elf32", "elf64"), strict=True))
+    tests = (
+        f"%{word} __OUTPUT_FORMAT__,{name}"
+        for word, name in zip(("ifidn", "elifidn", "elifidn"), ("elf", "elf32", "elf64"), strict=True)
+    )
     lines = [line for test in tests for line in (test, moved)]
     return line_break(old.file, old.start).join([*lines, "%else", old.text, "%endif"])

@@ -127,7 +127,9 @@ def is_ours(code: Assembled, position: int) -> bool:
 
 def is_elf_only(inputs: Inputs) -> bool:
     """Going by the lines that every build reads."""
-    lines = (" ".join(each.text for each in line.tokens) for line in blocks_of(inputs.main).lines if not line.word)
+    lines = (
+        " ".join(each.text for each in line.tokens) for line in blocks_of(inputs.main).lines if not line.word
+    )
     return not any(_may_redefine(each) for each in inputs.files) and any(map(_ELF_ONLY.search, lines))
 
 

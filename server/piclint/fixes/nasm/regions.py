@@ -35,7 +35,7 @@ class Region:
     runs: tuple[tuple[Assembled, range], ...]
 
 
-class _Clash(Exception):  # noqa: N818
+class _Clash(Exception):
     """A block needs a region of its own, and some run of it lies in another."""
 
 
@@ -53,9 +53,9 @@ def regions_for(
     whole = [block for block in runs if all(len(run.bounds) > len(block.lines) for run in runs[block])]
     apart: list[Block] = []
     for _ in range(MAX_PLANS):
-        planner = _Planner(codes, bases, runs, apart)
+        planner = _Planner(codes, bases, runs, depths, apart)
         try:
-            for block in sorted(whole, key=depths.__getitem__):
+            for block in sorted(whole, key=lambda block: (_is_shared(block, codes[0]), depths[block])):
                 planner.cover(block)
         except _Clash:
             apart.append(block)
@@ -64,20 +64,27 @@ def regions_for(
     return {}
 
 
+def _is_shared(block: Block, code: Assembled) -> bool:
+    """Such blocks are a last resort, since the other files that include them must agree."""
+    return bool(block.lines) and block.lines[0].span.file.path != code.reading.inputs.main.path
+
+
 class _Planner:
     def __init__(
         self,
         codes: Sequence[Assembled],
         bases: Mapping[Faulty, Base],
         runs: Mapping[Block, list[_Run]],
+        depths: Mapping[Block, int],
         apart: list[Block],
     ) -> None:
         self.regions: dict[Faulty, Region] = {}
         self._bases = bases
         self._runs = runs
+        self._depths = depths
         self._apart = apart
         self._open = {code: {f.position: f for f in code.faults if f in bases} for code in codes}
-        self._taken: dict[Assembled, set[int]] = defaultdict(set)
+        self._taken: dict[Assembled, dict[int, int]] = defaultdict(dict)  # each with its region's depth
 
     def cover(self, block: Block) -> None:
         runs = self._runs[block]
@@ -86,7 +93,7 @@ class _Planner:
         for at, faults in enumerate(needs):
             if faults and at >= floor and (found := self._best(block, needs, floor, at)):
                 region, floor = found
-                self._take(region)
+                self._take(region, self._depths[block])
 
     def _faults_in(self, runs: list[_Run], line: int) -> list[tuple[_Run, Faulty]]:
         return [
@@ -97,11 +104,11 @@ class _Planner:
             if at in faults
         ]
 
-    def _take(self, region: Region) -> None:
+    def _take(self, region: Region, depth: int) -> None:
         for code, positions in region.runs:
-            if not self._taken[code].isdisjoint(positions):
+            if not self._taken[code].keys().isdisjoint(positions):
                 raise _Clash
-            self._taken[code].update(positions)
+            self._taken[code] |= dict.fromkeys(positions, depth)
             self.regions |= {self._open[code].pop(at): region for at in positions if at in self._open[code]}
 
     def _best(
@@ -136,6 +143,7 @@ class _Planner:
     def _barred(self, code: Assembled, block: Block, base: Base) -> set[int]:
         """What needs another base, or sets one for itself."""
         found = {at for at, fault in self._open[code].items() if self._bases[fault] != base}
+        found |= {at for at, depth in self._taken[code].items() if depth > self._depths[block]}
         for run in (run for each in self._apart if each is not block for run in self._runs[each]):
             if run.stretches.assembled is code and not self._holds(run, block):
                 found.update(range(run.bounds[0], run.bounds[-1]))
@@ -147,8 +155,12 @@ class _Planner:
 
     def _region(self, block: Block, start: int, end: int, choices: Choices, base: Base) -> Region:
         family, premises = next(iter(choices.free.items()), None) or (choices.unused[0], frozenset())
-        runs = tuple((r.stretches.assembled, range(r.bounds[start], r.bounds[end])) for r in self._runs[block])
-        return Region(block.lines[start], block.lines[end - 1], base, family, not choices.free, premises, runs)
+        runs = tuple(
+            (r.stretches.assembled, range(r.bounds[start], r.bounds[end])) for r in self._runs[block]
+        )
+        return Region(
+            block.lines[start], block.lines[end - 1], base, family, not choices.free, premises, runs
+        )
 
 
 def _before_padding(block: Block, start: int, floor: int) -> int:

@@ -1,6 +1,7 @@
 """Which registers could hold a base through a stretch of instructions."""
 
 from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from piclint.analysis.nasm import Assembled
@@ -21,7 +22,9 @@ class Choices(NamedTuple):
     unused: list[str]  # which could be pushed before the stretch, and popped after it
 
     def shared_with(self, other: "Choices") -> "Choices":
-        free = {each: premises | other.free[each] for each, premises in self.free.items() if each in other.free}
+        free = {
+            each: premises | other.free[each] for each, premises in self.free.items() if each in other.free
+        }
         return Choices(free, [each for each in self.unused if each in other.unused])
 
 
@@ -35,7 +38,10 @@ class Stretches:
         self._paths = code.routines.within
         self._trusts_callers = trusts_callers
         listing = assembled.site.listing
-        self._entered = {*code.routines.calls.values(), *(listing.positions[each] for each in code.taken if each)}
+        self._entered = {
+            *code.routines.calls.values(),
+            *(listing.positions[each] for each in code.taken if each),
+        }
         self._entered |= {
             at
             for at, item in enumerate(self._items)
@@ -57,17 +63,23 @@ class Stretches:
         free, unused = self._dead(first), list(general_families(word)[::-1]) if word == 4 else []
         lost = frozenset[Cell]()
         source = target = first  # the furthest that jumps into it, and that it jumps to
-        for start, end in zip(bounds, bounds[1:], strict=False):
+        for start, end in pairwise(bounds):
             for at in range(start, end):
                 sources, step = paths.predecessors.get(at, [-1]), paths.steps[at]
                 if at in barred or not self._belongs(at, first, sources):
                     return
                 free = {each: premises for each, premises in free.items() if each not in lost}
                 lost = frozenset(free) if step.opaque or step.stem == "call" else step.writes
-                unused = [e for e in unused if e not in step.reads | step.writes] * self._keeps_stack(at, first)
+                unused = [e for e in unused if e not in step.reads | step.writes] * self._keeps_stack(
+                    at, first
+                )
                 source = max(source, *sources)
-                target = max([target, *(each for each in paths.successors[at] if step.branch and each != at + 1)])
-                target = max(target, at + 1) if step.branch and set(paths.successors[at]) == {at + 1} else target
+                target = max(
+                    [target, *(each for each in paths.successors[at] if step.branch and each != at + 1)]
+                )
+                target = (
+                    max(target, at + 1) if step.branch and set(paths.successors[at]) == {at + 1} else target
+                )
             if not free and not unused:
                 return
             falls_out = target < end and end in paths.successors[end - 1]
@@ -101,5 +113,6 @@ class Stretches:
             return False
         arguments = item.arguments if isinstance(item, Instruction) else ()
         return "rsp" not in step.reads or (
-            _ESP not in arguments and any(isinstance(each, Memory) and each.base == _ESP for each in arguments)
+            _ESP not in arguments
+            and any(isinstance(each, Memory) and each.base == _ESP for each in arguments)
         )

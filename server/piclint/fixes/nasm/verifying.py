@@ -61,7 +61,9 @@ def _meanings(code: Assembled, shifts: list[Shift], patch: Patch) -> Iterator[tu
         if not isinstance(item, Instruction):
             yield text, isinstance(item, Opaque) or text
             continue
-        values = [_shifted(*each, by_position.get(position, ())) for each in enumerate(code.reading.values[item])]
+        values = [
+            _shifted(*each, by_position.get(position, ())) for each in enumerate(code.reading.values[item])
+        ]
         is_address = item.mnemonic == "lea" or (item.mnemonic == "mov" and "[" not in text)
         action = "address" if is_address else (item.mnemonic, item.prefixes, text.count("["))
         yield text, (action, values if not is_address else _as_address(values))

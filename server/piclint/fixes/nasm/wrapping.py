@@ -48,7 +48,9 @@ def spans_for(readers: Readers, faults: Mapping[Faulty, object], alone: bool) ->
             if trail[at] in refused or any(map(_may_be_pasted, trail[at + 1 :])):
                 continue
             sharing = readers.faults_at(trail[at], alone)
-            if sharing and all(each not in chosen and each in faults and faults[each] == kind for each in sharing):
+            if sharing and all(
+                each not in chosen and each in faults and faults[each] == kind for each in sharing
+            ):
                 chosen |= dict.fromkeys(sharing, trail[at])
                 break
             refused.add(trail[at])

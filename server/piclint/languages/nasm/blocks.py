@@ -9,7 +9,12 @@ from piclint.languages.nasm.tokens import CannotFollowError, Token, lines_of
 from piclint.model.source import SourceFile, Span
 
 _DIRECTIVE = re.compile(r"%([a-zA-Z]+)")
-_CLOSERS = {"if": ("endif",), "rep": ("endrep",), "macro": ("endmacro", "endm"), "imacro": ("endmacro", "endm")}
+_CLOSERS = {
+    "if": ("endif",),
+    "rep": ("endrep",),
+    "macro": ("endmacro", "endm"),
+    "imacro": ("endmacro", "endm"),
+}
 
 
 @dataclass(eq=False)
@@ -33,7 +38,7 @@ def blocks_of(source: SourceFile) -> Block:
     return _blocks(source.path, source.text)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _blocks(path: str, text: str) -> Block:
     top = Block()
     open_lines: list[Line] = []

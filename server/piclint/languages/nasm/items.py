@@ -7,7 +7,15 @@ from functools import reduce
 from itertools import accumulate
 from typing import NamedTuple
 
-from piclint.languages.nasm.recorder import DATA_SIZES, PREFIXES, Entry, Recorder, Sort, full_name, is_mnemonic
+from piclint.languages.nasm.recorder import (
+    DATA_SIZES,
+    PREFIXES,
+    Entry,
+    Recorder,
+    Sort,
+    full_name,
+    is_mnemonic,
+)
 from piclint.languages.nasm.tokens import CannotFollowError, RefusedError, Token, is_name, split, text_of
 from piclint.languages.nasm.values import Value, evaluate
 from piclint.model.assembly import (
@@ -79,7 +87,7 @@ class Items:
         self.named: set[str] = set()
         self._recorder = recorder
         self._parsed: dict[object, _Parsed] = {}  # macros repeat most lines
-        self._constants: dict[str, Value] = {}
+        self.constants: dict[str, Value] = {}
 
     def item(self, entry: Entry) -> Item:
         text = Written(entry)
@@ -89,7 +97,9 @@ class Items:
         if entry.sort is Sort.OPAQUE:
             return Opaque(*here, None)
         if entry.sort is Sort.DATA:
-            values = (self._operand(part, start, entry)[1] for part, start, _ in _parts(entry.tokens, 1) if part)
+            values = (
+                self._operand(part, start, entry)[1] for part, start, _ in _parts(entry.tokens, 1) if part
+            )
             return Data(*here, DATA_SIZES[entry.tokens[0].text.lower()], tuple(values))
         key = text.text, entry.is_relative, "." in text.text and entry.scope
         parsed = self._parsed.get(key) or self._parsed.setdefault(key, self._instruction(entry, text.text))
@@ -126,7 +136,9 @@ class Items:
         segment = words[words.index(":") - 1] if ":" in words else None
         is_scaled = len(registers) == 1 and value.terms[registers[0]] != 1
         base, index, *_ = *[None] * is_scaled, *map(Register, registers), None, None
-        is_relative = "rel" in words or (entry.is_relative and "abs" not in words and segment not in ("fs", "gs"))
+        is_relative = "rel" in words or (
+            entry.is_relative and "abs" not in words and segment not in ("fs", "gs")
+        )
         if is_relative and not registers and self._recorder.bits == 64:
             base = RIP
         size = next((_SIZES[each] for each in words[: words.index("[")] if each in _SIZES), None)
@@ -170,15 +182,15 @@ class Items:
         raise CannotFollowError(f"`{text}` is not defined")
 
     def _constant(self, name: str) -> Value:
-        if name not in self._constants:
+        if name not in self.constants:
             tokens, scope = self._recorder.constants[name]
             value = evaluate(tokens, lambda text: self._value(text, scope))
             if "$" in value.terms or "$$" in value.terms:  # which mean another place where it is used
                 if sum(value.terms.values()):
                     raise CannotFollowError(f"`{name}` counts from `$`")
                 value = Value(None)
-            self._constants[name] = value
-        return self._constants[name]
+            self.constants[name] = value
+        return self.constants[name]
 
     def _expression(self, value: Value, tokens: list[Token], start: int, scope: str) -> Expression:
         symbols = {name: count for name, count in value.terms.items() if not is_register(name)}
@@ -204,7 +216,7 @@ class Items:
 
     def _meant(self, text: str, scope: str) -> Sequence[str]:
         name = full_name(text, scope)
-        return list(self._constants[name].terms) if name in self._constants else [name]
+        return list(self.constants[name].terms) if name in self.constants else [name]
 
 
 def _parts(tokens: list[Token], first: int) -> Iterator[tuple[list[Token], int, int]]:

@@ -40,7 +40,9 @@ class Call:
 
 def macro_of(header: list[Token], any_case: bool, body: Block) -> Macro:
     rest = header[1:]
-    end = next((at for at, each in enumerate(rest) if at and each.spaced and each.text != ".nolist"), len(rest))
+    end = next(
+        (at for at, each in enumerate(rest) if at and each.spaced and each.text != ".nolist"), len(rest)
+    )
     counts = _COUNTS.fullmatch("".join(each.text for each in rest[:end]).lower())
     if counts is None:
         raise CannotFollowError(f"`%macro {text_of(header)[:60]}` is not read")

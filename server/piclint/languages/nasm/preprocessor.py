@@ -41,7 +41,7 @@ class Run(NamedTuple):
     bounds: list[int]  # how many items there were before each of its lines, and after the last
 
 
-class _Exit(Exception):  # noqa: N818
+class _Exit(Exception):
     """Of `%exitrep` or `%exitmacro`."""
 
 
@@ -167,7 +167,9 @@ class Preprocessor:
     def _directive(self, line: Line) -> None:
         word = line.word
         if word.startswith("if"):
-            if arm := next((each for each in line.blocks if each.opening and self._holds(each.opening)), None):
+            if arm := next(
+                (each for each in line.blocks if each.opening and self._holds(each.opening)), None
+            ):
                 self.run(arm)
         elif word in ("error", "fatal"):
             raise RefusedError(f"it stops at `{text_of(line.tokens)[:60]}`")

@@ -44,6 +44,7 @@ class Reading:
     declarations: KnownSymbols
     entries: list[Entry]  # one for each item
     values: Mapping[Item, tuple[Value, ...]]  # of each instruction's arguments
+    constants: Mapping[str, Value]  # those that are used
     runs: Mapping[Block, list[Run]]
     paddings: Mapping[int, int]
     compared: set[str]  # the macros whose values some `%if` used
@@ -81,6 +82,7 @@ def read_nasm(inputs: Inputs) -> Reading:
         _externals(recorder),
         recorder.entries,
         maker.values,
+        maker.constants,
         preprocessor.runs,
         recorder.paddings,
         preprocessor.compared,
