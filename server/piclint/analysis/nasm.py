@@ -47,18 +47,29 @@ class Faulty:
         return self.spelt, self.reference.symbol.name
 
 
+class _NasmSite(Site):
+    @cached_property
+    def _as_made(self) -> list[Reference]:
+        return [_as_nasm_makes(each, self) for each in super().references]
+
+    @property
+    def references(self) -> list[Reference]:
+        return self._as_made
+
+
 class Assembled:
     def __init__(self, reading: Reading, build: Build, linkage: Callable[[str], Linkage]) -> None:
         self.reading = reading
         symbols = Symbols([reading.listing], reading.declarations)
         target = TARGETS[build.target]
-        self.site = Site(reading.statement, reading.listing, build, target, symbols, linkage=linkage)
+        self.site: Site = _NasmSite(
+            reading.statement, reading.listing, build, target, symbols, linkage=linkage
+        )
         self.items = reading.listing.items
 
     @cached_property
     def faults(self) -> list[Faulty]:
-        references = (_as_nasm_makes(each, self.site) for each in self.site.references)
-        return [self._faulty(each) for each in references if self.site.verdict(each)]
+        return [self._faulty(each) for each, _ in self.site.verdicts]
 
     def _faulty(self, reference: Reference) -> Faulty:
         text = reference.item.text

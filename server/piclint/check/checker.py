@@ -3,16 +3,18 @@
 import gc
 from collections.abc import Callable
 
+from piclint.analysis.site import Site
 from piclint.check.jobs import Job, Lookups, Result
 from piclint.check.judging import Judging, UnwantedError
 from piclint.check.linkage.facts import Facts
 from piclint.check.linkage.linker import Linker
-from piclint.check.nasm import check_nasm
-from piclint.check.nasm.target import UseOfNasm
+from piclint.check.nasm import check_nasm, judged_by_nasm
+from piclint.check.nasm.target import TargetCheck, UseOfNasm
 from piclint.check.testimony import testimony
 from piclint.check.units import LookUp, Units, alone
 from piclint.languages import GAS, NASM, is_fragment, language_in
 from piclint.languages.dialects import other_assembler
+from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError
 from piclint.model.wording import by_object
@@ -39,6 +41,16 @@ class Checker:
     def units(self, job: Job) -> Units:
         """Raises `InputError` or `LimitError`."""
         return Units(self.library, job.path, language_in(job.path, self.files), self._look_up(job, Lookups()))
+
+    def nasm_objects(self, job: Job) -> Result:
+        """Raises `InputError` or `LimitError`."""
+        return judged_by_nasm(job, self.files, self._look_up(job, Lookups()))
+
+    def nasm_sites(self, job: Job, build: Build) -> list[Site]:
+        """Raises `InputError` or `LimitError`."""
+        look_up = self._look_up(job, Lookups())
+        check = TargetCheck(self.files.read(job.path), build, self.files, UseOfNasm.NEVER, look_up)
+        return [each.site for each in check.codes]
 
     def _look_up(self, job: Job, lookups: Lookups) -> LookUp:
         return self.linker.for_job(job, lookups) if self.linker else alone

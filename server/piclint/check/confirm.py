@@ -60,10 +60,27 @@ def confirm_report(
 
 
 def _assembled(check: SourceCheck, checker: Checker) -> Iterator[Finding]:
-    """Findings in NASM files were read from an object in the first place."""
+    """The findings in NASM files, each with what nasm's objects say of it."""
     for job, result in check.results.items():
         if result.findings and language_in(job.path, checker.files) is NASM:
-            yield from (replace(finding, confirmation=Confirmation.CONFIRMED) for finding in result.findings)
+            try:
+                built = checker.nasm_objects(job)
+            except (InputError, LimitError) as error:
+                built = Result(unchecked=[Unchecked(job.path, None, str(error))])
+            yield from (_with_objects(each, built) for each in result.findings)
+
+
+def _with_objects(finding: Finding, built: Result) -> Finding:
+    """An object shows a label by its offset, and a macro's argument by the line of some use."""
+    own = (finding.place, *(each.place for each in finding.related))
+    lines = {(each.path, each.line) for each in own if each}
+    for fault in (each for each in built.findings if each.rule == finding.rule):
+        if fault.symbol == finding.symbol or (fault.place and (fault.place.path, fault.place.line) in lines):
+            return replace(finding, confirmation=Confirmation.CONFIRMED)
+    if built.unchecked:
+        reason = built.unchecked[0].reason
+        return replace(finding, confirmation=Confirmation.NOT_BUILT, confirmation_reason=reason)
+    return replace(finding, confirmation=Confirmation.REFUTED, confirmation_reason="nasm's object lacks it")
 
 
 def _is_for_compiler(path: str, checker: Checker) -> bool:

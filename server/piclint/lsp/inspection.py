@@ -10,6 +10,7 @@ from piclint.analysis.fit import Fit
 from piclint.analysis.site import Site
 from piclint.check.checker import Checker
 from piclint.check.views import View
+from piclint.languages import NASM, language_in
 from piclint.lsp.session import Checked
 from piclint.model.assembly import (
     Binary,
@@ -75,8 +76,14 @@ def subjects_at(checker: Checker, checked: Checked, offset: int) -> list[Subject
         checker.link_by(checked.facts)
     for job, variants in groupby(checked.variants, key=lambda variant: variant[0]):
         with suppress(InputError, LimitError, RecursionError):
-            views = [checker.units(job).view(build, assumptions) for _, build, assumptions in variants]
-            found = (subject for site in cursor.sites(views) for subject in cursor.subjects(site))
+            if language_in(job.path, checker.files) is NASM:
+                sites: Iterator[Site] = (
+                    site for _, build, _ in variants for site in checker.nasm_sites(job, build)
+                )
+            else:
+                units = checker.units(job)
+                sites = cursor.sites([units.view(build, assumptions) for _, build, assumptions in variants])
+            found = (subject for site in sites for subject in cursor.subjects(site))
             if subjects := list(islice(found, MAX_SUBJECTS)):
                 return subjects
     return []

@@ -14,7 +14,12 @@ from tempfile import TemporaryDirectory
 
 from piclint.check.fixing.states import Repair, State
 from piclint.check.jobs import Job, Variant, as_linked
-from piclint.model.source import encode
+from piclint.check.nasm import judged_by_nasm
+from piclint.check.units import alone
+from piclint.languages import NASM, language_of
+from piclint.model.source import InputError, LimitError, encode
+from piclint.project.files import DiskFiles
+from piclint.rules import RULES
 from piclint.toolchain.commands import Command, CompileError
 from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
 
@@ -109,7 +114,21 @@ def _how(recipe: Recipe) -> str:
     return f" in `{os.path.basename(recipe.path)}` for {' '.join([recipe.build.target, *flags[-3:]])}"
 
 
+def _assemble(recipe: Recipe) -> _Built:
+    try:
+        built = judged_by_nasm(Job(recipe.path, (recipe.build,), tuple(RULES)), DiskFiles(), alone)
+    except (InputError, LimitError) as error:
+        return str(error)
+    return (
+        Counter(each.symbol for each in built.findings)
+        if built.variants or not built.unchecked
+        else built.unchecked[0].reason
+    )
+
+
 def _compile(recipe: Recipe) -> _Built:
+    if language_of(recipe.path) is NASM:
+        return _assemble(recipe)
     try:
         with compiled_unit(recipe) as compiled:
             return Counter(fault.symbol for fault in compiled.faults)
@@ -140,6 +159,7 @@ def _mirrored(recipe: Recipe, root: str) -> Recipe:
     lists = {
         name: tuple(map(moved, getattr(search, name))) for name in ("quoted", "user", "forced", "guessed")
     }
+    search = replace(search, tree=search.tree and moved(search.tree))
     build = replace(recipe.build, search=replace(search, **lists))  # type: ignore[arg-type]
     if (command := recipe.command) is not None:
         words = list(command.arguments)

@@ -37,6 +37,11 @@ def check_nasm(job: Job, files: Files, use: UseOfNasm, look_up: LookUp) -> Resul
     return result
 
 
+def judged_by_nasm(job: Job, files: Files, look_up: LookUp) -> Result:
+    """From its objects alone, for `--confirm`. Raises `InputError` or `LimitError`."""
+    return check_nasm(replace(job, proposes_fixes=False, witness_on=None), files, UseOfNasm.ALWAYS, look_up)
+
+
 def _gather(checks: list[TargetCheck], job: Job, result: Result) -> None:
     guessed = "target" in job.builds[0].assumed
     done = [check for check in checks if check.found]

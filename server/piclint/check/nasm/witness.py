@@ -17,7 +17,7 @@ from piclint.model.source import Files
 def testimony(job: Job, files: Files, look_up: LookUp) -> Result:
     """A result that is not repeatable vetoes the edits. A file's own check has read all its builds."""
     result = Result(repeatable=True)
-    if job.only == {job.path}:
+    if job.only == frozenset([job.path]):
         return result
     for target in FORMATS:
         build = next(

@@ -93,6 +93,7 @@ class FromBase:
             self._set(patch, region, plan.is_plain)
         for fault in faults:
             self._use(patch, fault, plan.regions[fault], plan.spans[fault], plan.is_plain)
+        patch.keep_comments_aligned()
         self._weigh(patch, regions)
         return patch
 
@@ -122,26 +123,30 @@ class FromBase:
         )
         register, base = sized_name(region.family, self._word), region.base
         if is_plain:
-            line = (
-                f"mov {register}, [rel {base.symbol} wrt ..got]"
-                if base.from_got
-                else f"lea {register}, [rel {base.symbol}]"
-            )
-            patch.added.add(tuple(each.text for each in tokens_in(line)))
+            lines = [_spelt_out(register, base)]
+            patch.added.add(tuple(each.text for each in tokens_in(lines[0])))
         else:
             register = register.upper() if model.tokens[0].text.isupper() else register
-            line = f"{self._prefix}{'GOT' if base.from_got else 'BASE'} {register}, {base.address}".rstrip(
-                ", "
-            )
+            lines = self._by_macros(register, base, region.is_pushed)
+        is_unmoved = region.is_pushed and region.has_no_op
+        lines += ["%undef esp ; which only a no-op uses here"] * is_unmoved
         first, last = region.first.span, region.last.span
         indent = _indent(first, model.line.span)
-        _insert_before(patch, first, [f"PIC_SAVE {register}"] * region.is_pushed + [line], indent)
+        _insert_before(patch, first, lines, indent)
         if region.is_pushed:
             end = match.end() if (match := _REST_OF_LINE.match(last.file.text, last.end)) else last.end
-            text = f"{line_break(last.file, end)}{indent}PIC_RESTORE {register}"
+            text = f"{line_break(last.file, end)}{indent}PIC_POP {register}"
             patch.replace(Span(last.file, end, end), text, last)
-            patch.shifts += [Shift(each, at, None, Value(4)) for each, run in region.runs for at in run]
+            patch.shifts += [
+                Shift(each, at, None, Value(4)) for each, run in region.runs for at in run if not is_unmoved
+            ]
         patch.premises |= region.premises
+
+    def _by_macros(self, register: str, base: Base, is_pushed: bool) -> list[str]:
+        operands = f"{register}, {base.address}" if base.symbol else register
+        if base.from_got:
+            return [*[f"PIC_PUSH {register}"] * is_pushed, f"{self._prefix}GOT {operands}"]
+        return [f"{self._prefix}{'PUSH' if is_pushed else 'BASE'} {operands}"]
 
     def _use(self, patch: Patch, fault: Faulty, region: Region, span: Span, is_plain: bool) -> None:
         register, base = sized_name(region.family, self._word), region.base
@@ -168,6 +173,12 @@ class FromBase:
             for routine in dict.fromkeys(routine_of(code.site, code.items[at]) for at in sorted(added)):
                 patch.doubts += doubts_about(code, routine, added)
                 patch.premises |= {Premise(Fact.ENTERED_AT_START, each.name) for each in routine.entries}
+
+
+def _spelt_out(register: str, base: Base) -> str:
+    if base.from_got:
+        return f"mov {register}, [rel {base.symbol} wrt ..got]"
+    return f"lea {register}, [rel {base.symbol}]"
 
 
 def _indent(line: Span, model: Span) -> str:

@@ -13,9 +13,9 @@ from piclint.model.source import SourceFile, Span
 
 _I386 = """\
 ; Position-independent code for 32-bit ELF. In other formats these macros add nothing.
-;   PIC_BASE reg         points reg at the code, for any PIC_REL(symbol) of this module that follows
-;   PIC_BASE reg, symbol points reg at one such symbol, and PIC_GOT reg, symbol at an external one
-;   PIC_SAVE reg         pushes reg. Until PIC_RESTORE reg, offsets from esp are corrected for that
+;   PIC_BASE reg          points reg at the code, for each PIC_REL(symbol) that follows
+;   PIC_BASE reg, symbol  points it at one of our symbols, and PIC_GOT at an external one
+;   PIC_PUSH ... PIC_POP  is PIC_BASE with reg saved; offsets from esp are corrected in between
 %ifnmacro PIC_BASE
 %assign PIC_ELF32 0
 %ifidn __OUTPUT_FORMAT__,elf
@@ -27,15 +27,18 @@ _I386 = """\
 %if PIC_ELF32
   %define PIC_REL(symbol) PIC_ORIGIN + symbol
   %macro PIC_BASE 1-2
-    jmp short %%call
-  %%thunk:
-    mov %1, [esp]
-    ret
-  %%call:
-    call %%thunk
+    %ifndef PIC_HAS_%1
+      %define PIC_HAS_%1
+      jmp short %%call
+    ..@PIC_get_%1:
+      mov %1, [esp]
+      ret
+    %%call:
+    %endif
+    call ..@PIC_get_%1
   %%pc:
     %xdefine PIC_ORIGIN (%1 - %%pc)
-    %if %0 == 2
+    %ifnempty %2
       lea %1, [PIC_REL(%2)]
       %xdefine PIC_ORIGIN (%1 - (%2))
     %endif
@@ -47,11 +50,12 @@ _I386 = """\
     mov %1, [%1 + %2 wrt ..got]
     %xdefine PIC_ORIGIN (%1 - %2)
   %endmacro
-  %macro PIC_SAVE 1
+  %macro PIC_PUSH 1-2
     push %1
+    PIC_BASE %1, %2
     %idefine esp esp + 4
   %endmacro
-  %macro PIC_RESTORE 1
+  %macro PIC_POP 1
     %undef esp
     pop %1
   %endmacro
@@ -61,9 +65,9 @@ _I386 = """\
   %endmacro
   %macro PIC_GOT 2
   %endmacro
-  %macro PIC_SAVE 1
+  %macro PIC_PUSH 1-2
   %endmacro
-  %macro PIC_RESTORE 1
+  %macro PIC_POP 1
   %endmacro
 %endif
 %endif
@@ -96,8 +100,8 @@ _X86_64 = """\
 %endif
 """
 
-_NAMES = r"\b{}(REL|ORIGIN|BASE|GOT|PLT|SAVE|RESTORE|ELF32)\b"
-_OURS = re.compile(r"PIC(64)?_(BASE|GOT|SAVE|RESTORE)")
+_NAMES = r"\b{}(REL|ORIGIN|BASE|GOT|PLT|PUSH|POP|ELF32)\b"
+_OURS = re.compile(r"PIC(64)?_(BASE|GOT|PUSH|POP)")
 # No other format takes these.
 _ELF_ONLY = re.compile(r"(?i)wrt \.\.(plt|got\w*)|^global .*: (function|data|object)\b")
 _OPENING_COMMENTS = re.compile(r"\ufeff?(?:[ \t]*(?:;[^\r\n]*)?(?:\r\n?|\n))*")

@@ -8,14 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.nasm.bases import Base
-from piclint.fixes.nasm.stretches import Choices, Stretches
+from piclint.fixes.nasm.stretches import Choices, StackUse, Stretches
 from piclint.languages.nasm.blocks import Block, Line
 from piclint.model.findings import Premise
 
+MAX_BRANCHES = 4  # that a region may start before its first reference
 MAX_PLANS = 12  # each takes one more macro out of the regions around it
 
 
@@ -31,6 +33,7 @@ class Region:
     base: Base
     family: str
     is_pushed: bool
+    has_no_op: bool  # on `esp`, which must then keep its meaning
     premises: frozenset[Premise]
     runs: tuple[tuple[Assembled, range], ...]
 
@@ -121,16 +124,26 @@ class _Planner:
             for run, fault in needs[line]
             for head in run.stretches.loop_heads(fault.position)
         }
-        for start in sorted({line, *(each for each in heads if floor <= each < line)}):
-            best, served = None, 0
+        best: tuple[tuple[int, ...], int, int, Choices] | None = None
+        for start in self._starts(needs[line][0][0], floor, line, heads):
+            served = 0
             for end, choices in enumerate(self._choices(block, start, base), start + 1):
                 served += len(needs[end - 1])
-                rank = (served, bool(choices.free))
-                if end > line and any(choices) and (best is None or rank > best[0]):
-                    best = rank, end, choices
-            if best:
-                return self._region(block, _before_padding(block, start, floor), *best[1:], base), best[1]
-        return None
+                rank = (-sum(head < start for head in heads), served, bool(choices.free))
+                if end > line and (choices.free or choices.unused) and (best is None or rank > best[0]):
+                    best = rank, start, end, choices
+        if best is None or (best[1:3] == (line, line + 1) and block.lines[line].word.startswith("if")):
+            return None  # or it is better placed in the arm that needs it
+        _, start, end, choices = best
+        return self._region(block, _before_padding(block, start, floor), end, choices, base), end
+
+    def _starts(self, run: _Run, floor: int, line: int, heads: set[int]) -> list[int]:
+        """The latest first: the line itself, its loops, and the branches that lead to those."""
+        own = {line, *(each for each in heads if floor <= each < line)}
+        earlier = (
+            at for at in reversed(range(floor, min(own))) if run.stretches.branches(*run.bounds[at : at + 2])
+        )
+        return sorted({*own, *islice(earlier, MAX_BRANCHES)}, reverse=True)
 
     def _choices(self, block: Block, start: int, base: Base) -> Iterator[Choices]:
         barred = {code: self._barred(code, block, base) for code in self._open}
@@ -159,7 +172,14 @@ class _Planner:
             (r.stretches.assembled, range(r.bounds[start], r.bounds[end])) for r in self._runs[block]
         )
         return Region(
-            block.lines[start], block.lines[end - 1], base, family, not choices.free, premises, runs
+            block.lines[start],
+            block.lines[end - 1],
+            base,
+            family,
+            not choices.free,
+            StackUse.NO_OP in choices.stack,
+            premises,
+            runs,
         )
 
 

@@ -1,6 +1,7 @@
 """Which registers could hold a base through a stretch of instructions."""
 
 from collections.abc import Container, Iterator, Sequence
+from enum import Flag, auto
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,17 +16,32 @@ from piclint.targets.x86.registers import general_families
 _ESP = Register("esp")
 
 
+class StackUse(Flag):
+    NONE = 0
+    OFFSET = auto()  # which a push moves, and redefining `esp` corrects
+    NO_OP = auto()  # `mov esp, esp`, which that would spoil
+    OTHER = auto()
+
+    @property
+    def bears_push(self) -> bool:
+        return self in (StackUse.NONE, StackUse.OFFSET, StackUse.NO_OP)
+
+
 class Choices(NamedTuple):
     """The best come first."""
 
     free: dict[str, frozenset[Premise]]  # with what that rests on
     unused: list[str]  # which could be pushed before the stretch, and popped after it
+    stack: StackUse = StackUse.NONE
 
     def shared_with(self, other: "Choices") -> "Choices":
         free = {
             each: premises | other.free[each] for each, premises in self.free.items() if each in other.free
         }
-        return Choices(free, [each for each in self.unused if each in other.unused])
+        stack = self.stack | other.stack
+        return Choices(
+            free, [each for each in self.unused if each in other.unused and stack.bears_push], stack
+        )
 
 
 class Stretches:
@@ -61,7 +77,7 @@ class Stretches:
         word = self.assembled.site.target.pointer_size
         # On x86-64 a push would fall into the red zone.
         free, unused = self._dead(first), list(general_families(word)[::-1]) if word == 4 else []
-        lost = frozenset[Cell]()
+        lost, stack = frozenset[Cell](), StackUse.NONE
         source = target = first  # the furthest that jumps into it, and that it jumps to
         for start, end in pairwise(bounds):
             for at in range(start, end):
@@ -70,20 +86,21 @@ class Stretches:
                     return
                 free = {each: premises for each, premises in free.items() if each not in lost}
                 lost = frozenset(free) if step.opaque or step.stem == "call" else step.writes
-                unused = [e for e in unused if e not in step.reads | step.writes] * self._keeps_stack(
-                    at, first
-                )
+                stack |= self._stack_use(at, first)
+                unused = [each for each in unused if each not in step.reads | step.writes] * stack.bears_push
                 source = max(source, *sources)
-                target = max(
-                    [target, *(each for each in paths.successors[at] if step.branch and each != at + 1)]
-                )
-                target = (
-                    max(target, at + 1) if step.branch and set(paths.successors[at]) == {at + 1} else target
-                )
+                target = max([target, *paths.successors[at][-1:]]) if step.branch else target
             if not free and not unused:
                 return
             falls_out = target < end and end in paths.successors[end - 1]
-            yield Choices(free, unused * falls_out) if first <= source < end else Choices({}, [])
+            yield (
+                Choices(free, unused * falls_out, stack)
+                if first <= source < end and first < end
+                else Choices({}, [])
+            )
+
+    def branches(self, start: int, end: int) -> bool:
+        return any(step.branch for step in self._paths.steps[start:end])
 
     def _can_start(self, first: int) -> bool:
         """What is put in front of an item runs only if control falls in from the item before."""
@@ -106,13 +123,14 @@ class Stretches:
                 found.setdefault(each.family, each.premises)
         return found
 
-    def _keeps_stack(self, at: int, first: int) -> bool:
-        """Whether it does the same with one more word on the stack, once its offsets are corrected."""
+    def _stack_use(self, at: int, first: int) -> StackUse:
         step, item = self._paths.steps[at], self._items[at]
-        if step.opaque or "rsp" in step.writes or min(self._paths.successors[at], default=-1) < first:
-            return False
         arguments = item.arguments if isinstance(item, Instruction) else ()
-        return "rsp" not in step.reads or (
-            _ESP not in arguments
-            and any(isinstance(each, Memory) and each.base == _ESP for each in arguments)
-        )
+        if step.stem == "mov" and arguments == (_ESP, _ESP):
+            return StackUse.NO_OP
+        leaves = min(self._paths.successors[at], default=-1) < first
+        if step.opaque or leaves or "rsp" in step.writes or _ESP in arguments:
+            return StackUse.OTHER
+        if any(isinstance(each, Memory) and each.base == _ESP for each in arguments):
+            return StackUse.OFFSET
+        return StackUse.OTHER if "rsp" in step.reads else StackUse.NONE

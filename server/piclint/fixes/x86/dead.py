@@ -13,6 +13,7 @@ from piclint.analysis.registers.routines import Paths, Routines
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import code_of, conditionals_in
+from piclint.languages.nasm.reader import NasmFile
 from piclint.model.assembly import Instruction, Item, Label, names_in
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
@@ -130,6 +131,8 @@ class Routine:
     @cached_property
     def varies(self) -> bool:
         """Whether another build may have other instructions in it."""
+        if isinstance(self._site.statement, NasmFile):
+            return False  # its repairs are planned on all its configurations together
         if (
             self.span is None
             or may_hold_code(self._site, self.span)

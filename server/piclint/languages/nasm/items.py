@@ -36,7 +36,7 @@ from piclint.model.assembly import (
     Register,
 )
 from piclint.model.symbols import GOT_SYMBOL
-from piclint.model.traced import Origin, Traced
+from piclint.model.traced import Extent, Origin, Traced
 from piclint.targets.x86.mnemonics import is_branch
 from piclint.targets.x86.registers import is_register, needs_64_bit
 from piclint.targets.x86.spellings import RIP
@@ -66,6 +66,10 @@ class Written(Traced):
         tokens = self.entry.tokens
         ends = list(accumulate(len(each.text) + 1 for each in tokens))
         return tokens[min(bisect_right(ends, index), len(tokens) - 1)]
+
+    def sources(self) -> Iterator[Extent]:
+        spans = (each.trail[0] for each in self.entry.tokens if each.trail)
+        return ((each.file.path, each.start, each.end) for each in spans)
 
     def origin_at(self, index: int) -> Origin:
         trail, expansions = self.token_at(index).trail, self.entry.expansions
@@ -135,7 +139,8 @@ class Items:
         registers.sort(key=lambda name: name[1:] != "sp")
         segment = words[words.index(":") - 1] if ":" in words else None
         is_scaled = len(registers) == 1 and value.terms[registers[0]] != 1
-        base, index, *_ = *[None] * is_scaled, *map(Register, registers), None, None
+        slots: list[Register | None] = [None] if is_scaled else []
+        base, index = [*slots, *map(Register, registers), None, None][:2]
         is_relative = "rel" in words or (
             entry.is_relative and "abs" not in words and segment not in ("fs", "gs")
         )
@@ -161,7 +166,8 @@ class Items:
         if special == "..gotpc":
             return value, Name(GOT_SYMBOL, start, start + 1)
         if special in modifiers and (special != "..got" or "[" in words):
-            return value, Modified(modifiers[special], expression, start, start + 1)
+            at = start + sum(len(each) + 1 for each in words[: words.index(special)])
+            return value, Modified(modifiers[special], expression, at, at + len(special))
         if special == "..sym" and entry.sort is Sort.DATA:
             return value, expression
         raise CannotFollowError(f"`wrt {special}` is not read")

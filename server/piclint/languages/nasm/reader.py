@@ -22,6 +22,10 @@ from piclint.targets.x86.effects import effects_of
 MAX_CHARACTERS = 2_000_000
 
 
+class NasmFile(AssemblyFile):
+    """Its template is its text as saved, which no C preprocessor reads."""
+
+
 class Inputs(NamedTuple):
     """What a command line comes to."""
 
@@ -39,7 +43,7 @@ class Inputs(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Reading:
     inputs: Inputs
-    statement: AssemblyFile
+    statement: NasmFile
     listing: Listing
     declarations: KnownSymbols
     entries: list[Entry]  # one for each item
@@ -77,7 +81,7 @@ def read_nasm(inputs: Inputs) -> Reading:
     text = Spelt(Origin(Span(inputs.main, 0, len(inputs.main.text))))
     return Reading(
         inputs,
-        AssemblyFile(Form.FILE, text.cut(0, 1), text),
+        NasmFile(Form.FILE, text.cut(0, 1), text),
         listing,
         _externals(recorder),
         recorder.entries,
