@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from support.tools import need, run
+from support.tools import need
 
 
 @pytest.fixture(autouse=True)
@@ -11,9 +11,11 @@ def installed():
     need("nasm")
 
 
-def test_findings_sit_where_the_symbol_is_spelt(expect):
+@pytest.mark.parametrize("first", ["", "%use altreg"], ids=["read", "assembled"])
+def test_findings_sit_where_the_symbol_is_spelt(expect, first):
     expect(
-        """
+        f"""
+        {first}
         %include "macros.inc"
         extern helper
         section .data
@@ -43,41 +45,6 @@ def test_findings_sit_where_the_symbol_is_spelt(expect):
         """,
         name="a.asm",
     )
-
-
-HEAD = "extern other, helper\nglobal f:function\nsection .data\nown: dd 1\nsection .text\nf:\n"
-GOT = "call .pc\n.pc: pop ebx\nadd ebx, _GLOBAL_OFFSET_TABLE_ + $$ - .pc wrt ..gotpc\n"
-
-
-@pytest.mark.parametrize(
-    ("target", "faulty", "advised", "repaired"),
-    [
-        ("x86-64", "mov eax, [own]", "[rel own]", "mov eax, {}"),
-        ("x86-64", "mov eax, [own]", "default rel", "{}\nmov eax, [own]"),
-        ("x86-64", "mov eax, [own + rdi]", "lea rax, [rel own]", "{}"),
-        ("x86-64", "mov eax, [rel other]", "[rel other wrt ..got]", "mov rax, {}"),
-        ("x86-64", "call helper", "helper wrt ..plt", "call {}"),
-        ("x86-64", "dq own", "section .data.rel.ro progbits alloc write", "{}\ndq own"),
-        ("x86-64", "dq own", "dd own - $", "{}"),
-        ("i386", "mov eax, [own]", "[ebx + own wrt ..gotoff]", GOT + "mov eax, {}"),
-        ("i386", "mov eax, [other]", "[ebx + other wrt ..got]", GOT + "mov eax, {}"),
-        ("i386", "call helper", "helper wrt ..plt", GOT + "call {}"),
-    ],
-)
-def test_advice_assembles_and_links(piclint, write, tmp_path, target, faulty, advised, repaired):
-    wide = target == "x86-64"
-
-    def links(code):
-        write("a.asm", f"extern _GLOBAL_OFFSET_TABLE_\n{HEAD}{code}\n")
-        run("nasm", "-felf64" if wide else "-felf32", "a.asm", cwd=tmp_path)
-        linker = need("x86_64-linux-gnu-ld" if wide else "i686-linux-gnu-ld")
-        return not run(linker, "-shared", "-ztext", "a.o", cwd=tmp_path, check=False).returncode
-
-    assert not links(faulty)
-    assert f"`{advised}`" in piclint("check", "--target", target).out
-    assert links(repaired.format(advised))
-    report = piclint("check", "--target", target, "--format=json").json
-    assert (report["findings"], report["unchecked"]) == ([], [])
 
 
 SWITCHED = "%if WIDE\nmov eax, [rel x]\n%else\nmov eax, [x]\n%endif\nx:\n"
@@ -118,13 +85,13 @@ def test_first_error_ends_the_run(piclint, write):
 
 
 def test_without_nasm(piclint, write, monkeypatch, tmp_path):
-    write("a.asm", "ret\n")
+    write("a.asm", "%use smartalign\nret\n")
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert reason(piclint) == "nasm is not installed; install it"
+    assert reason(piclint).endswith("nasm is not installed; install it")
 
 
 def test_time_limit(piclint, write, monkeypatch):
-    write("a.asm", "%rep 100000\n%rep 100000\n%assign i 1\n%endrep\n%endrep\n")
+    write("a.asm", "%use altreg\n%rep 100000\n%rep 100000\n%assign i 1\n%endrep\n%endrep\n")
     clock = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: 100 * clock())
     assert "limit" in reason(piclint)

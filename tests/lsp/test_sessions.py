@@ -101,12 +101,25 @@ async def test_a_comment_suppresses_what_only_the_compiler_shows(idle_editor):
         assert ("absolute-address" in dict(await editor.faults(name))) == (not comment)
 
 
+async def test_unsaved_nasm_needs_no_assembler(idle_editor):
+    editor = idle_editor
+    await editor.start(trusted=False)
+    editor.open("a.asm", NASM.replace("extern gain", "global f\nsection .data\ngain dd 1"))
+    await editor.comes_to("a.asm", "absolute-address")
+    assert "R_386_32" in await editor.hover("a.asm", "gain]")
+    assert await editor.hover("a.asm", "section") is None
+    assert await editor.definition("a.asm", "gain]") == [("a.asm", 3, "gain")]
+    editor.apply((await editor.actions("a.asm", "gain]"))[0])
+    assert "[PIC_REL(gain)]" in editor.text("a.asm")
+    await editor.comes_to("a.asm")
+
+
 @pytest.mark.parametrize("trusted", [False, True])
 async def test_nasm_runs_on_save_in_a_trusted_workspace(idle_editor, trusted):
     need("nasm")
     editor = idle_editor
     await editor.start(trusted=trusted)
-    editor.write("a.asm", NASM)
+    editor.write("a.asm", "%use altreg\n" + NASM)
     editor.open("a.asm")
     await editor.comes_to("a.asm", "unchecked")
     editor.save("a.asm")

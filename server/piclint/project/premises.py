@@ -28,7 +28,7 @@ _ANY_CALL = re.compile(
 )
 # The compiler and the loader call these, by rules of their own.
 _RUNTIME = re.compile(r"__.*|_dl_.*|_?mcount")
-_HEEDLESS = re.compile(r"\.(hidden|globl|global|extern|weak|type|size|protected)\b[^;\n]*$")
+_HEEDLESS = re.compile(r"(\.(hidden|globl|global|weak|type|size|protected)|\b(extern|EXTERN))\b[^;\n]*$")
 _ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
 

@@ -1,7 +1,7 @@
 """Reaches symbols from a base register, which is set once for each region."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from piclint.fixes.nasm.wrapping import Readers, spans_for
 from piclint.fixes.x86.dead import routine_of
 from piclint.languages.nasm.tokens import tokens_in
 from piclint.languages.nasm.values import Value
+from piclint.model.assembly import Instruction
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import Span
 from piclint.targets.x86.registers import sized_name
@@ -51,13 +52,12 @@ class FromBase:
         self._word = codes[0].site.target.pointer_size
         self._prefix = PACKAGES[self._word].prefix
         self._bases: dict[Faulty, Base] = {}
-        items = set()
+        counts = Counter(each.reference.item for each in faults)
         for fault, code in faults.items():
             try:
-                if fault.reference.item in items:
+                if counts[fault.reference.item] > 1 and isinstance(fault.reference.item, Instruction):
                     raise CannotEdit("the instruction has two addresses")
                 self._bases[fault] = base_for(code, fault)
-                items.add(fault.reference.item)
             except CannotEdit as error:
                 self.refused[fault] = str(error)
 
@@ -129,7 +129,9 @@ class FromBase:
             register = register.upper() if model.tokens[0].text.isupper() else register
             lines = self._by_macros(register, base, region.is_pushed)
         is_unmoved = region.is_pushed and region.has_no_op
-        lines += ["%undef esp ; which only a no-op uses here"] * is_unmoved
+        lines += [
+            f"%undef {each} ; only a no-op uses it here" for each in _stack_pointers(region) if is_unmoved
+        ]
         first, last = region.first.span, region.last.span
         indent = _indent(first, model.line.span)
         _insert_before(patch, first, lines, indent)
@@ -150,12 +152,14 @@ class FromBase:
 
     def _use(self, patch: Patch, fault: Faulty, region: Region, span: Span, is_plain: bool) -> None:
         register, base = sized_name(region.family, self._word), region.base
-        if rel := _REL.search(span.file.text, max(span.start - 20, 0), span.start):
-            span = span._replace(start=rel.start()) if self._word == 8 else span
+        rel = _REL.search(span.file.text, max(span.start - 20, 0), span.start)
+        whole = span._replace(start=rel.start()) if rel else span  # nasm warns of `rel` beside a register
         if is_plain:
-            patch.replace(span, register)
+            patch.replace(whole, register)
+        elif rel and self._word == 4:
+            patch.replace(whole, f"PIC_RIP({span.text})")
         else:
-            patch.wrap(span, f"{self._prefix}REL")
+            patch.wrap(whole, f"{self._prefix}REL")
         by = Value(-base.offset, {register: 1, **({base.symbol: -1} if base.symbol else {})})
         patch.shifts.append(Shift(self._code_of[fault], fault.position, fault.reference.field.position, by))
 
@@ -173,6 +177,12 @@ class FromBase:
             for routine in dict.fromkeys(routine_of(code.site, code.items[at]) for at in sorted(added)):
                 patch.doubts += doubts_about(code, routine, added)
                 patch.premises |= {Premise(Fact.ENTERED_AT_START, each.name) for each in routine.entries}
+
+
+def _stack_pointers(region: Region) -> list[str]:
+    """As it spells them."""
+    tokens = (token for code, run in region.runs for at in run for token in code.reading.entries[at].tokens)
+    return sorted({each.text for each in tokens if each.text.lower() == "esp"})
 
 
 def _spelt_out(register: str, base: Base) -> str:

@@ -67,9 +67,10 @@ def _relative(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patc
         for token in (each for each in tokens if each.text == "[" and each.trail):
             brackets.setdefault(token.trail[0], []).append(by_item.get(item))  # type: ignore[call-overload]
     own = {span: list(filter(None, found)) for span, found in brackets.items() if all(found)}
-    if (len(own) >= MIN_FOR_DEFAULT or sum(map(len, own.values())) < len(faults)) and (
-        patch := _by_default(codes, faults)
-    ):
+    # Where 32-bit code may share the text, its own repair wants the brackets.
+    may_be_shared = any("%if" in file.text.lower() for file in codes[0].reading.inputs.files)
+    is_better = may_be_shared or len(own) >= MIN_FOR_DEFAULT or sum(map(len, own.values())) < len(faults)
+    if faults and is_better and (patch := _by_default(codes, faults)):
         yield patch
         return
     for span, found in own.items():

@@ -26,6 +26,7 @@ _I386 = """\
 
 %if PIC_ELF32
   %define PIC_REL(symbol) PIC_ORIGIN + symbol
+  %define PIC_RIP(symbol) PIC_ORIGIN + symbol
   %macro PIC_BASE 1-2
     %ifndef PIC_HAS_%1
       %define PIC_HAS_%1
@@ -38,7 +39,7 @@ _I386 = """\
     call ..@PIC_get_%1
   %%pc:
     %xdefine PIC_ORIGIN (%1 - %%pc)
-    %ifnempty %2
+    %if %0 == 2
       lea %1, [PIC_REL(%2)]
       %xdefine PIC_ORIGIN (%1 - (%2))
     %endif
@@ -52,15 +53,22 @@ _I386 = """\
   %endmacro
   %macro PIC_PUSH 1-2
     push %1
-    PIC_BASE %1, %2
-    %idefine esp esp + 4
+    %if %0 == 2
+      PIC_BASE %1, %2
+    %else
+      PIC_BASE %1
+    %endif
+    %define esp Esp + 4 ; in a spelling that is not expanded again
+    %define ESP Esp + 4
   %endmacro
   %macro PIC_POP 1
     %undef esp
+    %undef ESP
     pop %1
   %endmacro
 %else
   %define PIC_REL(symbol) symbol
+  %define PIC_RIP(symbol) rel symbol
   %macro PIC_BASE 1-2
   %endmacro
   %macro PIC_GOT 2
@@ -100,7 +108,7 @@ _X86_64 = """\
 %endif
 """
 
-_NAMES = r"\b{}(REL|ORIGIN|BASE|GOT|PLT|PUSH|POP|ELF32)\b"
+_NAMES = r"\b{}(REL|RIP|ORIGIN|BASE|GOT|PLT|PUSH|POP|ELF32)\b"
 _OURS = re.compile(r"PIC(64)?_(BASE|GOT|PUSH|POP)")
 # No other format takes these.
 _ELF_ONLY = re.compile(r"(?i)wrt \.\.(plt|got\w*)|^global .*: (function|data|object)\b")

@@ -12,7 +12,8 @@ from piclint.languages.nasm.tokens import (
     unbraced,
 )
 
-MAX_TOKENS = 3_000_000  # that macros make, in one reading
+MAX_TOKENS = 1_000_000  # that macros make, in one reading
+MAX_TOKENS_AT_ONCE = 2_000
 
 
 class Define(NamedTuple):
@@ -40,8 +41,9 @@ class Defines:
 
     def spend(self, tokens: int) -> None:
         self._made += tokens
-        if self._made > MAX_TOKENS:
-            raise CannotFollowError(f"it expands past the limit of {MAX_TOKENS:,} tokens")
+        for count, limit in ((self._made, MAX_TOKENS), (tokens, MAX_TOKENS_AT_ONCE)):
+            if count > limit:
+                raise CannotFollowError(f"it expands past the limit of {limit:,} tokens")
 
     def expanded(self, tokens: list[Token]) -> list[Token]:
         """What is pasted together may be a macro in turn."""

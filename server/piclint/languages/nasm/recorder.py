@@ -62,7 +62,7 @@ class Recorder:
         self._sections = {".text": Section(".text")}
         self._section = self._sections[".text"]
         self._scope = ""
-        self._is_relative = False
+        self._is_relative: bool | None = None
         self._structure: tuple[str, int] | None = None  # its name, and its size so far
         self._at: tuple[Line, tuple[Expansion, ...]]
 
@@ -82,7 +82,9 @@ class Recorder:
         self._statement(tokens[1:-1] if tokens and tokens[0].text == "[" else tokens)
 
     def _add(self, sort: Sort, tokens: list[Token]) -> None:
-        self.entries.append(Entry(sort, tokens, *self._at, self._section, self._scope, self._is_relative))
+        self.entries.append(
+            Entry(sort, tokens, *self._at, self._section, self._scope, bool(self._is_relative))
+        )
 
     def _statement(self, tokens: list[Token]) -> None:
         if not tokens:
@@ -145,7 +147,7 @@ class Recorder:
             kind = CannotFollowError if bits == "16" or self.entries else RefusedError
             raise kind(f"it has {bits}-bit code in a {self.bits}-bit object")
         elif word == "default":
-            self._is_relative = {"rel": True, "abs": False}.get(text_of(rest).lower(), self._is_relative)
+            self._default(text_of(rest).lower())
         elif word in ("align", "alignb") and rest:
             self._align(self.number(split(rest)[0]))
         elif word == "struc" and len(rest) == 1:
@@ -162,6 +164,13 @@ class Recorder:
             self._repeat(tokens)
         elif word not in _HEEDLESS and word not in ("bits", "use32", "use64"):
             raise CannotFollowError(f"`{text_of(tokens)[:60]}` is not understood")
+
+    def _default(self, word: str) -> None:
+        if word == "rel" and self._is_relative is None and self.bits == 64:
+            code = (each for each in self.entries if each.sort is Sort.INSTRUCTION)
+            if any(token.text == "[" for each in code for token in each.tokens):
+                raise CannotFollowError("some versions of nasm apply `default rel` to the lines above it")
+        self._is_relative = {"rel": True, "abs": False}.get(word, self._is_relative)
 
     def _align(self, size: int) -> None:
         if self._structure and size > 0:
