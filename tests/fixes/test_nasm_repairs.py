@@ -96,6 +96,8 @@ WIDE = """f0: sub rsp, 8
     mov eax, [table + 4]
     mov rcx, table
     add eax, [rcx]
+    mov ecx, table + 8
+    add eax, [rcx]
 .again:
     add eax, [table + rsi*4 + 4]
     dec rsi
@@ -191,6 +193,12 @@ def test_what_is_not_known_is_not_safe(piclint, write, code, doubt):
     need("nasm")
     write("a.asm", f"{DATA}f0:\n{code}\nret\n")
     assert doubt in doubts(piclint, "-DLEVEL=2", "-UFAST")
+
+
+def test_an_address_that_is_used_as_32_bits_is_not_widened(piclint, write):
+    write("a.asm", DATA + "f0: mov ecx, table\nadd ecx, 4\nmov eax, [rcx]\nret\n")
+    [finding] = piclint("check", "--format=json", "--target=x86-64").json["findings"]
+    assert "only 32 bits" in finding["help"]
 
 
 def test_another_includer_must_agree(piclint, write):

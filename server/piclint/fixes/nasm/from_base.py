@@ -69,7 +69,9 @@ class FromBase:
         for fault in self._bases.keys() - best.spans.keys():
             is_shared = fault in best.regions
             self.refused[fault] = (
-                "its text is also used for something else" if is_shared else "no register is free"
+                "its text is also used for something else"
+                if is_shared
+                else "no register can be set in front of it"
             )
         links = {fault: (*best.links(fault), *wary.links(fault)) for fault in best.spans}
         for faults in _connected(links):

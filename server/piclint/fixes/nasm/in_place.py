@@ -8,12 +8,13 @@ from piclint.fixes.editing.source import line_before, line_break
 from piclint.fixes.nasm.macros import is_elf_only
 from piclint.fixes.nasm.patch import Patch
 from piclint.fixes.nasm.wrapping import Readers, spans_for
+from piclint.fixes.x86.dead import code_in
 from piclint.languages.nasm.blocks import Line, blocks_of
 from piclint.languages.nasm.tokens import Token
-from piclint.model.assembly import Data, Immediate, Instruction, Memory, Register
+from piclint.model.assembly import Data, Immediate, Instruction, Item, Memory, Register, registers_in
 from piclint.model.source import Span
 from piclint.model.symbols import Kind, Use
-from piclint.targets.x86.registers import GENERAL, sized_name
+from piclint.targets.x86.registers import GENERAL, family_of, sized_name
 
 MIN_FOR_DEFAULT = 3  # fewer references get a `rel` each
 
@@ -52,7 +53,7 @@ def _is_moved(fault: Faulty) -> bool:
     )
 
 
-def _tokens(codes: Sequence[Assembled]) -> Iterator[tuple[object, Line, list[Token]]]:
+def _tokens(codes: Sequence[Assembled]) -> Iterator[tuple[Item, Line, list[Token]]]:
     for code in codes:
         yield from (
             (item, e.line, e.tokens) for item, e in zip(code.items, code.reading.entries, strict=True)
@@ -65,7 +66,7 @@ def _relative(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patc
     brackets: dict[Span, list[Faulty | None]] = {}
     for item, _, tokens in _tokens(codes) if faults else ():
         for token in (each for each in tokens if each.text == "[" and each.trail):
-            brackets.setdefault(token.trail[0], []).append(by_item.get(item))  # type: ignore[call-overload]
+            brackets.setdefault(token.trail[0], []).append(by_item.get(item))
     own = {span: list(filter(None, found)) for span, found in brackets.items() if all(found)}
     # Where 32-bit code may share the text, its own repair wants the brackets.
     may_be_shared = any("%if" in file.text.lower() for file in codes[0].reading.inputs.files)
@@ -101,7 +102,7 @@ def _loaded(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patch]
     by_item = {each.reference.item: each for each in faults}
     lines: dict[Line, list[Faulty | None]] = {}
     for item, line, _ in _tokens(codes) if faults else ():
-        lines.setdefault(line, []).append(by_item.get(item))  # type: ignore[call-overload]
+        lines.setdefault(line, []).append(by_item.get(item))
     for line, found in ((line, list(filter(None, found))) for line, found in lines.items() if all(found)):
         words = re.fullmatch(r"(?i)(mov)(\s+)([^\s,\[]+)(\s*,\s*)(?:[dq]word\s+)?([^,\[\n]+)", line.span.text)
         to = words and _destination(words[3], found, codes[0])
@@ -109,9 +110,24 @@ def _loaded(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patch]
             patch = Patch(f"Take the address of `{found[0].reference.symbol.name}` with `lea`", found)
             lea, rel = ("LEA", "REL") if words[1].isupper() else ("lea", "rel")
             patch.replace(line.span, f"{lea}{words[2]}{to}{words[4]}[{rel} {words[5]}]")
-            if to != words[3]:
+            if to != words[3] and any(
+                _is_read_in_part(code, f, to) for code in codes for f in found if f in code.faults
+            ):
                 patch.doubts.append(f"the code may use only 32 bits of `{to}` as the address")
             yield patch
+
+
+def _is_read_in_part(code: Assembled, fault: Faulty, family: str) -> bool:
+    """Whether an instruction may take fewer than all 64 bits of what the fault's own leaves in a register."""
+    paths = code_in(code.site).routines.within
+    starts = (each for each in paths.successors[fault.position] if each >= 0)
+    for at in paths.after(starts, lambda at: family not in paths.steps[at].kills):
+        item, step = code.items[at], paths.steps[at]
+        if isinstance(item, Instruction) and (step.opaque or family in step.reads) and step.stem != "call":
+            names = {each.name for each in registers_in(*item.arguments) if family_of(each.name) == family}
+            if step.opaque or names != {family}:
+                return True
+    return False
 
 
 def _destination(spelt: str, faults: list[Faulty], code: Assembled) -> str | None:
