@@ -1,5 +1,6 @@
 """NASM's repairs and advice, judged by assembling and running them."""
 
+import json
 import re
 from random import Random
 
@@ -158,13 +159,19 @@ def test_a_stated_macro_does_not_hide_the_other_branch(fixed):
     fixed(DATA + code, "i386", [(), ("-DMORE",)], ["--target=i386", "-UMORE"])
 
 
-def test_macros_are_defined_once_in_the_shared_include(piclint, write, tmp_path):
+@pytest.mark.parametrize("has_database", [False, True])
+def test_macros_are_defined_once_in_the_shared_include(piclint, write, tmp_path, has_database):
+    write("LICENSE", "")
     write("base.inc", "bits 32\n")
-    for name in "ab":
-        write(f"{name}.asm", '%include "base.inc"\n' + DATA + LOOP)
+    names = ["x86/a.asm", "x86/b.asm"]
+    for name in names:
+        write(name, '%include "base.inc"\n' + DATA + LOOP)
+    if has_database:
+        entries = [{"directory": str(tmp_path), "file": n, "command": f"nasm -felf -I./ {n}"} for n in names]
+        write("compile_commands.json", json.dumps(entries))
     assert piclint("check", "--fix", "--confirm", "--target=i386").status == 0
     assert (tmp_path / "base.inc").read_text().count("%ifnmacro PIC_BASE") == 1
-    assert "%macro" not in (tmp_path / "a.asm").read_text()
+    assert "%macro" not in (tmp_path / names[0]).read_text()
 
 
 def doubts(piclint, *paths):
@@ -181,7 +188,7 @@ def doubts(piclint, *paths):
         ("mov [esp - 4], ecx\nmov eax, [table]\nadd eax, [esp - 4]", "below `esp`"),
         ("mov eax, [table]\njmp $ + 2", "counts bytes"),
         ("db 0xeb, 5\nnop\nmov eax, [table]", "may be a jump"),
-        ("mov eax, [table + eax + ecx*4]", "no room"),
+        ("mov eax, [outer + eax + ecx*4]", "no room"),
         ("mov dword [table], table", "two addresses"),
         ("%define PIC_BASE 1\nmov eax, [table]", "its own macros"),
         ("%if LEVEL > 2\nnop\n%endif\nmov eax, [table]", "another value"),

@@ -118,10 +118,10 @@ SPELLINGS = {
     "i386": """mov eax, [own]|mov eax, [outer + ecx*4]|push own|call helper|jmp helper|call helper wrt ..plt
         |mov eax, [ebx + outer wrt ..got]|lea eax, [ebx + own wrt ..gotoff]|dd own|dd own - $|dw own
         |movq mm0, [es:own]|fld qword [own]|fadd st0, st1|call [own]|rep movsd|mov eax, [ebx + own - $$]""",
-    "x86-64": """default abs|mov eax, [own]|mov eax, [rel own]|mov eax, [rel outer]|mov rax, own|mov eax, own|push own
-        |call helper|jz helper|call helper wrt ..plt|mov rax, [rel outer wrt ..got]|lea rax, [own + rdi]|dq own
-        |dd own|dd own - $|default rel|mov eax, [own]|mov eax, [abs own]|mov eax, [fs:own]|mov eax, [own + rax]
-        |vaddps zmm0{k1}{z}, zmm1, [own]{1to16}|mov qword [rax], own|default abs""",
+    "x86-64": """default abs|mov eax, [own]|mov eax, [rel own]|mov eax, [rel outer]|mov rax, own|mov eax, own
+        |push own|call helper|jz helper|call helper wrt ..plt|mov rax, [rel outer wrt ..got]|dq own|dd own
+        |lea rax, [own + rdi]|dd own - $|default rel|mov eax, [own]|mov eax, [abs own]|mov eax, [fs:own]
+        |mov eax, [own + rax]|vaddps zmm0{k1}{z}, zmm1, [own]{1to16}|mov qword [rax], own|default abs""",
 }
 
 
@@ -140,12 +140,15 @@ def test_relocations_are_those_of_nasm(write, tmp_path, target):
     assert [name.replace("GOT32X", "GOT32") for name in ours] == real
 
 
+SIGNS = "+ - * | & ^ == != < >= && || ^^ << >> / // % %%"
+
+
 def expression(random, depth):
     if not depth:
         return random.choice(
             ["7", "0x1F", "0FFh", "$0a", "101b", "17q", "1_000", "'a'", "0b11", "3", "0", "1bh"]
         )
-    sign = random.choice("+ - * | & ^ == != < >= && || ^^ << >> / // % %%".split())
+    sign = random.choice(SIGNS.split())
     right = expression(random, depth - 1)
     if sign in ("<<", ">>", "/", "//", "%", "%%"):
         return f"({expression(random, depth - 1)} {sign} {random.randint(1, 9)})"

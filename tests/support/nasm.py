@@ -76,11 +76,13 @@ def routine(random, number):
     labels = iter(range(1000))
 
     def statement(free, depth, level):
-        a, b, label = random.choice(free), random.choice(used), f".l{next(labels)}"
+        a, b, c, label = random.choice(free), random.choice(used), random.choice(free), f".l{next(labels)}"
         argument = f"[esp + {depth + random.choice([4, 8])}]"
         choices = [
             [f"add {a}, [table + {4 * random.randrange(8)}]"],
             [f"and {a}, 3", f"mov {a}, [table + {a}*4 + 8]"],
+            [f"and {a}, 1", f"add {a}, [table + {a}*5 + 3]"],
+            [f"and {a}, 3", f"and {c}, 3", f"add {a}, [table + {c} + {a}*4]"],
             [f"cmp {a}, {b}", f"adc {a}, [table]", f"adc {a}, {argument}"],
             [f"lea {a}, [table + 4]", f"mov {a}, [{a}]"],
             [f"mov {a}, table_b + 4", f"mov {a}, [{a}]"],

@@ -1,21 +1,24 @@
-"""How a NASM file defines a symbol: from its text where that is plain, and else from its object."""
+"""How a NASM file defines a symbol: from its text where piclint can follow that, and else from its object."""
 
 import re
 from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 
+from piclint.analysis.nasm import Assembled
 from piclint.binary.elf.extent import Extent, Reader
 from piclint.binary.elf.image import Image
 from piclint.binary.elf.objects import ObjectFile
-from piclint.check.nasm.configurations import FORMATS, explore, likely_builds, obstacle, options
+from piclint.check.nasm.configurations import FORMATS, explore, likely_builds, macros_of, obstacle, options
 from piclint.check.nasm.macros import Macros
+from piclint.check.nasm.readings import Readings
 from piclint.check.nasm.sources import Sources
 from piclint.check.nasm.walk import Walk
 from piclint.languages.clues import stems
 from piclint.languages.dialects import other_assembler
+from piclint.languages.nasm.tokens import CannotFollowError, RefusedError
 from piclint.model.build import Build
 from piclint.model.source import Files, Place, SourceFile, Span
-from piclint.model.symbols import Binding, Definition
+from piclint.model.symbols import Binding, Definition, Linkage
 from piclint.toolchain.commands import CompileError
 from piclint.toolchain.nasm import assemble
 
@@ -35,12 +38,10 @@ def nasm_definitions(
     elif build.target in {each.target for each in likely_builds(source, _with_sibling(build))}:
         if binding := _plainly_stated(source, name):
             yield Definition(binding, _place(source, name))
-        elif obstacle(source, may_run):
-            yield Definition(Binding.UNKNOWN)
         else:
             sources = Sources(source, build, files)
             read.update(each.path for each in sources.all)
-            for binding in _assembled(sources, build, name):
+            for binding in _in_each_configuration(sources, build, name, may_run):
                 yield binding and Definition(binding, _place(source, name))
 
 
@@ -71,22 +72,42 @@ def _plainly_stated(source: SourceFile, name: str) -> Binding | None:
     )
 
 
-def _assembled(sources: Sources, build: Build, name: str) -> list[Binding | None]:
+def _in_each_configuration(sources: Sources, build: Build, name: str, may_run: bool) -> list[Binding | None]:
     found: list[Binding | None] = []
+    readings = Readings(sources, build, lambda name: Linkage())
 
     def assembles(walk: Walk) -> bool:
         try:
-            with TemporaryDirectory(prefix="piclint-") as scratch:
-                path = assemble(sources.main.path, options(build, sources, walk), scratch, placed=False)
-                with Reader(Extent.of_file(path)) as reader:
-                    symbols = ObjectFile(Image(reader), build).global_symbols({name})
-                    found.append(next((each.binding for each in symbols if each.defined), None))
-        except (CompileError, OSError):
+            found.append(_as_read(readings.under(macros_of(build, walk)), name))
+        except RefusedError:
             return False
+        except CannotFollowError:
+            try:
+                is_barred = obstacle(sources.main, may_run)
+                found.append(Binding.UNKNOWN if is_barred else _in_object(sources, build, walk, name))
+            except (CompileError, OSError):
+                return False
         return True
 
     is_cut = explore(sources, Macros(sources, build), assembles)
-    return [Binding.UNKNOWN] if is_cut or not found or Binding.CONSTANT in found else found
+    return (
+        [Binding.UNKNOWN] if is_cut or not found or {Binding.CONSTANT, Binding.UNKNOWN} & {*found} else found
+    )
+
+
+def _as_read(code: Assembled, name: str) -> Binding | None:
+    symbol, marks = code.site.symbols.resolve(name), code.site.listing.attributes.get(name, frozenset())
+    if "global" not in marks or ("extern" in marks and not symbol.defined):
+        return None
+    return symbol.binding if symbol.defined else Binding.UNKNOWN  # such as a number that `equ` names
+
+
+def _in_object(sources: Sources, build: Build, walk: Walk, name: str) -> Binding | None:
+    with TemporaryDirectory(prefix="piclint-") as scratch:
+        path = assemble(sources.main.path, options(build, sources, walk), scratch, placed=False)
+        with Reader(Extent.of_file(path)) as reader:
+            symbols = ObjectFile(Image(reader), build).global_symbols({name})
+            return next((each.binding for each in symbols if each.defined), None)
 
 
 def _place(source: SourceFile, name: str) -> Place:

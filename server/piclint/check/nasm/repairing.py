@@ -87,7 +87,7 @@ def repairs_for(
 ) -> tuple[Repairs, Reader]:
     builds = EveryBuild(readings)
     codes = list(dict.fromkeys((*stated, *builds.codes)))
-    repairs = Repairs(codes, left_alone, builds.doubts)
+    repairs = Repairs(codes, left_alone, builds.doubts, readings.sources.tree.top)
     proposals = dict.fromkeys(each for found in repairs.proposals.values() for each in found)
     return repairs, reader_of(readings, codes)._replace(proposals=tuple(proposals))
 

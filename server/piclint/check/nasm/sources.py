@@ -44,7 +44,7 @@ class Sources:
         return [*(f"-I{folder}/" for folder in folders), *(f"-P{path}" for path in self.forced)]
 
     @cached_property
-    def _tree(self) -> Tree:
+    def tree(self) -> Tree:
         return Tree(self._build.search.tree or os.path.dirname(self.main.path))
 
     def _open(self, name: str, includer: SourceFile) -> SourceFile | None:
@@ -66,7 +66,7 @@ class Sources:
 
     def _up_from(self, folder: str) -> Iterator[str]:
         yield folder
-        while folder.startswith(os.path.join(self._tree.top, "")) and folder != "/":
+        while folder.startswith(os.path.join(self.tree.top, "")) and folder != "/":
             folder = os.path.dirname(folder)
             yield folder
 
@@ -76,7 +76,7 @@ class Sources:
         for above in self._up_from(start):
             queue = [above]
             for folder in queue:
-                allowed = self._tree.targets_for(folder)
+                allowed = self.tree.targets_for(folder)
                 if allowed is None or self._build.target in allowed:
                     yield folder
                 with suppress(OSError):

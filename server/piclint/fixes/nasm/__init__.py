@@ -22,12 +22,16 @@ _STRATEGY, _WARY = "nasm", "nasm-wary"
 
 class Repairs:
     def __init__(
-        self, codes: Sequence[Assembled], left_alone: Collection[object], doubts: Sequence[str]
+        self, codes: Sequence[Assembled], left_alone: Collection[object], doubts: Sequence[str], tree: str
     ) -> None:
-        """`left_alone` are the keys of faults that get no repair. `doubts` hold for all."""
+        """`left_alone` are the keys of faults that get no repair. `doubts` hold for all.
+
+        No file outside the folder `tree` gets definitions.
+        """
         self.proposals: dict[object, dict[Proposal, None]] = {}  # by the key of the fault
         self._codes = codes
         self._doubts = doubts
+        self._tree = tree
         # Those that differ only in their labels and data take the edits alike.
         self._samples = list({_instructions(each): each for each in codes}.values())
         self._readings = 0
@@ -71,7 +75,11 @@ class Repairs:
 
     def _definitions(self, patch: Patch) -> list[Edit]:
         code = self._codes[0]
-        return definitions(code, PACKAGES[code.site.target.pointer_size]) if patch.needs_macros else []
+        return (
+            definitions(code, PACKAGES[code.site.target.pointer_size], self._tree)
+            if patch.needs_macros
+            else []
+        )
 
     def _proposal(self, patch: Patch, edits: list[Edit]) -> Proposal:
         home = self._codes[0].reading.inputs.main.path

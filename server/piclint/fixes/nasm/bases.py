@@ -19,10 +19,11 @@ class Base(NamedTuple):
     symbol: str = ""
     offset: int = 0
     from_got: bool = False
+    added: str = ""  # a register of the address, which then has room for this one
 
     @property
     def address(self) -> str:
-        return f"{self.symbol}{self.offset:+}" if self.offset else self.symbol
+        return self.symbol + f"{self.offset:+}" * bool(self.offset) + f"+{self.added}" * bool(self.added)
 
 
 def value_of(code: Assembled, fault: Faulty) -> Value:
@@ -43,12 +44,15 @@ def base_for(code: Assembled, fault: Faulty) -> Base:
     if name.startswith("..@") and (word == 8 or not isinstance(argument, Memory)):
         raise CannotEdit("its label is a macro's own")
     if isinstance(argument, Memory):
-        if len(registers) > 1 or not set(registers.values()) <= {1, 2, 4, 8}:
-            raise CannotEdit("the address has no room for another register")
         if any(GENERAL[each].size != word for each in registers if each in GENERAL):
             raise CannotEdit("its index is narrower than an address")
         if argument.segment or {"byte", "word"} & {*item.text.text.lower().partition("[")[2].split()}:
             raise CannotEdit("the address has a segment or a size of its own")
+        if len(registers) > 1 or not set(registers.values()) <= {1, 2, 4, 8}:
+            added = next((each for each, scale in registers.items() if scale % 2 and each != "esp"), None)
+            if from_got or word == 8 or added is None or name.startswith("..@"):
+                raise CannotEdit("the address has no room for another register")
+            return Base(name, added=added)
         return Base(name, 0, from_got) if from_got or word == 8 else Base()
     sizes = {register_size(each) for each in item.arguments if isinstance(each, Register)}
     sizes |= {each.size for each in item.arguments if isinstance(each, Memory)}

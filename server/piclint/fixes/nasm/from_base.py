@@ -162,7 +162,7 @@ class FromBase:
             patch.replace(whole, f"PIC_RIP({span.text})")
         else:
             patch.wrap(whole, f"{self._prefix}REL")
-        by = Value(-base.offset, {register: 1, **({base.symbol: -1} if base.symbol else {})})
+        by = Value(-base.offset, {register: 1, **{each: -1 for each in (base.symbol, base.added) if each}})
         patch.shifts.append(Shift(self._code_of[fault], fault.position, fault.reference.field.position, by))
 
     def _weigh(self, patch: Patch, regions: list[Region]) -> None:

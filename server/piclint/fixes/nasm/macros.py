@@ -149,14 +149,14 @@ def _may_redefine(file: SourceFile) -> bool:
     return re.search(r"(?i)%\w+[ \t]+(global|wrt|function|data)\b", file.text) is not None
 
 
-def definitions(code: Assembled, package: Package) -> list[Edit]:
+def definitions(code: Assembled, package: Package, tree: str) -> list[Edit]:
     """In the first file that is always included, since its siblings are likely to include that too."""
     inputs = code.reading.inputs
     if clash := next(filter(package.clashes_with, inputs.files), None):
         raise CannotEdit(f"`{os.path.basename(clash.path)}` has its own macros named `{package.prefix}...`")
     if any(map(package.is_in, inputs.files)):
         return []
-    file = _shared_file(code)
+    file = _shared_file(code, tree)
     if file is None:
         at = match.end() if (match := _OPENING_COMMENTS.match(inputs.main.text)) else 0
         file, text = inputs.main, package.text + "\n"
@@ -165,10 +165,9 @@ def definitions(code: Assembled, package: Package) -> list[Edit]:
     return [Edit.of(Span(file, at, at), text.replace("\n", line_break(file, max(at - 2, 0))))]
 
 
-def _shared_file(code: Assembled) -> SourceFile | None:
+def _shared_file(code: Assembled, tree: str) -> SourceFile | None:
     """It lies in the tree, is not made by the build, and comes before any code."""
     inputs, top = code.reading.inputs, blocks_of(code.reading.inputs.main)
-    tree = code.site.build.search.tree or os.path.dirname(inputs.main.path)
     for line, end in zip(top.lines, code.reading.runs[top][0].bounds[1:], strict=False):
         file = inputs.includes.get(line.tokens[-1].text[1:-1]) if line.word == "include" else None
         if end:

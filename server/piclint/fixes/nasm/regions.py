@@ -16,6 +16,7 @@ from piclint.fixes.nasm.bases import Base
 from piclint.fixes.nasm.stretches import Choices, StackUse, Stretches
 from piclint.languages.nasm.blocks import Block, Line
 from piclint.model.findings import Premise
+from piclint.targets.x86.registers import family_of
 
 MAX_BRANCHES = 4  # that a region may start before its first reference
 MAX_PLANS = 12  # each takes one more macro out of the regions around it
@@ -148,7 +149,7 @@ class _Planner:
     def _choices(self, block: Block, start: int, base: Base) -> Iterator[Choices]:
         barred = {code: self._barred(code, block, base) for code in self._open}
         each_run = [
-            run.stretches.choices(run.bounds[start:], barred[run.stretches.assembled])
+            run.stretches.choices(run.bounds[start:], barred[run.stretches.assembled], family_of(base.added))
             for run in self._runs[block]
         ]
         return (reduce(Choices.shared_with, found) for found in zip(*each_run, strict=False))

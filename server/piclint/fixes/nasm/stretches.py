@@ -69,8 +69,11 @@ class Stretches:
     def loop_heads(self, position: int) -> list[int]:
         return [head for head, end in self._loops if head <= position <= end]
 
-    def choices(self, bounds: Sequence[int], barred: Container[int]) -> Iterator[Choices]:
-        """For the stretch from the first bound to each later one, as long as any could follow."""
+    def choices(self, bounds: Sequence[int], barred: Container[int], kept: str) -> Iterator[Choices]:
+        """For the stretch from the first bound to each later one, as long as any could follow.
+
+        `kept` is the family of a register that has gone into the base, and so must not change.
+        """
         first, paths = bounds[0], self._paths
         if not self._can_start(first):
             return
@@ -82,10 +85,10 @@ class Stretches:
         for start, end in pairwise(bounds):
             for at in range(start, end):
                 sources, step = paths.predecessors.get(at, [-1]), paths.steps[at]
-                if at in barred or not self._belongs(at, first, sources):
+                if at in barred or kept in lost or not self._belongs(at, first, sources):
                     return
                 free = {each: premises for each, premises in free.items() if each not in lost}
-                lost = frozenset(free) if step.opaque or step.stem == "call" else step.writes
+                lost = frozenset([*free, kept]) - {""} if step.opaque or step.stem == "call" else step.writes
                 stack |= self._stack_use(at, first)
                 unused = [each for each in unused if each not in step.reads | step.writes] * stack.bears_push
                 source = max(source, *sources)
