@@ -63,7 +63,7 @@ def midway(write):
     def arrange(command):
         for number in range(UNITS_FOR_TWO_WORKERS):
             write(f"tree/z{number}.c", 'asm("nop");\n')
-        write("tree/m.asm", "bits 32\n")
+        write("tree/m.asm", "%use altreg\nbits 32\n")
         script = f"#!/bin/sh\nread -r _ _ _ _ main _ < /proc/$$/stat\n{command}\nexit 1\n"
         write("bin/nasm", script).chmod(0o755)
 

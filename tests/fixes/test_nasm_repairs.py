@@ -154,9 +154,10 @@ def test_a_caller_in_assembly_keeps_its_registers(fixed, write):
     assert "PIC_PUSH" in fixed(DATA + code, "i386", options=["--target=i386", "a.asm"]).rpartition("f0:")[2]
 
 
-def test_a_stated_macro_does_not_hide_the_other_branch(fixed):
-    code = "f0: mov ecx, [esp + 4]\nmov eax, [table]\n%ifdef MORE\nadd eax, ecx\n%endif\nret\n"
-    fixed(DATA + code, "i386", [(), ("-DMORE",)], ["--target=i386", "-UMORE"])
+@pytest.mark.parametrize("name", ["MORE", "__YASM_VER__"])
+def test_a_branch_that_is_not_checked_keeps_its_registers(fixed, name):
+    code = f"f0: mov eax, 1\nmov ecx, 2\nadd eax, [table]\n%ifdef {name}\nadd eax, ecx\n%endif\nret\n"
+    fixed(DATA + code, "i386", [(), (f"-D{name}",)], ["--target=i386", "-UMORE"])
 
 
 @pytest.mark.parametrize("has_database", [False, True])

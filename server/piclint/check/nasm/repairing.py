@@ -1,5 +1,6 @@
 """Reads a NASM file in every way that it could be built for one target, and proposes its repairs."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import combinations
@@ -18,6 +19,9 @@ from piclint.model.build import Macros as Given
 from piclint.model.source import encode
 from piclint.model.traced import Extent
 
+# Other assemblers and systems that make the same format, and that a check takes for granted.
+_ELSEWHERE = re.compile(r"(?i)yasm|linux|bsd|android|solaris|sunos|haiku|hurd")
+_OLDEST_NASM = tuple((f"__NASM_{part}__", "0") for part in ("MAJOR", "MINOR", "VERSION_ID"))
 _TOO_MANY = f"it has more than {MAX_CONFIGURATIONS} configurations, and not all were read"
 
 
@@ -40,6 +44,7 @@ class EveryBuild:
             self.doubts.append(_TOO_MANY)
         self._combine()
         self._revalue()
+        self._flip(sorted(filter(_ELSEWHERE.search, tested)))
 
     def _walked(self, walk: Walk) -> bool:
         code = self._read(macros_of(self._free, walk))
@@ -72,9 +77,16 @@ class EveryBuild:
             for on in combinations(telling, count):
                 self._walked(Walk(self._readings.sources, self._macros, frozenset(on)))
 
+    def _flip(self, names: list[str]) -> None:
+        for macros in list(self.codes.values()):
+            for name in names:
+                self._read((*macros, (name, None if dict(macros).get(name) else "1")))
+
     def _revalue(self) -> None:
         """A value that the build gives to an `%if`."""
         for code, macros in list(self.codes.items()):
+            if any(name in code.reading.compared for name, _ in _OLDEST_NASM):
+                self._read(macros + _OLDEST_NASM)
             given = [each for each in self._free.macros if each[0] in code.reading.compared]
             for name, value in given:
                 self._read((*macros, (name, "1" if value == "0" else "0")))

@@ -1,6 +1,5 @@
 """The macros that a repair defines, once. Outside ELF of their own width they add nothing."""
 
-import os
 import re
 from typing import NamedTuple
 
@@ -64,6 +63,7 @@ _I386 = """\
   %macro PIC_POP 1
     %undef esp
     %undef ESP
+    %undef PIC_ORIGIN
     pop %1
   %endmacro
 %else
@@ -153,7 +153,7 @@ def definitions(code: Assembled, package: Package, tree: str) -> list[Edit]:
     """In the first file that is always included, since its siblings are likely to include that too."""
     inputs = code.reading.inputs
     if clash := next(filter(package.clashes_with, inputs.files), None):
-        raise CannotEdit(f"`{os.path.basename(clash.path)}` has its own macros named `{package.prefix}...`")
+        raise CannotEdit(f"`{_name_of(clash)}` has its own macros named `{package.prefix}...`")
     if any(map(package.is_in, inputs.files)):
         return []
     file = _shared_file(code, tree)
@@ -172,12 +172,15 @@ def _shared_file(code: Assembled, tree: str) -> SourceFile | None:
         file = inputs.includes.get(line.tokens[-1].text[1:-1]) if line.word == "include" else None
         if end:
             break
-        if file and file.path.startswith(os.path.join(tree, "")) and not _seems_generated(file):
+        if file and file.path.startswith(tree.rstrip("/") + "/") and not _seems_generated(file):
             return file
     return None
 
 
 def _seems_generated(file: SourceFile) -> bool:
-    return re.search(r"(?i)generated|do not (edit|modify)", file.text[:1000]) is not None or "config" in (
-        os.path.basename(file.path).lower()
-    )
+    says_so = re.search(r"(?i)generated|do not (edit|modify)", file.text[:1000]) is not None
+    return says_so or "config" in _name_of(file).lower()
+
+
+def _name_of(file: SourceFile) -> str:
+    return file.path.rpartition("/")[2]
