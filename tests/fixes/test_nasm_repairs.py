@@ -93,6 +93,26 @@ def test_calls_addresses_and_jump_tables_on_i386(fixed):
     )
 
 
+def test_routines_that_macros_frame(fixed):
+    macros = """%imacro proc 0
+        %push proc
+        push ebp
+        mov ebp, esp
+        %assign %$next 8
+    %endmacro
+    %imacro arg 0-1 4
+        %00 equ %$next
+        %assign %$next %$next + %1
+    %endmacro
+    """
+    fixed(
+        macros
+        + DATA
+        + "f0: PROC\n%$i arg\nmov eax, [ebp + %$i]\nmov eax, [table + eax*4]\nleave\nret\n%pop\n",
+        "i386",
+    )
+
+
 WIDE = """f0: sub rsp, 8
     mov eax, [table + 4]
     mov rcx, table

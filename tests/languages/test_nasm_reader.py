@@ -67,6 +67,27 @@ def test_findings_lie_at_the_character(expect, no_nasm):
     assert [each["symbol"] for each in report["findings"]] == ["gain", "a_slot", "gain", "_b"]
 
 
+def test_names_are_pasted_as_nasm_does_it(expect, no_nasm):
+    expect(
+        """
+        %define NOTHING
+        %macro MAKE 2
+            %push make
+            %xdefine %$stem %1
+            %macro %$stem%2 2
+                mov %1, %2
+            %endmacro
+            %pop
+        %endmacro
+        MAKE fetch, 32
+        x: fetch32 eax %+ NOTHING, [x]
+        //                          ^ error absolute-address
+        """,
+        I386,
+        name="a.asm",
+    )
+
+
 def test_a_byte_order_mark_changes_nothing(piclint, write, no_nasm):
     write("a.asm", "\ufeffx: inc dword [x]\r\n")
     assert [each["column"] for each in piclint("check", "--format=json", *I386.split()).json["findings"]] == [

@@ -12,7 +12,7 @@ from piclint.languages.nasm.tokens import (
     unbraced,
 )
 
-MAX_TOKENS = 1_000_000  # that macros make, in one reading
+MAX_TOKENS = 500_000  # that macros make, in one reading
 MAX_TOKENS_AT_ONCE = 2_000
 
 
@@ -50,7 +50,7 @@ class Defines:
         while True:
             before = self._made
             tokens = self._expand(tokens, ())
-            if self._made == before and all(each.text != "%+" for each in tokens):
+            if self._made == before and not any(each.text.startswith(("%+", "..@")) for each in tokens):
                 return tokens
             joined = pasted(tokens, by_operator=True)
             if len(joined) == len(tokens):

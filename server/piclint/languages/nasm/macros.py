@@ -25,6 +25,10 @@ class Macro(NamedTuple):
         is_named = self.any_case or name == self.name
         return is_named and self.least <= count and (count <= self.most or self.is_greedy)
 
+    @property
+    def takes_label(self) -> bool:
+        return _names_label(self.body)
+
     def arguments(self, tokens: list[Token]) -> list[list[Token]]:
         given = [unbraced(each) for each in split(tokens, self.most if self.is_greedy else None)]
         return given + self.defaults[len(given) - self.least :]
@@ -36,6 +40,14 @@ class Call:
     arguments: list[list[Token]]
     prefix: str  # of its `%%` labels
     expansions: tuple[Expansion, ...]  # this use first
+    label: list[Token]  # in front of it, if its body asks for that with `%00`
+
+
+def _names_label(block: Block) -> bool:
+    return any(
+        any(each.text == "%00" for each in line.tokens) or any(map(_names_label, line.blocks))
+        for line in block.lines
+    )
 
 
 def macro_of(header: list[Token], any_case: bool, body: Block) -> Macro:

@@ -108,6 +108,8 @@ class Preprocessor:
         return pasted(result, by_operator=False)
 
     def _parameter(self, token: Token) -> list[Token]:
+        if token.text == "%00" and self._calls and self._calls[-1].label:
+            return in_place_of(token, self._calls[-1].label)
         name = match[1] if (match := _PARAMETER.fullmatch(token.text)) else ""
         level = len(name) - len(name.lstrip("$"))
         if 0 < level <= len(self._contexts):
@@ -133,9 +135,10 @@ class Preprocessor:
         # A label, with or without its colon, may stand before a macro's name.
         for at in (0, 2 if tokens[1:] and tokens[1].text == ":" else 1):
             if at < len(tokens) and (macro := self._macro_for(tokens[at].text, tokens[at + 1 :])):
-                if at:
+                label = tokens[:1] if at and macro.takes_label else []
+                if at and not label:
                     self._recorder.line([tokens[0], Token(":")], line, expansions)
-                self._call(macro, tokens[at + 1 :], line, expansions)
+                self._call(macro, label, tokens[at + 1 :], line, expansions)
                 return
         self._recorder.line(tokens, line, expansions)
 
@@ -145,12 +148,14 @@ class Preprocessor:
                 return macro
         return None
 
-    def _call(self, macro: Macro, rest: list[Token], line: Line, outer: tuple[Expansion, ...]) -> None:
+    def _call(
+        self, macro: Macro, label: list[Token], rest: list[Token], line: Line, outer: tuple[Expansion, ...]
+    ) -> None:
         self._counts[macro.name] += 1
         definition = macro.body.opening.tokens[1].trail[0] if macro.body.opening else None
         use = Expansion(macro.name, line.span, definition, outer[0].macro if outer else None)
         prefix = f"..@{macro.name}.{self._counts[macro.name]}."
-        self._calls.append(Call(macro, macro.arguments(rest), prefix, (use, *outer)))
+        self._calls.append(Call(macro, macro.arguments(rest), prefix, (use, *outer), label))
         self._until("exitmacro", lambda: self.run(macro.body))
         self._calls.pop()
 
@@ -209,7 +214,8 @@ class Preprocessor:
         if kind != "assign" and body and body[0].text == "(" and not body[0].spaced:
             end = next((at for at, each in enumerate(body) if each.text == ")"), len(body))
             parameters, body = tuple(map(text_of, split(body[1:end]))), body[end + 1 :]
-        if not all(map(is_name, (name, *parameters))):
+        is_cut = not parameters and bool(body) and not body[0].spaced and body[0].text[0].isalnum()
+        if is_cut or not all(map(is_name, (name, *parameters))):
             raise CannotFollowError(f"`%{kind} {text_of(rest)[:60]}` is not read")
         if kind == "assign":
             body = tokens_in(str(self._number(body)))

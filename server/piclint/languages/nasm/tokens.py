@@ -14,6 +14,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _NAME_START = re.compile(r"\$?(?:[^\W\d]|[.?@])")
+_IN_CONTEXT = re.compile(r"\.\.@\d")
 _WORD_START = re.compile(r"[\w.?@]")
 
 
@@ -73,17 +74,20 @@ def pasted(tokens: list[Token], by_operator: bool) -> list[Token]:
     is_asked = False
     for token in tokens:
         if by_operator and token.text == "%+":
-            is_asked = bool(joined)
-        elif is_asked or (
-            joined
-            and not token.spaced
-            and _WORD_START.match(token.text)
-            and _WORD_START.match(joined[-1].text)
-        ):
-            joined[-1], is_asked = _joined(joined[-1], token), False
+            is_asked = True
+            continue
+        if joined and (is_asked or not token.spaced) and _can_join(joined[-1].text, token.text, by_operator):
+            joined[-1] = _joined(joined[-1], token)
         else:
             joined.append(token)
+        is_asked = False
     return joined
+
+
+def _can_join(left: str, right: str, is_expanded: bool) -> bool:
+    """A context's `%$name` is first given its chance as a macro."""
+    are_words = _WORD_START.match(left) and _WORD_START.match(right)
+    return bool(are_words) and (is_expanded or not (_IN_CONTEXT.match(left) or _IN_CONTEXT.match(right)))
 
 
 def _joined(left: Token, right: Token) -> Token:
