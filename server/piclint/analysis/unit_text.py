@@ -1,7 +1,7 @@
 """The text of a unit's files, for what a fix must know of other branches of `#if`, and of C types."""
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from piclint.analysis.symbols import Question
@@ -53,6 +53,13 @@ class UnitText:
     def live_passages(self, word: str) -> tuple[Passage, ...]:
         """Those that this variant compiles, in the system's headers too."""
         found = self.answers["live_passages", word] = self._passages(word, True)
+        return found
+
+    def own_passages(self, word: str) -> tuple[Passage, ...]:
+        """Those that this variant compiles in the unit's own file."""
+        main = self._walk.inclusions[0] if self._walk and word in self._walk.main.words else None
+        texts = [text for text in main.file.texts if not text.arm or text.arm in main.taken] if main else []
+        found = self.answers["own_passages", word] = tuple(p for t in texts for p in _passages_in(t, word))
         return found
 
     def pragmas(self, word: str) -> tuple[str, ...]:
@@ -109,11 +116,18 @@ def _definition(macro: Macro, path: str | None, branch: int = 0) -> Definition:
 
 
 def _passages_in(text: Text, word: str) -> list[Passage]:
-    found = re.finditer(rf"\b{re.escape(word)}\b", text.code) if word in text.words else ()
     return [
         Passage(
-            text.code[max(match.start() - REACH, 0) : match.start()].rpartition(";")[2],
-            text.code[match.end() : match.end() + REACH].partition(";")[0],
+            text.code[max(start - REACH, 0) : start].rpartition(";")[2],
+            text.code[start + len(word) : start + len(word) + REACH].partition(";")[0],
         )
-        for match in found
+        for start in (_starts_in(text).get(word, ()) if word in text.words else ())
     ]
+
+
+@lru_cache(maxsize=64)  # a generated file is asked about each of its functions
+def _starts_in(text: Text) -> dict[str, list[int]]:
+    starts: dict[str, list[int]] = {}
+    for match in re.finditer(r"\w+", text.code):
+        starts.setdefault(match[0], []).append(match.start())
+    return starts

@@ -55,6 +55,7 @@ class Reading:
     expected: frozenset[Cell] | None = None
     can_run: bool | None = None
     code: Code | None = None
+    passed: tuple[frozenset[Cell], frozenset[Cell]] | None = None  # what it needs undeclared, and writes
 
     @cached_property
     def names(self) -> set[str]:

@@ -1,11 +1,13 @@
 """One unit in one variant: its statements, and what the rules make of each."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from piclint.analysis.fit import Fit
+from piclint.analysis.others import Passing
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
@@ -16,7 +18,7 @@ from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.assembly import names_in
 from piclint.model.build import Build, Macros
-from piclint.model.statement import Statement
+from piclint.model.statement import Body, Statement
 from piclint.model.symbols import Linkage
 from piclint.preprocessor.macros import word_set
 from piclint.rules import RULES
@@ -42,6 +44,7 @@ class View:
         self.unit = unit
         self._look_up = cache(look_up)
         self._text = UnitText(unit.walk)
+        self.passers = cache(self._find_passers)
         self._variant = cache(lambda macros: keyed(vary(macros).statements))
 
     @cached_property
@@ -74,6 +77,28 @@ class View:
             _Others(self, key),
             self._linkage,
         )
+
+    @cached_property
+    def _by_function(self) -> dict[Body | None, list[int]]:
+        keys = defaultdict(list)
+        for key, (statement, _) in self.statements.items():
+            keys[statement.function.body if statement.function else None].append(key)
+        return keys
+
+    def _find_passers(self, body: Body | None) -> dict[tuple[bool, Cell], list[int]]:
+        """The statements that write each register, and those that need it: of one function, or of all."""
+        found = defaultdict(list)
+        for key in self.statements if body is None else self._by_function[body]:
+            statement, reading = self.statements[key]
+            if reading.fit > Fit.REFUSED and statement.function:
+                if reading.passed is None:
+                    site = self.site(key)
+                    outputs = site.usage.operands.outputs
+                    reading.passed = frozenset(site.unset.uses) - outputs, site.usage.written - outputs
+                for inward, cells in zip((False, True), reading.passed, strict=True):
+                    for cell in cells:
+                        found[inward, cell].append(key)
+        return found
 
     def _linkage(self, name: str) -> Linkage:
         found = self.symbols.answers["linkage", name] = self._look_up(name)
@@ -161,6 +186,13 @@ class _Others(NamedTuple):
             for each in listing.instructions
         )
         self.view.symbols.answers["use_label", name] = found
+        return found
+
+    def passes(self, passing: Passing) -> bool:
+        own = self.view.statements[self.key][0].function
+        passers = self.view.passers(own.body if own and passing.is_nearby else None)
+        found = any(key != self.key for key in passers.get((passing.inward, passing.family), ()))
+        self.view.symbols.answers["passes", passing] = found
         return found
 
     def _statements(self) -> Iterator[tuple[int, tuple[Statement, Reading]]]:

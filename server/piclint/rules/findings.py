@@ -7,16 +7,21 @@ from piclint.analysis.site import Fault, Site
 from piclint.analysis.switches import curing_switch
 from piclint.model.assembly import with_operands
 from piclint.model.findings import MACRO_USE, Finding, Related, Severity
+from piclint.model.source import Place
+from piclint.model.statement import Form
 from piclint.model.symbols import Binding, Symbol
 from piclint.model.traced import Origin
 from piclint.rules.base import Rule
 from piclint.rules.causes import binding_cause, definitions_of, switch_cause
 
 MAX_MACROS_SHOWN = 6
+MAX_OTHERS_SHOWN = 6
 
 
 def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
     faults = rule.check(site) if rule.check and site.dialect.has_rule(rule.name) else ()
+    if rule.once and (found := sorted(faults, key=lambda fault: (fault.formal, bool(fault.conditions)))):
+        faults = [replace(found[0], others=tuple(f for f in found[1:] if f.formal == found[0].formal))]
     return (_finding(rule, fault, site) for fault in faults)
 
 
@@ -51,7 +56,19 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         proposals=tuple(sorted(proposals, key=lambda each: each.is_last_resort and each.only_on is not None)),
         relocation=reference.relocation.name if reference else None,
         cause=cause,
+        formal=fault.formal,
+        subject=_subject(site, origin) if rule.once else None,
     )
+
+
+def _subject(site: Site, origin: Origin) -> Place:
+    """The statement's first colon, unless the fault lies in a macro that other statements may use.
+
+    Basic asm has no colon, and a macro around it may be a mere spelling of the keyword.
+    """
+    statement = site.statement
+    colon = statement.punctuation[1].origin if statement.form is Form.EXTENDED else origin
+    return (origin if origin.inside and not colon.inside else colon).span.place
 
 
 def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
@@ -86,3 +103,5 @@ def _related(fault: Fault, origin: Origin) -> Iterator[Related]:
         yield Related(fault.symbol.declaration.place, f"`{name}` is {verb} here")
     for text, message in fault.related:
         yield Related(text.origin.span.place, message)
+    for other in fault.others[:MAX_OTHERS_SHOWN]:
+        yield Related(other.text.origin.span.place, f"also: {with_operands(other.message)}")

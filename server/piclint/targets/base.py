@@ -13,7 +13,9 @@ from piclint.model.predefined import Predefined
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
 from piclint.model.symbols import Kind, Symbol
+from piclint.targets.processor import Processor
 from piclint.targets.relocations import RelocationTable
+from piclint.targets.vocabulary import Vocabulary
 
 DATA_SIZES = {
     **dict.fromkeys([".byte", ".dc.b"], 1),
@@ -55,6 +57,7 @@ class Target(ABC):
     elf_machine: int
     relocations: RelocationTable
     pointer_size: int
+    processor: Processor
     macros: Mapping[str, str]  # predefined by gcc
     # Predefined macros that are unknown where no flags are, as a regular expression.
     feature_macros: str
@@ -69,6 +72,7 @@ class Target(ABC):
     # For hovers: its own constraints, and how its own operand modifiers print an operand.
     constraint_meanings: Mapping[str, str]
     modifier_meanings: Mapping[str, str]
+    vocabulary: Vocabulary
 
     @abstractmethod
     def machine_under(self, triple: str, flags: Sequence[str]) -> str:

@@ -10,7 +10,9 @@ from piclint.model.references import Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.aarch64 import spellings
 from piclint.targets.aarch64.macros import predefine
+from piclint.targets.aarch64.processor import AArch64Processor
 from piclint.targets.aarch64.relocations import AARCH64
+from piclint.targets.aarch64.vocabulary import VOCABULARY
 from piclint.targets.arm.macros import is_big_endian
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import (
@@ -56,6 +58,7 @@ class AArch64(LoadStoreTarget):
     elf_machine = 183
     relocations = AARCH64
     pointer_size = 8
+    processor = AArch64Processor()
     telltale = r"[ \t\[][xw]\d\d?\b|\.(?:16b|8[bh]|4[sh])\b"
     macros = _MACROS
     feature_macros = r"__ARM_FEATURE_\w+"
@@ -65,6 +68,7 @@ class AArch64(LoadStoreTarget):
     immediate_constraints = "insSIJKLMN"
     pic_spellings = PicSpellings("`adrp` and `:lo12:`", "`:got:` and `:got_lo12:`")
     constraint_meanings = _CONSTRAINTS
+    vocabulary = VOCABULARY
     modifier_meanings = _MODIFIERS
 
     grammar_name = "aarch64"

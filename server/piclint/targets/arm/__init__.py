@@ -10,7 +10,9 @@ from piclint.model.references import Field, Reference
 from piclint.model.symbols import Symbol, Use
 from piclint.targets.arm import spellings
 from piclint.targets.arm.macros import is_big_endian, predefine
+from piclint.targets.arm.processor import ArmProcessor
 from piclint.targets.arm.relocations import ARM
+from piclint.targets.arm.vocabulary import VOCABULARY
 from piclint.targets.base import DATA_SIZES, PicSpellings
 from piclint.targets.load_store import LoadStoreTarget, advised_register, modifier_of, register_names
 
@@ -56,6 +58,7 @@ class Arm(LoadStoreTarget):
     elf_machine = 40
     relocations = ARM
     pointer_size = 4
+    processor = ArmProcessor()
     telltale = r"[ \t\[{](?:[rq]\d\d?|lr|ip)\b"
     macros = _MACROS
     feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH(_\d\w*__)?|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
@@ -66,6 +69,7 @@ class Arm(LoadStoreTarget):
     immediate_constraints = "insIJKLM"
     pic_spellings = PicSpellings("an offset from the PC", "`name(GOT)`")
     constraint_meanings = _CONSTRAINTS
+    vocabulary = VOCABULARY
     modifier_meanings = _MODIFIERS
 
     grammar_name = "arm"
