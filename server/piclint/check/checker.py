@@ -3,15 +3,18 @@
 import gc
 from collections.abc import Callable
 
+from piclint.analysis.site import Site
 from piclint.check.jobs import Job, Lookups, Result
 from piclint.check.judging import Judging, UnwantedError
 from piclint.check.linkage.facts import Facts
 from piclint.check.linkage.linker import Linker
-from piclint.check.nasm import check_nasm
+from piclint.check.nasm import check_nasm, judged_by_nasm
+from piclint.check.nasm.target import TargetCheck, UseOfNasm
 from piclint.check.testimony import testimony
 from piclint.check.units import LookUp, Units, alone
 from piclint.languages import GAS, NASM, is_fragment, language_in
 from piclint.languages.dialects import other_assembler
+from piclint.model.build import Build
 from piclint.model.findings import Unchecked
 from piclint.model.source import Files, InputError, LimitError
 from piclint.model.wording import by_object
@@ -23,7 +26,7 @@ MAX_KEPT_CHARACTERS = 30_000_000
 
 class Checker:
     def __init__(self, files: Files, runs_nasm: bool = True, keeps_units: bool = False) -> None:
-        """Without `runs_nasm`, NASM files are unchecked. `keeps_units` is for the next keystroke."""
+        """`runs_nasm` is for the NASM that piclint cannot follow. `keeps_units` is for the next keystroke."""
         self.files = files
         self.library = Library(files)
         self.runs_nasm = runs_nasm
@@ -38,6 +41,16 @@ class Checker:
     def units(self, job: Job) -> Units:
         """Raises `InputError` or `LimitError`."""
         return Units(self.library, job.path, language_in(job.path, self.files), self._look_up(job, Lookups()))
+
+    def nasm_objects(self, job: Job) -> Result:
+        """Raises `InputError` or `LimitError`."""
+        return judged_by_nasm(job, self.files, self._look_up(job, Lookups()))
+
+    def nasm_sites(self, job: Job, build: Build) -> list[Site]:
+        """Raises `InputError` or `LimitError`."""
+        look_up = self._look_up(job, Lookups())
+        check = TargetCheck(self.files.read(job.path), build, self.files, UseOfNasm.NEVER, look_up)
+        return [each.site for each in check.codes]
 
     def _look_up(self, job: Job, lookups: Lookups) -> LookUp:
         return self.linker.for_job(job, lookups) if self.linker else alone
@@ -69,7 +82,9 @@ class Checker:
     def _check(self, job: Job, look_up: LookUp) -> Result:
         language = language_in(job.path, self.files)
         if language is NASM:
-            return check_nasm(job, self.files, self.runs_nasm, look_up)
+            return check_nasm(
+                job, self.files, UseOfNasm.IF_NEEDED if self.runs_nasm else UseOfNasm.NEVER, look_up
+            )
         if language is GAS and (dialect := other_assembler(self.files.read(job.path).text)):
             reason = by_object(f"this is written for {dialect}, which piclint does not read")
             return Result(unchecked=[Unchecked(job.path, None, reason)], repeatable=True)
