@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-windows lint
 
 # The examples are faulty on purpose, so status 1 is the expected one.
 demo: .venv/installed
@@ -10,10 +10,15 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
+test-windows:
+	.ci/windows
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
+	$(BIN)/mypy --platform darwin
 	$(BIN)/lint-imports
 
 .venv/installed: pyproject.toml

@@ -34,6 +34,13 @@ class Checker:
         self.linker: Linker | None = None
         self._keeps_units = keeps_units
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process starts with nothing read."""
+        return type(self), (self.files, self.runs_nasm), self.linker and self.linker.facts
+
+    def __setstate__(self, facts: Facts) -> None:
+        self.link_by(facts)
+
     def link_by(self, facts: Facts) -> None:
         """From here on, a job sees the definitions of other units."""
         self.linker = Linker(facts, self.library, self.runs_nasm)

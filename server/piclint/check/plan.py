@@ -104,7 +104,7 @@ class Plan:
         return is_left_out(path, self._excludes_in(os.path.dirname(path)))
 
     def _excludes_in(self, folder: str) -> list[Patterns]:
-        is_wanted = (folder + "/").startswith(self._wanted)
+        is_wanted = (folder + os.sep).startswith(self._wanted)
         return ([] if is_wanted else self.configuration.excludes(folder)) + self._excludes
 
     def jobs(self, path: str, source: Source | None = None) -> list[Job]:
@@ -159,8 +159,10 @@ class Plan:
 
     def _add_folder(self, folder: str) -> None:
         self._excludes += patterns(folder, self._flags.excludes) if folder != os.getcwd() else []
-        if not self._flags.force_exclude and is_left_out(folder + "/", self.configuration.excludes(folder)):
-            self._wanted += (folder + "/",)
+        if not self._flags.force_exclude and is_left_out(
+            folder + os.sep, self.configuration.excludes(folder)
+        ):
+            self._wanted += (folder + os.sep,)
         outer = self.configuration.nearest(folder)
         for path in source_files(folder, self._excludes_in(folder), self._report.errors, UNREAD_SUFFIXES):
             # A folder further down may have settings of its own.

@@ -61,7 +61,7 @@ class Workers:
 
     def _in_parallel(self, jobs: Sequence[Job], count: int) -> Iterator[Result]:
         self._pool = self._pool or ProcessPoolExecutor(
-            count, get_context("fork"), _start_worker, (self.checker,)
+            count, get_context("spawn"), _start_worker, (self.checker, gc.get_threshold())
         )
         done = 0
         try:
@@ -77,10 +77,11 @@ class Workers:
             yield from (Result() for _ in jobs[done + 1 :])
 
 
-def _start_worker(checker: Checker) -> None:
+def _start_worker(checker: Checker, collects_after: tuple[int, ...]) -> None:
     global _checker
     _checker = checker
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once on Ctrl-C, without a traceback
+    gc.set_threshold(*collects_after)
     gc.freeze()
     Thread(target=_end_with_parent, daemon=True).start()
 

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -24,6 +23,7 @@ from piclint.cli.options import add_output_options, add_statistics_option, check
 from piclint.cli.outcome import EXIT_CLEAN, UsageError, conclude, progress_bar
 from piclint.model.source import Files, InputError, decode
 from piclint.preprocessor.includes import canonical
+from piclint.project.command_words import split
 from piclint.project.files import MAX_FILE_BYTES, DiskFiles
 from piclint.project.settings import Settings
 from piclint.reports import FORMATS, SHOWING_FIXES, write_early, write_report
@@ -59,7 +59,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--confirm", action="store_true", help="compile each affected unit, and compare its object"
     )
     parser.add_argument(
-        "--cc", type=shlex.split, default=[], metavar="COMMAND", help="the compiler for --confirm"
+        "--cc",
+        type=lambda command: split(command, os.getcwd()),
+        default=[],
+        metavar="COMMAND",
+        help="the compiler for --confirm",
     )
     parser.add_argument("--no-cache", action="store_true", help="neither use nor store earlier results")
     parser.add_argument(

@@ -25,6 +25,7 @@ COMMANDS = {
     "server": "run the language server on standard input and output",
 }
 EXIT_SIGNALLED = 128  # plus the signal's number, as a shell reports it
+SIGPIPE = 13  # Windows has no such signal
 
 
 def make_parser(commands: Sequence[str]) -> argparse.ArgumentParser:
@@ -61,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return EXIT_SIGNALLED + signal.SIGINT
     except BrokenPipeError:
         _drop_output(sys.stdout, sys.stderr)
-        return EXIT_SIGNALLED + signal.SIGPIPE
+        return EXIT_SIGNALLED + SIGPIPE
     except (InputError, UsageError, OSError, MemoryError) as error:
         try:
             _explain(error)
@@ -107,16 +108,14 @@ def _drop_output(*streams: TextIO) -> None:
 @contextmanager
 def _unwinding_on_signals() -> Iterator[None]:
     """`kill` and a closed terminal then act as Ctrl-C does: workers, compilers and scratch files go too."""
-    owner = os.getpid()
-    numbers = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+    endings = (each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP"))
+    numbers = [each for each in endings if signal.getsignal(each) == signal.SIG_DFL]
 
     def handle_with(handler: Callable[[int, object], None] | signal.Handlers) -> None:
         for number in numbers:
             signal.signal(number, handler)
 
     def stop(number: int, frame: object) -> None:
-        if os.getpid() != owner:  # a worker, which has nothing to put away
-            os._exit(EXIT_SIGNALLED + number)
         handle_with(signal.SIG_IGN)  # `timeout` sends its signal twice
         sys.exit(EXIT_SIGNALLED + number)
 

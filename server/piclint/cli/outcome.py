@@ -45,7 +45,6 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
         return
     from tqdm import tqdm  # slow to import
 
-    tqdm.monitor_interval = 0  # no monitor thread, since worker processes are forked
     with tqdm(unit=unit, delay=DELAY_SECONDS, leave=False) as bar:
 
         def advance(done: int, total: int) -> None:

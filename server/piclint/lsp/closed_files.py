@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from lsprotocol import types
 
@@ -60,7 +61,7 @@ class ClosedFiles:
         """Of a file or folder, in the editor or on the disk."""
         folder, name = os.path.split(path)
         if self.flags:  # a database may serve any file
-            self._changed.add({SETTINGS_NAME: folder, DATABASE_NAME: os.sep}.get(name, path))
+            self._changed.add({SETTINGS_NAME: folder, DATABASE_NAME: Path(path).anchor}.get(name, path))
 
     def take_outdated(self) -> set[str]:
         """The closed files to check again. Each is told once."""

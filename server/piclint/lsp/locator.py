@@ -13,7 +13,7 @@ from piclint.lsp.documents import Documents, encodable, innermost
 from piclint.lsp.options import Options
 from piclint.model.findings import Fix
 from piclint.model.source import BOM, Files, Place, SourceFile
-from piclint.project.files import DiskFiles, read_or_empty
+from piclint.project.files import DiskFiles, read_or_empty, slashed
 
 
 class Locator:
@@ -36,7 +36,8 @@ class Locator:
         if document := self.documents.at(path):
             return document.uri
         if folder := innermost(path, self._folders):
-            return f"{self._folders[folder].rstrip('/')}/{quote(os.fsencode(os.path.relpath(path, folder)))}"
+            inner = quote(os.fsencode(slashed(os.path.relpath(path, folder))))
+            return f"{self._folders[folder].rstrip('/')}/{inner}"
         return Path(os.path.abspath(path)).as_uri()
 
     def range(self, place: Place) -> types.Range:

@@ -2,8 +2,9 @@
 
 import os
 
+from platformdirs import user_cache_dir
+
 
 def cache_folder(name: str) -> str:
     """It may not exist yet."""
-    stated = os.environ.get("XDG_CACHE_HOME", "")
-    return os.path.join(stated if os.path.isabs(stated) else os.path.expanduser("~/.cache"), "piclint", name)
+    return os.path.join(user_cache_dir("piclint", appauthor=False), name)

@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from glob import glob
+from pathlib import Path
 
 from piclint.model.build import SearchPath
 from piclint.model.source import Files
@@ -34,7 +36,7 @@ def _compiler_folders() -> list[str]:
 def _installed_folders(triplet: str, root: str) -> tuple[str, ...]:
     """The system's headers for a target, as far as they are installed. None are needed."""
     machine = f"{triplet.partition('-')[0]}-"
-    compilers = [folder for folder in _compiler_folders() if folder.split("/")[4].startswith(machine)][-1:]
+    compilers = [folder for folder in _compiler_folders() if Path(folder).parts[-3].startswith(machine)][-1:]
     multiarch = triplet.replace("i686", "i386")
     libraries = ["/usr/local/include", f"/usr/{triplet}/include", f"/usr/include/{multiarch}", "/usr/include"]
     return tuple(
@@ -55,7 +57,7 @@ class Includes:
         self._probed: dict[tuple[str, str], str | None] = {}
 
     def find(self, name: str, quoted: bool, includer: str, after_includer: bool = False) -> str | None:
-        folder = includer.rpartition("/")[0] or "/"
+        folder = os.path.dirname(includer)
         key = name, quoted, folder
         if key not in self._found:
             self._found[key] = next(self._candidates(name, quoted, folder), None)
@@ -67,19 +69,19 @@ class Includes:
 
     def _candidates(self, name: str, quoted: bool, folder: str) -> Iterator[str]:
         search = self._search
-        guessing = search.tree is not None and not (folder + "/").startswith(self.system_folders)
+        guessing = search.tree is not None and not (folder + os.sep).startswith(self.system_folders)
         stated = (*[folder] * search.looks_beside, *search.quoted, *self._user) if quoted else self._user
         for folders in (stated, self._guessed(name, quoted, folder) if guessing else (), self._system):
             yield from filter(None, (self._probe(candidate, name) for candidate in folders))
 
     def _guessed(self, name: str, quoted: bool, folder: str) -> Iterator[str]:
         """Where a tree's own build would probably look: upwards, then in its include folders."""
-        tree = os.path.join(self._search.tree or "/", "")
+        tree = os.path.join(self._search.tree or os.sep, "")
         # A bare name such as config.h could be anybody's, so it is not looked for outside the tree.
-        while folder != "/" and ("/" in name or (folder + "/").startswith(tree)):
+        while folder != os.path.dirname(folder) and ("/" in name or (folder + os.sep).startswith(tree)):
             if quoted or not is_standard_header(name):
                 yield folder
-            yield folder + "/include"
+            yield os.path.join(folder, "include")
             folder = os.path.dirname(folder)
         if "/" in name or "config" not in name:
             yield from self._search.guessed
@@ -92,13 +94,26 @@ class Includes:
 
 
 def canonical(path: str) -> str:
-    """One spelling for a file that is reached through `..` or linked folders."""
+    """One spelling for a file that is reached through `..` or linked folders, or in another case."""
     folder, name = os.path.split(path)
-    return os.path.join(_real_folder(folder), name)
+    return _as_stored(_real_folder(folder), name)
+
+
+def _as_stored(folder: str, name: str) -> str:
+    """macOS and Windows find a file by its name in any case."""
+    path = os.path.join(folder, name)
+    if name != name.swapcase() and os.path.lexists(os.path.join(folder, name.swapcase())):
+        with suppress(OSError):
+            alike = [each for each in os.listdir(folder) if each.lower() == name.lower()]
+            return os.path.join(folder, alike[0]) if len(alike) == 1 and os.path.lexists(path) else path
+    return path
 
 
 def forget_links() -> None:
     _real_folder.cache_clear()
 
 
-_real_folder = cache(os.path.realpath)
+@cache
+def _real_folder(folder: str) -> str:
+    parent, name = os.path.split(os.path.realpath(folder))
+    return _as_stored(_real_folder(parent), name) if name else parent

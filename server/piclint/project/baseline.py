@@ -14,7 +14,7 @@ from piclint.model.source import BOM, Files, InputError, LimitError, encode
 from piclint.preprocessor.tokens import COMMENT
 from piclint.project.comments import CommentedFile
 from piclint.project.discovery import repository_top
-from piclint.project.files import is_within, read_or_empty, write_atomically
+from piclint.project.files import is_within, read_or_empty, slashed, write_atomically
 
 VERSION = 1
 CODE_WIDTH = 160
@@ -83,7 +83,7 @@ class Baseline:
 
     def _find_name(self, path: str) -> str:
         """A file's name in the baseline. The tree's top is the folder above it that holds most entries."""
-        path = _unversioned(path)
+        path = _unversioned(slashed(path))
         tops = [path[: index + 1] for index, character in enumerate(path) if character == "/"]
         best = max(map(self._likeness, tops))
         names = (path.removeprefix(top) for top in tops if self._likeness(top) == best)
@@ -108,7 +108,7 @@ def apply_baseline(
 def write_baseline(path: str, findings: Sequence[Finding], checked: Sequence[str], files: Files) -> None:
     """One finding a line, sorted, so that a change reads well in a diff. Raises `InputError`."""
     top = os.path.join(_top(checked, findings), "")
-    entries = sorted(_entries_for(findings, lambda name: name.removeprefix(top), files))
+    entries = sorted(_entries_for(findings, lambda name: slashed(name.removeprefix(top)), files))
     rows = ("\n    " + json.dumps({k: v for k, v in entry._asdict().items() if v}) for entry in entries)
     text = f'{{\n  "version": {VERSION},\n  "findings": [{",".join(rows)}\n  ]\n}}\n'
     try:

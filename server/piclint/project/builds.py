@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from piclint.languages import NASM, language_of
 from piclint.model.build import Build, CodeModel, Link, SearchPath
+from piclint.model.remembering import Remembering
 from piclint.project.compilers import UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
 from piclint.project.settings import Settings
@@ -24,7 +25,7 @@ class Project:
         if path is not None and path not in databases:
             databases[path] = Database(path)
         self.database = databases[path] if path else None
-        self._include_folders = cache(self.tree.include_folders)
+        self._include_folders = Remembering(self.tree.include_folders)
 
     def commands(self, path: str) -> list[Command]:
         """How the build compiles this very file."""

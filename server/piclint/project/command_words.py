@@ -6,6 +6,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import dropwhile
+from pathlib import PureWindowsPath
+
+import mslex
 
 from piclint.model.source import BOM, LimitError, decode
 from piclint.project.compilers import is_compiler
@@ -36,8 +39,10 @@ _FORMATS = {
 }
 
 
-def split(command: str) -> list[str]:
-    """Raises `ValueError`."""
+def split(command: str, folder: str) -> list[str]:
+    """As the system does on which a `folder` is so named. Raises `ValueError`."""
+    if PureWindowsPath(folder).drive and not folder.startswith("/"):
+        return mslex.split(command, like_cmd=False)
     # shlex takes a millisecond for a long command, and most have nothing for it to do.
     return shlex.split(command) if any(mark in command for mark in "\"'\\") else command.split()
 
@@ -102,7 +107,7 @@ def without_launchers(words: Sequence[str]) -> list[str]:
         words = [word for word in words[words.index(_LIBTOOL_MODE) + 1 :] if not word.startswith("--tag")]
     if len(words) == 3 and _SHELL.fullmatch(words[0]) and words[1] == "-c":
         with suppress(ValueError):
-            return without_launchers(split(words[2]))
+            return without_launchers(shlex.split(words[2]))
     is_launched = False
     for at, word in enumerate(words):
         if _LAUNCHER.fullmatch(word):

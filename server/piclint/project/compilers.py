@@ -1,6 +1,6 @@
 """Which compiler a command runs, and for which machine."""
 
-import os
+import platform
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -89,11 +89,17 @@ def target_for(triple: str, machine_flags: Sequence[str], is_elf: bool) -> str:
     return machine
 
 
+def host_machine() -> str:
+    """As Linux names it."""
+    machine = platform.machine().lower()
+    return {"amd64": "x86_64", "arm64": "aarch64", "x86": "i686"}.get(machine, machine)
+
+
 def _native_machine(flags: Sequence[str]) -> str:
     """A database may have been made on another machine, and then only its flags tell."""
     if has_foreign_flag(flags):
         return "another machine"
-    host = os.uname().machine
+    host = host_machine()
     told = [each for each in TARGETS.values() if any(re.fullmatch(each.own_flags, flag) for flag in flags)]
     if not told or _target_of(host) in told:
         return host

@@ -1,9 +1,9 @@
 """The settings for each file: its nearest piclint.toml, then the overrides that match, then the flags."""
 
 import os
-from functools import cache
 from typing import NamedTuple
 
+from piclint.model.remembering import Remembering
 from piclint.model.source import Files
 from piclint.project.discovery import Patterns, is_left_out
 from piclint.project.settings import Settings
@@ -22,9 +22,12 @@ class Configuration:
     def __init__(self, flags: Settings, files: Files) -> None:
         self.flags = flags
         self._files = files
-        self.nearest = cache(self._find_nearest)
-        self.settings = cache(lambda path: self._merge(self.layers(path)))
-        self._merge = cache(self._lay_over)
+        self.nearest = Remembering(self._find_nearest)
+        self.settings = Remembering(self._settings_for)
+        self._merge = Remembering(self._lay_over)
+
+    def _settings_for(self, path: str) -> Settings:
+        return self._merge(self.layers(path))
 
     def _find_nearest(self, folder: str) -> SettingsFile | None:
         if self.flags.isolated:

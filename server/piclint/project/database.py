@@ -5,11 +5,12 @@ import os
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 from piclint.languages import is_fragment
 from piclint.model.build import Build
+from piclint.model.remembering import Remembering
 from piclint.model.source import BOM, InputError, LimitError, decode, encode
 from piclint.preprocessor.includes import canonical
 from piclint.project.command_words import split, with_responses, without_precompiled
@@ -34,7 +35,7 @@ class Command:
     def words(self) -> list[str]:
         """The command line, with response files read. Raises `InputError`."""
         try:
-            words = split(self.written) if isinstance(self.written, str) else self.written
+            words = split(self.written, self.folder) if isinstance(self.written, str) else self.written
             return without_precompiled(with_responses(words, self.folder), self.folder, self.precompiled)
         except (ValueError, LimitError) as error:
             message = f"the command for {self.path} cannot be read: {error}"
@@ -52,7 +53,7 @@ class Database:
         self.path = path
         self.commands: dict[str, list[Command]] = {}
         self._precompiled: dict[str, str] = {}
-        self._ending_in = cache(lambda suffix: sorted(p for p in self.commands if p.endswith(suffix)))
+        self._ending_in = Remembering(self._paths_ending_in)
         try:
             entries = json.loads(decode(read_bytes(path, MAX_DATABASE_BYTES)).removeprefix(BOM))
         except (ValueError, RecursionError, LimitError) as error:
@@ -64,6 +65,9 @@ class Database:
         for commands in self.commands.values():
             if commands[1:]:  # Bear records both clang and the `clang -cc1` that it runs
                 commands[:] = [each for each in commands if each.written[1:2] != ["-cc1"]] or commands
+
+    def _paths_ending_in(self, suffix: str) -> list[str]:
+        return sorted(path for path in self.commands if path.endswith(suffix))
 
     def _add(self, entry: dict[str, Any], number: int) -> None:
         folder, file, output = entry.get("directory"), entry.get("file"), entry.get("output")

@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 
 from piclint.languages import language_of
 from piclint.model.source import BOM, InputError, decode
-from piclint.project.files import ancestors, is_within, read_bytes
+from piclint.project.files import ancestors, is_within, read_bytes, slashed
 
 MAX_FOLDER_DEPTH = 256
 _NEVER_ENTERED = {".git", ".hg", ".svn", ".pc"}  # .pc holds quilt's copies of patched files
@@ -22,7 +22,9 @@ class Patterns(NamedTuple):
 
     def verdict(self, path: str) -> bool | None:
         """Whether a path is left out, or None if no line speaks of it. A folder's path ends in a slash."""
-        return self.spec.check_file(path.removeprefix(os.path.join(self.folder, "")).lstrip("/")).include
+        return self.spec.check_file(
+            slashed(path.removeprefix(os.path.join(self.folder, ""))).lstrip("/")
+        ).include
 
 
 def patterns(folder: str, lines: Sequence[str]) -> list[Patterns]:
@@ -57,7 +59,7 @@ def source_files(
     outer = [folder for folder in ancestors(root) if folder != root and is_within(folder, top)]
     above = [each for folder in reversed(outer) for each in _gitignore(folder)]
     # Whoever names an ignored folder wants it checked.
-    found = _walk(root, [] if is_left_out(root + "/", above) else above, excludes, errors, also)
+    found = _walk(root, [] if is_left_out(os.path.join(root, ""), above) else above, excludes, errors, also)
     if first := next(found, None):
         yield first
         yield from found
@@ -74,7 +76,7 @@ def _walk(
 ) -> Iterator[str]:
     """With None for `ignores`, no .gitignore counts."""
     try:
-        if folder.count("/") > MAX_FOLDER_DEPTH:
+        if folder.count(os.sep) > MAX_FOLDER_DEPTH:
             raise InputError(folder, f"folders nest past the limit of {MAX_FOLDER_DEPTH}")
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         ignores = None if ignores is None else ignores + _gitignore(folder)
@@ -86,7 +88,7 @@ def _walk(
         is_wanted = is_folder or language_of(entry.name) or entry.name.endswith(also)
         if entry.name in _NEVER_ENTERED or not is_wanted:
             continue
-        path = entry.path + "/" * is_folder
+        path = entry.path + os.sep * is_folder
         if is_left_out(path, ignores or ()) or is_left_out(path, excludes):
             continue
         if is_folder:

@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
@@ -68,9 +69,10 @@ def staged(path: str, data: bytes) -> Iterator[Callable[[], None]]:
     try:
         with open(copy, "xb") as file:
             if old:
-                with suppress(PermissionError):
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+                if sys.platform != "win32":
+                    with suppress(PermissionError):
+                        os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.chmod(copy, stat.S_IMODE(old.st_mode))
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
@@ -88,6 +90,15 @@ def nearness(path: str, other: str) -> int:
 def shown_path(path: str) -> str:
     """Relative to the working folder for a path inside it, and absolute otherwise."""
     return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def slashed(path: str) -> str:
+    """As git, baselines and `#include` write it on every system."""
+    return path.replace(os.sep, "/")
+
+
+def is_root(folder: str) -> bool:
+    return os.path.dirname(folder) == folder
 
 
 def is_within(path: str, folder: str) -> bool:

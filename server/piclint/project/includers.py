@@ -12,7 +12,7 @@ from piclint.languages import C, is_fragment, language_of
 from piclint.model.source import Files, InputError, LimitError, SourceFile
 from piclint.project.builds import Project
 from piclint.project.discovery import source_files
-from piclint.project.files import ancestors, is_within, read_or_empty
+from piclint.project.files import ancestors, is_root, is_within, read_or_empty, slashed
 
 MAX_INCLUDERS = 8
 MAX_FILES_READ = 10_000
@@ -83,9 +83,9 @@ class Includers:
         """Those in a build folder apart from the sources."""
         database = self._project.database
         folder = os.path.dirname(os.path.realpath(database.path)) if database else ""
-        if database is None or (self._project.tree.top + "/").startswith(folder + "/"):
+        if database is None or is_within(self._project.tree.top, folder):
             return []
-        return [path for path in database.commands if path.startswith(folder + "/")]
+        return [path for path in database.commands if is_within(path, folder)]
 
     def _circles(self, path: str) -> Iterator[Iterable[str]]:
         folder = os.path.dirname(path)
@@ -94,11 +94,10 @@ class Includers:
             yield sorted(entry.path for entry in os.scandir(folder) if language_of(entry.name))
         if not is_fragment(path):  # nearly every .c file is a unit, and not worth a wider search
             return
-        while (folder + "/").startswith(self._project.tree.top + "/"):
-            if folder not in self._searched:
-                self._searched.add(folder)
-                yield source_files(folder, [], [])
-            folder = os.path.dirname(folder)
+        for each in ancestors(folder):
+            if is_within(each, self._project.tree.top) and not is_root(each) and each not in self._searched:
+                self._searched.add(each)
+                yield source_files(each, [], [])
         yield self._project.database.commands if self._project.database else ()
 
     def _index(self, paths: Iterable[str]) -> None:
@@ -133,4 +132,4 @@ class Includers:
         beside = os.path.join(os.path.dirname(includer), name)
         if spelt[0] == '"' and language_of(includer) is C and self._files.is_file(beside):
             return os.path.realpath(beside) == os.path.realpath(path)
-        return path.endswith("/" + os.path.normpath(name).rpartition("../")[2].lstrip("/"))
+        return slashed(path).endswith("/" + slashed(os.path.normpath(name)).rpartition("../")[2].lstrip("/"))

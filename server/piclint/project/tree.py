@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from piclint.project.files import ancestors, is_within
+from piclint.project.files import ancestors, is_root, is_within
 from piclint.targets import TARGETS
 from piclint.targets.foreign import is_foreign_word
 
@@ -23,7 +23,7 @@ class Tree:
         """`given` is the folder that the user named, or that of the file they named."""
         self.given = given
         here = os.getcwd()
-        inside = here != "/" and is_within(given, here)
+        inside = not is_root(here) and is_within(given, here)
         self.top = next(filter(_is_top, ancestors(given)), here if inside else given)
         self._targets: dict[str, tuple[str, ...] | None] = {self.top: _targets_of_top(self.top)}
 
@@ -67,7 +67,7 @@ def _holds_headers(folder: str) -> bool:
 
 def _is_top(folder: str) -> bool:
     is_marked = _holds(folder, _PROJECT_MARKERS) or (_holds(folder, _SCRIPTS) and not _named_for(folder))
-    return is_marked and folder != "/"
+    return is_marked and not is_root(folder)
 
 
 def _holds(folder: str, names: tuple[str, ...]) -> bool:

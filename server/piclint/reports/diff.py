@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from difflib import diff_bytes, unified_diff
 from io import BytesIO
+from pathlib import Path
 
 from piclint.model.source import encode
 
@@ -13,7 +14,7 @@ def patch(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[bytes]:
     files = {os.path.realpath(path): path for path in new}  # git patches no symbolic link
     top = os.path.commonpath([os.getcwd(), *files])
     for real, path in sorted(files.items()):
-        names = (_header_name(f"{side}/{os.path.relpath(real, top)}") for side in "ab")
+        names = (_header_name(f"{side}/{Path(real).relative_to(top).as_posix()}") for side in "ab")
         versions = (BytesIO(encode(texts[path])).readlines() for texts in (old, new))
         for line in diff_bytes(unified_diff, next(versions), next(versions), next(names), next(names)):
             yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

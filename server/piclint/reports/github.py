@@ -5,7 +5,7 @@ from typing import TextIO
 
 from piclint.model.findings import Finding, Report
 from piclint.model.source import Files, Place
-from piclint.project.files import shown_path
+from piclint.project.files import shown_path, slashed
 from piclint.reports.wording import finding_location, location, one_line_summary, printable
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -51,4 +51,4 @@ def _command(level: str, title: str, place: Place | None, lines: list[str]) -> s
 def _in_workspace(path: str) -> str:
     """Annotations count from the repository's top, whichever folder the step runs in."""
     top = os.path.join(os.path.realpath(os.environ.get("GITHUB_WORKSPACE", ".")), "")
-    return shown_path(path.removeprefix(top))
+    return slashed(shown_path(path.removeprefix(top)))

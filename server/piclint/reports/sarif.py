@@ -4,13 +4,14 @@ import os
 from collections import defaultdict
 from functools import cache
 from inspect import cleandoc
+from pathlib import Path
 from typing import Any, TextIO
 from urllib.parse import quote
 
 from piclint import __version__
 from piclint.model.findings import Finding, Fix, Report
 from piclint.model.source import Files, Place, Read
-from piclint.project.files import shown_path
+from piclint.project.files import shown_path, slashed
 from piclint.reports.json import dump
 from piclint.reports.reference import rule_markdown
 from piclint.reports.wording import printable
@@ -49,7 +50,7 @@ def write(report: Report, files: Files, out: TextIO) -> None:
         "invocations": [
             {"executionSuccessful": not report.errors, "toolExecutionNotifications": notifications}
         ],
-        "originalUriBaseIds": {ROOT: {"uri": "file://" + quote(os.path.join(os.getcwdb(), b""))}},
+        "originalUriBaseIds": {ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "results": results,
     }
@@ -119,8 +120,9 @@ def _region(place: Place) -> Json:
 
 def _artifact(path: str) -> Json:
     shown = shown_path(path)
-    uri = quote(os.fsencode(shown))
-    return {"uri": f"file://{uri}"} if os.path.isabs(shown) else {"uri": uri, "uriBaseId": ROOT}
+    if os.path.isabs(shown):
+        return {"uri": Path(shown).as_uri()}
+    return {"uri": quote(os.fsencode(slashed(shown))), "uriBaseId": ROOT}
 
 
 def _message(text: str) -> Json:

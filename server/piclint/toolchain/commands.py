@@ -11,7 +11,7 @@ from piclint.model.build import Build, CodeModel, Link, SearchPath
 from piclint.preprocessor.includes import is_standard_header
 from piclint.project import database
 from piclint.project.command_words import without_launchers
-from piclint.project.compilers import program_named
+from piclint.project.compilers import host_machine, program_named
 from piclint.targets import TARGETS
 
 _OTHER_LANGUAGES = (".asm", ".nasm", ".nas", ".pas", ".pp", ".lpr", ".dpr")
@@ -98,7 +98,7 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
 
 def _gcc_for(target: str) -> str:
     name = f"{TARGETS[target].triplet}-gcc"
-    is_host = os.uname().machine.startswith(TARGETS[target].hosts)
+    is_host = host_machine().startswith(TARGETS[target].hosts)
     return "gcc" if is_host and not shutil.which(name) else name
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -175,8 +176,10 @@ def _run(command: Command, words: list[str], output: str) -> str:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """The driver leads a process group, so its children go with it."""
-    if process.returncode is None:
+    """The driver leads a process group, so its children go with it. Windows has no such groups."""
+    if sys.platform == "win32":
+        process.kill()
+    elif process.returncode is None:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
 

@@ -2,13 +2,13 @@
 
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import BinaryIO
 
 from piclint.model.source import decode
 from piclint.model.wording import by_object
@@ -35,10 +35,9 @@ def assemble(source: str, options: Sequence[str], scratch: str, placed: bool) ->
     output = os.path.join(scratch, "unit.o")
     places = ["-g", "-Fdwarf", "-l", os.path.join(scratch, _LISTING)] if placed else []
     command = [nasm, *options, *places, "-w-all", "-o", output, source]
-    with open(os.path.join(scratch, "messages"), "w+b") as messages:
-        status = _run(command, scratch, messages.fileno())
-        messages.seek(0)
-        said = decode(messages.read(MAX_MESSAGE_BYTES))
+    with open(os.path.join(scratch, "messages"), "wb") as messages:
+        status = _run(command, scratch, messages)
+    said = _said(messages.name)
     if status:
         error = _ERROR.search(said)
         cause = error[0] if error else f"it exited with {status}"
@@ -52,7 +51,7 @@ def listing(scratch: str) -> Iterator[str]:
         yield from file
 
 
-def _run(command: list[str], folder: str, messages: int) -> int:
+def _run(command: list[str], folder: str, messages: BinaryIO) -> int:
     try:
         # The empty environment keeps out NASMENV, and `%!name` from reading the user's variables.
         process = subprocess.Popen(
@@ -62,6 +61,8 @@ def _run(command: list[str], folder: str, messages: int) -> int:
         raise CompileError(by_object(f"cannot run nasm: {error}")) from error
     try:
         if sys.platform == "linux":  # one short `times` line can ask for all the memory there is
+            import resource
+
             for kind in (resource.RLIMIT_AS, resource.RLIMIT_FSIZE):
                 limits = (limit for limit in resource.getrlimit(kind) if limit >= 0)
                 resource.prlimit(process.pid, kind, (min([MAX_MEMORY_BYTES, *limits]),) * 2)
@@ -71,12 +72,17 @@ def _run(command: list[str], folder: str, messages: int) -> int:
         process.wait()
 
 
-def _wait(process: "subprocess.Popen[bytes]", messages: int) -> int:
+def _wait(process: "subprocess.Popen[bytes]", messages: BinaryIO) -> int:
     """After its first error nasm goes on, and a macro that missed its condition may never end."""
     deadline = time.monotonic() + TIME_LIMIT_SECONDS
     while time.monotonic() < deadline:
         with suppress(subprocess.TimeoutExpired):
             return process.wait(POLL_SECONDS)
-        if _ERROR.search(decode(os.pread(messages, MAX_MESSAGE_BYTES, 0))):
+        if _ERROR.search(_said(messages.name)):
             return 1
     raise CompileError(by_object(f"nasm ran past the limit of {TIME_LIMIT_SECONDS} seconds"))
+
+
+def _said(path: str) -> str:
+    with open(path, "rb") as messages:
+        return decode(messages.read(MAX_MESSAGE_BYTES))

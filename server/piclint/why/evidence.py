@@ -45,7 +45,7 @@ class Places:
         """The files of that name that share the longest tail with it, the nearest first."""
 
         def tail(path: str) -> int:
-            return len(os.path.commonprefix([path.split("/")[::-1], name.split("/")[::-1]]))  # noqa: RUF071
+            return len(os.path.commonprefix([path.split(os.sep)[::-1], name.split("/")[::-1]]))  # noqa: RUF071
 
         paths = self._by_name.get(os.path.basename(name), [])
         longest = max(map(tail, paths), default=0)

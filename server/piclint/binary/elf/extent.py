@@ -2,6 +2,7 @@
 
 import os
 import stat
+from io import FileIO
 from typing import NamedTuple, Self
 
 from piclint.model.source import LimitError
@@ -40,18 +41,18 @@ class Reader:
     def __init__(self, extent: Extent) -> None:
         self.extent = extent
         self.size = extent.size
-        self._descriptor = os.open(extent.file, os.O_RDONLY)
+        self._file = FileIO(extent.file)
         try:
-            self.head = os.pread(self._descriptor, min(self.size, _HEAD_BYTES), extent.start)
+            self.head = self._read(0, min(self.size, _HEAD_BYTES))
         except OSError:
-            os.close(self._descriptor)
+            self._file.close()
             raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        os.close(self._descriptor)
+        self._file.close()
 
     def require(self, offset: int, size: int, what: str) -> None:
         if size and offset + size > self.size:
@@ -63,10 +64,14 @@ class Reader:
         self.require(offset, size, what)
         if size > MAX_TABLE_BYTES:
             raise LimitError(f"{what} is over the limit of {MAX_TABLE_BYTES >> 20} MiB")
-        data = os.pread(self._descriptor, size, self.extent.start + offset)
+        data = self._read(offset, size)
         if len(data) < size:
             raise CorruptError("the file shrank while it was being read")
         return data
+
+    def _read(self, offset: int, size: int) -> bytes:
+        self._file.seek(self.extent.start + offset)
+        return self._file.read(size)
 
     def part(self, offset: int, size: int, what: str) -> Extent:
         self.require(offset, size, what)

@@ -29,6 +29,9 @@ def is_candidate(name: str, head: bytes, linked_only: bool) -> bool:
     return head.startswith(_OBJECT_MAGICS) or (head.startswith(BITCODE) and name.endswith((".o", ".lo")))
 
 
+_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)  # a file object would double the time of a sweep
+
+
 class Sieve:
     """With `linked_only`, the loader's own flag is trusted, and sound files without it are just counted."""
 
@@ -49,24 +52,19 @@ class Sieve:
 
     def _sift_folder(self, folder: str, pending: list[str]) -> list[str]:
         picked, below = [], []
-        parent = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            for entry in os.scandir(parent):
-                if entry.is_file(follow_symlinks=False):
-                    try:
-                        if self._sift_file(entry.name, parent):
-                            picked.append(os.path.join(folder, entry.name))
-                    except OSError as error:
-                        self._complain(os.path.join(folder, entry.name), error)
-                elif entry.is_dir(follow_symlinks=False):
-                    below.append(os.path.join(folder, entry.name))
-        finally:
-            os.close(parent)
+        for entry in os.scandir(folder):
+            if entry.is_file(follow_symlinks=False):
+                try:
+                    picked += [entry.path] * self._sift_file(entry)
+                except OSError as error:
+                    self._complain(entry.path, error)
+            elif entry.is_dir(follow_symlinks=False):
+                below.append(entry.path)
         pending += sorted(below, reverse=True)
         return picked
 
-    def _sift_file(self, name: str, parent: int) -> bool:
-        descriptor = os.open(name, os.O_RDONLY, dir_fd=parent)
+    def _sift_file(self, entry: os.DirEntry[str]) -> bool:
+        name, descriptor = entry.name, os.open(entry.path, _READING)
         try:
             head = os.read(descriptor, HEAD_BYTES)
             if head[:2] not in _MAGICS:

@@ -18,7 +18,7 @@ from piclint.check.nasm import judged_by_nasm
 from piclint.check.units import alone
 from piclint.languages import NASM, language_of
 from piclint.model.source import InputError, LimitError, encode
-from piclint.project.files import DiskFiles
+from piclint.project.files import DiskFiles, ancestors
 from piclint.rules import RULES
 from piclint.toolchain.commands import Command, CompileError
 from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads, in_order
@@ -138,22 +138,25 @@ def _compile(recipe: Recipe) -> _Built:
 
 def _mirror(root: str, texts: Mapping[str, str]) -> None:
     real = {os.path.realpath(path): text for path, text in texts.items()}
-    folders = {"/"} | {path[:at] for path in real for at in range(1, len(path)) if path[at] == "/"}
+    folders = {folder for path in real for folder in ancestors(os.path.dirname(path))}
     for folder in sorted(folders):
-        os.makedirs(root + folder, exist_ok=True)
+        os.makedirs(_under(root, folder), exist_ok=True)
         for entry in os.scandir(folder):
             if entry.path in real:
-                with open(root + entry.path, "wb") as file:
+                with open(_under(root, entry.path), "wb") as file:
                     file.write(encode(real[entry.path]))
             elif entry.path not in folders:
-                os.symlink(
-                    root + os.path.realpath(entry) if entry.is_symlink() else entry.path, root + entry.path
-                )
+                original = _under(root, os.path.realpath(entry)) if entry.is_symlink() else entry.path
+                os.symlink(original, _under(root, entry.path))
+
+
+def _under(root: str, path: str) -> str:
+    return root + os.path.splitdrive(path)[1]
 
 
 def _mirrored(recipe: Recipe, root: str) -> Recipe:
     def moved(path: str, folder: str = "/") -> str:
-        return root + os.path.realpath(os.path.join(folder, path))
+        return _under(root, os.path.realpath(os.path.join(folder, path)))
 
     search = recipe.build.search
     lists = {

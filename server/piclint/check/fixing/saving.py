@@ -2,8 +2,8 @@
 
 import contextlib
 import os
-import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from piclint.check.fixing.rounds import CHANGED_MEANWHILE, Fixed
 from piclint.model.source import InputError, encode
@@ -46,11 +46,14 @@ def _write_together(texts: dict[str, tuple[str, str]]) -> None:
             # It has the new text already if a symbolic link gave it a second name.
             if read_bytes(path) not in map(encode, versions):
                 raise InputError(path, CHANGED_MEANWHILE)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
-        cleanup.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
-        for path, commit in commits.items():
-            with _reported(path):
-                commit()
+        # A signal interrupts the main thread alone, which then waits: all files are renamed, or none.
+        cleanup.enter_context(ThreadPoolExecutor(1)).submit(_commit_all, commits).result()
+
+
+def _commit_all(commits: Mapping[str, Callable[[], None]]) -> None:
+    for path, commit in commits.items():
+        with _reported(path):
+            commit()
 
 
 @contextlib.contextmanager

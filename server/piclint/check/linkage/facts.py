@@ -62,6 +62,11 @@ class Facts:
             lambda project, path, *targets: ways_of(path, project, configuration.settings(path), *targets)
         )
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker process finds out for itself."""
+        known = Knowledge(self.known.unsaved, self.known.store)
+        return Facts, (known, self._configuration, self._project_of.__wrapped__)
+
     def search(self, asker: str) -> TreeSearch:
         project = self._project_of(asker)
         return self.known.search(self._tops(project), project.database)

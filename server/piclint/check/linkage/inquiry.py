@@ -1,5 +1,6 @@
 """Finds the definitions of one symbol that one unit may be linked with, and weighs them."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -116,7 +117,7 @@ class Inquiry:
                 is_built = True
                 yield from ((each, way) for way in ways)
             elif len(chain) <= MAX_UNITS:
-                includers = self._clues(Ask.INCLUDE, each.rpartition("/")[2])
+                includers = self._clues(Ask.INCLUDE, os.path.basename(each))
                 chain += [includer for includer in includers if includer not in chain]
         self._may_be_in_tree |= not is_built or len(chain) > MAX_UNITS
 

@@ -10,6 +10,7 @@ from piclint.check.nasm.directives import outline
 from piclint.model.build import Build
 from piclint.model.source import Files, InputError, LimitError, SourceFile
 from piclint.preprocessor.includes import canonical
+from piclint.project.files import is_root
 from piclint.project.tree import MAX_FOLDERS_SEARCHED, Tree
 
 
@@ -66,7 +67,7 @@ class Sources:
 
     def _up_from(self, folder: str) -> Iterator[str]:
         yield folder
-        while folder.startswith(os.path.join(self.tree.top, "")) and folder != "/":
+        while folder.startswith(os.path.join(self.tree.top, "")) and not is_root(folder):
             folder = os.path.dirname(folder)
             yield folder
 

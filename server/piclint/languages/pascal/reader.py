@@ -142,7 +142,7 @@ def _is_for_other_system(module: Parser, path: str, top: str | None) -> bool:
     Only the folders below `top` count, or without it the file's own.
     """
     folder = os.path.dirname(path)
-    folders = os.path.relpath(folder, top or os.path.dirname(folder)).lower().split("/")
+    folders = os.path.relpath(folder, top or os.path.dirname(folder)).lower().split(os.sep)
     return (
         any(map(_OTHER_SYSTEMS_FOLDER.fullmatch, folders))
         or any(_OTHER_SYSTEMS_UNIT.fullmatch(name.lower()) for name in module.used_units)
