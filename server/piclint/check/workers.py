@@ -1,25 +1,17 @@
 """Runs jobs, in worker processes when there are enough of them to pay for that."""
 
-import gc
-import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from multiprocessing import get_context, parent_process
-from threading import Thread
 from typing import TypeVar
 
 from piclint.check.checker import Checker
 from piclint.check.jobs import Job, Result
+from piclint.check.pool import Pool, WorkerKilledError
 from piclint.check.store import Store
 from piclint.model.source import InputError
 
 Work = TypeVar("Work")
 
 MIN_JOBS_PER_WORKER = 12
-BATCH = 4  # neighbours include the same headers, so they go to one worker
-
-_checker: Checker  # a worker's own
 
 
 class Workers:
@@ -30,12 +22,12 @@ class Workers:
         self.store: Store | None = None  # for what the next run may use
         self._count = count
         self._progress = progress
-        self._pool: ProcessPoolExecutor | None = None
+        self._pool: Pool | None = None
         self._done = self._total = 0
 
     def close(self) -> None:
         if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.close()
             self._pool = None
 
     def remembered(
@@ -60,38 +52,16 @@ class Workers:
             yield job, result
 
     def _in_parallel(self, jobs: Sequence[Job], count: int) -> Iterator[Result]:
-        self._pool = self._pool or ProcessPoolExecutor(
-            count, get_context("spawn"), _start_worker, (self.checker, gc.get_threshold())
-        )
+        self._pool = self._pool or Pool(self.checker, count)
         done = 0
         try:
-            for result in self._pool.map(_run_in_worker, jobs, chunksize=BATCH):
+            for result in self._pool.run(jobs):
                 done += 1
                 yield result
-        except BrokenProcessPool:
+        except WorkerKilledError:
             self.close()
             message = (
                 f"a worker process was killed, so this and {len(jobs) - done - 1} more files were not checked"
             )
             yield Result(errors=[InputError(jobs[done].path, message)])
             yield from (Result() for _ in jobs[done + 1 :])
-
-
-def _start_worker(checker: Checker, collects_after: tuple[int, ...]) -> None:
-    global _checker
-    _checker = checker
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once on Ctrl-C, without a traceback
-    gc.set_threshold(*collects_after)
-    gc.freeze()
-    Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    """Even if that is killed, as for lack of memory."""
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _run_in_worker(job: Job) -> Result:
-    return _checker.run(job)

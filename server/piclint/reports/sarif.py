@@ -29,12 +29,8 @@ Json = dict[str, Any]
 
 def write(report: Report, files: Files, out: TextIO) -> None:
     read = cache(files.read)
+    # GitHub ignores `suppressions`, and would open an alert for each suppressed finding.
     results = [_result(finding, read) for finding in report.findings]
-    for entry in report.suppressed:
-        kind = "inSource" if entry.by == "comment" else "external"
-        results.append(
-            _result(entry.finding, read) | {"suppressions": [{"kind": kind, "justification": entry.by}]}
-        )
     notifications = [
         *(_notification("error", error.message, Place(error.path)) for error in report.errors),
         *(
@@ -108,8 +104,9 @@ def _notification(level: str, text: str, place: Place) -> Json:
 
 
 def _location(place: Place) -> Json:
-    region = {"region": _region(place)} if place.line else {}
-    return {"physicalLocation": {"artifactLocation": _artifact(place.path), **region}}
+    """GitHub requires a region, even in a binary."""
+    region = {"startLine": 1} | _region(place)
+    return {"physicalLocation": {"artifactLocation": _artifact(place.path), "region": region}}
 
 
 def _region(place: Place) -> Json:
