@@ -288,3 +288,11 @@ def test_advice_runs_as_the_fault_did(piclint, write, tmp_path_factory, target):
         help = each["help"].partition(" (no safe fix")[0]
         lines[each["line"] - 1] = "\n".join(advised(lines[each["line"] - 1], help))
     assert output_of(write("a.asm", "\n".join(lines)), target, scratch, True) == before
+
+
+def test_a_high_byte_gets_no_numbered_register(piclint, write):
+    code = "f0: mov edx, esi\nmov ecx, esi\nxor eax, eax\nmov ah, [table + rdi*4]\n"
+    code += "add eax, edx\nadd eax, ecx\nret\n"
+    source = write("a.asm", DATA + code)
+    piclint("check", "--fix", "--target", "x86-64")
+    assert assembled(source, "elf64")

@@ -146,3 +146,23 @@ def test_one_fix_serves_both_targets(piclint, write, tmp_path):
         assert_same_as_library(
             tmp_path, target, [p for p in programs if p.name not in left], expected[target]
         )
+
+
+@pytest.mark.parametrize("load", ["ldr r2, =count", "ldr r2, .Lpool"])
+def test_an_arm_file_runs_in_the_mode_that_a_flag_picks(piclint, write, tmp_path, load):
+    pool = ".balign 4\n.Lpool: .word count\n" * (".Lpool" in load)
+    head = ".syntax unified\n.data\ncount: .word 42\n.text\n.globl main\n.type main, %function\n"
+    write("a.S", f"{head}main: {load}\nldr r0, [r2]\nbx lr\n{pool}")
+    assert piclint("check", "--fix", "--target", "arm").status == 0
+    for name, mode in (
+        ("gcc", "-marm"),
+        ("gcc", "-Wa,-mthumb"),
+        ("clang", "-marm"),
+        ("clang", "-Wa,-mthumb"),
+    ):
+        run(*compiler(name, "arm"), mode, "-c", "a.S", cwd=tmp_path)
+        run(*compiler("gcc", "arm"), "-pie", "-Wl,-z,text", "a.o", cwd=tmp_path)
+        emulated = run(
+            need("qemu-arm"), "-L", f"/usr/{TRIPLETS['arm']}", "./a.out", cwd=tmp_path, check=False
+        )
+        assert emulated.returncode == 42

@@ -47,6 +47,7 @@ _ADDS_LOW_HALF = ("lo12", "lo")
 _TRAPS = re.compile(r"svc|swi|hvc|smc|ecall")
 _CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
 
+_STATES_MODE = re.compile(r"(?im)(^|[;:])\s*\.(arm|thumb|thumb_func|force_thumb|code)\b")
 _ONLY_READS = re.compile(r"st(?!l?xr|rex)|s[bhwd]$|cm[pn]|tst|teq|[ct]bn?z|b|msr|vmsr|push|prfm|pld")
 _TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
 
@@ -379,9 +380,15 @@ def aarch64_sequence(draft: Draft, reference: Reference, register: str) -> list[
     return slot + _added_offset(draft, "add", register, reference)
 
 
-def pc_bias(instruction: Item) -> int:
-    """How far ahead of an ARM instruction the PC reads."""
-    return 4 if "thumb" in instruction.modes else 8
+def pc_at(site: Site, item: Item, start: str, end: str) -> str:
+    """What ARM's PC reads as in an `add` between two labels. It needs `end` only where a flag may pick Thumb.
+
+    The PC is two instructions ahead, and this one has 2 bytes in Thumb and 4 otherwise.
+    """
+    text = site.statement.template.text
+    if _STATES_MODE.search(text.partition(item.text.text)[0]):
+        return f"({start} + {4 if 'thumb' in item.modes else 8})"
+    return f"({start} + 2 * ({end} - {start}))"
 
 
 def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
@@ -390,11 +397,11 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     assert isinstance(item, Instruction)
     if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or register.lower() in ("pc", "r15"):
         raise CannotEdit("it is conditional, or a jump")
-    pool, end = (
-        free_label(draft.site, after=number),
-        free_label(draft.site, after=free_label(draft.site, after=number)),
-    )
-    here, is_local = f"({number}b + {pc_bias(item)})", draft.site.binds_locally(reference.symbol)
+    pool = free_label(draft.site, after=number)
+    end = free_label(draft.site, after=pool)
+    past = free_label(draft.site, after=end)
+    here = pc_at(draft.site, item, f"{number}b", f"{past}b")
+    is_local, is_open = draft.site.binds_locally(reference.symbol), f"{past}b - " in here
     if is_local:
         word, rest = f"{_with_offset(draft, reference)} - {here}", []
     elif reference.addend and (abs(reference.addend) > MAX_ARM_OFFSET or "thumb" in item.modes):
@@ -403,8 +410,10 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
         draft.need_elf("GOT_PREL", reference)
         word = f"{name}(GOT_PREL) + (. - {here})"
         rest = [f"ldr {register}, [{register}]", *_added_offset(draft, "add", register, reference)]
-    fetch = [f"ldr {register}, {pool}f", f"{number}: add {register}, pc", *rest]
-    return [*fetch, f"b {end}f", *[".balign 4"] * ("thumb" in item.modes), f"{pool}: .word {word}", f"{end}:"]
+    following = [*rest, f"b {end}f", *[".balign 4"] * (is_open or "thumb" in item.modes)]
+    following[0] = f"{past}: " * is_open + following[0]
+    fetch = [f"ldr {register}, {pool}f", f"{number}: add {register}, pc"]
+    return [*fetch, *following, f"{pool}: .word {word}", f"{end}:"]
 
 
 def _riscv(draft: Draft, reference: Reference, register: str) -> list[str]:

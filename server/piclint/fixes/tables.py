@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from piclint.analysis.registers.routines import Paths
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.respelling import styled
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
-from piclint.fixes.load_store import aarch64_sequence, argument, pc_bias, replace_instruction
+from piclint.fixes.load_store import aarch64_sequence, argument, pc_at, replace_instruction
 from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
 from piclint.model.references import Reference
 from piclint.model.statement import Form
@@ -72,6 +73,7 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
     if not jumps or first.size != site.target.pointer_size:
         return None
     for jump in jumps:
+        _check_target_unread(draft, jump, [site.listing.positions[each] for each in labels if each])
         _jump_into_table(draft, jump)
     landing = (
         "bti j"
@@ -159,6 +161,20 @@ def _check_forgotten(
                 left.discard(register_key(item.arguments[0]))
 
 
+def _check_target_unread(draft: Draft, jump: Instruction, cases: list[int]) -> None:
+    """The register that held a case's address will hold that of its entry in the table."""
+    key, flow = register_key(jump.arguments[0]), draft.site.usage.flow
+    paths = Paths(flow.steps, flow.successors)
+    reached = (
+        paths.after(cases, lambda at: at >= 0 and key not in flow.steps[at].kills) if key != "pc" else ()
+    )
+    for item in (draft.site.listing.items[at] for at in reached if at >= 0):
+        step = draft.site.usage.step_of(item)
+        is_named = re.search(rf"(?i)\b[xw]{str(key)[1:]}\b", item.text.text) or not isinstance(key, str)
+        if is_named and (key in step.reads or step.opaque):
+            draft.doubt("the code may read the address that it jumped to")
+
+
 def _jump_into_table(draft: Draft, load: Instruction) -> None:
     address = argument(draft, load, 1).strip("[] ")
     mnemonic = ("add" if "," in address else "mov") + load.mnemonic[3:]
@@ -210,11 +226,10 @@ def _mend_pool(draft: Draft, reference: Reference) -> None:
     if word.text.origin_at(0).expansions or f".Lpic_{stem}{number}" in site.statement.template.text:
         raise CannotEdit("the load would need a label of its own")
     label, is_local = f".Lpic_{stem}{number}", site.binds_locally(reference.symbol)
-    distance = f"({label} + {pc_bias(load)})"
+    distance = pc_at(site, load, label, f"{label}_end")
     draft.append(word, reference.text, f" - {distance}" if is_local else f"(GOT_PREL) + (. - {distance})")
-    draft.insert_after(
-        load, f"{label}: add {register}, pc", *[f"ldr {register}, [{register}]"] * (not is_local)
-    )
+    lines = [f"{label}: add {register}, pc", *[f"{label}_end:"] * (f"{label}_end" in distance)]
+    draft.insert_after(load, *lines, *[f"ldr {register}, [{register}]"] * (not is_local))
     if not is_local:
         draft.need_elf("GOT_PREL", reference)
 

@@ -9,9 +9,10 @@ from piclint.analysis.nasm import Assembled
 from piclint.analysis.registers.operands import Cell
 from piclint.fixes.nasm.macros import is_ours
 from piclint.fixes.x86.dead import code_in, dead_registers
-from piclint.model.assembly import Instruction, Label, Memory, Register
+from piclint.model.assembly import Instruction, Item, Label, Memory, Register
 from piclint.model.findings import Premise
 from piclint.targets.x86.registers import general_families
+from piclint.targets.x86.widths import is_high_byte
 
 _ESP = Register("esp")
 
@@ -88,6 +89,8 @@ class Stretches:
                 if at in barred or kept in lost or not self._belongs(at, first, sources):
                     return
                 free = {each: premises for each, premises in free.items() if each not in lost}
+                if _has_high_byte(self._items[at]):  # which cannot stand beside r8 to r15
+                    free = {each: premises for each, premises in free.items() if not each[1].isdigit()}
                 lost = frozenset([*free, kept]) - {""} if step.opaque or step.stem == "call" else step.writes
                 stack |= self._stack_use(at, first)
                 unused = [each for each in unused if each not in step.reads | step.writes] * stack.bears_push
@@ -137,3 +140,7 @@ class Stretches:
         if any(isinstance(each, Memory) and each.base == _ESP for each in arguments):
             return StackUse.OFFSET
         return StackUse.OTHER if "rsp" in step.reads else StackUse.NONE
+
+
+def _has_high_byte(item: Item) -> bool:
+    return isinstance(item, Instruction) and any(map(is_high_byte, item.arguments))

@@ -1,6 +1,7 @@
 """i386: makes room on the stack for part of a routine, and corrects the offsets that this moves."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from piclint.analysis.registers.flow import LOCAL_CALL
@@ -74,6 +75,11 @@ def room_at(routine: Routine, spine: list[int], start: int) -> Room | None:
         or not _keeps_arguments(before, [depths[each] - depth for each in calls])
     ):
         return None
+    if calls and not (
+        all(_leaves_level(routine, listing.positions[each], depth) for each in exits)
+        and all(_keeps_to_arguments(routine, each, depths[each] - depth) for each in calls)
+    ):
+        return None
     has_frame = any(
         _EBP in item.arguments[-1:] and _uses_stack(item)
         for item in before
@@ -83,6 +89,43 @@ def room_at(routine: Routine, spine: list[int], start: int) -> Room | None:
         return None  # its locals would be found from %ebp, where the room now is
     is_aligned = bool(calls) or any("xmm" in item.text.text and _uses_stack(item) for item in inside.values())
     return Room(ALIGNMENT if is_aligned else WORD, depth, depths, exits, moved, bool(calls))
+
+
+def _leaves_level(routine: Routine, position: int, depth: int) -> bool:
+    """Whether the count of the stack comes out at the return. It does not if a callee pops its arguments."""
+    items, paths = routine.code.site.listing.items, routine.code.routines.within
+    for _ in items:
+        item, successors = items[position], paths.successors[position]
+        if isinstance(item, Instruction) and _drops_frame(item):
+            return depth == _frame_depth(routine)
+        if min(successors, default=-1) < 0:
+            return depth == 0
+        change = _change(item, paths.steps[position], routine.code.site.listing)
+        if change is None or len(successors) > 1:
+            break
+        position, depth = successors[0], depth + change
+    return False
+
+
+def _frame_depth(routine: Routine) -> int:
+    """What the prologue leaves for `leave` to drop: the frame pointer, and the locals."""
+    prologue = takewhile(lambda at: not routine.code.routines.within.steps[at].branch, routine.positions)
+    items = (routine.code.site.listing.items[at] for at in prologue)
+    steps, listing = routine.code.registers.step_of, routine.code.site.listing
+    return WORD + sum(_change(each, steps(each), listing) or 0 for each in items if _allocates(each))
+
+
+def _keeps_to_arguments(routine: Routine, call: int, pushed: int) -> bool:
+    """A callee in this file might read its caller's frame, beyond the bytes that are `pushed` for it."""
+    listing, entry = routine.code.site.listing, routine.code.routines.calls.get(call, -1)
+    callee = routine.code.routine_at(entry).items if entry >= 0 else []
+    for item in (each for each in callee if isinstance(each, Instruction)):
+        places = (each for each in item.arguments if isinstance(each, Memory) and each.base == _ESP)
+        offsets = [evaluate(m.displacement, listing.assignments) if m.displacement else 0 for m in places]
+        goes_on = listing.positions[item] in routine.code.routines.calls
+        if goes_on or _ESP in item.arguments[:-1] or any(each is None or each > pushed for each in offsets):
+            return False
+    return True
 
 
 def _uses_stack(item: Item) -> bool:

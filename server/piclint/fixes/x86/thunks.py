@@ -35,13 +35,14 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     if label and branch[: len(around := branch_at(label.text.origin_at(0).span))] == around:
         return name
     file = draft.site.statement.origin.span.file
-    name += f"_{file.text.count(name)}" * (name in file.text)
-    last = next(
-        (each for each in reversed(listing.instructions) if _can_precede(draft, each, user, branch)), None
-    )
+    last = _last_ending(draft, user, ()) or _last_ending(draft, user, branch)
     if last is None or own.file is not file:
         raise CannotEdit("the file has no place for a routine that fetches the PC")
     origin = last.text.origin_at(0)
+    # Other routines may get theirs in the same round, in another branch or section.
+    is_common = not branch_at(origin.outermost) and (last.section.name, last.modes) == (".text", frozenset())
+    name += f"_{origin.outermost.place.line}" * (not is_common)
+    name += f"_{file.text.count(name)}" * (name in file.text)
     closing = _CLOSING.match(file.text, origin.outermost.start)
     end = closing.end() if closing else origin.outermost.end
     indent = blanked(line_before(file, origin.outermost.start)) or "\t"
@@ -50,6 +51,11 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     text = line_break(file, end).join(["", "", f"{name}:", *body])
     draft.change(Span(file, end, end), text, origin, harmless=True)
     return name
+
+
+def _last_ending(draft: Draft, user: Item, branch: tuple[Span, ...]) -> Instruction | None:
+    backwards = reversed(draft.site.listing.instructions)
+    return next((each for each in backwards if _can_precede(draft, each, user, branch)), None)
 
 
 def _can_precede(draft: Draft, last: Instruction, user: Item, branch: tuple[Span, ...]) -> bool:
