@@ -10,6 +10,7 @@ import pytest
 from sarif_pydantic import Sarif
 
 import piclint as api
+from piclint.languages import LANGUAGES
 from support.faults import absolute
 from support.tools import compiler, need, run
 
@@ -24,10 +25,9 @@ def test_sarif_loads_and_its_fix_applies(write, piclint):
     write("quiet.c", "// piclint: ignore-file[absolute-address]\n" + absolute())
     outcome = piclint("check", *I386, "--format", "sarif")
     (loaded,) = Sarif.model_validate_json(outcome.out).runs
-    assert (outcome.status, [result.rule_id for result in loaded.results]) == (1, ["absolute-address"] * 2)
+    assert (outcome.status, [result.rule_id for result in loaded.results]) == (1, ["absolute-address"])
     (document,) = outcome.json["runs"]
-    result, quiet = document["results"]
-    assert quiet["suppressions"][0]["kind"] == "inSource" and "suppressions" not in result
+    (result,) = document["results"]
     assert "```c" in document["tool"]["driver"]["rules"][result["ruleIndex"]]["help"]["markdown"]
     assert not re.search(r"(?<!\\)[\[\]]", result["message"]["text"])
     location = result["locations"][0]["physicalLocation"]
@@ -121,6 +121,12 @@ def test_the_api_manual_s_example_runs(capsys, tmp_path, monkeypatch):
     assert capsys.readouterr().out == printed
 
 
+def test_pre_commit_takes_the_suffixes_that_check_does():
+    listed = re.search(r"files: '\\\.\((.*)\)\$'", (TOP / ".pre-commit-hooks.yaml").read_text())[1]
+    known = {suffix[1:] for each in LANGUAGES for suffix in each.units + each.fragments}
+    assert set(listed.replace("\\", "").split("|")) == known
+
+
 def test_pre_commit_runs_the_hook_from_a_clone(write, tmp_path):
     """pre-commit installs the hook with pip, so this needs the package index."""
     environment = {
@@ -138,7 +144,7 @@ def test_pre_commit_runs_the_hook_from_a_clone(write, tmp_path):
             sys.executable, "-m", "pre_commit", "run", cwd=tmp_path / "project", env=environment, check=False
         )
 
-    for name in ("server", "grammars"):
+    for name in ("server", "grammars", "debhelper"):
         shutil.copytree(TOP / name, tmp_path / "clone" / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml", "docs/piclint.1"):
         write(f"clone/{name}", (TOP / name).read_bytes())

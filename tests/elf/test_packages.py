@@ -2,7 +2,6 @@ import gzip
 import io
 import lzma
 import os
-import re
 import sys
 import tarfile
 import tempfile
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import need
+from support.tools import compiler, need, run
 
 TAG = "specific-address-in-shared-library"
 LIBRARY = "usr/lib/i386-linux-gnu/libscale.so.1"
@@ -142,30 +141,69 @@ def test_overridden_findings_are_suppressed(shop, elf, suffix):
         assert [(entry["symbol"], entry["by"]) for entry in report["suppressed"]] == [("gain", "override")]
 
 
-def test_the_documented_rules_fail_the_build(shop, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/packaging.md").read_text()
-    snippet = re.search(r"```make\n(.*?)```", manual, re.DOTALL)[1]
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+@pytest.mark.parametrize(
+    ("operand", "override", "options", "builds"),
+    [
+        ("gain", "", "", False),
+        ("%0", "", "", True),
+        ("gain", f"{TAG} [usr/lib/libscale.so.1]", "", True),
+        ("gain", "", "nocheck", True),
+    ],
+)
+def test_the_debhelper_add_on(shop, monkeypatch, operand, override, options, builds):
+    tools = Path(__file__).parents[2] / "debhelper"
     need("dh")
-    shop.library(f"debian/libscale1/{LIBRARY}")
-    shop.write("debian/rules", f"#!/usr/bin/make -f\n%:\n\tdh $@\n\n{snippet}")
-    shop.write(
-        "debian/control",
-        "Source: scale\nBuild-Depends: debhelper-compat (= 13)\n\nPackage: libscale1\nArchitecture: any\n",
-    )
-    shop.write(
-        "debian/changelog",
-        "scale (1) unstable; urgency=low\n\n  * Test.\n\n"
-        " -- Nobody <nobody@example.org>  Mon, 01 Jan 2024 00:00:00 +0000\n",
-    )
-    target = "execute_after_dh_lintian"
-    (shop.folder / "debian/rules").chmod(0o755)
-    assert target in shop.run("dh", "binary", "--no-act").stdout
-    failed = shop.run("make", "-f", "debian/rules", target, check=False)
-    assert failed.returncode != 0 and "scale.c:5" in failed.stdout
-    shop.write("debian/libscale1.lintian-overrides", f"{TAG} [usr/lib/*/libscale.so.1]\n")
-    shop.run("dh_lintian")
-    assert "1 suppressed" in shop.run("make", "-f", "debian/rules", target).stdout
+    shop.write("perl/Debian/Debhelper/Sequence/piclint.pm", (tools / "piclint.pm").read_text())
+    monkeypatch.setenv("PATH", f"{tools}:{Path(sys.executable).parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("PERL5LIB", str(shop.folder / "perl"))
+    monkeypatch.setenv("DEB_BUILD_OPTIONS", f"{options} noautodbgsym")
+    gcc = " ".join(map(str, compiler("gcc", "i386")))
+    texts = {
+        "scale.c": f'int gain;\nvoid scale(void) {{ asm("incl {operand}" : "+m"(gain)); }}\n',
+        "Makefile": f"libscale.so.1:\n\t{gcc} -g -fPIC -shared -Wl,-soname,$@ scale.c -o $@\n",
+        "debian/install": "libscale.so.1 usr/lib\n",
+        "debian/libscale1.lintian-overrides": f"{override}\n",
+        # The library is for another machine than the package.
+        "debian/rules": "#!/usr/bin/make -f\n%:\n\tdh $@ --with piclint\n"
+        "override_dh_shlibdeps override_dh_makeshlibs override_dh_dwz:\n",
+        "debian/control": "Source: scale\nMaintainer: Test <test@example.invalid>\nRules-Requires-Root: no\n"
+        "Build-Depends: debhelper-compat (= 13)\n\n"
+        "Package: libscale1\nArchitecture: any\nDescription: test\n",
+        "debian/changelog": "scale (1) unstable; urgency=low\n\n  * Test.\n\n"
+        " -- Test <test@example.invalid>  Mon, 01 Jan 2024 00:00:00 +0000\n",
+    }
+    for name, text in texts.items():
+        shop.write(f"scale/{name}", text)
+    (shop.folder / "scale/debian/rules").chmod(0o755)
+    built = run("dpkg-buildpackage", "-b", "-d", "-nc", "--no-sign", cwd=shop.folder / "scale", check=False)
+    assert (built.returncode == 0, any(shop.folder.glob("*.deb"))) == (builds, builds), built.stderr
+    assert ("`gain`" in built.stdout and "scale.c:2" in built.stdout) != builds
+
+
+def test_a_distributions_own_python_will_do(shop):
+    """Debian 12's packages are the oldest that are tried, and lack all that only `check` needs."""
+    if run(need("/usr/bin/python3"), "-Ic", "import elftools, pathspec, termcolor", check=False).returncode:
+        need("python3-pyelftools, python3-pathspec and python3-termcolor")
+    shop.library(f"root/{LIBRARY}")
+    shop.write("piclint.toml", 'exclude = ["vendor/"]')
+    environment = {"PYTHONPATH": str(Path(__file__).parents[2] / "server"), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = "/usr/bin/python3", "-s", "-m", "piclint", "elf", shop.deb("root")
+    done = run(*command, cwd=shop.folder, env=environment, check=False)
+    assert (done.returncode, done.stderr) == (1, "")
+    assert "scale.c:5" in done.stdout
+    assert "\x1b" not in done.stdout
+
+
+def test_the_settings_that_bear_on_binaries_are_read(shop, elf, piclint):
+    shop.library(f"root/{LIBRARY}")
+    sarif = piclint("elf", "--format", "sarif", shop.library("bare.so", "-s")).json
+    assert sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"] == {"startLine": 1}
+    shop.write("piclint.toml", 'select = ["red-zone"]\nseverity = { text-relocation = "warning" }')
+    assert (elf("root")["status"], len(elf("root")["findings"])) == (0, 1)
+    assert elf("--isolated", "root")["status"] == 1
+    piclint("elf", "--write-baseline", "known.json", "root")
+    shop.write("piclint.toml", 'baseline = "known.json"')
+    assert (elf("root")["status"], elf("--no-baseline", "root")["status"]) == (0, 1)
 
 
 def test_xz_that_asks_for_too_much_memory_is_unchecked(shop, elf):

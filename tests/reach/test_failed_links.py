@@ -111,7 +111,7 @@ def test_a_map_that_gnu_ld_left_unfinished(gcc, piclint, array_program):
     assert "-Wl,--no-relax" in outcome.err
 
 
-@pytest.mark.parametrize("linker", ["bfd", "lld", "gold"])
+@pytest.mark.parametrize("linker", ["bfd", "lld", "gold", "mold"])
 def test_static_variables(gcc, write, reach, linker):
     source = f"static char big[{3 * GIB}]; static int after;\n"
     write("a.c", source + "int main(int n, char **words) { after = 7; return big[n]; }\n")

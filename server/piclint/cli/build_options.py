@@ -27,7 +27,6 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         help=f"{', '.join(TARGETS)}; may be repeated (default: each that the code could be built for)",
     )
     add_link_options(parser)
-    parser.set_defaults(symbolic=None)  # piclint.toml may say
     parser.add_argument(
         "--version-script",
         type=_argument(lambda path: read_patterns(DiskFiles(), os.path.abspath(path))),

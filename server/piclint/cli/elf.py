@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from dataclasses import replace
 
 from piclint.binary.report import BinaryReport
 from piclint.binary.sweep import BinaryOptions, check_binaries
@@ -16,7 +17,9 @@ from piclint.cli.options import (
 from piclint.cli.outcome import UsageError, complain, conclude, progress_bar
 from piclint.model.build import Build, CodeModel, Link
 from piclint.project.baseline import apply_baseline
+from piclint.project.configuration import Configuration
 from piclint.project.files import DiskFiles
+from piclint.project.settings import Settings
 from piclint.reports import FORMATS, binaries, write_report
 from piclint.reports.statistics import write_statistics
 
@@ -32,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an ELF file, an archive, a package (.deb, .udeb, .changes, .rpm, zip) or a folder",
     )
     add_link_options(parser)
+    parser.add_argument("--isolated", action="store_true", help="read no piclint.toml")
     parser.add_argument("--linked-only", action="store_true", help="skip objects and archives")
     parser.add_argument("--show-code-model", action="store_true", help="list each object's code model")
     parser.add_argument(
@@ -52,22 +56,26 @@ def run(arguments: argparse.Namespace) -> int:
     check_statistics_option(arguments)
     if as_lintian and (arguments.baseline or arguments.write_baseline):
         raise UsageError("--format lintian takes lintian's overrides, and no baseline")
+    files = DiskFiles()
+    settings = _settings(arguments, files)
     options = BinaryOptions(
-        _build(arguments),
+        _build(settings),
         linked_only=arguments.linked_only or as_lintian,
         debug_folders=tuple(arguments.debug_dir),
         show_code_models=arguments.show_code_model,
         tags_only=as_lintian,
     )
-    files = DiskFiles()
     with progress_bar("file") as progress:
         report = check_binaries(arguments.paths, options, files, progress)
     if as_lintian:
         return _conclude_as_lintian(report)
+    severities = dict(settings.severities)
+    wanted = (each for each in report.findings if each.rule not in settings.ignored_rules)
+    report.findings = [replace(each, severity=severities.get(each.rule, each.severity)) for each in wanted]
     if arguments.write_baseline:
         return save_baseline(arguments, report, files)
-    if arguments.baseline:
-        apply_baseline(report, arguments.baseline, files)
+    if settings.baseline:
+        apply_baseline(report, settings.baseline, files)
     if arguments.statistics:
         write_statistics(report, arguments.format == "json", sys.stdout)
     elif arguments.format == "text":
@@ -80,15 +88,27 @@ def run(arguments: argparse.Namespace) -> int:
     return conclude(report, arguments.fail_on)
 
 
-def _build(arguments: argparse.Namespace) -> Build:
-    implied = Link.EXE if arguments.code_model is CodeModel.KERNEL else None
-    link = arguments.link or implied
+def _settings(arguments: argparse.Namespace, files: DiskFiles) -> Settings:
+    """The flags, over the working folder's piclint.toml. Lintian would not heed that."""
+    flags = Settings(
+        link=arguments.link,
+        symbolic=arguments.symbolic,
+        code_model=arguments.code_model,
+        baseline=arguments.baseline,
+        isolated=arguments.isolated or arguments.format == "lintian",
+    )
+    file = Configuration(flags, files).nearest(os.getcwd())
+    return flags.over(file.settings) if file else flags
+
+
+def _build(settings: Settings) -> Build:
+    link = settings.link or (Link.EXE if settings.code_model is CodeModel.KERNEL else None)
     return Build(
         target="",
         link=link or Link.SHARED,
         assumed=frozenset() if link else frozenset({"link"}),
-        symbolic=arguments.symbolic,
-        code_model=arguments.code_model or CodeModel.SMALL,
+        symbolic=bool(settings.symbolic),
+        code_model=settings.code_model or CodeModel.SMALL,
     )
 
 

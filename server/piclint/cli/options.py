@@ -14,7 +14,6 @@ def add_link_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--symbolic",
         action=argparse.BooleanOptionalAction,
-        default=False,
         help="the library binds its own symbols itself (-Bsymbolic, or a version script)",
     )
     parser.add_argument("--code-model", type=CodeModel, choices=list(CodeModel), help="as gcc's -mcmodel")

@@ -1,5 +1,7 @@
 """`--format text`: each finding with its source line and a caret, coloured on a terminal."""
 
+import os
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -125,8 +127,9 @@ def excerpt(place: Place, label: str | None, colour: str, read: Read) -> Iterato
 
 
 def bold(text: str, colour: str | None = None) -> str:
-    """termcolor colours only on a terminal, and honours NO_COLOR and FORCE_COLOR."""
-    return colored(printable(text), colour, attrs=["bold"])
+    """termcolor honours NO_COLOR, but Debian 12's would colour a pipe too."""
+    is_wanted = sys.stdout.isatty() or "FORCE_COLOR" in os.environ
+    return colored(printable(text), colour, attrs=["bold"]) if is_wanted else printable(text)
 
 
 def _remark(kind: str, text: str) -> str:

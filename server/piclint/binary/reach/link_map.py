@@ -1,4 +1,4 @@
-"""The map files of GNU ld, gold and lld, which they write even when the link fails.
+"""The map files of GNU ld, gold, lld and mold, which they write even when the link fails.
 
 A map can be gigabytes long, so each question reads it again instead of keeping it.
 """
@@ -38,6 +38,10 @@ LLD_START = re.compile(rb"(?:\xef\xbb\xbf)?( +)VMA +LMA +Size Align Out +In +Sym
 LLD_LINE = re.compile(
     rb"^ *([0-9a-f]{1,16}) +[0-9a-f]{1,16} +([0-9a-f]{1,16}) +\d+ ( {16}| {8}|)(\S[^\r\n]*)", re.MULTILINE
 )
+MOLD_START = re.compile(rb"(?:\xef\xbb\xbf)? +VMA +Size Align Out +In +Symbol")
+MOLD_LINE = re.compile(
+    rb"^ *(?:0x)?([0-9a-f]{1,16}) +(\d{1,20}) +\d+ ( {16}| {8}|)(\S[^\r\n]*)", re.MULTILINE
+)
 LLD_INPUT = re.compile(r"(.*):\((.*)\)")
 ASSIGNMENT = re.compile(rb"\S+ [-+*/&|]?= |(?:PROVIDE|HIDDEN|ASSERT|BYTE|SHORT|LONG|QUAD)\w* ?\(")
 STOPPED_EARLY = (
@@ -50,7 +54,7 @@ class Line(NamedTuple):
     level: int
     name: str
     address: int
-    size: int | None  # GNU ld gives none for a symbol
+    size: int | None  # GNU ld and mold give none for a symbol
     input: str | None = None
 
 
@@ -60,7 +64,7 @@ class LinkMap:
         self.progress = progress
         self.output: str | None = None  # only GNU ld names it
         self._lines = self._choose_reader()
-        self.lists_statics = LLD_START.match(data) is not None
+        self.lists_statics = bool(LLD_START.match(data) or MOLD_START.match(data))
         self.unloaded_sizes: dict[str, int] = {}
         self._sections: dict[tuple[str, int], Section] = {}
         self._read_sections()
@@ -131,13 +135,15 @@ class LinkMap:
         if heading := LLD_START.match(self.data):
             if len(heading[1]) < 13:  # the columns are as wide as an address
                 raise foreign("a 32-bit machine")
-            return self._lld_lines
+            return lambda: self._column_lines(LLD_LINE, 16)
+        if MOLD_START.match(self.data):
+            return self._mold_lines
         # A map is text; without this test, a large file of another kind would be searched to its end.
         start = None if b"\0" in self.data[:4096] else GNU_START.search(self.data)
         if start is None and GNU_PREAMBLE.search(self.data, 0, 4096):
             raise UnsupportedError(STOPPED_EARLY)
         if start is None:
-            raise UnsupportedError("neither an ELF file nor a map written by GNU ld, gold or lld")
+            raise UnsupportedError("neither an ELF file nor a map written by GNU ld, gold, lld or mold")
         output = GNU_FORMAT.match(self.data, self.data.rfind(b"\nOUTPUT(") + 1)
         if output:
             self.output, form = decode(output["name"]), decode(output["format"])
@@ -154,15 +160,20 @@ class LinkMap:
             elif not ASSIGNMENT.match(symbol):
                 yield Line(SYMBOL, decode(symbol), int(value, 16), None)
 
-    def _lld_lines(self) -> Iterator[Line]:
-        for match in self._matches(LLD_LINE, 0):
+    def _mold_lines(self) -> Iterator[Line]:
+        """It gives every symbol the size 0, and lists the file's headers as sections."""
+        lines = (each for each in self._column_lines(MOLD_LINE, 10) if each.name not in ("EHDR", "PHDR"))
+        return (each._replace(size=None) if each.level == SYMBOL else each for each in lines)
+
+    def _column_lines(self, pattern: re.Pattern[bytes], size_base: int) -> Iterator[Line]:
+        for match in self._matches(pattern, 0):
             address, size, indent, text = match.groups()
             level, name, origin = len(indent) // 8, decode(text), None
             if level == INPUT and (parts := LLD_INPUT.fullmatch(name)):
                 origin, name = parts.groups()
             elif ASSIGNMENT.match(text):
                 continue
-            yield Line(level, name, int(address, 16), int(size, 16), origin)
+            yield Line(level, name, int(address, 16), int(size, size_base), origin)
 
     def _matches(self, pattern: re.Pattern[bytes], start: int) -> Iterator[re.Match[bytes]]:
         for number, match in enumerate(pattern.finditer(self.data, start), 1):
