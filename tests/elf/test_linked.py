@@ -87,13 +87,6 @@ def test_a_mark_with_no_relocation_is_a_warning(shop, found):
     assert found("severity offset", library) == [("warning", None)]
 
 
-def test_packed_relocations_are_unchecked(shop, elf):
-    source = shop.compile("a.c", "int a, *p = &a;")
-    shop.link("a/a.so", source, "--pack-dyn-relocs=android", lld=True)
-    for words in ["a/a.so"], ["--linked-only", "a"]:
-        assert "Android" in elf(*words)["unchecked"][0]["reason"]
-
-
 def test_a_stripped_file_gets_no_name_from_a_neighbour(shop, found):
     source = """
         int exported = 1; static int hidden __attribute__((used));

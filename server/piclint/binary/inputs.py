@@ -18,10 +18,16 @@ MAX_NESTING = 3
 
 class Inputs:
     def __init__(
-        self, report: BinaryReport, take: Callable[[Binary], None], linked_only: bool, cleanup: ExitStack
+        self,
+        report: BinaryReport,
+        take: Callable[[Binary], None],
+        linked_only: bool,
+        cleanup: ExitStack,
+        as_lintian: bool = False,
     ) -> None:
         """`cleanup` removes what was unpacked."""
         self._cleanup = cleanup
+        self._as_lintian = as_lintian
         self._report = report
         self._take = take
         self._linked_only = linked_only
@@ -60,10 +66,15 @@ class Inputs:
 
     def _visit(self, binary: Binary, unpacker: Unpacker | None = None, depth: int = 0) -> None:
         with Reader(binary.extent) as reader:
-            head = reader.head
+            name = binary.installed or binary.path
+            head = reader.read(0, min(reader.size, sift.HEAD_BYTES), "the file")
             if head.startswith(MAGIC):
                 self._take(binary)
-            elif head.startswith((sift.DEB, sift.RPM, sift.ZIP)):
+            elif other := sift.other_format(name, head):
+                self._report.skip(binary, f"it is a {other} file, and only ELF files are read")
+            elif self._as_lintian and head.startswith(sift.ZIP) and name != binary.given:
+                return  # lintian does not look into a jar
+            elif head.startswith((sift.DEB, sift.RPM, sift.ZIP)) or sift.is_alpine_package(name, head):
                 self._visit_package(binary, reader, unpacker, depth)
             elif not head.startswith((sift.ARCHIVE, sift.THIN_ARCHIVE, *sift.BITCODE)):
                 raise CorruptError(
@@ -77,7 +88,7 @@ class Inputs:
                 self._visit_archive(binary._replace(archive=binary.extent), reader)
 
     def _visit_archive(self, archive: Binary, reader: Reader) -> None:
-        foreign = []
+        foreign, formats = [], set()
         for name, stored in archives.members(reader):
             if stored is None and archive.member:
                 raise UnsupportedError("a thin archive in a package has none of its members")
@@ -92,8 +103,12 @@ class Inputs:
                         raise UnsupportedError(LTO_ONLY)
                     elif stored is None and head.startswith(sift.ARCHIVE):
                         self._visit_nested_archive(member._replace(extent=extent), inner)
+                    elif other := sift.other_format(name, head):
+                        formats.add(other)
                     else:
                         foreign.append(name)
+        for other in sorted(formats):
+            self._report.skip(archive, f"it holds {other} objects, and only ELF files are read")
         if foreign:
             others = f" and {len(foreign) - 1:,} more" if foreign[1:] else ""
             raise UnsupportedError(f"the archive holds what is not ELF: {foreign[0]}{others}")

@@ -43,8 +43,6 @@ class LinkedChecker:
         if elf.marks_text_relocations(file.tags) or any(file.text_relocations()):
             tagged = elf.DT_SONAME in file.tags and elf.DT_TEXTREL in file.tags
             self._suspects.append(_Suspect(binary, image.target, tagged))
-        for encoding in file.unread_encodings:
-            self._report.leave_unchecked(binary, f"{encoding} are not read")
         self._report.linked += 1
 
     def tag(self) -> None:
@@ -204,11 +202,10 @@ def _likely_rule(type_name: str, is_data: bool) -> str:
 
 
 def _flag_without_relocations(binary: Binary, file: LinkedFile) -> Finding:
-    seen = "none that could be read" if file.unread_encodings else "none"
     return Finding(
         RULE,
         Severity.WARNING,
-        f"the file is marked as having text relocations, but has {seen}",
+        "the file is marked as having text relocations, but has none",
         None,
         targets=(file.image.target.name,) if file.image.target else (),
         link=_link(file),

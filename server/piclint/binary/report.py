@@ -11,7 +11,7 @@ from piclint.binary.elf.extent import CorruptError, Extent, Reader, UnsupportedE
 from piclint.binary.elf.image import Image
 from piclint.binary.elf.origin import Origins
 from piclint.model.build import CodeModel
-from piclint.model.findings import BinaryPlace, Report, Unchecked
+from piclint.model.findings import BinaryPlace, Report, Skipped, Unchecked
 from piclint.model.source import InputError, LimitError
 
 MAX_FINDINGS = 100_000
@@ -72,6 +72,9 @@ class BinaryReport(Report):
 
     def leave_unchecked(self, binary: Binary, reason: str) -> None:
         self.unchecked.append(Unchecked(binary.path, None, binary.says(reason)))
+
+    def skip(self, binary: Binary, reason: str) -> None:
+        self.skipped.append(Skipped(binary.path, None, binary.says(reason)))
 
     def within_limit(self, binary: Binary, faults: Iterable[T]) -> list[T]:
         room = max(MAX_FINDINGS - len(self.findings) - len(self.suppressed), 0)

@@ -64,7 +64,7 @@ def check_binaries(
                     _check_code_model(report, binary, image, options)
 
     with ExitStack() as cleanup:
-        Inputs(report, take, options.linked_only, cleanup).visit(paths, progress)
+        Inputs(report, take, options.linked_only, cleanup, options.tags_only).visit(paths, progress)
         linked.tag()
         if not options.tags_only:
             linked.explain()

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         nargs="+",
         metavar="PATH",
-        help="an ELF file, an archive, a package (.deb, .udeb, .changes, .rpm, zip) or a folder",
+        help="an ELF file, an archive, a package (.deb, .udeb, .changes, .rpm, .apk, zip) or a folder",
     )
     add_link_options(parser)
     parser.add_argument("--linked-only", action="store_true", help="skip objects and archives")

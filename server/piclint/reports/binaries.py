@@ -12,7 +12,7 @@ from piclint.model.source import Files
 from piclint.model.wording import counted
 from piclint.project.files import shown_path
 from piclint.reports.json import document, dump
-from piclint.reports.text import COLOURS, bold, excerpt, write_unchecked
+from piclint.reports.text import COLOURS, bold, excerpt, write_skipped, write_unchecked
 from piclint.reports.wording import binary_name, location, printable, tally
 
 MAX_MEMBERS = 10  # of an archive or package; the others get one line each
@@ -33,6 +33,7 @@ def write(report: BinaryReport, files: Files, out: TextIO) -> None:
         is_brief = members[container] > MAX_MEMBERS
         print(*([next(lines)] if is_brief else [*lines, ""]), sep="\n", file=out)
         shortened |= is_brief or len(groups) > MAX_SYMBOLS
+    write_skipped(report.skipped, out)
     write_unchecked(report, out)
     kinds = [(report.linked, "linked file"), (report.objects, "object")]
     checked = " and ".join(counted(count, noun) for count, noun in kinds if count) or "0 files"

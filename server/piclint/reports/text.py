@@ -8,7 +8,7 @@ from typing import TextIO
 
 from termcolor import colored
 
-from piclint.model.findings import Finding, Omission, Report, Severity
+from piclint.model.findings import Finding, Omission, Report, Severity, Skipped
 from piclint.model.source import Files, InputError, LimitError, Place, Read
 from piclint.reports.wording import finding_location, location, printable, summary
 
@@ -26,7 +26,7 @@ def write(report: Report, files: Files, out: TextIO) -> None:
     unprinted = [finding for finding in findings if finding.identity not in report.printed]
     _write_groups([[each] for each in unprinted] if report.is_verbose else _by_cause(unprinted), files, out)
     if report.is_verbose:
-        _write_omissions(report.skipped, "skipped", "blue", out)
+        write_skipped(report.skipped, out)
     if report.is_verbose or len(report.unchecked) <= FINDINGS_AT_A_GLANCE:
         write_unchecked(report, out)
     if len(findings) > FINDINGS_AT_A_GLANCE:
@@ -34,6 +34,10 @@ def write(report: Report, files: Files, out: TextIO) -> None:
         print(f"By rule: {', '.join(f'{count:,} {rule}' for rule, count in counts.items())}.", file=out)
     for line in summary(report):
         print(printable(line), file=out)
+
+
+def write_skipped(skipped: list[Skipped], out: TextIO) -> None:
+    _write_omissions(skipped, "skipped", "blue", out)
 
 
 def write_findings(findings: list[Finding], files: Files, out: TextIO) -> None:

@@ -41,7 +41,7 @@ class DebugSections:
         self.data: dict[str, bytes] = {}
         self._bases = _lay_out(image) if image.type == elf.ET_REL else {}
         self._room = MAX_DEBUG_BYTES
-        tables = {s.info: s for s in image.sections if s.type in (elf.SHT_REL, elf.SHT_RELA) and self._bases}
+        tables = {s.info: s for s in image.sections if s.type in elf.RELOCATION_SECTIONS and self._bases}
         self._symbols = image.symbols() if tables else None
         # Type units have sections of the same name, each in a group. The plain one is wanted.
         for index, section in sorted(

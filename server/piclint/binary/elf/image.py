@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.extent import CorruptError, Reader
+from piclint.binary.elf.packed import compact_rows
 from piclint.model.source import LimitError, decode, encode
 from piclint.targets import TARGETS
 from piclint.targets.relocations import RelocationTable
@@ -187,9 +188,20 @@ class Image:
 
     def relocation_rows(self, data: bytes, *, with_addends: bool) -> Iterator[tuple[int, ...]]:
         """(offset, info) or (offset, info, addend). Callers sift these, and decode the few that matter."""
-        return records(self.layout.rela if with_addends else self.layout.rel, data, "a relocation table")
+        record = self.layout.rela if with_addends else self.layout.rel
+        return self.with_plain_info(records(record, data, "a relocation table"))
+
+    def with_plain_info(self, rows: Iterator[tuple[int, ...]]) -> Iterator[tuple[int, ...]]:
+        """64-bit MIPS stores a symbol and then four bytes of types, of which the last is applied first."""
+        if (self.machine, self.layout.word) != (elf.EM_MIPS, 8):
+            return rows
+        if self.layout.order == ">":
+            return ((at, info >> 32 << 32 | info & 0xFF, *rest) for at, info, *rest in rows)
+        return ((at, (info & 0xFFFFFFFF) << 32 | info >> 56, *rest) for at, info, *rest in rows)
 
     def section_relocation_rows(self, table: SectionHeader) -> Iterator[tuple[int, ...]]:
+        if table.type == elf.SHT_CREL:
+            return compact_rows(self.contents(table), self.layout)
         return self.relocation_rows(self.contents(table), with_addends=table.type == elf.SHT_RELA)
 
     def relocation(self, row: tuple[int, ...]) -> RelocationEntry:

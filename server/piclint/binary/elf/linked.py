@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from piclint.binary.elf import layout as elf
 from piclint.binary.elf.extent import CorruptError
 from piclint.binary.elf.image import Image, RelocationEntry, SymbolEntry, SymbolTable, records, string_at
+from piclint.binary.elf.packed import android_rows, compact_rows
 from piclint.model.source import LimitError
 
 RELR_TYPE = -1  # RELR entries carry no type: they are all RELATIVE
@@ -26,17 +27,13 @@ class LinkedFile:
             image.reader.require(segment.offset, segment.file_size, "a loaded segment")
         self.tags = self._read_tags()
 
-    @property
-    def unread_encodings(self) -> list[str]:
-        return [name for tag, name in elf.UNREAD_ENCODINGS.items() if tag in self.tags]
-
     def text_relocations(self) -> Iterator[RelocationEntry]:
         """The dynamic relocations that lie in a segment which is not writable."""
         spans = [range(s.address, s.address + s.memory_size) for s in self._loads if not s.flags & elf.PF_W]
         if not spans:
             return
         top = max(span.stop for span in spans)  # writable data usually lies above, so this settles most
-        for row in self._rows():
+        for row in chain(self._rows(), self._packed_rows()):
             if row[0] < top and any(row[0] in span for span in spans):
                 entry = self.image.relocation(row)
                 if entry.type:  # type 0 is padding on every machine
@@ -83,6 +80,8 @@ class LinkedFile:
             (elf.DT_RELA, elf.DT_RELASZ, True),
             (elf.DT_JMPREL, elf.DT_PLTRELSZ, self.tags.get(elf.DT_PLTREL) == elf.DT_RELA),
         ]
+        if self.tags.get(elf.DT_PLTREL) == elf.DT_CREL:
+            tables.pop()
         seen: list[range] = []
         for address_tag, size_tag, with_addends in tables:
             # Some linkers count the PLT's relocations in the main table too.
@@ -90,6 +89,25 @@ class LinkedFile:
                 data = self._table(address_tag, size_tag, "a relocation table")
                 seen.append(range(self.tags[address_tag], self.tags[address_tag] + len(data)))
                 yield from self.image.relocation_rows(data, with_addends=with_addends)
+
+    def _packed_rows(self) -> Iterator[tuple[int, ...]]:
+        layout = self.image.layout
+        most = self.image.reader.size // layout.word
+        for address_tag, size_tag in (
+            (elf.DT_ANDROID_REL, elf.DT_ANDROID_RELSZ),
+            (elf.DT_ANDROID_RELA, elf.DT_ANDROID_RELASZ),
+        ):
+            if data := self._table(address_tag, size_tag, "a relocation table"):
+                rows = android_rows(data, layout, most, with_addends=address_tag == elf.DT_ANDROID_RELA)
+                yield from self.image.with_plain_info(rows)
+        for tag in (elf.DT_CREL, *[elf.DT_JMPREL] * (self.tags.get(elf.DT_PLTREL) == elf.DT_CREL)):
+            if tag in self.tags:
+                yield from compact_rows(self._rest_of_segment(self.tags[tag]), layout)
+
+    def _rest_of_segment(self, address: int) -> bytes:
+        """No tag gives the size of a CREL table."""
+        ends = (s.address + s.file_size for s in self._loads if 0 <= address - s.address < s.file_size)
+        return self._read(address, next(ends, address + 1) - address, "a relocation table")
 
     def _relr_addresses(self, below: int) -> Iterator[int]:
         """An even entry is an address. An odd one is a bitmap of the words that follow."""

@@ -66,11 +66,9 @@ class ObjectFile:
 
         A type that it passes over for a weak extern, of which least is known, is passed over for all.
         """
-        tables = [s for s in self.image.sections if s.type in (elf.SHT_REL, elf.SHT_RELA)]
+        tables = [s for s in self.image.sections if s.type in elf.RELOCATION_SECTIONS]
         if sum(table.size for table in tables) > self.image.reader.size:
             raise CorruptError("truncated or corrupt: the relocation tables are larger than the file")
-        if any(section.type == elf.SHT_CREL for section in self.image.sections):
-            raise UnsupportedError("compact relocations (SHT_CREL) are not read")
         for table in tables:
             flags = self.image.section(table.info).flags
             if flags & elf.SHF_ALLOC and not flags & elf.SHF_EXCLUDE:

@@ -1,4 +1,4 @@
-"""The files inside `.deb`, `.rpm` and zip packages.
+"""The files inside `.deb`, `.rpm`, Alpine and zip packages.
 
 Members are streamed. Those that are wanted go to scratch files with names of our own, so no path that a
 package chooses is ever written to.
@@ -12,13 +12,15 @@ import weakref
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from tempfile import mkstemp
 from typing import IO, Any, NamedTuple, cast
 
 from piclint.binary.elf import archives
 from piclint.binary.elf.compression import MAX_ZSTD_MEMORY, decompressed
 from piclint.binary.elf.extent import CorruptError, Extent, Reader, UnsupportedError
-from piclint.binary.elf.sift import DEB, HEAD_BYTES, RPM
+from piclint.binary.elf.rpm import ListedFile, listed_files
+from piclint.binary.elf.sift import ALPINE_3, DEB, GZIP, HEAD_BYTES, RPM
 from piclint.model.source import LimitError, decode
 
 MAX_UNPACKED_BYTES = 4 * 2**30
@@ -28,6 +30,7 @@ _TOO_LARGE = f"the package unpacks to over the limit of {MAX_UNPACKED_BYTES >> 3
 _TOO_MANY = f"the package is over the limit of {MAX_MEMBERS:,} members"
 _CHUNK_BYTES = 2**20
 _CPIO_HEADER_BYTES = 110
+_INDEXED_CPIO = b"07070X"
 
 
 class _Member(NamedTuple):
@@ -60,7 +63,8 @@ class Unpacker:
         self._members = 0
 
     def unpack(self, reader: Reader) -> Iterator[tuple[str, Extent]]:
-        walk = _deb if reader.head.startswith(DEB) else _rpm if reader.head.startswith(RPM) else _zip
+        walks = {DEB: _deb, RPM: _rpm, GZIP: _alpine, ALPINE_3: _alpine}
+        walk = next((walk for magic, walk in walks.items() if reader.head.startswith(magic)), _zip)
         kept: dict[str, Extent] = {}
         with _as_corruption():
             for member in walk(reader):
@@ -193,6 +197,13 @@ def _deb(reader: Reader) -> Iterator[_Member]:
         raise CorruptError("truncated or corrupt package: it has no data.tar")
 
 
+def _alpine(reader: Reader) -> Iterator[_Member]:
+    """The signature, the control files and the data are compressed one by one, and make one tar file."""
+    if reader.head.startswith(ALPINE_3):
+        raise UnsupportedError("the package format of apk-tools 3 is not read")
+    return _tar(_Guarded(_open(reader, reader.extent), "gz"))
+
+
 def _tar(stream: _Guarded) -> Iterator[_Member]:
     with tarfile.TarFile(fileobj=cast(IO[bytes], stream)) as tar:
         while info := tar.next():
@@ -214,22 +225,30 @@ def _rpm(reader: Reader) -> Iterator[_Member]:
 
     # rpmfile's own reader of the payload would hold all of it in memory.
     front = reader.part(0, min(reader.size, MAX_HEADER_BYTES), "the package")
-    (_, start), headers = get_headers(_open(reader, front))
+    (first, start), headers = get_headers(_open(reader, front))
     payload = _open(reader, reader.part(start, reader.size - start, "the package"))
     is_plain = reader.read(start, 4, "the package") == b"0707"
-    return _cpio(_Guarded(payload, "" if is_plain else decode(headers.get("archive_compression", b"gzip"))))
+    method = "" if is_plain else decode(headers.get("archive_compression", b"gzip"))
+    listed = cache(lambda: listed_files(headers, reader.read(first, start - first, "the package")))
+    return _cpio(_Guarded(payload, method), listed)
 
 
-def _cpio(stream: _Guarded) -> Iterator[_Member]:
-    """The "new ASCII" format: a magic number, then thirteen fields of eight hexadecimal digits."""
+def _cpio_entry(stream: _Guarded, listed: Callable[[], list[ListedFile]]) -> ListedFile:
+    """A magic number, then fields of eight hexadecimal digits: thirteen, or in RPM 6 just an index."""
+    header = stream.read(len(_INDEXED_CPIO))
+    if header == _INDEXED_CPIO:
+        return listed()[int(stream.read(10)[:8], 16)]  # with two bytes of padding
+    header += stream.read(_CPIO_HEADER_BYTES - len(header))
+    if len(header) < _CPIO_HEADER_BYTES or not header.startswith((b"070701", b"070702")):
+        raise CorruptError("truncated or corrupt package: its payload breaks off")
+    mode, size, name_size = (int(header[6 + 8 * field :][:8], 16) for field in (1, 6, 11))
+    name = decode(stream.read(name_size + -(_CPIO_HEADER_BYTES + name_size) % 4)).rstrip("\0")
+    return ListedFile(name, mode, size)
+
+
+def _cpio(stream: _Guarded, listed: Callable[[], list[ListedFile]]) -> Iterator[_Member]:
     while True:
-        header = stream.read(_CPIO_HEADER_BYTES)
-        if header.startswith(b"07070X"):
-            raise UnsupportedError("the payload format of RPM 6, and of files over 4 GiB, is not read")
-        if len(header) < _CPIO_HEADER_BYTES or not header.startswith((b"070701", b"070702")):
-            raise CorruptError("truncated or corrupt package: its payload breaks off")
-        mode, size, name_size = (int(header[6 + 8 * field :][:8], 16) for field in (1, 6, 11))
-        name = decode(stream.read(name_size + -(_CPIO_HEADER_BYTES + name_size) % 4)).rstrip("\0")
+        name, mode, size = _cpio_entry(stream, listed)
         if name == "TRAILER!!!":
             stream.finish()
             return

@@ -9,18 +9,37 @@ from piclint.binary.elf import layout as elf
 ARCHIVE, THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
 DEB, RPM, ZIP = ARCHIVE + b"debian-binary", b"\xed\xab\xee\xdb", b"PK"
 BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
-# In a folder or a package, other zip files are mostly documents and Java classes, and are passed over.
+GZIP, ALPINE_3 = b"\x1f\x8b", b"ADB"
+_MACH_O = (b"\xfe\xed\xfa\xce", b"\xfe\xed\xfa\xcf", b"\xce\xfa\xed\xfe", b"\xcf\xfa\xed\xfe")
+_UNIVERSAL = (b"\xca\xfe\xba\xbe", b"\xca\xfe\xba\xbf")
+_OLDEST_JAVA = 45  # a class has the same magic, and its version where a universal file has a count
+_COFF_MACHINES = (b"\x64\x86", b"\x64\xaa", b"\x4c\x01", b"\xc4\x01")
+# In a folder or a package, zip files with other names are mostly documents, and are passed over.
 _CERTAIN_SUFFIXES = (".deb", ".udeb", ".ddeb", ".rpm", ".whl")
-PACKAGE_SUFFIXES = (*_CERTAIN_SUFFIXES, ".apk", ".aab", ".aar")
+PACKAGE_SUFFIXES = (*_CERTAIN_SUFFIXES, ".apk", ".apks", ".aab", ".aar", ".jar", ".zip")
 HEAD_BYTES = 1024  # holds the program headers of any ordinary file
 _MAX_DYNAMIC_BYTES = 2**16
 _OBJECT_MAGICS = (ARCHIVE, THIN_ARCHIVE)
-_MAGICS = frozenset(magic[:2] for magic in (elf.MAGIC, ARCHIVE, RPM, ZIP, *BITCODE))
+_OTHER_MAGICS = (GZIP, ALPINE_3, *_MACH_O, *_UNIVERSAL, b"MZ", *_COFF_MACHINES)
+_MAGICS = frozenset(magic[:2] for magic in (elf.MAGIC, ARCHIVE, RPM, ZIP, *BITCODE, *_OTHER_MAGICS))
+
+
+def other_format(name: str, head: bytes) -> str | None:
+    """The name of the object format, if it is Apple's or Windows's."""
+    if head.startswith(_MACH_O) or (head.startswith(_UNIVERSAL) and int.from_bytes(head[4:8]) < _OLDEST_JAVA):
+        return "Mach-O"
+    if head.startswith(b"MZ") and head.startswith(b"PE\0\0", int.from_bytes(head[60:64], "little")):
+        return "PE"
+    return "COFF" if head.startswith(_COFF_MACHINES) and name.endswith((".o", ".obj")) else None
+
+
+def is_alpine_package(name: str, head: bytes) -> bool:
+    return head.startswith((GZIP, ALPINE_3)) and name.endswith(".apk")
 
 
 def is_candidate(name: str, head: bytes, linked_only: bool) -> bool:
     """Whether a file met in a folder or a package is of a kind that is checked."""
-    if head.startswith(elf.MAGIC):
+    if head.startswith(elf.MAGIC) or other_format(name, head) or is_alpine_package(name, head):
         return True
     if head.startswith((DEB, RPM, ZIP)):
         return name.endswith(PACKAGE_SUFFIXES) and not name.endswith(".src.rpm")
@@ -104,8 +123,6 @@ def _is_suspect(descriptor: int, offset: int, size: int, layout: elf.Layout) -> 
         return True
     rows = list(layout.dynamic.iter_unpack(os.pread(descriptor, size, offset)))
     tags = dict(rows)
-    return (
-        (elf.DT_STRTAB not in tags or elf.DT_TEXTREL in tags)
-        or any(tag == elf.DT_FLAGS and value & elf.DF_TEXTREL for tag, value in rows)
-        or not tags.keys().isdisjoint(elf.UNREAD_ENCODINGS)
+    return (elf.DT_STRTAB not in tags or elf.DT_TEXTREL in tags) or any(
+        tag == elf.DT_FLAGS and value & elf.DF_TEXTREL for tag, value in rows
     )

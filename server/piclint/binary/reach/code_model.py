@@ -131,7 +131,7 @@ class _Object:
 
     def _uses(self) -> Iterator[Use]:
         for table in self.image.sections:
-            section = self.sections.get(table.info) if table.type == elf.SHT_RELA else None
+            section = self.sections.get(table.info) if table.type in (elf.SHT_RELA, elf.SHT_CREL) else None
             if section is None or section.content is not Content.CODE:
                 continue
             previous = None
