@@ -27,6 +27,7 @@ from piclint.model.references import Field, Reference
 from piclint.model.statement import Operand, Statement
 from piclint.model.symbols import GOT_SYMBOL, Binding, Kind, Relocation, Shape, Symbol, Use
 from piclint.model.traced import Traced
+from piclint.platforms import PLATFORMS
 from piclint.targets.base import Target
 
 # The linker defines these in the module that names them.
@@ -123,7 +124,7 @@ class Predictor:
         if field.settled_in_section and in_same_section and not address.symbol.weak:
             return None
         field = replace(field, pc_relative=True) if subtracted else field
-        spelling = self._target.relocation(field, total.modifier)
+        spelling = PLATFORMS[self._target.object_format].relocation(self._target, field, total.modifier)
         if spelling is None:
             self.unread.append((field.item, f"`{readable(field.item.text.text)}` has an unknown modifier"))
             return None

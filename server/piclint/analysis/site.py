@@ -25,7 +25,9 @@ from piclint.model.references import Reference
 from piclint.model.statement import AssemblyFile, Form, Operand, Statement
 from piclint.model.symbols import Binding, Linkage, Symbol
 from piclint.model.traced import Traced
-from piclint.platforms.elf.judge import Verdict, binds_locally, heeds_binding, judge, linked
+from piclint.platforms import PLATFORMS
+from piclint.platforms.base import Objection, Platform
+from piclint.platforms.elf.judge import Verdict, heeds_binding
 from piclint.targets.base import Target
 from piclint.targets.operations import LoadStoreProcessor
 
@@ -83,6 +85,10 @@ class Site:
     is_doubted: bool = False  # it stands under a condition on unknown macros
     facts: dict[object, object] = field(default_factory=dict)  # for `once_per_site`
 
+    @property
+    def platform(self) -> Platform:
+        return PLATFORMS[self.target.object_format]
+
     @cached_property
     def dialect(self) -> Dialect:
         if isinstance(self.statement, AssemblyFile):
@@ -111,16 +117,33 @@ class Site:
         return refusals(self.statement, self.listing, self.target)
 
     @cached_property
+    def objections(self) -> dict[Reference, Objection]:
+        """The references that are spelt for another platform."""
+        found = ((each, self._objection(each)) for each in self.references if not self.build.is_elf)
+        return {reference: objection for reference, objection in found if objection}
+
+    def _objection(self, reference: Reference) -> Objection | None:
+        symbol = reference.symbol
+        label = self.symbols.label(symbol.name)
+        # A function, or a name that is not known, may lie in this section, and a numeric label mostly does.
+        may_be_code = symbol.function and symbol.defined
+        is_unseen = symbol.binding is Binding.UNKNOWN and self.statement.form is not Form.FILE
+        is_near = may_be_code or is_unseen or (symbol.defined and symbol.source_name is None)
+        if label and not symbol.name[0].isdigit():
+            is_near = label.section == reference.item.section
+        return self.platform.objection(reference, is_near, self.build)
+
+    @cached_property
     def verdicts(self) -> list[tuple[Reference, Verdict]]:
         """The references that a linker would refuse."""
         addresses = (r for r in self.references if not (self.header_missing and is_used_as_constant(r)))
-        judged = ((r, self.verdict(r)) for r in addresses)
+        judged = ((r, self.verdict(r)) for r in addresses if r not in self.objections)
         return [(reference, verdict) for reference, verdict in judged if verdict is not None]
 
     def verdict(self, reference: Reference) -> Verdict | None:
         relocation, symbol = reference.relocation, reference.symbol
         is_asked = heeds_binding(relocation, self.build)
-        return judge(relocation, self.linked(symbol) if is_asked else symbol, self.build)
+        return self.platform.judge(relocation, self.linked(symbol) if is_asked else symbol, self.build)
 
     @cached_property
     def usage(self) -> Usage:
@@ -158,14 +181,14 @@ class Site:
 
     def linked(self, symbol: Symbol) -> Symbol:
         """As the linker sees it. The compiler and the assembler know only what the unit says."""
-        found = linked(symbol, self.linkage)
+        found = self.platform.linked(symbol, self.linkage)
         # A macro from the missing header may make another name of it.
         return (
             symbol if found.foreign and self.header_missing and symbol.binding is Binding.UNKNOWN else found
         )
 
     def binds_locally(self, symbol: Symbol) -> bool:
-        return binds_locally(self.linked(symbol), self.build)
+        return self.platform.binds_locally(self.linked(symbol), self.build)
 
     def spelt(self, assembly: str) -> str:
         """Assembly text as this statement's template must write it."""

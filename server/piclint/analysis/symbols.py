@@ -24,7 +24,11 @@ def is_private_label(name: str) -> bool:
 class Symbols:
     """Notes each answer that it gives, so that a memo can tell in which other units a result holds."""
 
-    def __init__(self, listings: Sequence[Listing], declarations: "Declarations | Symbols") -> None:
+    def __init__(
+        self, listings: Sequence[Listing], declarations: "Declarations | Symbols", prefix: str = ""
+    ) -> None:
+        """`prefix` is what the compiler puts before a C name."""
+        self._prefix = prefix
         self._listings = listings
         self._declarations = declarations
         self._resolved: dict[str, Symbol] = {}
@@ -62,7 +66,7 @@ class Symbols:
         # Each listing holds the assignments of those before it.
         if isinstance(self._listings[-1].assignments.get(name), Number):
             return Symbol(name, Binding.CONSTANT, defined=True)
-        declared = None if is_private_label(name) else self._declarations.symbol(name)
+        declared = None if is_private_label(name) else self._declared(name)
         symbol = declared or Symbol(name, Binding.LOCAL if is_private_label(name) else Binding.UNKNOWN)
         attributes = self._attributes.get(name, frozenset())
         if name in self._labels or "common" in attributes:
@@ -70,6 +74,13 @@ class Symbols:
         if "hidden" in attributes:
             symbol = replace(symbol, binding=Binding.LOCAL)
         return replace(symbol, weak=True) if "weak" in attributes else symbol
+
+    def _declared(self, name: str) -> Symbol | None:
+        if self._prefix and name.startswith(self._prefix):
+            symbol = self._declarations.symbol(name.removeprefix(self._prefix))
+            if symbol and not symbol.renamed:
+                return replace(symbol, name=name)
+        return self._declarations.symbol(name)
 
     def _defined_in_assembly(self, symbol: Symbol, attributes: frozenset[str]) -> Symbol:
         label = self._labels.get(symbol.name)

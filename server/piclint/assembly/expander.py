@@ -42,7 +42,11 @@ class Expander:
         self._choices = 0  # counts what may make one round of a repeat longer than the next
 
     def statements_of(self, text: Traced) -> Iterator[Traced]:
-        return split_statements(without_comments(text, self.recorder.target.comment))
+        target = self.recorder.target
+        code = without_comments(text, target.comment)
+        if target.separator != ";":
+            code = code.overlaid(code.text.replace(target.separator, ";".ljust(len(target.separator))))
+        return split_statements(code)
 
     def run(self, statements: Iterable[Traced]) -> bool:
         """Returns False if `.exitm`, `.end` or another machine's code cut the statements short."""

@@ -22,7 +22,8 @@ _HARMLESS = re.compile(
     |end[mr]|exitm|end|linkonce|vtable_\w+|bundle_\w+|(gnu_|eabi_)?attribute|addrsig\w*|subsections_via_symbols
     |(att|intel)_(syntax|mnemonic)|code(16(gcc)?|32|64)?|arch\w*|object_arch|cpu|fpu|option|syntax|arm|thumb\w*
     |force_thumb|ltorg|pool|unreq|fn(start|end)|cantunwind|personality\w*|handlerdata|v?save|setfp|movsp|pad
-    |unwind_raw|tlsdesc\w+|variant_(pcs|cc))""",
+    |weak_(definition|reference|def_can_be_hidden)|no_dead_strip|alt_entry|build_version|\w+_version_min|loh
+    |(end_)?data_region|zerofill|def|scl|endef|rva|secrel32|secidx|unwind_raw|tlsdesc\w+|variant_(pcs|cc))""",
     re.VERBOSE,
 )
 

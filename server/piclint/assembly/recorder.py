@@ -36,12 +36,13 @@ from piclint.model.statement import Form, Statement
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
 from piclint.model.wording import by_object
+from piclint.platforms import PLATFORMS
 from piclint.targets.base import Target
 from piclint.targets.foreign import has_x86_register
 
 _ATTRIBUTES = {
     **dict.fromkeys([".globl", ".global"], ("global",)),
-    **dict.fromkeys([".hidden", ".internal", ".protected"], ("hidden",)),
+    **dict.fromkeys([".hidden", ".internal", ".protected", ".private_extern"], ("hidden",)),
     ".weak": ("global", "weak"),
     ".local": ("local",),
     ".comm": ("global", "common"),
@@ -71,6 +72,7 @@ class Recorder:
         self._before = context
         self.statement = statement
         self.target = target
+        self._platform = PLATFORMS[target.object_format]
         self.conditionals = Conditionals()
         self.budget = Budget(len(statement.template.text))
         self.whole_file = statement.form is Form.FILE
@@ -196,10 +198,16 @@ class Recorder:
     def directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text
         first, _, rest = (part.strip() for part in argument.partition(","))
+        objection = self._platform.refused_directive(word, argument)
+        if objection and not self.conditionals.doubtful:
+            self.refusals.append(Refusal(line.text, objection.message, objection.help))
         if word in self.target.data_sizes:
             self._data(line)
         elif word in SECTION_DIRECTIVES:
-            self.sections = self.sections.after(word, argument)
+            named = self._platform.section(argument) if word in (".section", ".pushsection") else None
+            self.sections = self.sections.after(word, argument, named)
+        elif word in self._platform.section_directives:
+            self.sections = self.sections.after(word, argument, self._platform.section_directives[word])
         elif word in _ASSIGNMENTS and rest:
             self.assign(first, rest, line)
         elif word in _ATTRIBUTES:

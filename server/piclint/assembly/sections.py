@@ -33,14 +33,15 @@ class Sections:
     stack: tuple[tuple[Section, Section], ...] = ()
     declared: frozenset[Section] = frozenset()  # a section keeps the flags that it was first given
 
-    def after(self, directive: str, argument: str) -> "Sections":
+    def after(self, directive: str, argument: str, named: Section | None = None) -> "Sections":
+        """`named` is the section, if the platform has said which it is."""
         if directive == ".popsection":
             return Sections(*self.stack[-1], self.stack[:-1], self.declared) if self.stack else self
         if directive == ".previous":
             return replace(self, current=self.previous, previous=self.current)
         if directive == ".subsection":
             return replace(self, previous=self.current)
-        section = self._named(argument if directive.endswith("section") else directive)
+        section = named or self._named(argument if directive.endswith("section") else directive)
         stack = (*self.stack, (self.current, self.previous)) if directive == ".pushsection" else self.stack
         declared = self.declared if section in self.declared else self.declared | {section}
         return Sections(section, self.current, stack, declared)

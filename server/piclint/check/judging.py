@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -11,6 +12,7 @@ from piclint.check.fitting import Verdicts, on_plausible_targets
 from piclint.check.jobs import Job, Result
 from piclint.check.ledger import Ledger, live_lines
 from piclint.check.readings import known
+from piclint.check.systems import in_branches, system_builds
 from piclint.check.units import Units
 from piclint.check.verdicts import Verdict
 from piclint.check.views import View
@@ -57,9 +59,30 @@ class Judging:
         if "target" in job.builds[0].assumed:
             verdicts = on_plausible_targets(verdicts, job.path, self._rejected, self._tried)
         conclude(job, self._verdicts, verdicts, result)
+        if "target" in job.builds[0].assumed:
+            for builds in system_builds(job.builds, self._barring_names()):
+                self._judge_branches(builds)
         self._drop_overtaken(result.ledger)
         result.left_out = {edge for edge in result.left_out if edge[1] not in result.included}
         return result
+
+    def _barring_names(self) -> set[str]:
+        """The macros that keep every variant so far from some asm."""
+        left = {each.arm: (doubts, each) for doubts, each in self._ruled_out if each.arm not in self._taken}
+        return {name for doubts, each in left.values() for name in doubts.names_behind(doubts.barring(each))}
+
+    def _judge_branches(self, builds: tuple[Build, ...]) -> None:
+        """Reads the unit again for one system, and keeps what only that builds."""
+        job, result = replace(self._job, builds=builds), self._result
+        omissions, unchecked = set(result.ledger.omissions), list(result.unchecked)
+        other = Judging(job, self._units, self._is_wanted)
+        other._result = result
+        other._read()
+        # What it cannot take is another system's, and is accounted for already.
+        result.ledger.omissions = omissions | {e for e in result.ledger.omissions if isinstance(e, Unchecked)}
+        result.unchecked = unchecked
+        own = in_branches(other._verdicts, self._verdicts, self._taken, other._taken)
+        conclude(job, own, on_plausible_targets(own, job.path, other._rejected, other._tried), result)
 
     def verdicts(self) -> tuple[list[Verdict], set[str]]:
         """All that do not stop at `#error`, whether they suit their target or not; and the included files."""

@@ -9,6 +9,7 @@ from piclint.languages import C, language_of
 from piclint.model.build import Build, Link
 from piclint.model.findings import Finding
 from piclint.model.wording import counted, listed, sampled
+from piclint.platforms import machine_name
 from piclint.project.files import shown_path
 from piclint.targets import TARGETS
 
@@ -37,7 +38,8 @@ def _is_unfit_for_library(plan: Plan, path: str) -> bool:
 
 def _build_note(builds: list[Build], plan: Plan) -> str:
     database = listed(map(shown_path, plan.databases))
-    targets = listed(name for name in TARGETS if any(build.target == name for build in builds))
+    in_order = sorted(builds, key=lambda build: (not build.is_elf, list(TARGETS).index(build.target)))
+    targets = listed(dict.fromkeys(map(machine_name, in_order)))
     if any("target" in build.assumed for build in builds):
         targets += " (guessed; state it with --target)"
     link = listed(sorted({build.link.product for build in builds}), "or")

@@ -7,7 +7,7 @@ from functools import partial
 
 from piclint.check.jobs import Job
 from piclint.check.linkage.facts import Knowledge
-from piclint.languages import language_of
+from piclint.languages import NASM, PASCAL, language_of
 from piclint.languages.dialects import UNREAD_SUFFIXES, unread_language
 from piclint.model.findings import Omission, Report, Skipped, Unchecked
 from piclint.model.source import Files, InputError, LimitError
@@ -21,6 +21,8 @@ from piclint.project.files import nearness
 from piclint.project.includers import Includers
 from piclint.project.settings import Settings
 from piclint.rules import RULES
+
+_ELF_ONLY = "it is built for Windows or Darwin, and piclint judges NASM and Pascal for ELF only"
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,10 @@ class Plan:
                     path, None, "it lies in the folder of a machine or system that is not being checked"
                 )
                 continue
+            if language_of(path) in (NASM, PASCAL) and not all(build.is_elf for build in builds):
+                self.refused[path] = Unchecked(path, None, _ELF_ONLY)
+                if not (builds := tuple(build for build in builds if build.is_elf)):
+                    continue
             jobs[Job(path, builds, rules, self._proposes_fixes)] = None
             if command is not None:
                 self._commands.setdefault((path, builds), command)

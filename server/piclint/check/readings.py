@@ -21,7 +21,7 @@ from piclint.model.findings import Finding, Unchecked
 from piclint.model.memo import Memo
 from piclint.model.source import LimitError, Place, encode
 from piclint.model.statement import Statement
-from piclint.targets import TARGETS
+from piclint.platforms import target_of
 from piclint.targets.base import Target
 
 _serials = count(1)
@@ -98,7 +98,7 @@ def keyed(statements: Iterable[Statement]) -> dict[int, Statement]:
 
 def readings(statements: Iterable[Statement], build: Build) -> Iterator[Reading]:
     """Each goes on where the one before it left the assembler."""
-    target = TARGETS[build.target]
+    target = target_of(build)
     context = initial_context(target, build)
     for statement in statements:
         memo, before = known(statement).readings, {"context": context}

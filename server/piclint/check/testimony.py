@@ -10,6 +10,8 @@ from piclint.check.judging import Judging
 from piclint.check.units import Units
 from piclint.check.verdicts import Verdict
 from piclint.model.build import Build, Macros
+from piclint.model.compiler import Compiler
+from piclint.platforms import PLATFORMS
 from piclint.targets import TARGETS
 
 # What the compiler settles, so that no variant tries it. The first name is the one that code tests.
@@ -26,7 +28,7 @@ def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
     dropped = {name for name, value in stated.macros if name in tested and value is not None}
     unit = "" if job.path in (job.only or ()) else f" in `{os.path.basename(job.path)}`"
     for build, how in _builds(job, tested).items():
-        alike = (each for each in job.builds if each.target == build.target)
+        alike = (each for each in job.builds if _is_alike(each, build))
         units.judged_as = replace(next(alike, build), assumed=build.assumed)
         verdicts, included = Judging(replace(job, builds=(build,)), units, is_wanted).verdicts()
         result.included |= included
@@ -42,6 +44,10 @@ def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
     return result
 
 
+def _is_alike(one: Build, other: Build) -> bool:
+    return (one.target, one.compiler.object_format) == (other.target, other.compiler.object_format)
+
+
 def _builds(job: Job, tested: frozenset[str]) -> dict[Build, str]:
     """Each with the words that complete "built ..."."""
     builds: dict[Build, str] = {}
@@ -54,7 +60,10 @@ def _builds(job: Job, tested: frozenset[str]) -> dict[Build, str]:
         words = TARGETS[stated.target].words
         for target in job.witness_on or ():
             if TARGETS[target].words & words:
-                builds.setdefault(replace(free, target=target), f"for {target}")
+                # Mach-O and PE are not judged on every target, and ELF stands in for them there.
+                is_judged = target in PLATFORMS[free.compiler.object_format].targets
+                compiler = free.compiler if is_judged else Compiler()
+                builds.setdefault(replace(free, target=target, compiler=compiler), f"for {target}")
         for how, settled in _OTHER_COMPILATIONS.items():
             if settled[0][0] in tested and how != ("by clang" if stated.clang else "by gcc"):
                 builds.setdefault(replace(free, macros=macros + settled), how)

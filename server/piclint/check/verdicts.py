@@ -51,6 +51,7 @@ class Verdict:
         self.fit = fit = reading.fit
         self.not_for = _ruled_out(statement, reading) if "target" in view.build.assumed else set()
         self.is_file = statement.form is Form.FILE and not isinstance(statement, PascalBlock)
+        self.is_partial = False  # it speaks only of one system's arms, in text that others build too
         self.is_unused = statement.unused
         self.place: Place = statement.keyword.origin.outermost.place
         self.keywords: list[Span] = [] if self.is_file else statement.keyword.origin.spans
@@ -67,6 +68,7 @@ class Verdict:
         self.is_read_in_full = _is_read_in_full(listing)
         self.refusals = len(refusals(statement, listing, target)) if fit is Fit.REFUSED else 0
         self.suits_a_sibling = fit is Fit.REFUSED and suits_a_sibling(statement, listing, target)
+        self.suits_32_bits = not view.build.is_elf and not refusals(statement, listing, TARGETS["i386"])
         is_anothers = fit is Fit.FOREIGN or self.suits_a_sibling
         self.may_be_dropped = (
             is_anothers and "target" not in view.build.assumed and _may_not_be_assembled(statement, view)

@@ -20,11 +20,11 @@ from piclint.model.assembly import names_in
 from piclint.model.build import Build, Macros
 from piclint.model.statement import Body, Statement
 from piclint.model.symbols import Linkage
+from piclint.platforms import PLATFORMS
 from piclint.preprocessor.macros import word_set
 from piclint.rules import RULES
 from piclint.rules.base import Rule
 from piclint.rules.findings import findings_of
-from piclint.targets import TARGETS
 
 _SUPPLY = "supply it with -I, -D or -p"
 
@@ -56,7 +56,9 @@ class View:
 
     @cached_property
     def symbols(self) -> Symbols:
-        return Symbols([reading.listing for _, reading in self.statements.values()], self.unit.declarations)
+        listings = [reading.listing for _, reading in self.statements.values()]
+        prefix = PLATFORMS[self.build.compiler.object_format].symbol_prefix
+        return Symbols(listings, self.unit.declarations, prefix)
 
     def site(self, key: int) -> Site:
         def counterpart(macros: Macros) -> Statement | None:
@@ -64,7 +66,7 @@ class View:
             return self._variant(macros).get(key)
 
         statement, reading = self.statements[key]
-        target = TARGETS[self.build.target]
+        target = reading.target
         return Site(
             statement,
             reading.listing,

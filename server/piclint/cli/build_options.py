@@ -24,7 +24,8 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         type=_argument(target_name),
-        help=f"{', '.join(TARGETS)}; may be repeated (default: each that the code could be built for)",
+        help=f"{', '.join(TARGETS)}, or a triple such as arm64-apple-ios; may be repeated "
+        "(default: each that the code could be built for)",
     )
     add_link_options(parser)
     parser.set_defaults(symbolic=None)  # piclint.toml may say

@@ -31,6 +31,7 @@ _COMPILERS_OWN = re.compile(
 _OTHER_COMPILERS_AND_SYSTEMS = re.compile(
     r"""_*(clang|llvm|INTEL_(LLVM_)?COMPILER|IC[CL]|ECC|BORLANDC|TURBOC|WATCOMC|TINYC|SUNPRO|IBMC(PP)?|xl[cC]|PGI|NVCC
         |NVCOMPILER|CUDA(CC|_ARCH)|IAR|ICC\w+|CC_ARM|ARMCC|KEIL|TI|ghs|DECC|DMC|MWERKS|HP_a?[cC]+|LCC|PCC|CHERI|SDCC
+        |linux|gnu_linux|unix
         |CPROVER|COVERITY|CHECKER|APPLE|MACH|ANDROID|\w+BSD|DragonFly|sun|SVR4|svr4|hpux|AIX|sgi|osf|HAIKU|BEOS|QNX\w*
         |Fuchsia|EMSCRIPTEN|DJGPP|EMX|MSDOS|MVS|VMS|VXWORKS|vxworks|SYMBIAN32|native_client|minix|INTERIX|WIN\w*|GNU__
         |MINGW\w*|arm64e?|ARMEB|AARCH64EB|FDPIC|alpha|sh|SH\d\w*|arc|vax|tile\w*|cris|m[c6]\w*\d\w*|POWER\w*|zarch|VEC

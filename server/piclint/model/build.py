@@ -1,10 +1,10 @@
 """What is being built, as far as piclint knows or assumes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TypeAlias
 
-from piclint.model.compiler import Compiler
+from piclint.model.compiler import Compiler, ObjectFormat
 
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
@@ -80,4 +80,20 @@ class Build:
 
     @property
     def needs_pic(self) -> bool:
-        return self.link is not Link.EXE
+        return self.link is not Link.EXE or not self.is_elf
+
+    @property
+    def is_elf(self) -> bool:
+        return self.compiler.object_format is ObjectFormat.ELF
+
+    def on(self, compiler: Compiler) -> "Build":
+        """For that compiler's system. Some have no compiler but clang, and some no code but PIC."""
+        object_format = compiler.object_format
+        is_arm_windows = object_format is ObjectFormat.PE and self.target == "aarch64"
+        only_clang = object_format is ObjectFormat.MACH_O or is_arm_windows or compiler.is_msvc
+        return replace(
+            self,
+            compiler=compiler,
+            clang=self.clang or only_clang or (compiler.is_android and not self.configured),
+            assumed=self.assumed if object_format is ObjectFormat.ELF else self.assumed - {"pic"},
+        )

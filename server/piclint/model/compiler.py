@@ -1,7 +1,18 @@
 """The compiler of a recorded command."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+
+_APPLE = re.compile(r"apple|(darwin|macosx?|ios|tvos|watchos|xros)[\d.]*")
+_WINDOWS = re.compile(r"mingw\w*|cygwin|msys|windows|win32|msvc[\d.]*|uefi")
+
+
+class ObjectFormat(StrEnum):
+    ELF = "elf"
+    MACH_O = "macho"
+    PE = "pe"
 
 
 @dataclass(frozen=True)
@@ -12,6 +23,18 @@ class Compiler:
     system: tuple[str, ...] = ()  # the triple's other parts, such as `linux` and `android24`
     version: int | None = None  # the major one, if its name tells
     flags: tuple[str, ...] = ()  # those besides -m that bear on predefined macros, the link or a fix
+
+    @property
+    def object_format(self) -> ObjectFormat:
+        if any(map(_APPLE.fullmatch, self.system)):
+            return ObjectFormat.MACH_O
+        return ObjectFormat.PE if any(map(_WINDOWS.fullmatch, self.system)) else ObjectFormat.ELF
+
+    @property
+    def is_msvc(self) -> bool:
+        """Whether it follows Microsoft's ABI, and not MinGW's or Cygwin's."""
+        is_gnu = any(part.startswith(("mingw", "gnu", "cyg", "msys")) for part in self.system)
+        return self.object_format is ObjectFormat.PE and not is_gnu
 
     @property
     def is_android(self) -> bool:

@@ -33,6 +33,8 @@ class Symbol:
     source_name: str | None = None  # how the source language spells it; None for an assembler label
     static: bool = False
     protected: bool = False
+    imported: bool = False  # declared `dllimport`
+    renamed: bool = False  # an asm label gives its name
     size: int | None = None  # in bytes on a 64-bit target; None behind a struct, a typedef or an open bound
     array: bool = False
     const: bool = False

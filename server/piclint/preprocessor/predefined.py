@@ -6,7 +6,7 @@ from functools import lru_cache
 from piclint.model.build import Build, Link, SearchPath
 from piclint.model.compiler import Compiler, last_of
 from piclint.model.predefined import Predefined
-from piclint.platforms.elf import systems
+from piclint.platforms import systems
 from piclint.preprocessor import compiler_macros
 from piclint.preprocessor.macros import Macro, built_in
 from piclint.targets import TARGETS
@@ -49,7 +49,7 @@ def initial_macros(build: Build, language: str) -> dict[str, Macro | None]:
 @lru_cache(maxsize=64)
 def predefined(build: Build, language: str) -> Predefined:
     """The compiler's own."""
-    compiler = build.compiler if build.configured else Compiler()
+    compiler = build.compiler if build.configured else Compiler(system=build.compiler.system)
     return _predefined(replace(build, compiler=compiler, macros=(), search=SearchPath()), language)
 
 
@@ -60,7 +60,7 @@ def _predefined(build: Build, language: str) -> Predefined:
         _EVERYWHERE | (_CLANG if build.clang else _GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
     )
     macros.values |= {**usual, **target.macros}
-    systems.predefine(macros, build.compiler)
+    systems.predefine(macros, build)
     _define_pic(macros, build)
     macros.define_if(build.optimised is not False, "__OPTIMIZE__")
     is_big = build.configured and target.is_big_endian(build)
@@ -90,7 +90,7 @@ def _define_pic(macros: Predefined, build: Build) -> None:
     flag = last_of(build.compiler.flags, "-fpic", "-fpie", "-fPIC", "-fPIE")
     level = 1 if flag.islower() else 2
     macros.define_if(build.needs_pic, "__PIC__ __pic__", level)
-    macros.define_if(build.link is Link.PIE, "__PIE__ __pie__", level)
+    macros.define_if(build.link is Link.PIE and build.is_elf, "__PIE__ __pie__", level)
 
 
 def _sizes(pointer: int) -> dict[str, str]:

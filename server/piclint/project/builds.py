@@ -1,16 +1,20 @@
 """The builds to check a file under: from the settings first, then the database, then by guessing."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
 from piclint.languages import NASM, language_of
 from piclint.model.build import Build, CodeModel, Link, SearchPath
-from piclint.project.compilers import UnsupportedBuildError
+from piclint.model.compiler import Compiler
+from piclint.platforms.systems import is_named
+from piclint.project.compilers import OtherPlatformError, UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
 from piclint.project.settings import Settings
 from piclint.project.tree import Tree
+from piclint.project.triples import StatedTarget, stated_target
 from piclint.targets import TARGETS
 
 
@@ -37,23 +41,41 @@ class Project:
 
         Raises `UnsupportedBuildError` or `InputError`.
         """
-        known = command or (self.database.nearest(path) if self.database else None)
-        if known is not None:
-            build = known.build
-            if command is None and (build.language or "").startswith("assembler"):  # its suffix says more
-                build = replace(build, language=None)
-            if command is None and language_of(path) is NASM:  # a C compiler's macros are not the assembler's
-                build = replace(build, configured=False, macros=(), search=self._guessed_search(build.target))
-            return tuple(_settled(build, target, settings) for target in settings.targets or (build.target,))
+        stated = [stated_target(each) for each in settings.targets]
+        build = self._recorded(path, command, bool(stated))
+        if build is not None:
+            return tuple(_settled(build, each, settings) for each in stated or [StatedTarget(build.target)])
         allowed = self.tree.targets_for(os.path.dirname(path))
         if allowed is None or (named and (settings.targets or not allowed)):
             allowed = tuple(TARGETS)
         assumed = frozenset(["link"] if settings.targets else ["link", "target"])
         return tuple(
-            _settled(Build(target, assumed=assumed, search=self._guessed_search(target)), target, settings)
-            for target in settings.targets or TARGETS
-            if target in allowed
+            _settled(
+                Build(each.name, assumed=assumed, search=self._guessed_search(each.name)), each, settings
+            )
+            for each in stated or map(StatedTarget, TARGETS)
+            if each.name in allowed or (not allowed and self._is_in_folder_of(each, path))
         )
+
+    def _recorded(self, path: str, command: Command | None, has_target: bool) -> Build | None:
+        known = command or (self.database.nearest(path) if self.database else None)
+        if known is None:
+            return None
+        try:
+            build = known.build
+        except OtherPlatformError:
+            if has_target:
+                return None
+            raise
+        if command is None and (build.language or "").startswith("assembler"):  # its suffix says more
+            build = replace(build, language=None)
+        if command is None and language_of(path) is NASM:  # a C compiler's macros are not the assembler's
+            build = replace(build, configured=False, macros=(), search=self._guessed_search(build.target))
+        return build
+
+    def _is_in_folder_of(self, target: StatedTarget, path: str) -> bool:
+        words = re.findall("[A-Za-z0-9]+", os.path.dirname(path).removeprefix(self.tree.top))
+        return any(is_named(Compiler(system=target.system), word) for word in words)
 
     def lacks_pic(self, path: str) -> bool:
         """Whether the database compiles the file, and never for a shared library. Raises `InputError`."""
@@ -73,14 +95,13 @@ class Project:
 
 
 @cache
-def _settled(build: Build, target: str, settings: Settings) -> Build:
+def _settled(build: Build, target: StatedTarget, settings: Settings) -> Build:
     """The build with what the user stated laid over it."""
     code_model = settings.code_model or build.code_model
     link = settings.link or (Link.EXE if settings.code_model is CodeModel.KERNEL else None)
-    return replace(
+    settled = replace(
         build,
-        target=target,
-        compiler=build.compiler if target == build.target else replace(build.compiler, machine=""),
+        target=target.name,
         link=link or build.link,
         assumed=build.assumed - {"link", "pic"} if link else build.assumed,
         symbolic=bool(settings.symbolic),
@@ -90,3 +111,12 @@ def _settled(build: Build, target: str, settings: Settings) -> Build:
         macros=build.macros + settings.macros,
         search=replace(build.search, user=settings.include_folders + build.search.user),
     )
+    return settled.on(_compiler(build, target, bool(settings.targets)))
+
+
+def _compiler(build: Build, target: StatedTarget, is_stated: bool) -> Compiler:
+    """An instruction set that is stated without a system means ELF."""
+    compiler = build.compiler
+    if target.system or (is_stated and not build.is_elf):
+        return replace(compiler, machine=target.machine, system=target.system)
+    return compiler if target.name == build.target else replace(compiler, machine="")

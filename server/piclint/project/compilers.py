@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
+from piclint.model.compiler import Compiler
+from piclint.platforms import PLATFORMS
 from piclint.targets import TARGETS, find_target
 from piclint.targets.base import Target
 from piclint.targets.foreign import has_foreign_flag, is_foreign_word
@@ -20,6 +22,7 @@ _NAME = re.compile(
 _BUILT_ON_CLANG = ("icx", "icpx", "zig")
 _SYSTEM_WORD = re.compile(r"linux|elf|none|unknown|pc|\w*(eabi(hf)?|bsd[\d.]*)|rtems[\d.]*")
 _NOT_ELF = re.compile(r"mingw|cygwin|msys|windows|win32|msvc|uefi|darwin|apple|macos|\bios")
+_NOT_64_BITS = "it is built for Windows or Darwin, which piclint judges only on x86-64 and AArch64"
 
 
 class UnsupportedBuildError(Exception):
@@ -28,6 +31,10 @@ class UnsupportedBuildError(Exception):
 
 class OtherMachineError(UnsupportedBuildError):
     """Unlike the others, this leaves no doubt that the unit is none of piclint's business."""
+
+
+class OtherPlatformError(UnsupportedBuildError):
+    """A stated target takes the place of such a command."""
 
 
 class Program(NamedTuple):
@@ -77,15 +84,18 @@ def _target_of(machine: str) -> Target | None:
     return next(named, None) or find_target(machine)
 
 
-def target_for(triple: str, machine_flags: Sequence[str], is_elf: bool) -> str:
+def target_for(triple: str, machine_flags: Sequence[str]) -> str:
     """Raises `UnsupportedBuildError`."""
-    if not is_elf or _NOT_ELF.search(triple):
-        raise UnsupportedBuildError("it is built for Windows or Darwin, and piclint judges ELF builds only")
+    if _NOT_ELF.match(triple):  # as in mingw32-gcc
+        raise OtherPlatformError(_NOT_64_BITS)
     machine = triple.partition("-")[0] or _native_machine(machine_flags)
     if target := _target_of(machine):
         machine = target.machine_under(triple, machine_flags)
     if machine not in TARGETS:
         raise OtherMachineError(f"it is built for {machine}, which piclint does not support")
+    platform = PLATFORMS[Compiler(system=tuple(triple.split("-")[1:])).object_format]
+    if machine not in platform.targets:
+        raise OtherPlatformError(_NOT_64_BITS)
     return machine
 
 

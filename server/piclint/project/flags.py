@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from piclint.model.build import Build, CodeModel, Link, Macros
 from piclint.model.compiler import Compiler, last_of, value_of
-from piclint.platforms.elf.systems import is_pic_by_default
+from piclint.platforms.systems import is_pic_by_default
 from piclint.project.command_words import as_compiler_words, without_launchers
-from piclint.project.compilers import Program, program_named, target_for
+from piclint.project.compilers import OtherPlatformError, Program, program_named, target_for
 from piclint.project.options import INPUT, Option, options_in
 from piclint.project.search_path import search_path
 
@@ -24,6 +24,9 @@ _LANGUAGES |= {name: name for name in ("assembler", "assembler-with-cpp")}
 _NASM = ("nasm", "yasm")
 _ASSEMBLY_SUFFIXES = (".s", ".S", ".sx")
 # The flags for `Compiler.flags`. The others are dropped, so that more units have equal builds.
+_APPLE_ONLY = re.compile(
+    r"^-m(macosx?|ios|iphoneos)[\w-]*-version-min=|^(-isysroot|--sysroot).*/(MacOSX|iPhone)"
+)
 _FIXED = "-ffixed-"
 _KEPT = re.compile(
     r"""-O.* | -std=.* | -pthread | -undef | -Wcast-qual
@@ -62,10 +65,7 @@ def _language(program: Program, options: list[Option], path: str) -> str | None:
 def _build(program: Program, options: tuple[Option, ...], language: str | None, folder: str) -> Build:
     flags, given = [flag for flag, _ in options], dict(options)
     machine_flags = tuple(flag for flag in flags if flag.startswith("-m"))
-    triple = given.get("-target", program.triple)
-    is_elf = not (
-        program.driver in ("cl", "clang-cl") or "-arch" in given or given.get("--driver-mode") == "cl"
-    )
+    triple = _triple(program, options)
     machine, *system = triple.split("-")
     compiler = Compiler(machine, tuple(system), program.version, tuple(filter(_KEPT.fullmatch, flags)))
     model = value_of(flags, "-mcmodel=")
@@ -73,8 +73,8 @@ def _build(program: Program, options: tuple[Option, ...], language: str | None, 
     if model == CodeModel.KERNEL or not (link or is_pic_by_default(compiler)):
         link = Link.EXE
     frame_pointer = last_of(flags, "-fomit-frame-pointer", "-fno-omit-frame-pointer")
-    return Build(
-        target=target_for(triple, machine_flags, is_elf),
+    build = Build(
+        target=target_for(triple, machine_flags),
         link=link or Link.PIE,
         assumed=frozenset(["link"] if link else ["link", "pic"]),
         code_model=CodeModel(model) if model in list(CodeModel) else CodeModel.SMALL,
@@ -91,6 +91,21 @@ def _build(program: Program, options: tuple[Option, ...], language: str | None, 
         fixed_registers=tuple(flag[len(_FIXED) :] for flag in flags if flag.startswith(_FIXED)),
         machine_flags=machine_flags,
     )
+    return build.on(compiler)
+
+
+def _triple(program: Program, options: tuple[Option, ...]) -> str:
+    given = dict(options)
+    if program.driver in ("cl", "clang-cl") or given.get("--driver-mode") == "cl":
+        raise OtherPlatformError(
+            "it is built for Windows with MSVC's flags, which are not read; state --target"
+        )
+    triple = given.get("-target", program.triple)
+    # Apple's own compiler has no triple in its name.
+    is_apples = "-arch" in given or any(_APPLE_ONLY.search(flag + value) for flag, value in options)
+    if is_apples and ("-arch" in given or not triple):
+        return f"{given.get('-arch', '')}-{triple.partition('-')[2] or 'apple-darwin'}"
+    return triple
 
 
 def _assembler_constants(options: Sequence[Option]) -> tuple[tuple[str, int], ...]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from piclint.model.build import CodeModel, Link, Macros
 from piclint.model.findings import Severity
+from piclint.project.triples import stated_target
 from piclint.rules import RULES
-from piclint.targets import TARGETS, find_target
 
 ALL_RULES = "all"
 
@@ -92,10 +92,9 @@ def rule_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def target_name(alias: str) -> str:
-    target = find_target(alias)
-    if target is None:
-        raise ValueError(f"unknown target {alias!r}; choose from {', '.join(TARGETS)}")
-    return target.name
+    """A triple stays as it is."""
+    stated = stated_target(alias)
+    return alias.lower() if stated.system else stated.name
 
 
 def major_version(text: str) -> int:

@@ -9,6 +9,7 @@ from piclint.fixes.x86.operands import as_operands, in_register
 from piclint.fixes.x86.rip_relative import rip_relative
 from piclint.fixes.x86.routine_base import from_routine_base
 from piclint.model.symbols import Kind
+from piclint.platforms import machine_name
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
@@ -20,9 +21,12 @@ def check(site: Site) -> Iterator[Fault]:
             continue
         if reference.kind is Kind.ABSOLUTE:
             outcome = "leaves a text relocation"
+        elif not site.build.is_elf:
+            outcome = "cannot be done in 32 bits"
         else:
             outcome = f"cannot be linked into {site.build.link.product}"
-        message = f"`{reference.symbol.name}` is addressed absolutely, which {outcome} on {site.target.name}"
+        machine = machine_name(site.build)
+        message = f"`{reference.symbol.name}` is addressed absolutely, which {outcome} on {machine}"
         yield reference_fault(reference, message, access_advice(site, RULE.name, reference), conditions)
 
 

@@ -8,7 +8,7 @@ from piclint.platforms.elf.judge import PREEMPTION_RULES
 
 def binding_cause(rule: str, symbol: Symbol, build: Build) -> Cause | None:
     """For a symbol as the link sees it. One from another module needs a repair at each use."""
-    if rule not in PREEMPTION_RULES or symbol.foreign or build.link is not Link.SHARED:
+    if rule not in PREEMPTION_RULES or symbol.foreign or build.link is not Link.SHARED or not build.is_elf:
         return None
     state = "is exported" if symbol.binding is Binding.EXPORTED else "is not known to be hidden"
     cure = f"give `{symbol.name}` hidden visibility, or link with -Bsymbolic and pass --symbolic"

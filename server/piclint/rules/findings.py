@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from piclint.analysis.site import Fault, Site
 from piclint.analysis.switches import curing_switch
+from piclint.fixes.portability import portable
 from piclint.model.assembly import with_operands
 from piclint.model.findings import MACRO_USE, Finding, Related, Severity
 from piclint.model.source import Place
@@ -37,6 +38,8 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
     conditions += (*dialect.doubts(rule.pic_only), *_doubts(rule, fault, site))
     rewrites = () if dialect.is_translated else rule.rewrites
     proposals = list(filter(None, (rewrite(site, fault) for rewrite in rewrites)))
+    if rewrites and not site.build.is_elf:
+        proposals = list(portable(proposals, site, fault))
     # What needs an `#if` comes last, and there too the better strategy comes first.
     proposals = [each for plain in proposals for each in (plain, plain.guarded) if each]
     return Finding(

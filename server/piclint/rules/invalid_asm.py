@@ -5,9 +5,11 @@ from piclint.analysis.fit import suits_a_sibling
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.strategy import by_hand, rewrite
+from piclint.fixes.portability import page_spelling
 from piclint.fixes.x86.addressing import set_mnemonic
 from piclint.model.assembly import Instruction, Refusal
 from piclint.model.statement import Form
+from piclint.platforms import machine_name
 from piclint.rules.base import Example, Rule
 from piclint.targets.x86 import X86
 from piclint.targets.x86.registers import is_register
@@ -23,6 +25,24 @@ def check(site: Site) -> Iterator[Fault]:
     for refusal in _telling_refusals(site) if own is None else own:
         message = f"{refusal.message}, so this does not build"
         yield Fault(refusal.text, message, refusal.help, _if_built_here(site) if own is None else ())
+    for reference, (message, advice, conditions) in site.objections.items():
+        message += f", so this does not work on {machine_name(site.build)}"
+        yield Fault(reference.text, message, advice, conditions, symbol=reference.symbol, reference=reference)
+    yield from _without_prefix(site) if site.platform.symbol_prefix else ()
+
+
+def _without_prefix(site: Site) -> Iterator[Fault]:
+    for reference in site.references:
+        symbol, name = reference.symbol, site.platform.symbol_prefix + reference.symbol.name
+        declared = None if reference.operand else site.symbols.symbol(symbol.name)
+        if declared is None or declared.renamed or site.symbols.label(symbol.name):
+            continue
+        if declared.source_name == symbol.source_name:  # and not `_x` for `x`, beside a C name `_x`
+            message = f"the compiler names it `{name}` on {site.platform.name}, so the link fails"
+            is_certain = symbol.defined and not reference.text.origin.expansions
+            condition = f"nothing in the build adds the `_`, or defines `{symbol.name}`"
+            advice = f"pass it as an operand, or write `{name}`"
+            yield Fault(reference.text, message, advice, () if is_certain else (condition,), symbol=symbol)
 
 
 def _telling_refusals(site: Site) -> list[Refusal]:
@@ -82,6 +102,9 @@ RULE = Rule(
         target, or a size suffix that contradicts its register, as in `movl x@GOTPCREL(%rip), %rax`.
         The tools then complain about a temporary file, far from the cause.
 
+        On Mach-O and Windows it also covers ELF's spellings, such as `:lo12:`, `@PLT` and `.type`, and on
+        Mach-O a C name without its leading underscore.
+
         When no target is stated, only a template that every plausible target refuses is reported.
     """,
     example=Example(
@@ -96,6 +119,11 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(mend_percents, widen_slot_load, by_hand("it is not known what the template is meant to say")),
+    rewrites=(
+        mend_percents,
+        widen_slot_load,
+        page_spelling,
+        by_hand("it is not known what the template is meant to say"),
+    ),
     pic_only=False,
 )

@@ -51,6 +51,8 @@ def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
 def takes_immediate(site: Site, operand: Operand, symbol: Symbol) -> bool:
     if operand.is_any_symbol:
         return True
+    if not site.build.is_elf and not symbol.imported:  # nothing is preempted
+        symbol = replace(symbol, binding=Binding.LOCAL)
     return site.target.takes_address(symbol, operand.constraint.text, site.build)
 
 
@@ -65,7 +67,9 @@ def reference_fault(
 
 
 def assembly_advice(site: Site, rule: str, reference: Reference) -> str:
-    return site.spelt(site.target.advice(rule, reference, site.binds_locally(reference.symbol)))
+    return site.spelt(
+        site.platform.advice(site.target, rule, reference, site.binds_locally(reference.symbol))
+    )
 
 
 def access_advice(site: Site, rule: str, reference: Reference) -> str:

@@ -17,6 +17,11 @@ def check(site: Site) -> Iterator[Fault]:
         symbol = site.linked(reference.symbol)
         if symbol.thread_local:
             continue
+        if not site.build.is_elf:
+            where = "it is imported from a DLL" if symbol.imported else "it may be in another library"
+            message = f"`{symbol.name}` is addressed relative to the PC, but {where}"
+            yield reference_fault(reference, message, access_advice(site, RULE.name, reference), conditions)
+            continue
         anchor = "the GOT" if reference.kind is Kind.GOT_RELATIVE else "the PC"
         is_exported = symbol.binding is Binding.EXPORTED
         why = "another module may override it" if is_exported else "it may be in another module"

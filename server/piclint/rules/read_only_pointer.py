@@ -9,13 +9,15 @@ from piclint.rules.linking import reference_fault, refused
 
 
 def check(site: Site) -> Iterator[Fault]:
+    product = site.build.link.product if site.build.is_elf else f"any {site.platform.name} image"
     for reference, conditions in refused(site, RULE.name):
         name, section = reference.symbol.name, reference.relocation.section
-        remedies = [] if section.writable else ['put it in `.section .data.rel.ro, "aw"`']
+        is_patchable = section.writable or site.platform.patches_read_only
+        remedies = [] if is_patchable else [f"put it in `{site.platform.pointer_section}`"]
         if reference.kind is Kind.ABSOLUTE:
             outcome = f"in the read-only section {section.name}, which leaves a text relocation"
         else:
-            outcome = f"in {reference.field.bits} bits, which cannot be linked into {site.build.link.product}"
+            outcome = f"in {reference.field.bits} bits, which cannot be linked into {product}"
             remedies.insert(0, f"store it with `{'.quad' if site.target.pointer_size == 8 else '.long'}`")
         advice = " and ".join(remedies)
         if site.binds_locally(reference.symbol):

@@ -56,7 +56,7 @@ def _has_red_zone(site: Site, registers: Registers) -> bool:
     flags = [flag for flag in site.build.machine_flags if flag in ("-mred-zone", "-mno-red-zone")]
     function, operands = site.statement.function, registers.operands
     is_ms_abi = function is not None and "ms_abi" in function.attributes
-    if registers.word != 8 or flags[-1:] == ["-mno-red-zone"] or is_ms_abi:
+    if registers.word != 8 or flags[-1:] == ["-mno-red-zone"] or is_ms_abi or not site.platform.has_red_zone:
         return False
     if {"redzone", "rsp"} & (operands.clobbers | operands.outputs):
         return False

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from piclint.model.assembly import Instruction, Listing, Refusal
 from piclint.model.build import Build
+from piclint.model.compiler import ObjectFormat
 from piclint.model.predefined import Predefined
 from piclint.model.references import Field, Reference
 from piclint.model.statement import Statement
@@ -63,6 +64,8 @@ class Target(ABC):
     feature_macros: str
     telltale: str  # registers that suggest that a text is written for it, as a regular expression
     comment: str  # the assembler's comments besides /* */, as a regular expression
+    separator = ";"  # between the statements of one line
+    object_format = ObjectFormat.ELF  # `platforms.target_of` makes copies for the others
     data_sizes: Mapping[str, int]
     has_dialects: bool = False  # whether templates may hold {one|another}
     # Whether naming _GLOBAL_OFFSET_TABLE_ gives its distance from the PC.

@@ -70,6 +70,10 @@ def harmless_command(source: str, build: Build, recorded: Command | None, cc: Se
     """
     if source.lower().endswith(_OTHER_LANGUAGES):  # their tools have other options that write files
         raise CompileError("only C, C++ and GNU assembler files are put to a compiler")
+    if not build.is_elf:
+        raise CompileError("only ELF objects are read")
+    if recorded is None and not build.compiler.is_gnu_linux:
+        raise CompileError("its system's compiler is not known; give a compile database")
     if recorded is None:
         folder, words = (
             os.path.dirname(source),

@@ -19,7 +19,7 @@ from piclint.analysis.registers.x86.steps import steps_of
 from piclint.analysis.registers.x86.touches import touches_of
 from piclint.model.assembly import Argument, Direct, Instruction, Item, Label
 from piclint.targets.x86.effects import FLAGS
-from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of
+from piclint.targets.x86.registers import GENERAL, family_of
 from piclint.targets.x86.widths import access_size, is_high_byte, register_size
 
 _LEAVES_WITH_SUBLEAVES = (4, 7, 0xB, 0xD, 0xF, 0x10, 0x12, 0x14, 0x17, 0x18, 0x1D, 0x1F, 0x8000001D)
@@ -65,7 +65,7 @@ class Registers(Usage):
 
     @cached_property
     def flow(self) -> Flow:
-        steps = steps_of(self._listing.items, self.operands, self.word)
+        steps = steps_of(self._listing.items, self.operands, self.word, self.processor.convention)
         return X86Flow(self._listing, steps, self.operands, self.in_function)
 
     def expected(self, apart_from: Container[Item] = ()) -> frozenset[Cell]:
@@ -150,7 +150,7 @@ class Registers(Usage):
 
     @cached_property
     def _at_exits(self) -> dict[int, frozenset[Cell]]:
-        convention, operands = CONVENTIONS[self.word], self.operands
+        convention, operands = self.processor.convention, self.operands
         everything = self.machine.followed | FLAGS
         flags = FLAGS if any(slot.constraint.flag for slot in operands.slots) else frozenset()
         kept = self.machine.general - convention.scratch

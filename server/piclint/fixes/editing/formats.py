@@ -9,7 +9,7 @@ from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.model.traced import Spelling
 
-_ELF_SPELLING = re.compile(
+ELF_SPELLING = re.compile(
     r"@(?:plt|gotoff|got|gottpoff|gotntpoff|indntpoff|n?tpoff|tls\w+)\b|_GLOBAL_OFFSET_TABLE_|[@%](?:function|object|progbits)"
     r"|\.(?:hidden|protected|size|pushsection|previous)\b|\.section\s+\.(?:rodata|note)|:(?:got|lo12)\w*:",
     re.IGNORECASE,
@@ -36,7 +36,7 @@ def _uses_elf(site: Site) -> bool:
     """
     statement = site.statement
     template, own = statement.template, branch_at(statement.origin.span)
-    found = [match.start() for match in _ELF_SPELLING.finditer(template.text)]
+    found = [match.start() for match in ELF_SPELLING.finditer(template.text)]
     found += [
         match.start(1) for match in re.finditer(r"\b[a-zA-Z]\w*(@GOTPCREL)", template.text, re.IGNORECASE)
     ]

@@ -19,7 +19,7 @@ from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Form
 from piclint.model.symbols import Use
-from piclint.targets.x86.registers import CONVENTIONS, family_of, general_families
+from piclint.targets.x86.registers import family_of, general_families
 
 PREFERRED = ("r11", "r10", "r9", "r8", "rcx", "rdx", "rax", "rsi", "rdi")
 
@@ -219,7 +219,7 @@ class Routine:
 
     def _restores_scratch(self) -> bool:
         """Whether it goes to the trouble of keeping what any function may destroy."""
-        scratch = CONVENTIONS[self._registers.word].scratch - {"rax"}
+        scratch = self._registers.processor.convention.scratch - {"rax"}
         steps = [step for step in map(self._registers.step_of, self.items) if step.stem]
         pops = (
             step
@@ -258,7 +258,7 @@ def dead_registers(site: Site, position: int, call: Reference | None = None) -> 
     routine, registers, convention = (
         code.routine_at(position),
         code.registers,
-        CONVENTIONS[code.registers.word],
+        code.registers.processor.convention,
     )
     prepared = _prepared_for(registers, position) if call else ()
     families = [family for family in general_families(registers.word) if family not in prepared]

@@ -22,7 +22,7 @@ from piclint.model.assembly import Item, Listing, Memory, Register
 from piclint.model.traced import StandIn
 from piclint.targets import TARGETS
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, general_families, sized_name
+from piclint.targets.x86.registers import GENERAL, family_of, general_families, sized_name
 
 X86_64_REGISTERS = 14  # without the stack and frame pointers
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
@@ -100,7 +100,7 @@ def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
         return True
     end = registers.trace.end
     is_restored = end is not None and end[family] == entry(family)
-    if family in CONVENTIONS[registers.word].scratch or is_restored:
+    if family in registers.processor.convention.scratch or is_restored:
         return False
     return end is None or end["rsp"] != entry("rsp") or registers.is_left_unread(family)
 

@@ -201,6 +201,8 @@ class Entity:
             known_from=TokenText([self.declarations[0].name]).origin.outermost,
             source_name="::".join(part for part in shown.path if part != ANONYMOUS),
             static=private,
+            imported="dllimport" in self.attributes,
+            renamed=ASM_LABEL in self.attributes,
             protected=visibility == "protected",
             size=next((each.size for each in self.declarations if each.size), None),
             array=declarator.array,

@@ -40,7 +40,7 @@ def judge(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | Non
     if not build.needs_pic:
         return None
     if relocation.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW, Kind.GOT_SLOT_ABSOLUTE):
-        return _judge_absolute(relocation)
+        return judge_absolute(relocation)
     if relocation.kind in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE):
         return _judge_relative(relocation, symbol, build)
     return None
@@ -79,7 +79,7 @@ def binds_locally(symbol: Symbol, build: Build) -> bool:
     return build.symbolic and not symbol.weak and not symbol.foreign
 
 
-def _judge_absolute(relocation: Relocation) -> Verdict | None:
+def judge_absolute(relocation: Relocation) -> Verdict | None:
     if relocation.kind is Kind.ABSOLUTE and relocation.section.writable:
         return None
     return Verdict("read-only-pointer" if relocation.use is Use.DATA else "absolute-address")

@@ -49,7 +49,7 @@ _MODIFIERS = {
 class AArch64(LoadStoreTarget):
     name = "aarch64"
     aliases = ("arm64", "armv[89](-?a)?")
-    triple_machines = "aarch64(_be)?"
+    triple_machines = "aarch64(_be)?|arm64e"
     own_flags = r"-m(branch-protection=.*|(no-)?outline-atomics|arch=armv[89].*-a.*|cpu=neoverse.*)"
     words = frozenset({"aarch64", "arm64", "armv8", "armv9", "neon"})
     triplet = "aarch64-linux-gnu"

@@ -73,3 +73,7 @@ CONVENTIONS = {
         frozenset({"rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11"}),
     ),
 }
+WINDOWS_ARGUMENTS = ("rcx", "rdx", "r8", "r9")
+WINDOWS_CONVENTION = Convention(
+    frozenset(WINDOWS_ARGUMENTS), frozenset({"rax"}), frozenset({"rax", "r10", "r11", *WINDOWS_ARGUMENTS})
+)

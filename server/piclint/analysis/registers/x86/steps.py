@@ -19,10 +19,10 @@ from piclint.model.assembly import (
     Register,
     expression_of,
 )
-from piclint.targets.processor import Effects
+from piclint.targets.processor import Convention, Effects
 from piclint.targets.x86.effects import FLAGS, effects_of
 from piclint.targets.x86.mnemonics import is_branch, stem_of
-from piclint.targets.x86.registers import CONVENTIONS, GENERAL, family_of, sized_name
+from piclint.targets.x86.registers import GENERAL, family_of, sized_name
 from piclint.targets.x86.widths import register_size
 
 STACK_STEMS = frozenset(
@@ -56,26 +56,26 @@ def thunk_register(call: Instruction) -> str | None:
     return None
 
 
-def steps_of(items: tuple[Item, ...], operands: Operands, word: int) -> list[Step]:
+def steps_of(items: tuple[Item, ...], operands: Operands, word: int, convention: Convention) -> list[Step]:
     made: dict[tuple[str, tuple[str, ...], frozenset[str]], Step] = {}
     steps = []
     for item in items:
         if isinstance(item, Instruction) and not item.conditional:
             key = (item.text.text, item.prefixes, item.modes)
             if key not in made:
-                made[key] = _step(item, operands, word)
+                made[key] = _step(item, operands, word, convention)
             steps.append(made[key])
         else:
             steps.append(LABEL if isinstance(item, Label) else OPAQUE)
     return steps
 
 
-def _step(instruction: Instruction, operands: Operands, word: int) -> Step:
+def _step(instruction: Instruction, operands: Operands, word: int, convention: Convention) -> Step:
     effects, stem = known_effects(instruction, word), stem_of(instruction.mnemonic)
     if effects is None:
         return OPAQUE
     if stem == "call":
-        effects = _call_effects(instruction, word)
+        effects = _call_effects(instruction, word, convention)
     reads: set[Cell] = {family_of(name) for name in effects.reads}
     writes: set[Cell] = {family_of(name) for name in effects.writes}
     partial: set[Cell] = {family_of(n) for n in effects.writes if n in GENERAL and GENERAL[n].size < 4}
@@ -140,10 +140,10 @@ def _sets_all(stem: str, arguments: tuple[Argument, ...]) -> bool:
     return (stem, value) in (("and", 0), ("or", -1), ("or", 0xFFFFFFFF))
 
 
-def _call_effects(call: Instruction, word: int) -> Effects:
+def _call_effects(call: Instruction, word: int, convention: Convention) -> Effects:
     if thunk := thunk_register(call):
         return Effects("r", (), (sized_name(thunk, word),))
-    convention, target = CONVENTIONS[word], call.arguments[0]
+    target = call.arguments[0]
     modifier = getattr(expression_of(target), "modifier", None)
     # A TLS descriptor's resolver, and the kernel's entry at %gs:16, keep every register but the result.
     if isinstance(target, Memory) and (modifier == "tlscall" or (target.segment == "gs" and word == 4)):

@@ -1,0 +1,79 @@
+"""With no target stated, a branch for Apple, Windows, Android or a BSD is judged for that system."""
+
+from collections.abc import Iterator, Set
+from dataclasses import replace
+
+from piclint.analysis.fit import Fit
+from piclint.check.fitting import Verdicts
+from piclint.check.occurrences import own_places
+from piclint.check.verdicts import Verdict
+from piclint.index.history import tested_for
+from piclint.model.build import Build
+from piclint.model.compiler import Compiler, ObjectFormat
+from piclint.model.findings import Finding, Proposal, Severity
+from piclint.model.source import Place
+from piclint.platforms import PLATFORMS
+from piclint.platforms.systems import systems_tested
+from piclint.preprocessor.parts import Arm
+
+_SHARED_TEXT = "it is judged for one system, and the text around it is built for others too"
+
+
+def system_builds(builds: tuple[Build, ...], names: Set[str]) -> Iterator[tuple[Build, ...]]:
+    """The guessed builds again, for each system that one of these macros tells of."""
+    for system in systems_tested(names):
+        compiler = Compiler(system=system)
+        targets = PLATFORMS[compiler.object_format].targets
+        if found := [each.on(compiler) for each in builds if each.target in targets]:
+            yield tuple(found)
+
+
+def in_branches(verdicts: Verdicts, usual: Verdicts, usual_arms: Set[Arm], arms: Set[Arm]) -> Verdicts:
+    """Of one system's verdicts, what concerns the arms that it takes and the usual builds do not."""
+    own = [arm for arm in arms if arm not in usual_arms]
+    kept: Verdicts = {}
+    for key, holders in verdicts.items():
+        if key in usual:
+            texts = {each.text for each in usual[key]}
+            holders = [each for each in holders if each.text not in texts and _narrow(each, own)]
+        for verdict in holders:
+            _allow_for_32_bits(verdict)
+            kept.setdefault(key, []).append(verdict)
+    return kept
+
+
+def _narrow(verdict: Verdict, arms: list[Arm]) -> bool:
+    """Cuts a verdict on shared text down to the arms. False if it has nothing to do with them."""
+
+    def is_inside(place: Place) -> bool:
+        return any(a.file.path == place.path and a.line <= (place.line or 0) <= a.last_line for a in arms)
+
+    outcome = verdict.outcome
+    findings = [_without_fixes(each) for each in outcome.findings if any(map(is_inside, own_places(each)))]
+    gaps = [gap for gap in outcome.gaps if is_inside(gap.spelt)]
+    verdict.outcome, verdict.is_partial = outcome._replace(findings=findings, gaps=gaps), True
+    if verdict.is_file:
+        verdict.stretches = {(path, arm) for path, arm in verdict.stretches if arm in arms}
+        return bool(verdict.stretches)
+    return verdict.fit >= Fit.REFUSED
+
+
+def _without_fixes(finding: Finding) -> Finding:
+    return replace(finding, proposals=(Proposal("by_hand", doubts=(_SHARED_TEXT,)),))
+
+
+def _allow_for_32_bits(verdict: Verdict) -> None:
+    """32-bit Windows is still built for, and allows any absolute address."""
+    if verdict.fit is Fit.UNLIKELY:
+        verdict.fit = Fit.FOREIGN
+    build, reach = verdict.build, verdict.reach
+    if build.compiler.object_format is not ObjectFormat.PE or build.target != "x86-64" or reach is None:
+        return
+    if verdict.suits_32_bits and not any("64" in name for name in tested_for(reach.branch)):
+        findings = [_if_64_bits(each) for each in verdict.outcome.findings]
+        verdict.outcome = verdict.outcome._replace(findings=findings)
+
+
+def _if_64_bits(finding: Finding) -> Finding:
+    conditions = ("it is built for 64-bit Windows", *finding.conditions)
+    return replace(finding, severity=Severity.WARNING, conditions=conditions)
