@@ -114,7 +114,7 @@ def test_each_branch_is_judged_for_its_system(expect):
             __asm__ volatile("cmpq $0, ticks@GOTPCREL(%%rip)" ::: "cc");
         }
     """)
-    assert [entry["line"] for entry in report["skipped"]] == [8]
+    assert [entry["line"] for entry in report["skipped"]] == [9]
 
 
 def test_a_branch_that_32_bit_windows_may_take(expect):

@@ -10,13 +10,11 @@ from piclint.check.verdicts import Verdict
 from piclint.index.history import tested_for
 from piclint.model.build import Build
 from piclint.model.compiler import Compiler, ObjectFormat
-from piclint.model.findings import Finding, Proposal, Severity
+from piclint.model.findings import Finding, Severity
 from piclint.model.source import Place
 from piclint.platforms import PLATFORMS
 from piclint.platforms.systems import systems_tested
 from piclint.preprocessor.parts import Arm
-
-_SHARED_TEXT = "it is judged for one system, and the text around it is built for others too"
 
 
 def system_builds(builds: tuple[Build, ...], names: Set[str]) -> Iterator[tuple[Build, ...]]:
@@ -49,17 +47,13 @@ def _narrow(verdict: Verdict, arms: list[Arm]) -> bool:
         return any(a.file.path == place.path and a.line <= (place.line or 0) <= a.last_line for a in arms)
 
     outcome = verdict.outcome
-    findings = [_without_fixes(each) for each in outcome.findings if any(map(is_inside, own_places(each)))]
+    findings = [replace(f, proposals=()) for f in outcome.findings if any(map(is_inside, own_places(f)))]
     gaps = [gap for gap in outcome.gaps if is_inside(gap.spelt)]
     verdict.outcome, verdict.is_partial = outcome._replace(findings=findings, gaps=gaps), True
     if verdict.is_file:
         verdict.stretches = {(path, arm) for path, arm in verdict.stretches if arm in arms}
         return bool(verdict.stretches)
     return verdict.fit >= Fit.REFUSED
-
-
-def _without_fixes(finding: Finding) -> Finding:
-    return replace(finding, proposals=(Proposal("by_hand", doubts=(_SHARED_TEXT,)),))
 
 
 def _allow_for_32_bits(verdict: Verdict) -> None:

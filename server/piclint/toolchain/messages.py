@@ -19,7 +19,11 @@ class Topic(Enum):
     UNDEFINED_HIDDEN = auto()  # GNU ld words it as if it were about PIC
     TLS_MISMATCH = auto()
     ASM = auto()  # the compiler refuses a statement
-    TAG = auto()  # from lintian or rpmlint
+    TAG = auto()  # lintian, rpmlint or a loader finds text relocations in a library
+    LOADER_OVERFLOW = auto()  # the loader names the symbol, and not the library
+    OTHER_PLATFORM = auto()  # from a tool that leaves no ELF object
+    DUPLICATE = auto()
+    UNDEFINED = auto()
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Message:
     source: str | None = None  # the source file, where a linker names it
     link: Link | None = None
     package: str | None = None
+    targets: tuple[str, ...] = ()  # those that the tool builds for, if it is no ELF tool
+    excerpt: str = ""  # the assembly that clang shows under its message
 
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -49,7 +55,14 @@ _COMMAND = re.compile(
 _DIAGNOSTIC = re.compile(r": (?:warning|error|note)\b")
 _CD = re.compile(r"(?:^|\s)cd (\S+) &&")
 _TOPICS = {
-    Topic.TAG: r"\b(?:shlib-with-non-pic-code|specific-address-in-shared-library)\b",
+    Topic.TAG: r"""\b(?:shlib-with-non-pic-code|specific-address-in-shared-library)\b|has\ text\ relocations
+        |cannot\ restore\ segment\ prot|cannot\ make\ segment\ writable""",
+    Topic.LOADER_OVERFLOW: r"Symbol\ .*causes\ overflow\ in\ R_",
+    Topic.OTHER_PLATFORM: r"""32-bit\ absolute\ address|ADR/ADRP\ relocations\ must\ be|not\ PIC-safe
+        |illegal\ text[-\ ]reloc(?:ation)?\ (?:to|in)|^text-relocation\ in\ |unknown\ AArch64\ fixup\ kind
+        |IMAGE_REL_(?:AMD|ARM)64_ADDR32\b|\bLNK2017\b""",
+    Topic.DUPLICATE: r"[Ee]rror:\ symbol\ .*is\ already\ defined",
+    Topic.UNDEFINED: r"undefined\ reference\ to\ |error:\ undefined\ symbol:",
     Topic.ASM: r"""error:\ .*(?:impossible\ (?:register\ )?constraint|PIC\ register\ .*clobbered
         |find\ a\ register\ in\ class|inconsistent\ operand\ constraints|cannot\ be\ used\ in\ .?asm
         |for\ inline\ asm\ constraint|requires\ more\ registers|ran\ out\ of\ registers
@@ -81,6 +94,12 @@ _MISMATCHED = re.compile(
     r"|against symbol '(\S+)'"
 )
 _SOURCE = re.compile(r">>> referenced by (?:.* \((/.+):\d+\)|(\S+\.\w+)(?::\d+)?)$|([^\s:]+\.\w+):\(\.")
+_QUOTED = re.compile(r"(?:[Ss]ymbol:?|\bto|against) (?:[`'\u2018\"]([^`'\u2019\"]+)|(\S+)$)")
+_LOADED = re.compile(r"""([^\s:"']+)"?:? (?:has text relocations|cannot (?:restore|make) segment)""")
+_OTHER_OBJECT = re.compile(r"([^\s:()]+\.(?:o|obj))\b")
+# `a.c:3:`, and Free Pascal's `a.pas(3,10)`.
+_ANY_PLACE = re.compile(r"(?P<path>(?:[A-Za-z]:)?[^:(]+)(?::(?P<line>\d+):|\((?P<row>\d+),\d+\) )")
+_EXCERPT = re.compile(r"^\d* *\| ")
 _PLACE = re.compile(r"(?P<path>[^:]+):(?P<line>\d+):")
 _TAG = re.compile(
     r"(?:[EWIPXO]: (?P<deb>[^\s:]+)[^:]*|(?P<rpm>\S+)\.\w+: [EW]): [\w-]+ \[?(?P<path>[^\s\]]+)"
@@ -117,10 +136,13 @@ def read_messages(lines: Iterable[str]) -> Iterator[Message]:
         line = _STAMP.sub("", _COLOUR.sub("", raw)).rstrip().replace("\0", "")
         text = line[:LONGEST_MESSAGE].strip()
         # Most of a log is commands, which are long and hold no colon before a space.
-        patterns = _PATTERNS.items() if ": " in text else ()
+        patterns = _PATTERNS.items() if ": " in text or text.startswith("text-reloc") else ()
         topic = next((topic for topic, pattern in patterns if pattern.search(text)), None)
         if last and text.startswith(">>>"):
             last = _with_details(last, text)
+        elif last and last.topic is Topic.OTHER_PLATFORM and not topic and _is_excerpt(last, previous):
+            last = replace(last, excerpt=_EXCERPT.sub("", text))
+            context.follow(line)
         elif last and last.topic is Topic.RELOCATION and topic is Topic.TEXT_RELOCATION:
             last = replace(last, link=_link(text) or last.link)  # GNU ld sums up what it has just said
         else:
@@ -134,6 +156,10 @@ def read_messages(lines: Iterable[str]) -> Iterator[Message]:
 
 def _message(topic: Topic, text: str, previous: str, context: _Context) -> Message:
     message = Message(topic, text, context.folders, context.command)
+    if topic is Topic.TAG and (loaded := _LOADED.search(text)):
+        return replace(message, path=loaded[1])
+    if topic in (Topic.OTHER_PLATFORM, Topic.DUPLICATE, Topic.UNDEFINED, Topic.LOADER_OVERFLOW):
+        return _source_message(message, previous)
     if topic is Topic.TAG:
         tag = _TAG.search(text)
         return replace(message, path=tag["path"], package=tag["deb"] or tag["rpm"]) if tag else message
@@ -149,6 +175,33 @@ def _message(topic: Topic, text: str, previous: str, context: _Context) -> Messa
     message = replace(message, symbol=symbol[1] if symbol and is_named else None, link=link)
     # GNU ld may name the object on the line before.
     return _with_details(_with_details(message, previous) if ": in function " in previous else message, text)
+
+
+def _is_excerpt(last: Message, previous: str) -> bool:
+    return previous == last.text and last.line is not None and ": error: " in previous
+
+
+def _source_message(message: Message, previous: str) -> Message:
+    text = message.text
+    named = _QUOTED.search(text)
+    symbol = named and (named[1] or named[2])
+    message = replace(message, symbol=symbol, targets=_other_targets(text))
+    if place := _ANY_PLACE.match(text):
+        return replace(message, path=place["path"], line=int((place["line"] or place["row"])[:9]))
+    # Apple's linker names the symbol's own object first.
+    objects = _OTHER_OBJECT.findall(text) or _OTHER_OBJECT.findall(
+        previous if ": in function " in previous else ""
+    )
+    return _with_details(replace(message, path=objects[-1] if objects else None), text)
+
+
+def _other_targets(text: str) -> tuple[str, ...]:
+    if "ADDR32" in text or "LNK2017" in text:
+        return ("aarch64-w64-mingw32" if "ARM64" in text else "x86_64-w64-mingw32",)
+    if "architecture i386" in text:  # which refuses what ELF does
+        return ("i386",)
+    is_arm, is_x86 = re.search("ADRP|AArch64|arm64", text), re.search("32-bit|x86_64", text)
+    return ("x86_64-apple-darwin",) * (not is_arm) + ("arm64-apple-darwin",) * bool(is_arm or not is_x86)
 
 
 _LINK_FLAGS = {"-shared": Link.SHARED, "-pie": Link.PIE, "-static-pie": Link.PIE}

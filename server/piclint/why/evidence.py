@@ -1,26 +1,47 @@
 """The files and checks that an answer rests on. Each check is run once, however many messages need it."""
 
 import os
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
+from typing import NamedTuple
 
+from piclint.analysis.site import Site
 from piclint.binary.report import BinaryReport
 from piclint.binary.sweep import BinaryOptions, check_binaries
 from piclint.check.checker import Checker
 from piclint.check.sources import SourceCheck
 from piclint.check.workers import Workers
+from piclint.languages import GAS, C, language_of
 from piclint.model.build import Build, Link
 from piclint.model.findings import Finding
+from piclint.model.source import Place
+from piclint.model.symbols import Binding
 from piclint.project.discovery import repository_top
-from piclint.project.files import DiskFiles, is_within, nearness
+from piclint.project.files import DiskFiles, is_within, nearness, read_or_empty
 from piclint.project.settings import Settings
 
 MAX_FOLDERS = 100_000
 SYSTEM_FOLDERS = ("/usr/lib", "/usr/local/lib", "/lib", "/opt/")
+_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
+
+
+class Mention(NamedTuple):
+    """A reference in assembly, faulty or not."""
+
+    place: Place
+    name: str
+    relocation: str
+    is_local: bool
+    is_defined_in_c: bool
+
+
+def words_in_strings(text: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_STRING.findall(text))))
 
 
 class Places:
@@ -53,6 +74,21 @@ class Places:
             (p for p in paths if tail(p) == longest), key=lambda path: (-nearness(near, path), path)
         )
 
+    def sources_named(self, stem: str) -> tuple[str, ...]:
+        """Those that `stem.o` may be made from. CMake keeps the source's suffix in the stem."""
+        names = (name for name in self._by_name if stem in (name, os.path.splitext(name)[0]))
+        return tuple(path for name in names if language_of(name) for path in self._by_name[name])
+
+    def quoting(self, word: str) -> tuple[str, ...]:
+        """The C files that have asm, and this word in a string."""
+        return tuple(path for path, words in self._quoted.items() if word in words)
+
+    @cached_property
+    def _quoted(self) -> dict[str, set[str]]:
+        paths = (path for name, paths in self._by_name.items() if language_of(name) is C for path in paths)
+        texts = ((path, read_or_empty(DiskFiles(), path).text) for path in paths)
+        return {path: words_in_strings(text) for path, text in texts if "asm" in text}
+
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         """Ignored files too, since objects are among them."""
@@ -69,12 +105,22 @@ class Evidence:
         self.places = Places()
         self.sources = cache(self._check_sources)
         self.binaries = cache(self._check_binaries)
+        self.mentions = cache(self._find_mentions)
         self._settings = settings
         self._files = DiskFiles()
         self._checker = Checker(self._files)
 
     def _check_binaries(self, paths: tuple[str, ...], link: Link) -> BinaryReport:
         return check_binaries(paths, BinaryOptions(Build("", link)), self._files)
+
+    def _find_mentions(self, paths: tuple[str, ...], targets: tuple[str, ...]) -> list[Mention]:
+        check, found = self.sources(paths, ("absolute-address",), targets, Link.SHARED), []
+        self._checker.link_by(check.facts)
+        for job, result in check.results.items():
+            for build, assumptions in result.variants if language_of(job.path) in (C, GAS) else ():
+                view = self._checker.units(job).view(build, assumptions)
+                found += [each for key in view.statements for each in _mentions(view.site(key))]
+        return found
 
     def _check_sources(
         self, paths: tuple[str, ...], rules: tuple[str, ...], targets: tuple[str, ...], link: Link
@@ -94,6 +140,16 @@ class Evidence:
             check = SourceCheck(paths, settings, workers)
             check.run()
         return check
+
+
+def _mentions(site: Site) -> Iterator[Mention]:
+    for reference in site.references:
+        symbol = site.linked(reference.symbol)
+        is_in_c = symbol.source_name is not None if reference.symbol.defined else bool(symbol.definitions)
+        place, is_local = reference.text.origin.span.place, symbol.binding is Binding.LOCAL
+        yield Mention(
+            place, symbol.name, reference.relocation.name, is_local, is_in_c and not reference.operand
+        )
 
 
 def all_findings(check: SourceCheck) -> list[Finding]:

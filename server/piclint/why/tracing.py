@@ -3,8 +3,9 @@
 import glob
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from piclint.binary.causes import ASSEMBLY_SUFFIXES, pic_flag
 from piclint.languages import language_of
@@ -17,13 +18,20 @@ from piclint.project.suppressions import Lines
 from piclint.toolchain.commands import PIC_FLAG
 from piclint.toolchain.matching import LINKER_RULES
 from piclint.toolchain.messages import Message, Topic, read_messages, targets_named
-from piclint.why import wording
+from piclint.why import sources, wording
 from piclint.why.blame import causes_of
 from piclint.why.evidence import Evidence, all_findings
 from piclint.why.units import is_linked, member_of
 from piclint.why.wording import Answer, Explanation, Reason
 
 COMPILER_RULES = ("symbolic-immediate", "pic-register", "register-shortage", "invalid-asm")
+_ABOUT_A_SYMBOL = (
+    Topic.UNDEFINED_HIDDEN,
+    Topic.TLS_MISMATCH,
+    Topic.UNDEFINED,
+    Topic.DUPLICATE,
+    Topic.LOADER_OVERFLOW,
+)
 
 
 def explain_log(lines: Iterable[str], settings: Settings) -> list[Answer]:
@@ -32,13 +40,13 @@ def explain_log(lines: Iterable[str], settings: Settings) -> list[Answer]:
     for message in read_messages(lines):
         groups[_subject(message)].append(message)
     tracer = Tracer(settings)
-    return [tracer.trace(messages) for messages in groups.values()]
+    return [answer for answer in map(tracer.trace, groups.values()) if answer.explanations]
 
 
 def _subject(message: Message) -> object:
     if message.topic is Topic.OVERFLOW:  # whichever objects suffer from it, the link is too large
         return message.topic, message.folders[0], message.command
-    if message.topic in (Topic.UNDEFINED_HIDDEN, Topic.TLS_MISMATCH):
+    if message.topic in _ABOUT_A_SYMBOL:
         return message.topic, message.symbol
     unnamed = None if message.path else message.command
     return message.topic, message.folders[0], message.path, message.member, message.line, unnamed
@@ -51,17 +59,21 @@ class Tracer:
         self._places = self._evidence.places
 
     def trace(self, messages: list[Message]) -> Answer:
-        trace = {
+        traces: dict[Topic, Callable[[list[Message]], Iterator[Explanation]]] = {
             Topic.RELOCATION: self._relocation,
             Topic.TEXT_RELOCATION: self._text_relocation,
-            Topic.OVERFLOW: wording.overflow,
+            Topic.OVERFLOW: partial(sources.overflow, self._evidence),
+            Topic.OTHER_PLATFORM: partial(sources.other_platform, self._evidence),
+            Topic.DUPLICATE: partial(sources.duplicate, self._evidence),
+            Topic.UNDEFINED: partial(sources.undefined, self._evidence),
+            Topic.LOADER_OVERFLOW: self._loader_overflow,
             Topic.UNDEFINED_HIDDEN: wording.undefined_hidden,
             Topic.TLS_MISMATCH: wording.tls_mismatch,
             Topic.ASM: self._statement,
             Topic.TAG: self._tag,
-        }[messages[0].topic]
+        }
         try:
-            explanations = tuple(trace(messages))
+            explanations = tuple(traces[messages[0].topic](messages))
         except InputError as error:
             explanations = (
                 wording.not_traced(f"{shown_path(error.path)}: {error.message}", "mend that file"),
@@ -89,7 +101,7 @@ class Tracer:
             )
         else:
             text = f"piclint sees no PIC fault in the statement at {shown_path(path)}:{message.line}"
-            yield wording.not_traced(text, "give the build's flags, with -p or --target and -D")
+            yield wording.not_traced(text, wording.GIVE_FLAGS)
 
     def _relocation(self, messages: list[Message]) -> Iterator[Explanation]:
         message = messages[0]
@@ -138,6 +150,18 @@ class Tracer:
         else:
             yield wording.missing(message.path)
 
+    def _loader_overflow(self, messages: list[Message]) -> Iterator[Explanation]:
+        """A 32-bit field that the linker left to the loader. Any library in the tree may hold it."""
+        message = messages[0]
+        findings = self._evidence.binaries((self._places.top,), Link.SHARED).findings
+        named = (each for each in findings if is_linked(each) and each.symbol == message.symbol)
+        if faults := [each for each in named if f"{each.relocation} " in message.text]:
+            yield from causes_of(self._evidence, faults, message, Link.SHARED)
+        else:
+            yield from self._without_object(
+                messages, f"nothing at hand has the loader patch `{message.symbol}`"
+            )
+
     def _faults_of(self, library: str, path: str) -> list[Finding]:
         findings = self._evidence.binaries((path,), Link.SHARED).findings
         return [each for each in findings if (member_of(each) or library).endswith(library)]
@@ -146,19 +170,19 @@ class Tracer:
         """A compiler that also links deletes its objects, which leaves the sources to go by."""
         message = messages[0]
         named = [message.source] if message.source else filter(language_of, message.command)
-        sources = tuple(filter(None, (self._places.find(name, message.folders) for name in named)))
+        paths = tuple(filter(None, (self._places.find(name, message.folders) for name in named)))
         symbols = {each.symbol for each in messages if each.symbol}
         findings = []
-        if sources or symbols:
+        if paths or symbols:
             check = self._evidence.sources(
-                sources or (self._places.top,), LINKER_RULES, targets_named(messages), self._link(messages)
+                paths or (self._places.top,), LINKER_RULES, targets_named(messages), self._link(messages)
             )
             findings = [f for f in all_findings(check) if f.symbol in symbols or not symbols]
         if findings:
             yield wording.hand_written("(going by the source alone)", findings)
         link = self._link(messages)
         is_built_here = any(language_of(word) for word in message.command)
-        compiled = [shown_path(path) for path in sources if not path.endswith(ASSEMBLY_SUFFIXES)]
+        compiled = [shown_path(path) for path in paths if not path.endswith(ASSEMBLY_SUFFIXES)]
         if is_built_here and compiled and _lacks_pic(message.command, link, is_certain=not findings):
             text = (
                 f"{', '.join(compiled)} {'were' if compiled[1:] else 'was'} compiled without {pic_flag(link)}"

@@ -13,10 +13,9 @@ from piclint.languages import language_of
 from piclint.model.build import Build
 from piclint.model.findings import Finding
 from piclint.project.files import DiskFiles, read_or_empty
-from piclint.why.evidence import Places
+from piclint.why.evidence import Places, words_in_strings
 
 _WORD = re.compile(r"\w+")
-_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
 _LOCAL_EXEC = re.compile(r'tls_model(?:__)?\s*\(\s*"local-exec"')
 _MANGLED_PART = re.compile(r"(?=([1-9]\d?)(\w+))")
 
@@ -56,7 +55,7 @@ def source_of(faults: Sequence[Finding], hint: str | None, places: Places) -> st
 
 def quoted_words(path: str) -> set[str]:
     """The words in a file's strings, in every branch. A template may hold any of them."""
-    return set(_WORD.findall(" ".join(_STRING.findall(_text(path)))))
+    return words_in_strings(_text(path))
 
 
 def asks_for_local_exec(path: str) -> bool:

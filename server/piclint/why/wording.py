@@ -15,10 +15,11 @@ from piclint.project.files import shown_path
 from piclint.toolchain.messages import Message, targets_named
 from piclint.why.units import is_linked, member_of
 
+GIVE_FLAGS = "give the build's flags, with -p or --target and -D"
 _RUN_IN_TREE = "run `piclint why` in the build's folder, before cleaning it"
 # What gcc, clang and link-time optimisation call the objects that they delete.
 _TEMPORARY = re.compile(r"(?:.*/)?(?:cc\w{6}|[^/]+-[0-9a-f]{6})\.o")
-_FROM_LTO = re.compile(r"\.ltrans\d*\.|\.lto\.|(?:^|/)lto[-.]")
+_FROM_LTO = re.compile(r"\.ltrans\d*\.|\.lto\.|(?:^|/)lto[-.]|ld-temp\.o|<artificial>")
 _START_FILE = re.compile(r"[gSr]?crt(?:[1in]|begin[ST]?|endS?)\.o")
 
 
@@ -42,6 +43,11 @@ class Explanation:
 class Answer:
     messages: tuple[str, ...]  # distinct, as the log has them
     explanations: tuple[Explanation, ...]  # one object may have several faults
+
+
+def is_from_lto(message: Message) -> bool:
+    is_asked = any(word.startswith("-flto") for word in message.command)
+    return is_asked or _FROM_LTO.search(f"{message.path} {message.text}") is not None
 
 
 def hand_written(where: str, findings: list[Finding]) -> Explanation:
