@@ -37,10 +37,21 @@ _ABOUT_A_SYMBOL = (
 def explain_log(lines: Iterable[str], settings: Settings) -> list[Answer]:
     """One answer for each object, statement or library that the log complains of."""
     groups: dict[object, list[Message]] = defaultdict(list)
-    for message in read_messages(lines):
+    for message in _without_echoes(list(read_messages(lines))):
         groups[_subject(message)].append(message)
     tracer = Tracer(settings)
     return [answer for answer in map(tracer.trace, groups.values()) if answer.explanations]
+
+
+def _without_echoes(messages: list[Message]) -> list[Message]:
+    """GNU ld also takes a reference to an undefined symbol for a text relocation."""
+    undefined = {each.symbol for each in messages if each.topic is Topic.UNDEFINED and each.symbol}
+    echoes = {
+        each for each in messages if each.symbol in undefined and "warning: relocation against" in each.text
+    }
+    links = {(each.folders, each.command) for each in echoes}
+    summaries = {m for m in messages if m.topic is Topic.TEXT_RELOCATION and (m.folders, m.command) in links}
+    return [each for each in messages if each not in echoes and each not in summaries]
 
 
 def _subject(message: Message) -> object:

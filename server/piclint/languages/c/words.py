@@ -95,7 +95,8 @@ def strip_attributes(tokens: Sequence[Token]) -> tuple[list[Token], list[Attribu
             attributes += _listed(tokens[position + 2 : end - 1], len(kept))
         elif following == "(" and word in ATTRIBUTES:
             end = closing(tokens, position + 1)
-            attributes += _listed(tokens[position + 3 : end - 1], len(kept))
+            second = word != "__declspec"  # pair of parentheses
+            attributes += _listed(tokens[position + 2 + second : end - second], len(kept))
         elif following == "(" and word in ASM:
             end = closing(tokens, position + 1)
             attributes.append((ASM_LABEL, strings_in(tokens[position:end]), len(kept)))
