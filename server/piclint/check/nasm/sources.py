@@ -22,6 +22,7 @@ class Sources:
         self.forced = [path for path in build.search.forced if not path.endswith(".h")]
         self.by_name: dict[str, SourceFile] = {}
         self.missing: set[str] = set()
+        self.was_searched = False  # for a file that lies in none of the usual folders
         self._build = build
         self._files = files
         own = os.path.dirname(main.path)
@@ -43,7 +44,7 @@ class Sources:
         return [*(f"-I{folder}/" for folder in folders), *(f"-P{path}" for path in self.forced)]
 
     @cached_property
-    def _tree(self) -> Tree:
+    def tree(self) -> Tree:
         return Tree(self._build.search.tree or os.path.dirname(self.main.path))
 
     def _open(self, name: str, includer: SourceFile) -> SourceFile | None:
@@ -52,6 +53,7 @@ class Sources:
 
         folder = next(filter(holds, self._folders), None)
         if folder is None and not self._build.configured and name not in self.missing:
+            self.was_searched = True
             nearest = islice(self._around(os.path.dirname(includer.path)), MAX_FOLDERS_SEARCHED)
             folder = next(filter(holds, nearest), None)
             self._folders += [folder] if folder else []
@@ -64,7 +66,7 @@ class Sources:
 
     def _up_from(self, folder: str) -> Iterator[str]:
         yield folder
-        while folder.startswith(os.path.join(self._tree.top, "")) and folder != "/":
+        while folder.startswith(os.path.join(self.tree.top, "")) and folder != "/":
             folder = os.path.dirname(folder)
             yield folder
 
@@ -74,7 +76,7 @@ class Sources:
         for above in self._up_from(start):
             queue = [above]
             for folder in queue:
-                allowed = self._tree.targets_for(folder)
+                allowed = self.tree.targets_for(folder)
                 if allowed is None or self._build.target in allowed:
                     yield folder
                 with suppress(OSError):
