@@ -115,7 +115,7 @@ def test_hidden_visibility_by_flag_changes_definitions_only(check, write, databa
     ("compiler", "verdict"),
     [
         ("i686-w64-mingw32-gcc", "unchecked"),
-        ("clang -arch x86_64", "unchecked"),
+        ("clang -arch i386", "unchecked"),
         ("cl.exe", "unchecked"),
         ("powerpc-linux-gnu-gcc", "skipped"),
     ],

@@ -33,7 +33,7 @@ MATRIX = {
         *("bl _g", "b.eq _g", "cbz x0, Lon\nLon:", "adr x0, 1f\n1:"),
     ],
     "x86_64-w64-mingw32": [
-        *(*X86, *ELF_ONLY, "movq S@GOTPCREL(%rip), %rax", "call _g", ".rva S", ".previous"),
+        *(*X86, *ELF_ONLY, "movq S@GOTPCREL(%rip), %rax", "call _g", "call _g@PLT", ".rva S", ".previous"),
         *(
             '.section .rdata,"dr"\n.quad S',
             '.section .rdata,"dr"\n.long S',
@@ -81,7 +81,8 @@ def is_refused(triple, source, other):
         link = [need("ld.lld-19"), "-m", "arm64pe", "--shared", "-e", "_f"]
         is_documented = has_arm64_addr32(data)
     else:
-        link, is_documented = [need(f"{triple}-ld"), "-shared"], False
+        # It takes `x@GOTPCREL` for a stdcall name of `x`, so the code gets the value for the address.
+        link, is_documented = [need(f"{triple}-ld"), "-shared"], b"@GOTPCREL" in data
     return is_documented or run(*link, unit, other, "-o", f"{unit}.out", check=False).returncode != 0
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from piclint.check.jobs import Job
 from piclint.check.linkage.facts import Knowledge
-from piclint.languages import NASM, PASCAL, language_of
+from piclint.languages import NASM, PASCAL, language_in, language_of
 from piclint.languages.dialects import UNREAD_SUFFIXES, unread_language
 from piclint.model.findings import Omission, Report, Skipped, Unchecked
 from piclint.model.source import Files, InputError, LimitError
@@ -109,6 +109,12 @@ class Plan:
         is_wanted = (folder + "/").startswith(self._wanted)
         return ([] if is_wanted else self.configuration.excludes(folder)) + self._excludes
 
+    def _is_elf_only(self, path: str) -> bool:
+        try:
+            return language_in(path, self._files) in (NASM, PASCAL)
+        except (InputError, LimitError):  # its job will say so
+            return False
+
     def jobs(self, path: str, source: Source | None = None) -> list[Job]:
         """One for each distinct way in which the file is compiled. With none, `refused` says why."""
         source = source or self.sources[path]
@@ -128,7 +134,7 @@ class Plan:
                     path, None, "it lies in the folder of a machine or system that is not being checked"
                 )
                 continue
-            if language_of(path) in (NASM, PASCAL) and not all(build.is_elf for build in builds):
+            if not all(build.is_elf for build in builds) and self._is_elf_only(path):
                 self.refused[path] = Unchecked(path, None, _ELF_ONLY)
                 if not (builds := tuple(build for build in builds if build.is_elf)):
                     continue

@@ -19,7 +19,6 @@ class Objection(NamedTuple):
 
     message: str
     help: str
-    conditions: tuple[str, ...] = ()
 
 
 class Platform(ABC):

@@ -63,15 +63,9 @@ class Pe(Platform):
         if build.target == "aarch64" and is_load and reference.kind is Kind.PC_RELATIVE and not is_near:
             message = f"Windows has no relocation by which this could reach `{name}`, outside its section"
             return Objection(message, "use `adrp` and `:lo12:`")
-        if (
-            modifier is None
-            or modifier in ("lo12", "pg_hi21", *_OFFSETS)
-            or (modifier == "plt" and build.clang)
-        ):
+        # clang drops `@PLT`, and MinGW's ld takes it for a stdcall suffix.
+        if modifier is None or modifier in ("lo12", "pg_hi21", "plt", *_OFFSETS):
             return None
-        if modifier == "plt":
-            conditions = () if build.configured else ("gas assembles it",)
-            return Objection("Windows has no PLT", "drop `@PLT`", conditions)
         if reference.kind.is_tls or "got" not in modifier:
             return Objection(f"Windows has no `{modifier}` modifier", KEEP_TO_ELF)
         cure = f"address `{name}` from the PC; if a DLL has it, load its address from `{IMPORT_PREFIX}{name}`"

@@ -25,9 +25,9 @@ def check(site: Site) -> Iterator[Fault]:
     for refusal in _telling_refusals(site) if own is None else own:
         message = f"{refusal.message}, so this does not build"
         yield Fault(refusal.text, message, refusal.help, _if_built_here(site) if own is None else ())
-    for reference, (message, advice, conditions) in site.objections.items():
+    for reference, (message, advice) in site.objections.items():
         message += f", so this does not work on {machine_name(site.build)}"
-        yield Fault(reference.text, message, advice, conditions, symbol=reference.symbol, reference=reference)
+        yield Fault(reference.text, message, advice, symbol=reference.symbol, reference=reference)
     yield from _without_prefix(site) if site.platform.symbol_prefix else ()
 
 

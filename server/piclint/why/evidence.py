@@ -83,11 +83,17 @@ class Places:
         """The C files that have asm, and this word in a string."""
         return tuple(path for path, words in self._quoted.items() if word in words)
 
+    def spelling(self, word: str) -> tuple[str, ...]:
+        """The C files that have this word anywhere."""
+        return tuple(path for path, text in self._c_texts() if word in text)
+
+    def _c_texts(self) -> Iterator[tuple[str, str]]:
+        paths = (path for name, paths in self._by_name.items() if language_of(name) is C for path in paths)
+        return ((path, read_or_empty(DiskFiles(), path).text) for path in paths)
+
     @cached_property
     def _quoted(self) -> dict[str, set[str]]:
-        paths = (path for name, paths in self._by_name.items() if language_of(name) is C for path in paths)
-        texts = ((path, read_or_empty(DiskFiles(), path).text) for path in paths)
-        return {path: words_in_strings(text) for path, text in texts if "asm" in text}
+        return {path: words_in_strings(text) for path, text in self._c_texts() if "asm" in text}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

@@ -74,7 +74,9 @@ def undefined(evidence: Evidence, messages: list[Message]) -> Iterator[Explanati
     findings = [each for each in all_findings(check) if each.symbol == name]
     if not findings and any(map(wording.is_from_lto, messages)):
         text = f"link-time optimisation does not see that this names `{name}`, and discards or renames it"
-        defined = (each for each in evidence.mentions(paths, ()) if each.is_defined_in_c)
+        defined = (
+            each for each in evidence.mentions(evidence.places.spelling(name), ()) if each.is_defined_in_c
+        )
         findings = [_finding("dropped-static", each, text, _KEEP_IT) for each in defined if each.name == name]
     if findings:
         text = f"only asm text names `{name}`, so the compiler did not keep it"
