@@ -219,3 +219,24 @@ def test_apples_page_spelling_is_an_unsafe_fix(piclint, write):
     assert not builds("arm64-apple-macos12", path)
     assert piclint("check", "--fix", "--unsafe-fixes", "--target", IOS).status == 0
     assert builds("arm64-apple-macos12", path)
+
+
+def test_a_fix_spares_what_another_systems_branch_needs(piclint, write):
+    shared = "    addl table(,%rdx,4), %eax\n"
+    needed = "".join(f"    addl %{name}, %eax\n" for name in ("ecx", "r8d", "r9d", "r10d", "r11d"))
+    text = f".globl f\nf:\n{shared}#ifdef _WIN64\n{needed}#endif\n    ret\n.data\ntable: .long 0\n"
+    path = write("a.S", text.replace("_WIN64", "__ppc__"))
+    piclint("check", "--fix")
+    assert shared not in path.read_text()
+    write("a.S", text)
+    piclint("check", "--fix")
+    assert shared in path.read_text()
+
+
+@pytest.mark.parametrize(("target", "macro"), [(WINDOWS, "_WIN64"), (MAC, "__APPLE__")])
+def test_a_branch_of_an_assembly_file_is_fixed(piclint, write, target, macro):
+    code = f"#ifdef {macro}\n    movl table(,%rcx,4), %eax\n#endif\n"
+    path = write("a.S", f".globl _f\n_f:\n{code}    ret\n.data\ntable: .long 0\n")
+    assert not builds(target, path)
+    assert piclint("check", "--fix").status == 0
+    assert builds(target, path)

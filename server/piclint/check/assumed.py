@@ -8,6 +8,7 @@ from piclint.check.plan import Plan
 from piclint.model.build import Build
 from piclint.model.findings import Report
 from piclint.model.source import Files, InputError
+from piclint.platforms import machine_name
 from piclint.project.configuration import Layer
 from piclint.project.discovery import is_left_out
 from piclint.project.files import shown_path
@@ -59,8 +60,9 @@ class _Describer:
         def from_command(field: str) -> str:
             return command if command and getattr(build, field) != getattr(plain, field) else "default"
 
+        names = tuple(map(machine_name, builds))
         yield Part(
-            "targets", tuple(b.target for b in builds), [command or "guessed", *self._origins("targets")][-1]
+            "targets", self._settings.targets or names, [command or "guessed", *self._origins("targets")][-1]
         )
         hinted = f"assumed from {command}" if command else "assumed"
         yield single("link", build.link, hinted if "link" in build.assumed else command or "the code model")

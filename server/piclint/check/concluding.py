@@ -98,7 +98,7 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)
         result.every_use_matters |= verdict.every_use_matters
-        result.readers += [verdict.as_reader()] if job.proposes_fixes and not verdict.is_partial else []
+        result.readers += [verdict.as_reader()] if job.proposes_fixes and verdict.has_say else []
         _enter(verdict, result)
     if any(verdict.outcome.findings for verdict in counted):
         found = {target: conditioned(group, macros) for target, group in by_target.items()}

@@ -14,6 +14,7 @@ from piclint.model.findings import Confirmation, Finding, Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.model.statement import Statement
 from piclint.model.wording import counted
+from piclint.platforms import machine_name
 from piclint.toolchain.commands import Command
 from piclint.toolchain.compiler import Recipe, compiling_threads, in_order
 from piclint.toolchain.matching import Compared, Comparison, can_be_shown
@@ -61,7 +62,7 @@ def confirm_report(
             best[finding.identity] = max(best.get(finding.identity, finding), finding, key=_rank)
         missed += [fault for fault in compared.missed if _is_in_scope(fault, job, check)]
         if compared.complaint:
-            reason = f"{NOT_BUILT} {comparison.recipe.build.target}: {compared.complaint}"
+            reason = f"{NOT_BUILT} {machine_name(comparison.recipe.build)}: {compared.complaint}"
             report.unchecked.append(Unchecked(job.path, None, reason))
     report.findings = merge([*(_with_verdict(f, best.get(f.identity)) for f in report.findings), *missed])
     report.confirmed = True

@@ -47,13 +47,14 @@ def _narrow(verdict: Verdict, arms: list[Arm]) -> bool:
         return any(a.file.path == place.path and a.line <= (place.line or 0) <= a.last_line for a in arms)
 
     outcome = verdict.outcome
-    findings = [replace(f, proposals=()) for f in outcome.findings if any(map(is_inside, own_places(f)))]
+    findings = [each for each in outcome.findings if any(map(is_inside, own_places(each)))]
     gaps = [gap for gap in outcome.gaps if is_inside(gap.spelt)]
-    verdict.outcome, verdict.is_partial = outcome._replace(findings=findings, gaps=gaps), True
     if verdict.is_file:
         verdict.stretches = {(path, arm) for path, arm in verdict.stretches if arm in arms}
-        return bool(verdict.stretches)
-    return verdict.fit >= Fit.REFUSED
+    else:  # mostly a macro spells a name otherwise, and the rewrites allow for that
+        verdict.has_say, findings = False, [replace(each, proposals=()) for each in findings]
+    verdict.outcome = outcome._replace(findings=findings, gaps=gaps)
+    return bool(verdict.stretches) if verdict.is_file else verdict.fit >= Fit.REFUSED
 
 
 def _allow_for_32_bits(verdict: Verdict) -> None:

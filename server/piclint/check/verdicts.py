@@ -51,7 +51,7 @@ class Verdict:
         self.fit = fit = reading.fit
         self.not_for = _ruled_out(statement, reading) if "target" in view.build.assumed else set()
         self.is_file = statement.form is Form.FILE and not isinstance(statement, PascalBlock)
-        self.is_partial = False  # it speaks only of one system's arms, in text that others build too
+        self.has_say = True  # in the fixes of the text that it reads
         self.is_unused = statement.unused
         self.place: Place = statement.keyword.origin.outermost.place
         self.keywords: list[Span] = [] if self.is_file else statement.keyword.origin.spans
@@ -81,6 +81,8 @@ class Verdict:
             goals and self.reach and goals.doubts.terms(self.reach.branch)
         )
         self.outcome = view.outcome(key, job.rules, job.proposes_fixes, is_doubted) if is_judged else _NOTHING
+        # Those of every finding, though fewer may be reported.
+        self._proposals = tuple(dict.fromkeys(p for each in self.outcome.findings for p in each.proposals))
         if self.reach and not self.is_file:
             self.reach = self.reach._replace(symbols=self.outcome.symbols, declaring=self.outcome.declaring)
         is_plain = not (self.outcome.findings or self.outcome.gaps or self.outcome.symbols)
@@ -96,8 +98,7 @@ class Verdict:
         self.whereabouts.add_statement(statement, listing, True, bool(self.outcome.gaps))
 
     def as_reader(self, elsewhere: str | None = None) -> Reader:
-        proposals = dict.fromkeys(each for finding in self.outcome.findings for each in finding.proposals)
-        return Reader(self.key, self.build.target, self.footprint, tuple(proposals), elsewhere)
+        return Reader(self.key, self.build.target, self.footprint, self._proposals, elsewhere)
 
     @cached_property
     def is_speculative(self) -> bool:

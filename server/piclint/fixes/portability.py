@@ -13,14 +13,24 @@ from piclint.model.compiler import ObjectFormat
 from piclint.model.findings import Proposal
 from piclint.platforms.macho import RESPELLINGS
 
-# They add no spelling of their own, or that of the platform.
-_NEUTRAL = ("as_operands", "in_register", "address_as_operand", "rip_relative", "page_spelling")
+# They go by the platform's bindings and calling convention.
+_NEUTRAL = (
+    "as_operands",
+    "in_register",
+    "address_as_operand",
+    "rip_relative",
+    "through_got",
+    "from_routine_base",
+    "page_spelling",
+)
 
 
 def portable(proposals: Iterable[Proposal], site: Site, fault: Fault) -> Iterator[Proposal]:
+    has_got = site.target.object_format is not ObjectFormat.PE
     for proposal in proposals:
         is_neutral = fault.reference is None or proposal.strategy in _NEUTRAL
-        if is_neutral and not any(ELF_SPELLING.search(edit.text) for edit in proposal.edits):
+        text = " ".join(edit.text for edit in proposal.edits)
+        if is_neutral and not ELF_SPELLING.search(text) and (has_got or "@GOT" not in text):
             yield replace(proposal, guarded=None)
     if fault.reference is not None:
         yield Proposal("by_hand", doubts=(f"piclint knows no sequence for it on {site.platform.name}",))

@@ -48,6 +48,7 @@ _OTHER_SYSTEMS = {
     "android",
     "apple",
     "ios",
+    "iphone",
     "freebsd",
     "netbsd",
     "openbsd",

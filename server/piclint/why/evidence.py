@@ -120,7 +120,8 @@ class Evidence:
         return check_binaries(paths, BinaryOptions(Build("", link)), self._files)
 
     def _find_mentions(self, paths: tuple[str, ...], targets: tuple[str, ...]) -> list[Mention]:
-        check, found = self.sources(paths, ("absolute-address",), targets, Link.SHARED), []
+        """As for a program, since a library leaves out the definitions beside `main`."""
+        check, found = self.sources(paths, ("absolute-address",), targets, Link.PIE), []
         self._checker.link_by(check.facts)
         for job, result in check.results.items():
             for build, assumptions in result.variants if language_of(job.path) in (C, GAS) else ():
