@@ -30,7 +30,13 @@ def portable(proposals: Iterable[Proposal], site: Site, fault: Fault) -> Iterato
     for proposal in proposals:
         is_neutral = fault.reference is None or proposal.strategy in _NEUTRAL
         text = " ".join(edit.text for edit in proposal.edits)
-        if is_neutral and not ELF_SPELLING.search(text) and (has_got or "@GOT" not in text):
+        is_cut_off = site.target.separator != ";" and ";" in text  # there it starts a comment
+        if (
+            is_neutral
+            and not is_cut_off
+            and not ELF_SPELLING.search(text)
+            and (has_got or "@GOT" not in text)
+        ):
             yield replace(proposal, guarded=None)
     if fault.reference is not None:
         yield Proposal("by_hand", doubts=(f"piclint knows no sequence for it on {site.platform.name}",))
