@@ -26,8 +26,8 @@ from piclint.model.statement import AssemblyFile, Form, Operand, Statement
 from piclint.model.symbols import Binding, Linkage, Symbol
 from piclint.model.traced import Traced
 from piclint.platforms import PLATFORMS
-from piclint.platforms.base import Objection, Platform
-from piclint.platforms.elf.judge import Verdict, heeds_binding
+from piclint.platforms.base import Objection, Platform, Verdict
+from piclint.platforms.elf.judge import heeds_binding
 from piclint.targets.base import Target
 from piclint.targets.operations import LoadStoreProcessor
 

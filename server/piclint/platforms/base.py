@@ -3,15 +3,25 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Kind, Linkage, Relocation, Section, Symbol
-from piclint.platforms.elf.judge import Verdict, linked
 from piclint.targets.base import Target
 
 KEEP_TO_ELF = "put it under `#ifdef __ELF__`"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rule: str
+    condition: str | None = None  # completes "a fault only if ..."; None when the fault is certain
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return (self.condition,) if self.condition else ()
 
 
 class Objection(NamedTuple):
@@ -49,8 +59,9 @@ class Platform(ABC):
         """`is_near` says that the symbol may be a label in the reference's own section."""
         return None
 
+    @abstractmethod
     def linked(self, symbol: Symbol, linkage_of: Callable[[str], Linkage]) -> Symbol:
-        return linked(symbol, linkage_of)
+        """As the linker sees it, once it has read the other units."""
 
     @abstractmethod
     def judge(self, relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None: ...

@@ -10,9 +10,8 @@ from piclint.model.assembly import Instruction, Literal
 from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Binding, Kind, Linkage, Relocation, Section, Symbol, Use
-from piclint.platforms.base import KEEP_TO_ELF, Objection, Platform, elf_directive
+from piclint.platforms.base import KEEP_TO_ELF, Objection, Platform, Verdict, elf_directive
 from piclint.platforms.elf import judge as elf
-from piclint.platforms.elf.judge import Verdict
 from piclint.targets.base import Target
 from piclint.targets.load_store import advised_register
 

@@ -7,9 +7,8 @@ from piclint.model.assembly import Instruction
 from piclint.model.build import Build
 from piclint.model.references import Field, Reference
 from piclint.model.symbols import Binding, Kind, Relocation, Section, Symbol, Use
-from piclint.platforms.base import KEEP_TO_ELF, Objection, Platform, elf_directive
+from piclint.platforms.base import KEEP_TO_ELF, Objection, Platform, Verdict, elf_directive
 from piclint.platforms.elf import judge as elf
-from piclint.platforms.elf.judge import Verdict
 from piclint.targets.base import Target
 from piclint.targets.load_store import advised_register
 from piclint.targets.x86.processor import X86Processor
@@ -26,6 +25,7 @@ _FAR_IMPORT = "its DLL is loaded too far away for MinGW's start-up code to patch
 class Pe(Platform):
     name = "Windows"
     targets = ("x86-64", "aarch64")
+    linked = staticmethod(elf.linked)
     has_red_zone = False
     patches_read_only = True
     pointer_section = '.section .rdata, "dr"'

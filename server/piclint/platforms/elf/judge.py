@@ -5,11 +5,12 @@ drift apart. Where GNU ld and lld differ, the stricter one decides.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Linkage, Relocation, Symbol, Use
+from piclint.platforms.base import Verdict
 
 PREEMPTION_RULES = ("preemptible-reference", "call-without-plt")
 ANY_VERSION_SCRIPT = "a version script"
@@ -19,16 +20,6 @@ _HEEDING_BINDINGS = (Kind.PC_RELATIVE, Kind.GOT_RELATIVE, Kind.TLS_LOCAL_EXEC, K
 _PATCHABLE_DISTANCES = ("R_386_PC32", "R_X86_64_PC64")
 # Both linkers bind these branches to a definition in the same link, exported or not.
 _BOUND_IN_THE_LINK = ("R_AARCH64_CONDBR19", "R_AARCH64_TSTBR14")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    rule: str
-    condition: str | None = None  # completes "a fault only if ..."; None when the fault is certain
-
-    @property
-    def conditions(self) -> tuple[str, ...]:
-        return (self.condition,) if self.condition else ()
 
 
 def judge(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:

@@ -2,7 +2,7 @@
 
 from piclint.model.references import Reference
 from piclint.platforms.base import Platform
-from piclint.platforms.elf.judge import binds_locally, judge
+from piclint.platforms.elf.judge import binds_locally, judge, linked
 from piclint.targets import TARGETS
 from piclint.targets.base import Target
 
@@ -11,6 +11,7 @@ class Elf(Platform):
     name = "ELF"
     targets = tuple(TARGETS)
     pointer_section = '.section .data.rel.ro, "aw"'
+    linked = staticmethod(linked)
     judge = staticmethod(judge)
     binds_locally = staticmethod(binds_locally)
 
