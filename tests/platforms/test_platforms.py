@@ -129,6 +129,12 @@ def test_a_branch_that_32_bit_windows_may_take(expect):
     """)
 
 
+@pytest.mark.parametrize(("macro", "severity"), [("_WIN64", "error"), ("_WIN32", "warning")])
+def test_a_windows_branch_of_an_assembly_file(piclint, write, macro, severity):
+    write("a.S", f"#ifdef {macro}\n    movl ticks, %eax\n#endif\n    ret\n")
+    assert findings(piclint) == [f"{severity} absolute-address"]
+
+
 def test_only_the_branch_of_an_assembly_file_is_judged_for_apple(expect):
     snippet = """
         .type first, %function

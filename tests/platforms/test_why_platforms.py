@@ -91,13 +91,51 @@ def test_microsofts_linker(traced, write):
     [
         'java.lang.UnsatisfiedLinkError: dlopen failed: "/data/app/lib/x86/liba.so" has text relocations',
         "E/linker: /data/app/lib/x86/liba.so: has text relocations",
-        "./p: error while loading shared libraries: /lib/liba.so: cannot restore segment prot after reloc: "
-        "Permission denied",
     ],
 )
-def test_a_loader_that_refuses_text_relocations(tool, traced, write, log):
+def test_androids_loader(tool, traced, write, log):
     write("a.c", unit("int ticks;", "incl ticks"))
     tool("i686-linux-gnu-gcc -g -fPIC -shared a.c -o liba.so")
+    assert traced(log) == {("assembly", "absolute-address", "a.c", 3)}
+
+
+# As SELinux does, this keeps the process from making patched code executable again.
+CONFINED = """
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+int main(void) {
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_mprotect, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, PROT_READ | PROT_EXEC, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EACCES),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {6, code};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        puts("no seccomp");
+    else if (!dlopen("./liba.so", RTLD_NOW))
+        puts(dlerror());
+}
+"""
+
+
+def test_a_loader_that_cannot_protect_the_code_again(tool, traced, write):
+    write("a.c", unit("int ticks;", "movabsq $ticks, %rax"))
+    write("main.c", CONFINED)
+    tool(f"{GCC} -g -fPIC -shared a.c -o liba.so")
+    tool(f"{GCC} main.c -o main")
+    if "no seccomp" in (log := tool("./main")):
+        pytest.skip("the kernel has no seccomp filters")
+    assert "cannot restore segment prot" in log
     assert traced(log) == {("assembly", "absolute-address", "a.c", 3)}
 
 

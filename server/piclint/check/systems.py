@@ -35,20 +35,16 @@ def in_branches(verdicts: Verdicts, usual: Verdicts, usual_arms: Set[Arm], arms:
             texts = {each.text for each in usual[key]}
             holders = [each for each in holders if each.text not in texts and _narrow(each, own)]
         for verdict in holders:
-            _allow_for_32_bits(verdict)
+            _allow_for_32_bits(verdict, own)
             kept.setdefault(key, []).append(verdict)
     return kept
 
 
 def _narrow(verdict: Verdict, arms: list[Arm]) -> bool:
     """Cuts a verdict on shared text down to the arms. False if it has nothing to do with them."""
-
-    def is_inside(place: Place) -> bool:
-        return any(a.file.path == place.path and a.line <= (place.line or 0) <= a.last_line for a in arms)
-
     outcome = verdict.outcome
-    findings = [each for each in outcome.findings if any(map(is_inside, own_places(each)))]
-    gaps = [gap for gap in outcome.gaps if is_inside(gap.spelt)]
+    findings = [each for each in outcome.findings if _holding(arms, own_places(each))]
+    gaps = [gap for gap in outcome.gaps if _holding(arms, [gap.spelt])]
     if verdict.is_file:
         verdict.stretches = {(path, arm) for path, arm in verdict.stretches if arm in arms}
     else:  # mostly a macro spells a name otherwise, and the rewrites allow for that
@@ -57,7 +53,15 @@ def _narrow(verdict: Verdict, arms: list[Arm]) -> bool:
     return bool(verdict.stretches) if verdict.is_file else verdict.fit >= Fit.REFUSED
 
 
-def _allow_for_32_bits(verdict: Verdict) -> None:
+def _holding(arms: list[Arm], places: list[Place]) -> list[Arm]:
+    return [
+        arm
+        for arm in arms
+        if any(arm.file.path == at.path and arm.line <= (at.line or 0) <= arm.last_line for at in places)
+    ]
+
+
+def _allow_for_32_bits(verdict: Verdict, arms: list[Arm]) -> None:
     """32-bit Windows is still built for, and allows any absolute address."""
     if verdict.fit is Fit.UNLIKELY:
         verdict.fit = Fit.FOREIGN
@@ -65,10 +69,12 @@ def _allow_for_32_bits(verdict: Verdict) -> None:
     if build.compiler.object_format is not ObjectFormat.PE or build.target != "x86-64" or reach is None:
         return
     if verdict.suits_32_bits and not any("64" in name for name in tested_for(reach.branch)):
-        findings = [_if_64_bits(each) for each in verdict.outcome.findings]
+        findings = [_if_64_bits(each, arms) for each in verdict.outcome.findings]
         verdict.outcome = verdict.outcome._replace(findings=findings)
 
 
-def _if_64_bits(finding: Finding) -> Finding:
+def _if_64_bits(finding: Finding, arms: list[Arm]) -> Finding:
+    if any("64" in word for arm in _holding(arms, own_places(finding)) for word in arm.code_words):
+        return finding
     conditions = ("it is built for 64-bit Windows", *finding.conditions)
     return replace(finding, severity=Severity.WARNING, conditions=conditions)
