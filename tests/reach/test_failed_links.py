@@ -213,3 +213,13 @@ def test_the_map_of_a_good_link(gcc, reach, array_program, linker):
     report = reach("out.map")
     assert (report["status"], report["findings"], report["exact"]) == (0, [], False)
     assert GIB - 2**16 < report["headroom"] < GIB
+
+
+def test_a_map_of_mold(gcc, reach, array_program):
+    """It writes none for a link that fails."""
+    gcc(f"-DN={3 * GIB} -O1 -c", array_program)
+    gcc("main.o big.o after.o -o forced -Wl,-Map=forced.map", FORCE, linker="mold")
+    report = reach("forced.map")
+    assert (report["status"], overflowed(report)) == (1, {"after"})
+    culprit = report["pairs"][0]["culprit"]
+    assert (culprit["symbol"], culprit["input"]) == ("big", "big.o")

@@ -18,7 +18,8 @@ from piclint.model.build import Build, Link
 from piclint.model.findings import BinaryPlace, Finding, Severity
 from piclint.model.source import Place
 from piclint.model.symbols import Binding, Kind, Relocation, Symbol, Use
-from piclint.platforms.elf.judge import Verdict, judge
+from piclint.platforms.base import Verdict
+from piclint.platforms.elf.judge import judge
 from piclint.targets.x86 import X86
 
 _NO_LINES = "Some objects have no line numbers; compile with -g to see the source lines."

@@ -51,6 +51,7 @@ class Verdict:
         self.fit = fit = reading.fit
         self.not_for = _ruled_out(statement, reading) if "target" in view.build.assumed else set()
         self.is_file = statement.form is Form.FILE and not isinstance(statement, PascalBlock)
+        self.has_say = True  # in the fixes of the text that it reads
         self.is_unused = statement.unused
         self.place: Place = statement.keyword.origin.outermost.place
         self.keywords: list[Span] = [] if self.is_file else statement.keyword.origin.spans
@@ -67,6 +68,7 @@ class Verdict:
         self.is_read_in_full = _is_read_in_full(listing)
         self.refusals = len(refusals(statement, listing, target)) if fit is Fit.REFUSED else 0
         self.suits_a_sibling = fit is Fit.REFUSED and suits_a_sibling(statement, listing, target)
+        self.suits_32_bits = not view.build.is_elf and not refusals(statement, listing, TARGETS["i386"])
         is_anothers = fit is Fit.FOREIGN or self.suits_a_sibling
         self.may_be_dropped = (
             is_anothers and "target" not in view.build.assumed and _may_not_be_assembled(statement, view)
@@ -79,6 +81,8 @@ class Verdict:
             goals and self.reach and goals.doubts.terms(self.reach.branch)
         )
         self.outcome = view.outcome(key, job.rules, job.proposes_fixes, is_doubted) if is_judged else _NOTHING
+        # Those of every finding, though fewer may be reported.
+        self._proposals = tuple(dict.fromkeys(p for each in self.outcome.findings for p in each.proposals))
         if self.reach and not self.is_file:
             self.reach = self.reach._replace(symbols=self.outcome.symbols, declaring=self.outcome.declaring)
         is_plain = not (self.outcome.findings or self.outcome.gaps or self.outcome.symbols)
@@ -94,8 +98,7 @@ class Verdict:
         self.whereabouts.add_statement(statement, listing, True, bool(self.outcome.gaps))
 
     def as_reader(self, elsewhere: str | None = None) -> Reader:
-        proposals = dict.fromkeys(each for finding in self.outcome.findings for each in finding.proposals)
-        return Reader(self.key, self.build.target, self.footprint, tuple(proposals), elsewhere)
+        return Reader(self.key, self.build.target, self.footprint, self._proposals, elsewhere)
 
     @cached_property
     def is_speculative(self) -> bool:

@@ -17,7 +17,8 @@ from piclint.model.findings import Finding
 from piclint.model.source import LimitError, SourceFile
 from piclint.model.symbols import Linkage, Relocation, Symbol
 from piclint.model.wording import by_object
-from piclint.platforms.elf.judge import Verdict, heeds_binding, judge, linked
+from piclint.platforms.base import Verdict
+from piclint.platforms.elf.judge import heeds_binding, judge, linked
 from piclint.toolchain.nasm import assemble, listing
 
 
