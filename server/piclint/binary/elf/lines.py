@@ -109,7 +109,7 @@ class LineTable:
         )
         program = self._dwarf.line_program_for_CU(compiled)
         lines = _Spans(_lines(program, folder) if program else iter(()))
-        self._dwarf._linetable_cache.clear()  # or pyelftools keeps every row of every unit
+        getattr(self._dwarf, "_linetable_cache", {}).clear()  # or a newer pyelftools keeps every row
         return unit, lines
 
     def _text(self, attributes: Any, name: str) -> str:
