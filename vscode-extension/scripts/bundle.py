@@ -21,3 +21,4 @@ shutil.rmtree(BUNDLE / "bin", ignore_errors=True)
 for package in map(Path, project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]):
     shutil.copytree(PROJECT / package, BUNDLE / package.name, ignore=shutil.ignore_patterns("__pycache__"))
 shutil.copy(PROJECT / "LICENSE", EXTENSION)
+shutil.copytree(PROJECT / "docs/images", EXTENSION / "dist/images", dirs_exist_ok=True)

@@ -5,7 +5,7 @@ import { type Status, target } from "./status";
 
 export async function chooseTarget(context: vscode.ExtensionContext, status?: Status): Promise<void> {
   const declared = context.extension.packageJSON.contributes.configuration.properties["piclint.targets"];
-  const names: string[] = declared.items.enum;
+  const names: string[] = declared.items.examples;
   const settings = vscode.workspace.getConfiguration("piclint", vscode.window.activeTextEditor?.document);
   const chosen = settings.get<string[]>("targets", []);
   const automatic = `${chosen.length ? "" : "chosen: "}from piclint.toml, the compile database or the code`;

@@ -50,7 +50,12 @@ class _Worker:
 class Pool:
     def __init__(self, checker: Checker, count: int) -> None:
         copy = pickle.dumps(checker)
-        self._workers = [_Worker(copy) for _ in range(count)]
+        # They inherit this, so that Ctrl-C prints no traceback in one that is still starting.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self._workers = [_Worker(copy) for _ in range(count)]
+        finally:
+            signal.signal(signal.SIGINT, handler)
         self._threads = ThreadPoolExecutor(count)
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         for worker in self._workers:
