@@ -138,7 +138,9 @@ def _compile(recipe: Recipe) -> _Built:
 
 def _mirror(root: str, texts: Mapping[str, str]) -> None:
     real = {os.path.realpath(path): text for path, text in texts.items()}
-    folders = {folder for path in real for folder in ancestors(os.path.dirname(path))}
+    folders = {
+        folder for path in (*real, os.path.abspath(os.sep)) for folder in ancestors(os.path.dirname(path))
+    }
     for folder in sorted(folders):
         os.makedirs(_under(root, folder), exist_ok=True)
         for entry in os.scandir(folder):
