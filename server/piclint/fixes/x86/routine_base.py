@@ -114,7 +114,9 @@ def _starts(routine: Routine, positions: list[int]) -> list[int]:
     """Where it could be set, the latest first: after an instruction of the spine, or before its first."""
     spine, items = _spine(routine), routine.code.site.listing.items
     end = next((at for at, position in enumerate(spine) if position in positions), len(spine) - 1)
-    first = next(at for at, position in enumerate(spine) if isinstance(items[position], Instruction))
+    first = next((at for at, position in enumerate(spine) if isinstance(items[position], Instruction)), None)
+    if first is None:
+        return []
     later = (spine[at] for at in range(first + 1, end + 1) if _ends_line(routine, spine[at - 1], spine[at]))
     return [*reversed(list(later)), spine[first]]
 
