@@ -51,9 +51,10 @@ def advice(rule: str, name: str, code: str, word: int, is_local: bool, free: str
     tokens = tokens_in(code)
     named = {family_of(each.text.lower()) for each in tokens}
     register = sized_name(free or next(each for each in _SPARE[word] if each not in named), word)
-    use = _use_in(tokens, name) or _Use("[", "]", {}, "")
+    plain = _use_in(tokens, name)
+    use = plain or _Use("[", "]", {}, "")
     steps = (_on_x86_64 if word == 8 else _on_i386)(use, name, register, is_local)
-    text = f"write {', then '.join(steps)}"
+    text = f"write {', then '.join(steps)}" + ("" if plain else ", keeping any index and offset")
     if word == 4:
         fetch = f"`extern {GOT_SYMBOL}`, `call .pc`, `.pc: pop {register}`"
         fetch += f", `lea {register}, [{register} + {GOT_SYMBOL} + $$ - .pc wrt ..gotpc]`"
