@@ -111,7 +111,7 @@ def test_a_map_that_gnu_ld_left_unfinished(gcc, piclint, array_program):
     assert "-Wl,--no-relax" in outcome.err
 
 
-@pytest.mark.parametrize("linker", ["bfd", "lld", "gold"])
+@pytest.mark.parametrize("linker", ["bfd", "lld", "gold", "mold"])
 def test_static_variables(gcc, write, reach, linker):
     source = f"static char big[{3 * GIB}]; static int after;\n"
     write("a.c", source + "int main(int n, char **words) { after = 7; return big[n]; }\n")
@@ -213,3 +213,13 @@ def test_the_map_of_a_good_link(gcc, reach, array_program, linker):
     report = reach("out.map")
     assert (report["status"], report["findings"], report["exact"]) == (0, [], False)
     assert GIB - 2**16 < report["headroom"] < GIB
+
+
+def test_a_map_of_mold(gcc, reach, array_program):
+    """It writes none for a link that fails."""
+    gcc(f"-DN={3 * GIB} -O1 -c", array_program)
+    gcc("main.o big.o after.o -o forced -Wl,-Map=forced.map", FORCE, linker="mold")
+    report = reach("forced.map")
+    assert (report["status"], overflowed(report)) == (1, {"after"})
+    culprit = report["pairs"][0]["culprit"]
+    assert (culprit["symbol"], culprit["input"]) == ("big", "big.o")

@@ -8,8 +8,6 @@ from contextlib import suppress
 from itertools import dropwhile
 from pathlib import PureWindowsPath
 
-import mslex
-
 from piclint.model.source import BOM, LimitError, decode
 from piclint.project.compilers import is_compiler
 from piclint.project.files import read_bytes
@@ -42,6 +40,8 @@ _FORMATS = {
 def split(command: str, folder: str) -> list[str]:
     """As the system does on which a `folder` is so named. Raises `ValueError`."""
     if PureWindowsPath(folder).drive and not folder.startswith("/"):
+        import mslex  # `piclint elf` runs without it
+
         return mslex.split(command, like_cmd=False)
     # shlex takes a millisecond for a long command, and most have nothing for it to do.
     return shlex.split(command) if any(mark in command for mark in "\"'\\") else command.split()

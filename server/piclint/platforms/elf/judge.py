@@ -5,11 +5,12 @@ drift apart. Where GNU ld and lld differ, the stricter one decides.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from piclint.model.build import Build, Link
 from piclint.model.symbols import Binding, Kind, Linkage, Relocation, Symbol, Use
+from piclint.platforms.base import Verdict
 
 PREEMPTION_RULES = ("preemptible-reference", "call-without-plt")
 ANY_VERSION_SCRIPT = "a version script"
@@ -21,16 +22,6 @@ _PATCHABLE_DISTANCES = ("R_386_PC32", "R_X86_64_PC64")
 _BOUND_IN_THE_LINK = ("R_AARCH64_CONDBR19", "R_AARCH64_TSTBR14")
 
 
-@dataclass(frozen=True)
-class Verdict:
-    rule: str
-    condition: str | None = None  # completes "a fault only if ..."; None when the fault is certain
-
-    @property
-    def conditions(self) -> tuple[str, ...]:
-        return (self.condition,) if self.condition else ()
-
-
 def judge(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | None:
     """The fault in a reference, or None if it links without a text relocation."""
     if not relocation.section.loaded or symbol.binding is Binding.CONSTANT:
@@ -40,7 +31,7 @@ def judge(relocation: Relocation, symbol: Symbol, build: Build) -> Verdict | Non
     if not build.needs_pic:
         return None
     if relocation.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW, Kind.GOT_SLOT_ABSOLUTE):
-        return _judge_absolute(relocation)
+        return judge_absolute(relocation)
     if relocation.kind in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE):
         return _judge_relative(relocation, symbol, build)
     return None
@@ -79,7 +70,7 @@ def binds_locally(symbol: Symbol, build: Build) -> bool:
     return build.symbolic and not symbol.weak and not symbol.foreign
 
 
-def _judge_absolute(relocation: Relocation) -> Verdict | None:
+def judge_absolute(relocation: Relocation) -> Verdict | None:
     if relocation.kind is Kind.ABSOLUTE and relocation.section.writable:
         return None
     return Verdict("read-only-pointer" if relocation.use is Use.DATA else "absolute-address")
