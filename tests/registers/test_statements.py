@@ -53,7 +53,7 @@ FAULTY = {
         (I386, '"call __x86.get_pc_thunk.bx" :', "changes `%ebx`"),
         (I386, '"call 1f; 1: popl %%esi" :', "changes `%esi`"),
         (I386, '"int $0x80" :: "a"(20)', "input `%0`"),
-        (I386, '"movl $0, %%ecx; .byte 15, 1, 208" : "=a"(x), "=d"(y)', "effects are not known"),
+        (I386, '"movl $0, %%ecx; .byte 15, 199, 240" : "=a"(x), "=d"(y)', "effects are not known"),
         (I386, '".intel_syntax noprefix; mov ecx, 1; .att_syntax" :', "`%ecx`"),
         (
             I386,
@@ -279,7 +279,7 @@ CORRECT = {
         (I386, '"xorl %1, %%ebx; xorl %1, %%ebx; orl %0, %0; andl %1, %1" :: "a"(a), "c"(b)'),
         (I386, '"movb %%bl, %%al; movb $1, %%bl; movb %%al, %%bl" ::: "eax"'),
         (I386, '"roll $3, %%edi; roll $13, %%edi; roll $29, %%edi; roll $19, %%edi; xchgl %%ebx, %%ebx" :'),
-        (I386, '".byte 0x0f, 0xa2" :'),
+        (I386, '".byte 0x0f, 0x0b" :'),
         (I386, '"pushl %%ebx; movl $1, %%ebx; .byte 0x5b" :'),
         (I386, '".byte 0x53; movl $1, %%ebx; popl %%ebx" :'),
         (I386, '".byte 0x87, 0xde; movl $1, %%ebx; .byte 0x87, 0xde" ::: "esi"'),

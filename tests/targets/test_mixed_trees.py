@@ -15,7 +15,7 @@ SUPPORTED = [
     ("arm", '"push {lr}; ldr %0, =gain; pop {lr}" : "=r"(v)'),
     ("aarch64,arm", '"ldr %0, =gain" : "=r"(v)'),
     ("riscv64", '"lla %0, gain" : "=r"(v)'),
-    ("riscv64", '"lw %0, gain" : "=r"(v)'),
+    ("riscv64", '"lw %0, gain; mv %0, %0" : "=r"(v)'),
     ("riscv64", '"lui t0, %%hi(gain); addi %0, t0, 1" : "=r"(v) :: "t0"'),
 ]
 CORRECT = [

@@ -140,6 +140,12 @@ class Site:
         judged = ((r, self.verdict(r)) for r in addresses if r not in self.objections)
         return [(reference, verdict) for reference, verdict in judged if verdict is not None]
 
+    @property
+    def presumed_constants(self) -> list[Reference]:
+        """Those that would be faults, were their names not taken for a missing header's constants."""
+        presumed = (r for r in self.references if self.header_missing and is_used_as_constant(r))
+        return [each for each in presumed if self.verdict(each) is not None]
+
     def verdict(self, reference: Reference) -> Verdict | None:
         relocation, symbol = reference.relocation, reference.symbol
         is_asked = heeds_binding(relocation, self.build)

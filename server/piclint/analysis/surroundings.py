@@ -7,6 +7,7 @@ from functools import cached_property
 from piclint.analysis.outline import Call, Outline, outline_of
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.symbols import Symbols
+from piclint.analysis.typedefs import spelt_out, typedefs_in
 from piclint.analysis.unit_text import Passage, UnitText
 from piclint.languages import is_fragment
 from piclint.model.statement import Function, Statement
@@ -194,8 +195,9 @@ class Surroundings:
         return {name if number is None else str(number), *copied}
 
     def holds(self, types: str) -> bool:
-        """Whether the function names a type that matches."""
-        return any(map(re.compile(types).fullmatch, (*self._function.heading, *self._outline.mentions)))
+        """Whether the function names a type that matches, or a typedef of one."""
+        words, matches = (*self._function.heading, *self._outline.mentions), re.compile(types).fullmatch
+        return any(map(matches, words)) or any(map(matches, spelt_out(words, typedefs_in(self._text))))
 
     @cached_property
     def holds_floats(self) -> bool:
@@ -207,7 +209,11 @@ class Surroundings:
         """Whether it may be inlined into code that holds some."""
         if not self.may_be_inlined:
             return False
-        return self.has_unseen_callers or any(map(self._text.own_passages, _FLOATING_WORDS))
+        if self.has_unseen_callers or any(map(self._text.own_passages, _FLOATING_WORDS)):
+            return True
+        typedefs = typedefs_in(self._text)
+        floating = (name for name in typedefs if not spelt_out([name], typedefs).isdisjoint(_FLOATING_WORDS))
+        return any(map(self._text.own_passages, floating))
 
     # Memory and the stack
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from piclint.assembly.aliases import RegisterAliases
 from piclint.assembly.arithmetic import evaluate, replace_names
@@ -248,6 +249,21 @@ class Recorder:
             self._unreadable(line.text)
         else:
             self.items.append(Data(*self._here(line.text), self.target.data_sizes[line.word], values))
+            if self.target.encodings and self.statement.function and self.sections.current.name == ".text":
+                self._decode()
+
+    def _decode(self) -> None:
+        """Puts an instruction in place of the data since the last other item, if that is all it spells."""
+        recent = reversed(self.items[-_MAX_INSTRUCTION_LINES:])
+        run = [
+            item for item in takewhile(lambda item: isinstance(item, Data), recent) if isinstance(item, Data)
+        ]
+        numbers = [(evaluate(value, {}), item.size) for item in reversed(run) for value in item.values]
+        if self.prefixes or any(item.conditional for item in run) or any(n is None for n, _ in numbers):
+            return
+        code = b"".join(((number or 0) % 256**size).to_bytes(size, "little") for number, size in numbers)
+        if mnemonic := self.target.encodings.get(code):
+            self.items[-len(run) :] = [Instruction(*self._here(run[-1].text), mnemonic, (), (), ())]
 
     def _is_among_code(self) -> bool:
         recent = self.items[-_MAX_INSTRUCTION_LINES:]

@@ -9,8 +9,10 @@ from piclint.check.jobs import Job, Result
 from piclint.check.ledger import UNUSED_MACRO, line_set, live_lines
 from piclint.check.merging import across_targets
 from piclint.check.occurrences import own_lines
+from piclint.check.readings import PRESUMED_CONSTANT
 from piclint.check.verdicts import Verdict
 from piclint.check.when import conditioned
+from piclint.index.goals import MAX_COMBINATIONS
 from piclint.index.variants import omission
 from piclint.languages import is_fragment
 from piclint.languages.unit import unchecked_statement
@@ -21,6 +23,11 @@ ANOTHER_MACHINES = "it is written for a machine that is not being checked"
 _UNREADABLE = (
     "this is no assembly that piclint can read; state its --target, or check the object with `piclint elf`"
 )
+_UNCOMBINED = (
+    "the branches and macros of this statement, and perhaps of others in this file, combine in more than "
+    f"{MAX_COMBINATIONS} ways, so each was only read alone; settle some with -D, -U or a compile database"
+)
+_ONCE_A_FILE = (PRESUMED_CONSTANT, _UNCOMBINED)
 
 
 def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result) -> None:
@@ -28,6 +35,9 @@ def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result
         counted: dict[Verdict, None] = {}
         for holders, stretches in rivals(plausible[key]) if key in plausible else ():
             counted |= dict.fromkeys(_choose(job, holders, stretches, result))
+        if reason := _ambiguity(list(counted), verdicts, everything):
+            _leave_out(next(iter(counted)), [], Unchecked, reason, result)
+            counted = {}
         if key not in plausible:
             _leave_out(verdicts[0], [(verdicts[0].place.path, None)], Skipped, ANOTHER_MACHINES, result)
         if counted:
@@ -42,8 +52,30 @@ def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result
             f for f in result.findings if any(lines.path in job.only for lines in own_lines(f))
         ]
         result.unchecked = [entry for entry in result.unchecked if entry.path in job.only]
-    result.unchecked = list(dict.fromkeys(result.unchecked))
+    result.unchecked = _without_repeats(result.unchecked)
     result.variants = list(dict.fromkeys(result.variants))
+
+
+def _ambiguity(counted: list[Verdict], verdicts: list[Verdict], everything: Verdicts) -> str | None:
+    """Why a statement's findings do not count, if nothing says that it is not an unsupported machine's."""
+    if not all(each.lookalike for each in counted) or not any(each.outcome.findings for each in counted):
+        return None
+    target = counted[0].build.target
+    is_guarded = all(each.build.target == target for each in verdicts)  # by a folder or an `#if`
+    if is_guarded or any(
+        v.not_for and v.build.target == target for group in everything.values() for v in group
+    ):
+        return None
+    return f"this may be written for {target} or for {counted[0].lookalike}; state its --target"
+
+
+def _without_repeats(entries: list[Unchecked]) -> list[Unchecked]:
+    """One missing header or macro may bear on hundreds of lines, so only a file's first is listed."""
+    first: dict[tuple[str, str], Unchecked] = {}
+    for entry in sorted(entries, key=lambda each: each.line or 0):
+        if entry.reason in _ONCE_A_FILE:
+            first.setdefault((entry.path, entry.reason), entry)
+    return [e for e in dict.fromkeys(entries) if e == first.get((e.path, e.reason), e)]
 
 
 def _choose(
@@ -95,6 +127,8 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
     for verdict in counted:
         by_target[verdict.build.target].append(verdict)
         result.unchecked += _gaps(verdict, macros - verdict.macros)
+        if verdict.goals and verdict.reach in verdict.goals.uncombined and not verdict.is_unused:
+            result.unchecked.append(Unchecked(verdict.place.path, verdict.place.line, _UNCOMBINED))
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)
         result.every_use_matters |= verdict.every_use_matters

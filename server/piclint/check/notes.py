@@ -11,6 +11,7 @@ from piclint.model.findings import Finding
 from piclint.model.wording import counted, listed, sampled
 from piclint.platforms import machine_name
 from piclint.project.files import shown_path
+from piclint.project.includers import MAX_INCLUDERS
 from piclint.targets import TARGETS
 
 MAX_UNITS_NAMED = 10
@@ -24,6 +25,12 @@ def notes(plan: Plan, results: Mapping[Job, Result], findings: list[Finding]) ->
         yield (
             f"The database builds {counted(len(units), 'unit')} without -fPIC, which a shared library needs: "
             f"{sampled(map(shown_path, units), MAX_UNITS_NAMED)}."
+        )
+    includers = plan.surroundings.includers
+    if headers := sorted(path for path in plan.sources if len(includers.get(path, ())) >= MAX_INCLUDERS):
+        yield (
+            f"Only the nearest {MAX_INCLUDERS} includers were tried for "
+            f"{sampled(map(shown_path, headers), MAX_UNITS_NAMED)}; check the whole tree for any others."
         )
     if any(finding.built_if for finding in findings):
         yield "Some findings depend on macros that the tree does not define; -p, -D or -U settles them."

@@ -51,6 +51,8 @@ class Verdict:
         self.fit = fit = reading.fit
         self.not_for = _ruled_out(statement, reading) if "target" in view.build.assumed else set()
         self.is_file = statement.form is Form.FILE and not isinstance(statement, PascalBlock)
+        is_open = "target" in view.build.assumed and statement.form is not Form.FILE
+        self.lookalike = target.lookalike(listing.instructions) if is_open else None
         self.has_say = True  # in the fixes of the text that it reads
         self.is_unused = statement.unused
         self.place: Place = statement.keyword.origin.outermost.place

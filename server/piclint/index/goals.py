@@ -77,6 +77,7 @@ class Goals:
     def __init__(self, doubts: Doubts, scope: Set[str] | None) -> None:
         """`scope` has the files whose asm is wanted. None is for all."""
         self.doubts = doubts
+        self.uncombined: set[Reach] = set()  # statements with too many choices to try them together
         self._walk = doubts.walk
         self._scope = scope
         self._possible: dict[Branch, bool] = {}
@@ -111,6 +112,8 @@ class Goals:
         """The other ways in which a statement may read."""
         inner, outer = self._choices_in(reach)
         combines = prod(map(len, inner)) <= MAX_COMBINATIONS and not reach.is_file
+        if not combines and not reach.is_file and sum(len(choice) > 1 for choice in inner) > 1:
+            self.uncombined.add(reach)
         for choice in (*inner, *outer):
             yield from (goal._replace(enter=(*goal.enter, reach.branch)) for goal in choice)
         for goals in product(*inner) if combines and inner[1:] else ():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from piclint.languages.c.words import ASM
 from piclint.model.source import Files, InputError, LimitError
 from piclint.preprocessor.macros import word_set
+from piclint.preprocessor.tokens import plain_punctuation
 
 # As C and the assemblers write it. Comments are not told from code, so there may be too many.
 _INCLUDE = re.compile(r"""include(?:_next)?\s*(?:["']([^"'\n]+)["']|<([^>\n]+)>)""")
@@ -50,7 +51,8 @@ def outline_of(path: str, files: Files) -> Outline:
         text = files.read(path).text
     except (InputError, LimitError) as error:
         return Outline(Words(()), Words(()), problem=error)
-    words, directives = word_set(text), _DIRECTIVE.findall(text)
+    words = word_set(text)
+    directives = _DIRECTIVE.findall(plain_punctuation(text) if "%:" in text or "??=" in text else text)
     return Outline(
         Words(words),
         Words({defined for _, defined in directives}),

@@ -91,11 +91,14 @@ class _Solver:
         self._is_direct = is_direct
         self._doubts = doubts
         self._steps_left = steps
+        self._is_cut_short = False  # a macro lay too deep to be followed
 
     def solve(self, enter: Sequence[Branch], leave: Sequence[Branch]) -> Solution | None:
         demands = [demand for branch in enter for demand in self.entering(branch, 0)]
         demands += [partial(self.leaving, branch, "", 0) for branch in leave]
         choices = next(_all_of(demands, {}), None)
+        if choices is None and self._is_cut_short:
+            raise UndecidedError
         if choices is None:
             return None
         first = {name: macro for (name, passed), macro in choices.items() if not passed}
@@ -142,7 +145,10 @@ class _Solver:
         """By itself. Most conditions can go only one way, and are asked about again and again."""
         known = self._doubts.can_be
         if key not in known and not depth:
-            known[key] = next(demand({}), None) is not None
+            is_met = next(demand({}), None) is not None
+            if not is_met and self._is_cut_short:  # that proves nothing to a later search
+                return False
+            known[key] = is_met
         return known.get(key, True)
 
     def _making(
@@ -230,6 +236,9 @@ class _Solver:
         doubts = self._doubts
         sources = doubts.sources(name, where.point)
         key, taken = (name, len(sources)), [source for source in sources if source.branch.is_taken]
+        if depth == MAX_DERIVATION:
+            arms = (arm for source in sources for _, arm in source.branch.chain())
+            self._is_cut_short |= any(not arm.is_guard for arm in arms)
         if taken and depth == MAX_DERIVATION:
             return
 

@@ -37,6 +37,11 @@ class Compiler:
         return self.object_format is ObjectFormat.PE and not is_gnu
 
     @property
+    def has_narrow_long(self) -> bool:
+        """Whether `long` has 4 bytes though pointers have 8: on Windows, but not under Cygwin."""
+        return self.object_format is ObjectFormat.PE and {"cygwin", "msys", "cygnus"}.isdisjoint(self.system)
+
+    @property
     def is_android(self) -> bool:
         return any(part.startswith("android") for part in self.system)
 

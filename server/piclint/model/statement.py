@@ -123,6 +123,10 @@ class Statement:
     may_be_dropped: bool = False
     # It stands under a condition that is plainly false, such as `if (0)`.
     dead: bool = False
+    # It stands under a constant condition that piclint does not work out, such as a test of `sizeof`.
+    folded: bool = False
+    # The names in each of the other conditions around it, which may be constants too.
+    tested_names: tuple[frozenset[str], ...] = ()
     # The files that `.include` names. None where it is not followed.
     includes: Mapping[str, Traced] | None = None
     # Some file that it includes was not found, so any word may be an assembler macro.

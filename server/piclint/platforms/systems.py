@@ -104,7 +104,7 @@ def predefine(macros: Predefined, build: Build) -> None:
 
 
 def _predefine_windows(macros: Predefined, compiler: Compiler) -> None:
-    if {"cygwin", "msys", "cygnus"}.intersection(compiler.system):
+    if not compiler.has_narrow_long:
         macros.undefine("_WIN32 _WIN64")
         macros.define(f"__CYGWIN__ {_UNIX}")
         return

@@ -14,6 +14,7 @@ from piclint.preprocessor.tokens import (
     SPLICE,
     STRING,
     plain_lines,
+    plain_punctuation,
     unspliced,
     without_open_comments,
 )
@@ -38,7 +39,7 @@ def scan(source: SourceFile, assembly: bool = False, earlier: ScannedFile | None
     Raises `LimitError`.
     """
     text, open_comment = without_open_comments(plain_lines(source.text))
-    file = ScannedFile(source, text, assembly)
+    file = ScannedFile(source, text if assembly else plain_punctuation(text), assembly)
     if open_comment is not None:
         file.flaws.append(Flaw(file, open_comment, "this comment has no `*/`; close it"))
     inherits = earlier is not None and not earlier.flaws and not file.flaws

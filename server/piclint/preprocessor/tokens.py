@@ -25,6 +25,17 @@ _SPLICE_IN_WORD = re.compile(r"\\(?<=\w\\)[ \t\r]*\n(?=\w)")
 _SPLICED_WORD = re.compile(rf"\b\w++(?:{SPLICE}\w++)+")
 _HIDDEN_NEWLINES = re.compile(f"{SPLICE}|{COMMENT}")
 
+_ALTERNATIVES = {
+    **{"%:": "#", "<%": "{", "%>": "}", "<:": "[", ":>": "]"},
+    **{f"??{mark}": plain for mark, plain in zip("=<>()/'!-", "#{}[]\\^|~", strict=True)},
+}
+_MARKS = ("%:", "<%", "%>", "<:", ":>", "??")
+_ALTERNATIVE = re.compile("|".join(map(re.escape, _ALTERNATIVES)))
+# Longer tokens come first, and C++ reads `<::a>` as `<` and `::`.
+_ALTERNATIVE_IN_CODE = re.compile(
+    rf"{_OPAQUE.pattern}|<<|::(?!>)|<(?=::[^:>])|(?P<run>(?:{_ALTERNATIVE.pattern})+)"
+)
+
 
 class Kind(IntEnum):
     """Each value is the number of its group in the lexer's pattern."""
@@ -89,9 +100,25 @@ def plain_lines(text: str) -> str:
     return " " + text[1:] if text.startswith(BOM) else text
 
 
+def plain_punctuation(text: str) -> str:
+    """C text at the same offsets, with `#` for `%:` and `??=`, and so on, outside comments and literals.
+
+    Code with a trigraph there builds only if trigraphs are on, so no flag is needed to tell.
+    """
+    return _ALTERNATIVE_IN_CODE.sub(_respelt, text) if any(mark in text for mark in _MARKS) else text
+
+
+def _respelt(match: re.Match[str]) -> str:
+    if not match["run"]:
+        return match[0]
+    return _ALTERNATIVE.sub(lambda each: _ALTERNATIVES[each[0]], match[0]).rjust(len(match[0]))
+
+
 def masked(text: str) -> str:
     """The same length, with blanks for a comment and quotes for a literal. For text from `plain_lines`."""
-    code = _OPAQUE.sub(lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), text)
+    code = _OPAQUE.sub(
+        lambda match: (" " if match[0][0] == "/" else '"') * len(match[0]), plain_punctuation(text)
+    )
     if _SPLICE_IN_WORD.search(code):
         return _SPLICED_WORD.sub(lambda word: unspliced(word[0]).ljust(len(word[0])), code)
     return code

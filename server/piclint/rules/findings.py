@@ -83,12 +83,27 @@ def _doubts(rule: Rule, fault: Fault, site: Site) -> Iterator[str]:
         yield "this macro is used"
     if statement.dead:
         yield "the condition around it, which is 0 in this build, is true in another"
+    elif statement.folded or any(_may_be_constants(names, site) for names in statement.tested_names):
+        yield "the compiler keeps this branch, whose condition may be a constant"
     if fault.item is not None and fault.item.conditional:
         yield "the assembler takes this branch of `.if`"
     if site.header_missing and fault.symbol and _may_be_macro(fault.symbol, site):
         yield f"`{fault.symbol.name}` is not a macro from a header that was not found"
     if rule.pic_only and "pic" in site.build.assumed:
         yield "the compiler builds PIEs by default"
+
+
+def _may_be_constants(names: frozenset[str], site: Site) -> bool:
+    """Enumerators are among the names that nothing is known to declare."""
+    variables, function = site.statement.variables, site.statement.function
+    for name in sorted(names, key=lambda name: (name not in variables, name)):
+        if variable := variables.get(name):
+            is_fixed = variable.type == ("enum",) or not {"const", "constexpr"}.isdisjoint(variable.type)
+            if not is_fixed or variable.is_pointer or (function and name in function.parameters):
+                return False
+        elif (symbol := site.symbols.by_source_name(name)) and not (symbol.const and symbol.defined):
+            return False
+    return True
 
 
 def _may_be_macro(symbol: Symbol, site: Site) -> bool:

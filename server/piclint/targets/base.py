@@ -67,6 +67,7 @@ class Target(ABC):
     separator = ";"  # between the statements of one line
     object_format = ObjectFormat.ELF  # `platforms.target_of` makes copies for the others
     data_sizes: Mapping[str, int]
+    encodings: Mapping[bytes, str] = {}  # the mnemonics of instructions that are often written as data
     has_dialects: bool = False  # whether templates may hold {one|another}
     # Whether naming _GLOBAL_OFFSET_TABLE_ gives its distance from the PC.
     got_symbol_is_relative: bool = False
@@ -109,6 +110,10 @@ class Target(ABC):
 
     @abstractmethod
     def evidence(self, instruction: Instruction) -> Evidence: ...
+
+    def lookalike(self, instructions: list[Instruction]) -> str | None:
+        """An unsupported machine for which these could be written just as well."""
+        return None
 
     @abstractmethod
     def has_alien_operands(self, statement: Statement) -> bool:

@@ -8,13 +8,13 @@ from piclint.check.merging import across_targets
 from piclint.check.nasm.configurations import FORMATS, MAX_CONFIGURATIONS, likely_builds, stated_bits
 from piclint.check.nasm.repairing import reader_of
 from piclint.check.nasm.target import TargetCheck, UseOfNasm
-from piclint.check.nasm.walk import Test
+from piclint.check.nasm.walk import Joint, Test
 from piclint.check.nasm.witness import testimony
 from piclint.check.units import LookUp
 from piclint.languages.dialects import other_assembler
 from piclint.model.findings import Finding, Skipped, Unchecked
 from piclint.model.source import Files, encode
-from piclint.model.wording import by_object
+from piclint.model.wording import by_object, listed
 
 
 def check_nasm(job: Job, files: Files, use: UseOfNasm, look_up: LookUp) -> Result:
@@ -73,8 +73,11 @@ def _findings(check: TargetCheck, job: Job, result: Result) -> list[Finding]:
     return findings
 
 
-def _not_tried(test: Test) -> Unchecked:
-    way = f"`{test.switch}` {'defined' if test.defined else 'undefined'}"
+def _not_tried(test: Test | Joint) -> Unchecked:
+    if isinstance(test, Joint):
+        way = "combining " + listed([f"`{name}`" for name in sorted(test.switches)])
+    else:
+        way = f"`{test.switch}` {'defined' if test.defined else 'undefined'}"
     reason = f"{way} is past the limit of {MAX_CONFIGURATIONS} configurations; settle macros with -D and -U"
     return Unchecked(test.path, test.line, reason)
 

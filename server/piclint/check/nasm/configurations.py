@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import combinations
 from typing import TypeAlias
 
 from piclint.check.nasm.macros import Macros
 from piclint.check.nasm.sources import Sources
-from piclint.check.nasm.walk import Test, Walk
+from piclint.check.nasm.walk import Joint, Test, Walk
 from piclint.model.build import Build
 from piclint.model.build import Macros as Given
 from piclint.model.source import SourceFile
@@ -66,13 +67,17 @@ def options(build: Build, sources: Sources, walk: Walk) -> list[str]:
     ]
 
 
-def explore(sources: Sources, macros: Macros, assembles: Callable[[Walk], bool]) -> list[Test]:
-    """Turns one switch at a time until each test has gone both ways. Returns the ways that the limit cut."""
+def explore(sources: Sources, macros: Macros, assembles: Callable[[Walk], bool]) -> list[Test | Joint]:
+    """Turns one switch at a time until each test has gone both ways, and then those that act together.
+
+    Returns the ways that the limit cut.
+    """
     queue: list[tuple[frozenset[str], Test | None]] = [(frozenset(), None)]
     tried: set[frozenset[str]] = set()
     reached: set[Test] = set()
     planned: set[Test] = set()
-    cut: dict[Test, None] = {}
+    cut: dict[Test | Joint, None] = {}
+    joints: dict[Joint, frozenset[str]] = {}  # with the switches under which each was first met
     for switches, goal in queue:
         if goal in reached or switches in tried:
             continue
@@ -84,11 +89,38 @@ def explore(sources: Sources, macros: Macros, assembles: Callable[[Walk], bool])
         opposites = [test._replace(defined=not test.defined) for test in walk.tests]
         if assembles(walk):
             reached.update(walk.tests)
+            joints |= {joint: switches for joint in walk.joints if joint not in joints}
             queue += [(switches ^ {test.switch}, test) for test in opposites if test not in planned]
             planned.update(opposites)
         elif not switches:  # the file may insist on one of its switches
             queue += [(frozenset([test.switch]), test) for test in opposites]
-    return list(cut)
+    left = _combine(joints, tried, lambda switches: Walk(sources, macros, switches), assembles)
+    return [*cut] or [*left[:1]]
+
+
+def _combine(
+    joints: dict[Joint, frozenset[str]],
+    tried: set[frozenset[str]],
+    walk_with: Callable[[frozenset[str]], Walk],
+    assembles: Callable[[Walk], bool],
+) -> list[Joint]:
+    """Tries every setting of each joint's switches. Returns the joints that the limit cut."""
+    queue, left = list(joints), []
+    for joint in queue:
+        for switches in (each for each in _settings(joint, joints[joint]) if each not in tried):
+            if len(tried) >= MAX_CONFIGURATIONS:
+                left.append(joint)
+                break
+            tried.add(switches)
+            if assembles(walk := walk_with(switches)):
+                queue += [each for each in walk.joints if each not in joints]
+                joints |= {each: switches for each in walk.joints if each not in joints}
+    return left
+
+
+def _settings(joint: Joint, others: frozenset[str]) -> Iterator[frozenset[str]]:
+    for size in range(len(joint.switches) + 1):
+        yield from map((others - joint.switches).union, combinations(sorted(joint.switches), size))
 
 
 def condition(faulty: Collection[Configuration], sound: Collection[Configuration]) -> str:

@@ -25,12 +25,21 @@ class Test(NamedTuple):
     defined: bool
 
 
+class Joint(NamedTuple):
+    """A conditional that several switches decide together, by way of macros that the file defines."""
+
+    path: str
+    line: int
+    switches: frozenset[str]
+
+
 @dataclass
 class _Level:
     """An open conditional. Here as in all of this file, None stands for "perhaps"."""
 
     live: bool | None
     open: bool | None  # no branch has been taken yet
+    switches: frozenset[str] = frozenset()  # those that decide it, or a conditional around it
 
 
 class Walk:
@@ -38,6 +47,7 @@ class Walk:
         """`switches` are those that are defined."""
         self.switches = switches
         self.tests: dict[Test, None] = {}
+        self.joints: dict[Joint, None] = {}
         self.implied: set[str] = set()  # those that the target defines
         self.included: set[str] = set()
         # What nasm would certainly stop at.
@@ -46,6 +56,8 @@ class Walk:
         self._sources = sources
         self._macros = macros
         self._defined: dict[str, bool | None] = {}  # by the lines so far
+        self._behind: dict[str, frozenset[str]] = {}  # the switches that decide each macro
+        self._asked: set[str] = set()  # the switches of `tests`
         self._levels = [_Level(live=True, open=False)]
         self._blocks = 0  # the depth in macros and repeats, whose lines run elsewhere or never
         self._after_code = False  # any line of code may be a macro that defines a name
@@ -70,10 +82,11 @@ class Walk:
                 self._blocks = max(self._blocks + (-1 if block[1] else 1), 0)
                 self._after_code |= block[2] == "rep"
             elif self._live is False:
-                continue
+                self._note_origin(directive)
             elif name := directive.included:
                 self._include(name, (*includers, source.path))
             else:
+                self._note_origin(directive)
                 self._other(directive)
         self._after_code |= lines.ends_in_code
 
@@ -88,6 +101,22 @@ class Walk:
         else:
             self._after_code = True
 
+    def _note_origin(self, directive: Directive) -> None:
+        if directive.word in DEFINING or directive.word == "undef":
+            name = directive.name
+            if switches := self._levels[-1].switches | self._switches_behind(directive.argument):
+                self._behind[name] = self._behind.get(name, switches) | switches
+
+    def _switches_behind(self, text: str) -> frozenset[str]:
+        names = _NAME.findall(text) if self._behind else ()
+        return frozenset[str]().union(*(self._behind.get(name, ()) for name in names))
+
+    def _note_joint(self, directive: Directive, source: SourceFile, is_reached: bool) -> None:
+        level, derived = self._levels[-1], self._switches_behind(directive.argument)
+        level.switches |= derived | self._asked.intersection(_NAME.findall(directive.argument))
+        if is_reached and derived and len(level.switches) > 1:
+            self.joints[Joint(source.path, directive.line, level.switches)] = None
+
     def _other(self, directive: Directive) -> None:
         defines = directive.word in DEFINING
         if defines or directive.word == "undef":
@@ -97,7 +126,7 @@ class Walk:
 
     def _conditional(self, directive: Directive, source: SourceFile) -> None:
         if directive.word.startswith("if"):
-            self._levels.append(_Level(live=False, open=self._levels[-1].live))
+            self._levels.append(_Level(False, self._levels[-1].live, self._levels[-1].switches))
         if len(self._levels) == 1:
             return
         if directive.word == "endif":
@@ -106,6 +135,7 @@ class Walk:
         level = self._levels[-1]
         level.live = level.open
         holds = False if level.open is False else self._holds(directive, source)
+        self._note_joint(directive, source, level.open is not False)
         level.live, level.open = _both(level.open, holds), _both(level.open, _negated(holds))
 
     def _holds(self, directive: Directive, source: SourceFile) -> bool | None:
@@ -133,6 +163,7 @@ class Walk:
         if (implied := macros.implied(name)) is not None:
             self.implied.update([name] if implied else [])
             return implied
+        self._asked.add(name)
         self.tests[Test(path, line, name, name in self.switches)] = None
         return None if name in self._defined else name in self.switches
 

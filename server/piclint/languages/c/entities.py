@@ -46,9 +46,9 @@ class Declaration:
 
 
 def read_declaration(
-    tokens: Sequence[Token], has_body: bool, namespaces: Sequence[str]
+    tokens: Sequence[Token], has_body: bool, namespaces: Sequence[str], narrow_long: bool = False
 ) -> Iterator[Declaration]:
-    """One for each declarator that can be parsed."""
+    """One for each declarator that can be parsed. `narrow_long` is for Windows, where that has 4 bytes."""
     linkage = text_at(tokens, 0) == "extern" and text_at(tokens, 1) == C_LINKAGE
     c_linkage = linkage or C_LINKAGE in namespaces
     names = (name.removesuffix(HIDDEN) for name in namespaces if not name.startswith('"C'))
@@ -77,7 +77,10 @@ def read_declaration(
             defines = initialised < len(part) or not external
         defines |= "alias" in own or "ifunc" in own
         path = (*outer, *qualifier, declarator.name)
-        size = _size(words | {token.text for token in plain[:position]}, plain[position + 1 :])
+        type_ = words | {token.text for token in plain[:position]}
+        if narrow_long and [token.text for token in specifiers].count("long") == 1 and "double" not in words:
+            type_ = type_ - {"long"} | {"int"}
+        size = _size(type_, plain[position + 1 :])
         yield Declaration(
             plain[position], path, declarator, own, defines, bool(words & THREAD_LOCAL), c_linkage, size
         )

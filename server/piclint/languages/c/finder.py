@@ -216,6 +216,8 @@ class Finder:
             macros=statement.macros.union(m.name for m in self._tokens.used if not m.body.tokens),
             may_be_dropped=branch is not Branch.KEPT,
             dead=branch is Branch.DEAD,
+            folded=branch is Branch.FOLDED,
+            tested_names=self._scopes.tested_names,
         )
         self.digest.statements.append(statement)
         if any(token.text in ASM for token in tokens):  # in a statement expression among the operands

@@ -21,20 +21,23 @@ SINGLE_LOOKUPS = 4  # the last of these takes every operand at once
 class Found:
     """What passages declare about some names."""
 
-    def __init__(self, words: frozenset[str], cxx: bool) -> None:
+    def __init__(self, words: frozenset[str], cxx: bool, walk: Walk) -> None:
         self.words = words
         self.entities: dict[tuple[str, ...], Entity] = {}  # by name with namespaces
         self.uses: Counter[str] = Counter()  # from a name's first declaration on; before, it is another's
         # In quotes, a name may be an asm label or the target of an alias.
         self._spellings = words | {f'"{word}"' for word in words}
         self._cxx = cxx
+        self._narrow_long = walk.build.compiler.has_narrow_long
 
     def declare(self, declared: Declared) -> list[Entity]:
         """Returns those of the entities that it speaks of."""
         if self._spellings.isdisjoint([token.text for token in declared.tokens]):
             return []
         entities = []
-        for declaration in read_declaration(declared.tokens, declared.has_body, declared.namespaces):
+        for declaration in read_declaration(
+            declared.tokens, declared.has_body, declared.namespaces, self._narrow_long
+        ):
             if not self.words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
                 entities.append(entity := self.entities.setdefault(declaration.path, Entity(self._cxx)))
                 entity.declarations.append(declaration)
@@ -107,14 +110,14 @@ class UnitDeclarations:
 
     def _made_beside_asm(self, word: str) -> Found:
         """One macro may paste a name together, declare it, and use it in asm. No search finds that."""
-        found = Found(frozenset([word]), self._cxx)
+        found = Found(frozenset([word]), self._cxx, self._walk)
         declared = (each for digest in self._digests if word in digest.names for each in digest.declared)
         for each in declared:
             for entity in found.declare(each) if isinstance(each, Declared) else ():
                 entity.attributes["used"] = ""  # its other uses cannot be found either
         # Nor is it known which pragmas come before it.
         is_in_doubt = found.entities and any(file.words >= _PUSHES_VISIBILITY for file in self._walk.files)
-        return Found(found.words, self._cxx) if is_in_doubt else found
+        return Found(found.words, self._cxx, self._walk) if is_in_doubt else found
 
     def _look_up(self, word: str) -> Found:
         """Each lookup goes through the unit, so the more there have been, the more words the next takes."""
@@ -135,7 +138,7 @@ def _word_for(name: str) -> str:
 
 
 def _find_declarations(walk: Walk, words: frozenset[str], cxx: bool) -> Found:
-    found = Found(words, cxx)
+    found = Found(words, cxx, walk)
     wanted = words | (_scope_macros(walk) if cxx else set())
     if any({"_Pragma", *_PUSHES_VISIBILITY} <= file.words for file in walk.files):
         wanted |= {"_Pragma"}  # its other uses are many, and of no interest

@@ -1,9 +1,10 @@
 """Follows braces through expanded tokens, to know the function and the declaration that each is in."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
+from typing import NamedTuple
 
 from piclint.languages.c.functions import enumerators, local_variables, read_heading
 from piclint.languages.c.words import ASM, TAGS, closing, strip_attributes, text_at
@@ -12,6 +13,7 @@ from piclint.preprocessor.arithmetic import Value, calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
 
 _CONSTANT_TESTS = {"sizeof", "constexpr", "__builtin_constant_p", "__builtin_types_compatible_p"}
+_CONSTANT_TESTS |= {"_Alignof", "alignof", "__alignof__", "__alignof", "offsetof", "__builtin_offsetof"}
 
 C_LINKAGE = '"C"'
 HIDDEN = '"hidden"'  # follows the name of a namespace or class that has this visibility
@@ -21,20 +23,40 @@ class Branch(IntEnum):
     """The compiler decides some branches itself, so that their asm may never be assembled."""
 
     KEPT = 0
-    FOLDED = 1  # it is decided by something that piclint does not work out, such as a type's size
-    DEAD = 2
+    LABELLED = 1  # it is dead, but for a label that may be jumped to
+    FOLDED = 2  # it is decided by something that piclint does not work out, such as a type's size
+    DEAD = 3
 
 
-def branch_after(heading: Sequence[Token]) -> Branch:
-    """For the statement or block that follows, say, `else if (sizeof x == 8)`."""
+class _Guard(NamedTuple):
+    """What the conditions around some code come to."""
+
+    branch: Branch = Branch.KEPT
+    names: tuple[frozenset[str], ...] = ()  # those in each condition that is not decided
+
+    def within(self, other: "_Guard") -> "_Guard":
+        return _Guard(max(self.branch, other.branch), tuple(dict.fromkeys(other.names + self.names)))
+
+
+def _conditions(heading: Sequence[Token]) -> Iterator[tuple[str, Sequence[Token]]]:
+    """Those that a statement starts with, as in `else if (a) while (b)`, each with its keyword."""
     start = int(text_at(heading, 0) == "else")
-    if text_at(heading, start) not in ("if", "switch"):
-        return Branch.KEPT
-    if text_at(heading, start) == "if" and closing(heading, start + 1) == len(heading) - 1:
-        value = calculate([_term(token) for token in heading[start + 1 :]])
-        if value is not None and not value.number and not value.guesses:
-            return Branch.DEAD
-    return Branch.KEPT if _CONSTANT_TESTS.isdisjoint(token.text for token in heading) else Branch.FOLDED
+    while (keyword := text_at(heading, start)) in ("if", "while", "switch"):
+        opening = start + 1 + (text_at(heading, start + 1) == "constexpr")
+        if text_at(heading, opening) != "(":
+            return
+        end = closing(heading, opening) + 1
+        yield keyword, heading[start + 1 : end]
+        start = end
+
+
+def _guard_of(keyword: str, condition: Sequence[Token], holds: bool = True) -> _Guard:
+    """For the code that runs when the condition holds, or else for that which runs when it does not."""
+    value = calculate([_term(token) for token in condition]) if keyword != "switch" else None
+    if value is not None and not value.guesses:
+        return _Guard(Branch.KEPT if bool(value.number) == holds else Branch.DEAD)
+    names = frozenset(token.text for token in condition if token.kind is Kind.NAME)
+    return _Guard(names=(names,)) if names and _CONSTANT_TESTS.isdisjoint(names) else _Guard(Branch.FOLDED)
 
 
 def _term(token: Token) -> Value | str:
@@ -53,8 +75,8 @@ class _Block:
     kind: _Kind
     heading: list[Token]  # what stood before the brace
     parentheses: int  # how many were open there
-    branch: Branch
-    last_if: Branch = Branch.KEPT  # for an `else` in this block
+    guard: _Guard
+    otherwise: _Guard = field(default_factory=_Guard)  # for an `else` in this block
     # Most functions are asked for their variables once or never, so statements are read on demand.
     unread: list[list[Token]] = field(default_factory=list)
     function: Function | None = None  # with the variables in scope after the statements that were read
@@ -92,25 +114,36 @@ class Scopes:
     @property
     def branch(self) -> Branch:
         """Whether the compiler keeps a statement that starts here."""
-        return self._branch_after(self.current)
+        return self._guard_after(self.current).branch
 
-    def _branch_after(self, heading: list[Token]) -> Branch:
+    @property
+    def tested_names(self) -> tuple[frozenset[str], ...]:
+        """Those in each undecided condition around a statement that starts here."""
+        return self._guard_after(self.current).names
+
+    def _guard_after(self, heading: list[Token]) -> _Guard:
         if not self.in_function:
-            return Branch.KEPT
+            return _Guard()
         block = self._blocks[-1]
-        alternative = text_at(heading, 0) == "else" and block.last_if is Branch.FOLDED
-        return max(block.branch, Branch.FOLDED if alternative else Branch.KEPT, branch_after(heading))
+        guard = block.otherwise.within(block.guard) if text_at(heading, 0) == "else" else block.guard
+        for keyword, condition in _conditions(heading):
+            guard = _guard_of(keyword, condition).within(guard)
+        return guard
 
     def _note_if(self, heading: list[Token]) -> None:
-        if self.in_function and text_at(heading, 0) == "if":
-            self._blocks[-1].last_if = branch_after(heading)
+        if not self.in_function or text_at(heading, 0) not in ("if", "else", "for", "while"):
+            return
+        block = self._blocks[-1]
+        earlier = block.otherwise if text_at(heading, 0) == "else" else _Guard()
+        tests = [condition for keyword, condition in _conditions(heading) if keyword == "if"]
+        block.otherwise = _guard_of("if", tests[-1], holds=False).within(earlier) if tests else _Guard()
 
     def feed(self, token: Token) -> None:
         text = token.text
         if token.kind is not Kind.PUNCTUATION or text not in "(){};":
             self.current.append(token)
             if text == ":" and len(self.current) == 2 and self._blocks:  # a label may be jumped to
-                self._blocks[-1].branch = min(self._blocks[-1].branch, Branch.FOLDED)
+                self._note_label(self._blocks[-1])
         elif text == "{":
             self._open()
         elif text == "}":
@@ -120,6 +153,10 @@ class Scopes:
         else:
             self._parentheses += 1 if text == "(" else -1
             self.current.append(token)
+
+    def _note_label(self, block: _Block) -> None:
+        if block.guard.branch is Branch.DEAD and self.current[0].text != "default":
+            block.guard = _Guard(Branch.LABELLED)
 
     def function(self) -> Function | None:
         """The enclosing function, with the variables now in scope."""
@@ -167,9 +204,9 @@ class Scopes:
             self.namespaces.append(namespace)
             return
         kind = _Kind.INNER if self.in_function else _kind_of_block(heading, self._blocks)
-        branch = self._branch_after(heading)
+        guard = self._guard_after(heading)
         self._note_if(heading)
-        self._blocks.append(_Block(kind, heading, self._parentheses, branch))
+        self._blocks.append(_Block(kind, heading, self._parentheses, guard))
         if kind is _Kind.FUNCTION:
             self.in_function, self.body = True, Body()
         self._parentheses = 0

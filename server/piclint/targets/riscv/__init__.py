@@ -29,6 +29,7 @@ _OWN_MNEMONIC = re.compile(
     r"auipc|lla|lga|la\.tls\.\w+|mv|tail|ecall|ebreak|fence(\.\w+)?|csrr?[rwsc]i?|addiw|s(ll|r[la])iw?"
     r"|s(ext\.w|eqz|nez)|(amo[a-z]+|lr|sc)\.[wd][\w.]*|vseti?vli?|fmv\.[\w.]+|fsw|flw|fsd"
 )
+_MIPS_MNEMONIC = re.compile(r"l[bhw]u?|ld|s[bhwd]|l[ai]|lui|addi?|sub|(and|x?or)i?|s(ll|r[la])|j|jal|nop")
 _SHARED_MODIFIERS = (None, "hi", "lo", "plt", "tprel_hi", "tprel_lo")
 _MACROS = {
     **{f"__riscv_{name}": "1" for name in ("atomic", "compressed", "div", "fdiv", "fsqrt", "mul", "muldiv")},
@@ -109,6 +110,12 @@ class RiscV64(LoadStoreTarget):
         return bool(_OWN_MNEMONIC.fullmatch(instruction.mnemonic)) or any(
             modifier in spellings.MODIFIERS and modifier not in _SHARED_MODIFIERS for modifier in modifiers
         )
+
+    def lookalike(self, instructions: list[Instruction]) -> str | None:
+        """In C, MIPS spells its registers with `$`, so to name one tells the two apart."""
+        is_shared = all(_MIPS_MNEMONIC.fullmatch(each.mnemonic) for each in instructions)
+        is_told = any(self.is_own(each) or any(register_names(each)) for each in instructions)
+        return "MIPS" if instructions and is_shared and not is_told else None
 
     def refusals(self, statement: Statement, instructions: list[Instruction]) -> Iterator[Refusal]:
         """`%pcrel_lo` is often given the symbol, as `%lo` would be."""

@@ -11,6 +11,7 @@ from piclint.model.statement import Statement
 from piclint.model.symbols import Binding, Symbol, Use
 from piclint.targets.base import DATA_SIZES, Evidence, Target
 from piclint.targets.x86 import mnemonics, relocations, spellings, tls, validity, wording
+from piclint.targets.x86.encodings import ENCODINGS
 from piclint.targets.x86.macros import predefine
 from piclint.targets.x86.processor import X86Processor
 from piclint.targets.x86.registers import is_register, needs_64_bit
@@ -27,6 +28,7 @@ class X86(Target):
     )
     own_flags = r"-m(32|16|x32|(no-)?(mmx|ss?se\d?.*|avx.*|red-zone)|arch=(i[3-6]86|x86-64.*))"
     comment = r"(?:#|//)[^\n]*"
+    encodings = ENCODINGS
     has_dialects = True
     got_symbol_is_relative = True
     immediate_constraints = "insIJKLMNOeZW"

@@ -63,6 +63,8 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
     if any(not re.fullmatch(r"r\d+|sp|cr\d+", name) for name in registers):
         return Evidence.OWN
     stem, suffix = split_mnemonic(instruction.mnemonic)
+    if stem in _TWO_ADDRESS and _has_apx_form(instruction, bits) and _starts_with_memory(instruction):
+        return Evidence.OWN
     if not stem or (
         stem in _TWO_ADDRESS and len(instruction.arguments) > 2 and not _is_apx(instruction, bits)
     ):
@@ -76,9 +78,22 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
 
 def _is_apx(instruction: Instruction, bits: int) -> bool:
     """APX gives arithmetic a third operand. With no suffix or flag, that is likelier another machine's."""
-    stem, suffix = split_mnemonic(instruction.mnemonic)
-    has_form = bits == 64 and len(instruction.arguments) == 3 and stem not in ("mul", "div", "mov", "cmp")
-    return has_form and ("apx" in instruction.modes or suffix in ("l", "q"))
+    suffix = split_mnemonic(instruction.mnemonic)[1]
+    return _has_apx_form(instruction, bits) and ("apx" in instruction.modes or suffix in ("l", "q"))
+
+
+def _has_apx_form(instruction: Instruction, bits: int) -> bool:
+    stem = stem_of(instruction.mnemonic)
+    return bits == 64 and len(instruction.arguments) == 3 and stem not in ("mul", "div", "mov", "cmp")
+
+
+def _starts_with_memory(instruction: Instruction) -> bool:
+    """As in `add gain, %1, %0`. Other machines with three operands start with a register."""
+    first, *rest = instruction.arguments
+    if not isinstance(first, Memory) or _is_alien_register(first) or "intel" in instruction.modes:
+        return False
+    is_address = first.has_register or any(leaves(first.displacement))
+    return is_address and all(isinstance(each, Placeholder) for each in rest)
 
 
 def has_alien_operands(statement: Statement) -> bool:
