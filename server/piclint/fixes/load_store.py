@@ -4,16 +4,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from piclint.analysis.site import Fault, Site, once_per_site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
+from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.types import may_take_pair
 from piclint.fixes.editing.variables import address_of, name_for
-from piclint.fixes.labels import free_label
 from piclint.model.assembly import (
     Instruction,
     Item,
@@ -24,7 +22,6 @@ from piclint.model.assembly import (
     Register,
     names_in,
 )
-from piclint.model.findings import Fact
 from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.model.symbols import Symbol, Use
@@ -47,16 +44,11 @@ _ADDS_LOW_HALF = ("lo12", "lo")
 _TRAPS = re.compile(r"svc|swi|hvc|smc|ecall")
 _CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
 
-_STATES_MODE = re.compile(r"(?im)(^|[;:])\s*\.(arm|thumb|thumb_func|force_thumb|code)\b")
 _ONLY_READS = re.compile(r"st(?!l?xr|rex)|s[bhwd]$|cm[pn]|tst|teq|[ct]bn?z|b|msr|vmsr|push|prfm|pld")
-_TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
 
-MAX_ADDED_OFFSET = 2047
-MAX_ARM_OFFSET = 255
 # What both gcc and clang give a statement at -O0, in a library.
 REGISTERS = {"arm": 12, "aarch64": 27, "riscv64": 26}
 LOW_REGISTERS = 6
-TEMPORARIES = 7
 
 
 class Load(NamedTuple):
@@ -103,12 +95,12 @@ def _load_of(draft: Draft, reference: Reference) -> Load:
     rest = halves.finishing.get(start)
     if not rest or first.symbol in halves.untraced:
         raise CannotEdit("the high half of the address may be used where piclint cannot follow it")
-    if any((r.symbol, _offset_of(draft, r)) != (first.symbol, _offset_of(draft, first)) for r in rest):
+    if any((r.symbol, offset_of(draft, r)) != (first.symbol, offset_of(draft, first)) for r in rest):
         raise CannotEdit("its high half serves several addresses")
     return Load(first, start, rest)
 
 
-def _offset_of(draft: Draft, reference: Reference) -> str:
+def offset_of(draft: Draft, reference: Reference) -> str:
     """With its sign, as new text must spell it: a macro or an assembler variable stays one."""
     if has_plain_offset(reference):
         return f"{reference.addend:+}" if reference.addend else ""
@@ -300,138 +292,3 @@ def register_limit(site: Site) -> int:
     )
     limit = LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
     return limit - len(site.build.fixed_registers)
-
-
-@rewrite_of_references
-def pic_sequence(draft: Draft, references: list[Reference]) -> str | None:
-    """The target's own way to load the address, which needs no operand and no further register."""
-    site = draft.site
-    if site.target.name == "arm" and site.statement.form is not Form.FILE:  # flags decide whether it is Thumb
-        return None
-    repair_loads(draft, references, lambda load: _write_sequence(draft, load), by_got=True)
-    if not draft.repaired:
-        return None
-    if all(site.binds_locally(reference.symbol) for reference in draft.repaired):
-        return f"Take the address of {names_of(draft.repaired)} from the PC"
-    return f"Reach {names_of(draft.repaired)} through the GOT"
-
-
-@rewrite
-def as_call(draft: Draft, fault: Fault) -> str | None:
-    """RISC-V's `call` does what `jal` does with `ra`, and may use the PLT."""
-    item = fault.item
-    if draft.site.target.name != "riscv64" or not isinstance(item, Instruction):
-        return None
-    if item.mnemonic != "jal" or item.arguments[:-1] not in ((), (Register("ra"),), (Register("x1"),)):
-        raise CannotEdit("the way through the PLT overwrites `t1` and `t3`")
-    site = draft.site
-    clobbers = " ".join(clobber.text for clobber in site.statement.clobbers)
-    if site.takes_operands:
-        is_kept = len(set(_TEMPORARIES.findall(clobbers))) < TEMPORARIES
-    else:  # a caller or another branch may hold one too, so all the file counts
-        is_kept = (
-            _TEMPORARIES.search(site.statement.origin.outermost.file.text + site.statement.template.text)
-            is not None
-        )
-    if is_kept:
-        draft.doubt("the way through the PLT overwrites `t0` to `t6`, in which the code may keep a value")
-    if not site.takes_operands and (entry := entry_of(site, item)):
-        draft.count_on(Fact.CALLED_FROM_C, entry.name)
-    replace_instruction(draft, item, f"call {argument(draft, item, len(item.arguments) - 1)}")
-    return "Write `call` for `jal`"
-
-
-def _write_sequence(draft: Draft, load: Load) -> None:
-    reference, instruction = load.first, load.instruction
-    draft.check_spelling(reference)
-    if reference.field.use is Use.ACCESS:
-        register = _scratch(draft, instruction)
-        last = [access(draft, instruction, register)]
-    else:
-        check_width(load)
-        register, last = argument(draft, instruction, 0), []
-    sequence = {"aarch64": aarch64_sequence, "arm": _arm, "riscv64": _riscv}[draft.site.target.name]
-    replace_instruction(draft, instruction, *sequence(draft, reference, register), *last)
-    settle_rest(draft, load)
-
-
-def _scratch(draft: Draft, instruction: Instruction) -> str:
-    """A load may use its own destination for the address, and RISC-V's other accesses name a register."""
-    if draft.site.target.name == "arm" and instruction.mnemonic == "ldr":
-        return argument(draft, instruction, 0)
-    if draft.site.target.name == "riscv64":
-        return argument(draft, instruction, 2 if len(instruction.arguments) > 2 else 0)
-    destination, text = instruction.arguments[0], argument(draft, instruction, 0)
-    if isinstance(destination, Register) and destination.name[0] in "wx" and destination.name[1:].isdigit():
-        return "x" + text[1:]
-    if isinstance(destination, Placeholder) and destination.modifier in ("w", "x"):
-        return "%x" + text[2:]
-    raise CannotEdit("no general register is known to be free for the address")
-
-
-def aarch64_sequence(draft: Draft, reference: Reference, register: str) -> list[str]:
-    name = reference.symbol.name
-    if draft.site.binds_locally(reference.symbol):
-        draft.need_elf(":lo12:", reference)
-        place = _with_offset(draft, reference)
-        return [f"adrp {register}, {place}", f"add {register}, {register}, :lo12:{place}"]
-    draft.need_elf(":got:", reference)
-    slot = [f"adrp {register}, :got:{name}", f"ldr {register}, [{register}, :got_lo12:{name}]"]
-    return slot + _added_offset(draft, "add", register, reference)
-
-
-def pc_at(site: Site, item: Item, start: str, end: str) -> str:
-    """What ARM's PC reads as in an `add` between two labels. It needs `end` only where a flag may pick Thumb.
-
-    The PC is two instructions ahead, and this one has 2 bytes in Thumb and 4 otherwise.
-    """
-    text = site.statement.template.text
-    if _STATES_MODE.search(text.partition(item.text.text)[0]):
-        return f"({start} + {4 if 'thumb' in item.modes else 8})"
-    return f"({start} + 2 * ({end} - {start}))"
-
-
-def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
-    """The distance lies beside the code, since an assembler's own pool takes no difference of labels."""
-    item, name, number = reference.item, reference.symbol.name, free_label(draft.site)
-    assert isinstance(item, Instruction)
-    if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or register.lower() in ("pc", "r15"):
-        raise CannotEdit("it is conditional, or a jump")
-    pool = free_label(draft.site, after=number)
-    end = free_label(draft.site, after=pool)
-    past = free_label(draft.site, after=end)
-    here = pc_at(draft.site, item, f"{number}b", f"{past}b")
-    is_local, is_open = draft.site.binds_locally(reference.symbol), f"{past}b - " in here
-    if is_local:
-        word, rest = f"{_with_offset(draft, reference)} - {here}", []
-    elif reference.addend and (abs(reference.addend) > MAX_ARM_OFFSET or "thumb" in item.modes):
-        raise CannotEdit("its offset does not fit one instruction")
-    else:
-        draft.need_elf("GOT_PREL", reference)
-        word = f"{name}(GOT_PREL) + (. - {here})"
-        rest = [f"ldr {register}, [{register}]", *_added_offset(draft, "add", register, reference)]
-    following = [*rest, f"b {end}f", *[".balign 4"] * (is_open or "thumb" in item.modes)]
-    following[0] = f"{past}: " * is_open + following[0]
-    fetch = [f"ldr {register}, {pool}f", f"{number}: add {register}, pc"]
-    return [*fetch, *following, f"{pool}: .word {word}", f"{end}:"]
-
-
-def _riscv(draft: Draft, reference: Reference, register: str) -> list[str]:
-    if draft.site.binds_locally(reference.symbol):
-        return [f"lla {register}, {_with_offset(draft, reference)}"]
-    if "pic" not in reference.item.modes:
-        raise CannotEdit("`.option nopic` keeps `la` from using the GOT")
-    return [f"la {register}, {reference.symbol.name}", *_added_offset(draft, "addi", register, reference)]
-
-
-def _with_offset(draft: Draft, reference: Reference) -> str:
-    return reference.symbol.name + _offset_of(draft, reference)
-
-
-def _added_offset(draft: Draft, mnemonic: str, register: str, reference: Reference) -> list[str]:
-    """A GOT slot holds the symbol's own address, with no offset."""
-    if abs(reference.addend or 0) > MAX_ADDED_OFFSET:
-        raise CannotEdit("its offset does not fit one instruction")
-    offset = _offset_of(draft, reference).removeprefix("+").strip()
-    offset = f"#{offset}" if offset and draft.site.target.name == "arm" else offset
-    return [f"{mnemonic} {register}, {register}, {offset}"] if offset else []

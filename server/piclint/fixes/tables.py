@@ -11,7 +11,8 @@ from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.respelling import styled
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
-from piclint.fixes.load_store import aarch64_sequence, argument, pc_at, replace_instruction
+from piclint.fixes.load_store import argument, replace_instruction
+from piclint.fixes.pic_sequences import aarch64_sequence, pc_at
 from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
 from piclint.model.references import Reference
 from piclint.model.statement import Form

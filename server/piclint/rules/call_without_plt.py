@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.attributes import hide_symbol
-from piclint.fixes.load_store import as_call
+from piclint.fixes.pic_sequences import as_call
 from piclint.fixes.x86.got import through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands
 from piclint.fixes.x86.routine_base import from_routine_base
