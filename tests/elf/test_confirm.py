@@ -20,7 +20,9 @@ def confirm(piclint, write):
         report = piclint(
             "check", "--confirm", "--format", "json", "--target", target, "--link", "shared", *words, name
         ).json
-        return sorted(tuple(finding[key] for key in keys.split()) for finding in report["findings"])
+        # The snippets do not trouble to list the registers that they use.
+        found = (each for each in report["findings"] if not each["rule"].startswith("undeclared"))
+        return sorted(tuple(finding[key] for key in keys.split()) for finding in found)
 
     return invoke
 

@@ -115,7 +115,8 @@ async def test_an_included_file_that_arrives_is_noticed(editor, name):
 
 
 async def test_typing_a_macro_that_closes_a_block_is_checked_again(editor):
-    text = '#define BEGIN {\n#define END }\nvoid f(void) {\n    BEGIN g();\n    ;\n}\n\nasm("once: nop");\n'
+    text = "static void f(void);\nvoid g(void) { f(); f(); }\n#define BEGIN {\n#define END }\n"
+    text += 'static inline void f(void) {\n    BEGIN h();\n    ;\n}\n\nasm("once: nop");\n'
     editor.open("a.c", text)
     assert await editor.faults("a.c")
     editor.replace("a.c", "    ;", "    END;")

@@ -17,9 +17,7 @@ from piclint.cli.options import (
 from piclint.cli.outcome import UsageError, complain, conclude, progress_bar
 from piclint.model.build import Build, CodeModel, Link
 from piclint.project.baseline import apply_baseline
-from piclint.project.configuration import Configuration
-from piclint.project.files import DiskFiles
-from piclint.project.settings import Settings
+from piclint.project.files import DiskFiles, ancestors
 from piclint.reports import FORMATS, binaries, write_report
 from piclint.reports.statistics import write_statistics
 
@@ -49,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser, [*FORMATS, "lintian"])
     add_statistics_option(parser)
     add_baseline_options(parser)
+    parser.set_defaults(ignored_rules=None, severities=None)  # only piclint.toml says these
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -57,9 +56,10 @@ def run(arguments: argparse.Namespace) -> int:
     if as_lintian and (arguments.baseline or arguments.write_baseline):
         raise UsageError("--format lintian takes lintian's overrides, and no baseline")
     files = DiskFiles()
-    settings = _settings(arguments, files)
+    if not (arguments.isolated or as_lintian):
+        _heed_settings(arguments, files)
     options = BinaryOptions(
-        _build(settings),
+        _build(arguments),
         linked_only=arguments.linked_only or as_lintian,
         debug_folders=tuple(arguments.debug_dir),
         show_code_models=arguments.show_code_model,
@@ -69,13 +69,13 @@ def run(arguments: argparse.Namespace) -> int:
         report = check_binaries(arguments.paths, options, files, progress)
     if as_lintian:
         return _conclude_as_lintian(report)
-    severities = dict(settings.severities)
-    wanted = (each for each in report.findings if each.rule not in settings.ignored_rules)
+    severities = dict(arguments.severities or ())
+    wanted = (each for each in report.findings if each.rule not in (arguments.ignored_rules or ()))
     report.findings = [replace(each, severity=severities.get(each.rule, each.severity)) for each in wanted]
     if arguments.write_baseline:
         return save_baseline(arguments, report, files)
-    if settings.baseline:
-        apply_baseline(report, settings.baseline, files)
+    if arguments.baseline:
+        apply_baseline(report, arguments.baseline, files)
     if arguments.statistics:
         write_statistics(report, arguments.format == "json", sys.stdout)
     elif arguments.format == "text":
@@ -88,27 +88,26 @@ def run(arguments: argparse.Namespace) -> int:
     return conclude(report, arguments.fail_on)
 
 
-def _settings(arguments: argparse.Namespace, files: DiskFiles) -> Settings:
-    """The flags, over the working folder's piclint.toml. Lintian would not heed that."""
-    flags = Settings(
-        link=arguments.link,
-        symbolic=arguments.symbolic,
-        code_model=arguments.code_model,
-        baseline=arguments.baseline,
-        isolated=arguments.isolated or arguments.format == "lintian",
-    )
-    file = Configuration(flags, files).nearest(os.getcwd())
-    return flags.over(file.settings) if file else flags
+def _heed_settings(arguments: argparse.Namespace, files: DiskFiles) -> None:
+    """The nearest piclint.toml says what no flag does."""
+    paths = (os.path.join(folder, "piclint.toml") for folder in ancestors(os.getcwd()))
+    if path := next(filter(os.path.isfile, paths), None):
+        from piclint.project.settings_file import SettingsFile  # it would double the time to start
+
+        settings = SettingsFile(path, files).settings
+        for name in ("link", "symbolic", "code_model", "baseline", "ignored_rules", "severities"):
+            if getattr(arguments, name) is None:
+                setattr(arguments, name, getattr(settings, name))
 
 
-def _build(settings: Settings) -> Build:
-    link = settings.link or (Link.EXE if settings.code_model is CodeModel.KERNEL else None)
+def _build(arguments: argparse.Namespace) -> Build:
+    link = arguments.link or (Link.EXE if arguments.code_model is CodeModel.KERNEL else None)
     return Build(
         target="",
         link=link or Link.SHARED,
         assumed=frozenset() if link else frozenset({"link"}),
-        symbolic=bool(settings.symbolic),
-        code_model=settings.code_model or CodeModel.SMALL,
+        symbolic=bool(arguments.symbolic),
+        code_model=arguments.code_model or CodeModel.SMALL,
     )
 
 

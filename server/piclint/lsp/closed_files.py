@@ -44,7 +44,8 @@ class ClosedFiles:
                 listed.diagnostics.append(diagnostic(finding, place, locator))
                 listed.related.update(each.place.path for each in finding.related)
         for path, listed in sorted(found.items()):
-            listed.related |= self._listed.get(path, listed).related
+            before = self._listed.get(path, listed)
+            listed.uri, listed.related = before.uri, listed.related | before.related
             self._listed[path] = listed
             self.show(path)
 

@@ -75,6 +75,7 @@ class Server(LanguageServer):
     def report_server_error(self, error: Exception, source: object) -> None:
         """In the editor's log, where pygls would raise a pop-up."""
         if isinstance(error, JsonRpcException):  # a refusal that the client was told of
+            self.window_log_message(types.LogMessageParams(types.MessageType.Info, f"refused: {error}"))
             return
         logging.error("%s", error, exc_info=error)
         self.window_log_message(types.LogMessageParams(types.MessageType.Error, f"piclint failed: {error}"))
