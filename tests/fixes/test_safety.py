@@ -288,3 +288,28 @@ def test_a_name_is_hidden_only_in_its_own_function(findings, before, start, afte
     assert is_passed_as_an_operand(
         findings, before, other, "int h(int x) {", UNINDENTED, ADD_AND_RETURN, after
     )
+
+
+X86_TABLE = ".data\ntab: .long 1, 2\n.text\n.globl f\nf: "
+THUMB = ".syntax unified\n.arm\nf: ldr r2, =h\nbx r2\n.thumb\n{}.thumb_func\nh: bx lr\n"
+CASES = ".globl f\nf: ldr pc, [pc, r0, lsl #2]\nnop\n.word h\n{}h: mov r0, ip\nbx lr\n"
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "text", "is_fixed"),
+    [
+        ("x86-64", "a.S", X86_TABLE + "movq $tab, %rax\nmovl (%rax), %eax\nmovl %eax, %edx\nret\n", True),
+        ("x86-64", "a.S", X86_TABLE + "movq $tab, %rax\nmovl %eax, %edx\nmovl (%rdx), %eax\nret\n", False),
+        ("x86-64", "a.S", X86_TABLE + "movl $tab, %eax\nleaq 4(%rax), %rdx\nmovl (%edx), %eax\nret\n", False),
+        ("x86-64", "a.asm", "bits 64\ntab: dd 1\nf: mov rax, tab\nmov eax, [rax]\nret\n", True),
+        ("x86-64", "a.asm", "bits 64\ntab: dd 1\nf: mov rax, tab\nmov edx, eax\nret\n", False),
+        ("arm", "a.S", THUMB.format(".type h, %function\n"), True),
+        ("arm", "a.S", THUMB.format(""), False),
+        ("arm", "a.S", CASES.format(""), True),
+        ("arm", "a.S", CASES.format(".globl h\n"), False),
+    ],
+)
+def test_an_address_must_keep_its_bits_and_a_jump_its_registers(piclint, write, target, name, text, is_fixed):
+    path = write(name, text)
+    status = piclint("check", "--fix", "--target", target, "--link", "shared").status
+    assert (status == 0, path.read_text() != text) == (is_fixed, is_fixed)

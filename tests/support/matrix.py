@@ -82,6 +82,7 @@ def _refusals(folder, target, link, cells):
         "other.so",
         cwd=folder,
     )
+    (folder / "other.c").unlink()  # it is another module, and no part of the tree
     refusals = [[] for _ in cells]
     for name in ("gcc", "clang"):
         sections = ["-ffunction-sections", "-fdata-sections", "-fno-asynchronous-unwind-tables"]

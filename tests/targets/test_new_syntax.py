@@ -67,7 +67,7 @@ def test_any_symbol_on_other_targets(expect, target, line):
 
 def test_a_message_spells_an_operand_as_the_template_does(piclint, write):
     write("a.c", 'void g(void); void f(void) { __asm__("%cc0: nop" :: "-s"(g)); }')
-    out = piclint("check", *LIBRARY.split()).out
+    out = piclint("check", "--select", "all", *LIBRARY.split()).out
     assert "`%cc0`" in out and "\u27e6" not in out
 
 

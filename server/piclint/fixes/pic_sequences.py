@@ -125,12 +125,28 @@ def pc_at(site: Site, item: Item, start: str, end: str) -> str:
     return f"({start} + 2 * ({end} - {start}))"
 
 
+def check_thumb_bit(draft: Draft, reference: Reference) -> None:
+    """The assembler works out the distance to a `.thumb_func` without its low bit, unless it has a type."""
+    name, text = re.escape(reference.symbol.name), draft.site.statement.template.text
+    label = draft.site.listing.label(reference.symbol.name, reference.item)
+    is_typed = re.search(rf"(?i)\.type\s+{name}\b", text)
+    if (
+        label
+        and "thumb" in label.modes
+        and ".text" in label.section.name
+        and ".thumb_func" in text
+        and not is_typed
+    ):
+        draft.doubt(f"`{reference.symbol.name}` has no `.type`, so its address could lose the Thumb bit")
+
+
 def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     """The distance lies beside the code, since an assembler's own pool takes no difference of labels."""
     item, name, number = reference.item, reference.symbol.name, free_label(draft.site)
     assert isinstance(item, Instruction)
     if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or register.lower() in ("pc", "r15"):
         raise CannotEdit("it is conditional, or a jump")
+    check_thumb_bit(draft, reference)
     pool = free_label(draft.site, after=number)
     end = free_label(draft.site, after=pool)
     past = free_label(draft.site, after=end)

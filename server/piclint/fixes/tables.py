@@ -12,7 +12,7 @@ from piclint.fixes.editing.respelling import styled
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
 from piclint.fixes.load_store import argument, replace_instruction
-from piclint.fixes.pic_sequences import aarch64_sequence, pc_at
+from piclint.fixes.pic_sequences import aarch64_sequence, check_thumb_bit, pc_at
 from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
 from piclint.model.references import Reference
 from piclint.model.statement import Form
@@ -70,6 +70,8 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
     labels = [site.listing.label(each.symbol.name, each.item) for each in references]
     if not all(label and (label.section, label.modes) == (first.section, first.modes) for label in labels):
         return None
+    if not all(site.binds_locally(each.symbol) for each in references):
+        raise CannotEdit("a branch to an exported label goes through the PLT, which overwrites registers")
     jumps = list(_jumps_through(draft, _runs(site)[first], {each.item for each in references}))
     if not jumps or first.size != site.target.pointer_size:
         return None
@@ -217,6 +219,7 @@ def _mend_pool(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("its offset is not a plain number")
     _check_not_read_along(draft, word)
     draft.check_spelling(reference)
+    check_thumb_bit(draft, reference)
     register = argument(draft, load, 0)
     if site.target.name == "aarch64":
         replace_instruction(draft, load, *aarch64_sequence(draft, reference, register))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.source import CannotEdit
@@ -11,6 +12,7 @@ from piclint.fixes.nasm.macros import PACKAGES, definitions
 from piclint.fixes.nasm.patch import Patch, joined
 from piclint.fixes.nasm.verifying import objection
 from piclint.fixes.nasm.wrapping import Readers
+from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short
 from piclint.languages.nasm.recorder import Sort
 from piclint.model.findings import Edit, Fact, Premise, Proposal
 
@@ -44,6 +46,8 @@ class Repairs:
         mended = {fault for patch in patches for fault in patch.faults}
         from_base = FromBase(codes, {f: code for f, code in faults.items() if f not in mended}, readers)
         pairs = list(from_base.patches())
+        for patch in (*patches, *filter(None, chain(*pairs))):
+            patch.doubts += [CUT_SHORT] * any(is_cut_short(faults[f].site, f.reference) for f in patch.faults)
         self._propose([*patches, *(best for best, _ in pairs)])
         self._propose([wary for _, wary in pairs if wary], is_last_resort=True)
         for fault, reason in from_base.refused.items():

@@ -2,8 +2,8 @@
 
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.x86.shapes import LOOK_AHEAD, argument_of, instruction_of, is_intel, register_of
-from piclint.model.assembly import Argument, Direct, Instruction, Register, parts_of
+from piclint.fixes.x86.shapes import argument_of, instruction_of, is_intel
+from piclint.model.assembly import Direct, Instruction, Register
 from piclint.model.references import Reference
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL, sized_name
@@ -63,28 +63,11 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
     is_copy = stem_of(instruction.mnemonic) in ("mov", "lea") and register_size(destination) == 4
     if not is_copy or draft.site.target.pointer_size == 4:
         raise CannotEdit("the code keeps the address in fewer bits than a pointer has")
-    if _is_used_by_half(draft, instruction, destination):
-        draft.doubt("the code goes on to use only 32 bits of the address")
     set_mnemonic(draft, instruction, mnemonic)
     if isinstance(destination, Register):
         draft.replace(instruction, text, register_text(reference, GENERAL[destination.name].family, 8))
     else:
         draft.replace(instruction, text, draft.text_of(text).replace("%k", "%q"))
-
-
-def _is_used_by_half(draft: Draft, load: Instruction, destination: Argument) -> bool:
-    """Whether the instructions that follow read a register's 32-bit form before they fill it anew."""
-    listing, cell = draft.site.listing, register_of(destination)
-    start = listing.positions[load] + 1
-    for item in listing.items[start : start + LOOK_AHEAD]:
-        step = draft.registers.step_of(item)
-        if isinstance(item, Instruction) and (cell in step.reads or step.opaque):
-            named = [part for each in item.arguments for part in parts_of(each)]
-            if any(register_of(each) == cell and register_size(each) == 4 for each in named):
-                return True
-        if cell in step.kills and cell not in step.reads:
-            break
-    return False
 
 
 def suit_any_address(draft: Draft, reference: Reference) -> None:

@@ -5,14 +5,14 @@ import re
 from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
-from piclint.model.assembly import Argument, Direct, Immediate, Instruction, Memory, Placeholder, Register
+from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short
+from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
 from piclint.model.traced import Traced
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import family_of
 from piclint.targets.x86.spellings import RIP
-from piclint.targets.x86.widths import integer_size, is_high_byte
+from piclint.targets.x86.widths import integer_size, is_high_byte, register_of
 
 LOOK_AHEAD = 200  # items
 _SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
@@ -81,6 +81,8 @@ def check_plain(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` unless the reference stands for the symbol's address or what lies there."""
     kind, memory = reference.kind, reference.field.argument
     _check_intent(draft, reference)
+    if is_cut_short(draft.site, reference):
+        draft.doubt(CUT_SHORT)
     if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
         raise CannotEdit("the template works with the symbol's distance from the GOT")
     is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
@@ -108,10 +110,3 @@ def check_high_byte(draft: Draft, reference: Reference) -> None:
     """For a strategy that brings a new register into the instruction."""
     if any(map(is_high_byte, instruction_of(reference).arguments)) and draft.site.target.pointer_size == 8:
         draft.doubt("an instruction with a high byte such as `%ah` cannot use `%r8` to `%r15`")
-
-
-def register_of(argument: Argument | None) -> str | int | None:
-    """A register's family, or an operand's number."""
-    if isinstance(argument, Register):
-        return family_of(argument.name)
-    return argument.number if isinstance(argument, Placeholder) else None

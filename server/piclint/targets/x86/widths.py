@@ -4,7 +4,7 @@ import re
 
 from piclint.model.assembly import Argument, Instruction, Memory, Placeholder, Register
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic
-from piclint.targets.x86.registers import GENERAL
+from piclint.targets.x86.registers import GENERAL, family_of
 
 _MODIFIER_SIZES = {"b": 1, "h": 1, "w": 2, "k": 4, "q": 8}
 _VECTOR_SIZES = {"mm": 8, "xm": 16, "ym": 32, "zm": 64}
@@ -82,3 +82,10 @@ def access_size(instruction: Instruction, position: int, word: int) -> int | Non
     vectors = (_VECTOR_SIZES.get(a.name[:2], 0) for a in instruction.arguments if isinstance(a, Register))
     widest = max(vectors, default=0)
     return 4 if widest == 8 and stem.startswith("punpckl") else widest or None
+
+
+def register_of(argument: Argument | None) -> str | int | None:
+    """A register's family, or an operand's number."""
+    if isinstance(argument, Register):
+        return family_of(argument.name)
+    return argument.number if isinstance(argument, Placeholder) else None
