@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/piclint check --link shared examples; test $$? -eq 1
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 test-windows:
 	.ci/windows

@@ -1,12 +1,15 @@
+import gc
 import json
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from piclint.__main__ import COLLECT_AFTER_OBJECTS
 from piclint.cli.main import main
 from support.snippets import reported, split_files, take_markers
 
+gc.set_threshold(COLLECT_AFTER_OBJECTS)  # as the command does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,6 +1,7 @@
 """Holds what piclint makes of each x86 instruction to iced-x86's tables: registers, flags, stores, widths."""
 
 import itertools
+import os
 import re
 from collections import defaultdict
 from functools import cache
@@ -9,8 +10,11 @@ from typing import NamedTuple
 import iced_x86 as iced
 import pytest
 
-from piclint import check_text
-from piclint.rules import RULES
+from piclint.check.checker import Checker
+from piclint.check.sources import SourceCheck
+from piclint.check.workers import Workers
+from piclint.project.files import DiskFiles
+from piclint.project.settings import Settings
 
 Access = iced.OpAccess
 READS = {Access.READ, Access.COND_READ, Access.READ_WRITE, Access.READ_COND_WRITE}
@@ -108,13 +112,16 @@ def escaped(text):
 
 def judged(bits, statements, *rules):
     """The findings of each statement, or None where it was not judged."""
-    results, others = [], [name for name in RULES if name not in rules]
+    results, path = [], os.path.realpath("text.c")
     for start in range(0, len(statements), 2_000):
         part = statements[start : start + 2_000]
         source = "static long table[64];\n" + "".join(
             f"void f{n}(long x, long y) {{ asm volatile({text}); }}\n" for n, text in enumerate(part)
         )
-        report = check_text(source, targets=[TARGETS[bits]], select=["all"], ignore=others, isolated=True)
+        settings = Settings((TARGETS[bits],), rules=(*rules, "all"), isolated=True)
+        workers = Workers(Checker(DiskFiles({path: source})))
+        # Fixes take most of the time, and only the tests of that rule read them.
+        report = SourceCheck([path], settings, workers, proposes_fixes="absolute-address" in rules).run()
         by_line = defaultdict(list, {entry.line: None for entry in report.unchecked})
         for finding in report.findings:
             if by_line[finding.place.line] is not None:

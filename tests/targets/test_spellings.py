@@ -256,7 +256,7 @@ def test_operands_with_modifiers_lanes_and_suffixes(expect):
         void f(lanes v, int *p, int n) {
         #if defined __aarch64__
             __asm__("mov %0.s[1], %w2; ld1 {%0.4s}, [%1], %x2; ldr %w2, %3"
-                    : "+w"(v), "+r"(p), "+r"(n) : "Q"(*p));
+                    : "+w"(v), "+&r"(p), "+r"(n) : "Q"(*p));
         #elif defined __arm__
             __asm__("vmov.32 %e0[1], %2; vldm %1!, {%q0}; add%? %2, %2, lsl %3"
                     : "+w"(v), "+r"(p), "+r"(n) : "I"(2));
