@@ -227,7 +227,7 @@ def test_a_fix_keeps_the_flags_that_are_needed():
 def test_widths_that_are_given_are_right(bits):
     """A fix that passes part of an array as an "m" operand says how many bytes that is."""
     address = re.compile(r"\(%[er]bx,%[er]si(,1)?\)")
-    cases = [each for each, _ in known(bits) if address.search(each.text)]
+    cases = [each for each, _ in known(bits) if address.search(each.text)][::5]  # each takes 15 ms
     statements = [f'"{escaped(address.sub("table+64", each.text))}" ::: "cc"' for each in cases]
     given = [
         (each.text, int(size[1]), iced.MemorySizeExt.size(each.decoded.memory_size))
@@ -235,4 +235,4 @@ def test_widths_that_are_given_are_right(bits):
         if (size := re.search(r"char \(\*\)\[(\d+)\]", " ".join(fixed_texts(findings))))
     ]
     assert_none([f"{text}: {ours}, not {theirs}" for text, ours, theirs in given if ours != theirs])
-    assert len(given) > 1_000
+    assert len(given) > 200

@@ -10,7 +10,8 @@ import * as vscode from "vscode";
 export const ISOLATED = ["-I", "-S"];
 
 const USUAL_NAMES = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11"];
-const WHERE_IF_RECENT = "import json, sys; assert sys.version_info >= (3, 11); print(json.dumps(sys.executable))";
+const WHERE_IF_RECENT =
+  "import json, sys; assert sys.version_info >= (3, 11); print(json.dumps(sys.executable))";
 const TIME_LIMIT_MS = 20_000;
 
 /** Throws an error whose message tells the user what to do. */
@@ -39,7 +40,10 @@ export async function findPython(cwd: string): Promise<string> {
 async function executableOf([command, ...args]: string[], cwd: string): Promise<string | undefined> {
   const words = [...args, ...ISOLATED, "-c", WHERE_IF_RECENT];
   try {
-    return command && JSON.parse((await promisify(execFile)(command, words, { cwd, timeout: TIME_LIMIT_MS })).stdout);
+    return (
+      command &&
+      JSON.parse((await promisify(execFile)(command, words, { cwd, timeout: TIME_LIMIT_MS })).stdout)
+    );
   } catch {
     return undefined;
   }
@@ -47,7 +51,9 @@ async function executableOf([command, ...args]: string[], cwd: string): Promise<
 
 /** It may lie in the workspace, so it takes trust. */
 async function pythonExtensionsChoice(): Promise<string[]> {
-  const extension = vscode.workspace.isTrusted ? vscode.extensions.getExtension("ms-python.python") : undefined;
+  const extension = vscode.workspace.isTrusted
+    ? vscode.extensions.getExtension("ms-python.python")
+    : undefined;
   const choice = (await extension?.activate())?.environments?.getActiveEnvironmentPath()?.path;
   return choice ? [choice] : [];
 }
