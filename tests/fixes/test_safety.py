@@ -291,6 +291,15 @@ def test_a_name_is_hidden_only_in_its_own_function(findings, before, start, afte
 
 
 X86_TABLE = ".data\ntab: .long 1, 2\n.text\n.globl f\nf: "
+NAKED = """extern int g;
+__attribute__((naked)) void f(void) {{
+    asm(".macro store");
+    asm("movq $g, %rdx");
+    asm("movl %eax, ({})");
+    asm(".endm");
+    asm("store; ret");
+}}
+"""
 THUMB = ".syntax unified\n.arm\nf: ldr r2, =h\nbx r2\n.thumb\n{}.thumb_func\nh: bx lr\n"
 CASES = ".globl f\nf: ldr pc, [pc, r0, lsl #2]\nnop\n.word h\n{}h: mov r0, ip\nbx lr\n"
 
@@ -304,6 +313,8 @@ CASES = ".globl f\nf: ldr pc, [pc, r0, lsl #2]\nnop\n.word h\n{}h: mov r0, ip\nb
         ("x86-64", "a.asm", "bits 64\ntab: dd 1\nf: mov rax, tab\nmov eax, [rax]\nret\n", True),
         ("x86-64", "a.asm", "bits 64\ntab: dd 1\nf: mov rax, tab\nmov edx, eax\nret\n", False),
         ("arm", "a.S", THUMB.format(".type h, %function\n"), True),
+        ("x86-64", "a.c", NAKED.format("%rdx"), True),
+        ("x86-64", "a.c", NAKED.format("%edx"), False),
         ("arm", "a.S", THUMB.format(""), False),
         ("arm", "a.S", CASES.format(""), True),
         ("arm", "a.S", CASES.format(".globl h\n"), False),

@@ -7,6 +7,8 @@ from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
 from piclint.model.assembly import Immediate, Instruction, Memory, parts_of
 from piclint.model.references import Reference
+from piclint.model.statement import Form
+from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import register_of, register_size
 
 CUT_SHORT = "the code goes on to use only 32 bits of the address"
@@ -27,6 +29,8 @@ def is_cut_short(site: Site, reference: Reference) -> bool:
         return False
     queue = [(each, register_of(load.arguments[-1])) for each in flow.successors[start]]
     for position, cell in islice(queue, MAX_STEPS):
+        if position < 0 and isinstance(cell, str) and _is_named_later(site, cell):
+            return True
         if position < 0 or cell is None:
             continue
         item, step = site.listing.items[position], flow.steps[position]
@@ -38,6 +42,14 @@ def is_cut_short(site: Site, reference: Reference) -> bool:
         following = ((each, holder) for each in flow.successors[position] for holder in holders)
         queue += [each for each in dict.fromkeys(following) if each not in queue]
     return False
+
+
+def _is_named_later(site: Site, family: str) -> bool:
+    """Statements without operands may hand a register on, as those of a naked function do."""
+    if site.takes_operands or site.statement.form is Form.FILE or family not in GENERAL:
+        return False
+    file, _, end = site.statement.origin.outermost
+    return "%" + sized_name(family, 4) in file.text[end:].partition("\n}")[0].lower()
 
 
 def _reads_half(item: Instruction, step: Step, cell: Cell) -> bool:
