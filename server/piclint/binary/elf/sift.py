@@ -119,7 +119,8 @@ class Sieve:
 def _is_suspect(descriptor: int, offset: int, size: int, layout: elf.Layout) -> bool:
     if not 0 < size <= _MAX_DYNAMIC_BYTES:
         return True
-    rows = list(layout.dynamic.iter_unpack(os.pread(descriptor, size, offset)))
+    os.lseek(descriptor, offset, os.SEEK_SET)
+    rows = list(layout.dynamic.iter_unpack(os.read(descriptor, size)))
     tags = dict(rows)
     return (elf.DT_STRTAB not in tags or elf.DT_TEXTREL in tags) or any(
         tag == elf.DT_FLAGS and value & elf.DF_TEXTREL for tag, value in rows
