@@ -175,21 +175,22 @@ def write_program(write, random, units):
     return [*headers, "start.h", *names]
 
 
-COMMAND = ["check", "--format=json", "--target=x86-64", "--link=shared", "-UFLAG0", "-UFLAG2"]
+# JSON would add the fixes, which take minutes to weigh in all the branches of such programs.
+COMMAND = ["check", "--format=concise", "--target=x86-64", "--link=shared", "-UFLAG0", "-UFLAG2"]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_workers_the_order_of_paths_and_the_cache_change_nothing(piclint, write, seed):
     random = Random(seed)
     paths = write_program(write, random, UNITS_FOR_TWO_WORKERS)
-    plain = piclint(*COMMAND, "-j1", "--no-cache", *paths).json
-    assert plain["findings"]
-    assert piclint(*COMMAND, "-j1", "--no-cache", *random.sample(paths, len(paths))).json == plain
+    plain = piclint(*COMMAND, "-j1", "--no-cache", *paths).out
+    assert "[absolute-address]" in plain or "[preemptible-reference]" in plain
+    assert piclint(*COMMAND, "-j1", "--no-cache", *random.sample(paths, len(paths))).out == plain
     for _ in ("stored", "reused"):
-        assert piclint(*COMMAND, "-j2", *paths).json == plain
+        assert piclint(*COMMAND, "-j2", *paths).out == plain
 
     write("h0.h", program_file(random, "h0", []))
-    assert piclint(*COMMAND, "-j1", *paths).json == piclint(*COMMAND, "-j1", "--no-cache", *paths).json
+    assert piclint(*COMMAND, "-j1", *paths).out == piclint(*COMMAND, "-j1", "--no-cache", *paths).out
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -198,9 +199,8 @@ def test_units_checked_together_have_the_faults_that_each_has_alone(piclint, wri
     units = [path for path in write_program(write, Random(seed), 10) if path.endswith(".c")]
 
     def faults(*paths):
-        findings = piclint(*COMMAND, "-j1", "--no-cache", *paths).json["findings"]
-        return {
-            (each["path"], each["line"], each["column"], each["rule"], each["symbol"]) for each in findings
-        }
+        out = piclint(*COMMAND, "-j1", "--no-cache", *paths).out
+        return set(re.findall(r"(?m)^(\S+:\d+:\d+): (?:error|warning): [^`]*(`\w+`)?.*(\[[\w-]+\])$", out))
 
+    assert faults(*units)
     assert faults(*units) == set().union(*map(faults, units))
