@@ -7,7 +7,6 @@ from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
 from piclint.model.assembly import Immediate, Instruction, Memory, parts_of
 from piclint.model.references import Reference
-from piclint.model.statement import Form
 from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import register_of, register_size
 
@@ -46,7 +45,7 @@ def is_cut_short(site: Site, reference: Reference) -> bool:
 
 def _is_named_later(site: Site, family: str) -> bool:
     """Statements without operands may hand a register on, as those of a naked function do."""
-    if site.takes_operands or site.statement.form is Form.FILE or family not in GENERAL:
+    if site.takes_operands or site.statement.function is None or family not in GENERAL:
         return False
     file, _, end = site.statement.origin.outermost
     return "%" + sized_name(family, 4) in file.text[end:].partition("\n}")[0].lower()
