@@ -71,7 +71,7 @@ def test_free_pascal(tool, traced, write):
     "log",
     [
         "ld: illegal text-relocation to '_ticks' in b.o from '_f' in a.o for architecture x86_64",
-        "Illegal text-relocations:\n  text-relocation in '_f'+0x6 (/work/obj/a.o) to '_ticks'\n"
+        "Illegal text-relocations:\n  text-relocation in '_f'+0x6 (/build/obj/a.o) to '_ticks'\n"
         "ld: Found illegal text-relocations",
     ],
 )
