@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from piclint.analysis.registers.routines import Paths
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lengths import entry_of
@@ -167,10 +166,7 @@ def _check_forgotten(
 def _check_target_unread(draft: Draft, jump: Instruction, cases: list[int]) -> None:
     """The register that held a case's address will hold that of its entry in the table."""
     key, flow = register_key(jump.arguments[0]), draft.site.usage.flow
-    paths = Paths(flow.steps, flow.successors)
-    reached = (
-        paths.after(cases, lambda at: at >= 0 and key not in flow.steps[at].kills) if key != "pc" else ()
-    )
+    reached = flow.after(cases, lambda at: at >= 0 and key not in flow.steps[at].kills) if key != "pc" else ()
     for item in (draft.site.listing.items[at] for at in reached if at >= 0):
         step = draft.site.usage.step_of(item)
         is_named = re.search(rf"(?i)\b[xw]{str(key)[1:]}\b", item.text.text) or not isinstance(key, str)

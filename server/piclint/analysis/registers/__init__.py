@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from piclint.analysis.registers.flow import Exit, Flow
 from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.operands import Cell, Slot
-from piclint.analysis.registers.routines import Paths
+from piclint.analysis.registers.paths import Paths
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.trace import Trace
 from piclint.analysis.registers.usage import Selector, Touch, Usage

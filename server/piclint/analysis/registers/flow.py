@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from piclint.analysis.registers.operands import Operands
+from piclint.analysis.registers.paths import Paths
 from piclint.analysis.registers.steps import Step
 from piclint.assembly.arithmetic import as_sum
 from piclint.model.assembly import (
@@ -32,7 +33,7 @@ class Exit(IntEnum):
     LOST = -4  # to somewhere that cannot be followed
 
 
-class Flow(ABC):
+class Flow(Paths, ABC):
     """Also settles what each call and idiom in `steps` does, since that depends on the items around it."""
 
     def __init__(self, listing: Listing, steps: list[Step], operands: Operands, in_function: bool) -> None:
@@ -48,15 +49,6 @@ class Flow(ABC):
             first[section] = position
         self.start = first.get(".text", Exit.LOST)
         self.successors = [self._successors(position) for position in range(len(steps))]
-
-    @cached_property
-    def predecessors(self) -> dict[int, list[int]]:
-        """By item or exit, the items from which control comes to it."""
-        sources: dict[int, list[int]] = {}
-        for position, successors in enumerate(self.successors):
-            for successor in successors:
-                sources.setdefault(successor, []).append(position)
-        return sources
 
     @property
     def exits(self) -> set[Exit]:

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 
 from piclint.analysis.registers.flow import Flow
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.routines import Paths
+from piclint.analysis.registers.paths import Paths
 
 
 def live_before(

@@ -1,49 +1,15 @@
 """Splits code into routines, and follows control through jump tables and the calls between them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from itertools import takewhile
 
 from piclint.analysis.registers.flow import LOCAL_CALL, Exit, Flow
+from piclint.analysis.registers.paths import Paths, closure
 from piclint.analysis.registers.steps import OPAQUE, Step
 from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Memory, Name, leaves, names_in
 
 _CALL = Step(LOCAL_CALL, None, frozenset({"rsp"}), frozenset({"rsp"}))
-
-
-class Paths:
-    """Where control goes from each position, as in a `Flow`."""
-
-    def __init__(self, steps: list[Step], successors: list[tuple[int, ...]]) -> None:
-        self.steps = steps
-        self.successors = successors
-
-    @cached_property
-    def predecessors(self) -> dict[int, list[int]]:
-        sources: dict[int, list[int]] = {}
-        for position, successors in enumerate(self.successors):
-            for successor in successors:
-                sources.setdefault(successor, []).append(position)
-        return sources
-
-    def after(self, starts: Iterable[int], passes: Callable[[int], bool] = lambda position: True) -> set[int]:
-        """The starts, and all that control can come to from them by way of what `passes`."""
-        return _closure(starts, lambda position: self.successors[position] if passes(position) else ())
-
-    def before(self, ends: Iterable[int], first: int) -> set[int]:
-        """The ends, and all from which control can come to them, back to `first`."""
-        return _closure(
-            ends, lambda position: self.predecessors.get(position, ()) if position != first else ()
-        )
-
-
-def _closure(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
-    queue = list(starts)
-    seen = set(queue)
-    for position in queue:
-        queue += (fresh := {each for each in neighbours(position) if each >= 0} - seen)
-        seen |= fresh
-    return seen
 
 
 class Routines:
@@ -56,7 +22,7 @@ class Routines:
         self.within = Paths(flow.steps, [self._successors(at) for at in range(len(listing.items))])
         self.members: list[tuple[int, ...]] = [()] * len(listing.items)  # by position, those of its routine
         for first in (position for position, members in enumerate(self.members) if not members):
-            members = tuple(sorted(_closure([first], self._neighbours)))
+            members = tuple(sorted(closure([first], self._neighbours)))
             for position in members:
                 self.members[position] = members
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.routines import Paths, Routines
+from piclint.analysis.registers.paths import Paths
+from piclint.analysis.registers.routines import Routines
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
