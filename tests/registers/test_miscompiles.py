@@ -82,7 +82,15 @@ FLAGS = (
     "return n > z ? 2 * s : r + 7;"
 )
 LINK = 'asm volatile("{} 1f; 1: nop" :); return n * 2;'
+X86 = {
+    "uninitialized-output scan": 'long r = 42; asm("bsf %1, %0" : "=r"(r) : "r"(zero)); return r;',
+    "undeclared-memory bit": (
+        'int *p = words; p[1] = 40; asm("btsl %1, %0" : "+m"(*p) : "r"((int)n + 12)); return p[1];'
+    ),
+}
 OWN = {
+    "x86-64": X86,
+    "i386": X86,
     "aarch64": {"undeclared-clobber flags": FLAGS, "undeclared-clobber link": LINK.format("bl")},
     "arm": {"undeclared-clobber flags": FLAGS, "undeclared-clobber link": LINK.format("bl")},
     "riscv64": {"undeclared-clobber link": LINK.format("jal")},
@@ -103,6 +111,7 @@ PRELUDE = """
 #include <unistd.h>
 static volatile long zero;
 static char text[64];
+int words[2];
 static void try(const char *name, long (*f)(long, double)) {
     int status;
     if (!fork()) ualarm(200000, 0), _exit(f(21, 42.0) != 42);

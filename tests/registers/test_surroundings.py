@@ -9,6 +9,7 @@ LABEL = 'asm volatile("again: pause");'
 ZERO = 'asm volatile("pxor %%xmm0, %%xmm0" :);'
 TWICE = 'asm("addl %1, %0; addl %1, %0" : "+r"(a) : "r"(b)); return a;'
 SHIFT = 'asm volatile("shll $1, %0" :: "r"(a));'
+SCAN = 'asm("bsrl %1, %0" : "=r"(r) : "rm"(a)); return r;'
 CPUID = 'asm("cpuid" : "+a"(a) :: "ebx", "ecx", "edx"); return a;'
 
 # For each rule, pairs of sources: the first can go wrong, and the second is only formally wrong.
@@ -28,6 +29,15 @@ PAIRS = {
         (
             f"static int f(int *p) {{ {LOAD} }} int g(int *q) {{ *q = 1; return f(q); }}",
             f"static int f(int *p) {{ {LOAD} }} int (*table[])(int *) = {{f}};",
+        ),
+        (f"int f(int *p) {{ *p = 1; {LOAD} }}", 'int f(int r) { asm("movl 4096, %0" : "=r"(r)); return r; }'),
+        (
+            f"int f(int *p) {{ {STORE} return *p; }}",
+            'int f(int *p) { asm("movl $0, %%fs:(%0)" :: "r"(p)); return *p; }',
+        ),
+        (
+            'long f(long *p, long n) { asm("btsq %1, %0" : "+m"(*p) : "r"(n)); return p[1]; }',
+            'long f(long v, long n) { asm("btsq %1, %0" : "+m"(v) : "r"(n)); return v; }',
         ),
     ],
     "red-zone": [
@@ -87,6 +97,22 @@ PAIRS = {
             'void f(void) { asm("movl $1, %ecx"); asm("nop"); }',
             'int f(int a) { asm("movl $1, %ecx"); asm("addl %%ecx, %0" : "+r"(a)); return a; }',
         ),
+        (
+            'void f(void (*go)(void)) { asm("call *%0" :: "b"(go) : "memory"); }',
+            'void f(unsigned long go) { asm("call *%0" :: "b"(go) : "memory"); }',
+        ),
+        (
+            'extern int (*go)(void); void f(void) { asm("call *%0" :: "m"(go) : "memory"); }',
+            'extern char go[64]; void f(void) { asm("call *%0" :: "b"(go) : "memory"); }',
+        ),
+        (
+            'void f(int (*go)(void)) { asm("call *%0" :: "b"(go) : "memory"); }',
+            'extern char page[]; void f(void) { asm("call page+32" ::: "memory"); }',
+        ),
+        (
+            'void f(long *p) { asm("movq %0, %%rdx; syscall" :: "r"(p), "a"(NUMBER) : "memory"); }',
+            'void f(long *p) { asm("movq %0, %%rsp; syscall" :: "r"(p), "a"(NUMBER) : "memory"); }',
+        ),
     ],
     "undeclared-input": [
         (f"int f(void) {{ int a = 7; {CPUID} }}", f"int f(int a) {{ {CPUID} }}"),
@@ -100,6 +126,8 @@ PAIRS = {
         ),
     ],
     "uninitialized-output": [
+        (f"int f(int a) {{ int r = -1; {SCAN} }}", f"int f(int a) {{ int r; {SCAN} }}"),
+        (f"int f(int a) {{ int r = 32; {SCAN} }}", f"int f(int a) {{ int r = 0; {SCAN} }}"),
         (
             'int f(void) { int r; asm("stc; setc %b0" : "=q"(r)); return r; }',
             'int f(void) { int r; asm("stc; setc %b0" : "=q"(r)); return r & 1; }',
@@ -157,3 +185,15 @@ def test_a_statement_gets_one_finding_and_so_does_a_macro(expect):
 def test_the_flags_do_not_matter_at_the_end_of_a_function(findings, rest, count):
     source = f'void f(long n, long *p) {{ asm volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(n)); {rest} }}'
     assert len(findings("undeclared-clobber", source, "--target aarch64")) == count
+
+
+def test_two_definitions_of_a_macro_give_one_finding_at_its_argument(findings):
+    source = """
+        #ifdef TRACE
+        #define ZERO(r) asm volatile("nop; xorl %%" #r ", %%" #r :)
+        #else
+        #define ZERO(r) asm volatile("xorl %%" #r ", %%" #r :)
+        #endif
+        int f(int a) { ZERO(ecx); return a; }
+    """
+    assert [each["when"] for each in findings("undeclared-clobber", source, "--target x86-64")] == [None]

@@ -35,7 +35,7 @@ _FROM_THE_LINKER = (GOT_SYMBOL, "_DYNAMIC", "__ehdr_start")
 
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
-_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR|SYS)_\w+")
+_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+")
 _BIT_OPERATION = re.compile(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
 # Nothing that is position-independent fits an address in these.
 _TOO_FEW_BITS = 16

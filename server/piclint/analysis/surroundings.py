@@ -19,6 +19,7 @@ _NEVER_INLINED = {"noinline", "noipa"}
 _NEVER_RETURNS = {"noreturn", "_Noreturn"}
 _FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
 _FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
+_INTEGER = re.compile(r"char|int|long|unsigned|size_t|u?int(ptr|\d+)_t|[Uu](int)?\d+")
 _COPIES = re.compile(r"(__builtin_)?(mem(cpy|set|move|cmp)|str(n?cpy|len|n?cmp)|bzero)")
 _NO_CALL = re.compile(
     r"_\w+|(f|ll?)?abs[fl]?|sqrtf?|alloca|va_\w+|typeof|(un)?likely|assert|void|int|char|long"
@@ -165,6 +166,13 @@ class Surroundings:
         earlier = (at < self._statement.extent.start for at, _ in self._outline.values_of(name))
         return name in self._function.parameters or any(earlier)
 
+    def has_default(self, slot: Slot) -> bool:
+        """Whether C last gave an output's variable a number. Zero may be mere habit."""
+        values = self._outline.values_of(slot.operand.bare)
+        earlier = [value for at, value in values if at < self._statement.extent.start]
+        numbers = [_plain(word) for value in earlier[-1:] for word in value if word not in ("-", "~")]
+        return len(numbers) == 1 and numbers[0].isdecimal() and earlier[-1] != ["0"]
+
     # Values
 
     def may_be_equal(self, one: Slot, other: Slot) -> bool:
@@ -187,12 +195,30 @@ class Surroundings:
         numbers = (int(each) for each in self._values(slot) if each.isdecimal())
         return next(numbers, None) if is_settled else slot.operand.number
 
+    def is_cut_down(self, slot: Slot) -> bool:
+        """Whether the operand is the result of `&` or `%`, there or in an assignment."""
+        outline, name = self._outline, slot.operand.bare
+        words = {word for _, value in outline.values_of(name) for word in value}
+        words.update(outline.word(at + 1) for at in outline.mentions.get(name, ()))
+        return "&" in name or "%" in name or not words.isdisjoint(("&", "%", "&=", "%="))
+
     def _values(self, slot: Slot) -> set[str]:
         """Its own spelling, and that of the variable or number last assigned to it."""
         name, number = slot.operand.bare, slot.operand.number
         earlier = [value for at, value in self._outline.values_of(name) if at < self._statement.extent.start]
         copied = {_plain(value[0]) for value in earlier[-1:] if len(value) == 1}
         return {name if number is None else str(number), *copied}
+
+    def is_plain_address(self, name: str) -> bool:
+        """Whether it is an integer, or an array of them, and no function or pointer."""
+        variable = self._statement.variables.get(name)
+        if variable is not None:
+            return bool(variable.type and _INTEGER.fullmatch(variable.type[-1]))
+        symbol = self._symbols.by_source_name(name)
+        if symbol is None or symbol.function:
+            return False
+        types = (each.before.split()[-1:] for each in self._text.live_passages(name))
+        return any(_INTEGER.fullmatch(word) for words in types for word in words)
 
     def holds(self, types: str) -> bool:
         """Whether the function names a type that matches, or a typedef of one."""

@@ -34,7 +34,12 @@ def _may_be_anothers(finding: Finding, fitting: Iterable[str]) -> bool:
 
 def merge(findings: Iterable[Finding]) -> list[Finding]:
     """In the order of their places."""
-    merged = map(_merged, _grouped(findings))
+    # Two definitions of a macro, in the arms of an `#if`, may put the same fault at the same argument.
+    alike: dict[object, list[Finding]] = {}
+    for each in map(_merged, _grouped(findings)):
+        key = (each.rule, each.place, each.message) if each.subject else each.identity
+        alike.setdefault(key, []).append(each)
+    merged = map(_merged, alike.values())
     return sorted(
         merged, key=lambda finding: (finding.place.order if finding.place else ("", 0, 0), finding.rule)
     )

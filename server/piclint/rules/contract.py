@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.usage import Usage
+from piclint.analysis.registers.values import origins
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS
@@ -37,6 +38,14 @@ def _is_mirrored(site: Site) -> bool:
 
 def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _Check:
     return contract_check(lambda site, _: find(site, site.registers) if site.registers else ())
+
+
+def never_comes_back(site: Site) -> bool:
+    """One that ends on another stack, as for sigreturn, has left the function for good."""
+    end, stack = site.usage.trace.end, site.target.processor.stack_pointer
+    sources = origins(end[stack]) if end and not end.blind else frozenset()
+    is_switched = stack not in sources and not sources.isdisjoint(site.usage.operands.inputs)
+    return is_switched or site.surroundings.never_returns
 
 
 def weakened(fault: Fault, usage: Usage) -> Fault:

@@ -14,7 +14,7 @@ from piclint.fixes.x86.stack import RED_ZONE
 from piclint.model.assembly import Instruction, Memory, Register
 from piclint.model.statement import Operand
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import x86_contract_check
+from piclint.rules.contract import never_comes_back, x86_contract_check
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import clobber_name, family_of
 
@@ -46,7 +46,7 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
 
 def _is_in_use(site: Site, registers: Registers) -> bool:
     around = site.surroundings
-    if around.never_returns or around.makes_call:
+    if never_comes_back(site) or around.makes_call:
         return False
     in_frame = (slot.in_memory and registers.home(slot)[0] is Home.FRAME for slot in registers.operands.slots)
     return any(in_frame) or around.may_keep_locals

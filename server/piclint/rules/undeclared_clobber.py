@@ -3,15 +3,16 @@ from dataclasses import replace
 
 from piclint.analysis.others import Passing
 from piclint.analysis.registers.operands import Cell, Slot
+from piclint.analysis.registers.steps import cell_of, operands_in
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, State, Sum, entry, stack_distance
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.declaring import add_clobbers, give_up_input
 from piclint.fixes.editing.strategy import by_hand
-from piclint.model.assembly import Item
+from piclint.model.assembly import Instruction, Item, names_in
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check
+from piclint.rules.contract import contract_check, never_comes_back
 from piclint.targets.x86.registers import sized_name
 
 
@@ -22,7 +23,7 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
         return
     changed = [cell for cell in suspects if end[cell] is not DOUBT and end[cell] != entry(cell)]
     for fault in _faults(site, usage, changed, end):
-        yield replace(fault, formal=True) if site.surroundings.never_returns else fault
+        yield replace(fault, formal=True) if never_comes_back(site) else fault
 
 
 def _suspects(usage: Usage) -> list[Cell]:
@@ -51,11 +52,12 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
         elif slot is None:
             lost[str(cell)] = _culprit(site, usage, cell)
         elif usage.operands.is_general(slot):
-            later.append(_changed_input(site, _culprit(site, usage, cell), slot))
+            fault = _changed_input(site, item := _culprit(site, usage, cell), slot)
+            later.append(replace(fault, formal=True) if _is_private(site, cell, item) else fault)
     lost = {
         f: item for f, item in lost.items() if not _is_call(usage, item) or usage.follows_convention(item)
     }
-    harmless = {family: item for family, item in lost.items() if _is_harmless(site, family)}
+    harmless = {f: item for f, item in lost.items() if _is_harmless(site, f) or _is_private(site, f, item)}
     if harmful := {family: item for family, item in lost.items() if family not in harmless}:
         yield _undeclared(site, usage, harmful)
     if harmless:
@@ -68,6 +70,22 @@ def _is_harmless(site: Site, family: str) -> bool:
     if family in site.target.processor.flags and site.surroundings.ends_alone:
         return True
     return site.others.passes(Passing(family, inward=False, is_nearby=True)) or site.is_reserved(family)
+
+
+def _is_private(site: Site, cell: Cell, item: Item) -> bool:
+    """Whether only a call changes it, to code that C knows as a number or as bytes, with its own rules."""
+    usage = site.usage
+    if not (_is_call(usage, item) and isinstance(item, Instruction) and item.arguments):
+        return False
+    if any(cell in step.writes and step.stem != "call" for step in usage.flow.steps):
+        return False
+    goal = item.arguments[-1]
+    held, slots = cell_of(goal, usage.operands), usage.operands.slots
+    given = [slots[n] for n in operands_in(goal, usage.operands)] or [
+        s for s in slots if held and s.cell == held
+    ]
+    names = [*(slot.operand.bare for slot in given), *names_in(item)]
+    return any(map(site.surroundings.is_plain_address, names))
 
 
 def _culprit(site: Site, usage: Usage, cell: Cell) -> Item:
@@ -161,8 +179,9 @@ RULE = Rule(
         register that is put back on every path, by a pop, an exchange or a copy. On x86-64, saving only %ebx
         loses the top half of %rbx. ARM and AArch64 need "cc" for the flags, and x86 does not.
 
-        The fault is only formal if the statement never returns, if another statement of the function takes
-        the value over, or if a changed input cannot be wanted again.
+        The fault is only formal if the statement never returns or moves to another stack, if another
+        statement of the function takes the value over, if a changed input cannot be wanted again, or if the
+        code that is called is no C function.
     """,
     example=Example(
         target="x86-64",

@@ -1,7 +1,7 @@
 import re
 from collections.abc import Iterator
 
-from piclint.analysis.registers.operands import Slot
+from piclint.analysis.registers.operands import Home, Slot
 from piclint.analysis.registers.usage import Touch, Usage
 from piclint.analysis.registers.values import ALIGNED, DOUBT, State, Sum, Value, origins
 from piclint.analysis.site import Fault, Site
@@ -11,6 +11,7 @@ from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check
 
 _CONDITION = "the compiler sees the code that uses this memory, as it may after inlining"
+_AGGREGATE = re.compile(r"struct|union|\(\*\)\[")
 _ADDRESS = re.compile(r"\(\s*(\([^()]*\)\s*)*\(*\s*&")
 
 
@@ -21,7 +22,9 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
     judged: set[object] = set()
     found: dict[bool, Fault] = {}
     for touch in sorted(usage.touches(), key=lambda touch: not touch.stores):
-        is_new = (key := (touch.stores, origins(touch.address), touch.slot, touch.symbols)) not in judged
+        is_new = (
+            key := (touch.stores, origins(touch.address), touch.slot, touch.symbols, touch.offset)
+        ) not in judged
         judged.add(key)
         if is_new and (fault := _of_touch(site, usage, touch)):
             found.setdefault(fault.formal, fault)
@@ -36,12 +39,12 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
 def _of_touch(site: Site, usage: Usage, touch: Touch) -> Fault | None:
     if touch.stores and touch.position not in usage.flow.returning:
         return None
+    if touch.slot and touch.offset and _may_go_past(site, usage, touch.slot, touch.offset):
+        return _past_operand(site, touch, touch.slot, touch.offset)
     if touch.slot is not None:
         is_fine = not touch.stores or touch.slot.output or _is_declared(usage, touch.slot.names, True)
         return None if is_fine else _to_input(site, touch, touch.slot)
     if touch.address is DOUBT or _on_stack(usage, touch.address) or not _is_the_compilers(site, touch):
-        return None
-    if not touch.stores and isinstance(touch.address, Sum) and not touch.address.terms:  # a device, say
         return None
     pointers = _pointers(usage, touch.address)
     names = {name for slot in pointers for name in slot.names}
@@ -55,8 +58,31 @@ def _of_touch(site: Site, usage: Usage, touch: Touch) -> Fault | None:
         message = 'this reads memory, but the statement has no "memory" clobber and no input for it'
         advice = 'add "memory" to the clobbers, or name what is read in an "m" operand'
     hidden = site.surroundings.locals.intersection(touch.symbols)  # the template means the global
-    formal = not _is_in_sight(site, names - hidden, pointers, touch.stores)
+    formal = touch.is_raw or not _is_in_sight(site, names - hidden, pointers, touch.stores)
     return Fault(site.listing.items[touch.position], message, advice, (_CONDITION,), formal=formal)
+
+
+def _may_go_past(site: Site, usage: Usage, slot: Slot, offset: Slot) -> bool:
+    """Not if the operand is a whole array or structure, or the bit's number is cut down first."""
+    variable = site.statement.variables.get(slot.operand.bare)
+    if _AGGREGATE.search(slot.source) or (variable and variable.array):
+        return False
+    if any(each.in_memory and each.number not in usage.named_in_memory for each in usage.operands.slots):
+        return False
+    number = site.surroundings.number_in(offset)
+    return number >= usage.word * 8 if number is not None else not site.surroundings.is_cut_down(offset)
+
+
+def _past_operand(site: Site, touch: Touch, slot: Slot, offset: Slot) -> Fault:
+    # Only the caller knows how high the number goes, but a lone variable has no more bits to offer.
+    is_pointer = site.usage.home(slot)[0] is Home.POINTER
+    return Fault(
+        site.listing.items[touch.position],
+        f"bit number `{offset.spelling}` may lie past the one word that `{slot.spelling}` declares",
+        'add "memory" to the clobbers, or pass the word that holds the bit',
+        ("the number is that of a bit in another word", _CONDITION),
+        formal=not (is_pointer and _is_in_sight(site, slot.names, [slot], touch.stores)),
+    )
 
 
 def _of_kernel(site: Site, usage: Usage, position: int, state: State) -> Iterator[Fault]:
@@ -152,11 +178,12 @@ RULE = Rule(
         Passing a pointer in a register does not tell the compiler that the memory behind it is used, and nor
         does `volatile`. After a store it may go on using values that it loaded earlier. Before a load it may
         put off its own stores, or drop them. The same holds for a symbol that the template names, for a store
-        to an "m" input, and for a pointer that a system call hands to the kernel.
+        to an "m" input, for a pointer that a system call hands to the kernel, and for x86's `bts` and its
+        kin, which reach past their operand.
 
         The rule accepts a "memory" clobber, any memory operand that may cover the place, and a load from a
         constant. The fault is only formal if the function does not use that memory in C, and nor does a
-        caller in the unit.
+        caller in the unit; or if the address is a number.
     """,
     example=Example(
         target="x86-64",

@@ -35,6 +35,7 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
         yield _fault(item, slot, f"this reads `{slot.spelling}` before anything is written there")
     elif cell not in site.unset.at_end:
         yield from _partly_written(site, usage, slot)
+        yield from _skipped(site, usage, slot)
     elif cell in usage.written and around.is_read_later(slot):
         # With no value to keep, the caller is meant to know when there is a result.
         message = f"on some path nothing is written to `{slot.spelling}`"
@@ -61,6 +62,15 @@ def _partly_written(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
             ("the rest of the register does not happen to be zero",),
             formal=site.surroundings.is_masked_later(slot),
         )
+
+
+def _skipped(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
+    """Mostly the callers never pass zero. A value that C has put there for that case shows that they may."""
+    first = next((at for at, step, _ in usage.reached() if slot.cell in step.writes), None)
+    if first is not None and usage.may_leave_unwritten(first) and site.surroundings.is_read_later(slot):
+        stem = usage.flow.steps[first].stem
+        what = f"if its source is zero, `{stem}` writes nothing to `{slot.spelling}`"
+        yield _fault(site.listing.items[first], slot, what, formal=not site.surroundings.has_default(slot))
 
 
 def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
@@ -106,7 +116,8 @@ RULE = Rule(
         `=` promises that the template sets all of the operand, whatever it held. The compiler therefore does
         not load the variable, and drops earlier stores to it. A template that adds to such an output, skips
         it on some path, or sets only its low byte with `setz`, works only while the register happens to hold
-        the right thing.
+        the right thing. So does `bsf` or `bsr` of zero, which is only formal unless C gave the output a value
+        for that case.
 
         `xor %0, %0` and the like are no reads, and an output that C never reads need not be written.
     """,

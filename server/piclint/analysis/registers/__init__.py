@@ -51,6 +51,15 @@ class Registers(Usage):
             max((size or 4) for size in sizes) if all(size and size < 4 for size in sizes) and sizes else None
         )
 
+    def may_leave_unwritten(self, position: int) -> bool:
+        """A bit scan of zero. With `rep` it is `tzcnt` or `lzcnt`, on the processors that have those."""
+        item, steps = self._listing.items[position], self.flow.steps
+        if steps[position].stem not in ("bsf", "bsr") or not isinstance(item, Instruction) or item.prefixes:
+            return False
+        is_tested = any(step.opaque or not FLAGS.isdisjoint(step.needs) for step in steps)
+        is_given = all(step.writes <= FLAGS for step in steps[:position])
+        return is_given and not is_tested and not any(slot.constraint.flag for slot in self.operands.slots)
+
     def _touches(self, position: int, item: Instruction, state: State) -> Iterator[Touch]:
         return touches_of(Access(self.machine, position, item, state))
 

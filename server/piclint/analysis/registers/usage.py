@@ -27,6 +27,8 @@ class Touch(NamedTuple):
     address: Value
     slot: Slot | None = None  # the memory operand that it names
     symbols: tuple[str, ...] = ()  # those in its address
+    is_raw: bool = False  # at an offset into a segment, such as a thread's control block
+    offset: Slot | None = None  # an input that says how many bits past the memory operand it goes
 
 
 class Selector(NamedTuple):
@@ -89,6 +91,10 @@ class Usage(ABC):
     def bytes_written(self, position: int, cell: Cell) -> int | None:
         """How many low bytes of a cell an item reaches, if it leaves the rest as they were."""
         return None
+
+    def may_leave_unwritten(self, position: int) -> bool:
+        """Whether some input makes an item skip its result, and the statement does not look out for that."""
+        return False
 
     def follows_convention(self, call: Item) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.steps import cell_of, operands_in
 from piclint.analysis.registers.usage import Touch
 from piclint.analysis.registers.x86.access import Access
@@ -29,7 +30,25 @@ def touches_of(access: Access) -> Iterator[Touch]:
         slot = next((each for each in named if each.in_memory), None)
         if slot or _is_compilers_memory(argument):
             address = access.address(argument)
-            yield from (Touch(position, stores, address, slot, _symbols(argument)) for stores in kinds)
+            touch = Touch(position, False, address, slot, _symbols(argument))
+            touch = touch._replace(
+                is_raw=_is_raw(argument, touch), offset=_bit_offset(access, step.stem) if slot else None
+            )
+            yield from (touch._replace(stores=stores) for stores in kinds)
+
+
+def _is_raw(argument: Argument, touch: Touch) -> bool:
+    return isinstance(argument, Memory) and argument.segment in ("fs", "gs") and not touch.symbols
+
+
+def _bit_offset(access: Access, stem: str) -> Slot | None:
+    """`bt` and its kin take a bit's number from a register whole, and go as far as that leads."""
+    if stem not in ("bt", "bts", "btr", "btc"):
+        return None
+    cell = cell_of(access.instruction.arguments[0], access.machine.operands)
+    is_as_given = cell is not None and cell not in access.state.cells
+    inputs = (slot for slot in access.machine.operands.slots if slot.cell == cell and slot.brings_value)
+    return next(inputs, None) if is_as_given else None
 
 
 def _symbols(argument: Argument) -> tuple[str, ...]:
@@ -38,9 +57,7 @@ def _symbols(argument: Argument) -> tuple[str, ...]:
 
 
 def _is_compilers_memory(argument: Argument) -> bool:
-    """Not a thread's control block, nor the GOT."""
+    """Not the GOT."""
     if not isinstance(argument, Memory):
         return isinstance(argument, Placeholder) and argument.modifier in ("a", "c", "p", "P")
-    if isinstance(argument.displacement, Modified) and argument.displacement.modifier in _NAMES_SLOT:
-        return False
-    return bool(_symbols(argument)) or argument.segment not in ("fs", "gs")
+    return not (isinstance(argument.displacement, Modified) and argument.displacement.modifier in _NAMES_SLOT)
