@@ -106,14 +106,15 @@ def test_diff_of_clean_tree_is_empty(piclint, write):
 
 def test_confirm_takes_back_what_does_not_build(piclint, write, tmp_path):
     """Only the compiler knows that C must not name it."""
-    broken = "extern int h __attribute__((unavailable));\n"
+    broken = "#ifndef GONE\n#define GONE\n#endif\nextern int h GONE;\n"
     broken += 'int k(int x) { __asm__("addl h, %0" : "+r"(x)); return x; }\n'
     header = write("include/h.h", FAULTY + broken)
     write("a.c", '#include "h.h"\n')
     command = [*compiler("clang", "i386"), "-fPIC", "-I", "../include", "-c", "../a.c"]
     entry = {"directory": str(tmp_path / "build"), "arguments": command, "file": "../a.c"}
     write("build/compile_commands.json", json.dumps([entry]))
-    outcome = piclint("check", "-p", "build", "--fix", "--confirm")
+    cc = " ".join([*compiler("clang", "i386"), "-DGONE=__attribute__((unavailable))"])
+    outcome = piclint("check", "-p", "build", "--fix", "--confirm", "--cc", cc)
     assert 'took back "Pass `h` as an operand", since it does not build' in outcome.out
     text = header.read_text()
     assert text.startswith(MENDED) and '"m"(h)' not in text

@@ -263,9 +263,10 @@ def test_confirm_compiles_an_includer_that_was_not_named(piclint, write):
     write("a.c", '#include "h.h"\nint f(int x) { ADD(x); return x; }\n')
     write(
         "b.c",
-        '#include "h.h"\nextern int g __attribute__((unavailable));\nint k(int x) { ADD(x); return x; }\n',
+        '#include "h.h"\n#ifdef __TINYC__\nextern int g GONE;\n#endif\nint k(int x) { ADD(x); return x; }\n',
     )
-    outcome = piclint("check", "--fix", "--confirm", *I386.split(), "a.c")
+    cc = "i686-linux-gnu-gcc -D__TINYC__ -DGONE=__attribute__((unavailable))"
+    outcome = piclint("check", "--fix", "--confirm", "--cc", cc, *I386.split(), "a.c")
     assert "it does not build in `b.c`" in outcome.out
     assert '"m"(g)' not in header.read_text()
 

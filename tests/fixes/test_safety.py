@@ -57,6 +57,14 @@ DOUBTED = {
             return x;
         }
     """),
+    "few byte registers": ("can take only some", """
+        extern int g;
+        int f(int a, int b, int c, int d) {
+            int r;
+            asm("leal (%1,%2), %0; addl g, %0" : "=q"(r) : "q"(a), "q"(b), "q"(c), "q"(d));
+            return r;
+        }
+    """),
     "too many operands": ("more than 30 operands", f"""
         extern int g;
         int f(int x) {{ asm("addl g, %0" : "+r"(x) : {THIRTY}); return x; }}
@@ -228,14 +236,24 @@ def test_address_that_is_used_by_half_stays(findings):
         ("a.c", X64, "extern char g[];", 'asm("movb g(%1), %h0" : "+Q"(x) : "r"(1L));'),
         ("a.c", X64, "extern int g;", '\n#ifdef DEBUG\nint g = 1;\n#endif\nasm("addl g, %0" : "+r"(x));'),
         ("a.cpp", X64, "extern int &g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "typedef int &R; extern R g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "using R = int &; extern R g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "int v; extern decltype((v)) g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "namespace { int g __attribute__((used)); } int g;",
+         'asm("addl _ZN12_GLOBAL__N_11gE, %0" : "+r"(x));'),
+        ("a.c", X64, "extern void g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.c", X64, "static int g __attribute__((used)); extern inline", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.c", X64, "extern int g;", 'int h(int g) { asm("addl g, %0" : "+r"(g)); return g; } x = h(x);'),
         ("a.cpp", X64, "class C { static int n; }; int C::n;", 'asm("addl _ZN1C1nE, %0" : "+r"(x));'),
         ("a.h", "--target i386", "extern int g;",
          'long long a; long long b; int c; asm("addl g, %0" : "+r"(x), "+r"(a), "+r"(b), "+r"(c));'),
     ],
 )  # fmt: skip
 def test_operand_that_would_be_wrong(findings, name, options, declarations, body):
-    (finding,) = findings(f"{declarations}\nint f(int x) {{ {body} return x; }}\n", options, name)
-    assert not any(fix["safe"] and "GOT" not in fix["title"] for fix in finding["fixes"])
+    source = f"{declarations}\nint f(int x) {{ {body} return x; }}\n"
+    (finding,) = findings(source, f"{options} --ignore undeclared-memory", name)
+    assert not any(fix["safe"] and "operand" in fix["title"] for fix in finding["fixes"])
+    assert "no safe fix" in finding["help"] or any(fix["safe"] for fix in finding["fixes"])
 
 
 def test_register_of_the_other_target_has_no_fix(findings):
@@ -265,6 +283,7 @@ ADD_AND_RETURN = 'asm("addl g, %0" : "+r"(x));\nreturn x;\n}'
 HIDING = [
     "int f(int x) {\ntypedef int g;",
     "int f(x, g) int x, g; {",
+    "int f(int x) {\nint (g) = 1;",
     "int f(int x) {\n#ifdef OTHER\nint g = 1;\n#endif",
 ]
 AROUND = [
@@ -324,3 +343,27 @@ def test_an_address_must_keep_its_bits_and_a_jump_its_registers(piclint, write, 
     path = write(name, text)
     status = piclint("check", "--fix", "--target", target, "--link", "shared").status
     assert (status == 0, path.read_text() != text) == (is_fixed, is_fixed)
+
+
+@pytest.mark.parametrize(("modern", "marked"), [("", True), ("// C99\n", False), ("long long n;\n", False)])
+def test_a_compound_literal_suits_pedantic_c89(fixed, modern, marked):
+    source = 'int f(int a) { __asm__ __volatile__("shll $1, %0" :: "r"(a)); return a; }\n'
+    text = fixed(modern + source, X64)
+    assert "{0}" in text and ("__extension__" in text) is marked
+
+
+@pytest.mark.parametrize(
+    ("rule", "safe", "unsafe", "source"),
+    [
+        ("undeclared-clobber", "4", "n",
+         'int f(int n, char m[][@]) { asm volatile("incq %0" :: "r"(m)); return m[0][0]; }'),
+        ("red-zone", "rax", "rsp",
+         'long f(long a, long b) { asm("pushq %%@; popq %0" : "=r"(a)); return a + b; }'),
+        ("undeclared-vector-clobber", "avx", "general-regs-only",
+         '__attribute__((target("@"))) int f(double *p) { asm("pxor %%xmm3, %%xmm3" :); return 1; }'),
+    ],
+)  # fmt: skip
+def test_one_word_makes_a_fix_unsafe(findings, rule, safe, unsafe, source):
+    for word in (safe, unsafe):
+        (finding,) = findings(source.replace("@", word), f"{X64} --select {rule}")
+        assert any(fix["safe"] for fix in finding["fixes"]) is (word == safe)

@@ -3,13 +3,13 @@
 import re
 
 from piclint.analysis.others import Passing
-from piclint.analysis.site import Fault
+from piclint.analysis.site import Fault, Site
 from piclint.fixes import pressure
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
-from piclint.fixes.editing.variables import has_compound_literals
+from piclint.fixes.editing.variables import compound_literal, has_compound_literals, may_have_variable_type
 from piclint.fixes.x86 import room
 from piclint.model.statement import MAX_OPERANDS, Operand
 from piclint.model.traced import Spelling
@@ -34,7 +34,7 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
     for name in processor.clobbers(others):
         draft.add_clobber(name)
     for family in filter(processor.is_vector, others):
-        if not processor.is_always_known(family):
+        if not processor.is_always_known(family) or _may_lack_vectors(site):
             draft.doubt(f'gcc refuses "{family}" as a clobber unless its instruction set is switched on')
         if family in processor.kept_vectors and site.others.passes(
             Passing(family, inward=False, is_nearby=False)
@@ -43,6 +43,15 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
         pressure.check_vectors(draft, family, others)
     _check_room(draft)
     return f"Add {', '.join(draft.additions[CLOBBERS])} to the clobbers"
+
+
+def _may_lack_vectors(site: Site) -> bool:
+    """An attribute or a pragma can switch an instruction set off for one function."""
+    function = site.statement.function
+    is_marked = function is not None and not function.attributes.isdisjoint(("target", "interrupt"))
+    file = site.statement.origin.outermost.file
+    asked = file.text if is_marked else " ".join(site.text.pragmas("target"))
+    return re.search(r"general-regs-only|\bno-(sse|mmx)\b|\+no(fp|simd)", asked) is not None
 
 
 @rewrite
@@ -103,9 +112,11 @@ def _tie(draft: Draft, operand: Operand) -> None:
     variable = draft.site.statement.variables.get(operand.bare)
     if variable and variable.register:
         raise CannotEdit("the input is a register variable, and the template may be meant to change it")
+    if may_have_variable_type(draft.site, set(re.findall(r"\w+", operand.expression.text))) or "{" in source:
+        raise CannotEdit("the input's type cannot be named, so it needs a variable of its own")
     if not re.fullmatch("[rlqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")
     # The comma drops `const`, and turns an array into a pointer.
-    spare = f"(__typeof__((void)0, {source[1:-1]})){{0}}"
+    spare = compound_literal(draft.site, f"__typeof__((void)0, {source[1:-1]})", "0")
     name = f"spent{draft.site.statement.operands.index(operand)}"
     draft.respell(operand.constraint, f"[{draft.add_output(name, f'=&{operand.constraint.text}', spare)}]")

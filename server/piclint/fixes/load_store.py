@@ -222,7 +222,7 @@ def _pass_address(draft: Draft, load: Load) -> None:
         raise CannotEdit("a macro's parameter spells the symbol")
     if not has_plain_offset(reference):
         raise CannotEdit("its offset is not a plain number")
-    address = address_of(reference.symbol, named.variable, reference.addend)
+    address = address_of(draft.site, reference.symbol, named.variable, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
     if not reference.symbol.const and not reference.symbol.function:
         draft.add_clobber("memory")

@@ -87,6 +87,11 @@ class Operand:
         return self.expression.text.strip("() ")
 
     @property
+    def is_matching(self) -> bool:
+        """Whether it takes an output's place, by number or name."""
+        return self.constraint.text.lstrip("%")[:1] in tuple("0123456789[")
+
+    @property
     def defined_name(self) -> str | None:
         """The symbol that GCC 15's ":" says the statement defines."""
         name = self.bare.lstrip("&( ")

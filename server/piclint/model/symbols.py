@@ -30,6 +30,7 @@ class Symbol:
     # The rest is known only from source.
     declaration: Span | None = None
     known_from: Span | None = None  # where its first declaration stands, outside any macro
+    in_function: bool = False  # only functions declare it, each for itself
     source_name: str | None = None  # how the source language spells it; None for an assembler label
     static: bool = False
     protected: bool = False

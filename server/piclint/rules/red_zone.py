@@ -124,7 +124,8 @@ def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
     for instruction in listing.instructions:
         *sources, destination = instruction.arguments or (None,)
         is_lea = stem_of(instruction.mnemonic) == "lea" and getattr(sources[0], "base", None) == RSP
-        if (RSP in sources or is_lea) and destination != RSP:
+        is_pushed = stem_of(instruction.mnemonic) == "push" and destination == RSP
+        if is_pushed or ((RSP in sources or is_lea) and destination != RSP):
             draft.doubt("the template copies `%rsp`, whose value would change")
     end = registers.trace.end
     if end is None or end["rsp"] != entry("rsp") or "rsp" in draft.site.others.expected(True):

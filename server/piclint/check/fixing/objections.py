@@ -15,9 +15,12 @@ from piclint.project.files import DiskFiles
 
 # More of these after a fix means that the fix broke something.
 _BREAKAGE = ("invalid-asm", "register-shortage", "shifted-stack-operand", "red-zone", "got-misuse")
+_VANISHED = "it would take an asm statement away"
 
 
 def breakage(before: State, after: State, repairs: Sequence[Repair]) -> str | None:
+    if after.check.report.statements < before.check.report.statements:
+        return _VANISHED
     # A template that did not parse may have hidden further faults.
     mended = {finding.rule for repair in repairs for finding in repair.findings}
     if mended == {"invalid-asm"}:
@@ -52,6 +55,8 @@ class Comparer:
             {replace(job, rules=(), proposes_fixes=False) for job in witnesses}, key=lambda job: job.path
         )
         for job, old, new in zip(jobs, self._read(before, jobs), self._read(after, jobs), strict=True):
+            if {each.build for each in old if each.build in job.builds} - {each.build for each in new}:
+                return _VANISHED
             for variant in (each for each in old if each in new and (is_safe or each.build in job.builds)):
                 changed = sorted(old[variant] - new[variant], key=len)
                 candidates = new[variant] - old[variant] or new[variant]

@@ -29,6 +29,7 @@ from piclint.fixes.editing.neighbours import jumps_across, shares_state
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
+from piclint.fixes.editing.types import is_number
 from piclint.model.assembly import Data, Instruction, Item
 from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
@@ -264,10 +265,21 @@ class Draft:
         """Give an output `&`."""
         if "," in operand.constraint.text:
             raise CannotEdit("an output with several alternatives would need `&`")
-        if "&" not in operand.constraint.text and operand not in self.early:
+        if "&" not in operand.constraint.text and operand not in self.early and not self._is_held(operand):
             self.early.append(operand)
             self._changes.append(respelling.inserted(operand.constraint, 1, "&"))
             self._spare.append(self._changes[-1])
+
+    def _is_held(self, operand: Operand) -> bool:
+        """As with "=a" and "a", where `&` is refused. No address can then join an input that is a number."""
+        slots = self.site.usage.operands.slots
+        cells = set(slots[self._statement.operands.index(operand)].cells)
+        inputs = (each for each in slots if not each.output and not each.operand.is_matching)
+        rivals = [each for each in inputs if cells.intersection(each.cells)]
+        is_filled = cells <= {cell for each in rivals for cell in each.cells}
+        if rivals and not (is_filled and all(is_number(self.site, each.operand) for each in rivals)):
+            raise CannotEdit("an output would need `&`, but an input asks for the same register")
+        return bool(rivals)
 
     def change(self, span: Span, text: str, anchor: Origin, harmless: bool = False) -> None:
         """Any other edit. A harmless one is right for every statement that shares the text."""
@@ -275,7 +287,7 @@ class Draft:
 
     def respell(self, old: Traced, new: str) -> None:
         """Replace all of a constraint or a clobber."""
-        self._changes.append(respelling.replaced(old, 0, len(old.text), new))
+        self._changes.append(respelling.within_literal(old, new))
 
     @cached_property
     def can_add_output(self) -> bool:
@@ -312,6 +324,8 @@ class Draft:
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
         self._sharing.check(self._changes, self._repeated)
+        if any(_takes_in(change.span, statement.keyword.origin) for change in self._changes):
+            raise CannotEdit("a macro makes both the text to change and the statement itself")
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
         if self.site.text.is_cut_short:
@@ -406,7 +420,7 @@ class Draft:
         if macro := may_hold_percent(self.site):
             self.doubt(f"`{macro}` would need its `%` doubled in every build")
         self.add_clobber("memory")  # as basic asm does
-        for special in re.finditer(r"[%{|}]" if self.site.target.has_dialects else "%", self._template.text):
+        for special in re.finditer(r"[%{}]" if self.site.target.has_dialects else "%", self._template.text):
             if not self._is_replaced(special.start()):
                 self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
         if shares_state(self.site):
@@ -449,6 +463,11 @@ class Draft:
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:
     return [respelling.styled(line, item.text) if isinstance(item, Instruction) else line for line in lines]
+
+
+def _takes_in(span: Span, origin: Origin) -> bool:
+    places = (origin.span, *(each.use for each in origin.expansions))
+    return any(each.file is span.file and span.start <= each.start < span.end for each in places)
 
 
 def _mark_of(change: Change) -> Mark:

@@ -55,6 +55,15 @@ def replaced(
     return _with_parameter(change, first, name if name and name in text else None)
 
 
+def within_literal(old: Traced, text: str) -> Change:
+    """For a constraint or a clobber. With no neighbours, it cannot show which macros make it alone."""
+    first, last = old.origin_at(0), old.origin_at(len(old.text) - 1)
+    span = first.span._replace(end=last.span.end)
+    if first.spelling is not Spelling.STRING or first[1:] != last[1:] or span.text != old.text:
+        raise CannotEdit(_SCATTERED)
+    return Change(span, text, first)
+
+
 def inserted(whole: Traced, index: int, text: str) -> Change:
     """Text that belongs with the character before `index`."""
     previous = whole.origin_at(index - 1)

@@ -42,6 +42,8 @@ _NOT_A_TYPE = re.compile(
 )
 _NO_DECLARATION = re.compile(r"\b(return|else|do|case|goto|sizeof)\b|[-+/%|^!~<>?.=]")
 _CAST = re.compile(r"\(([\w\s]+(\*[\w\s*]*)?)\)\s*(?=[\w(&*~-])")
+_INFERRED = r"typeof|decltype|\bauto\b|__auto_type|<"
+_MAY_BIND = r"decltype|>\s*::|_t\s*<"  # what may make a reference with no `&`
 _WIDE_NUMBER = re.compile(r"\d[uU]?(LL|ll)|\b0[xX][\da-fA-F]{9}|\b\d{11}|\b\d+\.")
 
 
@@ -70,6 +72,44 @@ def type_of_operand(site: Site, operand: Operand) -> Type:
         )
     types = _types_of(site, text) if text.isidentifier() else set()
     return types.pop() if len(types) == 1 else Type.UNKNOWN
+
+
+def is_number(site: Site, operand: Operand) -> bool:
+    """Whether its value is no address, as far as its type and spelling show."""
+    is_narrow = type_of_operand(site, operand) in (Type.SIGNED, Type.UNSIGNED)
+    return operand.number is not None or (is_narrow and not _CAST.search(operand.expression.text[1:]))
+
+
+def spelling_of(site: Site, name: Span) -> tuple[str, str]:
+    """The type in front of a declared name; and all that its typedefs and macros stand for, in any branch."""
+    own = _passage_at(name).before.rpartition("}")[2].rpartition("{")[2]
+    names, found = list(dict.fromkeys(_NAME.findall(_specifiers(own)))), list[str]()
+    for each in (each for each in names if not _is_built_in(each)):  # the list grows
+        passages = {*site.text.passages(each), *site.text.live_passages(each)}
+        texts = [macro.body for macro in site.text.definitions(each)]
+        texts += [passage.before for passage in passages if _defines_type(passage)]
+        texts += [passage.after for passage in passages if re.search(r"\busing\s*$", passage.before)]
+        found += texts
+        names += [word for word in dict.fromkeys(_NAME.findall(" ".join(texts))) if word not in names]
+    return own, " ".join(sorted(found))
+
+
+def _is_built_in(word: str) -> bool:
+    return _NOT_A_TYPE.fullmatch(word) is not None or any(pattern.match(word) for pattern, _ in _BY_WORDS)
+
+
+def may_be_qualified(site: Site, name: Span | None, qualifier: str) -> bool:
+    """Whether a variable, or each of its elements, may be `const` or `volatile`."""
+    own, behind = spelling_of(site, name) if name else ("", "")
+    text = own.rpartition("*")[2] if "*" in own else f"{own} {behind}"
+    return re.search(rf"\b_*{qualifier}|{_INFERRED}", text) is not None
+
+
+def may_be_reference(site: Site, name: Span) -> bool:
+    own, behind = spelling_of(site, name)
+    if "*" in own.rpartition(",")[2] and "&" not in own:
+        return False
+    return bool(re.search(r"&[\s\w:(]*$", own) or "&" in behind or re.search(_MAY_BIND, own + behind))
 
 
 def is_int(site: Site, operand: Operand) -> bool:

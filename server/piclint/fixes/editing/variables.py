@@ -4,6 +4,7 @@ import os
 import re
 from bisect import bisect_left
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from piclint.analysis.site import Site, once_per_site
@@ -18,8 +19,9 @@ from piclint.fixes.editing.source import (
     branch_at,
     code_of,
     hosts,
-    line_before,
 )
+from piclint.fixes.editing.types import may_be_qualified, may_be_reference, spelling_of
+from piclint.languages.c.entities import ANONYMOUS
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Symbol
@@ -30,6 +32,10 @@ _OVER_ALIGNED = r"(?i)align|__m\d|vector"
 _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
 _TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
+_TYPE_KEYWORD = r"\b(int|char|short|long|signed|unsigned|float|double|const|volatile|\w+_t)\b"
+_VARIABLE_SIZE = rf"alloca\b|{_TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
+_INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{_TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
+_NOT_C89 = re.compile(r"\b(inline|long\s+long|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
 _BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
 
 
@@ -40,27 +46,47 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     if any(each.parameters is None and each.body != name for each in site.text.definitions(name)):
         raise CannotEdit(f"`{name}` is also a macro, which C would expand")
     if local is not None and (local.storage == "extern" or local.declaration == symbol.known_from):
+        if _is_cxx(site) and may_be_reference(site, local.declaration):
+            raise CannotEdit(f"`{name}` is a reference")
         return name
     if symbol.known_from is None:
         raise CannotEdit(f"`{name}` is not declared in C")
+    if symbol.in_function and not _is_in_open_block(site, symbol.known_from):
+        raise CannotEdit(f"`{name}` is declared only in another block")
     if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
-    if any(not re.match(r"\s*(weak|GCC)\b", each) for each in site.text.pragmas(name)):
-        raise CannotEdit(f"a `#pragma` may give `{name}` another meaning")
-    if any("deprecated" in each.before + each.after for each in site.text.passages(name)):
-        raise CannotEdit(f"`{name}` is deprecated, so the compiler would warn")
-    if symbol.thread_local and _is_cxx(site) and any(map(_may_run_code, site.text.passages(name))):
-        raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
-    if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
-        raise CannotEdit(f"`{name}` may be overloaded")
-    if _is_reference_or_member(symbol, symbol.known_from):
-        raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
+    _check_harmless(site, symbol, symbol.known_from)
     if "::" in name or _is_cxx_only(site.statement.origin.span.file):
         return f"::{name}"  # no local, member or inner namespace can hide this
     is_hidden = local or _is_declared_otherwise(site, name) or _is_declared_by_macro(site, name)
     if is_hidden or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
     return name
+
+
+def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
+    """To name a symbol in C must mean no more than to name it in assembly."""
+    name, function = symbol.shown_name, site.statement.function
+    if any(not re.match(r"\s*(weak|GCC\s+(?!poison))", each) for each in site.text.pragmas(name)):
+        raise CannotEdit(f"a `#pragma` may give `{name}` another meaning")
+    own = "".join(each.before + each.after for each in site.text.passages(name))
+    if re.search(
+        r"deprecated|unavailable", own + " ".join(d.body for _, d in behind(site, sorted(symbol.macros)))
+    ):
+        raise CannotEdit(f"`{name}` is deprecated, so the compiler would warn")
+    if ANONYMOUS in symbol.name and site.symbols.by_source_name(name) is None:
+        raise CannotEdit(f"`{name}` has a namesake outside its unnamed namespace")
+    if not symbol.function and re.search(r"\bvoid\s*$", spelling_of(site, declaration)[0]):
+        raise CannotEdit(f"`{name}` is `void`, so the compiler would warn")
+    is_shared_inline = function and function.inline and "static" not in function.heading
+    if symbol.static and is_shared_inline and not _is_cxx(site):
+        raise CannotEdit(f"C lets no inline function but a static one name the static `{name}`")
+    if symbol.thread_local and _is_cxx(site) and any(map(_may_run_code, site.text.passages(name))):
+        raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
+    if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
+        raise CannotEdit(f"`{name}` may be overloaded")
+    if _is_reference_or_member(site, symbol, declaration):
+        raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
 
 
 @lru_cache(maxsize=256)
@@ -110,7 +136,8 @@ def _may_be_overloaded(site: Site, name: str) -> bool:
 def _declaration(name: str) -> str:
     """As the first name after a type, or a later one."""
     earlier = r"\w+\s*(=[^,;()]*|\[[^]]*\])?,[\s*]*"
-    return rf"{_TYPE_NAME}[\s*]+({earlier})*\b{re.escape(name)}\s*[=;,\[]"
+    opening = rf"{_TYPE_NAME}[\s*]+|{_TYPE_NAME}[\s*]*\(\s*\*[\s*(]*|{_TYPE_KEYWORD}[\s*(]+"
+    return rf"({opening})({earlier})*\b{re.escape(name)}\s*([=;,\[()]|__|asm\b)"
 
 
 def _is_declared_by_macro(site: Site, name: str) -> bool:
@@ -139,6 +166,12 @@ def _is_declared_otherwise(site: Site, name: str) -> bool:
     declared = _declaration(name)
     pattern = rf"^[^{{]*\b{word}\b|\benum\b[^;{{]*\{{[^}}]*\b{word}\b|\btypedef\b[^;]*\b{word}\b|{declared}"
     return name in before and re.search(pattern, before) is not None
+
+
+def _is_in_open_block(site: Site, declaration: Span) -> bool:
+    file, end, _ = site.statement.origin.outermost
+    steps = ((brace == "{") - (brace == "}") for brace in code_of(file)[declaration.start : end])
+    return declaration.file is file and min(accumulate(steps), default=0) >= 0
 
 
 def _function_so_far(site: Site, with_head: bool = False) -> str:
@@ -173,10 +206,10 @@ def _outer_blocks(file: SourceFile) -> list[int]:
     return edges
 
 
-def _is_reference_or_member(symbol: Symbol, declaration: Span) -> bool:
+def _is_reference_or_member(site: Site, symbol: Symbol, declaration: Span) -> bool:
     """In C++ a reference's name means what it refers to, and a class's member may be private."""
-    file, start, _ = declaration
-    if re.search(r"&[\s\w:]*$", line_before(file, start)):
+    file = declaration.file
+    if not symbol.function and may_be_reference(site, symbol.declaration or declaration):
         return True
     scopes = (symbol.source_name or "").split("::")[:-1]
     return any(not re.search(rf"\bnamespace\b[\s\w:]*\b{re.escape(s)}\b", file.text) for s in scopes)
@@ -191,19 +224,55 @@ def has_compound_literals(site: Site) -> bool:
     return file.path.endswith(".c") and not (_is_cxx(site) or is_c89 or "__cplusplus" in file.text)
 
 
+def compound_literal(site: Site, type_: str, value: str) -> str:
+    """Marked as an extension where the file may be built as C89 with -pedantic."""
+    return f"{'__extension__' * _may_be_c89(site.statement.origin.outermost.file)}({type_}){{{value}}}"
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _may_be_c89(file: SourceFile) -> bool:
+    return _NOT_C89.search(code_of(file)) is None and re.search(r"(?m)^[^\"*\n]*//", file.text) is None
+
+
+def has_variable_frame(site: Site) -> bool:
+    """Whether the function may use `alloca`, or an array whose length is no constant."""
+    file, start, _ = site.statement.origin.outermost
+    if not _may_vary(file):
+        return False
+    code = _function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
+    return re.search(_VARIABLE_SIZE, code) is not None
+
+
+@lru_cache(maxsize=KEPT_FILES)  # a generated file may have thousands of functions, and no brace in the margin
+def _may_vary(file: SourceFile) -> bool:
+    return re.search(_VARIABLE_SIZE, code_of(file)) is not None
+
+
+def may_have_variable_type(site: Site, names: set[str]) -> bool:
+    """Whether one of these locals, or a type of the function, has a bound that is worked out as it runs."""
+    code = _function_so_far(site, with_head=True)
+    wanted = "|".join(map(re.escape, names & site.statement.variables.keys())) or "$^"
+    declared = rf"{_TYPE_NAME}[\s*(]+({wanted})|\btypedef\b[^;\[]*"
+    return re.search(rf"({declared})[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]", code) is not None
+
+
+def may_be_outside_frame(site: Site, name: str) -> bool:
+    """Whether a local is reached through a pointer: a reference, a capture or an array of variable length."""
+    variable = site.statement.variables.get(name)
+    if variable is None or may_have_variable_type(site, {name}):
+        return variable is not None
+    if _INNER_FUNCTION.search(_function_so_far(site).partition("{")[2]):
+        return True
+    is_cxx = _is_cxx(site) or not site.statement.origin.outermost.file.path.endswith(".c")
+    return is_cxx and may_be_reference(site, variable.declaration)
+
+
 def has_base_pointer(site: Site) -> bool:
     """clang keeps a further register where a frame is both over-aligned and of variable size."""
     file, start, _ = site.statement.origin.outermost
-    if not _may_align(file):
+    if not has_variable_frame(site):
         return False
-    code = _function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
-    is_variable = re.search(rf"alloca\b|{_TYPE_NAME}[\s*]+\w+\[[^]]*\b[a-z]", code)
-    return bool(is_variable and re.search(_OVER_ALIGNED, code))
-
-
-@lru_cache(maxsize=16)  # a generated file may have thousands of functions, and no brace in the margin
-def _may_align(file: SourceFile) -> bool:
-    return re.search(_OVER_ALIGNED, code_of(file)) is not None
+    return bool(re.search(_OVER_ALIGNED, _function_so_far(site) + code_of(file)[start:].partition("\n}")[0]))
 
 
 def _is_cxx(site: Site) -> bool:
@@ -277,21 +346,22 @@ def _tested_by(directives: set[Span]) -> set[str]:
     return words - {"if", "ifdef", "ifndef", "elif", "defined"}
 
 
-def address_of(symbol: Symbol, variable: str, offset: int | None = 0, const: bool = True) -> str:
+def address_of(site: Site, symbol: Symbol, variable: str, offset: int | None = 0, const: bool = True) -> str:
     """C for its address, and so many bytes."""
     may_overload = variable.startswith("::") and symbol.size is None  # a C++ class may have its own `&`
     if not (symbol.array or symbol.function):
         variable = f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
     if not offset:
         return variable
-    start = cast(symbol, "char *", variable, const)
+    start = cast(site, symbol, "char *", variable, const)
     return f"{start} {'+' if offset > 0 else '-'} {abs(offset)}"
 
 
-def cast(symbol: Symbol, pointer: str, address: str, const: bool) -> str:
+def cast(site: Site, symbol: Symbol, pointer: str, address: str, const: bool) -> str:
     """Keeps `volatile`, and is no old-style cast where the address shows that this is C++."""
-    lead = line_before(symbol.known_from.file, symbol.known_from.start) if symbol.known_from else ""
-    name = f"{'const ' * const}{'volatile ' * ('volatile' in lead)}{pointer}"
+    name = (
+        f"{'const ' * const}{'volatile ' * may_be_qualified(site, symbol.declaration, 'volatile')}{pointer}"
+    )
     if "::" in address:
         return f"reinterpret_cast<{name}>({address})"
     return f"({name})({address})" if " " in address else f"({name}){address}"

@@ -6,12 +6,13 @@ The compiler fills the frame before the statement, so these work in any object f
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.meaning import has_plain_offset
-from piclint.fixes.editing.source import CannotEdit, line_before
+from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
-from piclint.fixes.editing.types import SCALARS, Type, type_of_symbol
+from piclint.fixes.editing.types import SCALARS, Type, may_be_qualified, type_of_symbol
 from piclint.fixes.editing.variables import (
     Named,
     address_of,
+    compound_literal,
     has_compound_literals,
     name_for,
     other_parameters,
@@ -37,7 +38,8 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
 
     def add(named: Named) -> str:
         # An array of one takes a struct as well as a number. With `*`, clang -O0 would want a register.
-        return draft.add_input(named.operand, "m", f"(__typeof__({named.variable})[1]){{{named.variable}}}")
+        copy = compound_literal(draft.site, f"__typeof__({named.variable})[1]", named.variable)
+        return draft.add_input(named.operand, "m", copy)
 
     def repair(reference: Reference) -> None:
         _check(draft, reference)
@@ -62,8 +64,9 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
     scratch, portable = Scratch(draft), list[bool]()
 
     def add(named: Named, symbol: Symbol) -> str:
+        address = address_of(draft.site, symbol, named.variable)
         return draft.add_input(
-            named.operand, "m", f"(const volatile void *){{{address_of(symbol, named.variable)}}}"
+            named.operand, "m", compound_literal(draft.site, "const volatile void *", address)
         )
 
     def repair(reference: Reference) -> None:
@@ -120,7 +123,7 @@ def _applies(draft: Draft, references: list[Reference]) -> bool:
 def _is_constant(draft: Draft, symbol: Symbol) -> bool:
     if not symbol.const or symbol.thread_local or symbol.known_from is None:
         return False
-    is_volatile = "volatile" in line_before(symbol.known_from.file, symbol.known_from.start)
+    is_volatile = may_be_qualified(draft.site, symbol.declaration, "volatile")
     return not is_volatile and type_of_symbol(draft.site, symbol) in (*SCALARS, Type.RECORD)
 
 

@@ -9,7 +9,7 @@ from piclint.fixes.editing.lists import INPUTS, OUTPUTS
 from piclint.fixes.editing.meaning import has_plain_offset, is_address
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
-from piclint.fixes.editing.types import SCALARS, Type, type_of_symbol
+from piclint.fixes.editing.types import SCALARS, Type, may_be_qualified, type_of_symbol
 from piclint.fixes.editing.variables import Named, address_of, cast, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_inputs_kept, check_reached, check_room, protect
@@ -77,7 +77,9 @@ class _Passing:
         elif self._is_in_memory(reference.symbol):
             name = self._memory(reference, named)
         else:
-            name = self._draft.add_input(named.operand, "r", address_of(reference.symbol, named.variable))
+            name = self._draft.add_input(
+                named.operand, "r", address_of(self._draft.site, reference.symbol, named.variable)
+            )
             rebasing.rebase(self._draft, reference, rebasing.Base(f"%[{name}]", named.spelt))
             if reference.field.use is Use.ACCESS and not reference.symbol.const:
                 self._draft.add_clobber("memory")
@@ -93,8 +95,10 @@ class _Passing:
             direct = direct and not any(shapes.instruction_of(r).mnemonic.startswith("bt") for r in uses)
             whole = not self._needs_cast(symbol) and not any(r.addend for r in uses)
             one_part = len({r.addend for r in uses}) == 1 and None not in map(self._size, uses)
-            # gcc takes a cast to a pointer to an array to drop `const`.
-            one_part &= "-Wcast-qual" not in self._draft.site.build.compiler.flags
+            # gcc takes a cast to a pointer to an array to drop `const` or `volatile`.
+            site = self._draft.site
+            one_part &= "-Wcast-qual" not in site.build.compiler.flags
+            one_part &= not may_be_qualified(site, symbol.declaration, "volatile")
             self._in_memory[symbol] = direct and (whole or one_part)
         return self._in_memory[symbol]
 
@@ -110,7 +114,9 @@ class _Passing:
 
     def _address(self, reference: Reference, named: Named) -> str:
         is_plain = has_plain_offset(reference)
-        expression = address_of(reference.symbol, named.variable, reference.addend if is_plain else 0)
+        expression = address_of(
+            self._draft.site, reference.symbol, named.variable, reference.addend if is_plain else 0
+        )
         name = self._draft.add_input(named.operand, "r", expression)
         if is_plain:
             addressing.use_address(self._draft, reference, f"%[{name}]", named.spelt)
@@ -122,12 +128,15 @@ class _Passing:
         draft, symbol = self._draft, reference.symbol
         uses = self._by_symbol[symbol]
         written = any(shapes.is_written(draft, use) for use in uses)
-        is_output = written and not symbol.const and self._has_room_for_outputs and draft.can_add_output
+        is_writable = written and not (
+            symbol.const or may_be_qualified(draft.site, symbol.declaration, "const")
+        )
+        is_output = is_writable and self._has_room_for_outputs and draft.can_add_output
         expression = named.variable
         if self._needs_cast(symbol) or reference.addend:
-            start = address_of(symbol, expression, reference.addend, const=not is_output)
+            start = address_of(draft.site, symbol, expression, reference.addend, const=not is_output)
             array = f"char (*)[{max(self._size(use) or 0 for use in uses)}]"
-            expression = "*" + cast(symbol, array, start, const=not is_output)
+            expression = "*" + cast(draft.site, symbol, array, start, const=not is_output)
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
             for other, its_symbol in other_parameters(draft.site):

@@ -2,32 +2,26 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 
 from piclint.analysis.fit import refusals
 from piclint.analysis.registers import Registers
-from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
 from piclint.analysis.registers.flow import Exit
-from piclint.analysis.registers.operands import Operands, Slot
 from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.lists import CLOBBERS, extent_of
+from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.macros import may_name_operands
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
-from piclint.fixes.editing.types import Type, may_take_pair, type_of_operand
-from piclint.fixes.editing.variables import has_base_pointer
+from piclint.fixes.editing.types import Type, type_of_operand
+from piclint.fixes.x86.allocation import shortages
 from piclint.model.assembly import Item, Listing, Memory, Register
-from piclint.model.traced import StandIn
 from piclint.targets import TARGETS
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import GENERAL, family_of, general_families, sized_name
 
-X86_64_REGISTERS = 14  # without the stack and frame pointers
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
 _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
-_BYTE_REGISTERS = frozenset({"rax", "rbx", "rcx", "rdx"})
 
 
 def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ()) -> None:
@@ -120,51 +114,10 @@ def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:
     """Doubt a draft that may not compile at -O0. Its new operands take `extra` registers, and with `got_base`
     the GOT's address too.
     """
-    site, registers = draft.site, draft.registers
-    statement = site.statement
-    if _counts_on_frame(site.listing, registers):
+    if _counts_on_frame(draft.site.listing, draft.registers):
         draft.doubt("the template counts on the function's frame, which the change may alter")
-    early = {o: replace(o, constraint=StandIn(o.constraint.text + "&", o.constraint)) for o in draft.early}
-    added = (StandIn(clobber.strip('"'), statement.keyword) for clobber in draft.additions[CLOBBERS])
-    changed = replace(
-        statement,
-        outputs=tuple(early.get(output, output) for output in statement.outputs),
-        clobbers=(*statement.clobbers, *added),
-    )
-    demand = demand_of(changed, Operands(changed, registers.processor), site.symbols, site.build)
-    if registers.word == 8:
-        needed, limit = demand.most + extra, X86_64_REGISTERS
-    else:
-        needed, limit = demand.most + extra + (got_base and not demand.got_base), WITH_FRAME_POINTER
-    pairs = sum(_takes_pair(site, registers, slot) for slot in registers.operands.slots)
-    if registers.word == 4 and any("," in operand.constraint.text for operand in statement.operands):
-        draft.doubt("with several alternatives, it is not known how many registers the operands take")
-    needed += pairs
-    limit -= len(reserved(site) - {"rbp"}) + has_base_pointer(site)
-    if registers.word == 4 and _lacks_byte_registers(
-        Operands(changed, registers.processor)
-    ) > _lacks_byte_registers(registers.operands):
-        draft.doubt("too few registers with a low byte would be left")
-    if needed > max(limit, registers.demand.most + pairs):
-        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
-
-
-def _lacks_byte_registers(operands: Operands) -> bool:
-    """Whether those of "q" and the like outnumber the four that there are."""
-    wanted = {
-        slot.cell
-        for slot in operands.slots
-        if slot.registers and slot.constraint.registers <= _BYTE_REGISTERS
-    }
-    return len(wanted | (operands.clobbers & _BYTE_REGISTERS)) > len(_BYTE_REGISTERS)
-
-
-def _takes_pair(site: Site, registers: Registers, slot: Slot) -> bool:
-    constraint = slot.constraint
-    if registers.word == 8 or constraint.pair or constraint.memory or not registers.operands.is_general(slot):
-        return False
-    is_own = constraint.matches is None and slot.operand.constraint.text.strip("%")[0] not in "0123456789["
-    return is_own and not slot.fixed and may_take_pair(site, slot.operand)
+    for reason in shortages(draft, extra, got_base, len(reserved(draft.site) - {"rbp"})):
+        draft.doubt(reason)
 
 
 def _counts_on_frame(listing: Listing, registers: Registers) -> bool:

@@ -7,7 +7,7 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.macros import varying, varying_in
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.variables import has_compound_literals
+from piclint.fixes.editing.variables import compound_literal, has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
 from piclint.fixes.x86.dead import PREFERRED, Dead, dead_registers
 from piclint.fixes.x86.room import check_neighbours, declare, reserved
@@ -50,7 +50,7 @@ class Scratch:
         is_reached = registers.state_before(reference.item) is not None
         is_easy = is_reached and has_compound_literals(draft.site) and draft.can_add_output
         if is_easy and self._mentioned.isdisjoint(spare) and not shapes.is_intel(reference):
-            return f"%[{draft.add_output('scratch', '=&r', '(void *){0}')}]"
+            return f"%[{draft.add_output('scratch', '=&r', compound_literal(draft.site, 'void *', '0'))}]"
         family = next((f for f in PREFERRED if f in spare and f not in self._mentioned), None)
         if family is None:
             raise CannotEdit("the statement leaves no register to work in")

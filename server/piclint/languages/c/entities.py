@@ -43,6 +43,7 @@ class Declaration:
     thread_local: bool
     c_linkage: bool
     size: int | None
+    in_function: bool = False
 
 
 def read_declaration(
@@ -193,6 +194,7 @@ class Entity:
         else:
             binding = Binding.EXPORTED if definition and not doubtful else Binding.EXTERN
         thread_local = any(each.thread_local for each in self.declarations)
+        first = next((each for each in self.declarations if not each.in_function), self.declarations[0])
         return Symbol(
             name,
             binding,
@@ -201,7 +203,8 @@ class Entity:
             function=declarator.function,
             thread_local=None if doubtful and not thread_local else thread_local,
             declaration=TokenText([shown.name]).origin.span,
-            known_from=TokenText([self.declarations[0].name]).origin.outermost,
+            known_from=TokenText([first.name]).origin.outermost,
+            in_function=first.in_function,
             source_name="::".join(part for part in shown.path if part != ANONYMOUS),
             static=private,
             imported="dllimport" in self.attributes,

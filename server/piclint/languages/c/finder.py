@@ -53,6 +53,7 @@ class Declared(NamedTuple):
     has_body: bool
     namespaces: tuple[str, ...]
     macros: frozenset[str] = frozenset()  # those that went into it
+    in_function: bool = False
 
 
 @dataclass(eq=False)
@@ -84,7 +85,9 @@ class Finder:
 
         def declared(tokens: list[Token], has_body: bool, outer: list[str]) -> None:
             macros = frozenset([macro.name for macro in used])
-            digest.declared.append(Declared(tuple(tokens), has_body, tuple(outer), macros))
+            digest.declared.append(
+                Declared(tuple(tokens), has_body, tuple(outer), macros, self._scopes.in_function)
+            )
 
         self._scopes = Scopes(namespaces, declared)
 

@@ -41,6 +41,7 @@ class Found:
             if not self.words.isdisjoint((declaration.name.text, declaration.attributes.get("asm"))):
                 entities.append(entity := self.entities.setdefault(declaration.path, Entity(self._cxx)))
                 entity.declarations.append(declaration)
+                declaration.in_function = declared.in_function
                 self.uses.setdefault(declaration.name.text, 0)
                 entity.attributes |= declaration.attributes
                 entity.macros |= declared.macros.union(_words_before(declaration.name, declared.tokens))

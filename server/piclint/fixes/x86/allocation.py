@@ -1,0 +1,100 @@
+"""Whether gcc and clang still find registers for a changed x86 statement at -O0, where they do worst."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
+from piclint.analysis.registers.operands import Home, Operands, Slot
+from piclint.analysis.site import Site
+from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.lists import CLOBBERS, OUTPUTS
+from piclint.fixes.editing.types import may_take_pair
+from piclint.fixes.editing.variables import has_base_pointer, has_variable_frame, may_be_outside_frame
+from piclint.model.assembly import Placeholder
+from piclint.model.statement import Statement
+from piclint.model.traced import StandIn
+
+X86_64_REGISTERS = 14  # without the stack and frame pointers
+_BYTE_REGISTERS = frozenset({"rax", "rbx", "rcx", "rdx"})
+
+
+def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterator[str]:
+    """The new operands take `extra` registers, and with `got_base` the GOT's address too."""
+    site, registers = draft.site, draft.registers
+    changed, is_narrow = _changed(draft), registers.word == 4
+    before, after = registers.operands, Operands(changed, registers.processor)
+    demand = demand_of(changed, after, site.symbols, site.build)
+    unseen = sum(_unseen_by_demand(site, slot) for slot in before.slots)
+    needed = demand.most + unseen + extra + (is_narrow and got_base and not demand.got_base)
+    limit = (WITH_FRAME_POINTER if is_narrow else X86_64_REGISTERS) - reserved
+    limit -= has_variable_frame(site) if is_narrow else has_base_pointer(site)
+    is_tighter = needed > registers.demand.most + unseen
+    scratch = sum('"=&r"' in each for each in draft.additions[OUTPUTS])
+    needed += bool(scratch) and _has_late_output(after)
+    if is_narrow and any("," in operand.constraint.text for operand in changed.operands):
+        yield "with several alternatives, it is not known how many registers the operands take"
+    # clang serves early outputs first, and not with a thought for what the others can take.
+    early = sum(_is_unrestricted(after, each) for each in before.slots if each.operand in draft.early)
+    if _overflow(after, scratch + early) > _overflow(before, 0):
+        yield "too few registers would be left for the operands that can take only some"
+    if is_narrow and is_tighter and needed >= len(_BYTE_REGISTERS) and _counts_on_low_byte(site):
+        yield "an operand is used as a byte, and may be pushed into a register that has none"
+    if needed > limit and (is_tighter or draft.additions[OUTPUTS]):
+        yield f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}"
+
+
+def _changed(draft: Draft) -> Statement:
+    """With the draft's `&` and clobbers."""
+    statement = draft.site.statement
+    early = {o: replace(o, constraint=StandIn(o.constraint.text + "&", o.constraint)) for o in draft.early}
+    added = (StandIn(clobber.strip('"'), statement.keyword) for clobber in draft.additions[CLOBBERS])
+    outputs = tuple(early.get(output, output) for output in statement.outputs)
+    return replace(statement, outputs=outputs, clobbers=(*statement.clobbers, *added))
+
+
+def _unseen_by_demand(site: Site, slot: Slot) -> bool:
+    """The second half of a 64-bit value, or an address that only looks like the frame's or a static's."""
+    usage, constraint = site.usage, slot.constraint
+    if slot.in_memory:
+        home, name = usage.home(slot)
+        symbol = site.symbols.by_source_name(name) if name and home is Home.STATIC else None
+        return bool(symbol.thread_local if symbol else name and may_be_outside_frame(site, name))
+    if usage.word == 8 or constraint.pair or constraint.memory or not usage.operands.is_general(slot):
+        return False
+    return not (slot.operand.is_matching or slot.fixed) and may_take_pair(site, slot.operand)
+
+
+def _has_late_output(operands: Operands) -> bool:
+    """clang may give such an output the last free register, though it could have shared an input's."""
+    outputs = [s for s in operands.slots if s.output and operands.is_general(s) and not s.constraint.memory]
+    return any(not (each.tied or each.fixed or each.constraint.early) for each in outputs)
+
+
+def _is_unrestricted(operands: Operands, slot: Slot) -> bool:
+    return not slot.fixed and slot.constraint.registers.issuperset(operands.processor.general)
+
+
+def _overflow(operands: Operands, intruders: int) -> int:
+    """By how many the operands of "q", "Q" and the like outnumber their registers, at worst."""
+    needy = [s for s in operands.slots if operands.is_general(s) and not s.constraint.memory]
+    classes = {s.constraint.registers for s in needy if not (s.fixed or _is_unrestricted(operands, s))}
+    found = 0
+    for registers in classes:
+        own = [s for s in needy if (s.registers if s.fixed else s.constraint.registers) <= registers]
+        cells = {cell for slot in own for cell in slot.cells} | (operands.clobbers & registers)
+        late = {s.cell for s in own if s.output and not (s.tied or s.constraint.early)}
+        entering = {s.cell for s in own if not (s.output or s.tied)}
+        found = max(found, len(cells) + intruders - min(len(late), len(entering)) - len(registers))
+    return found
+
+
+def _counts_on_low_byte(site: Site) -> bool:
+    """`%b0` with "r" works only while the compiler picks one of the first four registers."""
+    slots = [slot for slot in site.usage.operands.slots if slot.registers - _BYTE_REGISTERS]
+    slots = [slot for slot in slots if site.usage.operands.is_general(slot)]
+    arguments = (each for item in site.listing.instructions for each in item.arguments)
+    named = {
+        each.number for each in arguments if isinstance(each, Placeholder) and each.modifier in ("b", "h")
+    }
+    variables = (site.statement.variables.get(slot.operand.bare) for slot in slots)
+    return any(slot.number in named for slot in slots) or any(each and each.size == 1 for each in variables)
