@@ -42,7 +42,9 @@ def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build:
     base = clobbered + len(throughout)
     plain = len(fixed) + len(set(chosen) - held) + len(pointers)
     least = base + max(plain + len(addresses.globals - free), len(leaving))
-    most = base + max(len(fixed) + len(chosen) + addresses.inputs, len(leaving)) + addresses.outputs
+    named = fixed | {cell for cell in leaving if isinstance(cell, str)}  # which cannot share with each other
+    shared = max(len(fixed) + len(chosen) + addresses.inputs, len(leaving), len(named))
+    most = base + shared + addresses.outputs
     return Demand(least, max(least, most), least - base - max(plain, len(leaving)), None in addresses.globals)
 
 

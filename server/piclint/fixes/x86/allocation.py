@@ -24,7 +24,7 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
     changed, is_narrow = _changed(draft), registers.word == 4
     before, after = registers.operands, Operands(changed, registers.processor)
     demand = demand_of(changed, after, site.symbols, site.build)
-    unseen = sum(_unseen_by_demand(site, slot) for slot in before.slots)
+    unseen = sum(_unseen_by_demand(site, slot) for slot in after.slots)
     needed = demand.most + unseen + extra + (is_narrow and got_base and not demand.got_base)
     limit = (WITH_FRAME_POINTER if is_narrow else X86_64_REGISTERS) - reserved
     limit -= has_variable_frame(site) if is_narrow else has_base_pointer(site)
@@ -33,13 +33,15 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
     needed += bool(scratch) and _has_late_output(after)
     if is_narrow and any("," in operand.constraint.text for operand in changed.operands):
         yield "with several alternatives, it is not known how many registers the operands take"
-    # clang serves early outputs first, and not with a thought for what the others can take.
-    early = sum(_is_unrestricted(after, each) for each in before.slots if each.operand in draft.early)
-    if _overflow(after, scratch + early) > _overflow(before, 0):
-        yield "too few registers would be left for the operands that can take only some"
+    is_stranded = any(
+        old.registers and not new.registers for old, new in zip(before.slots, after.slots, strict=True)
+    )
+    unshared = needed + (not scratch and _has_late_output(after))
+    if is_stranded or ((is_tighter or draft.early) and _is_crowded(after, unshared)):
+        yield "too few registers may be left for the operands that can take only some"
     if is_narrow and is_tighter and needed >= len(_BYTE_REGISTERS) and _counts_on_low_byte(site):
         yield "an operand is used as a byte, and may be pushed into a register that has none"
-    if needed > limit and (is_tighter or draft.additions[OUTPUTS]):
+    if needed > limit and (is_tighter or draft.early or draft.additions[OUTPUTS]):
         yield f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}"
 
 
@@ -52,16 +54,30 @@ def _changed(draft: Draft) -> Statement:
     return replace(statement, outputs=outputs, clobbers=(*statement.clobbers, *added))
 
 
-def _unseen_by_demand(site: Site, slot: Slot) -> bool:
-    """The second half of a 64-bit value, or an address that only looks like the frame's or a static's."""
+def _unseen_by_demand(site: Site, slot: Slot) -> int:
+    """`Demand` counts what a statement must have. This is what the compilers take besides."""
     usage, constraint = site.usage, slot.constraint
     if slot.in_memory:
-        home, name = usage.home(slot)
-        symbol = site.symbols.by_source_name(name) if name and home is Home.STATIC else None
-        return bool(symbol.thread_local if symbol else name and may_be_outside_frame(site, name))
-    if usage.word == 8 or constraint.pair or constraint.memory or not usage.operands.is_general(slot):
-        return False
-    return not (slot.operand.is_matching or slot.fixed) and may_take_pair(site, slot.operand)
+        is_twice = constraint.updated and usage.home(slot)[0] is not Home.FRAME  # by gcc
+        return _has_hidden_address(site, slot) + is_twice
+    if not usage.operands.is_general(slot) or slot.operand.is_matching or slot.fixed or constraint.pair:
+        return 0
+    if constraint.memory and not slot.tied:  # clang takes the memory: an output's own, or a copy of an input
+        home = usage.home(slot)[0]
+        is_indexed = home is Home.POINTER and len(slot.names) > 1
+        if not slot.output:
+            return home is Home.POINTER  # which gcc may leave where it is
+        is_far = home is not Home.FRAME or _has_hidden_address(site, slot)
+        return (is_far or constraint.early) + is_indexed  # gcc may insist on a register for an early one
+    has_choice = constraint.memory or constraint.constant
+    return has_choice + (usage.word == 4 and may_take_pair(site, slot.operand))
+
+
+def _has_hidden_address(site: Site, slot: Slot) -> bool:
+    """Whether what looks like a place in the frame, or a static, takes a register of its own."""
+    home, name = site.usage.home(slot)
+    symbol = site.symbols.by_source_name(name) if name and home is Home.STATIC else None
+    return bool(symbol.thread_local if symbol else name and may_be_outside_frame(site, name))
 
 
 def _has_late_output(operands: Operands) -> bool:
@@ -70,22 +86,13 @@ def _has_late_output(operands: Operands) -> bool:
     return any(not (each.tied or each.fixed or each.constraint.early) for each in outputs)
 
 
-def _is_unrestricted(operands: Operands, slot: Slot) -> bool:
-    return not slot.fixed and slot.constraint.registers.issuperset(operands.processor.general)
-
-
-def _overflow(operands: Operands, intruders: int) -> int:
-    """By how many the operands of "q", "Q" and the like outnumber their registers, at worst."""
+def _is_crowded(operands: Operands, needed: int) -> bool:
+    """clang serves operands in turn, with no thought for a later one that can take only some, as "q" can."""
+    general = frozenset(operands.processor.general)
     needy = [s for s in operands.slots if operands.is_general(s) and not s.constraint.memory]
-    classes = {s.constraint.registers for s in needy if not (s.fixed or _is_unrestricted(operands, s))}
-    found = 0
-    for registers in classes:
-        own = [s for s in needy if (s.registers if s.fixed else s.constraint.registers) <= registers]
-        cells = {cell for slot in own for cell in slot.cells} | (operands.clobbers & registers)
-        late = {s.cell for s in own if s.output and not (s.tied or s.constraint.early)}
-        entering = {s.cell for s in own if not (s.output or s.tied)}
-        found = max(found, len(cells) + intruders - min(len(late), len(entering)) - len(registers))
-    return found
+    placed = general & operands.clobbers.union(*(each.cells for each in needy if each.fixed))
+    classes = {each.constraint.registers for each in needy if not each.fixed}
+    return any(needed - len(placed - each) > len(each) for each in classes if not each >= general)
 
 
 def _counts_on_low_byte(site: Site) -> bool:

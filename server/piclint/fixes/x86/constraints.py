@@ -23,6 +23,7 @@ def pin_output(draft: Draft, fault: Fault) -> str | None:
         raise CannotEdit("the output has to be in that register")
     _, letter = spare_index_register(draft.registers)
     draft.respell(constraint, constraint.text.rstrip("rgm") + letter)
+    check_room(draft, 1)  # it can no longer be in memory, or share a register
     return f'Keep the output out of the way, with "{letter}"'
 
 
