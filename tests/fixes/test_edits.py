@@ -275,4 +275,4 @@ def test_a_run_says_how_many_references_are_left_and_why(piclint, write):
         'extern int g;\nint f(int x) { asm("addl %%gs:g, %0; subl %%gs:g, %0" : "+r"(x)); return x; }\n',
     )
     summary = piclint("check", "--fix", "--target", "i386").out
-    assert "2 faulty references left: 2 as it has a segment prefix" in summary
+    assert "2 faulty references left: 2 because it has a segment prefix" in summary

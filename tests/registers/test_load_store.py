@@ -19,6 +19,7 @@ FAULTY = {
         (A64, '"ld1 {v0.4s}, [%0], %1" :: "r"(p), "r"(a) : "v0", "memory"', "input `%0`"),
         (A64, '"ldp x9, x10, [%0]" :: "r"(p) : "x9", "memory"', "`x10`"),
         (A64, '"stxr w9, %0, [%1]" :: "r"(a), "r"(p) : "memory"', "`x9`"),
+        (A64, '"casp x10, x11, x12, x13, [%0]" :: "r"(p) : "x10", "memory"', "`x11`"),
         (A64, '"cmp %0, #0; cset %0, eq" : "+r"(x)', "the flags"),
         (A64, '"msr nzcv, %0" :: "r"(a)', "the flags"),
         (A64, '"bl 1f; 1: mov %0, x30" : "=r"(x)', "changes `x30`"),

@@ -83,7 +83,7 @@ def _references_left(left: list[Finding]) -> Iterator[str]:
         map(_reason, (each for each in left if each.relocation and each.rule != "dropped-static"))
     )
     if reasons:
-        shown = [f"{count:,} as {reason}" for reason, count in reasons.most_common(MAX_REASONS)]
+        shown = [f"{count:,} because {reason}" for reason, count in reasons.most_common(MAX_REASONS)]
         others = reasons.total() - sum(count for _, count in reasons.most_common(MAX_REASONS))
         causes = "; ".join([*shown, *[f"{others:,} for other reasons"] * bool(others)])
         yield f"{counted(reasons.total(), 'faulty reference')} left: {causes}."
