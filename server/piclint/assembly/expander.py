@@ -209,8 +209,10 @@ class Expander:
                 are_alike = choices == self._choices and self.calculate is None
                 budget.foresee((count - done) * (budget.statements - spent if are_alike else len(body)))
             before, spent = self._progress(), budget.statements
+            starts = len(self.recorder.items), len(self.recorder.fillers)
             yield from self._carried_out(body)
             if self.recorder.whole_file and before == self._progress():
+                self.recorder.repeat(*starts, more=count - done - 1)
                 return
 
     def _progress(self) -> object:

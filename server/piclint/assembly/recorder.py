@@ -19,6 +19,7 @@ from piclint.model.assembly import (
     Data,
     Direct,
     Expression,
+    Filler,
     Immediate,
     Instruction,
     Item,
@@ -30,6 +31,7 @@ from piclint.model.assembly import (
     Opaque,
     Refusal,
     Register,
+    Repeat,
     leaves,
     readable,
 )
@@ -50,6 +52,8 @@ _ATTRIBUTES = {
     ".lcomm": ("local", "common"),
 }
 _ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
+_RESERVING = {".skip", ".space", ".zero", ".nops"}
+_SPELT_OUT = (".asci", ".string", ".float", ".single", ".double", ".octa", ".uleb", ".sleb")
 _NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
@@ -87,6 +91,9 @@ class Recorder:
         self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
+        self.fillers: list[Filler] = []
+        self.repeats: list[Repeat] = []
+        self._literals = 0  # the most that wait for a pool
         self.unread = 0  # how many of them were not understood
         self.x86_lines = 0  # of those, how many are certainly assembled and are x86 code on another target
         self.refusals: list[Refusal] = []
@@ -95,9 +102,9 @@ class Recorder:
     def listing(self, earlier_refusals: Iterable[Refusal]) -> Listing:
         if self.whole_file:
             self._name_aliases()
-        return Listing(
-            tuple(self.items), self.assignments, self.attributes, (*earlier_refusals, *self.refusals)
-        )
+        refusals = (*earlier_refusals, *self.refusals)
+        layout = tuple(self.fillers), tuple(self.repeats)
+        return Listing(tuple(self.items), self.assignments, self.attributes, refusals, (), *layout)
 
     def context_after(self, macros: Mapping[str, AssemblerMacro]) -> Context:
         """The same object if nothing changed, so that later statements can be looked up by it."""
@@ -202,6 +209,7 @@ class Recorder:
         objection = self._platform.refused_directive(word, argument)
         if objection and not self.conditionals.doubtful:
             self.refusals.append(Refusal(line.text, objection.message, objection.help))
+        self._note_filler(word, first, rest)
         if word in self.target.data_sizes:
             self._data(line)
         elif word in SECTION_DIRECTIVES:
@@ -220,6 +228,34 @@ class Recorder:
             self.sections = self.sections.after(".section", _ABSOLUTE)
         else:
             self._other_directive(line)
+
+    def _note_filler(self, word: str, first: str, rest: str) -> None:
+        if word in _RESERVING:
+            self._fill(self.value(first))
+        elif word.startswith((".align", ".balign", ".p2align")):
+            amount = self.value(first) if first else 2
+            is_in_bytes = word.startswith(".b") or (word == ".align" and "x86" in self.target.words)
+            size = amount if amount is None or is_in_bytes else 1 << amount % 64
+            self._fill(size, alignment=size or 0)
+        elif word in (".ltorg", ".pool"):
+            self._fill(self._literals * 8 + 8, is_pool=True)
+            self._literals = 0
+        elif word.startswith(_SPELT_OUT):
+            self._fill(len(first + rest) + 16 * (rest.count(",") + 2))
+        elif word in (".incbin", ".org"):
+            self._fill(None)
+        elif word in (".comm", ".lcomm", ".largecomm"):
+            self.fillers.append(Filler(len(self.items), ".bss", self.value(rest.partition(",")[0])))
+
+    def repeat(self, first_item: int, first_filler: int, more: int) -> None:
+        """What has been recorded since then comes so many more times."""
+        self.fillers[first_filler:] = (
+            each._replace(size=each.size and each.size * (more + 1)) for each in self.fillers[first_filler:]
+        )
+        self.repeats.append(Repeat(range(first_item, len(self.items)), more))
+
+    def _fill(self, size: int | None, alignment: int = 0, is_pool: bool = False) -> None:
+        self.fillers.append(Filler(len(self.items), self.sections.current.name, size, alignment, is_pool))
 
     def _other_directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text
@@ -242,6 +278,8 @@ class Recorder:
     def _data(self, line: Line) -> None:
         # Tables are long, and name nothing. A few bytes among the instructions may be one.
         if self.whole_file and _NUMBERS.fullmatch(line.text.text, line.rest) and not self._is_among_code():
+            if not self.sections.current.name.startswith((".data", ".rodata", ".debug")):
+                self._fill(self.target.data_sizes[line.word] * (line.text.text.count(",") + 1))
             return
         # Blanking the directive keeps the offsets of its values.
         values = self._values(" " * line.rest + line.argument.text)
@@ -290,6 +328,7 @@ class Recorder:
             *self._here(text), parsed.mnemonic, arguments[::order], extents[::order], self.prefixes
         )
         self.items.append(instruction)
+        self._literals += "=" in text.text
         if self.whole_file and not self.target.knows(instruction):  # as a macro, it could name anything
             self._unknown(text, parsed.mnemonic)
         self.prefixes = ()

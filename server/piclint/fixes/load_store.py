@@ -4,11 +4,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.holding import destination, holders, reader
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
-from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.source import CannotEdit, line_before
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.types import may_take_pair
 from piclint.fixes.editing.variables import address_of, name_for
@@ -22,7 +25,9 @@ from piclint.model.assembly import (
     Register,
     names_in,
 )
+from piclint.model.findings import Fact
 from piclint.model.references import Reference
+from piclint.model.source import Span
 from piclint.model.statement import Form
 from piclint.model.symbols import Symbol, Use
 from piclint.model.traced import Spelling
@@ -40,6 +45,9 @@ _WHOLE = ("adr", "la", "lla")
 _HIGH_HALF = ("adrp", "lui", "movw", "movz")
 _INSERTS_PART = ("movt", "movk")
 _ADDS_LOW_HALF = ("lo12", "lo")
+
+_LINE_END = re.compile(r"[ \t]*\r?\n")
+_SEPARATOR = re.compile(r"[ \t]*(;|\\n)([ \t]|\\t)*")
 
 _TRAPS = re.compile(r"svc|swi|hvc|smc|ecall")
 _CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
@@ -159,6 +167,22 @@ def replace_instruction(draft: Draft, instruction: Instruction, *lines: str) -> 
     if is_own_line:
         draft.insert_before(instruction, *lines[:-1])
     draft.replace(instruction, instruction.text, "; ".join(lines[-1:] if is_own_line else lines))
+    if not lines:
+        _close_gap(draft, instruction)
+
+
+def _close_gap(draft: Draft, dropped: Instruction) -> None:
+    """Its line or its separator goes with it."""
+    first, last = dropped.text.origin_at(0), dropped.text.origin_at(len(dropped.text.text) - 1)
+    (file, start, _), end = first.span, last.span.end
+    if first[1:] != last[1:] or first.expansions:
+        return
+    lead, rest = line_before(file, start), _LINE_END.match(file.text, end)
+    if rest and not lead.strip():
+        draft.change(Span(file, start - len(lead), start), "", first)
+    elif not (rest := _SEPARATOR.match(file.text, end)):
+        return
+    draft.change(Span(file, end, rest.end()), "", last)
 
 
 @once_per_site
@@ -183,6 +207,8 @@ def access(draft: Draft, instruction: Instruction, base: str) -> str:
 def settle_rest(draft: Draft, load: Load) -> None:
     """The register now holds the whole address, so each later part is dropped or adds nothing."""
     register = argument(draft, load.instruction, 0)
+    if load.rest:
+        _check_half_unread(draft, load)
     for reference in load.rest:
         item = reference.item
         assert isinstance(item, Instruction)
@@ -194,6 +220,35 @@ def settle_rest(draft: Draft, load: Load) -> None:
             replace_instruction(draft, item)
         else:
             replace_instruction(draft, item, copy(draft, argument(draft, item, 0), register))
+
+
+def _check_half_unread(draft: Draft, load: Load) -> None:
+    """Only the later parts may see the register, since it will hold more than the first part."""
+    site, cell = draft.site, destination(draft.site, load.instruction)
+    parts = {each.item for each in load.rest if isinstance(each.item, Instruction)}
+    lasts = {site.listing.positions[e] for e in parts if destination(site, e) == cell and not _is_store(e)}
+    if load.instruction.mnemonic in ("movw", "movz"):
+        lasts = {max(lasts, default=-1)}
+    for held in holders(site, load.instruction, with_copies=False, ends=lasts.__contains__):
+        user = reader(site, held)
+        is_stored = user in parts and user and _is_store(user) and destination(site, user) == cell
+        if (
+            is_stored
+            or (user and user not in parts)
+            or (held.position == Exit.END and _is_result(site, cell))
+        ):
+            draft.doubt("the register with the first part of the address is also used for something else")
+        elif held.position < 0 or site.usage.flow.steps[held.position].stem == "call":
+            draft.count_on(Fact.HALVES_TOGETHER, load.first.symbol.name)
+
+
+def _is_store(instruction: Instruction) -> bool:
+    return _ONLY_READS.match(instruction.mnemonic) is not None
+
+
+def _is_result(site: Site, cell: Cell | None) -> bool:
+    outputs = (slot for slot in site.usage.operands.slots if slot.output and slot.cell == cell)
+    return any(map(site.surroundings.is_read_later, outputs))
 
 
 def check_width(load: Load) -> None:

@@ -173,6 +173,23 @@ class Refusal:
     help: str
 
 
+class Filler(NamedTuple):
+    """Bytes that are no item: padding, reserved space, strings, plain numbers or a literal pool."""
+
+    position: int  # of the item that follows
+    section: str
+    size: int | None  # at most
+    alignment: int = 0
+    is_pool: bool = False
+
+
+class Repeat(NamedTuple):
+    """The last listed round of a `.rept`, whose further rounds are the same and are left out."""
+
+    items: range
+    more: int
+
+
 @dataclass(frozen=True, eq=False)
 class Listing:
     """What a template comes to, with assembler macros, repeats and conditionals worked out."""
@@ -184,6 +201,8 @@ class Listing:
     refusals: tuple[Refusal, ...]
     # In a file: where each run that is not assembled starts and ends.
     idle: tuple[tuple[Traced, Traced], ...] = ()
+    fillers: tuple[Filler, ...] = ()
+    repeats: tuple[Repeat, ...] = ()  # inner ones first
 
     @cached_property
     def instructions(self) -> list[Instruction]:

@@ -31,6 +31,12 @@ _RUNTIME = re.compile(r"__.*|_dl_.*|_?mcount")
 _HEEDLESS = re.compile(r"(\.(hidden|globl|global|weak|type|size|protected)|\b(extern|EXTERN))\b[^;\n]*$")
 _ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
+_CAST = r"(\([\w\s*]+\)\s*)"
+_AS_BYTES = re.compile(
+    rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
+)
+_HIGH_HALF = re.compile(r"(?i)(?:adrp|lui)\s+(\S+?)\s*,\s*(?:%+hi\(|:pg_hi21:)?$")
+_LOW_HALF = re.compile(r"(?i)([^\s,\[]+)\s*,\s*(?:#?:lo12:|%+lo\()$")
 
 
 class _Mention(Enum):
@@ -40,6 +46,8 @@ class _Mention(Enum):
     ASSEMBLY = auto()  # any other, outside the file that has its label
     ADDRESS = auto()  # code takes it, or C does other than call it
     OFFSET = auto()  # something is added to it
+    BYTES = auto()  # it is declared as data, measured or copied
+    LOW_HALF = auto()  # with no high half in that register
     NUMBER = auto()
     DEFINITION = auto()
     CONVENTION = auto()  # C declares it with another than the usual
@@ -48,14 +56,16 @@ class _Mention(Enum):
 _BELIED_BY = {
     Fact.CALLED_FROM_C: {_Mention.CALL, _Mention.JUMP, _Mention.ASSEMBLY, _Mention.CONVENTION},
     Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.ASSEMBLY, _Mention.CONVENTION},
-    Fact.ENTERED_AT_START: {_Mention.OFFSET},
+    Fact.ENTERED_AT_START: {_Mention.OFFSET, _Mention.BYTES},
+    Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
     Fact.NO_NUMBER: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
 }
 _DOUBTS = {
     Fact.CALLED_FROM_C: "`{name}` may have a calling convention of its own, going by `{file}`",
     Fact.WRITTEN_IN_C: "`{name}` may have a calling convention of its own, going by `{file}`",
-    Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}`, and the repair changes the code's length",
+    Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}` or copies them, and the repair changes them",
+    Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
     Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
     Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
 }
@@ -146,7 +156,11 @@ def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, st
 def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
     """A file that has the label knows its own jumps and uses. A macro such as `ENTRY(name)` may make it."""
     is_own = any(_is_label(before, after) for before, after in places)
+    if _has_lone_half(places):
+        yield _Mention.LOW_HALF
     for before, after in places:
+        if not is_own and re.search(r"[\w)]\s*-\s*$", before) and not _HEEDLESS.search(before):
+            yield _Mention.BYTES
         branch = _BRANCH.search(before.rpartition("\\n")[2])
         if re.match(r"[)\s]*\+", after):
             yield _Mention.OFFSET
@@ -159,6 +173,16 @@ def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
         elif not (is_own or _HEEDLESS.search(before)):
             is_taken = re.match(r"@GOT|\(%+rip", after) or before.endswith("$")
             yield _Mention.ADDRESS if is_taken else _Mention.ASSEMBLY
+
+
+def _has_lone_half(places: list[tuple[str, str]]) -> bool:
+    started = {match[1] for before, _ in places if (match := _HIGH_HALF.search(before))}
+    for before, after in places:
+        if low := _LOW_HALF.search(before):
+            base = re.match(r"[^()\n]*\)\((\S+?)\)", after)  # RISC-V's loads and stores name it last
+            if (base or low)[1] not in started:
+                return True
+    return False
 
 
 def _is_label(before: str, after: str) -> bool:
@@ -177,8 +201,16 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
             lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
             yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
+            if _is_bytes(lead, rest):
+                yield _Mention.BYTES, ""
     if "asm" in text:
         yield from ((kind, "") for kind in _in_assembly(quoted))
+
+
+def _is_bytes(lead: str, rest: str) -> bool:
+    """Whether C treats a name as data. A function or a pointer to one has `(` or `)` after its name."""
+    is_declared = re.match(r"\s*extern\b[^(=]*$", lead) and re.match(r"\s*(\[|,|$)", rest)
+    return bool(is_declared or (_AS_BYTES.search(lead) and not rest.lstrip().startswith("(")))
 
 
 def _kind_in_c(lead: str, rest: str, depth: int) -> _Mention | None:

@@ -7,7 +7,20 @@ from itertools import takewhile
 from piclint.analysis.registers.flow import LOCAL_CALL, Exit, Flow
 from piclint.analysis.registers.paths import Paths, closure
 from piclint.analysis.registers.steps import OPAQUE, Step
-from piclint.model.assembly import Data, Instruction, Item, Label, Listing, Memory, Name, leaves, names_in
+from piclint.model.assembly import (
+    Data,
+    Direct,
+    Instruction,
+    Item,
+    Label,
+    Listing,
+    Memory,
+    Modified,
+    Name,
+    expression_of,
+    leaves,
+    names_in,
+)
 
 _CALL = Step(LOCAL_CALL, None, frozenset({"rsp"}), frozenset({"rsp"}))
 
@@ -33,6 +46,12 @@ class Routines:
         items, successors = self._listing.items, self._flow.successors[position]
         item = items[position]
         if (
+            successors == (Exit.TAIL_CALL,)
+            and self._flow.steps[position].stem == "jmp"
+            and not self._is_named(item)
+        ):
+            successors = (Exit.LOST,)
+        if (
             isinstance(item, Instruction)
             and successors == (Exit.LOST,)
             and self._flow.steps[position].stem == "jmp"
@@ -41,6 +60,20 @@ class Routines:
         # Data in front of a label is a table, and is not run.
         is_table = not isinstance(item, Instruction | Label) and successors and successors[0] >= 0
         return (Exit.LOST,) if is_table and isinstance(items[successors[0]], Label) else successors
+
+    def _is_named(self, branch: Item) -> bool:
+        """Whether it goes to a function elsewhere whose name is known, directly or by its GOT slot."""
+        if not isinstance(branch, Instruction) or not branch.arguments:
+            return False
+        goal, names = branch.arguments[-1], list(names_in(branch))
+        value = expression_of(goal)
+        is_slot = isinstance(value, Modified) and value.modifier in ("got", "gotpcrel", "tlscall")
+        is_elsewhere = not any(self._listing.label(name, branch) for name in names)
+        return bool(names) and is_elsewhere and (isinstance(goal, Direct) or is_slot)
+
+    def calls_unknown(self, position: int) -> bool:
+        """Nothing says what a function behind a pointer takes, keeps or destroys."""
+        return self._flow.steps[position].stem == "call" and not self._is_named(self._listing.items[position])
 
     def _cases(self, jump: Instruction) -> tuple[int, ...]:
         """Of `jmp *table(,%eax,4)`, where the table is this code's alone and holds only its labels."""
@@ -87,11 +120,11 @@ class Routines:
         for call, callee in self.calls.items():
             returns.setdefault(self.members[callee][0], []).extend(successors[call])
             steps[call], successors[call] = _CALL, (callee,)
-        for position, item in enumerate(self._listing.items):
+        for position in range(len(steps)):
             if exits := [each for each in successors[position] if each in (Exit.RETURN, Exit.TAIL_CALL)]:
                 others = (each for each in successors[position] if each not in exits)
                 callers = returns.get(self.members[position][0], ())
                 successors[position] = (*others, *callers, *way_out(position, exits[0]))
-            elif steps[position].stem == "call" and isinstance(item, Instruction) and not any(names_in(item)):
-                steps[position] = OPAQUE  # nothing says what it takes
+            elif self.calls_unknown(position):
+                steps[position] = OPAQUE
         return Paths(steps, successors)

@@ -11,9 +11,11 @@ from piclint.analysis.registers import Registers
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
+from piclint.fixes.editing.captures import capture_doubts
+from piclint.fixes.editing.distances import far_doubts
 from piclint.fixes.editing.formats import is_for_elf
 from piclint.fixes.editing.guarding import guarded
-from piclint.fixes.editing.lengths import entry_of, length_doubt
+from piclint.fixes.editing.lengths import length_doubt, length_premises
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
 from piclint.fixes.editing.macros import (
     can_be_dropped,
@@ -26,6 +28,8 @@ from piclint.fixes.editing.macros import (
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
 from piclint.fixes.editing.neighbours import jumps_across, shares_state
+from piclint.fixes.editing.plt import plt_doubt
+from piclint.fixes.editing.reach import reach_doubt
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
@@ -206,12 +210,15 @@ class Draft:
 
     def _check_length(self, instruction: Instruction, grows: bool) -> None:
         site = self.site
-        if reason := length_doubt(site, instruction, grows):
+        if (
+            reason := length_doubt(site, instruction)
+            or reach_doubt(site, instruction, grows)
+            or plt_doubt(site)
+        ):
             self.doubt(reason)
         if not site.takes_operands and jumps_across(site):
             self.doubt("the asm statements around it may count on its length")
-        if entry := entry_of(site, instruction):
-            self.count_on(Fact.ENTERED_AT_START, entry.name)
+        self.premises += length_premises(site, instruction)
 
     def _is_replaced(self, index: int) -> bool:
         return any(index in replaced for replaced in self._replaced)
@@ -226,6 +233,7 @@ class Draft:
             try:
                 repair(reference)
                 self.doubts += doubts_of_spelling(self.site, reference)
+                self.doubts += far_doubts(self.site, reference)
                 self.premises += is_address(self.site, reference, by_got)
                 self.repaired.append(reference)
             except CannotEdit as error:
@@ -317,6 +325,7 @@ class Draft:
         if self.site.text.is_cut_short:
             self.doubt("part of the unit was not read")
         self._check_dropped_macros()
+        self.doubts += capture_doubts(self.site, [*self._changes, *self._harmless])
         doubts = [*self.doubts, *self._elf_only[:1]]
         plain = self._proposal(strategy, title, self._changes, self._harmless, doubts)
         is_sure = len(plain.doubts) == len(self._elf_only[:1])

@@ -1,11 +1,13 @@
 """Repairs for NASM files. Each is planned on all the configurations of one target together."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from piclint.analysis.nasm import Assembled, Faulty
+from piclint.fixes.editing.distances import far_doubts
 from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.nasm.doubts import REFERENCE, weigh
 from piclint.fixes.nasm.from_base import FromBase
 from piclint.fixes.nasm.in_place import in_place
 from piclint.fixes.nasm.macros import PACKAGES, definitions
@@ -14,7 +16,9 @@ from piclint.fixes.nasm.verifying import objection
 from piclint.fixes.nasm.wrapping import Readers
 from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short
 from piclint.languages.nasm.recorder import Sort
+from piclint.model.assembly import Immediate, Instruction
 from piclint.model.findings import Edit, Fact, Premise, Proposal
+from piclint.model.symbols import Use
 
 MAX_REFERENCES = 10_000  # in all the configurations
 MAX_READINGS = 24  # of the edited text, to find the repairs that do not hold
@@ -43,11 +47,14 @@ class Repairs:
             return
         readers = Readers(codes)
         patches = list(in_place(codes, faults, readers))
+        for patch in patches:
+            _weigh_in_place(patch, faults)
         mended = {fault for patch in patches for fault in patch.faults}
         from_base = FromBase(codes, {f: code for f, code in faults.items() if f not in mended}, readers)
         pairs = list(from_base.patches())
         for patch in (*patches, *filter(None, chain(*pairs))):
             patch.doubts += [CUT_SHORT] * any(is_cut_short(faults[f].site, f.reference) for f in patch.faults)
+            patch.doubts += (each for f in patch.faults for each in far_doubts(faults[f].site, f.reference))
         self._propose([*patches, *(best for best, _ in pairs)])
         self._propose([wary for _, wary in pairs if wary], is_last_resort=True)
         for fault, reason in from_base.refused.items():
@@ -106,6 +113,19 @@ class Repairs:
     def _add(self, faults: Collection[Faulty], proposal: Proposal) -> None:
         for fault in faults:
             self.proposals.setdefault(fault.key, {})[proposal] = None
+
+
+def _weigh_in_place(patch: Patch, code_of: Mapping[Faulty, Assembled]) -> None:
+    """`lea` may be longer than `mov`, `rel` is shorter than `abs`, and a call keeps its length."""
+    growth: dict[Assembled, dict[int, int]] = {}
+    for fault in patch.faults:
+        field = fault.reference.field
+        if isinstance(field.item, Instruction) and field.use is not Use.CALL:
+            growth.setdefault(code_of[fault], {})[fault.position] = REFERENCE * isinstance(
+                field.argument, Immediate
+            )
+    for code, added in growth.items():
+        weigh(patch, code, added)
 
 
 def _instructions(code: Assembled) -> object:

@@ -1,48 +1,51 @@
-"""What a repair cannot show about the routines that it lengthens."""
+"""What a repair cannot show about the routines whose length it changes."""
 
 import re
 from collections.abc import Iterator, Mapping
 
 from piclint.analysis.nasm import Assembled
+from piclint.fixes.editing.lengths import length_doubt, length_premises
+from piclint.fixes.editing.reach import CHANGES
 from piclint.fixes.nasm.macros import is_ours
-from piclint.fixes.x86.dead import Routine, code_in
+from piclint.fixes.nasm.patch import Patch
+from piclint.fixes.x86.dead import Routine, code_in, routine_of
+from piclint.fixes.x86.stack import keeps_data_below
 from piclint.languages.nasm.values import Value
 from piclint.model.assembly import Argument, Immediate, Instruction, Label, Memory, Opaque, Register
+from piclint.model.findings import Fact, Premise
 from piclint.targets.x86.mnemonics import is_branch
 
 SHORT_REACH = 127
+REFERENCE = 4  # the most bytes that a repair adds to the instruction itself
 
 _ALWAYS_SHORT = re.compile(r"loop\w*|j[er]?cxz")
 _JUMP_IN_BYTES = re.compile(r"(?i)db (0x|0|\$)?(e[0-389b]|7[0-9a-f])h?\b")
 _ESP, _EBP = Register("esp"), Register("ebp")
 
 
-def doubts_about(code: Assembled, routine: Routine, growth: Mapping[int, int]) -> Iterator[str]:
-    """`growth` is the most bytes that are added, by position."""
+def weigh(patch: Patch, code: Assembled, growth: Mapping[int, int]) -> None:
+    """`growth` is the most bytes that are added, by position. The other faults may be repaired too."""
+    site, items = code.site, [code.items[at] for at in sorted(growth)]
+    together = dict.fromkeys((each.position for each in code.faults), REFERENCE) | dict(growth)
+    for item in items:
+        patch.doubts += filter(None, [length_doubt(site, item)])
+        patch.premises |= length_premises(site, item)
+    for routine in dict.fromkeys(routine_of(site, item) for item in items):
+        patch.doubts += _doubts_about(code, routine, together if any(growth.values()) else {})
+        patch.premises |= {Premise(Fact.ENTERED_AT_START, each.name) for each in routine.entries}
+
+
+def _doubts_about(code: Assembled, routine: Routine, growth: Mapping[int, int]) -> Iterator[str]:
     for at in (each for each in routine.positions if not is_ours(code, each)):
         item = code.items[at]
         if isinstance(item, Opaque) and _JUMP_IN_BYTES.match(item.text.text):
-            yield f"`{item.text.text}` may be a jump, and the repair changes the code's length"
-        if isinstance(item, Instruction):
-            if any(_counts_bytes(code, value) for value in code.reading.values[item]):
-                yield f"`{item.text.text}` counts bytes of code, and the repair changes their number"
-            if _is_short(item) and _distance(code, at, growth) > SHORT_REACH:
-                yield f"`{item.text.text}` may no longer reach its label"
+            yield f"`{item.text.text}` may be a jump, {CHANGES}"
+        if isinstance(item, Instruction) and _is_short(item) and _distance(code, at, growth) > SHORT_REACH:
+            yield f"`{item.text.text}` may no longer reach its label"
     if routine.jumps_anywhere and not code_in(code.site).taken.isdisjoint(routine.items):
-        yield "the routine computes a jump, and the repair changes the code's length"
-    if code.site.target.pointer_size == 4 and _may_lack_stack(code, routine):
+        yield f"the routine computes a jump, {CHANGES}"
+    if code.site.target.pointer_size == 4 and (keeps_data_below(routine) or _may_lack_stack(code, routine)):
         yield "the routine may keep data below `esp`, or use it for something else"
-
-
-def _counts_bytes(code: Assembled, value: Value) -> bool:
-    labels = (code.site.symbols.label(name) for name in value.terms if not name.startswith("..@PIC_"))
-    count = sum(1 for each in labels if each and _starts_code(code, each))
-    return "$" in value.terms or count > 1 or (count == 1 and (value.number != 0 or len(value.terms) > 1))
-
-
-def _starts_code(code: Assembled, label: Label) -> bool:
-    at = code_in(code.site).registers.flow.past_labels(code.site.listing.positions[label])
-    return at >= 0 and isinstance(code.items[at], Instruction)
 
 
 def _is_short(item: Instruction) -> bool:

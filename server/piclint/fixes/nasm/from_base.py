@@ -8,7 +8,7 @@ from typing import NamedTuple
 from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.source import CannotEdit, line_before, line_break
 from piclint.fixes.nasm.bases import Base, base_for
-from piclint.fixes.nasm.doubts import doubts_about
+from piclint.fixes.nasm.doubts import REFERENCE, weigh
 from piclint.fixes.nasm.macros import PACKAGES, is_elf_only
 from piclint.fixes.nasm.patch import Patch, Shift
 from piclint.fixes.nasm.regions import Region, regions_for
@@ -17,12 +17,11 @@ from piclint.fixes.x86.dead import routine_of
 from piclint.languages.nasm.tokens import tokens_in
 from piclint.languages.nasm.values import Value
 from piclint.model.assembly import Instruction
-from piclint.model.findings import Fact, Premise
 from piclint.model.source import Span
 from piclint.targets.x86.registers import sized_name
 
 # The most bytes that each adds.
-_SETTING, _FROM_GOT, _REFERENCE = 18, 12, 4
+_SETTING, _FROM_GOT = 18, 12
 
 _REST_OF_LINE = re.compile(r"(?:\\\r?\n|[^\r\n])*")
 _REL = re.compile(r"(?i)\brel[ \t]+\Z")
@@ -174,11 +173,9 @@ class FromBase:
                 growth[code][positions.stop - 1] += region.is_pushed
         for shift in patch.shifts:
             if shift.argument is not None or "esp" in shift.code.items[shift.position].text.text.lower():
-                growth[shift.code][shift.position] += _REFERENCE
+                growth[shift.code][shift.position] += REFERENCE
         for code, added in growth.items():
-            for routine in dict.fromkeys(routine_of(code.site, code.items[at]) for at in sorted(added)):
-                patch.doubts += doubts_about(code, routine, added)
-                patch.premises |= {Premise(Fact.ENTERED_AT_START, each.name) for each in routine.entries}
+            weigh(patch, code, added)
 
 
 def _stack_pointers(region: Region) -> list[str]:

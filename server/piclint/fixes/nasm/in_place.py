@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from piclint.analysis.nasm import Assembled, Faulty
+from piclint.fixes.editing.distances import parting_doubts
+from piclint.fixes.editing.plt import OVERWRITTEN
 from piclint.fixes.editing.source import line_before, line_break
 from piclint.fixes.nasm.macros import is_elf_only
 from piclint.fixes.nasm.patch import Patch
 from piclint.fixes.nasm.wrapping import Readers, spans_for
-from piclint.fixes.x86.dead import code_in
+from piclint.fixes.x86.dead import routine_of
 from piclint.languages.nasm.blocks import Line, blocks_of
 from piclint.languages.nasm.tokens import Token
-from piclint.model.assembly import Data, Immediate, Instruction, Item, Memory, Register, registers_in
+from piclint.model.assembly import Data, Immediate, Instruction, Item, Memory, Register
+from piclint.model.findings import Fact, Premise
 from piclint.model.source import Span
 from piclint.model.symbols import Kind, Use
-from piclint.targets.x86.registers import GENERAL, family_of, sized_name
+from piclint.targets.x86.registers import GENERAL, sized_name
 
 MIN_FOR_DEFAULT = 3  # fewer references get a `rel` each
 
@@ -32,7 +35,9 @@ def in_place(
         own = {f: code for f, code in plain.items() if _is_own(f, code)}
         yield from _relative(codes, [each for each in own if _is_unindexed(each)])
         yield from _loaded(codes, [each for each in own if _is_moved(each)])
-        yield from _through_plt(codes[0], [f for f in plain if f.reference.field.use is Use.CALL], readers)
+        yield from _through_plt(
+            codes[0], {f: c for f, c in plain.items() if f.reference.field.use is Use.CALL}, readers
+        )
 
 
 def _is_own(fault: Faulty, code: Assembled) -> bool:
@@ -110,24 +115,7 @@ def _loaded(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patch]
             patch = Patch(f"Take the address of `{found[0].reference.symbol.name}` with `lea`", found)
             lea, rel = ("LEA", "REL") if words[1].isupper() else ("lea", "rel")
             patch.replace(line.span, f"{lea}{words[2]}{to}{words[4]}[{rel} {words[5]}]")
-            if to != words[3] and any(
-                _is_read_in_part(code, f, to) for code in codes for f in found if f in code.faults
-            ):
-                patch.doubts.append(f"the code may use only 32 bits of `{to}` as the address")
             yield patch
-
-
-def _is_read_in_part(code: Assembled, fault: Faulty, family: str) -> bool:
-    """Whether an instruction may take fewer than all 64 bits of what the fault's own leaves in a register."""
-    paths = code_in(code.site).routines.within
-    starts = (each for each in paths.successors[fault.position] if each >= 0)
-    for at in paths.after(starts, lambda at: family not in paths.steps[at].kills):
-        item, step = code.items[at], paths.steps[at]
-        if isinstance(item, Instruction) and (step.opaque or family in step.reads) and step.stem != "call":
-            names = {each.name for each in registers_in(*item.arguments) if family_of(each.name) == family}
-            if step.opaque or names != {family}:
-                return True
-    return False
 
 
 def _destination(spelt: str, faults: list[Faulty], code: Assembled) -> str | None:
@@ -140,7 +128,7 @@ def _destination(spelt: str, faults: list[Faulty], code: Assembled) -> str | Non
     return spelt if sizes == {8} else None
 
 
-def _through_plt(code: Assembled, faults: list[Faulty], readers: Readers) -> Iterator[Patch]:
+def _through_plt(code: Assembled, faults: Mapping[Faulty, Assembled], readers: Readers) -> Iterator[Patch]:
     inputs = code.reading.inputs
     # In 32-bit code the PLT would need ebx.
     is_plain = is_elf_only(inputs) and not any("%if" in file.text.lower() for file in inputs.files)
@@ -149,11 +137,20 @@ def _through_plt(code: Assembled, faults: list[Faulty], readers: Readers) -> Ite
     for fault, span in spans_for(readers, direct, alone=True).items():
         patch = patches.setdefault(span, Patch(f"Call `{fault.reference.symbol.name}` through the PLT"))
         patch.faults.append(fault)
+        if _may_hand_over(faults[fault], fault):
+            patch.premises.add(Premise(Fact.WRITTEN_IN_C, fault.reference.symbol.name))
         if is_plain:
             patch.replace(span, f"{span.text} wrt ..plt")
         else:
             patch.wrap(span, "PIC64_PLT")
     yield from patches.values()
+
+
+def _may_hand_over(code: Assembled, call: Faulty) -> bool:
+    """Whether a register that the PLT overwrites may hold something for the callee, or for afterwards."""
+    routine = routine_of(code.site, call.reference.item)
+    is_alone = routine.callers is not None and routine.is_self_contained
+    return not (routine.mentioned if is_alone else routine.code.named).isdisjoint(OVERWRITTEN["x86-64"])
 
 
 def _moved_sections(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patch]:
@@ -169,6 +166,7 @@ def _moved_sections(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterato
         if name in with_code or not (own and is_plain and is_whole and name.startswith(".rodata")):
             continue
         patch = Patch(f"Move `{name}` to `.data.rel.ro`", found)
+        patch.doubts += (doubt for code in codes for doubt in parting_doubts(code.site, name))
         for file, match in own:
             span = Span(file, match.start(), match.end() + match.string.startswith("]", match.end()))
             alignment = re.search(r"(?i)align\s*=\s*\S+", match[2])

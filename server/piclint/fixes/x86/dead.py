@@ -10,8 +10,8 @@ from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.paths import Paths
-from piclint.analysis.registers.routines import Routines
 from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.holding import routines_in
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.languages.nasm.reader import NasmFile
@@ -42,7 +42,7 @@ class Code:
         assert site.registers is not None
         self.site = site
         self.registers: Registers = site.registers
-        self.routines = Routines(site.listing, site.registers.flow)
+        self.routines = routines_in(site)
         self._by_first: dict[int, Routine] = {}
 
     def routine_at(self, position: int) -> "Routine":
@@ -85,6 +85,12 @@ class Code:
         return _named_in(self.site.statement.origin.outermost.file).union(
             *(step.reads | step.writes for step in steps)
         )
+
+    @cached_property
+    def named_by_taken(self) -> frozenset[Cell]:
+        """The registers of the routines that a pointer may lead to."""
+        routines = {self.routine_at(self.site.listing.positions[each]) for each in self.taken if each}
+        return frozenset().union(*(each.mentioned for each in routines))
 
     @cached_property
     def all_entries(self) -> frozenset[Premise] | None:
@@ -227,6 +233,10 @@ class Routine:
     def jumps_anywhere(self) -> bool:
         return any(Exit.LOST in self.code.routines.within.successors[each] for each in self.positions)
 
+    @cached_property
+    def calls_unknown(self) -> bool:
+        return any(map(self.code.routines.calls_unknown, self.positions))
+
     def _restores_scratch(self) -> bool:
         """Whether it goes to the trouble of keeping what any function may destroy."""
         scratch = self._registers.processor.convention.scratch - {"rax"}
@@ -284,6 +294,8 @@ def dead_registers(site: Site, position: int, call: Reference | None = None) -> 
     free = [family for family in families if family not in code.live[position]]
     # What a caller in C left there is of no use to anyone.
     unused = [f for f in families if f in convention.scratch - convention.arguments - routine.mentioned]
+    if routine.calls_unknown:  # one callee may leave a value for the next
+        unused = [family for family in unused if family not in code.named_by_taken]
     if routine.is_self_contained and routine.callers and not routine.jumps_anywhere:
         yield from dead(unused, routine.callers)
     yield from dead(free, routine.premises)

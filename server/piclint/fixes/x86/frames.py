@@ -63,6 +63,8 @@ def room_at(routine: Routine, spine: list[int], start: int) -> Room | None:
         position: listing.items[position] for position in depths if listing.items[position] not in exits
     }
     calls = [position for position in inside if paths.steps[position].stem in ("call", LOCAL_CALL)]
+    if any(map(routine.code.routines.calls_unknown, calls)):
+        return None  # the callee may change the saved register, or read its caller's frame
     is_balanced = all(
         depths[listing.positions[each]] == depth and len(paths.successors[listing.positions[each]]) < 2
         for each in exits

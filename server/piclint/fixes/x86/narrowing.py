@@ -1,17 +1,15 @@
 """x86-64: code that keeps an address in 32 bits, which holds only where it is linked at a fixed place."""
 
-from itertools import islice
-
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
+from piclint.fixes.editing.holding import holders, reader
 from piclint.model.assembly import Immediate, Instruction, Memory, parts_of
 from piclint.model.references import Reference
 from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import register_of, register_size
 
 CUT_SHORT = "the code goes on to use only 32 bits of the address"
-MAX_STEPS = 200
 
 _CARRYING = ("mov", "movq", "movabs", "lea", "add")
 _UPDATING = ("add", "sub", "and", "or", "inc", "dec", "xchg")
@@ -22,24 +20,14 @@ def is_cut_short(site: Site, reference: Reference) -> bool:
     load = reference.item
     if site.target.pointer_size == 4 or not isinstance(load, Instruction):
         return False
-    flow, start = site.usage.flow, site.listing.positions[load]
-    is_address = flow.steps[start].stem == "lea" or isinstance(reference.field.argument, Immediate)
-    if not is_address or flow.steps[start].stem not in _CARRYING:
+    stem = site.usage.step_of(load).stem
+    if stem not in _CARRYING or not (stem == "lea" or isinstance(reference.field.argument, Immediate)):
         return False
-    queue = [(each, register_of(load.arguments[-1])) for each in flow.successors[start]]
-    for position, cell in islice(queue, MAX_STEPS):
-        if position < 0 and isinstance(cell, str) and _is_named_later(site, cell):
+    for held in holders(site, load, with_copies=True):
+        if held.position < 0 and isinstance(held.cell, str) and _is_named_later(site, held.cell):
             return True
-        if position < 0 or cell is None:
-            continue
-        item, step = site.listing.items[position], flow.steps[position]
-        holders: list[Cell | None] = [cell] * (cell not in step.kills or step.stem in _UPDATING)
-        if isinstance(item, Instruction) and (cell in step.reads or step.opaque):
-            if _reads_half(item, step, cell):
-                return True
-            holders += [register_of(item.arguments[-1])] if _carries(item, step, cell) else []
-        following = ((each, holder) for each in flow.successors[position] for holder in holders)
-        queue += [each for each in dict.fromkeys(following) if each not in queue]
+        if (item := reader(site, held)) and _reads_half(item, site.usage.step_of(item), held.cell):
+            return True
     return False
 
 
@@ -60,10 +48,3 @@ def _reads_half(item: Instruction, step: Step, cell: Cell) -> bool:
     return step.stem != "test" and any(
         register_of(each) == cell and register_size(each) == 4 for each in parts
     )
-
-
-def _carries(item: Instruction, step: Step, cell: Cell) -> bool:
-    if step.stem not in _CARRYING or len(item.arguments) != 2:
-        return False
-    source = item.arguments[0]
-    return cell in map(register_of, parts_of(source) if step.stem == "lea" else [source])

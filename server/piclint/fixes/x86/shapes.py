@@ -14,7 +14,6 @@ from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.spellings import RIP
 from piclint.targets.x86.widths import integer_size, is_high_byte, register_of
 
-LOOK_AHEAD = 200  # items
 _SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
 
 
@@ -99,7 +98,7 @@ def _check_intent(draft: Draft, reference: Reference) -> None:
         return
     loaded = register_of(instruction.arguments[-1])
     listing = draft.site.listing
-    later = listing.items[listing.positions[instruction] + 1 :][:LOOK_AHEAD]
+    later = listing.items[listing.positions[instruction] + 1 :]
     arguments = (argument for each in later if isinstance(each, Instruction) for argument in each.arguments)
     bases = (register_of(argument.base) for argument in arguments if isinstance(argument, Memory))
     if stem_of(instruction.mnemonic) == "mov" and loaded is not None and loaded in bases:

@@ -1,13 +1,17 @@
 """Whether inserted code may write below the stack pointer."""
 
+from dataclasses import replace
+
+from piclint.analysis.registers.values import stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.x86.dead import routine_of
-from piclint.model.assembly import Instruction, Item, Memory, Register, expression_of
+from piclint.fixes.x86.dead import Routine, routine_of
+from piclint.model.assembly import Instruction, Item, Memory, Register
 
 RED_ZONE = 128  # the bytes below %rsp that are a function's own
 
+_ANY_SIZE = 2**32
 _STACK = (Register("esp"), Register("rsp"))
 _FRAME = (Register("ebp"), Register("rbp"))
 
@@ -18,7 +22,7 @@ def check_stack(draft: Draft, item: Item) -> None:
         draft.doubt("the repair writes below the stack pointer, which has been raised")
     elif site.listing.positions[item] in _without_stack(site):
         draft.doubt("the repair needs the stack, and the stack pointer may hold something else there")
-    elif routine_of(site, item).items[0] in _storing_below(site):
+    elif keeps_data_below(routine_of(site, item)):
         draft.doubt("the repair writes below the stack pointer, where the code may keep something")
 
 
@@ -46,6 +50,10 @@ def _replaces_stack(instruction: Instruction) -> bool:
     return (getattr(source, "base", None) if is_offset else source) not in (*_FRAME, *_STACK * is_offset)
 
 
+def keeps_data_below(routine: Routine) -> bool:
+    return routine.items[0] in _storing_below(routine.code.site)
+
+
 @once_per_site
 def _storing_below(site: Site) -> set[Item]:
     """The first item of each routine that addresses the stack's free part."""
@@ -53,9 +61,34 @@ def _storing_below(site: Site) -> set[Item]:
     limit = -RED_ZONE if site.registers.word == 8 else 0
     found = set()
     for instruction in (each for each in site.listing.instructions if not each.mnemonic.startswith("lea")):
-        for memory in instruction.arguments:
-            is_on_stack = isinstance(memory, Memory) and memory.base in _STACK
-            value = expression_of(memory) if is_on_stack else None
-            if value and (evaluate(value, site.listing.assignments) or 0) < limit:
+        for memory in (each for each in instruction.arguments if isinstance(each, Memory) and each.base):
+            if _height(site, instruction, memory) < limit:
                 found.add(routine_of(site, instruction).items[0])
     return found
+
+
+def _height(site: Site, instruction: Instruction, memory: Memory) -> int:
+    """How far above the stack pointer an address lies, by whichever register. 0 if it is not on the stack."""
+    assert site.registers is not None
+    offset = evaluate(memory.displacement, site.listing.assignments) or 0 if memory.displacement else 0
+    if memory.base in _STACK:
+        return offset
+    top = site.registers.stack_offset(instruction)
+    place = stack_distance(site.registers.address(instruction, replace(memory, index=None)))
+    if top is not None and place is not None:
+        return place - top
+    return offset + _frame_size(site, instruction) if memory.base in _FRAME and offset < 0 else 0
+
+
+def _frame_size(site: Site, instruction: Instruction) -> int:
+    """At most, where the stack pointer was not followed."""
+    code = [each for each in routine_of(site, instruction).items if isinstance(each, Instruction)]
+    copies = (at for at, each in enumerate(code) if each.arguments in zip(_STACK, _FRAME, strict=True))
+    start = next(copies, None)
+    moves = (each for each in code if each.mnemonic.startswith(("sub", "add", "lea", "and")))
+    if start is None or any(each.arguments[-1] in _STACK for each in moves if each.arguments):
+        return _ANY_SIZE
+    return (
+        sum(8 if "pusha" in each.mnemonic else "push" in each.mnemonic for each in code[start:])
+        * site.target.pointer_size
+    )

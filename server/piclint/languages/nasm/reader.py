@@ -76,7 +76,7 @@ def read_nasm(inputs: Inputs) -> Reading:
         raise located(CannotFollowError("it is past the limit on nesting"), preprocessor.line) from None
     if unknown := recorder.bare_labels - maker.named - recorder.attributes.keys():
         raise CannotFollowError(f"`{min(unknown)}` is neither a known instruction nor a label in use")
-    listing = Listing(tuple(items), {}, recorder.attributes, ())
+    listing = Listing(tuple(items), {}, recorder.attributes, (), fillers=tuple(recorder.reserved))
     _check_operands(listing, recorder.bits // 8)
     text = Spelt(Origin(Span(inputs.main, 0, len(inputs.main.text))))
     return Reading(

@@ -1,12 +1,14 @@
 """Sorts expanded lines into labels, instructions and data, and follows the assembler's own directives."""
 
 import re
+from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
 
 from piclint.languages.nasm.blocks import Line
 from piclint.languages.nasm.tokens import CannotFollowError, RefusedError, Token, is_name, split, text_of
 from piclint.languages.nasm.values import Value, evaluate
+from piclint.model.assembly import Filler
 from piclint.model.symbols import Section
 from piclint.model.traced import Expansion
 from piclint.targets.x86.mnemonics import split_mnemonic
@@ -59,6 +61,7 @@ class Recorder:
         self.labels: set[str] = set()
         self.bare_labels: set[str] = set()  # alone on a line with no colon, like an unknown instruction
         self.paddings: dict[int, int] = {}  # the most that `align` adds, by the number of entries before it
+        self.reserved: list[Filler] = []
         self._sections = {".text": Section(".text")}
         self._section = self._sections[".text"]
         self._scope = ""
@@ -129,6 +132,10 @@ class Recorder:
         elif word in DATA_SIZES and any(is_name(each.text) or each.text[0] == "$" for each in tokens[1:]):
             self._add(Sort.DATA, tokens)
         else:
+            if word in _RESERVED_SIZES:
+                with suppress(CannotFollowError):
+                    size = _RESERVED_SIZES[word] * self.number(tokens[1:])
+                    self.reserved.append(Filler(len(self.entries), self._section.name, size))
             self._bytes(tokens)
 
     def _bytes(self, tokens: list[Token]) -> None:

@@ -42,6 +42,8 @@ _MODIFIERS = {
     "q": "as a quad register",
 }
 
+_CONDITIONAL = re.compile(rf"(ldr|mov[wt]|adr)(?!al)({spellings.CONDITION})\b")
+
 
 class Arm(LoadStoreTarget):
     name = "arm"
@@ -140,4 +142,7 @@ class Arm(LoadStoreTarget):
             not is_direct
         )
         then = "" if is_direct else reference.then_offset
-        return f"{goal} with `{code}`{note}{then}, given `2: .word {word}` out of the way (4 for 8 in Thumb)"
+        lines = f"`{code}`{note}{then}, given `2: .word {word}` out of the way (4 for 8 in Thumb)"
+        if isinstance(reference.item, Instruction) and _CONDITIONAL.match(reference.item.mnemonic):
+            goal = f"take it out of any IT block, branch past it on the opposite condition, and {goal}"
+        return f"{goal} with {lines}"
