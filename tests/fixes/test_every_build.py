@@ -91,7 +91,7 @@ PAIRS = {
     "a jump into the middle": (I386, "a.s", "Find",
                                ROUTINE.format("jmp 1f@\n1: addl g, %eax\nnop"), "", "+6"),
     "C counts from the entry": (I386, "a.s", "Find", "//- a.s" + ROUTINE.format("addl g, %eax")
-                                + "//- b.c\nint f();\nvoid *k(void) { return (char *)f @; }\n", "", "+ 10"),
+                                + "//- b.c\nint f();\nvoid *k(void) { return (void *)f @; }\n", "", "+ 10"),
     "copied code": (I386, "a.s", "Find", ROUTINE.format("addl g, %eax") + ".globl @\n@:\n", "other", "f_end"),
     "a short branch": (I386, "a.s", "Find",
                        ROUTINE.format("1: addl g, %eax\n@\nloop 1b"), "nop", "nop;" * 110),

@@ -240,6 +240,18 @@ def _check_half_unread(draft: Draft, load: Load) -> None:
             draft.doubt("the register with the first part of the address is also used for something else")
         elif held.position < 0 or site.usage.flow.steps[held.position].stem == "call":
             draft.count_on(Fact.HALVES_TOGETHER, load.first.symbol.name)
+        for name in _callees(site, held.position):
+            draft.count_on(Fact.WRITTEN_IN_C, name)
+
+
+def _callees(site: Site, position: int) -> list[str]:
+    """The function elsewhere that an item calls or jumps to."""
+    flow = site.usage.flow
+    if position < 0 or not (
+        flow.steps[position].stem == "call" or Exit.TAIL_CALL in flow.successors[position]
+    ):
+        return []
+    return [each.symbol.name for each in site.references if each.item is site.listing.items[position]]
 
 
 def _is_store(instruction: Instruction) -> bool:

@@ -4,11 +4,12 @@ import re
 from bisect import bisect_left
 
 from piclint.analysis.site import Fault, Site, once_per_site
-from piclint.fixes.editing.distances import parting_doubts
+from piclint.fixes.editing.distances import parting_doubts, parting_premises
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
+from piclint.model.findings import Premise
 from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.model.symbols import Kind, Section, Use
@@ -59,16 +60,18 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
         draft.doubt(f"`{name}` has flags that `.data.rel.ro` would not")
     if _has_parts_elsewhere(draft.site, name):
         draft.doubt(f"the data may go on in another part of `{name}`")
-    draft.doubts += _parting(draft.site)[name]
+    doubts, premises = _parting(draft.site)[name]
+    draft.doubts += doubts
+    draft.premises += premises
     for each in parts:
         draft.rewrite(*each.span(1), SECTION)
     return None
 
 
 @once_per_site
-def _parting(site: Site) -> dict[str, list[str]]:
-    sections = {each.item.section.name for each, _ in site.verdicts if isinstance(each.item, Data)}
-    return {name: list(parting_doubts(site, name)) for name in sections}
+def _parting(site: Site) -> dict[str, tuple[list[str], set[Premise]]]:
+    sections = {each.item.section.name for each in site.references if isinstance(each.item, Data)}
+    return {name: (list(parting_doubts(site, name)), parting_premises(site, name)) for name in sections}
 
 
 def _has_parts_elsewhere(site: Site, name: str) -> bool:

@@ -84,6 +84,7 @@ class Fact(Enum):
     CALLED_FROM_C = auto()  # so its callers expect no more than the calling convention promises
     WRITTEN_IN_C = auto()  # so it takes and keeps no more registers than the convention says
     ENTERED_AT_START = auto()  # no code counts bytes from it, reads them or copies them
+    STANDS_ALONE = auto()  # C does not measure between it and another file's data
     HALVES_TOGETHER = auto()  # no file finishes an address of it that another has started
     NO_NUMBER = auto()  # nothing in the tree makes it a constant
     DEFINED = auto()  # the same, and the tree has its definition

@@ -47,6 +47,7 @@ class _Mention(Enum):
     ADDRESS = auto()  # code takes it, or C does other than call it
     OFFSET = auto()  # something is added to it
     BYTES = auto()  # it is declared as data, measured or copied
+    PAIRED = auto()  # C subtracts or compares it and an array from another file
     LOW_HALF = auto()  # with no high half in that register
     NUMBER = auto()
     DEFINITION = auto()
@@ -57,6 +58,7 @@ _BELIED_BY = {
     Fact.CALLED_FROM_C: {_Mention.CALL, _Mention.JUMP, _Mention.ASSEMBLY, _Mention.CONVENTION},
     Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.ASSEMBLY, _Mention.CONVENTION},
     Fact.ENTERED_AT_START: {_Mention.OFFSET, _Mention.BYTES},
+    Fact.STANDS_ALONE: {_Mention.PAIRED},
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
     Fact.NO_NUMBER: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
@@ -65,6 +67,7 @@ _DOUBTS = {
     Fact.CALLED_FROM_C: "`{name}` may have a calling convention of its own, going by `{file}`",
     Fact.WRITTEN_IN_C: "`{name}` may have a calling convention of its own, going by `{file}`",
     Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}` or copies them, and the repair changes them",
+    Fact.STANDS_ALONE: "`{file}` measures from `{name}` to data that would not move along",
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
     Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
     Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
@@ -95,6 +98,8 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
     declarations: list[tuple[str, str, frozenset[str]]] = []
     conventions = set(_CONVENTIONS)
     computed: dict[str, str] = {}  # what calls name in part, or "" for a pointer; each with a file
+    partners: list[tuple[str, str, str]] = []
+    beside: dict[str, Set[str]] = {}  # the words of the file that has its label
     for file in files:
         words, is_c = word_set(file.text), language_of(file.path) is C
         if not words.isdisjoint(_CONVENTIONS):
@@ -107,12 +112,31 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
                 if kind:
                     found[name].add((kind, file.path))
                 declarations.append((name, file.path, word_set(around)))
+            partners += ((name, each, file.path) for each in (_partners(name, file.text) if is_c else ()))
+            if (_Mention.LABEL, file.path) in found[name]:
+                beside[name] = words
+    for name, partner, path in partners:
+        found[name].update([(_Mention.PAIRED, path)] * (partner not in beside.get(name, ())))
     for name, path, words in declarations:
         found[name].update([(_Mention.CONVENTION, path)] * (not conventions.isdisjoint(words)))
     for name, (part, path) in product(names, computed.items()):
         is_taken = any(kind is _Mention.ADDRESS for kind, _ in found[name])
         found[name].update([(_Mention.CALL, path)] * (part in name and (bool(part) or is_taken)))
     return found
+
+
+def _partners(name: str, text: str) -> Iterator[str]:
+    """The external arrays that C subtracts from it, or compares a pointer with where it starts one at it."""
+    operator = rf"[\s)]*(?:-|[<>]=?|[!=]=)\s*{_CAST}*[\s(&]*"
+    for _, before, after in _places(name, text):
+        loop = re.match(rf"\s*;\s*\w+{operator}(?P<other>\w+)", after)
+        found = (
+            loop
+            or re.match(rf"{operator}(?P<other>\w+)", after)
+            or re.search(rf"\b(?P<other>\w+){operator}$", before)
+        )
+        if found and re.search(rf"\bextern\b[^;(]*\b{found['other']}\s*\[", text):
+            yield found["other"]
 
 
 def _computed_callees(file: SourceFile, is_c: bool) -> Iterator[str]:
@@ -208,8 +232,11 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
 
 
 def _is_bytes(lead: str, rest: str) -> bool:
-    """Whether C treats a name as data. A function or a pointer to one has `(` or `)` after its name."""
-    is_declared = re.match(r"\s*extern\b[^(=]*$", lead) and re.match(r"\s*(\[|,|$)", rest)
+    """Whether C treats a name as data. After a typedef's name, it may be a function."""
+    is_scalar = re.search(r"\b(char|short|int|long|void|u?int\d+_t|u\d+)\b", lead) and re.match(
+        r"\s*(,|$)", rest
+    )
+    is_declared = re.match(r"\s*extern\b[^(=]*$", lead) and (is_scalar or rest.lstrip().startswith("["))
     return bool(is_declared or (_AS_BYTES.search(lead) and not rest.lstrip().startswith("(")))
 
 

@@ -29,8 +29,9 @@ def capture_doubts(site: Site, changes: Iterable[Change]) -> Iterator[str]:
 def _assembler_macros(site: Site) -> set[str]:
     """In any branch, and in the unit's other statements."""
     statement = site.statement
-    files = (statement.origin.outermost.file, statement.template, *(statement.includes or {}).values())
-    return {name.lower() for each in files for name in _MACRO.findall(each.text)}
+    texts = [statement.origin.outermost.file.text, statement.template.text]
+    texts += (each.text for each in (statement.includes or {}).values())
+    return {name.lower() for text in texts for name in _MACRO.findall(text)}
 
 
 def _is_defined(site: Site, word: str, is_called: bool) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.holding import holders, reader
-from piclint.model.assembly import Instruction
+from piclint.model.assembly import Instruction, Label
+from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
 
@@ -45,6 +46,12 @@ def parting_doubts(site: Site, section: str) -> Iterator[str]:
             inside.update(_comparisons(site, reference))
     for name in (name for each, name in outside.items() if each in inside):
         yield f"the code measures from `{section}` to `{name}`, which would not move along"
+
+
+def parting_premises(site: Site, section: str) -> set[Premise]:
+    labels = (each for each in site.listing.items if isinstance(each, Label) and each.section.name == section)
+    names = (each.name for each in labels if "global" in site.listing.attributes.get(each.name, ()))
+    return {Premise(Fact.STANDS_ALONE, name) for name in names}
 
 
 def _comparisons(site: Site, reference: Reference) -> Iterator[Instruction]:

@@ -69,7 +69,7 @@ def _is_overwritten(site: Site, held: Held) -> bool:
 def _copies(site: Site, held: Held) -> list[Cell]:
     item = reader(site, held)
     to = destination(site, item) if item else None
-    if item is None or to is None:
+    if item is None or to is None or site.usage.step_of(item).branch:
         return []
     if isinstance(site.target, X86) and to == held.cell and not is_base(site, item, held.cell):
         return [to]  # it is updated in place

@@ -54,7 +54,10 @@ def jumps_across(site: Site) -> bool:
     if site.statement.form is Form.FILE:
         return False
     file, start, _ = site.statement.origin.outermost
-    return len(_COUNTING.findall(file.text, max(start - REACH, 0), start + REACH)) > len(
+    # All of a function counts, however long.
+    first = min(start - REACH, file.text.rfind("\n}", 0, start))
+    last = max(start + REACH, (file.text + "\n}").find("\n}", start))
+    return len(_COUNTING.findall(file.text, max(first, 0), last)) > len(
         _COUNTING.findall(site.statement.template.text)
     )
 

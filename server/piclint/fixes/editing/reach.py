@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, product
+from itertools import accumulate, dropwhile, product
 from typing import NamedTuple
 
 from piclint.analysis.site import Site, once_per_site
@@ -60,7 +60,7 @@ class _Span(NamedTuple):
     first: int
     last: int
     reach: int
-    beyond: int = 0  # the bytes of a pool, which follow `last`
+    beyond: int | None = None  # for a pool: its bytes, less the fillers that count with `last` but follow it
 
 
 def reach_doubt(site: Site, item: Instruction, grows: bool) -> str | None:
@@ -70,9 +70,9 @@ def reach_doubt(site: Site, item: Instruction, grows: bool) -> str | None:
         if span.first <= position <= span.last:
             lengths, faults = _sums(site)[item.section.name]
             repairs = faults[span.last + 1] - faults[span.first] + (item not in _growing(site))
-            length = lengths[span.last + 1] - lengths[span.first] + span.beyond
+            length = lengths[span.last + 1] - lengths[span.first] + (span.beyond or 0)
             if length + repairs * _growth(site, grows) > span.reach:
-                goal = " to its literal pool" * bool(span.beyond)
+                goal = " to its literal pool" * (span.beyond is not None)
                 return f"`{span.user.mnemonic}` reaches only {span.reach:,} bytes{goal}, {CHANGES}"
     return _alignment_doubt(site, item) if site.target.name == "arm" and not site.takes_operands else None
 
@@ -146,17 +146,20 @@ def _over_all_rounds(site: Site, span: _Span) -> _Span:
 def _pool_spans(site: Site) -> Iterator[_Span]:
     """A literal goes to its section's next `.ltorg`, or to the end."""
     listing = site.listing
-    pools: dict[tuple[str, int], list[Instruction]] = defaultdict(list)
+    pools: dict[tuple[str, int, int], list[Instruction]] = defaultdict(list)
     for load in listing.instructions:
         if any(isinstance(each, Literal) for each in load.arguments):
-            later = _fillers_after(site, load)
-            end = next((each.position for each in later if each.is_pool), len(listing.items))
-            pools[load.section.name, end].append(load)
-    for (_, end), loads in pools.items():
+            later = list(dropwhile(lambda each: not each.is_pool, _fillers_after(site, load)))
+            end = later[0].position if later else len(listing.items)
+            behind = sum(each.size or 0 for each in later if each.position == end)
+            pools[load.section.name, end, behind].append(load)
+    for (_, end, behind), loads in pools.items():
         values = {each.text.text.partition("=")[2]: each.mnemonic for each in loads}
         size = WORD + sum(WORD * (1 if each.startswith("ldr") else 3) for each in values.values())
         for load in loads:
-            yield _Span(load, listing.positions[load], end - 1, _reach(site, load) or UNKNOWN_LENGTH, size)
+            yield _Span(
+                load, listing.positions[load], end - 1, _reach(site, load) or UNKNOWN_LENGTH, size - behind
+            )
 
 
 def _fillers_after(site: Site, item: Item) -> Iterator[Filler]:

@@ -9,7 +9,7 @@ from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.source import CannotEdit, line_before, line_break
 from piclint.fixes.nasm.bases import Base, base_for
 from piclint.fixes.nasm.doubts import REFERENCE, weigh
-from piclint.fixes.nasm.macros import PACKAGES, is_elf_only
+from piclint.fixes.nasm.macros import PACKAGES, is_elf_only, redefined_word
 from piclint.fixes.nasm.patch import Patch, Shift
 from piclint.fixes.nasm.regions import Region, regions_for
 from piclint.fixes.nasm.wrapping import Readers, spans_for
@@ -95,6 +95,8 @@ class FromBase:
         for fault in faults:
             self._use(patch, fault, plan.regions[fault], plan.spans[fault], plan.is_plain)
         patch.keep_comments_aligned()
+        if word := redefined_word(self._codes[0].reading.inputs):
+            patch.doubts.append(f"the repair writes `{word}`, which is also the name of a macro")
         self._weigh(patch, regions)
         return patch
 

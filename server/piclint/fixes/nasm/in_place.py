@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from piclint.analysis.nasm import Assembled, Faulty
-from piclint.fixes.editing.distances import parting_doubts
+from piclint.fixes.editing.distances import parting_doubts, parting_premises
 from piclint.fixes.editing.plt import OVERWRITTEN
 from piclint.fixes.editing.source import line_before, line_break
 from piclint.fixes.nasm.macros import is_elf_only
@@ -167,6 +167,7 @@ def _moved_sections(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterato
             continue
         patch = Patch(f"Move `{name}` to `.data.rel.ro`", found)
         patch.doubts += (doubt for code in codes for doubt in parting_doubts(code.site, name))
+        patch.premises.update(*(parting_premises(code.site, name) for code in codes))
         for file, match in own:
             span = Span(file, match.start(), match.end() + match.string.startswith("]", match.end()))
             alignment = re.search(r"(?i)align\s*=\s*\S+", match[2])

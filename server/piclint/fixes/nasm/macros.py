@@ -109,10 +109,21 @@ _X86_64 = """\
 """
 
 _NAMES = r"\b{}(REL|RIP|ORIGIN|BASE|GOT|PLT|PUSH|POP|ELF32)\b"
+_REDEFINED = re.compile(
+    r"(?m)^[ \t]*%(?:x?define[ \t]+({0})|ix?define[ \t]+((?i:{0})))(?![\w(])".format(
+        "call|jmp|short|ret|mov|lea|push|pop"
+    )
+)
 _OURS = re.compile(r"PIC(64)?_(BASE|GOT|PUSH|POP)")
 # No other format takes these.
 _ELF_ONLY = re.compile(r"(?i)wrt \.\.(plt|got\w*)|^global .*: (function|data|object)\b")
 _OPENING_COMMENTS = re.compile(r"\ufeff?(?:[ \t]*(?:;[^\r\n]*)?(?:\r\n?|\n))*")
+
+
+def redefined_word(inputs: Inputs) -> str | None:
+    """One of the macros' own, which a `%define` would replace in them."""
+    matches = (_REDEFINED.search(file.text) for file in inputs.files)
+    return next((each[1] or each[2] for each in matches if each), None)
 
 
 class Package(NamedTuple):

@@ -14,6 +14,7 @@ RED_ZONE = 128  # the bytes below %rsp that are a function's own
 _ANY_SIZE = 2**32
 _STACK = (Register("esp"), Register("rsp"))
 _FRAME = (Register("ebp"), Register("rbp"))
+_FRAME_SETUPS = list(zip(_STACK, _FRAME, strict=True))
 
 
 def check_stack(draft: Draft, item: Item) -> None:
@@ -83,7 +84,7 @@ def _height(site: Site, instruction: Instruction, memory: Memory) -> int:
 def _frame_size(site: Site, instruction: Instruction) -> int:
     """At most, where the stack pointer was not followed."""
     code = [each for each in routine_of(site, instruction).items if isinstance(each, Instruction)]
-    copies = (at for at, each in enumerate(code) if each.arguments in zip(_STACK, _FRAME, strict=True))
+    copies = (at for at, each in enumerate(code) if each.arguments in _FRAME_SETUPS)
     start = next(copies, None)
     moves = (each for each in code if each.mnemonic.startswith(("sub", "add", "lea", "and")))
     if start is None or any(each.arguments[-1] in _STACK for each in moves if each.arguments):

@@ -1,0 +1,184 @@
+"""What code does with the address of other code: only go there, or also compute with it and read it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise, takewhile
+
+from piclint.analysis.site import Site, once_per_site
+from piclint.assembly.arithmetic import as_sum
+from piclint.fixes.editing.holding import Held, destination, holders, is_base, reader
+from piclint.fixes.editing.reach import CHANGES
+from piclint.model.assembly import (
+    Data,
+    Immediate,
+    Instruction,
+    Item,
+    Label,
+    Memory,
+    Name,
+    Register,
+    leaves,
+    names_in,
+    values_in,
+)
+from piclint.model.references import Reference
+from piclint.model.symbols import Use
+from piclint.targets.x86 import X86
+
+_BRANCHES = re.compile(r"j|b|c(?!mp|mov)|loop|tb|tail")
+COMPUTES = re.compile(r"(add|adc|sub|lea|inc|dec|or|sh\dadd|madd|mla)\w*")
+_FINISHES_ADDRESS = re.compile(r":(got_)?lo12:|%(pcrel_)?lo\b|\bpc\s*$")
+_STRINGS = re.compile(r"(movs|lods|cmps|scas|stos)[bwdlq]?")
+
+
+@once_per_site
+def by_section(site: Site) -> list[list[Item]]:
+    sections = defaultdict(list)
+    for item in site.listing.items:
+        sections[item.section.name].append(item)
+    return list(sections.values())
+
+
+@once_per_site
+def code_labels(site: Site) -> set[Label]:
+    """Those in front of an instruction."""
+    found: set[Label] = set()
+    for items in by_section(site):
+        for later, item in pairwise(reversed(items)):
+            if isinstance(item, Label) and (isinstance(later, Instruction) or later in found):
+                found.add(item)
+    return found
+
+
+@once_per_site
+def users_by_name(site: Site) -> dict[str, list[Item]]:
+    found = defaultdict(list)
+    for item in site.listing.items:
+        for term in (t for value in values_in(item) for t in as_sum(value, site.listing.assignments).terms):
+            found[term.leaf.text if isinstance(term.leaf, Name) else ""].append(item)
+    return found
+
+
+def is_branch(item: Item) -> bool:
+    return isinstance(item, Instruction) and _BRANCHES.match(item.mnemonic) is not None
+
+
+def is_looked_into(site: Site, user: Instruction) -> bool:
+    """Whether the address of code that an instruction names is computed with or read from, there or later."""
+    memory = next((each for each in user.arguments if isinstance(each, Memory)), None)
+    values = (as_sum(value, {}) for value in values_in(user))
+    is_distance = any(term.sign < 0 for total in values for term in total.terms) or "@" in user.text.text
+    if isinstance(site.target, X86):
+        if memory and (memory.index or (memory.base not in (None, Register("rip")) and not is_distance)):
+            return True
+        if user.mnemonic.startswith("add") and not is_distance:
+            return True
+        if user.mnemonic.startswith("push") and not memory:
+            user = _pop_after(site, user) or user
+    is_read = any(each.field.use is Use.ACCESS for each in _plain_references(site).get(user, ()))
+    return is_read or any(_looks_into(site, held) for held in holders(site, user, with_copies=True))
+
+
+def _pop_after(site: Site, push: Instruction) -> Instruction | None:
+    later = _after(site.listing.items, site.listing.positions[push])
+    uses = (each for each in later if "rsp" in site.usage.step_of(each).writes)
+    first = next(uses, None)
+    return first if isinstance(first, Instruction) and first.mnemonic.startswith("pop") else None
+
+
+@once_per_site
+def _plain_references(site: Site) -> dict[Item, list[Reference]]:
+    """Those to the bytes of code, and not to a slot that holds their address."""
+    found = defaultdict(list)
+    for each in site.references:
+        if each.modifier in (None, "gotoff") and site.listing.label(
+            each.symbol.name, each.item
+        ) in code_labels(site):
+            found[each.item].append(each)
+    return found
+
+
+@once_per_site
+def misused_pointers(site: Site) -> set[Item]:
+    """The data from which some instruction takes a value, to do more with it than go there."""
+    found: set[Item] = set()
+    for items in by_section(site):
+        for at, label in enumerate(items):
+            table = (
+                list(takewhile(lambda each: isinstance(each, Data), _after(items, at)))
+                if isinstance(label, Label)
+                else []
+            )
+            if isinstance(label, Label) and any(_names_code(site, each) for each in table):
+                loads = (
+                    load for user in users_by_name(site).get(label.name, ()) for load in _loads(site, user)
+                )
+                found.update(table if any(_misuses(site, each) for each in loads) else ())
+    return found
+
+
+def _after(items: Sequence[Item], at: int) -> Iterator[Item]:
+    return (items[each] for each in range(at + 1, len(items)))
+
+
+def _names_code(site: Site, data: Item) -> bool:
+    names = (leaf.text for value in values_in(data) for leaf in leaves(value) if isinstance(leaf, Name))
+    return any(site.listing.label(name, data) in code_labels(site) for name in names)
+
+
+def _loads(site: Site, user: Item) -> Iterator[Instruction]:
+    """The instructions that read a table, given one that names it."""
+    if not isinstance(user, Instruction) or is_branch(user):
+        return
+    if (
+        user.mnemonic.startswith(("lea", "adr", "la", "lla", "lui"))
+        or isinstance(user.arguments[0], Immediate)
+        or "=" in user.text.text
+    ):
+        for held in holders(site, user, with_copies=True):
+            if (
+                (item := reader(site, held))
+                and is_base(site, item, held.cell)
+                and not item.mnemonic.startswith("lea")
+            ):
+                yield item
+    else:
+        yield user
+
+
+def _misuses(site: Site, load: Instruction) -> bool:
+    if is_branch(load) or not site.usage.step_of(load).writes or destination(site, load) == "pc":
+        return False
+    later = holders(site, load, with_copies=True)
+    return bool(COMPUTES.fullmatch(load.mnemonic)) or any(_looks_into(site, held) for held in later)
+
+
+def _looks_into(site: Site, held: Held) -> bool:
+    item = reader(site, held)
+    if item is None or _FINISHES_ADDRESS.search(item.text.text):
+        return False
+    is_jump = item.mnemonic.startswith(("jalr", "jr"))
+    is_read = (is_base(site, item, held.cell) and not is_jump) or _STRINGS.fullmatch(item.mnemonic)
+    return bool(is_read or COMPUTES.fullmatch(item.mnemonic))
+
+
+def jumps_from_pc(site: Site) -> Iterator[tuple[Item, str]]:
+    """`call 1f; 1: pop %edx; add $9, %edx; jmp *%edx`. A distance between labels adapts itself."""
+    for call, pop in pairwise(site.listing.instructions):
+        if call.mnemonic.startswith("call") and pop.mnemonic.startswith("pop") and pop.arguments:
+            by_name = partial(_has_name, site)
+            readers = (reader(site, each) for each in holders(site, pop, with_copies=True, ends=by_name))
+            users = [each for each in readers if each and not any(names_in(each))]
+            is_jumped_to = any(is_branch(e) and e.arguments == pop.arguments for e in users)
+            if is_jumped_to and any(COMPUTES.fullmatch(each.mnemonic) for each in users):
+                yield pop, f"the code computes where to jump, {CHANGES}"
+
+
+def _has_name(site: Site, position: int) -> bool:
+    item = site.listing.items[position]
+    return (
+        isinstance(item, Instruction)
+        and re.search(r"@GOT|GLOBAL_OFFSET|\d[bf]\(", item.text.text) is not None
+    )
