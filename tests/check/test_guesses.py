@@ -26,3 +26,10 @@ def test_a_header_rests_on_the_conditions_that_led_to_it(severities, write, oute
     write("outer.h", f"#include {inner}\n")
     write("inner.h", FAULT)
     assert severities() == ["warning"]
+
+
+def test_data_is_not_blamed_on_the_one_machine_that_its_macros_do_not_know(piclint, write):
+    word = "#if __x86_64__ || __aarch64__\n#define WORD .quad\n#else\n#define WORD .long\n#endif\n"
+    write("a.S", word + "#ifdef SHARED\n.data\n#else\n.section .rodata\n#endif\ntable: WORD table\n")
+    (finding,) = piclint("check", "--format", "json", "a.S").json["findings"]
+    assert finding["when"] == "!defined(SHARED)" and "riscv64" not in finding["message"]

@@ -44,6 +44,10 @@ PAIRS = {
         (f"int f(int a) {{ {PUSH} return a; }}", f"int g(void); int f(int a) {{ {PUSH} return g() + a; }}"),
         (f"int f(int a) {{ {PUSH} return a; }}", f"void f(int a) {{ {PUSH} }}"),
         (
+            f"int f(void) {{ int r = 1; {PUSH} return r; }}",
+            f"int f(void) {{ int r; {PUSH} r = 1; return r; }}",
+        ),
+        (
             f"int g(int); int f(int a) {{ volatile int v = a; {PUSH} return g(v); }}",
             f"void f(void) {{ volatile int v = 1; {PUSH} __builtin_unreachable(); }}",
         ),

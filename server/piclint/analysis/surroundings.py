@@ -341,8 +341,17 @@ class Surroundings:
         """Whether some variable carries a value past the statement."""
         statement = self._statement
         results = {each.bare for each in statement.outputs if "+" not in each.constraint.text}
-        last_uses = (self._outline.mentions.get(name, [-1])[-1] for name in self.locals - results)
-        return any(at >= statement.extent.stop or (at >= 0 and self._is_repeated) for at in last_uses)
+        return any(map(self._is_kept, self.locals - results))
+
+    def _is_kept(self, name: str) -> bool:
+        """It is used later, and may have a value by now."""
+        outline, extent = self._outline, self._statement.extent
+        places = outline.mentions.get(name, ())
+        if self._is_repeated or not places or places[-1] < extent.stop:
+            return bool(places) and self._is_repeated
+        earlier = [at for at in places if at < extent.stop]
+        is_only_declared = len(earlier) == 1 and outline.word(earlier[0] + 1) in (";", ",")
+        return name in self._function.parameters or not is_only_declared
 
 
 def _plain(word: str) -> str:

@@ -14,16 +14,27 @@ def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Ite
     """One statement's findings. If the targets were guessed, an error must be one on all of them."""
     for group in _grouped(finding for findings in by_target.values() for finding in findings):
         finding = _merged(group)
+        if is_lone := guessed and _is_lone(group):
+            group = [each for each in group if each.built_if]
+            finding = replace(_merged(group), targets=finding.targets, proposals=finding.proposals)
         errors = [each for each in group if each.severity is Severity.ERROR]
         certain = {
             target for each in errors if finding.built_if or not each.built_if for target in each.targets
         }
+        certain = set() if is_lone else certain
         if guessed and len(certain or finding.targets) < len(by_target):
             condition = f"it is built for {' or '.join(_in_order(certain or finding.targets))}"
             finding = replace(finding, severity=Severity.WARNING, conditions=(condition, *finding.conditions))
         if guessed and finding.subject and _may_be_anothers(finding, by_target):
             finding = replace(finding, formal=True)
         yield finding
+
+
+def _is_lone(group: list[Finding]) -> bool:
+    """Whether one target has the fault outright, and several only under a macro. The tree may not know it."""
+    outright = {target for each in group if not each.built_if for target in each.targets}
+    others = {target for each in group for target in each.targets} - outright
+    return len(outright) == 1 and len(others) > 2
 
 
 def _may_be_anothers(finding: Finding, fitting: Iterable[str]) -> bool:
