@@ -13,7 +13,7 @@ const int k = 1;
 """
 NAMED = dict(zip("abcdSD", ("eax", "ebx", "ecx", "edx", "esi", "edi"), strict=True))
 CONSTRAINTS = [*"rrrrrqQRmmg", "rm", "named", "named"]
-PLACES = ["p[{}]", "*q", "p[i + {}]", "s->m[{}]", "near", "far", "list[i]", "s->n->m[i]"]
+PLACES = ["p[{}]", "*q", "p[i + {}]", "s->m[{}]", "near", "far", "list[i]", "list[2]", "s->n->m[i]"]
 FAULTS = ["cmpl $2, g1", "incl g2", "cmpl $2, own", "cmpl $2, k", "cmpl $2, tb+4", "movl $0, %%edi"]
 
 

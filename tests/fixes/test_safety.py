@@ -244,6 +244,10 @@ def test_address_that_is_used_by_half_stays(findings):
         ("a.c", X64, "extern void g;", 'asm("addl g, %0" : "+r"(x));'),
         ("a.c", X64, "static int g __attribute__((used)); extern inline", 'asm("addl g, %0" : "+r"(x));'),
         ("a.c", X64, "extern int g;", 'int h(int g) { asm("addl g, %0" : "+r"(g)); return g; } x = h(x);'),
+        ("a.c", X64, "extern int g;", 'asm volatile("jmp 1f"); asm volatile("nop; 1: incl g" ::: "memory");'),
+        ("a.c", X64, "extern int g;", '\n#pragma omp parallel default(none)\nasm("incl g" ::: "memory");'),
+        ("a.c", "--target i386", "#include <unistd.h>", 'asm("movl $lseek, %0" : "=r"(x));'),
+        ("a.cpp", "--target i386", "#include <stdlib.h>", 'asm("movl $abs, %0" : "=r"(x));'),
         ("a.cpp", X64, "class C { static int n; }; int C::n;", 'asm("addl _ZN1C1nE, %0" : "+r"(x));'),
         ("a.h", "--target i386", "extern int g;",
          'long long a; long long b; int c; asm("addl g, %0" : "+r"(x), "+r"(a), "+r"(b), "+r"(c));'),
@@ -356,14 +360,20 @@ def test_a_compound_literal_suits_pedantic_c89(fixed, modern, marked):
     ("rule", "safe", "unsafe", "source"),
     [
         ("undeclared-clobber", "4", "n",
-         'int f(int n, char m[][@]) { asm volatile("incq %0" :: "r"(m)); return m[0][0]; }'),
+         'int f(int n, char m[][?]) { asm volatile("incq %0" :: "r"(m)); return m[0][0]; }'),
+        ("shifted-stack-operand", "b", "a",
+         'int f(int a, int b) { asm("pushq $0; incl (%2); movl %1, %0; addq $8, %%rsp"'
+         ' : "=&r"(b) : "m"(a), "r"(&?) : "memory"); return b; }'),
+        ("duplicate-label", "again", "progbits",
+         'static inline void f(void) { asm("?: nop; .pushsection .a, \\"a\\", @progbits; .popsection" :); }'
+         "void g(void) { f(); f(); }"),
         ("red-zone", "rax", "rsp",
-         'long f(long a, long b) { asm("pushq %%@; popq %0" : "=r"(a)); return a + b; }'),
+         'long f(long a, long b) { asm("pushq %%?; popq %0" : "=r"(a)); return a + b; }'),
         ("undeclared-vector-clobber", "avx", "general-regs-only",
-         '__attribute__((target("@"))) int f(double *p) { asm("pxor %%xmm3, %%xmm3" :); return 1; }'),
+         '__attribute__((target("?"))) int f(double *p) { asm("pxor %%xmm3, %%xmm3" :); return 1; }'),
     ],
 )  # fmt: skip
 def test_one_word_makes_a_fix_unsafe(findings, rule, safe, unsafe, source):
     for word in (safe, unsafe):
-        (finding,) = findings(source.replace("@", word), f"{X64} --select {rule}")
+        (finding,) = findings(source.replace("?", word), f"{X64} --select {rule}")
         assert any(fix["safe"] for fix in finding["fixes"]) is (word == safe)

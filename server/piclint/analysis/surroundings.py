@@ -249,6 +249,16 @@ class Surroundings:
             name for name, each in self._statement.variables.items() if each.storage in (None, "register")
         }
 
+    def may_have_alias(self, slot: Slot) -> bool:
+        """Whether a local's address is taken, or it is a second memory operand."""
+        name, outline = slot.operand.bare, self._outline
+        others = (each for each in self._statement.operands if each is not slot.operand)
+        if any(re.search(rf"\b{re.escape(name)}\b", each.expression.text) for each in others):
+            return True
+        places = outline.mentions.get(name, ())
+        is_elsewhere = (self._is_in_asm(at) and at not in self._statement.extent for at in places)
+        return any(is_elsewhere) or any("&" in outline.words[max(at - 2, 0) : at] for at in places)
+
     def pointers_behind(self, slot: Slot) -> set[str]:
         """The pointers that an operand's value is made from, also by way of a register variable."""
         variables = self._statement.variables

@@ -70,6 +70,12 @@ class UnitText:
         self.answers["pragmas", word] = found
         return found
 
+    def is_system(self, path: str) -> bool:
+        walk = self._walk
+        found = walk is not None and path != walk.main.path and path.startswith(walk.includes.system_folders)
+        self.answers["is_system", path] = found
+        return found
+
     @cached_property
     def _own_files(self) -> list[ScannedFile]:
         if self._walk is None:

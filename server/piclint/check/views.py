@@ -140,7 +140,11 @@ class View:
         findings = [each for rule in _rules(rules, proposes_fixes) for each in findings_of(rule, site)]
         symbols = [reference.symbol for reference in site.references if reference.symbol.source_name]
         outcome = Outcome(
-            [finding for finding in findings if not (finding.place and self._is_system(finding.place.path))],
+            [
+                finding
+                for finding in findings
+                if not (finding.place and self._text.is_system(finding.place.path))
+            ],
             list(_gaps(site)),
             frozenset(str(symbol.source_name).rpartition(":")[2] for symbol in symbols).union(
                 (reference.symbol.name for reference in site.references if not reference.symbol.defined),
@@ -159,10 +163,6 @@ class View:
                 return getattr(source, method)(argument)
         statement = self._variant(argument).get(key)
         return statement and known(statement).serial
-
-    def _is_system(self, path: str) -> bool:
-        walk = self.unit.walk
-        return walk is not None and path != self.path and path.startswith(walk.includes.system_folders)
 
 
 class _Others(NamedTuple):

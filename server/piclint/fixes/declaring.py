@@ -9,6 +9,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
+from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.editing.variables import compound_literal, has_compound_literals, may_have_variable_type
 from piclint.fixes.x86 import room
 from piclint.model.statement import MAX_OPERANDS, Operand
@@ -105,14 +106,16 @@ def give_up_input(draft: Draft, fault: Fault) -> str | None:
 
 
 def _tie(draft: Draft, operand: Operand) -> None:
-    origin = operand.expression.origin
+    site, origin = draft.site, operand.expression.origin
     source = origin.span.text
     if not has_compound_literals(draft.site) or origin.spelling is Spelling.MADE or "\n" in source:
         raise CannotEdit("the input needs a variable of its own, to be an output too")
     variable = draft.site.statement.variables.get(operand.bare)
     if variable and variable.register:
         raise CannotEdit("the input is a register variable, and the template may be meant to change it")
-    if may_have_variable_type(draft.site, set(re.findall(r"\w+", operand.expression.text))) or "{" in source:
+    text = operand.expression.text
+    is_record = type_of_operand(site, operand) is Type.RECORD  # which may have a `const` member
+    if is_record or "{" in text or may_have_variable_type(site, set(re.findall(r"\w+", text))):
         raise CannotEdit("the input's type cannot be named, so it needs a variable of its own")
     if not re.fullmatch("[rlqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")

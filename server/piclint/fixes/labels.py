@@ -8,11 +8,18 @@ from itertools import count
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import extent_of
+from piclint.fixes.editing.neighbours import is_named_by_others
 from piclint.fixes.editing.source import KEPT_FILES, CannotEdit, code_of
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Label
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form
+
+_NAMES_A_PLACE = re.compile(
+    r"(b[lx]?\.?(eq|ne|[cv][cs]|h[is]|l[eost]|mi|pl|g[et]|al)?[uz]?|[ct]bn?z|adr[lp]?|ldr|j\w*|call|tail|l?la)"
+    r"(\.[nw])?|\.(long|quad|word|[248]byte|[xd]word|int|short|hword|byte|size)",
+    re.IGNORECASE,
+)
 
 
 @rewrite
@@ -30,6 +37,8 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
     uses = [(start, end) for start, end in spelt if not _is_other_word(text, start, end)]
     if _words(label.text.origin.span.file)[label.name] > len(spelt) or site.others.use_label(label.name):
         draft.doubt(f"`{label.name}` is also named outside this statement")
+    if not all(_is_surely_label(site, start, end) for start, end in uses):
+        draft.doubt(f"`{label.name}` may also stand for a keyword of the assembler")
     if site.statement.form is Form.EXTENDED:
         for start, end in uses:
             draft.rewrite(start, end, f"{label.name}{'_' * label.name[-1].isdigit()}%=")
@@ -51,6 +60,16 @@ def _is_other_word(text: str, start: int, end: int) -> bool:
     return line.count('"') % 2 == 1 or (is_first and not re.match(r"\s*[:=]", text[end:]))
 
 
+def _is_surely_label(site: Site, start: int, end: int) -> bool:
+    """`gt`, `lsl` and `progbits` may each be a label too. Only AT&T's instructions have no bare keywords."""
+    text = site.statement.template.text
+    line = re.sub(r"^(\s*[\w.$%=]+:)*\s*", "", re.split(r"[\n;]", text[:start])[-1])
+    if not line or text[start] == "." or "_" in text[start:end] or _NAMES_A_PLACE.fullmatch(line.split()[0]):
+        return not line.endswith(("@", ":")) or "_" in text[start:end]
+    is_att = site.registers is not None and not any("intel" in each.modes for each in site.listing.items)
+    return is_att and not line.startswith(".") and not line.endswith("@")
+
+
 @lru_cache(maxsize=KEPT_FILES)
 def _words(file: SourceFile) -> Counter[str]:
     """How often each possible label stands outside comments."""
@@ -62,7 +81,8 @@ def _words(file: SourceFile) -> Counter[str]:
 
 def free_label(site: Site, after: int = 0) -> int:
     """A number that comes between no existing label and its uses, also in the branches of `#if` not taken."""
-    return next(number for number in count(after + 1) if str(number) not in _numbers_taken(site))
+    free = (number for number in count(after + 1) if str(number) not in _numbers_taken(site))
+    return next(number for number in free if not is_named_by_others(site, str(number)))
 
 
 @once_per_site

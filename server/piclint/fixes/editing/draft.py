@@ -27,7 +27,7 @@ from piclint.fixes.editing.macros import (
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
-from piclint.fixes.editing.neighbours import jumps_across, shares_state
+from piclint.fixes.editing.neighbours import is_entered_by_others, jumps_across, shares_state
 from piclint.fixes.editing.plt import plt_doubt
 from piclint.fixes.editing.reach import reach_doubt
 from piclint.fixes.editing.respelling import Change
@@ -403,6 +403,8 @@ class Draft:
         added = len(outputs) + len(inputs) + sum('"+' in output for output in outputs)
         if statement.first_label_number + len(statement.labels) + added > MAX_OPERANDS:
             raise CannotEdit(f"the statement would have more than {MAX_OPERANDS} operands")
+        if (outputs or inputs) and is_entered_by_others(self.site):
+            self.doubt("another statement may jump into this one, when the operands are not in place")
         in_template = list(self._changes)
         if statement.form is Form.BASIC:
             self._make_extended()

@@ -6,6 +6,7 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.values import stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.source import code_of
+from piclint.model.assembly import Label
 from piclint.model.statement import Form
 from piclint.targets.load_store import undeclared_registers
 from piclint.targets.x86 import X86
@@ -60,6 +61,18 @@ def jumps_across(site: Site) -> bool:
     return len(_COUNTING.findall(file.text, max(first, 0), last)) > len(
         _COUNTING.findall(site.statement.template.text)
     )
+
+
+def is_named_by_others(site: Site, label: str) -> bool:
+    """Whether another statement refers to such a label, and has none of its own."""
+    names = (f"{label}f", f"{label}b") if label.isdigit() else (label,)
+    return site.statement.form is not Form.FILE and any(map(site.others.use_label, names))
+
+
+def is_entered_by_others(site: Site) -> bool:
+    """A jump from another statement would pass the code that sets up the operands."""
+    labels = {item.name for item in site.listing.items if isinstance(item, Label)}
+    return any(is_named_by_others(site, label) for label in sorted(labels))
 
 
 def expected_by(site: Site) -> frozenset[Cell]:

@@ -33,6 +33,7 @@ _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
 _TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _TYPE_KEYWORD = r"\b(int|char|short|long|signed|unsigned|float|double|const|volatile|\w+_t)\b"
+_DATA_CLAUSES = re.compile(r"[pP]ragma\W+(acc\b|omp\b(\\\r?\n|.)*(default|target|teams))")
 _VARIABLE_SIZE = rf"alloca\b|{_TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{_TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
 _NOT_C89 = re.compile(r"\b(inline|long\s+long|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
@@ -81,12 +82,28 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
     is_shared_inline = function and function.inline and "static" not in function.heading
     if symbol.static and is_shared_inline and not _is_cxx(site):
         raise CannotEdit(f"C lets no inline function but a static one name the static `{name}`")
+    if site.text.is_system(declaration.file.path) and _may_be_renamed(site, name, declaration.file):
+        raise CannotEdit(f"a system header may give `{name}` another meaning, under a macro or in C++")
+    if _DATA_CLAUSES.search(_source_so_far(site)):
+        raise CannotEdit(f"an OpenMP directive may give this code its own `{name}`, or none")
     if symbol.thread_local and _is_cxx(site) and any(map(_may_run_code, site.text.passages(name))):
         raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
     if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(site, symbol, declaration):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
+
+
+def _may_be_renamed(site: Site, name: str, header: SourceFile) -> bool:
+    """As `lseek` is by -D_FILE_OFFSET_BITS=64. The other branches of a system header are never read."""
+    is_c = site.statement.origin.outermost.file.path.endswith(".c") and not _is_cxx(site)
+    return not is_c or len(re.findall(rf"\b{re.escape(name)}\b", code_of(header))) != 1
+
+
+def _source_so_far(site: Site) -> str:
+    """`_function_so_far` with its strings, and the directive in front of the function."""
+    file, end, _ = site.statement.origin.outermost
+    return file.text[end - len(_function_so_far(site, with_head=True)) : end]
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from piclint.analysis.registers.operands import Home, Operands, Slot
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import CLOBBERS, OUTPUTS
-from piclint.fixes.editing.types import may_take_pair
+from piclint.fixes.editing.types import SCALARS, Type, may_take_pair, type_of_operand
 from piclint.fixes.editing.variables import has_base_pointer, has_variable_frame, may_be_outside_frame
 from piclint.model.assembly import Placeholder
 from piclint.model.statement import Statement
@@ -58,8 +58,9 @@ def _unseen_by_demand(site: Site, slot: Slot) -> int:
     """`Demand` counts what a statement must have. This is what the compilers take besides."""
     usage, constraint = site.usage, slot.constraint
     if slot.in_memory:
-        is_twice = constraint.updated and usage.home(slot)[0] is not Home.FRAME  # by gcc
-        return _has_hidden_address(site, slot) + is_twice
+        is_hidden = _has_hidden_address(site, slot)
+        is_twice = constraint.updated and (is_hidden or usage.home(slot)[0] is not Home.FRAME)  # by gcc
+        return is_hidden + is_twice
     if not usage.operands.is_general(slot) or slot.operand.is_matching or slot.fixed or constraint.pair:
         return 0
     if constraint.memory and not slot.tied:  # clang takes the memory: an output's own, or a copy of an input
@@ -76,8 +77,12 @@ def _unseen_by_demand(site: Site, slot: Slot) -> int:
 def _has_hidden_address(site: Site, slot: Slot) -> bool:
     """Whether what looks like a place in the frame, or a static, takes a register of its own."""
     home, name = site.usage.home(slot)
-    symbol = site.symbols.by_source_name(name) if name and home is Home.STATIC else None
-    return bool(symbol.thread_local if symbol else name and may_be_outside_frame(site, name))
+    if name is None or home is not Home.FRAME:
+        symbol = site.symbols.by_source_name(name) if name and home is Home.STATIC else None
+        return bool(symbol and symbol.thread_local)
+    # clang works out the address of a part beforehand, and a structure may be built where it is returned to.
+    is_plain = slot.operand.bare == name and type_of_operand(site, slot.operand) in (*SCALARS, Type.ARRAY)
+    return not is_plain or may_be_outside_frame(site, name)
 
 
 def _has_late_output(operands: Operands) -> bool:

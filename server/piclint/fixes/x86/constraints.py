@@ -38,6 +38,8 @@ def off_the_stack(draft: Draft, fault: Fault) -> str | None:
     if not is_plain or (slot.in_memory and not _fits_register(draft, slot)):
         raise CannotEdit("the template needs the operand in memory")
     draft.respell(constraint, constraint.text.rstrip("rgm") + ("ri" if constraint.text == "g" else "r"))
+    if slot.in_memory and draft.site.surroundings.may_have_alias(slot):
+        draft.doubt("the template may reach the variable through a pointer too")
     if slot.output:
         draft.doubt("an output in a register may need `&`, and the template may restore that register")
     protect(draft, [i for i in draft.site.listing.items if slot.number in registers.step_of(i).in_memory])

@@ -153,9 +153,11 @@ class _Passing:
         return name
 
     def _is_overwritten(self, symbol: Symbol) -> bool:
-        """Whether all of the operand is stored to, on every path, and none of it is read."""
+        """Whether all of the operand is stored to, on every path, and nothing could read it by a pointer."""
         registers, uses = self._draft.registers, self._by_symbol[symbol]
-        if any(step.branch or step.opaque for step in registers.flow.steps):
+        if any(step.branch or step.opaque or step.enters_kernel for step in registers.flow.steps):
+            return False
+        if not all(touch.stores for touch in registers.touches()):
             return False
         size = self._size(uses[0]) if self._needs_cast(symbol) or uses[0].addend else symbol.size
         stores = (

@@ -26,6 +26,7 @@ _SIZES = {"char": 1, "_Bool": 1, "bool": 1, "short": 2, "long": 8, "double": 8, 
 _SIZES |= {"int": 4, "unsigned": 4, "size_t": 8} | {
     f"{u}int{8 * n}_t": n for u in ("", "u") for n in (1, 2, 4, 8)
 }
+_RESIZING = {"vector_size", "ext_vector_type", "mode"}
 _KEEPS_IT = {"used", "constructor", "destructor"}
 _KEEPS_A_GLOBAL = _KEEPS_IT | {"externally_visible"}
 
@@ -81,7 +82,7 @@ def read_declaration(
         type_ = words | {token.text for token in plain[:position]}
         if narrow_long and [token.text for token in specifiers].count("long") == 1 and "double" not in words:
             type_ = type_ - {"long"} | {"int"}
-        size = _size(type_, plain[position + 1 :])
+        size = _size(type_, plain[position + 1 :]) if own.keys().isdisjoint(_RESIZING) else None
         yield Declaration(
             plain[position], path, declarator, own, defines, bool(words & THREAD_LOCAL), c_linkage, size
         )
@@ -101,6 +102,8 @@ def _without_template_arguments(tokens: Sequence[Token]) -> list[Token]:
 
 def _size(words: set[str], after_name: list[Token]) -> int | None:
     size = 8 if "*" in words else next((size for word, size in _SIZES.items() if word in words), None)
+    if size and "*" not in words and not words.isdisjoint(("_Complex", "__complex__", "complex")):
+        size *= 2
     while size and text_at(after_name, 0) == "[":
         end = closing(after_name, 0)
         bound = calculate([literal(token) for token in after_name[1:end]])
