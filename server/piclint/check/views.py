@@ -181,7 +181,13 @@ class _Others(NamedTuple):
         return found
 
     def use_label(self, name: str) -> bool:
-        listings = (reading.listing for _, (_, reading) in self._statements())
+        own = self.view.statements[self.key][0].function
+        # Across functions, which the compiler may put in any order, no one can count on a number.
+        listings = (
+            reading.listing
+            for _, (each, reading) in self._statements()
+            if not name[0].isdigit() or (own and each.function and each.function.name == own.name)
+        )
         found = any(
             name in names_in(each) and not listing.label(name, each)
             for listing in listings
