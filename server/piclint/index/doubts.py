@@ -8,7 +8,7 @@ from itertools import chain
 from typing import TypeAlias
 
 from piclint.index.formulas import Atom, Formula, Not, formula_of, negated
-from piclint.index.history import Branch, History, Point, tested_for
+from piclint.index.history import Branch, Evaluations, History, Point, tested_for
 from piclint.index.names import Stance, is_option, stance
 from piclint.index.unreal import unreal_arms
 from piclint.languages.c.triggers import asm_search
@@ -37,11 +37,12 @@ class Effort:
 
     steps: int = 0
     possible: dict[object, bool] = field(default_factory=dict)  # what it has found out about branches
+    evaluations: Evaluations = field(default_factory=dict)
 
 
 class Doubts(History):
     def __init__(self, walk: Walk, effort: Effort) -> None:
-        super().__init__(walk)
+        super().__init__(walk, effort.evaluations)
         self.effort = effort
         self._target = TARGETS[walk.build.target]
         self._stated = {name.partition("(")[0] for name, _ in walk.build.macros}

@@ -67,6 +67,10 @@ class Source(NamedTuple):
     macro: Macro | None
 
 
+# For each condition, by the macros that were read so far: the next to read, or the outcome.
+Evaluations: TypeAlias = dict[Atom, dict[tuple[Macro | None, ...], str | bool]]
+
+
 class _Asking(MacroTable):
     def __init__(self, ask: Callable[[str], Macro | None]) -> None:
         super().__init__()
@@ -80,9 +84,10 @@ class _Asking(MacroTable):
 
 
 class History:
-    def __init__(self, walk: Walk) -> None:
+    def __init__(self, walk: Walk, evaluations: Evaluations) -> None:
         self.walk = walk
         self._sources: dict[str, list[Source]] = {}
+        self._evaluations = evaluations
 
     @cached_property
     def by_order(self) -> dict[Point, Inclusion]:
@@ -130,16 +135,26 @@ class History:
             macro = table.get(atom.text)
             if macro is None or macro.replacement.strip().isdigit():
                 return macro is not None and bool(macro.replacement.strip().strip("0")), table.asked
-        truth = None
-        if not self.refusal(where.arm):
-            with suppress(LimitError):
-                truth = evaluate(
-                    atom.tokens, table, lambda name: bool(self.walk.find(where.inclusion.file, name))
-                )
+        truth = not self.refusal(where.arm) and self._evaluated(atom, where.inclusion.file, table)
         called = {name.partition("(")[0] for name in table.asked if name.endswith(")")}
         return bool(truth), {
             name: macro for name, macro in table.asked.items() if name not in called | _KEYWORDS
         }
+
+    def _evaluated(self, atom: Atom, file: ScannedFile, table: _Asking) -> bool:
+        """The solver tries the same few values again and again. Each answer decides what is asked next."""
+        known = self._evaluations.setdefault(atom, {})
+        answers: tuple[Macro | None, ...] = ()
+        while isinstance(following := known.get(answers), str):
+            answers += (table.get(following),)
+        if following is not None:
+            return following
+        truth = None
+        with suppress(LimitError):
+            truth = evaluate(atom.tokens, table, lambda name: bool(self.walk.find(file, name)))
+        answers = tuple(table.asked.values())
+        known |= {answers[:count]: name for count, name in enumerate(table.asked)} | {answers: bool(truth)}
+        return bool(truth)
 
     def names_behind(self, names: Iterable[str]) -> set[str]:
         """With every macro that bears on their values, in any variant."""
