@@ -33,3 +33,41 @@ def test_data_is_not_blamed_on_the_one_machine_that_its_macros_do_not_know(picli
     write("a.S", word + "#ifdef SHARED\n.data\n#else\n.section .rodata\n#endif\ntable: WORD table\n")
     (finding,) = piclint("check", "--format", "json", "a.S").json["findings"]
     assert finding["when"] == "!defined(SHARED)" and "riscv64" not in finding["message"]
+
+
+def outcome(piclint, target, name="a.S"):
+    report = piclint("check", "--format", "json", "--target", target, name).json
+    return [each["symbol"] for each in report["findings"]], " ".join(e["reason"] for e in report["unchecked"])
+
+
+@pytest.mark.parametrize("line", ["movl total(%ebx), %eax", "subl $total, %ebx"])
+def test_an_offset_that_no_file_defines_is_a_macro_where_others_are_missing(piclint, write, line):
+    write("a.S", f'#include "offsets.h"\nf: {line}\n')
+    assert outcome(piclint, "i386")[0] == ["total"]
+    write("a.S", f'#include "offsets.h"\nENTRY(f)\n{line}\n')
+    symbols, reasons = outcome(piclint, "i386")
+    assert not symbols and "taken for a constant" in reasons
+    write("b.c", "int total[4];\n")
+    assert outcome(piclint, "i386")[0] == ["total"]
+
+
+@pytest.mark.parametrize(("mark", "symbols"), [("hidden", []), ("globl", ["wake"])])
+def test_a_definition_that_cannot_be_read_is_taken_at_its_word(piclint, write, mark, symbols):
+    write("a.S", '#include "sysdep.h"\nf: pushl %eax\ncall wake\n')
+    write("b.S", f'#include "sysdep.h"\n.{mark} wake\nENTRY(wake)\nret\n')
+    found, reasons = outcome(piclint, "i386")
+    assert found == symbols and ("taken to be hidden" in reasons) == (not symbols)
+
+
+def test_the_other_width_does_not_define_a_symbol(piclint, write):
+    write("a.s", "f: movl caps(%rip), %eax\n")
+    write("b.s", "g: pushl %ebx\n.comm caps, 16, 4\n")
+    write("c.c", '__attribute__((visibility("hidden"))) int caps;\n')
+    assert outcome(piclint, "x86-64", "a.s") == ([], "")
+
+
+@pytest.mark.parametrize(("head", "count"), [(".def f; .scl 2; .type 32; .endef", 0), (".globl f", 1)])
+def test_a_file_with_coff_directives_is_not_judged_as_elf(piclint, write, head, count):
+    write("a.s", f"{head}\nf: call *__imp_Unwind(%rip)\n")
+    report = piclint("check", "--format", "json", "a.s").json
+    assert (len(report["findings"]), len(report["skipped"])) == (count, 1 - count)

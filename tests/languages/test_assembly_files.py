@@ -77,8 +77,8 @@ def test_what_a_missing_header_may_define_is_never_an_error(expect):
         #include "linkage.h"
         ENTRY(start)
         // ^ unchecked
-            movl $SIZE, %eax
-        //        ^^^^ warning absolute-address
+            movl total, %eax
+        //       ^^^^^ warning absolute-address
         own: movl own, %eax
         //        ^^^ error absolute-address
             WRITABLE_DATA

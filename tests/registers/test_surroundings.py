@@ -117,6 +117,10 @@ PAIRS = {
             'void f(long *p) { asm("movq %0, %%rdx; syscall" :: "r"(p), "a"(NUMBER) : "memory"); }',
             'void f(long *p) { asm("movq %0, %%rsp; syscall" :: "r"(p), "a"(NUMBER) : "memory"); }',
         ),
+        (
+            'void f(void) { asm volatile("movl $1, %%edi; syscall" :: "a"(__NR_close) : "rcx", "r11"); }',
+            'void f(void) { asm volatile("movl $1, %%edi; syscall" :: "a"(__NR_exit) : "rcx", "r11"); }',
+        ),
     ],
     "undeclared-input": [
         (f"int f(void) {{ int a = 7; {CPUID} }}", f"int f(int a) {{ {CPUID} }}"),
@@ -130,6 +134,10 @@ PAIRS = {
         ),
     ],
     "uninitialized-output": [
+        (
+            'int f(void) { int a; asm("cpuid" : "=a"(a) : "c"(0) : "ebx", "edx"); return a; }',
+            'int f(void) { int a; asm("cpuid; rdtsc" : "=a"(a) :: "ebx", "ecx", "edx"); return a; }',
+        ),
         (f"int f(int a) {{ int r = -1; {SCAN} }}", f"int f(int a) {{ int r; {SCAN} }}"),
         (f"int f(int a) {{ int r = 32; {SCAN} }}", f"int f(int a) {{ int r = 0; {SCAN} }}"),
         (

@@ -1,9 +1,11 @@
 """Whether a statement was written for a target at all."""
 
+import re
 from enum import IntEnum
 from itertools import chain
 
 from piclint.model.assembly import Instruction, Item, Listing, Opaque, Refusal
+from piclint.model.compiler import ObjectFormat
 from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
 from piclint.targets.base import Evidence, Target
@@ -17,6 +19,8 @@ from piclint.targets.foreign import (
 
 MANY_UNREAD = 20
 KEPT_INSTRUCTIONS = 50_000
+
+_COFF_ONLY = re.compile(r"(?m)(^|;)[ \t]*\.(scl\s+\d|endef\b|seh_proc\b|rva\s)")
 
 
 class Fit(IntEnum):
@@ -41,6 +45,8 @@ def suits_a_sibling(statement: Statement, listing: Listing, target: Target) -> b
 
 
 def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
+    if target.object_format is ObjectFormat.ELF and _is_for_coff(statement):
+        return Fit.FOREIGN
     evidence = [(instruction, _evidence(instruction, target)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}
     unread = [item for item in listing.items if isinstance(item, Opaque) and item.reason]
@@ -66,6 +72,13 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
     if refusals(statement, listing, target):
         return Fit.REFUSED
     return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
+
+
+def _is_for_coff(statement: Statement) -> bool:
+    """Under `.if` or in a macro, such a directive would prove nothing."""
+    text = statement.template.text
+    is_plain = statement.form is Form.FILE and ".if" not in text and ".macro" not in text
+    return is_plain and _COFF_ONLY.search(text) is not None
 
 
 def _evidence(instruction: Instruction, target: Target) -> Evidence:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ _FROM_THE_LINKER = (GOT_SYMBOL, "_DYNAMIC", "__ehdr_start")
 
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
-_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+")
+_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
 _BIT_OPERATION = re.compile(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
 # Nothing that is position-independent fits an address in these.
 _TOO_FEW_BITS = 16
@@ -184,6 +185,28 @@ def _name_in(operand: Operand, symbol: Symbol) -> Traced:
     name = symbol.shown_name
     start = operand.expression.text.rfind(name)
     return operand.expression.cut(start, start + len(name)) if start >= 0 else operand.expression
+
+
+class Presumption(StrEnum):
+    """What a name is taken for, where a header is missing. Each is listed as unchecked, once a file."""
+
+    CONSTANT = (
+        "a name here, and perhaps others in this file, is taken for a constant from a header that was not "
+        "found; supply that with -I, -D or -p"
+    )
+    HIDDEN = (
+        "a name here, and perhaps others in this file, is taken to be hidden, as a file says that could not "
+        "be read in full; supply its headers with -I or -p"
+    )
+
+
+def may_be_offset(reference: Reference) -> bool:
+    """Whether a name that nothing declares is an immediate, or is added to a base register."""
+    argument = reference.field.argument
+    is_based = isinstance(argument, Memory) and argument.base is not None
+    is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
+    is_unknown = reference.symbol.binding is Binding.UNKNOWN
+    return is_unknown and is_absolute and (is_based or isinstance(argument, Immediate))
 
 
 def is_used_as_constant(reference: Reference) -> bool:

@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 from piclint.analysis.fit import refusals
 from piclint.analysis.others import NoOthers, Others
-from piclint.analysis.references import Predictor, is_used_as_constant
+from piclint.analysis.references import Predictor, Presumption, is_used_as_constant, may_be_offset
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.load_store import LoadStoreUsage
 from piclint.analysis.registers.unset import Unset, unset_in
@@ -105,7 +105,7 @@ class Site:
     def references(self) -> list[Reference]:
         return self._prediction.references
 
-    @property
+    @cached_property
     def unread(self) -> list[tuple[Item, str]]:
         """The lines that may hide a reference, each with the reason."""
         opaque = [(i, i.reason) for i in self.listing.items if isinstance(i, Opaque) and i.reason]
@@ -136,15 +136,28 @@ class Site:
     @cached_property
     def verdicts(self) -> list[tuple[Reference, Verdict]]:
         """The references that a linker would refuse."""
-        addresses = (r for r in self.references if not (self.header_missing and is_used_as_constant(r)))
-        judged = ((r, self.verdict(r)) for r in addresses if r not in self.objections)
-        return [(reference, verdict) for reference, verdict in judged if verdict is not None]
+        judged = (r for r in self.references if r not in self.objections and not self._presumption(r))
+        return [(reference, verdict) for reference in judged if (verdict := self.verdict(reference))]
 
     @property
-    def presumed_constants(self) -> list[Reference]:
-        """Those that would be faults, were their names not taken for a missing header's constants."""
-        presumed = (r for r in self.references if self.header_missing and is_used_as_constant(r))
-        return [each for each in presumed if self.verdict(each) is not None]
+    def presumed(self) -> list[tuple[Reference, Presumption]]:
+        """Those that would be faults, but for what a missing header is taken to say."""
+        found = ((each, self._presumption(each)) for each in self.references)
+        return [(each, presumption) for each, presumption in found if presumption and self.verdict(each)]
+
+    def _presumption(self, reference: Reference) -> Presumption | None:
+        if not self.header_missing:
+            return None
+        if is_used_as_constant(reference):
+            return Presumption.CONSTANT
+        if heeds_binding(reference.relocation, self.build):
+            is_hidden = self.linked(reference.symbol).seems_hidden
+            return Presumption.HIDDEN if is_hidden else None
+        # Where macros are known to be missing, a name that no file defines is likelier one of them.
+        if self.unread and may_be_offset(reference):
+            symbol = self.platform.linked(reference.symbol, self.linkage)
+            return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
+        return None
 
     def verdict(self, reference: Reference) -> Verdict | None:
         relocation, symbol = reference.relocation, reference.symbol

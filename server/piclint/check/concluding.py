@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from piclint.analysis.fit import Fit
+from piclint.analysis.references import Presumption
 from piclint.check.fitting import Verdicts, for_another_machine, is_elsewhere, rivals, suited
 from piclint.check.jobs import Job, Result
 from piclint.check.ledger import UNUSED_MACRO, line_set, live_lines
 from piclint.check.merging import across_targets
 from piclint.check.occurrences import own_lines
-from piclint.check.readings import PRESUMED_CONSTANT
 from piclint.check.verdicts import Verdict
 from piclint.check.when import conditioned
 from piclint.index.goals import MAX_COMBINATIONS
@@ -27,7 +27,7 @@ _UNCOMBINED = (
     "the branches and macros of this statement, and perhaps of others in this file, combine in more than "
     f"{MAX_COMBINATIONS} ways, so each was only read alone; settle some with -D, -U or a compile database"
 )
-_ONCE_A_FILE = (PRESUMED_CONSTANT, _UNCOMBINED)
+_ONCE_A_FILE = (*Presumption, _UNCOMBINED)
 
 
 def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result) -> None:

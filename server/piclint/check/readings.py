@@ -24,11 +24,6 @@ from piclint.model.statement import Statement
 from piclint.platforms import target_of
 from piclint.targets.base import Target
 
-PRESUMED_CONSTANT = (
-    "a name here, and perhaps others in this file, is taken for a constant from a header that was not found; "
-    "supply that with -I, -D or -p"
-)
-
 _serials = count(1)
 
 

@@ -12,7 +12,7 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
-from piclint.check.readings import PRESUMED_CONSTANT, Gap, Outcome, Reading, keyed, known, readings
+from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
 from piclint.fixes.editing.neighbours import expected_by
 from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
@@ -226,6 +226,6 @@ def _gaps(site: Site) -> Iterator[Gap]:
     for item, reason in site.unread:
         words = word_set(f"{item.text.text} {item.text.text.lower()}")
         yield Gap(unchecked_at(item.text, reason), words, item.text.origin_at(0).span.place)
-    for name, reference in {each.symbol.name: each for each in reversed(site.presumed_constants)}.items():
-        text = reference.item.text
-        yield Gap(unchecked_at(text, PRESUMED_CONSTANT), frozenset([name]), text.origin_at(0).span.place)
+    first = {each.symbol.name: (each.item.text, reason.value) for each, reason in reversed(site.presumed)}
+    for name, (text, reason) in first.items():
+        yield Gap(unchecked_at(text, reason), frozenset([name]), text.origin_at(0).span.place)

@@ -46,6 +46,7 @@ class Symbol:
     # Only the whole library shows these.
     definitions: tuple[Place, ...] = ()  # in other units
     foreign: bool = False  # no unit defines it
+    seems_hidden: bool = False  # as in `Linkage`
 
     @property
     def shown_name(self) -> str:
@@ -66,6 +67,7 @@ class Linkage(NamedTuple):
     binding: Binding = Binding.EXTERN
     places: tuple[Place, ...] = ()
     is_foreign: bool = False
+    seems_hidden: bool = False  # its definition could not be read, but some file says so
 
 
 class Kind(Enum):

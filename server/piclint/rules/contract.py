@@ -1,5 +1,6 @@
 """What the rules that hold a template to its operand and clobber lists have in common."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
@@ -11,6 +12,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS
 
+_LAST_CALL = re.compile(r"(NR\d*|SYS)_(exit|exit_group|(rt_)?sigreturn)\b")
 _Check: TypeAlias = Callable[[Site], Iterator[Fault]]
 
 
@@ -45,7 +47,15 @@ def never_comes_back(site: Site) -> bool:
     end, stack = site.usage.trace.end, site.target.processor.stack_pointer
     sources = origins(end[stack]) if end and not end.blind else frozenset()
     is_switched = stack not in sources and not sources.isdisjoint(site.usage.operands.inputs)
-    return is_switched or site.surroundings.never_returns
+    return is_switched or site.surroundings.never_returns or _calls_exit(site)
+
+
+def _calls_exit(site: Site) -> bool:
+    """By a name whose number is in a header that was not found."""
+    steps, statement = site.usage.flow.steps, site.statement
+    texts = (statement.template.text, *(each.expression.text for each in statement.inputs))
+    is_last = bool(steps) and steps[-1].enters_kernel and all(len(s) < 2 for s in site.usage.flow.successors)
+    return is_last and any(map(_LAST_CALL.search, texts))
 
 
 def weakened(fault: Fault, usage: Usage) -> Fault:

@@ -31,8 +31,9 @@ def _is_followed(usage: Usage, slot: Slot) -> bool:
 def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     around, cell = site.surroundings, slot.cells[0]
     if cell in site.unset.uses and not usage.selector(site.unset.uses[cell], str(cell)):
-        item = site.listing.items[site.unset.uses[cell]]
-        yield _fault(item, slot, f"this reads `{slot.spelling}` before anything is written there")
+        at = site.unset.uses[cell]
+        what = f"this reads `{slot.spelling}` before anything is written there"
+        yield _fault(site.listing.items[at], slot, what, formal=_is_thrown_away(usage, at))
     elif cell not in site.unset.at_end:
         yield from _partly_written(site, usage, slot)
         yield from _skipped(site, usage, slot)
@@ -44,6 +45,13 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
         # A register variable may be there to fetch what its register holds.
         message = f"nothing is written to `{slot.spelling}`"
         yield _fault(slot.operand.constraint, slot, message, formal=slot.fixed and not around.has_value(slot))
+
+
+def _is_thrown_away(usage: Usage, position: int) -> bool:
+    """Whether the next instruction overwrites all that this one puts out, as `rdtsc` does after `cpuid`."""
+    step, *later = usage.flow.steps[position : position + 2]
+    kept = step.writes - usage.operands.clobbers
+    return bool(later and kept) and not step.stores and kept <= later[0].kills - later[0].reads
 
 
 def _partly_written(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:

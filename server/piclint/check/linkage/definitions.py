@@ -120,7 +120,8 @@ def _may_be_anothers(symbol: Symbol) -> bool:
 def _in_assembly(view: View, name: str) -> Iterator[Definition | None]:
     """Nothing for another machine's file."""
     readings = [reading for _, reading in view.statements.values()]
-    if readings and all(reading.fit is Fit.FOREIGN for reading in readings):
+    alien = Fit.FOREIGN if view.unit.header_missing else Fit.REFUSED  # as 32-bit code is by x86-64
+    if readings and all(reading.fit in (Fit.FOREIGN, alien) for reading in readings):
         return
     items = (item for reading in readings for item in reading.listing.items)
     unread = (item.text.text for item in items if isinstance(item, Opaque) and item.reason)

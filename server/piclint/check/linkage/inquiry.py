@@ -62,7 +62,7 @@ class Inquiry:
             and self._ask(self._facts.is_whole, self._use.path)
             and not self._ask(self._facts.may_define_itself, self._use.path, query)
         )
-        return Linkage(is_foreign=is_foreign)
+        return Linkage(is_foreign=is_foreign, seems_hidden=".get_pc_thunk." in name)
 
     def _ask(self, question: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
         answer = self.lookups.answers[question.__name__, arguments] = question(*arguments, **named)
@@ -151,7 +151,10 @@ class Inquiry:
         else:
             is_exported = bindings == {Binding.EXPORTED} and not self._may_be_hidden_by_others(found, clues)
             binding = Binding.EXPORTED if is_exported else Binding.EXTERN
-        return Linkage(binding, tuple(places[:MAX_PLACES]))
+        is_unread = binding is Binding.EXTERN and bindings <= {Binding.UNKNOWN, Binding.LOCAL}
+        hiding = (path for path, clue in clues.items() if clue.hides) if is_unread else ()
+        seems_hidden = Binding.UNKNOWN in bindings and any(self._ways(path) != () for path in hiding)
+        return Linkage(binding, tuple(places[:MAX_PLACES]), seems_hidden=seems_hidden)
 
     def _may_be_hidden_by_others(self, found: list[tuple[Way, Reading]], clues: Clues) -> bool:
         """A symbol is hidden if any object of the link says so, whether it defines or only uses it."""

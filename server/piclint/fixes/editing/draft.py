@@ -38,7 +38,7 @@ from piclint.model.assembly import Data, Instruction, Item
 from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
-from piclint.model.statement import MAX_OPERANDS, Form, Operand
+from piclint.model.statement import MAX_OPERANDS, AssemblyFile, Form, Operand
 from piclint.model.traced import Origin, Traced
 from piclint.targets.x86 import X86
 
@@ -332,7 +332,8 @@ class Draft:
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
         self._sharing.check(self._changes, self._repeated)
-        if any(_takes_in(change.span, statement.keyword.origin) for change in self._changes):
+        is_in_c = not isinstance(statement, AssemblyFile)
+        if is_in_c and any(_takes_in(change.span, statement.keyword.origin) for change in self._changes):
             raise CannotEdit("a macro makes both the text to change and the statement itself")
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")

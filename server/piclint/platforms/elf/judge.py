@@ -48,7 +48,9 @@ def linked(symbol: Symbol, linkage_of: Callable[[str], Linkage]) -> Symbol:
     if symbol.defined or symbol.binding not in (Binding.EXTERN, Binding.UNKNOWN) or not name:
         return symbol
     linkage = linkage_of(name)
-    symbol = replace(symbol, definitions=linkage.places, foreign=linkage.is_foreign)
+    symbol = replace(
+        symbol, definitions=linkage.places, foreign=linkage.is_foreign, seems_hidden=linkage.seems_hidden
+    )
     # A weak reference is written for links that leave the definition out.
     if linkage.binding is Binding.EXTERN or symbol.weak:
         return symbol
