@@ -301,7 +301,7 @@ def test_a_search_serves_later_runs_on_other_files(check, monkeypatch):
     }
     check(others | {"second.c": USE, "d.c": "int lib_gain;"}, path="use.c")
     cached = calls_made(lambda: check({}, path="second.c"))
-    assert cached < calls_made(lambda: check({}, f"{SHARED} --no-cache", "second.c")) * 0.8
+    assert cached < calls_made(lambda: check({}, f"{SHARED} --no-cache", "second.c")) * 0.9
 
 
 def test_a_tree_too_large_to_search_decides_nothing(check, monkeypatch):

@@ -195,8 +195,8 @@ class Presumption(StrEnum):
         "found; supply that with -I, -D or -p"
     )
     HIDDEN = (
-        "a name here, and perhaps others in this file, is taken to be hidden, as a file says that could not "
-        "be read in full; supply its headers with -I or -p"
+        "a name here, and perhaps others in this file, is taken to be hidden, as another file says in some "
+        "builds; supply the missing headers with -I or -p"
     )
 
 

@@ -67,7 +67,7 @@ class Linkage(NamedTuple):
     binding: Binding = Binding.EXTERN
     places: tuple[Place, ...] = ()
     is_foreign: bool = False
-    seems_hidden: bool = False  # its definition could not be read, but some file says so
+    seems_hidden: bool = False  # no definition settles it, but some file says so
 
 
 class Kind(Enum):

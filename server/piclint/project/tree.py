@@ -12,7 +12,7 @@ from piclint.targets.foreign import is_foreign_word
 MAX_INCLUDE_FOLDER_DEPTH = 4
 MAX_FOLDERS_SEARCHED = 5_000
 
-_PROJECT_MARKERS = (".git", "COPYING", "LICENSE")
+_PROJECT_MARKERS = (".git", "COPYING", "COPYING.LIB", "LICENSE", "LICENSE.md", "LICENSE.txt")
 _SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
 _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
