@@ -71,3 +71,11 @@ def test_a_file_with_coff_directives_is_not_judged_as_elf(piclint, write, head, 
     write("a.s", f"{head}\nf: call *__imp_Unwind(%rip)\n")
     report = piclint("check", "--format", "json", "a.s").json
     assert (len(report["findings"]), len(report["skipped"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize(("defined", "count"), [("stoi", 0), ("_stoi", 1)])
+def test_c_names_with_an_underscore_are_another_formats(piclint, write, defined, count):
+    write("a.s", "f: pushl %eax\ncall _stoi\n")
+    write("b.c", f"int {defined}(void) {{ return 1; }}\n")
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)

@@ -44,6 +44,17 @@ def test_lower_case_suffix_is_not_preprocessed(expect):
     expect("#if 0\nmovl gain, %eax\n//   ^^^^ error absolute-address\n#endif\n", I386, name="a.s")
 
 
+def test_lower_case_suffix_is_preprocessed_where_its_text_needs_that(expect):
+    source = "#define FSEG %fs:\nmovb %cl, FSEG(%edi)\nmovl gain, %eax\n//   ^^^^ error absolute-address\n"
+    expect(source, I386, name="a.s")
+
+
+def test_lower_case_suffix_may_hold_nasm(piclint, write):
+    write("a.s", "section .text\nones: dd 1\nf: mov eax, [ebx]\nadd eax, [ones]\n")
+    report = piclint("check", "--format", "json", *I386.split()).json
+    assert [each["symbol"] for each in report["findings"]] == ["ones"] and not report["unchecked"]
+
+
 @pytest.mark.parametrize(("other", "cured"), [("movl x@GOTOFF(%ecx), %eax", True), ("movl x, %ecx", False)])
 def test_help_names_the_macro_only_if_it_cures(piclint, write, other, cured):
     write("a.S", f"x:\n#ifdef PIC\n{other}\n#else\nmovl x, %eax\n#endif\n")

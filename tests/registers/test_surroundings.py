@@ -68,6 +68,10 @@ PAIRS = {
         ),
     ],
     "undeclared-vector-clobber": [
+        (
+            'double f(double x) { asm volatile("addsd %0, %%xmm1" :: "m"(x)); return x; }',
+            'double g(void); double f(double x) { asm volatile("movq %0, %%xmm1" :: "m"(x)); return g(); }',
+        ),
         (f"double f(double x) {{ {ZERO} return x; }}", f"int f(int x) {{ {ZERO} return x; }}"),
         (
             f"static void f(void) {{ {ZERO} }} float g(float x) {{ f(); return x; }}",
@@ -120,6 +124,10 @@ PAIRS = {
         (
             'void f(void) { asm volatile("movl $1, %%edi; syscall" :: "a"(__NR_close) : "rcx", "r11"); }',
             'void f(void) { asm volatile("movl $1, %%edi; syscall" :: "a"(__NR_exit) : "rcx", "r11"); }',
+        ),
+        (
+            'void g(void); void f(int a) { asm volatile("addl %0, %%r10d" :: "r"(a)); g(); }',
+            'void g(void); void f(int a) { asm volatile("movl %0, %%r10d" :: "r"(a)); g(); }',
         ),
     ],
     "undeclared-input": [

@@ -188,11 +188,15 @@ def _name_in(operand: Operand, symbol: Symbol) -> Traced:
 
 
 class Presumption(StrEnum):
-    """What a name is taken for, where a header is missing. Each is listed as unchecked, once a file."""
+    """What a name is taken for, where the build is not known. Each is listed as unchecked, once a file."""
 
     CONSTANT = (
         "a name here, and perhaps others in this file, is taken for a constant from a header that was not "
         "found; supply that with -I, -D or -p"
+    )
+    PREFIXED = (
+        "the tree defines a name here only without its underscore, so this is taken to be for another object "
+        "format; state its --target"
     )
     HIDDEN = (
         "a name here, and perhaps others in this file, is taken to be hidden, as another file says in some "

@@ -141,11 +141,13 @@ class Site:
 
     @property
     def presumed(self) -> list[tuple[Reference, Presumption]]:
-        """Those that would be faults, but for what a missing header is taken to say."""
+        """Those that would be faults, but for what their names are taken to mean."""
         found = ((each, self._presumption(each)) for each in self.references)
         return [(each, presumption) for each, presumption in found if presumption and self.verdict(each)]
 
     def _presumption(self, reference: Reference) -> Presumption | None:
+        if self._is_prefixed(reference.symbol):
+            return Presumption.PREFIXED
         if not self.header_missing:
             return None
         if is_used_as_constant(reference):
@@ -158,6 +160,13 @@ class Site:
             symbol = self.platform.linked(reference.symbol, self.linkage)
             return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
         return None
+
+    def _is_prefixed(self, symbol: Symbol) -> bool:
+        """As a.out, COFF and Mach-O spell a C name."""
+        is_guess = "target" in self.build.assumed and self.build.is_elf and self.statement.form is Form.FILE
+        if not (is_guess and symbol.binding is Binding.UNKNOWN and re.match("_[a-z]", symbol.name)):
+            return False
+        return not self.linkage(symbol.name).places and bool(self.linkage(symbol.name[1:]).places)
 
     def verdict(self, reference: Reference) -> Verdict | None:
         relocation, symbol = reference.relocation, reference.symbol

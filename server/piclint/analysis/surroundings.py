@@ -327,6 +327,16 @@ class Surroundings:
         """A real one: it is not inlined, and the function goes on after it."""
         return any(not call.is_last and self._is_foreign(call) for call in self._outline.calls)
 
+    @property
+    def precedes_call(self) -> bool:
+        """Of a function, or through a pointer as in `(*p)()`."""
+        outline, end = self._outline, self._statement.extent.stop
+        later = outline.words[end:]
+        is_indirect = any(later[at : at + 2] == [")", "("] for at in range(len(later)))
+        return is_indirect or any(
+            call.arguments.start > end and self._is_foreign(call) for call in outline.calls
+        )
+
     def _is_foreign(self, call: Call) -> bool:
         if _NO_CALL.fullmatch(call.name) or _COPIES.fullmatch(call.name):
             return False

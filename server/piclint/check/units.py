@@ -44,7 +44,8 @@ class Units:
         self.judged_as: Build | None = None
 
     def is_preprocessed(self, build: Build) -> bool:
-        return self._language is C or (self.is_assembly and is_preprocessed(self._path, build))
+        files = self._library.files
+        return self._language is C or (self.is_assembly and is_preprocessed(self._path, build, files))
 
     def likeliest_first(self, builds: tuple[Build, ...]) -> list[Build]:
         """Once an assembly file has been read for its own target, the others are mostly needless."""

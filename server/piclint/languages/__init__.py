@@ -32,11 +32,14 @@ def language_of(path: str) -> Language | None:
 def language_in(path: str, files: Files) -> Language:
     """For a file that is read on its own. Where languages share a suffix, its text decides."""
     language = language_of(path) or C
-    if language is not NASM and not path.endswith((".inc", ".i", ".h")):
+    if language is not NASM and not path.endswith((".inc", ".i", ".h", ".s")):
         return language
     text = files.read(path).text
     if language is NASM:
         return GAS if dialects.is_gas(text) and not dialects.is_nasm(text) else NASM
+    if language is GAS:
+        is_nasm = dialects.is_nasm(text) and not dialects.is_gas(text) and not dialects.other_assembler(text)
+        return NASM if is_nasm else GAS
     if path.endswith(".inc") and dialects.is_pascal(text):
         return PASCAL
     if dialects.has_inline_asm(text):

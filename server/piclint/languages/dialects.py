@@ -93,6 +93,11 @@ def is_gas(text: str) -> bool:
     return _starts_a_line(_GAS, text) and not _starts_a_line(_OTHER_ASSEMBLERS["MASM"], text)
 
 
+def needs_preprocessor(text: str) -> bool:
+    """To gas these lines are comments, but no one writes a comment so."""
+    return _starts_a_line(r"""(?-i:\#[ \t]*include[ \t]*["<][\w./-]+[">]|\#define[ \t]+\w+[ \t(])""", text)
+
+
 def is_nasm(text: str) -> bool:
     return _starts_a_line(_NASM, text)
 

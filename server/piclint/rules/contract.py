@@ -58,6 +58,19 @@ def _calls_exit(site: Site) -> bool:
     return is_last and any(map(_LAST_CALL.search, texts))
 
 
+def only_hands_over(site: Site) -> bool:
+    """Whether all it does is to put an input in a named register, for a call that follows."""
+    usage = site.usage
+    if len(usage.flow.steps) != 1 or site.statement.outputs or len(site.statement.inputs) != 1:
+        return False
+    if not site.surroundings.precedes_call:
+        return False
+    step = usage.flow.steps[0]
+    is_load = bool(step.in_memory) and step.writes == step.kills and not step.stores
+    is_plain = (step.moves or is_load) and step.writes.isdisjoint(step.reads | usage.operands.inputs)
+    return is_plain and (bool(step.in_memory) or not step.reads.isdisjoint(usage.operands.inputs))
+
+
 def weakened(fault: Fault, usage: Usage) -> Fault:
     if usage.unknown is None:
         return fault

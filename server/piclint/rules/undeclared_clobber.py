@@ -12,7 +12,7 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.model.assembly import Instruction, Item, names_in
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check, never_comes_back
+from piclint.rules.contract import contract_check, never_comes_back, only_hands_over
 from piclint.targets.x86.registers import sized_name
 
 
@@ -23,7 +23,7 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
         return
     changed = [cell for cell in suspects if end[cell] is not DOUBT and end[cell] != entry(cell)]
     for fault in _faults(site, usage, changed, end):
-        yield replace(fault, formal=True) if never_comes_back(site) else fault
+        yield replace(fault, formal=True) if never_comes_back(site) or only_hands_over(site) else fault
 
 
 def _suspects(usage: Usage) -> list[Cell]:

@@ -9,7 +9,7 @@ from piclint.fixes.declaring import add_clobbers
 from piclint.model.assembly import Instruction
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check, never_comes_back
+from piclint.rules.contract import contract_check, never_comes_back, only_hands_over
 
 
 def find(site: Site, usage: Usage) -> Iterator[Fault]:
@@ -59,7 +59,7 @@ def _is_restored(site: Site, usage: Usage, name: str, uses: list[int]) -> bool:
 
 def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
     processor, around = usage.processor, site.surroundings
-    if never_comes_back(site):
+    if never_comes_back(site) or only_hands_over(site):
         return False
     is_asked_for = any(
         family in slot.registers and not usage.operands.is_general(slot) for slot in usage.operands.slots

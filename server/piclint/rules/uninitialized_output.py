@@ -1,5 +1,7 @@
 from collections.abc import Iterator
 
+from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.site import Fault, Site
@@ -48,10 +50,12 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
 
 
 def _is_thrown_away(usage: Usage, position: int) -> bool:
-    """Whether the next instruction overwrites all that this one puts out, as `rdtsc` does after `cpuid`."""
-    step, *later = usage.flow.steps[position : position + 2]
-    kept = step.writes - usage.operands.clobbers
-    return bool(later and kept) and not step.stores and kept <= later[0].kills - later[0].reads
+    """Whether all that an instruction puts out is overwritten unread, as by `rdtsc` after `cpuid`."""
+    step = usage.flow.steps[position]
+    live = live_before(usage.flow, dict.fromkeys(Exit, usage.operands.outputs), usage.written)
+    after = (live[at] if at >= 0 else usage.operands.outputs for at in usage.flow.successors[position])
+    is_harmless = step.stem == "cpuid"  # most others may trap, or touch memory
+    return is_harmless and all(step.writes.isdisjoint(each) for each in after)
 
 
 def _partly_written(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from piclint.languages.dialects import needs_preprocessor
 from piclint.languages.unit import KnownSymbols, Unit, walked_unit
 from piclint.model.build import Build
-from piclint.model.source import InputError, LimitError, SourceFile, Span
+from piclint.model.source import Files, InputError, LimitError, SourceFile, Span
 from piclint.model.statement import AssemblyFile, Form, Statement
 from piclint.model.traced import Extent, Joined, Origin, Spelt, StandIn, Traced
 from piclint.preprocessor.expander import Expander
@@ -25,10 +26,11 @@ _INCLUDE = re.compile(r'\.include\s*"([^"\n]+)"', re.IGNORECASE)
 _PIC_SWITCH = re.compile(r"(?!.*NO)(\w*_)?(PIC|SHARED)(_\w*)?")
 
 
-def is_preprocessed(path: str, build: Build) -> bool:
+def is_preprocessed(path: str, build: Build, files: Files) -> bool:
+    """Many builds give `.s` files to the preprocessor too. A recorded command says whether this one does."""
     if build.language in ("assembler", "assembler-with-cpp"):
         return build.language != "assembler"
-    return not path.endswith(".s")
+    return not path.endswith(".s") or (not build.configured and needs_preprocessor(files.read(path).text))
 
 
 def walk_gas(library: Library, path: str, variant: Variant) -> Walk:
