@@ -14,6 +14,7 @@ from piclint.assembly.macros import AssemblerMacro
 from piclint.assembly.placeholders import basic_refusal
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
+from piclint.assembly.variables import renamed_in
 from piclint.model.assembly import (
     Argument,
     Data,
@@ -88,6 +89,7 @@ class Recorder:
         self.attributes: dict[str, frozenset[str]] = {}
         self.defined = set(context.assignments)
         self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
+        self._variables: dict[str, int] = {}  # each with the first item that means its present value
         self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
@@ -103,7 +105,7 @@ class Recorder:
         if self.whole_file:
             self._name_aliases()
         refusals = (*earlier_refusals, *self.refusals)
-        layout = tuple(self.fillers), tuple(self.repeats)
+        layout = tuple(self.fillers), tuple(self.repeats), frozenset(self._variables)
         return Listing(tuple(self.items), self.assignments, self.attributes, refusals, (), *layout)
 
     def context_after(self, macros: Mapping[str, AssemblerMacro]) -> Context:
@@ -130,7 +132,8 @@ class Recorder:
         """Another name for a label is a symbol of its own, and binds by its own attributes."""
         labels = {item.name: item for item in self.items if isinstance(item, Label)}
         for name, value in list(self.assignments.items()):
-            if isinstance(value, Name) and value.text in labels:
+            is_fixed = name in self.attributes or name.partition(" ")[0] not in self._variables
+            if isinstance(value, Name) and value.text in labels and is_fixed:
                 labels[name] = replace(labels[value.text], name=name)
                 self.items.append(labels[name])
                 del self.assignments[name]
@@ -183,7 +186,19 @@ class Recorder:
         unsure = self.conditionals.doubtful or not values or self._is_unsure(value)
         (self.unsure.add if unsure else self.unsure.discard)(name)
         number = evaluate(value, self.assignments)
-        self.assignments[name] = self._as_of_now(value, name, line) if number is None else Number(number)
+        value = self._as_of_now(value, name, line) if number is None else Number(number)
+        if name in self.assignments:
+            if number is None or not isinstance(self.assignments[name], Number):
+                self._keep_old_value(name)
+            self._variables[name] = len(self.items)
+        self.assignments[name] = value
+
+    def _keep_old_value(self, name: str) -> None:
+        """Under a name that no text can spell."""
+        start, old = self._variables.get(name, 0), f"{name} {len(self.assignments)}"
+        if any(name in item.text.text for item in self.items[start:]):
+            self.assignments[old] = self.assignments[name]
+            self.items[start:] = (renamed_in(item, name, old) for item in self.items[start:])
 
     def _names_register(self, text: str) -> bool:
         parsed = parse_instruction("intel", f"push {text}") if "intel" in self.modes else None

@@ -9,6 +9,7 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import destination, holders, reader
+from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit, line_before
@@ -118,7 +119,7 @@ def offset_of(draft: Draft, reference: Reference) -> str:
     sum_ = re.search(
         rf"(?<![\w.]){re.escape(reference.text.text)}\s*([-+][-+*<\w\s]*\w)[\s\])]*(\(\w+\))?$", text.text
     )
-    if sum_ is None or reference.addend is None:
+    if sum_ is None or reference.addend is None or re.search(r"[-+]", text.text[: sum_.start()]):
         raise CannotEdit("its offset is not a plain number")
     first, last = text.origin_at(sum_.start(1)), text.origin_at(sum_.end(1) - 1)
     if first.spelling is not Spelling.PLAIN or first.expansions:
@@ -240,6 +241,10 @@ def _check_half_unread(draft: Draft, load: Load) -> None:
             draft.doubt("the register with the first part of the address is also used for something else")
         elif held.position < 0 or site.usage.flow.steps[held.position].stem == "call":
             draft.count_on(Fact.HALVES_TOGETHER, load.first.symbol.name)
+        if held.position == Exit.RETURN and cell == site.target.processor.argument_order[0]:
+            entry = entry_of(site, load.instruction)
+            if entry and "global" in site.listing.attributes.get(entry.name, ()):
+                draft.count_on(Fact.RETURNS_NOTHING, entry.name)
         for name in _callees(site, held.position):
             draft.count_on(Fact.WRITTEN_IN_C, name)
 

@@ -62,6 +62,7 @@ def as_call(draft: Draft, fault: Fault) -> str | None:
     clobbers = " ".join(clobber.text for clobber in site.statement.clobbers)
     if site.takes_operands:
         is_kept = len(set(_TEMPORARIES.findall(clobbers))) < TEMPORARIES
+        is_kept |= _TEMPORARIES.search(site.statement.template.text) is not None
     else:  # a caller or another branch may hold one too, so all the file counts
         is_kept = (
             _TEMPORARIES.search(site.statement.origin.outermost.file.text + site.statement.template.text)

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.distances import parting_doubts, parting_premises
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.narrow import narrow_doubt
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
@@ -36,6 +37,7 @@ def to_relro(draft: Draft, fault: Fault) -> str | None:
         raise CannotEdit(
             "the entries must grow to a pointer's size, and the code that reads them must follow"
         )
+    draft.doubts += filter(None, [narrow_doubt(draft.site)])
     if reference.item.section in _code_sections(draft.site):
         _move_table(draft, reference)
     else:
@@ -100,7 +102,11 @@ def _move_table(draft: Draft, reference: Reference) -> None:
     _, end = draft.extent(items[last].text.cut(len(items[last].text.text) - 1))
     if not _ONLY_DATA.fullmatch(template, start, end) or _MORE_DATA.match(template, end):
         raise CannotEdit("the table is mixed with other data")
-    if _has_distances(site) or any(isinstance(item, Data) for item in items[last + 2 : last + 3]):
+    has_neighbour = any(isinstance(item, Data) for item in items[last + 2 : last + 3]) or any(
+        each.position in (first - 1, last + 2) and each.section == label.section.name and not each.alignment
+        for each in site.listing.fillers
+    )
+    if _has_distances(site) or has_neighbour:
         draft.doubt("the code may count on where the table lies")
     taken = {
         each.symbol.name
@@ -116,8 +122,15 @@ def _move_table(draft: Draft, reference: Reference) -> None:
     ):
         draft.doubt("the code may find the table from the label after it")
     draft.need_elf(".data.rel.ro", reference)
-    draft.insert_before(label, f".pushsection {SECTION}", f".balign {site.target.pointer_size}")
+    draft.insert_before(label, f".pushsection {SECTION}", f".balign {_alignment(site, label)}")
     draft.insert_after(items[last], ".popsection")
+
+
+def _alignment(site: Site, label: Label) -> int:
+    """What it had among the code. The start of a section is aligned for all that follows."""
+    position = site.listing.positions[label]
+    fillers = (each for each in site.listing.fillers if each.section == label.section.name)
+    return max([site.target.pointer_size, *(e.alignment for e in fillers if position in (0, e.position))])
 
 
 def _is_never_run(last: Item | None) -> bool:

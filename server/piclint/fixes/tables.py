@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.respelling import styled
@@ -12,7 +13,7 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
 from piclint.fixes.load_store import argument, replace_instruction
 from piclint.fixes.pic_sequences import aarch64_sequence, check_thumb_bit, pc_at
-from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
+from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, Opaque, leaves, values_in
 from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.targets.load_store import register_key
@@ -74,6 +75,8 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
     jumps = list(_jumps_through(draft, _runs(site)[first], {each.item for each in references}))
     if not jumps or first.size != site.target.pointer_size:
         return None
+    if _may_go_on(site, _runs(site)[first]):
+        draft.doubt("the table may go on in the addresses beside it, which would not become branches")
     for jump in jumps:
         _check_target_unread(draft, jump, [site.listing.positions[each] for each in labels if each])
         _jump_into_table(draft, jump)
@@ -91,6 +94,24 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
         draft.replace(item, item.text, "; ".join(lines))
     draft.repaired += references
     return "Make it a table of branches"
+
+
+def _may_go_on(site: Site, table: list[Item]) -> bool:
+    """An index may lead past a label, either way. A word that `ldr` loads by its own label is no entry."""
+    items, start, end = (
+        site.listing.items,
+        site.listing.positions[table[0]],
+        site.listing.positions[table[-1]],
+    )
+    for side in (reversed(items[:start]), items[end + 1 :]):
+        for item in takewhile(lambda each: not isinstance(each, Instruction), side):
+            if isinstance(item, Opaque) and item.section == table[0].section:
+                return True
+            for each in (r for r in site.references if r.item is item and item.section == table[0].section):
+                is_code = site.listing.label(each.symbol.name, item) in code_labels(site)
+                if is_code or not _pool_load(site, each):
+                    return True
+    return False
 
 
 def _jumps_through(draft: Draft, table: list[Item], entries: set[Item]) -> Iterator[Instruction]:

@@ -36,6 +36,7 @@ from piclint.targets.x86.registers import family_of
 
 _PLACEHOLDER = re.compile("\u27e6([a-zA-Z]*)(\\d+)\u27e7")
 _MAY_CHANGE = re.compile(r"%[er]sp\b|^(push|pop|ldr\w*\s+(pc\b|x\d+\s*,\s*\[\w+\s*,\s*[wx]))", re.IGNORECASE)
+_LOCAL_LABEL = re.compile(r"\.L.*|\d+[bf]")
 _INDEX_CAST = re.compile(r"\(__PTRDIFF_TYPE__\)|\(int\)|[()\s]")
 
 
@@ -46,6 +47,9 @@ class Line(NamedTuple):
     words: frozenset[str]  # its symbols, offsets, registers and operands
     # For a line that a fix may change, the words that must be in whatever takes its place.
     kept: frozenset[str] | None
+    section: str = ""
+    is_instruction: bool = False
+    undefined: frozenset[str] = frozenset()  # the local labels that it names, and that the statement lacks
 
 
 Code: TypeAlias = tuple[Line, ...]
@@ -83,7 +87,16 @@ def code_of(site: Site) -> Code:
     lines: dict[str, Line] = {}  # macros repeat them
     for item in (item for item in site.listing.items if item.text.text not in lines):
         lines[item.text.text] = _line(site, item, references[item])
-    return tuple(_with_prefixes(lines[item.text.text], item) for item in site.listing.items)
+    return tuple(
+        _placed(site, _with_prefixes(lines[item.text.text], item), item) for item in site.listing.items
+    )
+
+
+def _placed(site: Site, line: Line, item: Item) -> Line:
+    listing = site.listing
+    local = (each for each in line.words if _LOCAL_LABEL.fullmatch(each) and each not in listing.assignments)
+    undefined = frozenset(each for each in local if not listing.label(each, item))
+    return Line(line.text, line.words, line.kept, item.section.name, isinstance(item, Instruction), undefined)
 
 
 def _with_prefixes(line: Line, item: Item) -> Line:
@@ -114,6 +127,24 @@ def difference(before: Code, after: Code) -> str | None:
             found, at = start is not None, 0 if start is None else plain[start + len(run) - 1][0] + 1
         if not found:
             return next((line.text for line in lines if line not in after), lines[0].text)
+    return _misplaced(before, after)
+
+
+def _misplaced(before: Code, after: Code) -> str | None:
+    """The first line that names a missing label, is new code among data, or has changed its section."""
+    lacks_labels = any(line.undefined for line in before)
+    with_code = {line.section for line in before if line.is_instruction}
+    sections, places = defaultdict(set), {(line.text, line.section) for line in after}
+    for line in before:
+        sections[line.text].add(line.section)
+    for line in after:
+        is_astray = (
+            line.is_instruction and line.section not in with_code and not line.section.startswith(".text")
+        )
+        has_moved = any((line.text, each) not in places for each in sections[line.text])
+        is_moved_on_purpose = not line.is_instruction and (line.text, ".data.rel.ro") in places
+        if is_astray or (line.undefined and not lacks_labels) or (has_moved and not is_moved_on_purpose):
+            return line.text
     return None
 
 

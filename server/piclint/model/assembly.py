@@ -203,6 +203,12 @@ class Listing:
     idle: tuple[tuple[Traced, Traced], ...] = ()
     fillers: tuple[Filler, ...] = ()
     repeats: tuple[Repeat, ...] = ()  # inner ones first
+    variables: frozenset[str] = frozenset()  # the names that are assigned more than once
+
+    @cached_property
+    def constants(self) -> Mapping[str, Expression]:
+        """The assignments that hold in every item."""
+        return {name: value for name, value in self.assignments.items() if name not in self.variables}
 
     @cached_property
     def instructions(self) -> list[Instruction]:

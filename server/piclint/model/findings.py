@@ -86,6 +86,7 @@ class Fact(Enum):
     ENTERED_AT_START = auto()  # no code counts bytes from it, reads them or copies them
     STANDS_ALONE = auto()  # C does not measure between it and another file's data
     HALVES_TOGETHER = auto()  # no file finishes an address of it that another has started
+    RETURNS_NOTHING = auto()  # C declares it `void`
     NO_NUMBER = auto()  # nothing in the tree makes it a constant
     DEFINED = auto()  # the same, and the tree has its definition
 

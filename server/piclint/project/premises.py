@@ -5,13 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from enum import Enum, auto
-from itertools import product
 
-from piclint.languages import NASM, C, language_of
+from piclint.languages import C, language_of
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile
 from piclint.preprocessor.macros import word_set
-from piclint.preprocessor.tokens import masked, plain_lines, without_comments
+from piclint.preprocessor.tokens import masked, plain_lines
+from piclint.project.callers import DEFINE, HiddenCallers, uncommented
 
 REACH = 200  # characters, each way
 
@@ -21,16 +21,18 @@ _CONVENTIONS = frozenset(
     for name in (*_ATTRIBUTES.split(), "preserve_all", "preserve_most")
     for spelling in (name, f"_{name}", f"__{name}", f"__{name}__")
 )
-_DEFINE = re.compile(r"#\s*define\s+(\w+)((?:\\ ?\n|.)*)")
 _BRANCH = re.compile(r"(?:\b|\\[nt])(call[lq]?|j\w+|bl?x?|tail)\b[^;\n]*$", re.IGNORECASE)
-_ANY_CALL = re.compile(
-    r"(?:\b|\\[nt])(?:call[lq]?|jalr?)[ \t]+(?!\w*\s*[=(]\s*\W)((?:[^\n;\\]|\\(?![nt]\W))*)"
-)
 # The compiler and the loader call these, by rules of their own.
 _RUNTIME = re.compile(r"__.*|_dl_.*|_?mcount")
 _HEEDLESS = re.compile(r"(\.(hidden|globl|global|weak|type|size|protected)|\b(extern|EXTERN))\b[^;\n]*$")
 _ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
+_ALIASES = re.compile(
+    r"(?im)(\.(set|equ|equiv|eqv|weakref|thumb_set)\s+[^\s,]+\s*,|\sequ\s|(^|[;\"(=,])\s*[\w.$]+\s*=)[ \t(]*\Z"
+    r"|\.symver\s+\Z"
+)
+_INCLUDED_CALL = re.compile(r"(?im)^\s*(call[lq]?|jmp)[ \t]+\Z")
+_DEFINING = re.compile(r"(?i)entry|func|fn|start|begin|end|glob|proc|sym|size|type|export|hidden|label|log")
 _CAST = r"(\([\w\s*]+\)\s*)"
 _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
@@ -48,6 +50,11 @@ class _Mention(Enum):
     OFFSET = auto()  # something is added to it
     BYTES = auto()  # it is declared as data, measured or copied
     PAIRED = auto()  # C subtracts or compares it and an array from another file
+    TAKEN = auto()  # assembly takes its address, outside the file that has its label
+    STORED = auto()  # the file that has its label does
+    ALIAS = auto()  # it is given another name
+    ARGUMENT = auto()  # of a macro that may define it, or call it
+    VOID = auto()  # C declares that it returns nothing
     LOW_HALF = auto()  # with no high half in that register
     NUMBER = auto()
     DEFINITION = auto()
@@ -55,11 +62,19 @@ class _Mention(Enum):
 
 
 _BELIED_BY = {
-    Fact.CALLED_FROM_C: {_Mention.CALL, _Mention.JUMP, _Mention.ASSEMBLY, _Mention.CONVENTION},
+    Fact.CALLED_FROM_C: {
+        _Mention.CALL,
+        _Mention.JUMP,
+        _Mention.ASSEMBLY,
+        _Mention.CONVENTION,
+        _Mention.TAKEN,
+        _Mention.ALIAS,
+    },
     Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.ASSEMBLY, _Mention.CONVENTION},
     Fact.ENTERED_AT_START: {_Mention.OFFSET, _Mention.BYTES},
     Fact.STANDS_ALONE: {_Mention.PAIRED},
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
+    Fact.RETURNS_NOTHING: set(),
     Fact.NO_NUMBER: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
 }
@@ -80,7 +95,7 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
     failed = {}
     for premise in premises:
         fact, name, home = premise
-        mentions = found[name] - {(_Mention.ASSEMBLY, home)}
+        mentions = found[name] - {(each, home) for each in (_Mention.ASSEMBLY, _Mention.TAKEN)}
         if paths := [path for kind, path in mentions if kind in _BELIED_BY[fact]]:
             failed[premise] = _DOUBTS[fact].format(name=name, file=os.path.basename(min(paths)))
         elif fact is Fact.CALLED_FROM_C and _RUNTIME.fullmatch(name):
@@ -88,6 +103,10 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
         elif fact is Fact.DEFINED:
             if all(kind not in (_Mention.DEFINITION, _Mention.LABEL) for kind, _ in found[name]):
                 failed[premise] = f"no definition of `{name}` is in sight, so the linker may make it a number"
+        elif fact is Fact.RETURNS_NOTHING and all(kind is not _Mention.VOID for kind, _ in mentions):
+            failed[premise] = (
+                f"`{name}` may return the first part of the address, since it is not declared `void`"
+            )
         elif is_partial and fact is Fact.CALLED_FROM_C:
             failed[premise] = f"the tree is too large to find all the callers of `{name}`"
     return failed
@@ -97,16 +116,15 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
     found: dict[str, set[tuple[_Mention, str]]] = defaultdict(set)
     declarations: list[tuple[str, str, frozenset[str]]] = []
     conventions = set(_CONVENTIONS)
-    computed: dict[str, str] = {}  # what calls name in part, or "" for a pointer; each with a file
+    callers = HiddenCallers()
     partners: list[tuple[str, str, str]] = []
     beside: dict[str, Set[str]] = {}  # the words of the file that has its label
     for file in files:
         words, is_c = word_set(file.text), language_of(file.path) is C
         if not words.isdisjoint(_CONVENTIONS):
-            for macro, body in _DEFINE.findall(plain_lines(file.text)):
+            for macro, body in DEFINE.findall(plain_lines(file.text)):
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
-        if not words.isdisjoint(("call", "calll", "callq", "tcall", "ncall", "jal", "jalr", "CALL")):
-            computed |= dict.fromkeys(_computed_callees(file, is_c), file.path)
+        callers.read(file)
         for name in (name for name in names if words.issuperset(word_set(name))):
             for kind, around in _in_c(name, file) if is_c else _in_other(name, file):
                 if kind:
@@ -119,10 +137,25 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
         found[name].update([(_Mention.PAIRED, path)] * (partner not in beside.get(name, ())))
     for name, path, words in declarations:
         found[name].update([(_Mention.CONVENTION, path)] * (not conventions.isdisjoint(words)))
-    for name, (part, path) in product(names, computed.items()):
-        is_taken = any(kind is _Mention.ADDRESS for kind, _ in found[name])
-        found[name].update([(_Mention.CALL, path)] * (part in name and (bool(part) or is_taken)))
+    callers.follow_includes()
+    for name in names:
+        found[name] |= set(_hidden_calls(name, found[name], callers))
     return found
+
+
+def _hidden_calls(
+    name: str, mentions: Set[tuple[_Mention, str]], callers: HiddenCallers
+) -> Iterator[tuple[_Mention, str]]:
+    """By assembly that does not spell the name beside the call."""
+    kinds, homes = {kind for kind, _ in mentions}, {path for kind, path in mentions if kind is _Mention.LABEL}
+    yield from ((_Mention.CALL, path) for path in callers.by_part(name))
+    yield from ((_Mention.TAKEN, path) for path in callers.by_macros(name) if path not in homes)
+    if _Mention.ADDRESS in kinds:
+        yield from ((_Mention.CALL, path) for path in callers.by_pointer)
+    if not kinds.isdisjoint((_Mention.STORED, _Mention.ADDRESS)):
+        yield from ((_Mention.CALL, path) for path in (callers.by_pointer | callers.jumping) - homes)
+    if len(homes) > 1:
+        yield from ((_Mention.CALL, path) for kind, path in mentions if kind is _Mention.ARGUMENT)
 
 
 def _partners(name: str, text: str) -> Iterator[str]:
@@ -139,20 +172,6 @@ def _partners(name: str, text: str) -> Iterator[str]:
             yield found["other"]
 
 
-def _computed_callees(file: SourceFile, is_c: bool) -> Iterator[str]:
-    text = _without_comments(file) if language_of(file.path) is NASM else plain_lines(file.text)
-    if language_of(file.path) is None or (is_c and "asm" not in text):
-        return
-    code = masked(text)
-    for call in _ANY_CALL.finditer(text):
-        if code[call.start(1) - 1] == ('"' if is_c else text[call.start(1) - 1]):
-            target = call[1].strip()
-            if target.startswith(("*", "%", "[", '"', "\\")) or re.fullmatch(r"[er]\w\w?|[ast]\d+", target):
-                yield ""
-            elif pasted := re.match(r'(\w+)(?:"\s*[#\w]|\s*##|\\\w)|\w+\((\w+)', target):
-                yield pasted[1] or pasted[2]
-
-
 def _places(name: str, text: str) -> Iterator[tuple[int, str, str]]:
     """Where the name stands, with the text before it and after it."""
     for match in re.finditer(rf"(?:(?<![\w.])|(?<=\\[nt])){re.escape(name)}(?!\w)", text):
@@ -160,17 +179,14 @@ def _places(name: str, text: str) -> Iterator[tuple[int, str, str]]:
         yield start, text[max(start - REACH, 0) : start], text[end : end + REACH]
 
 
-def _without_comments(file: SourceFile) -> str:
-    text = plain_lines(file.text)
-    return re.sub(r";.*", "", text) if language_of(file.path) is NASM else without_comments(text)
-
-
 def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
     """In assembly, or a script."""
-    places = list(_places(name, _without_comments(file)))
+    places = list(_places(name, uncommented(file)))
     if language_of(file.path) is None:
         is_set = any(_ASSIGNS.search(before) or _IS_ASSIGNED.match(after) for _, before, after in places)
         yield _Mention.NUMBER if is_set else None, ""
+        if any(_ALIASES.search(before) or _INCLUDED_CALL.search(before) for _, before, _ in places):
+            yield _Mention.ALIAS, ""
     else:
         kinds = set(_in_assembly([place[1:] for place in places]))
         # The calls within an assembly file are followed.
@@ -188,15 +204,22 @@ def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
         branch = _BRANCH.search(before.rpartition("\\n")[2])
         if re.match(r"[)\s]*\+", after):
             yield _Mention.OFFSET
+        if _ALIASES.search(before) and not re.match(r"\s*-", after):
+            yield _Mention.ALIAS
+        macro = re.search(r"(?:^|\n)\s*(\w+)\s*\(\s*$", before)
+        if macro and not (_DEFINING.search(macro[1]) or after.startswith("):")):
+            yield _Mention.ARGUMENT
         if _ASSIGNS.search(before) or (_IS_ASSIGNED.match(after) and not re.match(r"\s*=\s*\.\s", after)):
             yield _Mention.NUMBER
         elif _is_label(before, after):
             yield _Mention.LABEL
         elif branch and (branch[1].lower().startswith(("call", "bl", "jal")) or not is_own):
             yield _Mention.CALL if is_own or not branch[1].lower().startswith("j") else _Mention.JUMP
+        elif is_own and not (branch or _HEEDLESS.search(before)):
+            yield _Mention.STORED
         elif not (is_own or _HEEDLESS.search(before)):
             is_taken = re.match(r"@GOT|\(%+rip", after) or before.endswith("$")
-            yield _Mention.ADDRESS if is_taken else _Mention.ASSEMBLY
+            yield _Mention.TAKEN if is_taken else _Mention.ASSEMBLY
 
 
 def _has_lone_half(places: list[tuple[str, str]]) -> bool:
@@ -221,10 +244,14 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
     for start, before, after in _places(name, text):
         if code[start] == '"':
             quoted.append((before, after))
+            if re.search(r'(alias|weakref|ifunc|asm)_*\s*\(\s*"$', before) and after.startswith('"'):
+                yield _Mention.ADDRESS if "asm" in before[-12:] else _Mention.ALIAS, ""
         elif code[start] != " ":
             lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
             yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
+            if re.search(r"\bvoid\s+$", lead):
+                yield _Mention.VOID, ""
             if _is_bytes(lead, rest):
                 yield _Mention.BYTES, ""
     if "asm" in text:

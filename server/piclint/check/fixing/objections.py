@@ -1,5 +1,6 @@
 """What takes a fix back, once the fixed text has been read."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from contextlib import closing
@@ -15,6 +16,7 @@ from piclint.project.files import DiskFiles
 
 # More of these after a fix means that the fix broke something.
 _BREAKAGE = ("invalid-asm", "register-shortage", "shifted-stack-operand", "red-zone", "got-misuse")
+_NAMELESS = re.compile(r"\s*(push|pop|mov|lea|xchg)[lq]\s(%[er]\w+|[-\d(),\s])+")
 _VANISHED = "it would take an asm statement away"
 
 
@@ -62,12 +64,24 @@ class Comparer:
                 candidates = new[variant] - old[variant] or new[variant]
                 if lost := next(filter(None, (_lost(code, candidates) for code in changed)), None):
                     return f"on {variant.build.target} it would change `{lost}`"
-        return None
+        read = [code for job in jobs for codes in after.compared[job].codes.values() for code in codes]
+        unread = _unread(repairs, read) if is_safe and read else None
+        return unread and f"the new `{unread}` would not be assembled"
 
     def _read(self, state: State, jobs: list[Job]) -> list[dict[Variant, set[Code]]]:
         with closing(Workers(Checker(DiskFiles(state.texts)), self._workers)) as workers:
             state.compared.update(workers.run([job for job in jobs if job not in state.compared]))
         return [state.compared[job].codes for job in jobs]
+
+
+def _unread(repairs: Sequence[Repair], codes: Sequence[Code]) -> str | None:
+    """A line that is added to an assembly file and is in no variant. One with a name may be read otherwise."""
+    edits = (edit for each in repairs for edit in each.fix.edits if edit.path.endswith((".s", ".S")))
+    added = (
+        line.strip() for edit in edits for line in edit.text.split("\n")[1:-1] if _NAMELESS.fullmatch(line)
+    )
+    read = {"".join(text.split()) for text in {line.text for code in codes for line in code}}
+    return next((line for line in added if "".join(line.split()) not in read), None)
 
 
 def _lost(code: Code, candidates: Set[Code]) -> str | None:

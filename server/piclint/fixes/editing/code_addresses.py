@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise, takewhile
 
+from piclint.analysis.registers.flow import Exit
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import as_sum
 from piclint.fixes.editing.holding import Held, destination, holders, is_base, reader
@@ -30,6 +31,7 @@ from piclint.targets.x86 import X86
 _BRANCHES = re.compile(r"j|b|c(?!mp|mov)|loop|tb|tail")
 COMPUTES = re.compile(r"(add|adc|sub|lea|inc|dec|or|sh\dadd|madd|mla)\w*")
 _FINISHES_ADDRESS = re.compile(r":(got_)?lo12:|%(pcrel_)?lo\b|\bpc\s*$")
+_CALLS_BACK = re.compile(r"_*(qsort(_r)?|bsearch|(cxa_)?atexit|signal|clone|pthread_\w+|libc_start_main)")
 _STRINGS = re.compile(r"(movs|lods|cmps|scas|stos)[bwdlq]?")
 
 
@@ -76,9 +78,32 @@ def is_looked_into(site: Site, user: Instruction) -> bool:
         if user.mnemonic.startswith("add") and not is_distance:
             return True
         if user.mnemonic.startswith("push") and not memory:
-            user = _pop_after(site, user) or user
+            if (pop := _pop_after(site, user)) is None and _is_pushed_for_reader(site, user):
+                return True
+            user = pop or user
     is_read = any(each.field.use is Use.ACCESS for each in _plain_references(site).get(user, ()))
-    return is_read or any(_looks_into(site, held) for held in holders(site, user, with_copies=True))
+    return is_read or any(
+        _looks_into(site, held) or _is_passed_on(site, held) for held in holders(site, user, with_copies=True)
+    )
+
+
+def _is_pushed_for_reader(site: Site, push: Instruction) -> bool:
+    later = _after(site.listing.items, site.listing.positions[push])
+    branch = next((each for each in later if is_branch(each) and site.usage.step_of(each).branch), None)
+    return isinstance(branch, Instruction) and branch.mnemonic.startswith("call") and _may_read(branch)
+
+
+def _may_read(call: Instruction) -> bool:
+    """Whether a routine that is handed the address of code may do more than call it."""
+    return not any(map(_CALLS_BACK.fullmatch, names_in(call)))
+
+
+def _is_passed_on(site: Site, held: Held) -> bool:
+    flow, item = site.usage.flow, site.listing.items[held.position] if held.position >= 0 else None
+    if not isinstance(item, Instruction) or held.cell not in site.target.processor.convention.arguments:
+        return False
+    leaves_file = flow.steps[held.position].stem == "call" or Exit.TAIL_CALL in flow.successors[held.position]
+    return leaves_file and reader(site, held) is None and any(names_in(item)) and _may_read(item)
 
 
 def _pop_after(site: Site, push: Instruction) -> Instruction | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.holding import holders, reader
+from piclint.fixes.editing.narrow import narrow_doubt
 from piclint.model.assembly import Instruction, Label
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
@@ -22,6 +23,7 @@ def far_doubts(site: Site, reference: Reference) -> Iterator[str]:
     name, addend = reference.symbol.name, reference.addend
     if site.target.pointer_size < 8 or not isinstance(reference.item, Instruction):
         return
+    yield from filter(None, [narrow_doubt(site)])
     if reference.kind is Kind.ABSOLUTE if addend is None else abs(addend) >= MAX_OFFSET:
         yield f"the offset from `{name}` may be too large for an address that counts from the PC"
     label = site.listing.label(name, reference.item)

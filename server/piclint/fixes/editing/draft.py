@@ -13,6 +13,7 @@ from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.captures import capture_doubts
 from piclint.fixes.editing.distances import far_doubts
+from piclint.fixes.editing.encoded import encoded_doubt
 from piclint.fixes.editing.formats import is_for_elf
 from piclint.fixes.editing.guarding import guarded
 from piclint.fixes.editing.lengths import length_doubt, length_premises
@@ -28,7 +29,7 @@ from piclint.fixes.editing.macros import (
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
 from piclint.fixes.editing.neighbours import is_entered_by_others, jumps_across, shares_state
-from piclint.fixes.editing.plt import plt_doubt
+from piclint.fixes.editing.plt import plt_doubt, plt_premises
 from piclint.fixes.editing.reach import reach_doubt
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
@@ -215,11 +216,12 @@ class Draft:
             reason := length_doubt(site, instruction)
             or reach_doubt(site, instruction, grows)
             or plt_doubt(site)
+            or encoded_doubt(site, instruction, grows)
         ):
             self.doubt(reason)
         if not site.takes_operands and jumps_across(site):
             self.doubt("the asm statements around it may count on its length")
-        self.premises += length_premises(site, instruction)
+        self.premises += length_premises(site, instruction) | plt_premises(site)
 
     def _is_replaced(self, index: int) -> bool:
         return any(index in replaced for replaced in self._replaced)

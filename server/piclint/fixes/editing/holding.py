@@ -27,7 +27,7 @@ def routines_in(site: Site) -> Routines:
 
 
 @once_per_site
-def _paths(site: Site) -> Paths:
+def paths_in(site: Site) -> Paths:
     return routines_in(site).across_calls(lambda position, way: (way,))
 
 
@@ -46,7 +46,7 @@ def holders(
     site: Site, source: Instruction, with_copies: bool, ends: Callable[[int], bool] = lambda position: False
 ) -> Iterator[Held]:
     """Wherever the value may still be, in local callees and callers too. Copies may have an offset added."""
-    first, successors = destination(site, source), _paths(site).successors
+    first, successors = destination(site, source), paths_in(site).successors
     start = site.listing.positions[source]
     queue = [] if first is None else [Held(each, first) for each in successors[start]]
     seen = set(queue)

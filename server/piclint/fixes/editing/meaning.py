@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from piclint.analysis.site import Site
+from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.macros import may_add_to
 from piclint.fixes.editing.source import line_before
-from piclint.model.assembly import Instruction, Memory, leaves
+from piclint.model.assembly import Instruction, Memory, Name, leaves
 from piclint.model.build import Link
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
@@ -24,7 +25,11 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
         file = reference.text.origin.outermost.file
         name = re.escape(alias)
         assigned = re.findall(rf"\.(?:set|equ\w*|eqv)\s+{name}\b|\b{name}\s*=", file.text)
-        if len(assigned) != 1 or re.search(r"\.(rep|irp|macro)", site.statement.template.text):
+        if (
+            len(assigned) != 1
+            or alias in site.listing.variables
+            or re.search(r"\.(rep|irp|macro)", site.statement.template.text)
+        ):
             yield f"`{alias}` is an assembler variable, and may stand for something else"
 
 
@@ -41,6 +46,12 @@ def has_plain_offset(reference: Reference) -> bool:
         for match in re.finditer(r"(?<![\w.:\u27e6])\d\w*(?<![bf])\b|0x", argument.text)
     )
     return all(origin.inside == level and origin.spelling is not Spelling.MADE for origin in digits)
+
+
+def has_other_labels(site: Site, reference: Reference) -> bool:
+    """As in `table + (end - start)`, where the assembler may apply a modifier to the wrong name."""
+    names = (each for each in leaves(reference.field.value) if isinstance(each, Name))
+    return sum(evaluate(each, site.listing.assignments) is None for each in names) > 1
 
 
 def is_address(site: Site, reference: Reference, by_got: bool = False) -> list[Premise]:

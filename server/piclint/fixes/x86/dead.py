@@ -76,7 +76,21 @@ class Code:
     def taken(self) -> set[Label | None]:
         """The labels whose address the code takes, other than for a jump table."""
         others = (each for each in self.site.references if each.item not in self.routines.tables)
-        return {self.site.listing.label(r.symbol.name, r.item) for r in others if r.field.use is not Use.CALL}
+        found = {
+            self.site.listing.label(r.symbol.name, r.item) for r in others if r.field.use is not Use.CALL
+        }
+        return found | self._aliased
+
+    @cached_property
+    def _aliased(self) -> set[Label]:
+        """The labels that code enters by another name, which control is not followed through."""
+        listing, called = self.site.listing, [r for r in self.site.references if r.field.use is Use.CALL]
+        goals = {listing.label(r.symbol.name, r.item) for r in called}
+        spelt = {id(label.text): label for label in goals if label}  # an alias has its label's text
+        labels = (each for each in listing.items if isinstance(each, Label))
+        found = {each for each in labels if spelt.get(id(each.text), each) is not each}
+        by_variable = (r for r in called if r.text.text in listing.assignments)
+        return found | {label for r in by_variable if (label := listing.label(r.symbol.name, r.item))}
 
     @cached_property
     def named(self) -> frozenset[Cell]:
@@ -98,6 +112,9 @@ class Code:
         site = self.site
         labels = [item for item in site.listing.items if isinstance(item, Label) and _is_entry(site, item)]
         names = {label.name for label in labels if label.section.name.startswith(".text")}
+        pointed_at = (each for each in self.taken if each and each.section.name.startswith(".text"))
+        firsts = (e for e in pointed_at if site.listing.positions[e] not in self.routines.within.predecessors)
+        names.update(each.name for each in firsts if names)
         names.update([site.statement.function.name] if site.statement.function else [])
         return frozenset(Premise(Fact.CALLED_FROM_C, name) for name in names) or None
 

@@ -1,13 +1,15 @@
 """i386: makes room on the stack for part of a routine, and corrects the offsets that this moves."""
 
 import re
-from itertools import takewhile
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from piclint.analysis.registers.flow import LOCAL_CALL
 from piclint.analysis.registers.steps import Step
+from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.holding import holders, reader
 from piclint.fixes.x86.dead import Routine
 from piclint.model.assembly import Immediate, Instruction, Item, Listing, Memory, Register, registers_in
 
@@ -15,6 +17,7 @@ WORD = 4
 ALIGNMENT = 16  # that a call and SSE instructions may count on
 
 _ESP, _EBP = Register("esp"), Register("ebp")
+_ALIGNED = re.compile(r"xmm|xsave|xrstor", re.IGNORECASE)
 _KEPT_BY_CALLEES = {Register(name) for name in ("ebx", "esi", "edi", "ebp")}
 
 
@@ -82,15 +85,76 @@ def room_at(routine: Routine, spine: list[int], start: int) -> Room | None:
         and all(_keeps_to_arguments(routine, each, depths[each] - depth) for each in calls)
     ):
         return None
-    has_frame = any(
-        _EBP in item.arguments[-1:] and _uses_stack(item)
-        for item in before
-        if isinstance(item, Instruction) and not item.mnemonic.startswith("p")
+    grows = any(depths[position] > depth for position in depths)
+    if grows and not _keeps_sides(
+        routine,
+        dict(zip(spine, accumulate((each or 0 for each in changes), initial=0), strict=False)) | depths,
+        depth,
+    ):
+        return None
+    is_aligned = bool(calls) or any(
+        _ALIGNED.search(each.text.text) and _uses_stack(each) for each in inside.values()
     )
-    if has_frame and any(_allocates(item) for item in inside.values()):
-        return None  # its locals would be found from %ebp, where the room now is
-    is_aligned = bool(calls) or any("xmm" in item.text.text and _uses_stack(item) for item in inside.values())
     return Room(ALIGNMENT if is_aligned else WORD, depth, depths, exits, moved, bool(calls))
+
+
+def _keeps_sides(routine: Routine, depths: dict[int, int], depth: int) -> bool:
+    """The room parts the older stack from the newer, so no address may be counted from one into the other."""
+    site = routine.code.site
+    for position, here in depths.items():
+        item = site.listing.items[position]
+        if not isinstance(item, Instruction):
+            continue
+        for at, argument in enumerate(item.arguments):
+            is_address = isinstance(argument, Memory) and argument.base == _ESP
+            if not is_address and not (argument == _ESP and (at == 0 or item.mnemonic.startswith("xchg"))):
+                continue
+            offset = _offset(site.listing, argument) if isinstance(argument, Memory) else 0
+            height = depth - here + (offset or 0)  # above the room
+            if is_address and not item.mnemonic.startswith("lea"):
+                is_clear = here <= depth or _is_on_side(site, item, at, depth - here, height >= 0)
+            else:
+                is_clear = item.arguments[-1] == _ESP and len(item.arguments) > 1
+                is_clear |= offset is not None and _copy_keeps_side(site, item, height)
+            if not is_clear:
+                return False
+    return True
+
+
+def _copy_keeps_side(site: Site, copy: Instruction, height: int) -> bool:
+    """Whether a copy of `%esp` only serves as a base, for what lies on its own side of the room."""
+    source, to = copy.arguments[0], copy.arguments[-1]
+    if not (copy.mnemonic.startswith(("mov", "lea")) and isinstance(to, Register)) or getattr(
+        source, "index", None
+    ):
+        return False
+    for held in holders(site, copy, with_copies=False):
+        user = reader(site, held)
+        if user is None or _drops_frame(user):
+            continue
+        places = [
+            at for at, each in enumerate(user.arguments) if isinstance(each, Memory) and each.base == to
+        ]
+        if len(places) != 1 or user.mnemonic.startswith("lea") or to in user.arguments[:-1]:
+            return False
+        if not _is_on_side(site, user, places[0], height, height >= 0):
+            return False
+    return True
+
+
+def _is_on_side(site: Site, user: Instruction, at: int, base: int, is_older: bool) -> bool:
+    """Whether all of a memory argument is. `base` is the height of its register above the room."""
+    memory = user.arguments[at]
+    assert isinstance(memory, Memory) and site.registers
+    offset = _offset(site.listing, memory)
+    if offset is None or memory.index:
+        return False
+    size = site.registers.access_size(user, at)
+    return base + offset >= 0 if is_older else size is not None and base + offset + size <= 0
+
+
+def _offset(listing: Listing, memory: Memory) -> int | None:
+    return evaluate(memory.displacement, listing.constants) if memory.displacement else 0
 
 
 def _leaves_level(routine: Routine, position: int, depth: int) -> bool:
@@ -123,7 +187,7 @@ def _keeps_to_arguments(routine: Routine, call: int, pushed: int) -> bool:
     callee = routine.code.routine_at(entry).items if entry >= 0 else []
     for item in (each for each in callee if isinstance(each, Instruction)):
         places = (each for each in item.arguments if isinstance(each, Memory) and each.base == _ESP)
-        offsets = [evaluate(m.displacement, listing.assignments) if m.displacement else 0 for m in places]
+        offsets = [_offset(listing, each) for each in places]
         goes_on = listing.positions[item] in routine.code.routines.calls
         if goes_on or _ESP in item.arguments[:-1] or any(each is None or each > pushed for each in offsets):
             return False
@@ -159,7 +223,7 @@ def _change(item: Item, step: Step, listing: Listing) -> int | None:
     ):
         return WORD if step.stem.startswith("push") else -WORD
     source = item.arguments[0] if item.arguments else None
-    value = evaluate(source.value, listing.assignments) if isinstance(source, Immediate) else None
+    value = evaluate(source.value, listing.constants) if isinstance(source, Immediate) else None
     return {"sub": value, "add": value and -value}.get(step.stem)
 
 
@@ -175,7 +239,7 @@ def _moved(
             ):
                 return None  # a copy could be used for either part
             if isinstance(argument, Memory) and argument.base == _ESP:
-                offset = evaluate(argument.displacement, listing.assignments) if argument.displacement else 0
+                offset = _offset(listing, argument)
                 if offset is None or offset < 0 or item.mnemonic.startswith("pop"):
                     return None
                 found += [(item, at)] * (offset >= depths[position] - depth)

@@ -8,7 +8,7 @@ from functools import partial
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.guarding import is_template_line
-from piclint.fixes.editing.meaning import has_plain_offset
+from piclint.fixes.editing.meaning import has_other_labels, has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
 from piclint.fixes.labels import free_label
@@ -261,7 +261,8 @@ class GotOnI386:
     def _is_near(self, reference: Reference) -> bool:
         is_memory = isinstance(reference.field.argument, Memory) and not shapes.reads_slot(reference)
         is_local = self._draft.site.binds_locally(reference.symbol) and not reference.kind.is_tls
-        return is_memory and is_local and len(shapes.indexes_of(reference)) < 2
+        is_plain = len(shapes.indexes_of(reference)) < 2 and not has_other_labels(self._draft.site, reference)
+        return is_memory and is_local and is_plain
 
     def _load(self, reference: Reference, got: str) -> tuple[str, str]:
         """The mnemonic and the source that give the address, or a thread-local's offset."""

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.meaning import has_plain_offset
+from piclint.fixes.editing.meaning import has_other_labels, has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86.addressing import memory_text, set_mnemonic, suit_any_address, widen_destination
@@ -48,6 +48,8 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
     for index in indexes:
         _check_index_width(draft, index)
     kept = reference.symbol.name + base.modifier if base.modifier else ""
+    if kept and has_other_labels(draft.site, reference):
+        raise CannotEdit("the symbol is part of a larger expression")
     name = reference.symbol.name if kept else base.name
     if not indexes and has_plain_offset(reference) and not base.is_offset:
         offset = f"{reference.addend:{'+' * bool(kept)}}" if reference.addend else ""
@@ -145,7 +147,8 @@ def _add_parameter(draft: Draft, reference: Reference, text: Traced, register: s
 def _symbol_in(reference: Reference, argument: Traced) -> tuple[int, int]:
     """Where the symbol and its modifier stand in the argument."""
     modifier = f"@{reference.modifier}" if reference.modifier else ""
-    for leaf in leaves(reference.field.value):
+    names = [each.text for each in leaves(reference.field.value) if isinstance(each, Name)]
+    for leaf in leaves(reference.field.value) if names.count(reference.symbol.name) < 2 else ():
         is_symbol = leaf.text == reference.symbol.name if isinstance(leaf, Name) else reference.operand
         spelt = re.escape(reference.item.text.text[leaf.start : leaf.end])
         if is_symbol and (match := re.search(rf"(?<![\w.]){spelt}(?i:{modifier})(?![\w.@])", argument.text)):

@@ -1,19 +1,30 @@
 """i386: fetches the GOT's address by a real call, which keeps the prediction of returns intact."""
 
 import re
+from itertools import islice, takewhile
 
+from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.code_addresses import users_by_name
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.respelling import styled
 from piclint.fixes.editing.source import CannotEdit, blanked, branch_at, code_of, line_before, line_break
-from piclint.model.assembly import Instruction, Item
+from piclint.model.assembly import Instruction, Item, Label
 from piclint.model.source import Span
 from piclint.model.symbols import GOT_SYMBOL
 from piclint.targets.x86.registers import sized_name
 
-# The rest of a routine's last line, and the lines that close the routine.
+_REST = r"(?://[^\r\n]*|/\*[\s\S]*?\*/|[^\r\n])*"  # of a line, and of any comment that starts on it
+_LINE = re.compile(_REST)
+# With the lines that close a routine.
 _CLOSING = re.compile(
-    r"[^\r\n]*(\s*?\n[ \t]*(\.size|\.cfi_|\.L\w*(end|FE)\w*:|\w*(END|SIZE)\w*\b|\.?endfunc)[^\r\n]*)*"
+    rf"{_REST}(\s*?\n[ \t]*(\.size|\.cfi_|\.L\w*(end|FE)\w*:|\w*(END|SIZE)\w*\b|\.?endfunc){_REST})*"
 )
+# A directive after which a line may be assembled elsewhere or otherwise.
+_UNSETTLING = re.compile(
+    r"(?:^|[;:])[ \t]*(\.(?!size\b|type\b|cfi_|glob|hidden\b|weak\b|(?:p2|b)?align|endfunc)\w+\b(?!:))",
+    re.MULTILINE,
+)
+_MACRO = re.compile(r"(?is)\.macro\s+([\w.$]+)(.*?)\.endm")
 
 
 def fetch_got(draft: Draft, item: Item, family: str, keeps_flags: bool) -> list[str]:
@@ -43,14 +54,47 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     is_common = not branch_at(origin.outermost) and (last.section.name, last.modes) == (".text", frozenset())
     name += f"_{origin.outermost.place.line}" * (not is_common)
     name += f"_{file.text.count(name)}" * (name in file.text)
-    closing = _CLOSING.match(file.text, origin.outermost.start)
-    end = closing.end() if closing else origin.outermost.end
+    end = _place_after(draft.site, last) or origin.outermost.end
     indent = blanked(line_before(file, origin.outermost.start)) or "\t"
     model = next((each for each in listing.instructions if "," in each.text.text), last)
     body = (indent + styled(each, model.text) for each in (f"movl (%esp), %{register}", "ret"))
     text = line_break(file, end).join(["", "", f"{name}:", *body])
     draft.change(Span(file, end, end), text, origin, harmless=True)
     return name
+
+
+def _place_after(site: Site, last: Instruction) -> int | None:
+    """Where a new line would directly follow an instruction in its section, past what closes its routine."""
+    span = last.text.origin_at(0).outermost
+    matches = (each.match(span.file.text, span.end) for each in (_CLOSING, _LINE))
+    return next((m.end() for m in matches if m and _is_inert(site, last, span._replace(end=m.end()))), None)
+
+
+def _is_inert(site: Site, last: Instruction, span: Span) -> bool:
+    """Whether the text from an instruction on holds no more bytes, way in or change of section."""
+
+    def is_inside(place: Span) -> bool:
+        return place.file is span.file and span.start <= place.start < span.end
+
+    later = islice(site.listing.items, site.listing.positions[last] + 1, None)
+    for item in takewhile(lambda each: is_inside(each.text.origin_at(0).outermost), later):
+        is_named = isinstance(item, Label) and "global" in site.listing.attributes.get(item.name, ())
+        if not isinstance(item, Label) or is_named or item.name.isdigit() or item.name in users_by_name(site):
+            return False
+    places, macros = _unsettling(site)
+    return not any(map(is_inside, places)) and macros.isdisjoint(re.findall(r"[\w.$]+", span.text.lower()))
+
+
+@once_per_site
+def _unsettling(site: Site) -> tuple[list[Span], set[str]]:
+    """Where such directives stand, and the assembler macros that switch sections."""
+    template = site.statement.template
+    places = [template.origin_at(each.start(1)).outermost for each in _UNSETTLING.finditer(template.text)]
+    texts = (template.text, *(each.text for each in (site.statement.includes or {}).values()))
+    macros = (each for text in texts for each in _MACRO.findall(text))
+    return places, {
+        name.lower() for name, body in macros if re.search(r"\.(data|bss|\w*section|previous)\b", body)
+    }
 
 
 def _last_ending(draft: Draft, user: Item, branch: tuple[Span, ...]) -> Instruction | None:
@@ -72,7 +116,8 @@ def _can_precede(draft: Draft, last: Instruction, user: Item, branch: tuple[Span
     if not (is_end and is_last_of_line and place.file is draft.site.statement.origin.span.file):
         return False
     is_conditional = re.search(r"\.(if|rep|irp)", code_of(place.file)) and not _is_outside_blocks(place)
-    return branch[: len(branch_at(place))] == branch_at(place) and not is_conditional
+    is_in_branch = branch[: len(branch_at(place))] == branch_at(place) and not is_conditional
+    return is_in_branch and _place_after(draft.site, last) is not None
 
 
 def _is_outside_blocks(place: Span) -> bool:
