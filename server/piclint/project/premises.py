@@ -28,7 +28,8 @@ _HEEDLESS = re.compile(r"(\.(hidden|globl|global|weak|type|size|protected)|\b(ex
 _ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
 _ALIASES = re.compile(
-    r"(?im)(\.(set|equ|equiv|eqv|weakref|thumb_set)\s+[^\s,]+\s*,|\sequ\s|(^|[;\"(=,])\s*[\w.$]+\s*=)[ \t(]*\Z"
+    r"(?im)(\.(set|equ|equiv|eqv|weakref|thumb_set)\s+[^\s,]+\s*,|\sequ\s"
+    r"|(^|[;\"(=,])\s*[\w.$]+\s*=)[ \t(]*\Z"
     r"|\.symver\s+\Z"
 )
 _INCLUDED_CALL = re.compile(r"(?im)^\s*(call[lq]?|jmp)[ \t]+\Z")
@@ -70,7 +71,7 @@ _BELIED_BY = {
         _Mention.TAKEN,
         _Mention.ALIAS,
     },
-    Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.ASSEMBLY, _Mention.CONVENTION},
+    Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.NUMBER, _Mention.ASSEMBLY, _Mention.CONVENTION},
     Fact.ENTERED_AT_START: {_Mention.OFFSET, _Mention.BYTES},
     Fact.STANDS_ALONE: {_Mention.PAIRED},
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},

@@ -75,7 +75,7 @@ class Comparer:
 
 
 def _unread(repairs: Sequence[Repair], codes: Sequence[Code]) -> str | None:
-    """A line that is added to an assembly file and is in no variant. One with a name may be read otherwise."""
+    """A new line of an assembly file that is in no variant. A macro may respell one that has a name."""
     edits = (edit for each in repairs for edit in each.fix.edits if edit.path.endswith((".s", ".S")))
     added = (
         line.strip() for edit in edits for line in edit.text.split("\n")[1:-1] if _NAMELESS.fullmatch(line)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.paths import Paths
+from piclint.analysis.registers.paths import Paths, closure
 from piclint.analysis.registers.routines import Routines
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Site, once_per_site
@@ -13,6 +13,7 @@ from piclint.model.assembly import Argument, Instruction, Memory, parts_of
 from piclint.targets.load_store import register_key
 from piclint.targets.x86 import X86
 
+_ONLY_SAVES = re.compile(r"push|stm|stp")
 _COPIES = re.compile(r"mov(abs)?[lq]?|mv|cmov\w+|csel|xchg[lq]?|(lea|add)[ilq]?")
 
 
@@ -93,3 +94,20 @@ def is_base(site: Site, instruction: Instruction, cell: Cell) -> bool:
     """Whether the register is part of an address."""
     addresses = (each for each in instruction.arguments if isinstance(each, Memory))
     return any(cell_in(site, part) == cell for each in addresses for part in parts_of(each))
+
+
+def needed_at(site: Site, cell: Cell) -> set[int]:
+    """Where the code goes on to read a register, even past a call that the convention lets destroy it."""
+    paths = paths_in(site)
+
+    def reads(position: int) -> bool:
+        step = paths.steps[position]
+        if step.opaque:
+            return reader(site, Held(position, cell)) is not None
+        return cell in step.needs and not _ONLY_SAVES.match(step.stem)
+
+    def sources(position: int) -> list[int]:
+        steps = ((each, paths.steps[each]) for each in paths.predecessors.get(position, ()))
+        return [each for each, step in steps if cell not in step.kills or step.stem == "call"]
+
+    return closure(filter(reads, range(len(paths.steps))), sources)

@@ -1,13 +1,12 @@
 """The PLT overwrites registers in which assembly may hand a value to its callee, or keep one."""
 
-import re
-
-from piclint.analysis.registers.paths import closure
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
-from piclint.fixes.editing.holding import Held, paths_in, reader
+from piclint.fixes.editing.holding import needed_at, paths_in
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
+from piclint.targets.x86.effects import FLAGS
 
 # By the PLT itself, or by the loader when it binds the symbol at the first call.
 OVERWRITTEN = {
@@ -16,7 +15,6 @@ OVERWRITTEN = {
     "arm": ("r12",),
     "riscv64": tuple(f"t{number}" for number in range(7)),
 }
-_ONLY_SAVES = re.compile(r"push|stm|stp")
 
 
 @once_per_site
@@ -39,28 +37,28 @@ def plt_premises(site: Site) -> set[Premise]:
 
 @once_per_site
 def _losses(site: Site) -> list[tuple[Reference, str]]:
-    """The calls that may go through the PLT, each with a register that is read before it is set again."""
+    """The calls that may go through the PLT, each with a register that holds a value there."""
     calls = [r for r in site.references if r.field.use is Use.CALL and not site.binds_locally(r.symbol)]
+    flags = sorted(FLAGS) if site.registers else []
     found = []
-    for register in OVERWRITTEN.get(site.target.name, ()) if calls else ():
-        needed, successors = _needed_at(site, register), paths_in(site).successors
-        found += [
-            (r, register) for r in calls if needed.intersection(successors[site.listing.positions[r.item]])
-        ]
+    for register in (*OVERWRITTEN.get(site.target.name, ()), *flags) if calls else ():
+        cell = register if register in flags else next(iter(site.target.processor.families(register)))
+        needed, prepared = needed_at(site, cell), set() if register in flags else _prepared_at(site, cell)
+        for call in calls:
+            position = site.listing.positions[call.item]
+            is_argument = position in prepared and not call.symbol.defined
+            if is_argument or needed.intersection(paths_in(site).successors[position]):
+                found.append((call, register))
     return found
 
 
-def _needed_at(site: Site, register: str) -> set[int]:
-    paths, (cell, *_) = paths_in(site), site.target.processor.families(register)
-
-    def reads(position: int) -> bool:
-        step = paths.steps[position]
-        if step.opaque:
-            return reader(site, Held(position, cell)) is not None
-        return cell in step.needs and not _ONLY_SAVES.match(step.stem)
-
-    def sources(position: int) -> list[int]:
-        steps = ((each, paths.steps[each]) for each in paths.predecessors.get(position, ()))
-        return [each for each, step in steps if cell not in step.kills or step.stem == "call"]
-
-    return closure(filter(reads, range(len(paths.steps))), sources)
+def _prepared_at(site: Site, cell: Cell) -> set[int]:
+    """Where a register has been set and not yet read, so that it may be meant for a callee."""
+    paths = paths_in(site)
+    writers = (
+        at
+        for at, step in enumerate(paths.steps)
+        if cell in step.writes and step.stem not in ("call", "pop", "ldp")
+    )
+    starts = (each for at in writers for each in paths.successors[at] if each >= 0)
+    return paths.after(starts, lambda at: cell not in paths.steps[at].reads | paths.steps[at].writes)

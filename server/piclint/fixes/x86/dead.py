@@ -9,9 +9,9 @@ from typing import NamedTuple
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.paths import Paths
+from piclint.analysis.registers.paths import Paths, closure
 from piclint.analysis.site import Site, once_per_site
-from piclint.fixes.editing.holding import routines_in
+from piclint.fixes.editing.holding import needed_at, routines_in
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.languages.nasm.reader import NasmFile
@@ -68,6 +68,15 @@ class Code:
     def live(self) -> list[frozenset[Cell]]:
         """If all that is elsewhere follows the calling convention."""
         return self.registers.live_along(self.conventional, trusts_calls=True)
+
+    @cached_property
+    def kept(self) -> dict[str, set[int]]:
+        """Where the code counts on a register that the convention would not keep over a call."""
+        convention = self.registers.processor.convention
+        has_calls = any(step.stem == "call" for step in self.registers.flow.steps)
+        return {
+            each: needed_at(self.site, each) for each in convention.scratch - convention.results if has_calls
+        }
 
     def _ends_here(self, position: int, way: int) -> bool:
         return way == Exit.RETURN and self.routine_at(position).is_helper
@@ -148,6 +157,17 @@ class Routine:
             family_of(word) for item in self.items for word in re.findall(r"\w+", item.text.text.lower())
         }
         return frozenset(named).union(*(step.reads | step.writes for step in steps if step.stem != "call"))
+
+    @cached_property
+    def mentioned_by_callees(self) -> frozenset[Cell]:
+        """By those in this code, and by theirs in turn."""
+        routines = self.code.routines
+
+        def callees(position: int) -> list[int]:
+            return [routines.calls[each] for each in routines.members[position] if each in routines.calls]
+
+        reached = closure(callees(self.positions[0]), callees)
+        return frozenset[Cell]().union(*(self.code.routine_at(each).mentioned for each in reached))
 
     @cached_property
     def span(self) -> Span | None:
@@ -308,7 +328,7 @@ def dead_registers(site: Site, position: int, call: Reference | None = None) -> 
             yield Dead(family, premises or frozenset(), doubt)
 
     yield from dead((family for family in families if family not in code.maybe_live[position]), frozenset())
-    free = [family for family in families if family not in code.live[position]]
+    free = [f for f in families if f not in code.live[position] and position not in code.kept.get(f, ())]
     # What a caller in C left there is of no use to anyone.
     unused = [f for f in families if f in convention.scratch - convention.arguments - routine.mentioned]
     if routine.calls_unknown:  # one callee may leave a value for the next

@@ -153,6 +153,7 @@ def _on_the_stack(routine: Routine, positions: list[int]) -> Iterator[_Plan]:
         if (room.has_calls and routine.callers is None) or not _can_describe(routine, room):
             return
         used = frozenset().union(*(paths.steps[each].reads | paths.steps[each].writes for each in served))
+        used |= routine.mentioned_by_callees
         lost = CONVENTIONS[WORD].scratch if room.has_calls else ()
         spare = [family for family in _SAVED if family not in used and family not in lost]
         yield from (_Plan(routine, start, served, family, room=room) for family in (*spare, None))
