@@ -1,6 +1,10 @@
 """Assembly that a fix could break, each beside a near twin that is still fixed."""
 
+import re
+
 import pytest
+
+from piclint.fixes.verifying import Line, difference
 
 F = ".text\n.globl f\n.type f, %function\nf:\n"
 V = "\n.data\nv: .long 5\n"
@@ -108,6 +112,36 @@ PAIRS = {
     "an address cut short much later": ("x86-64", "a.s",
         F + "movq $v, %rax\n" + "nop\n" * 250 + "movl (?), %eax\nret" + V,
         "%rax", "%eax", "only 32 bits"),
+    "an address that is stored and cut short": ("x86-64", "a.s",
+        F + "movq $v, %rax\npushq %rax\nmov (%rsp), ?\npopq %rax\nmovl 4(%rcx), %eax\nret" + V,
+        "%rcx", "%ecx", "only 32 bits"),
+    "half of an address on AArch64": ("aarch64", "a.s",
+        F + "ldr x1, =v\nmov ?\nldr w0, [x2]\nret" + V,
+        "x2, x1", "w2, w1", "only 32 bits"),
+    "a value kept over the PLT": ("aarch64", "a.s",
+        F + "mov ?, 5\nbl h\nadd x0, x0, ?\nbrk 0\n.globl h\nh: ldr x0, =v\nret" + V,
+        "x19", "x10", "through the PLT overwrites"),
+    "an IT that is written as a number": ("arm", "a.s",
+        THUMB + F + ".inst.n ?\nnop\n" + LOAD + "bx lr" + V,
+        "0xbf00", "0xbf04", "its condition"),
+    "a jump that is written as a number": ("i386", "a.s",
+        I386 + ".byte ?\nnop\naddl v, %eax\nret" + V,
+        "0x0f, 0x31", "0x74, 7", "may be a jump"),
+    "a jump table with a second label": ("arm", "a.s",
+        ".arm\n" + F + "ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n?.word 1f\n1: bx lr\n",
+        "", "rest: ", "may go on"),
+    "a variable that changes its symbol": ("i386", "a.s",
+        "p = v\n" + I386 + "movl p, %eax\n?\nret" + V,
+        "q = e", "p = e", "assembler variable"),
+    "a table whose length is taken": ("x86-64", "a.s",
+        F + "leaq t(%rip), %rax\nmovl $?, %edx\nret\nt: .quad v\ne:" + V,
+        "8", "(e - t) / 8", "where the table lies"),
+    "a page that may be the result": ("aarch64", "a.s",
+        "//- a.s\n" + F + "adrp x0, v\nstr w1, [x0, :lo12:v]\nret\n//- b.c\n? f(void);\n",
+        "void", "long", "not declared `void`"),
+    "code that is handed to a routine": ("x86-64", "a.s",
+        F + "leaq g(%rip), %rsi\njmp ?@PLT\ng: movl v, %eax\nret" + V,
+        "signal", "checksum", "reads the bytes"),
 }
 # fmt: on
 
@@ -121,6 +155,68 @@ def test_pair(findings, case, is_safe):
     )
     assert any(fix["safe"] for fix in first["fixes"]) is is_safe, first["help"]
     assert is_safe or doubt in first["help"]
+
+
+BUSY = "movl $1, %ecx\nmovl $2, %edx\naddl v, %eax\n?\naddl v, %eax\naddl %ecx, %eax\naddl %edx, %eax\n"
+ADDS = I386 + "addl v, %eax\naddl v, %eax\n"
+HIDDEN = "//- a.s\n.hidden f_c\n" + re.sub(r"\bf\b", "f_c", ADDS) + "ret" + V
+
+# As above, for i386, where both are fixed: the last text is in the fixed file only for the first of the two.
+# fmt: off
+WAYS = {
+    "a slot that is found from %ebp": (
+        F + "pushl %ebp\nmovl %esp, %ebp\n" + BUSY.replace("?", "pushl %eax\naddl ?(%ebp), %eax")
+        + "addl $4, %esp\npopl %ebp\nret" + V,
+        "8", "-4", "%ebx"),
+    "a return to a pushed label": (
+        F + "movl $1, %ecx\naddl v, %eax\npushl $h\nret\nh: ?, %eax\nret" + V,
+        "movl $2, %ecx\naddl %ecx", "addl %ecx", "movl $1, %ecx\n\tcall"),
+    "a callee that uses the register": (
+        F + BUSY.replace("?", "pushl %eax\ncall h\naddl $4, %esp\nxorl %ecx, %ecx")
+        + "ret\nh: incl ?\nret" + V,
+        "%eax", "%ebx", "@GOTOFF(%ebx)"),
+    "an alias": (HIDDEN + ".globl g\ng = ?\n", "v", "f_c", "pc_ecx"),
+    "a name that a macro builds": (
+        HIDDEN + "//- b.s\n.macro go n\ncall f_\\n\n.endm\ngo ?\n", "d", "c", "pc_ecx"),
+    "a call through its pointer": (
+        HIDDEN + ".globl p\np: .long ?\n//- b.s\ncall *(%eax)\n", "0", "f_c", "pc_ecx"),
+    "a section after the return": (ADDS + "ret; ?" + V, ".size f, .-f", ".data", ".Lget_pc"),
+    "a difference of labels": (
+        I386 + "addl e+?, %eax\nret" + V + "w: .long 1\n.hidden e\ne: .long 2\n",
+        "4", "(w-v)", "addl e@GOTOFF"),
+    "a table's alignment": (
+        ADDS + "movl t, %eax\nret\n.p2align ?\nt: .long v\n.text" + V, "4", "2", ".balign 16"),
+}
+# fmt: on
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("case", WAYS)
+def test_way(fixed, case, is_first):
+    text, first, second, sign = WAYS[case]
+    result = fixed(text.replace("?", first if is_first else second), "--target i386 --link shared", "a.s")
+    result = result if isinstance(result, str) else result["a.s"]
+    assert (sign in result) is is_first, result
+    assert "GOT" in result or "1b" in result
+
+
+def test_the_thunk_goes_past_a_comment(fixed):
+    text = fixed(ADDS + "ret /* a\nb */" + V, "--target i386", "a.s")
+    assert "b */\n\n.Lget_pc" in text
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        Line("call .Lx", frozenset(), frozenset(), ".text", True, frozenset([".Lx"])),
+        Line("ret", frozenset(), None, ".data", True),
+    ],
+)
+def test_the_recheck_notices_a_stray_line(added):
+    old = Line("nop", frozenset(), None, ".text", True)
+    assert difference((old,), (old, added)) == added.text
+    assert difference((old,), (old, added._replace(section=".text", undefined=frozenset()))) is None
+    assert difference((old,), (old._replace(section=".text.other"),)) == "nop"
 
 
 def test_a_dropped_half_takes_its_line_along(fixed):

@@ -9,7 +9,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.narrow import narrow_doubt
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
-from piclint.model.assembly import Binary, Data, Instruction, Item, Label, leaves
+from piclint.model.assembly import Binary, Data, Instruction, Item, Label, Name, Unary, leaves, values_in
 from piclint.model.findings import Premise
 from piclint.model.references import Reference
 from piclint.model.statement import Form
@@ -106,7 +106,7 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         each.position in (first - 1, last + 2) and each.section == label.section.name and not each.alignment
         for each in site.listing.fillers
     )
-    if _has_distances(site) or has_neighbour:
+    if _has_distances(site) or has_neighbour or _is_counted_from(site, label):
         draft.doubt("the code may count on where the table lies")
     taken = {
         each.symbol.name
@@ -118,7 +118,8 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         label.name, ()
     )
     if not is_named or any(
-        isinstance(each, Label) and each.name in taken for each in items[last + 1 : last + 2]
+        isinstance(each, Label) and each.name in taken and each.section == label.section
+        for each in items[last + 1 : last + 2]
     ):
         draft.doubt("the code may find the table from the label after it")
     draft.need_elf(".data.rel.ro", reference)
@@ -131,6 +132,21 @@ def _alignment(site: Site, label: Label) -> int:
     position = site.listing.positions[label]
     fillers = (each for each in site.listing.fillers if each.section == label.section.name)
     return max([site.target.pointer_size, *(e.alignment for e in fillers if position in (0, e.position))])
+
+
+def _is_counted_from(site: Site, label: Label) -> bool:
+    """The assembler subtracts only a label in the section of the other."""
+    listing = site.listing
+    values = [*listing.assignments.values(), *(each for item in listing.items for each in values_in(item))]
+    for value in values:
+        if isinstance(value, Binary):
+            names = (each.text for each in leaves(value.right) if isinstance(each, Name))
+            if value.operator == "-" and {label.name, f"{label.name}b", f"{label.name}f"}.intersection(names):
+                return True
+            values += (value.left, value.right)
+        elif isinstance(value, Unary):
+            values.append(value.value)
+    return False
 
 
 def _is_never_run(last: Item | None) -> bool:

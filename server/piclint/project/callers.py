@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Set
 
-from piclint.languages import NASM, C, language_of
+from piclint.languages import NASM, C, dialects, language_of
 from piclint.model.source import SourceFile
 from piclint.preprocessor.macros import word_set
 from piclint.preprocessor.tokens import masked, plain_lines, without_comments
@@ -19,6 +19,16 @@ _ANY_BRANCH = re.compile(
 _POINTER = re.compile(r'(?i)[*%\["\\]|([er]\w\w?|[ast]\d+)$|(near|[dq]word)\b')
 _PASTING = re.compile(r"##|%\+|\.altmacro|%deftok|%\[|\w\\\w|\\\(\)|\w%[\d{]|%\d+[A-Za-z_]|\\\w+\\")
 _PIECE = re.compile(r"(\w+)(?:\s*##|\s*%\+|\\|%[\d{\[])|(?:##\s*|%\+\s*|\\\(\)|%\d+|[}\]])(\w+)")
+
+
+def is_c(file: SourceFile) -> bool:
+    """An included file may be assembly, whatever its suffix."""
+    if language_of(file.path) is not C:
+        return False
+    text = file.text
+    if not file.path.endswith((".inc", ".h")) or "__ASSEMBL" in text or dialects.has_inline_asm(text):
+        return True
+    return not (dialects.is_gas(text) or (file.path.endswith(".inc") and dialects.is_nasm(text)))
 
 
 def uncommented(file: SourceFile) -> str:
@@ -40,28 +50,28 @@ class HiddenCallers:
         self._named: dict[str, set[str]] = defaultdict(set)  # by file, the words in the macros that it uses
         self._pastes = False
 
-    def read(self, file: SourceFile) -> None:
+    def read(self, file: SourceFile, in_c: bool) -> None:
         language, words = language_of(file.path), word_set(file.text)
         if language is not None and not words.isdisjoint(_BRANCHES):
-            self._read_branches(file, language is C)
-        if language is C and file.path.endswith(".h") and "define" in words:
+            self._read_branches(file, in_c)
+        if in_c and file.path.endswith((".h", ".inc")) and "define" in words:
             self._headers[file.path.rpartition("/")[2]] = file.text
-        elif language is not C and (language is not None or file.path.endswith((".inc", ".mac"))):
+        elif not in_c and (language is not None or file.path.endswith(".mac")):
             self._words[file.path] = words
             self._read_macros(uncommented(file))
             for name in re.findall(r'#\s*include\s*["<](?:.*/)?([^/">\n]+)', file.text):
                 self._included[name].add(file.path)
 
-    def _read_branches(self, file: SourceFile, is_c: bool) -> None:
+    def _read_branches(self, file: SourceFile, in_c: bool) -> None:
         text = uncommented(file) if language_of(file.path) is NASM else plain_lines(file.text)
-        if is_c and "asm" not in text:
+        if in_c and "asm" not in text:
             return
         code = masked(text)
         for branch in _ANY_BRANCH.finditer(text):
-            if code[branch.start(2) - 1] != ('"' if is_c else text[branch.start(2) - 1]):
+            if code[branch.start(2) - 1] != ('"' if in_c else text[branch.start(2) - 1]):
                 continue
             target, is_jump = branch[2].strip(), branch[1].lower().startswith("jmp")
-            if _POINTER.match(target) and not (is_jump and target.startswith(("%%", "\\")) and not is_c):
+            if _POINTER.match(target) and not (is_jump and target.startswith(("%%", "\\")) and not in_c):
                 (self.jumping if is_jump else self.by_pointer).add(file.path)
             elif not is_jump and (pasted := re.match(r'(\w+)(?:"\s*[#\w]|\s*##|\\\w)|\w+\((\w+)', target)):
                 self._parts[pasted[1] or pasted[2]] = file.path

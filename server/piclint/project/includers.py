@@ -66,7 +66,9 @@ class Includers:
         folders = (each for each in ancestors(project.tree.given) if is_within(each, project.tree.top))
         paths: dict[str, None] = {}
         for folder in folders:
-            paths |= dict.fromkeys(islice(source_files(folder, [], [], BUILD_SCRIPTS), MAX_FILES_READ + 1))
+            paths |= dict.fromkeys(
+                islice(source_files(folder, [], [], (*BUILD_SCRIPTS, ".mac")), MAX_FILES_READ + 1)
+            )
         return list(paths | dict.fromkeys(project.database.commands if project.database else ()))
 
     def is_in_generated_unit(self, path: str) -> bool:

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from enum import Enum, auto
 
-from piclint.languages import C, language_of
+from piclint.languages import language_of
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile
 from piclint.preprocessor.macros import word_set
 from piclint.preprocessor.tokens import masked, plain_lines
-from piclint.project.callers import DEFINE, HiddenCallers, uncommented
+from piclint.project.callers import DEFINE, HiddenCallers, is_c, uncommented
 
 REACH = 200  # characters, each way
 
@@ -51,7 +51,7 @@ class _Mention(Enum):
     OFFSET = auto()  # something is added to it
     BYTES = auto()  # it is declared as data, measured or copied
     PAIRED = auto()  # C subtracts or compares it and an array from another file
-    TAKEN = auto()  # assembly takes its address, outside the file that has its label
+    TAKEN = auto()  # assembly declares it or takes its address, outside the file that has its label
     STORED = auto()  # the file that has its label does
     ALIAS = auto()  # it is given another name
     ARGUMENT = auto()  # of a macro that may define it, or call it
@@ -121,17 +121,17 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
     partners: list[tuple[str, str, str]] = []
     beside: dict[str, Set[str]] = {}  # the words of the file that has its label
     for file in files:
-        words, is_c = word_set(file.text), language_of(file.path) is C
+        words, in_c = word_set(file.text), is_c(file)
         if not words.isdisjoint(_CONVENTIONS):
             for macro, body in DEFINE.findall(plain_lines(file.text)):
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
-        callers.read(file)
+        callers.read(file, in_c)
         for name in (name for name in names if words.issuperset(word_set(name))):
-            for kind, around in _in_c(name, file) if is_c else _in_other(name, file):
+            for kind, around in _in_c(name, file) if in_c else _in_other(name, file):
                 if kind:
                     found[name].add((kind, file.path))
                 declarations.append((name, file.path, word_set(around)))
-            partners += ((name, each, file.path) for each in (_partners(name, file.text) if is_c else ()))
+            partners += ((name, each, file.path) for each in (_partners(name, file.text) if in_c else ()))
             if (_Mention.LABEL, file.path) in found[name]:
                 beside[name] = words
     for name, partner, path in partners:
@@ -218,8 +218,8 @@ def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
             yield _Mention.CALL if is_own or not branch[1].lower().startswith("j") else _Mention.JUMP
         elif is_own and not (branch or _HEEDLESS.search(before)):
             yield _Mention.STORED
-        elif not (is_own or _HEEDLESS.search(before)):
-            is_taken = re.match(r"@GOT|\(%+rip", after) or before.endswith("$")
+        elif not is_own:
+            is_taken = re.match(r"@GOT|\(%+rip", after) or before.endswith("$") or _HEEDLESS.search(before)
             yield _Mention.TAKEN if is_taken else _Mention.ASSEMBLY
 
 
@@ -251,6 +251,8 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
             lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
             yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
+            if _INCLUDED_CALL.search(before):  # in a header's part for assembly
+                yield _Mention.CALL, ""
             if re.search(r"\bvoid\s+$", lead):
                 yield _Mention.VOID, ""
             if _is_bytes(lead, rest):

@@ -11,6 +11,7 @@ from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.paths import Paths, closure
 from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.holding import needed_at, routines_in
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
@@ -52,15 +53,18 @@ class Code:
     @cached_property
     def maybe_live(self) -> list[frozenset[Cell]]:
         """Whatever convention the code elsewhere follows."""
-        paths = self.routines.across_calls(lambda at, way: () if self._ends_here(at, way) else (Exit.LOST,))
+        paths = self.routines.across_calls(
+            lambda at, way: self.routine_at(at).goals if self._ends_here(at, way) else (Exit.LOST,)
+        )
         return self.registers.live_along(paths, trusts_calls=False)
 
     @cached_property
     def conventional(self) -> Paths:
         def way_out(position: int, way: int) -> tuple[int, ...]:
+            routine = self.routine_at(position)
             if self._ends_here(position, way):
-                return ()
-            return (Exit.LOST if self.routine_at(position).callers is None else way,)
+                return routine.goals
+            return (Exit.LOST if routine.callers is None else way, *routine.goals)
 
         return self.routines.across_calls(way_out)
 
@@ -92,13 +96,11 @@ class Code:
 
     @cached_property
     def _aliased(self) -> set[Label]:
-        """The labels that code enters by another name, which control is not followed through."""
-        listing, called = self.site.listing, [r for r in self.site.references if r.field.use is Use.CALL]
-        goals = {listing.label(r.symbol.name, r.item) for r in called}
-        spelt = {id(label.text): label for label in goals if label}  # an alias has its label's text
-        labels = (each for each in listing.items if isinstance(each, Label))
-        found = {each for each in labels if spelt.get(id(each.text), each) is not each}
-        by_variable = (r for r in called if r.text.text in listing.assignments)
+        """The labels with another name, through which control is not followed."""
+        listing, labels = self.site.listing, [e for e in self.site.listing.items if isinstance(e, Label)]
+        names = {id(each.text): each.name for each in labels}  # an alias has its label's text, and comes last
+        found = {each for each in labels if names[id(each.text)] != each.name}
+        by_variable = (r for r in self.site.references if r.text.text in listing.assignments)
         return found | {label for r in by_variable if (label := listing.label(r.symbol.name, r.item))}
 
     @cached_property
@@ -157,6 +159,16 @@ class Routine:
             family_of(word) for item in self.items for word in re.findall(r"\w+", item.text.text.lower())
         }
         return frozenset(named).union(*(step.reads | step.writes for step in steps if step.stem != "call"))
+
+    @cached_property
+    def goals(self) -> tuple[int, ...]:
+        """The code whose address it takes, and so may put where a return finds it."""
+        site = self._site
+        takers = (
+            e for e in self.items if isinstance(e, Instruction) and not self._registers.step_of(e).branch
+        )
+        labels = {site.listing.label(name, each) for each in takers for name in names_in(each)}
+        return tuple(sorted(site.listing.positions[each] for each in code_labels(site) & labels if each))
 
     @cached_property
     def mentioned_by_callees(self) -> frozenset[Cell]:
@@ -331,7 +343,7 @@ def dead_registers(site: Site, position: int, call: Reference | None = None) -> 
     free = [f for f in families if f not in code.live[position] and position not in code.kept.get(f, ())]
     # What a caller in C left there is of no use to anyone.
     unused = [f for f in families if f in convention.scratch - convention.arguments - routine.mentioned]
-    if routine.calls_unknown:  # one callee may leave a value for the next
+    if routine.calls_unknown or routine.goals:  # one callee may leave a value for the next
         unused = [family for family in unused if family not in code.named_by_taken]
     if routine.is_self_contained and routine.callers and not routine.jumps_anywhere:
         yield from dead(unused, routine.callers)
