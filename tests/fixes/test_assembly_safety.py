@@ -170,7 +170,7 @@ WAYS = {
         "8", "-4", "%ebx"),
     "a return to a pushed label": (
         F + "movl $1, %ecx\naddl v, %eax\npushl $h\nret\nh: ?, %eax\nret" + V,
-        "movl $2, %ecx\naddl %ecx", "addl %ecx", "movl $1, %ecx\n\tcall"),
+        "movl $2, %ecx\naddl %ecx", "addl %ecx", "pc_ecx"),
     "a callee that uses the register": (
         F + BUSY.replace("?", "pushl %eax\ncall h\naddl $4, %esp\nxorl %ecx, %ecx")
         + "ret\nh: incl ?\nret" + V,

@@ -22,7 +22,7 @@ def narrow_doubt(site: Site) -> str | None:
     if site.target.pointer_size < 8 or site.takes_operands:
         return None
     user = next(_narrow_uses(site), None)
-    return user and f"`{' '.join(user.text.text.split())}` uses only 32 bits of an address"
+    return f"`{' '.join(user.text.text.split())}` uses only 32 bits of an address" if user else None
 
 
 def _narrow_uses(site: Site) -> Iterator[Instruction]:
