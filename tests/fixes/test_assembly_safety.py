@@ -169,8 +169,8 @@ WAYS = {
         + "addl $4, %esp\npopl %ebp\nret" + V,
         "8", "-4", "%ebx"),
     "a return to a pushed label": (
-        F + "movl $1, %ecx\naddl v, %eax\npushl $h\nret\nh: ?, %eax\nret" + V,
-        "movl $2, %ecx\naddl %ecx", "addl %ecx", "pc_ecx"),
+        F + "movl $1, %ecx\naddl v, %eax\npushl $h\nret\nh: addl ?, %eax\nret" + V,
+        "%ecx", "%edx", "pc_edx"),
     "a callee that uses the register": (
         F + BUSY.replace("?", "pushl %eax\ncall h\naddl $4, %esp\nxorl %ecx, %ecx")
         + "ret\nh: incl ?\nret" + V,
