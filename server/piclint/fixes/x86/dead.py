@@ -9,9 +9,10 @@ from typing import NamedTuple
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.paths import Paths
+from piclint.analysis.registers.paths import Paths, closure
 from piclint.analysis.site import Site, once_per_site
-from piclint.fixes.editing.holding import routines_in
+from piclint.fixes.editing.code_addresses import code_labels
+from piclint.fixes.editing.holding import needed_at, routines_in
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.languages.nasm.reader import NasmFile
@@ -52,15 +53,18 @@ class Code:
     @cached_property
     def maybe_live(self) -> list[frozenset[Cell]]:
         """Whatever convention the code elsewhere follows."""
-        paths = self.routines.across_calls(lambda at, way: () if self._ends_here(at, way) else (Exit.LOST,))
+        paths = self.routines.across_calls(
+            lambda at, way: self.routine_at(at).goals if self._ends_here(at, way) else (Exit.LOST,)
+        )
         return self.registers.live_along(paths, trusts_calls=False)
 
     @cached_property
     def conventional(self) -> Paths:
         def way_out(position: int, way: int) -> tuple[int, ...]:
+            routine = self.routine_at(position)
             if self._ends_here(position, way):
-                return ()
-            return (Exit.LOST if self.routine_at(position).callers is None else way,)
+                return routine.goals
+            return (Exit.LOST if routine.callers is None else way, *routine.goals)
 
         return self.routines.across_calls(way_out)
 
@@ -69,6 +73,15 @@ class Code:
         """If all that is elsewhere follows the calling convention."""
         return self.registers.live_along(self.conventional, trusts_calls=True)
 
+    @cached_property
+    def kept(self) -> dict[str, set[int]]:
+        """Where the code counts on a register that the convention would not keep over a call."""
+        convention = self.registers.processor.convention
+        has_calls = any(step.stem == "call" for step in self.registers.flow.steps)
+        return {
+            each: needed_at(self.site, each) for each in convention.scratch - convention.results if has_calls
+        }
+
     def _ends_here(self, position: int, way: int) -> bool:
         return way == Exit.RETURN and self.routine_at(position).is_helper
 
@@ -76,7 +89,19 @@ class Code:
     def taken(self) -> set[Label | None]:
         """The labels whose address the code takes, other than for a jump table."""
         others = (each for each in self.site.references if each.item not in self.routines.tables)
-        return {self.site.listing.label(r.symbol.name, r.item) for r in others if r.field.use is not Use.CALL}
+        found = {
+            self.site.listing.label(r.symbol.name, r.item) for r in others if r.field.use is not Use.CALL
+        }
+        return found | self._aliased
+
+    @cached_property
+    def _aliased(self) -> set[Label]:
+        """The labels with another name, through which control is not followed."""
+        listing, labels = self.site.listing, [e for e in self.site.listing.items if isinstance(e, Label)]
+        names = {id(each.text): each.name for each in labels}  # an alias has its label's text, and comes last
+        found = {each for each in labels if names[id(each.text)] != each.name}
+        by_variable = (r for r in self.site.references if r.text.text in listing.assignments)
+        return found | {label for r in by_variable if (label := listing.label(r.symbol.name, r.item))}
 
     @cached_property
     def named(self) -> frozenset[Cell]:
@@ -98,6 +123,9 @@ class Code:
         site = self.site
         labels = [item for item in site.listing.items if isinstance(item, Label) and _is_entry(site, item)]
         names = {label.name for label in labels if label.section.name.startswith(".text")}
+        pointed_at = (each for each in self.taken if each and each.section.name.startswith(".text"))
+        firsts = (e for e in pointed_at if site.listing.positions[e] not in self.routines.within.predecessors)
+        names.update(each.name for each in firsts if names)
         names.update([site.statement.function.name] if site.statement.function else [])
         return frozenset(Premise(Fact.CALLED_FROM_C, name) for name in names) or None
 
@@ -131,6 +159,27 @@ class Routine:
             family_of(word) for item in self.items for word in re.findall(r"\w+", item.text.text.lower())
         }
         return frozenset(named).union(*(step.reads | step.writes for step in steps if step.stem != "call"))
+
+    @cached_property
+    def goals(self) -> tuple[int, ...]:
+        """The code whose address it takes, and so may put where a return finds it."""
+        site = self._site
+        takers = (
+            e for e in self.items if isinstance(e, Instruction) and not self._registers.step_of(e).branch
+        )
+        labels = {site.listing.label(name, each) for each in takers for name in names_in(each)}
+        return tuple(sorted(site.listing.positions[each] for each in code_labels(site) & labels if each))
+
+    @cached_property
+    def mentioned_by_callees(self) -> frozenset[Cell]:
+        """By those in this code, and by theirs in turn."""
+        routines = self.code.routines
+
+        def callees(position: int) -> list[int]:
+            return [routines.calls[each] for each in routines.members[position] if each in routines.calls]
+
+        reached = closure(callees(self.positions[0]), callees)
+        return frozenset[Cell]().union(*(self.code.routine_at(each).mentioned for each in reached))
 
     @cached_property
     def span(self) -> Span | None:
@@ -291,10 +340,10 @@ def dead_registers(site: Site, position: int, call: Reference | None = None) -> 
             yield Dead(family, premises or frozenset(), doubt)
 
     yield from dead((family for family in families if family not in code.maybe_live[position]), frozenset())
-    free = [family for family in families if family not in code.live[position]]
+    free = [f for f in families if f not in code.live[position] and position not in code.kept.get(f, ())]
     # What a caller in C left there is of no use to anyone.
     unused = [f for f in families if f in convention.scratch - convention.arguments - routine.mentioned]
-    if routine.calls_unknown:  # one callee may leave a value for the next
+    if routine.calls_unknown or routine.goals:  # one callee may leave a value for the next
         unused = [family for family in unused if family not in code.named_by_taken]
     if routine.is_self_contained and routine.callers and not routine.jumps_anywhere:
         yield from dead(unused, routine.callers)
