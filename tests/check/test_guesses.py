@@ -79,3 +79,10 @@ def test_c_names_with_an_underscore_are_another_formats(piclint, write, defined,
     write("b.c", f"int {defined}(void) {{ return 1; }}\n")
     report = piclint("check", "--format", "json").json
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize("test", ["ifndef ASM_FILE", "ifdef HAVE_ASM_USCORE", "ifdef vax"])
+def test_a_branch_that_no_elf_build_assembles_is_skipped(piclint, write, test):
+    write("a.S", f'#include "config.h"\nf: pushl %eax\n#{test}\nincl count\n#endif\n')
+    report = piclint("check", "--format", "json").json
+    assert not report["findings"] and [each["line"] for each in report["skipped"]] == [3]

@@ -248,6 +248,14 @@ def test_address_that_is_used_by_half_stays(findings):
         ("a.c", X64, "extern int g;", '\n#pragma omp parallel default(none)\nasm("incl g" ::: "memory");'),
         ("a.c", "--target i386", "#include <unistd.h>", 'asm("movl $lseek, %0" : "=r"(x));'),
         ("a.cpp", "--target i386", "#include <stdlib.h>", 'asm("movl $abs, %0" : "=r"(x));'),
+        ("a.c", X64, "extern int g;", '\n#include <stddef.h>\nasm("addl g, %0" : "+r"(x));'),
+        ("a.cpp", X64, "int g; inline namespace v1 { int g; }", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.c", X64, "extern __seg_fs int g;", 'asm("addl g, %0" : "+r"(x));'),
+        ("a.c", X64, "extern int g;", 'asm(".byte 0xeb, 7; addl g, %%eax" : "+a"(x));'),
+        ("a.c", "--target i386", "extern int g;",
+         'asm volatile("pushal; call *%%eax; incl g; popal" :: "a"(x) : "memory");'),
+        ("a.c", "--target i386", "extern int g; enum E { BIG = 1LL << 40 };",
+         'enum E e = x; asm("addl g, %0" : "+r"(x) : "r"(e), "r"(2), "r"(3), "r"(4));'),
         ("a.cpp", X64, "class C { static int n; }; int C::n;", 'asm("addl _ZN1C1nE, %0" : "+r"(x));'),
         ("a.h", "--target i386", "extern int g;",
          'long long a; long long b; int c; asm("addl g, %0" : "+r"(x), "+r"(a), "+r"(b), "+r"(c));'),
@@ -377,3 +385,27 @@ def test_one_word_makes_a_fix_unsafe(findings, rule, safe, unsafe, source):
     for word in (safe, unsafe):
         (finding,) = findings(source.replace("?", word), f"{X64} --select {rule}")
         assert any(fix["safe"] for fix in finding["fixes"]) is (word == safe)
+
+
+@pytest.mark.parametrize("path", ["a.c", "b.c"])
+def test_a_global_register_variable_keeps_its_register(piclint, write, path):
+    files = {"a.c": 'int g;\nasm(".globl k; .hidden k; k: incl g; ret");\n', "b.c": "void k(void);\n"}
+    files[path] += 'register long kept asm("r11");\n'
+    written = [write(name, text) for name, text in files.items()]
+    piclint("check", "--fix", *X64.split())
+    text = written[0].read_text()
+    assert "GOTPCREL" in text and ("%r11" not in text or "pushq %r11" in text)
+
+
+@pytest.mark.parametrize(("use", "is_safe"), [("end - table", False), ("*end + *table", True)])
+def test_a_table_stays_beside_an_end_label_in_another_statement(findings, use, is_safe):
+    (finding,) = findings(
+        f"""
+        extern const char table[], end[];
+        asm(".pushsection .rodata; table: .quad f; .popsection");
+        asm(".pushsection .rodata; end: .quad 0; .popsection");
+        long f(void) {{ return {use}; }}
+        """,
+        X64,
+    )
+    assert any(fix["safe"] for fix in finding["fixes"]) is is_safe

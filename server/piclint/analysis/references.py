@@ -205,12 +205,16 @@ class Presumption(StrEnum):
 
 
 def may_be_offset(reference: Reference) -> bool:
-    """Whether a name that nothing declares is an immediate, or is added to a base register."""
+    """Whether an undeclared name is an immediate, is added to a base register, or is in capitals."""
     argument = reference.field.argument
     is_based = isinstance(argument, Memory) and argument.base is not None
     is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
     is_unknown = reference.symbol.binding is Binding.UNKNOWN
-    return is_unknown and is_absolute and (is_based or isinstance(argument, Immediate))
+    return (
+        is_unknown
+        and is_absolute
+        and (is_based or isinstance(argument, Immediate) or reference.symbol.name.isupper())
+    )
 
 
 def is_used_as_constant(reference: Reference) -> bool:

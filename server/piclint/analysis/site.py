@@ -203,7 +203,8 @@ class Site:
         """Whether a global variable is bound to a register, or a flag keeps it from the compiler."""
         if any(family in self.target.processor.families(name) for name in self.build.fixed_registers):
             return True
-        if not any(_BINDS.search(each.after) for each in self.text.passages("register")):
+        binds = any(_BINDS.search(each.after) for each in self.text.passages("register"))
+        if not (binds or self.text.is_in_a_macro("register")):
             return False
         return any(map(self.symbols.symbol, self.target.processor.spellings(family)))
 

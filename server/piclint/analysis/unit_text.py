@@ -70,6 +70,12 @@ class UnitText:
         self.answers["pragmas", word] = found
         return found
 
+    def is_in_a_macro(self, word: str) -> bool:
+        """In any branch of the project's own files."""
+        found = any(word in file.macro_index.words for file in self._own_files if word in file.words)
+        self.answers["is_in_a_macro", word] = found
+        return found
+
     def is_system(self, path: str) -> bool:
         walk = self._walk
         found = walk is not None and path != walk.main.path and path.startswith(walk.includes.system_folders)

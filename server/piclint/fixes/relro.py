@@ -77,12 +77,23 @@ def _parting(site: Site) -> dict[str, tuple[list[str], set[Premise]]]:
 
 
 def _has_parts_elsewhere(site: Site, name: str) -> bool:
-    """In a file that `.include` names, or in another asm statement that has no label of its own."""
+    """In a file that `.include` names, or in another asm statement with no label, or one that is measured."""
     entering = rf"section[ \t]+{re.escape(name)}\b"
     if site.statement.form is Form.FILE:
         return any(re.search(entering, each.text) for each in (site.statement.includes or {}).values())
     rest = r'(?:[^\n;\\]|\\")*(?:\\n|;)(?:[\s"]|\\t|\.[bp2]*align[^;\\]*(?:\\n|;))*'
-    return re.search(entering + rest + _DATA, site.statement.origin.outermost.file.text) is not None
+    text = site.statement.origin.outermost.file.text
+    is_parted = len(re.findall(entering, text)) > len(re.findall(entering, site.statement.template.text))
+    return re.search(entering + rest + _DATA, text) is not None or (is_parted and _is_measured(text))
+
+
+def _is_measured(text: str) -> bool:
+    """Whether a label of some asm in a C file is subtracted or compared."""
+    labels = set(re.findall(r'(?:["; ]|\\[nt])([A-Za-z_.][\w.]*):', text))
+    operator = r"(?:-(?![->])|[<>]=?|[!=]=)"
+    before = re.findall(rf"([\w.]+)[\s)]*{operator}", text)
+    after = re.findall(rf"{operator}\s*(?:\([\w\s*]+\))?[\s(&]*([\w.]+)", text)
+    return not labels.isdisjoint((*before, *after))
 
 
 def _move_table(draft: Draft, reference: Reference) -> None:

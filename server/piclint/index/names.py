@@ -72,6 +72,7 @@ _OTHER_FORMATS = {
     "big_endian",
     "underscore",
     "underscores",
+    "uscore",
 }
 # What `configure` finds out about the toolchain, and finds to be so wherever gcc builds for ELF.
 _ALWAYS_THERE = {

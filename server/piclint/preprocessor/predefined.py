@@ -83,7 +83,7 @@ def _guess(macros: Predefined, build: Build, language: str) -> None:
     # Autoconf passes this on the command line, and without it config.h would never be missed.
     macros.define("HAVE_CONFIG_H")
     if language == "assembly":  # likewise, for headers that serve C and assembly
-        macros.define("__ASSEMBLY__")
+        macros.define("__ASSEMBLY__ ASM_FILE")
 
 
 def _define_pic(macros: Predefined, build: Build) -> None:

@@ -38,6 +38,10 @@ _CAST = r"(\([\w\s*]+\)\s*)"
 _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
 )
+# A global variable in a register that calls may destroy: all the program's code must then spare it.
+_PINS_SCRATCH = re.compile(
+    r'(?m)^(?:\S[^{\n]*)?\bregister\b[^;(=\n]*asm_*\s*\(\s*"%?(r[89]|r1[01]|r[sd]i|[er][acd]x)"\s*\)\s*;'
+)
 _HIGH_HALF = re.compile(r"(?i)(?:adrp|lui)\s+(\S+?)\s*,\s*(?:%+hi\(|:pg_hi21:)?$")
 _LOW_HALF = re.compile(r"(?i)([^\s,\[]+)\s*,\s*(?:#?:lo12:|%+lo\()$")
 
@@ -117,7 +121,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
     found: dict[str, set[tuple[_Mention, str]]] = defaultdict(set)
     declarations: list[tuple[str, str, frozenset[str]]] = []
     conventions = set(_CONVENTIONS)
-    callers = HiddenCallers()
+    callers, pinning = HiddenCallers(), list[str]()
     partners: list[tuple[str, str, str]] = []
     beside: dict[str, Set[str]] = {}  # the words of the file that has its label
     for file in files:
@@ -125,6 +129,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
         if not words.isdisjoint(_CONVENTIONS):
             for macro, body in DEFINE.findall(plain_lines(file.text)):
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
+        pinning += [file.path] * bool(in_c and "register" in words and _PINS_SCRATCH.search(file.text))
         callers.read(file, in_c)
         for name in (name for name in names if words.issuperset(word_set(name))):
             for kind, around in _in_c(name, file) if in_c else _in_other(name, file):
@@ -141,6 +146,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
     callers.follow_includes()
     for name in names:
         found[name] |= set(_hidden_calls(name, found[name], callers))
+        found[name].update((_Mention.CONVENTION, path) for path in pinning)
     return found
 
 

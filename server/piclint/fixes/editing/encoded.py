@@ -19,9 +19,7 @@ _JUMPS_X86 = re.compile(r"(2e|3e)?(7.|e[0-389b]|0f8.)")
 
 
 def encoded_doubt(site: Site, instruction: Instruction, grows: bool) -> str | None:
-    if site.takes_operands:
-        return None
-    if grows and instruction in _governed(site):
+    if grows and not site.takes_operands and instruction in _governed(site):
         return "the bytes in front of the instruction may be its prefix or its condition"
     if entry_of(site, instruction) in _jumping(site):
         return f"an instruction that is written as a number may be a jump, {CHANGES}"
@@ -34,6 +32,7 @@ def _runs(site: Site) -> dict[int, bytes | None]:
     listing, flow = site.listing, site.usage.flow
     entries = (at for at, e in enumerate(listing.items) if isinstance(e, Label) and _is_function(site, at))
     starts = [*entries, *(listing.positions[each] for each in listing.instructions)]
+    starts += [flow.start] * (site.statement.function is not None and flow.start >= 0)
     reached = flow.after(starts, lambda at: flow.steps[at].stem not in ("call", "local-call"))
     runs: dict[int, bytes | None] = {}
     for at, item in enumerate(listing.items):

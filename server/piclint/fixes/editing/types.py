@@ -45,6 +45,7 @@ _CAST = re.compile(r"\(([\w\s]+(\*[\w\s*]*)?)\)\s*(?=[\w(&*~-])")
 _INFERRED = r"typeof|decltype|\bauto\b|__auto_type|<"
 _MAY_BIND = r"decltype|>\s*::|_t\s*<"  # what may make a reference with no `&`
 _WIDE_NUMBER = re.compile(r"\d[uU]?(LL|ll)|\b0[xX][\da-fA-F]{9}|\b\d{11}|\b\d+\.")
+_WIDE_ENUM = re.compile(rf"\s*(:|\{{.*({_WIDE_NUMBER.pattern}|64))", re.DOTALL)
 
 
 def type_of_symbol(site: Site, symbol: Symbol) -> Type:
@@ -219,6 +220,11 @@ def _named(site: Site, words: str, depth: int) -> Type:
             each.after.lstrip().startswith("{") for each in site.text.live_passages(tag[1])
         )
         return Type.RECORD if is_complete else Type.UNKNOWN
+    if tag := re.search(r"\benum\s+(\w+)", words):
+        site.type_names.add(tag[1])
+        lists = (each.after.partition("}")[0] for each in site.text.live_passages(tag[1]))
+        if any(map(_WIDE_ENUM.match, lists)):
+            return Type.WIDE
     names = _NAME.findall(_NOT_A_TYPE.sub("", words))
     if macro := next((name for name in names if site.text.definitions(name)), None):
         bodies = {each.body for each in site.text.definitions(macro)}

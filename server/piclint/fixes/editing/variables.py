@@ -33,6 +33,10 @@ _CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
 _TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _TYPE_KEYWORD = r"\b(int|char|short|long|signed|unsigned|float|double|const|volatile|\w+_t)\b"
+_PLAIN_PRAGMA = re.compile(r"\s*(weak\b[^=]*$|GCC\s+(?!poison))")
+_CHANGES_MEANING = re.compile(
+    r"deprecated|unavailable|overloadable|weakref|abi_tag|__seg_[fg]s|address_space|=\s*delete\b"
+)
 _DATA_CLAUSES = re.compile(r"[pP]ragma\W+(acc\b|omp\b(\\\r?\n|.)*(default|target|teams))")
 _VARIABLE_SIZE = rf"alloca\b|{_TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{_TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
@@ -59,6 +63,8 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     _check_harmless(site, symbol, symbol.known_from)
     if "::" in name or _is_cxx_only(site.statement.origin.span.file):
         return f"::{name}"  # no local, member or inner namespace can hide this
+    if re.search(r"#\s*include\b", _function_so_far(site, with_head=True).partition("(")[2]):
+        raise CannotEdit(f"a file that the function includes may hide `{name}`")
     is_hidden = local or _is_declared_otherwise(site, name) or _is_declared_by_macro(site, name)
     if is_hidden or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
@@ -68,15 +74,13 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
 def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
     """To name a symbol in C must mean no more than to name it in assembly."""
     name, function = symbol.shown_name, site.statement.function
-    if any(not re.match(r"\s*(weak|GCC\s+(?!poison))", each) for each in site.text.pragmas(name)):
+    pragmas = (each for each in site.text.pragmas(name) if not _PLAIN_PRAGMA.match(each))
+    if any(pragmas) or site.text.is_in_a_macro("redefine_extname"):
         raise CannotEdit(f"a `#pragma` may give `{name}` another meaning")
-    own = "".join(each.before + each.after for each in site.text.passages(name))
-    if re.search(
-        r"deprecated|unavailable", own + " ".join(d.body for _, d in behind(site, sorted(symbol.macros)))
-    ):
-        raise CannotEdit(f"`{name}` is deprecated, so the compiler would warn")
-    if ANONYMOUS in symbol.name and site.symbols.by_source_name(name) is None:
-        raise CannotEdit(f"`{name}` has a namesake outside its unnamed namespace")
+    texts = [each.before + each.after for each in site.text.passages(name)]
+    texts += [each.body for _, each in behind(site, sorted(symbol.macros))]
+    if mark := _CHANGES_MEANING.search(" ".join(texts)):
+        raise CannotEdit(f"`{name}` is declared with `{mark[0]}`, which bears on naming it in C")
     if not symbol.function and re.search(r"\bvoid\s*$", spelling_of(site, declaration)[0]):
         raise CannotEdit(f"`{name}` is `void`, so the compiler would warn")
     is_shared_inline = function and function.inline and "static" not in function.heading
@@ -86,6 +90,15 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
         raise CannotEdit(f"a system header may give `{name}` another meaning, under a macro or in C++")
     if _DATA_CLAUSES.search(_source_so_far(site)):
         raise CannotEdit(f"an OpenMP directive may give this code its own `{name}`, or none")
+    _check_cxx(site, symbol, declaration)
+
+
+def _check_cxx(site: Site, symbol: Symbol, declaration: Span) -> None:
+    name = symbol.shown_name
+    is_open = any(each.before.rstrip().endswith("inline") for each in site.text.passages("namespace"))
+    is_open |= site.text.is_in_a_macro("namespace")
+    if (is_open or ANONYMOUS in symbol.name) and site.symbols.by_source_name(name) is None:
+        raise CannotEdit(f"`{name}` has a namesake that an inline or unnamed namespace brings in")
     if symbol.thread_local and _is_cxx(site) and any(map(_may_run_code, site.text.passages(name))):
         raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
     if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
@@ -147,7 +160,7 @@ def _may_be_overloaded(site: Site, name: str) -> bool:
     signatures = {
         re.sub(r"\s|\).*", "", each.after, flags=re.DOTALL) for each in passages if _may_declare(each)
     }
-    return len(signatures) > 1
+    return len(signatures) > 1 or site.text.is_in_a_macro(name)
 
 
 def _declaration(name: str) -> str:

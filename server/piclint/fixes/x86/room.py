@@ -1,6 +1,5 @@
 """Makes sure that a new operand finds a register, and that the template leaves it alone."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 
 from piclint.analysis.fit import refusals
@@ -18,19 +17,22 @@ from piclint.fixes.x86.allocation import shortages
 from piclint.model.assembly import Item, Listing, Memory, Register
 from piclint.targets import TARGETS
 from piclint.targets.x86.mnemonics import stem_of
-from piclint.targets.x86.registers import GENERAL, family_of, general_families, sized_name
+from piclint.targets.x86.registers import general_families, sized_name
 
 _STACK_POINTERS = (Register("esp"), Register("rsp"))
 _UPPER = frozenset(general_families(8)) - frozenset(general_families(4))
 
 
-def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ()) -> None:
+def protect(draft: Draft, uses: Collection[Item], anchored: Collection[Item] = ()) -> None:
     """Keep the compiler from putting a new input where the template writes before these items.
 
     The `anchored` ones are about to lose their base register.
     """
     registers = draft.registers
     written = frozenset().union(*map(registers.written_before, uses))
+    # What is saved around a call shows that the callee keeps less than a C function would.
+    if _follows_call(draft, uses):
+        written |= registers.written.intersection(registers.undeclared)
     # Another branch may write any output.
     varies = conditionals_in(extent_of(draft.site.statement)) or may_name_operands(draft.site)
     for slot in registers.operands.slots:
@@ -44,6 +46,15 @@ def protect(draft: Draft, uses: Iterable[Item], anchored: Collection[Item] = ())
     for family in sorted(registers.expected(anchored), key=str):
         draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
     check_neighbours(draft)
+
+
+def _follows_call(draft: Draft, items: Iterable[Item]) -> bool:
+    flow, positions = draft.registers.flow, draft.site.listing.positions
+    calls = (at for at, step in enumerate(flow.steps) if step.stem == "call")
+    later = set(
+        flow.after((each for at in calls for each in flow.successors[at] if each >= 0), lambda _: True)
+    )
+    return any(positions[item] in later for item in items)
 
 
 def check_neighbours(draft: Draft) -> None:
@@ -102,12 +113,7 @@ def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
 @once_per_site
 def reserved(site: Site) -> set[str]:
     """The registers that global variables are bound to, or that a flag keeps from the compiler."""
-    declares = any(re.search(r"\b_*asm_*\s*\(", each.after) for each in site.text.passages("register"))
-    names = (name for name, register in GENERAL.items() if declares and register.size >= 4)
-    bound = [name for name in names if site.symbols.symbol(name) or site.symbols.symbol(f"%{name}")]
-    return {family_of(name.lstrip("%")) for name in (*bound, *site.build.fixed_registers)} & {
-        *general_families(8)
-    }
+    return set(filter(site.is_reserved, general_families(8)))
 
 
 def check_room(draft: Draft, extra: int = 0, got_base: bool = False) -> None:

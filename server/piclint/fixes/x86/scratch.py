@@ -84,7 +84,7 @@ class Scratch:
     def _dead(self, reference: Reference) -> Dead | None:
         site, call = self._draft.site, reference if reference.field.use is Use.CALL else None
         found = dead_registers(site, site.listing.positions[reference.item], call)
-        usable = (each for each in found if each.family not in self.taken)
+        usable = (each for each in found if each.family not in self.taken | reserved(site))
         return min(usable, key=lambda each: each.doubt is not None, default=None)
 
 

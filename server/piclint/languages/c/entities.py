@@ -168,8 +168,10 @@ class Entity:
 
     @property
     def assembler_name(self) -> str | None:
-        """None for a C++ function, whose name depends on its parameters."""
+        """None for a C++ function, whose name depends on its parameters, and for a weak reference."""
         first = self.declarations[0]
+        if "weakref" in self.attributes:
+            return None
         if ASM_LABEL in self.attributes:
             return self.attributes[ASM_LABEL].lstrip("*")
         if not self.cxx or any(each.c_linkage for each in self.declarations) or first.path == ("main",):
