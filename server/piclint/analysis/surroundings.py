@@ -4,18 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from piclint.analysis.outline import Call, Outline, outline_of
+from piclint.analysis.inlining import Inlining
+from piclint.analysis.outline import Call
 from piclint.analysis.registers.operands import Slot
-from piclint.analysis.symbols import Symbols
 from piclint.analysis.typedefs import spelt_out, typedefs_in
-from piclint.analysis.unit_text import Passage, UnitText
-from piclint.languages import is_fragment
-from piclint.model.statement import Function, Statement
 
-# In tokens. Compilers inline a function of about this size unasked, and unroll such a loop.
-SMALL_FUNCTION, SMALL_LOOP = 150, 60
-
-_NEVER_INLINED = {"noinline", "noipa"}
 _NEVER_RETURNS = {"noreturn", "_Noreturn"}
 _FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
 _FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
@@ -28,77 +21,9 @@ _NO_CALL = re.compile(
 _POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\[|\.))")
 _LEADING_NAME = re.compile(r"(?:\([\w*]+\))*\(*(&?)\(*(?:\w+(?:->|\.))*([A-Za-z_]\w*)")
 _FOLLOWED, _STARRED = re.compile(r"\s*(\[|->)"), re.compile(r"(^|[={(]|return)\s*\*\s*$")
-_DECLARES = re.compile(r"(?<!\breturn)(?<!\belse)(?<!\bdo)(?<=\w)[\s*]+$")
 
 
-class Surroundings:
-    def __init__(self, statement: Statement, symbols: Symbols, text: UnitText) -> None:
-        self._statement = statement
-        self._function = statement.function or Function("")
-        self._symbols = symbols
-        self._text = text
-
-    @property
-    def _outline(self) -> Outline:
-        return outline_of(self._function.body)
-
-    # Who calls the function
-
-    @cached_property
-    def _calls_to_it(self) -> list[list[str]]:
-        """The arguments of each call in the unit."""
-        found = map(_arguments, self._text.live_passages(self._function.name) if self._function.name else ())
-        return [arguments for arguments in found if arguments is not None]
-
-    @property
-    def has_unseen_callers(self) -> bool:
-        """Whether other files compile the function into their own code."""
-        function = self._function
-        in_header = is_fragment(self._statement.origin.outermost.file.path)
-        return not (function.name or function.body.words) or (in_header and self._is_inline)
-
-    @property
-    def _is_inline(self) -> bool:
-        return self._function.inline or "always_inline" in self._function.attributes
-
-    @property
-    def _is_seen_by_callers(self) -> bool:
-        """Even where it does not inline the function, gcc works out what memory that uses."""
-        if "noipa" in self._function.attributes:
-            return False
-        return self.has_unseen_callers or self._is_inline or bool(self._calls_to_it)
-
-    @property
-    def may_be_inlined(self) -> bool:
-        function = self._function
-        if not _NEVER_INLINED.isdisjoint(function.attributes):
-            return False
-        if self.has_unseen_callers or self._is_inline:
-            return True
-        calls = len(self._calls_to_it)
-        return (calls == 1 and "static" in function.heading) or (calls > 0 and self._is_small)
-
-    @property
-    def _is_small(self) -> bool:
-        return len(self._function.body.words) <= SMALL_FUNCTION
-
-    @property
-    def may_be_copied(self) -> bool:
-        """Whether inlining or unrolling may put the statement into the unit twice."""
-        position = self._statement.extent.start
-        loops = (loop for loop in self._outline.loops if position in loop)
-        if any(len(loop) <= SMALL_LOOP and self._outline.word(loop.start) == "for" for loop in loops):
-            return True
-        if not self._function.name or not self.may_be_inlined:
-            return False
-        keeps_own_copy = "static" not in self._function.heading and not self._is_inline
-        return self.has_unseen_callers or len(self._calls_to_it) + keeps_own_copy > 1
-
-    def has_argument(self, number: int) -> bool:
-        """Whether the function has such a parameter, which nothing has yet had a reason to move."""
-        is_first = all(call.arguments.start > self._statement.extent.start for call in self._outline.calls)
-        return number < len(self._function.parameters) and is_first and not self.may_be_inlined
-
+class Surroundings(Inlining):
     # What follows the statement
 
     @property
@@ -378,20 +303,3 @@ def _plain(word: str) -> str:
     """A number in decimal."""
     number = re.fullmatch(r"(0[xX][\da-fA-F]{1,16}|[1-9]\d{0,19}|0)[uUlL]*", word)
     return str(int(number[1], 0)) if number else word
-
-
-def _arguments(passage: Passage) -> list[str] | None:
-    """None unless the word is called there."""
-    text = passage.after.lstrip()
-    if not text.startswith("(") or _DECLARES.search(passage.before[-40:]):
-        return None
-    arguments, depth = [""], 0
-    for at, character in enumerate(text[1:], 2):
-        depth += (character in "([{") - (character in ")]}")
-        if depth < 0:
-            return None if text[at:].lstrip().startswith("{") else arguments
-        if character == "," and not depth:
-            arguments.append("")
-        else:
-            arguments[-1] += character.strip()
-    return arguments

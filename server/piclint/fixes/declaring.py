@@ -6,11 +6,11 @@ from piclint.analysis.others import Passing
 from piclint.analysis.site import Fault, Site
 from piclint.fixes import pressure
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.functions import compound_literal, has_compound_literals, may_have_variable_type
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.types import Type, type_of_operand
-from piclint.fixes.editing.variables import compound_literal, has_compound_literals, may_have_variable_type
 from piclint.fixes.x86 import room
 from piclint.model.statement import MAX_OPERANDS, Operand
 from piclint.model.traced import Spelling

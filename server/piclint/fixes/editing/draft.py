@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain, count, pairwise
 
 from piclint.analysis.registers import Registers
@@ -23,12 +22,12 @@ from piclint.fixes.editing.macros import (
     macros_in,
     may_add_suffix,
     may_hold_percent,
-    may_name_operands,
     only_decorates,
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
 from piclint.fixes.editing.neighbours import is_entered_by_others, jumps_across, shares_state
+from piclint.fixes.editing.numbering import Numbering
 from piclint.fixes.editing.plt import plt_doubt, plt_premises
 from piclint.fixes.editing.reach import reach_doubt
 from piclint.fixes.editing.respelling import Change
@@ -45,8 +44,6 @@ from piclint.targets.x86 import X86
 
 _PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
 _PREFIX_BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *range(0x40, 0x50))
-
-_NUMBERED = re.compile(r"%%|%(?:cc|[a-zA-Z])?(\d+)")
 
 
 class Draft:
@@ -75,6 +72,7 @@ class Draft:
         self._statement = site.statement
         self._template = site.statement.template
         self._sharing = sharing_in(site)
+        self._numbering = Numbering(site, self._is_replaced)
         self._changes: list[Change] = []
         self._replaced: list[range] = []  # of the template
         self._repeated: list[tuple[Change, int]] = []  # each with how often the assembler reads its line
@@ -299,31 +297,13 @@ class Draft:
         """Replace all of a constraint or a clobber."""
         self._changes.append(respelling.within_literal(old, new))
 
-    @cached_property
+    @property
     def can_add_output(self) -> bool:
-        """Whether the inputs can be renumbered without touching a macro that other statements may use."""
-        statement = self._statement
-        if "goto" in statement.qualifiers:  # outputs there need GCC 11
-            return False
-        numbers = list(self._numbers(len(statement.outputs)))
-        level = statement.punctuation[0].origin_at(0).inside
-        if statement.inputs and self._may_have_other_numbers:
-            return False
-        return all(self._template.origin_at(match.start(1)).inside == level for match in numbers)
-
-    @cached_property
-    def _may_have_other_numbers(self) -> bool:
-        """Whether another build has operands' numbers in places that this one does not read."""
-        return conditionals_in(extent_of(self._statement)) or may_name_operands(self.site) is not None
+        return self._numbering.can_add_output
 
     def _need_operands(self) -> None:
         if not self.site.takes_operands:
             raise CannotEdit("asm in a naked function or outside any function can have no operands")
-
-    def _numbers(self, lowest: int) -> Iterator[re.Match[str]]:
-        if self._statement.form is Form.EXTENDED:
-            found = _NUMBERED.finditer(self._template.text)
-            yield from (m for m in found if m[1] and int(m[1]) >= lowest and not self._is_replaced(m.start()))
 
     # The result
 
@@ -411,22 +391,20 @@ class Draft:
         in_template = list(self._changes)
         if statement.form is Form.BASIC:
             self._make_extended()
-        self._renumber(len(outputs), added)
-        if outputs and not statement.outputs and "volatile" not in statement.qualifiers:
-            self._make_volatile()
+        moved = list(self._numbering.changes(len(outputs), added))
+        if outputs:
+            self._map_texts(lambda text: self._numbering.renumbered(text, len(outputs)))
+        self._changes += moved
         lists = Lists(statement)
-        entries = list(lists.changes([list(map(self._with_alternatives, each)) for each in self.additions]))
+        if outputs and not statement.outputs and "volatile" not in statement.qualifiers:
+            self._harmless.append(lists.made_volatile())
+        entries = list(lists.changes(self.additions))
         only_memory = self.additions == ([], [], ['"memory"']) and statement.form is Form.EXTENDED
         (self._harmless if only_memory else self._changes).extend(entries)
         self._spare += entries if statement.form is Form.EXTENDED and self._replaced else []
         self.doubts += lists.doubts
         if not all(is_in_every_branch_of(entry, in_template) for entry in entries):
             self.doubt("its operand lists differ from one branch of `#if` to another")
-
-    def _with_alternatives(self, entry: str) -> str:
-        """Every constraint of a statement must have as many alternatives as the others."""
-        commas = max((operand.constraint.text.count(",") for operand in self._statement.operands), default=0)
-        return re.sub(r'(?<=\] ")([=+]?)([^"]*)', lambda m: m[0] + f",{m[2]}" * commas, entry, count=1)
 
     def _make_extended(self) -> None:
         if conditionals_in(extent_of(self._statement)):
@@ -439,40 +417,6 @@ class Draft:
                 self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
         if shares_state(self.site):
             self.doubt("the asm statements around it may hand over registers, which an operand could disturb")
-
-    def _renumber(self, outputs: int, operands: int) -> None:
-        """New outputs move the inputs' numbers, and every new operand moves the labels'."""
-        statement = self._statement
-        first_label = statement.first_label_number
-        moved = list(self._numbers(len(statement.outputs) if outputs else first_label)) if operands else []
-        if (
-            moved or (outputs and statement.inputs) or (operands and statement.labels)
-        ) and self._may_have_other_numbers:
-            raise CannotEdit("the operands would need new numbers in every branch of `#if`")
-        if outputs:
-            self._map_texts(lambda text: self._renumbered(text, outputs))
-        for match in moved:
-            number = int(match[1]) + (operands if int(match[1]) >= first_label else outputs)
-            self._changes.append(respelling.replaced(self._template, *match.span(1), str(number)))
-
-    def _renumbered(self, text: str, outputs: int) -> str:
-        """New text may repeat an input's number."""
-
-        def moved(match: re.Match[str]) -> str:
-            if not match[1] or int(match[1]) < len(self._statement.outputs):
-                return match[0]
-            return match[0].removesuffix(match[1]) + str(int(match[1]) + outputs)
-
-        return _NUMBERED.sub(moved, text)
-
-    def _make_volatile(self) -> None:
-        """A statement is volatile by itself only while it has no output."""
-        opening = self._statement.punctuation[0].origin_at(0)
-        file, start, _ = opening.span
-        keyword = self._statement.keyword.text
-        word = "__volatile__" if keyword == "__asm__" and "__volatile__" in file.text else "volatile"
-        text = f"{word} " if file.text[start - 1].isspace() else f" {word}"
-        self.change(Span(file, start, start), text, opening, harmless=True)
 
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:

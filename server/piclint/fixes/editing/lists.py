@@ -32,6 +32,7 @@ class Lists:
 
     def changes(self, additions: Sequence[Sequence[str]]) -> Iterator[Change]:
         """`additions` holds the new entries of each list."""
+        additions = [list(map(self._with_alternatives, each)) for each in additions]
         for section, entries in enumerate(additions[: self._colons]):
             if entries:
                 yield self._extended(section, entries)
@@ -40,6 +41,21 @@ class Lists:
             missing.pop()
         if missing:
             yield self._appended(missing)
+
+    def made_volatile(self) -> Change:
+        """A statement is volatile by itself only while it has no output."""
+        opening = self._mark(0)
+        file, start, _ = opening.span
+        is_reserved = self._statement.keyword.text == "__asm__" and "__volatile__" in file.text
+        word = "__volatile__" if is_reserved else "volatile"
+        return Change(
+            Span(file, start, start), f"{word} " if file.text[start - 1].isspace() else f" {word}", opening
+        )
+
+    def _with_alternatives(self, entry: str) -> str:
+        """Every constraint of a statement must have as many alternatives as the others."""
+        commas = max((operand.constraint.text.count(",") for operand in self._statement.operands), default=0)
+        return re.sub(r'(?<=\] ")([=+]?)([^"]*)', lambda m: m[0] + f",{m[2]}" * commas, entry, count=1)
 
     def level(self, section: int) -> Origin:
         """A character in the macro body, if any, that would spell a new entry."""
@@ -81,7 +97,7 @@ class Lists:
             text += " "
         return Change(gap._replace(end=gap.start), text, anchor)
 
-    def _appended(self, sections: list[Sequence[str]]) -> Change:
+    def _appended(self, sections: Sequence[Sequence[str]]) -> Change:
         close = self._mark(self._colons + 1)
         file, offset, _ = close.span
         end = _end_of_code_before(close.span)

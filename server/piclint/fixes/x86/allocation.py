@@ -7,9 +7,9 @@ from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
 from piclint.analysis.registers.operands import Home, Operands, Slot
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.functions import has_base_pointer, has_variable_frame, may_be_outside_frame
 from piclint.fixes.editing.lists import CLOBBERS, OUTPUTS
 from piclint.fixes.editing.types import SCALARS, Type, may_take_pair, type_of_operand
-from piclint.fixes.editing.variables import has_base_pointer, has_variable_frame, may_be_outside_frame
 from piclint.model.assembly import Placeholder
 from piclint.model.statement import Statement
 from piclint.model.traced import StandIn

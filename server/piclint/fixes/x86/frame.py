@@ -5,18 +5,12 @@ The compiler fills the frame before the statement, so these work in any object f
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.functions import compound_literal, has_compound_literals
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.types import SCALARS, Type, may_be_qualified, type_of_symbol
-from piclint.fixes.editing.variables import (
-    Named,
-    address_of,
-    compound_literal,
-    has_compound_literals,
-    name_for,
-    other_parameters,
-)
+from piclint.fixes.editing.variables import Named, address_of, name_for, other_parameters
 from piclint.fixes.x86 import shapes
 from piclint.fixes.x86.got import use_scratch
 from piclint.fixes.x86.operands import check_passable

@@ -5,9 +5,9 @@ import re
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.functions import compound_literal, has_compound_literals
 from piclint.fixes.editing.macros import varying, varying_in
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.variables import compound_literal, has_compound_literals
 from piclint.fixes.x86 import addressing, shapes
 from piclint.fixes.x86.dead import PREFERRED, Dead, dead_registers
 from piclint.fixes.x86.room import check_neighbours, declare, reserved

@@ -1,0 +1,100 @@
+"""Who calls a statement's function, and whether the compiler may copy it there."""
+
+import re
+from functools import cached_property
+
+from piclint.analysis.outline import Outline, outline_of
+from piclint.analysis.symbols import Symbols
+from piclint.analysis.unit_text import Passage, UnitText
+from piclint.languages import is_fragment
+from piclint.model.statement import Function, Statement
+
+# In tokens. Compilers inline a function of about this size unasked, and unroll such a loop.
+SMALL_FUNCTION, SMALL_LOOP = 150, 60
+
+_NEVER_INLINED = {"noinline", "noipa"}
+_DECLARES = re.compile(r"(?<!\breturn)(?<!\belse)(?<!\bdo)(?<=\w)[\s*]+$")
+
+
+class Inlining:
+    def __init__(self, statement: Statement, symbols: Symbols, text: UnitText) -> None:
+        self._statement = statement
+        self._function = statement.function or Function("")
+        self._symbols = symbols
+        self._text = text
+
+    @property
+    def _outline(self) -> Outline:
+        return outline_of(self._function.body)
+
+    @cached_property
+    def _calls_to_it(self) -> list[list[str]]:
+        """The arguments of each call in the unit."""
+        found = map(_arguments, self._text.live_passages(self._function.name) if self._function.name else ())
+        return [arguments for arguments in found if arguments is not None]
+
+    @property
+    def has_unseen_callers(self) -> bool:
+        """Whether other files compile the function into their own code."""
+        function = self._function
+        in_header = is_fragment(self._statement.origin.outermost.file.path)
+        return not (function.name or function.body.words) or (in_header and self._is_inline)
+
+    @property
+    def _is_inline(self) -> bool:
+        return self._function.inline or "always_inline" in self._function.attributes
+
+    @property
+    def _is_seen_by_callers(self) -> bool:
+        """Even where it does not inline the function, gcc works out what memory that uses."""
+        if "noipa" in self._function.attributes:
+            return False
+        return self.has_unseen_callers or self._is_inline or bool(self._calls_to_it)
+
+    @property
+    def may_be_inlined(self) -> bool:
+        function = self._function
+        if not _NEVER_INLINED.isdisjoint(function.attributes):
+            return False
+        if self.has_unseen_callers or self._is_inline:
+            return True
+        calls = len(self._calls_to_it)
+        return (calls == 1 and "static" in function.heading) or (calls > 0 and self._is_small)
+
+    @property
+    def _is_small(self) -> bool:
+        return len(self._function.body.words) <= SMALL_FUNCTION
+
+    @property
+    def may_be_copied(self) -> bool:
+        """Whether inlining or unrolling may put the statement into the unit twice."""
+        position = self._statement.extent.start
+        loops = (loop for loop in self._outline.loops if position in loop)
+        if any(len(loop) <= SMALL_LOOP and self._outline.word(loop.start) == "for" for loop in loops):
+            return True
+        if not self._function.name or not self.may_be_inlined:
+            return False
+        keeps_own_copy = "static" not in self._function.heading and not self._is_inline
+        return self.has_unseen_callers or len(self._calls_to_it) + keeps_own_copy > 1
+
+    def has_argument(self, number: int) -> bool:
+        """Whether the function has such a parameter, which nothing has yet had a reason to move."""
+        is_first = all(call.arguments.start > self._statement.extent.start for call in self._outline.calls)
+        return number < len(self._function.parameters) and is_first and not self.may_be_inlined
+
+
+def _arguments(passage: Passage) -> list[str] | None:
+    """None unless the word is called there."""
+    text = passage.after.lstrip()
+    if not text.startswith("(") or _DECLARES.search(passage.before[-40:]):
+        return None
+    arguments, depth = [""], 0
+    for at, character in enumerate(text[1:], 2):
+        depth += (character in "([{") - (character in ")]}")
+        if depth < 0:
+            return None if text[at:].lstrip().startswith("{") else arguments
+        if character == "," and not depth:
+            arguments.append("")
+        else:
+            arguments[-1] += character.strip()
+    return arguments

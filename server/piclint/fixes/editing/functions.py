@@ -1,0 +1,133 @@
+"""The text of the function around a statement, in every branch of `#if`: its language, locals and frame."""
+
+import re
+from bisect import bisect_left
+from functools import lru_cache
+
+from piclint.analysis.site import Site
+from piclint.fixes.editing.source import (
+    KEPT_FILES,
+    code_of,
+)
+from piclint.fixes.editing.types import may_be_reference
+from piclint.model.source import SourceFile
+
+_OVER_ALIGNED = r"(?i)align|__m\d|vector"
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
+_CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
+TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
+_VARIABLE_SIZE = rf"alloca\b|{TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
+_INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
+_NOT_C89 = re.compile(r"\b(inline|long\s+long|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
+_BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
+
+
+def source_so_far(site: Site) -> str:
+    """`function_so_far` with its strings, and the directive in front of the function."""
+    file, end, _ = site.statement.origin.outermost
+    return file.text[end - len(function_so_far(site, with_head=True)) : end]
+
+
+@lru_cache(maxsize=256)
+def is_cxx_only(file: SourceFile) -> bool:
+    """A `.h` file may have C readers too, unless it uses what only C++ has."""
+    if file.path.endswith(CXX_SUFFIXES):
+        return True
+    return "__cplusplus" not in file.text and _CXX_CODE.search(code_of(file)) is not None
+
+
+def function_so_far(site: Site, with_head: bool = False) -> str:
+    """From the function's parameters, or its start, to the statement. Empty if a macro makes the function."""
+    file, end, _ = site.statement.origin.outermost
+    code, edges = code_of(file), _outer_blocks(file)
+    passed = bisect_left(edges, end)
+    if passed % 2 == 0:
+        return ""
+    opening = edges[passed - 1]
+    if with_head:
+        return code[max(code.rfind(";", 0, opening), code.rfind("}", 0, opening)) + 1 : end]
+    parameters = max(code.rfind("(", 0, opening), 0)
+    return code[max(parameters, code.rfind("\n}", parameters, opening) + 1) : end]
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _outer_blocks(file: SourceFile) -> list[int]:
+    """Where each opens and closes, in turn. Namespaces and `extern "C"` do not count."""
+    code, depth = code_of(file), 0
+    # Branches of `#if` can leave braces unpaired. Then one in the margin is taken to end a function.
+    paired = code.count("{") == code.count("}")
+    edges: list[int] = []
+    for brace in _BRACE.finditer(code):
+        was_open, at = depth > 0, brace.end() - 1
+        if code[at] == "}":
+            depth = max(depth - 1, 0) if paired or code[at - 1] != "\n" else 0
+        elif was_open or not brace["namespace"]:
+            depth += 1
+        if was_open != (depth > 0):
+            edges.append(at)
+    return edges
+
+
+def has_compound_literals(site: Site) -> bool:
+    """They are lvalues in C only, and a header may be read as C++ too."""
+    file = site.statement.origin.outermost.file
+    is_c89 = any(
+        re.fullmatch(r"-std=(ansi|\D+(89|90)|iso9899:199[04]\d*)", flag) for flag in site.build.compiler.flags
+    )
+    return file.path.endswith(".c") and not (is_cxx(site) or is_c89 or "__cplusplus" in file.text)
+
+
+def compound_literal(site: Site, type_: str, value: str) -> str:
+    """Marked as an extension where the file may be built as C89 with -pedantic."""
+    return f"{'__extension__' * _may_be_c89(site.statement.origin.outermost.file)}({type_}){{{value}}}"
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _may_be_c89(file: SourceFile) -> bool:
+    return _NOT_C89.search(code_of(file)) is None and re.search(r"(?m)^[^\"*\n]*//", file.text) is None
+
+
+def has_variable_frame(site: Site) -> bool:
+    """Whether the function may use `alloca`, or an array whose length is no constant."""
+    file, start, _ = site.statement.origin.outermost
+    if not _may_vary(file):
+        return False
+    code = function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
+    return re.search(_VARIABLE_SIZE, code) is not None
+
+
+@lru_cache(maxsize=KEPT_FILES)  # a generated file may have thousands of functions, and no brace in the margin
+def _may_vary(file: SourceFile) -> bool:
+    return re.search(_VARIABLE_SIZE, code_of(file)) is not None
+
+
+def may_have_variable_type(site: Site, names: set[str]) -> bool:
+    """Whether one of these locals, or a type of the function, has a bound that is worked out as it runs."""
+    code = function_so_far(site, with_head=True)
+    wanted = "|".join(map(re.escape, names & site.statement.variables.keys())) or "$^"
+    declared = rf"{TYPE_NAME}[\s*(]+({wanted})|\btypedef\b[^;\[]*"
+    return re.search(rf"({declared})[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]", code) is not None
+
+
+def may_be_outside_frame(site: Site, name: str) -> bool:
+    """Whether a local is reached through a pointer: a reference, a capture or an array of variable length."""
+    variable = site.statement.variables.get(name)
+    if variable is None or may_have_variable_type(site, {name}):
+        return variable is not None
+    if _INNER_FUNCTION.search(function_so_far(site).partition("{")[2]):
+        return True
+    may_be_cxx = is_cxx(site) or not site.statement.origin.outermost.file.path.endswith(".c")
+    return may_be_cxx and may_be_reference(site, variable.declaration)
+
+
+def has_base_pointer(site: Site) -> bool:
+    """clang keeps a further register where a frame is both over-aligned and of variable size."""
+    file, start, _ = site.statement.origin.outermost
+    if not has_variable_frame(site):
+        return False
+    return bool(re.search(_OVER_ALIGNED, function_so_far(site) + code_of(file)[start:].partition("\n}")[0]))
+
+
+def is_cxx(site: Site) -> bool:
+    path = site.statement.origin.outermost.file.path
+    return path.endswith(CXX_SUFFIXES) or "++" in (site.build.language or "")
