@@ -86,3 +86,13 @@ def test_a_branch_that_no_elf_build_assembles_is_skipped(piclint, write, test):
     write("a.S", f'#include "config.h"\nf: pushl %eax\n#{test}\nincl count\n#endif\n')
     report = piclint("check", "--format", "json").json
     assert not report["findings"] and [each["line"] for each in report["skipped"]] == [3]
+
+
+@pytest.mark.parametrize(("visibility", "count"), [(":data hidden", 0), (":data", 2)])
+def test_a_definition_is_found_behind_a_prefix_of_two_words(piclint, write, visibility, count):
+    names = ("my_lib_pw_one", "my_lib_pw_one.end")
+    write("a.asm", f"default rel\nextern {', '.join(names)}\nlea rax, [{names[0]}]\nlea rax, [{names[1]}]\n")
+    marks = "".join(f"global my_lib_%1{label}{visibility}\n" for label in ("", ".end"))
+    write("b.asm", f"%macro const 1\n{marks}my_lib_%1:\n%endmacro\nconst pw_one\ndw 1\n.end:\n")
+    report = piclint("check", "--format", "json", "--target", "x86-64").json
+    assert len(report["findings"]) == count

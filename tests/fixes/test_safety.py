@@ -256,6 +256,8 @@ def test_address_that_is_used_by_half_stays(findings):
          'asm volatile("pushal; call *%%eax; incl g; popal" :: "a"(x) : "memory");'),
         ("a.c", "--target i386", "extern int g; enum E { BIG = 1LL << 40 };",
          'enum E e = x; asm("addl g, %0" : "+r"(x) : "r"(e), "r"(2), "r"(3), "r"(4));'),
+        ("a.c", "--target aarch64 --select absolute-address,read-only-pointer", "extern int g[];",
+         'asm("ldr %w0, [%1], #4; ldr x9, =g; ldr w9, [x9]" : "=&r"(x) : "r"(g) : "x9", "memory");'),
         ("a.cpp", X64, "class C { static int n; }; int C::n;", 'asm("addl _ZN1C1nE, %0" : "+r"(x));'),
         ("a.h", "--target i386", "extern int g;",
          'long long a; long long b; int c; asm("addl g, %0" : "+r"(x), "+r"(a), "+r"(b), "+r"(c));'),
@@ -296,6 +298,8 @@ HIDING = [
     "int f(int x) {\ntypedef int g;",
     "int f(x, g) int x, g; {",
     "int f(int x) {\nint (g) = 1;",
+    "int f(int x) {\n__typeof__(x) (g);",
+    "#ifdef OTHER\n#define NAME g\n#else\n#define NAME y\n#endif\nint f(int x) {\nint NAME = 1;",
     "int f(int x) {\n#ifdef OTHER\nint g = 1;\n#endif",
 ]
 AROUND = [
@@ -409,3 +413,15 @@ def test_a_table_stays_beside_an_end_label_in_another_statement(findings, use, i
         X64,
     )
     assert any(fix["safe"] for fix in finding["fixes"]) is is_safe
+
+
+def test_a_new_clobber_does_not_push_an_output_into_a_borrowed_register(fixed):
+    template = "str x1, [sp, #-16]!; mov x1, #3; add x0, x1, x1; mov %w0, w0; ldr x1, [sp], #16"
+    source = f'int f(void) {{ int r; asm volatile("{template}" : "=r"(r)); return r; }}\n'
+    assert ': "x0", "x1");' in fixed(source, "--target aarch64 --select undeclared-clobber")
+
+
+def test_no_input_is_set_up_over_a_register_that_the_template_expects(findings):
+    source = 'int g, h;\nvoid f(void) { asm("movl g, %eax"); asm("addl %eax, h"); }\n'
+    (finding,) = (each for each in findings(source) if each["symbol"] == "h")
+    assert not [fix for fix in finding["fixes"] if fix["safe"] and "GOT" not in fix["title"]]

@@ -3,6 +3,8 @@
 import re
 
 from piclint.analysis.others import Passing
+from piclint.analysis.registers.operands import Home
+from piclint.analysis.registers.values import DOUBT, entry
 from piclint.analysis.site import Fault, Site
 from piclint.fixes import pressure
 from piclint.fixes.editing.draft import Draft
@@ -16,7 +18,20 @@ from piclint.model.statement import MAX_OPERANDS, Operand
 from piclint.model.traced import Spelling
 
 
+def _borrowed(site: Site) -> list[str]:
+    """The registers that it saves and restores. It works only while no operand happens to be in one."""
+    usage, end = site.usage, site.usage.trace.end
+    slots = (each for each in usage.operands.slots if not each.fixed)
+    has_choice = any(usage.operands.is_general(s) or usage.home(s)[0] is Home.POINTER for s in slots)
+    if not has_choice or end is None:
+        return []
+    spare = (each for each in usage.undeclared if each not in usage.processor.frame_pointers)
+    return [each for each in spare if each in usage.written and end[each] in (entry(each), DOUBT)]
+
+
 def _check_room(draft: Draft, extra: int = 0) -> None:
+    """The compiler will choose anew, so what worked by luck is declared too."""
+    (room if draft.site.registers else pressure).declare(draft, _borrowed(draft.site))
     (room if draft.site.registers else pressure).check_room(draft, extra)
 
 

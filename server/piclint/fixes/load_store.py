@@ -14,7 +14,7 @@ from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit, line_before
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
-from piclint.fixes.editing.types import may_take_pair
+from piclint.fixes.editing.types import is_number, may_take_pair
 from piclint.fixes.editing.variables import address_of, name_for
 from piclint.model.assembly import (
     Instruction,
@@ -315,6 +315,10 @@ def _protect(draft: Draft) -> None:
     for output in statement.outputs:
         if "r" in output.constraint.text or "l" in output.constraint.text:
             draft.make_early(output)
+    usage = draft.site.usage
+    for slot in (each for each in usage.operands.slots if not (each.output or each.tied)):
+        if slot.cell in usage.written and not is_number(draft.site, slot.operand):
+            draft.doubt(f"the template changes the input `{slot.spelling}`, which may share a register")
     for name in undeclared_registers(statement, draft.site.listing):
         draft.doubt(f"the compiler may pick `{name}` for the operand, since it is not a clobber")
     for other in sorted(map(str, draft.site.others.expected(True))):

@@ -79,10 +79,14 @@ def clue(query: Query, path: str, text: str) -> Clue | None:
 
 
 def stems(name: str) -> list[str]:
-    """`pw_1` for `ff_pw_1`, and `idct` for `dav1d_idct_avx2`: macros add a library's prefix and a CPU."""
-    _, *rest = name.lstrip("_").split("_")
-    found = ("_".join(rest), "_".join(rest[:-1]))
-    return [stem for stem in found if len(stem) > 3]
+    """`pw_1` for `ff_pw_1`, and `idct` for `dav1d_idct_avx2.main`.
+
+    Macros add a library's prefix of one or two words and a CPU, and NASM adds a local label.
+    """
+    _, *rest = name.lstrip("_").partition(".")[0].split("_")
+    longer = (rest[1:], rest[1:-1])
+    found = (rest, rest[:-1], *(words for words in longer if len(words) > 1))
+    return [stem for stem in map("_".join, found) if len(stem) > 3]
 
 
 def _places(word: str, text: str) -> Iterator[int]:

@@ -143,13 +143,17 @@ def _declaration(name: str) -> str:
     """As the first name after a type, or a later one."""
     earlier = r"\w+\s*(=[^,;()]*|\[[^]]*\])?,[\s*]*"
     opening = rf"{TYPE_NAME}[\s*]+|{TYPE_NAME}[\s*]*\(\s*\*[\s*(]*|{_TYPE_KEYWORD}[\s*(]+"
-    return rf"({opening})({earlier})*\b{re.escape(name)}\s*([=;,\[()]|__|asm\b)"
+    word = re.escape(name)
+    in_parentheses = rf"\w\s*\(\s*{word}\s*\)\s*=(?!=)|\)\s*\(\s*{word}\s*\)\s*[=;,\[]"
+    return rf"(?:({opening})({earlier})*\b{word}\s*([=;,\[()]|__|asm\b)|{in_parentheses})"
 
 
 def _is_declared_by_macro(site: Site, name: str) -> bool:
-    """In any of its definitions, by that name or as an argument."""
+    """In any of its definitions: by that name, as an argument, or as all that the macro stands for."""
     code, macros = _macros_so_far(site)
     for macro, definition, body in macros:
+        if body.strip() == name and re.search(_declaration(macro), code):
+            return True
         is_passed = name in code and re.search(rf"\b{macro}\s*\([^()]*\b{re.escape(name)}\b", code)
         names = [name] if name not in (definition.parameters or ()) else []
         for word in (*names, *(definition.parameters or () if is_passed else ())):

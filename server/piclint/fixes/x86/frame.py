@@ -14,7 +14,7 @@ from piclint.fixes.editing.variables import Named, address_of, name_for, other_p
 from piclint.fixes.x86 import shapes
 from piclint.fixes.x86.got import use_scratch
 from piclint.fixes.x86.operands import check_passable
-from piclint.fixes.x86.room import check_neighbours, check_room
+from piclint.fixes.x86.room import check_room, check_set_up
 from piclint.fixes.x86.scratch import Scratch
 from piclint.model.assembly import Register
 from piclint.model.references import Reference
@@ -45,7 +45,7 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
 
     draft.try_each(references, repair)
     draft.also_right_on = ("x86-64",)
-    check_neighbours(draft)
+    check_set_up(draft)
     check_room(draft)
     return f"Pass copies of {names_of(draft.repaired)} in the stack frame" if draft.repaired else None
 
@@ -83,7 +83,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
 
     draft.try_each((r for r in references if r.operand is None and r.field.use is not Use.DATA), repair)
     draft.also_right_on = ("x86-64",) * (draft.site.target.name == "i386" and all(portable))
-    check_neighbours(draft)
+    check_set_up(draft)
     check_room(draft, scratch.operands_added)
     return f"Reach {names_of(draft.repaired)} through a table of addresses" if draft.repaired else None
 

@@ -43,6 +43,12 @@ def protect(draft: Draft, uses: Collection[Item], anchored: Collection[Item] = (
         ):
             draft.make_early(slot.operand)
     declare(draft, [family for family in registers.undeclared if family in written & registers.written])
+    check_set_up(draft, anchored)
+
+
+def check_set_up(draft: Draft, anchored: Collection[Item] = ()) -> None:
+    """The code that fills an input may use any register that the compiler takes to be free."""
+    registers = draft.registers
     for family in sorted(registers.expected(anchored), key=str):
         draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
     check_neighbours(draft)
