@@ -74,9 +74,9 @@ class ObjectFile:
             if flags & elf.SHF_ALLOC and not flags & elf.SHF_EXCLUDE:
                 yield from self._references_in(table, wanted)
 
-    def global_symbols(self, names: Container[str]) -> Iterator[Symbol]:
+    def global_symbols(self, names: Container[str] | None = None) -> Iterator[Symbol]:
         for entry in self.symbols:
-            if entry.binding != elf.STB_LOCAL and self.symbols.name(entry) in names:
+            if entry.binding != elf.STB_LOCAL and (names is None or self.symbols.name(entry) in names):
                 yield self._symbol(entry)
 
     def defines(self, name: str) -> bool | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from tempfile import TemporaryDirectory
 
 from piclint.analysis.nasm import Assembled
@@ -22,6 +23,10 @@ from piclint.model.symbols import Binding, Definition, Linkage
 from piclint.toolchain.commands import CompileError
 from piclint.toolchain.nasm import assemble
 
+MAX_FILES_KEPT = 256
+
+Exports = dict[str, Binding]
+
 _COMMENT = re.compile(r";.*")
 _OPENING = re.compile(r"(?im)^\s*%(if|i?macro|rep)")
 _CLOSING = re.compile(r"(?im)^\s*%end")
@@ -41,8 +46,13 @@ def nasm_definitions(
         else:
             sources = Sources(source, build, files)
             read.update(each.path for each in sources.all)
-            for binding in _in_each_configuration(sources, build, name, may_run):
+            for binding in _bindings(_in_each_configuration(sources, build, may_run), name):
                 yield binding and Definition(binding, _place(source, name))
+
+
+def _bindings(configurations: list[Exports] | None, name: str) -> list[Binding | None]:
+    found = [exports.get(name) for exports in configurations or ()]
+    return found if found and not {Binding.CONSTANT, Binding.UNKNOWN} & {*found} else [Binding.UNKNOWN]
 
 
 def _with_sibling(build: Build) -> list[Build]:
@@ -72,42 +82,45 @@ def _plainly_stated(source: SourceFile, name: str) -> Binding | None:
     )
 
 
-def _in_each_configuration(sources: Sources, build: Build, name: str, may_run: bool) -> list[Binding | None]:
-    found: list[Binding | None] = []
+@lru_cache(maxsize=MAX_FILES_KEPT)  # a library asks one file for hundreds of names
+def _in_each_configuration(sources: Sources, build: Build, may_run: bool) -> list[Exports] | None:
+    """None if some configuration cannot be read."""
+    found: list[Exports | None] = []
     readings = Readings(sources, build, lambda name: Linkage())
 
     def assembles(walk: Walk) -> bool:
         try:
-            found.append(_as_read(readings.under(macros_of(build, walk)), name))
+            found.append(_as_read(readings.under(macros_of(build, walk))))
         except RefusedError:
             return False
         except CannotFollowError:
             try:
-                is_barred = obstacle(sources.main, may_run)
-                found.append(Binding.UNKNOWN if is_barred else _in_object(sources, build, walk, name))
+                found.append(None if obstacle(sources.main, may_run) else _in_object(sources, build, walk))
             except (CompileError, OSError):
                 return False
         return True
 
     is_cut = explore(sources, Macros(sources, build), assembles)
-    return (
-        [Binding.UNKNOWN] if is_cut or not found or {Binding.CONSTANT, Binding.UNKNOWN} & {*found} else found
-    )
+    read = [each for each in found if each is not None]
+    return None if is_cut or not found or len(read) < len(found) else read
 
 
-def _as_read(code: Assembled, name: str) -> Binding | None:
-    symbol, marks = code.site.symbols.resolve(name), code.site.listing.attributes.get(name, frozenset())
-    if "global" not in marks or ("extern" in marks and not symbol.defined):
-        return None
-    return symbol.binding if symbol.defined else Binding.UNKNOWN  # such as a number that `equ` names
+def _as_read(code: Assembled) -> Exports:
+    exports = {}
+    for name, marks in code.site.listing.attributes.items():
+        if "global" in marks and (symbol := code.site.symbols.resolve(name)).defined:
+            exports[name] = symbol.binding
+        elif "global" in marks and "extern" not in marks:
+            exports[name] = Binding.UNKNOWN  # such as a number that `equ` names
+    return exports
 
 
-def _in_object(sources: Sources, build: Build, walk: Walk, name: str) -> Binding | None:
+def _in_object(sources: Sources, build: Build, walk: Walk) -> Exports:
     with TemporaryDirectory(prefix="piclint-") as scratch:
         path = assemble(sources.main.path, options(build, sources, walk), scratch, placed=False)
         with Reader(Extent.of_file(path)) as reader:
-            symbols = ObjectFile(Image(reader), build).global_symbols({name})
-            return next((each.binding for each in symbols if each.defined), None)
+            symbols = ObjectFile(Image(reader), build).global_symbols()
+            return {each.name: each.binding for each in symbols if each.defined}
 
 
 def _place(source: SourceFile, name: str) -> Place:

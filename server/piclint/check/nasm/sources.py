@@ -34,6 +34,16 @@ class Sources:
                 self.by_name[name] = source
                 wanted += [(inner, source) for inner in outline(source.text).includes]
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sources) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return *((each.path, each.text) for each in self.all), *self.options, frozenset(self.missing)
+
     @property
     def all(self) -> list[SourceFile]:
         return [self.main, *self.by_name.values()]
