@@ -96,3 +96,92 @@ def test_a_definition_is_found_behind_a_prefix_of_two_words(piclint, write, visi
     write("b.asm", f"%macro const 1\n{marks}my_lib_%1:\n%endmacro\nconst pw_one\ndw 1\n.end:\n")
     report = piclint("check", "--format", "json", "--target", "x86-64").json
     assert len(report["findings"]) == count
+
+
+SWITCHED = {
+    "a.S": "f: pushl %ebx\n#ifdef PIC\nincl n@GOTOFF(%ebx)\n#else\nincl n\n#endif\n.data\nn: .long 0\n",
+    "a.asm": "push ebx\n%ifdef PIC\nnop\n%else\ninc dword [eax+n]\n%endif\nsection .data\nn: dd 0\n",
+    "a.c": 'int n;\nvoid f(void) {\n#ifndef PIC\nasm("pushl n; popl n");\n#endif\n}\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("recipes", "silent"),
+    [
+        ({}, ""),
+        ({"configure.ac": "LT_INIT"}, "a.S a.asm a.c"),
+        ({"Makefile": "CFLAGS += -fPIC -DPIC"}, "a.S a.asm a.c"),
+        ({"Makefile": "# -DPIC\nCFLAGS += -fPIC -DPICTURE"}, ""),
+        ({"configure": 'ASFLAGS="$ASFLAGS -DPIC"'}, "a.S a.asm"),
+        ({"CMakeLists.txt": "", "src/CMakeLists.txt": "set(CMAKE_ASM_NASM_FLAGS -DPIC)"}, "a.S a.asm"),
+        ({"configure.ac": "LT_INIT", "CMakeLists.txt": "add_library(a SHARED)"}, ""),
+        ({"other/Makefile": "CFLAGS = -DPIC"}, ""),
+    ],
+)
+def test_pic_is_defined_if_every_build_system_defines_it(piclint, write, recipes, silent):
+    for name, text in {**recipes, **{f"src/{name}": text for name, text in SWITCHED.items()}}.items():
+        write(name, text)
+
+    def faulty(*flags):
+        report = piclint("check", "--format", "json", "--target", "i386", *flags).json
+        return {each["path"].removeprefix("src/") for each in report["findings"]}
+
+    assert faulty() == SWITCHED.keys() - set(silent.split())
+    assert faulty("--link", "pie") == SWITCHED.keys()
+
+
+@pytest.mark.parametrize("user", ["a.s", "a.asm"])
+@pytest.mark.parametrize(
+    ("recipe", "symbols"),
+    [
+        ("-Wl,-Bsymbolic", ["absent"]),
+        ("-fvisibility=hidden", ["absent", "in_asm"]),
+        ("-Wl,-Bsymbolic-functions", ["absent", "in_asm", "in_c"]),
+    ],
+)
+def test_build_files_that_keep_symbols_local_leave_them_unchecked(piclint, write, user, recipe, symbols):
+    names = ["absent", "in_asm", "in_c"]
+    form = "incl {0}(%rip)\n" if user == "a.s" else "extern {0}\ninc dword [rel {0}]\n"
+    write(user, "".join(map(form.format, names)))
+    write("b.c", "int in_c;\n")
+    write("c.s", ".data\n.globl in_asm\nin_asm: .long 0\n")
+    write("Makefile", f"FLAGS = {recipe}\n")
+    report = piclint("check", "--format", "json", user).json
+    assert [each["symbol"] for each in report["findings"]] == symbols
+    assert any("-Bsymbolic" in each["reason"] for each in report["unchecked"]) == (symbols != names)
+    assert len(piclint("check", "--format", "json", "--link", "shared", user).json["findings"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "count"),
+    [
+        ("a.s", ".globl _start\n_start: pushl $stack", 0),
+        ("a.s", "f: pushl $stack\nmovl %eax, %cr3", 0),
+        ("a.s", "f: pushl $stack\nmovl %eax, %ebx", 1),
+        ("a.s", ".globl _start\nf: pushl $_start", 1),
+        ("a.asm", "bits 32\nextern table\nlgdt [table]", 0),
+        ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmsr vbar_el1, x0", 0),
+        ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmrs x1, midr_el1", 1),
+        ("a.s", "f: cpsid i\nmovw r0, #:lower16:stack", 0),
+        ("a.s", "f: lui a0, %hi(trap)\ncsrw mtvec, a0", 0),
+    ],
+)
+def test_start_up_and_kernel_code_is_not_taken_for_a_librarys(piclint, write, name, text, count):
+    write(name, text + "\n")
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+    assert piclint("check", "--format", "json", "--link", "shared").json["findings"]
+
+
+@pytest.mark.parametrize(("name", "count"), [("elf", 0), ("elf32", 0), ("aout", 1)])
+def test_either_name_of_the_32_bit_format_is_met(piclint, write, name, count):
+    test = f"%ifnidn __OUTPUT_FORMAT__,{name}"
+    write("a.asm", f"bits 32\n{test}\ninc dword [n]\n%endif\nsection .data\nn: dd 0\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("beside", "count"), [("unix", 0), ("lose", 1)])
+def test_a_folder_named_win_is_for_windows_beside_one_for_unix(piclint, write, beside, count):
+    write("win/a.s", "f: pushl $f\n")
+    write(f"{beside}/b.c", "int b;\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from piclint.analysis.references import Presumption
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.languages.nasm.items import Written
@@ -70,6 +71,10 @@ class Assembled:
     @cached_property
     def faults(self) -> list[Faulty]:
         return [self._faulty(each) for each, _ in self.site.verdicts]
+
+    @property
+    def presumed(self) -> list[tuple[Faulty, Presumption]]:
+        return [(self._faulty(each), presumption) for each, presumption in self.site.presumed]
 
     def _faulty(self, reference: Reference) -> Faulty:
         text = reference.item.text

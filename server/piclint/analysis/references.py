@@ -202,6 +202,14 @@ class Presumption(StrEnum):
         "a name here, and perhaps others in this file, is taken to be hidden, as another file says in some "
         "builds; supply the missing headers with -I or -p"
     )
+    KEPT_LOCAL = (
+        "a name here, and perhaps others in this file, is taken to bind within the library, since the build "
+        "files pass -Bsymbolic or hide symbols; state the build with --link, --symbolic or -p"
+    )
+    FREESTANDING = (
+        "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
+        "not judged; state its --link"
+    )
 
 
 def may_be_offset(reference: Reference) -> bool:

@@ -16,6 +16,7 @@ from piclint.analysis.registers.usage import Usage
 from piclint.analysis.surroundings import Surroundings
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
+from piclint.languages import C, language_of
 from piclint.languages.gas.dialect import GasDialect
 from piclint.languages.pascal.dialect import PascalBlock, PascalDialect
 from piclint.model.assembly import Item, Listing, Opaque, Refusal
@@ -148,6 +149,10 @@ class Site:
     def _presumption(self, reference: Reference) -> Presumption | None:
         if self._is_prefixed(reference.symbol):
             return Presumption.PREFIXED
+        if self._is_freestanding:
+            return Presumption.FREESTANDING
+        if heeds_binding(reference.relocation, self.build) and self._is_kept_local(reference):
+            return Presumption.KEPT_LOCAL
         if not self.header_missing:
             return None
         if is_used_as_constant(reference):
@@ -160,6 +165,29 @@ class Site:
             symbol = self.platform.linked(reference.symbol, self.linkage)
             return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
         return None
+
+    @cached_property
+    def _is_freestanding(self) -> bool:
+        if self.statement.form is not Form.FILE or not {"target", "link"} <= self.build.assumed:
+            return False
+        privileged = re.compile(self.target.privileged, re.IGNORECASE)
+        is_entry = self.symbols.is_global("_start") and self.symbols.label("_start") is not None
+        return is_entry or any(
+            "code16" in each.modes or privileged.match(each.text.text) for each in self.listing.instructions
+        )
+
+    def _is_kept_local(self, reference: Reference) -> bool:
+        build = self.build
+        is_hinted = build.seems_symbolic or build.seems_hidden_by_default
+        if not is_hinted or "link" not in build.assumed or reference.relocation.kind.is_tls:
+            return False
+        symbol = self.linked(reference.symbol)
+        if build.seems_symbolic:
+            return symbol.defined or bool(symbol.definitions)
+        # The compiler's flag does nothing to what assembly defines.
+        if symbol.definitions:
+            return all(language_of(place.path) is C for place in symbol.definitions)
+        return symbol.defined and self.symbols.label(symbol.name) is None
 
     def _is_prefixed(self, symbol: Symbol) -> bool:
         """As a.out, COFF and Mach-O spell a C name."""

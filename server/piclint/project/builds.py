@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
-from piclint.languages import NASM, language_of
+from piclint.languages import NASM, C, language_of
 from piclint.model.build import Build, CodeModel, Link, SearchPath
 from piclint.model.compiler import Compiler
 from piclint.model.remembering import Remembering
 from piclint.platforms.systems import is_named
 from piclint.project.compilers import OtherPlatformError, UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
+from piclint.project.recipes import Hint, Recipes
 from piclint.project.settings import Settings
 from piclint.project.tree import Tree
 from piclint.project.triples import StatedTarget, stated_target
@@ -29,6 +30,7 @@ class Project:
         if path is not None and path not in databases:
             databases[path] = Database(path)
         self.database = databases[path] if path else None
+        self._recipes = Recipes(self.tree.top)
         self._include_folders = Remembering(self.tree.include_folders)
 
     def commands(self, path: str) -> list[Command]:
@@ -51,11 +53,21 @@ class Project:
             allowed = tuple(TARGETS)
         assumed = frozenset(["link"] if settings.targets else ["link", "target"])
         return tuple(
-            _settled(
-                Build(each.name, assumed=assumed, search=self._guessed_search(each.name)), each, settings
-            )
+            _settled(self._guessed(path, Build(each.name, assumed=assumed), settings), each, settings)
             for each in stated or map(StatedTarget, TARGETS)
             if each.name in allowed or (not allowed and self._is_in_folder_of(each, path))
+        )
+
+    def _guessed(self, path: str, build: Build, settings: Settings) -> Build:
+        is_library = settings.link in (None, Link.SHARED) and settings.code_model is not CodeModel.KERNEL
+        hints = self._recipes.hints(os.path.dirname(path)) if is_library else frozenset()
+        has_pic = (Hint.PIC_IN_C if language_of(path) is C else Hint.PIC_IN_ASSEMBLY) in hints
+        return replace(
+            build,
+            search=self._guessed_search(build.target),
+            macros=(("PIC", "1"),) * has_pic,
+            seems_symbolic=Hint.SYMBOLIC in hints,
+            seems_hidden_by_default=Hint.HIDDEN in hints,
         )
 
     def _recorded(self, path: str, command: Command | None, has_target: bool) -> Build | None:

@@ -15,6 +15,8 @@ MAX_FOLDERS_SEARCHED = 5_000
 _PROJECT_MARKERS = (".git", "COPYING", "COPYING.LIB", "LICENSE", "LICENSE.md", "LICENSE.txt")
 _SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
 _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
+_SHORT_FOR_OTHER_SYSTEMS = ("win", "w32", "nt", "dos", "msdos", "mac")  # if a folder for Unix lies beside
+_UNIX_FOLDERS = frozenset(["unix", "linux", "posix"])
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
 
@@ -101,6 +103,8 @@ def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] |
     # A word such as `alpha` or `power` names a machine when a folder beside it does, and none above it.
     is_ambiguous = allowed is None and is_foreign_word(machine, "arch")
     if is_foreign_word(machine, "") or (is_ambiguous and any(map(_targets_named, os.listdir(parent)))):
+        return ()
+    if machine in _SHORT_FOR_OTHER_SYSTEMS and not _UNIX_FOLDERS.isdisjoint(os.listdir(parent)):
         return ()
     return allowed
 

@@ -63,6 +63,7 @@ class Target(ABC):
     # Predefined macros that are unknown where no flags are, as a regular expression.
     feature_macros: str
     telltale: str  # registers that suggest that a text is written for it, as a regular expression
+    privileged: str  # instructions that only a kernel or firmware runs, as a regular expression
     comment: str  # the assembler's comments besides /* */, as a regular expression
     separator = ";"  # between the statements of one line
     object_format = ObjectFormat.ELF  # `platforms.target_of` makes copies for the others

@@ -51,12 +51,22 @@ def _gather(checks: list[TargetCheck], job: Job, result: Result) -> None:
         result.unchecked += [Unchecked(path, None, reasons[-1]) for path in sorted(job.only or [job.path])]
     cut = dict.fromkeys(test for check in done for test in check.cut)
     result.unchecked += [_not_tried(test) for test in cut if job.only is None or test.path in job.only]
+    result.unchecked += [each for each in _presumed(done) if job.only is None or each.path in job.only]
     by_target = {check.build.target: _findings(check, job, result) for check in done}
     result.findings += across_targets(by_target, guessed)
     result.variants += [(check.build, ()) for check in done]
     result.included.update(*(check.included for check in done))
     result.checked |= {crc32(encode(job.path)): 1} if done else {}
     result.repeatable = all(check.repeatable for check in checks)
+
+
+def _presumed(checks: list[TargetCheck]) -> list[Unchecked]:
+    """A file's first of each kind."""
+    first: dict[tuple[str, str], Unchecked] = {}
+    for fault, presumption in (each for check in checks for code in check.codes for each in code.presumed):
+        place = fault.lines[0].place
+        first.setdefault((place.path, presumption), Unchecked(place.path, place.line, presumption.value))
+    return list(first.values())
 
 
 def _findings(check: TargetCheck, job: Job, result: Result) -> list[Finding]:

@@ -19,6 +19,7 @@ FORMATS = {"i386": "elf32", "x86-64": "elf64"}
 
 _COMMENT = re.compile(r";.*")
 _BITS = re.compile(r"\n[ \t]*\[?(?:bits[ \t]+|use)(16|32|64)\b", re.IGNORECASE)
+_FORMAT_TEST = re.compile(r"__\??OUTPUT_FORMAT\??__\s*,\s*(\w+)")
 _WIDE = re.compile(r"\b(r[abcd]x|r[sd]i|r[sb]p|r([89]|1[0-5])[dwb]?|rel)\b", re.IGNORECASE)
 _NARROW = re.compile(r"\[[^\]\n]*\be([abcd]x|[sd]i|[sb]p)\b", re.IGNORECASE)
 
@@ -58,10 +59,17 @@ def macros_of(build: Build, walk: Walk) -> Given:
     return *build.macros, *((name, "1") for name in sorted(walk.implied | walk.switches))
 
 
+def output_format(build: Build, sources: Sources) -> str:
+    """`-felf` is `-felf32` but for the name that a file sees, so it gets the one that it asks for most."""
+    asked = [name.lower() for source in sources.all for name in _FORMAT_TEST.findall(source.text)]
+    name = FORMATS[build.target]
+    return "elf" if name == "elf32" and asked.count("elf") > asked.count(name) else name
+
+
 def options(build: Build, sources: Sources, walk: Walk) -> list[str]:
     macros = macros_of(build, walk)
     return [
-        f"-f{FORMATS[build.target]}",
+        f"-f{output_format(build, sources)}",
         *(f"-U{name}" if value is None else f"-D{name}={value}" for name, value in macros),
         *sources.options,
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from piclint.analysis.nasm import Assembled
-from piclint.check.nasm.configurations import FORMATS
+from piclint.check.nasm.configurations import output_format
 from piclint.check.nasm.sources import Sources
 from piclint.languages.nasm.reader import Inputs, read_nasm
 from piclint.languages.nasm.tokens import CannotFollowError
@@ -35,7 +35,7 @@ class Readings:
     def _read(self, macros: Macros) -> Assembled:
         sources = self.sources
         reading = read_nasm(
-            Inputs(sources.main, sources.by_name, sources.forced, FORMATS[self.build.target], macros)
+            Inputs(sources.main, sources.by_name, sources.forced, output_format(self.build, sources), macros)
         )
         content = tuple((tuple(e.tokens), e.line, e.section, e.is_relative) for e in reading.entries)
         marks = frozenset(reading.listing.attributes.items())

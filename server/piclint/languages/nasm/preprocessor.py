@@ -45,6 +45,10 @@ class _Exit(Exception):
     """Of `%exitrep` or `%exitmacro`."""
 
 
+def bits_of(output: str) -> int:
+    return 64 if output == "elf64" else 32
+
+
 class Preprocessor:
     def __init__(
         self, recorder: Recorder, includes: Mapping[str, SourceFile], output: str, macros: Macros
@@ -60,7 +64,7 @@ class Preprocessor:
         self._counts: Counter[str] = Counter()
         self._depth = self._lines = 0
         self.line: Line | None = None  # that is being carried out
-        for name, value in {**_VERSION, "OUTPUT_FORMAT": output, "BITS": output[-2:]}.items():
+        for name, value in {**_VERSION, "OUTPUT_FORMAT": output, "BITS": str(bits_of(output))}.items():
             for spelling in (f"__{name}__", f"__?{name}?__"):
                 self.defines.add(spelling, Define((), tokens_in(value)))
         for name, text in macros:

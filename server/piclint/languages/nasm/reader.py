@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from piclint.languages.nasm.blocks import Block, blocks_of
 from piclint.languages.nasm.items import Items, Written
-from piclint.languages.nasm.preprocessor import Preprocessor, Run, located
+from piclint.languages.nasm.preprocessor import Preprocessor, Run, bits_of, located
 from piclint.languages.nasm.recorder import Entry, Recorder
 from piclint.languages.nasm.tokens import CannotFollowError
 from piclint.languages.nasm.values import Value
@@ -60,7 +60,7 @@ def read_nasm(inputs: Inputs) -> Reading:
         raise CannotFollowError(f"it is past the limit of {MAX_CHARACTERS:,} characters")
     if missing := [name for name in inputs.forced if name not in inputs.includes]:
         raise CannotFollowError(f"`{missing[0]}` cannot be read")
-    recorder = Recorder(int(inputs.output[-2:]))
+    recorder = Recorder(bits_of(inputs.output))
     preprocessor = Preprocessor(recorder, inputs.includes, inputs.output, inputs.macros)
     tops = [blocks_of(each) for each in (*(inputs.includes[name] for name in inputs.forced), inputs.main)]
     maker, items = Items(recorder), []

@@ -63,6 +63,7 @@ class AArch64(LoadStoreTarget):
     macros = _MACROS
     feature_macros = r"__ARM_FEATURE_\w+"
     # `#` marks an immediate, except where a statement would start.
+    privileged = r"(eret|tlbi)\b|msr\s+\w+_el[123]\b"
     comment = r"//[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
     data_sizes = DATA_SIZES | {".word": 4, ".xword": 8, ".dword": 8, ".dc.a": 8}
     immediate_constraints = "insSIJKLMN"

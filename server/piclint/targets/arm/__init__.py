@@ -65,6 +65,7 @@ class Arm(LoadStoreTarget):
     macros = _MACROS
     feature_macros = r"__ARM_(FEATURE_\w+|NEON(__)?|ARCH(_\d\w*__)?|PCS(_VFP)?)|__(thumb2?|SOFTFP|IWMMXT)__"
     # `\@` counts macro uses, and `#` marks an immediate except where a statement would start.
+    privileged = r"(cps(i[de])?|rfe\w*|srs\w*)\b|msr\s+(spsr\w*|cpsr_c\w*|[mp]sp|control|primask|basepri)\b"
     comment = r"(?:(?<!\\)@|//)[^\n]*|(?:^|(?<=;))[ \t]*#[^\n]*|(?<=:)[ \t]*#[ \t][^\n]*"
     data_sizes = DATA_SIZES | {".word": 4, ".dc.a": 4}
     got_symbol_is_relative = True

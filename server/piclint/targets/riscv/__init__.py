@@ -61,6 +61,7 @@ class RiscV64(LoadStoreTarget):
     telltale = r"[ \t(](?:[at]\d|ra)\b"
     macros = _MACROS
     feature_macros = r"__riscv_(vector|v|v_\w+|[zx][a-km-z]\w+|[abcdfmq]|float_abi_\w+)"
+    privileged = r"([ms]ret|sfence\.vma)\b|csr\w+\s.*\b[ms](tvec|status|epc)\b"
     comment = r"(?:#|//)[^\n]*"
     data_sizes = DATA_SIZES | {".half": 2, ".word": 4, ".dword": 8, ".dc.a": 8}
     immediate_constraints = "insSIJK"

@@ -27,6 +27,7 @@ class X86(Target):
         r"|MOVBE|RTM|CRC32|XSAVE\w*|FSGSBASE|CET|GFNI|VAES|VPCLMULQDQ)__"
     )
     own_flags = r"-m(32|16|x32|(no-)?(mmx|ss?se\d?.*|avx.*|red-zone)|arch=(i[3-6]86|x86-64.*))"
+    privileged = r"(l[gi]dt\w?|ltr|lmsw|wrmsr|swapgs|iret\w?|sysret\w?|invlpg)\b|mov\w?\s.*\bcr[034]\b"
     comment = r"(?:#|//)[^\n]*"
     encodings = ENCODINGS
     has_dialects = True
