@@ -159,6 +159,7 @@ def test_build_files_that_keep_symbols_local_leave_them_unchecked(piclint, write
         ("a.s", "f: pushl $stack\nmovl %eax, %cr3", 0),
         ("a.s", "f: pushl $stack\nmovl %eax, %ebx", 1),
         ("a.s", ".globl _start\nf: pushl $_start", 1),
+        ("a.s", "begin: pushl $stack\ncall main", 0),
         ("a.asm", "bits 32\nextern table\nlgdt [table]", 0),
         ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmsr vbar_el1, x0", 0),
         ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmrs x1, midr_el1", 1),
@@ -185,3 +186,30 @@ def test_a_folder_named_win_is_for_windows_beside_one_for_unix(piclint, write, b
     write("win/a.s", "f: pushl $f\n")
     write(f"{beside}/b.c", "int b;\n")
     assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("recipe", "count"), [("-ffreestanding", 0), ("-ffreestanding -shared", 2), ("", 2)])
+def test_a_freestanding_tree_makes_no_library(piclint, write, recipe, count):
+    write("Makefile", f"FLAGS = {recipe}\n")
+    write("i386/a.c", 'int n;\nvoid f(void) { asm("pushl n; popl %%ebx" ::: "ebx", "memory"); }\n')
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), bool(report["unchecked"])) == (count, not count)
+
+
+@pytest.mark.parametrize(("name", "count"), [("a_win32.s", 0), ("a-macosx.s", 0), ("sine_win.s", 1)])
+def test_a_files_name_may_give_it_to_another_system(piclint, write, name, count):
+    write(name, "f: pushl $f\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+    assert len(piclint("check", "--format", "json", name).json["findings"]) == 1
+
+
+@pytest.mark.parametrize(("macro", "symbols"), [("LIB_HIDDEN", []), ("LIB_FUNCTION", ["wake"])])
+def test_a_missing_macro_named_for_hiding_is_taken_to_hide(piclint, write, macro, symbols):
+    write("a.S", f'#include "sysdep.h"\nf: pushl %eax\ncall wake\n.globl wake\n{macro}(wake)\nwake: ret\n')
+    assert outcome(piclint, "i386")[0] == symbols
+
+
+def test_a_header_decides_a_machines_macro_that_its_includer_tests(piclint, write):
+    write("cpu.h", "#ifdef __i386__\n#define MY_CPU_X86\n#endif\n")
+    write("a.c", '#include "cpu.h"\nint n;\n#ifdef MY_CPU_X86\nvoid f(void) { asm("incl n"); }\n#endif\n')
+    assert [outcome(piclint, target, "a.c")[0] for target in ("i386", "x86-64")] == [["n"], []]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from piclint.analysis.references import Presumption
+from piclint.analysis.presumptions import Presumption
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.languages.nasm.items import Written

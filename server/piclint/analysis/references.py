@@ -1,9 +1,7 @@
 """Predicts the relocations that a statement will leave in its object."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
-from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,15 +10,12 @@ from piclint.assembly.arithmetic import Term, as_sum
 from piclint.assembly.lines import unknown_word
 from piclint.model.assembly import (
     Data,
-    Immediate,
     Instruction,
     Item,
     Label,
     Listing,
-    Memory,
     Modified,
     Name,
-    Register,
     leaves,
     readable,
 )
@@ -33,13 +28,6 @@ from piclint.targets.base import Target
 
 # The linker defines these in the module that names them.
 _FROM_THE_LINKER = (GOT_SYMBOL, "_DYNAMIC", "__ehdr_start")
-
-_STACK = {Register(name) for name in ("esp", "rsp")}
-_LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
-_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
-_BIT_OPERATION = re.compile(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
-# Nothing that is position-independent fits an address in these.
-_TOO_FEW_BITS = 16
 
 
 class _Address(NamedTuple):
@@ -185,61 +173,3 @@ def _name_in(operand: Operand, symbol: Symbol) -> Traced:
     name = symbol.shown_name
     start = operand.expression.text.rfind(name)
     return operand.expression.cut(start, start + len(name)) if start >= 0 else operand.expression
-
-
-class Presumption(StrEnum):
-    """What a name is taken for, where the build is not known. Each is listed as unchecked, once a file."""
-
-    CONSTANT = (
-        "a name here, and perhaps others in this file, is taken for a constant from a header that was not "
-        "found; supply that with -I, -D or -p"
-    )
-    PREFIXED = (
-        "the tree defines a name here only without its underscore, so this is taken to be for another object "
-        "format; state its --target"
-    )
-    HIDDEN = (
-        "a name here, and perhaps others in this file, is taken to be hidden, as another file says in some "
-        "builds; supply the missing headers with -I or -p"
-    )
-    KEPT_LOCAL = (
-        "a name here, and perhaps others in this file, is taken to bind within the library, since the build "
-        "files pass -Bsymbolic or hide symbols; state the build with --link, --symbolic or -p"
-    )
-    FREESTANDING = (
-        "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
-        "not judged; state its --link"
-    )
-
-
-def may_be_offset(reference: Reference) -> bool:
-    """Whether an undeclared name is an immediate, is added to a base register, or is in capitals."""
-    argument = reference.field.argument
-    is_based = isinstance(argument, Memory) and argument.base is not None
-    is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
-    is_unknown = reference.symbol.binding is Binding.UNKNOWN
-    return (
-        is_unknown
-        and is_absolute
-        and (is_based or isinstance(argument, Immediate) or reference.symbol.name.isupper())
-    )
-
-
-def is_used_as_constant(reference: Reference) -> bool:
-    """Whether a name that nothing declares is spelt and used as a number is, and not as an address.
-
-    Offsets and flags often come from a header that the build generates.
-    """
-    symbol, field, item = reference.symbol, reference.field, reference.item
-    absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
-    if symbol.binding is not Binding.UNKNOWN or not absolute:
-        return False
-    argument = field.argument
-    if isinstance(argument, Memory):  # a field of a structure
-        based = argument.base is not None or argument.segment in ("fs", "gs")
-        return argument.base in _STACK or (based and _LIKE_AN_OFFSET.fullmatch(symbol.name) is not None)
-    if _LIKE_A_NUMBER.fullmatch(symbol.name) or field.bits <= _TOO_FEW_BITS:
-        return True
-    if not isinstance(argument, Immediate) or not isinstance(item, Instruction):
-        return False
-    return _BIT_OPERATION.fullmatch(item.mnemonic) is not None or item.arguments[-1] in _STACK

@@ -8,7 +8,8 @@ from typing import TypeVar, cast
 
 from piclint.analysis.fit import refusals
 from piclint.analysis.others import NoOthers, Others
-from piclint.analysis.references import Predictor, Presumption, is_used_as_constant, may_be_offset
+from piclint.analysis.presumptions import Presumption, Presumptions
+from piclint.analysis.references import Predictor
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.load_store import LoadStoreUsage
 from piclint.analysis.registers.unset import Unset, unset_in
@@ -16,7 +17,6 @@ from piclint.analysis.registers.usage import Usage
 from piclint.analysis.surroundings import Surroundings
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
-from piclint.languages import C, language_of
 from piclint.languages.gas.dialect import GasDialect
 from piclint.languages.pascal.dialect import PascalBlock, PascalDialect
 from piclint.model.assembly import Item, Listing, Opaque, Refusal
@@ -137,64 +137,28 @@ class Site:
     @cached_property
     def verdicts(self) -> list[tuple[Reference, Verdict]]:
         """The references that a linker would refuse."""
-        judged = (r for r in self.references if r not in self.objections and not self._presumption(r))
+        judged = (r for r in self.references if r not in self.objections and not self.presumptions.of(r))
         return [(reference, verdict) for reference in judged if (verdict := self.verdict(reference))]
 
     @property
     def presumed(self) -> list[tuple[Reference, Presumption]]:
         """Those that would be faults, but for what their names are taken to mean."""
-        found = ((each, self._presumption(each)) for each in self.references)
+        found = ((each, self.presumptions.of(each)) for each in self.references)
         return [(each, presumption) for each, presumption in found if presumption and self.verdict(each)]
 
-    def _presumption(self, reference: Reference) -> Presumption | None:
-        if self._is_prefixed(reference.symbol):
-            return Presumption.PREFIXED
-        if self._is_freestanding:
-            return Presumption.FREESTANDING
-        if heeds_binding(reference.relocation, self.build) and self._is_kept_local(reference):
-            return Presumption.KEPT_LOCAL
-        if not self.header_missing:
-            return None
-        if is_used_as_constant(reference):
-            return Presumption.CONSTANT
-        if heeds_binding(reference.relocation, self.build):
-            is_hidden = self.linked(reference.symbol).seems_hidden
-            return Presumption.HIDDEN if is_hidden else None
-        # Where macros are known to be missing, a name that no file defines is likelier one of them.
-        if self.unread and may_be_offset(reference):
-            symbol = self.platform.linked(reference.symbol, self.linkage)
-            return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
-        return None
-
     @cached_property
-    def _is_freestanding(self) -> bool:
-        if self.statement.form is not Form.FILE or not {"target", "link"} <= self.build.assumed:
-            return False
-        privileged = re.compile(self.target.privileged, re.IGNORECASE)
-        is_entry = self.symbols.is_global("_start") and self.symbols.label("_start") is not None
-        return is_entry or any(
-            "code16" in each.modes or privileged.match(each.text.text) for each in self.listing.instructions
+    def presumptions(self) -> Presumptions:
+        return Presumptions(
+            self.listing,
+            self.references,
+            [item for item, _ in self.unread],
+            self.statement.form is Form.FILE,
+            self.header_missing,
+            self.build,
+            self.target,
+            self.symbols,
+            self.linkage,
         )
-
-    def _is_kept_local(self, reference: Reference) -> bool:
-        build = self.build
-        is_hinted = build.seems_symbolic or build.seems_hidden_by_default
-        if not is_hinted or "link" not in build.assumed or reference.relocation.kind.is_tls:
-            return False
-        symbol = self.linked(reference.symbol)
-        if build.seems_symbolic:
-            return symbol.defined or bool(symbol.definitions)
-        # The compiler's flag does nothing to what assembly defines.
-        if symbol.definitions:
-            return all(language_of(place.path) is C for place in symbol.definitions)
-        return symbol.defined and self.symbols.label(symbol.name) is None
-
-    def _is_prefixed(self, symbol: Symbol) -> bool:
-        """As a.out, COFF and Mach-O spell a C name."""
-        is_guess = "target" in self.build.assumed and self.build.is_elf and self.statement.form is Form.FILE
-        if not (is_guess and symbol.binding is Binding.UNKNOWN and re.match("_[a-z]", symbol.name)):
-            return False
-        return not self.linkage(symbol.name).places and bool(self.linkage(symbol.name[1:]).places)
 
     def verdict(self, reference: Reference) -> Verdict | None:
         relocation, symbol = reference.relocation, reference.symbol

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from piclint.analysis.fit import Fit
-from piclint.analysis.references import Presumption
+from piclint.analysis.presumptions import Presumption
 from piclint.check.fitting import Verdicts, for_another_machine, is_elsewhere, rivals, suited
 from piclint.check.jobs import Job, Result
 from piclint.check.ledger import UNUSED_MACRO, line_set, live_lines

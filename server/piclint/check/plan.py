@@ -131,7 +131,7 @@ class Plan:
                 continue
             if not builds:
                 self.refused[path] = Skipped(
-                    path, None, "it lies in the folder of a machine or system that is not being checked"
+                    path, None, "its path names a machine or system that is not being checked"
                 )
                 continue
             if not all(build.is_elf for build in builds) and self._is_elf_only(path):

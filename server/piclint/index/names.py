@@ -35,7 +35,8 @@ _OTHER_COMPILERS_AND_SYSTEMS = re.compile(
         |CPROVER|COVERITY|CHECKER|APPLE|MACH|ANDROID|\w+BSD|DragonFly|sun|SVR4|svr4|hpux|AIX|sgi|osf|HAIKU|BEOS|QNX\w*
         |Fuchsia|EMSCRIPTEN|DJGPP|EMX|MSDOS|MVS|VMS|VXWORKS|vxworks|SYMBIAN32|native_client|minix|INTERIX|WIN\w*|GNU__
         |MINGW\w*|CYGWIN\w*|I86|THW_INTEL|INTEL|arm64e?|ARMEB|AARCH64EB|FDPIC|alpha|sh|SH\d\w*|arc|vax|tile\w*|cris|m[c6]\w*\d\w*|POWER\w*|zarch|VEC
-        |tricore|m32r|M32R|frv|FRV|pa|PA|loongson|k1om|MIC|INTEL_OFFLOAD|mn10300|v850|h8300|ns32\w+|[im]\d+k|pyr|clipper)
+        |tricore|m32r|M32R|frv|FRV|pa|PA|loongson|k1om|MIC|INTEL_OFFLOAD|mn10300|v850|h8300|ns32\w+|[im]\d+k|pyr|clipper
+        |gmicro|a29k|AM29K|i370|ibm032|uxp|z8000|CRAY\w*)
         (_\w*)?""",
     re.VERBOSE,
 )

@@ -70,9 +70,10 @@ class Build:
     optimised: bool | None = None
     frame_pointer: bool | None = None
     hidden_by_default: bool = False  # -fvisibility=hidden
-    # With no database, that the build files mention -Bsymbolic, and -fvisibility=hidden.
+    # With no database, that the build files pass -Bsymbolic, -fvisibility=hidden, and -ffreestanding.
     seems_symbolic: bool = False
     seems_hidden_by_default: bool = False
+    seems_freestanding: bool = False
     fixed_registers: tuple[str, ...] = ()  # from -ffixed-REG
     machine_flags: tuple[str, ...] = ()  # every -m flag, such as -masm=intel or -mno-red-zone
 

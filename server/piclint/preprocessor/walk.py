@@ -136,6 +136,9 @@ class Walk:
     def _suppose(self, inclusion: Inclusion) -> None:
         if inclusion.system or (self.build.configured and not self.header_missing):
             return
+        for name in self.supposed.keys() & inclusion.file.definitions:
+            if self.macros[name] is self.supposed[name]:  # the tree decides it after all
+                self._write(inclusion, name, None)
         for name, value in self.variant.suppose(inclusion.file, self.header_missing).items():
             is_spoken_of = (name in each.file.definitions for each in self.inclusions if not each.system)
             if name not in self.macros and not any(is_spoken_of):

@@ -15,7 +15,7 @@ from piclint.project.compilers import OtherPlatformError, UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
 from piclint.project.recipes import Hint, Recipes
 from piclint.project.settings import Settings
-from piclint.project.tree import Tree
+from piclint.project.tree import Tree, is_for_another_system
 from piclint.project.triples import StatedTarget, stated_target
 from piclint.targets import TARGETS
 
@@ -49,6 +49,8 @@ class Project:
         if build is not None:
             return tuple(_settled(build, each, settings) for each in stated or [StatedTarget(build.target)])
         allowed = self.tree.targets_for(os.path.dirname(path))
+        if not settings.targets and is_for_another_system(path):
+            allowed = ()
         if allowed is None or (named and (settings.targets or not allowed)):
             allowed = tuple(TARGETS)
         assumed = frozenset(["link"] if settings.targets else ["link", "target"])
@@ -68,6 +70,7 @@ class Project:
             macros=(("PIC", "1"),) * has_pic,
             seems_symbolic=Hint.SYMBOLIC in hints,
             seems_hidden_by_default=Hint.HIDDEN in hints,
+            seems_freestanding=Hint.FREESTANDING in hints and Hint.LIBRARY not in hints,
         )
 
     def _recorded(self, path: str, command: Command | None, has_target: bool) -> Build | None:

@@ -31,6 +31,8 @@ class Hint(Enum):
     PIC_IN_C = rf"(?m)^(?!.*(?i:asm|\bas_?flags)).*-DPIC\b|{_LIBTOOL}"
     SYMBOLIC = r"-Bsymbolic(?!-)"
     HIDDEN = r"-fvisibility=hidden|gnu_symbol_visibility\W+hidden|VISIBILITY_PRESET\W+hidden"
+    FREESTANDING = r"-ffreestanding|-D__KERNEL__"
+    LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
 
 
 class Recipes:

@@ -16,6 +16,7 @@ _PROJECT_MARKERS = (".git", "COPYING", "COPYING.LIB", "LICENSE", "LICENSE.md", "
 _SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
 _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
 _SHORT_FOR_OTHER_SYSTEMS = ("win", "w32", "nt", "dos", "msdos", "mac")  # if a folder for Unix lies beside
+_FILE_OF_ANOTHER_SYSTEM = re.compile(r"[-_](win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$")
 _UNIX_FOLDERS = frozenset(["unix", "linux", "posix"])
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
@@ -60,6 +61,11 @@ class Tree:
             if has_room and os.access(folder, os.R_OK):
                 inner = (entry for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))
                 queue += sorted((entry.path, depth + 1) for entry in inner if entry.name[0] != ".")
+
+
+def is_for_another_system(path: str) -> bool:
+    """By the last word of the file's name."""
+    return _FILE_OF_ANOTHER_SYSTEM.search(os.path.basename(path).lower()) is not None
 
 
 def _holds_headers(folder: str) -> bool:

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Fault, Site
@@ -26,7 +27,8 @@ def check(site: Site) -> Iterator[Fault]:
     # A test of the compiler's version may leave the statement out, or give it other operands.
     as_old_gcc_reads_it = site.counterpart(_OLD_GCC)
     if as_old_gcc_reads_it is not None and any(_faults(as_old_gcc_reads_it)):
-        yield from _faults(site.statement)
+        is_formal = site.presumptions.is_freestanding
+        yield from (replace(fault, formal=is_formal) for fault in _faults(site.statement))
 
 
 def _faults(statement: Statement) -> Iterator[Fault]:

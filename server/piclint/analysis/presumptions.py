@@ -1,0 +1,170 @@
+"""Where the build is guessed, some references that look faulty are likelier to be sound."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from piclint.analysis.symbols import Symbols
+from piclint.languages import C, language_of
+from piclint.model.assembly import Immediate, Instruction, Item, Listing, Memory, Register
+from piclint.model.build import Build
+from piclint.model.references import Reference
+from piclint.model.symbols import Binding, Kind, Linkage, Symbol, Use
+from piclint.platforms.elf.judge import heeds_binding, linked
+from piclint.targets.base import Target
+
+_HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
+_STACK = {Register(name) for name in ("esp", "rsp")}
+_LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
+_LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
+_BIT_OPERATION = re.compile(r"(and|x?or|test|bt[src]?|s[ha][lr]|r[oc][lr]|imul|int|ret|enter)[bwlq]?")
+# Nothing that is position-independent fits an address in these.
+_TOO_FEW_BITS = 16
+
+
+class Presumption(StrEnum):
+    """What a name is taken for, where the build is not known. Each is listed as unchecked, once a file."""
+
+    CONSTANT = (
+        "a name here, and perhaps others in this file, is taken for a constant from a header that was not "
+        "found; supply that with -I, -D or -p"
+    )
+    PREFIXED = (
+        "the tree defines a name in this file only without its underscore, so it is taken to be for another "
+        "object format; state its --target"
+    )
+    HIDDEN = (
+        "a name here, and perhaps others in this file, is taken to be hidden, as a macro or another "
+        "file seems to say; supply the missing headers with -I or -p"
+    )
+    KEPT_LOCAL = (
+        "a name here, and perhaps others in this file, is taken to bind within the library, since the build "
+        "files pass -Bsymbolic or hide symbols; state the build with --link, --symbolic or -p"
+    )
+    FREESTANDING = (
+        "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
+        "not judged; state its --link"
+    )
+
+
+@dataclass(eq=False)
+class Presumptions:
+    """For one statement or assembly file."""
+
+    listing: Listing
+    references: list[Reference]
+    unread: list[Item]
+    is_file: bool
+    header_missing: bool
+    build: Build
+    target: Target
+    symbols: Symbols
+    linkage: Callable[[str], Linkage]
+
+    def of(self, reference: Reference) -> Presumption | None:
+        if self._is_prefixed:
+            return Presumption.PREFIXED
+        if self.is_freestanding:
+            return Presumption.FREESTANDING
+        if heeds_binding(reference.relocation, self.build) and self._is_kept_local(reference):
+            return Presumption.KEPT_LOCAL
+        return self._by_missing_header(reference) if self.header_missing else None
+
+    def _by_missing_header(self, reference: Reference) -> Presumption | None:
+        if is_used_as_constant(reference):
+            return Presumption.CONSTANT
+        if heeds_binding(reference.relocation, self.build):
+            is_hidden = (
+                reference.symbol.name in self._hidden_by_macros or self._linked(reference).seems_hidden
+            )
+            return Presumption.HIDDEN if is_hidden else None
+        # Where macros are known to be missing, a name that no file defines is likelier one of them.
+        if self.unread and may_be_offset(reference):
+            symbol = self._linked(reference)
+            return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
+        return None
+
+    def _linked(self, reference: Reference) -> Symbol:
+        return linked(reference.symbol, self.linkage)
+
+    @cached_property
+    def _hidden_by_macros(self) -> set[str]:
+        uses = filter(None, (_HIDING_MACRO.match(item.text.text) for item in self.unread))
+        return {name for use in uses for name in re.findall(r"[\w.$]+", use[1])}
+
+    @cached_property
+    def is_freestanding(self) -> bool:
+        if not {"target", "link"} <= self.build.assumed:
+            return False
+        return self.build.seems_freestanding or (self.is_file and (self._starts_up or self._is_privileged))
+
+    @property
+    def _starts_up(self) -> bool:
+        is_entry = self.symbols.is_global("_start") and self.symbols.label("_start") is not None
+        calls = (each.symbol for each in self.references if each.relocation.use is Use.CALL)
+        return is_entry or any(symbol.name == "main" and not symbol.defined for symbol in calls)
+
+    @property
+    def _is_privileged(self) -> bool:
+        pattern = re.compile(self.target.privileged, re.IGNORECASE)
+        return any(
+            "code16" in each.modes or pattern.match(each.text.text) for each in self.listing.instructions
+        )
+
+    def _is_kept_local(self, reference: Reference) -> bool:
+        build = self.build
+        is_hinted = build.seems_symbolic or build.seems_hidden_by_default
+        if not is_hinted or "link" not in build.assumed or reference.relocation.kind.is_tls:
+            return False
+        symbol = self._linked(reference)
+        if build.seems_symbolic:
+            return symbol.defined or bool(symbol.definitions)
+        # The compiler's flag does nothing to what assembly defines.
+        if symbol.definitions:
+            return all(language_of(place.path) is C for place in symbol.definitions)
+        return symbol.defined and self.symbols.label(symbol.name) is None
+
+    @cached_property
+    def _is_prefixed(self) -> bool:
+        """Whether it spells C's names as a.out, COFF and Mach-O do."""
+        if not ("target" in self.build.assumed and self.build.is_elf and self.is_file):
+            return False
+        names = {each.symbol.name for each in self.references if each.symbol.binding is Binding.UNKNOWN}
+        prefixed = [name for name in names if re.match("_[a-z]", name)]
+        is_cs = [not self.linkage(name).places and self.linkage(name[1:]).places for name in prefixed]
+        return 2 * sum(map(bool, is_cs)) >= len(names) > 0
+
+
+def may_be_offset(reference: Reference) -> bool:
+    """Whether an undeclared name is an immediate, is added to a base register, or is in capitals."""
+    argument = reference.field.argument
+    is_based = isinstance(argument, Memory) and argument.base is not None
+    is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
+    is_unknown = reference.symbol.binding is Binding.UNKNOWN
+    return (
+        is_unknown
+        and is_absolute
+        and (is_based or isinstance(argument, Immediate) or reference.symbol.name.isupper())
+    )
+
+
+def is_used_as_constant(reference: Reference) -> bool:
+    """Whether a name that nothing declares is spelt and used as a number is, and not as an address.
+
+    Offsets and flags often come from a header that the build generates.
+    """
+    symbol, field, item = reference.symbol, reference.field, reference.item
+    absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
+    if symbol.binding is not Binding.UNKNOWN or not absolute:
+        return False
+    argument = field.argument
+    if isinstance(argument, Memory):  # a field of a structure
+        based = argument.base is not None or argument.segment in ("fs", "gs")
+        return argument.base in _STACK or (based and _LIKE_AN_OFFSET.fullmatch(symbol.name) is not None)
+    if _LIKE_A_NUMBER.fullmatch(symbol.name) or field.bits <= _TOO_FEW_BITS:
+        return True
+    if not isinstance(argument, Immediate) or not isinstance(item, Instruction):
+        return False
+    return _BIT_OPERATION.fullmatch(item.mnemonic) is not None or item.arguments[-1] in _STACK
