@@ -213,3 +213,9 @@ def test_a_header_decides_a_machines_macro_that_its_includer_tests(piclint, writ
     write("cpu.h", "#ifdef __i386__\n#define MY_CPU_X86\n#endif\n")
     write("a.c", '#include "cpu.h"\nint n;\n#ifdef MY_CPU_X86\nvoid f(void) { asm("incl n"); }\n#endif\n')
     assert [outcome(piclint, target, "a.c")[0] for target in ("i386", "x86-64")] == [["n"], []]
+
+
+def test_an_arm_for_old_compilers_is_not_judged_as_apples(piclint, write):
+    old = '#if __GNUC__ < 10\nasm(".symver f, f@@V1");\n#endif\n'
+    write("a.c", f'#ifndef ON_DARWIN\n{old}#else\nasm(".globl _f");\n#endif\n')
+    assert piclint("check", "--format", "json").json["findings"] == []

@@ -34,10 +34,20 @@ def in_branches(verdicts: Verdicts, usual: Verdicts, usual_arms: Set[Arm], arms:
         if key in usual:
             texts = {each.text for each in usual[key]}
             holders = [each for each in holders if each.text not in texts and _narrow(each, own)]
+        else:
+            holders = [each for each in holders if not _is_only_for_its_compiler(each, own)]
         for verdict in holders:
             _allow_for_32_bits(verdict, own)
             kept.setdefault(key, []).append(verdict)
     return kept
+
+
+def _is_only_for_its_compiler(verdict: Verdict, arms: list[Arm]) -> bool:
+    """Apple's clang calls itself gcc 4, so it takes arms that were written for old compilers on any system."""
+    holding = _holding(arms, [span.place for span in verdict.keywords])
+    tests = (each for arm in holding for each in (*arm.earlier, arm) if each.kind != "else")
+    names = {word for test in tests for word in test.words if word.isidentifier()} - {"defined"}
+    return bool(names) and all(name.startswith(("__GNUC", "__clang")) for name in names)
 
 
 def _narrow(verdict: Verdict, arms: list[Arm]) -> bool:
