@@ -43,7 +43,7 @@ def in_branches(verdicts: Verdicts, usual: Verdicts, usual_arms: Set[Arm], arms:
 
 
 def _is_only_for_its_compiler(verdict: Verdict, arms: list[Arm]) -> bool:
-    """Apple's clang calls itself gcc 4, so it takes arms that were written for old compilers on any system."""
+    """Apple's clang calls itself gcc 4, so it takes arms written for any system's old compilers."""
     holding = _holding(arms, [span.place for span in verdict.keywords])
     tests = (each for arm in holding for each in (*arm.earlier, arm) if each.kind != "else")
     names = {word for test in tests for word in test.words if word.isidentifier()} - {"defined"}
