@@ -16,6 +16,31 @@ LOAD = "ldr r1, =v\nldr r0, [r1]\n"
 # The target, the file, its text, what `?` is where the fix is safe and where it is not, and the doubt.
 # fmt: off
 PAIRS = {
+    "a pool word with two labels": ("arm", "a.s",
+        F + "ldr r1, L\nldr r2, M\nbx lr\nM: ?\nL: .word v" + V, ".word 1", "", "another name"),
+    "a pool word with an alias": ("aarch64", "a.s",
+        F + "M = ?\nldr x1, L\nldr x2, M\nret\nL: .quad v\nret\nK: .quad 1" + V, "K", "L", "another name"),
+    "a pool word below a label": ("arm", "a.s",
+        F + "ldr r1, L\nadr r2, K\nldr r2, [r2, #?]\nbx lr\nL: .word v\nK: .word 1, 2" + V,
+        "4", "-4", "beside it"),
+    "a pool word in a wide load": ("aarch64", "a.s",
+        F + "ldr x1, L\nldr ?, K\nret\nK: .quad 1\nL: .quad v" + V, "d0", "q0", "beside it"),
+    "a repeated load from a pool": ("arm", "a.s",
+        F + ".rept ?\nldr r1, L\n.endr\nbx lr\nL: .word v" + V, "1", "2", "label of its own"),
+    "a weak symbol": ("aarch64", "a.s",
+        F + ".weak n\n?\nldr x0, =n\nret" + V, "", ".hidden n", "may be null"),
+    "a formula": ("aarch64", "a.s",
+        F + "O = 4\n? E, v+O\nldr x0, =E\nO = 8\nret" + V, ".set", ".eqv", "assembler variable"),
+    "a callee that skips": ("aarch64", "a.s",
+        F + "bl h\nldr x0, =v\nret\nh: add ?, #4\nret" + V, "x1, x1", "x30, x30", "follows its call"),
+    "the same by its saved link": ("arm", "a.s",
+        F + "bl h\nldr r0, =v\nbx lr\nh: push {r4, lr}\nldr r1, [sp, #?]\nldr r1, [r1]\npop {r4, pc}" + V,
+        "8", "4", "follows its call"),
+    "the same on x86": ("x86-64", "a.s",
+        F + "call h\nmovl v, %eax\nret\nh: popq %rcx\n?\njmp *%rcx" + V,
+        "nop", "addq $7, %rcx", "follows its call"),
+    "a load into zero": ("riscv64", "a.s",
+        F + "lw ?, v\nret\n.globl v" + V, "a0", "zero", "cannot hold"),
     "a call through a table": ("i386", "a.s",
         I386 + "movl $1, %edx\n?\ncall *v(,%eax,4)\nret" + V,
         "nop", "movl $2, %ecx\naddl %ecx, %edx", "no register is known"),
@@ -198,6 +223,18 @@ def test_way(fixed, case, is_first):
     result = result if isinstance(result, str) else result["a.s"]
     assert (sign in result) is is_first, result
     assert "GOT" in result or "1b" in result
+
+
+def test_an_alias_keeps_the_value_that_a_variable_had(fixed):
+    text = fixed(F + "P = v\nA = P+4\nP = f\nldr x0, =A\nret" + V, "--target aarch64", "a.s")
+    assert "adrp x0, v+4" in text
+
+
+def test_the_recheck_notices_a_repeated_label():
+    label = Line("a:", frozenset(), frozenset(), ".text")
+    twice = (label, label._replace(is_duplicate=True))
+    assert difference((label,), twice) == "a:"
+    assert difference(twice, twice) is None
 
 
 def test_the_thunk_goes_past_a_comment(fixed):

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary
+from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary, leaves
 from piclint.model.source import LimitError
 from piclint.model.wording import by_object
 from piclint.preprocessor.arithmetic import divide
@@ -37,7 +37,13 @@ def evaluate(expression: Expression, assignments: Mapping[str, Expression]) -> i
         return expression.value
     if isinstance(expression, Name):
         assigned = assignments.get(expression.text)
-        return assigned.value if isinstance(assigned, Number) else None
+        if assigned is None or isinstance(assigned, Number):
+            return assigned and assigned.value
+        # A formula, or a value that was assigned ahead of its parts.
+        names = (leaf.text for leaf in leaves(assigned) if isinstance(leaf, Name))
+        return evaluate(
+            assigned, {name: assignments[name] for name in names if _is_number(name, assignments)}
+        )
     if isinstance(expression, Unary):
         value = evaluate(expression.value, assignments)
         return None if value is None else _UNARY[expression.operator](value)
@@ -49,6 +55,10 @@ def evaluate(expression: Expression, assignments: Mapping[str, Expression]) -> i
             return None
         return (_BINARY[expression.operator](left, right) + _WORD // 2) % _WORD - _WORD // 2
     return None
+
+
+def _is_number(name: str, assignments: Mapping[str, Expression]) -> bool:
+    return isinstance(assignments.get(name), Number)
 
 
 def _same_name(left: Expression, right: Expression) -> bool:

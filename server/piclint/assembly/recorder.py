@@ -71,6 +71,7 @@ class Context:
     sections: Sections = field(default_factory=Sections)
     macros: Mapping[str, AssemblerMacro] = field(default_factory=dict)
     assignments: Mapping[str, Expression] = field(default_factory=dict)
+    formulas: frozenset[str] = frozenset()  # from `.eqv`, which is worked out anew at each use
 
 
 class Recorder:
@@ -90,6 +91,10 @@ class Recorder:
         self.defined = set(context.assignments)
         self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
         self._variables: dict[str, int] = {}  # each with the first item that means its present value
+        self._formulas = context.formulas
+        self._dependents: dict[str, set[str]] = {}  # by name, those whose values may mention it
+        for name, value in context.assignments.items():
+            self._store(name, value)
         self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
         self.items: list[Item] = []
@@ -113,7 +118,8 @@ class Recorder:
         before, in_function = self._before, self.statement.function is not None
         same_section = in_function or self.sections.current == before.sections.current
         modes = before.modes if in_function else self.modes
-        after = Context(modes, before.sections if same_section else self.sections, macros, self.assignments)
+        sections = before.sections if same_section else self.sections
+        after = Context(modes, sections, macros, self.assignments, self._formulas)
         return before if vars(after) == vars(before) else after
 
     @property
@@ -185,19 +191,45 @@ class Recorder:
         value = values[0] if values and not self._names_register(text) else Number(0)
         unsure = self.conditionals.doubtful or not values or self._is_unsure(value)
         (self.unsure.add if unsure else self.unsure.discard)(name)
-        number = evaluate(value, self.assignments)
+        if line.word == ".eqv" or line.argument.text.startswith("=="):
+            self._formulas |= {name}
+        number = evaluate(value, {} if name in self._formulas else self.assignments)
         value = self._as_of_now(value, name, line) if number is None else Number(number)
         if name in self.assignments:
-            if number is None or not isinstance(self.assignments[name], Number):
-                self._keep_old_value(name)
-            self._variables[name] = len(self.items)
+            self._retire(name, is_number=number is not None and isinstance(self.assignments[name], Number))
+        self._store(name, value)
+
+    def _store(self, name: str, value: Expression) -> None:
         self.assignments[name] = value
+        for leaf in leaves(value):
+            if isinstance(leaf, Name):
+                self._dependents.setdefault(leaf.text, set()).add(name)
+
+    def _retire(self, name: str, is_number: bool) -> None:
+        """What was made of a name keeps its old value. Only a formula follows it, and so changes too."""
+        changing = [name]
+        for each in changing:  # which grows
+            changing += sorted((self._dependents.get(each, set()) & self._formulas).difference(changing))
+        for each in reversed(changing):
+            if each != name or not is_number:
+                self._keep_old_value(each)
+            self._variables[each] = len(self.items)
+            dependents = self._dependents.get(each, set())
+            for other in dependents - self._formulas - {each}:
+                self._store(other, self._with_present(self.assignments[other], each))
+            dependents &= self._formulas
+
+    def _with_present(self, value: Expression, name: str) -> Expression:
+        """With what a name now stands for in its place."""
+        mentions = sum(isinstance(leaf, Name) and leaf.text == name for leaf in leaves(value))
+        self.budget.spend(len(list(leaves(self.assignments[name]))) * mentions, 0)
+        return replace_names(value, {name: self.assignments[name]})
 
     def _keep_old_value(self, name: str) -> None:
         """Under a name that no text can spell."""
         start, old = self._variables.get(name, 0), f"{name} {len(self.assignments)}"
         if any(name in item.text.text for item in self.items[start:]):
-            self.assignments[old] = self.assignments[name]
+            self._store(old, self.assignments[name])
             self.items[start:] = (renamed_in(item, name, old) for item in self.items[start:])
 
     def _names_register(self, text: str) -> bool:
@@ -207,16 +239,11 @@ class Recorder:
     def _as_of_now(self, value: Expression, name: str, line: Line) -> Expression:
         """`.` and the name's own old value mean something else by the time that the name is used."""
         mentioned = [leaf.text for leaf in leaves(value) if isinstance(leaf, Name)]
-        now: dict[str, Expression] = {}
         if "." in mentioned:
             here = f".L.{line.text.origin_at(0).span.start}.{len(self.items)}"
-            now["."] = Name(here, 0, 0)
+            value = replace_names(value, {".": Name(here, 0, 0)})
             self.items.append(Label(*self._here(line.text), here))
-        if name in mentioned and name in self.assignments:
-            old = list(leaves(self.assignments[name]))
-            self.budget.spend(len(old) * mentioned.count(name), 0)
-            now[name] = self.assignments[name]
-        return replace_names(value, now)
+        return self._with_present(value, name) if name in mentioned and name in self.assignments else value
 
     def directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text

@@ -162,7 +162,7 @@ def argument(draft: Draft, instruction: Instruction, position: int) -> str:
 
 
 def replace_instruction(draft: Draft, instruction: Instruction, *lines: str) -> None:
-    if len(lines) != 1 and _counts_bytes(draft.site):
+    if len(lines) != 1 and counts_bytes(draft.site):
         draft.doubt("the code counts bytes from the PC, and the repair changes its length")
     is_own_line = draft.site.statement.form is Form.FILE and len(lines) > 1
     if is_own_line:
@@ -187,7 +187,7 @@ def _close_gap(draft: Draft, dropped: Instruction) -> None:
 
 
 @once_per_site
-def _counts_bytes(site: Site) -> bool:
+def counts_bytes(site: Site) -> bool:
     arguments = [a for instruction in site.listing.instructions for a in instruction.arguments]
     from_pc = any(isinstance(a, Memory) and a.base == Register("pc") for a in arguments)
     return from_pc or any("." in names_in(instruction) for instruction in site.listing.instructions)
@@ -220,6 +220,7 @@ def settle_rest(draft: Draft, load: Load) -> None:
         elif register_key(item.arguments[0]) == register_key(load.instruction.arguments[0]):
             replace_instruction(draft, item)
         else:
+            check_width(load._replace(instruction=item))
             replace_instruction(draft, item, copy(draft, argument(draft, item, 0), register))
 
 

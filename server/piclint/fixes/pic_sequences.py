@@ -21,8 +21,10 @@ from piclint.fixes.load_store import (
 from piclint.model.assembly import (
     Instruction,
     Item,
+    Name,
     Placeholder,
     Register,
+    leaves,
 )
 from piclint.model.findings import Fact
 from piclint.model.references import Reference
@@ -31,6 +33,12 @@ from piclint.model.symbols import Use
 
 _STATES_MODE = re.compile(r"(?im)(^|[;:])\s*\.(arm|thumb|thumb_func|force_thumb|code)\b")
 _TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
+# The stack pointer is among them, since a signal may come while it holds part of an address.
+_HOLDS_NO_ADDRESS = {
+    "aarch64": r"xzr|sp|[wbhsdqv]\d+|wzr",
+    "arm": r"sp|r13",
+    "riscv64": r"zero|x0|f[tsa]?\d+",
+}
 MAX_ADDED_OFFSET = 2047
 MAX_ARM_OFFSET = 255
 TEMPORARIES = 7
@@ -85,9 +93,15 @@ def _write_sequence(draft: Draft, load: Load) -> None:
     else:
         check_width(load)
         register, last = argument(draft, instruction, 0), []
+    check_can_hold(draft, register)
     sequence = {"aarch64": aarch64_sequence, "arm": _arm, "riscv64": _riscv}[draft.site.target.name]
     replace_instruction(draft, instruction, *sequence(draft, reference, register), *last)
     settle_rest(draft, load)
+
+
+def check_can_hold(draft: Draft, register: str) -> None:
+    if re.fullmatch(_HOLDS_NO_ADDRESS[draft.site.target.name], register.lower()):
+        raise CannotEdit(f"`{register}` cannot hold the address, and no other register is known to be free")
 
 
 def _scratch(draft: Draft, instruction: Instruction) -> str:
@@ -155,7 +169,9 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     is_local, is_open = draft.site.binds_locally(reference.symbol), f"{past}b - " in here
     if is_local:
         word, rest = f"{_with_offset(draft, reference)} - {here}", []
-    elif reference.addend and (abs(reference.addend) > MAX_ARM_OFFSET or "thumb" in item.modes):
+    elif reference.addend and "thumb" in item.modes:
+        raise CannotEdit("in Thumb, adding its offset may change the flags, which may be live")
+    elif abs(reference.addend or 0) > MAX_ARM_OFFSET:
         raise CannotEdit("its offset does not fit one instruction")
     else:
         draft.need_elf("GOT_PREL", reference)
@@ -183,6 +199,9 @@ def _added_offset(draft: Draft, mnemonic: str, register: str, reference: Referen
     """A GOT slot holds the symbol's own address, with no offset."""
     if abs(reference.addend or 0) > MAX_ADDED_OFFSET:
         raise CannotEdit("its offset does not fit one instruction")
+    names = (leaf.text for leaf in leaves(reference.field.value) if isinstance(leaf, Name))
+    if not draft.site.listing.variables.isdisjoint(names):
+        draft.doubt("its offset is an assembler variable, and may not always fit one instruction")
     offset = offset_of(draft, reference).removeprefix("+").strip()
     offset = f"#{offset}" if offset and draft.site.target.name == "arm" else offset
     return [f"{mnemonic} {register}, {register}, {offset}"] if offset else []

@@ -8,12 +8,14 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lengths import entry_of
+from piclint.fixes.editing.pools import is_read_otherwise, users_by_label
 from piclint.fixes.editing.respelling import styled
+from piclint.fixes.editing.sharing import sharing_in
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
-from piclint.fixes.load_store import argument, replace_instruction
-from piclint.fixes.pic_sequences import aarch64_sequence, check_thumb_bit, pc_at
-from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, Opaque, leaves, values_in
+from piclint.fixes.load_store import argument, counts_bytes, replace_instruction
+from piclint.fixes.pic_sequences import aarch64_sequence, check_can_hold, check_thumb_bit, pc_at
+from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, Opaque
 from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.targets.load_store import register_key
@@ -38,17 +40,6 @@ def _runs(site: Site) -> dict[Item, list[Item]]:
 def _entries(site: Site, reference: Reference) -> list[Reference]:
     run = _runs(site).get(reference.item, ())
     return [each for each, _ in site.verdicts if each.item in run] or [reference]
-
-
-@once_per_site
-def _users(site: Site) -> dict[Item | None, list[Item]]:
-    """By label."""
-    users: dict[Item | None, list[Item]] = {}
-    for item in site.listing.items:
-        names = {leaf.text for value in values_in(item) for leaf in leaves(value) if isinstance(leaf, Name)}
-        for name in names:
-            users.setdefault(site.listing.label(name, item), []).append(item)
-    return users
 
 
 def _private_label(site: Site, first: Item) -> Label | None:
@@ -77,6 +68,8 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
         return None
     if _may_go_on(site, _runs(site)[first]):
         draft.doubt("the table may go on in the addresses beside it, which would not become branches")
+    if is_read_otherwise(site, _runs(site)[first]):
+        draft.doubt("the code may also read the table under another name, or from a label beside it")
     for jump in jumps:
         _check_target_unread(draft, jump, [site.listing.positions[each] for each in labels if each])
         _jump_into_table(draft, jump)
@@ -126,7 +119,7 @@ def _jumps_through(draft: Draft, table: list[Item], entries: set[Item]) -> Itera
     )
     if label is None and isinstance(items[start - 1], Label):
         raise CannotEdit("other code can name the table")
-    for user in _users(site).get(label, ()) if label else ():
+    for user in users_by_label(site).get(label, ()) if label else ():
         if not isinstance(user, Instruction) or user.mnemonic != "adr":
             raise CannotEdit(_FIND_BY_PLACE)
         yield _jump_after(draft, user, table, entries)
@@ -219,7 +212,7 @@ def _pool_load(site: Site, reference: Reference) -> Instruction | None:
     if not isinstance(word, Data) or len(word.values) > 1 or len(_runs(site)[word]) > 1 or reference.modifier:
         return None
     label = _private_label(site, word)
-    match _users(site).get(label, []) if label and word.size == site.target.pointer_size else []:
+    match users_by_label(site).get(label, []) if label and word.size == site.target.pointer_size else []:
         case [Instruction(mnemonic="ldr") as load] if label and _names_only(load, label):
             return None if register_key(load.arguments[0]) == "pc" or reference.symbol.thread_local else load
     return None
@@ -234,19 +227,24 @@ def _mend_pool(draft: Draft, reference: Reference) -> None:
     assert load is not None
     if not isinstance(reference.field.value, Name):
         raise CannotEdit("its offset is not a plain number")
-    _check_not_read_along(draft, word)
+    _check_pool(draft, reference, load)
     draft.check_spelling(reference)
     check_thumb_bit(draft, reference)
     register = argument(draft, load, 0)
+    check_can_hold(draft, register)
     if site.target.name == "aarch64":
         replace_instruction(draft, load, *aarch64_sequence(draft, reference, register))
         draft.replace(word, reference.text, "0")
         return
     stem = re.sub(r"^\.L|\W", "", load.argument_text(1).text)
     number = f"_{word.text.origin_at(0).span.place.line}" * stem[0].isdigit()
-    if word.text.origin_at(0).expansions or f".Lpic_{stem}{number}" in site.statement.template.text:
+    is_repeated = site.listing.is_repeated(load) or sharing_in(site).readings(load) > 1
+    is_taken = f".Lpic_{stem}{number}" in site.statement.template.text
+    if word.text.origin_at(0).expansions or is_repeated or is_taken:
         raise CannotEdit("the load would need a label of its own")
     label, is_local = f".Lpic_{stem}{number}", site.binds_locally(reference.symbol)
+    if reference.addend and not is_local:
+        raise CannotEdit("a GOT slot holds the address without its offset")
     distance = pc_at(site, load, label, f"{label}_end")
     draft.append(word, reference.text, f" - {distance}" if is_local else f"(GOT_PREL) + (. - {distance})")
     lines = [f"{label}: add {register}, pc", *[f"{label}_end:"] * (f"{label}_end" in distance)]
@@ -255,14 +253,11 @@ def _mend_pool(draft: Draft, reference: Reference) -> None:
         draft.need_elf("GOT_PREL", reference)
 
 
-def _check_not_read_along(draft: Draft, word: Item) -> None:
-    """From the label of an earlier word, as `ldm` would."""
-    site = draft.site
-    earlier = reversed(site.listing.items[: site.listing.positions[word]])
-    for label in takewhile(lambda each: not isinstance(each, Instruction), earlier):
-        users = _users(site).get(label, ())
-        if not all(
-            isinstance(each, Instruction) and each.mnemonic == "ldr" and "+" not in each.text.text
-            for each in users
-        ):
-            draft.doubt("the code may read the word along with the one before")
+def _check_pool(draft: Draft, reference: Reference, load: Instruction) -> None:
+    site, word, name = draft.site, reference.item, reference.symbol.name
+    if name == "." or site.listing.label(name, load) is not site.listing.label(name, word):
+        raise CannotEdit(f"`{name}` means another place at the load")
+    if is_read_otherwise(site, [word]) or counts_bytes(site):
+        draft.doubt("the code may also read the word under another name, or along with one beside it")
+    if word.conditional or load.conditional:
+        draft.doubt("the word and its load may not always be assembled together")

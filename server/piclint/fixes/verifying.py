@@ -50,6 +50,7 @@ class Line(NamedTuple):
     section: str = ""
     is_instruction: bool = False
     undefined: frozenset[str] = frozenset()  # the local labels that it names, and that the statement lacks
+    is_duplicate: bool = False  # a named label that is defined more than once
 
 
 Code: TypeAlias = tuple[Line, ...]
@@ -96,7 +97,12 @@ def _placed(site: Site, line: Line, item: Item) -> Line:
     listing = site.listing
     local = (each for each in line.words if _LOCAL_LABEL.fullmatch(each) and each not in listing.assignments)
     undefined = frozenset(each for each in local if not listing.label(each, item))
-    return Line(line.text, line.words, line.kept, item.section.name, isinstance(item, Instruction), undefined)
+    is_duplicate = (
+        isinstance(item, Label)
+        and not (item.name.isdigit() or item.conditional)
+        and (listing.label(item.name, item) is not item or listing.is_repeated(item))
+    )
+    return Line(*line[:3], item.section.name, isinstance(item, Instruction), undefined, is_duplicate)
 
 
 def _with_prefixes(line: Line, item: Item) -> Line:
@@ -131,13 +137,16 @@ def difference(before: Code, after: Code) -> str | None:
 
 
 def _misplaced(before: Code, after: Code) -> str | None:
-    """The first line that names a missing label, is new code among data, or has changed its section."""
+    """The first line that names a missing label, repeats one, is code among data, or has changed section."""
     lacks_labels = any(line.undefined for line in before)
+    duplicates = {line.text for line in before if line.is_duplicate}
     with_code = {line.section for line in before if line.is_instruction}
     sections, places = defaultdict(set), {(line.text, line.section) for line in after}
     for line in before:
         sections[line.text].add(line.section)
     for line in after:
+        if line.is_duplicate and line.text not in duplicates:
+            return line.text
         is_astray = (
             line.is_instruction and line.section not in with_code and not line.section.startswith(".text")
         )

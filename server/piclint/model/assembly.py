@@ -224,6 +224,10 @@ class Listing:
         nearest -= name.endswith("b")
         return labels[nearest] if 0 <= nearest < len(labels) else None
 
+    def is_repeated(self, item: Item) -> bool:
+        """Whether it stands for further rounds of a `.rept` too."""
+        return any(each.more and self.positions[item] in each.items for each in self.repeats)
+
     @cached_property
     def register_aliases(self) -> set[str]:
         """The names that `.req` gives to registers, in lower case."""

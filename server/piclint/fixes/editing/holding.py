@@ -47,9 +47,15 @@ def holders(
     site: Site, source: Instruction, with_copies: bool, ends: Callable[[int], bool] = lambda position: False
 ) -> Iterator[Held]:
     """Wherever the value may still be, in local callees and callers too. Copies may have an offset added."""
-    first, successors = destination(site, source), paths_in(site).successors
-    start = site.listing.positions[source]
-    queue = [] if first is None else [Held(each, first) for each in successors[start]]
+    first, after = destination(site, source), paths_in(site).successors[site.listing.positions[source]]
+    return followed(site, [] if first is None else [Held(each, first) for each in after], with_copies, ends)
+
+
+def followed(
+    site: Site, starts: list[Held], with_copies: bool, ends: Callable[[int], bool] = lambda position: False
+) -> Iterator[Held]:
+    """The same, for a value that is there already."""
+    queue, successors = list(starts), paths_in(site).successors
     seen = set(queue)
     for held in queue:
         yield held

@@ -17,6 +17,7 @@ from piclint.fixes.editing.code_addresses import (
     users_by_name,
 )
 from piclint.fixes.editing.reach import CHANGES
+from piclint.fixes.editing.returns import calls_with_odd_return
 from piclint.languages.nasm.reader import NasmFile
 from piclint.model.assembly import (
     Data,
@@ -166,6 +167,8 @@ def _causes(site: Site) -> Iterator[tuple[Item, str]]:
                     yield item, f"some of the code has no label, so a jump may count bytes to it, {CHANGES}"
             elif is_cut_off and isinstance(item, Label) and _marks_end(site, item):
                 yield before, f"`{item.name}` marks the end of the code, which may be copied or measured"
+    for call in calls_with_odd_return(site):
+        yield call, f"a routine may skip or read what follows its call, {CHANGES}"
     if isinstance(site.target, X86):
         yield from jumps_from_pc(site)
 

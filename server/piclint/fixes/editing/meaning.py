@@ -20,6 +20,9 @@ _LIKE_A_LINKERS = re.compile(r"_(?!Z)\w*|[^a-z]*")
 def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     if macro := may_add_to(site, reference.text):
         yield f"`{macro}` may add to the symbol in another build"
+    symbol, is_value = reference.symbol, reference.field.use not in (Use.CALL, Use.ACCESS)
+    if symbol.weak and not symbol.defined and is_value and site.binds_locally(symbol):
+        yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"
     alias = reference.text.text
     if reference.operand is None and alias in site.listing.assignments:
         file = reference.text.origin.outermost.file

@@ -21,8 +21,25 @@ class Sharing:
         self._repeats = any(word in template.text.lower() for word in (".macro", ".irp", ".rep"))
 
     def readings(self, item: Item) -> int:
-        """How many items the assembler makes of the same line."""
-        return self._lines[item.text.extent_in(self._template, 0)] if self._repeats else 1
+        """How many items the assembler makes of the same line, which may be included more than once."""
+        extent = item.text.extent_in(self._template, 0)
+        in_template = self._lines[extent] if self._repeats else 1
+        return max(in_template, self._included[self._place_in_header(item)])
+
+    def _place_in_header(self, item: Item) -> Mark | None:
+        extent = item.text.extent_in(self._template, 0)
+        origin = self._template.origin_at(extent[0]) if extent else None
+        if origin is None or origin.expansions or origin.span.file.path not in self._reread:
+            return None
+        return origin.span.file.path, origin.span.start
+
+    @cached_property
+    def _reread(self) -> set[str]:
+        return {path for path, _, _ in self._tokens}
+
+    @cached_property
+    def _included(self) -> Counter[Mark | None]:
+        return Counter(filter(None, map(self._place_in_header, self._listing.items if self._reread else ())))
 
     def is_macro_argument(self, item: Item, index: int) -> bool:
         """Whether a character of an item lies outside the template's line that the item starts on."""
@@ -38,7 +55,7 @@ class Sharing:
         ]
         if any(made[change.span, change.text] < count for change, count in needed):
             raise CannotEdit(
-                "the text to edit is part of a macro, and the edit would not suit its other uses"
+                "the text to edit is read more than once, and the edit would not suit its other uses"
             )
 
     def _expansions(self, change: Change) -> int:
