@@ -16,6 +16,11 @@ LOAD = "ldr r1, =v\nldr r0, [r1]\n"
 # The target, the file, its text, what `?` is where the fix is safe and where it is not, and the doubt.
 # fmt: off
 PAIRS = {
+    "a callee elsewhere that skips": ("aarch64", "a.s",
+        "//- a.s\n" + F + "bl h\nldr x0, =v\nret" + V + "//- b.s\n.globl h\nh: add ?, #4\nret\n",
+        "x1, x1", "x30, x30", "follows its call"),
+    "an address that is cut short": ("aarch64", "a.s",
+        F + "movz x0, #:abs_g1?:v\nmovk x0, #:abs_g0_nc:v\nldr w0, [x0]\nret" + V, "", "_nc", "some parts"),
     "a pool word with two labels": ("arm", "a.s",
         F + "ldr r1, L\nldr r2, M\nbx lr\nM: ?\nL: .word v" + V, ".word 1", "", "another name"),
     "a pool word with an alias": ("aarch64", "a.s",

@@ -106,7 +106,15 @@ def _load_of(draft: Draft, reference: Reference) -> Load:
         raise CannotEdit("the high half of the address may be used where piclint cannot follow it")
     if any((r.symbol, offset_of(draft, r)) != (first.symbol, offset_of(draft, first)) for r in rest):
         raise CannotEdit("its high half serves several addresses")
+    if start.mnemonic == "movz" and not _are_all_parts([first, *rest]):
+        raise CannotEdit("the code takes only some parts of the address")
     return Load(first, start, rest)
+
+
+def _are_all_parts(parts: list[Reference]) -> bool:
+    """From `abs_g0_nc` up to one with no `_nc`, for which the linker checks that nothing is left."""
+    top = len(parts) - 1
+    return {each.modifier for each in parts} == {*(f"abs_g{n}_nc" for n in range(top)), f"abs_g{top}"}
 
 
 def offset_of(draft: Draft, reference: Reference) -> str:

@@ -87,6 +87,7 @@ class Fact(Enum):
     STANDS_ALONE = auto()  # C does not measure between it and another file's data
     HALVES_TOGETHER = auto()  # no file finishes an address of it that another has started
     RETURNS_NOTHING = auto()  # C declares it `void`
+    RETURNS_PLAINLY = auto()  # no assembly has it skip or read what follows its call
     NO_NUMBER = auto()  # nothing in the tree makes it a constant
     DEFINED = auto()  # the same, and the tree has its definition
 

@@ -44,6 +44,12 @@ _PINS_SCRATCH = re.compile(
 )
 _HIGH_HALF = re.compile(r"(?i)(?:adrp|lui)\s+(\S+?)\s*,\s*(?:%+hi\(|:pg_hi21:)?$")
 _LOW_HALF = re.compile(r"(?i)([^\s,\[]+)\s*,\s*(?:#?:lo12:|%+lo\()$")
+_LINK = r"(lr|r14|x30|ra)\b"
+_TOUCHES_RETURN = re.compile(rf"(?i)\b({_LINK}|[er]sp\b|(push|pop|ret|call|bl)[lq]?\b)")
+_MISUSES_RETURN = re.compile(
+    rf"(?i)\b(add|sub)\w*\s+(pc|{_LINK})\s*,\s*({_LINK}|#)|[\[(]{_LINK}|\bldm\w*\s+{_LINK}"
+    r"|\b(add|sub|inc)\w*\s[^;\n]*?(?<![\w)])0?(\(%[er]sp\)|\[[er]sp\])|\bpop[lq]?\s+%?[er][a-ds][xi]\b"
+)
 
 
 class _Mention(Enum):
@@ -61,6 +67,7 @@ class _Mention(Enum):
     ARGUMENT = auto()  # of a macro that may define it, or call it
     VOID = auto()  # C declares that it returns nothing
     LOW_HALF = auto()  # with no high half in that register
+    ODD_RETURN = auto()  # its code adds to its return address, or reads from there
     NUMBER = auto()
     DEFINITION = auto()
     CONVENTION = auto()  # C declares it with another than the usual
@@ -80,6 +87,7 @@ _BELIED_BY = {
     Fact.STANDS_ALONE: {_Mention.PAIRED},
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
     Fact.RETURNS_NOTHING: set(),
+    Fact.RETURNS_PLAINLY: {_Mention.ODD_RETURN},
     Fact.NO_NUMBER: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
 }
@@ -89,6 +97,7 @@ _DOUBTS = {
     Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}` or copies them, and the repair changes them",
     Fact.STANDS_ALONE: "`{file}` measures from `{name}` to data that would not move along",
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
+    Fact.RETURNS_PLAINLY: "in `{file}`, `{name}` may skip or read what follows its call",
     Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
     Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
 }
@@ -200,11 +209,19 @@ def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, st
         yield from ((kind, "") for kind in (kinds - {_Mention.CALL} if _Mention.LABEL in kinds else kinds))
 
 
+def _has_odd_return(code: str) -> bool:
+    """Going by the first line of a routine that has to do with its return address."""
+    lines = filter(_TOUCHES_RETURN.search, re.split(r"[;\n]|\\n", code))
+    return _MISUSES_RETURN.search(next(lines, "")) is not None
+
+
 def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
     """A file that has the label knows its own jumps and uses. A macro such as `ENTRY(name)` may make it."""
     is_own = any(_is_label(before, after) for before, after in places)
     if _has_lone_half(places):
         yield _Mention.LOW_HALF
+    if any(_is_label(before, after) and _has_odd_return(after) for before, after in places):
+        yield _Mention.ODD_RETURN
     for before, after in places:
         if not is_own and re.search(r"[\w)]\s*-\s*$", before) and not _HEEDLESS.search(before):
             yield _Mention.BYTES

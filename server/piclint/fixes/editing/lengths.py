@@ -32,7 +32,7 @@ from piclint.model.assembly import (
 )
 from piclint.model.findings import Fact, Premise
 from piclint.model.statement import Form
-from piclint.model.symbols import GOT_SYMBOL
+from piclint.model.symbols import GOT_SYMBOL, Use
 from piclint.targets.x86 import X86
 
 _NEVER_FALLS = re.compile(r"jmp[lq]?|ret[lq]?|b|br|bx|j|jr")
@@ -63,7 +63,17 @@ def length_premises(site: Site, item: Item) -> set[Premise]:
     )
     if item.section.name.isidentifier():
         names.append(f"__start_{item.section.name}")
-    return {Premise(Fact.ENTERED_AT_START, name) for name in names}
+    return {Premise(Fact.ENTERED_AT_START, name) for name in names} | _callees(site).get(entry, set())
+
+
+@once_per_site
+def _callees(site: Site) -> dict[Label | None, set[Premise]]:
+    """By entry, what it counts on in the routines that it calls elsewhere."""
+    found: dict[Label | None, set[Premise]] = {}
+    for call in (r for r in site.references if r.field.use is Use.CALL and not r.symbol.defined):
+        premise = Premise(Fact.RETURNS_PLAINLY, call.symbol.name)
+        found.setdefault(entry_of(site, call.item), set()).add(premise)
+    return found
 
 
 @once_per_site

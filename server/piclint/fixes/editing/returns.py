@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.code_addresses import COMPUTES, code_labels, is_branch, users_by_name
@@ -13,7 +14,6 @@ from piclint.fixes.editing.holding import (
     cell_in,
     destination,
     followed,
-    holders,
     is_base,
     reader,
     routines_in,
@@ -33,17 +33,24 @@ def calls_with_odd_return(site: Site) -> Iterator[Instruction]:
     labels = code_labels(site)
     taken = [each for each in labels if not all(map(is_branch, users_by_name(site).get(each.name, ())))]
     for call in listing.instructions if labels else ():
-        if site.usage.step_of(call).stem in ("call", LOCAL_CALL, PUSH_PC):
+        link = _own_link(site, call)
+        if link or site.usage.step_of(call).stem in ("call", LOCAL_CALL, PUSH_PC):
             named = [label for name in names_in(call) if (label := listing.label(name, call)) in labels]
             is_unknown = not named and routines_in(site).calls_unknown(listing.positions[call])
             following = site.usage.flow.following[listing.positions[call]]
             called = [each for each in named if listing.positions[each] != following]  # else it gets the PC
-            if any(map(is_odd, taken if is_unknown else called)):
+            if any(is_odd(each, link) for each in (taken if is_unknown else called)):
                 yield call
 
 
-def _misuses_return(site: Site, entry: Label) -> bool:
-    start, link = site.listing.positions[entry], getattr(site.target.processor, "link", None)
+def _own_link(site: Site, call: Instruction) -> Cell | None:
+    """RISC-V's `jal t0, f` names the register for the return address."""
+    has_link = call.mnemonic in ("jal", "call") and len(call.arguments) == 2
+    return destination(site, call) if has_link else None
+
+
+def _misuses_return(site: Site, entry: Label, link: Cell | None) -> bool:
+    start, link = site.listing.positions[entry], link or getattr(site.target.processor, "link", None)
     if isinstance(site.target, X86) or link is None:
         return _misuses_slot(site, start, 0)
     places = list(followed(site, [Held(start, link)], with_copies=True))
@@ -114,7 +121,9 @@ def _misuses_slot(site: Site, start: int, depth: int) -> bool:
 
 def _takes_slot(site: Site, item: Instruction, depth: int) -> bool:
     if item.mnemonic.startswith("pop"):
-        return depth == 0
+        return depth == _width(site, item) - site.target.pointer_size
+    if item.mnemonic == "ldp":  # as its second
+        depth -= site.target.pointer_size
     return any(
         (_is_from(site, each, _STACK_POINTERS) and _number(site, each) == depth)
         or (
@@ -144,14 +153,18 @@ def _is_misused_from(site: Site, item: Instruction) -> bool:
         return False
     if destination(site, item) == "pc" or site.usage.step_of(item).branch:
         return False
-    position, ends = site.listing.positions[item], partial(_adds_name, site)
-    if item.mnemonic.startswith("pop"):
-        after = site.usage.flow.following[position]
-        cells = site.usage.step_of(item).writes.difference(_STACK_POINTERS)
-        places = followed(site, [Held(after, cell) for cell in cells], with_copies=True, ends=ends)
-    else:
-        places = holders(site, item, with_copies=True, ends=ends)
+    after = site.usage.flow.following[site.listing.positions[item]]
+    starts = [Held(after, cell) for cell in _loaded_last(site, item)]
+    places = followed(site, starts, with_copies=True, ends=partial(_adds_name, site))
     return any(_misuses(site, each) for each in places)
+
+
+def _loaded_last(site: Site, item: Instruction) -> list[Cell]:
+    last = item.arguments[-1]
+    if isinstance(last, Option) and item.mnemonic.startswith("pop"):
+        return list(site.target.processor.families(re.findall(r"\w+", last.text)[-1]))
+    cell = cell_in(site, item.arguments[1]) if item.mnemonic == "ldp" else destination(site, item)
+    return [] if cell is None else [cell]
 
 
 def _adds_name(site: Site, position: int) -> bool:
