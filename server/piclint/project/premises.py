@@ -220,8 +220,8 @@ def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
     is_own = any(_is_label(before, after) for before, after in places)
     if _has_lone_half(places):
         yield _Mention.LOW_HALF
-    if any(_is_label(before, after) and _has_odd_return(after) for before, after in places):
-        yield _Mention.ODD_RETURN
+    bodies = (after for before, after in places if _is_label(before, after))
+    yield from (_Mention.ODD_RETURN for each in bodies if _has_odd_return(each))
     for before, after in places:
         if not is_own and re.search(r"[\w)]\s*-\s*$", before) and not _HEEDLESS.search(before):
             yield _Mention.BYTES
