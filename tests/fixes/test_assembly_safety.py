@@ -16,6 +16,8 @@ LOAD = "ldr r1, =v\nldr r0, [r1]\n"
 # The target, the file, its text, what `?` is where the fix is safe and where it is not, and the doubt.
 # fmt: off
 PAIRS = {
+    "a callee that reads by its link": ("arm", "a.s",
+        F + "bl h\nldr r0, =v\nbx lr\nh: ldr r1, [?]\nbx lr" + V, "r2", "lr", "follows its call"),
     "a callee elsewhere that skips": ("aarch64", "a.s",
         "//- a.s\n" + F + "bl h\nldr x0, =v\nret" + V + "//- b.s\n.globl h\nh: add ?, #4\nret\n",
         "x1, x1", "x30, x30", "follows its call"),

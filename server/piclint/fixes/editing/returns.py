@@ -22,6 +22,7 @@ from piclint.model.assembly import Argument, Instruction, Label, Memory, Option,
 from piclint.targets.x86 import X86
 
 _KEEPS = re.compile(r"push|st[rpm]|s[dw]$|c\.sd|mov|mv|xchg|cmp|te?st|pac|aut|xpac|hint")
+_JUMPS = re.compile(r"ret|bl?[xr]|jr|jalr|jmp|call")
 _LOADS = re.compile(r"pop|ld|lw")
 _STACK_POINTERS, _FRAME_POINTERS = ("sp", "rsp"), ("rbp",)
 MAX_DEPTH = 1 << 16  # bytes
@@ -65,7 +66,7 @@ def _misuses(site: Site, held: Held) -> bool:
     item = reader(site, held)
     if item is None or any(names_in(item)):
         return False
-    if site.usage.step_of(item).branch and not COMPUTES.fullmatch(item.mnemonic):
+    if _JUMPS.match(item.mnemonic):
         is_read = is_base(site, item, held.cell) and not item.mnemonic.startswith(("jr", "jalr"))
         return is_read or any(_number(site, each) for each in item.arguments)
     return is_base(site, item, held.cell) or not _KEEPS.match(item.mnemonic)
@@ -151,10 +152,10 @@ def _is_misused_from(site: Site, item: Instruction) -> bool:
             return not (item.mnemonic.startswith("lea") or any(names_in(item)))
     elif not _LOADS.match(item.mnemonic):
         return False
-    if destination(site, item) == "pc" or site.usage.step_of(item).branch:
+    if _JUMPS.match(item.mnemonic):
         return False
     after = site.usage.flow.following[site.listing.positions[item]]
-    starts = [Held(after, cell) for cell in _loaded_last(site, item)]
+    starts = [Held(after, cell) for cell in _loaded_last(site, item) if cell != "pc"]
     places = followed(site, starts, with_copies=True, ends=partial(_adds_name, site))
     return any(_misuses(site, each) for each in places)
 
