@@ -2,8 +2,9 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from enum import Enum, auto
 
 from piclint.languages import language_of
@@ -34,6 +35,8 @@ _ALIASES = re.compile(
 )
 _INCLUDED_CALL = re.compile(r"(?im)^\s*(call[lq]?|jmp)[ \t]+\Z")
 _DEFINING = re.compile(r"(?i)entry|func|fn|start|begin|end|glob|proc|sym|size|type|export|hidden|label|log")
+_BRACE = re.compile(r'(?:\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
+_PARAMETER = re.compile(r"\w\s*\([^()]*\w[\s*]+$")
 _CAST = r"(\([\w\s*]+\)\s*)"
 _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
@@ -265,6 +268,7 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
     """With the declaration or statement that each mention is part of."""
     text = plain_lines(file.text)
     code, quoted = masked(text), []
+    depth = _depths(code)
     for start, before, after in _places(name, text):
         if code[start] == '"':
             quoted.append((before, after))
@@ -273,7 +277,7 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
         elif code[start] != " ":
             lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
-            yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
+            yield _kind_in_c(lead, rest, depth(start)), lead + rest
             if _INCLUDED_CALL.search(before):  # in a header's part for assembly
                 yield _Mention.CALL, ""
             if re.search(r"\bvoid\s+$", lead):
@@ -282,6 +286,16 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
                 yield _Mention.BYTES, ""
     if "asm" in text:
         yield from ((kind, "") for kind in _in_assembly(quoted))
+
+
+def _depths(code: str) -> Callable[[int], int]:
+    """By offset, how many braces are open. Those of a namespace or `extern "C"` do not count."""
+    offsets, depths = [0], [0]
+    for brace in _BRACE.finditer(code):
+        step = -1 if brace[0] == "}" else int(depths[-1] > 0 or brace[0] == "{")
+        offsets.append(brace.end())
+        depths.append(max(depths[-1] + step, 0))
+    return lambda offset: depths[bisect_right(offsets, offset) - 1]
 
 
 def _is_bytes(lead: str, rest: str) -> bool:
@@ -301,7 +315,9 @@ def _kind_in_c(lead: str, rest: str, depth: int) -> _Mention | None:
         return _Mention.OFFSET
     is_typed = re.search(r"[\w*,]\s*$", lead) and not re.search(r"=|\b(return|define|else)\b", lead)
     is_initialised = "=" in rest
-    # A namespace or `extern "C"` may have opened a brace.
-    if (is_typed or not lead.strip()) and (depth == 0 or (is_initialised and is_typed)):
-        return _Mention.DEFINITION if is_initialised or "extern" not in lead else None
+    if (is_typed or not lead.strip()) and depth == 0:
+        is_private = re.search(r"\b(static|typedef)\b", lead) or (
+            _PARAMETER.search(lead) and not is_initialised
+        )
+        return _Mention.DEFINITION if not is_private and (is_initialised or "extern" not in lead) else None
     return None if rest.lstrip().startswith("(") else _Mention.ADDRESS
