@@ -1,7 +1,7 @@
 """Works out assembler expressions: as numbers where possible, and otherwise as a sum of symbols."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from piclint.model.assembly import Binary, Expression, Modified, Name, Number, Placeholder, Unary, leaves
@@ -106,6 +106,21 @@ def as_sum(expression: Expression, assignments: Mapping[str, Expression], seen: 
         left, right = (as_sum(side, assignments, seen) for side in (expression.left, expression.right))
         return _add(left, expression.operator, right)
     return Sum(constant=None)
+
+
+def sums_in(expression: Expression, assignments: Mapping[str, Expression]) -> Iterator[Sum]:
+    """The whole, and each that `as_sum` drops from it, such as `end - start` in `(end - start) / 4`."""
+    yield as_sum(expression, assignments)
+    pending, seen = [expression], set[str]()
+    for each in pending:  # which grows
+        if isinstance(each, Name) and each.text in assignments and each.text not in seen:
+            seen.add(each.text)
+            pending.append(assignments[each.text])
+        elif isinstance(each, Unary | Modified | Binary):
+            parts = [each.left, each.right] if isinstance(each, Binary) else [each.value]
+            pending += parts
+            if not isinstance(each, Modified) and each.operator not in ("+", "-"):
+                yield from (as_sum(part, assignments) for part in parts)
 
 
 def _add(left: Sum, operation: str, right: Sum) -> Sum:

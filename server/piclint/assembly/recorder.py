@@ -1,8 +1,9 @@
 """Records the labels, instructions, data and symbols of statements whose macros are already expanded."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from piclint.assembly.aliases import RegisterAliases
@@ -136,13 +137,29 @@ class Recorder:
 
     def _name_aliases(self) -> None:
         """Another name for a label is a symbol of its own, and binds by its own attributes."""
-        labels = {item.name: item for item in self.items if isinstance(item, Label)}
+        places = {item.name: at for at, item in enumerate(self.items) if isinstance(item, Label)}
+        aliases: list[tuple[int, str]] = []
         for name, value in list(self.assignments.items()):
             is_fixed = name in self.attributes or name.partition(" ")[0] not in self._variables
-            if isinstance(value, Name) and value.text in labels and is_fixed:
-                labels[name] = replace(labels[value.text], name=name)
-                self.items.append(labels[name])
+            if isinstance(value, Name) and value.text in places and is_fixed:
+                places[name] = places[value.text]
+                aliases.append((places[name], name))
                 del self.assignments[name]
+        self._insert_twins(sorted(aliases))
+
+    def _insert_twins(self, aliases: list[tuple[int, str]]) -> None:
+        """Each name goes right after the label at its position."""
+
+        def moved(position: int) -> int:
+            return position + bisect_left(aliases, (position, ""))
+
+        for position, name in reversed(aliases):
+            label = self.items[position]
+            self.items.insert(
+                position + 1, Label(label.text, label.section, label.modes, label.conditional, name)
+            )
+        self.fillers = [each._replace(position=moved(each.position)) for each in self.fillers]
+        self.repeats = [Repeat(range(moved(r.start), moved(r.stop)), more) for r, more in self.repeats]
 
     def _here(self, text: Traced) -> tuple[Traced, Section, frozenset[str], bool]:
         return text, self.sections.current, self.modes, self.conditionals.doubtful
@@ -196,7 +213,7 @@ class Recorder:
         number = evaluate(value, {} if name in self._formulas else self.assignments)
         value = self._as_of_now(value, name, line) if number is None else Number(number)
         if name in self.assignments:
-            self._retire(name, is_number=number is not None and isinstance(self.assignments[name], Number))
+            self._retire(name)
         self._store(name, value)
 
     def _store(self, name: str, value: Expression) -> None:
@@ -205,14 +222,13 @@ class Recorder:
             if isinstance(leaf, Name):
                 self._dependents.setdefault(leaf.text, set()).add(name)
 
-    def _retire(self, name: str, is_number: bool) -> None:
+    def _retire(self, name: str) -> None:
         """What was made of a name keeps its old value. Only a formula follows it, and so changes too."""
         changing = [name]
         for each in changing:  # which grows
             changing += sorted((self._dependents.get(each, set()) & self._formulas).difference(changing))
         for each in reversed(changing):
-            if each != name or not is_number:
-                self._keep_old_value(each)
+            self._keep_old_value(each)
             self._variables[each] = len(self.items)
             dependents = self._dependents.get(each, set())
             for other in dependents - self._formulas - {each}:

@@ -1,4 +1,4 @@
-"""An assembler variable may stand for one symbol after another. Each item keeps the one that it meant."""
+"""An assembler variable may stand for one value after another. Each item keeps the one that it meant."""
 
 from dataclasses import replace
 
