@@ -227,7 +227,7 @@ def test_an_address_comes_straight_from_the_table(fixed):
     text = fixed("""
         extern int g, n, r;
         void f(void) {
-            asm("movl $g, %%ecx; movl n, %%edx; movl %%eax, r" ::: "eax", "esi", "ecx", "edx", "memory");
+            asm("movl $g, %%ecx; movl n, %%eax; movl %%eax, r" ::: "eax", "esi", "ecx", "edx", "memory");
         }
     """)
     assert '"movl %[g], %%ecx; ' in text and '[g] "m"((const volatile void *){&g})' in text

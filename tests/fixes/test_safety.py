@@ -73,11 +73,11 @@ DOUBTED = {
         extern int g;
         asm(".globl h; h: .byte 0xf0; incl g; ret");
     """),
-    "basic asm after basic asm": ("may hand over registers", """
+    "basic asm after basic asm": ("expects a value in the flags", """
         extern int g;
         void f(void) { asm("stc"); asm("adcl $0, g"); }
     """),
-    "basic asm before basic asm": ("another statement expects a value", """
+    "basic asm before basic asm": ("expects a value in `%rax`", """
         extern int g;
         void f(void) { asm("addl g, %eax"); asm("nop"); asm("addl %eax, (%eax)"); }
     """),

@@ -17,6 +17,9 @@ class Others(Protocol):
     def expected(self, is_nearby: bool) -> frozenset[Cell]:
         """The registers that they read though no operand is there: in the same function, or in the unit."""
 
+    def destroyed(self, is_nearby: bool) -> frozenset[Cell]:
+        """Those that they change with no clobber. A function that may be inlined with this one is nearby."""
+
     def use_label(self, name: str) -> bool:
         """Whether one names a label that it does not define."""
 
@@ -25,6 +28,9 @@ class Others(Protocol):
 
 class NoOthers:
     def expected(self, is_nearby: bool) -> frozenset[Cell]:
+        return frozenset()
+
+    def destroyed(self, is_nearby: bool) -> frozenset[Cell]:
         return frozenset()
 
     def use_label(self, name: str) -> bool:

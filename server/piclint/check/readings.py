@@ -53,6 +53,7 @@ class Reading:
     outcomes: Memo[Outcome] = field(default_factory=Memo)
     # What fixes ask of it, once they have.
     expected: frozenset[Cell] | None = None
+    destroyed: frozenset[Cell] | None = None
     can_run: bool | None = None
     code: Code | None = None
     passed: tuple[frozenset[Cell], frozenset[Cell]] | None = None  # what it needs undeclared, and writes

@@ -13,7 +13,7 @@ from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
-from piclint.fixes.editing.neighbours import expected_by
+from piclint.fixes.editing.neighbours import destroyed_by, expected_by, may_share_code
 from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.assembly import names_in
@@ -178,6 +178,16 @@ class _Others(NamedTuple):
                     reading.expected = expected_by(self.view.site(key))
                 found |= reading.expected
         self.view.symbols.answers["expected", is_nearby] = found
+        return found
+
+    def destroyed(self, is_nearby: bool) -> frozenset[Cell]:
+        own, found = self.view.statements[self.key][0].function, frozenset[Cell]()
+        for key, (statement, reading) in self._statements():
+            if not is_nearby or may_share_code(own, statement.function):
+                if reading.destroyed is None:
+                    reading.destroyed = destroyed_by(self.view.site(key))
+                found |= reading.destroyed
+        self.view.symbols.answers["destroyed", is_nearby] = found
         return found
 
     def use_label(self, name: str) -> bool:

@@ -8,10 +8,11 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.holding import destination, holders, reader
+from piclint.fixes.editing.holding import destination, holders, reader, registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
+from piclint.fixes.editing.neighbours import set_up_doubts
 from piclint.fixes.editing.source import CannotEdit, line_before
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.types import is_number, may_take_pair
@@ -121,7 +122,7 @@ def offset_of(draft: Draft, reference: Reference) -> str:
     """With its sign, as new text must spell it: a macro or an assembler variable stays one."""
     if has_plain_offset(reference):
         return f"{reference.addend:+}" if reference.addend else ""
-    if not isinstance(reference.item, Instruction):
+    if not isinstance(reference.item, Instruction) or reference.text.text in draft.site.listing.assignments:
         raise CannotEdit("its offset is not a plain number")
     text = reference.item.argument_text(reference.field.position)
     sum_ = re.search(
@@ -228,7 +229,7 @@ def settle_rest(draft: Draft, load: Load) -> None:
         elif register_key(item.arguments[0]) == register_key(load.instruction.arguments[0]):
             replace_instruction(draft, item)
         else:
-            check_width(load._replace(instruction=item))
+            check_width(draft, load._replace(instruction=item))
             replace_instruction(draft, item, copy(draft, argument(draft, item, 0), register))
 
 
@@ -277,10 +278,11 @@ def _is_result(site: Site, cell: Cell | None) -> bool:
     return any(map(site.surroundings.is_read_later, outputs))
 
 
-def check_width(load: Load) -> None:
+def check_width(draft: Draft, load: Load) -> None:
     first = load.instruction.arguments[0]
     narrow = isinstance(first, Placeholder) and first.modifier not in ("", "x")
-    if narrow or (isinstance(first, Register) and first.name[0] in "wdq"):
+    meant = registers_meant(draft.site, load.instruction.argument_text(0).text)
+    if narrow or any(re.fullmatch(r"[wdq]\d+|wzr|wsp", each) for each in meant):
         raise CannotEdit("the address goes into a register that is not a general one of full width")
 
 
@@ -310,7 +312,7 @@ def _pass_address(draft: Draft, load: Load) -> None:
     if reference.field.use is Use.ACCESS:
         replace_instruction(draft, instruction, access(draft, instruction, operand))
         return
-    check_width(load)
+    check_width(draft, load)
     line = copy(draft, argument(draft, instruction, 0), operand)
     # The condition of ARM's `ldreq r0, =x` carries over.
     condition = instruction.mnemonic.partition(".")[0][3:] if instruction.mnemonic.startswith("ldr") else ""
@@ -330,8 +332,7 @@ def _protect(draft: Draft) -> None:
             draft.doubt(f"the template changes the input `{slot.spelling}`, which may share a register")
     for name in undeclared_registers(statement, draft.site.listing):
         draft.doubt(f"the compiler may pick `{name}` for the operand, since it is not a clobber")
-    for other in sorted(map(str, draft.site.others.expected(True))):
-        draft.doubt(f"another statement expects a value in `{other}`, which is no operand")
+    draft.doubts += set_up_doubts(draft.site)
     variables = (variable.register or "" for variable in statement.variables.values())
     has_result = not {"r0", "a0"}.isdisjoint(
         map(canonical, (*variables, *(c.text for c in statement.clobbers)))

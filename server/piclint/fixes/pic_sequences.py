@@ -4,6 +4,7 @@ import re
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
@@ -36,7 +37,7 @@ _TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
 # The stack pointer is among them, since a signal may come while it holds part of an address.
 _HOLDS_NO_ADDRESS = {
     "aarch64": r"xzr|sp|[wbhsdqv]\d+|wzr",
-    "arm": r"sp|r13",
+    "arm": r"sp|r13|[sdq]\d+",
     "riscv64": r"zero|x0|f[tsa]?\d+",
 }
 MAX_ADDED_OFFSET = 2047
@@ -91,7 +92,7 @@ def _write_sequence(draft: Draft, load: Load) -> None:
         register = _scratch(draft, instruction)
         last = [access(draft, instruction, register)]
     else:
-        check_width(load)
+        check_width(draft, load)
         register, last = argument(draft, instruction, 0), []
     check_can_hold(draft, register)
     sequence = {"aarch64": aarch64_sequence, "arm": _arm, "riscv64": _riscv}[draft.site.target.name]
@@ -100,7 +101,8 @@ def _write_sequence(draft: Draft, load: Load) -> None:
 
 
 def check_can_hold(draft: Draft, register: str) -> None:
-    if re.fullmatch(_HOLDS_NO_ADDRESS[draft.site.target.name], register.lower()):
+    unfit = _HOLDS_NO_ADDRESS[draft.site.target.name]
+    if any(re.fullmatch(unfit, each) for each in registers_meant(draft.site, register)):
         raise CannotEdit(f"`{register}` cannot hold the address, and no other register is known to be free")
 
 
@@ -159,7 +161,8 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     """The distance lies beside the code, since an assembler's own pool takes no difference of labels."""
     item, name, number = reference.item, reference.symbol.name, free_label(draft.site)
     assert isinstance(item, Instruction)
-    if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or register.lower() in ("pc", "r15"):
+    is_jump = not registers_meant(draft.site, register).isdisjoint(("pc", "r15"))
+    if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or is_jump:
         raise CannotEdit("it is conditional, or a jump")
     check_thumb_bit(draft, reference)
     pool = free_label(draft.site, after=number)

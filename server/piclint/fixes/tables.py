@@ -7,6 +7,7 @@ from itertools import takewhile
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.pools import is_read_otherwise, users_by_label
 from piclint.fixes.editing.respelling import styled
@@ -214,7 +215,8 @@ def _pool_load(site: Site, reference: Reference) -> Instruction | None:
     label = _private_label(site, word)
     match users_by_label(site).get(label, []) if label and word.size == site.target.pointer_size else []:
         case [Instruction(mnemonic="ldr") as load] if label and _names_only(load, label):
-            return None if register_key(load.arguments[0]) == "pc" or reference.symbol.thread_local else load
+            is_jump = not registers_meant(site, load.argument_text(0).text).isdisjoint(("pc", "r15"))
+            return None if is_jump or reference.symbol.thread_local else load
     return None
 
 

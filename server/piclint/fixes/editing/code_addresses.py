@@ -7,11 +7,13 @@ from functools import partial
 from itertools import pairwise, takewhile
 
 from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Site, once_per_site
-from piclint.assembly.arithmetic import as_sum
-from piclint.fixes.editing.holding import Held, destination, holders, is_base, reader
+from piclint.assembly.arithmetic import as_sum, sums_in
+from piclint.fixes.editing.holding import Held, destination, holders, is_base, paths_in, reader
 from piclint.fixes.editing.reach import CHANGES
 from piclint.model.assembly import (
+    Argument,
     Data,
     Immediate,
     Instruction,
@@ -26,12 +28,22 @@ from piclint.model.assembly import (
 )
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
+from piclint.targets.arm.spellings import CONDITION
 from piclint.targets.x86 import X86
 
-_BRANCHES = re.compile(r"j|b|c(?!mp|mov)|loop|tb|tail")
+_BRANCHES = re.compile(
+    rf"(j\w*|call\w*|loop\w*|xbegin|tail|[ct]bn?z|tb[bh]|c\.[jb]\w*|b(c|l?[xr]?|xj)({CONDITION})?"
+    r"|b(eq|ne|[lg][te])[uz]|bl?ra[ab]z?)(\.\w+)?"
+)
+# All that may be done with the address of code, other than going there.
+_PASSES_ON = re.compile(
+    r"(c?mov|mv|csel|xchg|push|st|s[dw]$|c\.(mv|s[dw])|cm[pn]|te?st|pac|aut|int|sys|svc|swi|ecall).*"
+)
+_STEPS = re.compile(r"(inc|dec)[lq]?")
 COMPUTES = re.compile(r"(add|adc|sub|lea|inc|dec|or|sh\dadd|madd|mla)\w*")
 _FINISHES_ADDRESS = re.compile(r":(got_)?lo12:|%(pcrel_)?lo\b|\bpc\s*$")
 _CALLS_BACK = re.compile(r"_*(qsort(_r)?|bsearch|(cxa_)?atexit|signal|clone|pthread_\w+|libc_start_main)")
+_INDIRECT = re.compile(r"jmp|call|bl?[xr]|jr|jalr")
 _STRINGS = re.compile(r"(movs|lods|cmps|scas|stos)[bwdlq]?")
 
 
@@ -58,13 +70,14 @@ def code_labels(site: Site) -> set[Label]:
 def users_by_name(site: Site) -> dict[str, list[Item]]:
     found = defaultdict(list)
     for item in site.listing.items:
-        for term in (t for value in values_in(item) for t in as_sum(value, site.listing.assignments).terms):
+        sums = (each for value in values_in(item) for each in sums_in(value, site.listing.assignments))
+        for term in (term for each in sums for term in each.terms):
             found[term.leaf.text if isinstance(term.leaf, Name) else ""].append(item)
     return found
 
 
 def is_branch(item: Item) -> bool:
-    return isinstance(item, Instruction) and _BRANCHES.match(item.mnemonic) is not None
+    return isinstance(item, Instruction) and _BRANCHES.fullmatch(item.mnemonic) is not None
 
 
 def is_looked_into(site: Site, user: Instruction) -> bool:
@@ -83,8 +96,19 @@ def is_looked_into(site: Site, user: Instruction) -> bool:
             user = pop or user
     is_read = any(each.field.use is Use.ACCESS for each in _plain_references(site).get(user, ()))
     return is_read or any(
-        _looks_into(site, held) or _is_passed_on(site, held) for held in holders(site, user, with_copies=True)
+        _looks_into(site, held) or _is_passed_on(site, held) for held in _places(site, user)
     )
+
+
+def _places(site: Site, source: Instruction) -> Iterator[Held]:
+    """The registers that may hold an instruction's result, also after a `push` and its `pop`."""
+    sources = [source]
+    for each in sources:  # which grows
+        for held in holders(site, each, with_copies=True):
+            yield held
+            item = reader(site, held)
+            pop = item and item.mnemonic.startswith("push") and _pop_after(site, item)
+            sources += [pop] if pop and pop not in sources else []
 
 
 def _is_pushed_for_reader(site: Site, push: Instruction) -> bool:
@@ -184,9 +208,56 @@ def _looks_into(site: Site, held: Held) -> bool:
     item = reader(site, held)
     if item is None or _FINISHES_ADDRESS.search(item.text.text):
         return False
+    step = site.usage.step_of(item)
+    if not (step.opaque or held.cell in step.needs or is_base(site, item, held.cell)):
+        return False  # only part of it is overwritten
     is_jump = item.mnemonic.startswith(("jalr", "jr"))
     is_read = (is_base(site, item, held.cell) and not is_jump) or _STRINGS.fullmatch(item.mnemonic)
-    return bool(is_read or COMPUTES.fullmatch(item.mnemonic))
+    return bool(is_read) or not (
+        is_branch(item) or _PASSES_ON.fullmatch(item.mnemonic) or "ret" in item.mnemonic
+    )
+
+
+def aims_past_labels(site: Site) -> bool:
+    """Whether some jump goes to an address that a number was added to, wherever that address came from."""
+    paths, items = paths_in(site), site.listing.items
+    jumps = (each for each in site.listing.instructions if is_branch(each) and _INDIRECT.match(each.mnemonic))
+    goals = ((each, cell_of(each.arguments[-1], site.usage.operands)) for each in jumps if each.arguments)
+    queue = [Held(site.listing.positions[jump], cell) for jump, cell in goals if cell is not None]
+    seen = set(queue)
+    for position, cell in queue:  # which grows
+        for at in paths.predecessors.get(position, ()):
+            item, step, sources = items[at], paths.steps[at], [cell]
+            if isinstance(item, Instruction) and cell in step.writes:
+                if _adds_number(item) and destination(site, item) == cell:
+                    return True
+                sources = list(step.reads) if step.moves and not any(map(_is_memory, item.arguments)) else []
+            fresh = {Held(at, each) for each in sources if each not in ("sp", "rsp")} - seen
+            seen |= fresh
+            queue += fresh
+    return False
+
+
+def _is_memory(argument: Argument) -> bool:
+    return isinstance(argument, Memory)
+
+
+def _adds_number(item: Instruction) -> bool:
+    if any(names_in(item)) or not COMPUTES.fullmatch(item.mnemonic):
+        return False
+    is_offset = item.mnemonic.startswith("lea") and any(values_in(item))
+    return (
+        is_offset
+        or bool(_STEPS.fullmatch(item.mnemonic))
+        or any(isinstance(e, Immediate) for e in item.arguments)
+    )
+
+
+def taken_labels(site: Site) -> list[Label]:
+    """Those of code that a pointer may lead to."""
+    users = users_by_name(site)
+    names = ((each, (each.name, f"{each.name}b", f"{each.name}f")) for each in code_labels(site))
+    return [each for each, spelt in names if not all(is_branch(u) for n in spelt for u in users.get(n, ()))]
 
 
 def jumps_from_pc(site: Site) -> Iterator[tuple[Item, str]]:

@@ -5,22 +5,26 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from piclint.analysis.site import Site, once_per_site
-from piclint.assembly.arithmetic import Sum, as_sum
+from piclint.assembly.arithmetic import Sum, as_sum, sums_in
 from piclint.fixes.editing.code_addresses import (
     COMPUTES,
+    aims_past_labels,
     by_section,
     code_labels,
     is_branch,
     is_looked_into,
     jumps_from_pc,
     misused_pointers,
+    taken_labels,
     users_by_name,
 )
+from piclint.fixes.editing.program_counter import AHEAD, unnamed_distances
 from piclint.fixes.editing.reach import CHANGES
 from piclint.fixes.editing.returns import calls_with_odd_return
 from piclint.languages.nasm.reader import NasmFile
 from piclint.model.assembly import (
     Data,
+    Direct,
     Immediate,
     Instruction,
     Item,
@@ -40,6 +44,8 @@ _FILLER = re.compile(r"nop\w*|int3|ud2a?|hlt|udf|brk|\..*")
 _PADDING = re.compile(r"\.(?:skip|space|fill|zero|nops|rept|if\w*)\b([^\n;]*)", re.IGNORECASE)
 _PLACING = re.compile(r"\.org\b|(?:^|[\n;])\s*\.\s*=", re.IGNORECASE)
 _NASM_LAYOUT = re.compile(r"(?im)^[^;\n]*?(?:\b(?:times|res[bwdq]|equ)|%(?:if|elif|assign|rep))\s([^;\n]*)")
+_NASM_DISTANCE = r"\(\s*([\w.$@]+)\s*-\s*([\w.$@]+)[^()]*\)"
+_NASM_SCALED = re.compile(rf"{_NASM_DISTANCE}\s*[*/<>&|^%]|[*/<>&|^%~]\s*{_NASM_DISTANCE}")
 _UNWINDING = (".eh_frame", ".gcc_except", ".debug", ".ARM.ex")
 _END = re.compile(r"(^|[_.\d]|[a-z](?=[A-Z]))(?i:end|stop|limit)|(?i:end)\d*$")
 
@@ -52,7 +58,7 @@ def length_doubt(site: Site, item: Item) -> str | None:
 def length_premises(site: Site, item: Item) -> set[Premise]:
     """The same for the rest of the tree, which may count from any name that it has for the code."""
     entry = entry_of(site, item)
-    names = [entry.name] if entry else []
+    names = [each.name for each in _labels_up_to(site, entry)]
     if site.statement.form is not Form.FILE and site.statement.function is None:
         names += (each.name for each in code_labels(site) if each.name.isidentifier())
     position = site.listing.positions[item]
@@ -64,6 +70,15 @@ def length_premises(site: Site, item: Item) -> set[Premise]:
     if item.section.name.isidentifier():
         names.append(f"__start_{item.section.name}")
     return {Premise(Fact.ENTERED_AT_START, name) for name in names} | _callees(site).get(entry, set())
+
+
+def _labels_up_to(site: Site, last: Label | None) -> Iterator[Label]:
+    """With those that stand at the same place."""
+    at = site.listing.positions[last] if last else -1
+    while at >= 0 and isinstance(label := site.listing.items[at], Label):
+        if label is last or "global" in site.listing.attributes.get(label.name, ()):
+            yield label
+        at -= 1
 
 
 @once_per_site
@@ -137,6 +152,13 @@ def _nasm_places(site: Site) -> bool:
         site.statement.origin.span.file,
         *(each.text.origin_at(0).span.file for each in site.listing.items),
     }
+    scaled = (
+        [name for name in match.groups() if name]
+        for each in site.listing.instructions
+        for match in _NASM_SCALED.finditer(each.text.text)
+    )
+    if any((code | {"$"}).issuperset(names) for names in scaled):
+        return True
     for amount in (each for file in files for each in _NASM_LAYOUT.findall(file.text) if "-" in each):
         words = set(re.findall(r"[\w.$@]+", amount))
         is_aligning = "$$" in words and re.search(r"&|%\s", amount)
@@ -163,8 +185,7 @@ def _moves_return(site: Site, instruction: Instruction) -> bool:
 
 def _causes(site: Site) -> Iterator[tuple[Item, str]]:
     for item in site.listing.items:
-        for value in values_in(item):
-            total = as_sum(value, site.listing.assignments)
+        for total in (each for value in values_in(item) for each in sums_in(value, site.listing.assignments)):
             yield from _counted_from(site, item, total)
             yield from _measured(site, item, total)
     for value in site.listing.assignments.values() if site.listing.items else ():
@@ -177,8 +198,17 @@ def _causes(site: Site) -> Iterator[tuple[Item, str]]:
                     yield item, f"some of the code has no label, so a jump may count bytes to it, {CHANGES}"
             elif is_cut_off and isinstance(item, Label) and _marks_end(site, item):
                 yield before, f"`{item.name}` marks the end of the code, which may be copied or measured"
+    yield from _counted_without_labels(site)
+
+
+def _counted_without_labels(site: Site) -> Iterator[tuple[Item, str]]:
     for call in calls_with_odd_return(site):
         yield call, f"a routine may skip or read what follows its call, {CHANGES}"
+    for item, distance in unnamed_distances(site):
+        counted = [item, *_within(site, item, distance + AHEAD if distance >= 0 else distance)]
+        yield from ((each, f"the code counts bytes from the PC, {CHANGES}") for each in counted)
+    if aims_past_labels(site):
+        yield from ((each, f"the code computes where to jump, {CHANGES}") for each in taken_labels(site))
     if isinstance(site.target, X86):
         yield from jumps_from_pc(site)
 
@@ -196,14 +226,17 @@ def _counted_from(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, st
         return
     for sign, name in names:
         place = item if name == "." and isinstance(item, Instruction) else site.listing.label(name, item)
-        if sign < 0 or place is None or not (place is item or place in code_labels(site)):
+        if sign < 0 or place is None:
             continue
-        if total.constant != 0:
-            reason = f"the code counts bytes from `{name}`, {CHANGES}"
-            yield from ((each, reason) for each in _around(site, place, (total.constant or -1) < 0))
+        is_code = place is item or place in code_labels(site)
+        if total.constant != 0 and (is_code or _jumps_directly(item)):
+            counted = [place, *_within(site, place, total.constant)]
+            yield from ((each, f"the code counts bytes from `{name}`, {CHANGES}") for each in counted)
+        elif not is_code:
+            continue
         elif isinstance(item, Instruction) and not is_branch(item) and is_looked_into(site, item):
             reason = f"the code computes an address from `{name}` or reads the bytes there, {CHANGES}"
-            yield from ((each, reason) for each in _around(site, place, backwards=True))
+            yield from ((each, reason) for each in [place, *_within(site, place, -1)])
         elif (
             isinstance(item, Data)
             and len(names) == 1
@@ -217,10 +250,28 @@ def _counted_from(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, st
             yield place, f"a distance to `{name}` has to fit in a byte, {CHANGES}"
 
 
-def _around(site: Site, place: Item, backwards: bool) -> list[Item]:
-    """Counting back from an entry leads into the routine before."""
-    at = site.listing.positions[place]
-    return [place, *site.listing.items[max(at - 1, 0) : at] * backwards]
+def _jumps_directly(item: Item) -> bool:
+    return isinstance(item, Instruction) and is_branch(item) and isinstance(item.arguments[-1], Direct)
+
+
+def _within(site: Site, place: Item, distance: int | None) -> Iterator[Item]:
+    """All that may lie less than so many bytes from a place, whichever routine it belongs to."""
+    if distance is None:
+        yield from (each for each in site.listing.items if each.section == place.section)
+        return
+    items, start, left = site.listing.items, site.listing.positions[place], abs(distance)
+    for at in range(start, len(items)) if distance > 0 else range(start - 1, -1, -1):
+        if left <= 0:
+            return
+        if (item := items[at]).section == place.section:
+            yield item
+            left -= _shortest(site, item)
+
+
+def _shortest(site: Site, item: Item) -> int:
+    if isinstance(item, Data):
+        return item.size * len(item.values)
+    return (1 if isinstance(site.target, X86) else 2) if isinstance(item, Instruction) else 0
 
 
 def _measured(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, str]]:

@@ -1,17 +1,20 @@
 """Old code writes one basic asm statement to a line, and counts on the compiler to put nothing between."""
 
 import re
+from collections.abc import Container, Iterator
+from functools import lru_cache
 
 from piclint.analysis.registers.operands import Cell
-from piclint.analysis.registers.values import stack_distance
+from piclint.analysis.registers.values import entry, stack_distance
 from piclint.analysis.site import Site, once_per_site
+from piclint.fixes.editing.encoded import is_whole
 from piclint.fixes.editing.source import code_of
-from piclint.model.assembly import Label
-from piclint.model.statement import Form
+from piclint.model.assembly import Instruction, Item, Label, registers_in
+from piclint.model.statement import Body, Form, Function
 from piclint.targets.load_store import undeclared_registers
-from piclint.targets.x86 import X86
 
 REACH = 4000  # characters, each way
+KEPT_FUNCTIONS = 4096
 
 _STATEMENT = r"(?:__)?asm(?:__)?\b[^;{}]*;[\s\\]*"
 _RUN = re.compile(rf"\b(?:{_STATEMENT})+")
@@ -75,11 +78,89 @@ def is_entered_by_others(site: Site) -> bool:
     return any(is_named_by_others(site, label) for label in sorted(labels))
 
 
+def set_up_doubts(site: Site, anchored: Container[Item] = ()) -> Iterator[str]:
+    """The compiler may fill an operand anywhere in front of the statement, with any register or flag.
+
+    So nothing there may use one behind its back. The `anchored` items are about to lose their base register.
+    """
+    for name in _shown(site, _found_set(site, anchored)):
+        yield f"the template expects a value in {name}, which is no operand"
+    yield from neighbour_doubts(site)
+    for name in _shown(site, site.others.destroyed(True)):
+        yield f"another statement changes {name} with no clobber, and a new operand may rest on that"
+
+
+def neighbour_doubts(site: Site) -> Iterator[str]:
+    """For a fix that takes any further register."""
+    for name in _shown(site, site.others.expected(True) - {"rbp"}):
+        yield f"another statement expects a value in {name}, which is no operand"
+
+
+def may_share_code(one: Function | None, other: Function | None) -> bool:
+    """Whether two functions are the same, or one may be inlined in the other."""
+    if one is None or other is None or one.naked or other.naked:
+        return False
+    return one.name == other.name or any(
+        "noinline" not in callee.attributes and callee.name in _words_of(caller.body)
+        for caller, callee in ((one, other), (other, one))
+    )
+
+
+@lru_cache(maxsize=KEPT_FUNCTIONS)
+def _words_of(body: Body) -> frozenset[str]:
+    return frozenset(body.words)
+
+
+def _shown(site: Site, cells: frozenset[Cell]) -> list[str]:
+    flags = site.target.processor.flags
+    return sorted({"the flags" if each in flags else f"`{site.usage.name(each)}`" for each in cells})
+
+
+def hands_over_flags(site: Site) -> bool:
+    """Whether flags may pass from one of the function's statements to another."""
+    expected = site.others.expected(True) | _found_set(site) if site.takes_operands else frozenset()
+    return not site.target.processor.flags.isdisjoint(expected)
+
+
+def _found_set(site: Site, apart_from: Container[Item] = ()) -> frozenset[Cell]:
+    """The general registers and flags that a statement needs before it sets them, with no operand there."""
+    usage, items = site.usage, site.listing.items
+    followed = usage.processor.flags.union(usage.processor.general) - usage.operands.outputs
+    unset = frozenset(
+        cell
+        for cell, at in site.unset.uses.items()
+        if cell in followed and items[at] not in apart_from and not usage.selector(at, str(cell))
+    )
+    return unset.union(site.registers.expected(apart_from) if site.registers else ())
+
+
 def expected_by(site: Site) -> frozenset[Cell]:
     """The registers in which a statement finds or leaves a value, unknown to the compiler."""
-    if not isinstance(site.target, X86):
-        return frozenset(undeclared_registers(site.statement, site.listing))
-    assert site.registers is not None
+    if site.registers is None:
+        return _found_set(site).union(undeclared_registers(site.statement, site.listing))
     end = site.registers.trace.end if "rsp" in site.registers.written else None
     is_stack_moved = end is not None and bool(stack_distance(end["rsp"]))
-    return site.registers.expected() | frozenset(["rsp"] * is_stack_moved)
+    return _found_set(site) | frozenset(["rsp"] * is_stack_moved)
+
+
+def destroyed_by(site: Site) -> frozenset[Cell]:
+    """The registers that the compiler takes to be kept, and that a statement is not seen to put back."""
+    usage, end = site.usage, site.usage.trace.end
+    if end is None:
+        return frozenset()
+    seen = {each for each in usage.written if end[each] != entry(each)}
+    if usage.unknown:  # which hides what a `pop` puts back
+        seen = seen.union(*(_may_change(site, at) for at, step, _ in usage.reached() if step.opaque))
+        seen = seen.difference(*(step.writes for step in usage.flow.steps if step.stem in ("pop", "xchg")))
+    return frozenset(seen.intersection(usage.undeclared))
+
+
+def _may_change(site: Site, position: int) -> set[Cell]:
+    """An unknown instruction changes what it names. Bytes may change anything, unless the lists say what."""
+    item, usage = site.listing.items[position], site.usage
+    if isinstance(item, Instruction):
+        return {
+            each for named in registers_in(*item.arguments) for each in usage.processor.families(named.name)
+        }
+    is_described = site.statement.operands or not usage.operands.clobbers.isdisjoint(usage.processor.general)
+    return set() if is_described or is_whole(site, item) else set(usage.undeclared)

@@ -8,6 +8,7 @@ from itertools import accumulate, dropwhile, product
 from typing import NamedTuple
 
 from piclint.analysis.site import Site, once_per_site
+from piclint.assembly.arithmetic import as_sum
 from piclint.model.assembly import (
     Data,
     Direct,
@@ -17,8 +18,9 @@ from piclint.model.assembly import (
     Item,
     Label,
     Literal,
+    Name,
     Register,
-    names_in,
+    values_in,
 )
 from piclint.targets.arm.spellings import CONDITION
 from piclint.targets.x86 import X86
@@ -93,7 +95,9 @@ def _growing(site: Site) -> set[Item]:
 
 
 def _goals(site: Site, instruction: Instruction) -> list[Label]:
-    return [label for name in names_in(instruction) if (label := site.listing.label(name, instruction))]
+    terms = (t for value in values_in(instruction) for t in as_sum(value, site.listing.assignments).terms)
+    names = (term.leaf.text for term in terms if isinstance(term.leaf, Name))
+    return [label for name in names if (label := site.listing.label(name, instruction))]
 
 
 @once_per_site

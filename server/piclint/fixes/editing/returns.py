@@ -8,7 +8,7 @@ from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
-from piclint.fixes.editing.code_addresses import COMPUTES, code_labels, is_branch, users_by_name
+from piclint.fixes.editing.code_addresses import COMPUTES, code_labels, taken_labels
 from piclint.fixes.editing.holding import (
     Held,
     cell_in,
@@ -32,7 +32,7 @@ def calls_with_odd_return(site: Site) -> Iterator[Instruction]:
     """A call through a pointer may reach any label whose address is taken."""
     listing, is_odd = site.listing, cache(partial(_misuses_return, site))
     labels = code_labels(site)
-    taken = [each for each in labels if not all(map(is_branch, users_by_name(site).get(each.name, ())))]
+    taken = taken_labels(site)
     for call in listing.instructions if labels else ():
         link = _own_link(site, call)
         if link or site.usage.step_of(call).stem in ("call", LOCAL_CALL, PUSH_PC):

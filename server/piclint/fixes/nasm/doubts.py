@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Mapping
 
 from piclint.analysis.nasm import Assembled
+from piclint.fixes.editing.encoded import may_count_on_x86
 from piclint.fixes.editing.lengths import length_doubt, length_premises
 from piclint.fixes.editing.reach import CHANGES
 from piclint.fixes.nasm.macros import is_ours
 from piclint.fixes.nasm.patch import Patch
 from piclint.fixes.x86.dead import Routine, code_in, routine_of
-from piclint.fixes.x86.stack import keeps_data_below
+from piclint.fixes.x86.stack import keeps_data_below, lacks_stack
+from piclint.languages.nasm.recorder import DATA_SIZES
 from piclint.languages.nasm.values import Value
-from piclint.model.assembly import Argument, Immediate, Instruction, Label, Memory, Opaque, Register
+from piclint.model.assembly import Argument, Data, Immediate, Instruction, Label, Memory, Opaque, Register
 from piclint.model.findings import Fact, Premise
 from piclint.targets.x86.mnemonics import is_branch
 
@@ -19,7 +21,9 @@ SHORT_REACH = 127
 REFERENCE = 4  # the most bytes that a repair adds to the instruction itself
 
 _ALWAYS_SHORT = re.compile(r"loop\w*|j[er]?cxz")
-_JUMP_IN_BYTES = re.compile(r"(?i)db (0x|0|\$)?(e[0-389b]|7[0-9a-f])h?\b")
+_NO_STACK = "the routine may keep data below `esp`, or use it for something else"
+_DATA = re.compile(r"(?i)(d[bwdq])\s([^;\n]*)[^\n]*(?:\s|;[^\n]*)*")
+_NUMBER = re.compile(r"(?i)(?:0x|\$)([\da-f]+)|(\d[\da-f]*)h|(\d+)")
 _ESP, _EBP = Register("esp"), Register("ebp")
 
 
@@ -29,6 +33,7 @@ def weigh(patch: Patch, code: Assembled, growth: Mapping[int, int]) -> None:
     together = dict.fromkeys((each.position for each in code.faults), REFERENCE) | dict(growth)
     for item in items:
         patch.doubts += filter(None, [length_doubt(site, item)])
+        patch.doubts += [_NO_STACK] * (site.target.pointer_size == 4 and lacks_stack(site, item))
         patch.premises |= length_premises(site, item)
     for routine in dict.fromkeys(routine_of(site, item) for item in items):
         patch.doubts += _doubts_about(code, routine, together if any(growth.values()) else {})
@@ -38,14 +43,31 @@ def weigh(patch: Patch, code: Assembled, growth: Mapping[int, int]) -> None:
 def _doubts_about(code: Assembled, routine: Routine, growth: Mapping[int, int]) -> Iterator[str]:
     for at in (each for each in routine.positions if not is_ours(code, each)):
         item = code.items[at]
-        if isinstance(item, Opaque) and _JUMP_IN_BYTES.match(item.text.text):
+        if isinstance(item, Opaque | Data) and _may_jump(code, at):
             yield f"`{item.text.text}` may be a jump, {CHANGES}"
         if isinstance(item, Instruction) and _is_short(item) and _distance(code, at, growth) > SHORT_REACH:
             yield f"`{item.text.text}` may no longer reach its label"
     if routine.jumps_anywhere and not code_in(code.site).taken.isdisjoint(routine.items):
         yield f"the routine computes a jump, {CHANGES}"
     if code.site.target.pointer_size == 4 and (keeps_data_below(routine) or _may_lack_stack(code, routine)):
-        yield "the routine may keep data below `esp`, or use it for something else"
+        yield _NO_STACK
+
+
+def _may_jump(code: Assembled, position: int) -> bool:
+    """One item stands for all the lines of plain numbers that follow each other."""
+    item = code.items[position]
+    if not _DATA.match(item.text.text):
+        return False
+    file, start, _ = item.text.origin_at(0).span
+    spelt = b""
+    while line := _DATA.match(file.text, start):
+        numbers = [_NUMBER.fullmatch(each.strip()) for each in line[2].split(",")]
+        if None in numbers:
+            return True
+        size, start = DATA_SIZES[line[1].lower()], line.end()
+        values = (int(each[3]) if each[3] else int(each[1] or each[2], 16) for each in numbers if each)
+        spelt += b"".join((each % 256**size).to_bytes(size, "little") for each in values)
+    return not spelt or may_count_on_x86(spelt)
 
 
 def _is_short(item: Instruction) -> bool:

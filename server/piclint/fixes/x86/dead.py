@@ -28,6 +28,7 @@ PREFERRED = ("r11", "r10", "r9", "r8", "rcx", "rdx", "rax", "rsi", "rdi")
 
 # One that tests a macro's parameter comes out the same in every build.
 _ASSEMBLER_IF = re.compile(r"\.(else)?if\w*\b(?![^\n]*\\)", re.IGNORECASE)
+_SUBSECTION = re.compile(r"(?i)\.(subsection|text[ \t]+[1-9]|pushsection[ \t]+[\w.]+[ \t]*,[ \t]*[1-9])")
 
 
 class Dead(NamedTuple):
@@ -96,12 +97,10 @@ class Code:
 
     @cached_property
     def _aliased(self) -> set[Label]:
-        """The labels with another name, through which control is not followed."""
-        listing, labels = self.site.listing, [e for e in self.site.listing.items if isinstance(e, Label)]
-        names = {id(each.text): each.name for each in labels}  # an alias has its label's text, and comes last
-        found = {each for each in labels if names[id(each.text)] != each.name}
+        """The labels that a variable stands for, through which control is not followed."""
+        listing = self.site.listing
         by_variable = (r for r in self.site.references if r.text.text in listing.assignments)
-        return found | {label for r in by_variable if (label := listing.label(r.symbol.name, r.item))}
+        return {label for r in by_variable if (label := listing.label(r.symbol.name, r.item))}
 
     @cached_property
     def named(self) -> frozenset[Cell]:
@@ -192,11 +191,12 @@ class Routine:
 
     @cached_property
     def varies(self) -> bool:
-        """Whether another build may have other instructions in it."""
+        """Whether another build may have other instructions in it, or a subsection reorders them."""
         if isinstance(self._site.statement, NasmFile):
             return False  # its repairs are planned on all its configurations together
         if (
             self.span is None
+            or _SUBSECTION.search(self._site.statement.template.text)
             or may_hold_code(self._site, self.span)
             or _may_branch_otherwise(self._site, self.span)
         ):

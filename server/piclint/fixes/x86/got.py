@@ -9,6 +9,7 @@ from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.guarding import is_template_line
 from piclint.fixes.editing.meaning import has_other_labels, has_plain_offset
+from piclint.fixes.editing.neighbours import hands_over_flags
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_of_references
 from piclint.fixes.labels import free_label
@@ -281,7 +282,7 @@ class GotOnI386:
             check_reached(draft, reference.item)
             register = self._scratch.reserved(reference)
             if not draft.repaired:
-                draft.surround(self._fetch_got(register, keep_flags=False), [])
+                draft.surround(self._fetch_got(register, hands_over_flags(draft.site)), [])
             return register
         register = self._scratch.at(reference)
         self._insert_fetch(reference, self._fetch_got(register, keeps_flags(draft, item)))
@@ -306,6 +307,7 @@ def keeps_flags(draft: Draft, item: Item) -> bool:
     return (
         draft.is_for_pic_alone
         or routine.varies
+        or hands_over_flags(draft.site)
         or not FLAGS.isdisjoint(routine.code.maybe_live[draft.site.listing.positions[item]])
     )
 

@@ -11,6 +11,7 @@ from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.macros import may_name_operands
+from piclint.fixes.editing.neighbours import set_up_doubts
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86.allocation import shortages
@@ -48,10 +49,7 @@ def protect(draft: Draft, uses: Collection[Item], anchored: Collection[Item] = (
 
 def check_set_up(draft: Draft, anchored: Collection[Item] = ()) -> None:
     """The code that fills an input may use any register that the compiler takes to be free."""
-    registers = draft.registers
-    for family in sorted(registers.expected(anchored), key=str):
-        draft.doubt(f"the template expects a value in `{registers.name(family)}`, which is no operand")
-    check_neighbours(draft)
+    draft.doubts += set_up_doubts(draft.site, anchored)
 
 
 def _follows_call(draft: Draft, items: Iterable[Item]) -> bool:
@@ -61,14 +59,6 @@ def _follows_call(draft: Draft, items: Iterable[Item]) -> bool:
         flow.after((each for at in calls for each in flow.successors[at] if each >= 0), lambda _: True)
     )
     return any(positions[item] in later for item in items)
-
-
-def check_neighbours(draft: Draft) -> None:
-    """Setting up an operand takes registers, in which an earlier statement may have left a value."""
-    for family in sorted(draft.site.others.expected(True) - {"rbp"}, key=str):
-        draft.doubt(
-            f"another statement expects a value in `{draft.registers.name(family)}`, which is no operand"
-        )
 
 
 def check_inputs_kept(draft: Draft, uses: Iterable[Item]) -> None:

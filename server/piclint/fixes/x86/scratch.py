@@ -7,10 +7,11 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.functions import compound_literal, has_compound_literals
 from piclint.fixes.editing.macros import varying, varying_in
+from piclint.fixes.editing.neighbours import hands_over_flags, neighbour_doubts
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.x86 import addressing, shapes
 from piclint.fixes.x86.dead import PREFERRED, Dead, dead_registers
-from piclint.fixes.x86.room import check_neighbours, declare, reserved
+from piclint.fixes.x86.room import declare, reserved
 from piclint.fixes.x86.stack import RED_ZONE, check_stack
 from piclint.model.assembly import Item, Register
 from piclint.model.references import Reference
@@ -46,10 +47,15 @@ class Scratch:
         """One that is ours for the whole statement. The compiler chooses it, where C lets it."""
         draft, registers = self._draft, self._registers
         spare = [family for family in registers.undeclared if family not in reserved(draft.site)]
-        check_neighbours(draft)
+        draft.doubts += neighbour_doubts(draft.site)
         is_reached = registers.state_before(reference.item) is not None
         is_easy = is_reached and has_compound_literals(draft.site) and draft.can_add_output
-        if is_easy and self._mentioned.isdisjoint(spare) and not shapes.is_intel(reference):
+        if (
+            is_easy
+            and not hands_over_flags(draft.site)
+            and self._mentioned.isdisjoint(spare)
+            and not shapes.is_intel(reference)
+        ):
             return f"%[{draft.add_output('scratch', '=&r', compound_literal(draft.site, 'void *', '0'))}]"
         family = next((f for f in PREFERRED if f in spare and f not in self._mentioned), None)
         if family is None:

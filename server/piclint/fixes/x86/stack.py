@@ -14,6 +14,7 @@ RED_ZONE = 128  # the bytes below %rsp that are a function's own
 _ANY_SIZE = 2**32
 _STACK = (Register("esp"), Register("rsp"))
 _FRAME = (Register("ebp"), Register("rbp"))
+_KEEP_STACK = ("add", "sub", "and", "push", "cmp", "test")
 _FRAME_SETUPS = list(zip(_STACK, _FRAME, strict=True))
 
 
@@ -21,10 +22,14 @@ def check_stack(draft: Draft, item: Item) -> None:
     site = draft.site
     if (draft.registers.stack_offset(item) or 0) > 0:
         draft.doubt("the repair writes below the stack pointer, which has been raised")
-    elif site.listing.positions[item] in _without_stack(site):
+    elif lacks_stack(site, item):
         draft.doubt("the repair needs the stack, and the stack pointer may hold something else there")
     elif keeps_data_below(routine_of(site, item)):
         draft.doubt("the repair writes below the stack pointer, where the code may keep something")
+
+
+def lacks_stack(site: Site, item: Item) -> bool:
+    return site.listing.positions[item] in _without_stack(site)
 
 
 @once_per_site
@@ -44,11 +49,13 @@ def _replaces_stack(instruction: Instruction) -> bool:
     if instruction.mnemonic.startswith("xchg"):
         return any(argument in _STACK for argument in instruction.arguments)
     is_destination = any(argument in _STACK for argument in instruction.arguments[-1:])
-    if not (is_destination and instruction.mnemonic.startswith(("mov", "lea", "xor"))):
+    if not is_destination or instruction.mnemonic.startswith(_KEEP_STACK):
         return False
+    if not instruction.mnemonic.startswith(("mov", "lea")):
+        return True
     source = instruction.arguments[0]
     is_offset = isinstance(source, Memory) and instruction.mnemonic.startswith("lea")
-    return (getattr(source, "base", None) if is_offset else source) not in (*_FRAME, *_STACK * is_offset)
+    return (getattr(source, "base", None) if is_offset else source) not in (*_FRAME, *_STACK)
 
 
 def keeps_data_below(routine: Routine) -> bool:
