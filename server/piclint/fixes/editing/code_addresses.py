@@ -4,14 +4,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
-from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.flow import LOAD_PC, PUSH_PC, Exit
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Site, once_per_site
-from piclint.assembly.arithmetic import as_sum, sums_in
-from piclint.fixes.editing.holding import Held, destination, holders, is_base, paths_in, reader
-from piclint.fixes.editing.reach import CHANGES
+from piclint.assembly.arithmetic import as_sum, evaluate, sums_in
+from piclint.fixes.editing.holding import (
+    Held,
+    destination,
+    followed,
+    holders,
+    is_base,
+    paths_in,
+    reader,
+    routines_in,
+)
 from piclint.model.assembly import (
     Argument,
     Data,
@@ -39,6 +48,9 @@ _BRANCHES = re.compile(
 _PASSES_ON = re.compile(
     r"(c?mov|mv|csel|xchg|push|st|s[dw]$|c\.(mv|s[dw])|cm[pn]|te?st|pac|aut|int|sys|svc|swi|ecall).*"
 )
+_LOADS = re.compile(r"pop|ld|lw")
+_STORES = re.compile(r"str|s[dw]$")
+_TOP = {"(%esp)", "(%rsp)", "0(%esp)", "0(%rsp)", "[esp]", "[rsp]"}
 _STEPS = re.compile(r"(inc|dec)[lq]?")
 COMPUTES = re.compile(r"(add|adc|sub|lea|inc|dec|or|sh\dadd|madd|mla)\w*")
 _FINISHES_ADDRESS = re.compile(r":(got_)?lo12:|%(pcrel_)?lo\b|\bpc\s*$")
@@ -57,12 +69,17 @@ def by_section(site: Site) -> list[list[Item]]:
 
 @once_per_site
 def code_labels(site: Site) -> set[Label]:
-    """Those in front of an instruction."""
+    """Those in front of an instruction, or of bytes that run into one."""
     found: set[Label] = set()
     for items in by_section(site):
-        for later, item in pairwise(reversed(items)):
-            if isinstance(item, Label) and (isinstance(later, Instruction) or later in found):
-                found.add(item)
+        is_code = runs_on = False
+        for item in reversed(items):
+            if isinstance(item, Label):
+                found.update([item] * is_code)
+                runs_on = False
+            else:
+                is_bytes = isinstance(item, Data) and item.size == 1
+                is_code = runs_on = isinstance(item, Instruction) or (is_bytes and runs_on)
     return found
 
 
@@ -95,20 +112,48 @@ def is_looked_into(site: Site, user: Instruction) -> bool:
                 return True
             user = pop or user
     is_read = any(each.field.use is Use.ACCESS for each in _plain_references(site).get(user, ()))
-    return is_read or any(
-        _looks_into(site, held) or _is_passed_on(site, held) for held in _places(site, user)
-    )
+    return is_read or _is_misused(site, user)
 
 
-def _places(site: Site, source: Instruction) -> Iterator[Held]:
-    """The registers that may hold an instruction's result, also after a `push` and its `pop`."""
+def _is_misused(site: Site, source: Instruction) -> bool:
+    """Follows an instruction's result through registers, and through the memory that its routine names."""
     sources = [source]
     for each in sources:  # which grows
-        for held in holders(site, each, with_copies=True):
-            yield held
-            item = reader(site, held)
-            pop = item and item.mnemonic.startswith("push") and _pop_after(site, item)
-            sources += [pop] if pop and pop not in sources else []
+        places = list(holders(site, each, with_copies=True))
+        if any(_looks_into(site, held) or _is_passed_on(site, held) for held in places):
+            return True
+        stores = [each, *filter(None, (reader(site, held) for held in places))]
+        later = [user for store in stores for user in _slot_users(site, store) if not is_branch(user)]
+        if not all(_PASSES_ON.fullmatch(user.mnemonic) or _LOADS.match(user.mnemonic) for user in later):
+            return True
+        sources += (user for user in dict.fromkeys(later) if user not in sources and _loads_whole(site, user))
+    return False
+
+
+def _loads_whole(site: Site, item: Instruction) -> bool:
+    return destination(site, item) in site.usage.step_of(item).kills
+
+
+def _slot_users(site: Site, store: Instruction) -> list[Instruction]:
+    """The other instructions of its routine that name the place which an instruction stores to."""
+    if store.mnemonic.startswith("push"):
+        later = _after(site.listing.items, site.listing.positions[store])
+        users = takewhile(lambda each: "rsp" not in site.usage.step_of(each).writes, later)
+        on_top = [e for e in users if isinstance(e, Instruction) and not _TOP.isdisjoint(_slots(e))]
+        return [*on_top, *filter(None, [_pop_after(site, store)])]
+    if not (site.usage.step_of(store).stores or _STORES.match(store.mnemonic)):
+        return []
+    members = (site.listing.items[at] for at in routines_in(site).members[site.listing.positions[store]])
+    others = (each for each in members if isinstance(each, Instruction) and each is not store)
+    slots = _slots(store)
+    return [each for each in others if not slots.isdisjoint(_slots(each))]
+
+
+def _slots(item: Instruction) -> set[str]:
+    texts = (
+        item.argument_text(at).text for at, each in enumerate(item.arguments) if isinstance(each, Memory)
+    )
+    return {re.sub(r"[\s*]|\b([dq]word|ptr)\b", "", text.lower()) for text in texts}
 
 
 def _is_pushed_for_reader(site: Site, push: Instruction) -> bool:
@@ -213,6 +258,8 @@ def _looks_into(site: Site, held: Held) -> bool:
         return False  # only part of it is overwritten
     is_jump = item.mnemonic.startswith(("jalr", "jr"))
     is_read = (is_base(site, item, held.cell) and not is_jump) or _STRINGS.fullmatch(item.mnemonic)
+    if is_jump and any(evaluate(each, site.listing.assignments) for each in values_in(item)):
+        return True
     return bool(is_read) or not (
         is_branch(item) or _PASSES_ON.fullmatch(item.mnemonic) or "ret" in item.mnemonic
     )
@@ -260,21 +307,26 @@ def taken_labels(site: Site) -> list[Label]:
     return [each for each, spelt in names if not all(is_branch(u) for n in spelt for u in users.get(n, ()))]
 
 
-def jumps_from_pc(site: Site) -> Iterator[tuple[Item, str]]:
-    """`call 1f; 1: pop %edx; add $9, %edx; jmp *%edx`. A distance between labels adapts itself."""
-    for call, pop in pairwise(site.listing.instructions):
-        if call.mnemonic.startswith("call") and pop.mnemonic.startswith("pop") and pop.arguments:
-            by_name = partial(_has_name, site)
-            readers = (reader(site, each) for each in holders(site, pop, with_copies=True, ends=by_name))
-            users = [each for each in readers if each and not any(names_in(each))]
-            is_jumped_to = any(is_branch(e) and e.arguments == pop.arguments for e in users)
-            if is_jumped_to and any(COMPUTES.fullmatch(each.mnemonic) for each in users):
-                yield pop, f"the code computes where to jump, {CHANGES}"
+def misused_pcs(site: Site) -> Iterator[Item]:
+    """As in `call 1f; 1: pop %edx; add $9, %edx`. A distance between labels adapts itself."""
+    flow = site.usage.flow
+    for at, step in enumerate(flow.steps):
+        goal = flow.past_labels(flow.following[at])
+        if step.stem == PUSH_PC and goal >= 0 and flow.steps[goal].stem == "pop":
+            at, step = goal, flow.steps[goal]
+        elif step.stem not in (LOAD_PC, "link"):
+            continue
+        for cell in step.kills - {"rsp"}:
+            ends = partial(_is_counted_by_name, site, cell)
+            places = followed(site, [Held(flow.following[at], cell)], with_copies=True, ends=ends)
+            if any(_looks_into(site, held) and not _has_name(site, held.position) for held in places):
+                yield site.listing.items[at]
+
+
+def _is_counted_by_name(site: Site, cell: Cell, position: int) -> bool:
+    return _has_name(site, position) and reader(site, Held(position, cell)) is not None
 
 
 def _has_name(site: Site, position: int) -> bool:
     item = site.listing.items[position]
-    return (
-        isinstance(item, Instruction)
-        and re.search(r"@GOT|GLOBAL_OFFSET|\d[bf]\(", item.text.text) is not None
-    )
+    return isinstance(item, Instruction) and any(names_in(item))

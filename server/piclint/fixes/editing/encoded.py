@@ -124,11 +124,14 @@ def _jumping(site: Site) -> set[Label | None]:
 
 def _may_be_anything(site: Site, end: int) -> Iterator[Item]:
     """The instructions of a run that was not worked out. Wider values are taken for data."""
+    last = site.listing.items[end - 1]
+    if isinstance(last, Instruction | Label) and not site.usage.step_of(last).opaque:
+        yield last  # it runs into a string or reserved space
     earlier = (site.listing.items[at] for at in reversed(range(end)))
     for item in takewhile(lambda each: isinstance(each, Data | Opaque), earlier):
         text = item.text.text
         is_byte = isinstance(item, Data) and item.size == 1
-        if is_byte or (_INST.match(text) and not _PLAIN_FORMAT.match(text)):
+        if is_byte or text.startswith(".fill") or (_INST.match(text) and not _PLAIN_FORMAT.match(text)):
             yield item
 
 

@@ -13,7 +13,7 @@ from piclint.fixes.editing.code_addresses import (
     code_labels,
     is_branch,
     is_looked_into,
-    jumps_from_pc,
+    misused_pcs,
     misused_pointers,
     taken_labels,
     users_by_name,
@@ -25,6 +25,7 @@ from piclint.languages.nasm.reader import NasmFile
 from piclint.model.assembly import (
     Data,
     Direct,
+    Expression,
     Immediate,
     Instruction,
     Item,
@@ -32,6 +33,7 @@ from piclint.model.assembly import (
     Memory,
     Name,
     Register,
+    leaves,
     values_in,
 )
 from piclint.model.findings import Fact, Premise
@@ -41,18 +43,41 @@ from piclint.targets.x86 import X86
 
 _NEVER_FALLS = re.compile(r"jmp[lq]?|ret[lq]?|b|br|bx|j|jr")
 _FILLER = re.compile(r"nop\w*|int3|ud2a?|hlt|udf|brk|\..*")
-_PADDING = re.compile(r"\.(?:skip|space|fill|zero|nops|rept|if\w*)\b([^\n;]*)", re.IGNORECASE)
+_PADDING = re.compile(
+    r"\.(?:skip|space|fill|zero|nops?|rept|dcb|ds|(?:else)?if\w*)\b([^\n;]*)", re.IGNORECASE
+)
 _PLACING = re.compile(r"\.org\b|(?:^|[\n;])\s*\.\s*=", re.IGNORECASE)
 _NASM_LAYOUT = re.compile(r"(?im)^[^;\n]*?(?:\b(?:times|res[bwdq]|equ)|%(?:if|elif|assign|rep))\s([^;\n]*)")
 _NASM_DISTANCE = r"\(\s*([\w.$@]+)\s*-\s*([\w.$@]+)[^()]*\)"
 _NASM_SCALED = re.compile(rf"{_NASM_DISTANCE}\s*[*/<>&|^%]|[*/<>&|^%~]\s*{_NASM_DISTANCE}")
 _UNWINDING = (".eh_frame", ".gcc_except", ".debug", ".ARM.ex")
+_PLAIN_SECTIONS = (*_UNWINDING, ".text", ".data", ".rodata", ".init", ".fini", ".ctors", ".dtors")
 _END = re.compile(r"(^|[_.\d]|[a-z](?=[A-Z]))(?i:end|stop|limit)|(?i:end)\d*$")
 
 
 def length_doubt(site: Site, item: Item) -> str | None:
     """Why an item has to stay as it is. `reach.py` adds why it may not grow by much."""
-    return _rigid(site).get(entry_of(site, item)) or _rigid(site).get(site)
+    return _rigid(site).get(entry_of(site, item)) or _rigid(site).get(site) or _marked(site).get(item)
+
+
+@once_per_site
+def _marked(site: Site) -> dict[Item, str]:
+    """The instructions that a table of fixups or patch sites points at, going by its section."""
+    listing, flow, found = site.listing, site.usage.flow, {}
+    for data in (each for each in listing.items if not each.section.name.startswith(_PLAIN_SECTIONS)):
+        names = (leaf.text for value in values_in(data) for leaf in leaves(value) if isinstance(leaf, Name))
+        for label in (listing.label(name, data) for name in names if isinstance(data, Data)):
+            if (
+                label in code_labels(site)
+                and label
+                and label.section != data.section
+                and entry_of(site, label) is not label
+            ):
+                marked = listing.items[flow.past_labels(listing.positions[label])]
+                found[marked] = (
+                    f"`{data.section.name}` points at the instruction, which the repair moves or changes"
+                )
+    return found
 
 
 def length_premises(site: Site, item: Item) -> set[Premise]:
@@ -136,10 +161,17 @@ def _rigid(site: Site) -> dict[object, str]:
 def _gas_places(site: Site) -> bool:
     text = site.statement.template.text
     labels = {item.name for item in site.listing.items if isinstance(item, Label)} | {"."}
+    assigned = site.listing.assignments
+    labels |= {name.partition(" ")[0] for name, value in assigned.items() if _names_any(site, value, labels)}
     sizes = (word for padding in _PADDING.findall(text) for word in re.findall(r"[\w.$]+", padding))
     return bool(_PLACING.search(text)) or any(
         word in labels or re.fullmatch(r"\d+[bf]", word) for word in sizes
     )
+
+
+def _names_any(site: Site, value: Expression, names: set[str]) -> bool:
+    terms = (term for each in sums_in(value, site.listing.assignments) for term in each.terms)
+    return any(isinstance(term.leaf, Name) and term.leaf.text in names for term in terms)
 
 
 def _nasm_places(site: Site) -> bool:
@@ -209,8 +241,7 @@ def _counted_without_labels(site: Site) -> Iterator[tuple[Item, str]]:
         yield from ((each, f"the code counts bytes from the PC, {CHANGES}") for each in counted)
     if aims_past_labels(site):
         yield from ((each, f"the code computes where to jump, {CHANGES}") for each in taken_labels(site))
-    if isinstance(site.target, X86):
-        yield from jumps_from_pc(site)
+    yield from ((each, f"the code computes where to jump or read, {CHANGES}") for each in misused_pcs(site))
 
 
 def _marks_end(site: Site, label: Label) -> bool:
@@ -225,12 +256,14 @@ def _counted_from(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, st
     if any(name.endswith(GOT_SYMBOL) for _, name in names):
         return
     for sign, name in names:
-        place = item if name == "." and isinstance(item, Instruction) else site.listing.label(name, item)
+        is_here = name == "." and isinstance(item, Instruction)
+        place = item if is_here else site.listing.label(name, item) or _section_starts(site).get(name)
         if sign < 0 or place is None:
             continue
         is_code = place is item or place in code_labels(site)
         if total.constant != 0 and (is_code or _jumps_directly(item)):
-            counted = [place, *_within(site, place, total.constant)]
+            passed = _within(site, place, total.constant)
+            counted = [place, *passed] if is_code else [e for e in passed if isinstance(e, Instruction)]
             yield from ((each, f"the code counts bytes from `{name}`, {CHANGES}") for each in counted)
         elif not is_code:
             continue
@@ -248,6 +281,12 @@ def _counted_from(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, st
             yield place, f"the code measures the distance to `{name}`, {CHANGES}"
         elif isinstance(item, Data) and item.size == 1:
             yield place, f"a distance to `{name}` has to fit in a byte, {CHANGES}"
+
+
+@once_per_site
+def _section_starts(site: Site) -> dict[str, Item]:
+    """A section's name is a symbol too."""
+    return {items[0].section.name: items[0] for items in by_section(site)}
 
 
 def _jumps_directly(item: Item) -> bool:

@@ -22,7 +22,7 @@ REFERENCE = 4  # the most bytes that a repair adds to the instruction itself
 
 _ALWAYS_SHORT = re.compile(r"loop\w*|j[er]?cxz")
 _NO_STACK = "the routine may keep data below `esp`, or use it for something else"
-_DATA = re.compile(r"(?i)(d[bwdq])\s([^;\n]*)[^\n]*(?:\s|;[^\n]*)*")
+_DATA = re.compile(r"(?i)(?:times\s[^;\n]*?\s)?(d[bwdq])\s([^;\n]*)[^\n]*(?:\s|;[^\n]*)*")
 _NUMBER = re.compile(r"(?i)(?:0x|\$)([\da-f]+)|(\d[\da-f]*)h|(\d+)")
 _ESP, _EBP = Register("esp"), Register("ebp")
 

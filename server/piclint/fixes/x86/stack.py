@@ -78,14 +78,14 @@ def _storing_below(site: Site) -> set[Item]:
 def _height(site: Site, instruction: Instruction, memory: Memory) -> int:
     """How far above the stack pointer an address lies, by whichever register. 0 if it is not on the stack."""
     assert site.registers is not None
-    offset = evaluate(memory.displacement, site.listing.assignments) or 0 if memory.displacement else 0
+    offset = evaluate(memory.displacement, site.listing.assignments) if memory.displacement else 0
     if memory.base in _STACK:
-        return offset
+        return -_ANY_SIZE if offset is None else offset
     top = site.registers.stack_offset(instruction)
     place = stack_distance(site.registers.address(instruction, replace(memory, index=None)))
     if top is not None and place is not None:
         return place - top
-    return offset + _frame_size(site, instruction) if memory.base in _FRAME and offset < 0 else 0
+    return offset + _frame_size(site, instruction) if memory.base in _FRAME and offset and offset < 0 else 0
 
 
 def _frame_size(site: Site, instruction: Instruction) -> int:
