@@ -99,11 +99,15 @@ def length_premises(site: Site, item: Item) -> set[Premise]:
 
 def _labels_up_to(site: Site, last: Label | None) -> Iterator[Label]:
     """With those that stand at the same place."""
-    at = site.listing.positions[last] if last else -1
-    while at >= 0 and isinstance(label := site.listing.items[at], Label):
-        if label is last or "global" in site.listing.attributes.get(label.name, ()):
+    if last is None:
+        return
+    yield last
+    for at in reversed(range(site.listing.positions[last])):
+        label = site.listing.items[at]
+        if not isinstance(label, Label) or label.section != last.section:
+            return
+        if "global" in site.listing.attributes.get(label.name, ()):
             yield label
-        at -= 1
 
 
 @once_per_site
