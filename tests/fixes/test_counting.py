@@ -101,7 +101,8 @@ def test_nasm(findings, case, is_safe):
 
 @pytest.mark.parametrize(("name", "is_safe"), [("table", True), ("f", False)])
 def test_another_file_may_count_from_either_name_of_an_entry(findings, name, is_safe):
-    text = f"//- a.s\n.data\n.globl table\ntable: .quad 1, 2\n{F}.globl k\nk:\n{X64}{V}//- b.s\n.data\n.quad {name}+7\n"
+    table = ".data\n.globl table\ntable: .quad 1, 2\n"
+    text = f"//- a.s\n{table}{F}.globl k\nk:\n{X64}{V}//- b.s\n.data\n.quad {name}+7\n"
     first, *_ = findings(text, "--target x86-64", "a.s")
     assert any(fix["safe"] for fix in first["fixes"]) is is_safe
 
