@@ -4,6 +4,7 @@ import re
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
@@ -21,8 +22,10 @@ from piclint.fixes.load_store import (
 from piclint.model.assembly import (
     Instruction,
     Item,
+    Name,
     Placeholder,
     Register,
+    leaves,
 )
 from piclint.model.findings import Fact
 from piclint.model.references import Reference
@@ -31,6 +34,12 @@ from piclint.model.symbols import Use
 
 _STATES_MODE = re.compile(r"(?im)(^|[;:])\s*\.(arm|thumb|thumb_func|force_thumb|code)\b")
 _TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
+# The stack pointer is among them, since a signal may come while it holds part of an address.
+_HOLDS_NO_ADDRESS = {
+    "aarch64": r"xzr|sp|[wbhsdqv]\d+|wzr",
+    "arm": r"sp|r13|[sdq]\d+",
+    "riscv64": r"zero|x0|f[tsa]?\d+",
+}
 MAX_ADDED_OFFSET = 2047
 MAX_ARM_OFFSET = 255
 TEMPORARIES = 7
@@ -83,11 +92,18 @@ def _write_sequence(draft: Draft, load: Load) -> None:
         register = _scratch(draft, instruction)
         last = [access(draft, instruction, register)]
     else:
-        check_width(load)
+        check_width(draft, load)
         register, last = argument(draft, instruction, 0), []
+    check_can_hold(draft, register)
     sequence = {"aarch64": aarch64_sequence, "arm": _arm, "riscv64": _riscv}[draft.site.target.name]
     replace_instruction(draft, instruction, *sequence(draft, reference, register), *last)
     settle_rest(draft, load)
+
+
+def check_can_hold(draft: Draft, register: str) -> None:
+    unfit = _HOLDS_NO_ADDRESS[draft.site.target.name]
+    if any(re.fullmatch(unfit, each) for each in registers_meant(draft.site, register)):
+        raise CannotEdit(f"`{register}` cannot hold the address, and no other register is known to be free")
 
 
 def _scratch(draft: Draft, instruction: Instruction) -> str:
@@ -145,7 +161,8 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     """The distance lies beside the code, since an assembler's own pool takes no difference of labels."""
     item, name, number = reference.item, reference.symbol.name, free_label(draft.site)
     assert isinstance(item, Instruction)
-    if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or register.lower() in ("pc", "r15"):
+    is_jump = not registers_meant(draft.site, register).isdisjoint(("pc", "r15"))
+    if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or is_jump:
         raise CannotEdit("it is conditional, or a jump")
     check_thumb_bit(draft, reference)
     pool = free_label(draft.site, after=number)
@@ -155,7 +172,9 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     is_local, is_open = draft.site.binds_locally(reference.symbol), f"{past}b - " in here
     if is_local:
         word, rest = f"{_with_offset(draft, reference)} - {here}", []
-    elif reference.addend and (abs(reference.addend) > MAX_ARM_OFFSET or "thumb" in item.modes):
+    elif reference.addend and "thumb" in item.modes:
+        raise CannotEdit("in Thumb, adding its offset may change the flags, which may be live")
+    elif abs(reference.addend or 0) > MAX_ARM_OFFSET:
         raise CannotEdit("its offset does not fit one instruction")
     else:
         draft.need_elf("GOT_PREL", reference)
@@ -183,6 +202,9 @@ def _added_offset(draft: Draft, mnemonic: str, register: str, reference: Referen
     """A GOT slot holds the symbol's own address, with no offset."""
     if abs(reference.addend or 0) > MAX_ADDED_OFFSET:
         raise CannotEdit("its offset does not fit one instruction")
+    names = (leaf.text for leaf in leaves(reference.field.value) if isinstance(leaf, Name))
+    if not draft.site.listing.variables.isdisjoint(names):
+        draft.doubt("its offset is an assembler variable, and may not always fit one instruction")
     offset = offset_of(draft, reference).removeprefix("+").strip()
     offset = f"#{offset}" if offset and draft.site.target.name == "arm" else offset
     return [f"{mnemonic} {register}, {register}, {offset}"] if offset else []

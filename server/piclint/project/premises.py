@@ -2,8 +2,9 @@
 
 import os
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from enum import Enum, auto
 
 from piclint.languages import language_of
@@ -34,6 +35,8 @@ _ALIASES = re.compile(
 )
 _INCLUDED_CALL = re.compile(r"(?im)^\s*(call[lq]?|jmp)[ \t]+\Z")
 _DEFINING = re.compile(r"(?i)entry|func|fn|start|begin|end|glob|proc|sym|size|type|export|hidden|label|log")
+_BRACE = re.compile(r'(?:\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
+_PARAMETER = re.compile(r"\w\s*\([^()]*\w[\s*]+$")
 _CAST = r"(\([\w\s*]+\)\s*)"
 _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
@@ -44,6 +47,12 @@ _PINS_SCRATCH = re.compile(
 )
 _HIGH_HALF = re.compile(r"(?i)(?:adrp|lui)\s+(\S+?)\s*,\s*(?:%+hi\(|:pg_hi21:)?$")
 _LOW_HALF = re.compile(r"(?i)([^\s,\[]+)\s*,\s*(?:#?:lo12:|%+lo\()$")
+_LINK = r"(lr|r14|x30|ra)\b"
+_TOUCHES_RETURN = re.compile(rf"(?i)\b({_LINK}|[er]sp\b|(push|pop|ret|call|bl)[lq]?\b)")
+_MISUSES_RETURN = re.compile(
+    rf"(?i)\b(add|sub)\w*\s+(pc|{_LINK})\s*,\s*({_LINK}|#)|[\[(]{_LINK}|\bldm\w*\s+{_LINK}"
+    r"|\b(add|sub|inc)\w*\s[^;\n]*?(?<![\w)])0?(\(%[er]sp\)|\[[er]sp\])|\bpop[lq]?\s+%?[er][a-ds][xi]\b"
+)
 
 
 class _Mention(Enum):
@@ -61,6 +70,7 @@ class _Mention(Enum):
     ARGUMENT = auto()  # of a macro that may define it, or call it
     VOID = auto()  # C declares that it returns nothing
     LOW_HALF = auto()  # with no high half in that register
+    ODD_RETURN = auto()  # its code adds to its return address, or reads from there
     NUMBER = auto()
     DEFINITION = auto()
     CONVENTION = auto()  # C declares it with another than the usual
@@ -80,6 +90,7 @@ _BELIED_BY = {
     Fact.STANDS_ALONE: {_Mention.PAIRED},
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
     Fact.RETURNS_NOTHING: set(),
+    Fact.RETURNS_PLAINLY: {_Mention.ODD_RETURN},
     Fact.NO_NUMBER: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
 }
@@ -89,6 +100,7 @@ _DOUBTS = {
     Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}` or copies them, and the repair changes them",
     Fact.STANDS_ALONE: "`{file}` measures from `{name}` to data that would not move along",
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
+    Fact.RETURNS_PLAINLY: "in `{file}`, `{name}` may skip or read what follows its call",
     Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
     Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
 }
@@ -200,11 +212,19 @@ def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, st
         yield from ((kind, "") for kind in (kinds - {_Mention.CALL} if _Mention.LABEL in kinds else kinds))
 
 
+def _has_odd_return(code: str) -> bool:
+    """Going by the first line of a routine that has to do with its return address."""
+    lines = filter(_TOUCHES_RETURN.search, re.split(r"[;\n]|\\n", code))
+    return _MISUSES_RETURN.search(next(lines, "")) is not None
+
+
 def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
     """A file that has the label knows its own jumps and uses. A macro such as `ENTRY(name)` may make it."""
     is_own = any(_is_label(before, after) for before, after in places)
     if _has_lone_half(places):
         yield _Mention.LOW_HALF
+    bodies = (after for before, after in places if _is_label(before, after))
+    yield from (_Mention.ODD_RETURN for each in bodies if _has_odd_return(each))
     for before, after in places:
         if not is_own and re.search(r"[\w)]\s*-\s*$", before) and not _HEEDLESS.search(before):
             yield _Mention.BYTES
@@ -248,6 +268,7 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
     """With the declaration or statement that each mention is part of."""
     text = plain_lines(file.text)
     code, quoted = masked(text), []
+    depth = _depths(code)
     for start, before, after in _places(name, text):
         if code[start] == '"':
             quoted.append((before, after))
@@ -256,7 +277,7 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
         elif code[start] != " ":
             lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
-            yield _kind_in_c(lead, rest, code.count("{", 0, start) - code.count("}", 0, start)), lead + rest
+            yield _kind_in_c(lead, rest, depth(start)), lead + rest
             if _INCLUDED_CALL.search(before):  # in a header's part for assembly
                 yield _Mention.CALL, ""
             if re.search(r"\bvoid\s+$", lead):
@@ -265,6 +286,16 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
                 yield _Mention.BYTES, ""
     if "asm" in text:
         yield from ((kind, "") for kind in _in_assembly(quoted))
+
+
+def _depths(code: str) -> Callable[[int], int]:
+    """By offset, how many braces are open. Those of a namespace or `extern "C"` do not count."""
+    offsets, depths = [0], [0]
+    for brace in _BRACE.finditer(code):
+        step = -1 if brace[0] == "}" else int(depths[-1] > 0 or brace[0] == "{")
+        offsets.append(brace.end())
+        depths.append(max(depths[-1] + step, 0))
+    return lambda offset: depths[bisect_right(offsets, offset) - 1]
 
 
 def _is_bytes(lead: str, rest: str) -> bool:
@@ -284,7 +315,9 @@ def _kind_in_c(lead: str, rest: str, depth: int) -> _Mention | None:
         return _Mention.OFFSET
     is_typed = re.search(r"[\w*,]\s*$", lead) and not re.search(r"=|\b(return|define|else)\b", lead)
     is_initialised = "=" in rest
-    # A namespace or `extern "C"` may have opened a brace.
-    if (is_typed or not lead.strip()) and (depth == 0 or (is_initialised and is_typed)):
-        return _Mention.DEFINITION if is_initialised or "extern" not in lead else None
+    if (is_typed or not lead.strip()) and depth == 0:
+        is_private = re.search(r"\b(static|typedef)\b", lead) or (
+            _PARAMETER.search(lead) and not is_initialised
+        )
+        return _Mention.DEFINITION if not is_private and (is_initialised or "extern" not in lead) else None
     return None if rest.lstrip().startswith("(") else _Mention.ADDRESS

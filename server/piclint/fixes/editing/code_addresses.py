@@ -4,14 +4,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
-from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.flow import LOAD_PC, PUSH_PC, Exit
+from piclint.analysis.registers.operands import Cell
+from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.site import Site, once_per_site
-from piclint.assembly.arithmetic import as_sum
-from piclint.fixes.editing.holding import Held, destination, holders, is_base, reader
-from piclint.fixes.editing.reach import CHANGES
+from piclint.assembly.arithmetic import as_sum, evaluate, sums_in
+from piclint.fixes.editing.holding import (
+    Held,
+    destination,
+    followed,
+    holders,
+    is_base,
+    paths_in,
+    reader,
+    routines_in,
+)
 from piclint.model.assembly import (
+    Argument,
     Data,
     Immediate,
     Instruction,
@@ -26,12 +37,25 @@ from piclint.model.assembly import (
 )
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
+from piclint.targets.arm.spellings import CONDITION
 from piclint.targets.x86 import X86
 
-_BRANCHES = re.compile(r"j|b|c(?!mp|mov)|loop|tb|tail")
+_BRANCHES = re.compile(
+    rf"(j\w*|call\w*|loop\w*|xbegin|tail|[ct]bn?z|tb[bh]|c\.[jb]\w*|b(c|l?[xr]?|xj)({CONDITION})?"
+    r"|b(eq|ne|[lg][te])[uz]|bl?ra[ab]z?)(\.\w+)?"
+)
+# All that may be done with the address of code, other than going there.
+_PASSES_ON = re.compile(
+    r"(c?mov|mv|csel|xchg|push|st|s[dw]$|c\.(mv|s[dw])|cm[pn]|te?st|pac|aut|int|sys|svc|swi|ecall).*"
+)
+_LOADS = re.compile(r"pop|ld|lw")
+_STORES = re.compile(r"str|s[dw]$")
+_TOP = {"(%esp)", "(%rsp)", "0(%esp)", "0(%rsp)", "[esp]", "[rsp]"}
+_STEPS = re.compile(r"(inc|dec)[lq]?")
 COMPUTES = re.compile(r"(add|adc|sub|lea|inc|dec|or|sh\dadd|madd|mla)\w*")
 _FINISHES_ADDRESS = re.compile(r":(got_)?lo12:|%(pcrel_)?lo\b|\bpc\s*$")
 _CALLS_BACK = re.compile(r"_*(qsort(_r)?|bsearch|(cxa_)?atexit|signal|clone|pthread_\w+|libc_start_main)")
+_INDIRECT = re.compile(r"jmp|call|bl?[xr]|jr|jalr")
 _STRINGS = re.compile(r"(movs|lods|cmps|scas|stos)[bwdlq]?")
 
 
@@ -45,12 +69,17 @@ def by_section(site: Site) -> list[list[Item]]:
 
 @once_per_site
 def code_labels(site: Site) -> set[Label]:
-    """Those in front of an instruction."""
+    """Those in front of an instruction, or of bytes that run into one."""
     found: set[Label] = set()
     for items in by_section(site):
-        for later, item in pairwise(reversed(items)):
-            if isinstance(item, Label) and (isinstance(later, Instruction) or later in found):
-                found.add(item)
+        is_code = runs_on = False
+        for item in reversed(items):
+            if isinstance(item, Label):
+                found.update([item] * is_code)
+                runs_on = False
+            else:
+                is_bytes = isinstance(item, Data) and item.size == 1
+                is_code = runs_on = isinstance(item, Instruction) or (is_bytes and runs_on)
     return found
 
 
@@ -58,13 +87,14 @@ def code_labels(site: Site) -> set[Label]:
 def users_by_name(site: Site) -> dict[str, list[Item]]:
     found = defaultdict(list)
     for item in site.listing.items:
-        for term in (t for value in values_in(item) for t in as_sum(value, site.listing.assignments).terms):
+        sums = (each for value in values_in(item) for each in sums_in(value, site.listing.assignments))
+        for term in (term for each in sums for term in each.terms):
             found[term.leaf.text if isinstance(term.leaf, Name) else ""].append(item)
     return found
 
 
 def is_branch(item: Item) -> bool:
-    return isinstance(item, Instruction) and _BRANCHES.match(item.mnemonic) is not None
+    return isinstance(item, Instruction) and _BRANCHES.fullmatch(item.mnemonic) is not None
 
 
 def is_looked_into(site: Site, user: Instruction) -> bool:
@@ -82,9 +112,48 @@ def is_looked_into(site: Site, user: Instruction) -> bool:
                 return True
             user = pop or user
     is_read = any(each.field.use is Use.ACCESS for each in _plain_references(site).get(user, ()))
-    return is_read or any(
-        _looks_into(site, held) or _is_passed_on(site, held) for held in holders(site, user, with_copies=True)
+    return is_read or _is_misused(site, user)
+
+
+def _is_misused(site: Site, source: Instruction) -> bool:
+    """Follows an instruction's result through registers, and through the memory that its routine names."""
+    sources = [source]
+    for each in sources:  # which grows
+        places = list(holders(site, each, with_copies=True))
+        if any(_looks_into(site, held) or _is_passed_on(site, held) for held in places):
+            return True
+        stores = [each, *filter(None, (reader(site, held) for held in places))]
+        later = [user for store in stores for user in _slot_users(site, store) if not is_branch(user)]
+        if not all(_PASSES_ON.fullmatch(user.mnemonic) or _LOADS.match(user.mnemonic) for user in later):
+            return True
+        sources += (user for user in dict.fromkeys(later) if user not in sources and _loads_whole(site, user))
+    return False
+
+
+def _loads_whole(site: Site, item: Instruction) -> bool:
+    return destination(site, item) in site.usage.step_of(item).kills
+
+
+def _slot_users(site: Site, store: Instruction) -> list[Instruction]:
+    """The other instructions of its routine that name the place which an instruction stores to."""
+    if store.mnemonic.startswith("push"):
+        later = _after(site.listing.items, site.listing.positions[store])
+        users = takewhile(lambda each: "rsp" not in site.usage.step_of(each).writes, later)
+        on_top = [e for e in users if isinstance(e, Instruction) and not _TOP.isdisjoint(_slots(e))]
+        return [*on_top, *filter(None, [_pop_after(site, store)])]
+    if not (site.usage.step_of(store).stores or _STORES.match(store.mnemonic)):
+        return []
+    members = (site.listing.items[at] for at in routines_in(site).members[site.listing.positions[store]])
+    others = (each for each in members if isinstance(each, Instruction) and each is not store)
+    slots = _slots(store)
+    return [each for each in others if not slots.isdisjoint(_slots(each))]
+
+
+def _slots(item: Instruction) -> set[str]:
+    texts = (
+        item.argument_text(at).text for at, each in enumerate(item.arguments) if isinstance(each, Memory)
     )
+    return {re.sub(r"[\s*]|\b([dq]word|ptr)\b", "", text.lower()) for text in texts}
 
 
 def _is_pushed_for_reader(site: Site, push: Instruction) -> bool:
@@ -184,26 +253,80 @@ def _looks_into(site: Site, held: Held) -> bool:
     item = reader(site, held)
     if item is None or _FINISHES_ADDRESS.search(item.text.text):
         return False
+    step = site.usage.step_of(item)
+    if not (step.opaque or held.cell in step.needs or is_base(site, item, held.cell)):
+        return False  # only part of it is overwritten
     is_jump = item.mnemonic.startswith(("jalr", "jr"))
     is_read = (is_base(site, item, held.cell) and not is_jump) or _STRINGS.fullmatch(item.mnemonic)
-    return bool(is_read or COMPUTES.fullmatch(item.mnemonic))
+    if is_jump and any(evaluate(each, site.listing.assignments) for each in values_in(item)):
+        return True
+    return bool(is_read) or not (
+        is_branch(item) or _PASSES_ON.fullmatch(item.mnemonic) or "ret" in item.mnemonic
+    )
 
 
-def jumps_from_pc(site: Site) -> Iterator[tuple[Item, str]]:
-    """`call 1f; 1: pop %edx; add $9, %edx; jmp *%edx`. A distance between labels adapts itself."""
-    for call, pop in pairwise(site.listing.instructions):
-        if call.mnemonic.startswith("call") and pop.mnemonic.startswith("pop") and pop.arguments:
-            by_name = partial(_has_name, site)
-            readers = (reader(site, each) for each in holders(site, pop, with_copies=True, ends=by_name))
-            users = [each for each in readers if each and not any(names_in(each))]
-            is_jumped_to = any(is_branch(e) and e.arguments == pop.arguments for e in users)
-            if is_jumped_to and any(COMPUTES.fullmatch(each.mnemonic) for each in users):
-                yield pop, f"the code computes where to jump, {CHANGES}"
+def aims_past_labels(site: Site) -> bool:
+    """Whether some jump goes to an address that a number was added to, wherever that address came from."""
+    paths, items = paths_in(site), site.listing.items
+    jumps = (each for each in site.listing.instructions if is_branch(each) and _INDIRECT.match(each.mnemonic))
+    goals = ((each, cell_of(each.arguments[-1], site.usage.operands)) for each in jumps if each.arguments)
+    queue = [Held(site.listing.positions[jump], cell) for jump, cell in goals if cell is not None]
+    seen = set(queue)
+    for position, cell in queue:  # which grows
+        for at in paths.predecessors.get(position, ()):
+            item, step, sources = items[at], paths.steps[at], [cell]
+            if isinstance(item, Instruction) and cell in step.writes:
+                if _adds_number(item) and destination(site, item) == cell:
+                    return True
+                sources = list(step.reads) if step.moves and not any(map(_is_memory, item.arguments)) else []
+            fresh = {Held(at, each) for each in sources if each not in ("sp", "rsp")} - seen
+            seen |= fresh
+            queue += fresh
+    return False
+
+
+def _is_memory(argument: Argument) -> bool:
+    return isinstance(argument, Memory)
+
+
+def _adds_number(item: Instruction) -> bool:
+    if any(names_in(item)) or not COMPUTES.fullmatch(item.mnemonic):
+        return False
+    is_offset = item.mnemonic.startswith("lea") and any(values_in(item))
+    return (
+        is_offset
+        or bool(_STEPS.fullmatch(item.mnemonic))
+        or any(isinstance(e, Immediate) for e in item.arguments)
+    )
+
+
+def taken_labels(site: Site) -> list[Label]:
+    """Those of code that a pointer may lead to."""
+    users = users_by_name(site)
+    names = ((each, (each.name, f"{each.name}b", f"{each.name}f")) for each in code_labels(site))
+    return [each for each, spelt in names if not all(is_branch(u) for n in spelt for u in users.get(n, ()))]
+
+
+def misused_pcs(site: Site) -> Iterator[Item]:
+    """As in `call 1f; 1: pop %edx; add $9, %edx`. A distance between labels adapts itself."""
+    flow = site.usage.flow
+    for at, step in enumerate(flow.steps):
+        goal = flow.past_labels(flow.following[at])
+        if step.stem == PUSH_PC and goal >= 0 and flow.steps[goal].stem == "pop":
+            at, step = goal, flow.steps[goal]
+        elif step.stem not in (LOAD_PC, "link"):
+            continue
+        for cell in step.kills - {"rsp"}:
+            ends = partial(_is_counted_by_name, site, cell)
+            places = followed(site, [Held(flow.following[at], cell)], with_copies=True, ends=ends)
+            if any(_looks_into(site, held) and not _has_name(site, held.position) for held in places):
+                yield site.listing.items[at]
+
+
+def _is_counted_by_name(site: Site, cell: Cell, position: int) -> bool:
+    return _has_name(site, position) and reader(site, Held(position, cell)) is not None
 
 
 def _has_name(site: Site, position: int) -> bool:
     item = site.listing.items[position]
-    return (
-        isinstance(item, Instruction)
-        and re.search(r"@GOT|GLOBAL_OFFSET|\d[bf]\(", item.text.text) is not None
-    )
+    return isinstance(item, Instruction) and any(names_in(item))

@@ -38,6 +38,23 @@ def cell_in(site: Site, argument: Argument | None) -> Cell | None:
     return register_key(argument) if cell is None else cell
 
 
+def registers_meant(site: Site, name: str) -> set[str]:
+    """A register's name in lower case, and all that `.req` makes it stand for anywhere."""
+    meant = {name.lower()}
+    while more := {each for known in meant for each in _requested(site).get(known, ())} - meant:
+        meant |= more
+    return meant
+
+
+@once_per_site
+def _requested(site: Site) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for each in (each for each in site.listing.instructions if each.mnemonic == ".req"):
+        words = each.text.text.lower().split()
+        found.setdefault(words[0], set()).add(words[-1])
+    return found
+
+
 def destination(site: Site, instruction: Instruction) -> Cell | None:
     arguments = instruction.arguments
     return cell_in(site, arguments[-1 if isinstance(site.target, X86) else 0]) if arguments else None
@@ -47,9 +64,15 @@ def holders(
     site: Site, source: Instruction, with_copies: bool, ends: Callable[[int], bool] = lambda position: False
 ) -> Iterator[Held]:
     """Wherever the value may still be, in local callees and callers too. Copies may have an offset added."""
-    first, successors = destination(site, source), paths_in(site).successors
-    start = site.listing.positions[source]
-    queue = [] if first is None else [Held(each, first) for each in successors[start]]
+    first, after = destination(site, source), paths_in(site).successors[site.listing.positions[source]]
+    return followed(site, [] if first is None else [Held(each, first) for each in after], with_copies, ends)
+
+
+def followed(
+    site: Site, starts: list[Held], with_copies: bool, ends: Callable[[int], bool] = lambda position: False
+) -> Iterator[Held]:
+    """The same, for a value that is there already."""
+    queue, successors = list(starts), paths_in(site).successors
     seen = set(queue)
     for held in queue:
         yield held
