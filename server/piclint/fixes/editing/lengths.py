@@ -52,6 +52,7 @@ _NASM_DISTANCE = r"\(\s*([\w.$@]+)\s*-\s*([\w.$@]+)[^()]*\)"
 _NASM_SCALED = re.compile(rf"{_NASM_DISTANCE}\s*[*/<>&|^%]|[*/<>&|^%~]\s*{_NASM_DISTANCE}")
 _UNWINDING = (".eh_frame", ".gcc_except", ".debug", ".ARM.ex")
 _PLAIN_SECTIONS = (*_UNWINDING, ".text", ".data", ".rodata", ".init", ".fini", ".ctors", ".dtors")
+_TAKES_PC = re.compile(r"^\s*(call\w?|blx?|jal|auipc|adr)\b|\b(pc|r15|rip|PIC_BASE)\b", re.IGNORECASE)
 _END = re.compile(r"(^|[_.\d]|[a-z](?=[A-Z]))(?i:end|stop|limit)|(?i:end)\d*$")
 
 
@@ -318,7 +319,7 @@ def _shortest(site: Site, item: Item) -> int:
 
 
 def _measured(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, str]]:
-    """Code whose length is taken may be copied. A label that control falls into only stands for the PC."""
+    """Code whose length is taken may be copied."""
     listing = site.listing
     names = {term.sign: term.leaf.text for term in total.terms if isinstance(term.leaf, Name)}
     if len(total.terms) != 2 or len(names) != 2 or item.section.name.startswith(_UNWINDING):
@@ -327,7 +328,7 @@ def _measured(site: Site, item: Item, total: Sum) -> Iterator[tuple[Item, str]]:
     if start is None or end is None or start not in code_labels(site) or start.section != end.section:
         return
     is_case = end in code_labels(site) and isinstance(item, Data) and _is_table(site, item)
-    if not is_case and (entry_of(site, start) is start or not _is_fallen_into(site, start)):
+    if not is_case and (entry_of(site, start) is start or not _stands_for_pc(site, start)):
         between = listing.items[listing.positions[start] : listing.positions[end]]
         yield from (
             (each, f"the code from `{start.name}` is measured, and so may be copied") for each in between
@@ -339,6 +340,16 @@ def _is_table(site: Site, data: Data) -> bool:
     return len(data.values) > 1 or sum(isinstance(e, Data) for e in site.listing.items[at - 1 : at + 2]) > 1
 
 
-def _is_fallen_into(site: Site, label: Label) -> bool:
-    sources = site.usage.flow.predecessors.get(site.listing.positions[label], ())
-    return any(isinstance(site.listing.items[each], Instruction) for each in sources)
+def _stands_for_pc(site: Site, label: Label) -> bool:
+    """Control falls into it, and the code takes its address: by a call, from the PC or by its name."""
+    items, flow, at = site.listing.items, site.usage.flow, site.listing.positions[label]
+    sources = [items[each] for each in flow.predecessors.get(at, ())]
+    if not any(isinstance(each, Instruction) for each in sources):
+        return False
+    beside = [*sources, *items[at : flow.past_labels(at) + 1]]
+    if any(isinstance(each, Instruction) and _TAKES_PC.search(each.text.text) for each in beside):
+        return True
+    names = {label.name, f"{label.name}b", f"{label.name}f"}
+    values = (value for each in site.listing.instructions if not is_branch(each) for value in values_in(each))
+    sums = (total for value in values for total in sums_in(value, site.listing.assignments))
+    return any(len(total.terms) == 1 and getattr(total.terms[0].leaf, "text", "") in names for total in sums)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.values import stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
@@ -80,12 +81,19 @@ def _height(site: Site, instruction: Instruction, memory: Memory) -> int:
     assert site.registers is not None
     offset = evaluate(memory.displacement, site.listing.assignments) if memory.displacement else 0
     if memory.base in _STACK:
-        return -_ANY_SIZE if offset is None else offset
+        return -_ANY_SIZE if offset is None or _counts_down(site, instruction, memory, offset) else offset
     top = site.registers.stack_offset(instruction)
     place = stack_distance(site.registers.address(instruction, replace(memory, index=None)))
     if top is not None and place is not None:
         return place - top
     return offset + _frame_size(site, instruction) if memory.base in _FRAME and offset and offset < 0 else 0
+
+
+def _counts_down(site: Site, instruction: Instruction, memory: Memory, offset: int) -> bool:
+    """Whether a negative index outweighs the offset."""
+    index = cell_of(memory.index, site.usage.operands) if memory.index else None
+    at = site.listing.positions[instruction]
+    return isinstance(index, str) and offset + (site.usage.flow.constant_in(index, at) or 0) < 0
 
 
 def _frame_size(site: Site, instruction: Instruction) -> int:
