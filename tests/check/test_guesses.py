@@ -153,6 +153,23 @@ def test_build_files_that_keep_symbols_local_leave_them_unchecked(piclint, write
 
 
 @pytest.mark.parametrize(
+    ("script", "makefile", "count"),
+    [
+        ("cc -shared -Wl,-Bsymbolic *.o", None, 0),
+        ("cc -shared *.o", "FLAGS = -Wl,-Bsymbolic", 1),
+        ("make -j4", "FLAGS = -Wl,-Bsymbolic", 0),
+    ],
+)
+def test_a_script_is_a_build_file_if_it_links(piclint, write, script, makefile, count):
+    write("a.s", "incl gain(%rip)\n")
+    write("b.c", "int gain;\n")
+    write("build.sh", script + "\n")
+    if makefile:
+        write("Makefile", makefile + "\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(
     ("name", "text", "count"),
     [
         ("a.s", ".globl _start\n_start: pushl $stack", 0),

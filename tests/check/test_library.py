@@ -34,6 +34,7 @@ DEFINITIONS = [
     ({"d.S": GAS_MACRO.replace("VIS", ".hidden lib_\\name")}, None),
     ({"d.asm": "section .data\nglobal lib_gain:data hidden\nlib_gain: dd 1"}, None),
     ({"d.asm": NASM_MACRO.replace("VIS", "hidden")}, None),
+    ({"d.c": f"{HIDDEN} int lib_gain = 1;", "e.S": ".comm lib_gain, 4"}, None),
     ({"d.c": "int lib_gain = 1;"}, "error"),
     ({"d.c": "struct s { int a; } lib_gain = { 1 };"}, "error"),
     ({"d.c": "int\nlib_gain(int a)\n{ return a; }"}, "error"),
@@ -159,6 +160,20 @@ def test_a_mangled_name_is_found(check):
 
 def test_a_pasted_name_is_not_taken_for_another_modules(check):
     assert check({"d.c": "#define CAT(a, b) a##b\nint CAT(lib_, gain) = 1;"}, f"{SHARED} --symbolic") == []
+
+
+@pytest.mark.parametrize(("name", "stem"), [("LIB_X_64_AVX2_gain", "gain"), ("a_b_c_d_mask_0", "mask_0")])
+def test_a_long_prefix_does_not_hide_a_definition(check, name, stem):
+    macro = f"#define OWN(n) {name.removesuffix(stem)} ## n\n"
+    text = f".data\n.globl OWN({stem})\n.hidden OWN({stem})\nOWN({stem}): .long 1"
+    assert check({"use.c": USE.replace("lib_gain", name), "d.S": macro + text}) == []
+
+
+@pytest.mark.parametrize(("visibility", "expected"), [(HIDDEN, None), ("", "error")])
+def test_a_common_symbol_binds_as_its_definition(check, tmp_path, visibility, expected):
+    files = {"use.c": f"{visibility} int lib_gain = 1;", "d.s": ".comm lib_gain, 4\nincl lib_gain(%rip)"}
+    assert severity(check(files)) == expected
+    assert links(list(objects_of(files, tmp_path)), tmp_path) == (expected is None)
 
 
 def test_a_file_in_an_inner_project_sees_the_outer_one(check):

@@ -89,6 +89,7 @@ class Symbols:
             symbol,
             binding=Binding.EXPORTED if exported else Binding.LOCAL,
             defined=True,
+            common=label is None,
             discardable=False,
             unused=False,
             function=True if "function" in attributes else symbol.function,

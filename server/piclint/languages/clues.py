@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import dropwhile
 from typing import NamedTuple
 
 from piclint.languages import GAS, NASM, PASCAL, C, language_of
@@ -81,12 +82,14 @@ def clue(query: Query, path: str, text: str) -> Clue | None:
 def stems(name: str) -> list[str]:
     """`pw_1` for `ff_pw_1`, and `idct` for `dav1d_idct_avx2.main`.
 
-    Macros add a library's prefix of one or two words and a CPU, and NASM adds a local label.
+    Macros add a library's prefix and a CPU, and NASM adds a local label. One word is too common to be
+    looked for, unless the prefix is short or set off by its capitals.
     """
-    _, *rest = name.lstrip("_").partition(".")[0].split("_")
-    longer = (rest[1:], rest[1:-1])
-    found = (rest, rest[:-1], *(words for words in longer if len(words) > 1))
-    return [stem for stem in map("_".join, found) if len(stem) > 3]
+    first, *rest = name.lstrip("_").partition(".")[0].split("_")
+    longer = (rest[1:], rest[1:-1], *(rest[at:] for at in range(2, len(rest))))
+    after_capitals = list(dropwhile(lambda word: word == word.upper(), rest)) if first.isupper() else []
+    found = (rest, rest[:-1], *(words for words in longer if len(words) > 1), after_capitals)
+    return [stem for stem in dict.fromkeys(map("_".join, found)) if len(stem) > 3]
 
 
 def _places(word: str, text: str) -> Iterator[int]:

@@ -33,6 +33,7 @@ class Symbol:
     in_function: bool = False  # only functions declare it, each for itself
     source_name: str | None = None  # how the source language spells it; None for an assembler label
     static: bool = False
+    common: bool = False  # `.comm`, which gives way to another unit's definition
     protected: bool = False
     imported: bool = False  # declared `dllimport`
     renamed: bool = False  # an asm label gives its name
@@ -59,6 +60,7 @@ class Definition(NamedTuple):
     binding: Binding
     place: Place | None = None
     beside_main: bool = False
+    common: bool = False
 
 
 class Linkage(NamedTuple):

@@ -19,6 +19,7 @@ _SYSTEMS = {
     "cmake": re.compile(r"CMakeLists\.txt"),
     "meson": re.compile(r"meson\.build"),
     "make": re.compile(r"configure(\.ac|\.in)?|(GNUm|[Mm])ake(file(\.am|\.in)?|rules)|.*\.make?|.*\.mk"),
+    "script": re.compile(r"(build|make|compile)[\w-]*\.sh"),
 }
 _COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
@@ -57,6 +58,8 @@ def _hints_by_system(folder: str) -> dict[str, frozenset[Hint]]:
         for system, pattern in _SYSTEMS.items():
             if paths := [os.path.join(folder, name) for name in filter(pattern.fullmatch, names)]:
                 texts[system] = "\n".join(map(_text, paths))
+    if "-shared" not in texts.get("script", ""):  # it only starts one of the others
+        texts.pop("script", None)
     return {
         system: frozenset(hint for hint in Hint if re.search(hint.value, text))
         for system, text in texts.items()

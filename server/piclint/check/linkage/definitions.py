@@ -133,6 +133,7 @@ def _in_assembly(view: View, name: str) -> Iterator[Definition | None]:
             yield UNSURE if name in readings[-1].listing.assignments else None
         else:
             label = view.symbols.label(name)
-            yield Definition(symbol.binding, label.text.origin.outermost.place if label else None)
+            place = label.text.origin.outermost.place if label else None
+            yield Definition(symbol.binding, place, common=symbol.common)
     else:
         yield None

@@ -139,7 +139,9 @@ class Inquiry:
 
     def _weighed(self, found: list[tuple[Way, Reading]], clues: Clues) -> Linkage:
         definitions: set[Definition] = {each for _, reading in found for each in reading.definitions if each}
-        bindings = {each.binding for each in definitions}
+        bindings = {each.binding for each in definitions if not each.common} or {
+            each.binding for each in definitions
+        }
         places = sorted({each.place for each in definitions if each.place}, key=lambda place: place.order)
         # Where some variant has no definition, another module's may stand in.
         is_there = Binding.UNKNOWN not in bindings and any(None not in each.definitions for _, each in found)

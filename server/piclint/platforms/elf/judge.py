@@ -45,6 +45,8 @@ def heeds_binding(relocation: Relocation, build: Build) -> bool:
 def linked(symbol: Symbol, linkage_of: Callable[[str], Linkage]) -> Symbol:
     """A unit's symbol as the linker sees it, once it has read the other units."""
     name = symbol.name if symbol.link_name is None else symbol.link_name
+    if symbol.common and symbol.binding is Binding.EXPORTED and linkage_of(name).binding is Binding.LOCAL:
+        return replace(symbol, binding=Binding.LOCAL)
     if symbol.defined or symbol.binding not in (Binding.EXTERN, Binding.UNKNOWN) or not name:
         return symbol
     linkage = linkage_of(name)
