@@ -51,6 +51,20 @@ def test_an_offset_that_no_file_defines_is_a_macro_where_others_are_missing(picl
     assert outcome(piclint, "i386")[0] == ["total"]
 
 
+@pytest.mark.parametrize(("defined", "symbols"), [("total", []), ("other", ["total"])])
+def test_a_name_is_a_missing_macro_if_some_file_has_such_a_macro(piclint, write, defined, symbols):
+    write("a.S", '#include "offsets.h"\nf: ldr r0, =total\n')
+    write("tools/generic.h", f"#define {defined} 16\n")
+    assert outcome(piclint, "arm")[0] == symbols
+
+
+def test_a_move_that_sets_flags_is_not_taken_for_aarch64s(piclint, write):
+    call = 'asm("bl g; movs %0, #1" : "=r"(r) :: "r0", "r1", "r2", "r12", "r14", "cc", "memory");'
+    write("a.c", f"int f(void) {{ int r; {call} return r; }}\n")
+    (finding,) = piclint("check", "--format", "json").json["findings"]
+    assert finding["targets"] == ["arm"]
+
+
 @pytest.mark.parametrize(("mark", "symbols"), [("hidden", []), ("globl", ["wake"])])
 def test_a_definition_that_cannot_be_read_is_taken_at_its_word(piclint, write, mark, symbols):
     write("a.S", '#include "sysdep.h"\nf: pushl %eax\ncall wake\n')

@@ -97,6 +97,24 @@ PAIRS = {
             f"int f(int b) {{ int a = b + 1; {SHIFT} return b; }}",
         ),
         (f"void f(int a) {{ for (;;) {SHIFT} }}", f"void f(int a) {{ {SHIFT} }}"),
+        *(
+            (
+                f"void g(int); void f(int a, int c) {{ {reaches} }}",
+                f"void g(int); void f(int a, int c) {{ {ends} }}",
+            )
+            for reaches, ends in [
+                (
+                    f"if (c) {{ {SHIFT} }} if (c) g(0); else g(a);",
+                    f"if (c) {{ {SHIFT} }} else if (a) g(0); else g(a);",
+                ),
+                (f"if (c) {SHIFT} else g(0); g(a);", f"if (c) {SHIFT} else g(a); g(0);"),
+                (f"{SHIFT} if (c) return; g(a);", f"if (c) {{ {SHIFT} return; }} g(a);"),
+                (
+                    f"switch (c) {{ case 1: {SHIFT} case 2: g(a); }}",
+                    f"switch (c) {{ case 1: {SHIFT} break; case 2: g(a); }}",
+                ),
+            ]
+        ),
         (
             'void f(void) { asm("movl $1, %ebx"); }',
             'void f(void) { asm("movl $1, %ebx"); __builtin_unreachable(); }',

@@ -1,6 +1,7 @@
 """What a function's body does, as far as its tokens show without a parser."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -44,6 +45,28 @@ class Outline:
         while self.word(at) in (";", "}"):
             at += 1
         return self.word(at) == "" or self.words[at : at + 2] == ["return", ";"]
+
+    def after(self, at: int) -> Iterator[str]:
+        """The words that can run after a place, with no loop around it: not those of its `if`'s other arm."""
+        while (word := self.word(at)) != "":
+            stop = at + 1 if word == "}" else self._statement_stop(at + (word == "else"))
+            yield from self.words[at:stop] if word != "else" else ()
+            if word == "return":
+                return
+            at = self._past_switch(at) if word == "break" else stop
+
+    def _statement_stop(self, at: int) -> int:
+        """Past a whole statement, with its `else`."""
+        while self.word(at) == "if":
+            at = self._statement_stop(self._closing.get(at + 1, at) + 1)
+            if self.word(at) != "else":
+                return at
+            at += 1
+        return max(self._statement_end(at), at) + 1
+
+    def _past_switch(self, at: int) -> int:
+        starts = (each for word in ("switch", "do") for each in self.mentions.get(word, ()) if each < at)
+        return min((end for each in starts if (end := self._statement_end(each)) > at), default=at) + 1
 
     def values_of(self, name: str) -> list[tuple[int, list[str]]]:
         """Where a variable is assigned, and what."""

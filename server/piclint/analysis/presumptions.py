@@ -80,6 +80,8 @@ class Presumptions:
                 reference.symbol.name in self._hidden_by_macros or self._linked(reference).seems_hidden
             )
             return Presumption.HIDDEN if is_hidden else None
+        if reference.symbol.binding is Binding.UNKNOWN and self.linkage(reference.symbol.name).seems_macro:
+            return Presumption.CONSTANT
         # Where macros are known to be missing, a name that no file defines is likelier one of them.
         if self.unread and may_be_offset(reference):
             symbol = self._linked(reference)

@@ -57,11 +57,11 @@ class Surroundings(Inlining):
         copies = (
             n for n in self.locals for _, value in self._outline.values_of(n) if value == [slot.operand.bare]
         )
-        later = self._function.body.words[self._statement.extent.stop :]
+        later = self._outline.after(self._statement.extent.stop)
         return not names.union(copies).isdisjoint(map(_plain, later))
 
     def is_used_later(self, name: str) -> bool:
-        return self._is_repeated or self._outline.mentions.get(name, [-1])[-1] >= self._statement.extent.stop
+        return self._is_repeated or name in self._outline.after(self._statement.extent.stop)
 
     def is_read_later(self, slot: Slot) -> bool:
         """An output that nothing reads is only there to give the template a register."""

@@ -18,6 +18,7 @@ LINKER_SCRIPTS = (".ld", ".lds", ".x", ".ld.in", ".lds.in")
 _HIDING = re.compile(r"hidden|internal|private|protected|local|visib", re.IGNORECASE)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:.*\\ ?\n)*.*", re.MULTILINE)
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)(\([^)]*\))?")
+_DEFINES = re.compile(r"\s*[#%]\s*define\s+")
 _ARGUMENTS = re.compile(r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
 _PARAMETER = re.compile(r"[a-z]\w*\s*\([^()]*\w[\s*]+$")
 _BRACE = re.compile(r"[{}]")
@@ -53,6 +54,7 @@ class Clue(NamedTuple):
     in_asm: bool = False  # C's asm statements may do that
     hides: bool = False  # it may give the symbol a visibility, which then holds for the whole link
     aliases: tuple[str, ...] = ()  # the macros that stand for it
+    is_macro: bool = False  # it has a `#define` of that name
     is_unread: bool = False  # as is a unit that the build has yet to generate
 
 
@@ -76,6 +78,8 @@ def clue(query: Query, path: str, text: str) -> Clue | None:
         found = _in_c(query, text, may_be_assembly=False)
     else:
         found = Clue(any(_is_foreign_definition(path, *line) for line in _lines(query.word, text)))
+    if query.ask is Ask.SYMBOL and any(_DEFINES.fullmatch(before) for before, _ in _lines(query.word, text)):
+        found = found._replace(is_macro=True)
     return found if any(found) else None
 
 

@@ -70,6 +70,7 @@ class Linkage(NamedTuple):
     places: tuple[Place, ...] = ()
     is_foreign: bool = False
     seems_hidden: bool = False  # no definition settles it, but some file says so
+    seems_macro: bool = False  # no unit defines it, and some file has a macro of that name
 
 
 class Kind(Enum):

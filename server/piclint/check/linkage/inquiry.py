@@ -62,7 +62,8 @@ class Inquiry:
             and self._ask(self._facts.is_whole, self._use.path)
             and not self._ask(self._facts.may_define_itself, self._use.path, query)
         )
-        return Linkage(is_foreign=is_foreign, seems_hidden=".get_pc_thunk." in name)
+        seems_macro = any(clue.is_macro for clue in clues.values())
+        return Linkage(is_foreign=is_foreign, seems_hidden=".get_pc_thunk." in name, seems_macro=seems_macro)
 
     def _ask(self, question: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
         answer = self.lookups.answers[question.__name__, arguments] = question(*arguments, **named)

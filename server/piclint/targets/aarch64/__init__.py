@@ -25,6 +25,7 @@ from piclint.targets.load_store import (
 )
 
 _OWN_REGISTER = re.compile(r"w\d+|[xw]zr|[vz]\d+\.\w+")
+_FOR_PREDICATES = {"movs", "orrs", "orns", "eors"}  # which ARM has for general registers
 _MACROS = {
     **dict.fromkeys(["__aarch64__", "__AARCH64EL__", "__AARCH64_CMODEL_SMALL__", "__ARM_64BIT_STATE"], "1"),
     **dict.fromkeys(["__ARM_ARCH_8A", "__ARM_ARCH_ISA_A64", "__ARM_NEON", "__ARM_PCS_AAPCS64"], "1"),
@@ -88,6 +89,10 @@ class AArch64(LoadStoreTarget):
         if (value_of(flags, "-mabi=") or triple).endswith("ilp32"):
             return "AArch64 with 32-bit pointers"
         return "arm" if last_of(flags, "-m32", "-m64") == "-m32" else self.name
+
+    def is_impossible(self, instruction: Instruction) -> bool:
+        is_scalar = not any(name[0] == "p" for name in register_names(instruction))
+        return (instruction.mnemonic in _FOR_PREDICATES and is_scalar) or super().is_impossible(instruction)
 
     def is_own(self, instruction: Instruction) -> bool:
         names = list(register_names(instruction))
