@@ -73,6 +73,37 @@ def test_a_definition_that_cannot_be_read_is_taken_at_its_word(piclint, write, m
     assert found == symbols and ("taken to be hidden" in reasons) == (not symbols)
 
 
+@pytest.mark.parametrize(
+    ("header", "options", "count"),
+    [('#include "config.h"', "--link shared", 0), ("", "", 0), ("", "--link shared", 2)],
+)
+def test_a_branch_that_hides_a_name_counts_if_the_build_is_open(piclint, write, header, options, count):
+    data = ".data\n.globl p\n#if SYSTEM != WINDOWS\n.hidden p\n#endif\np: .long 0\n"
+    write("a.S", f"{header}\nf: incl p(%rip)\n{data}")
+    write("b.S", f"{header}\ng: decl p(%rip)\n")
+    report = piclint("check", "--format", "json", *options.split()).json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 2 - count)
+
+
+def test_a_name_that_one_of_two_rival_files_hides_is_unchecked(piclint, write):
+    write("a.s", "f: incl p(%rip)\n")
+    write("one.s", ".data\n.globl p\n.hidden p\np: .long 0\n")
+    write("two.s", ".data\n.globl p\np: .long 0\n")
+    assert "taken to be hidden" in outcome(piclint, "x86-64", "a.s")[1]
+    assert piclint("check", "--format", "json", "--link", "shared", "a.s").json["findings"]
+
+
+@pytest.mark.parametrize(("name", "count"), [("a_x86_64_gas.S", 0), ("a_x86.S", 1), ("a_i386_amd64.S", 1)])
+def test_a_files_name_may_rule_out_i386(piclint, write, name, count):
+    write(name, ".globl f\nf: call g@PLT\nret\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+def test_a_unique_label_is_shown_as_it_was_spelt(piclint, write):
+    write("a.c", 'int f(void) { int r; asm("movl $here%=, %0; here%=:" : "=r"(r)); return r; }')
+    assert "`here%=` is addressed" in piclint("check", "--target", "i386").out
+
+
 def test_the_other_width_does_not_define_a_symbol(piclint, write):
     write("a.s", "f: movl caps(%rip), %eax\n")
     write("b.s", "g: pushl %ebx\n.comm caps, 16, 4\n")
@@ -149,6 +180,7 @@ def test_pic_is_defined_if_every_build_system_defines_it(piclint, write, recipes
     ("recipe", "symbols"),
     [
         ("-Wl,-Bsymbolic", ["absent"]),
+        ("-Wl,--version-script=link.T", ["absent"]),
         ("-fvisibility=hidden", ["absent", "in_asm"]),
         ("-Wl,-Bsymbolic-functions", ["absent", "in_asm", "in_c"]),
     ],

@@ -187,6 +187,22 @@ def test_only_what_can_do_harm_is_reported_by_default(findings, rule, harmful, f
     assert findings(rule, formal, "--target x86-64 --select all")
 
 
+@pytest.mark.parametrize(("last", "count"), [("rdtsc", 0), ("nop", 1)])
+def test_cpuid_needs_no_leaf_to_serialise(findings, last, count):
+    statement = f'asm("cpuid; {last}; movl %%eax, %0" : "=r"(r) :: "rax", "rbx", "rcx", "rdx");'
+    source = f"int f(void) {{ int r; {statement} return r; }}"
+    assert len(findings("undeclared-input", source, "--target x86-64")) == count
+
+
+@pytest.mark.parametrize(("call", "count"), [("__NR_exit", 0), ("__NR_close", 1)])
+def test_a_path_that_calls_exit_by_name_does_not_come_back(findings, call, count):
+    code = "testl %0, %0; jnz 1f; xorl %%ebx, %%ebx; movl %1, %%eax; int $0x80; 1:"
+    source = (
+        f'#include "numbers.h"\nint f(int a) {{ asm volatile("{code}" : "+a"(a) : "i"({call})); return a; }}'
+    )
+    assert len(findings("undeclared-clobber", source, "--target i386")) == count
+
+
 def test_an_inline_function_in_a_header_has_callers_that_are_not_seen(findings):
     source = f"static inline void f(int *p) {{ {STORE} }}"
     assert findings("undeclared-memory", source, "--target x86-64", name="a.h")

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from piclint.analysis.symbols import Symbols
 from piclint.languages import C, language_of
-from piclint.model.assembly import Immediate, Instruction, Item, Listing, Memory, Register
+from piclint.model.assembly import Immediate, Instruction, Item, Label, Listing, Memory, Register
 from piclint.model.build import Build
 from piclint.model.references import Reference
 from piclint.model.symbols import Binding, Kind, Linkage, Symbol, Use
@@ -16,6 +16,7 @@ from piclint.platforms.elf.judge import heeds_binding, linked
 from piclint.targets.base import Target
 
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
+_HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
 _LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
@@ -68,20 +69,20 @@ class Presumptions:
             return Presumption.PREFIXED
         if self.is_freestanding:
             return Presumption.FREESTANDING
-        if heeds_binding(reference.relocation, self.build) and self._is_kept_local(reference):
-            return Presumption.KEPT_LOCAL
+        if heeds_binding(reference.relocation, self.build):
+            if self._is_kept_local(reference):
+                return Presumption.KEPT_LOCAL
+            if self._seems_hidden(reference.symbol):
+                return Presumption.HIDDEN
         return self._by_missing_header(reference) if self.header_missing else None
 
     def _by_missing_header(self, reference: Reference) -> Presumption | None:
         if is_used_as_constant(reference):
             return Presumption.CONSTANT
-        if heeds_binding(reference.relocation, self.build):
-            is_hidden = (
-                reference.symbol.name in self._hidden_by_macros or self._linked(reference).seems_hidden
-            )
-            return Presumption.HIDDEN if is_hidden else None
         if reference.symbol.binding is Binding.UNKNOWN and self.linkage(reference.symbol.name).seems_macro:
             return Presumption.CONSTANT
+        if heeds_binding(reference.relocation, self.build):
+            return None
         # Where macros are known to be missing, a name that no file defines is likelier one of them.
         if self.unread and may_be_offset(reference):
             symbol = self._linked(reference)
@@ -91,9 +92,23 @@ class Presumptions:
     def _linked(self, reference: Reference) -> Symbol:
         return linked(reference.symbol, self.linkage)
 
+    def _seems_hidden(self, symbol: Symbol) -> bool:
+        """Some text hides it, and what was read does not settle whether the build takes that text."""
+        if not (self.header_missing or "link" in self.build.assumed):
+            return False
+        if symbol.name in self._hidden_here:
+            return True
+        symbol = linked(symbol, self.linkage)
+        return symbol.seems_hidden and (self.header_missing or not symbol.defined)
+
     @cached_property
-    def _hidden_by_macros(self) -> set[str]:
-        uses = filter(None, (_HIDING_MACRO.match(item.text.text) for item in self.unread))
+    def _hidden_here(self) -> set[str]:
+        """By a macro that is missing, or in any branch of an assembly file."""
+        lines = [item.text.text for item in self.unread]
+        labels = (each for each in self.listing.items if self.is_file and isinstance(each, Label))
+        for file in {each.text.origin.outermost.file for each in labels}:
+            lines += _HIDING_DIRECTIVE.findall(file.text)
+        uses = filter(None, map(_HIDING_MACRO.match, lines))
         return {name for use in uses for name in re.findall(r"[\w.$]+", use[1])}
 
     @cached_property

@@ -22,12 +22,12 @@ def placeholder_text(modifier: str, number: int) -> str:
 
 def with_operands(text: str) -> str:
     """With each placeholder as the template spelt it."""
-    return _PLACEHOLDER.sub(r"%\1", text)
+    return _PLACEHOLDER.sub(r"%\1", text).replace(UNIQUE_NUMBER, "%=")
 
 
 def readable(text: str) -> str:
     """Assembly text for a message."""
-    return " ".join(with_operands(text).replace(UNIQUE_NUMBER, "%=").split())
+    return " ".join(with_operands(text).split())
 
 
 class Number(NamedTuple):

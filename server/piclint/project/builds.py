@@ -15,7 +15,7 @@ from piclint.project.compilers import OtherPlatformError, UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
 from piclint.project.recipes import Hint, Recipes
 from piclint.project.settings import Settings
-from piclint.project.tree import Tree, is_for_another_system
+from piclint.project.tree import Tree, is_for_another_system, other_width
 from piclint.project.triples import StatedTarget, stated_target
 from piclint.targets import TARGETS
 
@@ -53,6 +53,8 @@ class Project:
             allowed = ()
         if allowed is None or (named and (settings.targets or not allowed)):
             allowed = tuple(TARGETS)
+        if not settings.targets:
+            allowed = tuple(name for name in allowed if name != other_width(path)) or allowed
         assumed = frozenset(["link"] if settings.targets else ["link", "target"])
         return tuple(
             _settled(self._guessed(path, Build(each.name, assumed=assumed), settings), each, settings)

@@ -30,7 +30,7 @@ class Hint(Enum):
 
     PIC_IN_ASSEMBLY = rf"-DPIC\b|{_LIBTOOL}"
     PIC_IN_C = rf"(?m)^(?!.*(?i:asm|\bas_?flags)).*-DPIC\b|{_LIBTOOL}"
-    SYMBOLIC = r"-Bsymbolic(?!-)|-export-symbols"
+    SYMBOLIC = r"-Bsymbolic(?!-)|-export-symbols|-version-script|-dynamic-list|-exclude-libs"
     HIDDEN = r"-fvisibility=hidden|gnu_symbol_visibility\W+hidden|VISIBILITY_PRESET\W+hidden"
     FREESTANDING = r"-ffreestanding|-D__KERNEL__"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"

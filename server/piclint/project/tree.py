@@ -17,6 +17,7 @@ _SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
 _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
 _SHORT_FOR_OTHER_SYSTEMS = ("win", "w32", "nt", "dos", "msdos", "mac")  # if a folder for Unix lies beside
 _FILE_OF_ANOTHER_SYSTEM = re.compile(r"[-_](win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$")
+_FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
 _UNIX_FOLDERS = frozenset(["unix", "linux", "posix"])
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
@@ -66,6 +67,11 @@ class Tree:
 def is_for_another_system(path: str) -> bool:
     """By the last word of the file's name."""
     return _FILE_OF_ANOTHER_SYSTEM.search(os.path.basename(path).lower()) is not None
+
+
+def other_width(path: str) -> str | None:
+    """The width of x86 that an assembly file's name rules out. Much code assembles for both by chance."""
+    return "i386" if _FILE_FOR_X86_64.search(os.path.basename(path).lower()) else None
 
 
 def _holds_headers(folder: str) -> bool:

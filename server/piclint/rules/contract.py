@@ -1,18 +1,18 @@
 """What the rules that hold a template to its operand and clobber lists have in common."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
 from piclint.analysis.registers import Registers
+from piclint.analysis.registers.flow import LAST_CALL, Exit
+from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import origins
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS
 
-_LAST_CALL = re.compile(r"(NR\d*|SYS)_(exit|exit_group|(rt_)?sigreturn)\b")
 _Check: TypeAlias = Callable[[Site], Iterator[Fault]]
 
 
@@ -55,7 +55,7 @@ def _calls_exit(site: Site) -> bool:
     steps, statement = site.usage.flow.steps, site.statement
     texts = (statement.template.text, *(each.expression.text for each in statement.inputs))
     is_last = bool(steps) and steps[-1].enters_kernel and all(len(s) < 2 for s in site.usage.flow.successors)
-    return is_last and any(map(_LAST_CALL.search, texts))
+    return is_last and any(map(LAST_CALL.search, texts))
 
 
 def only_hands_over(site: Site) -> bool:
@@ -69,6 +69,15 @@ def only_hands_over(site: Site) -> bool:
     is_load = bool(step.in_memory) and step.writes == step.kills and not step.stores
     is_plain = (step.moves or is_load) and step.writes.isdisjoint(step.reads | usage.operands.inputs)
     return is_plain and (bool(step.in_memory) or not step.reads.isdisjoint(usage.operands.inputs))
+
+
+def is_thrown_away(usage: Usage, position: int) -> bool:
+    """Whether all that an instruction puts out is overwritten unread, as by `rdtsc` after `cpuid`."""
+    step = usage.flow.steps[position]
+    live = live_before(usage.flow, dict.fromkeys(Exit, usage.operands.outputs), usage.written)
+    after = (live[at] if at >= 0 else usage.operands.outputs for at in usage.flow.successors[position])
+    is_harmless = step.stem == "cpuid"  # most others may trap, or touch memory
+    return is_harmless and all(step.writes.isdisjoint(each) for each in after)
 
 
 def weakened(fault: Fault, usage: Usage) -> Fault:

@@ -1,7 +1,5 @@
 from collections.abc import Iterator
 
-from piclint.analysis.registers.flow import Exit
-from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.site import Fault, Site
@@ -10,7 +8,7 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.model.assembly import Item
 from piclint.model.traced import Traced
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check
+from piclint.rules.contract import contract_check, is_thrown_away
 
 _CONDITION = "the compiler does not happen to have the variable's value there"
 
@@ -35,7 +33,7 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     if cell in site.unset.uses and not usage.selector(site.unset.uses[cell], str(cell)):
         at = site.unset.uses[cell]
         what = f"this reads `{slot.spelling}` before anything is written there"
-        yield _fault(site.listing.items[at], slot, what, formal=_is_thrown_away(usage, at))
+        yield _fault(site.listing.items[at], slot, what, formal=is_thrown_away(usage, at))
     elif cell not in site.unset.at_end:
         yield from _partly_written(site, usage, slot)
         yield from _skipped(site, usage, slot)
@@ -47,15 +45,6 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
         # A register variable may be there to fetch what its register holds.
         message = f"nothing is written to `{slot.spelling}`"
         yield _fault(slot.operand.constraint, slot, message, formal=slot.fixed and not around.has_value(slot))
-
-
-def _is_thrown_away(usage: Usage, position: int) -> bool:
-    """Whether all that an instruction puts out is overwritten unread, as by `rdtsc` after `cpuid`."""
-    step = usage.flow.steps[position]
-    live = live_before(usage.flow, dict.fromkeys(Exit, usage.operands.outputs), usage.written)
-    after = (live[at] if at >= 0 else usage.operands.outputs for at in usage.flow.successors[position])
-    is_harmless = step.stem == "cpuid"  # most others may trap, or touch memory
-    return is_harmless and all(step.writes.isdisjoint(each) for each in after)
 
 
 def _partly_written(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:

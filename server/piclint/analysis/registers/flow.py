@@ -1,5 +1,6 @@
 """Where control goes from each item. Items are named by their position in the listing."""
 
+import re
 from abc import ABC, abstractmethod
 from enum import IntEnum
 from functools import cached_property
@@ -23,6 +24,8 @@ from piclint.model.assembly import (
 
 # Stems of this analysis's own, for the calls that only fetch the PC, and those that stay in the statement.
 PUSH_PC, LOAD_PC, LOCAL_CALL = "push-pc", "load-pc", "local-call"
+# The names of system calls that end a thread, for when the header with their numbers is missing.
+LAST_CALL = re.compile(r"(NR\d*|SYS)_(exit|exit_group|(rt_)?sigreturn)\b")
 _LOOK_BACK = 16
 
 
@@ -91,8 +94,16 @@ class Flow(Paths, ABC):
         return Exit.TAIL_CALL if isinstance(expression_of(argument), Modified) else Exit.LOST
 
     def _ends_thread(self, position: int) -> bool:
-        number = self.call_number(position) if self.steps[position].enters_kernel else None
-        return number in self._operands.processor.kernel.last_calls
+        kernel = self._operands.processor.kernel
+        if not self.steps[position].enters_kernel:
+            return False
+        if self.call_number(position) in kernel.last_calls:
+            return True
+        writer = self._writer(position, kernel.number)
+        source = None if writer is None or writer < 0 else self._moved(writer)
+        value = source.value if isinstance(source, Immediate) else source
+        slots = self._operands.slots[value.number :][:1] if isinstance(value, Placeholder) else ()
+        return any(LAST_CALL.search(slot.source) for slot in slots)
 
     def call_number(self, position: int) -> int | None:
         """Of a system call."""

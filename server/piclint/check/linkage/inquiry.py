@@ -154,9 +154,8 @@ class Inquiry:
         else:
             is_exported = bindings == {Binding.EXPORTED} and not self._may_be_hidden_by_others(found, clues)
             binding = Binding.EXPORTED if is_exported else Binding.EXTERN
-        is_open = binding is Binding.EXTERN and Binding.EXPORTED not in bindings
         hiding = (self._ways(path) != () for path, clue in clues.items() if clue.hides)
-        seems_hidden = is_open and (Binding.LOCAL in bindings or any(hiding))
+        seems_hidden = binding is not Binding.LOCAL and (Binding.LOCAL in bindings or any(hiding))
         return Linkage(binding, tuple(places[:MAX_PLACES]), seems_hidden=seems_hidden)
 
     def _may_be_hidden_by_others(self, found: list[tuple[Way, Reading]], clues: Clues) -> bool:
