@@ -6,6 +6,7 @@ STORE = 'asm volatile("movl $0, (%0)" :: "r"(p));'
 LOAD = 'int r; asm("movl (%1), %0" : "=r"(r) : "r"(p)); return r;'
 PUSH = 'asm volatile("pushfq; popfq");'
 LABEL = 'asm volatile("again: pause");'
+LONG_LABEL = LABEL.replace("pause", "pause;" * 25)
 ZERO = 'asm volatile("pxor %%xmm0, %%xmm0" :);'
 TWICE = 'asm("addl %1, %0; addl %1, %0" : "+r"(a) : "r"(b)); return a;'
 SHIFT = 'asm volatile("shll $1, %0" :: "r"(a));'
@@ -61,6 +62,10 @@ PAIRS = {
         (
             f"void f(void) {{ for (int n = 0; n < 2; n++) {LABEL} }}",
             f"__attribute__((noinline)) void f(void) {{ {LABEL} }} void g(void) {{ f(); f(); }}",
+        ),
+        (
+            f"void f(int m) {{ for (int n = 0; n < 2; n++) {LONG_LABEL} }}",
+            f"void f(int m) {{ for (int n = 0; n < m; n++) {LONG_LABEL} }}",
         ),
         (
             f"#define L {LABEL}\nvoid f(void) {{ L }} void g(void) {{ L }}",

@@ -11,6 +11,7 @@ from piclint.model.statement import Function, Statement
 
 # In tokens. Compilers inline a function of about this size unasked, and unroll such a loop.
 SMALL_FUNCTION, SMALL_LOOP = 150, 60
+SMALL_TEMPLATE = 20  # lines
 
 _NEVER_INLINED = {"noinline", "noipa"}
 _DECLARES = re.compile(r"(?<!\breturn)(?<!\belse)(?<!\bdo)(?<=\w)[\s*]+$")
@@ -69,13 +70,21 @@ class Inlining:
     def may_be_copied(self) -> bool:
         """Whether inlining or unrolling may put the statement into the unit twice."""
         position = self._statement.extent.start
-        loops = (loop for loop in self._outline.loops if position in loop)
-        if any(len(loop) <= SMALL_LOOP and self._outline.word(loop.start) == "for" for loop in loops):
+        if any(self._may_be_unrolled(loop) for loop in self._outline.loops if position in loop):
             return True
         if not self._function.name or not self.may_be_inlined:
             return False
         keeps_own_copy = "static" not in self._function.heading and not self._is_inline
         return self.has_unseen_callers or len(self._calls_to_it) + keeps_own_copy > 1
+
+    def _may_be_unrolled(self, loop: range) -> bool:
+        """gcc counts a template's lines, and clang needs to know the number of rounds."""
+        words = self._outline.words[loop.start : loop.stop]
+        if len(loop) > SMALL_LOOP or words[0] != "for":
+            return False
+        is_short = len(re.findall(r"[^\n;]*\w[^\n;]*", self._statement.template.text)) <= SMALL_TEMPLATE
+        has_bound = re.search(r";[^;]*[<>=] \(? ?\d", " ".join(words).rpartition("asm")[0]) is not None
+        return is_short or has_bound or self.may_be_inlined
 
     def has_argument(self, number: int) -> bool:
         """Whether the function has such a parameter, which nothing has yet had a reason to move."""

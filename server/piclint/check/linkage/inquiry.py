@@ -25,7 +25,7 @@ MAX_PLACES = 3
 
 # The linker, the start files or objcopy define these.
 _MADE_BY_THE_LINK = re.compile(
-    r"__(start|stop)_\w+|_binary_\w+|_*e(nd|data|text)|__\w+_(start|end)|__dso_handle|__\w+\.get_pc_thunk\.\w+"
+    r"__(start|stop)_\w+|_binary_\w+|_*e(nd|data|text)|__\w+_(start|end)|__dso_handle"
     r"|_TLS_MODULE_BASE_|__global_pointer\$"
 )
 
@@ -57,13 +57,15 @@ class Inquiry:
         found = self._definitions(clues) or self._by_stems()
         if found:
             return self._weighed(found, clues)
+        if ".get_pc_thunk." in name:  # the compiler makes these, and hides them
+            return Linkage(Binding.LOCAL)
         is_foreign = (
             not (self._may_be_in_tree or _MADE_BY_THE_LINK.fullmatch(name))
             and self._ask(self._facts.is_whole, self._use.path)
             and not self._ask(self._facts.may_define_itself, self._use.path, query)
         )
         seems_macro = any(clue.is_macro for clue in clues.values())
-        return Linkage(is_foreign=is_foreign, seems_hidden=".get_pc_thunk." in name, seems_macro=seems_macro)
+        return Linkage(is_foreign=is_foreign, seems_macro=seems_macro)
 
     def _ask(self, question: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
         answer = self.lookups.answers[question.__name__, arguments] = question(*arguments, **named)
