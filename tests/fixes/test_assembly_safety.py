@@ -99,6 +99,34 @@ PAIRS = {
     "data below the stack pointer, by an index": ("i386", "a.s",
         I386 + "movl $?, %ecx\nmovl $7, (%esp,%ecx,4)\nmovl v, %eax\nret" + V,
         "2", "-2", "below the stack pointer"),
+    "a register that the command line may choose": ("x86-64", "a.S",
+        "#if?\n#define SUM %ecx\n#endif\n" + F + "addl v(,%rdi,4), SUM\nret" + V,
+        " 1", "ndef SUM", "another build"),
+    "an offset that it may choose": ("aarch64", "a.S",
+        "#if?\n#define K 4\n#endif\n" + F + "ldr x1, =far+K\nret\n", " 1", "ndef K", "another `K`"),
+    "a count that it may choose": ("i386", "a.S",
+        "#if?\n#define N 1\n#endif\n" + I386 + "jecxz 9f\n.rept N\naddl v, %eax\n.endr\n9: ret" + V,
+        " 1", "ndef N", "another `N`"),
+    "a scale that it may choose": ("i386", "a.asm",
+        "%if?\n%define K 4\n%endif\n" + NASM + "add eax, [v+ecx*K]\nret\n", " 1", "ndef K", "another value"),
+    "a sum that may wrap": ("x86-64", "a.s",
+        F + "?\nmovl (%rax), %eax\nret" + V, "leaq v(,%rdi,4), %rax", "leal v(,%rdi,4), %eax", "wrap"),
+    "the same sum in NASM": ("x86-64", "a.asm",
+        "bits 64\n" + NASM + "lea ?, [v+rdi*4]\nmov eax, [rax]\nret\n", "rax", "eax", "wrap"),
+    "a table that heads code": ("x86-64", "a.s",
+        F + "leaq t(%rip), %rax\nret\nt: .quad v\n?ret" + V, ".globl g\ng: ", "", "in front of code"),
+    "a table that only another file can want": ("x86-64", "a.s",
+        F + "leaq ?(%rip), %rax\nret\n.globl t\n.hidden t\nt: .quad v\n.globl g\ng: ret" + V,
+        "t", "v", "in front of code"),
+    "a table in a group": ("x86-64", "a.s",
+        '.section .text.k,?\n.globl k\n.type k, @function\nk: leaq t(%rip), %rax\nret\nt: .quad v\n.text' + V,
+        '"ax"', '"axG",@progbits,k,comdat', "discard"),
+    "a file's part of a list": ("x86-64", "a.s",
+        '.section .rodata.list,"a"\n?.quad v' + V, ".globl t\nt: ", "", "another part"),
+    "a Thumb alias": ("arm", "a.s",
+        THUMB + F + "ldr r1, =k\nbx r1\nh: bx lr\n? k, h\n", ".set", ".thumb_set", "Thumb bit"),
+    "a forced short offset": ("i386", "a.asm",
+        NASM + "mov ecx, [?esp+124]\nadd eax, [v]\nret\n", "", "byte ", "no room"),
     "code that C copies": ("aarch64", "a.s",
         "//- a.s\n" + F + "ldr x0, =v\nret" + V + "//- b.c\nextern ?;\n",
         "handler f", "char f[]", "copies them"),
@@ -248,6 +276,11 @@ def test_the_recheck_notices_a_repeated_label():
     twice = (label, label._replace(is_duplicate=True))
     assert difference((label,), twice) == "a:"
     assert difference(twice, twice) is None
+
+
+def test_a_label_with_a_leading_zero_is_taken(fixed):
+    assert "\n1:" not in (text := fixed(F + "beq 01f\n" + LOAD + "01: bx lr" + V, "--target arm", "a.s"))
+    assert "2:" in text
 
 
 def test_the_thunk_goes_past_a_comment(fixed):

@@ -26,7 +26,7 @@ GAS = {
     "from the section": ("x86-64", "jmp ?\n" + X64, "m", ".text+9", "counts bytes"),
     "a scaled distance": ("aarch64", "add w1, w1, #(?)/4\n" + A64 + "e: ret", "8", "e-m", "measure"),
     "a condition on a distance": ("x86-64",
-        "nop\n" + X64 + "e:\nN = ?\n.if N-8\n.endif", "8", "e-m", "a directive counts"),
+        "nop\n" + X64 + "e:\nN = ?\n.if N-8\n.endif", "8", "e-m", "is measured"),
     "from %rip": ("x86-64", "leaq ?(%rip), %rcx\njmp *%rcx\n" + X64, "m", "9", "from the PC"),
     "from ARM's PC": ("arm", "add r2, ?, #8\nbx r2\n" + ARM, "r3", "pc", "from the PC"),
     "from an anchor": ("arm",

@@ -31,6 +31,40 @@ PAIRS = {
         #endif
         int f(int x) {{ ENTER; {ADD} return x; }}
     """, "other", "g"),
+    "flags across Thumb-1's move": ("--target arm", "a.c", "Pass the address of `g`", """
+        extern int g;
+        int f(int x) { asm("cmp %0, #1; ldr %0, =g; @ 1f; nop; 1:" : "+l"(x) : : "cc"); return x; }
+    """, "b", "beq"),
+    "a constant behind a typedef": (X64, "a.cc", "Pass `g`", f"""
+        typedef @ int T;
+        T g = 9;
+        int f(int x) {{ {ADD} return x; }}
+    """, "", "const"),
+    "a static with C linkage": (X64, "a.cc", "Pass `g`", f"""
+        extern "C" {{ @ int g = 9; }}
+        int f(int x) {{ {ADD} return x; }}
+    """, "", "static"),
+    "a variable template": (X64, "a.cc", "Pass `g`", f"""
+        @ int g = 9;
+        int f(int x) {{ {ADD} return x; }}
+    """, "", "template<class T>"),
+    "a type with an ABI tag": (X64, "a.cc", "Pass `g`", f"""
+        struct @ S {{ int a; }};
+        S g = {{9}};
+        int f(int x) {{ {ADD} return x; }}
+    """, "", '__attribute__((abi_tag("v2")))'),
+    "a namespace in another branch": (X64, "a.cc", "Pass `g`", f"""
+        #ifdef NESTED
+        namespace outer {{ @
+        #endif
+        extern "C" {{ int g = 4; }}
+        int f(int x) {{ {ADD} return x; }}
+    """, "}", ""),
+    "an OpenMP clause in a macro": (X64, "a.c", "Pass `g`", f"""
+        extern int g;
+        #define PARALLEL _Pragma("@")
+        int f(int x) {{ PARALLEL {{ {ADD} }} return x; }}
+    """, "GCC diagnostic push", "omp parallel firstprivate(g)"),
     "a header decides the branch": (I386, "a.c", "Pass `g`", f"""
         #define TRACING 0
         extern int g;

@@ -93,4 +93,6 @@ def _numbers_taken(site: Site) -> set[str]:
     source = extent_of(statement).text if statement.form is Form.EXTENDED else file.text
     taken = set(re.findall(r"(?<!\d)(\d+)(?:[bf]\b|:)", f"{source} {statement.template.text}"))
     taken |= {item.name for item in site.listing.items if isinstance(item, Label)}
-    return taken
+    padded = {each for each in taken if each.isdecimal() and each[0] == "0"}  # which may be read as octal
+    octal = {str(int(each, 8)) for each in padded if max(each) < "8"}
+    return taken | octal | {each.lstrip("0") for each in padded}

@@ -8,11 +8,12 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.holding import destination, holders, reader, registers_meant
+from piclint.fixes.editing.holding import destination, holders, needed_at, paths_in, reader, registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.neighbours import set_up_doubts
+from piclint.fixes.editing.reach import suits_thumb_1
 from piclint.fixes.editing.source import CannotEdit, line_before
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.types import is_number, may_take_pair
@@ -313,11 +314,24 @@ def _pass_address(draft: Draft, load: Load) -> None:
         replace_instruction(draft, instruction, access(draft, instruction, operand))
         return
     check_width(draft, load)
+    if draft.site.target.name == "arm":
+        _check_thumb_move(draft, instruction)
     line = copy(draft, argument(draft, instruction, 0), operand)
     # The condition of ARM's `ldreq r0, =x` carries over.
     condition = instruction.mnemonic.partition(".")[0][3:] if instruction.mnemonic.startswith("ldr") else ""
     replace_instruction(draft, instruction, line.replace(" ", f"{condition} ", 1))
     settle_rest(draft, load)
+
+
+def _check_thumb_move(draft: Draft, load: Instruction) -> None:
+    """Between low registers, Thumb-1's `mov` sets the flags, and before ARMv6 unified syntax refuses it."""
+    site = draft.site
+    if load.mnemonic not in ("ldr", "adr") or not suits_thumb_1(site):
+        return
+    after = paths_in(site).successors[site.listing.positions[load]]
+    is_live = any(needed_at(site, flag).intersection(after) for flag in site.target.processor.flags)
+    if is_live or "unified" in site.statement.template.text.lower():
+        draft.doubt("in Thumb-1, `mov` changes the flags or is refused")
 
 
 def _protect(draft: Draft) -> None:

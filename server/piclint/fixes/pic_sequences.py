@@ -6,6 +6,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
+from piclint.fixes.editing.macros import varying
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
 from piclint.fixes.labels import free_label
@@ -155,6 +156,10 @@ def check_thumb_bit(draft: Draft, reference: Reference) -> None:
         and not is_typed
     ):
         draft.doubt(f"`{reference.symbol.name}` has no `.type`, so its address could lose the Thumb bit")
+    if ".thumb_set" in text.lower() and re.search(
+        rf"(?i)\.thumb_set\s+({name}|{re.escape(reference.text.text)})\b", text
+    ):
+        draft.doubt(f"`{reference.text.text}` is a `.thumb_set`, so its address could lose the Thumb bit")
 
 
 def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
@@ -206,5 +211,7 @@ def _added_offset(draft: Draft, mnemonic: str, register: str, reference: Referen
     if not draft.site.listing.variables.isdisjoint(names):
         draft.doubt("its offset is an assembler variable, and may not always fit one instruction")
     offset = offset_of(draft, reference).removeprefix("+").strip()
+    for name in (name for name, _ in varying(draft.site, re.findall(r"\w+", offset))):
+        draft.doubt(f"its offset may not fit one instruction in a build with another `{name}`")
     offset = f"#{offset}" if offset and draft.site.target.name == "arm" else offset
     return [f"{mnemonic} {register}, {register}, {offset}"] if offset else []

@@ -2,10 +2,13 @@
 
 import re
 from bisect import bisect_left
+from itertools import takewhile
 
 from piclint.analysis.site import Fault, Site, once_per_site
+from piclint.fixes.editing.code_addresses import by_section, users_by_name
 from piclint.fixes.editing.distances import parting_doubts, parting_premises
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.functions import is_cxx
 from piclint.fixes.editing.narrow import narrow_doubt
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
@@ -60,7 +63,7 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
     parts = [each for each in switches if _section_of(each) == name]
     if any(re.search(r'"[^",]*[^"a,][^",]*"', each[1].partition(",")[2]) for each in parts):
         draft.doubt(f"`{name}` has flags that `.data.rel.ro` would not")
-    if _has_parts_elsewhere(draft.site, name):
+    if _has_parts_elsewhere(draft.site, name) or name in _nameless_sections(draft.site):
         draft.doubt(f"the data may go on in another part of `{name}`")
     doubts, premises = _parting(draft.site)[name]
     draft.doubts += doubts
@@ -74,6 +77,25 @@ def _rename_section(draft: Draft, reference: Reference) -> None:
 def _parting(site: Site) -> dict[str, tuple[list[str], set[Premise]]]:
     sections = {each.item.section.name for each in site.references if isinstance(each.item, Data)}
     return {name: (list(parting_doubts(site, name)), parting_premises(site, name)) for name in sections}
+
+
+@once_per_site
+def _nameless_sections(site: Site) -> set[str]:
+    """Those with a name of their own, whose first data can be found only from another file's part."""
+    found = set()
+    for items in by_section(site) if site.statement.form is Form.FILE else ():
+        labels = [
+            each.name
+            for each in takewhile(lambda each: isinstance(each, Label), items)
+            if isinstance(each, Label)
+        ]
+        marks = site.listing.attributes
+        if not any(
+            name.isdigit() or name in users_by_name(site) or "global" in marks.get(name, ())
+            for name in labels
+        ):
+            found.add(items[0].section.name)
+    return found - {".rodata"}
 
 
 def _has_parts_elsewhere(site: Site, name: str) -> bool:
@@ -133,9 +155,30 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         for each in items[last + 1 : last + 2]
     ):
         draft.doubt("the code may find the table from the label after it")
+    if _heads_code(site, label, last):
+        draft.doubt("the table lies right in front of code, and one may be found from the other")
+    if _may_be_discarded(site, label):
+        draft.doubt("the linker may discard this copy of the code, and would keep a table outside its group")
     draft.need_elf(".data.rel.ro", reference)
     draft.insert_before(label, f".pushsection {SECTION}", f".balign {_alignment(site, label)}")
     draft.insert_after(items[last], ".popsection")
+
+
+def _heads_code(site: Site, label: Label, last: int) -> bool:
+    """Code with no label follows; or a routine does, and no instruction here has a use for the table."""
+    following = [each for each in site.listing.items[last + 1 : last + 2] if each.section == label.section]
+    is_used = (
+        label.name.isdigit() or label.name in users_by_name(site) or site.statement.form is not Form.FILE
+    )
+    return any(isinstance(each, Instruction) or not is_used for each in following)
+
+
+def _may_be_discarded(site: Site, label: Label) -> bool:
+    """In a COMDAT group, as C++ puts its inline functions and templates."""
+    flags = (each[1].partition(",")[2] for each in _switches(site) if _section_of(each) == label.section.name)
+    is_grouped = any(re.match(r'\s*"\w*[G?]', each) for each in flags)
+    in_cxx = site.statement.function is not None and is_cxx(site)
+    return is_grouped or in_cxx or label.section.name.startswith(".gnu.linkonce")
 
 
 def _alignment(site: Site, label: Label) -> int:

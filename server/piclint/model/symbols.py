@@ -10,6 +10,8 @@ from piclint.model.statement import Operand
 
 GOT_SYMBOL = "_GLOBAL_OFFSET_TABLE_"
 
+ANONYMOUS = "_GLOBAL__N_1"  # an unnamed namespace, in a C++ symbol
+
 
 class Binding(Enum):
     LOCAL = auto()  # static, hidden, protected, or a label that is not global

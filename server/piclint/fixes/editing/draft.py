@@ -23,6 +23,7 @@ from piclint.fixes.editing.macros import (
     may_add_suffix,
     may_hold_percent,
     only_decorates,
+    open_register,
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
@@ -319,6 +320,8 @@ class Draft:
             raise CannotEdit("a macro makes both the text to change and the statement itself")
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
+        if macro := open_register(self.site):
+            self.doubt(f"`{macro}` may stand for any register in another build")
         if self.site.text.is_cut_short:
             self.doubt("part of the unit was not read")
         self._check_dropped_macros()

@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
-from piclint.assembly.syntax import parse_values
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.reach import CHANGES
 from piclint.model.assembly import Data, Instruction, Item, Label, Opaque
@@ -70,6 +69,8 @@ def _bytes_of(site: Site, item: Item) -> bytes | None:
             return None
         return b"".join(((each or 0) % 256**item.size).to_bytes(item.size, "little") for each in numbers)
     found = _INST.fullmatch(item.text.text)
+    from piclint.assembly.syntax import parse_values  # `piclint elf` loads the rules, and runs without lark
+
     values = found and parse_values(site.target.grammar(item.modes - {"intel"}), found[2])
     numbers = [evaluate(each, site.listing.constants) for each in values or ()]
     if not numbers or None in numbers:

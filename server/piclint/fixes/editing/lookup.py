@@ -15,15 +15,14 @@ from piclint.fixes.editing.functions import (
     is_cxx_only,
     source_so_far,
 )
-from piclint.fixes.editing.macros import behind
+from piclint.fixes.editing.macros import behind, macros_in, varying
 from piclint.fixes.editing.source import (
     CannotEdit,
     code_of,
 )
-from piclint.fixes.editing.types import may_be_reference, spelling_of
-from piclint.languages.c.entities import ANONYMOUS
+from piclint.fixes.editing.types import may_be_qualified, may_be_reference, spelling_of
 from piclint.model.source import SourceFile, Span
-from piclint.model.symbols import Symbol
+from piclint.model.symbols import ANONYMOUS, Symbol
 from piclint.preprocessor.tokens import masked
 
 _TYPE_KEYWORD = r"\b(int|char|short|long|signed|unsigned|float|double|const|volatile|\w+_t)\b"
@@ -31,6 +30,7 @@ _PLAIN_PRAGMA = re.compile(r"\s*(weak\b[^=]*$|GCC\s+(?!poison))")
 _CHANGES_MEANING = re.compile(
     r"deprecated|unavailable|overloadable|weakref|abi_tag|__seg_[fg]s|address_space|=\s*delete\b"
 )
+_OPENS_IN_BRANCH = re.compile(r"#\s*(if|el)[^#]*\bnamespace\s+[\w:]+\s*\{[^{}#]*#\s*(endif|el)")
 _DATA_CLAUSES = re.compile(r"[pP]ragma\W+(acc\b|omp\b(\\\r?\n|.)*(default|target|teams))")
 
 
@@ -78,9 +78,16 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
         raise CannotEdit(f"C lets no inline function but a static one name the static `{name}`")
     if site.text.is_system(declaration.file.path) and _may_be_renamed(site, name, declaration.file):
         raise CannotEdit(f"a system header may give `{name}` another meaning, under a macro or in C++")
-    if _DATA_CLAUSES.search(source_so_far(site)):
+    if _DATA_CLAUSES.search(source_so_far(site)) or _has_pragma_operator(site):
         raise CannotEdit(f"an OpenMP directive may give this code its own `{name}`, or none")
     _check_cxx(site, symbol, declaration)
+
+
+@once_per_site
+def _has_pragma_operator(site: Site) -> bool:
+    """For OpenMP or OpenACC, whose clauses macros may put together."""
+    text = " ".join([source_so_far(site), *(each.body for _, each, _ in _macros_so_far(site)[1])])
+    return "_Pragma" in text and re.search(r"\b(omp|acc)\b", text) is not None
 
 
 def _check_cxx(site: Site, symbol: Symbol, declaration: Span) -> None:
@@ -95,6 +102,33 @@ def _check_cxx(site: Site, symbol: Symbol, declaration: Span) -> None:
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(site, symbol, declaration):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
+    is_plain = symbol.name == name and not symbol.renamed
+    if is_plain and is_cxx(site) and _may_be_mangled(site, symbol, declaration):
+        raise CannotEdit(f"C++ may give this `{name}` a longer symbol, so the assembly may mean another")
+    if is_plain and _may_be_in_namespace(site, declaration):
+        raise CannotEdit(f"`{name}` may lie in a namespace in another build")
+
+
+def _may_be_mangled(site: Site, symbol: Symbol, declaration: Span) -> bool:
+    """As a static, a constant, a template, and a variable whose type has an ABI tag are."""
+    own, behind = spelling_of(site, declaration)
+    is_constant = not symbol.function and may_be_qualified(site, declaration, "const")
+    has_tag = "std" in own + behind or site.text.passages("abi_tag")
+    is_private = symbol.static or (is_constant and not _is_extern(site, symbol.name))
+    return bool(is_private or re.search(r"\btemplate\b", own) or (has_tag and symbol.size is None))
+
+
+def _is_extern(site: Site, name: str) -> bool:
+    return any("extern" in each.before.rpartition("{")[2] for each in site.text.live_passages(name))
+
+
+def _may_be_in_namespace(site: Site, declaration: Span) -> bool:
+    """One that only some branch of `#if` opens, by itself or through a macro."""
+    file, start, _ = declaration
+    if "namespace" in file.text and _OPENS_IN_BRANCH.search(file.text, 0, start):
+        return True
+    names = macros_in(site, Span(file, 0, start)) if site.text.is_in_a_macro("namespace") else []
+    return any("namespace" in each.body for _, each in varying(site, names))
 
 
 def _may_be_renamed(site: Site, name: str, header: SourceFile) -> bool:

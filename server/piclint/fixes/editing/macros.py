@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.analysis.unit_text import Definition
 from piclint.fixes.editing.source import code_of
 from piclint.model.source import Span
@@ -13,6 +13,7 @@ _WORD = re.compile(r"\b[A-Za-z_]\w*")
 # What platforms put around a symbol's name, and an operand around its own.
 _DECORATION = re.compile(r"\(%+rip\)|@\w+(\(%+\w+\))?|%\[|\]|__USER_LABEL_PREFIX__|\b_\b|[\s#\"(),.$]")
 _OPERAND = re.compile(r"(?<!%)%[a-zA-Z]?\d")
+_COUNT = re.compile(r"(?i)\.(?:rept|skip|space|fill|zero|nops)\b([^\n;]+)")
 _STARTS_SUM = re.compile(r'[\s"]*[-+]')
 
 
@@ -131,3 +132,21 @@ def varying_in(site: Site, text: Traced) -> str | None:
     macros = dict.fromkeys(e.macro for at in range(len(text.text)) for e in text.origin_at(at).expansions)
     constants = (name for name in macros if all(d.parameters is None for d in site.text.definitions(name)))
     return next((name for name in constants if varies(site, name)), None)
+
+
+@once_per_site
+def open_register(site: Site) -> str | None:
+    """A macro that stands for a register, and for whichever other the command line says."""
+    for name in sorted(site.statement.macros):
+        bodies = (each.body.strip('"%') for each in site.text.definitions(name) if not each.path)
+        if any(map(site.target.processor.families, bodies)):
+            return name
+    return None
+
+
+@once_per_site
+def varying_count(site: Site) -> str | None:
+    """A macro that says how much code or padding there is, and says otherwise in another build."""
+    template = site.statement.template
+    counts = (template.cut(*each.span(1)) for each in _COUNT.finditer(template.text))
+    return next(filter(None, (varying_in(site, each) for each in counts)), None)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import as_sum
+from piclint.fixes.editing.macros import varying_count
 from piclint.model.assembly import (
     Data,
     Direct,
@@ -70,6 +71,8 @@ def reach_doubt(site: Site, item: Instruction, grows: bool) -> str | None:
     position = site.listing.positions[item]
     for span in _spans(site).get(item.section.name, ()):
         if span.first <= position <= span.last:
+            if macro := varying_count(site):
+                return f"`{span.user.mnemonic}` may not reach in a build with another `{macro}`, {CHANGES}"
             lengths, faults = _sums(site)[item.section.name]
             repairs = faults[span.last + 1] - faults[span.first] + (item not in _growing(site))
             length = lengths[span.last + 1] - lengths[span.first] + (span.beyond or 0)
@@ -111,6 +114,10 @@ def _may_be_thumb_1(site: Site) -> bool:
         return True
     if stated:
         return not all(map(_HAS_THUMB_2.search, stated))
+    return suits_thumb_1(site)
+
+
+def suits_thumb_1(site: Site) -> bool:
     return not any(_ONLY_THUMB_2.fullmatch(each.mnemonic) for each in site.listing.instructions)
 
 

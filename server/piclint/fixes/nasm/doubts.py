@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import pairwise
 
 from piclint.analysis.nasm import Assembled
 from piclint.fixes.editing.encoded import may_count_on_x86
 from piclint.fixes.editing.lengths import length_doubt, length_premises
 from piclint.fixes.editing.reach import CHANGES
+from piclint.fixes.editing.source import KEPT_FILES
 from piclint.fixes.nasm.macros import is_ours
 from piclint.fixes.nasm.patch import Patch
 from piclint.fixes.x86.dead import Routine, code_in, routine_of
@@ -15,7 +18,9 @@ from piclint.languages.nasm.recorder import DATA_SIZES
 from piclint.languages.nasm.values import Value
 from piclint.model.assembly import Argument, Data, Immediate, Instruction, Label, Memory, Opaque, Register
 from piclint.model.findings import Fact, Premise
+from piclint.model.source import SourceFile
 from piclint.targets.x86.mnemonics import is_branch
+from piclint.targets.x86.registers import GENERAL
 
 SHORT_REACH = 127
 REFERENCE = 4  # the most bytes that a repair adds to the instruction itself
@@ -24,6 +29,9 @@ _ALWAYS_SHORT = re.compile(r"loop\w*|j[er]?cxz")
 _NO_STACK = "the routine may keep data below `esp`, or use it for something else"
 _DATA = re.compile(r"(?i)(?:times\s[^;\n]*?\s)?(d[bwdq])\s([^;\n]*)[^\n]*(?:\s|;[^\n]*)*")
 _NUMBER = re.compile(r"(?i)(?:0x|\$)([\da-f]+)|(\d[\da-f]*)h|(\d+)")
+_FORCED_BYTE = re.compile(r"(?i)\[\s*byte\b[^]]*\besp\b")
+_DEFAULT = re.compile(r"%ifndef\s+(\w+)(?:\s|;.*)+%\w*(?:define|assign)\s+\1\b")
+_COUNT = re.compile(r"(?i)(?:%rep|\btimes)\s([^;\n]*)")
 _ESP, _EBP = Register("esp"), Register("ebp")
 
 
@@ -47,10 +55,33 @@ def _doubts_about(code: Assembled, routine: Routine, growth: Mapping[int, int]) 
             yield f"`{item.text.text}` may be a jump, {CHANGES}"
         if isinstance(item, Instruction) and _is_short(item) and _distance(code, at, growth) > SHORT_REACH:
             yield f"`{item.text.text}` may no longer reach its label"
+        if isinstance(item, Instruction):
+            yield from _of_open_macros(code, at, at in growth)
+            if _FORCED_BYTE.search(item.text.text):
+                yield f"`{item.text.text}` has no room for the offset that a push adds"
     if routine.jumps_anywhere and not code_in(code.site).taken.isdisjoint(routine.items):
         yield f"the routine computes a jump, {CHANGES}"
     if code.site.target.pointer_size == 4 and (keeps_data_below(routine) or _may_lack_stack(code, routine)):
         yield _NO_STACK
+
+
+def _of_open_macros(code: Assembled, position: int, is_edited: bool) -> Iterator[str]:
+    """The command line may override a default, and with it a register, a scale or a number of rounds."""
+    item, tokens = code.items[position], code.reading.entries[position].tokens
+    for at, token in enumerate(tokens):
+        is_scale = is_edited and any(each.text == "*" for each in tokens[max(at - 1, 0) : at + 2])
+        if is_scale or token.text.lower() in GENERAL:
+            names = (use.text for value, use in pairwise(token.trail) if use.text in _defaults(value.file))
+            yield from (f"another build may give `{name}` another value" for name in names)
+    if isinstance(item, Instruction) and _is_short(item):
+        file = item.text.origin_at(0).span.file
+        for name in _defaults(file).intersection(re.findall(r"\w+", " ".join(_COUNT.findall(file.text)))):
+            yield f"`{item.text.text}` may not reach in a build with another `{name}`"
+
+
+@lru_cache(maxsize=KEPT_FILES)
+def _defaults(file: SourceFile) -> frozenset[str]:
+    return frozenset(_DEFAULT.findall(file.text))
 
 
 def _may_jump(code: Assembled, position: int) -> bool:

@@ -2,6 +2,7 @@
 
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.x86.narrowing import WRAPS, may_wrap
 from piclint.fixes.x86.shapes import argument_of, instruction_of, is_intel
 from piclint.model.assembly import Direct, Instruction, Register
 from piclint.model.references import Reference
@@ -63,6 +64,8 @@ def widen_destination(draft: Draft, reference: Reference, mnemonic: str) -> None
     is_copy = stem_of(instruction.mnemonic) in ("mov", "lea") and register_size(destination) == 4
     if not is_copy or draft.site.target.pointer_size == 4:
         raise CannotEdit("the code keeps the address in fewer bits than a pointer has")
+    if may_wrap(reference):
+        draft.doubt(WRAPS)
     set_mnemonic(draft, instruction, mnemonic)
     if isinstance(destination, Register):
         draft.replace(instruction, text, register_text(reference, GENERAL[destination.name].family, 8))

@@ -4,12 +4,13 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
 from piclint.fixes.editing.holding import holders, reader
-from piclint.model.assembly import Immediate, Instruction, Memory, parts_of
+from piclint.model.assembly import Immediate, Instruction, Memory, Register, parts_of
 from piclint.model.references import Reference
 from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import register_of, register_size
 
 CUT_SHORT = "the code goes on to use only 32 bits of the address"
+WRAPS = "the sum is cut to 32 bits, which may be meant to wrap it round"
 
 _CARRYING = ("mov", "movq", "movabs", "lea", "add")
 _UPDATING = ("add", "sub", "and", "or", "inc", "dec", "xchg")
@@ -29,6 +30,15 @@ def is_cut_short(site: Site, reference: Reference) -> bool:
         if (item := reader(site, held)) and _reads_half(item, site.usage.step_of(item), held.cell):
             return True
     return False
+
+
+def may_wrap(reference: Reference) -> bool:
+    """Whether `lea` adds whole registers to an address, and keeps 32 bits of the sum."""
+    load, place = reference.item, reference.field.argument
+    if not (isinstance(load, Instruction) and isinstance(place, Memory) and load.mnemonic.startswith("lea")):
+        return False
+    added = (each for each in parts_of(place) if each != Register("rip"))
+    return register_size(load.arguments[-1]) == 4 and any(register_size(each) == 8 for each in added)
 
 
 def _is_named_later(site: Site, family: str) -> bool:

@@ -16,7 +16,7 @@ from piclint.languages.c.words import (
     strip_attributes,
     text_at,
 )
-from piclint.model.symbols import Binding, Symbol
+from piclint.model.symbols import ANONYMOUS, Binding, Symbol
 from piclint.preprocessor.arithmetic import calculate, literal
 from piclint.preprocessor.tokens import Kind, Token
 from piclint.preprocessor.tracing import TokenText
@@ -30,7 +30,6 @@ _RESIZING = {"vector_size", "ext_vector_type", "mode"}
 _KEEPS_IT = {"used", "constructor", "destructor"}
 _KEEPS_A_GLOBAL = _KEEPS_IT | {"externally_visible"}
 
-ANONYMOUS = "_GLOBAL__N_1"
 _COMPONENT = re.compile(r"L?(\d{1,4})")
 
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from piclint.languages.c.entities import ANONYMOUS, Entity, demangle, read_declaration
+from piclint.languages.c.entities import Entity, demangle, read_declaration
 from piclint.languages.c.finder import Declared, Digest
 from piclint.languages.c.fragments import parse_operand
 from piclint.languages.c.skimmer import Skimmer
 from piclint.languages.c.triggers import search_in
 from piclint.model.statement import Operand
-from piclint.model.symbols import Meaning, Shape, Symbol
+from piclint.model.symbols import ANONYMOUS, Meaning, Shape, Symbol
 from piclint.preprocessor.tokens import Token
 from piclint.preprocessor.walk import Walk
 
