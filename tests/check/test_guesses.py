@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.tools import compiler, run
+
 FAULT = 'int count; asm("incl count");\n'
 
 
@@ -282,3 +284,20 @@ def test_an_arm_for_old_compilers_is_not_judged_as_apples(piclint, write):
     old = '#if __GNUC__ < 10\nasm(".symver f, f@@V1");\n#endif\n'
     write("a.c", f'#ifndef ON_DARWIN\n{old}#else\nasm(".globl _f");\n#endif\n')
     assert piclint("check", "--format", "json").json["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("target", "code", "count"),
+    [
+        ("i386", "cmpl $0, (%eax)\njne g", 1),
+        ("i386", "cmp $0, (%eax)\njne g", 0),
+        ("arm", "ldrbne r0, [r1]\nldr r0, g", 1),
+        ("arm", "ldrneb r0, [r1]\nldr r0, g", 0),
+    ],
+)
+def test_what_only_clang_gets_wrong_counts_if_it_takes_the_file(
+    piclint, write, tmp_path, target, code, count
+):
+    write("a.s", f"f: {code}\n.globl g\ng: nop\n")
+    assert len(outcome(piclint, target, "a.s")[0]) == count
+    assert (run(*compiler("clang", target), "-c", "a.s", cwd=tmp_path, check=False).returncode == 0) == count

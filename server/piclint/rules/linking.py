@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from piclint.analysis.site import Fault, Site
+from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.source import KEPT_FILES, branch_at
 from piclint.model.assembly import Memory, readable
 from piclint.model.references import Reference
@@ -14,6 +14,8 @@ from piclint.model.statement import Form, Operand
 from piclint.model.symbols import Binding, Kind, Symbol, Use
 
 MAX_QUOTED_LENGTH = 200  # a table on one line would be quoted whole for each of its entries
+
+_BY_CLANG = "clang assembles it"
 
 
 def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]]:
@@ -26,8 +28,17 @@ def refused(site: Site, rule: str) -> Iterator[tuple[Reference, tuple[str, ...]]
             conditions = verdict.conditions
             if _may_be_a_constant(site, reference):
                 conditions += (f"`{reference.symbol.name}` is no constant that the build defines",)
-            is_relative = reference.kind is Kind.PC_RELATIVE
-            yield reference, conditions + (_assembler_conditions(site, reference) if is_relative else ())
+            by_assembler = (
+                _assembler_conditions(site, reference) if reference.kind is Kind.PC_RELATIVE else ()
+            )
+            if by_assembler != (_BY_CLANG,) or not _needs_gas(site):
+                yield reference, conditions + by_assembler
+
+
+@once_per_site
+def _needs_gas(site: Site) -> bool:
+    is_file = site.statement.form is Form.FILE
+    return is_file and any(site.target.needs_gas(e) for e in site.listing.instructions if not e.conditional)
 
 
 def _may_be_a_constant(site: Site, reference: Reference) -> bool:
@@ -45,7 +56,7 @@ def _assembler_conditions(site: Site, reference: Reference) -> tuple[str, ...]:
     label = site.symbols.label(symbol.name)
     if label is None:
         return (f"clang assembles it, or `{symbol.name}` lands in another section",)
-    return ("clang assembles it",) if label.section == reference.item.section else ()
+    return (_BY_CLANG,) if label.section == reference.item.section else ()
 
 
 def takes_immediate(site: Site, operand: Operand, symbol: Symbol) -> bool:

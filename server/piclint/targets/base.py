@@ -140,6 +140,10 @@ class Target(ABC):
         """Whether gas, unlike clang, settles this field itself for a global label in the same section."""
         return False
 
+    def needs_gas(self, instruction: Instruction) -> bool:
+        """Whether clang's assembler is known to refuse a spelling that gas takes."""
+        return False
+
     def function_start(self, value: int) -> int:
         """The address that a function symbol's value stands for."""
         return value

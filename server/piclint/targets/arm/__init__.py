@@ -44,6 +44,11 @@ _MODIFIERS = {
 
 _CONDITIONAL = re.compile(rf"(ldr|mov[wt]|adr)(?!al)({spellings.CONDITION})\b")
 
+# Before unified syntax, the condition came in front of the size or the mode.
+_DIVIDED = re.compile(
+    rf"(ldr|str)({spellings.CONDITION})s?[bh]|(ldm|stm)({spellings.CONDITION})([id][ab]|[fe][ad])"
+)
+
 
 class Arm(LoadStoreTarget):
     name = "arm"
@@ -113,6 +118,9 @@ class Arm(LoadStoreTarget):
 
     def function_start(self, value: int) -> int:
         return value & ~1  # the low bit marks Thumb code
+
+    def needs_gas(self, instruction: Instruction) -> bool:
+        return _DIVIDED.fullmatch(instruction.mnemonic) is not None
 
     def is_own(self, instruction: Instruction) -> bool:
         arguments = instruction.arguments

@@ -16,6 +16,7 @@ from piclint.targets.x86.macros import predefine
 from piclint.targets.x86.processor import X86Processor
 from piclint.targets.x86.registers import is_register, needs_64_bit
 from piclint.targets.x86.vocabulary import I386_WORDS, X86_64_WORDS
+from piclint.targets.x86.widths import lacks_size
 
 _SYNTAX_MODES = {"intel", "att-noprefix"}
 _CODE_MODES = {"code16", "code32", "code64"}
@@ -110,6 +111,9 @@ class I386(X86):
 
     def takes_address(self, symbol: Symbol, constraint: str, build: Build) -> bool:
         return not symbol.thread_local and ("Ws" in constraint or not build.needs_pic)
+
+    def needs_gas(self, instruction: Instruction) -> bool:
+        return lacks_size(instruction)
 
     def resolves_in_section(self, field: Field) -> bool:
         return field.use is Use.CALL and isinstance(field.item, Instruction) and field.item.mnemonic[0] == "j"

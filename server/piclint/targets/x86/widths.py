@@ -2,7 +2,7 @@
 
 import re
 
-from piclint.model.assembly import Argument, Instruction, Memory, Placeholder, Register
+from piclint.model.assembly import Argument, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic
 from piclint.targets.x86.registers import GENERAL, family_of
 
@@ -61,6 +61,14 @@ def integer_size(instruction: Instruction) -> int | None:
     arguments = instruction.arguments[-1:] if COUNTED.fullmatch(stem) else instruction.arguments
     sizes = (a.size if isinstance(a, Memory) else register_size(a) for a in reversed(arguments))
     return next((size for size in sizes if size), None)
+
+
+def lacks_size(instruction: Instruction) -> bool:
+    """As `cmp $0, (%eax)` does, which gas takes for 32 bits."""
+    kinds = {type(each) for each in instruction.arguments}
+    is_integer = _WHOLE_INTEGER.fullmatch(split_mnemonic(instruction.mnemonic)[0]) is not None
+    is_bare = Memory in kinds and kinds <= {Memory, Immediate} and "intel" not in instruction.modes
+    return is_integer and is_bare and integer_size(instruction) is None
 
 
 def access_size(instruction: Instruction, position: int, word: int) -> int | None:
