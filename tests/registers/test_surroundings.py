@@ -79,6 +79,14 @@ PAIRS = {
         ),
         (f"double f(double x) {{ {ZERO} return x; }}", f"int f(int x) {{ {ZERO} return x; }}"),
         (
+            f"void f(float *p, float x) {{ {ZERO} *p = x; }}",
+            f"void f(float *p, float x) {{ *p = x; {ZERO} }}",
+        ),
+        (
+            f"void f(float *p, int n) {{ while (n--) {{ {ZERO} p[n] = 1; }} }}",
+            f"void f(float *p, int n) {{ while (n--) {{ {ZERO} p++; }} }}",
+        ),
+        (
             f"static void f(void) {{ {ZERO} }} float g(float x) {{ f(); return x; }}",
             f"static void f(void) {{ {ZERO} }} int g(int x) {{ f(); return x; }}",
         ),
@@ -102,6 +110,10 @@ PAIRS = {
             f"int f(int b) {{ int a = b + 1; {SHIFT} return b; }}",
         ),
         (f"void f(int a) {{ for (;;) {SHIFT} }}", f"void f(int a) {{ {SHIFT} }}"),
+        (
+            f"static inline void f(int a) {{ {SHIFT} }} void h(void (*)(int)); void g(void) {{ h(f); }}",
+            f"static inline void f(int a) {{ {SHIFT} }} void (*table[])(int) = {{0, f}};",
+        ),
         *(
             (
                 f"void g(int); void f(int a, int c) {{ {reaches} }}",

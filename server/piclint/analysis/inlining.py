@@ -14,6 +14,7 @@ SMALL_FUNCTION, SMALL_LOOP = 150, 60
 SMALL_TEMPLATE = 20  # lines
 
 _NEVER_INLINED = {"noinline", "noipa"}
+_IN_A_TABLE = re.compile(r"=\s*\{[^()]*$")
 _DECLARES = re.compile(r"(?<!\breturn)(?<!\belse)(?<!\bdo)(?<=\w)[\s*]+$")
 
 
@@ -38,12 +39,22 @@ class Inlining:
     def has_unseen_callers(self) -> bool:
         """Whether other files compile the function into their own code."""
         function = self._function
-        in_header = is_fragment(self._statement.origin.outermost.file.path)
-        return not (function.name or function.body.words) or (in_header and self._is_inline)
+        return not (function.name or function.body.words) or (self._in_header and self._is_inline)
 
     @property
+    def _in_header(self) -> bool:
+        return is_fragment(self._statement.origin.outermost.file.path)
+
+    @cached_property
     def _is_inline(self) -> bool:
-        return self._function.inline or "always_inline" in self._function.attributes
+        """It is declared so, and its unit has another use for it than to fill a table of pointers."""
+        function = self._function
+        if not (function.inline or "always_inline" in function.attributes):
+            return False
+        if self._in_header or self._calls_to_it or self._text.is_in_a_macro(function.name):
+            return True
+        uses = [each for each in self._text.live_passages(function.name) if each.after.lstrip()[:1] != "("]
+        return not uses or not all(_IN_A_TABLE.search(each.before) for each in uses)
 
     @property
     def _is_seen_by_callers(self) -> bool:

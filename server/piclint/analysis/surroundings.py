@@ -153,7 +153,24 @@ class Surroundings(Inlining):
     @cached_property
     def holds_floats(self) -> bool:
         """Or vectors."""
-        return self.holds(_FLOATING)
+        return self.holds(_FLOATING) and not self._only_points_at(_FLOATING)
+
+    def _only_points_at(self, types: str) -> bool:
+        """Whether such values stay in memory, which C leaves to the asm."""
+        outline, typedefs, matches = self._outline, typedefs_in(self._text), re.compile(types).fullmatch
+        words = {
+            w
+            for w in (*self._function.heading, *outline.mentions)
+            if any(map(matches, spelt_out([w], typedefs)))
+        }
+        variables = {name: v for name, v in self._statement.variables.items() if not words.isdisjoint(v.type)}
+        is_pointed_at = {word for each in variables.values() for word in each.type}.issuperset(words)
+        is_plain = all(outline.word(at + 1) == "*" for word in words for at in outline.mentions.get(word, ()))
+        has_work = any(not self._is_foreign(call) and call.name not in typedefs for call in outline.calls)
+        is_left = all(
+            "*" in each.type and not outline.is_followed(name, False) for name, each in variables.items()
+        )
+        return is_pointed_at and is_plain and is_left and not has_work and "return" not in outline.mentions
 
     @cached_property
     def may_join_floats(self) -> bool:

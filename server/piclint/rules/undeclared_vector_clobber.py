@@ -70,6 +70,8 @@ def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
         return False
     if family in processor.kept_vectors:  # any caller may have a value there
         return True
+    if around.ends_alone:
+        return False
     is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
     return around.holds_floats or (around.may_join_floats and not is_passed)
 
