@@ -127,6 +127,20 @@ PAIRS = {
         THUMB + F + "ldr r1, =k\nbx r1\nh: bx lr\n? k, h\n", ".set", ".thumb_set", "Thumb bit"),
     "a forced short offset": ("i386", "a.asm",
         NASM + "mov ecx, [?esp+124]\nadd eax, [v]\nret\n", "", "byte ", "no room"),
+    "a table in parts, with another between": ("x86-64", "a.s",
+        '.section .rodata.a,"a"\ns: .quad v\n.section .rodata.b,"a"\nu: .quad ?\n'
+        '.section .rodata.a,"a"\n.quad v\n.globl s, u' + V, "1", "v", "between the parts"),
+    "the same parts in NASM": ("x86-64", "a.asm",
+        "global s, u\nsection .rodata.a\ns: dq s\nsection .rodata.b\nu: dq ?\nsection .rodata.a\ndq 9\n",
+        "1", "s", "between the parts"),
+    "a table that goes on in another file": ("x86-64", "a.s",
+        "//- a.s\n.section .rodata\n.globl s\ns: .quad v" + V + "//- b.s\n.section .rodata\n?.quad 9\n",
+        "t: ", "", "go on in the part"),
+    "data that `adr` has to reach": ("aarch64", "a.s",
+        F + "? x1, s\nret\n.section .rodata\ns: .quad v" + V, "adrp", "adr", "out of the reach"),
+    "a name that is set twice": ("x86-64", "a.s",
+        ".data\n.set T, .\n.long 1\n" + F + "addl T(,%rdi,4), %eax\nret\n.data\n.set ?, .\n.long 2\n",
+        "U", "T", "places in turn"),
     "code that C copies": ("aarch64", "a.s",
         "//- a.s\n" + F + "ldr x0, =v\nret" + V + "//- b.c\nextern ?;\n",
         "handler f", "char f[]", "copies them"),
@@ -281,6 +295,12 @@ def test_the_recheck_notices_a_repeated_label():
 def test_a_label_with_a_leading_zero_is_taken(fixed):
     assert "\n1:" not in (text := fixed(F + "beq 01f\n" + LOAD + "01: bx lr" + V, "--target arm", "a.s"))
     assert "2:" in text
+
+
+def test_each_numbered_table_keeps_its_own_address(fixed):
+    use = ".pushsection .rodata\n1: .long 1, 2\n.popsection\naddl 1b(,%rdi,4), %eax\n"
+    text = fixed(f".macro add_one\n{use}.endm\n" + F + "add_one\nadd_one\nret\n", "--target x86-64", "a.s")
+    assert text.index("1b(%rip)") < text.index(".endm")
 
 
 def test_the_thunk_goes_past_a_comment(fixed):

@@ -65,6 +65,45 @@ PAIRS = {
         #define PARALLEL _Pragma("@")
         int f(int x) {{ PARALLEL {{ {ADD} }} return x; }}
     """, "GCC diagnostic push", "omp parallel firstprivate(g)"),
+    "an index that a macro passes": (X64, "a.c", "Pass `t`", """
+        extern int t[4];
+        #define R(x) "r"(x)
+        int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : @(i)); return r; }
+    """, '"r"', "R"),
+    "an index in a register variable": (X64, "a.c", "Pass `t`", """
+        extern int t[4];
+        int f(int n) { register int i @ = n; int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i)); return r; }
+    """, "", 'asm("r10")'),
+    "an index that is no integer": (X64, "a.c", "Pass `t`", """
+        extern int t[4];
+        struct s { @ i; };
+        int f(struct s *p) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(p->i)); return r; }
+    """, "int", "float"),
+    "two indexes that may wrap": (X64, "a.c", "Pass `t`", """
+        extern char t[4];
+        int f(@ a, int r) { asm("addl t(,%1,4), %0; addl t(,%1,2), %0" : "+&r"(r) : "r"(a)); return r; }
+    """, "int", "unsigned"),
+    "a switch of threads": (X64, "a.c", "Pass `g`", """
+        extern __thread int g;
+        int f(void *p) { int r; asm("@ %1; movl %%fs:g@tpoff, %0" : "=r"(r) : "r"(p)); return r; }
+    """, "cmpq $0,", "wrfsbase"),
+    "an overload that a macro makes": (X64, "a.cc", "Pass `g`", """
+        #define WRAP(n) inline int n(int) { return 2; }
+        extern "C" int g();
+        WRAP(@)
+        void *f() { void *r; asm("movq $g, %0" : "=r"(r)); return r; }
+    """, "other", "g"),
+    "operands of 128 bits": (X64, "a.c", "Pass `t`", """
+        extern int t[4];
+        int f(@ a, @ b, @ c, @ d, @ e, @ h, long i) {
+            asm("addl t(,%6,4), %k0" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(h) : "r"(i) : "r15");
+            return a + b + c + d + e + h;
+        }
+    """, "long", "__int128"),
+    "bytes that may change a register": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        int f(int x) { asm(".byte @; addl g, %0" : "+r"(x)); return x; }
+    """, "0xf3, 0x90", "0x31, 0xd2"),
     "a header decides the branch": (I386, "a.c", "Pass `g`", f"""
         #define TRACING 0
         extern int g;
@@ -345,3 +384,9 @@ def test_all_parts_of_a_section_move_together(fixed):
 def test_a_new_label_captures_no_jump_of_the_next_statement(fixed):
     source = 'int g;\nasm("f: 1: pushl %eax");\nasm("movl g, %eax");\nasm("jnz 1b; ret");\n'
     assert "call 2f" in fixed(source)
+
+
+def test_an_unsigned_index_still_wraps_round(fixed):
+    statement = 'asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i));'
+    text = fixed(f"extern int t[4];\nint f(unsigned i) {{ int r; {statement} return r; }}\n", X64)
+    assert '"r"((__PTRDIFF_TYPE__)(int)(i * 4u) / 4)' in text

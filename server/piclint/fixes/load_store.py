@@ -375,7 +375,7 @@ def _check_room(draft: Draft) -> None:
         for o in statement.operands
         if not re.fullmatch(r"[=+&%]*(\d+|\[\w+\]|[inwtfI-P]+)", o.constraint.text)
     ]
-    pairs = sum(may_take_pair(site, operand) for operand in own) if site.target.pointer_size == 4 else 0
+    pairs = sum(may_take_pair(site, operand) for operand in own)
     clobbered = {canonical(c.text) for c in statement.clobbers if is_allocated(c.text)}
     needed = len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS])
     limit = register_limit(site)

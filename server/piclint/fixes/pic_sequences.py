@@ -7,6 +7,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.macros import varying
+from piclint.fixes.editing.neighbours import neighbour_doubts
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
 from piclint.fixes.labels import free_label
@@ -55,6 +56,7 @@ def pic_sequence(draft: Draft, references: list[Reference]) -> str | None:
     repair_loads(draft, references, lambda load: _write_sequence(draft, load), by_got=True)
     if not draft.repaired:
         return None
+    draft.doubts += neighbour_doubts(site) if site.takes_operands else ()
     if all(site.binds_locally(reference.symbol) for reference in draft.repaired):
         return f"Take the address of {names_of(draft.repaired)} from the PC"
     return f"Reach {names_of(draft.repaired)} through the GOT"

@@ -64,7 +64,7 @@ def _registers_of(site: Site, slot: Slot) -> int:
         return 1 + slot.constraint.updated
     if not site.usage.operands.is_general(slot):
         return 0
-    return 1 + (site.usage.word == 4 and may_take_pair(site, slot.operand))
+    return 1 + may_take_pair(site, slot.operand)
 
 
 def _counts_on_frame(site: Site) -> bool:

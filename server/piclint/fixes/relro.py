@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.code_addresses import by_section, users_by_name
-from piclint.fixes.editing.distances import parting_doubts, parting_premises
+from piclint.fixes.editing.distances import RELRO, merging_doubts, parting_doubts, parting_premises
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.functions import is_cxx
 from piclint.fixes.editing.narrow import narrow_doubt
@@ -19,7 +19,7 @@ from piclint.model.statement import Form
 from piclint.model.symbols import Kind, Section, Use
 from piclint.targets.x86 import X86
 
-SECTION = '.data.rel.ro, "aw"'
+SECTION = f'{RELRO}, "aw"'
 
 _SWITCH = re.compile(
     r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
@@ -159,7 +159,8 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         draft.doubt("the table lies right in front of code, and one may be found from the other")
     if _may_be_discarded(site, label):
         draft.doubt("the linker may discard this copy of the code, and would keep a table outside its group")
-    draft.need_elf(".data.rel.ro", reference)
+    draft.doubts += merging_doubts(site)
+    draft.need_elf(RELRO, reference)
     draft.insert_before(label, f".pushsection {SECTION}", f".balign {_alignment(site, label)}")
     draft.insert_after(items[last], ".popsection")
 

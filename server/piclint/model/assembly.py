@@ -224,6 +224,10 @@ class Listing:
         nearest -= name.endswith("b")
         return labels[nearest] if 0 <= nearest < len(labels) else None
 
+    def is_redefined(self, name: str) -> bool:
+        """As by a second `.set name, .`, so that it means one place here and another there."""
+        return sum(not each.conditional for each in self._labels.get(name, ())) > 1
+
     def is_repeated(self, item: Item) -> bool:
         """Whether it stands for further rounds of a `.rept` too."""
         return any(each.more and self.positions[item] in each.items for each in self.repeats)

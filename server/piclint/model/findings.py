@@ -85,6 +85,7 @@ class Fact(Enum):
     WRITTEN_IN_C = auto()  # so it takes and keeps no more registers than the convention says
     ENTERED_AT_START = auto()  # no code counts bytes from it, reads them or copies them
     STANDS_ALONE = auto()  # C does not measure between it and another file's data
+    NOT_CONTINUED = auto()  # of a section: no other file's part starts with data that has no label
     HALVES_TOGETHER = auto()  # no file finishes an address of it that another has started
     RETURNS_NOTHING = auto()  # C declares it `void`
     RETURNS_PLAINLY = auto()  # no assembly has it skip or read what follows its call

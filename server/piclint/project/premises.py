@@ -47,6 +47,9 @@ _PINS_SCRATCH = re.compile(
 )
 _HIGH_HALF = re.compile(r"(?i)(?:adrp|lui)\s+(\S+?)\s*,\s*(?:%+hi\(|:pg_hi21:)?$")
 _LOW_HALF = re.compile(r"(?i)([^\s,\[]+)\s*,\s*(?:#?:lo12:|%+lo\()$")
+_STARTS_WITH_DATA = re.compile(
+    r"(?i)[^\n;]*[\s;]+(\.?(p2|b)?align\b[^\n;]*[\s;]+)*(\.(long|quad|x?word|[48]byte|dc\.\w)|d[dq])\s"
+)
 _LINK = r"(lr|r14|x30|ra)\b"
 _TOUCHES_RETURN = re.compile(rf"(?i)\b({_LINK}|[er]sp\b|(push|pop|ret|call|bl)[lq]?\b)")
 _MISUSES_RETURN = re.compile(
@@ -71,6 +74,7 @@ class _Mention(Enum):
     VOID = auto()  # C declares that it returns nothing
     LOW_HALF = auto()  # with no high half in that register
     ODD_RETURN = auto()  # its code adds to its return address, or reads from there
+    CONTINUED = auto()  # it is a section, and the file's part starts with data that has no label
     NUMBER = auto()
     DEFINITION = auto()
     CONVENTION = auto()  # C declares it with another than the usual
@@ -88,6 +92,7 @@ _BELIED_BY = {
     Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.NUMBER, _Mention.ASSEMBLY, _Mention.CONVENTION},
     Fact.ENTERED_AT_START: {_Mention.OFFSET, _Mention.BYTES},
     Fact.STANDS_ALONE: {_Mention.PAIRED},
+    Fact.NOT_CONTINUED: {_Mention.CONTINUED},
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
     Fact.RETURNS_NOTHING: set(),
     Fact.RETURNS_PLAINLY: {_Mention.ODD_RETURN},
@@ -99,6 +104,7 @@ _DOUBTS = {
     Fact.WRITTEN_IN_C: "`{name}` may have a calling convention of its own, going by `{file}`",
     Fact.ENTERED_AT_START: "`{file}` counts bytes from `{name}` or copies them, and the repair changes them",
     Fact.STANDS_ALONE: "`{file}` measures from `{name}` to data that would not move along",
+    Fact.NOT_CONTINUED: "the data may go on in the part of `{name}` that `{file}` has",
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
     Fact.RETURNS_PLAINLY: "in `{file}`, `{name}` may skip or read what follows its call",
     Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
@@ -112,7 +118,9 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
     failed = {}
     for premise in premises:
         fact, name, home = premise
-        mentions = found[name] - {(each, home) for each in (_Mention.ASSEMBLY, _Mention.TAKEN)}
+        mentions = found[name] - {
+            (each, home) for each in (_Mention.ASSEMBLY, _Mention.TAKEN, _Mention.CONTINUED)
+        }
         if paths := [path for kind, path in mentions if kind in _BELIED_BY[fact]]:
             failed[premise] = _DOUBTS[fact].format(name=name, file=os.path.basename(min(paths)))
         elif fact is Fact.CALLED_FROM_C and _RUNTIME.fullmatch(name):
@@ -206,6 +214,9 @@ def _in_other(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, st
         yield _Mention.NUMBER if is_set else None, ""
         if any(_ALIASES.search(before) or _INCLUDED_CALL.search(before) for _, before, _ in places):
             yield _Mention.ALIAS, ""
+    elif name.startswith(".rodata"):
+        first = next((after for _, _, after in places if not after.startswith(".")), "")
+        yield _Mention.CONTINUED if _STARTS_WITH_DATA.match(first) else None, ""
     else:
         kinds = set(_in_assembly([place[1:] for place in places]))
         # The calls within an assembly file are followed.

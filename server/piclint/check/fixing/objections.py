@@ -87,4 +87,5 @@ def _unread(repairs: Sequence[Repair], codes: Sequence[Code]) -> str | None:
 def _lost(code: Code, candidates: Set[Code]) -> str | None:
     """Nothing if one of them is the same statement, mended."""
     found = [difference(code, each) for each in candidates or [()]]
-    return None if None in found else max(map(str, found), key=[line.text for line in code].index)
+    places = {line.text: at for at, line in enumerate(code)}  # a new line, which has none, is found last
+    return None if None in found else max(map(str, found), key=lambda text: places.get(text, len(code)))

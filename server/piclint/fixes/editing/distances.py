@@ -1,19 +1,24 @@
 """Addresses that may lie too far from the code, or from each other once a section has moved."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.holding import holders, reader
 from piclint.fixes.editing.narrow import narrow_doubt
-from piclint.model.assembly import Instruction, Label
+from piclint.model.assembly import Data, Instruction, Label
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
 
 MAX_OFFSET = 2**24  # what the small code models allow beside a symbol
 MAX_RESERVED = 2**30
+RELRO = ".data.rel.ro"
 
+_SECTION = re.compile(r"(?i)section[ \t]+\"?(\.[\w.]+)")
+_PLACES = re.compile(r"(?im)\.org\b|\$\$|^\s*\.\s*=")
 _LARGE_SECTION = re.compile(r"\.l(bss|data|rodata|text)\b")
 _COMPARES = re.compile(r"(sub|cmp|beq|bne|blt|bge|bgt|ble)\w*")
 
@@ -38,6 +43,7 @@ def _has_large_data(site: Site) -> bool:
 
 def parting_doubts(site: Site, section: str) -> Iterator[str]:
     """The linker joins the files' parts of a section, and code may measure from one into the next."""
+    yield from merging_doubts(site)
     inside: set[Instruction] = set()
     outside: dict[Instruction, str] = {}
     for reference in (each for each in site.references if each.field.use is not Use.CALL):
@@ -46,14 +52,40 @@ def parting_doubts(site: Site, section: str) -> Iterator[str]:
             outside |= dict.fromkeys(_comparisons(site, reference), reference.symbol.name)
         elif label.section.name == section:
             inside.update(_comparisons(site, reference))
+            if _is_near(site, reference):
+                yield f"`{label.name}` may end up out of the reach of `{reference.item.text.text.split()[0]}`"
     for name in (name for each, name in outside.items() if each in inside):
         yield f"the code measures from `{section}` to `{name}`, which would not move along"
+
+
+def _is_near(site: Site, reference: Reference) -> bool:
+    """AArch64's `adr` and literal loads reach 1 MiB."""
+    item = reference.item
+    is_relative = reference.kind is Kind.PC_RELATIVE and reference.modifier is None
+    if site.target.name != "aarch64" or not isinstance(item, Instruction):
+        return False
+    return is_relative and item.mnemonic != "adrp"
+
+
+@once_per_site
+def merging_doubts(site: Site) -> list[str]:
+    """Whatever moves lands in one section, in the order of the source."""
+    runs = Counter(name for name, _ in groupby(each.section.name for each in site.listing.items))
+    text = site.statement.template.text or site.statement.origin.span.file.text
+    runs |= Counter(_SECTION.findall(text))  # a part that holds only numbers may have no item
+    faulty = {each.item.section.name for each, _ in site.verdicts if isinstance(each.item, Data)}
+    merged = faulty | (runs.keys() & {RELRO})
+    with_code = {each.section.name for each in site.listing.instructions}
+    is_placed = _PLACES.search(text) is not None
+    parted = sorted(name for name in merged - with_code if is_placed or runs[name] > 1)
+    return [f"other data may come between the parts of `{name}`" for name in parted if len(merged) > 1]
 
 
 def parting_premises(site: Site, section: str) -> set[Premise]:
     labels = (each for each in site.listing.items if isinstance(each, Label) and each.section.name == section)
     names = (each.name for each in labels if "global" in site.listing.attributes.get(each.name, ()))
-    return {Premise(Fact.STANDS_ALONE, name) for name in names}
+    whole = Premise(Fact.NOT_CONTINUED, section, site.statement.origin.outermost.file.path)
+    return {whole, *(Premise(Fact.STANDS_ALONE, name) for name in names)}
 
 
 def _comparisons(site: Site, reference: Reference) -> Iterator[Instruction]:

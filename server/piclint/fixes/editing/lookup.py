@@ -170,7 +170,10 @@ def _may_be_overloaded(site: Site, name: str) -> bool:
     signatures = {
         re.sub(r"\s|\).*", "", each.after, flags=re.DOTALL) for each in passages if _may_declare(each)
     }
-    return len(signatures) > 1 or site.text.is_in_a_macro(name)
+    hosts = filter(None, (re.search(r"(\w+)\s*\([^()]*$", each.before) for each in passages))
+    bodies = (each for _, each in behind(site, (host[1] for host in hosts)))
+    is_made = any(re.search(_declaration(p), each.body) for each in bodies for p in each.parameters or ())
+    return len(signatures) > 1 or is_made or site.text.is_in_a_macro(name)
 
 
 def _declaration(name: str) -> str:

@@ -23,6 +23,8 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     symbol, is_value = reference.symbol, reference.field.use not in (Use.CALL, Use.ACCESS)
     if symbol.weak and not symbol.defined and is_value and site.binds_locally(symbol):
         yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"
+    if site.listing.is_redefined(symbol.name):
+        yield f"`{symbol.name}` stands for different places in turn"
     alias = reference.text.text
     if reference.operand is None and alias in site.listing.assignments:
         file = reference.text.origin.outermost.file

@@ -9,7 +9,7 @@ from piclint.analysis.registers.values import entry, stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.encoded import is_whole
 from piclint.fixes.editing.source import code_of
-from piclint.model.assembly import Instruction, Item, Label, registers_in
+from piclint.model.assembly import Data, Direct, Instruction, Item, Label, readable, registers_in
 from piclint.model.statement import Body, Form, Function
 from piclint.targets.load_store import undeclared_registers
 
@@ -86,8 +86,30 @@ def set_up_doubts(site: Site, anchored: Container[Item] = ()) -> Iterator[str]:
     for name in _shown(site, _found_set(site, anchored)):
         yield f"the template expects a value in {name}, which is no operand"
     yield from neighbour_doubts(site)
+    for item in _unnamed_effects(site)[:1]:
+        yield f"`{readable(item.text.text)[:60]}` may change any register, also that of a new operand"
     for name in _shown(site, site.others.destroyed(True)):
         yield f"another statement changes {name} with no clobber, and a new operand may rest on that"
+
+
+def _unnamed_effects(site: Site) -> list[Item]:
+    """Instructions that are written as numbers, or whose register has a name from another statement."""
+    reached = (site.listing.items[at] for at, _, _ in site.usage.reached())
+    return [each for each in reached if _is_encoded(site, each) or _has_unknown_destination(site, each)]
+
+
+def _is_encoded(site: Site, item: Item) -> bool:
+    is_numbers = isinstance(item, Data) or item.text.text.lower().startswith(".ins")
+    return is_numbers and site.usage.step_of(item).opaque and not is_whole(site, item)
+
+
+def _has_unknown_destination(site: Site, item: Item) -> bool:
+    if site.registers or not isinstance(item, Instruction) or len(item.arguments) < 2:
+        return False
+    first = item.arguments[0]
+    return isinstance(first, Direct) and not item.mnemonic.startswith(
+        ("msr", "prf", "dc", "ic", "mc", "mr", "csr", "vmsr", "fence")
+    )
 
 
 def neighbour_doubts(site: Site) -> Iterator[str]:

@@ -17,6 +17,7 @@ REACH = 200  # characters
 class Type(Enum):
     SIGNED = auto()  # of up to 32 bits
     UNSIGNED = auto()
+    FLOAT = auto()
     WORD = auto()  # an integer as wide as a pointer
     WIDE = auto()  # of 64 bits or more
     POINTER = auto()
@@ -25,17 +26,21 @@ class Type(Enum):
     UNKNOWN = auto()
 
 
-SCALARS = frozenset({Type.SIGNED, Type.UNSIGNED, Type.WORD, Type.WIDE, Type.POINTER})
+SCALARS = frozenset({Type.SIGNED, Type.UNSIGNED, Type.FLOAT, Type.WORD, Type.WIDE, Type.POINTER})
 
 _BY_WORDS = (
     (
-        re.compile(r"\blong\s+(\w+\s+)?long\b|\b(double|__int128|u?int(_least|_fast)?64_t|u?intmax_t)\b"),
+        re.compile(
+            r"\blong\s+(\w+\s+)?long\b|\b(double|__u?int128(_t)?|u?int(_least|_fast)?64_t|u?intmax_t)\b"
+        ),
         Type.WIDE,
     ),
     (re.compile(r"\b(long|s?size_t|ptrdiff_t|u?intptr_t|__PTRDIFF_TYPE__|__SIZE_TYPE__)\b"), Type.WORD),
-    (re.compile(r"\b(unsigned|uint(8|16|32)_t|_Bool|bool|enum|float)\b"), Type.UNSIGNED),
+    (re.compile(r"\b(unsigned|uint(8|16|32)_t|_Bool|bool|enum)\b"), Type.UNSIGNED),
+    (re.compile(r"\bfloat\b"), Type.FLOAT),
     (re.compile(r"\b(signed|int|short|char|int(8|16|32)_t)\b"), Type.SIGNED),
 )
+_OF_128_BITS = ("__int128", "__int128_t", "__uint128_t")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 _NOT_A_TYPE = re.compile(
     r"\b(const|volatile|static|extern|register|inline|typedef|restrict|__\w+__|__restrict|__thread|_Thread_local)\b"
@@ -125,23 +130,43 @@ def is_int(site: Site, operand: Operand) -> bool:
 
 
 def may_take_pair(site: Site, operand: Operand) -> bool:
-    """Whether its value may have 64 bits, and so take two registers of a 32-bit machine."""
+    """Whether its value may be twice as wide as a register."""
+    if site.target.pointer_size == 8 and not any(map(site.text.passages, _OF_128_BITS)):
+        return False
     text = operand.expression.text[1:-1].strip()
     if text.startswith("&") or type_of_operand(site, operand) in SCALARS - {Type.WIDE}:
         return False
     if any(_named(site, cast[1], 0) in (Type.WIDE, Type.UNKNOWN) for cast in _CAST.finditer(text)):
         return True
-    # What comes before `->` or `.`, and a subscript, have no part in the value.
+    text = _valued_part(text)
+    is_wide = not _types_in(site, text).isdisjoint((Type.WIDE, Type.UNKNOWN, Type.RECORD))
+    return is_wide or _WIDE_NUMBER.search(text) is not None
+
+
+def is_integer(site: Site, operand: Operand) -> bool:
+    """Whether its type is shown to be one, which a cast to another leaves as the register had it."""
+    text = operand.expression.text[1:-1].strip()
+    if type_of_operand(site, operand) in (Type.SIGNED, Type.UNSIGNED):
+        return True
+    if re.search(r"[\w)\]]\s*([&|^%]|<<|>>)", _valued_part(text)) and "::" not in text:
+        return True
+    casts = {_named(site, cast[1], 0) for cast in _CAST.finditer(text)}
+    return (casts | _types_in(site, _valued_part(text))) <= SCALARS - {Type.FLOAT}
+
+
+def _valued_part(text: str) -> str:
+    """What comes before `->` or `.`, and a subscript, have no part in the value."""
     text = re.sub(r"\bsizeof\s*\([^()]*\)|(?<=\[)[^][]*", "", _CAST.sub("", text))
-    text = re.sub(r"\w+(\[\])*\s*(->|\.(?=\s*[A-Za-z_]))", ".", text)
+    return re.sub(r"\w+(\[\])*\s*(->|\.(?=\s*[A-Za-z_]))", ".", text)
+
+
+def _types_in(site: Site, text: str) -> set[Type]:
+    found: set[Type] = set()
     for name in re.finditer(r"(\*[\s(]*)?\.*(\.)?\b([A-Za-z_]\w*)\s*(\[)?", text):
         is_product = name[1] and re.search(r"[\w)\]]\s*$", text[: name.start()])
-        types = _types_of(
-            site, name[3], "." in name[0], follows=bool(name[4] or (name[1] and not is_product))
-        )
-        if not types or types & {Type.WIDE, Type.UNKNOWN, Type.RECORD}:
-            return True
-    return _WIDE_NUMBER.search(text) is not None
+        follows = bool(name[4] or (name[1] and not is_product))
+        found |= _types_of(site, name[3], "." in name[0], follows) or {Type.UNKNOWN}
+    return found
 
 
 def _types_of(site: Site, name: str, is_member: bool = False, follows: bool = False) -> set[Type]:

@@ -71,7 +71,7 @@ def _unseen_by_demand(site: Site, slot: Slot) -> int:
         is_far = home is not Home.FRAME or _has_hidden_address(site, slot)
         return (is_far or constraint.early) + is_indexed  # gcc may insist on a register for an early one
     has_choice = constraint.memory or constraint.constant
-    return has_choice + (usage.word == 4 and may_take_pair(site, slot.operand))
+    return has_choice + may_take_pair(site, slot.operand)
 
 
 def _has_hidden_address(site: Site, slot: Slot) -> bool:

@@ -1,5 +1,6 @@
 """Pass the symbol as an operand. The compiler then picks what suits the build, in any object format."""
 
+import re
 from collections import defaultdict
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
@@ -18,6 +19,8 @@ from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
+
+_SETS_THREAD = re.compile(r"(?i)wr[fg]sbase|swapgs|wrmsr|%[fg]s\s*$")
 
 
 @rewrite_of_references
@@ -47,9 +50,17 @@ def check_passable(draft: Draft, reference: Reference) -> None:
         draft.doubt(
             "finding a thread-local's address may take a call, which would destroy a register variable"
         )
+    if reference.symbol.thread_local and _may_switch_threads(draft):
+        draft.doubt("the template may switch to another thread's variables, after the operand is found")
     shapes.check_plain(draft, reference)
     shapes.check_high_byte(draft, reference)
     check_reached(draft, reference.item)
+
+
+def _may_switch_threads(draft: Draft) -> bool:
+    instructions = draft.site.listing.instructions
+    sets_base = any(_SETS_THREAD.search(each.text.text) for each in instructions)
+    return sets_base or any(step.enters_kernel for step in draft.registers.flow.steps)
 
 
 class _Passing:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.meaning import has_other_labels, has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86.addressing import memory_text, set_mnemonic, suit_any_address, widen_destination
+from piclint.fixes.x86.indexes import widen_index
 from piclint.fixes.x86.shapes import argument_of, indexes_of, instruction_of, is_intel
 from piclint.model.assembly import Memory, Name, Placeholder, Register, leaves
 from piclint.model.references import Reference
@@ -46,7 +46,7 @@ def rebase(draft: Draft, reference: Reference, base: Base) -> None:
         raise CannotEdit("the address has both a base and an index, and no room for a third register")
     suit_any_address(draft, reference)
     for index in indexes:
-        _check_index_width(draft, index)
+        _check_index_width(draft, reference, index)
     kept = reference.symbol.name + base.modifier if base.modifier else ""
     if kept and has_other_labels(draft.site, reference):
         raise CannotEdit("the symbol is part of a larger expression")
@@ -156,29 +156,16 @@ def _symbol_in(reference: Reference, argument: Traced) -> tuple[int, int]:
     raise CannotEdit("the symbol is part of a larger expression")
 
 
-def _check_index_width(draft: Draft, index: Register | Placeholder) -> None:
+def _check_index_width(draft: Draft, reference: Reference, index: Register | Placeholder) -> None:
     """On x86-64 the registers of an address must all have the same width."""
     if draft.site.target.pointer_size == 4 or register_size(index) == 8:
         return
-    operands = draft.site.statement.operands
     if isinstance(index, Register) and index.name not in GENERAL:  # a vector of indexes
         return
-    if not isinstance(index, Placeholder) or index.modifier or index.number >= len(operands):
+    if (
+        not isinstance(index, Placeholder)
+        or index.modifier
+        or index.number >= len(draft.site.statement.operands)
+    ):
         raise CannotEdit("its index is a 32-bit register, and the address needs 64 bits")
-    operand = operands[index.number]
-    kind = type_of_operand(draft.site, operand)
-    if kind in (Type.WORD, Type.WIDE, Type.POINTER, Type.ARRAY):
-        return
-    arguments = (argument for each in draft.site.listing.instructions for argument in each.arguments)
-    used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and a.modifier in ("", "q"))
-    if operand in draft.site.statement.outputs or index.number in used_bare:
-        draft.doubt(f"`%{index.number}` must be as wide as a pointer, and its type is not known")
-        return
-    first = operand.expression.origin_at(0)
-    last = operand.expression.origin_at(len(operand.expression.text) - 1)
-    simple = operand.expression.text[1:-1].strip().isidentifier() and first.inside is None
-    # An address of 32 bits wraps round, so that a large unsigned index counts backwards.
-    cast = "(__PTRDIFF_TYPE__)" + "(int)" * (kind is not Type.SIGNED) + "(" * (not simple)
-    draft.change(Span(first.span.file, first.span.end, first.span.end), cast, first, harmless=True)
-    if not simple:
-        draft.change(Span(last.span.file, last.span.start, last.span.start), ")", last, harmless=True)
+    widen_index(draft, reference, index.number)

@@ -11,7 +11,7 @@ from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.macros import may_name_operands
-from piclint.fixes.editing.neighbours import set_up_doubts
+from piclint.fixes.editing.neighbours import expected_by, set_up_doubts
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86.allocation import shortages
@@ -97,7 +97,7 @@ def declare(draft: Draft, families: Iterable[str]) -> None:
 
 def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
     """The compiler puts a clobbered register back, if it is one that a function has to keep."""
-    if family in reserved(site) or family in site.others.expected(False):
+    if family in reserved(site) or family in site.others.expected(False) | expected_by(site):
         return True
     end = registers.trace.end
     is_restored = end is not None and end[family] == entry(family)

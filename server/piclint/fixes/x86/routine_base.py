@@ -311,6 +311,8 @@ def _on_x86_64(draft: Draft, by_routine: dict[Routine, list[Reference]]) -> str 
 
 
 def _is_table(reference: Reference) -> bool:
+    if reference.symbol.name[0].isdigit():  # `1f` may mean another label where the register is set
+        return False
     is_access = reference.field.use is Use.ACCESS and isinstance(reference.field.argument, Memory)
     return is_access and not reference.kind.is_tls and len(shapes.indexes_of(reference)) == 1
 
