@@ -268,3 +268,10 @@ def test_two_definitions_of_a_macro_give_one_finding_at_its_argument(findings):
         int f(int a) { ZERO(ecx); return a; }
     """
     assert [each["when"] for each in findings("undeclared-clobber", source, "--target x86-64")] == [None]
+
+
+@pytest.mark.parametrize(("between", "count"), [("", 0), ("x *= 2;", 1)])
+def test_a_vector_may_be_handed_straight_to_the_next_statement(findings, between, count):
+    use = 'asm volatile("paddd %%xmm0, %%xmm0; movd %%xmm0, %0" : "=r"(r) :: "xmm0");'
+    source = f"float f(float x) {{ int r; {ZERO} {between} {use} return x + r; }}"
+    assert len(findings("undeclared-vector-clobber", source, "--target x86-64")) == count

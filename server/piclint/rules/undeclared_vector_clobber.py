@@ -64,6 +64,9 @@ def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
     is_asked_for = any(
         family in slot.registers and not usage.operands.is_general(slot) for slot in usage.operands.slots
     )
+    is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
+    if is_passed and around.precedes_asm and not is_asked_for:
+        return False
     if is_asked_for or around.holds(processor.types_in(family)):
         return True
     if not processor.is_used_unasked(family, site.build):
@@ -72,7 +75,6 @@ def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
         return True
     if around.ends_alone:
         return False
-    is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
     return around.holds_floats or (around.may_join_floats and not is_passed)
 
 
