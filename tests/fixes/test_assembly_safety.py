@@ -141,6 +141,10 @@ PAIRS = {
     "a name that is set twice": ("x86-64", "a.s",
         ".data\n.set T, .\n.long 1\n" + F + "addl T(,%rdi,4), %eax\nret\n.data\n.set ?, .\n.long 2\n",
         "U", "T", "places in turn"),
+    "code that a bare label ends": ("x86-64", "a.s",
+        F + "movabsq $v, %rax\nret\n?g:" + V, "", ".globl g\n", "marks the end"),
+    "a nameless part of plain `.rodata`": ("x86-64", "a.s",
+        ".section .rodata\n?.quad v" + V, "t: ", "", "another part"),
     "code that C copies": ("aarch64", "a.s",
         "//- a.s\n" + F + "ldr x0, =v\nret" + V + "//- b.c\nextern ?;\n",
         "handler f", "char f[]", "copies them"),
@@ -151,7 +155,7 @@ PAIRS = {
         F + "movq p(%rip), %rcx\n?\njmp *%rcx\ng: movl v, %eax\nret" + V + "p: .quad g\n",
         "nop", "addq %rdi, %rcx", "computes with a pointer"),
     "a stretch that C copies": ("x86-64", "a.s",
-        "//- a.s\n" + F + "movq v, %rax\nret\n.globl e\ne:" + V + "//- b.c\nextern char ?[];\n",
+        "//- a.s\n" + F + "movq v, %rax\nret\n.globl e\ne:\n.globl g\ng: ret" + V + "//- b.c\nextern char ?[];\n",
         "other", "e", "copies them"),
     "a table that C ends elsewhere": ("x86-64", "a.s",
         "//- a.s\n.section .rodata\n.globl t\nt: .quad v" + V
@@ -301,6 +305,13 @@ def test_each_numbered_table_keeps_its_own_address(fixed):
     use = ".pushsection .rodata\n1: .long 1, 2\n.popsection\naddl 1b(,%rdi,4), %eax\n"
     text = fixed(f".macro add_one\n{use}.endm\n" + F + "add_one\nadd_one\nret\n", "--target x86-64", "a.s")
     assert text.index("1b(%rip)") < text.index(".endm")
+
+
+@pytest.mark.parametrize(("last", "is_free"), [("nop", True), ("pushl %eax", False)])
+def test_a_return_may_be_a_jump_that_takes_every_register(fixed, last, is_free):
+    code = f"movl $7, %ecx\nmovl $9, %edx\naddl v, %eax\n{last}\nret"
+    text = fixed(I386 + code + V, "--target i386", "a.s")
+    assert "addl v," not in text and (text.count("pushl") - last.count("pushl") == 1) is is_free
 
 
 def test_the_thunk_goes_past_a_comment(fixed):

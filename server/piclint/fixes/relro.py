@@ -81,7 +81,7 @@ def _parting(site: Site) -> dict[str, tuple[list[str], set[Premise]]]:
 
 @once_per_site
 def _nameless_sections(site: Site) -> set[str]:
-    """Those with a name of their own, whose first data can be found only from another file's part."""
+    """Those whose first data can be found only from another file's part. In `.rodata` any label will do."""
     found = set()
     for items in by_section(site) if site.statement.form is Form.FILE else ():
         labels = [
@@ -94,8 +94,8 @@ def _nameless_sections(site: Site) -> set[str]:
             name.isdigit() or name in users_by_name(site) or "global" in marks.get(name, ())
             for name in labels
         ):
-            found.add(items[0].section.name)
-    return found - {".rodata"}
+            found.update([items[0].section.name] * (items[0].section.name != ".rodata" or not labels))
+    return found
 
 
 def _has_parts_elsewhere(site: Site, name: str) -> bool:

@@ -235,6 +235,10 @@ def _causes(site: Site) -> Iterator[tuple[Item, str]]:
                     yield item, f"some of the code has no label, so a jump may count bytes to it, {CHANGES}"
             elif is_cut_off and isinstance(item, Label) and _marks_end(site, item):
                 yield before, f"`{item.name}` marks the end of the code, which may be copied or measured"
+        if items[-1] in _markers(site) and isinstance(end := items[-1], Label):
+            code = [each for each in items if isinstance(each, Instruction)]
+            reason = f"`{end.name}` marks the end of the code, which may be copied or measured"
+            yield from ((each, reason) for each in code[-1:])
     yield from _counted_without_labels(site)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import pairwise, takewhile
 from typing import NamedTuple
@@ -10,13 +11,14 @@ from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LOCAL_CALL, PUSH_PC, Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.paths import Paths, closure
+from piclint.analysis.registers.x86.flow import TOP_OF_STACK
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.holding import needed_at, routines_in
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.languages.nasm.reader import NasmFile
-from piclint.model.assembly import Instruction, Item, Label, names_in
+from piclint.model.assembly import Instruction, Item, Label, Memory, names_in
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
 from piclint.model.source import SourceFile, Span
@@ -221,6 +223,7 @@ class Routine:
             not self.entries
             and self.code.taken.isdisjoint(self._labels)
             and not self._site.statement.function
+            and not self._jumps_by_return
         )
         return (
             is_closed
@@ -242,6 +245,8 @@ class Routine:
         function = self._site.statement.function
         is_regparm = any(flag.startswith("-mregparm") for flag in self._site.build.machine_flags)
         if is_regparm or not self.code.taken.isdisjoint(self._labels) or self._restores_scratch():
+            return None
+        if self._jumps_by_return:
             return None
         names = {label.name for label in self.entries}
         for start in self.starts:
@@ -285,6 +290,24 @@ class Routine:
     @cached_property
     def calls_unknown(self) -> bool:
         return any(map(self.code.routines.calls_unknown, self.positions))
+
+    @cached_property
+    def _jumps_by_return(self) -> bool:
+        """As in `push target; ret`, where the target is no label of its own."""
+        is_set = False
+        for item in (each for each in self.items if isinstance(each, Instruction)):
+            step = self._registers.step_of(item)
+            if step.stem in ("ret", "retn") and is_set:
+                return True
+            last = item.arguments[-1] if item.arguments and step.stores else None
+            is_on_top = isinstance(last, Memory) and replace(last, size=None) in TOP_OF_STACK
+            if step.stem == "push" or is_on_top:
+                is_set = not any(
+                    self._site.listing.label(name, item) in code_labels(self._site) for name in names_in(item)
+                )
+            elif "rsp" in step.writes or step.branch:
+                is_set = False
+        return False
 
     def _restores_scratch(self) -> bool:
         """Whether it goes to the trouble of keeping what any function may destroy."""

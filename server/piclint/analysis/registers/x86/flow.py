@@ -10,7 +10,7 @@ from piclint.targets.processor import Effects
 
 GOT_NAMES = ("_GLOBAL_OFFSET_TABLE_", "__GLOBAL_OFFSET_TABLE_")
 _STACK = frozenset({"rsp"})
-_TOP_OF_STACK = (Memory(None, Register("esp")), Memory(None, Register("rsp")))
+TOP_OF_STACK = (Memory(None, Register("esp")), Memory(None, Register("rsp")))
 
 
 class X86Flow(Flow):
@@ -57,7 +57,7 @@ class X86Flow(Flow):
         if move is None or self._stem(self.past_labels(self.following[position])) != "ret":
             return None
         source, destination = move.arguments
-        on_top = isinstance(source, Memory) and replace(source, size=None) in _TOP_OF_STACK
+        on_top = isinstance(source, Memory) and replace(source, size=None) in TOP_OF_STACK
         return cell_of(destination, self._operands) if on_top else None
 
     def _given_the_got(self, position: int) -> str | int | None:
