@@ -224,6 +224,7 @@ def test_a_script_is_a_build_file_if_it_links(piclint, write, script, makefile, 
         ("a.s", "f: pushl $stack\nmovl %eax, %cr3", 0),
         ("a.s", "f: pushl $stack\nmovl %eax, %ebx", 1),
         ("a.s", ".globl _start\nf: pushl $_start", 1),
+        ("a.s", ".globl Reset_Handler\nReset_Handler: ldr r0, =stack", 0),
         ("a.s", "begin: pushl $stack\ncall main", 0),
         ("a.asm", "bits 32\nextern table\nlgdt [table]", 0),
         ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmsr vbar_el1, x0", 0),
@@ -301,3 +302,9 @@ def test_what_only_clang_gets_wrong_counts_if_it_takes_the_file(
     write("a.s", f"f: {code}\n.globl g\ng: nop\n")
     assert len(outcome(piclint, target, "a.s")[0]) == count
     assert (run(*compiler("clang", target), "-c", "a.s", cwd=tmp_path, check=False).returncode == 0) == count
+
+
+@pytest.mark.parametrize(("switch", "count"), [("OBJ_FORMAT_win32", 0), ("OBJ_FORMAT_elf", 1)])
+def test_a_nasm_switch_for_another_format_is_off(piclint, write, switch, count):
+    write("a.asm", f"bits 32\nextern v\n%ifdef {switch}\nmov eax, [v]\n%endif\nret\n")
+    assert len(outcome(piclint, "i386", "a.asm")[0]) == count

@@ -155,7 +155,8 @@ PAIRS = {
         F + "movq p(%rip), %rcx\n?\njmp *%rcx\ng: movl v, %eax\nret" + V + "p: .quad g\n",
         "nop", "addq %rdi, %rcx", "computes with a pointer"),
     "a stretch that C copies": ("x86-64", "a.s",
-        "//- a.s\n" + F + "movq v, %rax\nret\n.globl e\ne:\n.globl g\ng: ret" + V + "//- b.c\nextern char ?[];\n",
+        "//- a.s\n" + F + "movq v, %rax\nret\n.globl e\ne:\n.globl g\ng: ret" + V
+        + "//- b.c\nextern char ?[];\n",
         "other", "e", "copies them"),
     "a table that C ends elsewhere": ("x86-64", "a.s",
         "//- a.s\n.section .rodata\n.globl t\nt: .quad v" + V

@@ -104,6 +104,32 @@ PAIRS = {
         extern int g;
         int f(int x) { asm(".byte @; addl g, %0" : "+r"(x)); return x; }
     """, "0xf3, 0x90", "0x31, 0xd2"),
+    "a block's `extern` in a namespace": (X64, "a.cc", "Pass `g`", f"""
+        @ {{ int f(int x) {{ extern int g; {ADD} return x; }} }}
+    """, 'extern "C"', "namespace n"),
+    "a block's `extern` after a label": (X64, "a.c", "Pass `g`", f"""
+        extern int @ asm("other");
+        int f(int x) {{ extern int g; {ADD} return x; }}
+    """, "h", "g"),
+    "a header within a namespace": (X64, "a.cc", "Pass `g`", f"""
+        //- a.cc
+        int g;
+        namespace n {{ int @;
+        #include "x.h"
+        }}
+        //- x.h
+        static inline int f(int x) {{ {ADD} return x; }}
+    """, "h", "g"),
+    "a pragma operator": (X64, "a.c", "Pass `g`", f"""
+        extern int g, h;
+        _Pragma("GCC poison @")
+        int f(int x) {{ {ADD} return x; }}
+    """, "h", "g"),
+    "a macro that quotes the statement": (X64, "a.c", "Pass `g`", f"""
+        extern int g;
+        #define RUN(s) s; x += sizeof(@)
+        int f(int x) {{ RUN({ADD}); return x; }}
+    """, "x", "#s"),
     "a header decides the branch": (I386, "a.c", "Pass `g`", f"""
         #define TRACING 0
         extern int g;
@@ -165,7 +191,8 @@ PAIRS = {
                                ROUTINE.format("jmp 1f@\n1: addl g, %eax\nnop"), "", "+6"),
     "C counts from the entry": (I386, "a.s", "Find", "//- a.s" + ROUTINE.format("addl g, %eax")
                                 + "//- b.c\nint f();\nvoid *k(void) { return (void *)f @; }\n", "", "+ 10"),
-    "copied code": (I386, "a.s", "Find", ROUTINE.format("addl g, %eax") + ".globl @\n@:\n", "other", "f_end"),
+    "copied code": (I386, "a.s", "Find",
+                    ROUTINE.format("addl g, %eax") + ".globl @\n@: ret\n", "other", "f_end"),
     "a short branch": (I386, "a.s", "Find",
                        ROUTINE.format("1: addl g, %eax\n@\nloop 1b"), "nop", "nop;" * 110),
     "a wide member": (I386, "a.h", "Pass `g`", """

@@ -40,6 +40,10 @@ PAIRS = {
             'long f(long *p, long n) { asm("btsq %1, %0" : "+m"(*p) : "r"(n)); return p[1]; }',
             'long f(long v, long n) { asm("btsq %1, %0" : "+m"(v) : "r"(n)); return v; }',
         ),
+        (
+            f"int f(int *p) {{ *p = 1; {LOAD} }}",
+            'void f(int *p) { *p = 1; asm volatile("movl (%0), %%eax" :: "r"(p) : "eax"); }',
+        ),
     ],
     "red-zone": [
         (f"int f(int a) {{ {PUSH} return a; }}", f"int g(void); int f(int a) {{ {PUSH} return g() + a; }}"),

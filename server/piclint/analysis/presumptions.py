@@ -17,6 +17,7 @@ from piclint.targets.base import Target
 
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
 _HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
+_ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
 _LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
@@ -119,7 +120,7 @@ class Presumptions:
 
     @property
     def _starts_up(self) -> bool:
-        is_entry = self.symbols.is_global("_start") and self.symbols.label("_start") is not None
+        is_entry = any(self.symbols.is_global(name) and self.symbols.label(name) for name in _ENTRIES)
         calls = (each.symbol for each in self.references if each.relocation.use is Use.CALL)
         return is_entry or any(symbol.name == "main" and not symbol.defined for symbol in calls)
 

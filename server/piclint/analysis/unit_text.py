@@ -13,6 +13,8 @@ from piclint.preprocessor.walk import Walk
 
 REACH = 400  # characters, each way from a word
 
+_PRAGMA_OPERATOR = re.compile(r'_Pragma\s*\(\s*"([^\n]*)')
+
 
 class Definition(NamedTuple):
     """One definition of a macro."""
@@ -67,6 +69,9 @@ class UnitText:
         files = (file for file in self._own_files if word in file.words and "pragma" in file.words)
         pragmas = (part for file in files for part in file.parts if isinstance(part, Directive))
         found = tuple(each.text for each in pragmas if each.kind == "pragma" and word in each.code_words)
+        with_operator = (file for file in self._own_files if "_Pragma" in file.words and word in file.words)
+        quoted = (each for file in with_operator for each in _PRAGMA_OPERATOR.findall(file.text))
+        found += tuple(each for each in quoted if word in re.findall(r"\w+", each))
         self.answers["pragmas", word] = found
         return found
 

@@ -71,13 +71,17 @@ def only_hands_over(site: Site) -> bool:
     return is_plain and (bool(step.in_memory) or not step.reads.isdisjoint(usage.operands.inputs))
 
 
+def only_serialises(usage: Usage, position: int) -> bool:
+    """As `cpuid` does before `rdtsc`. Most other instructions may trap on a wrong input, or touch memory."""
+    return usage.flow.steps[position].stem == "cpuid" and is_thrown_away(usage, position)
+
+
 def is_thrown_away(usage: Usage, position: int) -> bool:
-    """Whether all that an instruction puts out is overwritten unread, as by `rdtsc` after `cpuid`."""
+    """Whether no register that an instruction writes is read afterwards."""
     step = usage.flow.steps[position]
     live = live_before(usage.flow, dict.fromkeys(Exit, usage.operands.outputs), usage.written)
     after = (live[at] if at >= 0 else usage.operands.outputs for at in usage.flow.successors[position])
-    is_harmless = step.stem == "cpuid"  # most others may trap, or touch memory
-    return is_harmless and all(step.writes.isdisjoint(each) for each in after)
+    return all(step.writes.isdisjoint(each) for each in after)
 
 
 def weakened(fault: Fault, usage: Usage) -> Fault:

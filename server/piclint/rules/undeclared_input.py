@@ -6,7 +6,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.strategy import by_hand
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check, is_thrown_away
+from piclint.rules.contract import contract_check, only_serialises
 
 
 def find(site: Site, usage: Usage) -> Iterator[Fault]:
@@ -63,7 +63,7 @@ def _may_be_harmless(site: Site, usage: Usage, family: str, position: int) -> bo
     is_vector = processor.is_vector(family)
     if site.others.passes(Passing(family, inward=True, is_nearby=not is_vector)):
         return True
-    if _is_selected(site, usage, family, position) is None or is_thrown_away(usage, position):
+    if _is_selected(site, usage, family, position) is None or only_serialises(usage, position):
         return True
     if family in processor.flags and processor.sets_flags_unasked and position > 0:
         return True

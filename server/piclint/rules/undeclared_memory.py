@@ -8,7 +8,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.declaring import add_memory_clobber
 from piclint.model.statement import Form
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check
+from piclint.rules.contract import contract_check, is_thrown_away
 
 _CONDITION = "the compiler sees the code that uses this memory, as it may after inlining"
 _AGGREGATE = re.compile(r"struct|union|\(\*\)\[")
@@ -59,6 +59,8 @@ def _of_touch(site: Site, usage: Usage, touch: Touch) -> Fault | None:
         advice = 'add "memory" to the clobbers, or name what is read in an "m" operand'
     hidden = site.surroundings.locals.intersection(touch.symbols)  # the template means the global
     formal = touch.is_raw or not _is_in_sight(site, names - hidden, pointers, touch.stores)
+    step = usage.flow.steps[touch.position]
+    formal |= step.moves and bool(step.kills) and not step.stores and is_thrown_away(usage, touch.position)
     return Fault(site.listing.items[touch.position], message, advice, (_CONDITION,), formal=formal)
 
 

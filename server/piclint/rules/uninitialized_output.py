@@ -8,7 +8,7 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.model.assembly import Item
 from piclint.model.traced import Traced
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check, is_thrown_away
+from piclint.rules.contract import contract_check, only_serialises
 
 _CONDITION = "the compiler does not happen to have the variable's value there"
 
@@ -33,7 +33,7 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     if cell in site.unset.uses and not usage.selector(site.unset.uses[cell], str(cell)):
         at = site.unset.uses[cell]
         what = f"this reads `{slot.spelling}` before anything is written there"
-        yield _fault(site.listing.items[at], slot, what, formal=is_thrown_away(usage, at))
+        yield _fault(site.listing.items[at], slot, what, formal=only_serialises(usage, at))
     elif cell not in site.unset.at_end:
         yield from _partly_written(site, usage, slot)
         yield from _skipped(site, usage, slot)

@@ -9,7 +9,9 @@ from piclint.model.build import Build
 from piclint.targets import TARGETS
 
 _WORD = re.compile(r"[a-z0-9]+")
-_OTHER_TOOLS = re.compile(r"prefix|underscores?|obj32|omf|aoutb|macho\d+|(ms)?dos|borland|watcom|[mty]asm")
+_OTHER_TOOLS = re.compile(
+    r"prefix|underscores?|obj32|omf|aoutb?|coff|win\d\d|macho\d+|(ms)?dos|borland|watcom|[mty]asm"
+)
 
 
 class Macros:

@@ -24,6 +24,7 @@ from piclint.fixes.editing.macros import (
     may_hold_percent,
     only_decorates,
     open_register,
+    quoting_macro,
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
@@ -320,6 +321,8 @@ class Draft:
             raise CannotEdit("a macro makes both the text to change and the statement itself")
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
+        if is_in_c and (macro := quoting_macro(self.site)):
+            self.doubt(f"`{macro}` may make a string of the statement")
         if macro := open_register(self.site):
             self.doubt(f"`{macro}` may stand for any register in another build")
         if self.site.text.is_cut_short:

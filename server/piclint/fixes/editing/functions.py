@@ -130,4 +130,5 @@ def has_base_pointer(site: Site) -> bool:
 
 def is_cxx(site: Site) -> bool:
     path = site.statement.origin.outermost.file.path
-    return path.endswith(CXX_SUFFIXES) or "++" in (site.build.language or "")
+    is_included = bool(site.text.definitions("__cplusplus"))
+    return path.endswith(CXX_SUFFIXES) or "++" in (site.build.language or "") or is_included

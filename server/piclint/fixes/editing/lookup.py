@@ -43,6 +43,8 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     if local is not None and (local.storage == "extern" or local.declaration == symbol.known_from):
         if is_cxx(site) and may_be_reference(site, local.declaration):
             raise CannotEdit(f"`{name}` is a reference")
+        if local.storage == "extern" and _may_redeclare_another(site, symbol):
+            raise CannotEdit(f"the function's `extern` may mean another `{name}` than the assembly does")
         return name
     if symbol.known_from is None:
         raise CannotEdit(f"`{name}` is not declared in C")
@@ -59,6 +61,17 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     if is_hidden or _may_be_member(site, symbol, name):
         raise CannotEdit(f"a local name hides `{name}`, and would have to be changed")
     return name
+
+
+def _may_redeclare_another(site: Site, symbol: Symbol) -> bool:
+    """It takes on an earlier declaration's label or linkage, and in C++ its namespace and parameters."""
+    earlier = site.symbols.by_source_name(symbol.shown_name)
+    if earlier is not None and earlier.name != symbol.name:
+        return True
+    passages = site.text.passages(symbol.shown_name)
+    is_private = any(re.search(r"\bstatic\b[^{(]*$", each.before) for each in passages)
+    is_function = any(each.after.lstrip().startswith("(") for each in passages)
+    return is_cxx(site) and bool(is_private or is_function or site.text.passages("namespace"))
 
 
 def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:

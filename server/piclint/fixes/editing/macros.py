@@ -14,6 +14,7 @@ _WORD = re.compile(r"\b[A-Za-z_]\w*")
 _DECORATION = re.compile(r"\(%+rip\)|@\w+(\(%+\w+\))?|%\[|\]|__USER_LABEL_PREFIX__|\b_\b|[\s#\"(),.$]")
 _OPERAND = re.compile(r"(?<!%)%[a-zA-Z]?\d")
 _COUNT = re.compile(r"(?i)\.(?:rept|skip|space|fill|zero|nops)\b([^\n;]+)")
+_QUOTES = re.compile(r"(?<!#)#(?!#)\s*\w")
 _STARTS_SUM = re.compile(r'[\s"]*[-+]')
 
 
@@ -150,3 +151,12 @@ def varying_count(site: Site) -> str | None:
     template = site.statement.template
     counts = (template.cut(*each.span(1)) for each in _COUNT.finditer(template.text))
     return next(filter(None, (varying_in(site, each) for each in counts)), None)
+
+
+def quoting_macro(site: Site) -> str | None:
+    """One that takes the statement as an argument, and may also make a string of it."""
+    origin = site.statement.keyword.origin
+    takers = [each.macro for each in origin.expansions if each.use.file is origin.span.file]
+    is_argument = origin.inside is None
+    quoting = (name for name, each in behind(site, takers * is_argument) if _QUOTES.search(each.body))
+    return next(quoting, None)
