@@ -130,6 +130,28 @@ PAIRS = {
         #define RUN(s) s; x += sizeof(@)
         int f(int x) {{ RUN({ADD}); return x; }}
     """, "x", "#s"),
+    "an address in an operand of any width": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        long f(void) { @ r; asm("mov $g, %0" : "=r"(r)); return r; }
+    """, "long", "unsigned"),
+    "an index that is tied": (X64, "a.c", "Pass `t`", """
+        extern int t[4];
+        int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "@"(i)); return r; }
+    """, "r", "0"),
+    "a variable's register that a branch picks": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        #ifdef OTHER
+        #define HOME "r11"
+        #else
+        #define HOME "rbx"
+        #endif
+        int f(int x) { register int e asm(@) = 5; asm("addl g, %0" : "+r"(x) : "r"(e)); return x; }
+    """, '"rbx"', "HOME"),
+    "a thread-local with a constructor": (X64, "a.cc", "Pass `g`", """
+        struct S { int v; S(); };
+        thread_local @ g;
+        int f() { int r; asm("movl %%fs:g@tpoff, %0" : "=r"(r)); return r; }
+    """, "int", "S"),
     "a header decides the branch": (I386, "a.c", "Pass `g`", f"""
         #define TRACING 0
         extern int g;

@@ -25,6 +25,7 @@ from piclint.fixes.editing.macros import (
     only_decorates,
     open_register,
     quoting_macro,
+    varying_binding,
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
@@ -323,7 +324,7 @@ class Draft:
             self.doubt("part of the statement is not known")
         if is_in_c and (macro := quoting_macro(self.site)):
             self.doubt(f"`{macro}` may make a string of the statement")
-        if macro := open_register(self.site):
+        if macro := open_register(self.site) or varying_binding(self.site):
             self.doubt(f"`{macro}` may stand for any register in another build")
         if self.site.text.is_cut_short:
             self.doubt("part of the unit was not read")

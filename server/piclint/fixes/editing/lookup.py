@@ -20,7 +20,13 @@ from piclint.fixes.editing.source import (
     CannotEdit,
     code_of,
 )
-from piclint.fixes.editing.types import may_be_qualified, may_be_reference, spelling_of
+from piclint.fixes.editing.types import (
+    SCALARS,
+    may_be_qualified,
+    may_be_reference,
+    spelling_of,
+    type_of_symbol,
+)
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import ANONYMOUS, Symbol
 from piclint.preprocessor.tokens import masked
@@ -31,6 +37,7 @@ _CHANGES_MEANING = re.compile(
     r"deprecated|unavailable|overloadable|weakref|abi_tag|__seg_[fg]s|address_space|=\s*delete\b"
 )
 _OPENS_IN_BRANCH = re.compile(r"#\s*(if|el)[^#]*\bnamespace\s+[\w:]+\s*\{[^{}#]*#\s*(endif|el)")
+_CONSTANT = re.compile(r"[\s\d\[\]]*(=[-\s\d{},xa-fA-F]*)?")
 _DATA_CLAUSES = re.compile(r"[pP]ragma\W+(acc\b|omp\b(\\\r?\n|.)*(default|target|teams))")
 
 
@@ -109,7 +116,7 @@ def _check_cxx(site: Site, symbol: Symbol, declaration: Span) -> None:
     is_open |= site.text.is_in_a_macro("namespace")
     if (is_open or ANONYMOUS in symbol.name) and site.symbols.by_source_name(name) is None:
         raise CannotEdit(f"`{name}` has a namesake that an inline or unnamed namespace brings in")
-    if symbol.thread_local and is_cxx(site) and any(map(_may_run_code, site.text.passages(name))):
+    if symbol.thread_local and is_cxx(site) and _may_be_initialised(site, symbol):
         raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
     if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
         raise CannotEdit(f"`{name}` may be overloaded")
@@ -168,11 +175,11 @@ def _may_declare(passage: Passage) -> bool:
     return bool(is_enumerator or is_typed)
 
 
-def _may_run_code(passage: Passage) -> bool:
-    is_constant = (
-        re.fullmatch(r"[\s\d\[\]]*(=[-\s\d{},xa-fA-F]*)?", passage.after) and "extern" not in passage.before
-    )
-    return "thread_local" in passage.before and not is_constant
+def _may_be_initialised(site: Site, symbol: Symbol) -> bool:
+    """By code, at its first use: `thread_local` allows that, and `__thread` does not."""
+    passages = [each for each in site.text.passages(symbol.shown_name) if "thread_local" in each.before]
+    is_constant = all(_CONSTANT.fullmatch(each.after) and "extern" not in each.before for each in passages)
+    return bool(passages) and not (is_constant and type_of_symbol(site, symbol) in SCALARS)
 
 
 def _may_be_overloaded(site: Site, name: str) -> bool:

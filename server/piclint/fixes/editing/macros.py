@@ -9,6 +9,8 @@ from piclint.fixes.editing.source import code_of
 from piclint.model.source import Span
 from piclint.model.traced import Traced
 
+REACH = 200  # characters
+
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
 # What platforms put around a symbol's name, and an operand around its own.
 _DECORATION = re.compile(r"\(%+rip\)|@\w+(\(%+\w+\))?|%\[|\]|__USER_LABEL_PREFIX__|\b_\b|[\s#\"(),.$]")
@@ -160,3 +162,14 @@ def quoting_macro(site: Site) -> str | None:
     is_argument = origin.inside is None
     quoting = (name for name, each in behind(site, takers * is_argument) if _QUOTES.search(each.body))
     return next(quoting, None)
+
+
+@once_per_site
+def varying_binding(site: Site) -> str | None:
+    """A macro that names the register of a variable, and another one in another build."""
+    for variable in (each for each in site.statement.variables.values() if each.register):
+        file, _, end = variable.declaration
+        label = Span(file, end, end + len(re.split(r"[;=,]", code_of(file)[end : end + REACH])[0]))
+        for name, _ in varying(site, macros_in(site, label)):
+            return name
+    return None

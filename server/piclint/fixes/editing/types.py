@@ -27,6 +27,7 @@ class Type(Enum):
 
 
 SCALARS = frozenset({Type.SIGNED, Type.UNSIGNED, Type.FLOAT, Type.WORD, Type.WIDE, Type.POINTER})
+OF_64_BITS = frozenset({Type.WORD, Type.WIDE, Type.POINTER, Type.ARRAY})  # on a 64-bit target
 
 _BY_WORDS = (
     (
@@ -64,10 +65,12 @@ def type_of_symbol(site: Site, symbol: Symbol) -> Type:
 
 
 def type_of_operand(site: Site, operand: Operand) -> Type:
-    """That of a cast, a variable or a number."""
+    """That of a cast, a variable, its address or a number."""
     text = operand.expression.text[1:-1].strip()
     if cast := re.fullmatch(_CAST.pattern + r"(\w+|\([^()]*\))", text):
         return _named(site, cast[1], 0)
+    if re.fullmatch(r"&\s*\w+", text):
+        return Type.POINTER
     if operand.number is not None:
         return (
             Type.WORD

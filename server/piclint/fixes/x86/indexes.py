@@ -4,14 +4,13 @@ import re
 
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.types import Type, is_integer, type_of_operand
+from piclint.fixes.editing.types import OF_64_BITS, Type, is_integer, type_of_operand
 from piclint.fixes.x86.shapes import indexes_of
 from piclint.model.assembly import Memory, Placeholder
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import Operand
 
-_WIDE_ENOUGH = (Type.WORD, Type.WIDE, Type.POINTER, Type.ARRAY)
 _SCALE = re.compile(r",\s*([248])\s*\)")
 
 
@@ -19,7 +18,7 @@ def widen_index(draft: Draft, reference: Reference, number: int) -> None:
     """An address of 32 bits wraps round, so that a large unsigned index counts backwards."""
     site, operand = draft.site, draft.site.statement.operands[number]
     kind = type_of_operand(site, operand)
-    if kind in _WIDE_ENOUGH:
+    if kind in OF_64_BITS:
         return
     if reason := _obstacle(site, operand, number):
         draft.doubt(reason)
@@ -40,6 +39,8 @@ def _obstacle(site: Site, operand: Operand, number: int) -> str | None:
     used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and a.modifier in ("", "q"))
     if operand in statement.outputs or number in used_bare or not is_integer(site, operand):
         return f"`%{number}` must be as wide as a pointer, and its type is not known"
+    if operand.is_matching:
+        return f"`%{number}` must be as wide as a pointer, and so would the output that it is tied to"
     if (variable := statement.variables.get(operand.bare)) and variable.register:
         return f"`%{number}` must be as wide as a pointer, and a cast would take it out of its register"
     if operand.expression.origin_at(0).inside != statement.keyword.origin.inside:

@@ -4,10 +4,12 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.site import Site
 from piclint.fixes.editing.holding import holders, reader
-from piclint.model.assembly import Immediate, Instruction, Memory, Register, parts_of
+from piclint.fixes.editing.types import OF_64_BITS, type_of_operand
+from piclint.model.assembly import Immediate, Instruction, Memory, Placeholder, Register, parts_of
 from piclint.model.references import Reference
+from piclint.model.symbols import Use
 from piclint.targets.x86.registers import GENERAL, sized_name
-from piclint.targets.x86.widths import register_of, register_size
+from piclint.targets.x86.widths import integer_size, register_of, register_size
 
 CUT_SHORT = "the code goes on to use only 32 bits of the address"
 WRAPS = "the sum is cut to 32 bits, which may be meant to wrap it round"
@@ -30,6 +32,22 @@ def is_cut_short(site: Site, reference: Reference) -> bool:
         if (item := reader(site, held)) and _reads_half(item, site.usage.step_of(item), held.cell):
             return True
     return False
+
+
+def may_fill_half(site: Site, reference: Reference) -> bool:
+    """With no suffix, an operand's C type decides how wide the instruction is that takes an address."""
+    item, operands = reference.item, site.statement.operands
+    if site.target.pointer_size == 4 or reference.field.use is not Use.ADDRESS:
+        return False
+    if not isinstance(item, Instruction) or integer_size(item):
+        return False
+    numbers = (
+        each.number
+        for each in item.arguments
+        if isinstance(each, Placeholder) and each.number < len(operands)
+    )
+    others = (operands[each] for each in numbers if operands[each] is not reference.operand)
+    return any(type_of_operand(site, each) not in OF_64_BITS for each in others)
 
 
 def may_wrap(reference: Reference) -> bool:

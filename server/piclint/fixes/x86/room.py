@@ -16,6 +16,8 @@ from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86.allocation import shortages
 from piclint.model.assembly import Item, Listing, Memory, Register
+from piclint.model.findings import Fact
+from piclint.model.symbols import Use
 from piclint.targets import TARGETS
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.registers import general_families, sized_name
@@ -34,6 +36,8 @@ def protect(draft: Draft, uses: Collection[Item], anchored: Collection[Item] = (
     # What is saved around a call shows that the callee keeps less than a C function would.
     if _follows_call(draft, uses):
         written |= registers.written.intersection(registers.undeclared)
+        for call in (each for each in draft.site.references if each.field.use is Use.CALL):
+            draft.count_on(Fact.WRITTEN_IN_C, call.symbol.name)
     # Another branch may write any output.
     varies = conditionals_in(extent_of(draft.site.statement)) or may_name_operands(draft.site)
     for slot in registers.operands.slots:

@@ -5,7 +5,7 @@ import re
 from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
-from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short
+from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short, may_fill_half
 from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Use
@@ -80,7 +80,7 @@ def check_plain(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` unless the reference stands for the symbol's address or what lies there."""
     kind, memory = reference.kind, reference.field.argument
     _check_intent(draft, reference)
-    if is_cut_short(draft.site, reference):
+    if is_cut_short(draft.site, reference) or may_fill_half(draft.site, reference):
         draft.doubt(CUT_SHORT)
     if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
         raise CannotEdit("the template works with the symbol's distance from the GOT")
