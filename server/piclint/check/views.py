@@ -1,24 +1,19 @@
 """One unit in one variant: its statements, and what the rules make of each."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import NamedTuple
 
 from piclint.analysis.fit import Fit
-from piclint.analysis.others import Passing
-from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
+from piclint.check.others import Census, UnitOthers
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
-from piclint.fixes.editing.neighbours import destroyed_by, expected_by, may_share_code
 from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
-from piclint.model.assembly import names_in
 from piclint.model.build import Build, Macros
-from piclint.model.statement import Body, Statement
+from piclint.model.statement import Statement
 from piclint.model.symbols import Linkage
 from piclint.platforms import PLATFORMS
 from piclint.preprocessor.macros import word_set
@@ -44,7 +39,6 @@ class View:
         self.unit = unit
         self._look_up = cache(look_up)
         self._text = UnitText(unit.walk)
-        self.passers = cache(self._find_passers)
         self._variant = cache(lambda macros: keyed(vary(macros).statements))
 
     @cached_property
@@ -76,31 +70,16 @@ class View:
             self.unit.header_missing,
             counterpart,
             self._text,
-            _Others(self, key),
+            self._others(key),
             self._linkage,
         )
 
     @cached_property
-    def _by_function(self) -> dict[Body | None, list[int]]:
-        keys = defaultdict(list)
-        for key, (statement, _) in self.statements.items():
-            keys[statement.function.body if statement.function else None].append(key)
-        return keys
+    def _census(self) -> Census:
+        return Census(self.statements, self.site)
 
-    def _find_passers(self, body: Body | None) -> dict[tuple[bool, Cell], list[int]]:
-        """The statements that write each register, and those that need it: of one function, or of all."""
-        found = defaultdict(list)
-        for key in self.statements if body is None else self._by_function[body]:
-            statement, reading = self.statements[key]
-            if reading.fit > Fit.REFUSED and statement.function:
-                if reading.passed is None:
-                    site = self.site(key)
-                    outputs = site.usage.operands.outputs
-                    reading.passed = frozenset(site.unset.uses) - outputs, site.usage.written - outputs
-                for inward, cells in zip((False, True), reading.passed, strict=True):
-                    for cell in cells:
-                        found[inward, cell].append(key)
-        return found
+    def _others(self, key: int) -> UnitOthers:
+        return UnitOthers(self._census, key, self.symbols)
 
     def _linkage(self, name: str) -> Linkage:
         found = self.symbols.answers["linkage", name] = self._look_up(name)
@@ -158,67 +137,11 @@ class View:
     def _answer(self, key: int, method: str, argument: object) -> object:
         if method == "linkage":
             return self._look_up(argument)
-        for source in (self.symbols, self._text, _Others(self, key)):
+        for source in (self.symbols, self._text, self._others(key)):
             if hasattr(source, method):
                 return getattr(source, method)(argument)
         statement = self._variant(argument).get(key)
         return statement and known(statement).serial
-
-
-class _Others(NamedTuple):
-    view: View
-    key: int
-
-    def expected(self, is_nearby: bool) -> frozenset[Cell]:
-        own, found = self.view.statements[self.key][0].function, frozenset[Cell]()
-        for key, (statement, reading) in self._statements():
-            function = statement.function
-            if function and not function.naked and (not is_nearby or (own and function.name == own.name)):
-                if reading.expected is None:
-                    reading.expected = expected_by(self.view.site(key))
-                found |= reading.expected
-        self.view.symbols.answers["expected", is_nearby] = found
-        return found
-
-    def destroyed(self, is_nearby: bool) -> frozenset[Cell]:
-        own, found = self.view.statements[self.key][0].function, frozenset[Cell]()
-        for key, (statement, reading) in self._statements():
-            if not is_nearby or may_share_code(own, statement.function):
-                if reading.destroyed is None:
-                    reading.destroyed = destroyed_by(self.view.site(key))
-                found |= reading.destroyed
-        self.view.symbols.answers["destroyed", is_nearby] = found
-        return found
-
-    def use_label(self, name: str) -> bool:
-        own = self.view.statements[self.key][0].function
-        # Across functions, which the compiler may put in any order, no one can count on a number.
-        listings = (
-            reading.listing
-            for _, (each, reading) in self._statements()
-            if not name[0].isdigit() or (own and each.function and each.function.name == own.name)
-        )
-        found = any(
-            name in names_in(each) and not listing.label(name, each)
-            for listing in listings
-            for each in listing.instructions
-        )
-        self.view.symbols.answers["use_label", name] = found
-        return found
-
-    def passes(self, passing: Passing) -> bool:
-        own = self.view.statements[self.key][0].function
-        passers = self.view.passers(own.body if own and passing.is_nearby else None)
-        found = any(key != self.key for key in passers.get((passing.inward, passing.family), ()))
-        self.view.symbols.answers["passes", passing] = found
-        return found
-
-    def _statements(self) -> Iterator[tuple[int, tuple[Statement, Reading]]]:
-        return (
-            each
-            for each in self.view.statements.items()
-            if each[0] != self.key and each[1][1].fit > Fit.REFUSED
-        )
 
 
 @cache

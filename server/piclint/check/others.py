@@ -1,0 +1,149 @@
+"""Answers what a statement asks about the unit's others, from tables: every statement may ask."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from piclint.analysis.fit import Fit
+from piclint.analysis.others import Passing
+from piclint.analysis.registers.operands import Cell
+from piclint.analysis.site import Site
+from piclint.analysis.symbols import Symbols
+from piclint.check.readings import Reading
+from piclint.fixes.editing.neighbours import destroyed_by, expected_by, may_share_code
+from piclint.model.assembly import names_in
+from piclint.model.statement import Body, Function, Statement
+
+Holders = dict[Cell, list[int]]  # the keys of the statements, for each register
+
+
+class Census:
+    """Each table is made when first asked for: of one function's statements, or with `None` of all."""
+
+    def __init__(self, statements: Mapping[int, tuple[Statement, Reading]], site: Callable[[int], Site]):
+        self.functions = {key: statement.function for key, (statement, _) in statements.items()}
+        self._readings = {key: each for key, (_, each) in statements.items() if each.fit > Fit.REFUSED}
+        self._site = site
+        self._named: dict[str, list[int]] = defaultdict(list)
+        self._bodies: dict[Body, Function] = {}
+        for key, function in self.functions.items():
+            if function:
+                self._bodies[function.body] = function
+                self._named[function.name] += [key] * (key in self._readings)
+        self.expecting = cache(self._expecting)
+        self.destroying = cache(self._destroying)
+        self.passing = cache(self._passing)
+        self.borrowing = cache(self._borrowing)
+
+    def _expecting(self, name: str | None) -> Holders:
+        def expected(key: int) -> frozenset[Cell]:
+            function, reading = self.functions[key], self._readings[key]
+            if not function or function.naked:
+                return frozenset()
+            if reading.expected is None:
+                reading.expected = expected_by(self._site(key))
+            return reading.expected
+
+        return _holders(self._within(name), expected)
+
+    def _destroying(self, body: Body | None) -> Holders:
+        def destroyed(key: int) -> frozenset[Cell]:
+            reading = self._readings[key]
+            if reading.destroyed is None:
+                reading.destroyed = destroyed_by(self._site(key))
+            return reading.destroyed
+
+        return _holders(self._sharing_code(self._bodies[body]) if body else self._readings, destroyed)
+
+    def _passing(self, body: Body | None, inward: bool) -> Holders:
+        """The statements that write each register, if `inward`, and otherwise those that need it."""
+
+        def passed(key: int) -> frozenset[Cell]:
+            function, reading = self.functions[key], self._readings[key]
+            if not function or (body and function.body is not body):
+                return frozenset()
+            if reading.passed is None:
+                site = self._site(key)
+                outputs = site.usage.operands.outputs
+                reading.passed = frozenset(site.unset.uses) - outputs, site.usage.written - outputs
+            return reading.passed[inward]
+
+        return _holders(self._within(self._bodies[body].name if body else None), passed)
+
+    def _borrowing(self, name: str | None) -> dict[str, set[int]]:
+        """The statements that use each name, and have no such label of their own."""
+        found = defaultdict(set)
+        for key in self._within(name):
+            listing = self._readings[key].listing
+            for instruction in listing.instructions:
+                for each in names_in(instruction):
+                    if not listing.label(each, instruction):
+                        found[each].add(key)
+        return found
+
+    def _within(self, name: str | None) -> Iterable[int]:
+        return self._readings if name is None else self._named[name]
+
+    def _sharing_code(self, own: Function) -> list[int]:
+        names = self._linked[own.name] | {own.name}
+        return [
+            key for name in names for key in self._named[name] if may_share_code(own, self.functions[key])
+        ]
+
+    @cached_property
+    def _linked(self) -> dict[str, set[str]]:
+        """For each function, those that it names or that name it."""
+        linked = defaultdict(set)
+        for body, function in self._bodies.items():
+            for name in self._named.keys() & body.words:
+                linked[function.name].add(name)
+                linked[name].add(function.name)
+        return linked
+
+
+def _holders(keys: Iterable[int], cells_of: Callable[[int], Iterable[Cell]]) -> Holders:
+    found = defaultdict(list)
+    for key in keys:
+        for cell in cells_of(key):
+            found[cell].append(key)
+    return found
+
+
+class UnitOthers(NamedTuple):
+    """The census without one statement. Each answer is noted, since that statement's outcome rests on it."""
+
+    census: Census
+    key: int
+    symbols: Symbols
+
+    def expected(self, is_nearby: bool) -> frozenset[Cell]:
+        own = self.census.functions[self.key]
+        holders = self.census.expecting(None) if not is_nearby else own and self.census.expecting(own.name)
+        found = self.symbols.answers["expected", is_nearby] = self._held(holders or {})
+        return found
+
+    def destroyed(self, is_nearby: bool) -> frozenset[Cell]:
+        own = self.census.functions[self.key]
+        holders = self.census.destroying(None) if not is_nearby else own and self.census.destroying(own.body)
+        found = self.symbols.answers["destroyed", is_nearby] = self._held(holders or {})
+        return found
+
+    def use_label(self, name: str) -> bool:
+        own = self.census.functions[self.key]
+        # Across functions, which the compiler may put in any order, no one can count on a number.
+        users = own and self.census.borrowing(own.name) if name[0].isdigit() else self.census.borrowing(None)
+        found = self.symbols.answers["use_label", name] = self._has_other((users or {}).get(name, ()))
+        return found
+
+    def passes(self, passing: Passing) -> bool:
+        own = self.census.functions[self.key]
+        holders = self.census.passing(own.body if own and passing.is_nearby else None, passing.inward)
+        found = self.symbols.answers["passes", passing] = self._has_other(holders.get(passing.family, ()))
+        return found
+
+    def _held(self, holders: Holders) -> frozenset[Cell]:
+        return frozenset(cell for cell, keys in holders.items() if self._has_other(keys))
+
+    def _has_other(self, keys: Iterable[int]) -> bool:
+        return any(key != self.key for key in keys)
