@@ -69,12 +69,20 @@ def built(seed):
         return [set(PLANTED.findall(output)) for output in outputs]
 
 
+@pytest.fixture(scope="module")
+def reports():
+    """By seed, since three tests read each."""
+    return {}
+
+
 @pytest.fixture
-def checked(piclint, write, seed):
+def checked(piclint, write, reports, seed):
     files = tree(Random(seed))
-    for name, text in files.items():
-        write(name, text)
-    return files, piclint("check", "--format=json", "--target=i386", "--link=shared").json
+    if seed not in reports:
+        for name, text in files.items():
+            write(name, text)
+        reports[seed] = piclint("check", "--format=json", "--target=i386", "--link=shared").json
+    return files, reports[seed]
 
 
 SEEDS = pytest.mark.parametrize("seed", range(16))
