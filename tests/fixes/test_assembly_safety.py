@@ -16,6 +16,20 @@ LOAD = "ldr r1, =v\nldr r0, [r1]\n"
 # The target, the file, its text, what `?` is where the fix is safe and where it is not, and the doubt.
 # fmt: off
 PAIRS = {
+    "a prefix that narrows the load": ("i386", "a.s",
+        I386 + "movl $1, %eax\n?\nmovl v, %eax\nret" + V, "nop", "data16", "no register is known"),
+    "a prefix that narrows the address": ("x86-64", "a.s",
+        F + "incq %rdi\n? movl v, %eax\nret" + V, "", "addr32", "width of the address"),
+    "the address of a byte": ("arm", "a.s",
+        F + "adr r3, k\n" + LOAD + "bx lr\n.ltorg\n.space 229\n?\nk: .byte 1" + V,
+        ".balign 4", "", "reaches only 255"),
+    "an indirect function": ("arm", "a.s",
+        F + "ldr r1, =g\nbx r1\n.type g, %?function\ng: bx lr\n", "", "gnu_indirect_", "resolver"),
+    "a constant from the command line": ("i386", "a.S",
+        "?\n" + I386 + "movl $block, %eax\nret\n", ".extern block", "", "-D may make it"),
+    "an offset from the command line": ("x86-64", "a.S",
+        "//- a.S\n" + F + "movl len(%rdi), %eax\nret\n//- b.c\n?\n",
+        "extern int len[];", "int h(void) { return len; }", "-D may make it"),
     "a callee that reads by its link": ("arm", "a.s",
         F + "bl h\nldr r0, =v\nbx lr\nh: ldr r1, [?]\nbx lr" + V, "r2", "lr", "follows its call"),
     "a callee elsewhere that skips": ("aarch64", "a.s",
@@ -103,7 +117,8 @@ PAIRS = {
         "#if?\n#define SUM %ecx\n#endif\n" + F + "addl v(,%rdi,4), SUM\nret" + V,
         " 1", "ndef SUM", "another build"),
     "an offset that it may choose": ("aarch64", "a.S",
-        "#if?\n#define K 4\n#endif\n" + F + "ldr x1, =far+K\nret\n", " 1", "ndef K", "another `K`"),
+        "#if?\n#define K 4\n#endif\n" + F + ".extern far\nldr x1, =far+K\nret\n",
+        " 1", "ndef K", "another `K`"),
     "a count that it may choose": ("i386", "a.S",
         "#if?\n#define N 1\n#endif\n" + I386 + "jecxz 9f\n.rept N\naddl v, %eax\n.endr\n9: ret" + V,
         " 1", "ndef N", "another `N`"),
@@ -249,6 +264,11 @@ HIDDEN = "//- a.s\n.hidden f_c\n" + re.sub(r"\bf\b", "f_c", ADDS) + "ret" + V
 # As above, for i386, where both are fixed: the last text is in the fixed file only for the first of the two.
 # fmt: off
 WAYS = {
+    "a value that only the callee can read": (
+        I386 + "movl $1, %eax\n?\nmovl v, %edx\naddl v, %edx\ncall h\nret" + V,
+        "nop", "movl $3, %ecx", "pc_ecx"),
+    "a build with -mregparm": (
+        "//- a.s\n" + ADDS + "ret" + V + "//- Makefile\nCFLAGS = ?\n", "-O2", "-mregparm=3", "pc_ecx"),
     "a slot that is found from %ebp": (
         F + "pushl %ebp\nmovl %esp, %ebp\n" + BUSY.replace("?", "pushl %eax\naddl ?(%ebp), %eax")
         + "addl $4, %esp\npopl %ebp\nret" + V,
@@ -348,3 +368,24 @@ def test_a_dropped_half_takes_its_separator_along(fixed):
 def test_advice_for_a_conditional_load_leaves_the_it_block(findings):
     (finding,) = findings(THUMB + F + "it eq\nldreq r0, =v\nbx lr" + V, "--target arm", "a.s")
     assert "out of any IT block" in finding["help"]
+
+
+LAZY = {
+    "a.s": F + "jmp *p\ng: pushl %ebx\nmovl $1, %eax\ncpuid\npopl %ebx\nmovl $h, p\njmp *p\nh: ret\n"
+    ".data\np: .long g\n",
+    "a.asm": "global f\nf: jmp [p]\ng: push ebx\nmov eax, 1\ncpuid\npop ebx\nmov dword [p], h\njmp [p]\n"
+    "h: ret\nsection .data\np: dd g\n",
+}
+
+
+@pytest.mark.parametrize("name", LAZY)
+def test_a_pointer_that_may_change_is_no_jump_table(fixed, name):
+    """Its first value leads to an endless loop, in which every register would seem free."""
+    assert not re.search(r"e[sd]i\b", fixed(LAZY[name], "--target i386 --link shared", name))
+
+
+@pytest.mark.parametrize(("test", "is_guarded"), [("#if 1", False), ("#ifdef __x86_64__", True)])
+def test_a_file_that_tests_the_width_serves_both_in_any_folder(fixed, test, is_guarded):
+    code = f"{test}\nmovl %edi, %eax\n#else\nmovl 4(%esp), %eax\n#endif\naddl v, %eax\nret"
+    text = fixed(F + code + V, "--target x86-64", "x86_64/a.S")
+    assert "v(%rip)" in text and ("addl v, %eax" in text) is is_guarded

@@ -299,6 +299,9 @@ HIDING = [
     "int f(x, g) int x, g; {",
     "int f(int x) {\nint (g) = 1;",
     "int f(int x) {\n__typeof__(x) (g);",
+    "int f(int x) {\nint y = abs(x), (g) = 1;",
+    "int f(int x) {\nfor (T i, *(g), j;;) break;",
+    "int f(int x) {\nT *(g);",
     "#ifdef OTHER\n#define NAME g\n#else\n#define NAME y\n#endif\nint f(int x) {\nint NAME = 1;",
     "int f(int x) {\n#ifdef OTHER\nint g = 1;\n#endif",
 ]
@@ -373,6 +376,8 @@ def test_a_compound_literal_suits_pedantic_c89(fixed, modern, marked):
     [
         ("undeclared-clobber", "4", "n",
          'int f(int n, char m[][?]) { asm volatile("incq %0" :: "r"(m)); return m[0][0]; }'),
+        ("undeclared-clobber", "4", "n",
+         'int f(int n, char *m) { asm volatile("incq %0" :: "r"((char (*)[?])m)); return m[0]; }'),
         ("shifted-stack-operand", "b", "a",
          'int f(int a, int b) { asm("pushq $0; incl (%2); movl %1, %0; addq $8, %%rsp"'
          ' : "=&r"(b) : "m"(a), "r"(&?) : "memory"); return b; }'),
@@ -425,3 +430,18 @@ def test_no_input_is_set_up_over_a_register_that_the_template_expects(findings):
     source = 'int g, h;\nvoid f(void) { asm("movl g, %eax"); asm("addl %eax, h"); }\n'
     (finding,) = (each for each in findings(source) if each["symbol"] == "h")
     assert not [fix for fix in finding["fixes"] if fix["safe"] and "GOT" not in fix["title"]]
+
+
+@pytest.mark.parametrize(
+    ("target", "code"),
+    [
+        ("aarch64", "adr %0, ?; 1: ldr %1, =g; ldr %1, [%1]"),
+        ("riscv64", "lla %0, ?; 1: lw %1, g"),
+        ("x86-64", "leaq ?(%%rip), %0; 1: movq g, %1"),
+    ],
+)
+@pytest.mark.parametrize(("label", "is_passed"), [("2f", True), ("1f", False)])
+def test_no_operand_behind_a_label_whose_address_is_taken(fixed, target, code, label, is_passed):
+    template = code.replace("?", label) + "; 2: nop"
+    text = f'extern long g;\nvoid f(long *p) {{ asm volatile("{template}" : "=&r"(p[0]), "=r"(p[1])); }}\n'
+    assert ("[g]" in fixed(text, f"--target {target}")) is is_passed

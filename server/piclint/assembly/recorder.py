@@ -281,7 +281,8 @@ class Recorder:
             for name in [first] if word.endswith("comm") else argument.split(","):
                 self.mark(name.strip(), _ATTRIBUTES[word])
         elif word == ".type" and "func" in rest.lower():
-            self.mark(first, ("function",))
+            is_indirect = "indirect" in rest.lower() or "ifunc" in rest.lower()
+            self.mark(first, ("function", "indirect") if is_indirect else ("function",))
         elif word in (".struct", ".offset"):
             self.sections = self.sections.after(".section", _ABSOLUTE)
         else:

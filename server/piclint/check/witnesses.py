@@ -22,6 +22,8 @@ from piclint.targets import TARGETS
 MAX_WITNESSES = 100  # units that include one edited file
 
 _DEFINES_ASM = re.compile(r'define\b(?:\\\r?\n|.)*(?:asm|")')
+# Such a file serves both widths, whatever its folder is called.
+_TESTS_WIDTH = re.compile(r"(?m)^[ \t]*#[ \t]*(el)?if.*\b_+(x86_64|amd64|i386|LP64|aarch64|arm)_*\b")
 
 
 def _lightened(job: Job, claimed: set[str]) -> Job:
@@ -86,7 +88,9 @@ class Witnesses:
         # Any other header may use an included file's macros.
         texts = (read_or_empty(self._files, path).text for path in edited - {unit})
         scope = None if any(map(_DEFINES_ASM.search, texts)) else frozenset([unit, *edited])
-        targets = project.tree.targets_for(os.path.dirname(unit)) or tuple(TARGETS)
+        is_shared = any(_TESTS_WIDTH.search(read_or_empty(self._files, p).text) for p in (unit, *edited))
+        by_folder = None if is_shared else project.tree.targets_for(os.path.dirname(unit))
+        targets = by_folder or tuple(TARGETS)
         return [replace(job, scope=scope, only=frozenset(edited), witness_on=targets) for job in jobs]
 
     def _prove(self, proposals: Iterable[Proposal]) -> None:

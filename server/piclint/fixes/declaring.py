@@ -17,6 +17,9 @@ from piclint.fixes.x86 import room
 from piclint.model.statement import MAX_OPERANDS, Operand
 from piclint.model.traced import Spelling
 
+# A compound literal or a block, or a cast to a pointer to an array whose length may be no constant.
+_SPELLS_TYPE = re.compile(r"\{|\(\s*\*[\s*]*(const\s*)?\)\s*(\[[^]]*\]\s*)*\[[^]]*\b[A-Za-z_]")
+
 
 def _borrowed(site: Site) -> list[str]:
     """The registers that it saves and restores. It works only while no operand happens to be in one."""
@@ -130,7 +133,7 @@ def _tie(draft: Draft, operand: Operand) -> None:
         raise CannotEdit("the input is a register variable, and the template may be meant to change it")
     text = operand.expression.text
     is_record = type_of_operand(site, operand) is Type.RECORD  # which may have a `const` member
-    if is_record or "{" in text or may_have_variable_type(site, set(re.findall(r"\w+", text))):
+    if is_record or _SPELLS_TYPE.search(text) or may_have_variable_type(site, set(re.findall(r"\w+", text))):
         raise CannotEdit("the input's type cannot be named, so it needs a variable of its own")
     if not re.fullmatch("[rlqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")

@@ -8,6 +8,7 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.entering import check_reached
 from piclint.fixes.editing.holding import destination, holders, needed_at, paths_in, reader, registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.lists import INPUTS
@@ -306,6 +307,7 @@ def _pass_address(draft: Draft, load: Load) -> None:
         raise CannotEdit("a macro's parameter spells the symbol")
     if not has_plain_offset(reference):
         raise CannotEdit("its offset is not a plain number")
+    check_reached(draft, instruction)
     address = address_of(draft.site, reference.symbol, named.variable, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
     if not reference.symbol.const and not reference.symbol.function:

@@ -196,7 +196,7 @@ class Listing:
 
     items: tuple[Item, ...]
     assignments: Mapping[str, Expression]  # from `.set` and `=`
-    # What directives say of a name: "global", "weak", "hidden", "local", "common", "function".
+    # What directives say of a name: "global", "weak", "hidden", "local", "common", "function", "indirect".
     attributes: Mapping[str, frozenset[str]]
     refusals: tuple[Refusal, ...]
     # In a file: where each run that is not assembled starts and ends.

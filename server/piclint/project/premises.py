@@ -77,9 +77,11 @@ class _Mention(Enum):
     CONTINUED = auto()  # it is a section, and the file's part starts with data that has no label
     NUMBER = auto()
     DEFINITION = auto()
+    EXTERN = auto()
     CONVENTION = auto()  # C declares it with another than the usual
 
 
+_DECLARATIONS = (_Mention.DEFINITION, _Mention.LABEL, _Mention.EXTERN)
 _BELIED_BY = {
     Fact.CALLED_FROM_C: {
         _Mention.CALL,
@@ -97,6 +99,7 @@ _BELIED_BY = {
     Fact.RETURNS_NOTHING: set(),
     Fact.RETURNS_PLAINLY: {_Mention.ODD_RETURN},
     Fact.NO_NUMBER: {_Mention.NUMBER},
+    Fact.DECLARED: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
 }
 _DOUBTS = {
@@ -108,6 +111,7 @@ _DOUBTS = {
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
     Fact.RETURNS_PLAINLY: "in `{file}`, `{name}` may skip or read what follows its call",
     Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
+    Fact.DECLARED: "`{file}` makes `{name}` a number, which is no address",
     Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
 }
 
@@ -128,6 +132,9 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
         elif fact is Fact.DEFINED:
             if all(kind not in (_Mention.DEFINITION, _Mention.LABEL) for kind, _ in found[name]):
                 failed[premise] = f"no definition of `{name}` is in sight, so the linker may make it a number"
+        elif fact is Fact.DECLARED:
+            if all(kind not in _DECLARATIONS for kind, _ in found[name]):
+                failed[premise] = f"no declaration of `{name}` is in sight, so -D may make it a number"
         elif fact is Fact.RETURNS_NOTHING and all(kind is not _Mention.VOID for kind, _ in mentions):
             failed[premise] = (
                 f"`{name}` may return the first part of the address, since it is not declared `void`"
@@ -150,6 +157,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
             for macro, body in DEFINE.findall(plain_lines(file.text)):
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
         pinning += [file.path] * bool(in_c and "register" in words and _PINS_SCRATCH.search(file.text))
+        pinning += [file.path] * ("mregparm" in words and "-mregparm=0" not in file.text and not in_c)
         callers.read(file, in_c)
         for name in (name for name in names if words.issuperset(word_set(name))):
             for kind, around in _in_c(name, file) if in_c else _in_other(name, file):
@@ -293,6 +301,8 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
                 yield _Mention.CALL, ""
             if re.search(r"\bvoid\s+$", lead):
                 yield _Mention.VOID, ""
+            if re.search(r"\bextern\b[^\[=]*$", lead):
+                yield _Mention.EXTERN, ""
             if _is_bytes(lead, rest):
                 yield _Mention.BYTES, ""
     if "asm" in text:

@@ -76,7 +76,7 @@ class Routines:
         return self._flow.steps[position].stem == "call" and not self._is_named(self._listing.items[position])
 
     def _cases(self, jump: Instruction) -> tuple[int, ...]:
-        """Of `jmp *table(,%eax,4)`, where the table is this code's alone and holds only its labels."""
+        """Of `jmp *table(,%eax,4)`, where the table is constant, private and holds only labels."""
         listing, names = self._listing, list(names_in(jump))
         label = (
             listing.label(names[0], jump)
@@ -84,6 +84,8 @@ class Routines:
             else None
         )
         if label is None or "global" in listing.attributes.get(label.name, ()):
+            return ()
+        if label.section.writable and not label.section.name.startswith(".data.rel.ro"):
             return ()
         entries = list(
             takewhile(lambda each: isinstance(each, Data), listing.items[listing.positions[label] + 1 :])

@@ -199,10 +199,11 @@ def _may_be_overloaded(site: Site, name: str) -> bool:
 def _declaration(name: str) -> str:
     """As the first name after a type, or a later one."""
     earlier = r"\w+\s*(=[^,;()]*|\[[^]]*\])?,[\s*]*"
-    opening = rf"{TYPE_NAME}[\s*]+|{TYPE_NAME}[\s*]*\(\s*\*[\s*(]*|{_TYPE_KEYWORD}[\s*(]+"
+    opening = rf"{TYPE_NAME}[\s*]+|{TYPE_NAME}[\s(]*\*[\s*(]*|{_TYPE_KEYWORD}[\s*(]+"
     word = re.escape(name)
     in_parentheses = rf"\w\s*\(\s*{word}\s*\)\s*=(?!=)|\)\s*\(\s*{word}\s*\)\s*[=;,\[]"
-    return rf"(?:({opening})({earlier})*\b{word}\s*([=;,\[()]|__|asm\b)|{in_parentheses})"
+    later = rf",[\s*]*\([\s*(]*{word}\s*(\[[^]]*\]\s*)*(\)\s*)+[=;,\[(]"
+    return rf"(?:({opening})({earlier})*\b{word}\s*([=;,\[()]|__|asm\b)|{in_parentheses}|{later})"
 
 
 def _is_declared_by_macro(site: Site, name: str) -> bool:

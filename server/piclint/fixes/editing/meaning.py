@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.macros import may_add_to
 from piclint.fixes.editing.source import line_before
@@ -11,7 +11,7 @@ from piclint.model.assembly import Instruction, Memory, Name, leaves
 from piclint.model.build import Link
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
-from piclint.model.symbols import Use
+from piclint.model.symbols import Symbol, Use
 from piclint.model.traced import Spelling
 
 _LIKE_A_LINKERS = re.compile(r"_(?!Z)\w*|[^a-z]*")
@@ -23,6 +23,10 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     symbol, is_value = reference.symbol, reference.field.use not in (Use.CALL, Use.ACCESS)
     if symbol.weak and not symbol.defined and is_value and site.binds_locally(symbol):
         yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"
+    if _is_indirect(site, symbol):
+        yield f"`{symbol.shown_name}` is an indirect function, and its distance may lead to the resolver"
+    if any(prefix.startswith("addr") for prefix in getattr(reference.item, "prefixes", ())):
+        yield "a prefix changes the width of the address"
     if site.listing.is_redefined(symbol.name):
         yield f"`{symbol.name}` stands for different places in turn"
     alias = reference.text.text
@@ -36,6 +40,14 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
             or re.search(r"\.(rep|irp|macro)", site.statement.template.text)
         ):
             yield f"`{alias}` is an assembler variable, and may stand for something else"
+
+
+def _is_indirect(site: Site, symbol: Symbol) -> bool:
+    """The compiler gets the address right, where it is given as an operand."""
+    if "indirect" in site.listing.attributes.get(symbol.name, ()):
+        return True
+    is_open = symbol.function and symbol.source_name and not site.takes_operands
+    return bool(is_open) and any("ifunc" in e.before + e.after for e in site.text.passages(symbol.shown_name))
 
 
 def has_plain_offset(reference: Reference) -> bool:
@@ -69,12 +81,32 @@ def is_address(site: Site, reference: Reference, by_got: bool = False) -> list[P
     is_offset = isinstance(argument, Memory) and argument.base is not None and reference.modifier is None
     if reference.field.use is Use.ACCESS and not is_offset and site.build.link is not Link.PIE:
         return []
+    may_be_macro = (is_offset or reference.field.use is not Use.ACCESS) and _may_be_macro(site, symbol.name)
+    no_number = Fact.DECLARED if may_be_macro else Fact.NO_NUMBER
     if by_got:  # unless its definition hides it
-        return [Premise(Fact.NO_NUMBER, symbol.name)]
+        return [Premise(no_number, symbol.name)]
     declared = line_before(symbol.known_from.file, symbol.known_from.start) if symbol.known_from else ""
     is_suspect = (
         symbol.weak
         or _LIKE_A_LINKERS.fullmatch(symbol.name)
         or re.search(r"extern\s+(const\s+)?(char|void)\s+$", declared)
     )
-    return [Premise(Fact.DEFINED if is_suspect else Fact.NO_NUMBER, symbol.name)]
+    return [Premise(Fact.DEFINED if is_suspect else no_number, symbol.name)]
+
+
+def _may_be_macro(site: Site, name: str) -> bool:
+    """Whether -D may supply it, going by this file alone."""
+    is_preprocessed = site.statement.origin.span.file.path.endswith((".S", ".sx"))
+    return is_preprocessed and name not in site.listing.attributes and name not in _plain_symbols(site)
+
+
+@once_per_site
+def _plain_symbols(site: Site) -> set[str]:
+    """The names that are declared `.extern`, called, or read and written with no register."""
+    declared = " ".join(re.findall(r"(?i)\.extern\b([^;\n]*)", site.statement.template.text))
+    found = set(re.findall(r"[\w.$]+", declared))
+    for each in site.references:
+        has_base = isinstance(each.field.argument, Memory) and each.field.argument.base is not None
+        if each.field.use is Use.CALL or each.modifier or (each.field.use is Use.ACCESS and not has_base):
+            found.add(each.symbol.name)
+    return found

@@ -28,6 +28,7 @@ from piclint.targets.x86 import X86
 
 CHANGES = "and the repair changes the code's length"
 SHORT_REACH = 126  # bytes
+ODD_REACH = 255  # of ARM's `adr`, to what is not on a word
 UNKNOWN_LENGTH = 2**32
 GROWTH = 36  # the most bytes that one repair adds on x86
 GROWTH_IN_PLACE = 8  # where it adds no instruction
@@ -124,9 +125,39 @@ def suits_thumb_1(site: Site) -> bool:
 def _reach(site: Site, instruction: Instruction) -> int:
     """0 where it is far."""
     reaches = _REACHES.get(site.target.name, {})
+    if site.target.name == "arm" and _may_be_odd(site, instruction):
+        return ODD_REACH
     if "thumb" in instruction.modes and _may_be_thumb_1(site):
         reaches = _THUMB_1 | reaches
     return next((reach for each, reach in reaches.items() if re.fullmatch(each, instruction.mnemonic)), 0)
+
+
+def _may_be_odd(site: Site, user: Instruction) -> bool:
+    """Whether ARM code takes a distance that may be no multiple of 4."""
+    if "thumb" in user.modes or not re.fullmatch(f"adr{_IF}?", user.mnemonic):
+        return False
+    offsets = (as_sum(value, site.listing.assignments).constant for value in values_in(user))
+    is_offset_odd = any(each is None or each % WORD for each in offsets)
+    return is_offset_odd or not _off_words(site).isdisjoint(_goals(site, user))
+
+
+@once_per_site
+def _off_words(site: Site) -> set[Item]:
+    """What follows bytes, strings or Thumb code, with no alignment between."""
+    fillers, found, odd = defaultdict(list), set(), set[str]()
+    for filler in site.listing.fillers:
+        fillers[filler.position].append(filler)
+    for position, item in enumerate(site.listing.items):
+        for filler in fillers.get(position, ()):
+            if filler.alignment >= WORD:
+                odd.discard(filler.section)
+            elif not (filler.alignment or filler.is_pool):
+                odd.add(filler.section)
+        if item.section.name in odd or "thumb" in item.modes:
+            found.add(item)
+        if item.size < WORD if isinstance(item, Data) else "thumb" in item.modes:
+            odd.add(item.section.name)
+    return found
 
 
 @once_per_site

@@ -78,12 +78,32 @@ class Code:
 
     @cached_property
     def kept(self) -> dict[str, set[int]]:
-        """Where the code counts on a register that the convention would not keep over a call."""
-        convention = self.registers.processor.convention
-        has_calls = any(step.stem == "call" for step in self.registers.flow.steps)
-        return {
-            each: needed_at(self.site, each) for each in convention.scratch - convention.results if has_calls
-        }
+        """Where the code counts on a register that the convention would not keep over a call, or pass."""
+        convention, flow = self.registers.processor.convention, self.registers.flow
+        calls = [at for at, step in enumerate(flow.steps) if step.stem == "call"]
+        leaving = [*calls, *self.routines.within.predecessors.get(Exit.TAIL_CALL, ())]
+        found = {each: self._passed_on(each, leaving) for each in convention.scratch - convention.arguments}
+        for each in convention.scratch - convention.results if calls else ():
+            found[each] = needed_at(self.site, each) | found.get(each, set())
+        return found
+
+    def _passed_on(self, family: str, calls: list[int]) -> set[int]:
+        """Where it holds a value that nothing reads before a call. Under -mregparm that is an argument."""
+        paths = self.routines.within
+
+        def spares(position: int) -> bool:
+            step = paths.steps[position]
+            return family not in step.reads | step.writes and step.stem not in ("call", LOCAL_CALL)
+
+        unread = closure(calls, lambda at: filter(spares, paths.predecessors.get(at, ())))
+        writers = (at for each in unread for at in paths.predecessors.get(each, ()))
+        starts = (
+            following
+            for at in writers
+            if family in paths.steps[at].writes and paths.steps[at].stem != "call"
+            for following in unread.intersection(paths.successors[at])
+        )
+        return closure(starts, lambda at: unread.intersection(paths.successors[at]) if spares(at) else ())
 
     def _ends_here(self, position: int, way: int) -> bool:
         return way == Exit.RETURN and self.routine_at(position).is_helper

@@ -7,6 +7,7 @@ from functools import partial
 
 from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.entering import check_reached
 from piclint.fixes.editing.guarding import is_template_line
 from piclint.fixes.editing.meaning import has_other_labels, has_plain_offset
 from piclint.fixes.editing.neighbours import hands_over_flags
@@ -18,7 +19,7 @@ from piclint.fixes.x86.addressing import line, memory_text
 from piclint.fixes.x86.dead import routine_of
 from piclint.fixes.x86.rebasing import Base
 from piclint.fixes.x86.rip_relative import check_reach
-from piclint.fixes.x86.room import check_reached, check_room
+from piclint.fixes.x86.room import check_room
 from piclint.fixes.x86.scratch import Borrowed, Scratch
 from piclint.fixes.x86.stack import check_stack
 from piclint.model.assembly import Direct, Immediate, Item, Memory

@@ -6,6 +6,7 @@ from collections import defaultdict
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.analysis.site import Fault
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.entering import check_reached
 from piclint.fixes.editing.lists import INPUTS, OUTPUTS
 from piclint.fixes.editing.meaning import has_plain_offset, is_address
 from piclint.fixes.editing.source import CannotEdit
@@ -13,7 +14,7 @@ from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_referen
 from piclint.fixes.editing.types import SCALARS, Type, may_be_qualified, type_of_symbol
 from piclint.fixes.editing.variables import Named, address_of, cast, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
-from piclint.fixes.x86.room import check_inputs_kept, check_reached, check_room, protect
+from piclint.fixes.x86.room import check_inputs_kept, check_room, protect
 from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use

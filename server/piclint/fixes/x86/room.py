@@ -77,16 +77,6 @@ def check_inputs_kept(draft: Draft, uses: Iterable[Item]) -> None:
             draft.doubt(f"the template changes the input `{slot.spelling}`, which may share a register")
 
 
-def check_reached(draft: Draft, item: Item) -> None:
-    """Operands are set up only for those who enter the statement at its start."""
-    listing = draft.site.listing
-    exported = (listing.label(name, item) for name, marks in listing.attributes.items() if "global" in marks)
-    if any(label is not None and label.section == item.section for label in exported):
-        raise CannotEdit("the template defines a function, whose callers set up no operands")
-    if draft.registers.state_before(item) is None:
-        draft.doubt("this code may be entered from elsewhere, when the operands are not in place")
-
-
 def declare(draft: Draft, families: Iterable[str]) -> None:
     site, registers = draft.site, draft.registers
     # "ecx" serves both widths.

@@ -40,7 +40,7 @@ def effects_of(instruction: Instruction, word: int) -> Effects | None:
         stem = "movsx"
     row = _row(stem, len(arguments), string)
     other_kernel = (stem == "int" and arguments != (LINUX_SYSTEM_CALL,)) or (stem == "syscall" and word == 4)
-    if row is None or other_kernel:
+    if row is None or other_kernel or _is_resized(instruction, stem):
         return None
     reads, writes = row.reads, row.writes
     if string and any(prefix.startswith("rep") for prefix in instruction.prefixes):
@@ -102,6 +102,12 @@ def _spelt(names: list[str], size: int, word: int) -> tuple[str, ...]:
 
 
 @cache
+def _is_resized(instruction: Instruction, stem: str) -> bool:
+    """These prefixes make it use other registers than it names, unless they only pad it, as in TLS code."""
+    is_prefixed = any(prefix.startswith(("data", "rex")) for prefix in instruction.prefixes)
+    return is_prefixed and stem not in ("call", "nop") and "@tls" not in instruction.text.text.lower()
+
+
 def _row(stem: str, count: int, string: bool) -> _Row | None:
     rows = [row for row in _rows() if count in row.shapes and (string or row.shapes[count] != "aa")]
     named = (row for row in rows if stem in row.mnemonics)
