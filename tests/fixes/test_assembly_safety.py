@@ -16,6 +16,10 @@ LOAD = "ldr r1, =v\nldr r0, [r1]\n"
 # The target, the file, its text, what `?` is where the fix is safe and where it is not, and the doubt.
 # fmt: off
 PAIRS = {
+    "padding that is written as bytes": ("i386", "a.asm",
+        NASM + "add eax, [v]\ndb ?\nret\n", "8Dh, 74h, 26h, 0", "90h, 74h, 26h, 0", "may be a jump"),
+    "an offset that has to be a byte": ("i386", "a.asm",
+        NASM + "add eax, [v]\nadd eax, [byte esp?]\nret\n", "", " + 124", "no room for the offset"),
     "a prefix that narrows the load": ("i386", "a.s",
         I386 + "movl $1, %eax\n?\nmovl v, %eax\nret" + V, "nop", "data16", "no register is known"),
     "a prefix that narrows the address": ("x86-64", "a.s",

@@ -20,7 +20,8 @@ _PLAIN_FORMAT = re.compile(r"\.insn\s+(r4?|[is]|c([rals]|iw?|ss))\s", re.IGNOREC
 _WHOLE_X86 = re.compile(r"((66|f3)?90|f30f1ef[ab]|0f(31|a2|77|0e|0b|05|01[c-f].|ae[ef].|c7f.))+")
 # Vector instructions on registers alone, whose last bytes may look like a jump.
 _ON_REGISTERS = r"(66|f[23])?(4.)?0f(38..[c-f].|3a..[c-f]...)"
-_STRAIGHT_X86 = re.compile(rf"({_WHOLE_X86.pattern}|{_ON_REGISTERS})*")
+_PADDING = r"(8d|(66)*0f1f)[4-7]([4c]..|[^4c])00"  # `lea` or `nop` with a byte of 0 for its offset
+_STRAIGHT_X86 = re.compile(rf"({_WHOLE_X86.pattern}|{_ON_REGISTERS}|{_PADDING})*")
 _JUMP_X86 = r"(7.|e[0-389b]|0f8.)"
 # Any byte may start an instruction, and any may be the one that says `(%rip)`.
 _COUNTS_X86 = re.compile(rf"([23]e)?{_JUMP_X86}|(..)+({_JUMP_X86}..|[0-3][5d](..){{4}})")
