@@ -20,6 +20,8 @@ PAIRS = {
         NASM + "add eax, [v]\ndb ?\nret\n", "8Dh, 74h, 26h, 0", "90h, 74h, 26h, 0", "may be a jump"),
     "an offset that has to be a byte": ("i386", "a.asm",
         NASM + "add eax, [v]\nadd eax, [byte esp?]\nret\n", "", " + 124", "no room for the offset"),
+    "code that may have no stack yet": ("i386", "a.s",
+        F + "?\nmovl v, %esp\nret" + V, "pushl %eax", "nop", "needs the stack"),
     "a prefix that narrows the load": ("i386", "a.s",
         I386 + "movl $1, %eax\n?\nmovl v, %eax\nret" + V, "nop", "data16", "no register is known"),
     "a prefix that narrows the address": ("x86-64", "a.s",
@@ -393,3 +395,27 @@ def test_a_file_that_tests_the_width_serves_both_in_any_folder(fixed, test, is_g
     code = f"{test}\nmovl %edi, %eax\n#else\nmovl 4(%esp), %eax\n#endif\naddl v, %eax\nret"
     text = fixed(F + code + V, "--target x86-64", "x86_64/a.S")
     assert "v(%rip)" in text and ("addl v, %eax" in text) is is_guarded
+
+
+@pytest.mark.parametrize(
+    ("parameters", "fits"),
+    [
+        ("int a, struct regs *r", True),
+        ("void (*each)(int, int), char text[]", True),
+        ("double x", True),
+        ("void", True),
+        ("int a, int b, int c", False),
+        ("int a, long long b", False),
+        ("long double x", False),
+        ("struct regs r", False),
+        ("regs_t r", False),
+        ("int count, ...", False),
+    ],
+)
+def test_nothing_is_saved_among_the_arguments_of_a_callee(fixed, parameters, fits):
+    code = F + "pushl %eax\npushl %ecx\nincl v\nincl v\ncall h\ndecl v\naddl $8, %esp\nret" + V
+    tree = f"//- a.s\n{code}//- b.c\nint h({parameters});\nint g(void) {{ return h(1, 2, 3); }}\n"
+    result = fixed(tree, "--target i386 --link shared", "a.s")
+    result = result if isinstance(result, str) else result["a.s"]
+    assert "GOT" in result
+    assert ("leal -12(%esp), %esp" in result) is fits

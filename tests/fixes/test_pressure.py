@@ -3,6 +3,8 @@
 import random
 import re
 
+import pytest
+
 from support.tools import compiler, run
 
 HEAD = """// C99
@@ -60,3 +62,24 @@ def test_a_fix_leaves_enough_registers(piclint, write):
     assert any(before), "the statements are not short of registers"
     for build, old in zip(builds, before, strict=True):
         assert refused(path, *build) <= old, build
+
+
+@pytest.mark.parametrize(
+    ("declaration", "is_copied"),
+    [
+        ("extern const int k;", True),
+        ("static const unsigned long long k __attribute__((used)) = 3;", True),
+        ('__attribute__((visibility("hidden"))) const int k = 3;', True),
+        ("const int k = 3;", False),
+        ('__attribute__((weak, visibility("hidden"))) const int k = 3;', False),
+        ('#pragma weak k\n__attribute__((visibility("hidden"))) const int k = 3;', False),
+        ("extern const float k;", False),
+        ("typedef double real;\nextern const real k;", False),
+        ("struct pair { char a; short b; };\nextern const struct pair k;", False),
+    ],
+)
+def test_a_constant_is_copied_only_if_its_bytes_stay(fixed, declaration, is_copied):
+    operands = ", ".join(f'"+r"({each})' for each in "abcde")
+    statement = f'asm("addl k, %0" : {operands} : "r"(j));'
+    text = f"{declaration}\nint f(int a, int b, int c, int d, int e, int j) {{ {statement} return a; }}\n"
+    assert ("{k}" in fixed(text, "--target i386 --link shared")) is is_copied

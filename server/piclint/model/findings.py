@@ -83,6 +83,7 @@ class Fact(Enum):
 
     CALLED_FROM_C = auto()  # so its callers expect no more than the calling convention promises
     WRITTEN_IN_C = auto()  # so it takes and keeps no more registers than the convention says
+    TAKES_PUSHED = auto()  # its parameters end within the bytes that are pushed for it
     ENTERED_AT_START = auto()  # no code counts bytes from it, reads them or copies them
     STANDS_ALONE = auto()  # C does not measure between it and another file's data
     NOT_CONTINUED = auto()  # of a section: no other file's part starts with data that has no label
@@ -98,6 +99,7 @@ class Premise(NamedTuple):
     fact: Fact
     name: str
     home: str | None = None  # a file in which macros define it, and whose own uses were followed
+    pushed: int = 0  # bytes
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from piclint.model.source import SourceFile
 from piclint.preprocessor.macros import word_set
 from piclint.preprocessor.tokens import masked, plain_lines
 from piclint.project.callers import DEFINE, HiddenCallers, is_c, uncommented
+from piclint.project.parameters import argument_bytes
 
 REACH = 200  # characters, each way
 
@@ -37,6 +38,7 @@ _INCLUDED_CALL = re.compile(r"(?im)^\s*(call[lq]?|jmp)[ \t]+\Z")
 _DEFINING = re.compile(r"(?i)entry|func|fn|start|begin|end|glob|proc|sym|size|type|export|hidden|label|log")
 _BRACE = re.compile(r'(?:\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
 _PARAMETER = re.compile(r"\w\s*\([^()]*\w[\s*]+$")
+_IN_DIRECTIVE = re.compile(r"#[^\n]*\Z")
 _CAST = r"(\([\w\s*]+\)\s*)"
 _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
@@ -92,6 +94,7 @@ _BELIED_BY = {
         _Mention.ALIAS,
     },
     Fact.WRITTEN_IN_C: {_Mention.LABEL, _Mention.NUMBER, _Mention.ASSEMBLY, _Mention.CONVENTION},
+    Fact.TAKES_PUSHED: set(),
     Fact.ENTERED_AT_START: {_Mention.OFFSET, _Mention.BYTES},
     Fact.STANDS_ALONE: {_Mention.PAIRED},
     Fact.NOT_CONTINUED: {_Mention.CONTINUED},
@@ -118,10 +121,12 @@ _DOUBTS = {
 
 def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bool) -> dict[Premise, str]:
     """Each with the reason."""
-    found = _mentions({premise.name for premise in premises}, files)
+    callees = {premise.name for premise in premises if premise.fact is Fact.TAKES_PUSHED}
+    taken = dict.fromkeys(callees, 0)
+    found = _mentions({premise.name for premise in premises}, _noting_arguments(files, taken))
     failed = {}
     for premise in premises:
-        fact, name, home = premise
+        fact, name, home, pushed = premise
         mentions = found[name] - {
             (each, home) for each in (_Mention.ASSEMBLY, _Mention.TAKEN, _Mention.CONTINUED)
         }
@@ -129,6 +134,8 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
             failed[premise] = _DOUBTS[fact].format(name=name, file=os.path.basename(min(paths)))
         elif fact is Fact.CALLED_FROM_C and _RUNTIME.fullmatch(name):
             failed[premise] = f"`{name}` may have a calling convention of its own, going by its name"
+        elif fact is Fact.TAKES_PUSHED and taken[name] > pushed:
+            failed[premise] = f"the parameters of `{name}` may go on past what is pushed for it"
         elif fact is Fact.DEFINED:
             if all(kind not in (_Mention.DEFINITION, _Mention.LABEL) for kind, _ in found[name]):
                 failed[premise] = f"no definition of `{name}` is in sight, so the linker may make it a number"
@@ -142,6 +149,19 @@ def unproven(premises: Set[Premise], files: Iterable[SourceFile], is_partial: bo
         elif is_partial and fact is Fact.CALLED_FROM_C:
             failed[premise] = f"the tree is too large to find all the callers of `{name}`"
     return failed
+
+
+def _noting_arguments(files: Iterable[SourceFile], taken: dict[str, int]) -> Iterator[SourceFile]:
+    """Passes the files on, and raises each function's count to the most bytes that C declares for it."""
+    for file in files:
+        names = [name for name in taken if name in file.text] if is_c(file) else []
+        code = masked(plain_lines(file.text)) if names else ""
+        depth = _depths(code)
+        for name in names:
+            for start, before, after in _places(name, code):
+                if not depth(start) and after.lstrip().startswith("(") and not _IN_DIRECTIVE.search(before):
+                    taken[name] = max(taken[name], argument_bytes(after))
+        yield file
 
 
 def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tuple[_Mention, str]]]:

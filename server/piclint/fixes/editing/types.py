@@ -50,6 +50,7 @@ _NO_DECLARATION = re.compile(r"\b(return|else|do|case|goto|sizeof)\b|[-+/%|^!~<>
 _CAST = re.compile(r"\(([\w\s]+(\*[\w\s*]*)?)\)\s*(?=[\w(&*~-])")
 _INFERRED = r"typeof|decltype|\bauto\b|__auto_type|<"
 _MAY_BIND = r"decltype|>\s*::|_t\s*<"  # what may make a reference with no `&`
+_FLOATING = re.compile(r"\b(float|double|_Complex|_Float\w+|__float\w+)\b")
 _WIDE_NUMBER = re.compile(r"\d[uU]?(LL|ll)|\b0[xX][\da-fA-F]{9}|\b\d{11}|\b\d+\.")
 _WIDE_ENUM = re.compile(rf"\s*(:|\{{.*({_WIDE_NUMBER.pattern}|64))", re.DOTALL)
 
@@ -112,6 +113,13 @@ def may_be_qualified(site: Site, name: Span | None, qualifier: str) -> bool:
     own, behind = spelling_of(site, name) if name else ("", "")
     text = own.rpartition("*")[2] if "*" in own else f"{own} {behind}"
     return re.search(rf"\b_*{qualifier}|{_INFERRED}", text) is not None
+
+
+def is_copied_exactly(site: Site, symbol: Symbol) -> bool:
+    """Whether C's copy has the same bytes. The x87 quiets a NaN, and a struct's padding is not kept."""
+    if symbol.declaration is None or type_of_symbol(site, symbol) not in SCALARS:
+        return False
+    return not _FLOATING.search(" ".join(spelling_of(site, symbol.declaration)))
 
 
 def may_be_reference(site: Site, name: Span) -> bool:

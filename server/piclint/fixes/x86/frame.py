@@ -9,7 +9,7 @@ from piclint.fixes.editing.functions import compound_literal, has_compound_liter
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
-from piclint.fixes.editing.types import SCALARS, Type, may_be_qualified, type_of_symbol
+from piclint.fixes.editing.types import is_copied_exactly, may_be_qualified
 from piclint.fixes.editing.variables import Named, address_of, name_for, other_parameters
 from piclint.fixes.x86 import shapes
 from piclint.fixes.x86.got import use_scratch
@@ -117,8 +117,11 @@ def _applies(draft: Draft, references: list[Reference]) -> bool:
 def _is_constant(draft: Draft, symbol: Symbol) -> bool:
     if not symbol.const or symbol.thread_local or symbol.known_from is None:
         return False
+    # The compiler copies the value that it sees, where the linker or the loader may pick another definition.
+    if symbol.weak or (symbol.defined and not draft.site.binds_locally(symbol)):
+        return False
     is_volatile = may_be_qualified(draft.site, symbol.declaration, "volatile")
-    return not is_volatile and type_of_symbol(draft.site, symbol) in (*SCALARS, Type.RECORD)
+    return not is_volatile and is_copied_exactly(draft.site, symbol)
 
 
 def _is_copyable(draft: Draft, reference: Reference) -> bool:

@@ -11,7 +11,17 @@ from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import holders, reader
 from piclint.fixes.x86.dead import Routine
-from piclint.model.assembly import Immediate, Instruction, Item, Listing, Memory, Register, registers_in
+from piclint.model.assembly import (
+    Immediate,
+    Instruction,
+    Item,
+    Listing,
+    Memory,
+    Register,
+    names_in,
+    registers_in,
+)
+from piclint.model.findings import Fact, Premise
 
 WORD = 4
 ALIGNMENT = 16  # that a call and SSE instructions may count on
@@ -29,7 +39,7 @@ class Room(NamedTuple):
     depths: dict[int, int]  # before each position in between, not counting the room
     exits: list[Instruction]  # the room must be gone before these
     moved: list[tuple[Instruction, int]]  # the arguments that address the older part of the stack
-    has_calls: bool
+    calls: dict[int, int]  # by position, the bytes that are pushed between the room and each
 
     def offset_at(self, position: int) -> int:
         """Of the word that was pushed last."""
@@ -74,15 +84,12 @@ def room_at(routine: Routine, spine: list[int], start: int) -> Room | None:
     )
     is_closed = all(each in inside for at in depths.keys() - {start} for each in paths.predecessors[at])
     moved = _moved(listing, inside, depths, depth)
-    if (
-        not (is_balanced and is_closed)
-        or moved is None
-        or not _keeps_arguments(before, [depths[each] - depth for each in calls])
-    ):
+    pushed = {each: depths[each] - depth for each in calls}
+    if not (is_balanced and is_closed) or moved is None or not _keeps_arguments(before, [*pushed.values()]):
         return None
     if calls and not (
         all(_leaves_level(routine, listing.positions[each], depth) for each in exits)
-        and all(_keeps_to_arguments(routine, each, depths[each] - depth) for each in calls)
+        and all(_keeps_to_arguments(routine, each, pushed[each]) for each in calls)
     ):
         return None
     grows = any(depths[position] > depth for position in depths)
@@ -95,7 +102,7 @@ def room_at(routine: Routine, spine: list[int], start: int) -> Room | None:
     is_aligned = bool(calls) or any(
         _ALIGNED.search(each.text.text) and _uses_stack(each) for each in inside.values()
     )
-    return Room(ALIGNMENT if is_aligned else WORD, depth, depths, exits, moved, bool(calls))
+    return Room(ALIGNMENT if is_aligned else WORD, depth, depths, exits, moved, pushed)
 
 
 def _keeps_sides(routine: Routine, depths: dict[int, int], depth: int) -> bool:
@@ -192,6 +199,17 @@ def _keeps_to_arguments(routine: Routine, call: int, pushed: int) -> bool:
         if goes_on or _ESP in item.arguments[:-1] or any(each is None or each > pushed for each in offsets):
             return False
     return True
+
+
+def argument_premises(listing: Listing, room: Room) -> list[Premise]:
+    """The same for the callees elsewhere: a stub may let C's parameters run on into its own."""
+    return [
+        Premise(Fact.TAKES_PUSHED, name, pushed=pushed)
+        for position, pushed in room.calls.items()
+        if isinstance(call := listing.items[position], Instruction)
+        for name in names_in(call)
+        if not listing.label(name, call)
+    ]
 
 
 def _uses_stack(item: Item) -> bool:

@@ -15,7 +15,7 @@ from piclint.fixes.editing.strategy import names_of, rewrite_of_groups
 from piclint.fixes.x86 import rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text, register_text
 from piclint.fixes.x86.dead import Dead, Routine, dead_registers, routine_of
-from piclint.fixes.x86.frames import WORD, Room, move_offsets, room_at
+from piclint.fixes.x86.frames import WORD, Room, argument_premises, move_offsets, room_at
 from piclint.fixes.x86.got import GotOnI386, check_reference, keeps_flags, repair_x86_64
 from piclint.fixes.x86.rip_relative import check_reach, from_rip, suits_rip
 from piclint.fixes.x86.scratch import FreeOrBorrowed, Scratch
@@ -150,11 +150,11 @@ def _on_the_stack(routine: Routine, positions: list[int]) -> Iterator[_Plan]:
     )
     for start, room in sorted(((s, r) for s, r in rooms if r), key=lambda each: len(each[1].moved))[:1]:
         served = room.depths.keys() - {routine.code.site.listing.positions[each] for each in room.exits}
-        if (room.has_calls and routine.callers is None) or not _can_describe(routine, room):
+        if (room.calls and routine.callers is None) or not _can_describe(routine, room):
             return
         used = frozenset().union(*(paths.steps[each].reads | paths.steps[each].writes for each in served))
         used |= routine.mentioned_by_callees
-        lost = CONVENTIONS[WORD].scratch if room.has_calls else ()
+        lost = CONVENTIONS[WORD].scratch if room.calls else ()
         spare = [family for family in _SAVED if family not in used and family not in lost]
         yield from (_Plan(routine, start, served, family, room=room) for family in (*spare, None))
 
@@ -162,7 +162,7 @@ def _on_the_stack(routine: Routine, positions: list[int]) -> Iterator[_Plan]:
 def _can_describe(routine: Routine, room: Room) -> bool:
     """Whether its unwinding tables can be kept right."""
     text = routine.span.text if routine.span else ""
-    return "cfi_" not in text.lower() or (len(room.exits) == 1 and ".cfi_" in text and not room.has_calls)
+    return "cfi_" not in text.lower() or (len(room.exits) == 1 and ".cfi_" in text and not room.calls)
 
 
 def _on_i386(draft: Draft, by_routine: dict[Routine, list[Reference]]) -> str | None:
@@ -221,8 +221,8 @@ def _set(draft: Draft, plan: _Plan, lines: list[str]) -> None:
 def _make_room(draft: Draft, plan: _Plan, room: Room) -> None:
     item, routine = draft.site.listing.items[plan.start], plan.routine
     padding = [f"leal {WORD - room.size}(%%esp), %%esp"] * (room.size > WORD)
-    if room.has_calls:
-        draft.premises += routine.premises
+    if room.calls:
+        draft.premises += [*routine.premises, *argument_premises(draft.site.listing, room)]
     free = next((each for each in dead_registers(draft.site, plan.start) if not each.doubt), None)
     family = plan.family or (free.family if free else "rax")
     register, fetch = (

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from piclint.analysis.registers.paths import closure
 from piclint.analysis.registers.steps import cell_of
 from piclint.analysis.registers.values import stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.holding import routines_in
 from piclint.fixes.x86.dead import Routine, routine_of
 from piclint.model.assembly import Instruction, Item, Memory, Register
 
@@ -35,15 +37,28 @@ def lacks_stack(site: Site, item: Item) -> bool:
 
 @once_per_site
 def _without_stack(site: Site) -> set[int]:
-    """The items that can run after the stack pointer has been given a value from elsewhere."""
+    """The items that can run after the stack pointer is given a value from elsewhere, or lead up to that."""
     assert site.registers is not None
     flow = site.registers.flow
     queue = [site.listing.positions[each] for each in site.listing.instructions if _replaces_stack(each)]
-    reached: set[int] = set()
+    reached = set[int]().union(*(_before_set_up(site, each) for each in queue))
+    followed: set[int] = set()
     for position in queue:
-        queue += (fresh := {each for each in flow.successors[position] if each >= 0} - reached)
-        reached |= fresh
-    return reached
+        queue += (fresh := {each for each in flow.successors[position] if each >= 0} - followed)
+        followed |= fresh
+    return reached | followed
+
+
+def _before_set_up(site: Site, replacement: int) -> set[int]:
+    """Code that sets a stack up before it uses any may be entered with none, or with another's."""
+    paths = routines_in(site).within
+
+    def ignores_stack(position: int) -> bool:
+        return "rsp" not in paths.steps[position].reads
+
+    ends = filter(ignores_stack, [replacement])
+    found = closure(ends, lambda at: filter(ignores_stack, paths.predecessors.get(at, ())))
+    return found if any(not paths.predecessors.get(each) for each in found) else set()
 
 
 def _replaces_stack(instruction: Instruction) -> bool:
