@@ -445,3 +445,13 @@ def test_no_operand_behind_a_label_whose_address_is_taken(fixed, target, code, l
     template = code.replace("?", label) + "; 2: nop"
     text = f'extern long g;\nvoid f(long *p) {{ asm volatile("{template}" : "=&r"(p[0]), "=r"(p[1])); }}\n'
     assert ("[g]" in fixed(text, f"--target {target}")) is is_passed
+
+
+@pytest.mark.parametrize("target", ["i386", "x86-64"])
+@pytest.mark.parametrize("place", ["g", "t(,%%eax,4)"])
+@pytest.mark.parametrize(("last", "is_passed"), [("att_syntax", True), ("intel_syntax noprefix", False)])
+def test_no_operand_where_the_compiler_writes_intel_syntax(fixed, target, place, last, is_passed):
+    place = place.replace("eax", "rax") if target == "x86-64" else place
+    statement = f'asm(".att_syntax; incl {place}; .{last}" :: "a"(1L) : "memory");'
+    text = fixed(f"extern int g, t[4];\nvoid f(void) {{ {statement} }}\n", f"--target {target}")
+    assert ("%[" in text) is is_passed

@@ -24,12 +24,6 @@ class Paths:
         """The starts, and all that control can come to from them by way of what `passes`."""
         return closure(starts, lambda position: self.successors[position] if passes(position) else ())
 
-    def before(self, ends: Iterable[int], first: int) -> set[int]:
-        """The ends, and all from which control can come to them, back to `first`."""
-        return closure(
-            ends, lambda position: self.predecessors.get(position, ()) if position != first else ()
-        )
-
 
 def closure(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
     queue = list(starts)

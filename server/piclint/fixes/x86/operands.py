@@ -41,8 +41,8 @@ def as_operands(draft: Draft, references: list[Reference]) -> str | None:
 def check_passable(draft: Draft, reference: Reference) -> None:
     """Raises `CannotEdit` for a reference that no operand can stand for."""
     kind = reference.kind
-    if shapes.is_intel(reference):
-        raise CannotEdit("compilers print operands in AT&T syntax unless all the unit is in Intel's")
+    if not shapes.takes_att_operands(draft, reference):
+        raise CannotEdit("compilers print operands in the syntax that -masm gives the whole unit")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
     if reference.symbol.thread_local and any(
@@ -218,7 +218,7 @@ def in_register(draft: Draft, fault: Fault) -> str | None:
             raise CannotEdit("a data directive needs a constant, which only a symbol of this module can give")
         if placeholder.modifier == "a" and item.arguments[position] == placeholder:
             continue
-        if reference is None or shapes.is_intel(reference):
+        if reference is None or not shapes.takes_att_operands(draft, reference):
             raise CannotEdit("the template computes with the operand as a constant")
         shapes.check_plain(draft, reference)
         draft.premises += is_address(site, reference)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from piclint.analysis.registers.flow import LOCAL_CALL
+from piclint.analysis.registers.paths import closure
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups
@@ -128,10 +129,17 @@ def _ends_line(routine: Routine, before: int, position: int) -> bool:
     return isinstance(items[before], Instruction) and items[before].text.origin_at(0).inside == level
 
 
+def _served(routine: Routine, positions: list[int], start: int) -> set[int]:
+    """All that leads to the positions once it is set. If `start` heads a loop, that is the whole loop."""
+    spine, paths = _spine(routine), routine.code.routines.within
+    earlier = set(spine[: spine.index(start)])
+    return closure(positions, lambda at: set(paths.predecessors.get(at, ())) - earlier)
+
+
 def _in_free_registers(routine: Routine, positions: list[int]) -> Iterator[_Plan]:
     site, paths = routine.code.site, routine.code.routines.within
     for start in _starts(routine, positions):
-        served = paths.before(positions, start)
+        served = _served(routine, positions, start)
         passed = [paths.steps[each] for each in served if not served.isdisjoint(paths.successors[each])]
         # A local callee's own repair may take any register that is free.
         if start in served and not any(step.opaque or step.stem == LOCAL_CALL for step in passed):

@@ -54,7 +54,7 @@ class Scratch:
             is_easy
             and not hands_over_flags(draft.site)
             and self._mentioned.isdisjoint(spare)
-            and not shapes.is_intel(reference)
+            and shapes.takes_att_operands(draft, reference)
         ):
             return f"%[{draft.add_output('scratch', '=&r', compound_literal(draft.site, 'void *', '0'))}]"
         family = next((f for f in PREFERRED if f in spare and f not in self._mentioned), None)

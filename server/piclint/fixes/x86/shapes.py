@@ -29,6 +29,13 @@ def is_intel(reference: Reference) -> bool:
     return "intel" in reference.item.modes
 
 
+def takes_att_operands(draft: Draft, reference: Reference) -> bool:
+    """A template that ends in Intel syntax is meant for -masm=intel, under which operands are printed so."""
+    switches = re.findall(r"\.(att|intel)_syntax", draft.site.statement.template.text.lower())
+    is_stated = "intel" in draft.site.target.initial_modes(draft.site.build)
+    return not (is_intel(reference) or is_stated or switches[-1:] == ["intel"])
+
+
 def argument_of(reference: Reference) -> Traced:
     """Without the `*` of an indirect branch, or Intel's `dword ptr`."""
     text = instruction_of(reference).argument_text(reference.field.position)
