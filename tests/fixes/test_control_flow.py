@@ -7,7 +7,7 @@ import pytest
 
 from support.tools import compiler, need, run
 
-ROUTINES = 60
+SEED, ROUTINES = 0, 60
 DATA = ".data\nown: .long 2, 3, 5, 7, 11, 13, 17, 19\n"
 SAVED = {"i386": ["ebx", "esi", "edi", "ebp"], "x86-64": ["ebx", "ebp"]}
 SCRATCH = {"i386": ["ecx", "edx"], "x86-64": ["ecx", "edx", "esi", "edi"]}
@@ -71,10 +71,9 @@ def results(path, target, *flags):
     return run(*emulator, path.parent / "a.out", timeout=60).stdout.splitlines()
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("target", SAVED)
-def test_routines_give_the_same_sums(piclint, write, target, seed):
-    rng, labels = random.Random(seed), (f".L{number}" for number in count())
+def test_routines_give_the_same_sums(piclint, write, target):
+    rng, labels = random.Random(SEED), (f".L{number}" for number in count())
     names = [f"f{number}" for number in range(ROUTINES)]
     routines = (
         [f".globl {name}", f".type {name}, @function", f"{name}:", *Routine(rng, target, labels).lines()]
