@@ -233,6 +233,9 @@ PAIRS = {
     "a jump that is written as a number": ("i386", "a.s",
         I386 + ".byte ?\nnop\naddl v, %eax\nret" + V,
         "0x0f, 0x31", "0x74, 7", "may be a jump"),
+    "a jump table that is read from its jump": ("arm", "a.s",
+        ".arm\n" + F + "6: ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n1: ?\nbx lr\n",
+        "bne 6b", "ldr r2, 6b+8", "also read the table"),
     "a jump table with a second label": ("arm", "a.s",
         ".arm\n" + F + "ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n?.word 1f\n1: bx lr\n",
         "", "rest: ", "may go on"),
@@ -419,3 +422,9 @@ def test_nothing_is_saved_among_the_arguments_of_a_callee(fixed, parameters, fit
     result = result if isinstance(result, str) else result["a.s"]
     assert "GOT" in result
     assert ("leal -12(%esp), %esp" in result) is fits
+
+
+@pytest.mark.parametrize(("before", "is_fixed"), [("nop", True), (".word 1f", False)])
+def test_a_jump_table_may_start_before_its_jump(fixed, before, is_fixed):
+    code = f"b 6f\n{before}\n6: ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n1: bx lr\n"
+    assert ("add pc" in fixed(".arm\n" + F + code, "--target arm --link shared", "a.s")) is is_fixed

@@ -455,3 +455,37 @@ def test_no_operand_where_the_compiler_writes_intel_syntax(fixed, target, place,
     statement = f'asm(".att_syntax; incl {place}; .{last}" :: "a"(1L) : "memory");'
     text = fixed(f"extern int g, t[4];\nvoid f(void) {{ {statement} }}\n", f"--target {target}")
     assert ("%[" in text) is is_passed
+
+
+@pytest.mark.parametrize(("callee", "is_fixed"), [("step0", True), ("step_asm0", False)])
+def test_a_unique_label_is_none_of_the_programs_names(fixed, callee, is_fixed):
+    text = fixed(
+        f'void {callee}(void);\nstatic inline void wait(void) {{ asm volatile("jmp step; step:" :); }}\n'
+        f"void f(void) {{ wait(); wait(); {callee}(); }}\n",
+        X64,
+    )
+    assert ("step_asm%=" in text) is is_fixed
+    assert "step%=" not in text
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+@pytest.mark.parametrize(
+    ("target", "kind", "letter", "line", "most"),
+    [
+        ("i386", "V", "x", "pmaxsw %{}, %0", 7),
+        ("arm", "V", "x", "vadd.i32 %q0, %q0, %q{}", 3),
+        ("arm", "long long", "r", "add %Q0, %Q0, %Q{}", 4),
+    ],
+)
+def test_an_early_output_needs_room_in_its_own_bank(fixed, target, kind, letter, line, most, is_full):
+    numbers = range(1, most + is_full + 1)
+    first = {"i386 V": "movdqa %1, %0", "arm V": "vmov %q0, %q1"}.get(f"{target} {kind}", "mov %Q0, %Q1")
+    template = "; ".join([first, *map(line.format, numbers[1:])])
+    inputs = ", ".join(f'"{letter}"(v{number})' for number in numbers)
+    text = fixed(
+        "typedef int V __attribute__((vector_size(16)));\n"
+        f"{kind} f({', '.join(f'{kind} v{number}' for number in numbers)}) {{\n"
+        f'{kind} o; asm("{template}" : "={letter}"(o) : {inputs}); return o; }}\n',
+        f"--target {target}",
+    )
+    assert ("=&" in text) is not is_full

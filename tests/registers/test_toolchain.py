@@ -115,7 +115,7 @@ PROGRAMS = {
         """static inline void wait(void) { __asm__ volatile("jmp @; @:" :); }
         int main(void) { wait(); wait(); }""",
         "over",
-        "over%=",
+        "over_asm%=",
     ),
     "seven registers": (
         "register-shortage",

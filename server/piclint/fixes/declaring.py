@@ -36,6 +36,10 @@ def _check_room(draft: Draft, extra: int = 0) -> None:
     """The compiler will choose anew, so what worked by luck is declared too."""
     (room if draft.site.registers else pressure).declare(draft, _borrowed(draft.site))
     (room if draft.site.registers else pressure).check_room(draft, extra)
+    operands = draft.site.usage.operands
+    for slot in operands.slots:
+        if slot.operand in draft.early and slot.registers and not operands.is_general(slot):
+            pressure.check_vectors(draft, min(slot.registers), ())
 
 
 @rewrite

@@ -15,6 +15,8 @@ from piclint.model.assembly import Label
 from piclint.model.source import SourceFile
 from piclint.model.statement import Form
 
+UNIQUE_MARK = "_asm"  # clang counts `%=` from 0, so `step%=` would be the program's own `step0`
+
 _NAMES_A_PLACE = re.compile(
     r"(b[lx]?\.?(eq|ne|[cv][cs]|h[is]|l[eost]|mi|pl|g[et]|al)?[uz]?|[ct]bn?z|adr[lp]?|ldr|j\w*|call|tail|l?la)"
     r"(\.[nw])?|\.(long|quad|word|[248]byte|[xd]word|int|short|hword|byte|size)",
@@ -40,8 +42,11 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
     if not all(_is_surely_label(site, start, end) for start, end in uses):
         draft.doubt(f"`{label.name}` may also stand for a keyword of the assembler")
     if site.statement.form is Form.EXTENDED:
+        stem = label.name + UNIQUE_MARK
+        if any(word.startswith(stem) for word in _words(label.text.origin.span.file) if word[-1].isdigit()):
+            draft.doubt(f"`{stem}%=` may come out as a name that is in use")
         for start, end in uses:
-            draft.rewrite(start, end, f"{label.name}{'_' * label.name[-1].isdigit()}%=")
+            draft.rewrite(start, end, f"{stem}%=")
         return f"Make `{label.name}` unique, with `%=`"
     if any("intel" in item.modes for item in site.listing.items):
         raise CannotEdit("Intel syntax reads `1b` as a binary number")

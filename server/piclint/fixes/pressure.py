@@ -14,6 +14,8 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.types import may_take_pair
 from piclint.fixes.load_store import register_limit
 
+PAIRS = 5  # on ARM: r0 to r11 make six, each from an even register, and the frame pointer spoils one
+
 
 def declare(draft: Draft, families: Iterable[str]) -> None:
     site = draft.site
@@ -57,6 +59,13 @@ def check_room(draft: Draft, extra: int = 0) -> None:
     needed = len(clobbered) + sum(_registers_of(site, slot) for slot in own)
     if needed > (limit := register_limit(site)):
         draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
+    elif usage.processor.has_operand_pairs:
+        pairs = sum(not slot.in_memory and _registers_of(site, slot) == 2 for slot in own)
+        spoilt = {usage.processor.general.index(each) // 2 for each in clobbered}.intersection(
+            range(PAIRS + 1)
+        )
+        if pairs > max(PAIRS - len(spoilt), 0):
+            draft.doubt("too few pairs of registers may be left for the 64-bit operands")
 
 
 def _registers_of(site: Site, slot: Slot) -> int:
@@ -76,7 +85,7 @@ def _counts_on_frame(site: Site) -> bool:
 
 
 def check_vectors(draft: Draft, family: str, added: Sequence[str]) -> None:
-    """The operands that may be in the same bank as a new clobber must still find registers, on x86 too."""
+    """Operands in the same bank as a new clobber or `&` must still find registers, on x86 too."""
     operands = draft.site.usage.operands
     rivals = [slot for slot in operands.slots if family in slot.registers and not operands.is_general(slot)]
     parts = draft.site.target.processor.families_per_vector

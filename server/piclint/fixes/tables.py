@@ -9,7 +9,7 @@ from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
-from piclint.fixes.editing.pools import is_read_otherwise, users_by_label
+from piclint.fixes.editing.pools import is_found_from_code, is_read_otherwise, users_by_label
 from piclint.fixes.editing.respelling import styled
 from piclint.fixes.editing.sharing import sharing_in
 from piclint.fixes.editing.source import CannotEdit
@@ -24,6 +24,7 @@ from piclint.targets.load_store import register_key
 LOOK_AHEAD = 12  # instructions, from a table's address to the jump
 
 _LOAD = re.compile(r"ldr(\w\w)?")
+_FROM_PC = re.compile(r"\[\s*pc\s*,")
 _FIND_BY_PLACE = "the code around it finds the data by its place"
 
 
@@ -67,9 +68,10 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
     jumps = list(_jumps_through(draft, _runs(site)[first], {each.item for each in references}))
     if not jumps or first.size != site.target.pointer_size:
         return None
-    if _may_go_on(site, _runs(site)[first]):
+    from_pc = [each for each in jumps if _FROM_PC.search(each.text.text)]  # whose index may be negative
+    if any(_may_go_on(site, [each, *_runs(site)[first]]) for each in (_runs(site)[first][0], *from_pc)):
         draft.doubt("the table may go on in the addresses beside it, which would not become branches")
-    if is_read_otherwise(site, _runs(site)[first]):
+    if is_read_otherwise(site, _runs(site)[first]) or is_found_from_code(site, first):
         draft.doubt("the code may also read the table under another name, or from a label beside it")
     for jump in jumps:
         _check_target_unread(draft, jump, [site.listing.positions[each] for each in labels if each])
@@ -115,9 +117,7 @@ def _jumps_through(draft: Draft, table: list[Item], entries: set[Item]) -> Itera
     start = site.listing.positions[table[0]]
     earlier = [each for each in items[max(start - 4, 0) : start] if isinstance(each, Instruction)][-2:-1]
     # `ldr pc, [pc, r0, lsl #2]` finds the table two instructions on.
-    yield from (
-        each for each in earlier if _is_jump(each, None) and re.search(r"\[\s*pc\s*,", each.text.text)
-    )
+    yield from (each for each in earlier if _is_jump(each, None) and _FROM_PC.search(each.text.text))
     if label is None and isinstance(items[start - 1], Label):
         raise CannotEdit("other code can name the table")
     for user in users_by_label(site).get(label, ()) if label else ():

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.labels import make_label_unique
+from piclint.fixes.labels import UNIQUE_MARK, make_label_unique
 from piclint.model.assembly import UNIQUE_NUMBER, Label, readable
 from piclint.model.statement import Form, Function
 from piclint.rules.base import Example, Rule
@@ -26,7 +26,7 @@ def check(site: Site) -> Iterator[Fault]:
     around = f"`{function.name}`" if function.name else "the function"
     for label in first.values():
         if UNIQUE_NUMBER not in label.name and not _is_entry_point(site, function, label):
-            unique = "" if site.statement.form is Form.BASIC else f", or write `{label.name}%=`"
+            unique = "" if site.statement.form is Form.BASIC else f", or write `{label.name}{UNIQUE_MARK}%=`"
             yield Fault(
                 label,
                 f"the label `{label.name}` is defined again in each copy of this statement, "

@@ -8,6 +8,7 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.code_addresses import code_labels, is_branch, is_looked_into
 from piclint.fixes.editing.holding import Held, holders, reader, registers_meant
+from piclint.fixes.editing.lengths import entry_of
 from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
 
 _LOADS = re.compile(r"v?ldr")
@@ -41,6 +42,17 @@ def is_read_otherwise(site: Site, data: list[Item]) -> bool:
         for each in after
         if isinstance(each, Label)
         for user in users_by_label(site).get(each, ())
+    )
+
+
+def is_found_from_code(site: Site, data: Item) -> bool:
+    """Whether an instruction counts or reads onwards from a label earlier in the data's routine."""
+    start, entry = site.listing.positions[data], entry_of(site, data)
+    return any(
+        _reaches_down(site, label, user)
+        for label in code_labels(site)
+        if site.listing.positions[label] < start and entry_of(site, label) is entry
+        for user in users_by_label(site).get(label, ())
     )
 
 

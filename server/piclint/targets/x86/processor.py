@@ -58,6 +58,8 @@ class X86Processor(Processor):
     def _class(self, letter: str) -> tuple[str, ...]:
         if letter in ("r", "l", "g", "X", "p", "U", "jr", "jR") or (letter == "q" and self.word == 8):
             return self.general
+        if letter in ("x", "v") and self.word == 4:
+            return _CLASSES[letter][:8]
         return _LEGACY if letter == "q" else _CLASSES.get(letter, ())
 
     def families(self, name: str) -> tuple[str, ...]:
