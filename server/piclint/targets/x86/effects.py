@@ -101,13 +101,13 @@ def _spelt(names: list[str], size: int, word: int) -> tuple[str, ...]:
     return tuple(dict.fromkeys(spelt))
 
 
-@cache
 def _is_resized(instruction: Instruction, stem: str) -> bool:
     """These prefixes make it use other registers than it names, unless they only pad it, as in TLS code."""
     is_prefixed = any(prefix.startswith(("data", "rex")) for prefix in instruction.prefixes)
     return is_prefixed and stem not in ("call", "nop") and "@tls" not in instruction.text.text.lower()
 
 
+@cache
 def _row(stem: str, count: int, string: bool) -> _Row | None:
     rows = [row for row in _rows() if count in row.shapes and (string or row.shapes[count] != "aa")]
     named = (row for row in rows if stem in row.mnemonics)
