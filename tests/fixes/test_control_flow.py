@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from support.tools import compiler, need, run
+from support.tools import compiler, emulator, run
 
 SEED, ROUTINES = 0, 60
 DATA = ".data\nown: .long 2, 3, 5, 7, 11, 13, 17, 19\n"
@@ -14,7 +14,7 @@ SCRATCH = {"i386": ["ecx", "edx"], "x86-64": ["ecx", "edx", "esi", "edi"]}
 
 
 class Routine:
-    """`%eax` holds the sum. Each other register is set before it is read, and holds 0 to 3."""
+    """`%eax` holds the sum. Each other register is set before it is read, and an index holds 0 to 3."""
 
     def __init__(self, rng, target, labels):
         self.rng, self.target, self.labels = rng, target, labels
@@ -67,8 +67,7 @@ class Routine:
 
 def results(path, target, *flags):
     run(*compiler("gcc", target), *flags, "-O2", "-z", "noexecstack", path, "main.c", cwd=path.parent)
-    emulator = [need("qemu-i386"), "-L", "/usr/i686-linux-gnu"] * (target == "i386")
-    return run(*emulator, path.parent / "a.out", timeout=60).stdout.splitlines()
+    return run(*emulator(target), path.parent / "a.out", timeout=60).stdout.splitlines()
 
 
 @pytest.mark.parametrize("target", SAVED)

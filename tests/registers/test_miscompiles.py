@@ -7,9 +7,8 @@ import re
 
 import pytest
 
-from support.tools import compiler, need, run
+from support.tools import compiler, emulator, run
 
-EMULATORS = {"aarch64": "qemu-aarch64", "arm": "qemu-arm", "riscv64": "qemu-riscv64", "i386": "qemu-i386"}
 SPELLINGS = {
     "x86": {
         "add": "add %1, %0",
@@ -145,8 +144,7 @@ def failures(target, folder):
     for name in ("gcc", "clang"):
         flags = ["-msse2", "-mfpmath=sse"] if target == "i386" else []
         run(*compiler(name, target), *flags, "-O2", "-static", "-w", "a.c", "-o", "a", cwd=folder)
-        emulator = [need(EMULATORS[target])] if target in EMULATORS else []
-        failed.update(run(*emulator, folder / "a", cwd=folder).stdout.splitlines())
+        failed.update(run(*emulator(target), folder / "a", cwd=folder).stdout.splitlines())
     return failed
 
 

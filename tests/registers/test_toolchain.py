@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support.tools import TRIPLETS, compiler, need, run
+from support.tools import compiler, emulator, run
 
 # Rule, target, a program with `@` for the difference, the faulty and the correct text.
 PROGRAMS = {
@@ -166,7 +166,7 @@ PROGRAMS = {
 def works(target, source, folder):
     """Whether gcc at -O2 makes a program of it that exits with 0."""
     built = run(*compiler("gcc", target), "-O2", "-fPIE", "-pie", source, "-o", folder / "a", check=False)
-    runner = [need("qemu-i386"), "-L", f"/usr/{TRIPLETS[target]}"] if target == "i386" else []
+    runner = emulator(target)
     return built.returncode == 0 and run(*runner, folder / "a", cwd=folder, check=False).returncode == 0
 
 

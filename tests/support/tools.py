@@ -33,6 +33,11 @@ def compiler(name, target):
     return [need(f"{TRIPLETS[target]}-{name}")]
 
 
+def emulator(target):
+    """The words in front of a program that is built for a target."""
+    return [] if target == "x86-64" else [need(f"qemu-{target}"), "-L", f"/usr/{TRIPLETS[target]}"]
+
+
 def run(*command, cwd=None, check=True, **options):
     result = subprocess.run(
         [str(word) for word in command], cwd=cwd, capture_output=True, text=True, errors="replace", **options

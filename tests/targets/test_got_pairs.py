@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.tools import TRIPLETS, compiler, need, run
+from support.tools import compiler, emulator, run
 
 MAIN = "long get(void); int main(void) { return get(); }"
 
@@ -33,6 +33,5 @@ def test_a_pair_is_reported_if_it_goes_wrong(piclint, write, tmp_path, target, a
     works = not run(*gcc, "-fPIC", "-shared", "a.c", "-o", "lib.so", cwd=tmp_path, check=False).returncode
     if works:
         run(*gcc, write("main.c", MAIN), "./lib.so", "-o", "main", cwd=tmp_path)
-        qemu = [need(f"qemu-{target}"), "-L", f"/usr/{TRIPLETS[target]}"]
-        works = run(*qemu, "./main", cwd=tmp_path, check=False).returncode == 42
+        works = run(*emulator(target), "./main", cwd=tmp_path, check=False).returncode == 42
     assert works == right

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.tools import TRIPLETS, compiler, need, run
+from support.tools import compiler, emulator, run
 
 DECLARATIONS = """
 static long own[2] __attribute__((used)) = {41, 42};
@@ -73,8 +73,7 @@ def build_and_run(write, folder, target, *sources):
     gcc = compiler("gcc", target)
     run(*gcc, "-w", "-O2", "-fPIC", "-shared", "-Wl,-z,text", *sources, "-o", "lib.so", cwd=folder)
     run(*gcc, "-w", write("main.c", MAIN), "./lib.so", "-o", "main", cwd=folder)
-    qemu = [need(f"qemu-{target}"), "-L", f"/usr/{TRIPLETS[target]}"]
-    assert run(*qemu, "./main", cwd=folder, check=False).returncode == 42
+    assert run(*emulator(target), "./main", cwd=folder, check=False).returncode == 42
 
 
 @pytest.mark.parametrize(("target", "assembly"), [(t, text) for t in FAULTY for text in FAULTY[t]])

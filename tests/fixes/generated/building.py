@@ -6,12 +6,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.tools import TRIPLETS, compiler, need, run
+from support.tools import compiler, emulator, need, run
 
 from .programs import Build, Program, write_files
 
 NO_BUILD, NO_LINK, NO_LOAD, CRASH = "does not compile", "does not link", "does not load", "crashes"
-EMULATORS = {"i386": "qemu-i386", "aarch64": "qemu-aarch64", "arm": "qemu-arm", "riscv64": "qemu-riscv64"}
 COPY = re.compile(r"p\d+copy(\d+)")
 NOT_LOADED = 99
 RUNNER = r"""
@@ -148,10 +147,9 @@ def link_library(folder, gcc, objects, alone):
 
 def results_of(folder, target, command, entries):
     """The runner is started again after each program that crashes."""
-    emulator = [need(EMULATORS[target]), "-L", f"/usr/{TRIPLETS[target]}"] if target in EMULATORS else []
     results = []
     while len(results) < len(entries):
-        done = run(*emulator, *command, *entries[len(results) :], cwd=folder, check=False)
+        done = run(*emulator(target), *command, *entries[len(results) :], cwd=folder, check=False)
         if done.returncode == NOT_LOADED:
             raise Refused(NO_LOAD, done.stderr)
         results += [f"gives {number}" for number in done.stdout.split()]
