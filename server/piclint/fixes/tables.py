@@ -65,13 +65,14 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
         return None
     if not all(site.binds_locally(each.symbol) for each in references):
         raise CannotEdit("a branch to an exported label goes through the PLT, which overwrites registers")
-    jumps = list(_jumps_through(draft, _runs(site)[first], {each.item for each in references}))
+    table = _runs(site)[first]
+    jumps = list(_jumps_through(draft, table, {each.item for each in references}))
     if not jumps or first.size != site.target.pointer_size:
         return None
     from_pc = [each for each in jumps if _FROM_PC.search(each.text.text)]  # whose index may be negative
-    if any(_may_go_on(site, [each, *_runs(site)[first]]) for each in (_runs(site)[first][0], *from_pc)):
+    if any(_may_go_on(site, each, table[-1]) for each in (table[0], *from_pc)):
         draft.doubt("the table may go on in the addresses beside it, which would not become branches")
-    if is_read_otherwise(site, _runs(site)[first]) or is_found_from_code(site, first):
+    if is_read_otherwise(site, table) or is_found_from_code(site, first):
         draft.doubt("the code may also read the table under another name, or from a label beside it")
     for jump in jumps:
         _check_target_unread(draft, jump, [site.listing.positions[each] for each in labels if each])
@@ -92,18 +93,14 @@ def as_branches(draft: Draft, references: list[Reference]) -> str | None:
     return "Make it a table of branches"
 
 
-def _may_go_on(site: Site, table: list[Item]) -> bool:
+def _may_go_on(site: Site, first: Item, last: Item) -> bool:
     """An index may lead past a label, either way. A word that `ldr` loads by its own label is no entry."""
-    items, start, end = (
-        site.listing.items,
-        site.listing.positions[table[0]],
-        site.listing.positions[table[-1]],
-    )
+    items, start, end = site.listing.items, site.listing.positions[first], site.listing.positions[last]
     for side in (reversed(items[:start]), items[end + 1 :]):
         for item in takewhile(lambda each: not isinstance(each, Instruction), side):
-            if isinstance(item, Opaque) and item.section == table[0].section:
+            if isinstance(item, Opaque) and item.section == first.section:
                 return True
-            for each in (r for r in site.references if r.item is item and item.section == table[0].section):
+            for each in (r for r in site.references if r.item is item and item.section == first.section):
                 is_code = site.listing.label(each.symbol.name, item) in code_labels(site)
                 if is_code or not _pool_load(site, each):
                     return True

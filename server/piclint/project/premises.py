@@ -113,9 +113,9 @@ _DOUBTS = {
     Fact.NOT_CONTINUED: "the data may go on in the part of `{name}` that `{file}` has",
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
     Fact.RETURNS_PLAINLY: "in `{file}`, `{name}` may skip or read what follows its call",
-    Fact.NO_NUMBER: "`{file}` makes `{name}` a number, which is no address",
-    Fact.DECLARED: "`{file}` makes `{name}` a number, which is no address",
-    Fact.DEFINED: "`{file}` makes `{name}` a number, which is no address",
+    **dict.fromkeys(
+        (Fact.NO_NUMBER, Fact.DECLARED, Fact.DEFINED), "`{file}` makes `{name}` a number, which is no address"
+    ),
 }
 
 

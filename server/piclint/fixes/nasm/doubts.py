@@ -12,7 +12,7 @@ from piclint.fixes.editing.reach import CHANGES
 from piclint.fixes.editing.source import KEPT_FILES
 from piclint.fixes.nasm.macros import is_ours
 from piclint.fixes.nasm.patch import Patch
-from piclint.fixes.x86.dead import Routine, code_in, routine_of
+from piclint.fixes.x86.routines import Routine, code_in, routine_of
 from piclint.fixes.x86.stack import keeps_data_below, lacks_stack
 from piclint.languages.nasm.recorder import DATA_SIZES
 from piclint.languages.nasm.values import Value

@@ -13,7 +13,7 @@ from piclint.fixes.nasm.macros import PACKAGES, is_elf_only, redefined_word
 from piclint.fixes.nasm.patch import Patch, Shift
 from piclint.fixes.nasm.regions import Region, regions_for
 from piclint.fixes.nasm.wrapping import Readers, spans_for
-from piclint.fixes.x86.dead import routine_of
+from piclint.fixes.x86.routines import routine_of
 from piclint.languages.nasm.tokens import tokens_in
 from piclint.languages.nasm.values import Value
 from piclint.model.assembly import Instruction

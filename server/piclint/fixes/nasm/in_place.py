@@ -10,7 +10,7 @@ from piclint.fixes.editing.source import line_before, line_break
 from piclint.fixes.nasm.macros import is_elf_only
 from piclint.fixes.nasm.patch import Patch
 from piclint.fixes.nasm.wrapping import Readers, spans_for
-from piclint.fixes.x86.dead import routine_of
+from piclint.fixes.x86.routines import routine_of
 from piclint.languages.nasm.blocks import Line, blocks_of
 from piclint.languages.nasm.tokens import Token
 from piclint.model.assembly import Data, Immediate, Instruction, Item, Memory, Register

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from piclint.analysis.nasm import Assembled
 from piclint.analysis.registers.operands import Cell
 from piclint.fixes.nasm.macros import is_ours
-from piclint.fixes.x86.dead import code_in, dead_registers
+from piclint.fixes.x86.dead import dead_registers
+from piclint.fixes.x86.routines import code_in
 from piclint.model.assembly import Instruction, Item, Label, Memory, Register
 from piclint.model.findings import Premise
 from piclint.targets.x86.registers import general_families

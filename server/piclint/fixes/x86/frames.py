@@ -10,7 +10,7 @@ from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import holders, reader
-from piclint.fixes.x86.dead import Routine
+from piclint.fixes.x86.routines import Routine
 from piclint.model.assembly import (
     Immediate,
     Instruction,

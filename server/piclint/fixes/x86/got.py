@@ -16,10 +16,10 @@ from piclint.fixes.editing.strategy import names_of, rewrite_of_groups, rewrite_
 from piclint.fixes.labels import free_label
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text
-from piclint.fixes.x86.dead import routine_of
 from piclint.fixes.x86.rebasing import Base
 from piclint.fixes.x86.rip_relative import check_reach
 from piclint.fixes.x86.room import check_room
+from piclint.fixes.x86.routines import routine_of
 from piclint.fixes.x86.scratch import Borrowed, Scratch
 from piclint.fixes.x86.stack import check_stack
 from piclint.model.assembly import Direct, Immediate, Item, Memory

@@ -15,10 +15,11 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.strategy import names_of, rewrite_of_groups
 from piclint.fixes.x86 import rebasing, shapes
 from piclint.fixes.x86.addressing import line, memory_text, register_text
-from piclint.fixes.x86.dead import Dead, Routine, dead_registers, routine_of
+from piclint.fixes.x86.dead import Dead, dead_registers
 from piclint.fixes.x86.frames import WORD, Room, argument_premises, move_offsets, room_at
 from piclint.fixes.x86.got import GotOnI386, check_reference, keeps_flags, repair_x86_64
 from piclint.fixes.x86.rip_relative import check_reach, from_rip, suits_rip
+from piclint.fixes.x86.routines import Routine, routine_of
 from piclint.fixes.x86.scratch import FreeOrBorrowed, Scratch
 from piclint.fixes.x86.stack import check_stack
 from piclint.fixes.x86.thunks import fetch_got

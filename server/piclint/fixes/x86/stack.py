@@ -9,7 +9,7 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.holding import routines_in
-from piclint.fixes.x86.dead import Routine, routine_of
+from piclint.fixes.x86.routines import Routine, routine_of
 from piclint.model.assembly import Instruction, Item, Memory, Register
 
 RED_ZONE = 128  # the bytes below %rsp that are a function's own
@@ -40,13 +40,10 @@ def _without_stack(site: Site) -> set[int]:
     """The items that can run after the stack pointer is given a value from elsewhere, or lead up to that."""
     assert site.registers is not None
     flow = site.registers.flow
-    queue = [site.listing.positions[each] for each in site.listing.instructions if _replaces_stack(each)]
-    reached = set[int]().union(*(_before_set_up(site, each) for each in queue))
-    followed: set[int] = set()
-    for position in queue:
-        queue += (fresh := {each for each in flow.successors[position] if each >= 0} - followed)
-        followed |= fresh
-    return reached | followed
+    replacing = [site.listing.positions[each] for each in site.listing.instructions if _replaces_stack(each)]
+    following = (each for position in replacing for each in flow.successors[position] if each >= 0)
+    after = closure(following, lambda position: flow.successors[position])
+    return after.union(*(_before_set_up(site, each) for each in replacing))
 
 
 def _before_set_up(site: Site, replacement: int) -> set[int]:
