@@ -276,3 +276,16 @@ def test_a_run_says_how_many_references_are_left_and_why(piclint, write):
     )
     summary = piclint("check", "--fix", "--target", "i386").out
     assert "2 faulty references left: 2 because it has a segment prefix" in summary
+
+
+@pytest.mark.parametrize(
+    ("lists", "renamed"),
+    [(" :", "jmp go_asm%=; end_asm%=: nop; go_asm%=: jz end_asm%="), ("", "jmp 2f; 1: nop; 2: jz 1b")],
+)
+def test_one_fix_renames_every_label(findings, lists, renamed):
+    source = 'static inline void f(void) { asm("%s"%s); } void g(void) { f(); f(); }'
+    text = source % ("jmp go; end: nop; go: jz end", lists)
+    (finding,) = findings(text, X64)
+    for edit in reversed(finding["fixes"][0]["edits"]):
+        text = text[: edit["start"]] + edit["text"] + text[edit["end"] :]
+    assert text == source % (renamed, lists)

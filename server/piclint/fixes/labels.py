@@ -25,14 +25,31 @@ _NAMES_A_PLACE = re.compile(
 
 
 @rewrite
-def make_label_unique(draft: Draft, fault: Fault) -> str | None:
-    site, label = draft.site, fault.item
-    if not isinstance(label, Label) or not re.fullmatch(r"[\w.$]+", label.name):
+def make_labels_unique(draft: Draft, fault: Fault) -> str | None:
+    """All of a statement's, since it cannot be copied while one is left."""
+    site, items = draft.site, (each.item for each in (fault, *fault.others))
+    labels = [each for each in items if isinstance(each, Label) and re.fullmatch(r"[\w.$]+", each.name)]
+    if not labels:
         return None
+    named = f"`{labels[0].name}`" if len(labels) == 1 else f"{len(labels)} labels"
+    if site.statement.form is Form.EXTENDED:
+        for label in labels:
+            _append_number(draft, label, _uses(draft, label))
+        return f"Make {named} unique, with `%=`"
+    number = 0
+    for label in labels:
+        number = free_label(site, number)
+        _make_numeric(draft, label, _uses(draft, label), number)
+    return f"Replace {named} with {'a numeric label' if len(labels) == 1 else 'numeric ones'}"
+
+
+def _uses(draft: Draft, label: Label) -> list[tuple[int, int]]:
+    """Where the template names it, its definition included."""
+    site = draft.site
     if sum(isinstance(item, Label) and item.name == label.name for item in site.listing.items) > 1:
         raise CannotEdit("it is not known which of the two labels each use means")
     if "global" in site.listing.attributes.get(label.name, ()):
-        raise CannotEdit("the label is global, so other code may use its name")
+        raise CannotEdit(f"`{label.name}` is global, so other code may use its name")
     word = re.compile(rf"(?<![\w.%\[]){re.escape(label.name)}(?![\w.$])")
     text = site.statement.template.text
     spelt = [match.span() for match in word.finditer(text)]
@@ -41,21 +58,25 @@ def make_label_unique(draft: Draft, fault: Fault) -> str | None:
         draft.doubt(f"`{label.name}` is also named outside this statement")
     if not all(_is_surely_label(site, start, end) for start, end in uses):
         draft.doubt(f"`{label.name}` may also stand for a keyword of the assembler")
-    if site.statement.form is Form.EXTENDED:
-        stem = label.name + UNIQUE_MARK
-        if any(word.startswith(stem) for word in _words(label.text.origin.span.file) if word[-1].isdigit()):
-            draft.doubt(f"`{stem}%=` may come out as a name that is in use")
-        for start, end in uses:
-            draft.rewrite(start, end, f"{stem}%=")
-        return f"Make `{label.name}` unique, with `%=`"
-    if any("intel" in item.modes for item in site.listing.items):
+    return uses
+
+
+def _append_number(draft: Draft, label: Label, uses: list[tuple[int, int]]) -> None:
+    stem = label.name + UNIQUE_MARK
+    if any(word.startswith(stem) for word in _words(label.text.origin.span.file) if word[-1].isdigit()):
+        draft.doubt(f"`{stem}%=` may come out as a name that is in use")
+    for start, end in uses:
+        draft.rewrite(start, end, f"{stem}%=")
+
+
+def _make_numeric(draft: Draft, label: Label, uses: list[tuple[int, int]], number: int) -> None:
+    if any("intel" in item.modes for item in draft.site.listing.items):
         raise CannotEdit("Intel syntax reads `1b` as a binary number")
-    number, (definition, _) = free_label(draft.site), draft.extent(label.text)
+    definition, _ = draft.extent(label.text)
     for start, end in uses:
         draft.rewrite(
             start, end, f"{number}{'' if start == definition else 'f' if start < definition else 'b'}"
         )
-    return f"Replace `{label.name}` with a numeric label"
 
 
 def _is_other_word(text: str, start: int, end: int) -> bool:

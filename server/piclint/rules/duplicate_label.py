@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
-from piclint.fixes.labels import UNIQUE_MARK, make_label_unique
+from piclint.fixes.labels import UNIQUE_MARK, make_labels_unique
 from piclint.model.assembly import UNIQUE_NUMBER, Label, readable
 from piclint.model.statement import Form, Function
 from piclint.rules.base import Example, Rule
@@ -96,7 +96,7 @@ RULE = Rule(
         """,
     ),
     check=check,
-    rewrites=(make_label_unique,),
+    rewrites=(make_labels_unique,),
     once=True,
     pic_only=False,
 )
