@@ -6,6 +6,7 @@ DECLARATIONS = """
 static int own __attribute__((used)), unused;
 int exported;
 extern int other;
+extern int optional __attribute__((weak));
 __thread int per_thread;
 extern __thread int other_thread;
 void function(void) {}
@@ -80,6 +81,7 @@ FAULTY = [
     ("i386", '"incq «%rax»"', "error invalid-asm"),
 ]
 SILENT = [
+    ("x86-64", '"cmpl $0, optional@GOTPCREL(%rip)"'),
     ("i386 --link exe", '"movl own, %eax; call other"'),
     ("i386 --code-model kernel", '"movl own, %eax"'),
     ("i386", '"movl %0, %%eax" : : "m"(other) : "eax"'),

@@ -289,3 +289,9 @@ def test_one_fix_renames_every_label(findings, lists, renamed):
     for edit in reversed(finding["fixes"][0]["edits"]):
         text = text[: edit["start"]] + edit["text"] + text[edit["end"] :]
     assert text == source % (renamed, lists)
+
+
+@pytest.mark.parametrize("template", ["pushfq; pop %0", "pushf{q}; pop{q} %0"])
+def test_a_template_for_both_dialects_stays_so(fixed, template):
+    source = f'long f(long mask) {{ long x; asm("{template}" : "=r"(x)); return x & mask; }}'
+    assert "|lea rsp, [rsp-128]}" in fixed(source, X64)

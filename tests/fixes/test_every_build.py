@@ -33,8 +33,50 @@ PAIRS = {
     """, "other", "g"),
     "flags across Thumb-1's move": ("--target arm", "a.c", "Pass the address of `g`", """
         extern int g;
-        int f(int x) { asm("cmp %0, #1; ldr %0, =g; @ 1f; nop; 1:" : "+l"(x) : : "cc"); return x; }
+        int f(int x) { asm("cmp %0, #1; ldr %0, =g; @ 1f; nop; 1:" : "+r"(x) : : "cc"); return x; }
     """, "b", "beq"),
+    "code that is meant for Thumb-1": ("--target arm", "a.c", "Pass the address of `g`", """
+        extern int g;
+        int f(int x) { asm("ldr %0, =g" : "=@"(x)); return x; }
+    """, "r", "l"),
+    "a function is kept in a build without its user": (X64, "a.c", "Keep `helper`", """
+        void only_here(void);
+        static void helper(void) { only_here(); }
+        @
+    """, 'asm("entry: jmp helper");', '#ifdef __x86_64__\nasm("entry: jmp helper");\n#endif'),
+    "a table is kept in a build without its user": (X64, "a.c", "Keep `table`", """
+        extern int only_here;
+        static int *table[] = {@};
+        #ifdef __x86_64__
+        asm("entry: movq table(%rip), %rax");
+        #endif
+    """, "0", "&only_here"),
+    "a function is kept for one that nothing calls": (X64, "a.c", "Keep `helper`", """
+        void only_here(void);
+        static void helper(void) { only_here(); }
+        @ void f(void) { asm("jmp helper"); }
+    """, "", "static inline"),
+    "a macro is named as the attribute": (X64, "a.c", "Keep `count`", """
+        #define @ taken
+        static int count;
+        asm("entry: incl count(%rip)");
+    """, "spent", "used"),
+    "a callee may unwind": (X64, "a.c", "Step over", """
+        void f(void (*p)(void)) { asm("@" : "+a"(p) : : "memory"); }
+    """, "pushq %0; popq %0", "call *%0"),
+    "the template has unwind directives": (X64, "a.c", "Step over", """
+        long f(long x) { asm("pushq %0; @; popq %0" : "+r"(x)); return x; }
+    """, "nop", ".cfi_adjust_cfa_offset 8"),
+    "another statement reads the red zone": (X64, "a.c", "Step over", """
+        int f(int x) { asm("stmxcsr -4(%rsp)"); asm("movl @, %0" : "=r"(x)); return x; }
+    """, "$1", "-4(%%rsp)"),
+    "part of a GOT slot may be meant": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        int f(int x) { asm("@ g@GOTPCREL(%%rip), %0" : "+r"(x)); return x; }
+    """, "addl", "movl"),
+    "an output is used as a byte": (I386, "a.c", "Keep the output", """
+        int f(int x) { asm("pushl %%ebx; movl %1, %%ebx; @; popl %%ebx" : "=r"(x) : "c"(x)); return x; }
+    """, "movl %%ebx, %0", "movb %%bl, %b0"),
     "a constant behind a typedef": (X64, "a.cc", "Pass `g`", f"""
         typedef @ int T;
         T g = 9;
@@ -333,7 +375,7 @@ PAIRS = {
 @pytest.mark.parametrize("case", PAIRS)
 def test_pair(findings, case, is_safe):
     options, name, title, snippet, safe, unsafe = PAIRS[case]
-    source = re.sub("@(?!PLT|tpoff)", lambda _: safe if is_safe else unsafe, snippet)
+    source = re.sub("@(?!PLT|tpoff|GOTPCREL)", lambda _: safe if is_safe else unsafe, snippet)
     found = findings(source, f"{options} --select all", name)
     titles = [fix["title"] + "$" for finding in found for fix in finding["fixes"] if fix["safe"]]
     assert found

@@ -36,6 +36,10 @@ class Inlining:
         return [arguments for arguments in found if arguments is not None]
 
     @property
+    def is_called(self) -> bool:
+        return bool(self._calls_to_it)
+
+    @property
     def has_unseen_callers(self) -> bool:
         """Whether other files compile the function into their own code."""
         function = self._function

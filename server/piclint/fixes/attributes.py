@@ -2,12 +2,14 @@
 
 import re
 
-from piclint.analysis.site import Fault
+from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.source import CannotEdit, code_of, line_before
+from piclint.fixes.editing.lists import extent_of
+from piclint.fixes.editing.source import CannotEdit, branch_at, code_of, conditionals_in, line_before
 from piclint.fixes.editing.strategy import rewrite
+from piclint.languages import is_fragment
 from piclint.model.source import Span
-from piclint.model.symbols import Binding
+from piclint.model.symbols import Binding, Symbol
 
 # All that may come before a declaration: the end of another, a preprocessor line, and a linkage.
 _BEFORE = re.compile(r"(?s:.*)(?:[;{}]|^[ \t]*#(?:\\ ?\n|.)*)\s*|\s*", re.MULTILINE)
@@ -20,8 +22,33 @@ LOOK_BACK = 2000
 def mark_used(draft: Draft, fault: Fault) -> str | None:
     if fault.symbol is None or fault.symbol.known_from is None:
         return None
+    symbol, name = fault.symbol, fault.symbol.source_name
     _add_attribute(draft, fault.symbol.known_from, "used")
-    return f"Keep `{fault.symbol.source_name}` with `__attribute__((used))`"
+    if _may_need_others(draft.site, symbol) and not _is_assembled_with(draft.site, fault.symbol.known_from):
+        draft.doubt(f"a build without this statement would keep `{name}` too, and may lack what it needs")
+    return f"Keep `{name}` with `__attribute__((used))`"
+
+
+def _may_need_others(site: Site, symbol: Symbol) -> bool:
+    """A function may, and so may an initial value that holds an address."""
+    values = (each.after.partition("=")[2] for each in site.text.passages(symbol.source_name or symbol.name))
+    names = {name for value in values for name in re.findall(r"\b[A-Za-z_]\w*", value)}
+    return bool(symbol.function) or any(map(site.symbols.by_source_name, names))
+
+
+def _is_assembled_with(site: Site, declaration: Span) -> bool:
+    """Whether every build that has the declaration has the statement."""
+    statement, function = site.statement, site.statement.function
+    place = statement.origin.outermost
+    branches = branch_at(place)
+    if place.file is not declaration.file or branches != branch_at(declaration)[: len(branches)]:
+        return False
+    may_be_dropped = statement.may_be_dropped or statement.dead or statement.folded
+    if may_be_dropped or conditionals_in(extent_of(statement)):
+        return False
+    if function is None or not (function.inline or "static" in function.heading):
+        return True
+    return site.surroundings.is_called and not is_fragment(place.file.path)
 
 
 @rewrite
@@ -53,6 +80,8 @@ def _add_attribute(draft: Draft, name: Span, attribute: str) -> None:
     code, low = code_of(file), max(name.start - LOOK_BACK, 0)
     before = _BEFORE.match(code, low + file.text.startswith("\ufeff", low), name.start)
     start = before.end() if before else name.start
+    if draft.site.text.definitions(word := attribute.partition("(")[0]):
+        draft.doubt(f"the repair writes `{word}`, which is also the name of a macro")
     if name.text.endswith(")") or "define" in line_before(file, name.start).split()[:2]:
         draft.doubt("a macro declares it, and may not take an attribute in front")
     if code[:start].rstrip().endswith("}") and not re.search(r"\w", code[start : name.start]):

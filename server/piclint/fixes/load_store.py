@@ -29,6 +29,7 @@ from piclint.model.assembly import (
     Register,
     names_in,
 )
+from piclint.model.compiler import value_of
 from piclint.model.findings import Fact
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -332,8 +333,20 @@ def _check_thumb_move(draft: Draft, load: Instruction) -> None:
         return
     after = paths_in(site).successors[site.listing.positions[load]]
     is_live = any(needed_at(site, flag).intersection(after) for flag in site.target.processor.flags)
-    if is_live or "unified" in site.statement.template.text.lower():
+    if is_live or "unified" in site.statement.template.text.lower() or _may_be_early_thumb(site):
         draft.doubt("in Thumb-1, `mov` changes the flags or is refused")
+
+
+def _may_be_early_thumb(site: Site) -> bool:
+    """clang knows only unified syntax. Where no flag says, "l" shows that the code is meant for Thumb-1."""
+    flags = site.build.machine_flags
+    if stated := value_of(flags, "-march=") or value_of(flags, "-mcpu="):
+        return "-mthumb" in flags and re.match(r"armv[45]|arm(7|9|10)|xscale", stated) is not None
+    return _asks_for_low(site)
+
+
+def _asks_for_low(site: Site) -> bool:
+    return any("l" in operand.constraint.text for operand in site.statement.operands)
 
 
 def _protect(draft: Draft) -> None:
@@ -389,8 +402,6 @@ def register_limit(site: Site) -> int:
     is_thumb_1 = any(
         re.search(r"armv[456](?!t2)|cortex-m[01]|base", flag) for flag in site.build.machine_flags
     )
-    is_low = any("l" in operand.constraint.text for operand in site.statement.operands) or (
-        is_thumb_1 and "-marm" not in site.build.machine_flags
-    )
+    is_low = _asks_for_low(site) or (is_thumb_1 and "-marm" not in site.build.machine_flags)
     limit = LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
     return limit - len(site.build.fixed_registers)

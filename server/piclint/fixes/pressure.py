@@ -88,6 +88,7 @@ def check_vectors(draft: Draft, family: str, added: Sequence[str]) -> None:
     """Operands in the same bank as a new clobber or `&` must still find registers, on x86 too."""
     operands = draft.site.usage.operands
     rivals = [slot for slot in operands.slots if family in slot.registers and not operands.is_general(slot)]
-    parts = draft.site.target.processor.families_per_vector
-    if any(len(slot.registers.difference(added)) < len(rivals) * parts for slot in rivals):
+    processor = draft.site.target.processor
+    needed = len(rivals) * processor.families_per_vector
+    if any(len(slot.registers.difference(added, processor.optional)) < needed for slot in rivals):
         draft.doubt("too few vector registers may be left for the operands")

@@ -72,6 +72,8 @@ def _slot_as_value(site: Site, reference: Reference, instruction: Instruction) -
         return f"this works on the GOT slot of `{name}`, which holds its address, and not on `{name}` itself"
     if reference.addend:
         return f"the offset applies to the GOT slot of `{name}`, so this reads some other slot"
+    if reference.symbol.weak and stem in ("cmp", "test"):  # whether it is defined
+        return None
     in_vector = any(isinstance(a, Register) and a.name not in GENERAL for a in instruction.arguments)
     too_narrow = (integer_size(instruction) or 8) < site.target.pointer_size and not in_vector
     too_wide = site.target.pointer_size == 4 and stem in ("movq", "vmovq")

@@ -130,12 +130,19 @@ def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
     end = registers.trace.end
     if end is None or end["rsp"] != entry("rsp") or "rsp" in draft.site.others.expected(True):
         draft.doubt("what the template leaves on the stack may be meant for another statement")
+    if ".cfi_" in draft.site.statement.template.text.lower() or _calls_from_frame(registers):
+        draft.doubt("an exception or a backtrace could not unwind past the moved stack pointer")
     down, up = (
         draft.in_its_dialects(f"leaq {step}(%%rsp), %%rsp", f"lea rsp, [rsp{step:+}]")
         for step in (-RED_ZONE, RED_ZONE)
     )
     draft.surround([down], [up])
     return "Step over the red zone"
+
+
+def _calls_from_frame(registers: Registers) -> bool:
+    """With the stack pointer where the compiler's unwind table has it."""
+    return any(step.stem == "call" and state["rsp"] == entry("rsp") for _, step, state in registers.reached())
 
 
 RULE = Rule(

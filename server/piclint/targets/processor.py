@@ -65,6 +65,7 @@ class Processor(ABC):
     argument_order: tuple[str, ...]  # where a function finds its first integer arguments
     kernel: Kernel
     kept_vectors: frozenset[str] = frozenset()  # a function has to keep them for its caller
+    optional: frozenset[str] = frozenset()  # vector registers that some processors lack
     families_per_vector = 1  # how many the widest operand covers
     reaches_near_data = False  # whether a static's address takes no register
     keeps_frame_pointer = False  # whether every function has one without optimisation

@@ -37,13 +37,14 @@ from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import is_number
-from piclint.model.assembly import Data, Instruction, Item
+from piclint.model.assembly import Data, Instruction, Item, Placeholder
 from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, AssemblyFile, Form, Operand
 from piclint.model.traced import Origin, Traced
 from piclint.targets.x86 import X86
+from piclint.targets.x86.mnemonics import stem_of
 
 _PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
 _PREFIX_BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *range(0x40, 0x50))
@@ -150,8 +151,8 @@ class Draft:
 
     def in_its_dialects(self, att: str, intel: str) -> str:
         """A line for a template that may serve -masm=intel as it is."""
-        has_arguments = any(each.arguments for each in self.site.listing.instructions)
-        serves_both = re.search(r"(?<!%)\{.*\|", self._template.text) or not has_arguments
+        has_choices = re.search(r"(?<!%)\{(.*\||[bwlq]\})", self._template.text)
+        serves_both = has_choices or all(map(_suits_intel, self.site.listing.instructions))
         return f"{{{att}|{intel}}}" if serves_both and self._statement.form is Form.EXTENDED else att
 
     def rewrite(self, start: int, end: int, new: str) -> None:
@@ -424,6 +425,12 @@ class Draft:
                 self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
         if shares_state(self.site):
             self.doubt("the asm statements around it may hand over registers, which an operand could disturb")
+
+
+def _suits_intel(instruction: Instruction) -> bool:
+    """As `cpuid` and `pop %0` do."""
+    arguments, is_bare = instruction.arguments, stem_of(instruction.mnemonic) == instruction.mnemonic
+    return not arguments or (is_bare and len(arguments) == 1 and isinstance(arguments[0], Placeholder))
 
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:

@@ -4,12 +4,22 @@ import re
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
+from piclint.analysis.registers import Registers
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.values import entry, stack_distance
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.encoded import is_whole
 from piclint.fixes.editing.source import code_of
-from piclint.model.assembly import Data, Direct, Instruction, Item, Label, readable, registers_in
+from piclint.model.assembly import (
+    Data,
+    Direct,
+    Instruction,
+    Item,
+    Label,
+    Memory,
+    readable,
+    registers_in,
+)
 from piclint.model.statement import Body, Form, Function
 from piclint.targets.load_store import undeclared_registers
 
@@ -162,7 +172,17 @@ def expected_by(site: Site) -> frozenset[Cell]:
         return _found_set(site).union(undeclared_registers(site.statement, site.listing))
     end = site.registers.trace.end if "rsp" in site.registers.written else None
     is_stack_moved = end is not None and bool(stack_distance(end["rsp"]))
-    return _found_set(site) | frozenset(["rsp"] * is_stack_moved)
+    return _found_set(site) | frozenset(["rsp"] * (is_stack_moved or _finds_data_below(site, site.registers)))
+
+
+def _finds_data_below(site: Site, registers: Registers) -> bool:
+    """Whether it addresses the stack's free part, and has put nothing there."""
+    steps = registers.flow.steps
+    if all("rsp" not in step.reads for step in steps) or any(s.stores or "rsp" in s.writes for s in steps):
+        return False
+    arguments = ((item, each) for item in site.listing.instructions for each in item.arguments)
+    places = (registers.address(item, each) for item, each in arguments if isinstance(each, Memory))
+    return any((stack_distance(place) or 0) < 0 for place in places)
 
 
 def destroyed_by(site: Site) -> frozenset[Cell]:

@@ -1,6 +1,6 @@
 """Whether gcc and clang still find registers for a changed x86 statement at -O0, where they do worst."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
@@ -39,7 +39,7 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
     unshared = needed + (not scratch and _has_late_output(after))
     if is_stranded or ((is_tighter or draft.early) and _is_crowded(after, unshared)):
         yield "too few registers may be left for the operands that can take only some"
-    if is_narrow and is_tighter and needed >= len(_BYTE_REGISTERS) and _counts_on_low_byte(site):
+    if is_narrow and is_tighter and needed >= len(_BYTE_REGISTERS) and counts_on_low_byte(site, before.slots):
         yield "an operand is used as a byte, and may be pushed into a register that has none"
     if needed > limit and (is_tighter or draft.early or draft.additions[OUTPUTS]):
         yield f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}"
@@ -100,9 +100,9 @@ def _is_crowded(operands: Operands, needed: int) -> bool:
     return any(needed - len(placed - each) > len(each) for each in classes if not each >= general)
 
 
-def _counts_on_low_byte(site: Site) -> bool:
+def counts_on_low_byte(site: Site, among: Iterable[Slot]) -> bool:
     """`%b0` with "r" works only while the compiler picks one of the first four registers."""
-    slots = [slot for slot in site.usage.operands.slots if slot.registers - _BYTE_REGISTERS]
+    slots = [slot for slot in among if slot.registers - _BYTE_REGISTERS]
     slots = [slot for slot in slots if site.usage.operands.is_general(slot)]
     arguments = (each for item in site.listing.instructions for each in item.arguments)
     named = {

@@ -7,6 +7,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.types import is_int
+from piclint.fixes.x86.allocation import counts_on_low_byte
 from piclint.fixes.x86.room import check_room, protect, spare_index_register
 from piclint.model.assembly import Placeholder
 
@@ -21,6 +22,9 @@ def pin_output(draft: Draft, fault: Fault) -> str | None:
     constraint = fault.operand.constraint
     if constraint.text.lstrip("=+&") not in ("r", "g", "rm"):
         raise CannotEdit("the output has to be in that register")
+    slots = draft.registers.operands.slots
+    if counts_on_low_byte(draft.site, (slot for slot in slots if slot.operand is fault.operand)):
+        raise CannotEdit("the output is used as a byte, and `%esi` and `%edi` may have none")
     _, letter = spare_index_register(draft.registers)
     draft.respell(constraint, constraint.text.rstrip("rgm") + letter)
     check_room(draft, 1)  # it can no longer be in memory, or share a register

@@ -12,7 +12,7 @@ from piclint.model.symbols import Kind, Use
 from piclint.model.traced import Traced
 from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.spellings import RIP
-from piclint.targets.x86.widths import integer_size, is_high_byte, register_of
+from piclint.targets.x86.widths import integer_size, is_high_byte
 
 _SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
 
@@ -99,17 +99,12 @@ def check_plain(draft: Draft, reference: Reference) -> None:
 
 
 def _check_intent(draft: Draft, reference: Reference) -> None:
-    """Too narrow a load from a GOT slot may have been meant for the value, or for the address."""
-    instruction = instruction_of(reference)
-    if reference.kind not in _SLOTS or reads_slot(reference) or reference.field.position:
-        return
-    loaded = register_of(instruction.arguments[-1])
-    listing = draft.site.listing
-    later = listing.items[listing.positions[instruction] + 1 :]
-    arguments = (argument for each in later if isinstance(each, Instruction) for argument in each.arguments)
-    bases = (register_of(argument.base) for argument in arguments if isinstance(argument, Memory))
-    if stem_of(instruction.mnemonic) == "mov" and loaded is not None and loaded in bases:
-        draft.doubt("the result is used as an address, so the load may only be too narrow")
+    """To copy or test part of an address makes sense too, and on x32 four bytes are all of it."""
+    instruction, word = instruction_of(reference), draft.site.target.pointer_size
+    stem = stem_of(instruction.mnemonic)
+    only_looks = stem in ("cmp", "test") or (stem == "mov" and reference.field.position == 0)
+    if reference.kind in _SLOTS and only_looks and (integer_size(instruction) or word) < word:
+        draft.doubt("the code may mean the address in the GOT slot, and only read too little of it")
 
 
 def check_high_byte(draft: Draft, reference: Reference) -> None:

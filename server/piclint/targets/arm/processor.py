@@ -66,6 +66,7 @@ class ArmProcessor(LoadStoreProcessor):
     kernel = Kernel("r7", _GENERAL[:7], (1, 248, 119, 173), (45, 91, 125, 192))
     kept_vectors = frozenset(_SINGLES[16:])
     families_per_vector = 4
+    optional = frozenset(numbered("d", 16, 32))
     has_operand_pairs = True
     preserving_calls = ("__aeabi_read_tp",)
 

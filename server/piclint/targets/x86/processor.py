@@ -42,6 +42,7 @@ class X86Processor(Processor):
     ambient = frozenset({"rsp", "rbp"})
     flags = FLAGS
     keeps_frame_pointer = True
+    optional = frozenset(_CLASSES["v"]) - frozenset(_CLASSES["x"])
 
     def __init__(self, word: int) -> None:
         self.word = word
