@@ -308,3 +308,11 @@ def test_what_only_clang_gets_wrong_counts_if_it_takes_the_file(
 def test_a_nasm_switch_for_another_format_is_off(piclint, write, switch, count):
     write("a.asm", f"bits 32\nextern v\n%ifdef {switch}\nmov eax, [v]\n%endif\nret\n")
     assert len(outcome(piclint, "i386", "a.asm")[0]) == count
+
+
+@pytest.mark.parametrize(("head", "count"), [("{}", 0), ("#ifdef ON_DOS\n{}\n#endif", 1)])
+def test_a_file_for_another_system_is_not_judged_as_elf(piclint, write, head, count):
+    write("a.c", head.format("#include <go32.h>") + '\nint g; asm("f: pushl $g");\n')
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+    assert piclint("check", "--format", "json", "--target", "i386").json["findings"]

@@ -3,6 +3,7 @@
 import pytest
 
 STORE = 'asm volatile("movl $0, (%0)" :: "r"(p));'
+TO_MEMBER = STORE.replace("(p)", "(&s->n)")
 LOAD = 'int r; asm("movl (%1), %0" : "=r"(r) : "r"(p)); return r;'
 PUSH = 'asm volatile("pushfq; popfq");'
 LABEL = 'asm volatile("again: pause");'
@@ -11,11 +12,17 @@ ZERO = 'asm volatile("pxor %%xmm0, %%xmm0" :);'
 TWICE = 'asm("addl %1, %0; addl %1, %0" : "+r"(a) : "r"(b)); return a;'
 SHIFT = 'asm volatile("shll $1, %0" :: "r"(a));'
 SCAN = 'asm("bsrl %1, %0" : "=r"(r) : "rm"(a)); return r;'
+PUSH_RBX, POP_RBX = 'asm volatile("pushq %rbx");', 'asm volatile("popq %rbx");'
+SET_RBX = 'asm volatile("movl $1, %ebx");'
 CPUID = 'asm("cpuid" : "+a"(a) :: "ebx", "ecx", "edx"); return a;'
 
 # For each rule, pairs of sources: the first can go wrong, and the second is only formally wrong.
 PAIRS = {
     "undeclared-memory": [
+        tuple(
+            f"struct s {{ {kind} n; }}; int f(struct s *s) {{ {TO_MEMBER} return s->n; }}"
+            for kind in ("int", "volatile int")
+        ),
         (f"int f(int *p) {{ {STORE} return p[0]; }}", f"void f(int *p) {{ {STORE} }}"),
         (f"int f(int *p) {{ *p = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p; {LOAD} }}"),
         (f"int f(int *p) {{ {STORE} return *p; }}", f"int f(volatile int *p) {{ {STORE} return *p; }}"),
@@ -108,6 +115,19 @@ PAIRS = {
         ),
     ],
     "undeclared-clobber": [
+        (
+            f"void g(void); void f(void) {{ {PUSH_RBX} {SET_RBX} g(); {POP_RBX} }}",
+            f"void f(void) {{ {PUSH_RBX} {SET_RBX} {POP_RBX} }}",
+        ),
+        (
+            f'int f(int a) {{ {PUSH_RBX} asm volatile("movl $1, %%ebx" : "=r"(a)); {POP_RBX} return a; }}',
+            f'int f(int a) {{ {PUSH_RBX} asm volatile("movl $1, %%ebx" : "=a"(a)); {POP_RBX} return a; }}',
+        ),
+        (
+            f'int f(int a) {{ {PUSH_RBX} asm volatile("nop" :: "m"(a)); {POP_RBX} return a; }}',
+            f'int f(int a) {{ {PUSH_RBX} asm volatile("nop" :: "a"(1)); {POP_RBX} return a; }}',
+        ),
+        (f"void g(void); void f(void) {{ {SET_RBX} g(); }}", f"void f(void) {{ {SET_RBX} abort(); }}"),
         (f"int f(int a) {{ {SHIFT} return a; }}", f"int f(int a) {{ {SHIFT} return 0; }}"),
         (
             f"int f(int b) {{ int a = b; {SHIFT} return b; }}",
@@ -279,3 +299,10 @@ def test_a_vector_may_be_handed_straight_to_the_next_statement(findings, between
     use = 'asm volatile("paddd %%xmm0, %%xmm0; movd %%xmm0, %0" : "=r"(r) :: "xmm0");'
     source = f"float f(float x) {{ int r; {ZERO} {between} {use} return x + r; }}"
     assert len(findings("undeclared-vector-clobber", source, "--target x86-64")) == count
+
+
+@pytest.mark.parametrize(("rest", "count"), [("movge", 0), ("movgt", 1), ("cmp %1, #9; movge", 1)])
+def test_of_opposite_conditions_only_one_holds(findings, rest, count):
+    code = f"cmp %1, #0; movlt %0, #1; {rest} %0, %1"
+    source = f'int f(int a) {{ int r; asm("{code}" : "=r"(r) : "r"(a) : "cc"); return r; }}'
+    assert len(findings("operand-overwritten", source, "--target arm")) == count

@@ -25,6 +25,9 @@ class Others(Protocol):
 
     def passes(self, passing: Passing) -> bool: ...
 
+    def restore(self, family: str) -> bool:
+        """Whether this is in a run of statements, from one that pushes a register to one that pops it."""
+
 
 class NoOthers:
     def expected(self, is_nearby: bool) -> frozenset[Cell]:
@@ -37,4 +40,7 @@ class NoOthers:
         return False
 
     def passes(self, passing: Passing) -> bool:
+        return False
+
+    def restore(self, family: str) -> bool:
         return False

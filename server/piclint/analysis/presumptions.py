@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from piclint.analysis.symbols import Symbols
+from piclint.analysis.unit_text import UnitText
 from piclint.languages import C, language_of
 from piclint.model.assembly import Immediate, Instruction, Item, Label, Listing, Memory, Register
 from piclint.model.build import Build
@@ -18,6 +19,7 @@ from piclint.targets.base import Target
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
 _HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
 _ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
+_NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
 _LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
@@ -45,6 +47,10 @@ class Presumption(StrEnum):
         "a name here, and perhaps others in this file, is taken to bind within the library, since the build "
         "files pass -Bsymbolic or hide symbols; state the build with --link, --symbolic or -p"
     )
+    OTHER_SYSTEM = (
+        "this file includes a header of DOS, OS/2 or Windows, so its addresses are not judged as ELF's; "
+        "state its --target"
+    )
     FREESTANDING = (
         "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
         "not judged; state its --link"
@@ -64,10 +70,13 @@ class Presumptions:
     target: Target
     symbols: Symbols
     linkage: Callable[[str], Linkage]
+    text: UnitText
 
     def of(self, reference: Reference) -> Presumption | None:
         if self._is_prefixed:
             return Presumption.PREFIXED
+        if self.is_for_other_system:
+            return Presumption.OTHER_SYSTEM
         if self.is_freestanding:
             return Presumption.FREESTANDING
         if heeds_binding(reference.relocation, self.build):
@@ -111,6 +120,10 @@ class Presumptions:
             lines += _HIDING_DIRECTIVE.findall(file.text)
         uses = filter(None, map(_HIDING_MACRO.match, lines))
         return {name for use in uses for name in re.findall(r"[\w.$]+", use[1])}
+
+    @cached_property
+    def is_for_other_system(self) -> bool:
+        return "target" in self.build.assumed and self.build.is_elf and self.text.lacks_header(_NOT_ELF)
 
     @cached_property
     def is_freestanding(self) -> bool:

@@ -158,6 +158,7 @@ class Site:
             self.target,
             self.symbols,
             self.linkage,
+            self.text,
         )
 
     def verdict(self, reference: Reference) -> Verdict | None:

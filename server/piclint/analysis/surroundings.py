@@ -10,6 +10,7 @@ from piclint.analysis.registers.operands import Slot
 from piclint.analysis.typedefs import spelt_out, typedefs_in
 
 _NEVER_RETURNS = {"noreturn", "_Noreturn"}
+_LAST_CALLS = {"__builtin_unreachable", "__builtin_trap", "__builtin_abort", "abort"}
 _FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
 _FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
 _INTEGER = re.compile(r"char|int|long|unsigned|size_t|u?int(ptr|\d+)_t|[Uu](int)?\d+")
@@ -20,6 +21,8 @@ _NO_CALL = re.compile(
 # A name that is not followed to what it points at, with any `&` in front.
 _POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\[|\.))")
 _LEADING_NAME = re.compile(r"(?:\([\w*]+\))*\(*(&?)\(*(?:\w+(?:->|\.))*([A-Za-z_]\w*)")
+_MEMBER_ADDRESS = re.compile(r"&[\s(]*\w+[\s)]*(?:(?:->|\.)\s*(\w+)\s*)+")
+_MEMBER_TYPE = re.compile(r"\s*(?!return\b)\w[\w\s*]*")
 _FOLLOWED, _STARRED = re.compile(r"\s*(\[|->)"), re.compile(r"(^|[={(]|return)\s*\*\s*$")
 
 
@@ -29,7 +32,7 @@ class Surroundings(Inlining):
     @property
     def never_returns(self) -> bool:
         outline, end = self._outline, self._statement.extent.stop
-        if outline.word(end + 1) == "__builtin_unreachable":
+        if outline.word(end + 1) in _LAST_CALLS and outline.word(end + 3) == ")":
             return True
         is_marked = not _NEVER_RETURNS.isdisjoint(self._function.attributes | self._function.heading)
         return is_marked and outline.ends_at(end)
@@ -255,6 +258,14 @@ class Surroundings(Inlining):
             _FOLLOWED.match(each.after) or _STARRED.search(each.before)
             for each in self._text.own_passages(name[2])
         )
+
+    def is_volatile_member(self, slot: Slot) -> bool:
+        """Whether an operand is `&p->name`, and every declaration of such a name is volatile."""
+        member = _MEMBER_ADDRESS.fullmatch(slot.operand.bare)
+        passages = self._text.live_passages(member[1]) if member else ()
+        heads = (re.split(r"[{}(,]", each.before)[-1] for each in passages if not each.after.strip())
+        types = [head for head in heads if _MEMBER_TYPE.fullmatch(head)]
+        return bool(types) and all("volatile" in each.rpartition("*")[2].split() for each in types)
 
     def _is_data(self, name: str) -> bool:
         symbol = self._symbols.by_source_name(name)

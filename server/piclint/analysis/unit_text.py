@@ -1,5 +1,6 @@
 """The text of a unit's files, for what a fix must know of other branches of `#if`, and of C types."""
 
+import os
 import re
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -79,6 +80,15 @@ class UnitText:
         """In any branch of the project's own files."""
         found = any(word in file.macro_index.words for file in self._own_files if word in file.words)
         self.answers["is_in_a_macro", word] = found
+        return found
+
+    def lacks_header(self, names: tuple[str, ...]) -> bool:
+        """Whether the unit's own file includes one of these in every build, and it was not found."""
+        walk = self._walk
+        headers = (each.header for each in walk.main.includes if each.arm is None) if walk else ()
+        wanted = {header[0] for header in headers if header and header[0].lower() in names}
+        paths = (each.file.path for each in walk.inclusions) if walk and wanted else ()
+        found = self.answers["lacks_header", names] = bool(wanted - set(map(os.path.basename, paths)))
         return found
 
     def is_system(self, path: str) -> bool:

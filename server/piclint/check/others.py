@@ -8,6 +8,7 @@ from typing import NamedTuple
 from piclint.analysis.fit import Fit
 from piclint.analysis.others import Passing
 from piclint.analysis.registers.operands import Cell
+from piclint.analysis.runs import saved_across
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.check.readings import Reading
@@ -35,6 +36,8 @@ class Census:
         self.destroying = cache(self._destroying)
         self.passing = cache(self._passing)
         self.borrowing = cache(self._borrowing)
+        self.restoring = cache(self._restoring)
+        self._statements = statements
 
     def _expecting(self, name: str | None) -> Holders:
         def expected(key: int) -> frozenset[Cell]:
@@ -81,6 +84,27 @@ class Census:
                     if not listing.label(each, instruction):
                         found[each].add(key)
         return found
+
+    def _restoring(self, body: Body) -> Holders:
+        """For each register, the statements from one that pushes it to the one that pops it."""
+        found: Holders = defaultdict(list)
+        for run in self._runs(body):
+            for family, stretch in saved_across([self._site(key) for key in run]):
+                found[family] += run[stretch]
+        return found
+
+    def _runs(self, body: Body) -> list[list[int]]:
+        """Of two or more statements with no C between them."""
+        runs: list[list[int]] = []
+        end = None
+        for key in self._within(self._bodies[body].name):
+            statement = self._statements[key][0]
+            if statement.function and statement.function.body is body:
+                if end is None or set(body.words[end : statement.extent.start]) - {";"}:
+                    runs.append([])
+                runs[-1].append(key)
+                end = statement.extent.stop
+        return [run for run in runs if len(run) > 1]
 
     def _within(self, name: str | None) -> Iterable[int]:
         return self._readings if name is None else self._named[name]
@@ -140,6 +164,12 @@ class UnitOthers(NamedTuple):
         own = self.census.functions[self.key]
         holders = self.census.passing(own.body if own and passing.is_nearby else None, passing.inward)
         found = self.symbols.answers["passes", passing] = self._has_other(holders.get(passing.family, ()))
+        return found
+
+    def restore(self, family: str) -> bool:
+        own = self.census.functions[self.key]
+        holders = self.census.restoring(own.body) if own else {}
+        found = self.symbols.answers["restore", family] = self.key in holders.get(family, ())
         return found
 
     def _held(self, holders: Holders) -> frozenset[Cell]:

@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell, Home, Slot
+from piclint.analysis.registers.paths import closure
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, State, Value, entry
@@ -84,6 +85,8 @@ def _first_clash(
             return Clash(victim, site.listing.items[position], site.listing.items[position], victim.in_memory)
         if cell not in state.cells or state[cell] in (DOUBT, entry(cell)):
             continue
+        if step.condition and _only_written_otherwise(usage, cell, position):
+            continue
         read = (
             s for used, s in in_register.items() if used in step.reads and _needs_own(state, s, state[cell])
         )
@@ -96,6 +99,16 @@ def _first_clash(
             write = _last_write(site, usage, cell, position)
             return Clash(victim, write, site.listing.items[position], as_address)
     return None
+
+
+def _only_written_otherwise(usage: Usage, cell: Cell, position: int) -> bool:
+    """As with `movlt %0, %1; movge %0, %2`, of which just one runs."""
+    flow, opposite = usage.flow, -usage.flow.steps[position].condition
+    earlier = closure(flow.predecessors.get(position, ()), lambda at: flow.predecessors.get(at, ()))
+    writes = [at for at in earlier if cell in flow.steps[at].writes]
+    since = (flow.steps[at] for at in earlier.intersection(flow.after(writes)))
+    is_same_test = all(not step.opaque and usage.processor.flags.isdisjoint(step.writes) for step in since)
+    return is_same_test and all(flow.steps[at].condition == opposite for at in writes)
 
 
 def _read_late(step: Step, slots: list[Slot]) -> Slot | None:

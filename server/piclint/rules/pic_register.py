@@ -27,7 +27,7 @@ def check(site: Site) -> Iterator[Fault]:
     # A test of the compiler's version may leave the statement out, or give it other operands.
     as_old_gcc_reads_it = site.counterpart(_OLD_GCC)
     if as_old_gcc_reads_it is not None and any(_faults(as_old_gcc_reads_it)):
-        is_formal = site.presumptions.is_freestanding
+        is_formal = site.presumptions.is_freestanding or site.presumptions.is_for_other_system
         yield from (replace(fault, formal=is_formal) for fault in _faults(site.statement))
 
 

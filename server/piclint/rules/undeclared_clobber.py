@@ -66,10 +66,11 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
 
 
 def _is_harmless(site: Site, family: str) -> bool:
-    """It is meant to stay, for a later statement or in a global variable. Or it is the flags, at the end."""
+    """It is meant to stay, or its neighbours put it back. Or it is the flags, at the end."""
     if family in site.target.processor.flags and site.surroundings.ends_alone:
         return True
-    return site.others.passes(Passing(family, inward=False, is_nearby=True)) or site.is_reserved(family)
+    is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
+    return is_passed or site.others.restore(family) or site.is_reserved(family)
 
 
 def _is_private(site: Site, cell: Cell, item: Item) -> bool:
@@ -154,6 +155,7 @@ def _unbalanced(site: Site, usage: Usage, end: State) -> Iterator[Fault]:
     if unsure or not moved:
         return
     item = _culprit(site, usage, stack)
+    is_moved_back = site.others.passes(Passing(stack, inward=True, is_nearby=True))
     yield Fault(
         item,
         f"the statement leaves `{usage.name(stack)}` {abs(moved)} bytes "
@@ -161,8 +163,7 @@ def _unbalanced(site: Site, usage: Usage, end: State) -> Iterator[Fault]:
         "balance the stack within the one statement",
         ("the compiler uses the stack before another statement moves it back",),
         register=stack,
-        formal=site.others.passes(Passing(stack, inward=True, is_nearby=True))
-        and not site.statement.variables,
+        formal=site.others.restore(stack) or (is_moved_back and not site.statement.variables),
     )
 
 

@@ -149,9 +149,11 @@ def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool
     around, variables = site.surroundings, site.statement.variables
     if stores and around.never_returns:
         return False
+    is_volatile = "volatile" in site.statement.qualifiers or not site.statement.outputs
+    if is_volatile and pointers and all(map(around.is_volatile_member, pointers)):
+        return False
     if any(_ADDRESS.match(slot.operand.expression.text) and slot.names & around.locals for slot in pointers):
         return True
-    is_volatile = "volatile" in site.statement.qualifiers or not site.statement.outputs
     if is_volatile and any("volatile" in variables[name].type for name in names & variables.keys()):
         return False
     return around.touches(names, to_store=not stores) or around.is_touched_by_callers(names)

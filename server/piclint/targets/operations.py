@@ -73,6 +73,7 @@ class Operation(NamedTuple):
     terms: tuple[tuple[int, Argument], ...] = ()  # if it only adds these up: each with its sign
     rotation: int = 0  # by how many bits their sum is then turned to the right
     early: tuple[Holder, ...] = ()  # what it writes before it has read the rest
+    condition: int = 0  # where that is known, a number that the opposite condition has the negative of
 
     @property
     def is_copy(self) -> bool:

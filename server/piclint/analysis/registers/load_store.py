@@ -95,6 +95,7 @@ class LoadStoreUsage(Usage):
             needs=needs,
             moves=operation.is_copy or bool(operation.transfer and operation.transfer.stores),
             conditional=operation.conditional,
+            condition=operation.condition,
             early=self._cells(operation.early),
             enters_kernel=operation.control is Control.SYSTEM,
         )

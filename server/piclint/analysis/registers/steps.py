@@ -22,6 +22,7 @@ class Step(NamedTuple):
     needs: frozenset[Cell] = frozenset()  # those of `reads` whose values certainly bear on what it does
     moves: bool = False  # it only passes them on
     conditional: bool = False  # it may leave its destination as it was
+    condition: int = 0  # as in `Operation`
     early: frozenset[Cell] = frozenset()  # what it writes before it has read its other arguments
     enters_kernel: bool = False
 

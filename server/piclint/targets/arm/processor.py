@@ -37,6 +37,12 @@ _CLASSES |= {"w": (*_SINGLES, *numbered("d", 16, 32)), "t": _SINGLES, "x": _SING
 _CLASSES |= {"To": _GENERAL[1:12:2]}
 _REGISTER = re.compile(r"r(\d|1[0-5])|[sdq]\d\d?")
 _FAMILIES = {"r13": "sp", "r14": "lr", "r15": "pc"}
+_OPPOSITES = ("eq ne", "cs cc", "hs lo", "mi pl", "vs vc", "hi ls", "ge lt", "gt le")
+_SENSES = {
+    name: sign * number
+    for number, pair in enumerate(_OPPOSITES, 1)
+    for name, sign in zip(pair.split(), (1, -1), strict=True)
+}
 _CONDITION = re.compile(f"(?=({CONDITION}))")
 _MULTIPLE = re.compile(r"(v?(?:push|pop))|[vf]?(ld|st)m(ia|ib|da|db|fd|fa|ed|ea)?[sdx]?")
 _STACK_MODES = {"ld": {"fd": "ia", "ed": "ib", "fa": "da", "ea": "db"}}
@@ -124,7 +130,9 @@ class ArmProcessor(LoadStoreProcessor):
         operation = self.completed(self._with_control(operation))
         if condition in ("", "al"):
             return operation
-        return operation._replace(reads=(*operation.reads, FLAGS), conditional=True)
+        return operation._replace(
+            reads=(*operation.reads, FLAGS), conditional=True, condition=_SENSES[condition]
+        )
 
     def _split(self, word: str) -> tuple[str, str]:
         """A condition ends the mnemonic in unified syntax, and may stand inside it in divided."""
