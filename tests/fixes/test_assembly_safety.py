@@ -67,7 +67,7 @@ PAIRS = {
         F + "call h\nmovl v, %eax\nret\nh: popq %rcx\n?\njmp *%rcx" + V,
         "nop", "addq $7, %rcx", "follows its call"),
     "a load into zero": ("riscv64", "a.s",
-        F + "lw ?, v\nret\n.globl v" + V, "a0", "zero", "cannot hold"),
+        F + "lw ?, v\nret\n.globl v\n.size v, 4" + V, "a0", "zero", "cannot hold"),
     "a call through a table": ("i386", "a.s",
         I386 + "movl $1, %edx\n?\ncall *v(,%eax,4)\nret" + V,
         "nop", "movl $2, %ecx\naddl %ecx, %edx", "no register is known"),

@@ -74,6 +74,82 @@ PAIRS = {
         extern int g;
         int f(int x) { asm("@ g@GOTPCREL(%%rip), %0" : "+r"(x)); return x; }
     """, "addl", "movl"),
+    "a vector register is restored for a caller": ("--target aarch64", "a.c", "Add", """
+        void f(double *p) { asm volatile("ldp d8, d9, [%0]; @" : : "r"(p) : "memory"); }
+    """, "stp d8, d9, [%0, 16]", "nop"),
+    "a vector clobber moves the frame": ("--target aarch64", "a.c", "Add", """
+        void f(double *p) { asm volatile("ldp d8, d9, [@]; stp d8, d9, [%0]" : : "r"(p) : "memory"); }
+    """, "%0, 8", "sp"),
+    "a jump passes the arguments on": ("--target aarch64", "a.c", "Pass the address of `add`", """
+        long add(long, long);
+        void f(long a, long b) { asm volatile("adr x16, add; @" : : : "x16"); }
+    """, "nop", "br x16"),
+    "the module's own label may give way": (I386, "a.c", "Pass `g`", """
+        //- a.c
+        extern int g;
+        int f(int x, void *got) { asm("addl g@GOTOFF(%%ebx), %0" : "+r"(x) : "b"(got)); return x; }
+        //- b.c
+        @
+    """, "int g;", 'extern int g;\n//- c.s\n.data\n.globl g\ng: .long 1'),
+    "a program's copy has no size": ("--target riscv64", "a.s", "", """
+        .data
+        .globl g
+        g: .quad 1
+        @
+        .text
+        f: ld a0, g
+        ret
+    """, ".size g, 8", ""),
+    "an end label would stay behind": (X64, "a.s", "", """
+        .type g, %object
+        .data
+        .globl g
+        g: .quad 1
+        end:
+        .text
+        f: leaq g(%rip), %rax
+        leaq end(%rip), %rdx
+        @ %rax, %rdx
+        ret
+    """, "xchgq", "cmpq"),
+    "a hidden function is indirect": ("--target aarch64", "a.s", "", """
+        //- a.s
+        .hidden h
+        f: movz x0, #:abs_g1:h
+        movk x0, #:abs_g0_nc:h
+        ret
+        //- b.c
+        long h(void) @
+    """, "{ return 1; }", '__attribute__((ifunc("pick")));'),
+    "a function is protected": ("--target arm", "a.s", "", """
+        .globl h
+        .@ h
+        .type h, %function
+        h: movw r0, #:lower16:h
+        movt r0, #:upper16:h
+        bx lr
+    """, "hidden", "protected"),
+    "a helper copies the routine": (X64, "a.s", "", """
+        //- a.s
+        .globl f
+        .type f, %function
+        f: movabs $g, %rax
+        ret
+        //- b.c
+        int g, f(void);
+        void *copy(void *code) { return map(code, @); }
+        void *h(void) { return copy(f); }
+    """, "PROT_READ", "PROT_EXEC"),
+    "C prints the macro": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        #define CODE "addl g, %0"
+        int f(int x) { puts(@); asm(CODE : "+r"(x)); return x; }
+    """, '"f"', "CODE"),
+    "C prints the argument": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        #define RUN(code) puts(@); asm(code : "+r"(x))
+        int f(int x) { RUN("addl g, %0"); return x; }
+    """, '"f"', "code"),
     "an output is used as a byte": (I386, "a.c", "Keep the output", """
         int f(int x) { asm("pushl %%ebx; movl %1, %%ebx; @; popl %%ebx" : "=r"(x) : "c"(x)); return x; }
     """, "movl %%ebx, %0", "movb %%bl, %b0"),
@@ -375,7 +451,7 @@ PAIRS = {
 @pytest.mark.parametrize("case", PAIRS)
 def test_pair(findings, case, is_safe):
     options, name, title, snippet, safe, unsafe = PAIRS[case]
-    source = re.sub("@(?!PLT|tpoff|GOTPCREL)", lambda _: safe if is_safe else unsafe, snippet)
+    source = re.sub("@(?!PLT|tpoff|GOT)", lambda _: safe if is_safe else unsafe, snippet)
     found = findings(source, f"{options} --select all", name)
     titles = [fix["title"] + "$" for finding in found for fix in finding["fixes"] if fix["safe"]]
     assert found

@@ -88,7 +88,7 @@ def test_in_a_function_the_address_becomes_an_operand(piclint, write, tmp_path, 
 def assembly_file(target, code):
     mode = ".syntax unified\n.thumb\n" * code.startswith("THUMB")
     word, back = (".word", "bx lr") if target == "arm" else (".quad", "ret")
-    data = f".data\n.p2align 3\nown: {word} 41, 42\n.globl open\nopen: {word} 0, 0\n"
+    data = f".data\n.p2align 3\nown: {word} 41, 42\n.globl open\nopen: {word} 0, 0\n.size open, .-open\n"
     answer = ".globl answer\nanswer: li a0, 42\nret\n" * ("answer" in code)
     body = code.removeprefix("THUMB").replace("RETURN", back).replace("; ", "\n")
     return f"{mode}.globl get\n.type get, %function\nget:\n{body}\n{back}\n{answer}{data}"
@@ -138,7 +138,7 @@ def test_the_advice_works_as_it_is_written(piclint, write, tmp_path, target, fau
     ],
 )
 def test_what_a_repair_could_break_is_left_alone(piclint, write, target, assembly):
-    text = f".type get, %function\nget: {assembly}\n.data\n.globl open\nopen: .quad 0\n"
+    text = f".type get, %function\nget: {assembly}\n.data\n.globl open\nopen: .quad 0\n.size open, 8\n"
     source = write("a.S", text)
     assert piclint("check", "--target", target, "--link", "shared", "--fix", "a.S").status == 1
     assert source.read_text() == text

@@ -2,7 +2,6 @@
 
 import re
 
-from piclint.analysis.others import Passing
 from piclint.analysis.registers.operands import Home
 from piclint.analysis.registers.values import DOUBT, entry
 from piclint.analysis.site import Fault, Site
@@ -59,9 +58,7 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
     for family in filter(processor.is_vector, others):
         if not processor.is_always_known(family) or _may_lack_vectors(site):
             draft.doubt(f'gcc refuses "{family}" as a clobber unless its instruction set is switched on')
-        if family in processor.kept_vectors and site.others.passes(
-            Passing(family, inward=False, is_nearby=False)
-        ):
+        if family in processor.kept_vectors and pressure.may_be_meant(site, family):
             draft.doubt(f"the statement may be meant to leave a value in `{site.usage.name(family)}`")
         pressure.check_vectors(draft, family, others)
     _check_room(draft)

@@ -362,6 +362,8 @@ def _protect(draft: Draft) -> None:
     for name in undeclared_registers(statement, draft.site.listing):
         draft.doubt(f"the compiler may pick `{name}` for the operand, since it is not a clobber")
     draft.doubts += set_up_doubts(draft.site)
+    if not usage.flow.exits.isdisjoint((Exit.RETURN, Exit.TAIL_CALL, Exit.LOST)):
+        draft.doubt("the template leaves the function, so the operand may take a register that it passes on")
     variables = (variable.register or "" for variable in statement.variables.values())
     has_result = not {"r0", "a0"}.isdisjoint(
         map(canonical, (*variables, *(c.text for c in statement.clobbers)))

@@ -22,14 +22,14 @@ def declare(draft: Draft, families: Iterable[str]) -> None:
     for family in families:
         if family in site.target.processor.frame_pointers:
             raise CannotEdit(f"`{family}` cannot be a clobber while it is the frame pointer")
-        if _may_be_meant(site, family):
+        if may_be_meant(site, family):
             draft.doubt(f"the statement may be meant to leave a value in `{family}`")
         if family not in site.target.processor.convention.scratch and has_base_pointer(site):
             draft.doubt(f"clang may keep the base of this function's frame in `{family}`")
         draft.add_clobber(family)
 
 
-def _may_be_meant(site: Site, family: str) -> bool:
+def may_be_meant(site: Site, family: str) -> bool:
     """The compiler puts a clobbered register back, if it is one that a function has to keep."""
     usage, processor = site.usage, site.target.processor
     if site.is_reserved(family) or site.others.passes(Passing(family, inward=False, is_nearby=False)):
@@ -89,6 +89,8 @@ def check_vectors(draft: Draft, family: str, added: Sequence[str]) -> None:
     operands = draft.site.usage.operands
     rivals = [slot for slot in operands.slots if family in slot.registers and not operands.is_general(slot)]
     processor = draft.site.target.processor
+    if added and family in processor.kept_vectors and _counts_on_frame(draft.site):
+        draft.doubt("the template counts on the function's frame, which the change may alter")
     needed = len(rivals) * processor.families_per_vector
     if any(len(slot.registers.difference(added, processor.optional)) < needed for slot in rivals):
         draft.doubt("too few vector registers may be left for the operands")

@@ -90,6 +90,7 @@ class Fact(Enum):
     HALVES_TOGETHER = auto()  # no file finishes an address of it that another has started
     RETURNS_NOTHING = auto()  # C declares it `void`
     RETURNS_PLAINLY = auto()  # no assembly has it skip or read what follows its call
+    DIRECT = auto()  # it is no indirect function
     NO_NUMBER = auto()  # nothing in the tree makes it a constant
     DECLARED = auto()  # the same, and the tree declares it, so it is no macro from the command line
     DEFINED = auto()  # the same, and the tree has its definition

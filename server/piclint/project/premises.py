@@ -29,6 +29,7 @@ _RUNTIME = re.compile(r"__.*|_dl_.*|_?mcount")
 _HEEDLESS = re.compile(r"(\.(hidden|globl|global|weak|type|size|protected)|\b(extern|EXTERN))\b[^;\n]*$")
 _ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
+_IS_INDIRECT = re.compile(r"(?i)\s*,?\s*[%@]?(gnu_indirect_function|STT_GNU_IFUNC)")
 _ALIASES = re.compile(
     r"(?im)(\.(set|equ|equiv|eqv|weakref|thumb_set)\s+[^\s,]+\s*,|\sequ\s"
     r"|(^|[;\"(=,])\s*[\w.$]+\s*=)[ \t(]*\Z"
@@ -43,6 +44,7 @@ _CAST = r"(\([\w\s*]+\)\s*)"
 _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
 )
+_WRITES_CODE = re.compile(r"PROT_EXEC|PAGE_EXECUTE|clear_cache\b|\bmprotect\b")
 # A global variable in a register that calls may destroy: all the program's code must then spare it.
 _PINS_SCRATCH = re.compile(
     r'(?m)^(?:\S[^{\n]*)?\bregister\b[^;(=\n]*asm_*\s*\(\s*"%?(r[89]|r1[01]|r[sd]i|[er][acd]x)"\s*\)\s*;'
@@ -77,6 +79,7 @@ class _Mention(Enum):
     LOW_HALF = auto()  # with no high half in that register
     ODD_RETURN = auto()  # its code adds to its return address, or reads from there
     CONTINUED = auto()  # it is a section, and the file's part starts with data that has no label
+    INDIRECT = auto()  # the loader picks its code
     NUMBER = auto()
     DEFINITION = auto()
     EXTERN = auto()
@@ -101,6 +104,7 @@ _BELIED_BY = {
     Fact.HALVES_TOGETHER: {_Mention.LOW_HALF},
     Fact.RETURNS_NOTHING: set(),
     Fact.RETURNS_PLAINLY: {_Mention.ODD_RETURN},
+    Fact.DIRECT: {_Mention.INDIRECT},
     Fact.NO_NUMBER: {_Mention.NUMBER},
     Fact.DECLARED: {_Mention.NUMBER},
     Fact.DEFINED: {_Mention.NUMBER},
@@ -113,6 +117,7 @@ _DOUBTS = {
     Fact.NOT_CONTINUED: "the data may go on in the part of `{name}` that `{file}` has",
     Fact.HALVES_TOGETHER: "`{file}` may be handed the high half of the address of `{name}`",
     Fact.RETURNS_PLAINLY: "in `{file}`, `{name}` may skip or read what follows its call",
+    Fact.DIRECT: "`{file}` makes `{name}` an indirect function, and its distance may lead to the resolver",
     **dict.fromkeys(
         (Fact.NO_NUMBER, Fact.DECLARED, Fact.DEFINED), "`{file}` makes `{name}` a number, which is no address"
     ),
@@ -262,6 +267,7 @@ def _in_assembly(places: list[tuple[str, str]]) -> Iterator[_Mention]:
     is_own = any(_is_label(before, after) for before, after in places)
     if _has_lone_half(places):
         yield _Mention.LOW_HALF
+    yield from (_Mention.INDIRECT for _, after in places if _IS_INDIRECT.match(after))
     bodies = (after for before, after in places if _is_label(before, after))
     yield from (_Mention.ODD_RETURN for each in bodies if _has_odd_return(each))
     for before, after in places:
@@ -307,7 +313,7 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
     """With the declaration or statement that each mention is part of."""
     text = plain_lines(file.text)
     code, quoted = masked(text), []
-    depth = _depths(code)
+    depth, writes_code = _depths(code), _WRITES_CODE.search(code) is not None
     for start, before, after in _places(name, text):
         if code[start] == '"':
             quoted.append((before, after))
@@ -316,14 +322,16 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
         elif code[start] != " ":
             lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
-            yield _kind_in_c(lead, rest, depth(start)), lead + rest
+            yield (kind := _kind_in_c(lead, rest, depth(start))), lead + rest
+            if re.search(r"(?i)ifunc|target_clones", lead + rest) and not depth(start):
+                yield _Mention.INDIRECT, ""
             if _INCLUDED_CALL.search(before):  # in a header's part for assembly
                 yield _Mention.CALL, ""
             if re.search(r"\bvoid\s+$", lead):
                 yield _Mention.VOID, ""
             if re.search(r"\bextern\b[^\[=]*$", lead):
                 yield _Mention.EXTERN, ""
-            if _is_bytes(lead, rest):
+            if _is_bytes(lead, rest) or (kind is _Mention.ADDRESS and writes_code):
                 yield _Mention.BYTES, ""
     if "asm" in text:
         yield from ((kind, "") for kind in _in_assembly(quoted))

@@ -1,13 +1,14 @@
 """Addresses that may lie too far from the code, or from each other once a section has moved."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.holding import holders, reader
 from piclint.fixes.editing.narrow import narrow_doubt
+from piclint.languages import C, language_of
 from piclint.model.assembly import Data, Instruction, Label
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
@@ -39,6 +40,37 @@ def far_doubts(site: Site, reference: Reference) -> Iterator[str]:
 @once_per_site
 def _has_large_data(site: Site) -> bool:
     return sum(each.size or 0 for each in site.listing.fillers) >= MAX_RESERVED
+
+
+def rebinding_doubts(site: Site, reference: Reference) -> Iterator[str]:
+    """A distance leads to the module's own label, and the GOT to a program's copy, of `.size` bytes."""
+    symbol, kind, name = reference.symbol, reference.kind, reference.symbol.name
+    if kind not in (Kind.PC_RELATIVE, Kind.GOT_RELATIVE) or reference.field.use is Use.CALL:
+        return
+    if symbol.function or site.binds_locally(symbol):
+        return
+    if name in _measured_from(site):
+        yield f"the code measures from `{name}` to a label that would not follow a program's copy"
+    if kind is Kind.GOT_RELATIVE or site.target.name == "riscv64":  # GNU ld links these as they are
+        is_elsewhere = any(language_of(each.path) is not C for each in site.linked(symbol).definitions)
+        if (is_elsewhere or site.symbols.label(name)) and name not in _sized(site):
+            yield f"no `.size` of `{name}` is in sight, so a program's copy may lack what the code reads"
+
+
+@once_per_site
+def _sized(site: Site) -> set[str]:
+    return set(re.findall(r"(?i)\.size\s+([\w.$]+)", site.statement.template.text))
+
+
+@once_per_site
+def _measured_from(site: Site) -> set[str]:
+    """The labels whose addresses are compared with that of another in the same section."""
+    meetings: dict[tuple[Instruction, str], set[str]] = defaultdict(set)
+    for reference in site.references:
+        if label := site.listing.label(reference.symbol.name, reference.item):
+            for comparison in _comparisons(site, reference):
+                meetings[comparison, label.section.name].add(label.name)
+    return {name for names in meetings.values() if len(names) > 1 for name in names}
 
 
 def parting_doubts(site: Site, section: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.captures import capture_doubts
-from piclint.fixes.editing.distances import far_doubts
+from piclint.fixes.editing.distances import far_doubts, rebinding_doubts
 from piclint.fixes.editing.encoded import encoded_doubt
 from piclint.fixes.editing.formats import is_for_elf
 from piclint.fixes.editing.guarding import guarded
@@ -25,6 +25,7 @@ from piclint.fixes.editing.macros import (
     only_decorates,
     open_register,
     quoting_macro,
+    text_in_c,
     varying_binding,
     varying_in,
 )
@@ -239,6 +240,7 @@ class Draft:
                 repair(reference)
                 self.doubts += doubts_of_spelling(self.site, reference)
                 self.doubts += far_doubts(self.site, reference)
+                self.doubts += rebinding_doubts(self.site, reference)
                 self.premises += is_address(self.site, reference, by_got)
                 self.repaired.append(reference)
             except CannotEdit as error:
@@ -325,6 +327,8 @@ class Draft:
             self.doubt("part of the statement is not known")
         if is_in_c and (macro := quoting_macro(self.site)):
             self.doubt(f"`{macro}` may make a string of the statement")
+        if is_in_c and (macro := text_in_c(self.site, {change.anchor for change in self._changes})):
+            self.doubt(f"C also uses `{macro}` as a string")
         if macro := open_register(self.site) or varying_binding(self.site):
             self.doubt(f"`{macro}` may stand for any register in another build")
         if self.site.text.is_cut_short:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.analysis.unit_text import Definition
-from piclint.fixes.editing.source import code_of
+from piclint.fixes.editing.source import code_of, definition_of, hosts
 from piclint.model.source import Span
-from piclint.model.traced import Traced
+from piclint.model.traced import Expansion, Origin, Traced
 
 REACH = 200  # characters
 
@@ -17,6 +17,10 @@ _DECORATION = re.compile(r"\(%+rip\)|@\w+(\(%+\w+\))?|%\[|\]|__USER_LABEL_PREFIX
 _OPERAND = re.compile(r"(?<!%)%[a-zA-Z]?\d")
 _COUNT = re.compile(r"(?i)\.(?:rept|skip|space|fill|zero|nops)\b([^\n;]+)")
 _QUOTES = re.compile(r"(?<!#)#(?!#)\s*\w")
+_ASM = re.compile(r"\b_*asm_*\b")
+_IN_TEMPLATE = re.compile(r"\b_*asm_*\b[\w\s\\]*\([^():]*$")
+_IN_CALL = re.compile(r"\b(\w+)\s*\([^()]*$")
+_IN_VALUE = re.compile(r'=[\w\s"{,]*$')
 _STARTS_SUM = re.compile(r'[\s"]*[-+]')
 
 
@@ -162,6 +166,37 @@ def quoting_macro(site: Site) -> str | None:
     is_argument = origin.inside is None
     quoting = (name for name, each in behind(site, takers * is_argument) if _QUOTES.search(each.body))
     return next(quoting, None)
+
+
+def text_in_c(site: Site, edited: Iterable[Origin]) -> str | None:
+    """A macro, or a parameter of one, that spells edited text which C also uses as a string."""
+    makers = {each.macro: each for each in hosts(site.statement.keyword.origin)}
+    for names in sorted({tuple(each.macro for each in hosts(origin)) for origin in edited}):
+        for name in (name for name in names if name not in makers):
+            if any(_is_for_c(site, each.before) for each in site.text.passages(name)):
+                return name
+        takers = (each for name, each in makers.items() if name not in names)
+        if parameter := next((name for each in takers for name in _shared_parameters(site, each)), None):
+            return parameter
+    return None
+
+
+def _shared_parameters(site: Site, expansion: Expansion) -> Iterator[str]:
+    parameters, body = definition_of(expansion) or (None, "")
+    for name in parameters or ():
+        leads = [body[: each.start()] for each in re.finditer(rf"\b{name}\b", body)]
+        if any(map(_IN_TEMPLATE.search, leads)) and any(_is_for_c(site, lead) for lead in leads):
+            yield name
+
+
+def _is_for_c(site: Site, before: str) -> bool:
+    """Whether what follows goes to a function or a variable, or names a variable's register."""
+    call = _IN_CALL.search(before)
+    if call is None:
+        return _IN_VALUE.search(before) is not None
+    if _IN_TEMPLATE.search(before):
+        return re.search(r"\bregister\b[^;]*$", before) is not None
+    return not _ASM.search(before.rpartition(";")[2]) and not site.text.definitions(call[1])
 
 
 @once_per_site

@@ -11,7 +11,7 @@ from piclint.model.assembly import Instruction, Memory, Name, leaves
 from piclint.model.build import Link
 from piclint.model.findings import Fact, Premise
 from piclint.model.references import Reference
-from piclint.model.symbols import Symbol, Use
+from piclint.model.symbols import Kind, Symbol, Use
 from piclint.model.traced import Spelling
 
 _LIKE_A_LINKERS = re.compile(r"_(?!Z)\w*|[^a-z]*")
@@ -25,6 +25,8 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
         yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"
     if _is_indirect(site, symbol):
         yield f"`{symbol.shown_name}` is an indirect function, and its distance may lead to the resolver"
+    if is_value and symbol.function is not False and _is_protected(site, reference):
+        yield f"`{symbol.name}` is protected, and a program may know it by the address of its PLT entry"
     if any(prefix.startswith("addr") for prefix in getattr(reference.item, "prefixes", ())):
         yield "a prefix changes the width of the address"
     if site.listing.is_redefined(symbol.name):
@@ -48,6 +50,22 @@ def _is_indirect(site: Site, symbol: Symbol) -> bool:
         return True
     is_open = symbol.function and symbol.source_name and not site.takes_operands
     return bool(is_open) and any("ifunc" in e.before + e.after for e in site.text.passages(symbol.shown_name))
+
+
+def _is_protected(site: Site, reference: Reference) -> bool:
+    if site.takes_operands or reference.kind not in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW):
+        return False
+    return reference.symbol.protected or reference.symbol.name in _protected(site)
+
+
+@once_per_site
+def _protected(site: Site) -> set[str]:
+    return _declared(site, "protected")
+
+
+def _declared(site: Site, directive: str) -> set[str]:
+    names = " ".join(re.findall(rf"(?i)\.{directive}\b([^;\n]*)", site.statement.template.text))
+    return set(re.findall(r"[\w.$]+", names))
 
 
 def has_plain_offset(reference: Reference) -> bool:
@@ -74,10 +92,13 @@ def has_other_labels(site: Site, reference: Reference) -> bool:
 def is_address(site: Site, reference: Reference, by_got: bool = False) -> list[Premise]:
     """What it takes to be sure. A linker may make a symbol a number, which only its GOT slot gives right."""
     symbol, argument = reference.symbol, reference.field.argument
-    if symbol.defined or symbol.function or reference.field.use is Use.CALL or reference.kind.is_tls:
+    if symbol.defined or reference.field.use is Use.CALL or reference.kind.is_tls:
         return []
     if site.binds_locally(symbol):
-        return [Premise(Fact.DEFINED, symbol.name)]
+        facts = [Fact.DIRECT] if symbol.function else [Fact.DIRECT, Fact.DEFINED]
+        return [Premise(fact, symbol.name) for fact in facts]
+    if symbol.function:
+        return []
     is_offset = isinstance(argument, Memory) and argument.base is not None and reference.modifier is None
     if reference.field.use is Use.ACCESS and not is_offset and site.build.link is not Link.PIE:
         return []
@@ -103,8 +124,7 @@ def _may_be_macro(site: Site, name: str) -> bool:
 @once_per_site
 def _plain_symbols(site: Site) -> set[str]:
     """The names that are declared `.extern`, called, or read and written with no register."""
-    declared = " ".join(re.findall(r"(?i)\.extern\b([^;\n]*)", site.statement.template.text))
-    found = set(re.findall(r"[\w.$]+", declared))
+    found = _declared(site, "extern")
     for each in site.references:
         has_base = isinstance(each.field.argument, Memory) and each.field.argument.base is not None
         if each.field.use is Use.CALL or each.modifier or (each.field.use is Use.ACCESS and not has_base):
