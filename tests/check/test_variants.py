@@ -391,3 +391,26 @@ def test_each_definition_of_a_barrier_is_checked(piclint, write):
     report = piclint("check", "--format=json", "--target=x86-64").json
     assert report["summary"]["statements"] >= 2
     assert report["findings"] == report["skipped"] == report["unchecked"] == []
+
+
+def test_a_condition_leaves_out_what_its_other_terms_settle(piclint, write):
+    write(
+        "a.c",
+        """
+        #ifdef FAST
+        #define GET asm("incl g")
+        #endif
+        #if defined(BIG) && defined(WIDE)
+        #define GET
+        #endif
+        #if defined(BIG) && !defined(WIDE)
+        #define GET
+        #endif
+        #if defined(SAFE) && !defined(FAST)
+        #define GET
+        #endif
+        int g; void f(void) { GET; }
+        """,
+    )
+    (finding,) = piclint("check", "--format", "json", "--target", "i386").json["findings"]
+    assert finding["when"] == "defined(FAST) && !defined(BIG)"

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import permutations
 
-from piclint.model.findings import Alternatives, Finding, Severity
+from piclint.index.formulas import simplified
+from piclint.model.findings import Finding, Severity
 from piclint.targets import TARGETS
-
-MAX_ALTERNATIVES_COMPARED = 64
 
 
 def across_targets(by_target: Mapping[str, list[Finding]], guessed: bool) -> Iterator[Finding]:
@@ -62,26 +60,6 @@ def with_when(finding: Finding) -> Finding:
         return finding
     conditions = (f"it is built with `{finding.when}`", *finding.conditions)
     return replace(finding, severity=Severity.WARNING, conditions=conditions)
-
-
-def simplified(alternatives: Iterable[tuple[str, ...]]) -> Alternatives:
-    """`a && b || !a && b` is `b`."""
-    left = sorted(set(alternatives), key=lambda terms: (len(terms), terms))
-    pairs = permutations(left[:MAX_ALTERNATIVES_COMPARED], 2)
-    for short, long in pairs if all(left) else ():
-        extra = [term for term in short if term not in long]
-        if not extra:
-            return simplified(terms for terms in left if terms is not long)
-        if not extra[1:] and (
-            opposite := next((term for term in long if _are_opposite(term, extra[0])), None)
-        ):
-            shorter = tuple(term for term in long if term != opposite)
-            return simplified(shorter if terms is long else terms for terms in left)
-    return tuple(left) if all(left) else ()
-
-
-def _are_opposite(one: str, other: str) -> bool:
-    return any(a in (f"!{b}", f"!({b})") for a, b in ((one, other), (other, one)))
 
 
 def _grouped(findings: Iterable[Finding]) -> Iterable[list[Finding]]:

@@ -1,15 +1,19 @@
 """A condition as `&&`, `||` and `!` over the smallest pieces that have a truth of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 from typing import TypeAlias
 
+from piclint.model.findings import Alternatives
 from piclint.model.source import SourceFile
 from piclint.preprocessor.arithmetic import MAX_NESTING, Value, literal
 from piclint.preprocessor.conditions import OPERATORS
 from piclint.preprocessor.parts import Arm
 from piclint.preprocessor.tokens import Kind, Token, lex, spelling
+
+MAX_ALTERNATIVES_COMPARED = 64
 
 _NESTING = {"(": 1, ")": -1}
 
@@ -58,6 +62,31 @@ def negated(terms: Sequence[str]) -> str:
     if isinstance(formula, Not) and isinstance(formula.inner, Atom):
         return formula.inner.spelt(True)
     return formula.spelt(False) if isinstance(formula, Atom) else f"!({' && '.join(terms)})"
+
+
+def simplified(alternatives: Iterable[tuple[str, ...]]) -> Alternatives:
+    """`a && b || !a && b` is `b`."""
+    left = set(alternatives)
+    while all(left):
+        ordered = sorted(left, key=lambda terms: (len(terms), terms))
+        pairs = permutations(ordered[:MAX_ALTERNATIVES_COMPARED], 2)
+        steps = ((long, rest) for short, long in pairs if (rest := _beside(short, long)) != [long])
+        if (step := next(steps, None)) is None:
+            return tuple(ordered)
+        left = (left - {step[0]}).union(step[1])
+    return ()
+
+
+def _beside(short: tuple[str, ...], long: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """What is still needed of one alternative, given the other."""
+    extra = [term for term in short if term not in long]
+    if len(extra) == 1:
+        return [tuple(term for term in long if not are_opposite(term, extra[0]))]
+    return [long] if extra else []
+
+
+def are_opposite(one: str, other: str) -> bool:
+    return any(a in (f"!{b}", f"!({b})") for a, b in ((one, other), (other, one)))
 
 
 @lru_cache(maxsize=4096)  # generated code repeats one condition for every instruction

@@ -9,7 +9,7 @@ from math import prod
 from typing import NamedTuple
 
 from piclint.index.doubts import Doubts
-from piclint.index.formulas import negated
+from piclint.index.formulas import are_opposite, negated, simplified
 from piclint.index.history import END, Branch, Point
 from piclint.index.inert import arms_with_assembly, is_inert
 from piclint.index.routes import detours, earlier_routes
@@ -134,20 +134,20 @@ class Goals:
 
     def keeping(self, reach: Reach) -> Iterator[str]:
         """The conditions under which the macros that lead to a statement are defined as they are here."""
-        doubts = self.doubts
+        doubts, held, avoided = self.doubts, list[str](), list[Branch]()
         for name in sorted(self._with_sites(reach.macros)) if not reach.is_file else ():
-            avoided: list[Branch] = []
             for point, branch, _ in reversed(doubts.sources(name, (*reach.inclusion.order, reach.start))):
                 if branch.is_taken:
-                    yield from doubts.terms(branch) or ()
+                    held += doubts.terms(branch) or ()
                     is_from_includer = point < reach.inclusion.order and not branch.inclusion.file.guard
                     avoided += earlier_routes(reach.inclusion, point, doubts) if is_from_includer else []
                     break
                 avoided.append(branch)
-            for branch in avoided:
-                given = doubts.terms(reach.branch) or ()
-                if needed := [term for term in doubts.terms(branch) or () if term not in given]:
-                    yield negated(needed)
+        yield from held
+        given = {*held, *(doubts.terms(reach.branch) or ())} if avoided else set()
+        ways = (tuple(term for term in doubts.terms(each) or () if term not in given) for each in avoided)
+        open_ways = (way for way in ways if not any(are_opposite(a, b) for a in way for b in given))
+        yield from map(negated, simplified(filter(None, open_ways)))
 
     @property
     def ruled_out(self) -> list[Branch]:
