@@ -225,6 +225,7 @@ def test_a_script_is_a_build_file_if_it_links(piclint, write, script, makefile, 
         ("a.s", "f: pushl $stack\nmovl %eax, %ebx", 1),
         ("a.s", ".globl _start\nf: pushl $_start", 1),
         ("a.s", ".globl Reset_Handler\nReset_Handler: ldr r0, =stack", 0),
+        ("a.S", "#include <linux/linkage.h>\nf: movl stack, %eax\npushl %eax", 0),
         ("a.s", "begin: pushl $stack\ncall main", 0),
         ("a.asm", "bits 32\nextern table\nlgdt [table]", 0),
         ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmsr vbar_el1, x0", 0),
@@ -316,3 +317,26 @@ def test_a_file_for_another_system_is_not_judged_as_elf(piclint, write, head, co
     report = piclint("check", "--format", "json").json
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
     assert piclint("check", "--format", "json", "--target", "i386").json["findings"]
+
+
+@pytest.mark.parametrize(
+    ("clobber", "other", "count"), [("ebx", "incl %0", 1), ("rbx", "incl %0", 0), ("ebx", "incq %0", 0)]
+)
+def test_ebx_is_no_trouble_in_code_that_is_for_x86_64(piclint, write, clobber, other, count):
+    write(
+        "a.c",
+        f"""
+        #ifdef FAST
+        void f(int a) {{ asm volatile("cpuid" : "+a"(a) : : "{clobber}", "ecx", "edx"); }}
+        void g(long *p) {{ asm("{other}" : "+m"(*p)); }}
+        #endif
+        """,
+    )
+    assert len(piclint("check", "--format", "json", "--select", "pic-register").json["findings"]) == count
+
+
+def test_a_register_without_its_percent_sign_gets_no_safe_fix(piclint, write):
+    write("a.c", 'void f(void) { asm("push ebx; pop ebx" :); }')
+    first, _ = piclint("check", "--format", "json", "--target", "i386").json["findings"]
+    assert first["help"].startswith("write `%%ebx` for the register")
+    assert not any(fix["safe"] for fix in first["fixes"])

@@ -25,6 +25,9 @@ class Others(Protocol):
 
     def passes(self, passing: Passing) -> bool: ...
 
+    def fail(self, path: str) -> bool:
+        """Whether one in that file, and in no inline function, does not build for the target."""
+
     def restore(self, family: str) -> bool:
         """Whether this is in a run of statements, from one that pushes a register to one that pops it."""
 
@@ -40,6 +43,9 @@ class NoOthers:
         return False
 
     def passes(self, passing: Passing) -> bool:
+        return False
+
+    def fail(self, path: str) -> bool:
         return False
 
     def restore(self, family: str) -> bool:

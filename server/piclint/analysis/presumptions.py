@@ -20,6 +20,7 @@ _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)
 _HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
 _ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
+_KERNELS_OWN = ("linux/linkage.h", "linux/init.h", "linux/export.h", "asm/asm-offsets.h")
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
 _LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
@@ -129,7 +130,9 @@ class Presumptions:
     def is_freestanding(self) -> bool:
         if not {"target", "link"} <= self.build.assumed:
             return False
-        return self.build.seems_freestanding or (self.is_file and (self._starts_up or self._is_privileged))
+        if self.build.seems_freestanding or self.text.lacks_header(_KERNELS_OWN):
+            return True
+        return self.is_file and (self._starts_up or self._is_privileged)
 
     @property
     def _starts_up(self) -> bool:

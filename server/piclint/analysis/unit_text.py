@@ -1,6 +1,5 @@
 """The text of a unit's files, for what a fix must know of other branches of `#if`, and of C types."""
 
-import os
 import re
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -87,8 +86,9 @@ class UnitText:
         walk = self._walk
         headers = (each.header for each in walk.main.includes if each.arm is None) if walk else ()
         wanted = {header[0] for header in headers if header and header[0].lower() in names}
-        paths = (each.file.path for each in walk.inclusions) if walk and wanted else ()
-        found = self.answers["lacks_header", names] = bool(wanted - set(map(os.path.basename, paths)))
+        paths = [each.file.path for each in walk.inclusions] if walk and wanted else []
+        found = any(not any(path.endswith(name) for path in paths) for name in wanted)
+        self.answers["lacks_header", names] = found
         return found
 
     def is_system(self, path: str) -> bool:

@@ -106,6 +106,14 @@ class Census:
                 end = statement.extent.stop
         return [run for run in runs if len(run) > 1]
 
+    @cached_property
+    def failing(self) -> set[str]:
+        """The files with a statement that stops the build."""
+        refused = (each for key, (each, _) in self._statements.items() if key not in self._readings)
+        kept = (each for each in refused if not (each.unused or each.may_be_dropped or each.holes))
+        built = (each for each in kept if each.function and not each.function.inline)
+        return {each.origin.outermost.file.path for each in built}
+
     def _within(self, name: str | None) -> Iterable[int]:
         return self._readings if name is None else self._named[name]
 
@@ -164,6 +172,10 @@ class UnitOthers(NamedTuple):
         own = self.census.functions[self.key]
         holders = self.census.passing(own.body if own and passing.is_nearby else None, passing.inward)
         found = self.symbols.answers["passes", passing] = self._has_other(holders.get(passing.family, ()))
+        return found
+
+    def fail(self, path: str) -> bool:
+        found = self.symbols.answers["fail", path] = path in self.census.failing
         return found
 
     def restore(self, family: str) -> bool:

@@ -86,6 +86,8 @@ def assembly_advice(site: Site, rule: str, reference: Reference) -> str:
 def access_advice(site: Site, rule: str, reference: Reference) -> str:
     """An operand if the statement can take one, since that is right on every target and format."""
     symbol, field = reference.symbol, reference.field
+    if site.may_mean_register(symbol):
+        return f"write `{site.spelt('%' + symbol.name)}` for the register, or state -masm=intel"
     in_assembly = assembly_advice(site, rule, reference)
     if _has_pic_variant(site, reference):
         in_assembly += "; or build with -DPIC, for which the code has another spelling"

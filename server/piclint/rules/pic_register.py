@@ -27,8 +27,18 @@ def check(site: Site) -> Iterator[Fault]:
     # A test of the compiler's version may leave the statement out, or give it other operands.
     as_old_gcc_reads_it = site.counterpart(_OLD_GCC)
     if as_old_gcc_reads_it is not None and any(_faults(as_old_gcc_reads_it)):
-        is_formal = site.presumptions.is_freestanding or site.presumptions.is_for_other_system
+        presumed = site.presumptions
+        is_formal = presumed.is_freestanding or presumed.is_for_other_system or _seems_64_bit(site)
         yield from (replace(fault, formal=is_formal) for fault in _faults(site.statement))
+
+
+def _seems_64_bit(site: Site) -> bool:
+    """Where i386 is only a guess."""
+    statement = site.statement
+    if "target" not in site.build.assumed:
+        return False
+    names_rbx = any(clobber_name(each.text) == "rbx" for each in statement.clobbers)
+    return names_rbx or site.others.fail(statement.origin.outermost.file.path)
 
 
 def _faults(statement: Statement) -> Iterator[Fault]:

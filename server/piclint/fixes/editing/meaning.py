@@ -21,6 +21,8 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     if macro := may_add_to(site, reference.text):
         yield f"`{macro}` may add to the symbol in another build"
     symbol, is_value = reference.symbol, reference.field.use not in (Use.CALL, Use.ACCESS)
+    if site.may_mean_register(symbol):
+        yield f"`{symbol.name}` may mean the register"
     if symbol.weak and not symbol.defined and is_value and site.binds_locally(symbol):
         yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"
     if _is_indirect(site, symbol):
