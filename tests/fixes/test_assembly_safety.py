@@ -18,6 +18,13 @@ LOAD = "ldr r1, =v\nldr r0, [r1]\n"
 PAIRS = {
     "padding that is written as bytes": ("i386", "a.asm",
         NASM + "add eax, [v]\ndb ?\nret\n", "8Dh, 74h, 26h, 0", "90h, 74h, 26h, 0", "may be a jump"),
+    "an offset that is defined further down": ("i386", "a.asm",
+        "EARLY equ 2\n" + NASM + "mov eax, v+?\nret\nLATE equ 2\n", "EARLY", "LATE", "first pass"),
+    "an offset with a default": ("i386", "a.asm",
+        "%define FIXED 2\n%ifndef OPEN\n%assign OPEN 0\n%endif\n" + NASM + "mov eax, v+?\nret\n",
+        "FIXED", "OPEN", "another value"),
+    "an alias for an address": ("i386", "a.asm",
+        "last equ v+2\n" + NASM + "mov eax, ?\nret\n", "v+2", "last", "first pass"),
     "an offset that has to be a byte": ("i386", "a.asm",
         NASM + "add eax, [v]\nadd eax, [byte esp?]\nret\n", "", " + 124", "no room for the offset"),
     "code that may have no stack yet": ("i386", "a.s",

@@ -97,8 +97,10 @@ class _Fixer:
     def _with_refusals(self, finding: Finding) -> Finding:
         """A fix that was taken back is no longer called safe."""
         reasons = ((fix, self._refused.get(_identity(finding, fix))) for fix in finding.fixes)
-        fixes = (replace(fix, safe=False, doubt=reason) if reason else fix for fix, reason in reasons)
-        return replace(finding, fixes=tuple(fixes))
+        fixes = tuple(replace(fix, safe=False, doubt=reason) if reason else fix for fix, reason in reasons)
+        if any(fix.safe for fix in finding.fixes) and not any(fix.safe for fix in fixes):
+            finding = replace(finding, help=f"{finding.help} (no safe fix: {fixes[0].doubt})")
+        return replace(finding, fixes=fixes)
 
     def round(self, unsafe: bool, only: Collection[str] | None) -> bool:
         """Whether there was anything to try."""

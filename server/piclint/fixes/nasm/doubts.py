@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import pairwise
 
-from piclint.analysis.nasm import Assembled
+from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.encoded import may_count_on_x86
 from piclint.fixes.editing.lengths import length_doubt, length_premises
 from piclint.fixes.editing.reach import CHANGES
@@ -15,10 +15,11 @@ from piclint.fixes.nasm.patch import Patch
 from piclint.fixes.x86.routines import Routine, code_in, routine_of
 from piclint.fixes.x86.stack import keeps_data_below, lacks_stack
 from piclint.languages.nasm.recorder import DATA_SIZES
+from piclint.languages.nasm.tokens import is_name, tokens_in
 from piclint.languages.nasm.values import Value
 from piclint.model.assembly import Argument, Data, Immediate, Instruction, Label, Memory, Opaque, Register
 from piclint.model.findings import Fact, Premise
-from piclint.model.source import SourceFile
+from piclint.model.source import SourceFile, Span
 from piclint.targets.x86.mnemonics import is_branch
 from piclint.targets.x86.registers import GENERAL
 
@@ -77,6 +78,34 @@ def _of_open_macros(code: Assembled, position: int, is_edited: bool) -> Iterator
         file = item.text.origin_at(0).span.file
         for name in _defaults(file).intersection(re.findall(r"\w+", " ".join(_COUNT.findall(file.text)))):
             yield f"`{item.text.text}` may not reach in a build with another `{name}`"
+
+
+def offset_doubts(code: Assembled, fault: Faulty) -> Iterator[str]:
+    """For an address as an operand, whose offset the repair writes out in digits."""
+    if isinstance(fault.reference.field.argument, Memory):
+        return
+    tokens, start = code.reading.entries[fault.position].tokens, code.items[fault.position].text.origin_at(0)
+    commas = [at for at, token in enumerate(tokens) if token.text == ","]
+    for token in tokens[commas[-1] if commas else 0 :]:
+        macros = [use.text for use in token.trail if is_name(use.text)] * (not is_name(token.text))
+        constants = [token.text] * any(name.endswith(token.text) for name in code.reading.constants)
+        for name in (each for each in (*macros, *constants) if not _is_settled(code, each, start.outermost)):
+            yield f"`{name}` may have another value in another build, or none yet on nasm's first pass"
+
+
+def _is_settled(code: Assembled, name: str, use: Span) -> bool:
+    """Whether its one definition is a number, above the use and under no `%if`."""
+    word = re.escape(name)
+    head = rf"%\w*(?:define|assign)[ \t]+{word}\b|{word}:?[ \t]+equ\b"
+    defines = re.compile(rf"(?im)^[ \t]*(?:{head})([^;\r\n]*)")
+    found = [(file, each) for file in code.reading.inputs.files for each in defines.finditer(file.text)]
+    if len(found) != 1:
+        return False
+    file, definition = found[0]
+    before = file.text[: definition.start()].lower()
+    is_plain = not any(is_name(each.text) for each in tokens_in(definition[1]))
+    is_above = file.path != use.file.path or definition.start() < use.start
+    return is_plain and is_above and before.count("%if") == before.count("%endif")
 
 
 @lru_cache(maxsize=KEPT_FILES)

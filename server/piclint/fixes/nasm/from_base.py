@@ -8,7 +8,7 @@ from typing import NamedTuple
 from piclint.analysis.nasm import Assembled, Faulty
 from piclint.fixes.editing.source import CannotEdit, line_before, line_break
 from piclint.fixes.nasm.bases import Base, base_for
-from piclint.fixes.nasm.doubts import REFERENCE, weigh
+from piclint.fixes.nasm.doubts import REFERENCE, offset_doubts, weigh
 from piclint.fixes.nasm.macros import PACKAGES, is_elf_only, redefined_word
 from piclint.fixes.nasm.patch import Patch, Shift
 from piclint.fixes.nasm.regions import Region, regions_for
@@ -94,6 +94,7 @@ class FromBase:
             self._set(patch, region, plan.is_plain)
         for fault in faults:
             self._use(patch, fault, plan.regions[fault], plan.spans[fault], plan.is_plain)
+            patch.doubts += offset_doubts(self._code_of[fault], fault)
         patch.keep_comments_aligned()
         if word := redefined_word(self._codes[0].reading.inputs):
             patch.doubts.append(f"the repair writes `{word}`, which is also the name of a macro")
