@@ -150,6 +150,39 @@ PAIRS = {
         #define RUN(code) puts(@); asm(code : "+r"(x))
         int f(int x) { RUN("addl g, %0"); return x; }
     """, '"f"', "code"),
+    "a prefix stands in the statement before": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        void f(void) { asm volatile("@;"); asm volatile("incl g" : : : "memory"); }
+    """, "nop", "lock"),
+    "macros make the unwinding tables": (I386, "a.S", "Keep the GOT's address", """
+        #define BEGIN @
+        .data
+        g: .long 1
+        .text
+        .globl f
+        .type f, %function
+        f: BEGIN
+        incl g
+        pushl $0
+        call other
+        addl $4, %esp
+        addl g, %eax
+        ret
+    """, "", ".cfi_startproc"),
+    "a convention under an #if": (X64, "a.s", "Reach `g` through the GOT$", """
+        //- a.s
+        .globl f
+        .type f, %function
+        f: movl $5, %r11d
+        addl %r11d, g(,%rdi,4)
+        ret
+        //- b.c
+        int g[8];
+        #ifdef __clang__
+        __attribute__((@))
+        #endif
+        void f(long);
+    """, "cold", "preserve_most"),
     "an output is used as a byte": (I386, "a.c", "Keep the output", """
         int f(int x) { asm("pushl %%ebx; movl %1, %%ebx; @; popl %%ebx" : "=r"(x) : "c"(x)); return x; }
     """, "movl %%ebx, %0", "movb %%bl, %b0"),

@@ -320,10 +320,11 @@ def _in_c(name: str, file: SourceFile) -> Iterator[tuple[_Mention | None, str]]:
             if re.search(r'(alias|weakref|ifunc|asm)_*\s*\(\s*"$', before) and after.startswith('"'):
                 yield _Mention.ADDRESS if "asm" in before[-12:] else _Mention.ALIAS, ""
         elif code[start] != " ":
-            lead = re.split(r"(?m)[;{}]|^\s*#.*\n", code[max(start - REACH, 0) : start])[-1]
+            branches = re.split(r"(?m)[;{}]|^\s*#\s*define.*\n", code[max(start - REACH, 0) : start])[-1]
+            lead = re.split(r"(?m)^\s*#.*\n", branches)[-1]
             rest = re.split(r"[;{}]", code[start + len(name) : start + REACH])[0]
-            yield (kind := _kind_in_c(lead, rest, depth(start))), lead + rest
-            if re.search(r"(?i)ifunc|target_clones", lead + rest) and not depth(start):
+            yield (kind := _kind_in_c(lead, rest, depth(start))), branches + rest
+            if re.search(r"(?i)ifunc|target_clones", branches + rest) and not depth(start):
                 yield _Mention.INDIRECT, ""
             if _INCLUDED_CALL.search(before):  # in a header's part for assembly
                 yield _Mention.CALL, ""

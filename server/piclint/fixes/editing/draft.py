@@ -30,7 +30,7 @@ from piclint.fixes.editing.macros import (
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
-from piclint.fixes.editing.neighbours import is_entered_by_others, jumps_across, shares_state
+from piclint.fixes.editing.neighbours import follows_prefix, is_entered_by_others, jumps_across, shares_state
 from piclint.fixes.editing.numbering import Numbering
 from piclint.fixes.editing.plt import plt_doubt, plt_premises
 from piclint.fixes.editing.reach import reach_doubt
@@ -325,6 +325,8 @@ class Draft:
             raise CannotEdit("a macro makes both the text to change and the statement itself")
         if statement.holes or statement.unused:
             self.doubt("part of the statement is not known")
+        if is_in_c and follows_prefix(self.site):
+            self.doubt("the statement in front ends with a prefix, and new code could part the two")
         if is_in_c and (macro := quoting_macro(self.site)):
             self.doubt(f"`{macro}` may make a string of the statement")
         if is_in_c and (macro := text_in_c(self.site, {change.anchor for change in self._changes})):

@@ -169,9 +169,17 @@ def _on_the_stack(routine: Routine, positions: list[int]) -> Iterator[_Plan]:
 
 
 def _can_describe(routine: Routine, room: Room) -> bool:
-    """Whether its unwinding tables can be kept right."""
+    """Whether its unwinding tables can be kept right. Macros may make them, under any name."""
     text = routine.span.text if routine.span else ""
-    return "cfi_" not in text.lower() or (len(room.exits) == 1 and ".cfi_" in text and not room.calls)
+    if "cfi_" not in text.lower() and not _has_unwinding(routine.code.site):
+        return True
+    return len(room.exits) == 1 and ".cfi_" in text and not room.calls
+
+
+@once_per_site
+def _has_unwinding(site: Site) -> bool:
+    includes = (site.statement.includes or {}).values()
+    return any(".cfi_" in each.text.lower() for each in (site.statement.template, *includes))
 
 
 def _on_i386(draft: Draft, by_routine: dict[Routine, list[Reference]]) -> str | None:
