@@ -226,6 +226,7 @@ def test_a_script_is_a_build_file_if_it_links(piclint, write, script, makefile, 
         ("a.s", ".globl _start\nf: pushl $_start", 1),
         ("a.s", ".globl Reset_Handler\nReset_Handler: ldr r0, =stack", 0),
         ("a.S", "#include <linux/linkage.h>\nf: movl stack, %eax\npushl %eax", 0),
+        ("a.c", 'int g; void Reset_Handler(void) { asm("movw r0, #:lower16:g" ::: "r0"); }', 0),
         ("a.s", "begin: pushl $stack\ncall main", 0),
         ("a.asm", "bits 32\nextern table\nlgdt [table]", 0),
         ("a.s", "f: movz x0, #:abs_g0_nc:vectors\nmsr vbar_el1, x0", 0),
@@ -340,3 +341,13 @@ def test_a_register_without_its_percent_sign_gets_no_safe_fix(piclint, write):
     first, _ = piclint("check", "--format", "json", "--target", "i386").json["findings"]
     assert first["help"].startswith("write `%%ebx` for the register")
     assert not any(fix["safe"] for fix in first["fixes"])
+
+
+@pytest.mark.parametrize(
+    ("test", "targets"),
+    [("CPU(X86_64)", ["x86-64"]), ("defined _X86_", ["i386"]), ("FAST(X86_64)", ["i386", "x86-64"])],
+)
+def test_a_test_for_one_width_keeps_the_other_out(piclint, write, test, targets):
+    write("a.c", f'#if {test}\nint f(int a) {{ asm volatile("cpuid" : "+a"(a)); return a; }}\n#endif\n')
+    (finding,) = piclint("check", "--format", "json", "--select", "undeclared-clobber").json["findings"]
+    assert finding["targets"] == targets

@@ -72,6 +72,7 @@ class Presumptions:
     symbols: Symbols
     linkage: Callable[[str], Linkage]
     text: UnitText
+    function: str | None
 
     def of(self, reference: Reference) -> Presumption | None:
         if self._is_prefixed:
@@ -132,7 +133,7 @@ class Presumptions:
             return False
         if self.build.seems_freestanding or self.text.lacks_header(_KERNELS_OWN):
             return True
-        return self.is_file and (self._starts_up or self._is_privileged)
+        return self.function in _ENTRIES or (self.is_file and (self._starts_up or self._is_privileged))
 
     @property
     def _starts_up(self) -> bool:

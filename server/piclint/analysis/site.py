@@ -159,6 +159,7 @@ class Site:
             self.symbols,
             self.linkage,
             self.text,
+            self.statement.function.name if self.statement.function else None,
         )
 
     def verdict(self, reference: Reference) -> Verdict | None:

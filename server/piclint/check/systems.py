@@ -78,13 +78,15 @@ def _allow_for_32_bits(verdict: Verdict, arms: list[Arm]) -> None:
     build, reach = verdict.build, verdict.reach
     if build.compiler.object_format is not ObjectFormat.PE or build.target != "x86-64" or reach is None:
         return
-    if verdict.suits_32_bits and not any("64" in name for name in tested_for(reach.branch)):
-        findings = [_if_64_bits(each, arms) for each in verdict.outcome.findings]
-        verdict.outcome = verdict.outcome._replace(findings=findings)
+    may_be_32 = verdict.suits_32_bits and not any("64" in name for name in tested_for(reach.branch))
+    findings = [_if_64_bits(each, arms, may_be_32) for each in verdict.outcome.findings]
+    verdict.outcome = verdict.outcome._replace(findings=findings)
 
 
-def _if_64_bits(finding: Finding, arms: list[Arm]) -> Finding:
-    if any("64" in word for arm in _holding(arms, own_places(finding)) for word in arm.code_words):
+def _if_64_bits(finding: Finding, arms: list[Arm], may_be_32: bool) -> Finding:
+    """A warning always says so, since the reader may take the arm for another system's."""
+    names_64 = any("64" in word for arm in _holding(arms, own_places(finding)) for word in arm.code_words)
+    if finding.severity is Severity.ERROR and (names_64 or not may_be_32):
         return finding
     conditions = ("it is built for 64-bit Windows", *finding.conditions)
     return replace(finding, severity=Severity.WARNING, conditions=conditions)

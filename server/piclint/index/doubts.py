@@ -9,14 +9,15 @@ from typing import TypeAlias
 
 from piclint.index.formulas import Atom, Formula, Not, formula_of, negated
 from piclint.index.history import Branch, Evaluations, History, Point, tested_for
-from piclint.index.names import Stance, is_option, stance
+from piclint.index.names import Stance, asks_for_other, is_option, stance
 from piclint.index.unreal import unreal_arms
+from piclint.index.untaken import own_include
 from piclint.languages.c.triggers import asm_search
 from piclint.model.predefined import Predefined
 from piclint.preprocessor.conditions import QUERIES
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.parts import Arm, ScannedFile, Text, once_per_file
-from piclint.preprocessor.walk import Inclusion, Walk
+from piclint.preprocessor.walk import Inclusion, Route, Walk
 from piclint.targets import TARGETS
 
 MAX_SWITCHES = 2  # with more behind it, a macro's own name says more
@@ -105,6 +106,15 @@ class Doubts(History):
         includes = (each for inclusion in self.walk.own_inclusions for each in inclusion.file.includes)
         return {each.text.strip() for each in includes if not each.header}
 
+    @cached_property
+    def routes(self) -> dict[str | None, list[Route]]:
+        """By the file that they lead to, the includes in what was read, taken or not."""
+        found: dict[str | None, list[Route]] = {}
+        for inclusion in self.walk.own_inclusions:
+            for directive in inclusion.file.includes:
+                found.setdefault(own_include(self.walk, directive), []).append(Route(inclusion, directive))
+        return found
+
     def terms(self, branch: Branch) -> Terms:
         if branch not in self._terms:
             self._terms[branch] = self._terms_within(branch)
@@ -148,7 +158,8 @@ class Doubts(History):
             is_known = query == name or (query.startswith("__has_include") and self._is_found_for_sure(name))
             return Stance.OFF if is_known else Stance.UNKNOWN
         if query != name:
-            return Stance.UNKNOWN if walk.header_missing or not walk.build.configured else Stance.OFF
+            is_open = walk.header_missing or not walk.build.configured
+            return Stance.UNKNOWN if is_open and not asks_for_other(name, self._target) else Stance.OFF
         if name in self._stated or name in self._header_names:
             return Stance.OFF
         is_predefined = name in walk.initial and name not in self.assumed

@@ -108,6 +108,13 @@ def stance(name: str, target: Target, pic: bool | None = None) -> Stance:
     return Stance.PROBED if is_probed else Stance.UNKNOWN
 
 
+def asks_for_other(query: str, target: Target) -> bool:
+    """As `CPU(X86_64)` does on i386."""
+    listed = _WORD.findall(query.lower())
+    is_about_machine = not _NAMING_THE_MACHINE.isdisjoint(listed[:1]) and _DISABLING.isdisjoint(listed)
+    return is_about_machine and target.words.isdisjoint(listed) and _is_for_others(listed, target)
+
+
 def is_option(name: str) -> bool:
     """Whether it is named as those of a `config.h` are."""
     return not _ENABLING.isdisjoint(_WORD.findall(name.lower()))
@@ -138,6 +145,8 @@ def _supposed(names: frozenset[str], target: Target, pic: bool | None) -> dict[s
 def _reserved_stance(name: str, listed: list[str], target: Target) -> Stance:
     if re.fullmatch(target.feature_macros, name):
         return Stance.UNKNOWN
+    if name == "_X86_" and target.pointer_size == 8:  # Windows's name for i386, which ports borrow
+        return Stance.OFF
     is_anothers = any(
         name in each.macros or re.fullmatch(each.feature_macros, name) for each in TARGETS.values()
     )

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from piclint.index.doubts import Doubts
 from piclint.index.history import Branch, Point
-from piclint.index.untaken import own_include
 from piclint.preprocessor.walk import Inclusion, Route
 
 
@@ -26,10 +25,7 @@ def earlier_routes(inclusion: Inclusion, before: Point, doubts: Doubts) -> Itera
 
 def _other_routes(inclusion: Inclusion, doubts: Doubts) -> Iterator[tuple[Route, Route]]:
     """For it and its includers, where they are guarded: the route that was taken, with each other one."""
-    walk = doubts.walk
     while route := inclusion.route:
-        for each in walk.own_inclusions if inclusion.file.guard else ():
-            for directive in each.file.includes:
-                if (each, directive) != route and own_include(walk, directive) == inclusion.file.path:
-                    yield route, Route(each, directive)
+        others = doubts.routes.get(inclusion.file.path, ()) if inclusion.file.guard else ()
+        yield from ((route, other) for other in others if other != route)
         inclusion = route.parent
