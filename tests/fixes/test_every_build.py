@@ -183,6 +183,15 @@ PAIRS = {
         #endif
         void f(long);
     """, "cold", "preserve_most"),
+    "a global that may stay in memory takes a register": (I386, "a.c", "Pass `g` and `h` as operands$", """
+        int g, h, bias;
+        int f(int x) {
+            int r;
+            asm("movl %1, %0; addl %2, %0; addl %3, %0; addl %4, %0; imull g, %0; addl h, %0"
+                : "=&r"(r) : "r"(x + 1), "r"(x + 2), "r"(x * 3), "rm"(@));
+            return r;
+        }
+    """, "x", "bias"),
     "an output is used as a byte": (I386, "a.c", "Keep the output", """
         int f(int x) { asm("pushl %%ebx; movl %1, %%ebx; @; popl %%ebx" : "=r"(x) : "c"(x)); return x; }
     """, "movl %%ebx, %0", "movb %%bl, %b0"),

@@ -61,8 +61,7 @@ def _fault(text: Traced, role: str, operand: Operand | None) -> Fault:
     return Fault(
         text,
         f"`%ebx` is {role}, but on i386 it holds the GOT's address, and old compilers refuse to give it up",
-        'exchange it with another register, by `xchgl %%ebx, %1` before and after with "=&S" for `%1`; '
-        "or pass `--oldest-gcc 5`",
+        "declare `%esi` in its place, with `xchgl %%ebx, %%esi` before and after; or pass `--oldest-gcc 5`",
         conditions=("it is built with GCC before 5",),
         operand=operand,
         register="rbx",

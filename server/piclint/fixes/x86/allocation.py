@@ -67,7 +67,7 @@ def _unseen_by_demand(site: Site, slot: Slot) -> int:
         home = usage.home(slot)[0]
         is_indexed = home is Home.POINTER and len(slot.names) > 1
         if not slot.output:
-            return home is Home.POINTER  # which gcc may leave where it is
+            return home in (Home.POINTER, Home.STATIC)  # which gcc may leave where it is
         is_far = home is not Home.FRAME or _has_hidden_address(site, slot)
         return (is_far or constraint.early) + is_indexed  # gcc may insist on a register for an early one
     has_choice = constraint.memory or constraint.constant
