@@ -295,3 +295,14 @@ def test_one_fix_renames_every_label(findings, lists, renamed):
 def test_a_template_for_both_dialects_stays_so(fixed, template):
     source = f'long f(long mask) {{ long x; asm("{template}" : "=r"(x)); return x & mask; }}'
     assert "|lea rsp, [rsp-128]}" in fixed(source, X64)
+
+
+@pytest.mark.parametrize(("guard", "constraint"), [("#if 1", '"=m"'), ("#ifndef WORD", '"+m"')])
+def test_a_store_may_not_fill_a_variable_whose_type_is_a_default(fixed, guard, constraint):
+    source = f'{guard}\n#define WORD int\n#endif\nWORD g;\nvoid f(void) {{ asm("movl %0, g" : : "r"(5)); }}'
+    assert f"[g] {constraint}" in fixed(source, X64)
+
+
+def test_a_variable_that_a_build_may_make_constant_is_no_plain_output(fixed):
+    source = '#ifndef CONST\n#define CONST\n#endif\nextern CONST int g;\nvoid f(void) { asm("incl g" :); }'
+    assert ': : [g] "m"(g) : "memory"' in fixed(source, X64)

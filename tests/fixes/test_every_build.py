@@ -192,6 +192,16 @@ PAIRS = {
             return r;
         }
     """, "x", "bias"),
+    "a type's default may give way to a pair": (I386, "a.c", "Pass `g` as an operand$", """
+        @
+        #define COUNT int
+        #endif
+        int g;
+        int f(int x, COUNT n, int a, int b, int c) {
+            asm("addl g, %0; pushl %k1; popl %0" : "+&r"(x) : "r"(n), "r"(a), "r"(b), "r"(c));
+            return x;
+        }
+    """, "#if 1", "#ifndef COUNT"),
     "an output is used as a byte": (I386, "a.c", "Keep the output", """
         int f(int x) { asm("pushl %%ebx; movl %1, %%ebx; @; popl %%ebx" : "=r"(x) : "c"(x)); return x; }
     """, "movl %%ebx, %0", "movb %%bl, %b0"),

@@ -112,7 +112,7 @@ def may_be_qualified(site: Site, name: Span | None, qualifier: str) -> bool:
     """Whether a variable, or each of its elements, may be `const` or `volatile`."""
     own, behind = spelling_of(site, name) if name else ("", "")
     text = own.rpartition("*")[2] if "*" in own else f"{own} {behind}"
-    return re.search(rf"\b_*{qualifier}|{_INFERRED}", text) is not None
+    return re.search(rf"\b_*{qualifier}|{qualifier.upper()}\b|{_INFERRED}", text) is not None
 
 
 def is_copied_exactly(site: Site, symbol: Symbol) -> bool:
@@ -263,6 +263,8 @@ def _named(site: Site, words: str, depth: int) -> Type:
             return Type.WIDE
     names = _NAME.findall(_NOT_A_TYPE.sub("", words))
     if macro := next((name for name in names if site.text.definitions(name)), None):
+        if _is_open(site, macro):
+            return Type.UNKNOWN
         bodies = {each.body for each in site.text.definitions(macro)}
         meant = {_named(site, body.join(re.split(rf"\b{macro}\b", words)), depth + 2) for body in bodies}
     elif built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None):
@@ -272,6 +274,18 @@ def _named(site: Site, words: str, depth: int) -> Type:
         passages = (each for name in names[-1:] for each in site.text.live_passages(name))
         meant = {_declared(site, each, depth + 1) for each in set(passages) if _defines_type(each)}
     return meant.pop() if len(meant) == 1 else Type.UNKNOWN
+
+
+def _is_open(site: Site, macro: str) -> bool:
+    """Whether it names a type that the command line may replace. An empty default is only an ornament."""
+    defaults = (each.body for each in site.text.definitions(macro) if each.path is None)
+    return any(_NOT_A_TYPE.sub("", body).strip() and "__attribute__" not in body for body in defaults)
+
+
+def has_open_size(site: Site, symbol: Symbol) -> bool:
+    """Whether such a macro has a part in a variable's type."""
+    words = " ".join(spelling_of(site, symbol.declaration)) if symbol.declaration else ""
+    return any(_is_open(site, name) for name in _NAME.findall(words))
 
 
 def _defines_type(passage: Passage) -> bool:

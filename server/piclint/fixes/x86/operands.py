@@ -11,7 +11,7 @@ from piclint.fixes.editing.lists import INPUTS, OUTPUTS
 from piclint.fixes.editing.meaning import has_plain_offset, is_address
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
-from piclint.fixes.editing.types import SCALARS, Type, may_be_qualified, type_of_symbol
+from piclint.fixes.editing.types import SCALARS, Type, has_open_size, may_be_qualified, type_of_symbol
 from piclint.fixes.editing.variables import Named, address_of, cast, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_inputs_kept, check_room, protect
@@ -169,7 +169,7 @@ class _Passing:
         registers, uses = self._draft.registers, self._by_symbol[symbol]
         if any(step.branch or step.opaque or step.enters_kernel for step in registers.flow.steps):
             return False
-        if not all(touch.stores for touch in registers.touches()):
+        if not all(touch.stores for touch in registers.touches()) or has_open_size(self._draft.site, symbol):
             return False
         size = self._size(uses[0]) if self._needs_cast(symbol) or uses[0].addend else symbol.size
         stores = (
