@@ -7,12 +7,12 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site
+from piclint.fixes.address_operand import register_limit
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.functions import has_base_pointer
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.types import may_take_pair
-from piclint.fixes.load_store import register_limit
 
 PAIRS = 5  # on ARM: r0 to r11 make six, each from an even register, and the frame pointer spoils one
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.address_operand import address_as_operand
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.load_store import address_as_operand
 from piclint.fixes.pic_sequences import pic_sequence
 from piclint.fixes.x86.frame import as_copies, as_table
 from piclint.fixes.x86.got import around_each, through_got, through_got_saving

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.address_operand import address_as_operand
 from piclint.fixes.attributes import hide_symbol
 from piclint.fixes.editing.strategy import by_hand
-from piclint.fixes.load_store import address_as_operand
 from piclint.fixes.pic_sequences import pic_sequence
 from piclint.fixes.x86.got import around_each, through_got, through_got_saving
 from piclint.fixes.x86.operands import as_operands, in_register
