@@ -154,6 +154,14 @@ PAIRS = {
         extern int g;
         void f(void) { asm volatile("@;"); asm volatile("incl g" : : : "memory"); }
     """, "nop", "lock"),
+    "a prefix stands there as a number": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        void f(void) { asm volatile(".byte @"); asm volatile("incl g" : : : "memory"); }
+    """, "144", "240"),
+    "a newer prefix stands there": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        void f(void) { asm volatile("@"); asm volatile("movl $0, g" : : : "memory"); }
+    """, "nop", "xrelease"),
     "macros make the unwinding tables": (I386, "a.S", "Keep the GOT's address", """
         #define BEGIN @
         .data

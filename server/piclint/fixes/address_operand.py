@@ -3,16 +3,15 @@
 import re
 
 from piclint.analysis.registers.flow import Exit
-from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.entering import check_reached
 from piclint.fixes.editing.holding import needed_at, paths_in
 from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.neighbours import set_up_doubts
-from piclint.fixes.editing.reach import suits_thumb_1
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
+from piclint.fixes.editing.thumb import may_lack_low_move, suits_thumb_1
 from piclint.fixes.editing.types import is_number, may_take_pair
 from piclint.fixes.editing.variables import address_of, name_for
 from piclint.fixes.load_store import (
@@ -26,12 +25,12 @@ from piclint.fixes.load_store import (
     replace_instruction,
     settle_rest,
 )
+from piclint.fixes.pressure import check_count
 from piclint.model.assembly import (
     Instruction,
     Option,
     Placeholder,
 )
-from piclint.model.compiler import value_of
 from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.targets.load_store import (
@@ -43,11 +42,6 @@ from piclint.targets.load_store import (
 
 _TRAPS = re.compile(r"svc|swi|hvc|smc|ecall")
 _CALLS = re.compile(r"blx?(eq|ne)?|blr|call|jalr?")
-
-
-# What both gcc and clang give a statement at -O0, in a library.
-REGISTERS = {"arm": 12, "aarch64": 27, "riscv64": 26}
-LOW_REGISTERS = 6
 
 
 @rewrite_of_references
@@ -94,20 +88,8 @@ def _check_thumb_move(draft: Draft, load: Instruction) -> None:
         return
     after = paths_in(site).successors[site.listing.positions[load]]
     is_live = any(needed_at(site, flag).intersection(after) for flag in site.target.processor.flags)
-    if is_live or "unified" in site.statement.template.text.lower() or _may_be_early_thumb(site):
+    if is_live or "unified" in site.statement.template.text.lower() or may_lack_low_move(site):
         draft.doubt("in Thumb-1, `mov` changes the flags or is refused")
-
-
-def _may_be_early_thumb(site: Site) -> bool:
-    """clang knows only unified syntax. Where no flag says, "l" shows that the code is meant for Thumb-1."""
-    flags = site.build.machine_flags
-    if stated := value_of(flags, "-march=") or value_of(flags, "-mcpu="):
-        return "-mthumb" in flags and re.match(r"armv[45]|arm(7|9|10)|xscale", stated) is not None
-    return _asks_for_low(site)
-
-
-def _asks_for_low(site: Site) -> bool:
-    return any("l" in operand.constraint.text for operand in site.statement.operands)
 
 
 def _protect(draft: Draft) -> None:
@@ -153,16 +135,4 @@ def _check_room(draft: Draft) -> None:
     ]
     pairs = sum(may_take_pair(site, operand) for operand in own)
     clobbered = {canonical(c.text) for c in statement.clobbers if is_allocated(c.text)}
-    needed = len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS])
-    limit = register_limit(site)
-    if needed > limit:
-        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
-
-
-def register_limit(site: Site) -> int:
-    is_thumb_1 = any(
-        re.search(r"armv[456](?!t2)|cortex-m[01]|base", flag) for flag in site.build.machine_flags
-    )
-    is_low = _asks_for_low(site) or (is_thumb_1 and "-marm" not in site.build.machine_flags)
-    limit = LOW_REGISTERS if site.target.name == "arm" and is_low else REGISTERS[site.target.name]
-    return limit - len(site.build.fixed_registers)
+    check_count(draft, len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS]))

@@ -7,13 +7,16 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site
-from piclint.fixes.address_operand import register_limit
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.functions import has_base_pointer
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.thumb import may_lack_high_registers
 from piclint.fixes.editing.types import may_take_pair
 
+# What both gcc and clang give a statement at -O0, in a library.
+REGISTERS = {"arm": 12, "aarch64": 27, "riscv64": 26}
+LOW_REGISTERS = 6
 PAIRS = 5  # on ARM: r0 to r11 make six, each from an even register, and the frame pointer spoils one
 
 
@@ -52,20 +55,24 @@ def check_room(draft: Draft, extra: int = 0) -> None:
     )
     if not (added or extra or draft.early):
         return
-    if _counts_on_frame(site):
-        draft.doubt("the template counts on the function's frame, which the change may alter")
+    _check_frame(draft)
     own = [slot for slot in usage.operands.slots if slot.output or not slot.tied]
     clobbered = added | usage.operands.clobbers.intersection(usage.processor.general)
-    needed = len(clobbered) + sum(_registers_of(site, slot) for slot in own)
-    if needed > (limit := register_limit(site)):
-        draft.doubt(f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}")
-    elif usage.processor.has_operand_pairs:
+    check_count(draft, len(clobbered) + sum(_registers_of(site, slot) for slot in own))
+    if usage.processor.has_operand_pairs:
         pairs = sum(not slot.in_memory and _registers_of(site, slot) == 2 for slot in own)
         spoilt = {usage.processor.general.index(each) // 2 for each in clobbered}.intersection(
             range(PAIRS + 1)
         )
         if pairs > max(PAIRS - len(spoilt), 0):
             draft.doubt("too few pairs of registers may be left for the 64-bit operands")
+
+
+def check_count(draft: Draft, needed: int) -> None:
+    site, name = draft.site, draft.site.target.name
+    available = LOW_REGISTERS if name == "arm" and may_lack_high_registers(site) else REGISTERS[name]
+    if needed > (limit := available - len(site.build.fixed_registers)):
+        draft.doubt(f"the statement would need {needed} registers at -O0, and {name} has {limit}")
 
 
 def _registers_of(site: Site, slot: Slot) -> int:
@@ -76,12 +83,12 @@ def _registers_of(site: Site, slot: Slot) -> int:
     return 1 + may_take_pair(site, slot.operand)
 
 
-def _counts_on_frame(site: Site) -> bool:
-    """Whether it leaves the function by itself, or uses a stack pointer that it does not move."""
-    usage, stack = site.usage, site.target.processor.stack_pointer
-    if not usage.flow.exits.isdisjoint((Exit.RETURN, Exit.TAIL_CALL, Exit.LOST)):
-        return True
-    return stack not in usage.written and any(stack in step.needs for step in usage.flow.steps)
+def _check_frame(draft: Draft) -> None:
+    """A template counts on it by leaving the function, or by using a stack pointer that it does not move."""
+    usage, stack = draft.site.usage, draft.site.target.processor.stack_pointer
+    leaves = not usage.flow.exits.isdisjoint((Exit.RETURN, Exit.TAIL_CALL, Exit.LOST))
+    if leaves or (stack not in usage.written and any(stack in step.needs for step in usage.flow.steps)):
+        draft.doubt("the template counts on the function's frame, which the change may alter")
 
 
 def check_vectors(draft: Draft, family: str, added: Sequence[str]) -> None:
@@ -89,8 +96,8 @@ def check_vectors(draft: Draft, family: str, added: Sequence[str]) -> None:
     operands = draft.site.usage.operands
     rivals = [slot for slot in operands.slots if family in slot.registers and not operands.is_general(slot)]
     processor = draft.site.target.processor
-    if added and family in processor.kept_vectors and _counts_on_frame(draft.site):
-        draft.doubt("the template counts on the function's frame, which the change may alter")
+    if added and family in processor.kept_vectors:
+        _check_frame(draft)
     needed = len(rivals) * processor.families_per_vector
     if any(len(slot.registers.difference(added, processor.optional)) < needed for slot in rivals):
         draft.doubt("too few vector registers may be left for the operands")

@@ -8,7 +8,6 @@ from itertools import chain, count, pairwise
 
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Site
-from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.captures import capture_doubts
 from piclint.fixes.editing.distances import far_doubts, rebinding_doubts
@@ -19,36 +18,29 @@ from piclint.fixes.editing.lengths import length_doubt, length_premises
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
 from piclint.fixes.editing.macros import (
     can_be_dropped,
-    macros_in,
     may_add_suffix,
     may_hold_percent,
     only_decorates,
-    open_register,
-    quoting_macro,
-    text_in_c,
-    varying_binding,
     varying_in,
 )
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
-from piclint.fixes.editing.neighbours import follows_prefix, is_entered_by_others, jumps_across, shares_state
+from piclint.fixes.editing.neighbours import is_entered_by_others, jumps_across, shares_state
 from piclint.fixes.editing.numbering import Numbering
 from piclint.fixes.editing.plt import plt_doubt, plt_premises
+from piclint.fixes.editing.prefixes import follows_prefix_byte, start_of_prefixes
 from piclint.fixes.editing.reach import reach_doubt
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import is_number
-from piclint.model.assembly import Data, Instruction, Item, Placeholder
+from piclint.fixes.editing.vetoes import vetoes
+from piclint.model.assembly import Instruction, Item, Placeholder
 from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
-from piclint.model.statement import MAX_OPERANDS, AssemblyFile, Form, Operand
+from piclint.model.statement import MAX_OPERANDS, Form, Operand
 from piclint.model.traced import Origin, Traced
-from piclint.targets.x86 import X86
 from piclint.targets.x86.mnemonics import stem_of
-
-_PREFIXES = re.compile(r"(?:\b(?:lock|rep\w*|data16|addr32|rex64|notrack|[c-gs]s)[\s;]*)+$", re.IGNORECASE)
-_PREFIX_BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *range(0x40, 0x50))
 
 
 class Draft:
@@ -118,23 +110,14 @@ class Draft:
         """After the item's labels, and before its prefixes."""
         start, _ = self.extent(item.text.cut(0, 1))
         if isinstance(item, Instruction) and item.prefixes:
-            prefixes = _PREFIXES.search(self._template.text, max(start - 80, 0), start)
-            start = prefixes.start() if prefixes else start
-        if self._follows_prefix_byte(item):
+            start = start_of_prefixes(self._template.text, start)
+        if follows_prefix_byte(self.site, item):
             self.doubt(
                 "the `.byte` in front of the instruction may be its prefix, and new code would part them"
             )
         self._note(
             item, start, respelling.lines_before(self._template, start, _styled(lines, item)), grows=True
         )
-
-    def _follows_prefix_byte(self, item: Item) -> bool:
-        listing = self.site.listing
-        position = listing.positions[item]
-        before = listing.items[position - 1] if position and isinstance(item, Instruction) else None
-        if not (isinstance(self.site.target, X86) and isinstance(before, Data) and before.values):
-            return False
-        return before.size == 1 and evaluate(before.values[-1], listing.assignments) in (None, *_PREFIX_BYTES)
 
     def insert_after(self, item: Item, *lines: str) -> None:
         start, end = self.extent(item.text.cut(len(item.text.text) - 1))
@@ -320,22 +303,7 @@ class Draft:
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
         self._sharing.check(self._changes, self._repeated)
-        is_in_c = not isinstance(statement, AssemblyFile)
-        if is_in_c and any(_takes_in(change.span, statement.keyword.origin) for change in self._changes):
-            raise CannotEdit("a macro makes both the text to change and the statement itself")
-        if statement.holes or statement.unused:
-            self.doubt("part of the statement is not known")
-        if is_in_c and follows_prefix(self.site):
-            self.doubt("the statement in front ends with a prefix, and new code could part the two")
-        if is_in_c and (macro := quoting_macro(self.site)):
-            self.doubt(f"`{macro}` may make a string of the statement")
-        if is_in_c and (macro := text_in_c(self.site, {change.anchor for change in self._changes})):
-            self.doubt(f"C also uses `{macro}` as a string")
-        if macro := open_register(self.site) or varying_binding(self.site):
-            self.doubt(f"`{macro}` may stand for any register in another build")
-        if self.site.text.is_cut_short:
-            self.doubt("part of the unit was not read")
-        self._check_dropped_macros()
+        self.doubts += vetoes(self.site, self._changes)
         self.doubts += capture_doubts(self.site, [*self._changes, *self._harmless])
         doubts = [*self.doubts, *self._elf_only[:1]]
         plain = self._proposal(strategy, title, self._changes, self._harmless, doubts)
@@ -381,14 +349,6 @@ class Draft:
             premises=frozenset(self.premises),
             is_last_resort=self.is_last_resort,
         )
-
-    def _check_dropped_macros(self) -> None:
-        """What a macro comes to in this build must not take its place."""
-        written = set(re.findall(r"\w+", " ".join(change.text for change in self._changes)))
-        for span in (change.span for change in self._changes):
-            for name in (name for name in macros_in(self.site, span) if name not in written):
-                if not can_be_dropped(self.site, name, span.file.path):
-                    self.doubt(f"`{name}` may stand for something else in another build")
 
     def _map_texts(self, edit: Callable[[str], str]) -> None:
         self._changes = [change._replace(text=edit(change.text)) for change in self._changes]
@@ -441,11 +401,6 @@ def _suits_intel(instruction: Instruction) -> bool:
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:
     return [respelling.styled(line, item.text) if isinstance(item, Instruction) else line for line in lines]
-
-
-def _takes_in(span: Span, origin: Origin) -> bool:
-    places = (origin.span, *(each.use for each in origin.expansions))
-    return any(each.file is span.file and span.start <= each.start < span.end for each in places)
 
 
 def _mark_of(change: Change) -> Mark:

@@ -37,9 +37,6 @@ _STATE = re.compile(
     r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",
     re.IGNORECASE,
 )
-_ENDS_WITH_PREFIX = re.compile(
-    r'(?i)(?:[";]|\\[nt])\s*(?:lock|rep\w*|data16|[c-gs]s|\.byte\s+0x(?:f[023]|6[4-7]))(?:[\s;]|\\[nt])*\Z'
-)
 _COUNTING = re.compile(r"\b(?:loop\w*\s+[\w.]+(?=[\s\";\\])|j[er]?cxz\b|jmp[lq]?\s+(?:\*%|\.\s*\+))")
 
 
@@ -63,15 +60,6 @@ def shares_state(site: Site) -> bool:
     if runs and (registers is None or (before and items and registers.flags_live(items[0]))):
         return True
     return any(not _PLAIN.fullmatch(code, *run) or _STATE.search(file.text, *run) for run in runs)
-
-
-def follows_prefix(site: Site) -> bool:
-    """Whether the statement in front ends with one, which is meant for this one's first instruction."""
-    file, start, _ = site.statement.origin.outermost
-    code = code_of(file)
-    end = code.rfind('"', max(start - REACH, 0), start)
-    is_adjacent = end >= 0 and re.fullmatch(r'"[^;{}]*;[\s\\]*', code[end:start]) is not None
-    return is_adjacent and _ENDS_WITH_PREFIX.search(file.text, max(end - 80, 0), end) is not None
 
 
 @once_per_site

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import as_sum
 from piclint.fixes.editing.macros import varying_count
+from piclint.fixes.editing.thumb import may_lack_wide_encodings
 from piclint.model.assembly import (
     Data,
     Direct,
@@ -53,8 +54,6 @@ _REACHES = {
     },
 }
 _THUMB_1 = {rf"b{_IF}": 254, "b": 2046, "ldr": 1020}
-_HAS_THUMB_2 = re.compile(r"armv(6t2|7|8(?!-m\.base)|9)|cortex-([ar]|m[347])")
-_ONLY_THUMB_2 = re.compile(r"it[te]*|tb[bh]|v\w+.*|.*\.w|ldrd|strd|[us]bfx|bf[ic]|clz|mla")
 _STATES_MODE = re.compile(r"(?i)\.(arm|code\s+32)\b")
 _NEEDS_WORD = re.compile(r"vldr|fld|ldrd|ldc")
 
@@ -104,22 +103,8 @@ def _goals(site: Site, instruction: Instruction) -> list[Label]:
     return [label for name in names if (label := site.listing.label(name, instruction))]
 
 
-@once_per_site
-def _may_be_thumb_1(site: Site) -> bool:
-    """There the assembler has no wide encoding to fall back on."""
-    text = site.statement.template.text.lower()
-    stated = re.findall(r"\.(?:arch|cpu)\s+(\S+)", text) or [
-        flag for flag in site.build.machine_flags if flag.startswith(("-march", "-mcpu"))
-    ]
-    if not re.search(r"\.syntax\s+unified", text):
-        return True
-    if stated:
-        return not all(map(_HAS_THUMB_2.search, stated))
-    return suits_thumb_1(site)
-
-
-def suits_thumb_1(site: Site) -> bool:
-    return not any(_ONLY_THUMB_2.fullmatch(each.mnemonic) for each in site.listing.instructions)
+def _is_narrow(site: Site, instruction: Instruction) -> bool:
+    return "thumb" in instruction.modes and may_lack_wide_encodings(site)
 
 
 def _reach(site: Site, instruction: Instruction) -> int:
@@ -127,7 +112,7 @@ def _reach(site: Site, instruction: Instruction) -> int:
     reaches = _REACHES.get(site.target.name, {})
     if site.target.name == "arm" and _may_be_odd(site, instruction):
         return ODD_REACH
-    if "thumb" in instruction.modes and _may_be_thumb_1(site):
+    if _is_narrow(site, instruction):
         reaches = _THUMB_1 | reaches
     return next((reach for each, reach in reaches.items() if re.fullmatch(each, instruction.mnemonic)), 0)
 
@@ -275,7 +260,7 @@ def _on_words(site: Site) -> set[Item]:
         label
         for each in site.listing.instructions
         if _NEEDS_WORD.match(each.mnemonic)
-        or (each.mnemonic.startswith(("adr", "ldr")) and "thumb" in each.modes and _may_be_thumb_1(site))
+        or (each.mnemonic.startswith(("adr", "ldr")) and _is_narrow(site, each))
         if not any(isinstance(argument, Literal) for argument in each.arguments)
         for label in _goals(site, each)
     }

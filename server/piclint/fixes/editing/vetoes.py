@@ -1,0 +1,58 @@
+"""Doubts that hold for a statement's edits as a whole, whichever strategy made them."""
+
+import re
+from collections.abc import Iterator
+
+from piclint.analysis.site import Site
+from piclint.fixes.editing.macros import (
+    can_be_dropped,
+    macros_in,
+    open_register,
+    quoting_macro,
+    text_in_c,
+    varying_binding,
+)
+from piclint.fixes.editing.prefixes import follows_prefix_statement
+from piclint.fixes.editing.respelling import Change
+from piclint.fixes.editing.source import CannotEdit
+from piclint.model.source import Span
+from piclint.model.statement import AssemblyFile
+from piclint.model.traced import Origin
+
+
+def vetoes(site: Site, changes: list[Change]) -> Iterator[str]:
+    """Raises `CannotEdit` where not even an unsafe fix can be made."""
+    if site.statement.holes or site.statement.unused:
+        yield "part of the statement is not known"
+    if not isinstance(site.statement, AssemblyFile):
+        yield from _in_c(site, changes)
+    if macro := open_register(site) or varying_binding(site):
+        yield f"`{macro}` may stand for any register in another build"
+    if site.text.is_cut_short:
+        yield "part of the unit was not read"
+    yield from _dropped_macros(site, changes)
+
+
+def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:
+    if any(_takes_in(change.span, site.statement.keyword.origin) for change in changes):
+        raise CannotEdit("a macro makes both the text to change and the statement itself")
+    if follows_prefix_statement(site):
+        yield "the statement in front ends with a prefix, and new code could part the two"
+    if macro := quoting_macro(site):
+        yield f"`{macro}` may make a string of the statement"
+    if macro := text_in_c(site, {change.anchor for change in changes}):
+        yield f"C also uses `{macro}` as a string"
+
+
+def _takes_in(span: Span, origin: Origin) -> bool:
+    places = (origin.span, *(each.use for each in origin.expansions))
+    return any(each.file is span.file and span.start <= each.start < span.end for each in places)
+
+
+def _dropped_macros(site: Site, changes: list[Change]) -> Iterator[str]:
+    """What a macro comes to in this build must not take its place."""
+    written = set(re.findall(r"\w+", " ".join(change.text for change in changes)))
+    for span in (change.span for change in changes):
+        for name in macros_in(site, span):
+            if name not in written and not can_be_dropped(site, name, span.file.path):
+                yield f"`{name}` may stand for something else in another build"
