@@ -298,6 +298,16 @@ PAIRS = {
         //- x.h
         static inline int f(int x) {{ {ADD} return x; }}
     """, "h", "g"),
+    "a header's `extern` within a namespace": (X64, "a.cc", "Pass `g`", f"""
+        //- a.cc
+        int g;
+        @ {{
+        #include "x.h"
+        }}
+        //- x.h
+        extern int g;
+        static inline int f(int x) {{ {ADD} return x; }}
+    """, 'extern "C++"', "namespace n"),
     "a pragma operator": (X64, "a.c", "Pass `g`", f"""
         extern int g, h;
         _Pragma("GCC poison @")
@@ -516,6 +526,25 @@ def test_pair(findings, case, is_safe):
     titles = [fix["title"] + "$" for finding in found for fix in finding["fixes"] if fix["safe"]]
     assert found
     assert any(each.startswith(title) and "#if" not in each for each in titles) is is_safe, found
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.h"])
+@pytest.mark.parametrize(
+    ("opening", "operand"),
+    [
+        ("[[gnu::cold]] void h(void);", "g"),
+        ("#if __has_c_attribute(gnu::cold)\n#endif", "g"),
+        ('#define NONE\nvoid h(void) { asm("nop" : NONE::NONE); }', "g"),
+        ("#if 0\nnamespace n { class c {}; }\n#endif", "g"),
+        ("#define OPEN \\\n namespace n {", "g"),
+        ("int h(int template) { return template < 2; }", "g"),
+        ("namespace n { }", "::g"),
+        ("template <class T> T h(T);", "::g"),
+    ],
+)
+def test_only_what_c_cannot_read_gets_a_scope(fixed, name, opening, operand):
+    source = f"{opening}\nextern int g;\nint f(int x) {{ {ADD} return x; }}\n"
+    assert f'"m"({operand})' in fixed(source, X64, name)
 
 
 def test_a_doubt_names_the_other_build(findings):

@@ -16,13 +16,11 @@ from piclint.index.goals import MAX_COMBINATIONS
 from piclint.index.variants import omission
 from piclint.languages import is_fragment
 from piclint.languages.unit import unchecked_statement
+from piclint.model.build import Build
 from piclint.model.findings import Omission, Skipped, Unchecked
 from piclint.preprocessor.parts import Arm
 
 ANOTHER_MACHINES = "it is written for a machine that is not being checked"
-_UNREADABLE = (
-    "this is no assembly that piclint can read; state its --target, or check the object with `piclint elf`"
-)
 _UNCOMBINED = (
     "the branches and macros of this statement, and perhaps of others in this file, combine in more than "
     f"{MAX_COMBINATIONS} ways, so each was only read alone; settle some with -D, -U or a compile database"
@@ -94,11 +92,16 @@ def _choose(
     elif first.is_unused:
         _leave_out(first, stretches, Skipped, UNUSED_MACRO, result)
     elif best is Fit.UNREADABLE:
-        _leave_out(first, stretches, Unchecked, _UNREADABLE, result)
+        _leave_out(first, stretches, Unchecked, _unreadable(first.build), result)
     else:
         result.findings += [for_another_machine(holders)] if "invalid-asm" in job.rules else []
         _leave_out(first, stretches, Skipped, ANOTHER_MACHINES, result)
     return []
+
+
+def _unreadable(build: Build) -> str:
+    advice = "; state its --target, or" if "target" in build.assumed else f" for {build.target};"
+    return f"this is no assembly that piclint can read{advice} check the object with `piclint elf`"
 
 
 def _leave_out(

@@ -23,7 +23,7 @@ _NUMBERS = "I"
 # Why a fix is unsafe if it counts on a premise, or edits the file at a path.
 Vetoes: TypeAlias = Mapping[Premise | str, str]
 
-_SHARED = "the same text also serves a statement or target for which this edit would be wrong"
+_SHARED = "the same text also serves a statement, `#if` branch or target for which this edit would be wrong"
 
 
 @dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)

@@ -7,14 +7,16 @@ from functools import lru_cache
 from piclint.analysis.site import Site
 from piclint.fixes.editing.source import (
     KEPT_FILES,
+    branch_at,
     code_of,
 )
 from piclint.fixes.editing.types import may_be_reference
-from piclint.model.source import SourceFile
+from piclint.model.source import SourceFile, Span
 
 _OVER_ALIGNED = r"(?i)align|__m\d|vector"
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
-_CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<|\w::[A-Za-z_]")
+_CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<\s*(class|typename|>)")
+_DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
 TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _VARIABLE_SIZE = rf"alloca\b|{TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
@@ -28,12 +30,29 @@ def source_so_far(site: Site) -> str:
     return file.text[end - len(function_so_far(site, with_head=True)) : end]
 
 
+def is_cxx_only(site: Site) -> bool:
+    """Whether no C compiler can read the statement's text, so that a fix may be written in C++."""
+    file = site.statement.origin.span.file
+    is_named_so = file.path.endswith(CXX_SUFFIXES) and site.text.definitions("__cplusplus")
+    return bool(is_named_so) or _always_has_cxx(file)
+
+
 @lru_cache(maxsize=256)
-def is_cxx_only(file: SourceFile) -> bool:
-    """A `.h` file may have C readers too, unless it uses what only C++ has."""
-    if file.path.endswith(CXX_SUFFIXES):
-        return True
-    return "__cplusplus" not in file.text and _CXX_CODE.search(code_of(file)) is not None
+def _always_has_cxx(file: SourceFile) -> bool:
+    """C never sees what stands under `#if` or in a macro, and has `::` too, in asm and attributes."""
+    code = _DIRECTIVE.sub(lambda found: " " * len(found[0]), code_of(file))
+    return any(not branch_at(Span(file, *found.span())) for found in _CXX_CODE.finditer(code))
+
+
+def may_be_cxx(site: Site) -> bool:
+    """Some trees give a C++ compiler files whose suffix is C's."""
+    return is_cxx(site) or _looks_like_cxx(site.statement.origin.outermost.file)
+
+
+@lru_cache(maxsize=256)
+def _looks_like_cxx(file: SourceFile) -> bool:
+    code = code_of(file)
+    return "__cplusplus" not in code and bool(_CXX_CODE.search(code) or re.search(r"\w::[A-Za-z_]", code))
 
 
 def function_so_far(site: Site, with_head: bool = False) -> str:
@@ -116,8 +135,8 @@ def may_be_outside_frame(site: Site, name: str) -> bool:
         return variable is not None
     if _INNER_FUNCTION.search(function_so_far(site).partition("{")[2]):
         return True
-    may_be_cxx = is_cxx(site) or not site.statement.origin.outermost.file.path.endswith(".c")
-    return may_be_cxx and may_be_reference(site, variable.declaration)
+    is_c = site.statement.origin.outermost.file.path.endswith(".c") and not may_be_cxx(site)
+    return not is_c and may_be_reference(site, variable.declaration)
 
 
 def has_base_pointer(site: Site) -> bool:

@@ -13,6 +13,7 @@ from piclint.fixes.editing.functions import (
     function_so_far,
     is_cxx,
     is_cxx_only,
+    may_be_cxx,
     source_so_far,
 )
 from piclint.fixes.editing.macros import behind, macros_in, varying
@@ -60,7 +61,7 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
     if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
     _check_harmless(site, symbol, symbol.known_from)
-    if "::" in name or is_cxx_only(site.statement.origin.span.file):
+    if "::" in name or is_cxx_only(site):
         return f"::{name}"  # no local, member or inner namespace can hide this
     if re.search(r"#\s*include\b", function_so_far(site, with_head=True).partition("(")[2]):
         raise CannotEdit(f"a file that the function includes may hide `{name}`")
@@ -159,9 +160,10 @@ def _may_be_renamed(site: Site, name: str, header: SourceFile) -> bool:
 
 def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
     """Whether C++ code that uses a C header's macro declares the name again, in a class or a namespace."""
-    file = site.statement.origin.outermost.file
-    if not (is_cxx(site) or is_cxx_only(file)):
+    if not may_be_cxx(site):
         return False
+    if site.symbols.by_source_name(name) is None:  # there are several
+        return True
     # The global's own declarations are `extern`, but for its definition.
     found = (each for each in site.text.passages(name) if "extern" not in each.before.rpartition("{")[2])
     return sum(map(_may_declare, found)) > symbol.defined
@@ -184,7 +186,7 @@ def _may_be_initialised(site: Site, symbol: Symbol) -> bool:
 
 def _may_be_overloaded(site: Site, name: str) -> bool:
     """Of a function with C linkage."""
-    if not (is_cxx(site) or is_cxx_only(site.statement.origin.outermost.file)):
+    if not may_be_cxx(site):
         return False
     passages = {*site.text.live_passages(name), *site.text.passages(name)}
     signatures = {
