@@ -128,6 +128,35 @@ def test_c_names_with_an_underscore_are_another_formats(piclint, write, defined,
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
 
 
+@pytest.mark.parametrize(
+    ("head", "count"), [(".globl _f", 0), (".globl _f, g", 1), (".globl _f; .type _f, @function", 1), ("", 1)]
+)
+def test_a_file_with_only_such_names_needs_no_definition_in_the_tree(piclint, write, head, count):
+    write("a.s", f"{head}\ng: _f: pushl %eax\ncall _printf\n")
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize(("head", "count"), [(".import g", 0), ('.segment "CODE"', 0), (".extern g", 1)])
+def test_another_assemblers_directive_gives_its_jump_away(piclint, write, head, count):
+    write("a.s", f"{head}\nf: clc\njmp g\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("entry", "count"), [("_start", 0), ("begin", 1)])
+def test_a_unit_may_define_the_entry_in_asm(piclint, write, entry, count):
+    write("a.c", f'asm("{entry}: pushl %eax; call run");\n')
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(
+    ("shared", "own", "count"), [("pushq %rbx", "popl %ebx", 0), ("nop", "popl %rbx", 1)]
+)
+def test_a_target_that_refuses_a_files_common_lines_was_not_meant(piclint, write, shared, own, count):
+    write("a.S", f"f: {shared}\n#ifdef __LP64__\npopq %rbx\n#else\n{own}\n#endif\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
 @pytest.mark.parametrize("test", ["ifndef ASM_FILE", "ifdef HAVE_ASM_USCORE", "ifdef vax"])
 def test_a_branch_that_no_elf_build_assembles_is_skipped(piclint, write, test):
     write("a.S", f'#include "config.h"\nf: pushl %eax\n#{test}\nincl count\n#endif\n')

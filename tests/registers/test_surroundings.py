@@ -115,6 +115,16 @@ PAIRS = {
         ),
     ],
     "undeclared-clobber": [
+        *(
+            tuple(
+                f'void f(long *p) {{ asm volatile("{first}" :: "D"(p)); {SET_RBX} g(); }}' for first in pair
+            )
+            for pair in [("andq $-16, %%rsp", "movq (%0), %%rsp"), ("movq %%rbp, %%rsp", "movq %0, %%rsp")]
+        ),
+        tuple(
+            f'void f(long *p) {{ asm volatile("movq (%0), %%{first}; movq 8(%0), %%rbx" :: "D"(p)); g(); }}'
+            for first in ("r12", "rsp")
+        ),
         (
             f"void g(void); void f(void) {{ {PUSH_RBX} {SET_RBX} g(); {POP_RBX} }}",
             f"void f(void) {{ {PUSH_RBX} {SET_RBX} {POP_RBX} }}",
@@ -242,6 +252,23 @@ def test_a_path_that_calls_exit_by_name_does_not_come_back(findings, call, count
         f'#include "numbers.h"\nint f(int a) {{ asm volatile("{code}" : "+a"(a) : "i"({call})); return a; }}'
     )
     assert len(findings("undeclared-clobber", source, "--target i386")) == count
+
+
+@pytest.mark.parametrize(("mnemonic", "count"), [('"addl"', 1), ("#op", 0)])
+def test_an_unused_macro_is_not_blamed_for_an_instruction_that_it_is_given(findings, mnemonic, count):
+    source = f'#define APPLY(op, x) asm("incl %0;" {mnemonic} " $1, %0" : "=r"(x))\n'
+    assert len(findings("uninitialized-output", source, "--target x86-64", name="a.h")) == count
+    (found,) = findings("uninitialized-output", source, "--target x86-64 --select all", name="a.h")
+    assert "\ufffc" not in str(found)
+
+
+@pytest.mark.parametrize("move", ["movss", "movsd", "movlps", "movhpd"])
+def test_a_partial_move_to_a_memory_operand_is_only_a_store(findings, move):
+    source = f'double f(double x) {{ double r; asm("{move} %1, %0" : "=m"(r) : "x"(x)); return r; }}'
+    assert not findings("uninitialized-output", source, "--target x86-64 --select all")
+    assert findings(
+        "uninitialized-output", source.replace(f"{move} %1, %0", "addsd %0, %1"), "--target x86-64"
+    )
 
 
 def test_an_inline_function_in_a_header_has_callers_that_are_not_seen(findings):

@@ -31,6 +31,9 @@ class Others(Protocol):
     def restore(self, family: str) -> bool:
         """Whether this is in a run of statements, from one that pushes a register to one that pops it."""
 
+    def switch(self, stack: str) -> bool:
+        """Whether one of the same function ends on another stack."""
+
 
 class NoOthers:
     def expected(self, is_nearby: bool) -> frozenset[Cell]:
@@ -49,4 +52,7 @@ class NoOthers:
         return False
 
     def restore(self, family: str) -> bool:
+        return False
+
+    def switch(self, stack: str) -> bool:
         return False

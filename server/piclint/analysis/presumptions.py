@@ -37,7 +37,7 @@ class Presumption(StrEnum):
         "found; supply that with -I, -D or -p"
     )
     PREFIXED = (
-        "the tree defines a name in this file only without its underscore, so it is taken to be for another "
+        "this file seems to put an underscore in front of C's names, so it is taken to be for another "
         "object format; state its --target"
     )
     HIDDEN = (
@@ -133,13 +133,14 @@ class Presumptions:
             return False
         if self.build.seems_freestanding or self.text.lacks_header(_KERNELS_OWN):
             return True
-        return self.function in _ENTRIES or (self.is_file and (self._starts_up or self._is_privileged))
+        if self.function in _ENTRIES or any(map(self.symbols.label, _ENTRIES)):
+            return True
+        return self.is_file and (self._calls_main or self._is_privileged)
 
     @property
-    def _starts_up(self) -> bool:
-        is_entry = any(self.symbols.is_global(name) and self.symbols.label(name) for name in _ENTRIES)
+    def _calls_main(self) -> bool:
         calls = (each.symbol for each in self.references if each.relocation.use is Use.CALL)
-        return is_entry or any(symbol.name == "main" and not symbol.defined for symbol in calls)
+        return any(symbol.name == "main" and not symbol.defined for symbol in calls)
 
     @property
     def _is_privileged(self) -> bool:
@@ -169,7 +170,18 @@ class Presumptions:
         names = {each.symbol.name for each in self.references if each.symbol.binding is Binding.UNKNOWN}
         prefixed = [name for name in names if re.match("_[a-z]", name)]
         is_cs = [not self.linkage(name).places and self.linkage(name[1:]).places for name in prefixed]
-        return 2 * sum(map(bool, is_cs)) >= len(names) > 0
+        if 2 * sum(map(bool, is_cs)) >= len(names) > 0:
+            return True
+        is_all_foreign = 0 < len(prefixed) == len(names) and not any(self.linkage(n).places for n in names)
+        return is_all_foreign and self._exports_only_prefixed
+
+    @property
+    def _exports_only_prefixed(self) -> bool:
+        """And gives none a `.type`, as code for ELF does."""
+        marked = self.listing.attributes.items()
+        exported = {name: marks for name, marks in marked if "global" in marks and self.symbols.label(name)}
+        is_prefixed = all(re.match("_[a-z]", name) for name in exported)
+        return bool(exported) and is_prefixed and not any("function" in each for each in exported.values())
 
 
 def may_be_offset(reference: Reference) -> bool:

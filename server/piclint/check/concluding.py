@@ -32,7 +32,10 @@ def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result
     for key, verdicts in everything.items():
         counted: dict[Verdict, None] = {}
         for holders, stretches in rivals(plausible[key]) if key in plausible else ():
-            counted |= dict.fromkeys(_choose(job, holders, stretches, result))
+            if all(_fails_in_shared_text(each, verdicts) for each in holders):
+                _leave_out(holders[0], stretches, Skipped, ANOTHER_MACHINES, result)
+            else:
+                counted |= dict.fromkeys(_choose(job, holders, stretches, result))
         if reason := _ambiguity(list(counted), verdicts, everything):
             _leave_out(next(iter(counted)), [], Unchecked, reason, result)
             counted = {}
@@ -52,6 +55,20 @@ def conclude(job: Job, everything: Verdicts, plausible: Verdicts, result: Result
         result.unchecked = [entry for entry in result.unchecked if entry.path in job.only]
     result.unchecked = _without_repeats(result.unchecked)
     result.variants = list(dict.fromkeys(result.variants))
+
+
+def _fails_in_shared_text(verdict: Verdict, verdicts: list[Verdict]) -> bool:
+    """Whether a guessed target refuses lines of a file that another one accepts, so it was not meant."""
+    if not (verdict.is_file and verdict.fit is Fit.REFUSED and "target" in verdict.build.assumed):
+        return False
+    places = [each.place for each in verdict.outcome.findings if each.rule == "invalid-asm" and each.place]
+    others = (each for each in verdicts if each.fit is Fit.FITS and each.build.target != verdict.build.target)
+    return any(
+        place.path == path and lines & line_set(place.line or 0, place.line or 0)
+        for other in others
+        for path, lines in _lines_of(other)
+        for place in places
+    )
 
 
 def _ambiguity(counted: list[Verdict], verdicts: list[Verdict], everything: Verdicts) -> str | None:

@@ -37,6 +37,7 @@ class Census:
         self.passing = cache(self._passing)
         self.borrowing = cache(self._borrowing)
         self.restoring = cache(self._restoring)
+        self.switching = cache(self._switching)
         self._statements = statements
 
     def _expecting(self, name: str | None) -> Holders:
@@ -92,6 +93,14 @@ class Census:
             for family, stretch in saved_across([self._site(key) for key in run]):
                 found[family] += run[stretch]
         return found
+
+    def _switching(self, body: Body) -> Holders:
+        def switched(key: int) -> list[Cell]:
+            function, usage = self.functions[key], self._site(key).usage
+            is_own = function is not None and function.body is body
+            return [usage.processor.stack_pointer] * (is_own and usage.switches_stack)
+
+        return _holders(self._within(self._bodies[body].name), switched)
 
     def _runs(self, body: Body) -> list[list[int]]:
         """Of two or more statements with no C between them."""
@@ -182,6 +191,12 @@ class UnitOthers(NamedTuple):
         own = self.census.functions[self.key]
         holders = self.census.restoring(own.body) if own else {}
         found = self.symbols.answers["restore", family] = self.key in holders.get(family, ())
+        return found
+
+    def switch(self, stack: str) -> bool:
+        own = self.census.functions[self.key]
+        holders = self.census.switching(own.body) if own else {}
+        found = self.symbols.answers["switch", stack] = self._has_other(holders.get(stack, ()))
         return found
 
     def _held(self, holders: Holders) -> frozenset[Cell]:

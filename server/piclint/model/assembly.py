@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from piclint.model.statement import HOLE
 from piclint.model.symbols import Section
 from piclint.model.traced import Traced
 
@@ -21,8 +22,8 @@ def placeholder_text(modifier: str, number: int) -> str:
 
 
 def with_operands(text: str) -> str:
-    """With each placeholder as the template spelt it."""
-    return _PLACEHOLDER.sub(r"%\1", text).replace(UNIQUE_NUMBER, "%=")
+    """With each placeholder as the template spelt it, and dots for what is not known."""
+    return _PLACEHOLDER.sub(r"%\1", text).replace(UNIQUE_NUMBER, "%=").replace(HOLE, "...")
 
 
 def readable(text: str) -> str:

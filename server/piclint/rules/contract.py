@@ -8,7 +8,6 @@ from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LAST_CALL, Exit
 from piclint.analysis.registers.liveness import live_before
 from piclint.analysis.registers.usage import Usage
-from piclint.analysis.registers.values import origins
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS
@@ -24,7 +23,8 @@ def contract_check(find: Callable[[Site, Usage], Iterable[Fault]]) -> _Check:
             return
         faults = list(find(site, site.usage))
         if faults and not site.refusals:
-            faults = [replace(fault, formal=True) for fault in faults] if _is_mirrored(site) else faults
+            if _is_mirrored(site) or (site.statement.unused and site.usage.unknown is not None):
+                faults = [replace(fault, formal=True) for fault in faults]
             yield from (weakened(fault, site.usage) for fault in faults)
 
     return check
@@ -43,10 +43,8 @@ def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _C
 
 
 def never_comes_back(site: Site) -> bool:
-    """One that ends on another stack, as for sigreturn, has left the function for good."""
-    end, stack = site.usage.trace.end, site.target.processor.stack_pointer
-    sources = origins(end[stack]) if end and not end.blind else frozenset()
-    is_switched = stack not in sources and not sources.isdisjoint(site.usage.operands.inputs)
+    """A function that moves to another stack, to start up or to switch contexts, means to load registers."""
+    is_switched = site.usage.switches_stack or site.others.switch(site.target.processor.stack_pointer)
     return is_switched or site.surroundings.never_returns or _calls_exit(site)
 
 

@@ -180,8 +180,8 @@ RULE = Rule(
         register that is put back on every path, by a pop, an exchange or a copy. On x86-64, saving only %ebx
         loses the top half of %rbx. ARM and AArch64 need "cc" for the flags, and x86 does not.
 
-        The fault is only formal if the statement never returns or moves to another stack, if another
-        statement of the function takes the value over, if a changed input cannot be wanted again, or if the
+        The fault is only formal if the statement never returns, if its function moves to another stack, if
+        another statement there takes the value over, if a changed input cannot be wanted again, or if the
         code that is called is no C function.
     """,
     example=Example(

@@ -11,7 +11,7 @@ from piclint.analysis.registers.flow import Flow
 from piclint.analysis.registers.operands import Cell, Home, Operands, Slot, home_of
 from piclint.analysis.registers.steps import Step
 from piclint.analysis.registers.trace import Trace
-from piclint.analysis.registers.values import State, Value
+from piclint.analysis.registers.values import ALIGNED, State, Sum, Value, origins
 from piclint.analysis.symbols import Symbols
 from piclint.model.assembly import Instruction, Item, Listing
 from piclint.model.build import Build
@@ -76,6 +76,16 @@ class Usage(ABC):
 
     @abstractmethod
     def _touches(self, position: int, item: Instruction, state: State) -> Iterator[Touch]: ...
+
+    @cached_property
+    def switches_stack(self) -> bool:
+        """Whether it leaves the stack pointer at a place that does not derive from the function's frame."""
+        stack = self.processor.stack_pointer
+        end = self.trace.end if stack in self.written else None
+        if end is None or end.blind or not isinstance(value := end[stack], Sum):
+            return False
+        is_aligned = any(atom.kind == ALIGNED for atom in value.atoms)
+        return not is_aligned and origins(value).isdisjoint((stack, *self.processor.frame_pointers))
 
     def touches(self) -> Iterator[Touch]:
         """In the listing's order. Pushes, pops and loads from the GOT may be left out."""

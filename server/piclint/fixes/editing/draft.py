@@ -34,7 +34,7 @@ from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import is_number
 from piclint.fixes.editing.vetoes import vetoes
-from piclint.model.assembly import Instruction, Item, Placeholder
+from piclint.model.assembly import Instruction, Item, Placeholder, with_operands
 from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -339,7 +339,7 @@ class Draft:
             strategy,
             title,
             tuple(edits.values()),
-            tuple(dict.fromkeys(doubts)),
+            tuple(dict.fromkeys(map(with_operands, doubts))),
             tuple(claims),
             frozenset(mark for mark in map(_mark_of, self._spare) if not self.additions[OUTPUTS]),
             self.also_right_on,

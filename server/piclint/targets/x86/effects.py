@@ -1,6 +1,7 @@
 """What an x86 instruction does to its arguments, to other registers and to the flags."""
 
 import re
+from collections.abc import Container
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -31,10 +32,17 @@ class _Row(NamedTuple):
     mnemonics: list[str]
 
 
-def effects_of(instruction: Instruction, word: int) -> Effects | None:
-    """None for an instruction that is not in the table. `word` is the size of a pointer."""
+def effects_of(instruction: Instruction, word: int, in_memory: Container[int] = ()) -> Effects | None:
+    """None for an instruction that is not in the table.
+
+    `word` is the size of a pointer, and `in_memory` has the numbers of the operands that are no register.
+    """
     stem, _ = split_mnemonic(instruction.mnemonic)
     arguments = instruction.arguments
+    is_memory = [
+        isinstance(each, Memory) or (isinstance(each, Placeholder) and each.number in in_memory)
+        for each in arguments
+    ]
     string = _is_string(stem, arguments)
     if stem in ("movsb", "movsw", "movs") and not string:
         stem = "movsx"
@@ -52,7 +60,7 @@ def effects_of(instruction: Instruction, word: int) -> Effects | None:
     if size == 1 and "*dx" in writes:  # a byte is multiplied into %ax, and divided from it
         reads, writes = ["ax" if "*dx" in reads else "al"], ["ax", "FL"]
     return Effects(
-        _refined(row.shapes[len(arguments)], stem, arguments),
+        _refined(row.shapes[len(arguments)], stem, arguments, is_memory),
         _spelt(reads, size, word),
         _spelt(writes, size, word),
         "rdi" if "(*di)" in writes else None,
@@ -74,12 +82,12 @@ def _shifts_for_certain(arguments: tuple[Argument, ...]) -> bool:
     return len(arguments) == 1
 
 
-def _refined(shape: str, stem: str, arguments: tuple[Argument, ...]) -> str:
+def _refined(shape: str, stem: str, arguments: tuple[Argument, ...], is_memory: list[bool]) -> str:
     if shape in ("rm", "rrw") and same_register(*arguments[:2]) and _CANCELLING.fullmatch(stem):
         return "aw" if shape == "rm" else "aaw"
     if shape == "rm" and _PARTIAL_MOVES.fullmatch(stem):
-        loads_scalar = stem.startswith("movs") and isinstance(arguments[0], Memory)
-        return "rw" if loads_scalar or isinstance(arguments[1], Memory) else shape
+        loads_scalar = stem.startswith("movs") and is_memory[0]
+        return "rw" if loads_scalar or is_memory[1] else shape
     return shape
 
 

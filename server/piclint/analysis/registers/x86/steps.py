@@ -1,7 +1,7 @@
 """Each x86 item's effects in terms of the statement's own registers and operands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from piclint.analysis.registers.operands import Cell, Operands
 from piclint.analysis.registers.steps import LABEL, OPAQUE, Step, cell_of, operands_in
@@ -43,9 +43,9 @@ _READ_BY_CONVENTION = ("call", "pusha", "pushad", "enter", "leave")
 _SYSTEM_CALLS = ("int", "syscall")
 
 
-def known_effects(instruction: Instruction, word: int) -> Effects | None:
+def known_effects(instruction: Instruction, word: int, in_memory: Container[int] = ()) -> Effects | None:
     foreign_mode = instruction.modes & {"code16", "code32" if word == 8 else "code64"}
-    return None if foreign_mode else effects_of(instruction, word)
+    return None if foreign_mode else effects_of(instruction, word, in_memory)
 
 
 def thunk_register(call: Instruction) -> str | None:
@@ -71,7 +71,8 @@ def steps_of(items: tuple[Item, ...], operands: Operands, word: int, convention:
 
 
 def _step(instruction: Instruction, operands: Operands, word: int, convention: Convention) -> Step:
-    effects, stem = known_effects(instruction, word), stem_of(instruction.mnemonic)
+    in_memory = [slot.number for slot in operands.slots if slot.in_memory]
+    effects, stem = known_effects(instruction, word, in_memory), stem_of(instruction.mnemonic)
     if effects is None:
         return OPAQUE
     if stem == "call":
