@@ -265,12 +265,6 @@ PAIRS = {
         extern __thread int g;
         int f(void *p) { int r; asm("@ %1; movl %%fs:g@tpoff, %0" : "=r"(r) : "r"(p)); return r; }
     """, "cmpq $0,", "wrfsbase"),
-    "an overload that a macro makes": (X64, "a.cc", "Pass `g`", """
-        #define WRAP(n) inline int n(int) { return 2; }
-        extern "C" int g();
-        WRAP(@)
-        void *f() { void *r; asm("movq $g, %0" : "=r"(r)); return r; }
-    """, "other", "g"),
     "operands of 128 bits": (X64, "a.c", "Pass `t`", """
         extern int t[4];
         int f(@ a, @ b, @ c, @ d, @ e, @ h, long i) {
@@ -308,6 +302,20 @@ PAIRS = {
         extern int g;
         static inline int f(int x) {{ {ADD} return x; }}
     """, 'extern "C++"', "namespace n"),
+    "AArch64's GOT has no slot for a local label": ("--target aarch64", "a.c", "Pass the address", """
+        extern int g;
+        asm(".pushsection .data; .word 4; @ g; g: .word 5; .size g, 4; .popsection");
+        long f(long x) { asm("ldr %0, =g" : "=r"(x)); return x; }
+    """, ".globl", ".local"),
+    "a declaration after an initialiser": (I386, "a.S", "Reach `t`", """
+        //- a.S
+        .globl f
+        f: pushl $t
+        popl %eax
+        ret
+        //- b.c
+        int g = 7, @[8] = {1, 2};
+    """, "t", "u"),
     "a pragma operator": (X64, "a.c", "Pass `g`", f"""
         extern int g, h;
         _Pragma("GCC poison @")
@@ -423,11 +431,6 @@ PAIRS = {
         //- h.h
         extern int g;
         #define ADD(x) asm("addl g, %0" : "+r"(x))
-    """, "other", "g"),
-    "an overload": (X64, "a.cpp", "Pass `g`", """
-        extern "C" int g(int);
-        int @(long);
-        void *f() { void *p; asm("movq $g, %0" : "=r"(p)); return p; }
     """, "other", "g"),
     "a register variable": (X64, "a.c", "Pass `g`", """
         extern __thread int g;
@@ -545,6 +548,14 @@ def test_pair(findings, case, is_safe):
 def test_only_what_c_cannot_read_gets_a_scope(fixed, name, opening, operand):
     source = f"{opening}\nextern int g;\nint f(int x) {{ {ADD} return x; }}\n"
     assert f'"m"({operand})' in fixed(source, X64, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "linkage", "spelling"), [("a.c", "", '"r"(g)'), ("a.cc", '"C"', "g@GOTPCREL")]
+)
+def test_a_function_is_no_operand_in_cxx_since_any_header_may_overload_it(fixed, name, linkage, spelling):
+    source = f'extern {linkage} int g(int);\nlong f(long x) {{ asm("movq $g, %0" : "=r"(x)); return x; }}\n'
+    assert spelling in fixed(source, X64, name)
 
 
 def test_a_doubt_names_the_other_build(findings):

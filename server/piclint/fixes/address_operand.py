@@ -3,6 +3,7 @@
 import re
 
 from piclint.analysis.registers.flow import Exit
+from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.entering import check_reached
 from piclint.fixes.editing.holding import needed_at, paths_in
@@ -32,7 +33,7 @@ from piclint.model.assembly import (
     Placeholder,
 )
 from piclint.model.references import Reference
-from piclint.model.symbols import Use
+from piclint.model.symbols import Symbol, Use
 from piclint.targets.load_store import (
     LoadStoreTarget,
     canonical,
@@ -63,6 +64,8 @@ def _pass_address(draft: Draft, load: Load) -> None:
         raise CannotEdit("a macro's parameter spells the symbol")
     if not has_plain_offset(reference):
         raise CannotEdit("its offset is not a plain number")
+    if _is_local_to_assembly(draft.site, reference.symbol):
+        raise CannotEdit("C would reach it through the GOT, where a local label loses its offset")
     check_reached(draft, instruction)
     address = address_of(draft.site, reference.symbol, named.variable, reference.addend)
     operand = f"%[{draft.add_input(named.operand, 'r', address)}]"
@@ -79,6 +82,12 @@ def _pass_address(draft: Draft, load: Load) -> None:
     condition = instruction.mnemonic.partition(".")[0][3:] if instruction.mnemonic.startswith("ldr") else ""
     replace_instruction(draft, instruction, line.replace(" ", f"{condition} ", 1))
     settle_rest(draft, load)
+
+
+def _is_local_to_assembly(site: Site, symbol: Symbol) -> bool:
+    """AArch64's tools give all such labels of a section one slot."""
+    is_assemblys = symbol.common or site.symbols.label(symbol.name) is not None
+    return site.target.name == "aarch64" and is_assemblys and not site.symbols.is_global(symbol.name)
 
 
 def _check_thumb_move(draft: Draft, load: Instruction) -> None:

@@ -363,6 +363,7 @@ def _kind_in_c(lead: str, rest: str, depth: int) -> _Mention | None:
         return _Mention.OFFSET
     if depth and re.match(r"\s*\[", rest):
         return _Mention.OFFSET
+    lead = lead if depth else re.sub(r"=[^,()\[]*,", ",", lead)  # an earlier declarator's initialiser
     is_typed = re.search(r"[\w*,]\s*$", lead) and not re.search(r"=|\b(return|define|else)\b", lead)
     is_initialised = "=" in rest
     if (is_typed or not lead.strip()) and depth == 0:

@@ -119,7 +119,7 @@ def _check_cxx(site: Site, symbol: Symbol, declaration: Span) -> None:
         raise CannotEdit(f"`{name}` has a namesake that an inline or unnamed namespace brings in")
     if symbol.thread_local and is_cxx(site) and _may_be_initialised(site, symbol):
         raise CannotEdit(f"naming `{name}` in C++ may run its initialiser")
-    if symbol.function and (symbol.name.startswith("_Z") or _may_be_overloaded(site, name)):
+    if symbol.function and (symbol.name.startswith("_Z") or may_be_cxx(site)):  # by any header, read or not
         raise CannotEdit(f"`{name}` may be overloaded")
     if _is_reference_or_member(site, symbol, declaration):
         raise CannotEdit(f"`{name}` is a reference, or a member that may be private")
@@ -174,7 +174,9 @@ def _may_declare(passage: Passage) -> bool:
     is_typed = re.search(rf"{TYPE_NAME}[\s*&>]+$", passage.before) and re.match(
         r"\s*([=,\[({:]|$)", passage.after
     )
-    return bool(is_enumerator or is_typed)
+    statement = passage.before.rpartition("{")[2]
+    is_in_list = re.search(r",[\s*&]*$", statement) and statement.count("(") == statement.count(")")
+    return bool(is_enumerator or is_typed or is_in_list)
 
 
 def _may_be_initialised(site: Site, symbol: Symbol) -> bool:
@@ -182,20 +184,6 @@ def _may_be_initialised(site: Site, symbol: Symbol) -> bool:
     passages = [each for each in site.text.passages(symbol.shown_name) if "thread_local" in each.before]
     is_constant = all(_CONSTANT.fullmatch(each.after) and "extern" not in each.before for each in passages)
     return bool(passages) and not (is_constant and type_of_symbol(site, symbol) in SCALARS)
-
-
-def _may_be_overloaded(site: Site, name: str) -> bool:
-    """Of a function with C linkage."""
-    if not may_be_cxx(site):
-        return False
-    passages = {*site.text.live_passages(name), *site.text.passages(name)}
-    signatures = {
-        re.sub(r"\s|\).*", "", each.after, flags=re.DOTALL) for each in passages if _may_declare(each)
-    }
-    hosts = filter(None, (re.search(r"(\w+)\s*\([^()]*$", each.before) for each in passages))
-    bodies = (each for _, each in behind(site, (host[1] for host in hosts)))
-    is_made = any(re.search(_declaration(p), each.body) for each in bodies for p in each.parameters or ())
-    return len(signatures) > 1 or is_made or site.text.is_in_a_macro(name)
 
 
 def _declaration(name: str) -> str:
