@@ -157,6 +157,54 @@ def test_a_target_that_refuses_a_files_common_lines_was_not_meant(piclint, write
     assert len(piclint("check", "--format", "json").json["findings"]) == count
 
 
+@pytest.mark.parametrize(
+    ("head", "template", "symbols"),
+    [
+        ("", "mov eax, [ebx+4]", []),
+        ("", "mov eax, gain", ["gain"]),
+        ("", "movl eax, %%eax", ["eax"]),
+        ("", "incl eax", ["eax"]),
+        ("", "push eax", ["eax"]),
+        ("int eax;", "mov eax, [4]", ["eax"]),
+        ('asm("push %ebx");', "mov eax, [4]", ["eax"]),
+    ],
+)
+def test_bare_registers_show_a_unit_to_be_in_intel_syntax(piclint, write, head, template, symbols):
+    write("a.c", f'{head}\nvoid f(void) {{ asm volatile("{template}" ::: "eax", "memory"); }}\n')
+    found = piclint("check", "--format", "json", "--target", "i386", "--select", "absolute-address").json
+    assert [each["symbol"] for each in found["findings"]] == symbols
+
+
+@pytest.mark.parametrize(("flags", "count"), [([], 0), (["--target", "i386"], 1)])
+def test_a_64_bit_address_in_data_was_not_meant_for_32_bits(piclint, write, flags, count):
+    write("a.s", ".data\n.quad f\n")
+    assert len(piclint("check", "--format", "json", *flags).json["findings"]) == count
+
+
+@pytest.mark.parametrize(
+    ("recipes", "count"),
+    [
+        ({"Makefile": "cc -pie -o tool *.o"}, 0),
+        ({"CMakeLists.txt": "add_executable(tool a.s)"}, 0),
+        ({"Makefile": "cc -o tool *.o"}, 1),
+        ({"Makefile": "cc -pie -o tool *.o\n$(AR) r libtool.a *.o"}, 1),
+        ({"Makefile": "cc -pie -o tool *.o", "CMakeLists.txt": "add_executable(t)\nadd_library(a a.s)"}, 1),
+    ],
+)
+def test_a_tree_of_programs_overrides_none_of_its_symbols(piclint, write, recipes, count):
+    for name, text in {**recipes, "a.s": "incl n(%rip)\n.data\n.globl n\nn: .long 0\n"}.items():
+        write(name, text)
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize(("name", "status"), [("policy.pp", 0), ("font.cp", 0), ("wide.c", 2)])
+def test_binary_files_that_share_a_suffix_are_only_listed(piclint, write, name, status):
+    write(name, "\x0f\0\0\0")
+    result = piclint("check")
+    assert result.status == status and name in result.out + result.err
+
+
 @pytest.mark.parametrize("test", ["ifndef ASM_FILE", "ifdef HAVE_ASM_USCORE", "ifdef vax"])
 def test_a_branch_that_no_elf_build_assembles_is_skipped(piclint, write, test):
     write("a.S", f'#include "config.h"\nf: pushl %eax\n#{test}\nincl count\n#endif\n')

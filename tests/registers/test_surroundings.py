@@ -211,6 +211,10 @@ PAIRS = {
         ),
     ],
     "uninitialized-output": [
+        tuple(
+            f'int f(void) {{ int x, y; asm volatile("xchgl %0, %1" : "=r"(x), "=m"(y)); return {result}; }}'
+            for result in ("y", "0")
+        ),
         (
             'int f(void) { int a; asm("cpuid" : "=a"(a) : "c"(0) : "ebx", "edx"); return a; }',
             'int f(void) { int a; asm("cpuid; rdtsc" : "=a"(a) :: "ebx", "ecx", "edx"); return a; }',
@@ -269,6 +273,12 @@ def test_a_partial_move_to_a_memory_operand_is_only_a_store(findings, move):
     assert findings(
         "uninitialized-output", source.replace(f"{move} %1, %0", "addsd %0, %1"), "--target x86-64"
     )
+
+
+def test_pushes_in_a_row_that_move_an_operand_are_one_fault(findings):
+    run = f'{PUSH_RBX} {PUSH_RBX} asm volatile("movl %%eax, %0" : "=m"(a)); {POP_RBX} {POP_RBX}'
+    found = findings("undeclared-clobber", f"int f(int a) {{ {run} return a; }}", "--target x86-64")
+    assert sum("`%rsp`" in each["message"] for each in found) == 1
 
 
 def test_an_inline_function_in_a_header_has_callers_that_are_not_seen(findings):

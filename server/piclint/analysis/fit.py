@@ -4,7 +4,8 @@ import re
 from enum import IntEnum
 from itertools import chain
 
-from piclint.model.assembly import Instruction, Item, Listing, Opaque, Refusal
+from piclint.assembly.arithmetic import as_sum
+from piclint.model.assembly import Data, Instruction, Item, Listing, Opaque, Refusal
 from piclint.model.compiler import ObjectFormat
 from piclint.model.statement import Form, Statement
 from piclint.targets import TARGETS
@@ -71,7 +72,14 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
         return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
-    return Fit.UNLIKELY if Evidence.UNLIKELY in seen else Fit.FITS
+    return Fit.UNLIKELY if Evidence.UNLIKELY in seen or _has_wide_address(listing, target) else Fit.FITS
+
+
+def _has_wide_address(listing: Listing, target: Target) -> bool:
+    """As `.quad f` is on a 32-bit target, whose assembler refuses it."""
+    wide = (item for item in listing.items if isinstance(item, Data) and item.size > target.pointer_size)
+    values = (value for item in wide if item.size == 8 for value in item.values)
+    return any(len(as_sum(value, listing.assignments).terms) == 1 for value in values)
 
 
 def _is_for_coff(statement: Statement) -> bool:

@@ -46,7 +46,8 @@ class Presumption(StrEnum):
     )
     KEPT_LOCAL = (
         "a name here, and perhaps others in this file, is taken to bind within the library, since the build "
-        "files pass -Bsymbolic or hide symbols; state the build with --link, --symbolic or -p"
+        "files pass -Bsymbolic, hide symbols or make only programs; state the build with --link, "
+        "--symbolic or -p"
     )
     OTHER_SYSTEM = (
         "this file includes a header of DOS, OS/2 or Windows, so its addresses are not judged as ELF's; "

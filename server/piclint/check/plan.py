@@ -47,6 +47,10 @@ class Surroundings:
         return self.searches.get(project) or self.searches.setdefault(project, Includers(project, self.files))
 
 
+_SHARED_SUFFIXES = (".pp", ".cp")  # SELinux's policies and the console's fonts have them too
+_NO_SOURCE = "it cannot be read as text, so it is taken to be no source file"
+
+
 class Plan:
     def __init__(
         self,
@@ -182,6 +186,8 @@ class Plan:
                 continue
             if language_of(path) is None:
                 self._add_unread(path, None)
+            elif path.endswith(_SHARED_SUFFIXES) and not self._is_text(path):
+                self._report.unchecked.append(Unchecked(path, None, _NO_SOURCE))
             else:
                 project = self._project(folder, path)
                 self.sources.setdefault(
@@ -195,6 +201,13 @@ class Plan:
         except (InputError, LimitError):  # with such a suffix, it is something else
             reason = otherwise
         self._report.unchecked += [Unchecked(path, None, reason)] if reason else []
+
+    def _is_text(self, path: str) -> bool:
+        try:
+            self._files.read(path)
+        except (InputError, LimitError):
+            return False
+        return True
 
     def _project(self, folder: str, path: str) -> Project:
         """The surroundings of a file, which was reached through `folder`."""

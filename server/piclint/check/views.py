@@ -10,6 +10,7 @@ from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.check.others import Census, UnitOthers
 from piclint.check.readings import Gap, Outcome, Reading, keyed, known, readings
+from piclint.check.syntax import with_guessed_syntax
 from piclint.fixes.verifying import Code, can_run, code_of
 from piclint.languages.unit import Unit, unchecked_at
 from piclint.model.build import Build, Macros
@@ -35,7 +36,7 @@ class View:
     ) -> None:
         """`vary` reads the same unit with further macros."""
         self.path = path
-        self.build = build
+        self.build = with_guessed_syntax(build, unit)
         self.unit = unit
         self._look_up = cache(look_up)
         self._text = UnitText(unit.walk)

@@ -70,7 +70,7 @@ class Build:
     optimised: bool | None = None
     frame_pointer: bool | None = None
     hidden_by_default: bool = False  # -fvisibility=hidden
-    # With no database, that the build files pass -Bsymbolic, -fvisibility=hidden, and -ffreestanding.
+    # With no database, that the build files bind symbols locally, hide them, and pass -ffreestanding.
     seems_symbolic: bool = False
     seems_hidden_by_default: bool = False
     seems_freestanding: bool = False

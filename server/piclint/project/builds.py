@@ -70,7 +70,7 @@ class Project:
             build,
             search=self._guessed_search(build.target),
             macros=(("PIC", "1"),) * has_pic,
-            seems_symbolic=Hint.SYMBOLIC in hints,
+            seems_symbolic=Hint.SYMBOLIC in hints or Hint.PROGRAM in hints,
             seems_hidden_by_default=Hint.HIDDEN in hints,
             seems_freestanding=Hint.FREESTANDING in hints and Hint.LIBRARY not in hints,
         )

@@ -32,8 +32,11 @@ class Hint(Enum):
     PIC_IN_C = rf"(?m)^(?!.*(?i:asm|\bas_?flags)).*-DPIC\b|{_LIBTOOL}"
     SYMBOLIC = r"-Bsymbolic(?!-)|-export-symbols|-version-script|-dynamic-list|-exclude-libs"
     HIDDEN = r"-fvisibility=hidden|gnu_symbol_visibility\W+hidden|VISIBILITY_PRESET\W+hidden"
-    FREESTANDING = r"-ffreestanding|-D__KERNEL__"
+    FREESTANDING = r"-ffreestanding|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
+    PROGRAM = r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
+    # Any word that may have to do with one. An archive may end up in a shared library, too.
+    ANY_LIBRARY = r"(?i)shared|librar|libtool|LT_INIT|-fPIC|\.(so|a|la|dll|dylib)\b|\bar\b|module|plugin"
 
 
 class Recipes:
@@ -46,7 +49,9 @@ class Recipes:
         for each in takewhile(lambda above: is_within(above, self._top), ancestors(folder)):
             for system, hints in self._in_folder(each).items():
                 systems[system] = systems.get(system, hints) | hints
-        return frozenset.intersection(*systems.values()) if systems else frozenset()
+        common = frozenset.intersection(*systems.values()) if systems else frozenset()
+        has_library = any(Hint.ANY_LIBRARY in each for each in systems.values())
+        return common - {Hint.PROGRAM} if has_library else common
 
 
 def _hints_by_system(folder: str) -> dict[str, frozenset[Hint]]:

@@ -33,7 +33,8 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     if cell in site.unset.uses and not usage.selector(site.unset.uses[cell], str(cell)):
         at = site.unset.uses[cell]
         what = f"this reads `{slot.spelling}` before anything is written there"
-        yield _fault(site.listing.items[at], slot, what, formal=only_serialises(usage, at))
+        formal = only_serialises(usage, at) or _is_for_show(site, usage)
+        yield _fault(site.listing.items[at], slot, what, formal)
     elif cell not in site.unset.at_end:
         yield from _partly_written(site, usage, slot)
         yield from _skipped(site, usage, slot)
@@ -45,6 +46,16 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
         # A register variable may be there to fetch what its register holds.
         message = f"nothing is written to `{slot.spelling}`"
         yield _fault(slot.operand.constraint, slot, message, formal=slot.fixed and not around.has_value(slot))
+
+
+def _is_for_show(site: Site, usage: Usage) -> bool:
+    """As a delay or a barrier is: one instruction, which changes only locals that C does not use again."""
+    around, outputs = site.surroundings, [slot for slot in usage.operands.slots if slot.output]
+    names = {slot.operand.bare for slot in outputs}
+    if len(usage.flow.steps) != 1 or not names <= around.locals or any(map(around.is_used_later, names)):
+        return False
+    step = usage.flow.steps[0]
+    return not step.branch and all(touch.slot in outputs for touch in usage.touches())
 
 
 def _partly_written(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
@@ -93,7 +104,7 @@ def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
         site.listing.items[own[0].position],
         slot,
         f"this reads `{slot.spelling}` before anything is written there",
-        formal=is_covered or not in_sight,
+        formal=is_covered or not in_sight or _is_for_show(site, usage),
     )
 
 
