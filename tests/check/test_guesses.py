@@ -143,6 +143,21 @@ def test_another_assemblers_directive_gives_its_jump_away(piclint, write, head, 
     assert len(piclint("check", "--format", "json").json["findings"]) == count
 
 
+@pytest.mark.parametrize(
+    ("name", "recipe", "count"),
+    [
+        ("startup_m4.s", "", 0),
+        ("startup.s", "cc -shared", 1),
+        ("started.s", "", 1),
+        ("a.s", "CC = arm-none-eabi-gcc", 0),
+    ],
+)
+def test_a_name_or_a_compiler_gives_firmware_away(piclint, write, name, recipe, count):
+    write(name, ".thumb\nf: ldr r0, =stack\n")
+    write("Makefile", recipe)
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
 @pytest.mark.parametrize(("entry", "count"), [("_start", 0), ("begin", 1)])
 def test_a_unit_may_define_the_entry_in_asm(piclint, write, entry, count):
     write("a.c", f'asm("{entry}: pushl %eax; call run");\n')

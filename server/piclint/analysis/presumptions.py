@@ -173,8 +173,9 @@ class Presumptions:
         is_cs = [not self.linkage(name).places and self.linkage(name[1:]).places for name in prefixed]
         if 2 * sum(map(bool, is_cs)) >= len(names) > 0:
             return True
-        is_all_foreign = 0 < len(prefixed) == len(names) and not any(self.linkage(n).places for n in names)
-        return is_all_foreign and self._exports_only_prefixed
+        homes = (place.path for name in prefixed for place in self.linkage(name).places)
+        is_mostly = 2 * len(prefixed) > len(names) and all(language_of(path) is not C for path in homes)
+        return is_mostly and self._exports_only_prefixed
 
     @property
     def _exports_only_prefixed(self) -> bool:

@@ -15,7 +15,7 @@ from piclint.project.compilers import OtherPlatformError, UnsupportedBuildError
 from piclint.project.database import Command, Database, database_at, find_database
 from piclint.project.recipes import Hint, Recipes
 from piclint.project.settings import Settings
-from piclint.project.tree import Tree, is_for_another_system, other_width
+from piclint.project.tree import Tree, is_for_another_system, is_start_up, other_width
 from piclint.project.triples import StatedTarget, stated_target
 from piclint.targets import TARGETS
 
@@ -66,13 +66,14 @@ class Project:
         is_library = settings.link in (None, Link.SHARED) and settings.code_model is not CodeModel.KERNEL
         hints = self._recipes.hints(os.path.dirname(path)) if is_library else frozenset()
         has_pic = (Hint.PIC_IN_C if language_of(path) is C else Hint.PIC_IN_ASSEMBLY) in hints
+        is_bare = Hint.FREESTANDING in hints or is_start_up(path)
         return replace(
             build,
             search=self._guessed_search(build.target),
             macros=(("PIC", "1"),) * has_pic,
             seems_symbolic=Hint.SYMBOLIC in hints or Hint.PROGRAM in hints,
             seems_hidden_by_default=Hint.HIDDEN in hints,
-            seems_freestanding=Hint.FREESTANDING in hints and Hint.LIBRARY not in hints,
+            seems_freestanding=is_bare and Hint.LIBRARY not in hints,
         )
 
     def _recorded(self, path: str, command: Command | None, has_target: bool) -> Build | None:

@@ -18,6 +18,7 @@ _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknow
 _SHORT_FOR_OTHER_SYSTEMS = ("win", "w32", "nt", "dos", "msdos", "mac")  # if a folder for Unix lies beside
 _FILE_OF_ANOTHER_SYSTEM = re.compile(r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$")
 _FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
+_START_UP_FILE = re.compile(r"(crt[01]|startup)([-_].*)?\.\w+")
 _UNIX_FOLDERS = frozenset(["unix", "linux", "posix"])
 _INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
 
@@ -67,6 +68,10 @@ class Tree:
 def is_for_another_system(path: str) -> bool:
     """By the last word of the file's name."""
     return _FILE_OF_ANOTHER_SYSTEM.search(os.path.basename(path).lower()) is not None
+
+
+def is_start_up(path: str) -> bool:
+    return _START_UP_FILE.fullmatch(os.path.basename(path).lower()) is not None
 
 
 def other_width(path: str) -> str | None:
