@@ -316,6 +316,14 @@ PAIRS = {
         //- b.c
         int g = 7, @[8] = {1, 2};
     """, "t", "u"),
+    "a later declarator has a variable length": (X64, "a.c", "Tie", """
+        int f(long n) { char a[4], m[2][@]; __auto_type p = m;
+        asm volatile("incq %0" : : "D"(p) : "memory"); return **p; }
+    """, "4", "n"),
+    "an input that counts its expansions": (X64, "a.c", "Tie", """
+        #define NEXT @
+        inline void f(void) { asm volatile("incq %0" : : "c"(NEXT + 2L)); }
+    """, "1", "__COUNTER__"),
     "a pragma operator": (X64, "a.c", "Pass `g`", f"""
         extern int g, h;
         _Pragma("GCC poison @")
@@ -556,6 +564,13 @@ def test_only_what_c_cannot_read_gets_a_scope(fixed, name, opening, operand):
 def test_a_function_is_no_operand_in_cxx_since_any_header_may_overload_it(fixed, name, linkage, spelling):
     source = f'extern {linkage} int g(int);\nlong f(long x) {{ asm("movq $g, %0" : "=r"(x)); return x; }}\n'
     assert spelling in fixed(source, X64, name)
+
+
+@pytest.mark.parametrize(("ending", "is_edited"), [("att", True), ("intel", False)])
+def test_no_immediate_is_added_for_clang_to_misread_under_intel_syntax(fixed, ending, is_edited):
+    code = f".att_syntax; pushl g; popl %%eax; .{ending}_syntax"
+    text = fixed(f'int f(void) {{ int r; asm("{code}" : "=a"(r)); return r; }}\n')
+    assert ("$_GLOBAL_OFFSET_TABLE_" in text) is is_edited
 
 
 def test_a_doubt_names_the_other_build(findings):

@@ -9,6 +9,7 @@ from piclint.fixes import pressure
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.functions import compound_literal, has_compound_literals, may_have_variable_type
 from piclint.fixes.editing.lists import CLOBBERS
+from piclint.fixes.editing.macros import behind
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.types import Type, type_of_operand
@@ -136,6 +137,9 @@ def _tie(draft: Draft, operand: Operand) -> None:
     is_record = type_of_operand(site, operand) is Type.RECORD  # which may have a `const` member
     if is_record or _SPELLS_TYPE.search(text) or may_have_variable_type(site, set(re.findall(r"\w+", text))):
         raise CannotEdit("the input's type cannot be named, so it needs a variable of its own")
+    bodies = (each.body for _, each in behind(site, re.findall(r"\w+", source)))
+    if any("__COUNTER__" in each for each in (source, *bodies)):
+        raise CannotEdit("the input counts how often it is spelt")
     if not re.fullmatch("[rlqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")
     # The comma drops `const`, and turns an array into a pointer.

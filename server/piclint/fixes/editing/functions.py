@@ -19,6 +19,7 @@ _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<\s*(clas
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
 TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _VARIABLE_SIZE = rf"alloca\b|{TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
+_VARIABLE_BOUND = re.compile(r"[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]")
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
 _NOT_C89 = re.compile(r"\b(inline|long\s+long|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
 _BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
@@ -109,6 +110,8 @@ def _may_be_c89(file: SourceFile) -> bool:
 def has_variable_frame(site: Site) -> bool:
     """Whether the function may use `alloca`, or an array whose length is no constant."""
     file, start, _ = site.statement.origin.outermost
+    if _declares_variable_bound(site):
+        return True
     if not _may_vary(file):
         return False
     code = function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
@@ -125,7 +128,17 @@ def may_have_variable_type(site: Site, names: set[str]) -> bool:
     code = function_so_far(site, with_head=True)
     wanted = "|".join(map(re.escape, names & site.statement.variables.keys())) or "$^"
     declared = rf"{TYPE_NAME}[\s*(]+({wanted})|\btypedef\b[^;\[]*"
-    return re.search(rf"({declared})[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]", code) is not None
+    if re.search(f"({declared}){_VARIABLE_BOUND.pattern}", code):
+        return True
+    # Any pointer may have taken its type from such an array.
+    named = (site.statement.variables[name] for name in names & site.statement.variables.keys())
+    return _declares_variable_bound(site) and any(each.size is None for each in named)
+
+
+def _declares_variable_bound(site: Site) -> bool:
+    """For any local in scope, wherever it stands in a list of declarators."""
+    places = (each.declaration for each in site.statement.variables.values())
+    return any(_VARIABLE_BOUND.match(code_of(file), end) for file, _, end in places)
 
 
 def may_be_outside_frame(site: Site, name: str) -> bool:

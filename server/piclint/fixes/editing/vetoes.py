@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from piclint.analysis.site import Site
+from piclint.fixes.editing.formats import is_for_intel
 from piclint.fixes.editing.macros import (
     can_be_dropped,
     macros_in,
@@ -38,6 +39,8 @@ def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:
         raise CannotEdit("a macro makes both the text to change and the statement itself")
     if follows_prefix_statement(site):
         yield "the statement in front ends with a prefix, and new code could part the two"
+    if is_for_intel(site) and any("$" in change.text for change in changes):
+        yield "under -masm=intel, clang drops the `$` of an immediate"
     if macro := quoting_macro(site):
         yield f"`{macro}` may make a string of the statement"
     if macro := text_in_c(site, {change.anchor for change in changes}):

@@ -4,6 +4,7 @@ import re
 
 from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.formats import is_for_intel
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short, may_fill_half
 from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Placeholder, Register
@@ -30,10 +31,8 @@ def is_intel(reference: Reference) -> bool:
 
 
 def takes_att_operands(draft: Draft, reference: Reference) -> bool:
-    """A template that ends in Intel syntax is meant for -masm=intel, under which operands are printed so."""
-    switches = re.findall(r"\.(att|intel)_syntax", draft.site.statement.template.text.lower())
-    is_stated = "intel" in draft.site.target.initial_modes(draft.site.build)
-    return not (is_intel(reference) or is_stated or switches[-1:] == ["intel"])
+    """Operands are printed in the syntax of the unit."""
+    return not (is_intel(reference) or is_for_intel(draft.site))
 
 
 def argument_of(reference: Reference) -> Traced:
