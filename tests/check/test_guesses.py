@@ -158,6 +158,28 @@ def test_a_name_or_a_compiler_gives_firmware_away(piclint, write, name, recipe, 
     assert len(piclint("check", "--format", "json").json["findings"]) == count
 
 
+@pytest.mark.parametrize(
+    ("line", "targets"),
+    [("addl $4, %0", ["i386"]), ("push %1; pop %1", ["i386"]), ("addl $4, %k0", ["i386", "x86-64"])],
+)
+def test_the_sizes_of_operands_show_32_bit_code(piclint, write, line, targets):
+    write("a.c", f'void f(int *p, int n) {{ asm("{line}; movl $1, %%esi" : "+r"(p), "+r"(n)); }}')
+    (finding,) = piclint("check", "--format", "json").json["findings"]
+    assert finding["targets"] == targets
+
+
+@pytest.mark.parametrize(("macro", "count"), [("LIB_BOOL_X64", 0), ("LIB_BOOL_WIDE", 1)])
+def test_a_macro_with_the_other_widths_name_is_off(piclint, write, macro, count):
+    write("a.c", f'#include "config.h"\n#if {macro}\n{FAULT}#endif\n')
+    assert len(piclint("check", "--format", "json", "--target", "i386").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("folder", "count"), [("mingw-w64-crt", 0), ("mingle-crt", 1)])
+def test_a_folders_name_may_start_with_another_system(piclint, write, folder, count):
+    write(f"{folder}/a.s", "f: pushl %eax\ncall g\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
 @pytest.mark.parametrize(("entry", "count"), [("_start", 0), ("begin", 1)])
 def test_a_unit_may_define_the_entry_in_asm(piclint, write, entry, count):
     write("a.c", f'asm("{entry}: pushl %eax; call run");\n')

@@ -115,6 +115,14 @@ PAIRS = {
         ),
     ],
     "undeclared-clobber": [
+        tuple(
+            f'int f(void) {{ char m[2], *p = m; asm volatile("incq %0" :: "D"(p + 1)); return {result}; }}'
+            for result in ("m[1]", "0")
+        ),
+        tuple(
+            f'void f(long r) {{ asm volatile("syscall; jnz 1f; call *%1; 1:" :: "a"({call}), "b"(r)); }}'
+            for call in ("__NR_getpid", "__NR_clone")
+        ),
         *(
             tuple(
                 f'void f(long *p) {{ asm volatile("{first}" :: "D"(p)); {SET_RBX} g(); }}' for first in pair
@@ -279,6 +287,13 @@ def test_pushes_in_a_row_that_move_an_operand_are_one_fault(findings):
     run = f'{PUSH_RBX} {PUSH_RBX} asm volatile("movl %%eax, %0" : "=m"(a)); {POP_RBX} {POP_RBX}'
     found = findings("undeclared-clobber", f"int f(int a) {{ {run} return a; }}", "--target x86-64")
     assert sum("`%rsp`" in each["message"] for each in found) == 1
+
+
+@pytest.mark.parametrize(("source", "count"), [("%0", 0), ("%2", 1)])
+def test_cmpxchg_of_the_accumulator_with_itself_only_loads(findings, source, count):
+    statement = f'asm volatile("lock cmpxchgl {source}, %1" : "=a"(r), "+m"(*p) : "c"(1));'
+    text = f"int f(int *p) {{ int r; {statement} return r; }}"
+    assert len(findings("uninitialized-output", text, "--target x86-64 --select all")) == count
 
 
 def test_an_inline_function_in_a_header_has_callers_that_are_not_seen(findings):

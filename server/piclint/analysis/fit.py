@@ -72,7 +72,8 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
         return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
-    return Fit.UNLIKELY if Evidence.UNLIKELY in seen or _has_wide_address(listing, target) else Fit.FITS
+    is_odd = _has_wide_address(listing, target) or target.has_narrower_habits(statement, listing.instructions)
+    return Fit.UNLIKELY if Evidence.UNLIKELY in seen or is_odd else Fit.FITS
 
 
 def _has_wide_address(listing: Listing, target: Target) -> bool:

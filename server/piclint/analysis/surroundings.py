@@ -59,6 +59,7 @@ class Surroundings(Inlining):
         if self._is_repeated or self.has_unseen_callers or self._is_inline:
             return True
         names = self._values(slot) | (slot.names if slot.operand.number is None else set())
+        names |= set(self._with_sources(names & self._statement.variables.keys()))
         # Even where it does not inline the function, gcc knows which registers that leaves alone.
         if not names.isdisjoint(self._function.parameters) and self._calls_to_it:
             return True

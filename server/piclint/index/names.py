@@ -45,6 +45,7 @@ _WIDTH = re.compile(r"LP64|ILP32|SIZEOF_(POINTER|LONG|SIZE|INT128)|WORDSIZE|(PTR
 _ENABLING = {"have", "has", "config", "use", "enable", "with"}
 _DISABLING = {"no", "not", "disable", "disabled", "without", "broken"}
 _NAMING_THE_MACHINE = {"arch", "cpu", "target", "host", "machine"}
+_ONLY_A_MACHINE = {"x64", "x86_64", "amd64", "aarch64", "arm64"}  # whatever other words stand beside it
 _OTHER_TOOLS = {"masm", "clang", "watcom", "borland", "icc", "msdos", "djgpp", "emscripten"}
 _OTHER_SYSTEMS = {
     "android",
@@ -166,6 +167,7 @@ def _is_for_others(listed: list[str], target: Target) -> bool:
     # The first word may be the project's name.
     rest = set(listed[1:]) - foreign - target.words - _ENABLING - _DISABLING
     is_plain = all(map(_EVERYDAY.fullmatch, rest)) or not _NAMING_THE_MACHINE.isdisjoint(listed)
+    is_plain |= not foreign.isdisjoint(_ONLY_A_MACHINE) and target.words.isdisjoint(listed)
     return not _OTHER_FORMATS.isdisjoint(listed) or (bool(foreign) and is_plain)
 
 

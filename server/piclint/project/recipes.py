@@ -32,7 +32,7 @@ class Hint(Enum):
     PIC_IN_C = rf"(?m)^(?!.*(?i:asm|\bas_?flags)).*-DPIC\b|{_LIBTOOL}"
     SYMBOLIC = r"-Bsymbolic(?!-)|-export-symbols|-version-script|-dynamic-list|-exclude-libs"
     HIDDEN = r"-fvisibility=hidden|gnu_symbol_visibility\W+hidden|VISIBILITY_PRESET\W+hidden"
-    FREESTANDING = r"-ffreestanding|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
+    FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
     PROGRAM = r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
     # Any word that may have to do with one. An archive may end up in a shared library, too.

@@ -16,6 +16,7 @@ _PROJECT_MARKERS = (".git", "COPYING", "COPYING.LIB", "LICENSE", "LICENSE.md", "
 _SCRIPTS = ("configure", "configure.ac")  # a machine's folder may have its own
 _SYSTEM_SUFFIX = re.compile(r"_(linux|\w*bsd|solaris|darwin|windows|win32|unknown|pc|elf)")
 _SHORT_FOR_OTHER_SYSTEMS = ("win", "w32", "nt", "dos", "msdos", "mac")  # if a folder for Unix lies beside
+_OF_ANOTHER_SYSTEM = re.compile(r"(mingw(32|64)?|cygwin|win(32|64))_")  # how a folder's name starts
 _FILE_OF_ANOTHER_SYSTEM = re.compile(r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$")
 _FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
 _START_UP_FILE = re.compile(r"(crt[01]|startup)([-_].*)?\.\w+")
@@ -111,7 +112,7 @@ def _narrowed(allowed: tuple[str, ...] | None, folder: str) -> tuple[str, ...] |
     """The innermost name is the most exact: `x86/x86_64`, `arm/aarch64`."""
     parent = os.path.dirname(folder)
     machine, *systems = _words_of(folder)
-    if any(is_foreign_word(system, "") for system in systems):
+    if any(is_foreign_word(system, "") for system in systems) or _OF_ANOTHER_SYSTEM.match(machine):
         return ()
     if own := _targets_named(machine):
         if machine == "arm" and not any("aarch64" in _named_for(name) for name in os.listdir(parent)):

@@ -1,5 +1,6 @@
 """What the rules that hold a template to its operand and clobber lists have in common."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
@@ -12,6 +13,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS
 
+_CLONE = re.compile(r"(NR|SYS)_clone")
 _Check: TypeAlias = Callable[[Site], Iterator[Fault]]
 
 
@@ -45,7 +47,7 @@ def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _C
 def never_comes_back(site: Site) -> bool:
     """A function that moves to another stack, to start up or to switch contexts, means to load registers."""
     is_switched = site.usage.switches_stack or site.others.switch(site.target.processor.stack_pointer)
-    return is_switched or site.surroundings.never_returns or _calls_exit(site)
+    return is_switched or site.surroundings.never_returns or _calls_exit(site) or _starts_thread(site)
 
 
 def _calls_exit(site: Site) -> bool:
@@ -54,6 +56,14 @@ def _calls_exit(site: Site) -> bool:
     texts = (statement.template.text, *(each.expression.text for each in statement.inputs))
     is_last = bool(steps) and steps[-1].enters_kernel and all(len(s) < 2 for s in site.usage.flow.successors)
     return is_last and any(map(LAST_CALL.search, texts))
+
+
+def _starts_thread(site: Site) -> bool:
+    """The path that calls is the new thread's, on its own stack. The other only makes the system call."""
+    steps, statement = site.usage.flow.steps, site.statement
+    texts = (statement.template.text, *(each.expression.text for each in statement.inputs))
+    has_call = any(step.stem in ("call", "link") for step in steps)
+    return has_call and any(step.enters_kernel for step in steps) and any(map(_CLONE.search, texts))
 
 
 def only_hands_over(site: Site) -> bool:

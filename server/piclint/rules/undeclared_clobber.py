@@ -155,6 +155,7 @@ def _unbalanced(site: Site, usage: Usage, end: State) -> Iterator[Fault]:
     if unsure or not moved:
         return
     item = _culprit(site, usage, stack)
+    is_paired = site.others.restore(stack) or site.statement.unused  # a macro may have a partner
     is_moved_back = site.others.passes(Passing(stack, inward=True, is_nearby=True))
     yield Fault(
         item,
@@ -163,7 +164,7 @@ def _unbalanced(site: Site, usage: Usage, end: State) -> Iterator[Fault]:
         "balance the stack within the one statement",
         ("the compiler uses the stack before another statement moves it back",),
         register=stack,
-        formal=site.others.restore(stack) or (is_moved_back and not site.statement.variables),
+        formal=is_paired or (is_moved_back and not site.statement.variables),
     )
 
 

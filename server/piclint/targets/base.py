@@ -120,6 +120,10 @@ class Target(ABC):
     def has_alien_operands(self, statement: Statement) -> bool:
         """Whether the clobbers or register variables name another machine's registers."""
 
+    def has_narrower_habits(self, statement: Statement, instructions: list[Instruction]) -> bool:
+        """Whether the sizes of its operands suit only a sibling with shorter pointers."""
+        return False
+
     @abstractmethod
     def knows(self, instruction: Instruction) -> bool:
         """Whether the mnemonic is known, so that its arguments can be judged."""

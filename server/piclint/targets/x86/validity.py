@@ -21,7 +21,7 @@ from piclint.model.assembly import (
     readable,
     registers_in,
 )
-from piclint.model.statement import Operand, Statement
+from piclint.model.statement import Operand, Statement, Variable
 from piclint.targets.base import Evidence
 from piclint.targets.x86.mnemonics import SUFFIX_SIZES, split_mnemonic, stem_of
 from piclint.targets.x86.registers import GENERAL, clobber_name, family_of, is_register, needs_64_bit
@@ -101,6 +101,27 @@ def has_alien_operands(statement: Statement) -> bool:
     names = [clobber.text for clobber in statement.clobbers] + [v.register for v in variables if v.register]
     unknown = (name for name in names if not is_register(clobber_name(name)))
     return any(_ALIEN_REGISTER.fullmatch(name.lstrip("%")) or name.startswith("$") for name in unknown)
+
+
+def has_32_bit_habits(statement: Statement, instructions: list[Instruction]) -> bool:
+    """As `addl $4, %0` on a pointer and `push %0` of an `int` are. 64-bit code has neither."""
+    for instruction in instructions:
+        stem, suffix = split_mnemonic(instruction.mnemonic)
+        for variable in _variables_in_registers(instruction, statement) if _ONE_SIZE.fullmatch(stem) else ():
+            if (suffix == "l" and variable.is_pointer) or (stem in ("push", "pop") and variable.size == 4):
+                return True
+    return False
+
+
+def _variables_in_registers(instruction: Instruction, statement: Statement) -> Iterator[Variable]:
+    """Those that are printed at their own size."""
+    for argument in instruction.arguments:
+        if isinstance(argument, Placeholder) and not argument.modifier:
+            for operand in statement.operands[argument.number : argument.number + 1]:
+                is_general = not operand.constraint.text.strip("=+&%rqQRabcdSD")
+                is_cast = "(" in operand.expression.text.strip()[1:]
+                if is_general and not is_cast and operand.bare in statement.variables:
+                    yield statement.variables[operand.bare]
 
 
 def refusals(statement: Statement, instructions: list[Instruction], bits: int) -> Iterator[Refusal]:

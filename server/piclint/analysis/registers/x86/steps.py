@@ -118,6 +118,9 @@ def _step(instruction: Instruction, operands: Operands, word: int, convention: C
 
 def _needs(instruction: Instruction, stem: str, effects: Effects, operands: Operands) -> Iterator[Cell]:
     arguments = instruction.arguments
+    if stem == "cmpxchg" and cell_of(arguments[0], operands) == "rax":  # an atomic load, whatever it holds
+        yield from _address_cells(arguments[1], operands)
+        return
     if stem not in _READ_BY_CONVENTION:
         implicit = effects.reads[:1] if stem in _SYSTEM_CALLS else effects.reads
         unneeded = effects.writes[:1] if stem.startswith("lods") else ()
