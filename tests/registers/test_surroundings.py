@@ -19,6 +19,10 @@ CPUID = 'asm("cpuid" : "+a"(a) :: "ebx", "ecx", "edx"); return a;'
 # For each rule, pairs of sources: the first can go wrong, and the second is only formally wrong.
 PAIRS = {
     "undeclared-memory": [
+        *(
+            tuple(f"int f(void) {{ {kind} n; asm({store}); return n; }}" for kind in ("int", "volatile int"))
+            for store in ('"fstcw (%0)" :: "r"(&n)', '"fstcw %0" :: "m"(n)')
+        ),
         tuple(
             f"struct s {{ {kind} n; }}; int f(struct s *s) {{ {TO_MEMBER} return s->n; }}"
             for kind in ("int", "volatile int")
@@ -115,6 +119,7 @@ PAIRS = {
         ),
     ],
     "undeclared-clobber": [
+        (f"void f(void) {{ {SET_RBX} while (g()); }}", f"void f(void) {{ {SET_RBX} for (;;); }}"),
         tuple(
             f'int f(void) {{ char m[2], *p = m; asm volatile("incq %0" :: "D"(p + 1)); return {result}; }}'
             for result in ("m[1]", "0")
@@ -220,6 +225,10 @@ PAIRS = {
     ],
     "uninitialized-output": [
         tuple(
+            f'int f(void) {{ int y; asm("xchgl %%ebx, %0; nop; xchgl %0, %%ebx" : "=m"(y)); return {r}; }}'
+            for r in ("y", "0")
+        ),
+        tuple(
             f'int f(void) {{ int x, y; asm volatile("xchgl %0, %1" : "=r"(x), "=m"(y)); return {result}; }}'
             for result in ("y", "0")
         ),
@@ -294,6 +303,12 @@ def test_cmpxchg_of_the_accumulator_with_itself_only_loads(findings, source, cou
     statement = f'asm volatile("lock cmpxchgl {source}, %1" : "=a"(r), "+m"(*p) : "c"(1));'
     text = f"int f(int *p) {{ int r; {statement} return r; }}"
     assert len(findings("uninitialized-output", text, "--target x86-64 --select all")) == count
+
+
+@pytest.mark.parametrize(("register", "count"), [("c7, c10, 5", 0), ("c13, c0, 2", 1)])
+def test_a_barrier_of_old_arm_ignores_its_register(findings, register, count):
+    source = f'void f(void) {{ asm volatile("mcr p15, 0, r5, {register}" ::: "memory"); }}'
+    assert len(findings("undeclared-input", source, "--target arm --select all")) == count
 
 
 def test_an_inline_function_in_a_header_has_callers_that_are_not_seen(findings):

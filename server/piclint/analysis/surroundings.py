@@ -11,6 +11,7 @@ from piclint.analysis.typedefs import spelt_out, typedefs_in
 
 _NEVER_RETURNS = {"noreturn", "_Noreturn"}
 _LAST_CALLS = {"__builtin_unreachable", "__builtin_trap", "__builtin_abort", "abort"}
+_ENDLESS = (";while(1);", ";while(1){}", ";for(;;);", ";for(;;){}")
 _FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
 _FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
 _INTEGER = re.compile(r"char|int|long|unsigned|size_t|u?int(ptr|\d+)_t|[Uu](int)?\d+")
@@ -33,6 +34,8 @@ class Surroundings(Inlining):
     def never_returns(self) -> bool:
         outline, end = self._outline, self._statement.extent.stop
         if outline.word(end + 1) in _LAST_CALLS and outline.word(end + 3) == ")":
+            return True
+        if "".join(outline.words[end : end + 8]).startswith(_ENDLESS):
             return True
         is_marked = not _NEVER_RETURNS.isdisjoint(self._function.attributes | self._function.heading)
         return is_marked and outline.ends_at(end)

@@ -152,18 +152,17 @@ def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool
     is_volatile = "volatile" in site.statement.qualifiers or not site.statement.outputs
     if is_volatile and pointers and all(map(around.is_volatile_member, pointers)):
         return False
-    if any(_ADDRESS.match(slot.operand.expression.text) and slot.names & around.locals for slot in pointers):
-        return True
     if is_volatile and any("volatile" in variables[name].type for name in names & variables.keys()):
         return False
+    if any(_ADDRESS.match(slot.operand.expression.text) and slot.names & around.locals for slot in pointers):
+        return True
     return around.touches(names, to_store=not stores) or around.is_touched_by_callers(names)
 
 
 def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:
     around, name = site.surroundings, slot.operand.bare
-    in_sight = (
-        around.is_used_later(name) if name in around.locals else _is_in_sight(site, slot.names, [slot], True)
-    )
+    is_plain = name in around.locals and "volatile" not in site.statement.variables[name].type
+    in_sight = around.is_used_later(name) if is_plain else _is_in_sight(site, slot.names, [slot], True)
     return Fault(
         site.listing.items[touch.position],
         f"this stores to `{slot.spelling}`, which is only an input",

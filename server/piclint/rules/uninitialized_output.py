@@ -100,11 +100,13 @@ def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     in_sight = (
         is_local or around.is_touched_by_callers(slot.names) or around.touches(slot.names, to_store=True)
     )
+    is_spare = is_local and usage.flow.steps[own[0].position].stem == "xchg"  # a place to park a register
+    in_sight &= not is_spare or around.is_used_later(slot.operand.bare)
     yield _fault(
         site.listing.items[own[0].position],
         slot,
         f"this reads `{slot.spelling}` before anything is written there",
-        formal=is_covered or not in_sight or _is_for_show(site, usage),
+        formal=is_covered or not in_sight,
     )
 
 

@@ -53,6 +53,7 @@ _TWO_SOURCES = re.compile(
     r"|v(q|r?h|p)?(add|sub)w?|v(and|bic|or[rn]|eor|tst|div|abd|n?mul|p?m(ax|in)|a?c(eq|g[et]|l[et]))"
     r"|vq?r?sh(lu?|r)|vqr?dmulh|vr(ecp|sqrt)s"
 )
+_BARRIER = re.compile(r"mcr\s+p15\s*,.*,\s*c7\s*,\s*(c10\s*,\s*#?[45]|c5\s*,\s*#?4)\s*")
 _PAIRS = re.compile(r"(ldr|str|(ld[ra]|st[rl])ex)d")
 
 
@@ -156,6 +157,8 @@ class ArmProcessor(LoadStoreProcessor):
         if _PAIRS.fullmatch(stem):
             return self._pair(instruction, row)
         text = instruction.text.text.lower()
+        if _BARRIER.fullmatch(text):  # before ARMv7; the register's value does not matter
+            return Operation((), ())
         sources = [each for each in instruction.arguments if not isinstance(each, Option)]
         if re.search(r"\b[ac]psr(_\w*[fnq]\w*)?\b", text) or (stem == "mrc" and Register("pc") in sources):
             row = Row("w", frozenset()) if stem == "mrs" else Row("", frozenset({"sets"}))
