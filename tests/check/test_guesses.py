@@ -174,9 +174,15 @@ def test_a_macro_with_the_other_widths_name_is_off(piclint, write, macro, count)
     assert len(piclint("check", "--format", "json", "--target", "i386").json["findings"]) == count
 
 
-@pytest.mark.parametrize(("folder", "count"), [("mingw-w64-crt", 0), ("mingle-crt", 1)])
+@pytest.mark.parametrize(("folder", "count"), [("mingw-w64-crt", 0), ("apple-x86", 0), ("apple-pie", 1)])
 def test_a_folders_name_may_start_with_another_system(piclint, write, folder, count):
     write(f"{folder}/a.s", "f: pushl %eax\ncall g\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("head", "count"), [(".private_extern _f", 0), (".hidden _f", 1)])
+def test_a_file_with_darwins_directives_is_not_for_elf(piclint, write, head, count):
+    write("a.s", f"{head}\n_f: movl _CAPS(%rip), %eax\n")
     assert len(piclint("check", "--format", "json").json["findings"]) == count
 
 

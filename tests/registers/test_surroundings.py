@@ -225,6 +225,11 @@ PAIRS = {
     ],
     "uninitialized-output": [
         tuple(
+            f'int g; int f(int a) {{ g = 1; asm("movl $0, %%ecx; xchgl %%ecx, %0; {rest}" '
+            ': "=m"(g), "+r"(a) :: "ecx"); return a; }'
+            for rest in ("addl %%ecx, %1", "nop")
+        ),
+        tuple(
             f'int f(void) {{ int y; asm("xchgl %%ebx, %0; nop; xchgl %0, %%ebx" : "=m"(y)); return {r}; }}'
             for r in ("y", "0")
         ),

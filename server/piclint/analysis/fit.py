@@ -21,7 +21,10 @@ from piclint.targets.foreign import (
 MANY_UNREAD = 20
 KEPT_INSTRUCTIONS = 50_000
 
-_COFF_ONLY = re.compile(r"(?m)(^|;)[ \t]*\.(scl\s+\d|endef\b|seh_proc\b|rva\s)")
+_NOT_FOR_ELF = re.compile(
+    r"(?m)(^|;)[ \t]*\.(scl\s+\d|endef\b|seh_proc\b|rva\s"  # COFF
+    r"|private_extern\s|indirect_symbol\s|subsections_via_symbols\b)"  # Mach-O
+)
 
 
 class Fit(IntEnum):
@@ -46,7 +49,7 @@ def suits_a_sibling(statement: Statement, listing: Listing, target: Target) -> b
 
 
 def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
-    if target.object_format is ObjectFormat.ELF and _is_for_coff(statement):
+    if target.object_format is ObjectFormat.ELF and _is_for_other_format(statement):
         return Fit.FOREIGN
     evidence = [(instruction, _evidence(instruction, target)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}
@@ -83,11 +86,11 @@ def _has_wide_address(listing: Listing, target: Target) -> bool:
     return any(len(as_sum(value, listing.assignments).terms) == 1 for value in values)
 
 
-def _is_for_coff(statement: Statement) -> bool:
+def _is_for_other_format(statement: Statement) -> bool:
     """Under `.if` or in a macro, such a directive would prove nothing."""
     text = statement.template.text
     is_plain = statement.form is Form.FILE and ".if" not in text and ".macro" not in text
-    return is_plain and _COFF_ONLY.search(text) is not None
+    return is_plain and _NOT_FOR_ELF.search(text) is not None
 
 
 def _evidence(instruction: Instruction, target: Target) -> Evidence:

@@ -18,7 +18,7 @@ MAX_RECIPE_BYTES = 2**20
 _SYSTEMS = {
     "cmake": re.compile(r"CMakeLists\.txt"),
     "meson": re.compile(r"meson\.build"),
-    "make": re.compile(r"configure(\.ac|\.in)?|(GNUm|[Mm])ake(file(\.am|\.in)?|rules)|.*\.make?|.*\.mk"),
+    "make": re.compile(r"configure(\.ac|\.in)?|(GNUm|[Mm])ake(file(\.am|\.inc?)?|rules)|.*\.make?|.*\.mk"),
     "script": re.compile(r"(build|make|compile)[\w-]*\.sh"),
 }
 _COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")

@@ -8,7 +8,7 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.model.assembly import Item
 from piclint.model.traced import Traced
 from piclint.rules.base import Example, Rule
-from piclint.rules.contract import contract_check, only_serialises
+from piclint.rules.contract import contract_check, is_thrown_away, only_serialises
 
 _CONDITION = "the compiler does not happen to have the variable's value there"
 
@@ -100,8 +100,9 @@ def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     in_sight = (
         is_local or around.is_touched_by_callers(slot.names) or around.touches(slot.names, to_store=True)
     )
-    is_spare = is_local and usage.flow.steps[own[0].position].stem == "xchg"  # a place to park a register
-    in_sight &= not is_spare or around.is_used_later(slot.operand.bare)
+    if usage.flow.steps[own[0].position].stem == "xchg":  # to park a register, or as a store with a fence
+        is_spare = is_local and not around.is_used_later(slot.operand.bare)
+        in_sight &= not (is_spare or is_thrown_away(usage, own[0].position))
     yield _fault(
         site.listing.items[own[0].position],
         slot,
