@@ -225,7 +225,7 @@ def _mend_pool(draft: Draft, reference: Reference) -> None:
     site, word, load = draft.site, reference.item, _pool_load(draft.site, reference)
     assert load is not None
     if not isinstance(reference.field.value, Name):
-        raise CannotEdit("its offset is not a plain number")
+        raise CannotEdit("the word holds more than the symbol's address")
     _check_pool(draft, reference, load)
     draft.check_spelling(reference)
     check_thumb_bit(draft, reference)

@@ -120,6 +120,34 @@ def _misuses_slot(site: Site, start: int, depth: int) -> bool:
     return False
 
 
+def may_skip_caller(site: Site, start: int) -> bool:
+    """On x86, whether a routine may return from a stack that it has loaded, or popped past its own."""
+    depths, queue = {start: 0}, [start]
+    for position in queue:  # which grows
+        item, after = site.listing.items[position], depths[position]
+        if isinstance(item, Instruction):
+            step = site.usage.step_of(item)
+            if step.stem == "leave" or _restores_frame(site, item):
+                if _has_frame(site, item):
+                    continue
+                return True
+            is_return = step.stem.startswith("ret")
+            after += 0 if is_return or step.stem == "and" else _growth(site, item)
+            if after < -MAX_DEPTH // 2 or (is_return and after < 0):
+                return True
+        for each in routines_in(site).within.successors[position]:
+            if each >= 0 and each not in depths:
+                depths[each] = after
+                queue.append(each)
+    return False
+
+
+def _restores_frame(site: Site, item: Instruction) -> bool:
+    """As `mov %ebp, %esp` and `lea -8(%ebp), %esp` do."""
+    cells = [cell_in(site, getattr(each, "base", each)) for each in item.arguments]
+    return cells == ["rbp", "rsp"]
+
+
 def _takes_slot(site: Site, item: Instruction, depth: int) -> bool:
     if item.mnemonic.startswith("pop"):
         return depth == _width(site, item) - site.target.pointer_size

@@ -191,6 +191,8 @@ def _frame_depth(routine: Routine) -> int:
 def _keeps_to_arguments(routine: Routine, call: int, pushed: int) -> bool:
     """A callee in this file might read its caller's frame, beyond the bytes that are `pushed` for it."""
     listing, entry = routine.code.site.listing, routine.code.routines.calls.get(call, -1)
+    if entry >= 0 and routine.code.routine_at(entry).skips_caller:
+        return False
     callee = routine.code.routine_at(entry).items if entry >= 0 else []
     for item in (each for each in callee if isinstance(each, Instruction)):
         places = (each for each in item.arguments if isinstance(each, Memory) and each.base == _ESP)

@@ -15,6 +15,7 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.code_addresses import code_labels
 from piclint.fixes.editing.holding import needed_at, routines_in
 from piclint.fixes.editing.macros import behind, may_hold_code, varies
+from piclint.fixes.editing.returns import may_skip_caller
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.languages.nasm.reader import NasmFile
 from piclint.model.assembly import Instruction, Item, Label, Memory, names_in
@@ -234,12 +235,17 @@ class Routine:
             and self.code.taken.isdisjoint(self._labels)
             and not self._site.statement.function
             and not self._jumps_by_return
+            and not self.skips_caller
         )
         return (
             is_closed
             and bool(self.starts)
             and all(self._leads_to(each, self._called) for each in self.starts)
         )
+
+    @cached_property
+    def skips_caller(self) -> bool:
+        return any(may_skip_caller(self._site, each) for each in self.starts)
 
     @cached_property
     def _called(self) -> set[Item]:
