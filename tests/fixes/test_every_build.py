@@ -573,6 +573,33 @@ def test_no_immediate_is_added_for_clang_to_misread_under_intel_syntax(fixed, en
     assert ("$_GLOBAL_OFFSET_TABLE_" in text) is is_edited
 
 
+@pytest.mark.parametrize(
+    ("name", "declaration", "is_variable"),
+    [
+        ("a.c", "struct g { int n; };", False),
+        ("a.c", "struct g;", False),
+        ("a.c", "union __attribute__((packed)) g { int n; };", False),
+        ("a.c", "enum g { A };", False),
+        ("a.c", "int p(a, g, b) int a; int g; char *b; { return g; }", False),
+        ("a.cc", "class g final {};", False),
+        ("a.cc", "struct h : g {};", False),
+        ("a.cc", "enum class g;", False),
+        ("a.cc", "using g = int;", False),
+        ("a.cc", "namespace g = n;", False),
+        ("a.c", "struct { int n; } g;", True),
+        ("a.c", "struct __attribute__((packed)) { int n; } g;", True),
+        ("a.c", "struct g { int n; } g;", True),
+        ("a.c", "extern struct s { int n; } g[2];", True),
+        ("a.c", "enum { A } g;", True),
+        ("a.c", "int g; int p(a) int a; { return a; }", True),
+        ("a.cc", "struct b {}; struct h : b { int n; } g;", True),
+    ],
+)
+def test_only_a_variable_becomes_an_operand(fixed, name, declaration, is_variable):
+    text = fixed(f"{declaration}\nint f(int x) {{ {ADD} return x; }}\n", X64, name)
+    assert ("[g]" in text) is is_variable and ("g@GOTPCREL" in text) is not is_variable
+
+
 def test_a_doubt_names_the_other_build(findings):
     _, name, _, snippet, _, unsafe = PAIRS["the other width"]
     (finding,) = findings(snippet.replace("@", unsafe), X64, name)

@@ -32,6 +32,9 @@ from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import ANONYMOUS, Symbol
 from piclint.preprocessor.tokens import masked
 
+REACH = 2000  # characters of the parameters' declarations
+
+_BEFORE_OLD_STYLE_BODY = re.compile(r"(?:(?!\)\s*\w)[^{}])*;\s*\{")
 _TYPE_KEYWORD = r"\b(int|char|short|long|signed|unsigned|float|double|const|volatile|\w+_t)\b"
 _PLAIN_PRAGMA = re.compile(r"\s*(weak\b[^=]*$|GCC\s+(?!poison))")
 _CHANGES_MEANING = re.compile(
@@ -58,6 +61,9 @@ def name_in_source(site: Site, symbol: Symbol) -> str:
         raise CannotEdit(f"`{name}` is not declared in C")
     if symbol.in_function and not _is_in_open_block(site, symbol.known_from):
         raise CannotEdit(f"`{name}` is declared only in another block")
+    file, _, end = symbol.known_from
+    if not symbol.in_function and _BEFORE_OLD_STYLE_BODY.match(code_of(file), end, end + REACH):
+        raise CannotEdit(f"`{name}` is declared only as a parameter")
     if not _precedes(symbol.known_from, site.statement.origin.outermost):
         raise CannotEdit(f"`{name}` is declared only after this statement")
     _check_harmless(site, symbol, symbol.known_from)

@@ -26,6 +26,7 @@ _SIZES = {"char": 1, "_Bool": 1, "bool": 1, "short": 2, "long": 8, "double": 8, 
 _SIZES |= {"int": 4, "unsigned": 4, "size_t": 8} | {
     f"{u}int{8 * n}_t": n for u in ("", "u") for n in (1, 2, 4, 8)
 }
+_NAMES_NO_SYMBOL = {"using", "namespace", "concept"}
 _RESIZING = {"vector_size", "ext_vector_type", "mode"}
 _KEEPS_IT = {"used", "constructor", "destructor"}
 _KEEPS_A_GLOBAL = _KEEPS_IT | {"externally_visible"}
@@ -58,6 +59,8 @@ def read_declaration(
     specifiers: list[Token] = []
     shared: dict[str, str] = {}
     tokens = _without_template_arguments(tokens)
+    if text_at(tokens, int(text_at(tokens, 0) == "template")) in _NAMES_NO_SYMBOL:
+        return
     for part in [tokens] if has_body else split_at_commas(tokens):
         initialised = _initialiser(part)
         plain, attributes = strip_attributes(part[:initialised])

@@ -154,7 +154,7 @@ def _plain_words(tokens: Sequence[Token]) -> Iterator[str]:
             position = closing(tokens, position + 1)
             yield "int"
         elif word in TAGS:
-            position += text_at(tokens, position + 2) not in ("", "[")  # the tag, unless it is the only name
+            position += 1 + (following in TAGS)  # its tag, also after `enum class`
             yield "int"
         elif word == "[" or (word == "(" and not only_groups):
             position = closing(tokens, position)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
+from itertools import takewhile
 from typing import NamedTuple
 
 from piclint.languages.c.functions import enumerators, local_variables, read_heading
@@ -15,6 +16,7 @@ from piclint.preprocessor.tokens import Kind, Token
 _CONSTANT_TESTS = {"sizeof", "constexpr", "__builtin_constant_p", "__builtin_types_compatible_p"}
 _CONSTANT_TESTS |= {"_Alignof", "alignof", "__alignof__", "__alignof", "offsetof", "__builtin_offsetof"}
 
+_TYPE_HEADING = re.compile(r"(\w+( final)?)? ?(:(?! :)[^=]*)?")  # after `struct`: a tag, and any bases
 C_LINKAGE = '"C"'
 HIDDEN = '"hidden"'  # follows the name of a namespace or class that has this visibility
 
@@ -225,7 +227,7 @@ class Scopes:
             if not self._blocks:
                 self._declared(block.heading, True, self.namespaces)
         elif block.kind is _Kind.AGGREGATE or self._parentheses or _continues(block.heading):
-            self.current = block.heading
+            self.current = _as_type(block.heading)
 
 
 def _kind_of_block(heading: list[Token], outer: list[_Block]) -> _Kind:
@@ -237,6 +239,18 @@ def _kind_of_block(heading: list[Token], outer: list[_Block]) -> _Kind:
         return _Kind.AGGREGATE
     # With no heading at all, it is the body of an old-style definition, or an inner initialiser.
     return _Kind.FUNCTION if last_call >= 0 or not (words or outer) else _Kind.AGGREGATE
+
+
+def _as_type(heading: list[Token]) -> list[Token]:
+    """What opens a type's definition, as a keyword and one tag. Only a later name is then declared."""
+    plain = strip_attributes(heading)[0]
+    at = max((at for at, token in enumerate(plain) if token.text in TAGS), default=None)
+    if at is None or not _TYPE_HEADING.fullmatch(" ".join(token.text for token in plain[at + 1 :])):
+        return heading
+    keyword = plain[at]
+    tag = Token("_", Kind.NAME, " ", keyword.file, keyword.start, keyword.end)
+    named = [token for token in plain[at + 1 : at + 2] if token.kind is Kind.NAME]
+    return [*takewhile(lambda token: token is not keyword, heading), keyword, *(named or [tag])]
 
 
 def _is_enum(block: _Block) -> bool:
