@@ -600,6 +600,17 @@ def test_only_a_variable_becomes_an_operand(fixed, name, declaration, is_variabl
     assert ("[g]" in text) is is_variable and ("g@GOTPCREL" in text) is not is_variable
 
 
+@pytest.mark.parametrize(
+    ("target", "code"),
+    [("i386", "pushl $%l[done]; ret"), ("aarch64", "ldr x9, =%l0; br x9"), ("riscv64", "lui t0, %%hi(%l0)")],
+)
+def test_a_label_of_c_is_not_spelt_as_a_symbol(fixed, findings, target, code):
+    source = f'int done;\nint f(void) {{ asm goto("{code}" :::: done); return 4; done: return 7; }}\n'
+    assert findings(source, f"--target {target}", "a.c")
+    templates = " ".join(re.findall(r'"[^"\n]*"', fixed(source, f"--target {target}")))
+    assert "done" not in templates.replace("[done]", "")
+
+
 def test_a_doubt_names_the_other_build(findings):
     _, name, _, snippet, _, unsafe = PAIRS["the other width"]
     (finding,) = findings(snippet.replace("@", unsafe), X64, name)

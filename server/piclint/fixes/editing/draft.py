@@ -34,7 +34,7 @@ from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import is_number
 from piclint.fixes.editing.vetoes import vetoes
-from piclint.model.assembly import Instruction, Item, Placeholder, with_operands
+from piclint.model.assembly import UNIQUE_NUMBER, Instruction, Item, Placeholder, with_operands
 from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
 from piclint.model.references import Reference
 from piclint.model.source import Span
@@ -298,6 +298,7 @@ class Draft:
 
     def proposal(self, strategy: str, title: str) -> Proposal:
         statement = self._statement
+        self._map_texts(lambda text: text.replace(UNIQUE_NUMBER, "%="))  # in a label's name
         if any(self.additions):
             self._extend()
         elif statement.form is not Form.EXTENDED:

@@ -37,6 +37,11 @@ def vetoes(site: Site, changes: list[Change]) -> Iterator[str]:
 def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:
     if any(_takes_in(change.span, site.statement.keyword.origin) for change in changes):
         raise CannotEdit("a macro makes both the text to change and the statement itself")
+    for label in site.statement.labels:
+        if any(re.search(rf"(?<![\w\[.]){re.escape(label.text)}\b", change.text) for change in changes):
+            raise CannotEdit(
+                f"`{label.text}` is a label of C, which the assembler does not know by that name"
+            )
     if follows_prefix_statement(site):
         yield "the statement in front ends with a prefix, and new code could part the two"
     if is_for_intel(site) and any("$" in change.text for change in changes):
