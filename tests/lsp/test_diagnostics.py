@@ -80,7 +80,8 @@ async def test_an_unsaved_header_is_seen_by_its_includer(editor):
 async def test_a_header_that_comes_and_changes(editor):
     editor.open("a.c", USES_MACRO)
     await editor.comes_to("a.c", "unchecked")
-    assert "LOAD" in editor.statuses[editor.uri("a.c")].unchecked[0]
+    status = await editor.until(lambda: editor.statuses.get(editor.uri("a.c")))
+    assert "LOAD" in status.unchecked[0]
     editor.report(editor.write("m.h", BAD_MACRO))
     await editor.comes_to("a.c", "absolute-address")
     editor.report(editor.write("m.h", GOOD_MACRO))
@@ -140,7 +141,7 @@ async def test_the_editors_settings_are_followed(editor):
     await editor.comes_to("a.c", "absolute-address")
     configure(link="exe")
     await editor.comes_to("a.c")
-    await editor.until(lambda: editor.statuses[editor.uri("a.c")].links == ["exe"])
+    await editor.until(lambda: (status := editor.statuses.get(editor.uri("a.c"))) and status.links == ["exe"])
     configure(targets=["vax"])
     [broken] = await editor.comes_to("a.c", "unchecked")
     assert "vax" in broken.message
