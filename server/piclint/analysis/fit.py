@@ -81,8 +81,10 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
 
 def _has_wide_address(listing: Listing, target: Target) -> bool:
     """As `.quad f` is on a 32-bit target, whose assembler refuses it."""
-    wide = (item for item in listing.items if isinstance(item, Data) and item.size > target.pointer_size)
-    values = (value for item in wide if item.size == 8 for value in item.values)
+    if target.pointer_size == 8:
+        return False
+    wide = (item for item in listing.items if isinstance(item, Data) and item.size == 8)
+    values = (value for item in wide for value in item.values)
     return any(len(as_sum(value, listing.assignments).terms) == 1 for value in values)
 
 

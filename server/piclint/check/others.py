@@ -96,9 +96,11 @@ class Census:
 
     def _switching(self, body: Body) -> Holders:
         def switched(key: int) -> list[Cell]:
-            function, usage = self.functions[key], self._site(key).usage
-            is_own = function is not None and function.body is body
-            return [usage.processor.stack_pointer] * (is_own and usage.switches_stack)
+            function = self.functions[key]
+            if function is None or function.body is not body:
+                return []
+            usage = self._site(key).usage
+            return [usage.processor.stack_pointer] if usage.switches_stack else []
 
         return _holders(self._within(self._bodies[body].name), switched)
 

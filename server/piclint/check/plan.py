@@ -23,6 +23,8 @@ from piclint.project.settings import Settings
 from piclint.rules import RULES
 
 _ELF_ONLY = "it is built for Windows or Darwin, and piclint judges NASM and Pascal for ELF only"
+_SHARED_SUFFIXES = (".pp", ".cp")  # SELinux's policies and the console's fonts have them too
+_NO_SOURCE = "it cannot be read as text, so it is taken to be no source file"
 
 
 @dataclass(frozen=True)
@@ -45,10 +47,6 @@ class Surroundings:
 
     def search(self, project: Project) -> Includers:
         return self.searches.get(project) or self.searches.setdefault(project, Includers(project, self.files))
-
-
-_SHARED_SUFFIXES = (".pp", ".cp")  # SELinux's policies and the console's fonts have them too
-_NO_SOURCE = "it cannot be read as text, so it is taken to be no source file"
 
 
 class Plan:

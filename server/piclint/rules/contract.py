@@ -52,18 +52,22 @@ def never_comes_back(site: Site) -> bool:
 
 def _calls_exit(site: Site) -> bool:
     """By a name whose number is in a header that was not found."""
-    steps, statement = site.usage.flow.steps, site.statement
-    texts = (statement.template.text, *(each.expression.text for each in statement.inputs))
+    steps = site.usage.flow.steps
     is_last = bool(steps) and steps[-1].enters_kernel and all(len(s) < 2 for s in site.usage.flow.successors)
-    return is_last and any(map(LAST_CALL.search, texts))
+    return is_last and _names_call(site, LAST_CALL)
 
 
 def _starts_thread(site: Site) -> bool:
     """The path that calls is the new thread's, on its own stack. The other only makes the system call."""
-    steps, statement = site.usage.flow.steps, site.statement
-    texts = (statement.template.text, *(each.expression.text for each in statement.inputs))
+    steps = site.usage.flow.steps
     has_call = any(step.stem in ("call", "link") for step in steps)
-    return has_call and any(step.enters_kernel for step in steps) and any(map(_CLONE.search, texts))
+    return has_call and any(step.enters_kernel for step in steps) and _names_call(site, _CLONE)
+
+
+def _names_call(site: Site, pattern: re.Pattern[str]) -> bool:
+    """In the template, or in an input."""
+    texts = (site.statement.template.text, *(each.expression.text for each in site.statement.inputs))
+    return any(map(pattern.search, texts))
 
 
 def only_hands_over(site: Site) -> bool:
