@@ -378,3 +378,10 @@ def test_of_opposite_conditions_only_one_holds(findings, rest, count):
     code = f"cmp %1, #0; movlt %0, #1; {rest} %0, %1"
     source = f'int f(int a) {{ int r; asm("{code}" : "=r"(r) : "r"(a) : "cc"); return r; }}'
     assert len(findings("operand-overwritten", source, "--target arm")) == count
+
+
+@pytest.mark.parametrize(("start", "count"), [("char (*p)[4] = m;", 1), ("char (*p)[4] = other();", 0)])
+def test_a_pointer_to_an_array_is_followed_to_its_source(findings, start, count):
+    statement = 'asm volatile("incl %0" :: "r"(p + 1));'
+    source = f"void *other(void); int f(void *m) {{ {start} {statement} return ((char *)m)[4]; }}"
+    assert len(findings("undeclared-clobber", source, "--target i386")) == count

@@ -72,7 +72,19 @@ class Outline:
         """Where a variable is assigned, and what."""
         places = (at for at in self.mentions.get(name, ()) if self.word(at + 1) == "=")
         plain = (at for at in places if self.word(at - 1) not in (".", "->") and not self._is_starred(at))
-        return [(at, self.words[at + 2 : self._expression_end(at + 2)]) for at in plain]
+        signs = sorted({*(at + 1 for at in plain), *self._initialisers_of_bracketed(name)})
+        return [(at - 1, self.words[at + 1 : self._expression_end(at + 1)]) for at in signs]
+
+    def _initialisers_of_bracketed(self, name: str) -> Iterator[int]:
+        """The `=` of `char (*p)[4] = q`. With no type in front, that would be a store."""
+        for at in self.mentions.get(name, ())[:1]:
+            type_word = self.word(at - 3)
+            is_declared = type_word == "*" or (type_word.isidentifier() and type_word not in _KEYWORDS)
+            if is_declared and self.words[at - 2 : at + 2] == ["(", "*", name, ")"]:
+                at += 2
+                while self.word(at) in ("[", "("):
+                    at = max(self._closing.get(at, at), at) + 1
+                yield from [at] * (self.word(at) == "=")
 
     def is_followed(self, name: str, to_store: bool) -> bool:
         """Whether C goes through a pointer, to store or for any purpose."""
