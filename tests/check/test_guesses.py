@@ -471,3 +471,44 @@ def test_a_test_for_one_width_keeps_the_other_out(piclint, write, test, targets)
     write("a.c", f'#if {test}\nint f(int a) {{ asm volatile("cpuid" : "+a"(a)); return a; }}\n#endif\n')
     (finding,) = piclint("check", "--format", "json", "--select", "undeclared-clobber").json["findings"]
     assert finding["targets"] == targets
+
+
+def found_in(piclint, name):
+    return piclint("check", "--format", "json", name).json["findings"]
+
+
+@pytest.mark.parametrize(("kind", "count"), [("unsigned", 1), ("unsigned long long", 0)])
+@pytest.mark.parametrize(("declarator", "value"), [("n", "n"), ("*p", "p[1]")])
+def test_a_64_bit_operand_is_not_guessed_to_be_for_i386(piclint, write, kind, count, declarator, value):
+    statement = f'asm("popcnt %1, %0" : "=b"(r) : "r"({value}));'
+    write("a.c", f"long f({kind} {declarator}) {{ __typeof__({value}) r; {statement} return r; }}\n")
+    assert [each["rule"] for each in found_in(piclint, "a.c")] == ["pic-register"] * count
+
+
+@pytest.mark.parametrize(("register", "count"), [("xmm0", 1), ("zmm0", 0)])
+def test_avx_512_is_not_guessed_to_meet_an_old_compiler(piclint, write, register, count):
+    write("a.c", f'void f(int n) {{ asm volatile("decl %%ebx" : "+b"(n) :: "{register}"); }}\n')
+    assert [each["rule"] for each in found_in(piclint, "a.c")] == ["pic-register"] * count
+
+
+def test_a_register_among_lines_in_intel_syntax_is_no_symbol(piclint, write):
+    write("a.s", "f: movl (%edi), %eax\npush edi\n")
+    assert outcome(piclint, "i386", "a.s")[0] == ["edi"]
+    write("a.s", "f: movl (%edi), %eax\nmov dword ptr top, edi\npush edi\n")
+    symbols, reasons = outcome(piclint, "i386", "a.s")
+    assert not symbols and "taken for a register" in reasons
+
+
+def test_a_finding_rests_on_the_branch_that_its_macro_took(piclint, write):
+    write("features.h", "#if __ARM_ARCH >= 7\n#define HAVE_V7\n#endif\n")
+    macro = "#ifdef HAVE_V7\nmovw r0, #:lower16:(\\name - .)\n#else\nldr r0, =\\name\n#endif\n"
+    use = "#ifdef __ARM_NEON__\nf: vmov.32 d0[0], r2\naddress table\n#endif\n.data\ntable: .word 1\n"
+    write("a.S", f'#include "features.h"\n.macro address name\n{macro}.endm\n{use}')
+    (finding,) = found_in(piclint, "a.S")
+    assert "__ARM_NEON__" in finding["when"] and "__ARM_ARCH" in finding["when"]
+
+
+def test_a_nasm_macros_own_label_gives_one_finding(piclint, write):
+    macro = "%macro delta 0\ncall %%here\n%%here: pop ebx\nsub ebx, %%here\n%endmacro\n"
+    write("a.asm", f"bits 32\n{macro}delta\ndelta\n")
+    assert [each["symbol"] for each in found_in(piclint, "a.asm")] == ["%%here"]

@@ -75,7 +75,7 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
         return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
-    is_odd = _has_wide_address(listing, target) or target.has_narrower_habits(statement, listing.instructions)
+    is_odd = _has_wide_address(listing, target) or target.has_siblings_habits(statement, listing.instructions)
     return Fit.UNLIKELY if Evidence.UNLIKELY in seen or is_odd else Fit.FITS
 
 

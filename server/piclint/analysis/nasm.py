@@ -1,5 +1,6 @@
 """The faulty references of a NASM file in one configuration."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -43,9 +44,14 @@ class Faulty:
         return next(holders, None)
 
     @property
+    def name(self) -> str:
+        """As it is written: each use of a macro gives its `%%label` another name."""
+        return re.sub(r"^\.\.@.+?\.\d+\.", "%%", self.reference.symbol.name)
+
+    @property
     def key(self) -> tuple[Span, str]:
         """The same for all that make one finding."""
-        return self.spelt, self.reference.symbol.name
+        return self.spelt, self.name
 
 
 class _NasmSite(Site):

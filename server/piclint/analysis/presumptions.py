@@ -18,6 +18,7 @@ from piclint.targets.base import Target
 
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
 _HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
+_INTEL_SIZE = re.compile(r"(?i)\b(byte|[dq]?word)\s+ptr\b")
 _ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
 _KERNELS_OWN = ("linux/linkage.h", "linux/init.h", "linux/export.h", "asm/asm-offsets.h")
@@ -53,6 +54,10 @@ class Presumption(StrEnum):
         "this file includes a header of DOS, OS/2 or Windows, so its addresses are not judged as ELF's; "
         "state its --target"
     )
+    REGISTER = (
+        "a name here, and perhaps others in this file, is taken for a register, since other lines seem to be "
+        "in Intel syntax too; add `.intel_syntax noprefix`, or exclude the file"
+    )
     FREESTANDING = (
         "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
         "not judged; state its --link"
@@ -82,6 +87,8 @@ class Presumptions:
             return Presumption.OTHER_SYSTEM
         if self.is_freestanding:
             return Presumption.FREESTANDING
+        if self._has_intel_lines and may_mean_register(reference.symbol, self.target):
+            return Presumption.REGISTER
         if heeds_binding(reference.relocation, self.build):
             if self._is_kept_local(reference):
                 return Presumption.KEPT_LOCAL
@@ -123,6 +130,10 @@ class Presumptions:
             lines += _HIDING_DIRECTIVE.findall(file.text)
         uses = filter(None, map(_HIDING_MACRO.match, lines))
         return {name for use in uses for name in re.findall(r"[\w.$]+", use[1])}
+
+    @cached_property
+    def _has_intel_lines(self) -> bool:
+        return any(_INTEL_SIZE.search(item.text.text) for item in self.unread)
 
     @cached_property
     def is_for_other_system(self) -> bool:
@@ -184,6 +195,12 @@ class Presumptions:
         exported = {name: marks for name, marks in marked if "global" in marks and self.symbols.label(name)}
         is_prefixed = all(re.match("_[a-z]", name) for name in exported)
         return bool(exported) and is_prefixed and not any("function" in each for each in exported.values())
+
+
+def may_mean_register(symbol: Symbol, target: Target) -> bool:
+    """Whether an undeclared name is that of an x86 register, as Intel syntax spells it."""
+    names = (name for family in target.processor.general for name in target.processor.spellings(family))
+    return symbol.binding is Binding.UNKNOWN and target.has_dialects and symbol.name in names
 
 
 def may_be_offset(reference: Reference) -> bool:

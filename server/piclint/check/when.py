@@ -45,11 +45,12 @@ def conditioned(verdicts: list[Verdict], macros: set[str]) -> list[Finding]:
 
 
 def _around(verdict: Verdict, finding: Finding) -> list[Branch]:
-    """The arms that hold the statement, and the faulty text or, in a file, the use of its macro."""
+    """The arms that hold the statement, and the faulty text or, in a file, its macro's use and line."""
     if verdict.goals is None or verdict.reach is None or verdict.goals.doubts.is_settled:
         return []
     branches, places = [verdict.reach.branch], own_places(finding)
-    for place in dict.fromkeys([*places[-1:], *places[:1]] if verdict.is_file else places[:1]):
+    in_file = filter(None, [*places[-1:], *places[:1], finding.line_start])
+    for place in dict.fromkeys(in_file if verdict.is_file else places[:1]):
         readings = (each for each in verdict.goals.doubts.walk.own_inclusions if each.file.path == place.path)
         held = (Branch(each, each.file.arm_at(offset_in(each.file, place))) for each in readings)
         taken = [branch for branch in held if branch.is_taken]

@@ -168,6 +168,7 @@ class Finding:
     confirmation_reason: str | None = None
     cause: Cause | None = None
     formal: bool = False  # it can do no harm in the code that was read, so only `--select all` reports it
+    line_start: Place | None = None  # of its instruction: in the macro, where `place` is an argument
     subject: Place | None = None  # for a rule that gives one finding to a statement or macro: which
 
     @property

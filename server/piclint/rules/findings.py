@@ -60,6 +60,7 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         relocation=reference.relocation.name if reference else None,
         cause=cause,
         formal=fault.formal,
+        line_start=fault.item.text.origin_at(0).span.place if fault.item and fault.item.text.text else None,
         subject=_subject(site, origin) if rule.once else None,
     )
 

@@ -37,8 +37,11 @@ def _seems_64_bit(site: Site) -> bool:
     statement = site.statement
     if "target" not in site.build.assumed:
         return False
-    names_rbx = any(clobber_name(each.text) == "rbx" for each in statement.clobbers)
-    return names_rbx or site.others.fail(statement.origin.outermost.file.path)
+    # AVX-512 came too late for the compilers that refuse `%ebx`.
+    names = (clobber_name(each.text) for each in statement.clobbers)
+    return any(name == "rbx" or name.startswith("zmm") for name in names) or site.others.fail(
+        statement.origin.outermost.file.path
+    )
 
 
 def _faults(statement: Statement) -> Iterator[Fault]:

@@ -120,8 +120,8 @@ class Target(ABC):
     def has_alien_operands(self, statement: Statement) -> bool:
         """Whether the clobbers or register variables name another machine's registers."""
 
-    def has_narrower_habits(self, statement: Statement, instructions: list[Instruction]) -> bool:
-        """Whether the sizes of its operands suit only a sibling with shorter pointers."""
+    def has_siblings_habits(self, statement: Statement, instructions: list[Instruction]) -> bool:
+        """Whether the sizes of its operands suit only the other width of this family."""
         return False
 
     @abstractmethod

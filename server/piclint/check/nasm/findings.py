@@ -64,7 +64,7 @@ def _spot(code: Assembled, fault: Faulty) -> Spot:
     uses = fault.lines[0 if level is None else level + 1 :][-MAX_USES_SHOWN:]
     return Spot(
         fault.spelt.place,
-        fault.reference.symbol.name,
+        fault.name,
         text_of(code.reading.entries[fault.position].tokens),
         not isinstance(fault.reference.item, Instruction),
         tuple(Related(each.place, f"{MACRO_USE} used here") for each in uses),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from piclint.analysis.presumptions import may_mean_register
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.macros import may_add_to
@@ -21,7 +22,7 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     if macro := may_add_to(site, reference.text):
         yield f"`{macro}` may add to the symbol in another build"
     symbol, is_value = reference.symbol, reference.field.use not in (Use.CALL, Use.ACCESS)
-    if site.may_mean_register(symbol):
+    if may_mean_register(symbol, site.target):
         yield f"`{symbol.name}` may mean the register"
     if symbol.weak and not symbol.defined and is_value and site.binds_locally(symbol):
         yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"

@@ -71,8 +71,9 @@ class X86(Target):
         name = word.lower()
         return is_register(name) and (self.pointer_size == 8 or not needs_64_bit(name))
 
-    def has_narrower_habits(self, statement: Statement, instructions: list[Instruction]) -> bool:
-        return self.pointer_size == 8 and validity.has_32_bit_habits(statement, instructions)
+    def has_siblings_habits(self, statement: Statement, instructions: list[Instruction]) -> bool:
+        has_habits = validity.has_32_bit_habits if self.pointer_size == 8 else validity.has_64_bit_habits
+        return has_habits(statement, instructions)
 
     def evidence(self, instruction: Instruction) -> Evidence:
         return validity.evidence(instruction, self.pointer_size * 8)

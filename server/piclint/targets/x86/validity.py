@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from piclint.model.assembly import (
     Argument,
@@ -38,6 +39,7 @@ _NOT_IN_32_BIT = re.compile(
 _TWO_ADDRESS = {"add", "adc", "sub", "and", "or", "xor", "mul", "div", "mov", "cmp"}
 _TWO_ADDRESS |= {"shl", "shr", "ror", "rol"}
 # All their general registers have the size of the operation, except for the count of a shift.
+_SUBSCRIPT = re.compile(r"\s*\[[^][]*\]")
 _ONE_SIZE = re.compile(
     r"movq?|movabs|lea|push|pop|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not"
     r"|i?mul|i?div|s[ha][lr]|r[oc][lr]|sh[lr]d|bs[fr]|bt[src]?|bswap|(pop|lz|tz)cnt"
@@ -113,15 +115,29 @@ def has_32_bit_habits(statement: Statement, instructions: list[Instruction]) -> 
     return False
 
 
+def has_64_bit_habits(statement: Statement, instructions: list[Instruction]) -> bool:
+    """As `popcnt %1, %0` of a `uint64_t` is. On i386 it would see half of the value."""
+    for instruction in instructions:
+        stem, suffix = split_mnemonic(instruction.mnemonic)
+        is_sized_by_operand = not suffix and _ONE_SIZE.fullmatch(stem)
+        if is_sized_by_operand and any(v.size == 8 for v in _variables_in_registers(instruction, statement)):
+            return True
+    return False
+
+
 def _variables_in_registers(instruction: Instruction, statement: Statement) -> Iterator[Variable]:
-    """Those that are printed at their own size."""
+    """Those that are printed at their own size. An element of an array counts as one."""
     for argument in instruction.arguments:
         if isinstance(argument, Placeholder) and not argument.modifier:
             for operand in statement.operands[argument.number : argument.number + 1]:
                 is_general = not operand.constraint.text.strip("=+&%rqQRabcdSD")
                 is_cast = "(" in operand.expression.text.strip()[1:]
-                if is_general and not is_cast and operand.bare in statement.variables:
-                    yield statement.variables[operand.bare]
+                name, subscripts = _SUBSCRIPT.subn("", operand.bare)
+                variable = statement.variables.get(name) if is_general and not is_cast else None
+                if variable and not subscripts:
+                    yield variable
+                elif variable and subscripts == 1 == variable.array + variable.type.count("*"):
+                    yield replace(variable, array=False, type=tuple(w for w in variable.type if w != "*"))
 
 
 def refusals(statement: Statement, instructions: list[Instruction], bits: int) -> Iterator[Refusal]:
