@@ -132,6 +132,24 @@ def test_confirm_takes_back_what_leaves_its_relocation(piclint, write):
     assert path.read_text() == source
 
 
+def test_confirm_takes_back_what_would_not_link(piclint, write):
+    """Only the compiler knows that C's `g` is another symbol."""
+    path = write("a.c", FAULTY)
+    renaming = write("renaming.txt", "#pragma redefine_extname g other\n")
+    outcome = piclint(*FIX, "--confirm", "--cc", f"{compiler('gcc', 'i386')[0]} -include {renaming}")
+    assert "the object would need `other`" in outcome.out
+    assert path.read_text() == FAULTY
+
+
+def test_confirm_keeps_a_static_function_with_what_it_calls(piclint, write):
+    source = "int far(void);\nstatic int near(void) { return far(); }\n"
+    path = write(
+        "a.c", source + 'void *f(void) { void *p; __asm__("movl $near, %0" : "=r"(p)); return p; }\n'
+    )
+    outcome = piclint(*FIX, "--confirm", "--cc", f"{compiler('gcc', 'i386')[0]} -O2")
+    assert "took back" not in outcome.out and '"r"(near)' in path.read_text()
+
+
 @pytest.mark.parametrize("name", ["gcc", "clang"])
 def test_out_of_reach_is_mended(piclint, write, tmp_path, name):
     """The variable lies 4 GiB from the code."""

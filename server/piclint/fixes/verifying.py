@@ -138,7 +138,7 @@ def difference(before: Code, after: Code) -> str | None:
 
 def _misplaced(before: Code, after: Code) -> str | None:
     """The first line that names a missing label, repeats one, is code among data, or has changed section."""
-    lacks_labels = any(line.undefined for line in before)
+    lacking = set[str]().union(*(line.undefined for line in before))
     duplicates = {line.text for line in before if line.is_duplicate}
     with_code = {line.section for line in before if line.is_instruction}
     sections, places = defaultdict(set), {(line.text, line.section) for line in after}
@@ -152,7 +152,7 @@ def _misplaced(before: Code, after: Code) -> str | None:
         )
         has_moved = any((line.text, each) not in places for each in sections[line.text])
         is_moved_on_purpose = not line.is_instruction and (line.text, ".data.rel.ro") in places
-        if is_astray or (line.undefined and not lacks_labels) or (has_moved and not is_moved_on_purpose):
+        if is_astray or line.undefined - lacking or (has_moved and not is_moved_on_purpose):
             return line.text
     return None
 

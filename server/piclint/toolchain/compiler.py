@@ -67,10 +67,11 @@ class Compiled:
         """The assembly text of each source line. It costs a second run of the compiler."""
         return _emitted_text(self._command, self._recipe.path, self._scratch)
 
-    def defines(self, name: str) -> bool | None:
-        """None if the object neither defines nor uses the symbol."""
+    @cached_property
+    def defines(self) -> dict[str, bool]:
+        """For each symbol that the object names, whether it defines it too."""
         with Reader(Extent.of_file(self._object)) as reader:
-            return ObjectFile(Image(reader), self._recipe.build).defines(name)
+            return ObjectFile(Image(reader), self._recipe.build).definedness()
 
     def _read_faults(self) -> list[Finding]:
         build = self._recipe.build

@@ -145,7 +145,7 @@ def _outcome(claim: _Claim, compiled: Compiled) -> Confirmation | None:
         return None
     if claim.in_function and not _is_emitted(claim, compiled):
         return Confirmation.NOT_EMITTED
-    if claim.finding.rule == _DROPPED_STATIC and compiled.defines(claim.finding.symbol or "") is False:
+    if claim.finding.rule == _DROPPED_STATIC and compiled.defines.get(claim.finding.symbol or "") is False:
         return Confirmation.CONFIRMED
     return Confirmation.REFUTED
 

@@ -79,9 +79,9 @@ class ObjectFile:
             if entry.binding != elf.STB_LOCAL and (names is None or self.symbols.name(entry) in names):
                 yield self._symbol(entry)
 
-    def defines(self, name: str) -> bool | None:
-        """None if the object neither defines nor uses the symbol."""
-        return next((s.section != elf.SHN_UNDEF for s in self.symbols if self.symbols.name(s) == name), None)
+    def definedness(self) -> dict[str, bool]:
+        """For each symbol that it names, whether it defines it too."""
+        return {self.symbols.name(each): each.section != elf.SHN_UNDEF for each in self.symbols}
 
     def referent(self, reference: Reference) -> tuple[str | None, str]:
         """The name of the symbol meant, if it has one, and a description that serves when it has not.

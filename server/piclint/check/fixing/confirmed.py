@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from piclint.check.fixing.states import Repair, State
 from piclint.check.jobs import Job, Variant, as_linked
@@ -25,8 +26,15 @@ from piclint.toolchain.compiler import Recipe, compiled_unit, compiling_threads,
 
 _PATH_OPTION = re.compile(r"(-I|-iquote|-isystem|-idirafter|-include|-imacros)(.*)", re.DOTALL)
 
-# The relocations at fault, by symbol; or the compiler's complaint.
-_Built = Counter[str | None] | str
+_COMPILERS_OWN = re.compile(r"_[_A-Z].*|mem(cpy|set|move)")  # such as the GOT, and `__tls_get_addr`
+
+
+class _Object(NamedTuple):
+    faults: Counter[str | None]  # the relocations at fault, by symbol
+    defines: Mapping[str, bool] = {}  # for each symbol that it names
+
+
+_Built = _Object | str  # or the compiler's complaint
 
 
 class Confirmer:
@@ -44,16 +52,17 @@ class Confirmer:
         old = self._build(before, units)
         for recipe, outcome in new.items():
             # A build that nobody stated may have failed before, if only for want of its compiler.
-            if isinstance(outcome, str) and (recipe in self._stated or isinstance(old.get(recipe), Counter)):
+            if isinstance(outcome, str) and (recipe in self._stated or isinstance(old.get(recipe), _Object)):
                 return f"it does not build{'' if recipe in self._stated else _how(recipe)}: {outcome}"
+        both = ((recipe, old.get(recipe), now) for recipe, now in new.items())
+        built = {key: (a, b) for key, a, b in both if isinstance(a, _Object) and isinstance(b, _Object)}
+        for name in (name for was, now in built.values() for name in _newly_needed(was, now)):
+            return f"the object would need `{name}`, which it did not before"
+        pairs = [pair for recipe, pair in built.items() if recipe in self._stated]
         for symbol in {f.symbol for repair in repairs for f in repair.findings if f.relocation and f.symbol}:
             if all(f.rule == "dropped-static" for r in repairs for f in r.findings if f.symbol == symbol):
                 continue
-            pairs = [(was, new[unit]) for unit, was in old.items() if unit in new and unit in self._stated]
-            counts = [
-                (a[symbol], b[symbol]) for a, b in pairs if isinstance(a, Counter) and isinstance(b, Counter)
-            ]
-            if 0 < sum(was for was, _ in counts) <= sum(now for _, now in counts):
+            if 0 < sum(was.faults[symbol] for was, _ in pairs) <= sum(now.faults[symbol] for _, now in pairs):
                 return f"the relocation against `{symbol}` remains"
         return None
 
@@ -104,6 +113,15 @@ class Confirmer:
         return Recipe(job.path, replace(variant.build, macros=macros), None, self._cc * is_stated)
 
 
+def _newly_needed(was: _Object, now: _Object) -> list[str]:
+    """Nothing is linked, so these stand for undefined references."""
+    needed = {name for name, is_defined in was.defines.items() if not is_defined}
+    if any(map(now.defines.get, needed)):  # a static that used to be dropped brings along what it refers to
+        return []
+    names = (name for name, is_defined in now.defines.items() if not is_defined and name not in needed)
+    return sorted(name for name in names if not _COMPILERS_OWN.fullmatch(name))
+
+
 def _linked(recipe: Recipe, state: State) -> Recipe:
     own = (result for job, result in state.results.items() if job.path == recipe.path)
     return replace(recipe, build=as_linked(recipe.build, own))
@@ -120,7 +138,7 @@ def _assemble(recipe: Recipe) -> _Built:
     except (InputError, LimitError) as error:
         return str(error)
     return (
-        Counter(each.symbol for each in built.findings)
+        _Object(Counter(each.symbol for each in built.findings))
         if built.variants or not built.unchecked
         else built.unchecked[0].reason
     )
@@ -131,7 +149,7 @@ def _compile(recipe: Recipe) -> _Built:
         return _assemble(recipe)
     try:
         with compiled_unit(recipe) as compiled:
-            return Counter(fault.symbol for fault in compiled.faults)
+            return _Object(Counter(fault.symbol for fault in compiled.faults), compiled.defines)
     except CompileError as error:
         return str(error)
 

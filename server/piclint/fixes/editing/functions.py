@@ -16,6 +16,7 @@ from piclint.model.source import SourceFile, Span
 _OVER_ALIGNED = r"(?i)align|__m\d|vector"
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<\s*(class|typename|>)")
+_LIKE_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<")  # C may have these too
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
 TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _VARIABLE_SIZE = rf"alloca\b|{TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
@@ -53,7 +54,7 @@ def may_be_cxx(site: Site) -> bool:
 @lru_cache(maxsize=256)
 def _looks_like_cxx(file: SourceFile) -> bool:
     code = code_of(file)
-    return "__cplusplus" not in code and bool(_CXX_CODE.search(code) or re.search(r"\w::[A-Za-z_]", code))
+    return "__cplusplus" not in code and bool(_CXX_CODE.search(code) or _LIKE_CXX.search(code))
 
 
 def function_so_far(site: Site, with_head: bool = False) -> str:
