@@ -710,3 +710,41 @@ def test_an_unsigned_index_still_wraps_round(fixed):
     statement = 'asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i));'
     text = fixed(f"extern int t[4];\nint f(unsigned i) {{ int r; {statement} return r; }}\n", X64)
     assert '"r"((__PTRDIFF_TYPE__)(int)(i * 4u) / 4)' in text
+
+
+@pytest.mark.parametrize("declaration", ["extern int g;", '#include "g.h"', "#if 1\nextern int g;\n#endif"])
+@pytest.mark.parametrize(
+    ("condition", "always_holds"),
+    [
+        ("!defined NDEBUG", False),
+        ("__GNUC__ >= 5", False),
+        ("!defined __llvm__", False),
+        ("defined __OPTIMIZE__", False),
+        ("!defined __OPTIMIZE_SIZE__", False),
+        ("!defined __NO_INLINE__", False),
+        ("!defined __PIE__", False),
+        ("!defined __STRICT_ANSI__", False),
+        ("__GNUC__ >= 3", True),
+        ("defined __GNUC__", True),
+    ],
+)
+def test_an_operand_is_declared_in_every_build(fixed, write, declaration, condition, always_holds):
+    write("g.h", "extern int g;\n")
+    text = fixed(f"#if {condition}\n{declaration}\n#endif\nint f(int x) {{ {ADD} return x; }}\n", X64)
+    assert ("[g]" in text) is always_holds
+
+
+@pytest.mark.parametrize(("count", "is_safe"), [(5, True), (70, False)])
+def test_a_branch_past_the_limit_of_variants_vetoes_a_fix(piclint, write, count, is_safe):
+    arms = "".join(f"#elif BOARD == {number}\nextern int g;\n" for number in range(count))
+    write("a.c", f"#if 0\n{arms}#else\nextern int g;\n#endif\nint f(int x) {{ {ADD} return x; }}\n")
+    (finding,) = piclint("check", "--format", "json", *I386.split()).json["findings"]
+    assert finding["fixes"][0]["safe"] is is_safe
+
+
+@pytest.mark.parametrize(("count", "is_safe"), [(5, True), (6, False)])
+def test_choices_that_were_not_read_together_veto_a_fix(piclint, write, count, is_safe):
+    pieces = "".join(f'#ifdef WAIT{number}\n"{"nop;" * (number + 1)}"\n#endif\n' for number in range(count))
+    write("a.c", f'extern int g;\nint f(int x) {{ asm(\n{pieces}"addl g, %0" : "+r"(x)); return x; }}\n')
+    (finding,) = piclint("check", "--format", "json", *I386.split()).json["findings"]
+    assert finding["fixes"][0]["safe"] is is_safe

@@ -147,7 +147,7 @@ def _count(job: Job, counted: list[Verdict], result: Result) -> None:
     for verdict in counted:
         by_target[verdict.build.target].append(verdict)
         result.unchecked += _gaps(verdict, macros - verdict.macros)
-        if verdict.goals and verdict.reach in verdict.goals.uncombined and not verdict.is_unused:
+        if verdict.is_uncombined and not verdict.is_unused:
             result.unchecked.append(Unchecked(verdict.place.path, verdict.place.line, _UNCOMBINED))
         result.variants.append((verdict.build, verdict.assumptions))
         result.whereabouts.update(verdict.whereabouts)

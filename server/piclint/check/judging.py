@@ -90,6 +90,12 @@ class Judging:
         found = (each for group in self._verdicts.values() for each in group)
         return [each for each in found if each.build.target not in self._rejected], self._result.included
 
+    def given_up(self) -> list[Unchecked]:
+        """After reading: the branches that bear on asm, and that a limit kept every variant from."""
+        taken = {(arm.file.path, arm.line) for arm in self._taken}
+        omissions = (each for each in self._result.ledger.omissions if isinstance(each, Unchecked))
+        return [each for each in omissions if (each.path, each.line) not in taken]
+
     def _read(self) -> None:
         job, postponed = self._job, []
         for build in self._units.likeliest_first(job.builds):
@@ -146,9 +152,9 @@ class Judging:
             reaches = (
                 each.reach for each in verdicts if each.reach and (each.fit >= Fit.UNREADABLE or each.holes)
             )
-            variants.add(
-                (goal for reach in dict.fromkeys(reaches) for goal in goals.variations(reach)), doubts
-            )
+            is_for_fix = self._job.witness_on is not None
+            ways = (goals.variations(reach, is_for_fix) for reach in dict.fromkeys(reaches))
+            variants.add(chain.from_iterable(ways), doubts)
             self._note_walk(goals, verdicts)
             yield self._keep(verdicts)
         self._result.ledger.omissions |= variants.omissions

@@ -2,23 +2,30 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 from piclint.check.jobs import Job, Result, Variant
 from piclint.check.judging import Judging
 from piclint.check.units import Units
 from piclint.check.verdicts import Verdict
-from piclint.model.build import Build, Macros
+from piclint.model.build import Build
 from piclint.model.compiler import Compiler
 from piclint.platforms import PLATFORMS
+from piclint.preprocessor.predefined import CLANG, GCC
 from piclint.targets import TARGETS
 
-# What the compiler settles, so that no variant tries it. The first name is the one that code tests.
-_OTHER_COMPILATIONS: dict[str, Macros] = {
-    "without PIC": (("__PIC__", None), ("__pic__", None), ("__PIE__", None), ("__pie__", None)),
-    "by clang": (("__clang__", "1"),),
-    "by gcc": (("__clang__", None),),
+# What the compiler settles, so that no variant tries it. Each is read if the unit tests one of its macros.
+_OTHER_COMPILATIONS: dict[str, Mapping[str, str | None]] = {
+    "without PIC": dict.fromkeys(["__PIC__", "__pic__", "__PIE__", "__pie__"]),
+    "as a PIE": dict.fromkeys(["__PIE__", "__pie__"], "2"),
+    "by clang": CLANG,
+    "by gcc": dict.fromkeys(CLANG) | GCC,
+    "with -O0": {"__NO_INLINE__": "1", "__OPTIMIZE__": None, "__OPTIMIZE_SIZE__": None},
+    "with -Os": {"__NO_INLINE__": None, "__OPTIMIZE__": "1", "__OPTIMIZE_SIZE__": "1"},
+    "with -Ofast": {"__FAST_MATH__": "1"},
+    "with -std=c17": {"__STRICT_ANSI__": "1"},
+    "with a sanitizer": dict.fromkeys(["__SANITIZE_ADDRESS__", "__SANITIZE_THREAD__"], "1"),
 }
 
 
@@ -30,8 +37,10 @@ def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
     for build, how in _builds(job, tested).items():
         alike = (each for each in job.builds if _is_alike(each, build))
         units.judged_as = replace(next(alike, build), assumed=build.assumed)
-        verdicts, included = Judging(replace(job, builds=(build,)), units, is_wanted).verdicts()
+        judging = Judging(replace(job, builds=(build,)), units, is_wanted)
+        verdicts, included = judging.verdicts()
         result.included |= included
+        result.unchecked += judging.given_up() if any(each.can_run for each in verdicts) else []
         by_variant = defaultdict(list)
         for verdict in verdicts:
             by_variant[Variant(build, verdict.assumptions)].append(verdict)
@@ -65,8 +74,8 @@ def _builds(job: Job, tested: frozenset[str]) -> dict[Build, str]:
                 compiler = free.compiler if is_judged else Compiler()
                 builds.setdefault(replace(free, target=target, compiler=compiler), f"for {target}")
         for how, settled in _OTHER_COMPILATIONS.items():
-            if settled[0][0] in tested and how != ("by clang" if stated.clang else "by gcc"):
-                builds.setdefault(replace(free, macros=macros + settled), how)
+            if not tested.isdisjoint(settled) and how != ("by clang" if stated.clang else "by gcc"):
+                builds.setdefault(replace(free, macros=(*macros, *settled.items())), how)
     return builds
 
 

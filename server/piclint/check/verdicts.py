@@ -1,6 +1,7 @@
 """What one statement came to in one variant. The listing is not kept, since that of a file may be huge."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from piclint.analysis.fit import Fit, refusals, suits_a_sibling
@@ -28,6 +29,7 @@ from piclint.targets.base import Evidence
 MANY_INSTRUCTIONS = 20
 
 _IDLE = "the assembler passes over it: it stands under a false `.if`, or in a macro that nothing uses"
+_UNCOMBINED = "its branches and macros combine in too many ways to read them all"
 _NOTHING = Outcome([], [], frozenset(), frozenset())
 
 
@@ -100,7 +102,15 @@ class Verdict:
         self.whereabouts.add_statement(statement, listing, True, bool(self.outcome.gaps))
 
     def as_reader(self, elsewhere: str | None = None) -> Reader:
-        return Reader(self.key, self.build.target, self.footprint, self._proposals, elsewhere)
+        proposals = self._proposals
+        if elsewhere and self.is_uncombined:
+            proposals = tuple(replace(each, doubts=(*each.doubts, _UNCOMBINED)) for each in proposals)
+        return Reader(self.key, self.build.target, self.footprint, proposals, elsewhere)
+
+    @property
+    def is_uncombined(self) -> bool:
+        """Whether its choices are too many to be tried together."""
+        return self.goals is not None and self.reach in self.goals.uncombined
 
     @cached_property
     def is_speculative(self) -> bool:

@@ -32,6 +32,14 @@ def _lightened(job: Job, claimed: set[str]) -> Job:
     return replace(job, proposes_fixes=False) if is_spared else job
 
 
+def _what_is_unknown(job: Job, result: Result) -> str | None:
+    if not result.repeatable:
+        return f"`{os.path.basename(job.path)}` may read the same text, and could not be checked"
+    for path, line in sorted((each.path, each.line) for each in result.unchecked if each.line)[:1]:
+        return f"no build was read that takes the branch at {os.path.basename(path)}:{line}"
+    return None
+
+
 class Witnesses:
     def __init__(self, plan: Plan, workers: Workers) -> None:
         self.units: set[str] = set()  # the files that the check read on their own
@@ -54,9 +62,9 @@ class Witnesses:
 
     def _hear(self, jobs: Sequence[Job]) -> None:
         self.results.update(self._workers.run([job for job in jobs if job not in self.results]))
-        for job in (job for job in jobs if not self.results[job].repeatable):
-            reason = f"`{os.path.basename(job.path)}` may read the same text, and could not be checked"
-            self._vetoes |= dict.fromkeys(job.only or (), reason)
+        for job in jobs:
+            if reason := _what_is_unknown(job, self.results[job]):
+                self._vetoes |= dict.fromkeys(job.only or (), reason)
 
     def _jobs_for(self, paths: set[str]) -> Iterator[Job]:
         """For each unit, one about its own file and one about all that it includes."""

@@ -23,6 +23,7 @@ from piclint.preprocessor.search import Search
 from piclint.preprocessor.walk import Inclusion
 
 MAX_COMBINATIONS = 6  # of the choices in one statement; with more, each is tried by itself
+MAX_COMBINATIONS_FOR_FIX = 32  # with more, no fix is safe
 MAX_PIECES = 4  # of a declaration, on either side of its name
 _SPECIFIERS = re.compile(r"[^;{}=]*")
 
@@ -108,10 +109,11 @@ class Goals:
             for branch in self.ruled_out:
                 yield from around(branch, self.doubts)
 
-    def variations(self, reach: Reach) -> Iterator[Goal]:
+    def variations(self, reach: Reach, is_for_fix: bool = False) -> Iterator[Goal]:
         """The other ways in which a statement may read."""
         inner, outer = self._choices_in(reach)
-        combines = prod(map(len, inner)) <= MAX_COMBINATIONS and not reach.is_file
+        limit = MAX_COMBINATIONS_FOR_FIX if is_for_fix else MAX_COMBINATIONS
+        combines = prod(map(len, inner)) <= limit and not reach.is_file
         if not combines and not reach.is_file and sum(len(choice) > 1 for choice in inner) > 1:
             self.uncombined.add(reach)
         for choice in (*inner, *outer):
@@ -246,13 +248,14 @@ class Goals:
             yield tuple(Goal((branch,)) for branch in branches if self._is_possible(branch))
 
     def _mentioning(self, symbols: frozenset[str]) -> Iterator[Choice]:
-        """The conditionals around and within their declarations."""
+        """The conditionals in and around their declarations, and around the includes that lead there."""
         arms: list[tuple[Inclusion, Arm | None]] = []
         for each in self._walk.own_inclusions if symbols else ():
             file = each.file
             for at, text in enumerate(file.texts if not symbols.isdisjoint(file.words) else ()):
                 if not symbols.isdisjoint(text.words) and not symbols.isdisjoint(text.code_words):
-                    arms += [(each, piece.arm) for piece in _with_loose_ends(file.texts, at)]
+                    pieces = _with_loose_ends(file.texts, at)
+                    arms += (pair for piece in pieces for pair in Branch(each, piece.arm).chain())
             parts = file.parts if "visibility" in file.words and "pragma" in file.words else ()
             arms += [(each, p.arm) for p in parts if isinstance(p, Directive) and "GCC visibility" in p.text]
         return self._conditionals(arms)

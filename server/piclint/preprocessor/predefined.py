@@ -24,9 +24,9 @@ _EVERYWHERE = {
     **{"__SCHAR_MAX__": "0x7f", "__SHRT_MAX__": "0x7fff", "__INT_MAX__": "0x7fffffff"},
     **{"__LONG_LONG_MAX__": "0x7fffffffffffffffLL", "__GCC_HAVE_DWARF2_CFI_ASM": "1"},
 }
-_GCC = {"__GNUC__": "12", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "0"}
-_CLANG = {"__GNUC__": "4", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "1"}
-_CLANG |= {"__clang__": "1", "__llvm__": "1", "__clang_major__": "19"}
+GCC = {"__GNUC__": "12", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "0"}
+CLANG = {"__GNUC__": "4", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "1"}
+CLANG |= {"__clang__": "1", "__llvm__": "1", "__clang_major__": "19"}
 _LANGUAGES = {
     "c": {"__STDC_VERSION__": "201710L"},
     "c++": {"__cplusplus": "201703L", "__GNUG__": "12", "_GNU_SOURCE": "1"},
@@ -56,9 +56,7 @@ def predefined(build: Build, language: str) -> Predefined:
 @lru_cache(maxsize=64)
 def _predefined(build: Build, language: str) -> Predefined:
     target, macros = TARGETS[build.target], Predefined()
-    usual = (
-        _EVERYWHERE | (_CLANG if build.clang else _GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
-    )
+    usual = _EVERYWHERE | (CLANG if build.clang else GCC) | _LANGUAGES[language] | _sizes(target.pointer_size)
     macros.values |= {**usual, **target.macros}
     systems.predefine(macros, build)
     _define_pic(macros, build)

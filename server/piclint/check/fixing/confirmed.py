@@ -19,6 +19,7 @@ from piclint.check.nasm import judged_by_nasm
 from piclint.check.units import alone
 from piclint.languages import NASM, language_of
 from piclint.model.source import InputError, LimitError, encode
+from piclint.preprocessor.predefined import CLANG
 from piclint.project.files import DiskFiles, ancestors
 from piclint.rules import RULES
 from piclint.toolchain.commands import Command, CompileError
@@ -105,7 +106,7 @@ class Confirmer:
         macros = tuple(
             each
             for each in (*variant.build.macros, *values)
-            if each[0].isidentifier() and each[0] != "__clang__"
+            if each[0].isidentifier() and each[0] not in CLANG
         )
         if variant.build in job.builds and not variant.assumptions:
             return Recipe(job.path, variant.build, recorded, self._cc)
