@@ -1,5 +1,7 @@
 """What a finding rests on when a configuration header is missing."""
 
+import subprocess
+
 import pytest
 
 from support.tools import compiler, run
@@ -512,3 +514,14 @@ def test_a_nasm_macros_own_label_gives_one_finding(piclint, write):
     macro = "%macro delta 0\ncall %%here\n%%here: pop ebx\nsub ebx, %%here\n%endmacro\n"
     write("a.asm", f"bits 32\n{macro}delta\ndelta\n")
     assert [each["symbol"] for each in found_in(piclint, "a.asm")] == ["%%here"]
+
+
+@pytest.mark.parametrize(
+    ("target", "words"), [("arm", "leaves a text relocation"), ("aarch64", "cannot be linked")]
+)
+def test_a_distance_to_an_exported_symbol_says_what_the_linker_does(piclint, write, target, words):
+    write("a.s", ".text\nf: nop\n.long table - f\n.data\n.globl table\ntable: .long 1\n")
+    (finding,) = piclint("check", "--format", "json", "--target", target, "a.s").json["findings"]
+    link = [*compiler("gcc", target), "-shared", "-nostdlib", "a.s", "-o", "a.so"]
+    assert words in finding["message"]
+    assert (subprocess.run(link, capture_output=True, check=False).returncode == 0) is (target == "arm")

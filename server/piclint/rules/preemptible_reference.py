@@ -12,6 +12,8 @@ from piclint.model.symbols import Binding, Kind, Use
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import access_advice, reference_fault, refused
 
+_LEFT_TO_THE_LOADER = ("R_386_PC32", "R_ARM_REL32")  # by GNU ld; lld refuses them too
+
 
 def check(site: Site) -> Iterator[Fault]:
     for reference, conditions in refused(site, RULE.name):
@@ -26,10 +28,10 @@ def check(site: Site) -> Iterator[Fault]:
         anchor = "the GOT" if reference.kind is Kind.GOT_RELATIVE else "the PC"
         is_exported = symbol.binding is Binding.EXPORTED
         why = "another module may override it" if is_exported else "it may be in another module"
-        message = (
-            f"`{symbol.name}` is addressed relative to {anchor}, but {why}, "
-            f"so this cannot be linked into {site.build.link.product}"
-        )
+        outcome = f"cannot be linked into {site.build.link.product}"
+        if reference.relocation.name in _LEFT_TO_THE_LOADER:
+            outcome = f"leaves a text relocation in {site.build.link.product}, or fails to link"
+        message = f"`{symbol.name}` is addressed relative to {anchor}, but {why}, so this {outcome}"
         advice = f"give `{symbol.name}` hidden visibility, or link with -Bsymbolic and pass --symbolic"
         if symbol.foreign:
             advice = access_advice(site, RULE.name, reference)

@@ -19,7 +19,8 @@ def find(site: Site, usage: Usage) -> Iterator[Fault]:
         # An unknown macro may have chosen a branch that is kept for builds with all of them.
         if build.frame_pointer is False or build.optimised or (site.is_doubted and not demand.for_pic):
             return
-        conditions = ("the function keeps a frame pointer, as it does at -O0",)
+        how_often = "does" if usage.processor.keeps_frame_pointer else "may"
+        conditions = (f"the function keeps a frame pointer, as it {how_often} at -O0",)
     if demand.least - demand.for_pic <= available and demand.for_pic and "pic" in build.assumed:
         conditions += ("the compiler builds PIEs by default",)
     share = f", {demand.for_pic} of them to reach globals under PIC" if demand.for_pic else ""
