@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support.tools import compiler, run
+from support.tools import compiler, need, run
 
 FAULT = 'int count; asm("incl count");\n'
 
@@ -525,3 +525,29 @@ def test_a_distance_to_an_exported_symbol_says_what_the_linker_does(piclint, wri
     link = [*compiler("gcc", target), "-shared", "-nostdlib", "a.s", "-o", "a.so"]
     assert words in finding["message"]
     assert (subprocess.run(link, capture_output=True, check=False).returncode == 0) is (target == "arm")
+
+
+@pytest.mark.parametrize("other", [None, "Makefile", "build/unix/configure", "SConstruct"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("src/a.c", FAULT),
+        ("src/a.asm", "bits 32\nextern count\ninc dword [count]\n"),
+        ("src/b.asm", "%use smartalign\n%use masm\nbits 32\nextern count\ninc dword [count]\n"),
+    ],
+)
+def test_what_only_visual_studio_builds_is_not_judged_as_elf(piclint, write, name, text, other):
+    need("nasm")
+    for path in filter(None, ("game.vcxproj", other)):
+        write(path, "")
+    write(name, text)
+    report = piclint("check", "--format", "json").json
+    assert bool(report["findings"]) is bool(other)
+    assert any("only Visual Studio" in each["reason"] for each in report["unchecked"]) is not bool(other)
+    assert piclint("check", "--format", "json", "--target", "i386").json["findings"]
+
+
+@pytest.mark.parametrize(("macro", "count"), [("__INTELLISENSE__", 0), ("__CDT_PARSER__", 0), ("QUICK", 1)])
+def test_no_build_defines_an_editors_macro(piclint, write, macro, count):
+    write("a.c", f"#ifdef {macro}\n{FAULT}#endif\n")
+    assert len(found_in(piclint, "a.c")) == count

@@ -385,3 +385,12 @@ def test_a_pointer_to_an_array_is_followed_to_its_source(findings, start, count)
     statement = 'asm volatile("incl %0" :: "r"(p + 1));'
     source = f"void *other(void); int f(void *m) {{ {start} {statement} return ((char *)m)[4]; }}"
     assert len(findings("undeclared-clobber", source, "--target i386")) == count
+
+
+@pytest.mark.parametrize(("saved", "count"), [("v8", 0), ("v9", 1)])
+def test_a_kept_vector_may_be_put_back_from_where_another_statement_saved_it(findings, saved, count):
+    source = f"""
+        void save(long *p) {{ asm volatile("mov %0, {saved}.d[0]" : "=r"(*p)); }}
+        void reload(long *p) {{ asm volatile("mov v8.d[0], %0" :: "r"(*p)); }}
+    """
+    assert len(findings("undeclared-vector-clobber", source, "--target aarch64")) == count

@@ -51,8 +51,8 @@ class Presumption(StrEnum):
         "--symbolic or -p"
     )
     OTHER_SYSTEM = (
-        "this file includes a header of DOS, OS/2 or Windows, so its addresses are not judged as ELF's; "
-        "state its --target"
+        "this file includes a header of DOS, OS/2 or Windows, or only Visual Studio builds it, so its "
+        "addresses are not judged as ELF's; state its --target"
     )
     REGISTER = (
         "a name here, and perhaps others in this file, is taken for a register, since other lines seem to be "
@@ -137,13 +137,15 @@ class Presumptions:
 
     @cached_property
     def is_for_other_system(self) -> bool:
+        if by_build_files(self.build) is Presumption.OTHER_SYSTEM:
+            return True
         return "target" in self.build.assumed and self.build.is_elf and self.text.lacks_header(_NOT_ELF)
 
     @cached_property
     def is_freestanding(self) -> bool:
         if not {"target", "link"} <= self.build.assumed:
             return False
-        if self.build.seems_freestanding or self.text.lacks_header(_KERNELS_OWN):
+        if by_build_files(self.build) is Presumption.FREESTANDING or self.text.lacks_header(_KERNELS_OWN):
             return True
         if self.function in _ENTRIES or any(map(self.symbols.label, _ENTRIES)):
             return True
@@ -195,6 +197,14 @@ class Presumptions:
         exported = {name: marks for name, marks in marked if "global" in marks and self.symbols.label(name)}
         is_prefixed = all(re.match("_[a-z]", name) for name in exported)
         return bool(exported) and is_prefixed and not any("function" in each for each in exported.values())
+
+
+def by_build_files(build: Build) -> Presumption | None:
+    """What holds for a whole file, whatever its text."""
+    if "target" in build.assumed and build.is_elf and build.seems_for_windows:
+        return Presumption.OTHER_SYSTEM
+    is_open = {"target", "link"} <= build.assumed
+    return Presumption.FREESTANDING if is_open and build.seems_freestanding else None
 
 
 def may_mean_register(symbol: Symbol, target: Target) -> bool:

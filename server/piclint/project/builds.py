@@ -30,7 +30,7 @@ class Project:
         if path is not None and path not in databases:
             databases[path] = Database(path)
         self.database = databases[path] if path else None
-        self._recipes = Recipes(self.tree.top)
+        self._recipes = Recipes(self.tree)
         self._include_folders = Remembering(self.tree.include_folders)
 
     def commands(self, path: str) -> list[Command]:
@@ -74,6 +74,7 @@ class Project:
             seems_symbolic=Hint.SYMBOLIC in hints or Hint.PROGRAM in hints,
             seems_hidden_by_default=Hint.HIDDEN in hints,
             seems_freestanding=is_bare and Hint.LIBRARY not in hints,
+            seems_for_windows=not settings.targets and self._recipes.is_for_windows(os.path.dirname(path)),
         )
 
     def _recorded(self, path: str, command: Command | None, has_target: bool) -> Build | None:

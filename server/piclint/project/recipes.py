@@ -5,13 +5,16 @@ They are searched, never run. A flag counts only if every build system that a fi
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum
+from functools import cached_property, partial
 from itertools import takewhile
 
 from piclint.model.remembering import Remembering
 from piclint.model.source import InputError, LimitError, decode
 from piclint.project.files import ancestors, is_within, read_bytes
+from piclint.project.tree import Tree
 
 MAX_RECIPE_BYTES = 2**20
 
@@ -21,6 +24,11 @@ _SYSTEMS = {
     "make": re.compile(r"configure(\.ac|\.in)?|(GNUm|[Mm])ake(file(\.am|\.inc?)?|rules)|.*\.make?|.*\.mk"),
     "script": re.compile(r"(build|make|compile)[\w-]*\.sh"),
 }
+_VISUAL_STUDIO = re.compile(r".*\.(vcx?proj|dsp)")
+_UNSEARCHED_SYSTEMS = re.compile(
+    r"SConstruct|wscript|BUILD(\.\w+)?|Jam\w+|[Mm]akefile.*|setup\.py|Cargo\.toml|\w+make\d?\.lua"
+    r"|.*\.(pro|gypi?|bp|ninja|cbp|sh)"
+)
 _COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
 
@@ -40,18 +48,37 @@ class Hint(Enum):
 
 
 class Recipes:
-    def __init__(self, top: str) -> None:
-        self._top = top
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
         self._in_folder = Remembering(_hints_by_system)
+        self._has_project = Remembering(partial(_holds, patterns=[_VISUAL_STUDIO]))
 
     def hints(self, folder: str) -> frozenset[Hint]:
         systems: dict[str, frozenset[Hint]] = {}
-        for each in takewhile(lambda above: is_within(above, self._top), ancestors(folder)):
+        for each in self._up_to_top(folder):
             for system, hints in self._in_folder(each).items():
                 systems[system] = systems.get(system, hints) | hints
         common = frozenset.intersection(*systems.values()) if systems else frozenset()
         has_library = any(Hint.ANY_LIBRARY in each for each in systems.values())
         return common - {Hint.PROGRAM} if has_library else common
+
+    def is_for_windows(self, folder: str) -> bool:
+        """Whether it lies under a Visual Studio project, in a tree with no other way to build."""
+        return any(map(self._has_project, self._up_to_top(folder))) and not self._has_other_system
+
+    @cached_property
+    def _has_other_system(self) -> bool:
+        patterns = (*_SYSTEMS.values(), _UNSEARCHED_SYSTEMS)
+        return any(_holds(folder, patterns) for folder in self._tree.folders())
+
+    def _up_to_top(self, folder: str) -> Iterator[str]:
+        return takewhile(lambda above: is_within(above, self._tree.top), ancestors(folder))
+
+
+def _holds(folder: str, patterns: Iterable[re.Pattern[str]]) -> bool:
+    with suppress(OSError):
+        return any(pattern.fullmatch(name) for name in os.listdir(folder) for pattern in patterns)
+    return False
 
 
 def _hints_by_system(folder: str) -> dict[str, frozenset[Hint]]:

@@ -56,9 +56,9 @@ class Tree:
 
     @cached_property
     def _include_folders(self) -> list[str]:
-        return [folder for folder in self._folders() if _holds_headers(folder)]
+        return [folder for folder in self.folders() if _holds_headers(folder)]
 
-    def _folders(self) -> Iterator[str]:
+    def folders(self) -> Iterator[str]:
         """Shallow ones first."""
         queue = [(self.top, 0)]
         for folder, depth in queue:

@@ -57,6 +57,14 @@ def _is_restored(site: Site, usage: Usage, name: str, uses: list[int]) -> bool:
     return there == back[::-1] and cell_of(save.arguments[0], usage.operands) == name
 
 
+def _only_reloads(site: Site, family: str) -> bool:
+    """Whether it puts back what another statement saved for the caller. A clobber would undo that."""
+    usage, statement = site.usage, site.statement
+    is_one_move = len(usage.flow.steps) == len(statement.inputs) == 1 and not statement.outputs
+    is_kept = family in usage.processor.kept_vectors
+    return is_one_move and is_kept and site.others.passes(Passing(family, inward=False, is_nearby=False))
+
+
 def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
     processor, around = usage.processor, site.surroundings
     if never_comes_back(site) or only_hands_over(site):
@@ -66,6 +74,8 @@ def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
     )
     is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
     if is_passed and around.precedes_asm and not is_asked_for:
+        return False
+    if _only_reloads(site, family):
         return False
     if is_asked_for or around.holds(processor.types_in(family)):
         return True

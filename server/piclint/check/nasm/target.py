@@ -9,6 +9,7 @@ from enum import Enum, auto
 from functools import cache, partial
 
 from piclint.analysis.nasm import Assembled
+from piclint.analysis.presumptions import by_build_files
 from piclint.check.nasm.configurations import Configuration, condition, explore, macros_of, obstacle, options
 from piclint.check.nasm.findings import findings_in
 from piclint.check.nasm.macros import Macros
@@ -77,6 +78,9 @@ class TargetCheck:
             raise CompileError(f"{error}; give the build's flags with -D, -I or -p") from None
         except CannotFollowError as error:
             cause = _shortened(error)
+        if presumption := by_build_files(self.build):
+            self.unread.append(presumption)
+            raise CompileError(presumption)
         try:
             refusal = Proposal("nasm", doubts=(f"only nasm could read the file, since at {cause}",))
             return [replace(each, proposals=(refusal,)) for each in self._from_object(walk)]
