@@ -24,7 +24,7 @@ _FILE_OF_ANOTHER_SYSTEM = re.compile(r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|
 _FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
 _START_UP_FILE = re.compile(r"(crt[01]|startup)([-_].*)?\.\w+")
 _UNIX_FOLDERS = frozenset(["unix", "linux", "posix"])
-_INCLUDE_FOLDER = re.compile(r"inc|includes?|uapi|internal|generic")
+_INCLUDE_FOLDER = re.compile(r"inc|includes?|headers|u?api|internal|generic")
 
 
 class Tree:
