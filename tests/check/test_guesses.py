@@ -498,7 +498,7 @@ def test_a_register_among_lines_in_intel_syntax_is_no_symbol(piclint, write):
     assert outcome(piclint, "i386", "a.s")[0] == ["edi"]
     write("a.s", "f: movl (%edi), %eax\nmov dword ptr top, edi\npush edi\n")
     symbols, reasons = outcome(piclint, "i386", "a.s")
-    assert not symbols and "taken for a register" in reasons
+    assert not symbols and "taken for a macro or a register" in reasons
 
 
 def test_a_finding_rests_on_the_branch_that_its_macro_took(piclint, write):
@@ -551,3 +551,12 @@ def test_what_only_visual_studio_builds_is_not_judged_as_elf(piclint, write, nam
 def test_no_build_defines_an_editors_macro(piclint, write, macro, count):
     write("a.c", f"#ifdef {macro}\n{FAULT}#endif\n")
     assert len(found_in(piclint, "a.c")) == count
+
+
+@pytest.mark.parametrize(
+    ("line", "symbols"), [("ALIAS(mask, %mm2)", []), ("define(mask,%mm2)dnl", []), ("ENTRY(mask)", ["mask"])]
+)
+def test_a_name_that_only_an_unread_line_could_define_is_unchecked(piclint, write, line, symbols):
+    write("a.s", f"{line}\n.text\nf: paddb mask, %mm0\n")
+    found, reasons = outcome(piclint, "i386", "a.s")
+    assert found == symbols and reasons

@@ -223,8 +223,9 @@ def test_what_is_not_known_is_not_safe(piclint, write, code, doubt):
     assert doubt in doubts(piclint, "-DLEVEL=2", "-UFAST")
 
 
-def test_an_address_that_is_used_as_32_bits_is_not_widened(piclint, write):
-    write("a.asm", DATA + "f0: mov ecx, table\nadd ecx, 4\nmov eax, [rcx]\nret\n")
+@pytest.mark.parametrize("code", ["mov ecx, table\nadd ecx, 4", "lea ecx, [table]"])
+def test_an_address_that_is_used_as_32_bits_is_not_widened(piclint, write, code):
+    write("a.asm", DATA + f"f0: {code}\nmov eax, [rcx]\nret\n")
     [finding] = piclint("check", "--format=json", "--target=x86-64").json["findings"]
     assert "only 32 bits" in finding["help"]
 

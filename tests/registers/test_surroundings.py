@@ -394,3 +394,13 @@ def test_a_kept_vector_may_be_put_back_from_where_another_statement_saved_it(fin
         void reload(long *p) {{ asm volatile("mov v8.d[0], %0" :: "r"(*p)); }}
     """
     assert len(findings("undeclared-vector-clobber", source, "--target aarch64")) == count
+
+
+@pytest.mark.parametrize(("callee", "count"), [("abort", 0), ("report", 1)])
+@pytest.mark.parametrize(
+    ("target", "code"), [("x86-64", "jrcxz 1f; call {}@plt; 1:"), ("aarch64", "cbz %0, 1f; bl {}; 1:")]
+)
+def test_a_call_of_abort_destroys_nothing(findings, target, code, callee, count):
+    letter = "c" if target == "x86-64" else "r"
+    source = f'long f(long n) {{ asm volatile("{code.format(callee)}" :: "{letter}"(n)); return n; }}'
+    assert len(findings("undeclared-clobber", source, f"--target {target}")) == count

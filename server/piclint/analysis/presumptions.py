@@ -18,7 +18,6 @@ from piclint.targets.base import Target
 
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
 _HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
-_INTEL_SIZE = re.compile(r"(?i)\b(byte|[dq]?word)\s+ptr\b")
 _ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
 _KERNELS_OWN = ("linux/linkage.h", "linux/init.h", "linux/export.h", "asm/asm-offsets.h")
@@ -54,9 +53,9 @@ class Presumption(StrEnum):
         "this file includes a header of DOS, OS/2 or Windows, or only Visual Studio builds it, so its "
         "addresses are not judged as ELF's; state its --target"
     )
-    REGISTER = (
-        "a name here, and perhaps others in this file, is taken for a register, since other lines seem to be "
-        "in Intel syntax too; add `.intel_syntax noprefix`, or exclude the file"
+    NO_SYMBOL = (
+        "a name here, and perhaps others in this file, is taken for a macro or a register, since only lines "
+        "that were not understood could define it; check the object with `piclint elf`"
     )
     FREESTANDING = (
         "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
@@ -87,8 +86,8 @@ class Presumptions:
             return Presumption.OTHER_SYSTEM
         if self.is_freestanding:
             return Presumption.FREESTANDING
-        if self._has_intel_lines and may_mean_register(reference.symbol, self.target):
-            return Presumption.REGISTER
+        if self._may_be_no_symbol(reference):
+            return Presumption.NO_SYMBOL
         if heeds_binding(reference.relocation, self.build):
             if self._is_kept_local(reference):
                 return Presumption.KEPT_LOCAL
@@ -131,9 +130,17 @@ class Presumptions:
         uses = filter(None, map(_HIDING_MACRO.match, lines))
         return {name for use in uses for name in re.findall(r"[\w.$]+", use[1])}
 
+    def _may_be_no_symbol(self, reference: Reference) -> bool:
+        if reference.symbol.binding is not Binding.UNKNOWN or reference.symbol.name not in self._in_unread:
+            return False
+        symbol = self._linked(reference)
+        return not (symbol.defined or symbol.definitions)
+
     @cached_property
-    def _has_intel_lines(self) -> bool:
-        return any(_INTEL_SIZE.search(item.text.text) for item in self.unread)
+    def _in_unread(self) -> set[str]:
+        """The arguments of lines such as `define(mask, %mm2)`. With one alone, `ENTRY(f)` makes a label."""
+        lines = (re.findall(r"[\w.$]+", item.text.text)[1:] for item in self.unread if self.is_file)
+        return {word for arguments in lines if arguments[1:] for word in arguments}
 
     @cached_property
     def is_for_other_system(self) -> bool:
@@ -205,12 +212,6 @@ def by_build_files(build: Build) -> Presumption | None:
         return Presumption.OTHER_SYSTEM
     is_open = {"target", "link"} <= build.assumed
     return Presumption.FREESTANDING if is_open and build.seems_freestanding else None
-
-
-def may_mean_register(symbol: Symbol, target: Target) -> bool:
-    """Whether an undeclared name is that of an x86 register, as Intel syntax spells it."""
-    names = (name for family in target.processor.general for name in target.processor.spellings(family))
-    return symbol.binding is Binding.UNKNOWN and target.has_dialects and symbol.name in names
 
 
 def may_be_offset(reference: Reference) -> bool:

@@ -202,6 +202,12 @@ class Site:
             return False
         return any(map(self.symbols.symbol, self.target.processor.spellings(family)))
 
+    def may_mean_register(self, symbol: Symbol) -> bool:
+        """Whether an undeclared name is that of an x86 register, as Intel syntax spells it."""
+        processor = self.target.processor
+        names = (name for family in processor.general for name in processor.spellings(family))
+        return symbol.binding is Binding.UNKNOWN and self.target.has_dialects and symbol.name in names
+
     def linked(self, symbol: Symbol) -> Symbol:
         """As the linker sees it. The compiler and the assembler know only what the unit says."""
         found = self.platform.linked(symbol, self.linkage)

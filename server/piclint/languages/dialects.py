@@ -17,7 +17,8 @@ _OTHER_ASSEMBLERS = {
 }
 # These have many of gas's directives too.
 _LOOKALIKES = {
-    "the m4 macro processor": r"(?-i:dnl\b|(define|ifelse|ifdef|include\w*|change(quote|com))\([`<])",
+    "the m4 macro processor": r"""(?-i:dnl\b|(define|ifelse|ifdef|include\w*|change(quote|com))\([`<]
+        |define\(\w+,)""",
     "TI's assembler": r"\.(asg|usect|asmfunc|cdecls)\b(?![ \t]*[:=])",
 }
 _NASM = r"""%(i?x?define|i?macro|include|assign|ifn?def|ifidn)\b|\[?(section|segment)[ \t]+\.\w

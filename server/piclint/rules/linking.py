@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from piclint.analysis.presumptions import may_mean_register
 from piclint.analysis.site import Fault, Site, once_per_site
 from piclint.fixes.editing.source import KEPT_FILES, branch_at
 from piclint.model.assembly import Memory, readable
@@ -87,7 +86,7 @@ def assembly_advice(site: Site, rule: str, reference: Reference) -> str:
 def access_advice(site: Site, rule: str, reference: Reference) -> str:
     """An operand if the statement can take one, since that is right on every target and format."""
     symbol, field = reference.symbol, reference.field
-    if may_mean_register(symbol, site.target):
+    if site.may_mean_register(symbol):
         return f"write `{site.spelt('%' + symbol.name)}` for the register, or state -masm=intel"
     in_assembly = assembly_advice(site, rule, reference)
     if _has_pic_variant(site, reference):

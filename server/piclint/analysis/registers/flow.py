@@ -20,12 +20,14 @@ from piclint.model.assembly import (
     Name,
     Placeholder,
     expression_of,
+    names_in,
 )
 
 # Stems of this analysis's own, for the calls that only fetch the PC, and those that stay in the statement.
 PUSH_PC, LOAD_PC, LOCAL_CALL = "push-pc", "load-pc", "local-call"
 # The names of system calls that end a thread, for when the header with their numbers is missing.
 LAST_CALL = re.compile(r"(NR\d*|SYS)_(exit|exit_group|(rt_)?sigreturn)\b")
+_NEVER_RETURN = {"abort", "exit", "_exit", "_Exit", "__assert_fail", "__stack_chk_fail"}  # of the C library
 _LOOK_BACK = 16
 
 
@@ -42,6 +44,7 @@ class Flow(Paths, ABC):
     def __init__(self, listing: Listing, steps: list[Step], operands: Operands, in_function: bool) -> None:
         self._listing = listing
         self._operands = operands
+        self._in_function = in_function
         self.steps = steps
         # Code runs on in its own section, whatever other sections come between.
         self.following: list[int] = [Exit.LOST] * len(steps)
@@ -94,7 +97,10 @@ class Flow(Paths, ABC):
         return Exit.TAIL_CALL if isinstance(expression_of(argument), Modified) else Exit.LOST
 
     def _ends_thread(self, position: int) -> bool:
-        kernel = self._operands.processor.kernel
+        kernel, item = self._operands.processor.kernel, self._listing.items[position]
+        if self._in_function and self.steps[position].stem == "call" and isinstance(item, Instruction):
+            callees = _NEVER_RETURN.intersection(names_in(item))
+            return any(not self._listing.label(name, item) for name in callees)
         if not self.steps[position].enters_kernel:
             return False
         if self.call_number(position) in kernel.last_calls:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from piclint.analysis.presumptions import may_mean_register
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.macros import may_add_to
@@ -22,7 +21,7 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     if macro := may_add_to(site, reference.text):
         yield f"`{macro}` may add to the symbol in another build"
     symbol, is_value = reference.symbol, reference.field.use not in (Use.CALL, Use.ACCESS)
-    if may_mean_register(symbol, site.target):
+    if site.may_mean_register(symbol):
         yield f"`{symbol.name}` may mean the register"
     if symbol.weak and not symbol.defined and is_value and site.binds_locally(symbol):
         yield f"`{symbol.shown_name}` is weak and may be null, which no distance from the PC gives"

@@ -14,7 +14,7 @@ from piclint.fixes.nasm.macros import PACKAGES, definitions
 from piclint.fixes.nasm.patch import Patch, joined
 from piclint.fixes.nasm.verifying import objection
 from piclint.fixes.nasm.wrapping import Readers
-from piclint.fixes.x86.narrowing import CUT_SHORT, WRAPS, is_cut_short, may_wrap
+from piclint.fixes.x86.narrowing import CUT_SHORT, HALF_KEPT, WRAPS, is_cut_short, keeps_half, may_wrap
 from piclint.languages.nasm.recorder import Sort
 from piclint.model.assembly import Immediate, Instruction
 from piclint.model.findings import Edit, Fact, Premise, Proposal
@@ -55,6 +55,7 @@ class Repairs:
         for patch in (*patches, *filter(None, chain(*pairs))):
             patch.doubts += [CUT_SHORT] * any(is_cut_short(faults[f].site, f.reference) for f in patch.faults)
             patch.doubts += [WRAPS] * any(may_wrap(f.reference) for f in patch.faults)
+            patch.doubts += [HALF_KEPT] * any(keeps_half(faults[f].site, f.reference) for f in patch.faults)
             patch.doubts += (each for f in patch.faults for each in far_doubts(faults[f].site, f.reference))
         self._propose([*patches, *(best for best, _ in pairs)])
         self._propose([wary for _, wary in pairs if wary], is_last_resort=True)

@@ -12,6 +12,7 @@ from piclint.targets.x86.registers import GENERAL, sized_name
 from piclint.targets.x86.widths import integer_size, register_of, register_size
 
 CUT_SHORT = "the code goes on to use only 32 bits of the address"
+HALF_KEPT = "`lea` keeps only 32 bits of the address"
 WRAPS = "the sum is cut to 32 bits, which may be meant to wrap it round"
 
 _CARRYING = ("mov", "movq", "movabs", "lea", "add")
@@ -57,6 +58,14 @@ def may_wrap(reference: Reference) -> bool:
         return False
     added = (each for each in parts_of(place) if each != Register("rip"))
     return register_size(load.arguments[-1]) == 4 and any(register_size(each) == 8 for each in added)
+
+
+def keeps_half(site: Site, reference: Reference) -> bool:
+    """Whether `lea` puts an address in a 32-bit register, for a fix that leaves the register as it is."""
+    load = reference.item
+    if site.target.pointer_size == 4 or not (isinstance(load, Instruction) and load.mnemonic == "lea"):
+        return False
+    return register_size(load.arguments[-1]) != 8
 
 
 def _is_named_later(site: Site, family: str) -> bool:
