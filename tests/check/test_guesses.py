@@ -560,3 +560,16 @@ def test_a_name_that_only_an_unread_line_could_define_is_unchecked(piclint, writ
     write("a.s", f"{line}\n.text\nf: paddb mask, %mm0\n")
     found, reasons = outcome(piclint, "i386", "a.s")
     assert found == symbols and reasons
+
+
+@pytest.mark.parametrize(("place", "target"), [("fs:n@tpoff", "x86-64"), ("gs:n@ntpoff", "i386")])
+def test_the_thread_pointer_shows_the_width(piclint, write, place, target):
+    write("a.c", f'extern __thread int n;\nvoid f(void) {{ asm("incl %%{place}" ::: "memory"); }}\n')
+    (finding,) = found_in(piclint, "a.c")
+    assert finding["targets"] == [target] and "local-exec" in finding["message"]
+
+
+@pytest.mark.parametrize(("directive", "count"), [(".functype g () -> ()", 0), (".text", 1)])
+def test_webassembly_is_another_machines(piclint, write, directive, count):
+    write("a.S", f"{directive}\nf: call g\n")
+    assert len(found_in(piclint, "a.S")) == count

@@ -70,6 +70,7 @@ _DIRECTIVES = {
     "riscv": r"option\s+(push|pop|arch|(no)?(rvc|relax))",
     "mips": r"set\s+(push|pop|mips\w+|(no)?(reorder|at|macro|mips16|micromips))(?!\s*,)|cp(load|setup)|ent",
     "others": r"machine(mode)?|abiversion|callinfo(?!\s*=)|localentry|register\s+%g\d",
+    "wasm": r"functype|globaltype",
     "6502 8051 z80": r"(im|ex)port(zp)?\s+\w+|segment\s+\"\w+|area\s+\w+|endproc",
 }
 _X86_REGISTER = re.compile(r"%(?:[re](?:[abcd]x|[sd]i|[sbi]p)\b|[xyz]?mm\d)")  # no other machine has these

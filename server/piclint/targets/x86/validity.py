@@ -59,7 +59,7 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
     registers = [register.name for register in registers_in(*instruction.arguments)]
     if not all(map(is_register, registers)):
         return Evidence.ALIEN
-    if bits == 64 and _addresses_in_32_bits(instruction):
+    if (bits == 64 and _addresses_in_32_bits(instruction)) or _has_siblings_tls(instruction, bits):
         return Evidence.UNLIKELY
     # Other machines have %r8 to %r31 too.
     if any(not re.fullmatch(r"r\d+|sp|cr\d+", name) for name in registers):
@@ -76,6 +76,13 @@ def evidence(instruction: Instruction, bits: int) -> Evidence:
     if not sized and any(_is_alien_register(argument) for argument in instruction.arguments):
         return Evidence.ALIEN
     return Evidence.NEUTRAL
+
+
+def _has_siblings_tls(instruction: Instruction, bits: int) -> bool:
+    """The thread pointer is `%fs` on x86-64, and `%gs` on i386."""
+    siblings = ("fs", "tpoff") if bits == 32 else ("gs", "ntpoff")
+    places = (each for each in instruction.arguments if isinstance(each, Memory))
+    return any((each.segment, getattr(each.displacement, "modifier", None)) == siblings for each in places)
 
 
 def _is_apx(instruction: Instruction, bits: int) -> bool:
