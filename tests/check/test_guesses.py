@@ -573,3 +573,18 @@ def test_the_thread_pointer_shows_the_width(piclint, write, place, target):
 def test_webassembly_is_another_machines(piclint, write, directive, count):
     write("a.S", f"{directive}\nf: call g\n")
     assert len(found_in(piclint, "a.S")) == count
+
+
+def test_x86_64_always_has_sse2(piclint, write):
+    write("a.c", f"#ifndef __SSE2__\n{FAULT}#endif\n")
+    assert [each["targets"] for each in found_in(piclint, "a.c")] == [["i386"]]
+
+
+def test_a_branch_is_read_though_anothers_macros_leave_out_its_file(piclint, write):
+    feature = "#ifdef __SSE2__\n#define HAS_SSE2 1\n#endif\n"
+    choice = "#ifdef __SSE2__\n#define KIND 2\n#else\n#define KIND 1\n#endif\n"
+    write("a.c", f'{feature}{choice}#if KIND == 1\nasm("nop");\n#include "old.c"\n#endif\n')
+    inner = f"#if defined HAS_SSE2\nint plain;\n#else\n{FAULT}#endif\n"
+    write("old.c", f"#if defined HAS_SSE2 || defined USE_ASM\n{inner}#endif\n")
+    report = piclint("check", "--format", "json", "--target", "i386").json
+    assert ["__SSE2__" in each["when"] for each in report["findings"]] == [True] and not report["unchecked"]

@@ -93,6 +93,7 @@ class Variants:
                 continue
             goals = Goals(doubts, self._scope)
             self._waiting.difference_update(goal.key for goal in attempt.goals)
+            self._retry_lost(attempt, doubts)
             self.add(
                 chain(filter(None, (_moved(goal, doubts) for goal in attempt.goals)), goals.sites()), doubts
             )
@@ -192,6 +193,16 @@ class Variants:
             self._done.add(attempt.goals[0].key)
             self._omit(attempt.goals[0], Skipped, STOPS_AT_ERROR)
         return False
+
+    def _retry_lost(self, attempt: _Attempt, doubts: Doubts) -> None:
+        """One goal's values may keep the walk from the file that holds another."""
+        alike: dict[object, _Attempt] = {}
+        for part in attempt.parts:
+            alike.setdefault(frozenset(part.needs.items()), _Attempt(is_alone=True)).takes_in(part)
+        for each in alike.values() if len(alike) > 1 else ():
+            if not all(_moved(goal, doubts) for goal in each.goals):
+                self._waiting.update(goal.key for goal in each.goals)
+                self._queue.append(each)
 
     def _split(self, parts: list[_Attempt]) -> None:
         """Some goal among them runs into `#error`. Halving finds which."""

@@ -139,6 +139,7 @@ class X86_64(X86):
     pic_spellings = wording.X86_64
     pointer_size = 8
     processor = X86Processor(8)
+    feature_macros = rf"(?!__(MMX|SSE2?(_MATH)?)__){X86.feature_macros}"  # every such processor has those
     telltale = r"r(?:[a-d]x|[sd]i|[sbi]p)\b"
     macros = dict.fromkeys(
         [
