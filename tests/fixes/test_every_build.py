@@ -748,3 +748,38 @@ def test_choices_that_were_not_read_together_veto_a_fix(piclint, write, count, i
     write("a.c", f'extern int g;\nint f(int x) {{ asm(\n{pieces}"addl g, %0" : "+r"(x)); return x; }}\n')
     (finding,) = piclint("check", "--format", "json", *I386.split()).json["findings"]
     assert finding["fixes"][0]["safe"] is is_safe
+
+
+@pytest.mark.parametrize(("register", "is_operand"), [("al", True), ("ah", False)])
+@pytest.mark.parametrize(("source", "inputs"), [("g", ""), ("%c1", '"i"(&g)')])
+def test_no_address_is_left_to_the_compiler_beside_a_high_byte(fixed, register, is_operand, source, inputs):
+    statement = f'asm("movb {source}, %%{register}" : "+a"(x) : {inputs} : "memory");'
+    text = fixed(f"extern char g;\nint f(int x) {{ {statement} return x; }}\n", "")
+    assert bool(re.search(r'"[mr]"\(&?g\)', text) and "#if" not in text) is is_operand
+
+
+@pytest.mark.parametrize(
+    ("test", "is_safe"),
+    [
+        ("#ifdef CONFIG_ARM", False),
+        ("#ifdef __linux__", False),
+        ("#ifndef __ANDROID__", False),
+        (".ifndef THUMB", False),
+        ("#ifdef __GNUC__", True),
+        (".if 1", True),
+    ],
+)
+def test_a_branch_that_no_check_takes_may_choose_thumb(piclint, write, test, is_safe):
+    mark = test[0]
+    modes = f".syntax unified\n{test}\n.arm\n{mark}else\n.thumb\n{mark}endif\n"
+    write(
+        "a.S",
+        f".data\n.globl g\ng: .word 7\n.size g, 4\n.text\n{modes}get: ldr r0, =g\nldr r0, [r0]\nbx lr\n",
+    )
+    (finding,) = piclint("check", "--format", "json", "--target", "arm").json["findings"]
+    assert any(each["safe"] for each in finding["fixes"]) is is_safe
+
+
+def test_a_guard_against_a_second_copy_is_no_switch(fixed):
+    guard = ".ifndef HAS_G\n.set HAS_G, 1\n.data\ng: .long 1\n.endif\n"
+    assert "g(%rip)" in fixed(f"{guard}.text\nf: addq g, %rax\nret\n", X64, "a.s")

@@ -4,11 +4,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 
 from piclint.check.jobs import Job, Result, Variant
 from piclint.check.judging import Judging
 from piclint.check.units import Units
 from piclint.check.verdicts import Verdict
+from piclint.index.names import Stance, stance
 from piclint.model.build import Build
 from piclint.model.compiler import Compiler
 from piclint.platforms import PLATFORMS
@@ -27,6 +29,8 @@ _OTHER_COMPILATIONS: dict[str, Mapping[str, str | None]] = {
     "with -std=c17": {"__STRICT_ANSI__": "1"},
     "with a sanitizer": dict.fromkeys(["__SANITIZE_ADDRESS__", "__SANITIZE_THREAD__"], "1"),
 }
+_LINUX = ("__linux__", "__linux", "linux", "__gnu_linux__")
+_OTHER_SYSTEMS = ("__FreeBSD__", "__NetBSD__", "__OpenBSD__", "__sun", "__ANDROID__", "ANDROID")
 
 
 def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
@@ -34,7 +38,7 @@ def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
     tested = units.tested(stated)
     dropped = {name for name, value in stated.macros if name in tested and value is not None}
     unit = "" if job.path in (job.only or ()) else f" in `{os.path.basename(job.path)}`"
-    for build, how in _builds(job, tested).items():
+    for build, how in _builds(job, tested, tested - units.defined(stated)).items():
         alike = (each for each in job.builds if _is_alike(each, build))
         units.judged_as = replace(next(alike, build), assumed=build.assumed)
         judging = Judging(replace(job, builds=(build,)), units, is_wanted)
@@ -57,7 +61,7 @@ def _is_alike(one: Build, other: Build) -> bool:
     return (one.target, one.compiler.object_format) == (other.target, other.compiler.object_format)
 
 
-def _builds(job: Job, tested: frozenset[str]) -> dict[Build, str]:
+def _builds(job: Job, tested: frozenset[str], undefined: frozenset[str]) -> dict[Build, str]:
     """Each with the words that complete "built ..."."""
     builds: dict[Build, str] = {}
     for stated in job.builds:
@@ -73,10 +77,25 @@ def _builds(job: Job, tested: frozenset[str]) -> dict[Build, str]:
                 is_judged = target in PLATFORMS[free.compiler.object_format].targets
                 compiler = free.compiler if is_judged else Compiler()
                 builds.setdefault(replace(free, target=target, compiler=compiler), f"for {target}")
-        for how, settled in _OTHER_COMPILATIONS.items():
-            if not tested.isdisjoint(settled) and how != ("by clang" if stated.clang else "by gcc"):
-                builds.setdefault(replace(free, macros=(*macros, *settled.items())), how)
+        for how, settled in chain(_other_macros(stated, tested), _not_supposed(stated, undefined)):
+            builds.setdefault(replace(free, macros=(*macros, *settled.items())), how)
     return builds
+
+
+def _other_macros(stated: Build, tested: frozenset[str]) -> Iterator[tuple[str, Mapping[str, str | None]]]:
+    """Values that no variant tries, and a build for the same target may have all the same."""
+    for how, settled in _OTHER_COMPILATIONS.items():
+        if not tested.isdisjoint(settled) and how != ("by clang" if stated.clang else "by gcc"):
+            yield how, settled
+    systems = [name for name in _OTHER_SYSTEMS if name in tested]
+    for name in systems or _OTHER_SYSTEMS[:1] * (not tested.isdisjoint(_LINUX)):
+        yield f"with -D{name}", dict.fromkeys(() if "ANDROID" in name else _LINUX) | {name: "1"}
+
+
+def _not_supposed(stated: Build, names: frozenset[str]) -> Iterator[tuple[str, Mapping[str, str | None]]]:
+    """Such as `CONFIG_ARM`, which a check takes for granted on ARM."""
+    supposed = (name for name in sorted(names) if stance(name, TARGETS[stated.target]) is Stance.ON)
+    return ((f"with -U{name}", {name: None}) for name in supposed)
 
 
 def _built(

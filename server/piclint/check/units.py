@@ -17,6 +17,7 @@ from piclint.languages.unit import Unit
 from piclint.model.build import Assumptions, Build, Macros
 from piclint.model.symbols import Linkage
 from piclint.preprocessor.library import Library
+from piclint.preprocessor.parts import ScannedFile
 from piclint.preprocessor.walk import Variant, Walk
 from piclint.project.suppressions import MARK
 from piclint.targets import TARGETS
@@ -58,8 +59,15 @@ class Units:
 
     def tested(self, build: Build) -> frozenset[str]:
         """The words of the unit's conditions."""
+        return frozenset[str]().union(*(each.tested for each in self._own_files(build)))
+
+    def defined(self, build: Build) -> frozenset[str]:
+        """The macros that its own files define, in any branch."""
+        return frozenset[str]().union(*(each.definitions for each in self._own_files(build)))
+
+    def _own_files(self, build: Build) -> list[ScannedFile]:
         inclusions = self.walk(build, ()).own_inclusions if self.is_preprocessed(build) else ()
-        return frozenset[str]().union(*(each.file.tested for each in inclusions))
+        return [each.file for each in inclusions]
 
     def view(
         self, build: Build, assumptions: Assumptions, goals: Goals | None = None, folds: bool = False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from piclint.analysis.site import Site
+from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.formats import is_for_intel
 from piclint.fixes.editing.macros import (
     can_be_dropped,
@@ -29,9 +29,24 @@ def vetoes(site: Site, changes: list[Change]) -> Iterator[str]:
         yield from _in_c(site, changes)
     if macro := open_register(site) or varying_binding(site):
         yield f"`{macro}` may stand for any register in another build"
+    if name := _assembler_switch(site):
+        yield f"`--defsym {name}` would take the assembler through other branches"
     if site.text.is_cut_short:
         yield "part of the unit was not read"
     yield from _dropped_macros(site, changes)
+
+
+@once_per_site
+def _assembler_switch(site: Site) -> str | None:
+    """A name that `.ifdef` tests, and that is no label and no mere guard against a second copy."""
+    listing = site.listing
+    for name in (name for name, marks in listing.attributes.items() if "tested" in marks):
+        is_label = name.startswith(".L") or site.symbols.label(name) is not None
+        text = site.statement.template.text
+        is_guard = name in listing.assignments and len(re.findall(rf"\b{re.escape(name)}\b", text)) <= 2
+        if not (is_label or is_guard):
+            return name
+    return None
 
 
 def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:

@@ -221,6 +221,7 @@ def in_register(draft: Draft, fault: Fault) -> str | None:
         if reference is None or not shapes.takes_att_operands(draft, reference):
             raise CannotEdit("the template computes with the operand as a constant")
         shapes.check_plain(draft, reference)
+        shapes.check_high_byte(draft, reference)
         draft.premises += is_address(site, reference)
         if not shapes.is_immediate(reference):
             rebasing.rebase(draft, reference, rebasing.Base(register))

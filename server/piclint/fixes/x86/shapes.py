@@ -79,7 +79,13 @@ def is_written(draft: Draft, reference: Reference) -> bool:
 
 def suits_any_width(reference: Reference) -> bool:
     """Whether an operand can take its place with nothing in the text depending on the width of a pointer."""
-    return reference.field.use is Use.ACCESS and not (indexes_of(reference) or reads_slot(reference))
+    if reference.field.use is not Use.ACCESS or _has_high_byte(reference):
+        return False
+    return not (indexes_of(reference) or reads_slot(reference))
+
+
+def _has_high_byte(reference: Reference) -> bool:
+    return any(map(is_high_byte, instruction_of(reference).arguments))
 
 
 def check_plain(draft: Draft, reference: Reference) -> None:
@@ -108,5 +114,5 @@ def _check_intent(draft: Draft, reference: Reference) -> None:
 
 def check_high_byte(draft: Draft, reference: Reference) -> None:
     """For a strategy that brings a new register into the instruction."""
-    if any(map(is_high_byte, instruction_of(reference).arguments)) and draft.site.target.pointer_size == 8:
+    if _has_high_byte(reference) and draft.site.target.pointer_size == 8:
         draft.doubt("an instruction with a high byte such as `%ah` cannot use `%r8` to `%r15`")
