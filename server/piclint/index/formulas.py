@@ -61,6 +61,8 @@ def negated(terms: Sequence[str]) -> str:
     formula = _parsed(" && ".join(terms))
     if isinstance(formula, Not) and isinstance(formula.inner, Atom):
         return formula.inner.spelt(True)
+    if isinstance(formula, Junction) and not terms[1:] and not formula.needs_all and terms[0][0] == "(":
+        return f"!{terms[0]}"  # a term with `||` has its own parentheses
     return formula.spelt(False) if isinstance(formula, Atom) else f"!({' && '.join(terms)})"
 
 
