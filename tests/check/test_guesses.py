@@ -46,9 +46,11 @@ def outcome(piclint, target, name="a.S"):
 
 @pytest.mark.parametrize("line", ["movl total(%ebx), %eax", "subl $total, %ebx"])
 def test_an_offset_that_no_file_defines_is_a_macro_where_others_are_missing(piclint, write, line):
-    write("a.S", f'#include "offsets.h"\nf: {line}\n')
+    write("a.S", f'#include "common.h"\nf: {line}\n')
     assert outcome(piclint, "i386")[0] == ["total"]
-    write("a.S", f'#include "offsets.h"\nENTRY(f)\n{line}\n')
+    write("a.S", f'#include "asmoff.h"\nf: {line}\n')
+    assert outcome(piclint, "i386")[0] == ["total"] * ("$" in line)
+    write("a.S", f'#include "common.h"\nENTRY(f)\n{line}\n')
     symbols, reasons = outcome(piclint, "i386")
     assert not symbols and "taken for a constant" in reasons
     write("b.c", "int total[4];\n")

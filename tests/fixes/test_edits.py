@@ -141,8 +141,8 @@ def test_exchange_is_kept_from_x86_64(rewrites_to):
         unsigned f(unsigned a, unsigned b)
         {
         #ifdef __i386__
-            __asm__("{xchgl %%ebx, %%esi|xchg esi, ebx}\n\t"
-                    "cpuid\n\t{xchgl %%ebx, %%esi|xchg esi, ebx}" : "+a"(a), "=&S"(b) : : "ecx", "edx");
+            __asm__("{xchgl %%ebx, %%edi|xchg edi, ebx}\n\t"
+                    "cpuid\n\t{xchgl %%ebx, %%edi|xchg edi, ebx}" : "+a"(a), "=&D"(b) : : "ecx", "edx");
         #else
             __asm__("cpuid" : "+a"(a), "=b"(b) : : "ecx", "edx"); // vendor
         #endif

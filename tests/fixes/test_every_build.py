@@ -783,3 +783,19 @@ def test_a_branch_that_no_check_takes_may_choose_thumb(piclint, write, test, is_
 def test_a_guard_against_a_second_copy_is_no_switch(fixed):
     guard = ".ifndef HAS_G\n.set HAS_G, 1\n.data\ng: .long 1\n.endif\n"
     assert "g(%rip)" in fixed(f"{guard}.text\nf: addq g, %rax\nret\n", X64, "a.s")
+
+
+@pytest.mark.parametrize(
+    ("before", "inputs", "caller", "register"),
+    [
+        ("int b = 1;", '"b"(b)', "use(alloca(n))", "edi"),
+        ('register int b asm("ebx") = 1;', '"b"(b)', "", None),
+        ("", '"b"(1), "D"(2)', "", "esi"),
+        ("", '"b"(1), "D"(2)', "use(alloca(n))", None),
+    ],
+)
+def test_ebx_is_exchanged_with_no_register_that_clang_counts_on(fixed, before, inputs, caller, register):
+    statement = f'asm volatile("int $0x80" : "+a"(a) : {inputs} : "memory");'
+    inner = f"static inline int f(int a) {{ {before} {statement} return a; }}"
+    text = fixed(f"void use(void *);\n{inner}\nint g(int n) {{ {caller}; return f(n); }}\n")
+    assert set(re.findall(r"xchgl %%ebx, %%(\w+)", text)) == ({register} if register else set())

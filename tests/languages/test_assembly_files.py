@@ -137,7 +137,7 @@ def test_use_shows_what_is_a_constant(piclint, write, line, is_address):
         write("a.S", f"{heading}\n{line}\n")
         return [f["severity"] for f in piclint("check", "--format=json", *I386.split()).json["findings"]]
 
-    assert severities('#include "offsets.h"') == ["warning"] * is_address
+    assert severities('#include "constants.h"') == ["warning"] * is_address
     assert severities("") == ["warning" if line.startswith((".byte", ".short")) else "error"]
 
 

@@ -21,6 +21,7 @@ _HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
 _ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
 _KERNELS_OWN = ("linux/linkage.h", "linux/init.h", "linux/export.h", "asm/asm-offsets.h")
+_OF_OFFSETS = ("*off.h", "*offs.h", "*offset*.h", "*assym*")  # which a build generates
 _STACK = {Register(name) for name in ("esp", "rsp")}
 _LIKE_AN_OFFSET = re.compile(r"_*[a-z]?[A-Z][A-Z\d]+(_\w*)?")  # PT_EIP, TASK_state, oESP
 _LIKE_A_NUMBER = re.compile(r"_*[A-Z][A-Z\d]*(_+[A-Z\d]+)+|_*(NR\d*|SYS)_\w+|E[A-Z]{3,}|SIG[A-Z]{2,6}")
@@ -103,10 +104,16 @@ class Presumptions:
         if heeds_binding(reference.relocation, self.build):
             return None
         # Where macros are known to be missing, a name that no file defines is likelier one of them.
-        if self.unread and may_be_offset(reference):
+        if may_be_offset(reference) and (self.unread or self._may_be_generated(reference)):
             symbol = self._linked(reference)
             return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
         return None
+
+    def _may_be_generated(self, reference: Reference) -> bool:
+        """As the offset of a member is, which is added to one register."""
+        place = reference.field.argument
+        is_member = isinstance(place, Memory) and place.base is not None and place.index is None
+        return is_member and self.text.lacks_header(_OF_OFFSETS)
 
     def _linked(self, reference: Reference) -> Symbol:
         return linked(reference.symbol, self.linkage)

@@ -1,6 +1,7 @@
 """The text of a unit's files, for what a fix must know of other branches of `#if`, and of C types."""
 
 import re
+from fnmatch import fnmatch
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -82,10 +83,10 @@ class UnitText:
         return found
 
     def lacks_header(self, names: tuple[str, ...]) -> bool:
-        """Whether the unit's own file includes one of these in every build, and it was not found."""
+        """Whether the unit's own file always includes a header that matches, and it was not found."""
         walk = self._walk
         headers = (each.header for each in walk.main.includes if each.arm is None) if walk else ()
-        wanted = {header[0] for header in headers if header and header[0].lower() in names}
+        wanted = {each[0] for each in headers if each and any(fnmatch(each[0].lower(), n) for n in names)}
         paths = [each.file.path for each in walk.inclusions] if walk and wanted else []
         found = any(not any(path.endswith(name) for path in paths) for name in wanted)
         self.answers["lacks_header", names] = found

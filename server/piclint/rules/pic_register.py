@@ -64,7 +64,7 @@ def _fault(text: Traced, role: str, operand: Operand | None) -> Fault:
     return Fault(
         text,
         f"`%ebx` is {role}, but on i386 it holds the GOT's address, and old compilers refuse to give it up",
-        "declare `%esi` in its place, with `xchgl %%ebx, %%esi` before and after; or pass `--oldest-gcc 5`",
+        "declare `%edi` in its place, with `xchgl %%ebx, %%edi` before and after; or pass `--oldest-gcc 5`",
         conditions=("it is built with GCC before 5",),
         operand=operand,
         register="rbx",
@@ -75,7 +75,7 @@ def _fault(text: Traced, role: str, operand: Operand | None) -> Fault:
 def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
     """Keep `%ebx` from the operand lists by exchanging it with a register that cannot be `%ebx`."""
     statement, registers = draft.site.statement, draft.registers
-    family, letter = spare_index_register(registers)
+    family, letter = spare_index_register(draft)
     name = sized_name(family, 4)
     slots = [slot for slot in registers.operands.slots if slot.cell == "rbx"]
     if any("intel" in item.modes for item in draft.site.listing.items):
@@ -86,7 +86,8 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
         constraint = slot.operand.constraint
         by_letter = slot.constraint.matches is None and "b" in constraint.text
         by_number = not slot.output and constraint.text.isdigit()
-        if draft.mentions(slot.operand) or not (by_letter or by_number):
+        variable = statement.variables.get(slot.operand.bare)
+        if draft.mentions(slot.operand) or not (by_letter or by_number) or (variable and variable.register):
             raise CannotEdit("the template or a register variable names the operand that is in `%ebx`")
         if "b" in constraint.text:
             early = "&" * (constraint.text == "=b" and not slot.tied)
@@ -140,7 +141,7 @@ RULE = Rule(
         correct="""
             unsigned vendor(void) {
                 unsigned a = 0, b;
-                __asm__("xchgl %%ebx, %1; cpuid; xchgl %%ebx, %1" : "+a"(a), "=&S"(b) : : "ecx", "edx");
+                __asm__("xchgl %%ebx, %1; cpuid; xchgl %%ebx, %1" : "+a"(a), "=&D"(b) : : "ecx", "edx");
                 return b;
             }
         """,

@@ -161,6 +161,14 @@ def has_base_pointer(site: Site) -> bool:
     return bool(re.search(_OVER_ALIGNED, function_so_far(site) + code_of(file)[start:].partition("\n}")[0]))
 
 
+def may_join_base_pointer(site: Site) -> bool:
+    """Whether the function may be inlined into one that has such a frame."""
+    around = site.surroundings
+    return around.may_be_inlined and (
+        around.has_unseen_callers or _may_vary(site.statement.origin.outermost.file)
+    )
+
+
 def is_cxx(site: Site) -> bool:
     path = site.statement.origin.outermost.file.path
     is_included = bool(site.text.definitions("__cplusplus"))

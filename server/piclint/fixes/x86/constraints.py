@@ -25,7 +25,7 @@ def pin_output(draft: Draft, fault: Fault) -> str | None:
     slots = draft.registers.operands.slots
     if counts_on_low_byte(draft.site, (slot for slot in slots if slot.operand is fault.operand)):
         raise CannotEdit("the output is used as a byte, and `%esi` and `%edi` may have none")
-    _, letter = spare_index_register(draft.registers)
+    _, letter = spare_index_register(draft)
     draft.respell(constraint, constraint.text.rstrip("rgm") + letter)
     check_room(draft, 1)  # it can no longer be in memory, or share a register
     return f'Keep the output out of the way, with "{letter}"'

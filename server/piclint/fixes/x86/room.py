@@ -9,6 +9,7 @@ from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.draft import Draft
+from piclint.fixes.editing.functions import has_base_pointer, may_join_base_pointer
 from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.macros import may_name_operands
 from piclint.fixes.editing.neighbours import expected_by, set_up_doubts
@@ -138,12 +139,23 @@ def has_one_exit(draft: Draft) -> bool:
     return draft.registers.flow.exits <= {Exit.END} and not draft.site.statement.labels
 
 
-def spare_index_register(registers: Registers) -> tuple[str, str]:
-    """`%esi` or `%edi`, by family and by constraint."""
+def spare_index_register(draft: Draft) -> tuple[str, str]:
+    """`%edi` or `%esi`, by family and by constraint."""
+    registers = draft.registers
     mentioned = {
         cell for step in registers.flow.steps if step.stem != "int" for cell in step.reads | step.writes
     }
-    for family, letter in (("rsi", "S"), ("rdi", "D")):
+    for family, letter in (("rdi", "D"), ("rsi", "S")):
         if family in registers.undeclared and family not in mentioned:
+            check_base_pointer(draft, family)
             return family, letter
     raise CannotEdit("the statement uses both `%esi` and `%edi`")
+
+
+def check_base_pointer(draft: Draft, family: str) -> None:
+    """For a register that a fix picks. clang hands a statement its base pointer, and goes on using it."""
+    site = draft.site
+    if (family, site.target.name) == ("rsi", "i386") and (
+        has_base_pointer(site) or may_join_base_pointer(site)
+    ):
+        draft.doubt("clang may keep the base of a frame in `%esi`")

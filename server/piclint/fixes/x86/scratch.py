@@ -11,7 +11,7 @@ from piclint.fixes.editing.neighbours import hands_over_flags, neighbour_doubts
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.x86 import addressing, shapes
 from piclint.fixes.x86.dead import PREFERRED, Dead, dead_registers
-from piclint.fixes.x86.room import declare, reserved
+from piclint.fixes.x86.room import check_base_pointer, declare, reserved
 from piclint.fixes.x86.stack import RED_ZONE, check_stack
 from piclint.model.assembly import Item, Register
 from piclint.model.references import Reference
@@ -60,6 +60,7 @@ class Scratch:
         family = next((f for f in PREFERRED if f in spare and f not in self._mentioned), None)
         if family is None:
             raise CannotEdit("the statement leaves no register to work in")
+        check_base_pointer(draft, family)
         declare(draft, [family])
         return addressing.register_text(reference, family, registers.word)
 
