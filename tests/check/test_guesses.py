@@ -590,3 +590,9 @@ def test_a_branch_is_read_though_anothers_macros_leave_out_its_file(piclint, wri
     write("old.c", f"#if defined HAS_SSE2 || defined USE_ASM\n{inner}#endif\n")
     report = piclint("check", "--format", "json", "--target", "i386").json
     assert ["__SSE2__" in each["when"] for each in report["findings"]] == [True] and not report["unchecked"]
+
+
+@pytest.mark.parametrize(("folder", "count"), [("asm_rv32i", 0), ("asm_rv64i", 1), ("rv64_rv32", 1)])
+def test_a_folder_for_32_bit_riscv_is_another_machines(piclint, write, folder, count):
+    write(f"{folder}/a.S", "f: lui a0, %hi(g)\n")
+    assert len(found_in(piclint, ".")) == count

@@ -19,6 +19,7 @@ _SHORT_FOR_OTHER_SYSTEMS = ("win", "w32", "nt", "dos", "msdos", "mac")  # if a f
 _OF_ANOTHER_SYSTEM = re.compile(  # how a folder's name starts
     r"(mingw(32|64)?|cygwin|win(32|64))_"
     r"|(apple|ios|mac(osx?)?|osx|darwin|win(dows)?)_(x86|i[3-6]86|amd64|x64|arm|aarch64)"
+    r"|(?!.*64)(\w+_)?(rv32[a-z]*|riscv32)$"
 )
 _FILE_OF_ANOTHER_SYSTEM = re.compile(r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$")
 _FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
