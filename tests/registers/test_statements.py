@@ -117,6 +117,8 @@ FAULTY = {
     "shifted-stack-operand": [
         (I386, '"pushl %%ebx; movl %1, %0; popl %%ebx" : "=a"(x) : "m"(y)', "by 4 bytes"),
         (I386, '"pushl %0; pushl %1; addl $8, %%esp" :: "g"(a), "g"(b)', "`%1` is used"),
+        (I386, '"pushl %0; pushl %1; addl $8, %%esp" :: "r"(a), "rm"(global)', "`%1` is used"),
+        (I386, '"pushl %0; pushl %1; addl $8, %%esp" :: "r"(a), "g"(helper)', "`%1` is used"),
         (I386, '"subl $16, %%esp; movl %%eax, %0; addl $16, %%esp" : "=m"(list[1])', "by 16 bytes"),
         (I386, '"pushfl; pushfl; popl %0; popfl" : "=rm"(x)', "by 4 bytes"),
         (

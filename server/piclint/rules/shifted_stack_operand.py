@@ -40,7 +40,7 @@ def _on_stack_if(site: Site, registers: Registers, slot: Slot) -> str | None:
     function, pointer = site.statement.function, f"`{registers.name('rsp')}`"
     if home is Home.FRAME and slot.in_memory:
         return f"the compiler addresses it through {pointer}, as it does without a frame pointer"
-    if home is not Home.STATIC and not slot.in_memory and slot.operand.number is None:
+    if not slot.in_memory and slot.operand.number is None:  # clang copies even a global there
         return f"the compiler keeps it on the stack, and addresses it through {pointer}"
     if home is Home.POINTER and function and (function.inline or "always_inline" in function.attributes):
         return "the function is inlined where this points at a local"
