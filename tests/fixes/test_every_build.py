@@ -799,3 +799,38 @@ def test_ebx_is_exchanged_with_no_register_that_clang_counts_on(fixed, before, i
     inner = f"static inline int f(int a) {{ {before} {statement} return a; }}"
     text = fixed(f"void use(void *);\n{inner}\nint g(int n) {{ {caller}; return f(n); }}\n")
     assert set(re.findall(r"xchgl %%ebx, %%(\w+)", text)) == ({register} if register else set())
+
+
+@pytest.mark.parametrize(("ending", "is_free"), [("", False), ("cltd\n", True)])
+def test_half_of_a_callees_result_is_no_scratch_register(fixed, ending, is_free):
+    code = f"w: pushl 4(%esp)\ncall *8(%esp)\npopl %ecx\naddl %ecx, g\n{ending}ret\n"
+    text = fixed(f".globl w\n.type w, @function\n{code}", I386, "a.s")
+    assert ("(%edx)" in text and "pushl %edx" not in text) is is_free
+
+
+@pytest.mark.parametrize(("source", "is_free"), [("rsp", False), ("rdi", True)])
+def test_the_frame_pointer_is_no_scratch_register(fixed, source, is_free):
+    others = ("rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11")
+    uses = "".join(f"addq %{each}, %rax\n" for each in others)
+    code = (
+        f".globl w\n.type w, @function\nw: pushq %rbp\nmovq %{source}, %rbp\nincl g\n{uses}popq %rbp\nret\n"
+    )
+    assert ("incl (%rbp)" in fixed(code, X64, "a.s")) is is_free
+
+
+@pytest.mark.parametrize(("register", "other"), [("edi", "esi"), ("esi", "edi")])
+def test_ebx_is_not_exchanged_with_a_global_register_variable(fixed, register, other):
+    statement = 'asm volatile("cpuid" : "+a"(a) :: "ebx", "ecx", "edx");'
+    text = fixed(f'register int vm asm("{register}");\nint f(int a) {{ {statement} return a; }}\n')
+    assert set(re.findall(r"xchgl %%ebx, %%(\w+)", text)) == {other}
+
+
+@pytest.mark.parametrize(
+    ("declaration", "is_borrowed"), [("int vm;", True), ('register int vm asm("ebx");', False)]
+)
+def test_no_register_variable_is_borrowed_across_a_call(piclint, write, declaration, is_borrowed):
+    write("k.c", f"{declaration}\nint g, h;\nint k(void) {{ return vm; }}\n")
+    body = "subl $12, %esp\ncall k\naddl g, %eax\naddl h, %eax\naddl $12, %esp\nret\n"
+    path = write("a.S", f".text\n.globl w\n.type w, @function\nw:\n{body}")
+    piclint("check", "--fix", *I386.split())
+    assert ("pushl %ebx" in path.read_text()) is is_borrowed

@@ -85,7 +85,8 @@ def test_calls_addresses_and_jump_tables_on_i386(fixed):
             and ecx, 1
             jmp [cases + ecx*4]
         even: add eax, [outer + ecx*4]
-        odd: ret
+        odd: cdq
+            ret
         section .rodata
         cases: dd even, odd
         """,

@@ -45,9 +45,10 @@ _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
 )
 _WRITES_CODE = re.compile(r"PROT_EXEC|PAGE_EXECUTE|clear_cache\b|\bmprotect\b")
-# A global variable in a register that calls may destroy: all the program's code must then spare it.
+# A global variable in a register that calls may destroy, or that i386's fixes borrow across a call.
 _PINS_SCRATCH = re.compile(
-    r'(?m)^(?:\S[^{\n]*)?\bregister\b[^;(=\n]*asm_*\s*\(\s*"%?(r[89]|r1[01]|r[sd]i|[er][acd]x)"\s*\)\s*;'
+    r'(?m)^(?:\S[^{\n]*)?\bregister\b[^;(=\n]*asm_*\s*\(\s*"%?'
+    r'(r[89]|r1[01]|[er]?([sd]i|[acd]x)|e?b[xp])"\s*\)\s*;'
 )
 _HIGH_HALF = re.compile(r"(?i)(?:adrp|lui)\s+(\S+?)\s*,\s*(?:%+hi\(|:pg_hi21:)?$")
 _LOW_HALF = re.compile(r"(?i)([^\s,\[]+)\s*,\s*(?:#?:lo12:|%+lo\()$")

@@ -31,7 +31,9 @@ def dead_registers(site: Site, position: int, call: Reference | None = None) -> 
         code.registers.processor.convention,
     )
     prepared = _prepared_for(registers, position) if call else ()
-    families = [family for family in general_families(registers.word) if family not in prepared]
+    forwarded = (family for family, positions in code.forwarded.items() if position in positions)
+    busy = {*prepared, *forwarded, *routine.frame_registers}
+    families = [family for family in general_families(registers.word) if family not in busy]
     families.sort(key=lambda f: (f in routine.mentioned, PREFERRED.index(f) if f in PREFERRED else 99))
 
     def dead(found: Iterable[str], premises: frozenset[Premise] | None) -> Iterator[Dead]:

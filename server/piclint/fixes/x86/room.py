@@ -146,7 +146,7 @@ def spare_index_register(draft: Draft) -> tuple[str, str]:
         cell for step in registers.flow.steps if step.stem != "int" for cell in step.reads | step.writes
     }
     for family, letter in (("rdi", "D"), ("rsi", "S")):
-        if family in registers.undeclared and family not in mentioned:
+        if family in registers.undeclared and family not in mentioned | reserved(draft.site):
             check_base_pointer(draft, family)
             return family, letter
     raise CannotEdit("the statement uses both `%esi` and `%edi`")

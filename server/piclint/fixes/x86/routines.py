@@ -18,7 +18,7 @@ from piclint.fixes.editing.macros import behind, may_hold_code, varies
 from piclint.fixes.editing.returns import may_skip_caller
 from piclint.fixes.editing.source import KEPT_FILES, code_of, conditionals_in
 from piclint.languages.nasm.reader import NasmFile
-from piclint.model.assembly import Instruction, Item, Label, Memory, names_in
+from piclint.model.assembly import Instruction, Item, Label, Memory, Register, names_in
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile, Span
 from piclint.model.statement import Form
@@ -78,6 +78,23 @@ class Code:
             found[each] = needed_at(self.site, each) | found.get(each, set())
         return found
 
+    @cached_property
+    def forwarded(self) -> dict[str, set[int]]:
+        """Where a register may hold a callee's result, which the routine returns without naming it."""
+        paths = self.routines.within
+        calls = [at for at, step in enumerate(paths.steps) if step.stem in ("call", LOCAL_CALL)]
+        returned = {each for at in calls for each in paths.successors[at] if each >= 0}
+
+        def positions(family: str) -> set[int]:
+            def spares(at: int) -> bool:
+                return family not in paths.steps[at].kills and paths.steps[at].stem != "call"
+
+            held = closure(returned, lambda at: (n for n in paths.successors[at] if n >= 0 and spares(at)))
+            returns = paths.predecessors.get(Exit.RETURN, ())
+            return held & closure(returns, lambda at: filter(spares, paths.predecessors.get(at, ())))
+
+        return {family: positions(family) for family in ("rax", "rdx")}
+
     def _passed_on(self, family: str, calls: list[int]) -> set[int]:
         """Where it holds a value that nothing reads before a call. Under -mregparm that is an argument."""
         paths = self.routines.within
@@ -122,6 +139,11 @@ class Code:
         return _named_in(self.site.statement.origin.outermost.file).union(
             *(step.reads | step.writes for step in steps)
         )
+
+    @cached_property
+    def describes_frames(self) -> bool:
+        texts = (self.site.statement.template, *(self.site.statement.includes or {}).values())
+        return any(re.search(r"(?i)cfi_(def_cfa(_register)?|escape)\b", each.text) for each in texts)
 
     @cached_property
     def named_by_taken(self) -> frozenset[Cell]:
@@ -171,6 +193,17 @@ class Routine:
             family_of(word) for item in self.items for word in re.findall(r"\w+", item.text.text.lower())
         }
         return frozenset(named).union(*(step.reads | step.writes for step in steps if step.stem != "call"))
+
+    @cached_property
+    def frame_registers(self) -> set[Cell]:
+        """Those that take the stack pointer, and that an unwinder may read where no instruction does."""
+        found: set[Cell] = set()
+        for item in (each for each in self.items if isinstance(each, Instruction)):
+            step = self._registers.step_of(item)
+            is_copy = step.moves and isinstance(item.arguments[0], Register)
+            if (is_copy or step.stem == "lea") and "rsp" in step.reads:
+                found |= step.writes
+        return found if self.code.describes_frames else found & {"rbp"}
 
     @cached_property
     def goals(self) -> tuple[int, ...]:
