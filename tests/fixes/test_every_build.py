@@ -734,20 +734,23 @@ def test_an_operand_is_declared_in_every_build(fixed, write, declaration, condit
     assert ("[g]" in text) is always_holds
 
 
+def best_fix(piclint):
+    (finding,) = piclint("check", "--format", "json", *I386.split()).json["findings"]
+    return finding["fixes"][0]
+
+
 @pytest.mark.parametrize(("count", "is_safe"), [(5, True), (70, False)])
 def test_a_branch_past_the_limit_of_variants_vetoes_a_fix(piclint, write, count, is_safe):
     arms = "".join(f"#elif BOARD == {number}\nextern int g;\n" for number in range(count))
     write("a.c", f"#if 0\n{arms}#else\nextern int g;\n#endif\nint f(int x) {{ {ADD} return x; }}\n")
-    (finding,) = piclint("check", "--format", "json", *I386.split()).json["findings"]
-    assert finding["fixes"][0]["safe"] is is_safe
+    assert best_fix(piclint)["safe"] is is_safe
 
 
 @pytest.mark.parametrize(("count", "is_safe"), [(5, True), (6, False)])
 def test_choices_that_were_not_read_together_veto_a_fix(piclint, write, count, is_safe):
     pieces = "".join(f'#ifdef WAIT{number}\n"{"nop;" * (number + 1)}"\n#endif\n' for number in range(count))
     write("a.c", f'extern int g;\nint f(int x) {{ asm(\n{pieces}"addl g, %0" : "+r"(x)); return x; }}\n')
-    (finding,) = piclint("check", "--format", "json", *I386.split()).json["findings"]
-    assert finding["fixes"][0]["safe"] is is_safe
+    assert best_fix(piclint)["safe"] is is_safe
 
 
 @pytest.mark.parametrize(("register", "is_operand"), [("al", True), ("ah", False)])

@@ -105,8 +105,7 @@ class Presumptions:
             return None
         # Where macros are known to be missing, a name that no file defines is likelier one of them.
         if may_be_offset(reference) and (self.unread or self._may_be_generated(reference)):
-            symbol = self._linked(reference)
-            return None if symbol.defined or symbol.definitions else Presumption.CONSTANT
+            return None if self._is_defined(reference) else Presumption.CONSTANT
         return None
 
     def _may_be_generated(self, reference: Reference) -> bool:
@@ -117,6 +116,11 @@ class Presumptions:
 
     def _linked(self, reference: Reference) -> Symbol:
         return linked(reference.symbol, self.linkage)
+
+    def _is_defined(self, reference: Reference) -> bool:
+        """In the unit, or elsewhere in the tree."""
+        symbol = self._linked(reference)
+        return symbol.defined or bool(symbol.definitions)
 
     def _seems_hidden(self, symbol: Symbol) -> bool:
         """Some text hides it, and what was read does not settle whether the build takes that text."""
@@ -140,8 +144,7 @@ class Presumptions:
     def _may_be_no_symbol(self, reference: Reference) -> bool:
         if reference.symbol.binding is not Binding.UNKNOWN or reference.symbol.name not in self._in_unread:
             return False
-        symbol = self._linked(reference)
-        return not (symbol.defined or symbol.definitions)
+        return not self._is_defined(reference)
 
     @cached_property
     def _in_unread(self) -> set[str]:
@@ -182,9 +185,9 @@ class Presumptions:
         is_hinted = build.seems_symbolic or build.seems_hidden_by_default
         if not is_hinted or "link" not in build.assumed or reference.relocation.kind.is_tls:
             return False
-        symbol = self._linked(reference)
         if build.seems_symbolic:
-            return symbol.defined or bool(symbol.definitions)
+            return self._is_defined(reference)
+        symbol = self._linked(reference)
         # The compiler's flag does nothing to what assembly defines.
         if symbol.definitions:
             return all(language_of(place.path) is C for place in symbol.definitions)

@@ -35,10 +35,12 @@ _OTHER_SYSTEMS = ("__FreeBSD__", "__NetBSD__", "__OpenBSD__", "__sun", "__ANDROI
 
 def testimony(job: Job, units: Units, is_wanted: Callable[[], bool]) -> Result:
     result, stated = Result(), job.builds[0]
-    tested = units.tested(stated)
+    files = units.own_files(stated)
+    tested = frozenset[str]().union(*(each.tested for each in files))
+    undefined = tested.difference(*(each.definitions for each in files))
     dropped = {name for name, value in stated.macros if name in tested and value is not None}
     unit = "" if job.path in (job.only or ()) else f" in `{os.path.basename(job.path)}`"
-    for build, how in _builds(job, tested, tested - units.defined(stated)).items():
+    for build, how in _builds(job, tested, undefined).items():
         alike = (each for each in job.builds if _is_alike(each, build))
         units.judged_as = replace(next(alike, build), assumed=build.assumed)
         judging = Judging(replace(job, builds=(build,)), units, is_wanted)

@@ -57,15 +57,8 @@ class Units:
         variant = Variant(build, assumptions, supposer(build))
         return (walk_gas if self.is_assembly else walk_c)(self._library, self._path, variant)
 
-    def tested(self, build: Build) -> frozenset[str]:
-        """The words of the unit's conditions."""
-        return frozenset[str]().union(*(each.tested for each in self._own_files(build)))
-
-    def defined(self, build: Build) -> frozenset[str]:
-        """The macros that its own files define, in any branch."""
-        return frozenset[str]().union(*(each.definitions for each in self._own_files(build)))
-
-    def _own_files(self, build: Build) -> list[ScannedFile]:
+    def own_files(self, build: Build) -> list[ScannedFile]:
+        """Those that the preprocessor reads in the first variant, without the system's."""
         inclusions = self.walk(build, ()).own_inclusions if self.is_preprocessed(build) else ()
         return [each.file for each in inclusions]
 

@@ -154,6 +154,11 @@ class Statement:
         return self.function.variables if self.function else {}
 
     @property
+    def texts(self) -> list[str]:
+        """The template, and the files that it brings in with `.include`."""
+        return [each.text for each in (self.template, *(self.includes or {}).values())]
+
+    @property
     def first_label_number(self) -> int:
         """`%l` counts each `+` output twice, since the compiler adds a hidden input for it."""
         return len(self.operands) + sum("+" in output.constraint.text for output in self.outputs)

@@ -60,9 +60,15 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         relocation=reference.relocation.name if reference else None,
         cause=cause,
         formal=fault.formal,
-        line_start=fault.item.text.origin_at(0).span.place if fault.item and fault.item.text.text else None,
+        line_start=_line_start(site, fault),
         subject=_subject(site, origin) if rule.once else None,
     )
+
+
+def _line_start(site: Site, fault: Fault) -> Place | None:
+    """Only a whole file's findings need it."""
+    item = fault.item if site.statement.form is Form.FILE else None
+    return item.text.origin_at(0).span.place if item and item.text.text else None
 
 
 def _subject(site: Site, origin: Origin) -> Place:

@@ -178,8 +178,7 @@ def _can_describe(routine: Routine, room: Room) -> bool:
 
 @once_per_site
 def _has_unwinding(site: Site) -> bool:
-    includes = (site.statement.includes or {}).values()
-    return any(".cfi_" in each.text.lower() for each in (site.statement.template, *includes))
+    return any(".cfi_" in text.lower() for text in site.statement.texts)
 
 
 def _on_i386(draft: Draft, by_routine: dict[Routine, list[Reference]]) -> str | None:

@@ -27,6 +27,7 @@ from piclint.targets.x86.registers import family_of
 
 # One that tests a macro's parameter comes out the same in every build.
 _ASSEMBLER_IF = re.compile(r"\.(else)?if\w*\b(?![^\n]*\\)", re.IGNORECASE)
+_DEFINES_FRAME = re.compile(r"(?i)cfi_(def_cfa(_register)?|escape)\b")
 _SUBSECTION = re.compile(r"(?i)\.(subsection|text[ \t]+[1-9]|pushsection[ \t]+[\w.]+[ \t]*,[ \t]*[1-9])")
 
 
@@ -142,8 +143,7 @@ class Code:
 
     @cached_property
     def describes_frames(self) -> bool:
-        texts = (self.site.statement.template, *(self.site.statement.includes or {}).values())
-        return any(re.search(r"(?i)cfi_(def_cfa(_register)?|escape)\b", each.text) for each in texts)
+        return any(map(_DEFINES_FRAME.search, self.site.statement.texts))
 
     @cached_property
     def named_by_taken(self) -> frozenset[Cell]:

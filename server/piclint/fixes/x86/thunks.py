@@ -90,8 +90,7 @@ def _unsettling(site: Site) -> tuple[list[Span], set[str]]:
     """Where such directives stand, and the assembler macros that switch sections."""
     template = site.statement.template
     places = [template.origin_at(each.start(1)).outermost for each in _UNSETTLING.finditer(template.text)]
-    texts = (template.text, *(each.text for each in (site.statement.includes or {}).values()))
-    macros = (each for text in texts for each in _MACRO.findall(text))
+    macros = (each for text in site.statement.texts for each in _MACRO.findall(text))
     return places, {
         name.lower() for name, body in macros if re.search(r"\.(data|bss|\w*section|previous)\b", body)
     }

@@ -39,11 +39,11 @@ _NOT_IN_32_BIT = re.compile(
 _TWO_ADDRESS = {"add", "adc", "sub", "and", "or", "xor", "mul", "div", "mov", "cmp"}
 _TWO_ADDRESS |= {"shl", "shr", "ror", "rol"}
 # All their general registers have the size of the operation, except for the count of a shift.
-_SUBSCRIPT = re.compile(r"\s*\[[^][]*\]")
 _ONE_SIZE = re.compile(
     r"movq?|movabs|lea|push|pop|xchg|xadd|cmpxchg|cmov\w+|ad[dc]|sub|sbb|and|x?or|cmp|test|inc|dec|neg|not"
     r"|i?mul|i?div|s[ha][lr]|r[oc][lr]|sh[lr]d|bs[fr]|bt[src]?|bswap|(pop|lz|tz)cnt"
 )
+_SUBSCRIPT = re.compile(r"\s*\[[^][]*\]")
 _EXTENSION = re.compile(r"mov[sz]([bwl])([wlq])")
 # AT&T syntax would read another machine's register as a symbol.
 _ALIEN_REGISTER = re.compile(r"[rxw]\d\d?|[astdvq]\d\d?|sp|lr|pc|fp|ip|ra|tp|gp|[xw]zr", re.IGNORECASE)
