@@ -31,6 +31,39 @@ PAIRS = {
         #endif
         int f(int x) {{ ENTER; {ADD} return x; }}
     """, "other", "g"),
+    "a build file picks Intel's syntax": (I386, "a.c", "Pass `g`", """
+        //- a.c
+        void g(void);
+        void f(void) { asm("call g" : : : "eax", "ecx", "edx", "memory"); }
+        //- Makefile
+        @CFLAGS = -masm=intel
+    """, "# ", ""),
+    "a template may be meant for the Intel syntax of a build file": (X64, "a.c", "Pass `g`", """
+        //- a.c
+        extern int g;
+        int f(int x) { asm("@" : "+r"(x)); return x; }
+        //- CMakeLists.txt
+        set_source_files_properties(b.c PROPERTIES COMPILE_OPTIONS -masm=intel)
+    """, "addl g, %0", "{addl g, %0|add %0, g}"),
+    "a build file switches vectors off": (X64, "a.c", 'Add "xmm8"', """
+        //- a.c
+        void f(void) { asm("pxor %%xmm8, %%xmm8" : : : "rax"); }
+        //- configure.ac
+        CFLAGS="$CFLAGS @"
+    """, "-mno-sse4.1", "-mno-sse"),
+    "a build file compiles C as C++": (X64, "a.c", "Tie each", """
+        //- a.c
+        int f(int x) { asm volatile("incl %0" : : "r"(x)); return x; }
+        //- Makefile
+        %.o: %.@
+        \t$(CXX) -c $<
+    """, "cpp", "c"),
+    "a build file names a C++ compiler": (X64, "a.c", "Tie each", """
+        //- a.c
+        int f(int x) { asm volatile("incl %0" : : "r"(x)); return x; }
+        //- Makefile
+        @ = g++
+    """, "CXX", "CC"),
     "flags across Thumb-1's move": ("--target arm", "a.c", "Pass the address of `g`", """
         extern int g;
         int f(int x) { asm("cmp %0, #1; ldr %0, =g; @ 1f; nop; 1:" : "+r"(x) : : "cc"); return x; }

@@ -11,12 +11,13 @@ from piclint.check.plan import Plan, Source
 from piclint.check.workers import Workers
 from piclint.fixes.agreement import Reader, Vetoes
 from piclint.languages import GAS, NASM, C, is_fragment, language_of
-from piclint.model.findings import Finding, Premise, Proposal
+from piclint.model.findings import Fact, Finding, Premise, Proposal
 from piclint.model.source import InputError
 from piclint.project.builds import Project
 from piclint.project.files import read_or_empty
 from piclint.project.includers import MAX_FILES_READ
 from piclint.project.premises import unproven
+from piclint.project.switches import switched_on
 from piclint.targets import TARGETS
 
 MAX_WITNESSES = 100  # units that include one edited file
@@ -108,6 +109,9 @@ class Witnesses:
                 open_by_project.setdefault(self._plan.project_of(proposal.edits[0].path), set()).update(fresh)
         for project, premises in open_by_project.items():
             search = self._plan.surroundings.search(project)
-            failed = unproven(premises, search.texts(), search.is_cut_short)
+            switches = {each for each in premises if each.fact is Fact.BUILT_WITHOUT}
+            failed = dict(switched_on(switches, search.scripts()))
+            if of_symbols := premises - switches:
+                failed |= unproven(of_symbols, search.texts(), search.is_cut_short)
             self._vetoes.update(failed.items())
             self._proven |= premises - failed.keys()

@@ -7,13 +7,14 @@ from piclint.analysis.registers.values import DOUBT, entry
 from piclint.analysis.site import Fault, Site
 from piclint.fixes import pressure
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import compound_literal, has_compound_literals, may_have_variable_type
+from piclint.fixes.editing.functions import has_compound_literals, may_have_variable_type
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.macros import behind
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86 import room
+from piclint.model.findings import Fact, Switch
 from piclint.model.statement import MAX_OPERANDS, Operand
 from piclint.model.traced import Spelling
 
@@ -57,6 +58,7 @@ def add_clobbers(draft: Draft, fault: Fault) -> str | None:
     for name in processor.clobbers(others):
         draft.add_clobber(name)
     for family in filter(processor.is_vector, others):
+        draft.count_on(Fact.BUILT_WITHOUT, Switch.NO_VECTORS)
         if not processor.is_always_known(family) or _may_lack_vectors(site):
             draft.doubt(f'gcc refuses "{family}" as a clobber unless its instruction set is switched on')
         if family in processor.kept_vectors and pressure.may_be_meant(site, family):
@@ -143,6 +145,6 @@ def _tie(draft: Draft, operand: Operand) -> None:
     if not re.fullmatch("[rlqabcdSD]", operand.constraint.text):
         raise CannotEdit("the input may be in memory, or a constant")
     # The comma drops `const`, and turns an array into a pointer.
-    spare = compound_literal(draft.site, f"__typeof__((void)0, {source[1:-1]})", "0")
+    spare = draft.compound_literal(f"__typeof__((void)0, {source[1:-1]})", "0")
     name = f"spent{draft.site.statement.operands.index(operand)}"
     draft.respell(operand.constraint, f"[{draft.add_output(name, f'=&{operand.constraint.text}', spare)}]")

@@ -94,6 +94,15 @@ class Fact(Enum):
     NO_NUMBER = auto()  # nothing in the tree makes it a constant
     DECLARED = auto()  # the same, and the tree declares it, so it is no macro from the command line
     DEFINED = auto()  # the same, and the tree has its definition
+    BUILT_WITHOUT = auto()  # of a `Switch`: no build file passes it
+
+
+class Switch(StrEnum):
+    """A way to build, under which some repairs do not compile."""
+
+    INTEL_SYNTAX = "with -masm=intel"
+    NO_VECTORS = "without vector registers"
+    CXX = "as C++"
 
 
 class Premise(NamedTuple):

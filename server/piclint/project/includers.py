@@ -17,7 +17,10 @@ from piclint.project.files import ancestors, is_root, is_within, read_or_empty, 
 MAX_INCLUDERS = 8
 MAX_FILES_READ = 10_000
 # Where a symbol may be given a value.
-BUILD_SCRIPTS = (".ld", ".lds", ".x", ".mk", ".am", ".cmake", "akefile", "CMakeLists.txt", "meson.build")
+BUILD_SCRIPTS = (
+    *(".ld", ".lds", ".x", ".mk", ".mak", ".am", ".cmake", ".pro", ".gyp", ".bp"),
+    *("akefile", "akefile.in", "configure.ac", "configure.in", "CMakeLists.txt", "meson.build", "SConstruct"),
+)
 
 # As C, the assemblers and Pascal write it.
 _INCLUDE = re.compile(r"""include\s*(["'<][^"'<>\n]+)["'>]""")
@@ -58,6 +61,9 @@ class Includers:
     def texts(self) -> Iterator[SourceFile]:
         """The tree's source files and build scripts."""
         return (read_or_empty(self._files, path) for path in self._tree[:MAX_FILES_READ])
+
+    def scripts(self) -> Iterator[SourceFile]:
+        return (read_or_empty(self._files, path) for path in self._tree if path.endswith(BUILD_SCRIPTS))
 
     @cached_property
     def _tree(self) -> list[str]:

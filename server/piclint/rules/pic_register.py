@@ -6,6 +6,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
+from piclint.fixes.editing.syntaxes import in_its_dialects
 from piclint.fixes.x86.room import has_one_exit, spare_index_register
 from piclint.model.statement import Operand, Statement
 from piclint.model.traced import Traced
@@ -95,7 +96,7 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
     for clobber in statement.clobbers:
         if family_of(clobber_name(clobber.text)) == "rbx":
             draft.respell(clobber, clobber.text.replace(clobber_name(clobber.text), name))
-    exchange = [draft.in_its_dialects(f"xchgl %%ebx, %%{name}", f"xchg {name}, ebx")]
+    exchange = [in_its_dialects(draft.site, f"xchgl %%ebx, %%{name}", f"xchg {name}, ebx")]
     draft.surround(exchange, exchange)
     _check_others(draft, registers)
     # On x86-64 the exchange would lose the top half of %rbx.

@@ -9,6 +9,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
+from piclint.fixes.editing.syntaxes import in_its_dialects
 from piclint.fixes.x86.room import has_one_exit, stack_accesses
 from piclint.fixes.x86.stack import RED_ZONE
 from piclint.model.assembly import Instruction, Memory, Register
@@ -133,7 +134,7 @@ def step_over_red_zone(draft: Draft, fault: Fault) -> str | None:
     if ".cfi_" in draft.site.statement.template.text.lower() or _calls_from_frame(registers):
         draft.doubt("an exception or a backtrace could not unwind past the moved stack pointer")
     down, up = (
-        draft.in_its_dialects(f"leaq {step}(%%rsp), %%rsp", f"lea rsp, [rsp{step:+}]")
+        in_its_dialects(draft.site, f"leaq {step}(%%rsp), %%rsp", f"lea rsp, [rsp{step:+}]")
         for step in (-RED_ZONE, RED_ZONE)
     )
     draft.surround([down], [up])

@@ -13,6 +13,7 @@ from piclint.fixes.editing.captures import capture_doubts
 from piclint.fixes.editing.distances import far_doubts, rebinding_doubts
 from piclint.fixes.editing.encoded import encoded_doubt
 from piclint.fixes.editing.formats import is_for_elf
+from piclint.fixes.editing.functions import compound_literal
 from piclint.fixes.editing.guarding import guarded
 from piclint.fixes.editing.lengths import length_doubt, length_premises
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
@@ -32,15 +33,15 @@ from piclint.fixes.editing.reach import reach_doubt
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import sharing_in, uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in
+from piclint.fixes.editing.syntaxes import may_also_be_intel
 from piclint.fixes.editing.types import is_number
 from piclint.fixes.editing.vetoes import vetoes
-from piclint.model.assembly import UNIQUE_NUMBER, Instruction, Item, Placeholder, with_operands
-from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal
+from piclint.model.assembly import UNIQUE_NUMBER, Instruction, Item, with_operands
+from piclint.model.findings import Edit, Fact, Mark, Premise, Proposal, Switch
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, Form, Operand
 from piclint.model.traced import Origin, Traced
-from piclint.targets.x86.mnemonics import stem_of
 
 
 class Draft:
@@ -132,12 +133,6 @@ class Draft:
         start = len(self._template.text) - len(self._template.text.lstrip())
         self._changes.append(respelling.lines_before(self._template, start, first))
         self._changes += [respelling.lines_at_end(self._template, last)] if last else []
-
-    def in_its_dialects(self, att: str, intel: str) -> str:
-        """A line for a template that may serve -masm=intel as it is."""
-        has_choices = re.search(r"(?<!%)\{(.*\||[bwlq]\})", self._template.text)
-        serves_both = has_choices or all(map(_suits_intel, self.site.listing.instructions))
-        return f"{{{att}|{intel}}}" if serves_both and self._statement.form is Form.EXTENDED else att
 
     def rewrite(self, start: int, end: int, new: str) -> None:
         """Replace part of the template that is in no item, such as a directive."""
@@ -252,6 +247,10 @@ class Draft:
         self.additions[section].append(f'[{name}] "{constraint}"({expression})')
         return name
 
+    def compound_literal(self, type_: str, value: str) -> str:
+        self.count_on(Fact.BUILT_WITHOUT, Switch.CXX)
+        return compound_literal(self.site, type_, value)
+
     def add_clobber(self, name: str) -> None:
         self._need_operands()
         present = {clobber.text.lstrip("%") for clobber in self._statement.clobbers}
@@ -299,6 +298,8 @@ class Draft:
     def proposal(self, strategy: str, title: str) -> Proposal:
         statement = self._statement
         self._map_texts(lambda text: text.replace(UNIQUE_NUMBER, "%="))  # in a label's name
+        if self._repeated and may_also_be_intel(self.site):
+            self.count_on(Fact.BUILT_WITHOUT, Switch.INTEL_SYNTAX)
         if any(self.additions):
             self._extend()
         elif statement.form is not Form.EXTENDED:
@@ -392,12 +393,6 @@ class Draft:
                 self._changes.append(respelling.replaced(self._template, *special.span(), "%" + special[0]))
         if shares_state(self.site):
             self.doubt("the asm statements around it may hand over registers, which an operand could disturb")
-
-
-def _suits_intel(instruction: Instruction) -> bool:
-    """As `cpuid` and `pop %0` do."""
-    arguments, is_bare = instruction.arguments, stem_of(instruction.mnemonic) == instruction.mnemonic
-    return not arguments or (is_bare and len(arguments) == 1 and isinstance(arguments[0], Placeholder))
 
 
 def _styled(lines: Iterable[str], item: Item) -> list[str]:

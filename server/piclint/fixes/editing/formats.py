@@ -25,12 +25,6 @@ _OTHER_SYSTEMS: tuple[Macros, ...] = (
 _SYSTEM_TEST = re.compile(r"__ELF__|linux|__unix|_WIN(32|64)|__APPLE__|__MACH__")
 
 
-def is_for_intel(site: Site) -> bool:
-    """Whether the unit is built with -masm=intel. A template that ends in that syntax is meant for it."""
-    switches = re.findall(r"\.(att|intel)_syntax", site.statement.template.text.lower())
-    return "intel" in site.target.initial_modes(site.build) or switches[-1:] == ["intel"]
-
-
 def is_for_elf(site: Site, reference: Reference) -> bool:
     return _is_bare(site, reference) or _uses_elf(site) or _is_guarded(site)
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from piclint.analysis.site import Site, once_per_site
-from piclint.fixes.editing.formats import is_for_intel
 from piclint.fixes.editing.macros import (
     can_be_dropped,
     macros_in,
@@ -16,6 +15,7 @@ from piclint.fixes.editing.macros import (
 from piclint.fixes.editing.prefixes import follows_prefix_statement
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.syntaxes import is_for_intel
 from piclint.model.source import Span
 from piclint.model.statement import AssemblyFile
 from piclint.model.traced import Origin

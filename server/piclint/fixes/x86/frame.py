@@ -5,7 +5,7 @@ The compiler fills the frame before the statement, so these work in any object f
 
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, reached_from_got_base
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import compound_literal, has_compound_literals
+from piclint.fixes.editing.functions import has_compound_literals
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
@@ -32,7 +32,7 @@ def as_copies(draft: Draft, references: list[Reference]) -> str | None:
 
     def add(named: Named) -> str:
         # An array of one takes a struct as well as a number. With `*`, clang -O0 would want a register.
-        copy = compound_literal(draft.site, f"__typeof__({named.variable})[1]", named.variable)
+        copy = draft.compound_literal(f"__typeof__({named.variable})[1]", named.variable)
         return draft.add_input(named.operand, "m", copy)
 
     def repair(reference: Reference) -> None:
@@ -59,9 +59,7 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
 
     def add(named: Named, symbol: Symbol) -> str:
         address = address_of(draft.site, symbol, named.variable)
-        return draft.add_input(
-            named.operand, "m", compound_literal(draft.site, "const volatile void *", address)
-        )
+        return draft.add_input(named.operand, "m", draft.compound_literal("const volatile void *", address))
 
     def repair(reference: Reference) -> None:
         _check(draft, reference)

@@ -5,7 +5,7 @@ import re
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import compound_literal, has_compound_literals
+from piclint.fixes.editing.functions import has_compound_literals
 from piclint.fixes.editing.macros import varying, varying_in
 from piclint.fixes.editing.neighbours import hands_over_flags, neighbour_doubts
 from piclint.fixes.editing.source import CannotEdit
@@ -56,7 +56,7 @@ class Scratch:
             and self._mentioned.isdisjoint(spare)
             and shapes.takes_att_operands(draft, reference)
         ):
-            return f"%[{draft.add_output('scratch', '=&r', compound_literal(draft.site, 'void *', '0'))}]"
+            return f"%[{draft.add_output('scratch', '=&r', draft.compound_literal('void *', '0'))}]"
         family = next((f for f in PREFERRED if f in spare and f not in self._mentioned), None)
         if family is None:
             raise CannotEdit("the statement leaves no register to work in")

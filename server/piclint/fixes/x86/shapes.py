@@ -4,8 +4,8 @@ import re
 
 from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.formats import is_for_intel
 from piclint.fixes.editing.source import CannotEdit
+from piclint.fixes.editing.syntaxes import is_for_intel
 from piclint.fixes.x86.narrowing import CUT_SHORT, is_cut_short, may_fill_half
 from piclint.model.assembly import Direct, Immediate, Instruction, Memory, Placeholder, Register
 from piclint.model.references import Reference
