@@ -15,7 +15,7 @@ from piclint.assembly.macros import AssemblerMacro
 from piclint.assembly.placeholders import basic_refusal
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
-from piclint.assembly.variables import renamed_in
+from piclint.assembly.variables import Variables, names_of
 from piclint.model.assembly import (
     Argument,
     Data,
@@ -34,7 +34,6 @@ from piclint.model.assembly import (
     Refusal,
     Register,
     Repeat,
-    leaves,
     readable,
 )
 from piclint.model.statement import Form, Statement
@@ -87,18 +86,12 @@ class Recorder:
         self.modes = context.modes
         # The compiler switches to a function's own section before its code.
         self.sections = context.sections.after(".text", "") if statement.function else context.sections
-        self.assignments = dict(context.assignments)
+        self.items: list[Item] = []
+        self.variables = Variables(context.assignments, context.formulas, self.items, self.budget)
         self.attributes: dict[str, frozenset[str]] = {}
         self.defined = set(context.assignments)
-        self.unsure: set[str] = set()  # assigned under an `.if` that could not be decided
-        self._variables: dict[str, int] = {}  # each with the first item that means its present value
-        self._formulas = context.formulas
-        self._dependents: dict[str, set[str]] = {}  # by name, those whose values may mention it
-        for name, value in context.assignments.items():
-            self._store(name, value)
         self.aliases = RegisterAliases()
         self.changes = 0  # counts what a later `.if` could notice
-        self.items: list[Item] = []
         self.fillers: list[Filler] = []
         self.repeats: list[Repeat] = []
         self._literals = 0  # the most that wait for a pool
@@ -111,8 +104,8 @@ class Recorder:
         if self.whole_file:
             self._name_aliases()
         refusals = (*earlier_refusals, *self.refusals)
-        layout = tuple(self.fillers), tuple(self.repeats), frozenset(self._variables)
-        return Listing(tuple(self.items), self.assignments, self.attributes, refusals, (), *layout)
+        layout = tuple(self.fillers), tuple(self.repeats), frozenset(self.variables.changed)
+        return Listing(tuple(self.items), self.variables.values, self.attributes, refusals, (), *layout)
 
     def context_after(self, macros: Mapping[str, AssemblerMacro]) -> Context:
         """The same object if nothing changed, so that later statements can be looked up by it."""
@@ -120,7 +113,7 @@ class Recorder:
         same_section = in_function or self.sections.current == before.sections.current
         modes = before.modes if in_function else self.modes
         sections = before.sections if same_section else self.sections
-        after = Context(modes, sections, macros, self.assignments, self._formulas)
+        after = Context(modes, sections, macros, self.variables.values, self.variables.formulas)
         return before if vars(after) == vars(before) else after
 
     @property
@@ -139,12 +132,12 @@ class Recorder:
         """Another name for a label is a symbol of its own, and binds by its own attributes."""
         places = {item.name: at for at, item in enumerate(self.items) if isinstance(item, Label)}
         aliases: list[tuple[int, str]] = []
-        for name, value in list(self.assignments.items()):
-            is_fixed = name in self.attributes or name.partition(" ")[0] not in self._variables
+        for name, value in list(self.variables.values.items()):
+            is_fixed = name in self.attributes or name.partition(" ")[0] not in self.variables.changed
             if isinstance(value, Name) and value.text in places and is_fixed:
                 places[name] = places[value.text]
                 aliases.append((places[name], name))
-                del self.assignments[name]
+                del self.variables.values[name]
         self._insert_twins(sorted(aliases))
 
     def _insert_twins(self, aliases: list[tuple[int, str]]) -> None:
@@ -174,8 +167,7 @@ class Recorder:
             self.changes += name not in self.defined
             self.defined.add(name)
             if self.sections.current.name == _ABSOLUTE:
-                self.assignments[name] = Number(0)
-                self.unsure.add(name)
+                self.variables.assign(name, Number(0), is_sure=False)
             else:
                 self.items.append(Label(*self._here(label), name))
 
@@ -187,12 +179,7 @@ class Recorder:
 
     def value(self, text: str) -> int | None:
         values = self._values(text)
-        if not values or (self.unsure and self._is_unsure(values[0])):
-            return None
-        return evaluate(values[0], self.assignments)
-
-    def _is_unsure(self, value: Expression) -> bool:
-        return any(isinstance(leaf, Name) and leaf.text in self.unsure for leaf in leaves(value))
+        return self.variables.number(values[0]) if values else None
 
     def assign(self, name: str, text: str, line: Line) -> None:
         name = name.strip('"')
@@ -206,60 +193,23 @@ class Recorder:
             self.items.append(Label(*self._here(line.text), name))
             return
         value = values[0] if values and not self._names_register(text) else Number(0)
-        unsure = self.conditionals.doubtful or not values or self._is_unsure(value)
-        (self.unsure.add if unsure else self.unsure.discard)(name)
         if line.word == ".eqv" or line.argument.text.startswith("=="):
-            self._formulas |= {name}
-        number = evaluate(value, {} if name in self._formulas else self.assignments)
-        value = self._as_of_now(value, name, line) if number is None else Number(number)
-        if name in self.assignments:
-            self._retire(name)
-        self._store(name, value)
-
-    def _store(self, name: str, value: Expression) -> None:
-        self.assignments[name] = value
-        for leaf in leaves(value):
-            if isinstance(leaf, Name):
-                self._dependents.setdefault(leaf.text, set()).add(name)
-
-    def _retire(self, name: str) -> None:
-        """What was made of a name keeps its old value. Only a formula follows it, and so changes too."""
-        changing = [name]
-        for each in changing:  # which grows
-            changing += sorted((self._dependents.get(each, set()) & self._formulas).difference(changing))
-        for each in reversed(changing):
-            self._keep_old_value(each)
-            self._variables[each] = len(self.items)
-            dependents = self._dependents.get(each, set())
-            for other in dependents - self._formulas - {each}:
-                self._store(other, self._with_present(self.assignments[other], each))
-            dependents &= self._formulas
-
-    def _with_present(self, value: Expression, name: str) -> Expression:
-        """With what a name now stands for in its place."""
-        mentions = sum(isinstance(leaf, Name) and leaf.text == name for leaf in leaves(value))
-        self.budget.spend(len(list(leaves(self.assignments[name]))) * mentions, 0)
-        return replace_names(value, {name: self.assignments[name]})
-
-    def _keep_old_value(self, name: str) -> None:
-        """Under a name that no text can spell."""
-        start, old = self._variables.get(name, 0), f"{name} {len(self.assignments)}"
-        if any(name in item.text.text for item in self.items[start:]):
-            self._store(old, self.assignments[name])
-            self.items[start:] = (renamed_in(item, name, old) for item in self.items[start:])
+            self.variables.formulas |= {name}
+        self.variables.assign(
+            name, self._pinned(value, line), bool(values) and not self.conditionals.doubtful
+        )
 
     def _names_register(self, text: str) -> bool:
         parsed = parse_instruction("intel", f"push {text}") if "intel" in self.modes else None
         return parsed is not None and any(isinstance(argument, Register) for argument in parsed.arguments)
 
-    def _as_of_now(self, value: Expression, name: str, line: Line) -> Expression:
-        """`.` and the name's own old value mean something else by the time that the name is used."""
-        mentioned = [leaf.text for leaf in leaves(value) if isinstance(leaf, Name)]
-        if "." in mentioned:
-            here = f".L.{line.text.origin_at(0).span.start}.{len(self.items)}"
-            value = replace_names(value, {".": Name(here, 0, 0)})
-            self.items.append(Label(*self._here(line.text), here))
-        return self._with_present(value, name) if name in mentioned and name in self.assignments else value
+    def _pinned(self, value: Expression, line: Line) -> Expression:
+        """`.` means another place by the time that the value is used, so a label stands for it."""
+        if "." not in names_of(value):
+            return value
+        here = f".L.{line.text.origin_at(0).span.start}.{len(self.items)}"
+        self.items.append(Label(*self._here(line.text), here))
+        return replace_names(value, {".": Name(here, 0, 0)})
 
     def directive(self, line: Line) -> None:
         word, argument = line.word, line.argument.text
