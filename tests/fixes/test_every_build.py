@@ -540,6 +540,25 @@ PAIRS = {
             asm("addl g, %0" : "+r"(n) : "r"(all), "r"(some), "r"(1), "r"(2));
         }
     """, "4", "n"),
+    "the base pointer of an includer's function": (I386, "a.c", "Pass `g`", """
+        //- a.c
+        #include "a.h"
+        void h(int n) { int k = 2 * n, all[@]; int some[8] __attribute__((aligned(32))); f(k); }
+        //- a.h
+        extern int g;
+        static inline void f(int n) { asm("addl g, %0" : "+r"(n) : "r"(4), "r"(3), "r"(1), "r"(2)); }
+    """, "4", "n"),
+    "a base pointer for a macro's alloca": (I386, "a.c", "Pass `g`", """
+        //- a.c
+        #include "a.h"
+        extern int g;
+        void f(int n) {
+            int some[8] __attribute__((aligned(32))); TAKE(all, n);
+            asm("addl g, %0" : "+r"(n) : "r"(4), "r"(3), "r"(1), "r"(2));
+        }
+        //- a.h
+        #define TAKE(name, size) char *name = @(size)
+    """, "malloc", "__builtin_alloca"),
     "a changed return address": (I386, "a.s", "Find",
                                  ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
                                  "%eax", "(%esp)"),

@@ -9,7 +9,7 @@ from piclint.analysis.symbols import Question
 from piclint.index.untaken import Untaken
 from piclint.preprocessor.macros import Macro
 from piclint.preprocessor.parts import Definitions, Directive, ScannedFile, Text
-from piclint.preprocessor.tokens import without_comments
+from piclint.preprocessor.tokens import masked, without_comments
 from piclint.preprocessor.walk import Walk
 
 REACH = 400  # characters, each way from a word
@@ -82,6 +82,11 @@ class UnitText:
         self.answers["is_in_a_macro", word] = found
         return found
 
+    def spells(self, pattern: re.Pattern[str]) -> bool:
+        """Whether it matches in any branch or macro of the project's own files."""
+        found = self.answers["spells", pattern] = any(_spells(file, pattern) for file in self._own_files)
+        return found
+
     def lacks_header(self, names: tuple[str, ...]) -> bool:
         """Whether the unit's own file always includes a header that matches, and it was not found."""
         walk = self._walk
@@ -129,6 +134,12 @@ class UnitText:
         else:
             texts = [text for file in self._own_files if word in file.words for text in file.texts]
         return tuple(each for text in dict.fromkeys(texts) for each in _passages_in(text, word))
+
+
+def _spells(file: ScannedFile, pattern: re.Pattern[str]) -> bool:
+    if pattern not in file.derived:
+        file.derived[pattern] = pattern.search(masked(file.text)) is not None
+    return bool(file.derived[pattern])
 
 
 def _path(part: Definitions, name: str) -> str | None:

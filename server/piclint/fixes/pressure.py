@@ -7,8 +7,8 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site
+from piclint.fixes.editing.base_pointer import has_base_pointer
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import has_base_pointer
 from piclint.fixes.editing.lists import CLOBBERS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.thumb import may_lack_high_registers
@@ -71,7 +71,7 @@ def check_room(draft: Draft, extra: int = 0) -> None:
 def check_count(draft: Draft, needed: int) -> None:
     site, name = draft.site, draft.site.target.name
     available = LOW_REGISTERS if name == "arm" and may_lack_high_registers(site) else REGISTERS[name]
-    if needed > (limit := available - len(site.build.fixed_registers)):
+    if needed > (limit := available - len(site.build.fixed_registers) - has_base_pointer(site)):
         draft.doubt(f"the statement would need {needed} registers at -O0, and {name} has {limit}")
 
 

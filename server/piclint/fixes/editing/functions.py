@@ -13,13 +13,11 @@ from piclint.fixes.editing.source import (
 from piclint.fixes.editing.types import may_be_reference
 from piclint.model.source import SourceFile, Span
 
-_OVER_ALIGNED = r"(?i)align|__m\d|vector"
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<\s*(class|typename|>)")
 _LIKE_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<")  # C may have these too
 _DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
 TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
-_VARIABLE_SIZE = rf"alloca\b|{TYPE_NAME}[\s*]+\w+(\[[^]]*\])*\[[^]]*\b(?!sizeof)[a-z]"
 _VARIABLE_BOUND = re.compile(r"[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]")
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
 _NOT_C89 = re.compile(r"\b(inline|long\s+long|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
@@ -108,22 +106,6 @@ def _may_be_c89(file: SourceFile) -> bool:
     return _NOT_C89.search(code_of(file)) is None and re.search(r"(?m)^[^\"*\n]*//", file.text) is None
 
 
-def has_variable_frame(site: Site) -> bool:
-    """Whether the function may use `alloca`, or an array whose length is no constant."""
-    file, start, _ = site.statement.origin.outermost
-    if _declares_variable_bound(site):
-        return True
-    if not _may_vary(file):
-        return False
-    code = function_so_far(site) + code_of(file)[start:].partition("\n}")[0]
-    return re.search(_VARIABLE_SIZE, code) is not None
-
-
-@lru_cache(maxsize=KEPT_FILES)  # a generated file may have thousands of functions, and no brace in the margin
-def _may_vary(file: SourceFile) -> bool:
-    return re.search(_VARIABLE_SIZE, code_of(file)) is not None
-
-
 def may_have_variable_type(site: Site, names: set[str]) -> bool:
     """Whether one of these locals, or a type of the function, has a bound that is worked out as it runs."""
     code = function_so_far(site, with_head=True)
@@ -133,10 +115,10 @@ def may_have_variable_type(site: Site, names: set[str]) -> bool:
         return True
     # Any pointer may have taken its type from such an array.
     named = (site.statement.variables[name] for name in names & site.statement.variables.keys())
-    return _declares_variable_bound(site) and any(each.size is None for each in named)
+    return declares_variable_bound(site) and any(each.size is None for each in named)
 
 
-def _declares_variable_bound(site: Site) -> bool:
+def declares_variable_bound(site: Site) -> bool:
     """For any local in scope, wherever it stands in a list of declarators."""
     places = (each.declaration for each in site.statement.variables.values())
     return any(_VARIABLE_BOUND.match(code_of(file), end) for file, _, end in places)
@@ -151,22 +133,6 @@ def may_be_outside_frame(site: Site, name: str) -> bool:
         return True
     is_c = site.statement.origin.outermost.file.path.endswith(".c") and not may_be_cxx(site)
     return not is_c and may_be_reference(site, variable.declaration)
-
-
-def has_base_pointer(site: Site) -> bool:
-    """clang keeps a further register where a frame is both over-aligned and of variable size."""
-    file, start, _ = site.statement.origin.outermost
-    if not has_variable_frame(site):
-        return False
-    return bool(re.search(_OVER_ALIGNED, function_so_far(site) + code_of(file)[start:].partition("\n}")[0]))
-
-
-def may_join_base_pointer(site: Site) -> bool:
-    """Whether the function may be inlined into one that has such a frame."""
-    around = site.surroundings
-    return around.may_be_inlined and (
-        around.has_unseen_callers or _may_vary(site.statement.origin.outermost.file)
-    )
 
 
 def is_cxx(site: Site) -> bool:

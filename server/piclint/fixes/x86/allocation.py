@@ -6,8 +6,9 @@ from dataclasses import replace
 from piclint.analysis.registers.demand import WITH_FRAME_POINTER, demand_of
 from piclint.analysis.registers.operands import Home, Operands, Slot
 from piclint.analysis.site import Site
+from piclint.fixes.editing.base_pointer import has_base_pointer, has_variable_frame
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import has_base_pointer, has_variable_frame, may_be_outside_frame
+from piclint.fixes.editing.functions import may_be_outside_frame
 from piclint.fixes.editing.lists import CLOBBERS, OUTPUTS
 from piclint.fixes.editing.types import SCALARS, Type, may_take_pair, type_of_operand
 from piclint.model.assembly import Placeholder
@@ -27,7 +28,7 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
     unseen = sum(_unseen_by_demand(site, slot) for slot in after.slots)
     needed = demand.most + unseen + extra + (is_narrow and got_base and not demand.got_base)
     limit = (WITH_FRAME_POINTER if is_narrow else X86_64_REGISTERS) - reserved
-    limit -= has_variable_frame(site) if is_narrow else has_base_pointer(site)
+    limit -= (is_narrow and has_variable_frame(site)) or has_base_pointer(site)
     is_tighter = needed > registers.demand.most + unseen
     scratch = sum('"=&r"' in each for each in draft.additions[OUTPUTS])
     needed += bool(scratch) and _has_late_output(after)

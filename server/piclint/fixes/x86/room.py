@@ -8,8 +8,8 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
+from piclint.fixes.editing.base_pointer import has_base_pointer, may_join_variable_frame
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import has_base_pointer, may_join_base_pointer
 from piclint.fixes.editing.lists import extent_of
 from piclint.fixes.editing.macros import may_name_operands
 from piclint.fixes.editing.neighbours import expected_by, set_up_doubts
@@ -155,7 +155,7 @@ def spare_index_register(draft: Draft) -> tuple[str, str]:
 def check_base_pointer(draft: Draft, family: str) -> None:
     """For a register that a fix picks. clang hands a statement its base pointer, and goes on using it."""
     site = draft.site
-    if (family, site.target.name) == ("rsi", "i386") and (
-        has_base_pointer(site) or may_join_base_pointer(site)
-    ):
+    if (family, site.target.name) != ("rsi", "i386"):
+        return
+    if site.surroundings.has_unseen_callers or may_join_variable_frame(site) or has_base_pointer(site):
         draft.doubt("clang may keep the base of a frame in `%esi`")
