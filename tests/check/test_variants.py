@@ -414,3 +414,23 @@ def test_a_condition_leaves_out_what_its_other_terms_settle(piclint, write):
     )
     (finding,) = piclint("check", "--format", "json", "--target", "i386").json["findings"]
     assert finding["when"] == "defined(FAST) && !defined(BIG)"
+
+
+@pytest.mark.parametrize(
+    ("folder", "line"),
+    [
+        ("other/", "NAME(other/ops_x86.h)"),
+        ("other/", "NAME(JOIN(other/ops_, x86).h)"),
+        ("", "NAME(PICKED.h)"),
+    ],
+)
+def test_a_computed_include_gives_a_header_its_context(piclint, write, folder, line):
+    write(
+        "names.h",
+        "#define TEXT(x) #x\n#define NAME(x) TEXT(x)\n#define JOIN(a, b) a##b\n#define PICKED ops_x86\n",
+    )
+    write(f"{folder}ops_x86.h", 'asm("incl " COUNTER);\n')
+    write(f"{folder and 'src/'}pick.h", f'#include "names.h"\n#include {line}\n')
+    write("a.c", f'int count;\n#define COUNTER "count"\n#include "{folder and "src/"}pick.h"\n')
+    found = piclint("check", "--format", "json", "--target", "i386", "-I.", ".").json["findings"]
+    assert [each["symbol"] for each in found] == ["count"]

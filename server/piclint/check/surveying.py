@@ -84,8 +84,11 @@ class Surveyor:
             path: [build for job in jobs for build in job.builds] for path, jobs in self._jobs.items() if jobs
         }
         opaque = index.add(units)
-        with_asm, unknown = index.with_asm(), set[str]().union(*map(index.reaching, opaque)) - index.system
         roots = [path for path in units if path not in index.includers or self._is_compiled(path)]
+        with_asm = index.with_asm()
+        opaque = index.able_to_name(opaque, with_asm)
+        # The headers on the way to a computed include need no reading of their own.
+        unknown = opaque | set[str]().union(*map(index.reaching, opaque)).intersection(roots)
         self._check_in_context(
             self._plan.sources.keys() - index.reached_from(p for p in roots if not is_fragment(p))
         )

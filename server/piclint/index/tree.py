@@ -1,9 +1,12 @@
 """The index of a tree: which files include which, and which of them hold asm or use a macro that does."""
 
+import os
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from itertools import product
+from pathlib import PurePath
 
 from piclint.index.fixed import fixed_macros
 from piclint.index.outlines import Outline, outline_of
@@ -69,6 +72,20 @@ class Index:
             unknown.update([] if is_all else [path])
         self._definers.clear()
         return unknown
+
+    def able_to_name(self, includers: set[str], files: Set[str]) -> set[str]:
+        """Those whose computed includes may come to one of the files.
+
+        They or their macros spell its name, or a start such as `ops_`; or it lies below them, unincluded.
+        """
+        spelling = self.mentioning({start for each in files for start in _starts_of_name(each)})
+        above = {str(folder) for each in files - self.includers.keys() for folder in PurePath(each).parents}
+        return {
+            path
+            for path in includers
+            if os.path.dirname(path) in above
+            or not spelling.isdisjoint({path, *self.definers(set(self.outline(path).computed))})
+        }
 
     def reaching(self, path: str) -> frozenset[str]:
         """The file itself, and those that include it, directly or not."""
@@ -222,6 +239,11 @@ class Index:
                 yield (file := self._library.scan(path))
                 if len(file.text) > MAX_KEPT_UNIT and path not in self.includers:
                     self._library.forget(path)
+
+
+def _starts_of_name(path: str) -> list[str]:
+    word = re.split(r"\W", PurePath(path).stem)[0]
+    return [word, *(word[: each.end()] for each in re.finditer("_", word))]
 
 
 def _closure(paths: set[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
