@@ -1,6 +1,7 @@
 """As much of C's types as the text shows. Whatever it does not show is `UNKNOWN`."""
 
 import re
+from collections.abc import Iterator
 from enum import Enum, auto
 
 from piclint.analysis.site import Site
@@ -265,15 +266,20 @@ def _named(site: Site, words: str, depth: int) -> Type:
     if macro := next((name for name in names if site.text.definitions(name)), None):
         if _is_open(site, macro):
             return Type.UNKNOWN
-        bodies = {each.body for each in site.text.definitions(macro)}
-        meant = {_named(site, body.join(re.split(rf"\b{macro}\b", words)), depth + 2) for body in bodies}
-    elif built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None):
+        bodies = dict.fromkeys(each.body for each in site.text.definitions(macro))
+        pieces = re.split(rf"\b{macro}\b", words)
+        return _agreed(_named(site, body.join(pieces), depth + 2) for body in bodies)
+    if built_in := next((kind for pattern, kind in _BY_WORDS if pattern.search(words)), None):
         return built_in
-    else:
-        site.type_names.update(names[-1:])
-        passages = (each for name in names[-1:] for each in site.text.live_passages(name))
-        meant = {_declared(site, each, depth + 1) for each in set(passages) if _defines_type(each)}
-    return meant.pop() if len(meant) == 1 else Type.UNKNOWN
+    site.type_names.update(names[-1:])
+    passages = dict.fromkeys(each for name in names[-1:] for each in site.text.live_passages(name))
+    return _agreed(_declared(site, each, depth + 1) for each in passages if _defines_type(each))
+
+
+def _agreed(kinds: Iterator[Type]) -> Type:
+    """Stops at the first doubt: C++ has hundreds of typedefs named `type`, each made of another."""
+    first = next(kinds, Type.UNKNOWN)
+    return first if first is not Type.UNKNOWN and all(each is first for each in kinds) else Type.UNKNOWN
 
 
 def _is_open(site: Site, macro: str) -> bool:
