@@ -596,3 +596,20 @@ def test_a_branch_is_read_though_anothers_macros_leave_out_its_file(piclint, wri
 def test_a_folder_for_32_bit_riscv_is_another_machines(piclint, write, folder, count):
     write(f"{folder}/a.S", "f: lui a0, %hi(g)\n")
     assert len(found_in(piclint, ".")) == count
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "targets"),
+    [
+        ("a.asm", "extern f\nsection .data\nt dd 0, f\n", None),
+        ("a.asm", "%ifdef X\n%endif\nsection .data\nu: db 1\nt dq u\n", None),
+        ("a.asm", "extern f\nsection .rodata\nt dd 0, f\n", ["i386"]),
+        ("a.asm", "extern f\nsection .data\nt dd 0, f\nsection .text\nmov rax, 1\n", ["x86-64"]),
+        ("a.s", ".data\nt: .long 0, f\n", None),
+        ("a.s", ".data\nt: .long 0, f\n.text\nmovq $1, %rax\n", ["x86-64"]),
+    ],
+)
+def test_data_alone_is_for_the_width_of_its_pointers(piclint, write, name, text, targets):
+    write(name, text)
+    found = piclint("check", "--format", "json", name).json["findings"]
+    assert [each["targets"] for each in found] == ([targets] if targets else [])

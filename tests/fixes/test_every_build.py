@@ -559,6 +559,13 @@ PAIRS = {
         //- a.h
         #define TAKE(name, size) char *name = @(size)
     """, "malloc", "__builtin_alloca"),
+    "an address space under `#if`": (X64, "a.c", "Pass `g`", f"""
+        #ifndef __clang__
+        @
+        #endif
+        int g = 4;
+        int f(int x) {{ {ADD} return x; }}
+    """, "volatile", "__seg_fs"),
     "a changed return address": (I386, "a.s", "Find",
                                  ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
                                  "%eax", "(%esp)"),
@@ -889,3 +896,10 @@ def test_no_register_variable_is_borrowed_across_a_call(piclint, write, declarat
     path = write("a.S", f".text\n.globl w\n.type w, @function\nw:\n{body}")
     piclint("check", "--fix", *I386.split())
     assert ("pushl %ebx" in path.read_text()) is is_borrowed
+
+
+def test_typedefs_that_are_made_of_one_another_leave_a_type_unknown(findings):
+    traits = "".join(f"struct t{n} {{ typedef t{n + 1}::type type; }};\n" for n in range(60))
+    statement = 'asm("addl g, %0" : "+r"(x) : "r"(y), "r"(y), "r"(y));'
+    (found,) = findings(f"{traits}extern int g;\nvoid f(int x, t0::type y) {{ {statement} }}", I386, "a.cpp")
+    assert not any(fix["safe"] and fix["title"].startswith("Pass") for fix in found["fixes"])

@@ -169,6 +169,19 @@ def test_one_text_for_both_widths(fixed, target):
     fixed(DATA + BOTH, target, options=[])
 
 
+@pytest.mark.parametrize("switch", ["", "%ifdef PREFIX\n%endif\n"])
+def test_plainly_32_bit_code_gets_no_repair_for_x86_64(fixed, switch):
+    text = fixed(f"{switch}{DATA}f0: mov eax, [esp + 4]\nadd eax, [table]\nret\n", "i386", options=[])
+    assert "[PIC_REL(table)]" in text and "default rel" not in text
+
+
+def test_one_width_mended_after_the_other_draws_no_warning(fixed, tmp_path):
+    text = fixed(f"default abs\n{DATA}f0: mov eax, [table]\nadd eax, [table + 4]\nret\n", "i386")
+    fixed(text, "x86-64")
+    for output in ("elf32", "elf64"):
+        assert run(need("nasm"), "-Werror", f"-f{output}", "a.asm", cwd=tmp_path).returncode == 0
+
+
 def test_a_caller_in_assembly_keeps_its_registers(fixed, write):
     write("other.s", "call f0\n")
     code = "f0: mov eax, [esp + 4]\nadd eax, [table]\nret\n"

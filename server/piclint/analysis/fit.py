@@ -75,16 +75,20 @@ def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
         return Fit.UNREADABLE
     if refusals(statement, listing, target):
         return Fit.REFUSED
-    is_odd = _has_wide_address(listing, target) or target.has_siblings_habits(statement, listing.instructions)
+    is_odd = _has_odd_address(listing, target) or target.has_siblings_habits(statement, listing.instructions)
     return Fit.UNLIKELY if Evidence.UNLIKELY in seen or is_odd else Fit.FITS
 
 
-def _has_wide_address(listing: Listing, target: Target) -> bool:
-    """As `.quad f` is on a 32-bit target, whose assembler refuses it."""
-    if target.pointer_size == 8:
-        return False
-    wide = (item for item in listing.items if isinstance(item, Data) and item.size == 8)
-    values = (value for item in wide for value in item.values)
+def _has_odd_address(listing: Listing, target: Target) -> bool:
+    """As `.quad f` is on a 32-bit target, whose assembler refuses it; or `.long f` in 64-bit data alone."""
+    if target.pointer_size == 4:
+        return _holds_address(listing, 8)
+    return not listing.instructions and _holds_address(listing, 4) and not _holds_address(listing, 8)
+
+
+def _holds_address(listing: Listing, size: int) -> bool:
+    items = (item for item in listing.items if isinstance(item, Data) and item.size == size)
+    values = (value for item in items for value in item.values)
     return any(len(as_sum(value, listing.assignments).terms) == 1 for value in values)
 
 

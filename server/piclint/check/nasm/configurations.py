@@ -9,6 +9,8 @@ from typing import TypeAlias
 from piclint.check.nasm.macros import Macros
 from piclint.check.nasm.sources import Sources
 from piclint.check.nasm.walk import Joint, Test, Walk
+from piclint.languages.nasm.blocks import blocks_of
+from piclint.languages.nasm.tokens import CannotFollowError
 from piclint.model.build import Build
 from piclint.model.build import Macros as Given
 from piclint.model.source import SourceFile
@@ -20,8 +22,11 @@ FORMATS = {"i386": "elf32", "x86-64": "elf64"}
 _COMMENT = re.compile(r";.*")
 _BITS = re.compile(r"\n[ \t]*\[?(?:bits[ \t]+|use)(16|32|64)\b", re.IGNORECASE)
 _FORMAT_TEST = re.compile(r"__\??OUTPUT_FORMAT\??__\s*,\s*(\w+)")
-_WIDE = re.compile(r"\b(r[abcd]x|r[sd]i|r[sb]p|r([89]|1[0-5])[dwb]?|rel)\b", re.IGNORECASE)
+_WIDE_REGISTER = re.compile(r"\b(r[abcd]x|r[sd]i|r[sb]p|r([89]|1[0-5])[dwb]?)\b", re.IGNORECASE)
+_WIDE = re.compile(rf"{_WIDE_REGISTER.pattern}|\brel\b", re.IGNORECASE)
 _NARROW = re.compile(r"\[[^\]\n]*\be([abcd]x|[sd]i|[sb]p)\b", re.IGNORECASE)
+_DECLARED = re.compile(r"(?im)(?<=\bextern\b).*|^[ \t]*[\w.]+(?=:|[ \t]+(?:d|res)[bwdq]\b)")
+_TABLE = re.compile(r"(?i)\bd([dq])[ \t]+(.*)")
 
 # The switches that were tested, and whether each is defined. The others make no difference to it.
 Configuration: TypeAlias = frozenset[tuple[str, bool]]
@@ -36,10 +41,31 @@ def likely_builds(source: SourceFile, offered: Sequence[Build]) -> list[Build]:
     builds, bits = [build for build in offered if build.target in FORMATS], stated_bits(source) - {"16"}
     if not builds or "target" not in builds[0].assumed:
         return builds
-    if not bits and "%if" not in source.text:
-        text = _COMMENT.sub("", source.text)
-        bits = {"64"} if _WIDE.search(text) else {"32"} if _NARROW.search(text) else set()
+    bits = bits or _shown_bits(source)
     return [build for build in builds if FORMATS[build.target][-2:] in bits] or builds
+
+
+def _shown_bits(source: SourceFile) -> set[str]:
+    """By the registers that no `%if` picks. Data alone shows it by the size of its pointers."""
+    text = _COMMENT.sub("", source.text)
+    if _WIDE.search(text) and "%if" not in text:
+        return {"64"}
+    if _NARROW.search(text):
+        return {"32"} if "%if" not in text or _is_always_narrow(source) else set()
+    if _WIDE.search(text):
+        return set()
+    symbols = {name for names in _DECLARED.findall(text) for name in re.findall(r"[\w.]+", names)}
+    tables = ((size, map(str.strip, values.split(","))) for size, values in _TABLE.findall(text))
+    return {"32" if size in "dD" else "64" for size, values in tables if not symbols.isdisjoint(values)}
+
+
+def _is_always_narrow(source: SourceFile) -> bool:
+    """Whether a line that every build reads has a 32-bit address, and no macro makes a 64-bit one of it."""
+    try:
+        lines = [each.span.text for each in blocks_of(source).lines if not each.word]
+    except CannotFollowError:
+        return False
+    return any(map(_NARROW.search, lines)) and not _WIDE_REGISTER.search(_COMMENT.sub("", source.text))
 
 
 def obstacle(source: SourceFile, may_run: bool) -> str | None:

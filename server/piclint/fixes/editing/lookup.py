@@ -96,6 +96,7 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
         raise CannotEdit(f"a `#pragma` may give `{name}` another meaning")
     texts = [each.before + each.after for each in site.text.passages(name)]
     texts += [each.body for _, each in behind(site, sorted(symbol.macros))]
+    texts.append(_in_every_branch(declaration))
     if mark := _CHANGES_MEANING.search(" ".join(texts)):
         raise CannotEdit(f"`{name}` is declared with `{mark[0]}`, which bears on naming it in C")
     if not symbol.function and re.search(r"\bvoid\s*$", spelling_of(site, declaration)[0]):
@@ -108,6 +109,14 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
     if _DATA_CLAUSES.search(source_so_far(site)) or _has_pragma_operator(site):
         raise CannotEdit(f"an OpenMP directive may give this code its own `{name}`, or none")
     _check_cxx(site, symbol, declaration)
+
+
+def _in_every_branch(declaration: Span) -> str:
+    """A passage ends at a directive, but a declaration may have some of its words under `#if`."""
+    code, start, end = code_of(declaration.file), declaration.start, declaration.end
+    before = re.split(r"[;{}]", code[max(start - REACH, 0) : start])[-1]
+    after = re.split(r"[;{]", code[end : end + REACH])[0]
+    return re.sub(r"(?m)^[ \t]*#(?:\\ ?\n|.)*", "", f"{before} {after}")
 
 
 @once_per_site

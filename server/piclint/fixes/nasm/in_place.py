@@ -20,6 +20,7 @@ from piclint.model.symbols import Kind, Use
 from piclint.targets.x86.registers import GENERAL, sized_name
 
 MIN_FOR_DEFAULT = 3  # fewer references get a `rel` each
+REACH = 200  # characters of an address
 
 _WIDE_REGISTER = re.compile(r"(?i)r([a-ds][xip]|[db][ip]|\d+[dwb]?)")
 _SECTION = re.compile(r"(?im)^[^;\n]*?\b(?:section|segment)[ \t]+([^\s\];]+)([^\];\r\n]*)")
@@ -82,7 +83,13 @@ def _relative(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patc
     for span, found in own.items():
         patch = Patch(f"Address `{found[0].reference.symbol.name}` relative to rip", found)
         is_upper = found[0].reference.item.text.text.split()[0].isupper()
-        patch.replace(span, "[REL " if is_upper else "[rel ")
+        before, macro, _ = span.file.text[span.end : span.end + REACH].partition("]")[0].partition("PIC_REL(")
+        if not macro:
+            patch.replace(span, "[REL " if is_upper else "[rel ")
+        elif not before:  # on i386 it adds a register, beside which nasm warns of `rel`
+            patch.replace(span._replace(end=span.end + len(macro)), "[PIC_RIP(")
+        else:
+            continue
         yield patch
 
 
