@@ -613,3 +613,23 @@ def test_data_alone_is_for_the_width_of_its_pointers(piclint, write, name, text,
     write(name, text)
     found = piclint("check", "--format", "json", name).json["findings"]
     assert [each["targets"] for each in found] == ([targets] if targets else [])
+
+
+@pytest.mark.parametrize(
+    ("line", "count"),
+    [
+        ("mov esi, ALLOC_FLAGS", 0),
+        ("or dword ptr [rax], Thread_Busy", 0),
+        ("mov esi, [ALLOC_FLAGS]", 1),
+        ("mov esi, counter", 1),
+    ],
+)
+def test_a_bare_name_in_intel_syntax_may_be_a_missing_constant(piclint, write, line, count):
+    write("a.S", f'#include "made.h"\n.intel_syntax noprefix\nf: push rax\n{line}\n')
+    assert len(piclint("check", "--format", "json", "a.S").json["findings"]) == count
+
+
+def test_an_anchor_is_called_by_its_name(piclint, write):
+    write("a.s", ".data\n.set .LANCHOR0, . + 0\n.long 1\n.text\nlui a1, %hi(.LANCHOR0)\n")
+    (finding,) = piclint("check", "--format", "json", "--target", "riscv64", "a.s").json["findings"]
+    assert finding["message"].startswith("`.LANCHOR0`")

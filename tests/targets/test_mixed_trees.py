@@ -35,6 +35,8 @@ CORRECT = [
 ]
 LINKING_ONLY = ("--ignore", "undeclared-clobber,undeclared-input,undeclared-memory,operand-overwritten")
 UNSUPPORTED = {
+    "hexagon": ['"{ %0 = memw(%1) }" : "=r"(v) : "r"(&v)'],
+    "ptx": ['"mov.u64 %0, %globaltimer;" : "=l"(v)', '"ld.global.f32 %0, [%1];" : "=f"(v) : "l"(&v)'],
     "powerpc": [
         '"lis %0, gain@ha; lwz %0, gain@l(%0)" : "=b"(v)',
         '"mflr 0; bl gain; mtlr 0"',

@@ -13,6 +13,7 @@ from piclint.targets.base import Evidence, Target
 from piclint.targets.foreign import (
     has_foreign_directive,
     has_foreign_operands,
+    has_other_notation,
     has_x86_register,
     is_foreign_mnemonic,
     is_homonym,
@@ -50,6 +51,8 @@ def suits_a_sibling(statement: Statement, listing: Listing, target: Target) -> b
 
 def fit(statement: Statement, listing: Listing, target: Target) -> Fit:
     if target.object_format is ObjectFormat.ELF and _is_for_other_format(statement):
+        return Fit.FOREIGN
+    if statement.form is Form.EXTENDED and has_other_notation(statement.template.text):
         return Fit.FOREIGN
     evidence = [(instruction, _evidence(instruction, target)) for instruction in listing.instructions]
     seen = {kind for _, kind in evidence}

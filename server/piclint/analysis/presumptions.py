@@ -9,7 +9,7 @@ from functools import cached_property
 from piclint.analysis.symbols import Symbols
 from piclint.analysis.unit_text import UnitText
 from piclint.languages import C, language_of
-from piclint.model.assembly import Immediate, Instruction, Item, Label, Listing, Memory, Register
+from piclint.model.assembly import Argument, Immediate, Instruction, Item, Label, Listing, Memory, Register
 from piclint.model.build import Build
 from piclint.model.references import Reference
 from piclint.model.symbols import Binding, Kind, Linkage, Symbol, Use
@@ -226,7 +226,7 @@ def by_build_files(build: Build) -> Presumption | None:
 
 def may_be_offset(reference: Reference) -> bool:
     """Whether an undeclared name is an immediate, is added to a base register, or is in capitals."""
-    argument = reference.field.argument
+    argument = _as_meant(reference)
     is_based = isinstance(argument, Memory) and argument.base is not None
     is_absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
     is_unknown = reference.symbol.binding is Binding.UNKNOWN
@@ -246,7 +246,7 @@ def is_used_as_constant(reference: Reference) -> bool:
     absolute = reference.kind in (Kind.ABSOLUTE, Kind.ABSOLUTE_NARROW)
     if symbol.binding is not Binding.UNKNOWN or not absolute:
         return False
-    argument = field.argument
+    argument = _as_meant(reference)
     if isinstance(argument, Memory):  # a field of a structure
         based = argument.base is not None or argument.segment in ("fs", "gs")
         return argument.base in _STACK or (based and _LIKE_AN_OFFSET.fullmatch(symbol.name) is not None)
@@ -255,3 +255,12 @@ def is_used_as_constant(reference: Reference) -> bool:
     if not isinstance(argument, Immediate) or not isinstance(item, Instruction):
         return False
     return _BIT_OPERATION.fullmatch(item.mnemonic) is not None or item.arguments[-1] in _STACK
+
+
+def _as_meant(reference: Reference) -> Argument | None:
+    """In Intel syntax a bare name is a place in memory, unless it proves to be a constant."""
+    argument, item = reference.field.argument, reference.item
+    if "intel" in item.modes and isinstance(item, Instruction) and isinstance(argument, Memory):
+        is_bare = not re.search(r"(?i)[\[:]|\bptr\b", item.argument_text(reference.field.position).text)
+        return Immediate(argument.displacement) if is_bare and argument.displacement else argument
+    return argument

@@ -56,6 +56,7 @@ _ASSIGNMENTS = {".set", ".equ", ".equiv", ".eqv", ".weakref", ".thumb_set"}
 _RESERVING = {".skip", ".space", ".zero", ".nops"}
 _SPELT_OUT = (".asci", ".string", ".float", ".single", ".double", ".octa", ".uleb", ".sleb")
 _NUMBERS = re.compile(r"(?:[\s,+*()<>|~-]|0[xX][0-9a-fA-F]++|\d++(?!\w))*+")
+_HERE = re.compile(r"\s*\.\s*(\+\s*0\s*)?")  # gcc writes `. + 0` for its anchors
 # After `.struct`, labels only number the fields.
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines
@@ -189,7 +190,7 @@ class Recorder:
         self.defined.add(name)
         self.aliases.assign(name, "" if self.conditionals.doubtful else text, self._is_bare_register)
         values = self._values(text)
-        if values and isinstance(values[0], Name) and values[0].text == ".":
+        if _HERE.fullmatch(text):
             self.items.append(Label(*self._here(line.text), name))
             return
         value = values[0] if values and not self._names_register(text) else Number(0)

@@ -73,6 +73,10 @@ _DIRECTIVES = {
     "wasm": r"functype|globaltype",
     "6502 8051 z80": r"(im|ex)port(zp)?\s+\w+|segment\s+\"\w+|area\s+\w+|endproc",
 }
+# Hexagon's `r0 = memw(r1)` would pass for an assignment, and PTX's `mov.u64` for ARM's.
+_OTHER_NOTATION = re.compile(
+    r"(?m)(?:^|;)[ \t{]*([%\w.]+[ \t]*=[ \t]*[a-z]\w*\(|[a-uw-z]\w*(\.\w+)*\.[usbf](16|32|64)\s)"
+)
 _X86_REGISTER = re.compile(r"%(?:[re](?:[abcd]x|[sd]i|[sbi]p)\b|[xyz]?mm\d)")  # no other machine has these
 # x86 has these words too, but only with so many arguments. `jal` and `larl` merely look like x86's.
 _X86_ARGUMENT_COUNTS = {
@@ -115,6 +119,10 @@ def is_foreign_mnemonic(mnemonic: str, own_words: frozenset[str]) -> bool:
 
 def has_foreign_directive(template: str, own_words: frozenset[str]) -> bool:
     return "." in template and _foreign_directive(own_words).search(template) is not None
+
+
+def has_other_notation(template: str) -> bool:
+    return _OTHER_NOTATION.search(template) is not None
 
 
 def is_homonym(instruction: Instruction, own_words: frozenset[str]) -> bool:
