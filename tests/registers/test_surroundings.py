@@ -241,6 +241,10 @@ PAIRS = {
             'int f(void) { int a; asm("cpuid" : "=a"(a) : "c"(0) : "ebx", "edx"); return a; }',
             'int f(void) { int a; asm("cpuid; rdtsc" : "=a"(a) :: "ebx", "ecx", "edx"); return a; }',
         ),
+        tuple(
+            f'int f() {{ int a, b; asm("cpuid; rdtsc" : "=a"(a), "=b"(b) : "c"(0) : "edx"); return {r}; }}'
+            for r in "ba"
+        ),
         (f"int f(int a) {{ int r = -1; {SCAN} }}", f"int f(int a) {{ int r; {SCAN} }}"),
         (f"int f(int a) {{ int r = 32; {SCAN} }}", f"int f(int a) {{ int r = 0; {SCAN} }}"),
         (

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LAST_CALL, Exit
 from piclint.analysis.registers.liveness import live_before
+from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
@@ -83,16 +84,21 @@ def only_hands_over(site: Site) -> bool:
     return is_plain and (bool(step.in_memory) or not step.reads.isdisjoint(usage.operands.inputs))
 
 
-def only_serialises(usage: Usage, position: int) -> bool:
+def only_serialises(site: Site, position: int) -> bool:
     """As `cpuid` does before `rdtsc`. Most other instructions may trap on a wrong input, or touch memory."""
-    return usage.flow.steps[position].stem == "cpuid" and is_thrown_away(usage, position)
+    usage, around = site.usage, site.surroundings
+    if usage.flow.steps[position].stem != "cpuid":
+        return False
+    own = (each for each in usage.operands.slots if each.output and each.operand.bare in around.locals)
+    dummies = (each for each in own if not around.is_used_later(each.operand.bare))
+    return is_thrown_away(usage, position, frozenset(cell for each in dummies for cell in each.cells))
 
 
-def is_thrown_away(usage: Usage, position: int) -> bool:
-    """Whether no register that an instruction writes is read afterwards."""
-    step = usage.flow.steps[position]
-    live = live_before(usage.flow, dict.fromkeys(Exit, usage.operands.outputs), usage.written)
-    after = (live[at] if at >= 0 else usage.operands.outputs for at in usage.flow.successors[position])
+def is_thrown_away(usage: Usage, position: int, dummies: frozenset[Cell] = frozenset()) -> bool:
+    """Whether no register that an instruction writes is read afterwards. C ignores the `dummies`."""
+    step, results = usage.flow.steps[position], usage.operands.outputs - dummies
+    live = live_before(usage.flow, dict.fromkeys(Exit, results), usage.written)
+    after = (live[at] if at >= 0 else results for at in usage.flow.successors[position])
     return all(step.writes.isdisjoint(each) for each in after)
 
 

@@ -63,7 +63,7 @@ def _may_be_harmless(site: Site, usage: Usage, family: str, position: int) -> bo
     is_vector = processor.is_vector(family)
     if site.others.passes(Passing(family, inward=True, is_nearby=not is_vector)):
         return True
-    if _is_selected(site, usage, family, position) is None or only_serialises(usage, position):
+    if _is_selected(site, usage, family, position) is None or only_serialises(site, position):
         return True
     if family in processor.flags and processor.sets_flags_unasked and position > 0:
         return True

@@ -33,7 +33,7 @@ def _in_register(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     if cell in site.unset.uses and not usage.selector(site.unset.uses[cell], str(cell)):
         at = site.unset.uses[cell]
         what = f"this reads `{slot.spelling}` before anything is written there"
-        formal = only_serialises(usage, at) or _is_for_show(site, usage)
+        formal = only_serialises(site, at) or _is_for_show(site, usage)
         yield _fault(site.listing.items[at], slot, what, formal)
     elif cell not in site.unset.at_end:
         yield from _partly_written(site, usage, slot)
