@@ -4,6 +4,7 @@ import pytest
 
 STORE = 'asm volatile("movl $0, (%0)" :: "r"(p));'
 TO_MEMBER = STORE.replace("(p)", "(&s->n)")
+STREAM = 'asm volatile("movl $0, (%0); addq $4, %0" : "+r"(p));'
 LOAD = 'int r; asm("movl (%1), %0" : "=r"(r) : "r"(p)); return r;'
 PUSH = 'asm volatile("pushfq; popfq");'
 LABEL = 'asm volatile("again: pause");'
@@ -27,6 +28,13 @@ PAIRS = {
             f"struct s {{ {kind} n; }}; int f(struct s *s) {{ {TO_MEMBER} return s->n; }}"
             for kind in ("int", "volatile int")
         ),
+        tuple(f"int f(int *d) {{ int *p = d; {STREAM} *p = 1; return *{name}; }}" for name in "dp"),
+        (
+            f"void f(int *p, int n) {{ while (n--) {{ *p = 2; {STREAM} }} *p = 1; }}",
+            f"void f(int *p, int n) {{ *p = 2; while (n--) {{ {STREAM} }} *p = 1; }}",
+        ),
+        tuple(f"void f(int *p, int n) {{ {STORE} while (n--) p[n] {each} 1; }}" for each in ("+=", "=")),
+        (f"int f(int *p) {{ *p++ = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p++; {LOAD} }}"),
         (f"int f(int *p) {{ {STORE} return p[0]; }}", f"void f(int *p) {{ {STORE} }}"),
         (f"int f(int *p) {{ *p = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p; {LOAD} }}"),
         (f"int f(int *p) {{ {STORE} return *p; }}", f"int f(volatile int *p) {{ {STORE} return *p; }}"),

@@ -86,11 +86,11 @@ class Outline:
                     at = max(self._closing.get(at, at), at) + 1
                 yield from [at] * (self.word(at) == "=")
 
-    def is_followed(self, name: str, to_store: bool) -> bool:
-        """Whether C goes through a pointer, to store or for any purpose."""
+    def following(self, name: str, to_store: bool) -> list[int]:
+        """Where C goes through a pointer, to store or for any purpose."""
         places = self.mentions.get(name, ())
         followed = (at for at in places if self.word(at + 1) in ("[", "->") or self._is_starred(at))
-        return any(not to_store or self._is_stored_to(at) for at in followed)
+        return [at for at in followed if not to_store or self.operator_on(at) in _ASSIGNMENTS]
 
     def _is_starred(self, at: int) -> bool:
         """`*p`, `*(p + 1)` or `*(int *)p`, and not a product or a declaration."""
@@ -101,11 +101,12 @@ class Outline:
         follows_value = before[:1].isalnum() or before[:1] in ("_", "]", "*", ",")
         return self.word(at) == "*" and (not follows_value or before in _KEYWORDS)
 
-    def _is_stored_to(self, at: int) -> bool:
-        at += 1
+    def operator_on(self, at: int) -> str:
+        """The word after the place that a pointer leads to. In `*p++` the step is the pointer's own."""
+        at += 1 + (self.word(at + 1) in ("++", "--"))
         while self.word(at) in ("[", "->", ".", ")"):
             at = at + 2 if self.word(at) in ("->", ".") else max(self._closing.get(at, at), at) + 1
-        return self.word(at) in _ASSIGNMENTS
+        return self.word(at)
 
     def _expression_end(self, at: int, ends: str = ",;)}") -> int:
         while self.word(at) not in ends:

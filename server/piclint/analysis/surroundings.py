@@ -1,10 +1,9 @@
 """The function around a statement, which decides whether a broken promise can do harm."""
 
 import re
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from piclint.analysis.inlining import Inlining
+from piclint.analysis.memory_use import COPIES, MemoryUse
 from piclint.analysis.outline import Call
 from piclint.analysis.registers.operands import Slot
 from piclint.analysis.typedefs import spelt_out, typedefs_in
@@ -15,19 +14,12 @@ _ENDLESS = (";while(1);", ";while(1){}", ";for(;;);", ";for(;;){}")
 _FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
 _FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
 _INTEGER = re.compile(r"char|int|long|unsigned|size_t|u?int(ptr|\d+)_t|[Uu](int)?\d+")
-_COPIES = re.compile(r"(__builtin_)?(mem(cpy|set|move|cmp)|str(n?cpy|len|n?cmp)|bzero)")
 _NO_CALL = re.compile(
     r"_\w+|(f|ll?)?abs[fl]?|sqrtf?|alloca|va_\w+|typeof|(un)?likely|assert|void|int|char|long"
 )
-# A name that is not followed to what it points at, with any `&` in front.
-_POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\[|\.))")
-_LEADING_NAME = re.compile(r"(?:\([\w*]+\))*\(*(&?)\(*(?:\w+(?:->|\.))*([A-Za-z_]\w*)")
-_MEMBER_ADDRESS = re.compile(r"&[\s(]*\w+[\s)]*(?:(?:->|\.)\s*(\w+)\s*)+")
-_MEMBER_TYPE = re.compile(r"\s*(?!return\b)\w[\w\s*]*")
-_FOLLOWED, _STARRED = re.compile(r"\s*(\[|->)"), re.compile(r"(^|[={(]|return)\s*\*\s*$")
 
 
-class Surroundings(Inlining):
+class Surroundings(MemoryUse):
     # What follows the statement
 
     @property
@@ -83,11 +75,6 @@ class Surroundings(Inlining):
         later = (at for at in outline.mentions.get(name, ()) if at >= self._statement.extent.stop)
         following = next(later, None)
         return following is not None and outline.word(following + 1) != "=" and not self._is_in_asm(following)
-
-    def _is_in_asm(self, at: int) -> bool:
-        while self._outline.word(at).isidentifier() and self._outline.word(at) != "asm":
-            at -= 1
-        return self._outline.word(at) == "asm"
 
     def is_masked_later(self, slot: Slot) -> bool:
         """Whether each later use takes only some bits: `x & 0xff`, or `(char)x`."""
@@ -180,7 +167,7 @@ class Surroundings(Inlining):
         is_plain = all(outline.word(at + 1) == "*" for word in words for at in outline.mentions.get(word, ()))
         has_work = any(not self._is_foreign(call) and call.name not in typedefs for call in outline.calls)
         is_left = all(
-            "*" in each.type and not outline.is_followed(name, False) for name, each in variables.items()
+            "*" in each.type and not outline.following(name, False) for name, each in variables.items()
         )
         return is_pointed_at and is_plain and is_left and not has_work and "return" not in outline.mentions
 
@@ -195,94 +182,13 @@ class Surroundings(Inlining):
         floating = (name for name in typedefs if not spelt_out([name], typedefs).isdisjoint(_FLOATING_WORDS))
         return any(map(self._text.own_passages, floating))
 
-    # Memory and the stack
+    # The stack
 
     @cached_property
     def locals(self) -> set[str]:
         return {
             name for name, each in self._statement.variables.items() if each.storage in (None, "register")
         }
-
-    def may_have_alias(self, slot: Slot) -> bool:
-        """Whether a local's address is taken, or it is a second memory operand."""
-        name, outline = slot.operand.bare, self._outline
-        others = (each for each in self._statement.operands if each is not slot.operand)
-        if any(re.search(rf"\b{re.escape(name)}\b", each.expression.text) for each in others):
-            return True
-        places = outline.mentions.get(name, ())
-        is_elsewhere = (self._is_in_asm(at) and at not in self._statement.extent for at in places)
-        return any(is_elsewhere) or any("&" in outline.words[max(at - 2, 0) : at] for at in places)
-
-    def pointers_behind(self, slot: Slot) -> set[str]:
-        """The pointers that an operand's value is made from, also by way of a register variable."""
-        variables = self._statement.variables
-        values = (value for name in slot.names for _, value in self._outline.values_of(name))
-        texts = [slot.operand.expression.text, *map(" ".join, values)]
-        words = (word for text in texts for word in _POINTER_USE.findall(text))
-        return {name for mark, name in words if name in variables and (mark or variables[name].is_pointer)}
-
-    def touches(self, names: Iterable[str], to_store: bool) -> bool:
-        """Whether C, in this function, uses the memory that these variables are or point at."""
-        outline, variables = self._outline, self._statement.variables
-        for name in self._with_sources(set(names)):
-            variable, places = variables.get(name), outline.mentions.get(name, ())
-            if variable is None:
-                is_plain = (at for at in places if not self._is_in_asm(at))
-                if any(not to_store or outline.word(at + 1) == "=" for at in is_plain) and self._is_data(
-                    name
-                ):
-                    return True
-            elif variable.array and variable.storage is None:
-                return True
-            copies = (call for call in outline.calls if _COPIES.fullmatch(call.name))
-            if outline.is_followed(name, to_store) or any(at in c.arguments for c in copies for at in places):
-                return True
-        return False
-
-    def is_touched_by_callers(self, names: set[str]) -> bool:
-        """Whether the compiler may see a caller use the memory behind these variables."""
-        if not names or not self._is_seen_by_callers:
-            return False
-        if self.has_unseen_callers or not self._calls_to_it:
-            return True
-        names = set(self._with_sources(names))
-        if any(name not in self._statement.variables and self._is_data(name) for name in sorted(names)):
-            return True
-        given = (
-            each for call in self._calls_to_it for each in zip(self._function.parameters, call, strict=False)
-        )
-        return any(self._shows_memory(argument) for parameter, argument in given if parameter in names)
-
-    def _shows_memory(self, argument: str) -> bool:
-        """Whether a pointer is made from an object, or C goes through one of that name."""
-        name = _LEADING_NAME.match(argument)
-        if name is None or name[1]:
-            return name is not None
-        return any(
-            _FOLLOWED.match(each.after) or _STARRED.search(each.before)
-            for each in self._text.own_passages(name[2])
-        )
-
-    def is_volatile_member(self, slot: Slot) -> bool:
-        """Whether an operand is `&p->name`, and every declaration of such a name is volatile."""
-        member = _MEMBER_ADDRESS.fullmatch(slot.operand.bare)
-        passages = self._text.live_passages(member[1]) if member else ()
-        heads = (re.split(r"[{}(,]", each.before)[-1] for each in passages if not each.after.strip())
-        types = [head for head in heads if _MEMBER_TYPE.fullmatch(head)]
-        return bool(types) and all("volatile" in each.rpartition("*")[2].split() for each in types)
-
-    def _is_data(self, name: str) -> bool:
-        symbol = self._symbols.by_source_name(name)
-        return symbol is not None and not symbol.function and not symbol.const
-
-    def _with_sources(self, names: set[str]) -> Iterator[str]:
-        """A pointer may have been copied from another, or from an array."""
-        yield from names
-        variables = self._statement.variables
-        for name in names:
-            for _, value in self._outline.values_of(name):
-                if "->" not in value and ("[" not in value or "&" in value):
-                    yield from (word for word in value if word in variables and variables[word].is_pointer)
 
     @property
     def makes_call(self) -> bool:
@@ -300,7 +206,7 @@ class Surroundings(Inlining):
         )
 
     def _is_foreign(self, call: Call) -> bool:
-        if _NO_CALL.fullmatch(call.name) or _COPIES.fullmatch(call.name):
+        if _NO_CALL.fullmatch(call.name) or COPIES.fullmatch(call.name):
             return False
         symbol = None if call.name in self._statement.variables else self._symbols.by_source_name(call.name)
         return symbol is None or not symbol.defined
