@@ -566,6 +566,9 @@ PAIRS = {
         int g = 4;
         int f(int x) {{ {ADD} return x; }}
     """, "volatile", "__seg_fs"),
+    "a label whose name the assembler builds": (X64, "a.c", "Make", r"""
+        int f(int n) { asm(".irp k, 1; jmp @; .endr; s1: incl %0" : "+r"(n)); return n; }
+    """, "s1", r"s\\k"),
     "a changed return address": (I386, "a.s", "Find",
                                  ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
                                  "%eax", "(%esp)"),
@@ -765,12 +768,6 @@ def test_a_new_label_captures_no_jump_of_the_next_statement(fixed):
     assert "call 2f" in fixed(source)
 
 
-def test_an_unsigned_index_still_wraps_round(fixed):
-    statement = 'asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i));'
-    text = fixed(f"extern int t[4];\nint f(unsigned i) {{ int r; {statement} return r; }}\n", X64)
-    assert '"r"((__PTRDIFF_TYPE__)(int)(i * 4u) / 4)' in text
-
-
 @pytest.mark.parametrize("declaration", ["extern int g;", '#include "g.h"', "#if 1\nextern int g;\n#endif"])
 @pytest.mark.parametrize(
     ("condition", "always_holds"),
@@ -903,3 +900,11 @@ def test_typedefs_that_are_made_of_one_another_leave_a_type_unknown(findings):
     statement = 'asm("addl g, %0" : "+r"(x) : "r"(y), "r"(y), "r"(y));'
     (found,) = findings(f"{traits}extern int g;\nvoid f(int x, t0::type y) {{ {statement} }}", I386, "a.cpp")
     assert not any(fix["safe"] and fix["title"].startswith("Pass") for fix in found["fixes"])
+
+
+@pytest.mark.parametrize(("index", "wraps"), [("i", False), ("n", True), ("i + n", True), ("tagged", True)])
+def test_an_index_that_may_wrap_is_scaled_first(fixed, index, wraps):
+    tag = "int tagged = i | 0x40000000;" * (index == "tagged")
+    statement = f'asm("movl t(,%1,4), %0" : "=r"(i) : "r"({index}));'
+    text = fixed(f"extern int t[];\nint f(int i, unsigned n) {{ {tag} {statement} return i; }}", X64, "a.c")
+    assert "__PTRDIFF_TYPE__" in text and ("* 4u) / 4" in text) is wraps

@@ -145,6 +145,12 @@ def test_a_portable_file_stays_so(fixed, tmp_path):
     assert assembled(tmp_path / "a.asm", "win64")
 
 
+@pytest.mark.parametrize("size", ["qword", "strict dword"])
+def test_a_size_is_left_out_of_the_address(fixed, size):
+    text = fixed(f"{DATA}f0: mov rcx, {size} table\nmov eax, [rcx]\nret\n", "x86-64")
+    assert "lea rcx, [rel table]" in text
+
+
 def test_many_plain_addresses_get_default_rel(fixed):
     code = "f0: mov eax, [table]\nadd eax, [table + 4]\nadd eax, [table + 8]\nadd rax, rdi\nret\n"
     assert fixed(DATA + code, "x86-64") == "default rel\n" + DATA + code
@@ -228,6 +234,7 @@ def doubts(piclint, *paths):
         ("%define PIC_BASE 1\nmov eax, [table]", "its own macros"),
         ("%if LEVEL > 2\nnop\n%endif\nmov eax, [table]", "another value"),
         ("%ifdef FAST\n%strlen N 'ab'\n%endif\nmov eax, [table]", "-DFAST=1"),
+        ("o32 mov eax, [table]", "only nasm could read"),
         ("%strlen N 'ab'\nmov eax, [table]", "only nasm could read"),
     ],
 )

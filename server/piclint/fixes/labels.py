@@ -52,6 +52,9 @@ def _uses(draft: Draft, label: Label) -> list[tuple[int, int]]:
         raise CannotEdit(f"`{label.name}` is global, so other code may use its name")
     word = re.compile(rf"(?<![\w.%\[]){re.escape(label.name)}(?![\w.$])")
     text = site.statement.template.text
+    for item in site.listing.items:
+        for match in word.finditer(item.text.text):
+            draft.extent(item.text.cut(*match.span()))  # which refuses a name that `.irp` or a macro builds
     spelt = [match.span() for match in word.finditer(text)]
     uses = [(start, end) for start, end in spelt if not _is_other_word(text, start, end)]
     if _words(label.text.origin.span.file)[label.name] > len(spelt) or site.others.use_label(label.name):

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from itertools import takewhile
 
 from piclint.analysis.site import Fault, Site, once_per_site
+from piclint.fixes.editing.alignment import alignment_doubt
 from piclint.fixes.editing.code_addresses import by_section, users_by_name
 from piclint.fixes.editing.distances import RELRO, merging_doubts, parting_doubts, parting_premises
 from piclint.fixes.editing.draft import Draft
@@ -159,7 +160,7 @@ def _move_table(draft: Draft, reference: Reference) -> None:
         draft.doubt("the table lies right in front of code, and one may be found from the other")
     if _may_be_discarded(site, label):
         draft.doubt("the linker may discard this copy of the code, and would keep a table outside its group")
-    draft.doubts += merging_doubts(site)
+    draft.doubts += filter(None, [*merging_doubts(site), alignment_doubt(site, items[last])])
     draft.need_elf(RELRO, reference)
     draft.insert_before(label, f".pushsection {SECTION}", f".balign {_alignment(site, label)}")
     draft.insert_after(items[last], ".popsection")

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import Sum, as_sum, sums_in
+from piclint.fixes.editing.alignment import alignment_doubt
 from piclint.fixes.editing.code_addresses import (
     COMPUTES,
     aims_past_labels,
@@ -58,7 +59,8 @@ _END = re.compile(r"(^|[_.\d]|[a-z](?=[A-Z]))(?i:end|stop|limit)|(?i:end)\d*$")
 
 def length_doubt(site: Site, item: Item) -> str | None:
     """Why an item has to stay as it is. `reach.py` adds why it may not grow by much."""
-    return _rigid(site).get(entry_of(site, item)) or _rigid(site).get(site) or _marked(site).get(item)
+    rigid = _rigid(site).get(entry_of(site, item)) or _rigid(site).get(site)
+    return rigid or _marked(site).get(item) or alignment_doubt(site, item)
 
 
 @once_per_site

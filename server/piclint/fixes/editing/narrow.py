@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.holding import cell_in, destination, holders, is_base, reader
 from piclint.model.assembly import Argument, Immediate, Instruction, Memory, Register, leaves
+from piclint.model.references import Reference
 from piclint.model.symbols import Use
 from piclint.targets.x86 import X86
 
@@ -27,7 +28,7 @@ def narrow_doubt(site: Site) -> str | None:
 
 def _narrow_uses(site: Site) -> Iterator[Instruction]:
     # Their own repairs widen these.
-    named = {r.item for r in site.references if r.field.use is Use.ADDRESS or "got" in (r.modifier or "")}
+    named = {r.item for r in site.references if r.field.use is Use.ADDRESS or _loads_slot(site, r)}
     is_stored = any(_is_stored(site, each) for each in named if isinstance(each, Instruction))
     for source in (each for each in site.listing.instructions if each not in named):
         places = [each for each in source.arguments if isinstance(each, Memory)]
@@ -37,6 +38,12 @@ def _narrow_uses(site: Site) -> Iterator[Instruction]:
             yield from _uses_as_address(
                 site, source, is_stored and bool(places) and source.mnemonic[:3] != "lea"
             )
+
+
+def _loads_slot(site: Site, reference: Reference) -> bool:
+    """All of it. No safe repair widens a load of half."""
+    is_half = isinstance(reference.item, Instruction) and _gives_half(site, reference.item)
+    return "got" in (reference.modifier or "") and not is_half
 
 
 def _is_stored(site: Site, load: Instruction) -> bool:

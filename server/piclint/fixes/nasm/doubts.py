@@ -17,7 +17,16 @@ from piclint.fixes.x86.stack import keeps_data_below, lacks_stack
 from piclint.languages.nasm.recorder import DATA_SIZES
 from piclint.languages.nasm.tokens import is_name, tokens_in
 from piclint.languages.nasm.values import Value
-from piclint.model.assembly import Argument, Data, Immediate, Instruction, Label, Memory, Opaque, Register
+from piclint.model.assembly import (
+    Argument,
+    Data,
+    Immediate,
+    Instruction,
+    Label,
+    Memory,
+    Opaque,
+    Register,
+)
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile, Span
 from piclint.targets.x86.mnemonics import is_branch
@@ -28,6 +37,8 @@ REFERENCE = 4  # the most bytes that a repair adds to the instruction itself
 
 _ALWAYS_SHORT = re.compile(r"loop\w*|j[er]?cxz")
 _NO_STACK = "the routine may keep data below `esp`, or use it for something else"
+_SIZED = "the instruction sets the size of its address"
+_WIDE_ADDRESS = re.compile(r"(?i)\[[^]]*\bqword\b")
 _DATA = re.compile(r"(?i)(?:times\s[^;\n]*?\s)?(d[bwdq])\s([^;\n]*)[^\n]*(?:\s|;[^\n]*)*")
 _NUMBER = re.compile(r"(?i)(?:0x|\$)([\da-f]+)|(\d[\da-f]*)h|(\d+)")
 _FORCED_BYTE = re.compile(r"(?i)\[\s*byte\b(?!\s*esp\s*\])[^]]*\besp\b")
@@ -43,6 +54,7 @@ def weigh(patch: Patch, code: Assembled, growth: Mapping[int, int]) -> None:
     for item in items:
         patch.doubts += filter(None, [length_doubt(site, item)])
         patch.doubts += [_NO_STACK] * (site.target.pointer_size == 4 and lacks_stack(site, item))
+        patch.doubts += [_SIZED] * bool(_WIDE_ADDRESS.search(item.text.text))
         patch.premises |= length_premises(site, item)
     for routine in dict.fromkeys(routine_of(site, item) for item in items):
         patch.doubts += _doubts_about(code, routine, together if any(growth.values()) else {})
@@ -140,7 +152,8 @@ def _distance(code: Assembled, jump: int, growth: Mapping[int, int]) -> int:
     between = range(min(jump, target), max(jump, target) + 1)
     if target < 0 or not any(at in growth for at in between):
         return 0
-    return sum(_length(code, at) + growth.get(at, 0) + code.reading.paddings.get(at, 0) for at in between)
+    padding = sum(each.alignment for each in code.site.listing.fillers if each.position in between)
+    return padding + sum(_length(code, at) + growth.get(at, 0) for at in between)
 
 
 def _length(code: Assembled, position: int) -> int:

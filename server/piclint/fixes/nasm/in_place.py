@@ -23,6 +23,7 @@ MIN_FOR_DEFAULT = 3  # fewer references get a `rel` each
 REACH = 200  # characters of an address
 
 _WIDE_REGISTER = re.compile(r"(?i)r([a-ds][xip]|[db][ip]|\d+[dwb]?)")
+_MOVE = re.compile(r"(?i)(mov)(\s+)([^\s,\[]+)(\s*,\s*)(?:(?:strict|[dq]word)\s+)*([^,\[\n]+)")
 _SECTION = re.compile(r"(?im)^[^;\n]*?\b(?:section|segment)[ \t]+([^\s\];]+)([^\];\r\n]*)")
 _RELRO = ".data.rel.ro progbits alloc write"
 
@@ -116,7 +117,7 @@ def _loaded(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patch]
     for item, line, _ in _tokens(codes) if faults else ():
         lines.setdefault(line, []).append(by_item.get(item))
     for line, found in ((line, list(filter(None, found))) for line, found in lines.items() if all(found)):
-        words = re.fullmatch(r"(?i)(mov)(\s+)([^\s,\[]+)(\s*,\s*)(?:[dq]word\s+)?([^,\[\n]+)", line.span.text)
+        words = _MOVE.fullmatch(line.span.text)
         to = words and _destination(words[3], found, codes[0])
         if words and to:
             patch = Patch(f"Take the address of `{found[0].reference.symbol.name}` with `lea`", found)

@@ -12,6 +12,7 @@ from piclint.model.source import Span
 from piclint.model.statement import Operand
 
 _SCALE = re.compile(r",\s*([248])\s*\)")
+_TOP_BITS = re.compile(r"\b(0[xX][\da-fA-F]{8}|\d{9})|<<=? (29|3[01])\b")
 
 
 def widen_index(draft: Draft, reference: Reference, number: int) -> None:
@@ -23,14 +24,14 @@ def widen_index(draft: Draft, reference: Reference, number: int) -> None:
     if reason := _obstacle(site, operand, number):
         draft.doubt(reason)
         return
-    may_wrap = kind is Type.UNSIGNED and not _is_small(site, operand)
+    may_wrap = (kind is not Type.SIGNED or _sets_top_bits(site)) and not _is_small(site, operand)
     scales = _scales(site, number) if may_wrap else {1}
     if may_wrap and (len(scales) > 1 or len(indexes_of(reference)) > 1):
         draft.doubt(f"the sum with `%{number}` may be meant to wrap round at 32 bits")
     before, after = "(__PTRDIFF_TYPE__)" + "(int)" * (kind is not Type.SIGNED), ""
     if (scale := max(scales)) > 1:  # which pushes the top bits out
         before, after = "(__PTRDIFF_TYPE__)(int)(", f" * {scale}u) / {scale}"
-    _surround(draft, operand, before, after, harmless=kind is Type.SIGNED)
+    _surround(draft, operand, before, after, harmless=kind is Type.SIGNED and not after)
 
 
 def _obstacle(site: Site, operand: Operand, number: int) -> str | None:
@@ -46,6 +47,12 @@ def _obstacle(site: Site, operand: Operand, number: int) -> str | None:
     if operand.expression.origin_at(0).inside != statement.keyword.origin.inside:
         return f"`%{number}` must be as wide as a pointer, and a macro spells it for others too"
     return None
+
+
+def _sets_top_bits(site: Site) -> bool:
+    """A signed index is small, unless the function shows that it may carry a tag."""
+    function = site.statement.function
+    return function is not None and _TOP_BITS.search(" ".join(function.body.words)) is not None
 
 
 def _is_small(site: Site, operand: Operand) -> bool:

@@ -50,7 +50,6 @@ class Reading:
     values: Mapping[Item, tuple[Value, ...]]  # of each instruction's arguments
     constants: Mapping[str, Value]  # those that are used
     runs: Mapping[Block, list[Run]]
-    paddings: Mapping[int, int]
     compared: set[str]  # the macros whose values some `%if` used
 
 
@@ -76,7 +75,7 @@ def read_nasm(inputs: Inputs) -> Reading:
         raise located(CannotFollowError("it is past the limit on nesting"), preprocessor.line) from None
     if unknown := recorder.bare_labels - maker.named - recorder.attributes.keys():
         raise CannotFollowError(f"`{min(unknown)}` is neither a known instruction nor a label in use")
-    listing = Listing(tuple(items), {}, recorder.attributes, (), fillers=tuple(recorder.reserved))
+    listing = Listing(tuple(items), {}, recorder.attributes, (), fillers=tuple(recorder.fillers))
     _check_operands(listing, recorder.bits // 8)
     text = Spelt(Origin(Span(inputs.main, 0, len(inputs.main.text))))
     return Reading(
@@ -88,7 +87,6 @@ def read_nasm(inputs: Inputs) -> Reading:
         maker.values,
         maker.constants,
         preprocessor.runs,
-        recorder.paddings,
         preprocessor.compared,
     )
 

@@ -15,6 +15,7 @@ from piclint.targets.x86.mnemonics import split_mnemonic
 from piclint.targets.x86.registers import is_register
 
 DATA_SIZES = {"db": 1, "dw": 2, "dd": 4, "dq": 8, "dt": 10, "do": 16, "ddq": 16, "dy": 32, "dz": 64}
+_UNREAD_PREFIX = re.compile(r"[ao](16|32|64)|[ao]sp|nobnd|[c-gs]s")  # each would pass for a label
 PREFIXES = frozenset(["lock", "rep", "repe", "repz", "repne", "repnz", "xacquire", "xrelease", "bnd"])
 
 _RESERVED_SIZES = {"res" + word[1:]: size for word, size in DATA_SIZES.items()}
@@ -60,8 +61,7 @@ class Recorder:
         self.attributes: dict[str, frozenset[str]] = {}
         self.labels: set[str] = set()
         self.bare_labels: set[str] = set()  # alone on a line with no colon, like an unknown instruction
-        self.paddings: dict[int, int] = {}  # the most that `align` adds, by the number of entries before it
-        self.reserved: list[Filler] = []
+        self.fillers: list[Filler] = []
         self._sections = {".text": Section(".text")}
         self._section = self._sections[".text"]
         self._scope = ""
@@ -101,7 +101,7 @@ class Recorder:
             self._directive(word, tokens)
         elif word in PREFIXES or is_mnemonic(word):
             self._add(Sort.OPAQUE if word in PREFIXES and not second else Sort.INSTRUCTION, tokens)
-        elif second and not (_starts_statement(second) and is_name(word)):
+        elif _UNREAD_PREFIX.fullmatch(word) or (second and not (_starts_statement(second) and is_name(word))):
             raise CannotFollowError(f"`{text_of(tokens)[:60]}` is not understood")
         else:
             self.bare_labels.update([tokens[0].text] if not second and word[0] != "." else [])
@@ -135,7 +135,7 @@ class Recorder:
             if word in _RESERVED_SIZES:
                 with suppress(CannotFollowError):
                     size = _RESERVED_SIZES[word] * self.number(tokens[1:])
-                    self.reserved.append(Filler(len(self.entries), self._section.name, size))
+                    self.fillers.append(Filler(len(self.entries), self._section.name, size))
             self._bytes(tokens)
 
     def _bytes(self, tokens: list[Token]) -> None:
@@ -183,7 +183,7 @@ class Recorder:
         if self._structure and size > 0:
             self._structure = self._structure[0], self._structure[1] + -self._structure[1] % size
         else:
-            self.paddings[len(self.entries)] = self.paddings.get(len(self.entries), 0) + size
+            self.fillers.append(Filler(len(self.entries), self._section.name, size, alignment=size))
 
     def _repeat(self, tokens: list[Token]) -> None:
         start = next((at for at in range(2, len(tokens)) if _starts_statement(tokens[at].text.lower())), 0)
