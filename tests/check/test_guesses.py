@@ -633,3 +633,16 @@ def test_an_anchor_is_called_by_its_name(piclint, write):
     write("a.s", ".data\n.set .LANCHOR0, . + 0\n.long 1\n.text\nlui a1, %hi(.LANCHOR0)\n")
     (finding,) = piclint("check", "--format", "json", "--target", "riscv64", "a.s").json["findings"]
     assert finding["message"].startswith("`.LANCHOR0`")
+
+
+@pytest.mark.parametrize(("other", "count"), [('asm("nop");', 0), ("a = 0;", 1)])
+def test_an_arm_for_x86_beside_other_asm_is_for_32_bits(piclint, write, other, count):
+    statement = 'asm("xchgl %%ebx, %0; incl %%ebx; xchgl %%ebx, %0" : "+D"(a));'
+    write("a.c", f"int f(int a) {{\n#ifdef J9X86\n{statement}\n#else\n{other}\n#endif\nreturn a; }}\n")
+    assert len(piclint("check", "--format", "json", "a.c").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("macro", "count"), [("GAME_DOS", 0), ("USE_DOS_NEWLINES", 1)])
+def test_a_branch_for_dos_is_not_guessed_to_be_built(piclint, write, macro, count):
+    write("a.c", f"#ifdef {macro}\n{FAULT}#endif\n")
+    assert len(piclint("check", "--format", "json", "a.c").json["findings"]) == count

@@ -34,7 +34,17 @@ PAIRS = {
             f"void f(int *p, int n) {{ *p = 2; while (n--) {{ {STREAM} }} *p = 1; }}",
         ),
         tuple(f"void f(int *p, int n) {{ {STORE} while (n--) p[n] {each} 1; }}" for each in ("+=", "=")),
+        (f"int f(int *p) {{ *(p + 1) = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *(p + 1); {LOAD} }}"),
         (f"int f(int *p) {{ *p++ = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p++; {LOAD} }}"),
+        tuple(
+            f'{kind} n; int f(void) {{ asm volatile("movl $0, n(%%rip)" :); return n; }}'
+            for kind in ("static int", "static volatile int")
+        ),
+        tuple(
+            f"static void f(int *p) {{ {STORE}\n}}\nint g(int *q) {{ f(q); return {one};\n}}\n"
+            f"int h(int *q) {{ return {other};\n}}"
+            for one, other in (("*q", "0"), ("0", "*q"))
+        ),
         (f"int f(int *p) {{ {STORE} return p[0]; }}", f"void f(int *p) {{ {STORE} }}"),
         (f"int f(int *p) {{ *p = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p; {LOAD} }}"),
         (f"int f(int *p) {{ {STORE} return *p; }}", f"int f(volatile int *p) {{ {STORE} return *p; }}"),

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from piclint.analysis.inlining import Inlining
 from piclint.analysis.registers.operands import Slot
+from piclint.analysis.unit_text import REACH
 
 COPIES = re.compile(r"(__builtin_)?(mem(cpy|set|move|cmp)|str(n?cpy|len|n?cmp)|bzero)")
 # A name that is not followed to what it points at, with any `&` in front.
@@ -13,7 +14,7 @@ _POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\
 _LEADING_NAME = re.compile(r"(?:\([\w*]+\))*\(*(&?)\(*(?:\w+(?:->|\.))*([A-Za-z_]\w*)")
 _MEMBER_ADDRESS = re.compile(r"&[\s(]*\w+[\s)]*(?:(?:->|\.)\s*(\w+)\s*)+")
 _MEMBER_TYPE = re.compile(r"\s*(?!return\b)\w[\w\s*]*")
-_FOLLOWED, _STARRED = re.compile(r"\s*(\[|->)"), re.compile(r"(^|[={(]|return)\s*\*\s*$")
+_VOLATILE = re.compile(r"\bvolatile\b[\w\s,]*(\*\s*)?$")
 
 
 class MemoryUse(Inlining):
@@ -91,14 +92,12 @@ class MemoryUse(Inlining):
         return any(self._shows_memory(argument) for parameter, argument in given if parameter in names)
 
     def _shows_memory(self, argument: str) -> bool:
-        """Whether a pointer is made from an object, or C goes through one of that name."""
+        """Whether a pointer is made from an object, or a caller goes through one of that name."""
         name = _LEADING_NAME.match(argument)
         if name is None or name[1]:
             return name is not None
-        return any(
-            _FOLLOWED.match(each.after) or _STARRED.search(each.before)
-            for each in self._text.own_passages(name[2])
-        )
+        followed = re.compile(rf"\b{name[2]}\s*(\[|->)|([;={{}}(),]|return)\s*\*\s*{name[2]}\b")
+        return any(map(followed.search, self._text.callers(self._function.name)))
 
     def is_volatile_member(self, slot: Slot) -> bool:
         """Whether an operand is `&p->name`, and every declaration of such a name is volatile."""
@@ -107,6 +106,16 @@ class MemoryUse(Inlining):
         heads = (re.split(r"[{}(,]", each.before)[-1] for each in passages if not each.after.strip())
         types = [head for head in heads if _MEMBER_TYPE.fullmatch(head)]
         return bool(types) and all("volatile" in each.rpartition("*")[2].split() for each in types)
+
+    def is_volatile(self, name: str) -> bool:
+        """A variable, or what it points at."""
+        if variable := self._statement.variables.get(name):
+            return "volatile" in variable.type
+        symbol = self._symbols.by_source_name(name)
+        if symbol is None or symbol.declaration is None:
+            return False
+        file, start, _ = symbol.declaration
+        return _VOLATILE.search(file.text, max(start - REACH, 0), start) is not None
 
     def _is_data(self, name: str) -> bool:
         symbol = self._symbols.by_source_name(name)

@@ -103,7 +103,11 @@ class Outline:
 
     def operator_on(self, at: int) -> str:
         """The word after the place that a pointer leads to. In `*p++` the step is the pointer's own."""
-        at += 1 + (self.word(at + 1) in ("++", "--"))
+        if self.words[max(at - 2, 0) : at] == ["*", "("]:  # as in `*(p + 1)`
+            at = self._closing.get(at - 1, at)
+        else:
+            at += self.word(at + 1) in ("++", "--")
+        at += 1
         while self.word(at) in ("[", "->", ".", ")"):
             at = at + 2 if self.word(at) in ("->", ".") else max(self._closing.get(at, at), at) + 1
         return self.word(at)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from piclint.analysis.symbols import Question
 from piclint.index.untaken import Untaken
 from piclint.preprocessor.macros import Macro
-from piclint.preprocessor.parts import Definitions, Directive, ScannedFile, Text
+from piclint.preprocessor.parts import Definitions, Directive, ScannedFile, Text, once_per_file
 from piclint.preprocessor.tokens import masked, without_comments
 from piclint.preprocessor.walk import Walk
 
@@ -63,6 +63,14 @@ class UnitText:
         main = self._walk.inclusions[0] if self._walk and word in self._walk.main.words else None
         texts = [text for text in main.file.texts if not text.arm or text.arm in main.taken] if main else []
         found = self.answers["own_passages", word] = tuple(p for t in texts for p in _passages_in(t, word))
+        return found
+
+    def callers(self, name: str) -> tuple[str, ...]:
+        """The code of each function that calls it, in the project's own files."""
+        blocks = (each for file in self._own_files if name in file.words for each in _blocks(file))
+        bodies = (each.partition("{")[2] for each in blocks if name in each)
+        found = tuple(each for each in bodies if re.search(rf"\b{re.escape(name)}\s*\(", each))
+        self.answers["callers", name] = found
         return found
 
     def pragmas(self, word: str) -> tuple[str, ...]:
@@ -134,6 +142,12 @@ class UnitText:
         else:
             texts = [text for file in self._own_files if word in file.words for text in file.texts]
         return tuple(each for text in dict.fromkeys(texts) for each in _passages_in(text, word))
+
+
+@once_per_file
+def _blocks(file: ScannedFile) -> list[str]:
+    """Its code, cut where a brace in the margin ends a function."""
+    return masked(file.text).split("\n}")
 
 
 def _spells(file: ScannedFile, pattern: re.Pattern[str]) -> bool:

@@ -60,6 +60,8 @@ _OTHER_SYSTEMS = {
     "aix",
     "hpux",
     "qnx",
+    "dos",
+    "amiga",
 }
 # With any other word beside it, a machine or system may be what a program is about: `USE_SLIDING_WINDOWS`.
 _EVERYDAY = re.compile(

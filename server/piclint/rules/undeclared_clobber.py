@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,12 +9,15 @@ from piclint.analysis.registers.usage import Usage
 from piclint.analysis.registers.values import DOUBT, State, Sum, entry, stack_distance
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.declaring import add_clobbers, give_up_input
+from piclint.fixes.editing.source import branch_at
 from piclint.fixes.editing.strategy import by_hand
 from piclint.model.assembly import Instruction, Item, names_in
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, never_comes_back, only_hands_over
 from piclint.targets.x86.registers import sized_name
+
+_ASM_IN_NEXT_ARM = re.compile(r"[^#]*#\s*el[^#]*asm")
 
 
 def find(site: Site, usage: Usage) -> Iterator[Fault]:
@@ -131,7 +135,15 @@ def _half_saved(site: Site, usage: Usage, family: str) -> Fault:
         ("the compiler keeps a pointer or other 64-bit value there",),
         register=family,
         registers=(family,),
+        formal="target" in site.build.assumed and _is_arm_for_32_bits(site),
     )
+
+
+def _is_arm_for_32_bits(site: Site) -> bool:
+    """As `#if TARGET_X86` is, where the next arm has asm too."""
+    place = site.statement.origin.outermost
+    is_x86 = any("86" in each.text and "64" not in each.text for each in branch_at(place)[-1:])
+    return is_x86 and _ASM_IN_NEXT_ARM.match(place.file.text, place.end) is not None
 
 
 def _changed_input(site: Site, item: Item, slot: Slot) -> Fault:

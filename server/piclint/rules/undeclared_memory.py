@@ -146,13 +146,13 @@ def _is_declared(usage: Usage, names: set[str], stores: bool) -> bool:
 
 def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool) -> bool:
     """Whether the compiler sees C code that uses the memory, and may reorder or drop."""
-    around, variables = site.surroundings, site.statement.variables
+    around = site.surroundings
     if stores and around.never_returns:
         return False
     is_volatile = "volatile" in site.statement.qualifiers or not site.statement.outputs
     if is_volatile and pointers and all(map(around.is_volatile_member, pointers)):
         return False
-    if is_volatile and any("volatile" in variables[name].type for name in names & variables.keys()):
+    if is_volatile and any(map(around.is_volatile, sorted(names))):
         return False
     if any(_ADDRESS.match(slot.operand.expression.text) and slot.names & around.locals for slot in pointers):
         return True
