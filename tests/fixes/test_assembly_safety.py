@@ -34,6 +34,8 @@ PAIRS = {
         NASM + "add eax, [v]\nmovdqa xmm0, [k]\nret\n?\nk: dd 1, 2, 3, 4\n", "align 16", "", "stay aligned"),
     "a scaled offset that is aligned by its place": ("aarch64", "a.s",
         F + "ldr x1, =v\nadrp x2, k\nldr ?, [x2, :lo12:k]\nret\nk: .quad 5" + V, "w0", "x0", "stay aligned"),
+    "a variable that a program may copy": ("x86-64", "a.asm",
+        "global v:data ? 4\n" + NASM + "mov eax, [v]\nret\n", "hidden", "", "a program may copy"),
     "an address of 64 bits": ("x86-64", "a.asm", NASM + "mov eax, [? v]\nret\n", "", "qword", "size of its"),
     "half of a GOT slot as an address": ("x86-64", "a.s",
         F + "addl v, %ecx\nmov g@GOTPCREL(%rip), ?\naddl (%rax), %ecx\nret" + V, "%rax", "%eax", "32 bits"),

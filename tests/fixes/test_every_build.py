@@ -569,6 +569,10 @@ PAIRS = {
     "a label whose name the assembler builds": (X64, "a.c", "Make", r"""
         int f(int n) { asm(".irp k, 1; jmp @; .endr; s1: incl %0" : "+r"(n)); return n; }
     """, "s1", r"s\\k"),
+    "a symbol that an `.if` may leave out": (X64, "a.c", "Pass `g`", """
+        @ int g;
+        int f(int x) { asm(".if %c1; addl g, %0; .endif" : "+r"(x) : "i"(sizeof(x) / 8)); return x; }
+    """, "", "extern"),
     "a changed return address": (I386, "a.s", "Find",
                                  ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
                                  "%eax", "(%esp)"),

@@ -59,6 +59,7 @@ class Draft(TemplateDraft):
             lengths = [(each, len(each)) for each in (*lists, self.premises, self._elf_only, *self.additions)]
             try:
                 repair(reference)
+                self._check_exists(reference)
                 self.doubts += doubts_of_spelling(self.site, reference)
                 self.doubts += far_doubts(self.site, reference)
                 self.doubts += rebinding_doubts(self.site, reference)
@@ -68,6 +69,11 @@ class Draft(TemplateDraft):
                 self.refused[reference] = str(error)
                 for each, length in lengths:
                     del each[length:]
+
+    def _check_exists(self, reference: Reference) -> None:
+        """The compiler fills an operand in, even where the assembler drops the line that uses it."""
+        if reference.item.conditional and not reference.symbol.defined and any(self.additions[:CLOBBERS]):
+            self.doubt(f"`{reference.symbol.shown_name}` may not exist where the `.if` leaves it out")
 
     # The operand lists
 

@@ -29,6 +29,7 @@ from piclint.model.assembly import (
 )
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile, Span
+from piclint.model.symbols import Kind
 from piclint.targets.x86.mnemonics import is_branch
 from piclint.targets.x86.registers import GENERAL
 
@@ -56,9 +57,21 @@ def weigh(patch: Patch, code: Assembled, growth: Mapping[int, int]) -> None:
         patch.doubts += [_NO_STACK] * (site.target.pointer_size == 4 and lacks_stack(site, item))
         patch.doubts += [_SIZED] * bool(_WIDE_ADDRESS.search(item.text.text))
         patch.premises |= length_premises(site, item)
+    for fault in (each for each in code.faults if each.position in growth and _may_be_copied(code, each)):
+        patch.doubts.append(f"a program may copy `{fault.name}`, and the repair would miss that copy")
     for routine in dict.fromkeys(routine_of(site, item) for item in items):
         patch.doubts += _doubts_about(code, routine, together if any(growth.values()) else {})
         patch.premises |= {Premise(Fact.ENTERED_AT_START, each.name) for each in routine.entries}
+
+
+def _may_be_copied(code: Assembled, fault: Faulty) -> bool:
+    """nasm reaches a file's own variable directly, exported or not. On i386 the old code did so too."""
+    site, reference = code.site, fault.reference
+    name, label = reference.symbol.name, site.listing.label(reference.symbol.name, reference.item)
+    if reference.kind is not Kind.ABSOLUTE_NARROW or label is None or not label.section.writable:
+        return False
+    is_sized = "sized" in site.listing.attributes.get(name, ())
+    return is_sized and not site.binds_locally(site.symbols.resolve(name))
 
 
 def _doubts_about(code: Assembled, routine: Routine, growth: Mapping[int, int]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from piclint.targets.x86.mnemonics import split_mnemonic
 from piclint.targets.x86.registers import is_register
 
 DATA_SIZES = {"db": 1, "dw": 2, "dd": 4, "dq": 8, "dt": 10, "do": 16, "ddq": 16, "dy": 32, "dz": 64}
+_OF_DATA = frozenset(["data", "object"])
 _UNREAD_PREFIX = re.compile(r"[ao](16|32|64)|[ao]sp|nobnd|[c-gs]s")  # each would pass for a label
 PREFIXES = frozenset(["lock", "rep", "repe", "repz", "repne", "repnz", "xacquire", "xrelease", "bnd"])
 
@@ -204,6 +205,7 @@ class Recorder:
             name, words = full_name(part[0].text, self._scope), {each.text.lower() for each in part[1:]}
             marks = {"global", word} | words & {"function", "weak"}
             marks |= {"hidden"} if words & {"hidden", "internal", "protected"} else set()
+            marks |= {"sized"} if words & _OF_DATA and words - _OF_DATA - {":", "default"} else set()
             self.attributes[name] = self.attributes.get(name, frozenset()) | marks
 
     def _enter(self, words: list[str]) -> None:
