@@ -636,9 +636,10 @@ def test_an_anchor_is_called_by_its_name(piclint, write):
 
 
 @pytest.mark.parametrize(("other", "count"), [('asm("nop");', 0), ("a = 0;", 1)])
-def test_an_arm_for_x86_beside_other_asm_is_for_32_bits(piclint, write, other, count):
+@pytest.mark.parametrize("arms", ["#ifdef J9X86\n{0}\n#else\n{1}", "#ifdef JIT_X64\n{1}\n#else\n{0}"])
+def test_an_arm_for_x86_beside_other_asm_is_for_32_bits(piclint, write, arms, other, count):
     statement = 'asm("xchgl %%ebx, %0; incl %%ebx; xchgl %%ebx, %0" : "+D"(a));'
-    write("a.c", f"int f(int a) {{\n#ifdef J9X86\n{statement}\n#else\n{other}\n#endif\nreturn a; }}\n")
+    write("a.c", f"int f(int a) {{\n{arms.format(statement, other)}\n#endif\nreturn a; }}\n")
     assert len(piclint("check", "--format", "json", "a.c").json["findings"]) == count
 
 

@@ -426,3 +426,9 @@ def test_a_call_of_abort_destroys_nothing(findings, target, code, callee, count)
     letter = "c" if target == "x86-64" else "r"
     source = f'long f(long n) {{ asm volatile("{code.format(callee)}" :: "{letter}"(n)); return n; }}'
     assert len(findings("undeclared-clobber", source, f"--target {target}")) == count
+
+
+@pytest.mark.parametrize(("neighbour", "count"), [("void f_end(void) {}", 0), ("void g(void) {}", 1)])
+def test_code_in_front_of_an_end_marker_is_for_copying(findings, neighbour, count):
+    source = f"void f(void) {{ {SET_RBX} }} {neighbour}"
+    assert len(findings("undeclared-clobber", source, "--target x86-64")) == count

@@ -12,7 +12,7 @@ from piclint.analysis.registers.operands import Cell
 from piclint.analysis.registers.usage import Usage
 from piclint.analysis.site import Fault, Site
 from piclint.model.assembly import Item, readable
-from piclint.model.statement import MAX_OPERANDS
+from piclint.model.statement import MAX_OPERANDS, Form
 
 _CLONE = re.compile(r"(NR|SYS)_clone")
 _Check: TypeAlias = Callable[[Site], Iterator[Fault]]
@@ -26,7 +26,8 @@ def contract_check(find: Callable[[Site, Usage], Iterable[Fault]]) -> _Check:
             return
         faults = list(find(site, site.usage))
         if faults and not site.refusals:
-            if _is_mirrored(site) or (site.statement.unused and site.usage.unknown is not None):
+            is_unclear = site.statement.unused and site.usage.unknown is not None
+            if is_unclear or _is_mirrored(site) or _is_copied(site):
                 faults = [replace(fault, formal=True) for fault in faults]
             yield from (weakened(fault, site.usage) for fault in faults)
 
@@ -39,6 +40,15 @@ def _is_mirrored(site: Site) -> bool:
     if "target" not in site.build.assumed or not written.isdisjoint(operands.outputs):
         return False
     return not written.isdisjoint(operands.inputs) and not operands.outputs.isdisjoint(site.unset.uses)
+
+
+def _is_copied(site: Site) -> bool:
+    """A JIT copies the bytes between a function of basic asm and one that marks its end."""
+    function = site.statement.function
+    if site.statement.form is not Form.BASIC or function is None or site.surroundings.is_called:
+        return False
+    is_all = set(function.body.words) <= {"{", "asm", ";", "}"}
+    return is_all and any(site.symbols.by_source_name(function.name + end) for end in ("_end", "End"))
 
 
 def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _Check:

@@ -17,6 +17,9 @@ from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, never_comes_back, only_hands_over
 from piclint.targets.x86.registers import sized_name
 
+REACH = 2000  # characters of an arm
+
+_AFTER_ARM_FOR_64 = re.compile(r"#\s*if(?!ndef)[^\n!]*64[^#]*asm[^#]*#\s*else[^#]*\Z")
 _ASM_IN_NEXT_ARM = re.compile(r"[^#]*#\s*el[^#]*asm")
 
 
@@ -140,10 +143,11 @@ def _half_saved(site: Site, usage: Usage, family: str) -> Fault:
 
 
 def _is_arm_for_32_bits(site: Site) -> bool:
-    """As `#if TARGET_X86` is, where the next arm has asm too."""
-    place = site.statement.origin.outermost
-    is_x86 = any("86" in each.text and "64" not in each.text for each in branch_at(place)[-1:])
-    return is_x86 and _ASM_IN_NEXT_ARM.match(place.file.text, place.end) is not None
+    """As `#if TARGET_X86` is where the next arm has asm too, and the `#else` of such an arm for 64 bits."""
+    file, start, end = place = site.statement.origin.outermost
+    if any("86" in each.text and "64" not in each.text for each in branch_at(place)[-1:]):
+        return _ASM_IN_NEXT_ARM.match(file.text, end) is not None
+    return _AFTER_ARM_FOR_64.search(file.text, max(start - REACH, 0), start) is not None
 
 
 def _changed_input(site: Site, item: Item, slot: Slot) -> Fault:

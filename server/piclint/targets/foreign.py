@@ -14,7 +14,7 @@ _FOREIGN_WORD = re.compile(
     r"|xtensa|csky|hexagon|nios2|avr(32)?|bfin|blackfin|sh4|superh|wasm(32|64)?|x32|nanomips|msp430|e2k"
     r"|loongson\w*|vsx|lasx|tricore|frv|m32r|m88k|kvx|moxie|metag|lm32|nds32|c6x|tic6x|h8300|v850|mn10300"
     r"|sh64|nios|i960|tilegx|tilepro|unicore32|xstormy16|rl78|m32c|mcore|fr30|iq2000|sw_?64|m68hc11|vax"
-    r"|win(32|64)|windows|mingw(32|64)?|cygwin|msvc|darwin|macos|macosx|osx|os2|coff|macho|aout"
+    r"|win(32|64)|windows|mingw(32|64)?|cygwin|msvc|darwin|macos|macosx|osx|os2|riscos|amigaos4?|symbian|coff|macho|aout"
 )
 # Everyday words too, so they count only after "arch" or "cpu".
 _AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|tile|cris|um|pa")
