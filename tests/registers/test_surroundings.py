@@ -45,6 +45,11 @@ PAIRS = {
             f"int h(int *q) {{ return {other};\n}}"
             for one, other in (("*q", "0"), ("0", "*q"))
         ),
+        tuple(
+            f"static int f(int *p) {{ {LOAD}\n}}\nint g(int **q) {{ {first} return f(q[0]);\n}}"
+            for first in ("q[0][1] = 1;", "")
+        ),
+        tuple(f"typedef {each} t; int f(t *p) {{ {STORE} return *p; }}" for each in ("int", "volatile int")),
         (f"int f(int *p) {{ {STORE} return p[0]; }}", f"void f(int *p) {{ {STORE} }}"),
         (f"int f(int *p) {{ *p = 1; {LOAD} }}", f"int f(int *p, int *q) {{ *q = *p; {LOAD} }}"),
         (f"int f(int *p) {{ {STORE} return *p; }}", f"int f(volatile int *p) {{ {STORE} return *p; }}"),
@@ -75,6 +80,10 @@ PAIRS = {
         ),
     ],
     "red-zone": [
+        tuple(
+            f"long f(void) {{ {each} = 1; {PUSH} return r; }}"
+            for each in ("long r", 'register long r asm("rax")')
+        ),
         (f"int f(int a) {{ {PUSH} return a; }}", f"int g(void); int f(int a) {{ {PUSH} return g() + a; }}"),
         (f"int f(int a) {{ {PUSH} return a; }}", f"void f(int a) {{ {PUSH} }}"),
         (

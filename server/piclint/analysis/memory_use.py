@@ -5,8 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from piclint.analysis.inlining import Inlining
+from piclint.analysis.outline import Outline
 from piclint.analysis.registers.operands import Slot
+from piclint.analysis.typedefs import spelt_out, typedefs_in
 from piclint.analysis.unit_text import REACH
+from piclint.model.statement import Body
 
 COPIES = re.compile(r"(__builtin_)?(mem(cpy|set|move|cmp)|str(n?cpy|len|n?cmp)|bzero)")
 # A name that is not followed to what it points at, with any `&` in front.
@@ -14,6 +17,7 @@ _POINTER_USE = re.compile(r"(?:^|[(),+=])\s*(&?)\s*([A-Za-z_]\w*)\b(?!\s*(?:->|\
 _LEADING_NAME = re.compile(r"(?:\([\w*]+\))*\(*(&?)\(*(?:\w+(?:->|\.))*([A-Za-z_]\w*)")
 _MEMBER_ADDRESS = re.compile(r"&[\s(]*\w+[\s)]*(?:(?:->|\.)\s*(\w+)\s*)+")
 _MEMBER_TYPE = re.compile(r"\s*(?!return\b)\w[\w\s*]*")
+_TOKEN = re.compile(r"\w+|->|\+\+|--|(?:<<|>>|[-+*/%|&^=!<>])=|\S")
 _VOLATILE = re.compile(r"\bvolatile\b[\w\s,]*(\*\s*)?$")
 
 
@@ -61,8 +65,7 @@ class MemoryUse(Inlining):
             is_apart = any((at in loop) != (start in loop) for loop in outline.loops)
             if to_store or not (is_apart and outline.operator_on(at) == "="):
                 yield at
-        copies = [call.arguments for call in outline.calls if COPIES.fullmatch(call.name)]
-        yield from (at for at in outline.mentions.get(name, ()) if any(at in each for each in copies))
+        yield from _copying(outline, name)
 
     @cached_property
     def _streams(self) -> set[str]:
@@ -77,7 +80,7 @@ class MemoryUse(Inlining):
             return not is_stream
         return all(at in loop for loop in self._outline.loops if start in loop)
 
-    def is_touched_by_callers(self, names: set[str]) -> bool:
+    def is_touched_by_callers(self, names: set[str], to_store: bool) -> bool:
         """Whether the compiler may see a caller use the memory behind these variables."""
         if not names or not self._is_seen_by_callers:
             return False
@@ -89,15 +92,18 @@ class MemoryUse(Inlining):
         given = (
             each for call in self._calls_to_it for each in zip(self._function.parameters, call, strict=False)
         )
-        return any(self._shows_memory(argument) for parameter, argument in given if parameter in names)
+        return any(self._shows_memory(value, to_store) for name, value in given if name in names)
 
-    def _shows_memory(self, argument: str) -> bool:
+    def _shows_memory(self, argument: str, to_store: bool) -> bool:
         """Whether a pointer is made from an object, or a caller goes through one of that name."""
         name = _LEADING_NAME.match(argument)
         if name is None or name[1]:
             return name is not None
-        followed = re.compile(rf"\b{name[2]}\s*(\[|->)|([;={{}}(),]|return)\s*\*\s*{name[2]}\b")
-        return any(map(followed.search, self._text.callers(self._function.name)))
+        return any(_is_used_in(caller, name[2], to_store) for caller in self._callers)
+
+    @cached_property
+    def _callers(self) -> list[Outline]:
+        return [Outline(Body(_TOKEN.findall(code))) for code in self._text.callers(self._function.name)]
 
     def is_volatile_member(self, slot: Slot) -> bool:
         """Whether an operand is `&p->name`, and every declaration of such a name is volatile."""
@@ -110,7 +116,7 @@ class MemoryUse(Inlining):
     def is_volatile(self, name: str) -> bool:
         """A variable, or what it points at."""
         if variable := self._statement.variables.get(name):
-            return "volatile" in variable.type
+            return "volatile" in spelt_out(variable.type, typedefs_in(self._text))
         symbol = self._symbols.by_source_name(name)
         if symbol is None or symbol.declaration is None:
             return False
@@ -134,3 +140,15 @@ class MemoryUse(Inlining):
         while self._outline.word(at).isidentifier() and self._outline.word(at) != "asm":
             at -= 1
         return self._outline.word(at) == "asm"
+
+
+def _is_used_in(caller: Outline, name: str, to_store: bool) -> bool:
+    """Against a load its stores count, and against a store its loads."""
+    operators = (caller.operator_on(at) for at in caller.following(name, to_store))
+    return any(to_store or each != "=" for each in operators) or bool(_copying(caller, name))
+
+
+def _copying(outline: Outline, name: str) -> list[int]:
+    """Where `memcpy` or its like is given the pointer."""
+    copies = [call.arguments for call in outline.calls if COPIES.fullmatch(call.name)]
+    return [at for at in outline.mentions.get(name, ()) if any(at in each for each in copies)]

@@ -229,7 +229,8 @@ class Surroundings(MemoryUse):
         """Whether some variable carries a value past the statement."""
         statement = self._statement
         results = {each.bare for each in statement.outputs if "+" not in each.constraint.text}
-        return any(map(self._is_kept, self.locals - results))
+        bound = {name for name, each in statement.variables.items() if each.register}
+        return any(map(self._is_kept, self.locals - results - bound))
 
     def _is_kept(self, name: str) -> bool:
         """It is used later, and may have a value by now."""

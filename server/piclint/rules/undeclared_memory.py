@@ -156,7 +156,7 @@ def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool
         return False
     if any(_ADDRESS.match(slot.operand.expression.text) and slot.names & around.locals for slot in pointers):
         return True
-    return around.touches(names, to_store=not stores) or around.is_touched_by_callers(names)
+    return around.touches(names, not stores) or around.is_touched_by_callers(names, not stores)
 
 
 def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:

@@ -97,9 +97,7 @@ def _in_memory(site: Site, usage: Usage, slot: Slot) -> Iterator[Fault]:
     is_local = slot.operand.bare in site.surroundings.locals
     is_covered = is_volatile or ("memory" in usage.operands.clobbers and not is_local)
     around = site.surroundings
-    in_sight = (
-        is_local or around.is_touched_by_callers(slot.names) or around.touches(slot.names, to_store=True)
-    )
+    in_sight = is_local or around.is_touched_by_callers(slot.names, True) or around.touches(slot.names, True)
     if usage.flow.steps[own[0].position].stem == "xchg":  # to park a register, or as a store with a fence
         is_spare = is_local and not around.is_used_later(slot.operand.bare)
         in_sight &= not (is_spare or is_thrown_away(usage, own[0].position))
