@@ -573,6 +573,18 @@ PAIRS = {
         @ int g;
         int f(int x) { asm(".if %c1; addl g, %0; .endif" : "+r"(x) : "i"(sizeof(x) / 8)); return x; }
     """, "", "extern"),
+    "a jump over the statement": (X64, "a.c", "Pass `g`", f"""
+        extern int g;
+        int f(int x) {{ asm volatile("jmp 1f; @" :); {ADD} asm volatile("1:" :); return x; }}
+    """, "1:", ""),
+    "a loop round the statement": (X64, "a.c", "Pass `g`", f"""
+        extern int g;
+        int f(int x) {{ asm volatile("again:" :); {ADD} asm volatile("jmp @; out:" :); return x; }}
+    """, "out", "again"),
+    "a block round the statement": (X64, "a.c", "Pass `g`", f"""
+        extern int g;
+        int f(int x) {{ asm volatile(".rept 3; @" :); {ADD} asm volatile(".rept 1; .endr" :); return x; }}
+    """, ".endr", ""),
     "a changed return address": (I386, "a.s", "Find",
                                  ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
                                  "%eax", "(%esp)"),

@@ -34,6 +34,9 @@ class Others(Protocol):
     def switch(self, stack: str) -> bool:
         """Whether one of the same function ends on another stack."""
 
+    def interlace(self, _: None = None) -> bool:
+        """Whether a jump or a block such as `.rept` spans statements that may share a function with this."""
+
 
 class NoOthers:
     def expected(self, is_nearby: bool) -> frozenset[Cell]:
@@ -55,4 +58,7 @@ class NoOthers:
         return False
 
     def switch(self, stack: str) -> bool:
+        return False
+
+    def interlace(self, _: None = None) -> bool:
         return False

@@ -12,8 +12,8 @@ from piclint.analysis.runs import saved_across
 from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.check.readings import Reading
-from piclint.fixes.editing.neighbours import destroyed_by, expected_by, may_share_code
-from piclint.model.assembly import names_in
+from piclint.fixes.editing.neighbours import destroyed_by, expected_by, leaves_block_open, may_share_code
+from piclint.model.assembly import Label, names_in
 from piclint.model.statement import Body, Function, Statement
 
 Holders = dict[Cell, list[int]]  # the keys of the statements, for each register
@@ -38,6 +38,7 @@ class Census:
         self.borrowing = cache(self._borrowing)
         self.restoring = cache(self._restoring)
         self.switching = cache(self._switching)
+        self.interlacing = cache(self._interlacing)
         self._statements = statements
 
     def _expecting(self, name: str | None) -> Holders:
@@ -103,6 +104,19 @@ class Census:
             return [usage.processor.stack_pointer] if usage.switches_stack else []
 
         return _holders(self._within(self._bodies[body].name), switched)
+
+    def _interlacing(self, body: Body) -> bool:
+        keys = self._sharing_code(own := self._bodies[body])
+        items = (item for key in keys for item in self._readings[key].listing.items)
+        labels = {item.name for item in items if isinstance(item, Label)}
+        names = {each.name for key in keys if (each := self.functions[key])}
+        if any(each[0].isdigit() or each in labels for name in names for each in self.borrowing(name)):
+            return True
+        return any(may_share_code(own, each) for each in self._with_open_blocks)
+
+    @cached_property
+    def _with_open_blocks(self) -> list[Function | None]:
+        return [each.function for each, _ in self._statements.values() if leaves_block_open(each)]
 
     def _runs(self, body: Body) -> list[list[int]]:
         """Of two or more statements with no C between them."""
@@ -199,6 +213,11 @@ class UnitOthers(NamedTuple):
         own = self.census.functions[self.key]
         holders = self.census.switching(own.body) if own else {}
         found = self.symbols.answers["switch", stack] = self._has_other(holders.get(stack, ()))
+        return found
+
+    def interlace(self, _: None = None) -> bool:
+        own = self.census.functions[self.key]
+        found = self.symbols.answers["interlace", None] = bool(own and self.census.interlacing(own.body))
         return found
 
     def _held(self, holders: Holders) -> frozenset[Cell]:

@@ -213,6 +213,9 @@ class Draft(TemplateDraft):
             raise CannotEdit(f"the statement would have more than {MAX_OPERANDS} operands")
         if (outputs or inputs) and is_entered_by_others(self.site):
             self.doubt("another statement may jump into this one, when the operands are not in place")
+        is_filled = inputs or not all(each.startswith("[scratch") for each in outputs)
+        if is_filled and self.site.others.interlace():
+            self.doubt("a jump or a block spans asm statements, and may skip the code that fills an operand")
         in_template = list(self._changes)
         if statement.form is Form.BASIC:
             self._make_extended()

@@ -20,7 +20,7 @@ from piclint.model.assembly import (
     readable,
     registers_in,
 )
-from piclint.model.statement import Body, Form, Function
+from piclint.model.statement import Body, Form, Function, Statement
 from piclint.targets.load_store import undeclared_registers
 
 REACH = 4000  # characters, each way
@@ -37,6 +37,8 @@ _STATE = re.compile(
     r"|rep|stos|lods|scas|movs[bwlq]\b|cmps|cpuid|rdtsc|int|sys|c[wdq]|clt|cmpxchg|fcmov|\.byte)",
     re.IGNORECASE,
 )
+_OPENS_BLOCK = re.compile(r"(?im)(?:^|[;:])\s*\.(?:if\w*|rept|irpc?|macro)\b")
+_ENDS_BLOCK = re.compile(r"(?i)\.end(?:if|r|m)\b")
 _COUNTING = re.compile(r"\b(?:loop\w*\s+[\w.]+(?=[\s\";\\])|j[er]?cxz\b|jmp[lq]?\s+(?:\*%|\.\s*\+))")
 
 
@@ -86,6 +88,12 @@ def is_entered_by_others(site: Site) -> bool:
     """A jump from another statement would pass the code that sets up the operands."""
     labels = {item.name for item in site.listing.items if isinstance(item, Label)}
     return any(is_named_by_others(site, label) for label in sorted(labels))
+
+
+def leaves_block_open(statement: Statement) -> bool:
+    """Then the compiler's own code, up to the statement that ends the block, is repeated or dropped."""
+    text = statement.template.text
+    return len(_OPENS_BLOCK.findall(text)) > len(_ENDS_BLOCK.findall(text))
 
 
 def set_up_doubts(site: Site, anchored: Container[Item] = ()) -> Iterator[str]:
