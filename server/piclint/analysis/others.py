@@ -1,5 +1,6 @@
 """What a unit's other statements count on, for the rules and fixes that must not disturb them."""
 
+from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from piclint.analysis.registers.operands import Cell
@@ -11,6 +12,13 @@ class Passing(NamedTuple):
     family: str
     inward: bool  # whether one of them writes the register, rather than needs it with no operand there
     is_nearby: bool  # only those of the same function count
+
+
+class Link(Enum):
+    """What may lead from one statement to another, unknown to the compiler."""
+
+    JUMP = auto()
+    BLOCK = auto()  # such as `.rept`
 
 
 class Others(Protocol):
@@ -34,8 +42,8 @@ class Others(Protocol):
     def switch(self, stack: str) -> bool:
         """Whether one of the same function ends on another stack."""
 
-    def interlace(self, _: None = None) -> bool:
-        """Whether a jump or a block such as `.rept` spans statements that may share a function with this."""
+    def interlace(self, by: Link) -> bool:
+        """Whether that spans statements which may share a function with this one."""
 
 
 class NoOthers:
@@ -60,5 +68,5 @@ class NoOthers:
     def switch(self, stack: str) -> bool:
         return False
 
-    def interlace(self, _: None = None) -> bool:
+    def interlace(self, by: Link) -> bool:
         return False

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from piclint.analysis.fit import Fit
-from piclint.analysis.others import Passing
+from piclint.analysis.others import Link, Passing
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.runs import saved_across
 from piclint.analysis.site import Site
@@ -105,14 +105,15 @@ class Census:
 
         return _holders(self._within(self._bodies[body].name), switched)
 
-    def _interlacing(self, body: Body) -> bool:
-        keys = self._sharing_code(own := self._bodies[body])
+    def _interlacing(self, body: Body, by: Link) -> bool:
+        own = self._bodies[body]
+        if by is Link.BLOCK:
+            return any(may_share_code(own, each) for each in self._with_open_blocks)
+        keys = self._sharing_code(own)
         items = (item for key in keys for item in self._readings[key].listing.items)
         labels = {item.name for item in items if isinstance(item, Label)}
         names = {each.name for key in keys if (each := self.functions[key])}
-        if any(each[0].isdigit() or each in labels for name in names for each in self.borrowing(name)):
-            return True
-        return any(may_share_code(own, each) for each in self._with_open_blocks)
+        return any(each[0].isdigit() or each in labels for name in names for each in self.borrowing(name))
 
     @cached_property
     def _with_open_blocks(self) -> list[Function | None]:
@@ -215,9 +216,9 @@ class UnitOthers(NamedTuple):
         found = self.symbols.answers["switch", stack] = self._has_other(holders.get(stack, ()))
         return found
 
-    def interlace(self, _: None = None) -> bool:
+    def interlace(self, by: Link) -> bool:
         own = self.census.functions[self.key]
-        found = self.symbols.answers["interlace", None] = bool(own and self.census.interlacing(own.body))
+        found = self.symbols.answers["interlace", by] = bool(own and self.census.interlacing(own.body, by))
         return found
 
     def _held(self, holders: Holders) -> frozenset[Cell]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain, count
 
+from piclint.analysis.others import Link
 from piclint.analysis.site import Site
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.captures import capture_doubts
@@ -214,8 +215,8 @@ class Draft(TemplateDraft):
         if (outputs or inputs) and is_entered_by_others(self.site):
             self.doubt("another statement may jump into this one, when the operands are not in place")
         is_filled = inputs or not all(each.startswith("[scratch") for each in outputs)
-        if is_filled and self.site.others.interlace():
-            self.doubt("a jump or a block spans asm statements, and may skip the code that fills an operand")
+        if is_filled and self.site.others.interlace(Link.JUMP):
+            self.doubt("a jump between asm statements may skip the code that fills an operand")
         in_template = list(self._changes)
         if statement.form is Form.BASIC:
             self._make_extended()
