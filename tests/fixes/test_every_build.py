@@ -585,6 +585,22 @@ PAIRS = {
         extern int g;
         int f(int x) {{ asm volatile(".rept 3; @" :); {ADD} asm volatile(".rept 1; .endr" :); return x; }}
     """, ".endr", ""),
+    "a pointer whose sum is folded into the address": (I386, "a.c", "Pass `g`", """
+        extern int g;
+        int f(int a, int b, int c, int *p, int *q, int n) {
+            @
+            asm("addl g, %0" : "+r"(a), "+r"(b), "+r"(c) : "m"(*p), "m"(*q));
+            return a + b + c;
+        }
+    """, "", "p += n;"),
+    "half of an address that is subtracted": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        int f(int x) { asm("@ g@GOTPCREL(%%rip), %0" : "+r"(x)); return x; }
+    """, "imull", "subl"),
+    "half of an address that C takes too": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        int f(int x) { asm("addl g@GOTPCREL(%%rip), %0" : "+r"(x)); return x - (long)@g; }
+    """, "", "&"),
     "a changed return address": (I386, "a.s", "Find",
                                  ROUTINE.format("call k\naddl g, %eax") + "k: addl $6, @\nret\n",
                                  "%eax", "(%esp)"),

@@ -90,6 +90,13 @@ class Surroundings(MemoryUse):
         earlier = (at < self._statement.extent.start for at, _ in self._outline.values_of(name))
         return name in self._function.parameters or any(earlier)
 
+    def is_as_passed(self, name: str) -> bool:
+        """Whether it is a parameter that nothing changes, and whose making the compiler cannot see."""
+        places = self._outline.mentions.get(name, ())
+        beside = {self._outline.word(at + step) for at in places for step in (-1, 1)}
+        is_changed = self._outline.values_of(name) or not beside.isdisjoint(("+=", "-=", "++", "--"))
+        return name in self._function.parameters and not (is_changed or self.may_be_inlined)
+
     def has_default(self, slot: Slot) -> bool:
         """Whether C last gave an output's variable a number. Zero may be mere habit."""
         values = self._outline.values_of(slot.operand.bare)

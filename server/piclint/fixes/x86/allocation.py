@@ -1,4 +1,4 @@
-"""Whether gcc and clang still find registers for a changed x86 statement at -O0, where they do worst."""
+"""Whether gcc and clang still find registers for a changed x86 statement, at -O0 and when they optimise."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ from piclint.analysis.registers.operands import Home, Operands, Slot
 from piclint.analysis.site import Site
 from piclint.fixes.editing.base_pointer import has_base_pointer, has_variable_frame
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.functions import may_be_outside_frame
+from piclint.fixes.editing.functions import may_be_outside_frame, may_have_variable_type
 from piclint.fixes.editing.lists import CLOBBERS, OUTPUTS
 from piclint.fixes.editing.types import SCALARS, Type, may_take_pair, type_of_operand
 from piclint.model.assembly import Placeholder
@@ -44,6 +44,18 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
         yield "an operand is used as a byte, and may be pushed into a register that has none"
     if needed > limit and (is_tighter or draft.early or draft.additions[OUTPUTS]):
         yield f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}"
+    elif is_tighter and needed + sum(_may_gain_index(site, slot) for slot in after.slots) > limit:
+        yield 'an optimiser may give an "m" operand a base and an index, and too few registers would be left'
+
+
+def _may_gain_index(site: Site, slot: Slot) -> bool:
+    """Compilers fold the sum that made a pointer into the address, and do not take it out again."""
+    home, name = site.usage.home(slot) if slot.in_memory else (None, None)
+    if home is Home.FRAME and name:
+        return may_have_variable_type(site, {name})
+    if home is not Home.POINTER or (len(slot.names) > 1 and "[" in slot.operand.expression.text):
+        return False  # `Demand` has counted that index
+    return not all(map(site.surroundings.is_as_passed, slot.names))
 
 
 def _changed(draft: Draft) -> Statement:

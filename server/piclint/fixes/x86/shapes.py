@@ -1,6 +1,7 @@
 """How an x86 instruction reaches a symbol, and whether a rewrite can work with that."""
 
 import re
+from itertools import pairwise
 
 from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
@@ -104,12 +105,20 @@ def check_plain(draft: Draft, reference: Reference) -> None:
 
 
 def _check_intent(draft: Draft, reference: Reference) -> None:
-    """To copy or test part of an address makes sense too, and on x32 four bytes are all of it."""
+    """To copy, test or subtract part of an address makes sense too, and on x32 four bytes are all of it."""
     instruction, word = instruction_of(reference), draft.site.target.pointer_size
     stem = stem_of(instruction.mnemonic)
-    only_looks = stem in ("cmp", "test") or (stem == "mov" and reference.field.position == 0)
-    if reference.kind in _SLOTS and only_looks and (integer_size(instruction) or word) < word:
+    only_looks = stem in ("cmp", "test") or (stem in ("mov", "sub") and reference.field.position == 0)
+    is_narrow = reference.kind in _SLOTS and (integer_size(instruction) or word) < word
+    if is_narrow and (only_looks or _is_address_taken(draft, reference)):
         draft.doubt("the code may mean the address in the GOT slot, and only read too little of it")
+
+
+def _is_address_taken(draft: Draft, reference: Reference) -> bool:
+    """By the function's own C."""
+    function, symbol = draft.site.statement.function, reference.symbol
+    pairs = pairwise(function.body.words if function else ())
+    return any(word == symbol.shown_name and (before == "&" or symbol.array) for before, word in pairs)
 
 
 def check_high_byte(draft: Draft, reference: Reference) -> None:
