@@ -50,11 +50,15 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
 
 def _may_gain_index(site: Site, slot: Slot) -> bool:
     """Compilers fold the sum that made a pointer into the address, and do not take it out again."""
-    home, name = site.usage.home(slot) if slot.in_memory else (None, None)
+    home, name = site.usage.home(slot) if slot.constraint.memory else (None, None)
     if home is Home.FRAME and name:
         return may_have_variable_type(site, {name})
-    if home is not Home.POINTER or (len(slot.names) > 1 and "[" in slot.operand.expression.text):
-        return False  # `Demand` has counted that index
+    if home is not Home.POINTER:
+        return False
+    if len(slot.names) > 1 and "[" in slot.operand.expression.text:
+        # That index is counted already, unless the operand may be in a register. A global needs the GOT too.
+        is_global = name is not None and name not in site.surroundings.locals
+        return is_global or not (slot.in_memory or slot.output)
     return not all(map(site.surroundings.is_as_passed, slot.names))
 
 
