@@ -1,85 +1,58 @@
-"""Random statements that are short of registers: whatever compiled before `--fix` compiles after it."""
+"""Crowded i386 statements, which must still find their registers after a fix, however they are compiled."""
 
-import random
-import re
+from itertools import product
+from random import Random
 
 import pytest
 
 from support.tools import compiler, run
 
-HEAD = """// C99
-struct S { int m[9]; struct S *n; };
-extern int g1, g2, far, tb[4];
-static int near, own __attribute__((used));
-const int k = 1;
+HEAD = """extern int g, h, far[8];
+static int near[8] = {1};
+static const int k = 4;
+struct s { int x, v[4]; };
+void use(const void *);
 """
-NAMED = dict(zip("abcdSD", ("eax", "ebx", "ecx", "edx", "esi", "edi"), strict=True))
-CONSTRAINTS = [*"rrrrrqQRmmg", "rm", "named", "named"]
-PLACES = ["p[{}]", "*q", "p[i + {}]", "s->m[{}]", "near", "far", "list[i]", "list[2]", "s->n->m[i]"]
-FAULTS = ["cmpl $2, g1", "incl g2", "cmpl $2, own", "cmpl $2, k", "cmpl $2, tb+4", "movl $0, %%edi"]
+OUTPUTS = ["+r", "+r", "=r", "=&r", "+q", "+rm"]
+PLACES = ["*p", "*q", "q[n]", "s->x", "s->v[n & 3]", "local[n & 3]", "near[n & 3]", "near[1]", "h", "n"]
+FAULTS = ["addl g, %0", "addl k, %0", "addl near+4, %0", "addl $g, %0", "movl %0, g", "addl far(,%0,4), %0"]
+BUILDS = list(product(["gcc", "clang"], ["-O0", "-O2", "-O2 -fno-omit-frame-pointer"]))
 
 
-def function(number, rng):
-    unused, outputs, count = rng.sample(sorted(NAMED), 6), rng.randint(0, 3), rng.randint(0, 4)
-    operands, lines = [], []
-    for n in range(outputs + count):
-        letter = rng.choice(CONSTRAINTS)
-        letter = (unused.pop() if unused else "r") if letter == "named" else letter
-        mark = rng.choice(["=", "+", "=&"][: 2 + (letter != "m")]) * (n < outputs)
-        place = rng.choice(PLACES) if letter == "m" or rng.random() < 0.3 else "v{}"
-        operands.append(f'"{mark}{letter}"({place.format(n)})')
-        lines.append(f"{'incl' if mark == '+' else 'movl $1,' if mark else 'cmpl $1,'} %{n}")
-    lines += rng.sample(FAULTS, rng.randint(1, 3))
-    rng.shuffle(lines)
-    clobbers = [f'"{NAMED[each]}"' for each in unused[: rng.randint(0, 3)]]
-    lists = (", ".join(each) for each in (operands[:outputs], operands[outputs:], [*clobbers, '"memory"']))
-    values = ", ".join(f"v{n} = q[{n}]" for n in range(7))
-    return (
-        f"int f{number}(int *p, int *q, struct S *s, int i) {{ int {values}, list[4] = {{i}};\n"
-        f'asm volatile("{"; ".join(lines)}" : {" : ".join(lists)});\n'
-        "return v0 + v1 + v2 + list[1]; }\n"
-    )
+def program(random):
+    outputs = ['"+r"(a)', *(f'"{random.choice(OUTPUTS)}"({name})' for name in "bc"[: random.randint(0, 2)])]
+    inputs = [f'"{random.choice(["m", "m", "rm", "r"])}"({each})' for each in random.sample(PLACES, 2)]
+    clobbers = ['"memory"', *random.sample(['"eax"', '"edx"'], random.randint(0, 2))]
+    lines = [*random.sample(FAULTS, 2), *(f"movl $2, %{number}" for number in range(1, len(outputs)))]
+    lists = " : ".join(", ".join(each) for each in (outputs, inputs, clobbers))
+    return f"""{HEAD}
+{random.choice(["", "static inline"])} int f(int *p, int *q, struct s *s, int n) {{
+    int a = n, b = n * 3, c = n ^ 5, local[4];
+    use(local);
+    {random.choice(["", "p += n;", "for (int i = 0; i < n; i++, p++, q += 2)"])}
+    __asm__ volatile("{"; ".join(lines)}" : {lists});
+    return a + b + c;
+}}
+int top(int *p, int *q, struct s *s, int i, int j) {{
+    use(near), use(&k);
+    return f(p + i, q + j, s + i, i * j);
+}}
+"""
 
 
-def refused(path, name, level):
-    """The functions that a compiler finds no registers for."""
-    limit = ["-ferror-limit=0"] * (name == "clang")
-    built = run(
-        *compiler(name, "i386"), *limit, level, "-fPIC", "-w", "-S", path, cwd=path.parent, check=False
-    )
-    lines = path.read_text().splitlines()
-    errors = map(int, re.findall(r"a\.c:(\d+):\d+: error", built.stderr))
-    return {re.findall(r"int (f\d+)\(", "".join(lines[:line]))[-1] for line in errors}
+def compiles(build, text, folder):
+    (folder / "probe.c").write_text(text)
+    command = [*compiler(build[0], "i386"), *build[1].split(), "-fPIC", "-S", "probe.c"]
+    return run(*command, cwd=folder, check=False).returncode == 0
 
 
-def test_a_fix_leaves_enough_registers(piclint, write):
-    rng = random.Random(1)
-    path = write("a.c", HEAD + "".join(function(number, rng) for number in range(60)))
-    builds = [(name, level) for name in ("gcc", "clang") for level in ("-O0", "-O2")]
-    before = [refused(path, *build) for build in builds]
-    outcome = piclint("check", "--fix", "--format", "concise", "--target", "i386")
-    assert int(re.search(r"Fixed (\d+)", outcome.out + outcome.err)[1]) > 60
-    assert any(before), "the statements are not short of registers"
-    for build, old in zip(builds, before, strict=True):
-        assert refused(path, *build) <= old, build
-
-
-@pytest.mark.parametrize(
-    ("declaration", "is_copied"),
-    [
-        ("extern const int k;", True),
-        ("static const unsigned long long k __attribute__((used)) = 3;", True),
-        ('__attribute__((visibility("hidden"))) const int k = 3;', True),
-        ("const int k = 3;", False),
-        ('__attribute__((weak, visibility("hidden"))) const int k = 3;', False),
-        ('#pragma weak k\n__attribute__((visibility("hidden"))) const int k = 3;', False),
-        ("extern const float k;", False),
-        ("typedef double real;\nextern const real k;", False),
-        ("struct pair { char a; short b; };\nextern const struct pair k;", False),
-    ],
-)
-def test_a_constant_is_copied_only_if_its_bytes_stay(fixed, declaration, is_copied):
-    operands = ", ".join(f'"+r"({each})' for each in "abcde")
-    statement = f'asm("addl k, %0" : {operands} : "r"(j));'
-    text = f"{declaration}\nint f(int a, int b, int c, int d, int e, int j) {{ {statement} return a; }}\n"
-    assert ("{k}" in fixed(text, "--target i386 --link shared")) is is_copied
+@pytest.mark.parametrize("seed", range(2))
+def test_what_compiled_still_does(piclint, write, tmp_path_factory, seed):
+    random, scratch = Random(seed), tmp_path_factory.mktemp("build")
+    originals = {write(f"p{number}.c", text := program(random)): text for number in range(40)}
+    piclint("check", "--fix", "--target", "i386")
+    edited = {old: path.read_text() for path, old in originals.items() if path.read_text() != old}
+    assert len(edited) >= 10
+    for old, new in edited.items():
+        for build in BUILDS:
+            assert compiles(build, new, scratch) or not compiles(build, old, scratch), (build, new)

@@ -42,10 +42,15 @@ def shortages(draft: Draft, extra: int, got_base: bool, reserved: int) -> Iterat
         yield "too few registers may be left for the operands that can take only some"
     if is_narrow and is_tighter and needed >= len(_BYTE_REGISTERS) and counts_on_low_byte(site, before.slots):
         yield "an operand is used as a byte, and may be pushed into a register that has none"
-    if needed > limit and (is_tighter or draft.early or draft.additions[OUTPUTS]):
+    if not (is_tighter or draft.early or draft.additions[OUTPUTS]):
+        return
+    optimised = needed + sum(_may_gain_index(site, slot) for slot in after.slots)
+    if needed > limit:
         yield f"the statement would need {needed} registers at -O0, and {site.target.name} has {limit}"
-    elif is_tighter and needed + sum(_may_gain_index(site, slot) for slot in after.slots) > limit:
+    elif optimised > limit:
         yield 'an optimiser may give an "m" operand a base and an index, and too few registers would be left'
+    elif optimised == limit and is_narrow and (got_base or demand.got_base):
+        yield "with a frame pointer, gcc -O2 may find no register left for the GOT's address"
 
 
 def _may_gain_index(site: Site, slot: Slot) -> bool:
