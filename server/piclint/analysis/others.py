@@ -14,7 +14,7 @@ class Passing(NamedTuple):
     is_nearby: bool  # only those of the same function count
 
 
-class Link(Enum):
+class Bridge(Enum):
     """What may lead from one statement to another, unknown to the compiler."""
 
     JUMP = auto()
@@ -42,7 +42,7 @@ class Others(Protocol):
     def switch(self, stack: str) -> bool:
         """Whether one of the same function ends on another stack."""
 
-    def interlace(self, by: Link) -> bool:
+    def interlace(self, by: Bridge) -> bool:
         """Whether that spans statements which may share a function with this one."""
 
 
@@ -68,5 +68,5 @@ class NoOthers:
     def switch(self, stack: str) -> bool:
         return False
 
-    def interlace(self, by: Link) -> bool:
+    def interlace(self, by: Bridge) -> bool:
         return False

@@ -15,7 +15,7 @@ from piclint.assembly.macros import AssemblerMacro
 from piclint.assembly.placeholders import basic_refusal
 from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
-from piclint.assembly.variables import Variables, names_of
+from piclint.assembly.variables import Variables
 from piclint.model.assembly import (
     Argument,
     Data,
@@ -34,6 +34,7 @@ from piclint.model.assembly import (
     Refusal,
     Register,
     Repeat,
+    names_in_value,
     readable,
 )
 from piclint.model.statement import Form, Statement
@@ -196,9 +197,8 @@ class Recorder:
         value = values[0] if values and not self._names_register(text) else Number(0)
         if line.word == ".eqv" or line.argument.text.startswith("=="):
             self.variables.formulas |= {name}
-        self.variables.assign(
-            name, self._pinned(value, line), bool(values) and not self.conditionals.doubtful
-        )
+        is_sure = bool(values) and not self.conditionals.doubtful
+        self.variables.assign(name, self._pinned(value, line), is_sure)
 
     def _names_register(self, text: str) -> bool:
         parsed = parse_instruction("intel", f"push {text}") if "intel" in self.modes else None
@@ -206,7 +206,7 @@ class Recorder:
 
     def _pinned(self, value: Expression, line: Line) -> Expression:
         """`.` means another place by the time that the value is used, so a label stands for it."""
-        if "." not in names_of(value):
+        if "." not in names_in_value(value):
             return value
         here = f".L.{line.text.origin_at(0).span.start}.{len(self.items)}"
         self.items.append(Label(*self._here(line.text), here))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
 from piclint.assembly.renaming import renamed_in
-from piclint.model.assembly import Expression, Item, Name, Number, leaves
+from piclint.model.assembly import Expression, Item, Number, leaves, names_in_value
 
 
 class Variables:
@@ -32,18 +32,18 @@ class Variables:
         number = evaluate(value, {} if name in self.formulas else self.values)
         if number is not None:
             value = Number(number)
-        elif name in self.values and name in names_of(value):
+        elif name in self.values and name in names_in_value(value):
             value = self._with_present(value, name)
         if name in self.values:
             self._retire(name)
         self._store(name, value)
 
     def _is_unsure(self, value: Expression) -> bool:
-        return not self.unsure.isdisjoint(names_of(value))
+        return not self.unsure.isdisjoint(names_in_value(value))
 
     def _store(self, name: str, value: Expression) -> None:
         self.values[name] = value
-        for each in names_of(value):
+        for each in names_in_value(value):
             self._dependents.setdefault(each, set()).add(name)
 
     def _retire(self, name: str) -> None:
@@ -61,7 +61,7 @@ class Variables:
 
     def _with_present(self, value: Expression, name: str) -> Expression:
         """With what a name now stands for in its place."""
-        self._budget.spend(len(list(leaves(self.values[name]))) * names_of(value).count(name), 0)
+        self._budget.spend(len(list(leaves(self.values[name]))) * names_in_value(value).count(name), 0)
         return replace_names(value, {name: self.values[name]})
 
     def _keep_old_value(self, name: str) -> None:
@@ -70,7 +70,3 @@ class Variables:
         if any(name in item.text.text for item in self._items[start:]):
             self._store(old, self.values[name])
             self._items[start:] = (renamed_in(item, name, old) for item in self._items[start:])
-
-
-def names_of(value: Expression) -> list[str]:
-    return [leaf.text for leaf in leaves(value) if isinstance(leaf, Name)]

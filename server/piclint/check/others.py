@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from piclint.analysis.fit import Fit
-from piclint.analysis.others import Link, Passing
+from piclint.analysis.others import Bridge, Passing
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.runs import saved_across
 from piclint.analysis.site import Site
@@ -105,9 +105,9 @@ class Census:
 
         return _holders(self._within(self._bodies[body].name), switched)
 
-    def _interlacing(self, body: Body, by: Link) -> bool:
+    def _interlacing(self, body: Body, by: Bridge) -> bool:
         own = self._bodies[body]
-        if by is Link.BLOCK:
+        if by is Bridge.BLOCK:
             return any(may_share_code(own, each) for each in self._with_open_blocks)
         keys = self._sharing_code(own)
         items = (item for key in keys for item in self._readings[key].listing.items)
@@ -216,7 +216,7 @@ class UnitOthers(NamedTuple):
         found = self.symbols.answers["switch", stack] = self._has_other(holders.get(stack, ()))
         return found
 
-    def interlace(self, by: Link) -> bool:
+    def interlace(self, by: Bridge) -> bool:
         own = self.census.functions[self.key]
         found = self.symbols.answers["interlace", by] = bool(own and self.census.interlacing(own.body, by))
         return found

@@ -279,10 +279,14 @@ def values_in(item: Item) -> Iterator[Expression]:
         yield from filter(None, map(expression_of, item.arguments))
 
 
+def names_in_value(value: Expression | None) -> list[str]:
+    return [leaf.text for leaf in leaves(value) if isinstance(leaf, Name)]
+
+
 def names_in(instruction: Instruction) -> Iterator[str]:
     """The symbols and labels in its arguments."""
     for argument in instruction.arguments:
-        yield from (leaf.text for leaf in leaves(expression_of(argument)) if isinstance(leaf, Name))
+        yield from names_in_value(expression_of(argument))
 
 
 def parts_of(argument: Argument) -> Iterable[Argument]:

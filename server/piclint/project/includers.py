@@ -16,7 +16,7 @@ from piclint.project.files import ancestors, is_root, is_within, read_or_empty, 
 
 MAX_INCLUDERS = 8
 MAX_FILES_READ = 10_000
-# Where a symbol may be given a value.
+# Where a symbol may be given a value, or the compiler a switch.
 BUILD_SCRIPTS = (
     *(".ld", ".lds", ".x", ".mk", ".mak", ".am", ".cmake", ".pro", ".gyp", ".bp"),
     *("akefile", "akefile.in", "configure.ac", "configure.in", "CMakeLists.txt", "meson.build", "SConstruct"),

@@ -29,7 +29,7 @@ _UNSEARCHED_SYSTEMS = re.compile(
     r"SConstruct|wscript|BUILD(\.\w+)?|Jam\w+|[Mm]akefile.*|setup\.py|Cargo\.toml|\w+make\d?\.lua"
     r"|.*\.(pro|gypi?|bp|ninja|cbp|sh)"
 )
-_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
+SCRIPT_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
 
 
@@ -100,5 +100,5 @@ def _hints_by_system(folder: str) -> dict[str, frozenset[Hint]]:
 
 def _text(path: str) -> str:
     with suppress(InputError, LimitError):
-        return _COMMENT.sub("", decode(read_bytes(path, MAX_RECIPE_BYTES)))
+        return SCRIPT_COMMENT.sub("", decode(read_bytes(path, MAX_RECIPE_BYTES)))
     return ""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Set
 
 from piclint.model.findings import Premise, Switch
 from piclint.model.source import SourceFile
+from piclint.project.recipes import SCRIPT_COMMENT
 
 _SPELLINGS = {
     Switch.INTEL_SYNTAX: r"-masm=intel\b",
@@ -15,13 +16,12 @@ _SPELLINGS = {
         r"|(?m:^(?=[^\s:][^:\n]*:.*\.c\b)).*\n(\t.*\n)*?\t.*(\bCXX\b|[gc]\+\+ )"
     ),
 }
-_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 
 
 def switched_on(premises: Set[Premise], scripts: Iterable[SourceFile]) -> Iterator[tuple[Premise, str]]:
     """Those that a build file belies, each with the reason. It may be meant for any file of the tree."""
     for script in scripts if premises else ():
-        text = _COMMENT.sub("", script.text)
+        text = SCRIPT_COMMENT.sub("", script.text)
         for premise in premises:
             if re.search(_SPELLINGS[Switch(premise.name)], text):
                 yield premise, f"`{os.path.basename(script.path)}` may build it {premise.name}"

@@ -48,24 +48,25 @@ def likely_builds(source: SourceFile, offered: Sequence[Build]) -> list[Build]:
 def _shown_bits(source: SourceFile) -> set[str]:
     """By the registers that no `%if` picks. Data alone shows it by the size of its pointers."""
     text = _COMMENT.sub("", source.text)
-    if _WIDE.search(text) and "%if" not in text:
+    is_wide, has_branches = _WIDE.search(text), "%if" in text
+    if is_wide and not has_branches:
         return {"64"}
     if _NARROW.search(text):
-        return {"32"} if "%if" not in text or _is_always_narrow(source) else set()
-    if _WIDE.search(text):
+        return {"32"} if not has_branches or _is_always_narrow(source, text) else set()
+    if is_wide:
         return set()
     symbols = {name for names in _DECLARED.findall(text) for name in re.findall(r"[\w.]+", names)}
     tables = ((size, map(str.strip, values.split(","))) for size, values in _TABLE.findall(text))
     return {"32" if size in "dD" else "64" for size, values in tables if not symbols.isdisjoint(values)}
 
 
-def _is_always_narrow(source: SourceFile) -> bool:
+def _is_always_narrow(source: SourceFile, code: str) -> bool:
     """Whether a line that every build reads has a 32-bit address, and no macro makes a 64-bit one of it."""
     try:
         lines = [each.span.text for each in blocks_of(source).lines if not each.word]
     except CannotFollowError:
         return False
-    return any(map(_NARROW.search, lines)) and not _WIDE_REGISTER.search(_COMMENT.sub("", source.text))
+    return any(map(_NARROW.search, lines)) and not _WIDE_REGISTER.search(code)
 
 
 def obstacle(source: SourceFile, may_run: bool) -> str | None:

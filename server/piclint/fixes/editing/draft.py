@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import chain, count
 
-from piclint.analysis.others import Link
+from piclint.analysis.others import Bridge
 from piclint.analysis.site import Site
 from piclint.fixes.editing import respelling
 from piclint.fixes.editing.captures import capture_doubts
@@ -14,9 +14,7 @@ from piclint.fixes.editing.distances import far_doubts, rebinding_doubts
 from piclint.fixes.editing.functions import compound_literal
 from piclint.fixes.editing.guarding import guarded
 from piclint.fixes.editing.lists import CLOBBERS, INPUTS, OUTPUTS, Lists, extent_of, is_in_every_branch_of
-from piclint.fixes.editing.macros import (
-    may_hold_percent,
-)
+from piclint.fixes.editing.macros import may_hold_percent
 from piclint.fixes.editing.meaning import doubts_of_spelling, is_address
 from piclint.fixes.editing.neighbours import is_entered_by_others, shares_state
 from piclint.fixes.editing.numbering import Numbering
@@ -215,7 +213,7 @@ class Draft(TemplateDraft):
         if (outputs or inputs) and is_entered_by_others(self.site):
             self.doubt("another statement may jump into this one, when the operands are not in place")
         is_filled = inputs or not all(each.startswith("[scratch") for each in outputs)
-        if is_filled and self.site.others.interlace(Link.JUMP):
+        if is_filled and self.site.others.interlace(Bridge.JUMP):
             self.doubt("a jump between asm statements may skip the code that fills an operand")
         in_template = list(self._changes)
         if statement.form is Form.BASIC:

@@ -16,7 +16,7 @@ from piclint.model.source import SourceFile, Span
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".hxx")
 _CXX_CODE = re.compile(r"\b(class|namespace)\s+\w+\s*[{:]|\btemplate\s*<\s*(class|typename|>)")
 _LIKE_CXX = re.compile(r"\w::[A-Za-z_]|\btemplate\s*<")  # C may have these too
-_DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
+DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
 TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _VARIABLE_BOUND = re.compile(r"[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]")
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
@@ -40,7 +40,7 @@ def is_cxx_only(site: Site) -> bool:
 @lru_cache(maxsize=256)
 def _always_has_cxx(file: SourceFile) -> bool:
     """C never sees what stands under `#if` or in a macro, and has `::` too, in asm and attributes."""
-    code = _DIRECTIVE.sub(lambda found: " " * len(found[0]), code_of(file))
+    code = DIRECTIVE.sub(lambda found: " " * len(found[0]), code_of(file))
     return any(not branch_at(Span(file, *found.span())) for found in _CXX_CODE.finditer(code))
 
 

@@ -9,6 +9,7 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.analysis.unit_text import Definition, Passage
 from piclint.fixes.editing.functions import (
     CXX_SUFFIXES,
+    DIRECTIVE,
     TYPE_NAME,
     function_so_far,
     is_cxx,
@@ -116,7 +117,7 @@ def _in_every_branch(declaration: Span) -> str:
     code, start, end = code_of(declaration.file), declaration.start, declaration.end
     before = re.split(r"[;{}]", code[max(start - REACH, 0) : start])[-1]
     after = re.split(r"[;{]", code[end : end + REACH])[0]
-    return re.sub(r"(?m)^[ \t]*#(?:\\ ?\n|.)*", "", f"{before} {after}")
+    return DIRECTIVE.sub("", f"{before} {after}")
 
 
 @once_per_site

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from piclint.analysis.others import Link
+from piclint.analysis.others import Bridge
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.macros import (
     can_be_dropped,
@@ -60,7 +60,7 @@ def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:
             )
     if follows_prefix_statement(site):
         yield "the statement in front ends with a prefix, and new code could part the two"
-    if site.others.interlace(Link.BLOCK):
+    if site.others.interlace(Bridge.BLOCK):
         yield "a block such as `.rept` spans asm statements, and takes in whatever the compiler puts between"
     if is_for_intel(site) and any("$" in change.text for change in changes):
         yield "under -masm=intel, clang drops the `$` of an immediate"

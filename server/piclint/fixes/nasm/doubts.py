@@ -17,16 +17,7 @@ from piclint.fixes.x86.stack import keeps_data_below, lacks_stack
 from piclint.languages.nasm.recorder import DATA_SIZES
 from piclint.languages.nasm.tokens import is_name, tokens_in
 from piclint.languages.nasm.values import Value
-from piclint.model.assembly import (
-    Argument,
-    Data,
-    Immediate,
-    Instruction,
-    Label,
-    Memory,
-    Opaque,
-    Register,
-)
+from piclint.model.assembly import Argument, Data, Immediate, Instruction, Label, Memory, Opaque, Register
 from piclint.model.findings import Fact, Premise
 from piclint.model.source import SourceFile, Span
 from piclint.model.symbols import Kind
