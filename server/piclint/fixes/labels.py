@@ -120,8 +120,13 @@ def _numbers_taken(site: Site) -> set[str]:
     file = statement.template.origin_at(0).outermost.file
     # Basic asm goes on from one statement to the next.
     source = extent_of(statement).text if statement.form is Form.EXTENDED else file.text
-    taken = set(re.findall(r"(?<!\d)(\d+)(?:[bf]\b|:)", f"{source} {statement.template.text}"))
+    taken = {*_numbers_in(source), *_numbers_in(statement.template.text)}
     taken |= {item.name for item in site.listing.items if isinstance(item, Label)}
     padded = {each for each in taken if each.isdecimal() and each[0] == "0"}  # which may be read as octal
     octal = {str(int(each, 8)) for each in padded if max(each) < "8"}
     return taken | octal | {each.lstrip("0") for each in padded}
+
+
+@lru_cache(maxsize=KEPT_FILES)  # an interpreter may have a statement for each of its hundreds of opcodes
+def _numbers_in(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"(?<!\d)(\d+)(?:[bf]\b|:)", text))

@@ -1,5 +1,6 @@
 """Finds the declarations of some names, by retracing a unit and expanding only what mentions them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
@@ -15,7 +16,8 @@ from piclint.preprocessor.tokens import Token
 from piclint.preprocessor.walk import Walk
 
 _PUSHES_VISIBILITY = {"visibility", "push"}
-SINGLE_LOOKUPS = 4  # the last of these takes every operand at once
+_LABEL = re.compile(r"(?:^|[\n;])[ \t]*([A-Za-z_]\w*):")
+SINGLE_LOOKUPS = 4  # the last of these takes every operand and label at once
 
 
 class Found:
@@ -125,13 +127,14 @@ class UnitDeclarations:
         self._lookups += 1
         words = {word, *map(_word_for, self._expected)}
         if self._lookups == SINGLE_LOOKUPS:
-            words.update(self._operand_names())
+            words.update(self._names_in_statements())
         return _find_declarations(self._walk, frozenset(words - self._searched), self._cxx)
 
-    def _operand_names(self) -> Iterator[str]:
+    def _names_in_statements(self) -> Iterator[str]:
         for statement in (each for digest in self._digests for each in digest.statements):
             names = (self.meaning(operand).name for operand in statement.operands)
             yield from (name.rpartition(":")[2] for name in names if name and name not in statement.variables)
+            yield from _LABEL.findall(statement.template.text)
 
 
 def _word_for(name: str) -> str:
