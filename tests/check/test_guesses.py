@@ -233,6 +233,11 @@ def test_a_64_bit_address_in_data_was_not_meant_for_32_bits(piclint, write, flag
     [
         ({"Makefile": "cc -pie -o tool *.o"}, 0),
         ({"CMakeLists.txt": "add_executable(tool a.s)"}, 0),
+        ({"CMakeLists.txt": "add_executable(t a.s)\ntarget_link_libraries(t ${SDL_LIBRARIES})"}, 0),
+        ({"Makefile": "$(error no shared SDL library)\ncc -no-pie -o tool *.o"}, 0),
+        ({"CMakeLists.txt": "add_executable(t)\npybind11_add_module(m a.s)"}, 1),
+        ({"meson.build": "executable('t')\nlibrary('a', 'a.s')"}, 1),
+        ({"Makefile.am": "bin_PROGRAMS = t\nnoinst_LIBRARIES = $(ALL)"}, 1),
         ({"Makefile": "cc -o tool *.o"}, 1),
         ({"Makefile": "cc -pie -o tool *.o\n$(AR) r libtool.a *.o"}, 1),
         ({"Makefile": "cc -pie -o tool *.o", "CMakeLists.txt": "add_executable(t)\nadd_library(a a.s)"}, 1),
@@ -388,7 +393,10 @@ def test_a_freestanding_tree_makes_no_library(piclint, write, recipe, count):
     assert (len(report["findings"]), bool(report["unchecked"])) == (count, not count)
 
 
-@pytest.mark.parametrize(("name", "count"), [("a_win32.s", 0), ("a-macosx.s", 0), ("sine_win.s", 1)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("a_win32.s", 0), ("a_win32p_mul.s", 0), ("win32_unix.s", 1), ("a-macosx.s", 0), ("sine_win.s", 1)],
+)
 def test_a_files_name_may_give_it_to_another_system(piclint, write, name, count):
     write(name, "f: pushl $f\n")
     assert len(piclint("check", "--format", "json").json["findings"]) == count

@@ -30,6 +30,7 @@ _UNSEARCHED_SYSTEMS = re.compile(
     r"|.*\.(pro|gypi?|bp|ninja|cbp|sh)"
 )
 SCRIPT_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
+_MESSAGE = re.compile(r"(?i)(\$\((info|warning|error)\s|\bmessage\s*\(|\bAC_MSG_\w+\()[^)]*")
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
 
 
@@ -43,8 +44,12 @@ class Hint(Enum):
     FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
     PROGRAM = r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
-    # Any word that may have to do with one. An archive may end up in a shared library, too.
-    ANY_LIBRARY = r"(?i)shared|librar|libtool|LT_INIT|-fPIC|\.(so|a|la|dll|dylib)\b|\bar\b|module|plugin"
+    # Whatever may make one, and not merely use one. An archive may end up in a shared library, too.
+    ANY_LIBRARY = (
+        r"(?i)shared|libtool|LT_INIT|-fPIC|POSITION_INDEPENDENT|\.(so|a|la|dll|dylib)\b|\bar\b|plugin"
+        r"|\b(\w*add_\w*(lib|module)\w*|(static_|both_)?librar(y|ies)|extension_module)\s*\("
+        r"|_(LT)?LIBRARIES\s*\+?="
+    )
 
 
 class Recipes:
@@ -100,5 +105,5 @@ def _hints_by_system(folder: str) -> dict[str, frozenset[Hint]]:
 
 def _text(path: str) -> str:
     with suppress(InputError, LimitError):
-        return SCRIPT_COMMENT.sub("", decode(read_bytes(path, MAX_RECIPE_BYTES)))
+        return _MESSAGE.sub("", SCRIPT_COMMENT.sub("", decode(read_bytes(path, MAX_RECIPE_BYTES))))
     return ""

@@ -21,7 +21,10 @@ _OF_ANOTHER_SYSTEM = re.compile(  # how a folder's name starts
     r"|(apple|ios|mac(osx?)?|osx|darwin|win(dows)?)_(x86|i[3-6]86|amd64|x64|arm|aarch64)"
     r"|(?!.*64)(\w+_)?(rv32[a-z]*|riscv32)$"
 )
-_FILE_OF_ANOTHER_SYSTEM = re.compile(r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$")
+_FILE_OF_ANOTHER_SYSTEM = re.compile(
+    r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$"
+    r"|^(?!.*(unix|linux|elf|sysv))(.*[-_])?win(32|64)[a-z]?[-_].*\.(s|n?asm)$"
+)
 _FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
 _START_UP_FILE = re.compile(r"(crt[01]|startup)([-_].*)?\.\w+")
 _UNIX_FOLDERS = frozenset(["unix", "linux", "posix"])
@@ -71,7 +74,7 @@ class Tree:
 
 
 def is_for_another_system(path: str) -> bool:
-    """By the last word of the file's name."""
+    """By the last word of the file's name, or any word of an assembly file's."""
     return _FILE_OF_ANOTHER_SYSTEM.search(os.path.basename(path).lower()) is not None
 
 
