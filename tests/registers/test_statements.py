@@ -333,6 +333,7 @@ CORRECT = {
     ],
     "shifted-stack-operand": [
         (I386, '"pushl %1; popl %0" : "=m"(x) : "m"(y)'),
+        (I386, '"pushl %%ebp; call %P0; popl %%ebp" :: "X"(f) : "eax", "ecx", "edx", "memory"'),
         (I386, '"pushl %%ebx; popl %%ebx; incl %0" : "+m"(x)'),
         (I386, '"pushl %%esi; incl %0; popl %%esi" : "+m"(global)'),
         (I386, '"pushl %0; pushl %1; pushl %2; addl $12, %%esp" :: "g"(a), "r"(b), "g"(4)'),

@@ -36,7 +36,10 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
 
 
 def _on_stack_if(site: Site, registers: Registers, slot: Slot) -> str | None:
-    home, _ = registers.home(slot)
+    home, name = registers.home(slot)
+    symbol = site.symbols.by_source_name(name) if name and home is Home.STATIC else None
+    if slot.operand.constraint.text == "X" and symbol and symbol.function:  # it stays a constant
+        return None
     function, pointer = site.statement.function, f"`{registers.name('rsp')}`"
     if home is Home.FRAME and slot.in_memory:
         return f"the compiler addresses it through {pointer}, as it does without a frame pointer"
