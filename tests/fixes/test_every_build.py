@@ -58,6 +58,28 @@ PAIRS = {
         %.o: %.@
         \t$(CXX) -c $<
     """, "cpp", "c"),
+    "a build file forbids a cast that drops `const`": (X64, "a.c", "Pass `t`", """
+        //- a.c
+        extern const int t[];
+        int f(int x) { asm("addl t+4, %0" : "+r"(x)); return x; }
+        //- Makefile
+        CFLAGS = -Wcast-qual @
+    """, "-Werror=format", "-Werror"),
+    "a far slot of ARM's frame takes registers": ("--target arm", "a.c", 'Add "r9"', f"""
+        int f(int x) {{ int room@; asm("mov r9, %0; add %0, r9" : "+r"(x) : : {CLOBBERS[:-6]}); return x; }}
+    """, "", "[2000]"),
+    "a segment in front is added to an operand": (X64, "a.c", "Pass `e`", """
+        __thread int e;
+        int f(int x) { asm("@e@tpoff, %0" : "=r"(x)); return x; }
+    """, "movl %%fs:", "fs; movl "),
+    "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        void f(void) { asm("@; incl g" : : : "memory"); }
+    """, "lock", "data16"),
+    "a segment in front makes a symbol an offset": (I386, "a.c", "Pass `g`", """
+        extern int g;
+        void f(void) { asm("@; incl g" : : : "memory"); }
+    """, "lock", "gs"),
     "a build file names a C++ compiler": (X64, "a.c", "Tie each", """
         //- a.c
         int f(int x) { asm volatile("incl %0" : : "r"(x)); return x; }

@@ -364,7 +364,9 @@ def test_an_address_must_keep_its_bits_and_a_jump_its_registers(piclint, write, 
     assert (status == 0, path.read_text() != text) == (is_fixed, is_fixed)
 
 
-@pytest.mark.parametrize(("modern", "marked"), [("", True), ("// C99\n", False), ("long long n;\n", False)])
+@pytest.mark.parametrize(
+    ("modern", "marked"), [("", True), ("// C99\n", False), ("long long n;\n", True), ("uint8_t n;\n", False)]
+)
 def test_a_compound_literal_suits_pedantic_c89(fixed, modern, marked):
     source = 'int f(int a) { __asm__ __volatile__("shll $1, %0" :: "r"(a)); return a; }\n'
     text = fixed(modern + source, X64)

@@ -7,13 +7,12 @@ from piclint.analysis.site import Site
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.entering import check_reached
 from piclint.fixes.editing.holding import needed_at, paths_in
-from piclint.fixes.editing.lists import INPUTS
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.neighbours import set_up_doubts
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
 from piclint.fixes.editing.thumb import may_lack_low_move, suits_thumb_1
-from piclint.fixes.editing.types import is_number, may_take_pair
+from piclint.fixes.editing.types import is_number
 from piclint.fixes.editing.variables import address_of, name_for
 from piclint.fixes.load_store import (
     Load,
@@ -37,7 +36,6 @@ from piclint.model.symbols import Symbol, Use
 from piclint.targets.load_store import (
     LoadStoreTarget,
     canonical,
-    is_allocated,
     undeclared_registers,
 )
 
@@ -132,16 +130,4 @@ def _protect(draft: Draft) -> None:
         )
         if is_input and not only_reads(instruction):
             draft.doubt("the template changes an input, which may share a register with the new one")
-    _check_room(draft)
-
-
-def _check_room(draft: Draft) -> None:
-    site, statement = draft.site, draft.site.statement
-    own = [
-        o
-        for o in statement.operands
-        if not re.fullmatch(r"[=+&%]*(\d+|\[\w+\]|[inwtfI-P]+)", o.constraint.text)
-    ]
-    pairs = sum(may_take_pair(site, operand) for operand in own)
-    clobbered = {canonical(c.text) for c in statement.clobbers if is_allocated(c.text)}
-    check_count(draft, len(own) + pairs + len(clobbered - {"cc", "memory"}) + len(draft.additions[INPUTS]))
+    check_count(draft)

@@ -9,13 +9,13 @@ from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site
 from piclint.fixes.editing.base_pointer import has_base_pointer
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.lists import CLOBBERS
+from piclint.fixes.editing.lists import CLOBBERS, INPUTS
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.thumb import may_lack_high_registers
 from piclint.fixes.editing.types import may_take_pair
 
 # What both gcc and clang give a statement at -O0, in a library.
-REGISTERS = {"arm": 12, "aarch64": 27, "riscv64": 26}
+REGISTERS = {"arm": 11, "aarch64": 27, "riscv64": 26}
 LOW_REGISTERS = 6
 PAIRS = 5  # on ARM: r0 to r11 make six, each from an even register, and the frame pointer spoils one
 
@@ -48,17 +48,19 @@ def may_be_meant(site: Site, family: str) -> bool:
 
 
 def check_room(draft: Draft, extra: int = 0) -> None:
+    """For a draft that declares what the template already uses."""
+    if _new_clobbers(draft) or extra or draft.early:
+        _check_frame(draft)
+        check_count(draft)
+
+
+def check_count(draft: Draft) -> None:
     """Doubt a draft that may not compile at -O0, where nothing shares a register that it need not."""
-    site, usage = draft.site, draft.site.usage
-    added = {clobber.strip('"') for clobber in draft.additions[CLOBBERS]}.intersection(
-        usage.processor.general
-    )
-    if not (added or extra or draft.early):
-        return
-    _check_frame(draft)
+    site, usage, name = draft.site, draft.site.usage, draft.site.target.name
     own = [slot for slot in usage.operands.slots if slot.output or not slot.tied]
-    clobbered = added | usage.operands.clobbers.intersection(usage.processor.general)
-    check_count(draft, len(clobbered) + sum(_registers_of(site, slot) for slot in own))
+    clobbered = _new_clobbers(draft) | usage.operands.clobbers.intersection(usage.processor.general)
+    needed = len(clobbered) + len(draft.additions[INPUTS]) + sum(_registers_of(site, slot) for slot in own)
+    available = LOW_REGISTERS if name == "arm" and may_lack_high_registers(site) else REGISTERS[name]
     if usage.processor.has_operand_pairs:
         pairs = sum(not slot.in_memory and _registers_of(site, slot) == 2 for slot in own)
         spoilt = {usage.processor.general.index(each) // 2 for each in clobbered}.intersection(
@@ -66,13 +68,16 @@ def check_room(draft: Draft, extra: int = 0) -> None:
         )
         if pairs > max(PAIRS - len(spoilt), 0):
             draft.doubt("too few pairs of registers may be left for the 64-bit operands")
-
-
-def check_count(draft: Draft, needed: int) -> None:
-    site, name = draft.site, draft.site.target.name
-    available = LOW_REGISTERS if name == "arm" and may_lack_high_registers(site) else REGISTERS[name]
+        # A pair may strand the odd register below it, and a far slot of the frame is reached through two.
+        has_array = any(each.array and each.storage is None for each in site.statement.variables.values())
+        available = min(available, REGISTERS[name] - min(pairs, needed - 2 * pairs) - 2 * has_array)
     if needed > (limit := available - len(site.build.fixed_registers) - has_base_pointer(site)):
-        draft.doubt(f"the statement would need {needed} registers at -O0, and {name} has {limit}")
+        draft.doubt(f"the statement would need {needed} registers at -O0, and may get only {limit}")
+
+
+def _new_clobbers(draft: Draft) -> set[str]:
+    added = {clobber.strip('"') for clobber in draft.additions[CLOBBERS]}
+    return added.intersection(draft.site.usage.processor.general)
 
 
 def _registers_of(site: Site, slot: Slot) -> int:

@@ -103,6 +103,7 @@ class Switch(StrEnum):
     INTEL_SYNTAX = "with -masm=intel"
     NO_VECTORS = "without vector registers"
     CXX = "as C++"
+    STRICT_CASTS = "with -Wcast-qual as an error"
 
 
 class Premise(NamedTuple):

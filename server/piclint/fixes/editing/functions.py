@@ -20,7 +20,7 @@ DIRECTIVE = re.compile(r"(?m)^[ \t]*#(?:\\ ?\n|.)*")
 TYPE_NAME = r"\b(?!return\b|else\b|do\b|case\b|sizeof\b|goto\b|extern\b)[A-Za-z_]\w*\b"
 _VARIABLE_BOUND = re.compile(r"[\s)]*(\[[^]]*\])*\[[^]]*\b[a-z]")
 _INNER_FUNCTION = re.compile(rf"\[[&=][^]]*\]|{TYPE_NAME}[\s*]+(?!if\b)\w+\s*\([^()]*\)\s*\{{")
-_NOT_C89 = re.compile(r"\b(inline|long\s+long|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
+_NOT_C89 = re.compile(r"\b(inline|asm|u?int\d+_t)\b|\bfor\s*\(\s*\w+\s+\w")
 _BRACE = re.compile(r'(?P<namespace>\bextern\s*"+\s*|\bnamespace\b[\s\w:]{0,200})?\{|\}')
 
 

@@ -65,6 +65,8 @@ def as_table(draft: Draft, references: list[Reference]) -> str | None:
         _check(draft, reference)
         if reference.symbol.thread_local or reference.symbol.function:
             raise CannotEdit("only a variable's address can go in the table")
+        if may_be_qualified(draft.site, reference.symbol.declaration, "restrict"):
+            raise CannotEdit("an address in the table would lose `restrict`")
         named = name_for(draft, reference)
         for other in other_parameters(draft.site) if named.is_parameter else ():
             add(*other)

@@ -16,6 +16,7 @@ from piclint.fixes.editing.variables import Named, address_of, cast, name_for, o
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_inputs_kept, check_room, protect
 from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
+from piclint.model.findings import Fact, Switch
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
 from piclint.targets.x86 import X86
@@ -45,6 +46,8 @@ def check_passable(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("compilers print operands in the syntax that -masm gives the whole unit")
     if kind.is_tls and not (kind is Kind.TLS_LOCAL_EXEC and reference.field.use is Use.ACCESS):
         raise CannotEdit("the template computes the thread-local's address by itself")
+    if shapes.has_segment_in_front(reference):
+        raise CannotEdit("its segment would be added to the operand's whole address")
     if reference.symbol.thread_local and any(
         each.register for each in draft.site.statement.variables.values()
     ):
@@ -149,6 +152,7 @@ class _Passing:
             start = address_of(draft.site, symbol, expression, reference.addend, const=not is_output)
             array = f"char (*)[{max(self._size(use) or 0 for use in uses)}]"
             expression = "*" + cast(draft.site, symbol, array, start, const=not is_output)
+            draft.count_on(Fact.BUILT_WITHOUT, Switch.STRICT_CASTS)
         elif named.is_parameter and not written and not self._has_parameters:
             self._has_parameters = True
             for other, its_symbol in other_parameters(draft.site):

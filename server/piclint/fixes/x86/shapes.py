@@ -100,8 +100,16 @@ def check_plain(draft: Draft, reference: Reference) -> None:
     is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
     if is_relative and not (isinstance(memory, Memory) and memory.base == RIP):
         raise CannotEdit("the template works with the symbol's distance from a label")
-    if isinstance(memory, Memory) and memory.segment and not (kind.is_tls or reference.symbol.thread_local):
+    has_segment = isinstance(memory, Memory) and (memory.segment or has_segment_in_front(reference))
+    if has_segment and not (kind.is_tls or reference.symbol.thread_local):
         raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
+    if any(each.startswith(("addr", "data", "rex")) for each in instruction_of(reference).prefixes):
+        raise CannotEdit("a prefix changes the instruction's sizes or registers")
+
+
+def has_segment_in_front(reference: Reference) -> bool:
+    """As in `fs movl`, where it stays when the operand is replaced."""
+    return not {"fs", "gs"}.isdisjoint(instruction_of(reference).prefixes)
 
 
 def _check_intent(draft: Draft, reference: Reference) -> None:
