@@ -250,6 +250,16 @@ def test_a_tree_of_programs_overrides_none_of_its_symbols(piclint, write, recipe
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
 
 
+@pytest.mark.parametrize(("recipe", "count"), [("cc -no-pie -o tool *.o", 0), ("cc -shared *.o", 1)])
+def test_what_only_nasm_reads_may_be_a_programs_too(piclint, write, recipe, count):
+    need("nasm")
+    write("Makefile", recipe)
+    write("f.c", "void f(void) {}\n")
+    write("a.asm", "bits 32\n%strlen N 'ab'\nextern f\nsection .text\ncall f\n")
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
 @pytest.mark.parametrize(("name", "status"), [("policy.pp", 0), ("font.cp", 0), ("wide.c", 2)])
 def test_binary_files_that_share_a_suffix_are_only_listed(piclint, write, name, status):
     write(name, "\x0f\0\0\0")

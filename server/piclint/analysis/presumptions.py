@@ -12,7 +12,7 @@ from piclint.languages import C, language_of
 from piclint.model.assembly import Argument, Immediate, Instruction, Item, Label, Listing, Memory, Register
 from piclint.model.build import Build
 from piclint.model.references import Reference
-from piclint.model.symbols import Binding, Kind, Linkage, Symbol, Use
+from piclint.model.symbols import Binding, Kind, Linkage, Relocation, Symbol, Use
 from piclint.platforms.elf.judge import heeds_binding, linked
 from piclint.targets.base import Target
 
@@ -90,7 +90,8 @@ class Presumptions:
         if self._may_be_no_symbol(reference):
             return Presumption.NO_SYMBOL
         if heeds_binding(reference.relocation, self.build):
-            if self._is_kept_local(reference):
+            is_label = self.symbols.label(reference.symbol.name) is not None
+            if is_kept_local(reference.relocation, self._linked(reference), self.build, is_label):
                 return Presumption.KEPT_LOCAL
             if self._seems_hidden(reference.symbol):
                 return Presumption.HIDDEN
@@ -180,19 +181,6 @@ class Presumptions:
             "code16" in each.modes or pattern.match(each.text.text) for each in self.listing.instructions
         )
 
-    def _is_kept_local(self, reference: Reference) -> bool:
-        build = self.build
-        is_hinted = build.seems_symbolic or build.seems_hidden_by_default
-        if not is_hinted or "link" not in build.assumed or reference.relocation.kind.is_tls:
-            return False
-        if build.seems_symbolic:
-            return self._is_defined(reference)
-        symbol = self._linked(reference)
-        # The compiler's flag does nothing to what assembly defines.
-        if symbol.definitions:
-            return all(language_of(place.path) is C for place in symbol.definitions)
-        return symbol.defined and self.symbols.label(symbol.name) is None
-
     @cached_property
     def _is_prefixed(self) -> bool:
         """Whether it spells C's names as a.out, COFF and Mach-O do."""
@@ -222,6 +210,20 @@ def by_build_files(build: Build) -> Presumption | None:
         return Presumption.OTHER_SYSTEM
     is_open = {"target", "link"} <= build.assumed
     return Presumption.FREESTANDING if is_open and build.seems_freestanding else None
+
+
+def is_kept_local(relocation: Relocation, symbol: Symbol, build: Build, is_label: bool) -> bool:
+    """Whether the build files suggest that a symbol, as the linker sees it, binds within the library."""
+    if "link" not in build.assumed or relocation.kind.is_tls:
+        return False
+    if build.seems_symbolic:
+        return symbol.defined or bool(symbol.definitions)
+    if not build.seems_hidden_by_default:
+        return False
+    # The compiler's flag does nothing to what assembly defines.
+    if symbol.definitions:
+        return all(language_of(place.path) is C for place in symbol.definitions)
+    return symbol.defined and not is_label
 
 
 def may_be_offset(reference: Reference) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from tempfile import TemporaryDirectory
 
+from piclint.analysis.presumptions import Presumption, is_kept_local
 from piclint.binary.elf.extent import Extent, Reader
 from piclint.binary.elf.image import Image
 from piclint.binary.elf.objects import ObjectFile, Reference
@@ -26,6 +27,7 @@ class Objects:
     """Those of one file, for one build. The unit's own file is the first of the sources."""
 
     def __init__(self, sources: list[SourceFile], build: Build, linkage: Callable[[str], Linkage]) -> None:
+        self.presumed: set[Presumption] = set()
         self._linkage = linkage
         self._sources = sources
         self._build = build
@@ -48,8 +50,14 @@ class Objects:
         return self.faults(options)
 
     def _verdict(self, relocation: Relocation, symbol: Symbol) -> Verdict | None:
-        is_asked = heeds_binding(relocation, self._build)
-        return judge(relocation, linked(symbol, self._linkage) if is_asked else symbol, self._build)
+        if not heeds_binding(relocation, self._build):
+            return judge(relocation, symbol, self._build)
+        symbol = linked(symbol, self._linkage)
+        verdict = judge(relocation, symbol, self._build)
+        if verdict and is_kept_local(relocation, symbol, self._build, is_label=True):
+            self.presumed.add(Presumption.KEPT_LOCAL)
+            return None
+        return verdict
 
     def _findings(
         self, image: Image, file: ObjectFile, references: list[Reference], rows: Mapping[int, list[Row]]

@@ -56,6 +56,7 @@ class TargetCheck:
         self._objects = Objects(self._sources.all, build, linkage)
         self.readings = Readings(self._sources, build, linkage)
         self.cut = explore(self._sources, self._macros, self._assembles)
+        self.unread += self._objects.presumed
 
     def _assembles(self, walk: Walk) -> bool:
         try:
