@@ -478,6 +478,15 @@ def test_ebx_is_no_trouble_in_code_that_is_for_x86_64(piclint, write, clobber, o
     assert len(piclint("check", "--format", "json", "--select", "pic-register").json["findings"]) == count
 
 
+@pytest.mark.parametrize(
+    "statement", ['"movl %eax, %ecx; incl %ecx" : : : "ecx"', '"incl %%eax; decl %%eax"']
+)
+def test_wrong_percent_signs_make_one_finding(piclint, write, statement):
+    write("a.c", f"void f(void) {{ asm({statement}); }}")
+    (found,) = piclint("check", "--format", "json", "--target", "i386").json["findings"]
+    assert found["message"].startswith(("`%eax`", "`%%eax`"))
+
+
 def test_a_register_without_its_percent_sign_gets_no_safe_fix(piclint, write):
     write("a.c", 'void f(void) { asm("push ebx; pop ebx" :); }')
     first, _ = piclint("check", "--format", "json", "--target", "i386").json["findings"]

@@ -17,6 +17,7 @@ from piclint.targets.x86.widths import register_size
 
 MAX_SLIPS = 2  # with more refusals, a file was written for some other target
 
+_ADVISES_PERCENTS = re.compile(r"write `%%?[a-zA-Z]\w*`$")
 _PERCENTS = re.compile(r"(%+)([a-zA-Z]\w*)")
 
 
@@ -49,7 +50,14 @@ def _telling_refusals(site: Site) -> list[Refusal]:
     """Code for the wrong target is refused line after line, and one finding says it all."""
     refusals = [] if site.statement.holes else site.refusals
     first_of_kind = {refusal.help: refusal for refusal in reversed(refusals)}
-    return [each for each in refusals if each in site.listing.refusals or each is first_of_kind[each.help]]
+    told = [each for each in refusals if each in site.listing.refusals or each is first_of_kind[each.help]]
+    first = next((each for each in told if _is_about_percents(site, each)), None)
+    return [each for each in told if each is first or not _is_about_percents(site, each)]
+
+
+def _is_about_percents(site: Site, refusal: Refusal) -> bool:
+    """One fix mends all of these in a statement."""
+    return site.statement.form is not Form.FILE and _ADVISES_PERCENTS.match(refusal.help) is not None
 
 
 def _if_built_here(site: Site) -> tuple[str, ...]:
