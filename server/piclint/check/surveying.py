@@ -93,35 +93,34 @@ class Surveyor:
             self._plan.sources.keys() - index.reached_from(p for p in roots if not is_fragment(p))
         )
         survey.marked = index.mentioning({"piclint"})
-        units_first = [path for path in self._unread(roots) if not is_fragment(path)]
-        redundant = (
-            index.redundant({path: self._setup(path) for path in units_first}) - unknown - survey.marked
-        )
         with_asm |= unknown
-        self._check_roots(units_first, with_asm - redundant)
-        if any(result.every_use_matters for result in survey.results.values()):
-            self._check_roots(
-                units_first,
-                redundant | (index.with_fixed_asm & with_asm & index.includers.keys()),
-                is_supplement=True,
-            )
+        self._check_units([path for path in self._unread(roots) if not is_fragment(path)], with_asm, unknown)
         self._check_roots([path for path in self._unread(roots) if is_fragment(path)], with_asm)
-        # What is left is included only in a circle, or in branches that no build takes.
-        dead = index.reached_from(self._left_out)
         reached = index.reached_from(roots)
-        left = (
-            path for path in self._unread(units) if path not in roots and self._may_hold_asm(path, with_asm)
-        )
-        alone = (
-            p
-            for p in left
-            if self._plan.sources[p].named
-            or not is_fragment(p)
-            or (p not in dead and (p in with_asm or p not in reached))
-        )
-        self._check(job for path in list(alone) for job in self._jobs[path])
+        self._check_left_over([path for path in self._unread(units) if path not in roots], with_asm, reached)
         survey.read = (reached | survey.included | units.keys()) & self._plan.sources.keys()
         survey.marked &= survey.read
+
+    def _check_units(self, units: list[str], with_asm: set[str], unknown: Set[str]) -> None:
+        """One that only repeats another's use of a macro is read if a result shows that each use counts."""
+        index, survey = self.index, self.survey
+        redundant = index.redundant({path: self._setup(path) for path in units}) - unknown - survey.marked
+        self._check_roots(units, with_asm - redundant)
+        if any(result.every_use_matters for result in survey.results.values()):
+            headers = index.with_fixed_asm & with_asm & index.includers.keys()
+            self._check_roots(units, redundant | headers, is_supplement=True)
+
+    def _check_left_over(self, paths: list[str], with_asm: Set[str], reached: Set[str]) -> None:
+        """These are included only in a circle, or in branches that no build takes."""
+        dead = self.index.reached_from(self._left_out)
+
+        def is_read_alone(path: str) -> bool:
+            if self._plan.sources[path].named or not is_fragment(path):
+                return True
+            return path not in dead and (path in with_asm or path not in reached)
+
+        alone = [path for path in paths if self._may_hold_asm(path, with_asm) and is_read_alone(path)]
+        self._check(job for path in alone for job in self._jobs[path])
 
     def _check_roots(self, roots: list[str], with_asm: Set[str], is_supplement: bool = False) -> None:
         """Those with asm of their own, and for each header with asm as few as give it every context."""
@@ -164,9 +163,7 @@ class Surveyor:
         early = set(self.survey.early)
         for job, result in self._workers.run(list(jobs)):
             self.survey.results[job] = result
-            if job.path not in self.survey.included or self._is_compiled(
-                job.path
-            ):  # or two may excuse each other
+            if self._unread([job.path]):  # or two may excuse each other
                 self.survey.included |= result.included - {job.path}
             self._left_out.update(path for _, path in result.left_out)
             if job in early:
