@@ -260,7 +260,7 @@ def test_what_only_nasm_reads_may_be_a_programs_too(piclint, write, recipe, coun
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
 
 
-@pytest.mark.parametrize(("name", "status"), [("policy.pp", 0), ("font.cp", 0), ("wide.c", 2)])
+@pytest.mark.parametrize(("name", "status"), [("policy.pp", 0), ("font.cp", 0), ("._a.c", 0), ("wide.c", 2)])
 def test_binary_files_that_share_a_suffix_are_only_listed(piclint, write, name, status):
     write(name, "\x0f\0\0\0")
     result = piclint("check")

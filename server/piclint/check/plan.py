@@ -1,6 +1,7 @@
 """From the paths that the user named to the files in scope, and from a file to its jobs."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +24,7 @@ from piclint.project.settings import Settings
 from piclint.rules import RULES
 
 _ELF_ONLY = "it is built for Windows or Darwin, and piclint judges NASM and Pascal for ELF only"
-_SHARED_SUFFIXES = (".pp", ".cp")  # SELinux's policies and the console's fonts have them too
+_MAY_BE_BINARY = re.compile(r"^\._|\.[pc]p$")  # macOS's metadata, SELinux's policies and the console's fonts
 _NO_SOURCE = "it cannot be read as text, so it is taken to be no source file"
 
 
@@ -184,7 +185,7 @@ class Plan:
                 continue
             if language_of(path) is None:
                 self._add_unread(path, None)
-            elif path.endswith(_SHARED_SUFFIXES) and not self._is_text(path):
+            elif _MAY_BE_BINARY.search(os.path.basename(path)) and not self._is_text(path):
                 self._report.unchecked.append(Unchecked(path, None, _NO_SOURCE))
             else:
                 project = self._project(folder, path)
