@@ -19,6 +19,12 @@ CPUID = 'asm("cpuid" : "+a"(a) :: "ebx", "ecx", "edx"); return a;'
 
 # For each rule, pairs of sources: the first can go wrong, and the second is only formally wrong.
 PAIRS = {
+    "shifted-stack-operand": [
+        tuple(
+            f'int f(int n) {{ use({room}(n)); asm("pushq %%rax; incl %0; popq %%rax" : "+m"(n)); return n; }}'
+            for room in ("malloc", "alloca")
+        ),
+    ],
     "undeclared-memory": [
         *(
             tuple(f"int f(void) {{ {kind} n; asm({store}); return n; }}" for kind in ("int", "volatile int"))
@@ -240,6 +246,10 @@ PAIRS = {
         ),
     ],
     "undeclared-input": [
+        tuple(
+            f'int f(int a) {{ asm("{use}; incl %0" : "+r"(a) :: "memory"); return a; }}'
+            for use in ("addl (%%r11), %0", "prefetcht0 (%%r11)")
+        ),
         (f"int f(void) {{ int a = 7; {CPUID} }}", f"int f(int a) {{ {CPUID} }}"),
         (
             'int f(int a) { asm("adcl $0, %0" : "+r"(a)); return a; }',
@@ -441,3 +451,13 @@ def test_a_call_of_abort_destroys_nothing(findings, target, code, callee, count)
 def test_code_in_front_of_an_end_marker_is_for_copying(findings, neighbour, count):
     source = f"void f(void) {{ {SET_RBX} }} {neighbour}"
     assert len(findings("undeclared-clobber", source, "--target x86-64")) == count
+
+
+def test_a_macro_that_only_names_a_register_is_not_to_blame(findings):
+    source = """#define RDX %%rdx
+        #define TEXT(...) #__VA_ARGS__
+        #define ZERO(r) TEXT(xor r, r)
+        void f(void) { asm(ZERO(RDX) : : : "cc"); }
+        void g(void) { asm(ZERO(RDX) : : : "cc"); }
+    """
+    assert [each["line"] for each in findings("undeclared-clobber", source, "--target x86-64")] == [4, 5]

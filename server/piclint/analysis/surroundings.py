@@ -198,6 +198,11 @@ class Surroundings(MemoryUse):
         }
 
     @property
+    def calls_alloca(self) -> bool:
+        """Its locals are then found from a frame pointer."""
+        return any(call.name in ("alloca", "__builtin_alloca") for call in self._outline.calls)
+
+    @property
     def makes_call(self) -> bool:
         """A real one: it is not inlined, and the function goes on after it."""
         return any(not call.is_last and self._is_foreign(call) for call in self._outline.calls)

@@ -1,5 +1,6 @@
 """Turns a rule's fault into a finding: its place, the macros behind it, and how certain it is."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,6 +19,8 @@ from piclint.rules.causes import binding_cause, definitions_of, switch_cause
 MAX_MACROS_SHOWN = 6
 MAX_OTHERS_SHOWN = 6
 
+_ALIAS = re.compile(r'(?m)\w+[ \t]+"?%*\w+"?[ \t\r]*($|/[/*])')  # from a macro's name on
+
 
 def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
     faults = rule.check(site) if rule.check and site.dialect.has_rule(rule.name) else ()
@@ -28,6 +31,7 @@ def findings_of(rule: Rule, site: Site) -> Iterator[Finding]:
 
 def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
     origin, dialect, reference = fault.text.origin, site.dialect, fault.reference
+    origin = _past_aliases(origin) if rule.once else origin
     linked = replace(reference, symbol=site.linked(reference.symbol)) if reference else None
     advice = dialect.advice(rule.name, linked) or fault.help
     cause = binding_cause(rule.name, linked.symbol, site.build) if linked else None
@@ -63,6 +67,15 @@ def _finding(rule: Rule, fault: Fault, site: Site) -> Finding:
         line_start=_line_start(site, fault),
         subject=_subject(site, origin) if rule.once else None,
     )
+
+
+def _past_aliases(origin: Origin) -> Origin:
+    """With `#define RDX %%rdx`, the fault lies where `RDX` is used."""
+    while origin.expansions and origin.inside == (macro := origin.expansions[0]).macro:
+        if not (macro.definition and _ALIAS.match(macro.definition.file.text, macro.definition.start)):
+            break
+        origin = origin._replace(span=macro.use, expansions=origin.expansions[1:], inside=macro.inside)
+    return origin
 
 
 def _line_start(site: Site, fault: Fault) -> Place | None:

@@ -31,6 +31,7 @@ def find(site: Site, registers: Registers) -> Iterator[Fault]:
                 (condition,),
                 related=((slot.operand.constraint, "this allows a place on the stack"),),
                 operand=slot.operand,
+                formal=site.surroundings.calls_alloca,
             )
             return
 

@@ -65,6 +65,8 @@ def _may_be_harmless(site: Site, usage: Usage, family: str, position: int) -> bo
         return True
     if _is_selected(site, usage, family, position) is None or only_serialises(site, position):
         return True
+    if all(each.stem.startswith("prefetch") for each in usage.flow.steps if family in each.needs):
+        return True
     if family in processor.flags and processor.sets_flags_unasked and position > 0:
         return True
     if family in usage.operands.bound:
