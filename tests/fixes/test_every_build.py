@@ -72,6 +72,22 @@ PAIRS = {
         __thread int e;
         int f(int x) { asm("@e@tpoff, %0" : "=r"(x)); return x; }
     """, "movl %%fs:", "fs; movl "),
+    "a register may hold more than the thread pointer": (X64, "a.c", "Pass `e`", """
+        __thread int e[4];
+        int f(long x) { asm("movl @e@tpoff(%0), %k0" : "+r"(x)); return x; }
+    """, "%%fs:", ""),
+    "the other segment is not the thread's": (X64, "a.c", "Pass `e`", """
+        __thread int e;
+        int f(int x) { asm("movl %%@:e@tpoff, %0" : "=r"(x)); return x; }
+    """, "fs", "gs"),
+    "clang shares a tied register variable's register": (I386, "a.c", "Pass `t`", """
+        int t[4];
+        int f(int r) {
+            register int *a @ = t;
+            asm("addl $4, %1; movl t+8, %0" : "=r"(r), "=r"(a) : "1"(a));
+            return r + *a;
+        }
+    """, "", 'asm("esi")'),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }
@@ -962,3 +978,10 @@ def test_an_index_that_may_wrap_is_scaled_first(fixed, index, wraps):
     statement = f'asm("movl t(,%1,4), %0" : "=r"(i) : "r"({index}));'
     text = fixed(f"extern int t[];\nint f(int i, unsigned n) {{ {tag} {statement} return i; }}", X64, "a.c")
     assert "__PTRDIFF_TYPE__" in text and ("* 4u) / 4" in text) is wraps
+
+
+def test_a_variable_in_r8_is_not_taken_for_i386s(fixed):
+    variables = 'register long o asm("r8"); register int *a asm("r8") = &g;'
+    statement = 'asm("movl (%1), %k0; addl g, %k0" : "=r"(o) : "r"(a) : "memory");'
+    text = fixed(f"int g;\nlong f(void) {{\n{variables}\n{statement}\nreturn o; }}\n", "", "a.c")
+    assert "GOTPCREL" in text and '"m"(g)' not in text

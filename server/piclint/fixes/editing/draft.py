@@ -109,10 +109,19 @@ class Draft(TemplateDraft):
         """Give an output `&`."""
         if "," in operand.constraint.text:
             raise CannotEdit("an output with several alternatives would need `&`")
+        if self._is_bound_and_tied(operand):
+            self.doubt("despite `&`, clang may put an input of equal value in a register variable")
         if "&" not in operand.constraint.text and operand not in self.early and not self._is_held(operand):
             self.early.append(operand)
             self._changes.append(respelling.inserted(operand.constraint, 1, "&"))
             self._spare.append(self._changes[-1])
+
+    def _is_bound_and_tied(self, operand: Operand) -> bool:
+        """To a separate input that may be an address."""
+        slots, variable = self.site.usage.operands.slots, self._statement.variables.get(operand.bare)
+        cell = slots[self._statement.operands.index(operand)].cell
+        tied = (each.operand for each in slots if not each.output and each.cell == cell)
+        return bool(variable and variable.register) and not all(is_number(self.site, each) for each in tied)
 
     def _is_held(self, operand: Operand) -> bool:
         """As with "=a" and "a", where `&` is refused. No address can then join an input that is a number."""

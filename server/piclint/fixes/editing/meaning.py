@@ -29,8 +29,9 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
         yield f"`{symbol.shown_name}` is an indirect function, and its distance may lead to the resolver"
     if is_value and symbol.function is not False and _is_protected(site, reference):
         yield f"`{symbol.name}` is protected, and a program may know it by the address of its PLT entry"
-    if any(prefix.startswith("addr") for prefix in getattr(reference.item, "prefixes", ())):
-        yield "a prefix changes the width of the address"
+    prefixes = getattr(reference.item, "prefixes", ())
+    if any(prefix.startswith(("addr", "data", "rex")) for prefix in prefixes):
+        yield "a prefix changes the width of the address or of an operand"
     if site.listing.is_redefined(symbol.name):
         yield f"`{symbol.name}` stands for different places in turn"
     alias = reference.text.text

@@ -15,7 +15,7 @@ from piclint.fixes.editing.types import SCALARS, Type, has_open_size, may_be_qua
 from piclint.fixes.editing.variables import Named, address_of, cast, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_inputs_kept, check_room, protect
-from piclint.model.assembly import Data, Instruction, Placeholder, expression_of, leaves
+from piclint.model.assembly import Data, Instruction, Memory, Placeholder, expression_of, leaves
 from piclint.model.findings import Fact, Switch
 from piclint.model.references import Reference
 from piclint.model.symbols import Kind, Symbol, Use
@@ -48,6 +48,8 @@ def check_passable(draft: Draft, reference: Reference) -> None:
         raise CannotEdit("the template computes the thread-local's address by itself")
     if shapes.has_segment_in_front(reference):
         raise CannotEdit("its segment would be added to the operand's whole address")
+    if _may_be_another_threads(reference):
+        raise CannotEdit("the template picks the thread pointer itself, and an operand is this thread's")
     if reference.symbol.thread_local and any(
         each.register for each in draft.site.statement.variables.values()
     ):
@@ -59,6 +61,16 @@ def check_passable(draft: Draft, reference: Reference) -> None:
     shapes.check_plain(draft, reference)
     shapes.check_high_byte(draft, reference)
     check_reached(draft, reference.item)
+
+
+def _may_be_another_threads(reference: Reference) -> bool:
+    """A register may hold any thread's pointer, with anything added, and so may the other segment."""
+    memory = reference.field.argument
+    if not (isinstance(memory, Memory) and reference.kind.is_tls):
+        return False
+    if memory.segment is None:
+        return memory.has_register
+    return memory.segment != ("gs" if reference.modifier == "ntpoff" else "fs")
 
 
 def _may_switch_threads(draft: Draft) -> bool:

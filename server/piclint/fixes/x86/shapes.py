@@ -103,8 +103,6 @@ def check_plain(draft: Draft, reference: Reference) -> None:
     has_segment = isinstance(memory, Memory) and (memory.segment or has_segment_in_front(reference))
     if has_segment and not (kind.is_tls or reference.symbol.thread_local):
         raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
-    if any(each.startswith(("addr", "data", "rex")) for each in instruction_of(reference).prefixes):
-        raise CannotEdit("a prefix changes the instruction's sizes or registers")
 
 
 def has_segment_in_front(reference: Reference) -> bool:

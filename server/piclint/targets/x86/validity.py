@@ -32,6 +32,7 @@ from piclint.targets.x86.widths import COUNTED, register_size
 _NOT_IN_64_BIT = re.compile(
     r"(push|pop)(a[wld]?|f?l|fd)|aa[adms]|da[as]|bound[wl]?|into|l[de]s[wl]?|calll|retl|jcxz"
 )
+_ONLY_IN_64_BIT = re.compile(r"r\d+|[xyz]mm([89]|\d\d)")  # in C; on i386 gcc takes "rax" to mean %eax
 _NOT_IN_32_BIT = re.compile(
     r"movabs\w?|cltq|cqto|cdqe|cqo|mov[sz][bwl]q|movsxd|(push|pop)fq|jrcxz|swapgs|(mov|sto|lod)sq"
 )
@@ -150,13 +151,17 @@ def _variables_in_registers(instruction: Instruction, statement: Statement) -> I
 def refusals(statement: Statement, instructions: list[Instruction], bits: int) -> Iterator[Refusal]:
     for clobber in statement.clobbers:
         name = clobber_name(clobber.text)
-        # On i386 gcc takes "rax" to mean %eax, but has no %r8.
-        missing = bits == 32 and re.fullmatch(r"r\d+|[xyz]mm([89]|\d\d)", name)
+        missing = bits == 32 and _ONLY_IN_64_BIT.fullmatch(name)
         if missing or not (is_register(name) or name in _OTHER_CLOBBERS or name.isdigit() or not name):
             yield Refusal(clobber, f"`{clobber.text}` is no register of this target", "correct or remove it")
         elif taken := _operand_in(name, statement):
             message = f'`{clobber.text}` is a clobber, but also the operand "{taken.constraint.text}"'
             yield Refusal(clobber, message, 'remove the clobber, and make the operand an output with "+"')
+    for operand in statement.operands if bits == 32 else ():
+        variable = statement.variables.get(operand.bare)
+        if variable and variable.register and _ONLY_IN_64_BIT.fullmatch(clobber_name(variable.register)):
+            message = f"`{operand.bare}` is bound to `{variable.register}`, which this target does not have"
+            yield Refusal(operand.constraint, message, "bind it to another register")
     for instruction in instructions:
         key = (instruction.text.text, instruction.modes, bits)
         if key in _accepted:
