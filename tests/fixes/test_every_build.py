@@ -17,6 +17,7 @@ from support.tools import need
 I386, X64 = "--target i386", "--target x86-64"
 ROUTINE = "\n.data\ng: .long 1\n.text\n.globl f\nf: movl 4(%esp), %eax\n{}\nret\n"
 ADD = 'asm("addl g, %0" : "+r"(x));'
+FETCH = "call 1f; 1: popl %ecx; addl $_GLOBAL_OFFSET_TABLE_+(.-1b), %ecx"
 CLOBBERS = ", ".join(f'"r{n}"' for n in range(1, 10))
 
 # Options, file, the title's start, the text with `@` where they differ, the safe filling and the unsafe one.
@@ -88,6 +89,26 @@ PAIRS = {
             return r + *a;
         }
     """, "", 'asm("esi")'),
+    "the GOT's register is advanced": (I386, "a.s", "Reach `t`", f"""
+        .globl f, t
+        .data
+        t: .long 1, 2; .size t, 8
+        .text
+        f: {FETCH}
+        addl 4(%esp), @
+        movl t@GOTOFF(%ecx), %eax
+        ret
+    """, "%edx", "%ecx"),
+    "the GOT's register is the index": (I386, "a.s", "Reach `t`", f"""
+        .globl f, t
+        .data
+        t: .long 1, 2; .size t, 8
+        .text
+        f: {FETCH}
+        movl 4(%esp), %eax
+        movl t@GOTOFF(@), %eax
+        ret
+    """, "%ecx,%eax", "%eax,%ecx"),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }
@@ -158,7 +179,11 @@ PAIRS = {
     "the module's own label may give way": (I386, "a.c", "Pass `g`", """
         //- a.c
         extern int g;
-        int f(int x, void *got) { asm("addl g@GOTOFF(%%ebx), %0" : "+r"(x) : "b"(got)); return x; }
+        int f(int x) {
+            asm("call 1f; 1: popl %%ecx; addl $_GLOBAL_OFFSET_TABLE_+(.-1b), %%ecx;"
+                "addl g@GOTOFF(%%ecx), %0" : "+r"(x) : : "ecx");
+            return x;
+        }
         //- b.c
         @
     """, "int g;", 'extern int g;\n//- c.s\n.data\n.globl g\ng: .long 1'),

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from piclint.analysis.registers.steps import cell_of
+from piclint.analysis.registers.values import GOT, entry, single
 from piclint.analysis.registers.x86.steps import known_effects
 from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
@@ -97,12 +99,30 @@ def check_plain(draft: Draft, reference: Reference) -> None:
         draft.doubt(CUT_SHORT)
     if kind is Kind.GOT_RELATIVE and not isinstance(memory, Memory):
         raise CannotEdit("the template works with the symbol's distance from the GOT")
+    if (
+        kind is Kind.GOT_RELATIVE
+        and isinstance(memory, Memory)
+        and not _has_plain_base(draft, reference, memory)
+    ):
+        draft.doubt("the base register may hold more than the GOT's address, and the repair replaces it")
     is_relative = reference.field.pc_relative and reference.field.use is not Use.CALL
     if is_relative and not (isinstance(memory, Memory) and memory.base == RIP):
         raise CannotEdit("the template works with the symbol's distance from a label")
     has_segment = isinstance(memory, Memory) and (memory.segment or has_segment_in_front(reference))
     if has_segment and not (kind.is_tls or reference.symbol.thread_local):
         raise CannotEdit("it has a segment prefix, so the symbol may be only an offset")
+
+
+def _has_plain_base(draft: Draft, reference: Reference, memory: Memory) -> bool:
+    """Whether it holds the GOT's address, or was left to hold that by a statement that never fetches it."""
+    registers = draft.registers
+    state, base = registers.state_before(reference.item), cell_of(memory.base, registers.operands)
+    if base is None or state is None or state.blind:
+        return not memory.has_register
+    if state[base] == single(GOT.kind):
+        return True
+    is_handed_over = base in registers.operands.inputs or (memory.index is not None and base != "rbx")
+    return state[base] == entry(base) and not is_handed_over and not registers.got_register(reference.item)
 
 
 def has_segment_in_front(reference: Reference) -> bool:
