@@ -176,7 +176,7 @@ PAIRS = {
         long add(long, long);
         void f(long a, long b) { asm volatile("adr x16, add; @" : : : "x16"); }
     """, "nop", "br x16"),
-    "the module's own label may give way": (I386, "a.c", "Pass `g`", """
+    "the module's own label may give way": (I386, "a.c", "Reach `g`", """
         //- a.c
         extern int g;
         int f(int x) {
@@ -1010,3 +1010,9 @@ def test_a_variable_in_r8_is_not_taken_for_i386s(fixed):
     statement = 'asm("movl (%1), %k0; addl g, %k0" : "=r"(o) : "r"(a) : "memory");'
     text = fixed(f"int g;\nlong f(void) {{\n{variables}\n{statement}\nreturn o; }}\n", "", "a.c")
     assert "GOTPCREL" in text and '"m"(g)' not in text
+
+
+@pytest.mark.parametrize(("offset", "left"), [("-8+4", " -8+4("), ("-8|4", " 0-8|4("), ("+8|4", " 8|4(")])
+def test_an_offset_keeps_its_value_without_the_symbol(fixed, offset, left):
+    statement = f'asm("movl t{offset}(,%0,4), %k0" : "+r"(x));'
+    assert left in fixed(f"extern int t[];\nlong f(long x) {{ {statement} return x; }}", X64, "a.c")

@@ -84,7 +84,8 @@ def add_offset(draft: Draft, reference: Reference, base: Base) -> None:
         widen_destination(draft, reference, "leaq")
     else:
         set_mnemonic(draft, instruction, "lea" + {4: "l", 8: "q"}[word])
-    draft.replace(instruction, argument.cut(0, end + argument.text.startswith("+", end)), "")
+    zero = "0" * _needs_zero(argument.text[end:].lstrip())
+    draft.replace(instruction, argument.cut(0, end + argument.text.startswith("+", end)), zero)
     draft.append(instruction, argument, f"({base.register})")
 
 
@@ -106,7 +107,12 @@ def _displacement_edit(reference: Reference, base: Base, kept: str) -> _Edit:
         return _Edit(start, opening - len(after[1:].lstrip()), "")
     if before.endswith("+"):
         return _Edit(len(before) - 1, end, "")
-    return _Edit(start, end, "0" * after.startswith(")"))
+    return _Edit(start, end, "0" * _needs_zero(after))
+
+
+def _needs_zero(rest: str) -> bool:
+    """In the symbol's place. Without it, the `-` of `table - 8 | 4` would bind to the 8 alone."""
+    return rest.startswith(")") or (rest.startswith("-") and re.search(r"[|&^!>]", rest) is not None)
 
 
 def _register_edit(
