@@ -43,12 +43,17 @@ class Hint(Enum):
     HIDDEN = r"-fvisibility=hidden|gnu_symbol_visibility\W+hidden|VISIBILITY_PRESET\W+hidden"
     FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
-    PROGRAM = r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
+    PROGRAM = (  # the last is a rule that links, in a file that includes no other's rules
+        r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
+        r"|(?m:\A(?!(?s:.*)^[-s]?include\s)(?s:.*)^\t@?(\$[({]\w*(CC|CXX|LD|LINK)\w*[)}]|g?cc|g\+\+|clang)\s"
+        r"(?!(.*\s)?-[cESM]+\s)(.*\s)?-o)"
+    )
     # Whatever may make one, and not merely use one. An archive may end up in a shared library, too.
     ANY_LIBRARY = (
-        r"(?i)shared|libtool|LT_INIT|-fPIC|POSITION_INDEPENDENT|\.(so|a|la|dll|dylib)\b|\bar\b|plugin"
-        r"|\b(\w*add_\w*(lib|module)\w*|(static_|both_)?librar(y|ies)|extension_module)\s*\("
-        r"|_(LT)?LIBRARIES\s*\+?="
+        r"(?m)-shared\b|\bSHARED\b|-dynamiclib|-f(PIC|pic)|POSITION_INDEPENDENT|(?i:libtool\b)|LT_INIT"
+        r"|\$[({]AR[)}]|(^|[;&@])[ \t]*ar\s|(-o ?|= ?|^)\S{1,200}\.(so|dll|dylib)\b"
+        r"|(?i:\b(\w*add_\w*(lib|module|plugin)\w*|(static_|shared_|both_)?librar(y|ies)|\w+_module)\s*\()"
+        r"|(?<!noinst)(?<!check)_LIBRARIES\s*\+?=|_LTLIBRARIES"
     )
 
 
