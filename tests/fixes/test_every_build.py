@@ -109,6 +109,15 @@ PAIRS = {
         movl t@GOTOFF(@), %eax
         ret
     """, "%ecx,%eax", "%eax,%ecx"),
+    "an operand that may be anywhere is used as memory": (I386, "a.c", "Pass the operand in", """
+        void f(int a) { asm volatile("pushl %%ebp; @ %0; addl $8, %%esp" : : "g"(a) : "memory"); }
+    """, "pushl", "pushl $0; fildl"),
+    "an operand that may be anywhere is narrower than its use": (I386, "a.c", "Pass the operand in", """
+        void f(@ a) { asm volatile("pushl %%ebp; pushl %0; addl $8, %%esp" : : "rm"(a) : "memory"); }
+    """, "char *", "short"),
+    "an input in memory is stored to": (I386, "a.c", "Pass the operand in", """
+        int f(int a) { asm volatile("pushl %%ebp; @ $1, %0; popl %%ebp" : : "m"(a) : "memory"); return a; }
+    """, "cmpl", "addl"),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }
