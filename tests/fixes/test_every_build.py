@@ -118,6 +118,22 @@ PAIRS = {
     "an input in memory is stored to": (I386, "a.c", "Pass the operand in", """
         int f(int a) { asm volatile("pushl %%ebp; @ $1, %0; popl %%ebp" : : "m"(a) : "memory"); return a; }
     """, "cmpl", "addl"),
+    **{
+        f"`{operand}` may fill only part of %ebx": (I386, "a.c", "Exchange", f"""
+            typedef @ t;
+            struct s {{ t member; char *name; }};
+            void f(t n, t *p, struct s *s) {{ asm volatile("int $0x80" : : "a"(1), "b"({operand})); }}
+        """, "int", "short")
+        for operand in ("n", "(t)1", "*p", "p[1]", "s->member")
+    },
+    "a 32-bit index is changed before its use": (X64, "a.c", "Pass `t`", """
+        extern int t[];
+        int f(int r, int i) { asm("@ %k1; movl t+16(,%1,4), %0; @ %k1" : "+r"(r) : "r"(i)); return r; }
+    """, "testl $1,", "negl"),
+    "a suffix is taken from a 32-bit index": (X64, "a.c", "Pass `t`", """
+        extern int t[];
+        int f(int r, int i) { asm("movl t(,%1,4), %0; add@ %k1, %0" : "+r"(r) : "r"(i)); return r; }
+    """, "l", "%z1"),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }
@@ -1006,7 +1022,18 @@ def test_typedefs_that_are_made_of_one_another_leave_a_type_unknown(findings):
     assert not any(fix["safe"] and fix["title"].startswith("Pass") for fix in found["fixes"])
 
 
-@pytest.mark.parametrize(("index", "wraps"), [("i", False), ("n", True), ("i + n", True), ("tagged", True)])
+@pytest.mark.parametrize(
+    ("index", "wraps"),
+    [
+        ("i", False),
+        ("n >> 8", False),
+        ("n & 7", False),
+        ("n >> 1", True),
+        ("n", True),
+        ("i + n", True),
+        ("tagged", True),
+    ],
+)
 def test_an_index_that_may_wrap_is_scaled_first(fixed, index, wraps):
     tag = "int tagged = i | 0x40000000;" * (index == "tagged")
     statement = f'asm("movl t(,%1,4), %0" : "=r"(i) : "r"({index}));'

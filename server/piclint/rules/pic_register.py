@@ -7,6 +7,7 @@ from piclint.fixes.editing.draft import Draft
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.syntaxes import in_its_dialects
+from piclint.fixes.editing.types import may_be_short
 from piclint.fixes.x86.room import has_one_exit, spare_index_register
 from piclint.model.statement import Operand, Statement
 from piclint.model.traced import Traced
@@ -90,6 +91,8 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
         variable = statement.variables.get(slot.operand.bare)
         if draft.mentions(slot.operand) or not (by_letter or by_number) or (variable and variable.register):
             raise CannotEdit("the template or a register variable names the operand that is in `%ebx`")
+        if slot.brings_value and may_be_short(draft.site, slot.operand):
+            draft.doubt(f"the template may read more of `%ebx` than `{slot.spelling}` fills")
         if "b" in constraint.text:
             early = "&" * (constraint.text == "=b" and not slot.tied)
             draft.respell(constraint, constraint.text.replace("b", early + letter))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from piclint.analysis.site import Site
+from piclint.analysis.typedefs import spelt_out, typedefs_in
 from piclint.analysis.unit_text import Passage
 from piclint.fixes.editing.source import code_of
 from piclint.model.source import Span
@@ -42,6 +43,7 @@ _BY_WORDS = (
     (re.compile(r"\bfloat\b"), Type.FLOAT),
     (re.compile(r"\b(signed|int|short|char|int(8|16|32)_t)\b"), Type.SIGNED),
 )
+_SHORT = re.compile(r"char|short|_Bool|bool|u?int(8|16)_t")
 _OF_128_BITS = ("__int128", "__int128_t", "__uint128_t")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
 _NOT_A_TYPE = re.compile(
@@ -139,6 +141,27 @@ def is_int(site: Site, operand: Operand) -> bool:
         else None
     )
     return bool(words and words <= {"const", "volatile", "signed", "unsigned", "int", "int32_t", "uint32_t"})
+
+
+def may_be_short(site: Site, operand: Operand) -> bool:
+    """Whether it may be a `char` or a `short`, with which clang fills only that much of a register."""
+    words = spelt_out(_NAME.findall(" ".join(_type_spellings(site, operand))), typedefs_in(site.text))
+    return any(map(_SHORT.fullmatch, words))
+
+
+def _type_spellings(site: Site, operand: Operand) -> list[str]:
+    """A cast, or what may declare the last name. None for a pointer, or for a sum, which is no narrower."""
+    text = operand.expression.text[1:-1].strip()
+    if cast := _CAST.match(text):
+        return [cast[1]] * ("*" not in cast[1])
+    names = _NAME.findall(re.sub(r"\[.*\]", "", text))
+    if not names or re.search(r"[\w)\]]\s*([+*/%&|^]|-(?!>)|<<|>>)|^&", text):
+        return []
+    is_followed = text.startswith("*") or text.endswith("]")
+    if own := site.statement.variables.get(names[-1]):
+        return [" ".join(own.type)] * (is_followed or not (own.is_pointer or own.array))
+    passages = filter(_declares, site.text.live_passages(names[-1]))
+    return [each.before for each in passages if is_followed or "*" not in each.before[-3:]]
 
 
 def may_take_pair(site: Site, operand: Operand) -> bool:

@@ -12,6 +12,9 @@ from piclint.model.source import Span
 from piclint.model.statement import Operand
 
 _SCALE = re.compile(r",\s*([248])\s*\)")
+_CUT_DOWN = re.compile(  # by its last operator, to 28 bits
+    r"\(([^|^?]*|\([^?]*\)\s*)(>>\s*([4-9]|\d\d)|&\s*(\d{1,8}|0[xX][\da-fA-F]{1,7}))[uU]?\s*\)"
+)
 _TOP_BITS = re.compile(r"\b(0[xX][\da-fA-F]{8}|\d{9})|<<=? (29|3[01])\b")
 
 
@@ -40,6 +43,10 @@ def _obstacle(site: Site, operand: Operand, number: int) -> str | None:
     used_bare = (a.number for a in arguments if isinstance(a, Placeholder) and a.modifier in ("", "q"))
     if operand in statement.outputs or number in used_bare or not is_integer(site, operand):
         return f"`%{number}` must be as wide as a pointer, and its type is not known"
+    if site.usage.operands.slots[number].cell in site.usage.written:
+        return f"the template changes `%{number}`, and a 32-bit result would lose its sign"
+    if re.search(rf"%[zZ]({number}\b|\[{operand.name}\])", statement.template.text):
+        return f"`%{number}` must be as wide as a pointer, and a suffix is taken from its type"
     if operand.is_matching:
         return f"`%{number}` must be as wide as a pointer, and so would the output that it is tied to"
     if (variable := statement.variables.get(operand.bare)) and variable.register:
@@ -58,7 +65,7 @@ def _sets_top_bits(site: Site) -> bool:
 def _is_small(site: Site, operand: Operand) -> bool:
     variable, slot = site.statement.variables.get(operand.bare), site.statement.operands.index(operand)
     is_narrow = variable is not None and variable.size in (1, 2)
-    is_masked = re.search(r">>|&\s*(\d{1,8}|0[xX][\da-fA-F]{1,7})[uU]?\b", operand.expression.text)
+    is_masked = _CUT_DOWN.fullmatch(operand.expression.text)
     number = site.surroundings.number_in(site.usage.operands.slots[slot])
     return is_narrow or is_masked is not None or (number is not None and number < 2**28)
 
