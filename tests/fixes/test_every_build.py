@@ -134,6 +134,12 @@ PAIRS = {
         extern int t[];
         int f(int r, int i) { asm("movl t(,%1,4), %0; add@ %k1, %0" : "+r"(r) : "r"(i)); return r; }
     """, "l", "%z1"),
+    "a directive takes no numeric label": (X64, "a.c", "Replace `my_l`", """
+        static inline void f(void) { asm("jmp my_l; @; my_l: nop"); }
+    """, ".long my_l - .", ".type my_l, %function"),
+    "a label is spelt in quotes": (X64, "a.c", "Make `my_l`", r"""
+        static inline void f(void) { asm("@ \"my_l\"; my_l: nop" :); }
+    """, ".ascii", "jmp"),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }

@@ -17,9 +17,10 @@ from piclint.model.statement import Form
 
 UNIQUE_MARK = "_asm"  # clang counts `%=` from 0, so `step%=` would be the program's own `step0`
 
+_HOLDS_VALUE = re.compile(r"\.(long|quad|word|[248]byte|[xd]word|int|short|hword|byte)", re.IGNORECASE)
 _NAMES_A_PLACE = re.compile(
     r"(b[lx]?\.?(eq|ne|[cv][cs]|h[is]|l[eost]|mi|pl|g[et]|al)?[uz]?|[ct]bn?z|adr[lp]?|ldr|j\w*|call|tail|l?la)"
-    r"(\.[nw])?|\.(long|quad|word|[248]byte|[xd]word|int|short|hword|byte|size)",
+    rf"(\.[nw])?|{_HOLDS_VALUE.pattern}|\.size",
     re.IGNORECASE,
 )
 
@@ -56,6 +57,9 @@ def _uses(draft: Draft, label: Label) -> list[tuple[int, int]]:
         for match in word.finditer(item.text.text):
             draft.extent(item.text.cut(*match.span()))  # which refuses a name that `.irp` or a macro builds
     spelt = [match.span() for match in word.finditer(text)]
+    for start, _ in (each for each in spelt if text[each[0] - 1 : each[1] + 1] == f'"{label.name}"'):
+        if not _line_before(text, start).startswith((".asci", ".string")):
+            raise CannotEdit(f"`{label.name}` is also spelt in quotes")
     uses = [(start, end) for start, end in spelt if not _is_other_word(text, start, end)]
     if _words(label.text.origin.span.file)[label.name] > len(spelt) or site.others.use_label(label.name):
         draft.doubt(f"`{label.name}` is also named outside this statement")
@@ -75,11 +79,19 @@ def _append_number(draft: Draft, label: Label, uses: list[tuple[int, int]]) -> N
 def _make_numeric(draft: Draft, label: Label, uses: list[tuple[int, int]], number: int) -> None:
     if any("intel" in item.modes for item in draft.site.listing.items):
         raise CannotEdit("Intel syntax reads `1b` as a binary number")
+    leads = (_line_before(draft.site.statement.template.text, start).strip() for start, _ in uses)
+    if any(re.fullmatch(r"\.\w+", each) and not _HOLDS_VALUE.fullmatch(each) for each in leads):
+        raise CannotEdit(f"a directive names `{label.name}`, and would not take a number")
     definition, _ = draft.extent(label.text)
     for start, end in uses:
         draft.rewrite(
             start, end, f"{number}{'' if start == definition else 'f' if start < definition else 'b'}"
         )
+
+
+def _line_before(text: str, start: int) -> str:
+    """Without its labels."""
+    return re.sub(r"^(\s*[\w.$%=]+:)*\s*", "", re.split(r"[\n;]", text[:start])[-1])
 
 
 def _is_other_word(text: str, start: int, end: int) -> bool:
@@ -92,7 +104,7 @@ def _is_other_word(text: str, start: int, end: int) -> bool:
 def _is_surely_label(site: Site, start: int, end: int) -> bool:
     """`gt`, `lsl` and `progbits` may each be a label too. Only AT&T's instructions have no bare keywords."""
     text = site.statement.template.text
-    line = re.sub(r"^(\s*[\w.$%=]+:)*\s*", "", re.split(r"[\n;]", text[:start])[-1])
+    line = _line_before(text, start)
     if not line or text[start] == "." or "_" in text[start:end] or _NAMES_A_PLACE.fullmatch(line.split()[0]):
         return not line.endswith(("@", ":")) or "_" in text[start:end]
     is_att = site.registers is not None and not any("intel" in each.modes for each in site.listing.items)
