@@ -140,6 +140,12 @@ PAIRS = {
     "a label is spelt in quotes": (X64, "a.c", "Make `my_l`", r"""
         static inline void f(void) { asm("@ \"my_l\"; my_l: nop" :); }
     """, ".ascii", "jmp"),
+    "Thumb-2's low registers run out": ("--target arm", "a.c", "Add", """
+        int f(int a, int b, int c, int d, int e, int g, int h) {
+            asm("mov @, %6; add %0, @" : "+r"(a), "+r"(b), "+r"(c), "+r"(d), "+r"(e), "+r"(g) : "r"(h));
+            return a + b + c + d + e + g;
+        }
+    """, "ip", "r3"),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }

@@ -17,6 +17,7 @@ from piclint.fixes.editing.types import may_take_pair
 # What both gcc and clang give a statement at -O0, in a library.
 REGISTERS = {"arm": 11, "aarch64": 27, "riscv64": 26}
 LOW_REGISTERS = 6
+THUMB_2_LOW_REGISTERS = 7  # r7 is the frame pointer
 PAIRS = 5  # on ARM: r0 to r11 make six, each from an even register, and the frame pointer spoils one
 
 
@@ -56,23 +57,49 @@ def check_room(draft: Draft, extra: int = 0) -> None:
 
 def check_count(draft: Draft) -> None:
     """Doubt a draft that may not compile at -O0, where nothing shares a register that it need not."""
-    site, usage, name = draft.site, draft.site.usage, draft.site.target.name
+    site, usage = draft.site, draft.site.usage
     own = [slot for slot in usage.operands.slots if slot.output or not slot.tied]
     clobbered = _new_clobbers(draft) | usage.operands.clobbers.intersection(usage.processor.general)
     needed = len(clobbered) + len(draft.additions[INPUTS]) + sum(_registers_of(site, slot) for slot in own)
-    available = LOW_REGISTERS if name == "arm" and may_lack_high_registers(site) else REGISTERS[name]
-    if usage.processor.has_operand_pairs:
+    available = REGISTERS[site.target.name]
+    if site.target.name == "arm":
         pairs = sum(not slot.in_memory and _registers_of(site, slot) == 2 for slot in own)
-        spoilt = {usage.processor.general.index(each) // 2 for each in clobbered}.intersection(
-            range(PAIRS + 1)
-        )
-        if pairs > max(PAIRS - len(spoilt), 0):
-            draft.doubt("too few pairs of registers may be left for the 64-bit operands")
-        # A pair may strand the odd register below it, and a far slot of the frame is reached through two.
-        has_array = any(each.array and each.storage is None for each in site.statement.variables.values())
-        available = min(available, REGISTERS[name] - min(pairs, needed - 2 * pairs) - 2 * has_array)
+        _check_pairs(draft, pairs, clobbered)
+        _check_low_registers(draft)
+        available = _available_on_arm(site, min(pairs, needed - 2 * pairs))
     if needed > (limit := available - len(site.build.fixed_registers) - has_base_pointer(site)):
         draft.doubt(f"the statement would need {needed} registers at -O0, and may get only {limit}")
+
+
+def _available_on_arm(site: Site, stranded: int) -> int:
+    """A pair may strand the odd register below it, and a far slot of the frame is reached through two."""
+    has_array = any(each.array and each.storage is None for each in site.statement.variables.values())
+    available = REGISTERS["arm"] - stranded - 2 * (has_array or site.surroundings.calls_alloca)
+    return min(available, LOW_REGISTERS) if may_lack_high_registers(site) else available
+
+
+def _check_pairs(draft: Draft, pairs: int, clobbered: set[str]) -> None:
+    general = draft.site.usage.processor.general
+    spoilt = {general.index(each) // 2 for each in clobbered}.intersection(range(PAIRS + 1))
+    if pairs > max(PAIRS - len(spoilt), 0):
+        draft.doubt("too few pairs of registers may be left for the 64-bit operands")
+
+
+def _check_low_registers(draft: Draft) -> None:
+    """In Thumb-2, gcc -O0 gives up on a plain "+r" once the outputs leave no low register for an input."""
+    site, operands = draft.site, draft.site.usage.operands
+    outputs = [each for each in operands.slots if each.output]
+    tied = [each for each in outputs if each.tied and operands.is_general(each)]
+    if all(each.constraint.early or each.operand in draft.early for each in tied):
+        return
+    low = set(site.usage.processor.general[:THUMB_2_LOW_REGISTERS])
+    has_input = any(_registers_of(site, each) for each in operands.slots if not (each.output or each.tied))
+    least_before = len(low & operands.clobbers) + len(tied) + has_input
+    after = len(low & (operands.clobbers | _new_clobbers(draft))) + sum(
+        _registers_of(site, s) for s in outputs
+    )
+    if least_before <= THUMB_2_LOW_REGISTERS < after + (has_input or bool(draft.additions[INPUTS])):
+        draft.doubt("in Thumb-2, gcc -O0 may find too few low registers for the operands")
 
 
 def _new_clobbers(draft: Draft) -> set[str]:
