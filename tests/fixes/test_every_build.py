@@ -146,6 +146,16 @@ PAIRS = {
             return a + b + c + d + e + g;
         }
     """, "ip", "r3"),
+    **{
+        f"a constant may be patched {how}": (I386, "a.c", "Pass copies", f"""
+            static const int k {text}
+            int f(int r) {{ asm("addl k, %0" : "+a"(r) : "b"(1), "c"(2), "d"(3), "S"(4), "D"(5)); return r; }}
+        """, safe, unsafe)
+        for how, text, safe, unsafe in (
+            ("in its section", "__attribute__((used@)) = 3;", "", ', section(".data")'),
+            ("through its address", "= 3; void g(void) { use(@k); }", "", "&"),
+        )
+    },
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }

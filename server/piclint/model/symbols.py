@@ -38,6 +38,7 @@ class Symbol:
     common: bool = False  # `.comm`, which gives way to another unit's definition
     protected: bool = False
     imported: bool = False  # declared `dllimport`
+    placed: bool = False  # an attribute picks its section
     renamed: bool = False  # an asm label gives its name
     size: int | None = None  # in bytes on a 64-bit target; None behind a struct, a typedef or an open bound
     array: bool = False

@@ -120,8 +120,16 @@ def _is_constant(draft: Draft, symbol: Symbol) -> bool:
     # The compiler copies the value that it sees, where the linker or the loader may pick another definition.
     if symbol.weak or (symbol.defined and not draft.site.binds_locally(symbol)):
         return False
+    if symbol.defined and _may_be_patched(draft, symbol):
+        return False
     is_volatile = may_be_qualified(draft.site, symbol.declaration, "volatile")
     return not is_volatile and is_copied_exactly(draft.site, symbol)
+
+
+def _may_be_patched(draft: Draft, symbol: Symbol) -> bool:
+    """In a writable section, or through its address after `mprotect`. The compiler would copy its first value."""
+    is_taken = any(each.before.rstrip().endswith("&") for each in draft.site.text.passages(symbol.shown_name))
+    return symbol.placed or is_taken
 
 
 def _is_copyable(draft: Draft, reference: Reference) -> bool:

@@ -215,6 +215,7 @@ class Entity:
             source_name="::".join(part for part in shown.path if part != ANONYMOUS),
             static=private,
             imported="dllimport" in self.attributes,
+            placed="section" in self.attributes,
             renamed=ASM_LABEL in self.attributes,
             protected=visibility == "protected",
             size=next((each.size for each in self.declarations if each.size), None),
