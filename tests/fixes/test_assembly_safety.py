@@ -72,7 +72,7 @@ PAIRS = {
     "a pool word in a wide load": ("aarch64", "a.s",
         F + "ldr x1, L\nldr ?, K\nret\nK: .quad 1\nL: .quad v" + V, "d0", "q0", "beside it"),
     "a repeated load from a pool": ("arm", "a.s",
-        F + ".rept ?\nldr r1, L\n.endr\nbx lr\nL: .word v" + V, "1", "2", "label of its own"),
+        F + ".rept ?\nldr r1, L\n.endr\nbx lr\nL: .word v" + V, "1", "2", "by its place"),
     "a weak symbol": ("aarch64", "a.s",
         F + ".weak n\n?\nldr x0, =n\nret" + V, "", ".hidden n", "may be null"),
     "a formula": ("aarch64", "a.s",

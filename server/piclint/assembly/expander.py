@@ -14,12 +14,14 @@ from piclint.assembly.macros import (
     fill,
 )
 from piclint.assembly.recorder import Recorder
+from piclint.model.assembly import does_work
 from piclint.model.source import LimitError
 from piclint.model.statement import HOLE
 from piclint.model.traced import Traced
 from piclint.model.wording import by_object
 
 MAX_MACRO_DEPTH = 100
+MAX_REPEATED_ITEMS = 1000
 
 _REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
 _MACRO_ENDS = {".endm", ".endmacro"}
@@ -201,17 +203,20 @@ class Expander:
         )
 
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
-        """In a file, where no register is followed, a round that changes no symbol is as good as them all."""
-        budget = self.recorder.budget
-        spent, choices = budget.statements, self._choices
+        """In a file, a round that changes no symbol stands for the rest, unless it is code and fits."""
+        budget, items = self.recorder.budget, self.recorder.items
+        spent, choices, first, is_same = budget.statements, self._choices, len(items), False
         for done in range(count if body else 0):
-            if done == 2:  # no need to wait for the limit
+            if done == 2 and not is_same:  # no need to wait for the limit
                 are_alike = choices == self._choices and self.calculate is None
                 budget.foresee((count - done) * (budget.statements - spent if are_alike else len(body)))
             before, spent = self._progress(), budget.statements
-            starts = len(self.recorder.items), len(self.recorder.fillers)
+            starts = len(items), len(self.recorder.fillers)
             yield from self._carried_out(body)
-            if self.recorder.whole_file and before == self._progress():
+            is_same = self.recorder.whole_file and before == self._progress()
+            if is_same and (
+                len(items) - first > MAX_REPEATED_ITEMS or not any(map(does_work, items[starts[0] :]))
+            ):
                 self.recorder.repeat(*starts, more=count - done - 1)
                 return
 

@@ -184,6 +184,11 @@ class Filler(NamedTuple):
     is_pool: bool = False
 
 
+def does_work(item: Item) -> bool:
+    """Whether it may use or change a register."""
+    return isinstance(item, Instruction) and not item.mnemonic.startswith("nop")
+
+
 class Repeat(NamedTuple):
     """The last listed round of a `.rept`, whose further rounds are the same and are left out."""
 

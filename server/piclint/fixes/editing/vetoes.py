@@ -17,6 +17,7 @@ from piclint.fixes.editing.prefixes import follows_prefix_statement
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.syntaxes import is_for_intel
+from piclint.model.assembly import does_work
 from piclint.model.source import Span
 from piclint.model.statement import AssemblyFile
 from piclint.model.traced import Origin
@@ -32,9 +33,17 @@ def vetoes(site: Site, changes: list[Change]) -> Iterator[str]:
         yield f"`{macro}` may stand for any register in another build"
     if name := _assembler_switch(site):
         yield f"`--defsym {name}` would take the assembler through other branches"
+    if _has_unlisted_rounds(site):
+        yield "a `.rept` has too many rounds to follow its registers"
     if site.text.is_cut_short:
         yield "part of the unit was not read"
     yield from _dropped_macros(site, changes)
+
+
+@once_per_site
+def _has_unlisted_rounds(site: Site) -> bool:
+    items = site.listing.items
+    return any(does_work(items[at]) for rounds, more in site.listing.repeats if more for at in rounds)
 
 
 @once_per_site
