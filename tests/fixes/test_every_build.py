@@ -156,6 +156,23 @@ PAIRS = {
             ("through its address", "= 3; void g(void) { use(@k); }", "", "&"),
         )
     },
+    "a `.rept` has more rounds than are followed": (I386, "a.s", "",
+        ROUTINE.format(".rept @\naddl g, %eax\n.endr"), "4", "5000"),
+    "a slot's address goes into a vector": (X64, "a.s", "Reach `g`", """
+        .globl f
+        f: @ g@GOTPCREL(%rip), %xmm0
+        ret
+    """, "mulsd", "vpbroadcastq"),
+    "a slot's low bits are tested": (X64, "a.c", "Pass `g`", """
+        extern int g;
+        int f(int x) { asm("@ g@GOTPCREL(%%rip), %0" : "+r"(x)); return x; }
+    """, "addl", "andl"),
+    "a template ends with a prefix": (X64, "a.c", "Step over", """
+        void f(void) { asm volatile("pushfq; popfq; @;" : : : "memory"); }
+    """, "nop", "lock"),
+    "a label names a variable": (X64, "a.c", "Make `slot`", """
+        static inline void f(void) { asm(".pushsection @; slot: .long 0; .popsection" :); }
+    """, ".rodata", ".data"),
     "a prefix gives the instruction another meaning": (X64, "a.c", "Pass `g`", """
         extern int g;
         void f(void) { asm("@; incl g" : : : "memory"); }
@@ -1074,3 +1091,18 @@ def test_a_variable_in_r8_is_not_taken_for_i386s(fixed):
 def test_an_offset_keeps_its_value_without_the_symbol(fixed, offset, left):
     statement = f'asm("movl t{offset}(,%0,4), %k0" : "+r"(x));'
     assert left in fixed(f"extern int t[];\nlong f(long x) {{ {statement} return x; }}", X64, "a.c")
+
+
+@pytest.mark.parametrize(("rounds", "is_free"), [(1, True), (4, False)])
+def test_the_next_round_of_a_rept_may_want_a_register(fixed, rounds, is_free):
+    body = f"leal 4(%esp), %ecx\n.rept {rounds}\nmovzbl (%ecx), %edx\nincl %ecx\naddl g(,%edx,4), %eax\n.endr"
+    text = fixed(ROUTINE.format(body), I386, "a.s")
+    assert "g-1b(%ecx" in text and ("pushl %ecx" not in text) is is_free
+
+
+@pytest.mark.parametrize(("width", "has_rel"), [("bits 64", True), ("", False)])
+def test_nasm_gets_no_rel_where_i386_would_add_a_register(fixed, width, has_rel):
+    text = fixed(
+        f"{width}\nglobal f\nsection .data\nv: dd 5\nsection .text\nf: mov eax, [v]\nret\n", "", "a.asm"
+    )
+    assert ("mov eax, [rel " in text) is has_rel

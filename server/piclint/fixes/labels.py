@@ -51,6 +51,10 @@ def _uses(draft: Draft, label: Label) -> list[tuple[int, int]]:
         raise CannotEdit("it is not known which of the two labels each use means")
     if "global" in site.listing.attributes.get(label.name, ()):
         raise CannotEdit(f"`{label.name}` is global, so other code may use its name")
+    if label.section.writable:
+        draft.doubt(
+            f"each copy of the statement would get its own `{label.name}`, which may be meant to be one"
+        )
     word = re.compile(rf"(?<![\w.%\[]){re.escape(label.name)}(?![\w.$])")
     text = site.statement.template.text
     for item in site.listing.items:

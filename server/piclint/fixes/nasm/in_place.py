@@ -81,13 +81,14 @@ def _relative(codes: Sequence[Assembled], faults: list[Faulty]) -> Iterator[Patc
     if faults and is_better and (patch := _by_default(codes, faults)):
         yield patch
         return
+    may_be_i386 = "target" in codes[0].site.build.assumed and not _is_for_64_bits(codes[0])
     for span, found in own.items():
         patch = Patch(f"Address `{found[0].reference.symbol.name}` relative to rip", found)
         is_upper = found[0].reference.item.text.text.split()[0].isupper()
         before, macro, _ = span.file.text[span.end : span.end + REACH].partition("]")[0].partition("PIC_REL(")
-        if not macro:
+        if not (macro or may_be_i386):
             patch.replace(span, "[REL " if is_upper else "[rel ")
-        elif not before:  # on i386 it adds a register, beside which nasm warns of `rel`
+        elif macro and not before:  # on i386 it adds a register, beside which nasm warns of `rel`
             patch.replace(span._replace(end=span.end + len(macro)), "[PIC_RIP(")
         else:
             continue
@@ -130,10 +131,18 @@ def _destination(spelt: str, faults: list[Faulty], code: Assembled) -> str | Non
     items = (each.reference.item for each in faults)
     registers = [each.arguments[-1] for each in items if isinstance(each, Instruction)]
     sizes = {GENERAL[each.name].size if isinstance(each, Register) else None for each in registers}
-    is_wide = any(_WIDE_REGISTER.fullmatch(word) for each in code.items for word in each.text.text.split())
-    if sizes == {4} and spelt.lower() in GENERAL and is_wide:
+    if sizes == {4} and spelt.lower() in GENERAL and _names_wide_register(code):
         return sized_name(GENERAL[spelt.lower()].family, 8)
     return spelt if sizes == {8} else None
+
+
+def _is_for_64_bits(code: Assembled) -> bool:
+    says_so = re.search(r"(?im)^[^;\n]*\b(bits\s+64|use64)\b", code.reading.inputs.main.text)
+    return says_so is not None or _names_wide_register(code)
+
+
+def _names_wide_register(code: Assembled) -> bool:
+    return any(_WIDE_REGISTER.fullmatch(word) for each in code.items for word in each.text.text.split())
 
 
 def _through_plt(code: Assembled, faults: Mapping[Faulty, Assembled], readers: Readers) -> Iterator[Patch]:

@@ -127,7 +127,7 @@ def _is_constant(draft: Draft, symbol: Symbol) -> bool:
 
 
 def _may_be_patched(draft: Draft, symbol: Symbol) -> bool:
-    """In a writable section, or through its address after `mprotect`. The compiler would copy its first value."""
+    """In a writable section, or through its address. The compiler would copy its first value."""
     is_taken = any(each.before.rstrip().endswith("&") for each in draft.site.text.passages(symbol.shown_name))
     return symbol.placed or is_taken
 

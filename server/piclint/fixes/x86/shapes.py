@@ -18,6 +18,7 @@ from piclint.targets.x86.mnemonics import stem_of
 from piclint.targets.x86.spellings import RIP
 from piclint.targets.x86.widths import integer_size, is_high_byte
 
+_TO_LANES = re.compile(r"broadcast|^v?(mov(s[sd]|[lh]p)|insertps|p(add|sub|unpck|x?or|and|cmp|movzx))")
 _SLOTS = (Kind.GOT_SLOT, Kind.GOT_SLOT_ABSOLUTE)
 
 
@@ -134,9 +135,18 @@ def _check_intent(draft: Draft, reference: Reference) -> None:
     """To copy, test or subtract part of an address makes sense too, and on x32 four bytes are all of it."""
     instruction, word = instruction_of(reference), draft.site.target.pointer_size
     stem = stem_of(instruction.mnemonic)
-    only_looks = stem in ("cmp", "test") or (stem in ("mov", "sub") and reference.field.position == 0)
-    is_narrow = reference.kind in _SLOTS and (integer_size(instruction) or word) < word
-    if is_narrow and (only_looks or _is_address_taken(draft, reference)):
+    if reference.kind not in _SLOTS or reference.addend:
+        return
+    is_source = reference.field.position == 0
+    only_looks = stem in ("cmp", "test") or (
+        is_source and stem.startswith(("mov", "sub", "and", "or", "xor"))
+    )
+    # Only C shows that the variable's address is of no interest.
+    may_want_it = (is_source and not draft.site.statement.function) or _is_address_taken(draft, reference)
+    is_narrow = (integer_size(instruction) or word) < word or stem.startswith(("movz", "movs"))
+    if _TO_LANES.search(instruction.mnemonic):
+        draft.doubt("the code may mean to put the address in the GOT slot into a vector")
+    elif is_narrow and (only_looks or may_want_it):
         draft.doubt("the code may mean the address in the GOT slot, and only read too little of it")
 
 
