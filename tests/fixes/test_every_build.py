@@ -158,6 +158,8 @@ PAIRS = {
     },
     "a `.rept` has more rounds than are followed": (I386, "a.s", "",
         ROUTINE.format(".rept @\naddl g, %eax\n.endr"), "4", "5000"),
+    "a `.rept` has an unknown count": (I386, "a.s", "",
+        ROUTINE.format(".rept @\naddl g, %eax\n.endr"), "4", "N"),
     "a slot's address goes into a vector": (X64, "a.s", "Reach `g`", """
         .globl f
         f: @ g@GOTPCREL(%rip), %xmm0

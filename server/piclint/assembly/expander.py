@@ -16,7 +16,7 @@ from piclint.assembly.macros import (
 from piclint.assembly.recorder import Recorder
 from piclint.model.assembly import does_work
 from piclint.model.source import LimitError
-from piclint.model.statement import HOLE
+from piclint.model.statement import HOLE, Form
 from piclint.model.traced import Traced
 from piclint.model.wording import by_object
 
@@ -186,10 +186,10 @@ class Expander:
         argument, calculate, uses = line.argument, self.calculate, self.macro_uses
         self._choices += not argument.text.isdecimal()
         if line.word in (".rept", ".rep"):
-            count = self.recorder.value(argument.text)
-            if count is None:
-                self.recorder.opaque(line.text, None)
-            self._copy(self._repeated(body, 1 if count is None else count))
+            if (count := self.recorder.value(argument.text)) is None:
+                self._repeat_unknown(line, body)
+            else:
+                self._copy(self._repeated(body, count))
             return
         extents = argument_extents(argument.text, calculate is not None)
         name, *values = [argument_value(argument.cut(*e), calculate) for e in extents] or [argument]
@@ -201,6 +201,14 @@ class Expander:
             for statement in self._carried_out(body)
             for filled in fill(statement, {name.text: value}, uses, bare=calculate is not None)
         )
+
+    def _repeat_unknown(self, line: Line, body: list[Traced]) -> None:
+        """One round is listed. Where the compiler picks no registers, it is marked as one of several."""
+        self.recorder.opaque(line.text, None)
+        starts = len(self.recorder.items), len(self.recorder.fillers)
+        self._copy(self._carried_out(body))
+        if self.recorder.statement.form is not Form.EXTENDED:
+            self.recorder.repeat(*starts, more=1)
 
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
         """In a file, a round that changes no symbol stands for the rest, unless it is code and fits."""

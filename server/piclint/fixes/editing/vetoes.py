@@ -34,7 +34,7 @@ def vetoes(site: Site, changes: list[Change]) -> Iterator[str]:
     if name := _assembler_switch(site):
         yield f"`--defsym {name}` would take the assembler through other branches"
     if _has_unlisted_rounds(site):
-        yield "a `.rept` has too many rounds to follow its registers"
+        yield "a `.rept` has rounds that are not followed, since they are too many or not known"
     if site.text.is_cut_short:
         yield "part of the unit was not read"
     yield from _dropped_macros(site, changes)
