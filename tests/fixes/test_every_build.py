@@ -157,7 +157,7 @@ PAIRS = {
         )
     },
     "a `.rept` has more rounds than are followed": (I386, "a.s", "",
-        ROUTINE.format(".rept @\naddl g, %eax\n.endr"), "4", "5000"),
+        ROUTINE.format(".rept @\nincl %eax\n.endr\naddl g, %eax"), "4", "20000"),
     "a `.rept` has an unknown count": (I386, "a.s", "",
         ROUTINE.format(".rept @\naddl g, %eax\n.endr"), "4", "N"),
     "a slot's address goes into a vector": (X64, "a.s", "Reach `g`", """
@@ -1108,3 +1108,8 @@ def test_nasm_gets_no_rel_where_i386_would_add_a_register(fixed, width, has_rel)
         f"{width}\nglobal f\nsection .data\nv: dd 5\nsection .text\nf: mov eax, [v]\nret\n", "", "a.asm"
     )
     assert ("mov eax, [rel " in text) is has_rel
+
+
+def test_many_long_repeats_are_still_checked(findings):
+    routines = "".join(f"f{n}:\n.rept 2000\nincl %eax\n.endr\nincl g\nret\n" for n in range(120))
+    assert len(findings(routines, I386, "a.s")) == 120

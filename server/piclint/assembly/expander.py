@@ -21,7 +21,7 @@ from piclint.model.traced import Traced
 from piclint.model.wording import by_object
 
 MAX_MACRO_DEPTH = 100
-MAX_REPEATED_ITEMS = 1000
+MAX_REPEATED_ITEMS = 10_000  # in a file, of rounds that are all alike
 
 _REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
 _MACRO_ENDS = {".endm", ".endmacro"}
@@ -41,6 +41,7 @@ class Expander:
         self.idle = Idle()
         self._copying = 0  # how many macros and repeats are open, whose statements are copies
         self._foresight = Foresight(self.macros)
+        self._repeated_items = 0
         self._choices = 0  # counts what may make one round of a repeat longer than the next
 
     def statements_of(self, text: Traced) -> Iterator[Traced]:
@@ -213,7 +214,7 @@ class Expander:
     def _repeated(self, body: list[Traced], count: int) -> Iterator[Traced]:
         """In a file, a round that changes no symbol stands for the rest, unless it is code and fits."""
         budget, items = self.recorder.budget, self.recorder.items
-        spent, choices, first, is_same = budget.statements, self._choices, len(items), False
+        spent, choices, is_same = budget.statements, self._choices, False
         for done in range(count if body else 0):
             if done == 2 and not is_same:  # no need to wait for the limit
                 are_alike = choices == self._choices and self.calculate is None
@@ -222,9 +223,9 @@ class Expander:
             starts = len(items), len(self.recorder.fillers)
             yield from self._carried_out(body)
             is_same = self.recorder.whole_file and before == self._progress()
-            if is_same and (
-                len(items) - first > MAX_REPEATED_ITEMS or not any(map(does_work, items[starts[0] :]))
-            ):
+            self._repeated_items += is_same * (len(items) - starts[0])
+            is_code = is_same and any(map(does_work, items[starts[0] :]))
+            if is_same and not (is_code and self._repeated_items <= MAX_REPEATED_ITEMS):
                 self.recorder.repeat(*starts, more=count - done - 1)
                 return
 
