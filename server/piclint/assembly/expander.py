@@ -14,14 +14,14 @@ from piclint.assembly.macros import (
     fill,
 )
 from piclint.assembly.recorder import Recorder
-from piclint.model.assembly import does_work
+from piclint.model.assembly import Item, does_work
 from piclint.model.source import LimitError
 from piclint.model.statement import HOLE, Form
 from piclint.model.traced import Traced
 from piclint.model.wording import by_object
 
 MAX_MACRO_DEPTH = 100
-MAX_REPEATED_ITEMS = 10_000  # in a file, of rounds that are all alike
+MAX_REPEAT_ITEMS, MAX_REPEATED_ITEMS = 400, 4000  # of rounds that are alike: in a `.rept`, and in a file
 
 _REPEATS = {".rept", ".rep", ".irp", ".irpc", ".irep", ".irepc"}
 _MACRO_ENDS = {".endm", ".endmacro"}
@@ -223,11 +223,16 @@ class Expander:
             starts = len(items), len(self.recorder.fillers)
             yield from self._carried_out(body)
             is_same = self.recorder.whole_file and before == self._progress()
-            self._repeated_items += is_same * (len(items) - starts[0])
-            is_code = is_same and any(map(does_work, items[starts[0] :]))
-            if is_same and not (is_code and self._repeated_items <= MAX_REPEATED_ITEMS):
+            if is_same and not self._lists_another(items[starts[0] :], count):
                 self.recorder.repeat(*starts, more=count - done - 1)
                 return
+
+    def _lists_another(self, last_round: list[Item], count: int) -> bool:
+        """Registers are followed from one round to the next, as far as a fix can afford it."""
+        if len(last_round) * count > MAX_REPEAT_ITEMS or not any(map(does_work, last_round)):
+            return False
+        self._repeated_items += len(last_round)
+        return self._repeated_items <= MAX_REPEATED_ITEMS
 
     def _progress(self) -> object:
         return self.macro_uses, self.recorder.changes, self.recorder.sections
