@@ -61,9 +61,9 @@ def _uses(draft: Draft, label: Label) -> list[tuple[int, int]]:
         for match in word.finditer(item.text.text):
             draft.extent(item.text.cut(*match.span()))  # which refuses a name that `.irp` or a macro builds
     spelt = [match.span() for match in word.finditer(text)]
-    for start, _ in (each for each in spelt if text[each[0] - 1 : each[1] + 1] == f'"{label.name}"'):
-        if not _line_before(text, start).startswith((".asci", ".string")):
-            raise CannotEdit(f"`{label.name}` is also spelt in quotes")
+    quoted = (start for start, end in spelt if text[start - 1 : end + 1] == f'"{label.name}"')
+    if any(not _line_before(text, start).startswith((".asci", ".string")) for start in quoted):
+        raise CannotEdit(f"`{label.name}` is also spelt in quotes")
     uses = [(start, end) for start, end in spelt if not _is_other_word(text, start, end)]
     if _words(label.text.origin.span.file)[label.name] > len(spelt) or site.others.use_label(label.name):
         draft.doubt(f"`{label.name}` is also named outside this statement")

@@ -103,11 +103,10 @@ class TemplateDraft:
             self.doubt("the template may start or end otherwise in another branch of `#if`")
         if not self.site.listing.items:
             raise CannotEdit("the template is empty, so the register itself is what it is for")
-        if last and start_of_prefixes(self._template.text, len(self._template.text)) < len(
-            self._template.text
-        ):
+        text = self._template.text
+        if last and start_of_prefixes(text, len(text)) < len(text):
             self.doubt("the template ends with a prefix, which is meant for what follows")
-        start = len(self._template.text) - len(self._template.text.lstrip())
+        start = len(text) - len(text.lstrip())
         self._changes.append(respelling.lines_before(self._template, start, first))
         self._changes += [respelling.lines_at_end(self._template, last)] if last else []
 
