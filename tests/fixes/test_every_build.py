@@ -17,7 +17,10 @@ from support.tools import need
 I386, X64 = "--target i386", "--target x86-64"
 ROUTINE = "\n.data\ng: .long 1\n.text\n.globl f\nf: movl 4(%esp), %eax\n{}\nret\n"
 ADD = 'asm("addl g, %0" : "+r"(x));'
-FETCH = "call 1f; 1: popl %ecx; addl $_GLOBAL_OFFSET_TABLE_+(.-1b), %ecx"
+WITH_GOT_IN_ECX = (
+    ".globl f, t; .data; t: .long 1, 2; .size t, 8; .text; "
+    "f: call 1f; 1: popl %ecx; addl $_GLOBAL_OFFSET_TABLE_+(.-1b), %ecx"
+)
 CLOBBERS = ", ".join(f'"r{n}"' for n in range(1, 10))
 
 # Options, file, the title's start, the text with `@` where they differ, the safe filling and the unsafe one.
@@ -90,21 +93,13 @@ PAIRS = {
         }
     """, "", 'asm("esi")'),
     "the GOT's register is advanced": (I386, "a.s", "Reach `t`", f"""
-        .globl f, t
-        .data
-        t: .long 1, 2; .size t, 8
-        .text
-        f: {FETCH}
+        {WITH_GOT_IN_ECX}
         addl 4(%esp), @
         movl t@GOTOFF(%ecx), %eax
         ret
     """, "%edx", "%ecx"),
     "the GOT's register is the index": (I386, "a.s", "Reach `t`", f"""
-        .globl f, t
-        .data
-        t: .long 1, 2; .size t, 8
-        .text
-        f: {FETCH}
+        {WITH_GOT_IN_ECX}
         movl 4(%esp), %eax
         movl t@GOTOFF(@), %eax
         ret
@@ -165,6 +160,10 @@ PAIRS = {
         f: @ g@GOTPCREL(%rip), %xmm0
         ret
     """, "mulsd", "vpbroadcastq"),
+    "a slot's high half is copied": (X64, "a.c", "Pass `g`", """
+        extern int g[2];
+        int f(int x) { asm("@ g@GOTPCREL+4(%%rip), %0" : "+r"(x)); return x; }
+    """, "addl", "movl"),
     "a slot's low bits are tested": (X64, "a.c", "Pass `g`", """
         extern int g;
         int f(int x) { asm("@ g@GOTPCREL(%%rip), %0" : "+r"(x)); return x; }

@@ -135,7 +135,7 @@ def _check_intent(draft: Draft, reference: Reference) -> None:
     """To copy, test or subtract part of an address makes sense too, and on x32 four bytes are all of it."""
     instruction, word = instruction_of(reference), draft.site.target.pointer_size
     stem = stem_of(instruction.mnemonic)
-    if reference.kind not in _SLOTS or reference.addend:
+    if reference.kind not in _SLOTS:
         return
     is_source = reference.field.position == 0
     only_looks = stem in ("cmp", "test") or (
