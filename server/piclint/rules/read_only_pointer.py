@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from piclint.analysis.site import Fault, Site
+from piclint.fixes.jump_tables import as_branches
+from piclint.fixes.literal_pools import pool_from_pc
 from piclint.fixes.relro import to_relro
-from piclint.fixes.tables import as_branches, pool_from_pc
 from piclint.model.symbols import Kind
 from piclint.rules.base import Example, Rule
 from piclint.rules.linking import reference_fault, refused

@@ -1,4 +1,4 @@
-"""Who may read data that lies among ARM or AArch64 instructions, other than by its own label."""
+"""Who may read data that lies among ARM or AArch64 instructions."""
 
 import re
 from collections.abc import Iterator
@@ -10,6 +10,8 @@ from piclint.fixes.editing.code_addresses import code_labels, is_branch, is_look
 from piclint.fixes.editing.holding import Held, holders, reader, registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
+from piclint.model.references import Reference
+from piclint.model.statement import Form
 
 _LOADS = re.compile(r"v?ldr")
 _LOADS_UPWARDS = re.compile(r"v?ld(r|p|[1-4]|m(?!d|ea|fa))")
@@ -24,6 +26,46 @@ def users_by_label(site: Site) -> dict[Item | None, list[Item]]:
         for name in names:
             users.setdefault(site.listing.label(name, item), []).append(item)
     return users
+
+
+@once_per_site
+def data_runs(site: Site) -> dict[Item, list[Item]]:
+    """For each data directive, those that stand together with it."""
+    runs: dict[Item, list[Item]] = {}
+    for before, item in zip((None, *site.listing.items), site.listing.items, strict=False):
+        if isinstance(item, Data):
+            runs[item] = runs[before] if before in runs and before else []
+            runs[item].append(item)
+    return runs
+
+
+def private_label(site: Site, first: Item) -> Label | None:
+    """The one in front of some data, if no other file or statement can name it."""
+    before = site.listing.items[site.listing.positions[first] - 1]
+    if not isinstance(before, Label) or "global" in site.listing.attributes.get(before.name, ()):
+        return None
+    return before if site.statement.form is Form.FILE or not site.others.use_label(before.name) else None
+
+
+def pool_load(site: Site, reference: Reference) -> Instruction | None:
+    word = reference.item
+    if (
+        not isinstance(word, Data)
+        or len(word.values) > 1
+        or len(data_runs(site)[word]) > 1
+        or reference.modifier
+    ):
+        return None
+    label = private_label(site, word)
+    match users_by_label(site).get(label, []) if label and word.size == site.target.pointer_size else []:
+        case [Instruction(mnemonic="ldr") as load] if label and _names_only(load, label):
+            is_jump = not registers_meant(site, load.argument_text(0).text).isdisjoint(("pc", "r15"))
+            return None if is_jump or reference.symbol.thread_local else load
+    return None
+
+
+def _names_only(load: Instruction, label: Label) -> bool:
+    return load.argument_text(1).text.rstrip("bf") == label.name.rstrip("bf")
 
 
 def is_read_otherwise(site: Site, data: list[Item]) -> bool:
