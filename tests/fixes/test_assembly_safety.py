@@ -255,6 +255,40 @@ PAIRS = {
     "a jump table that is read from its jump": ("arm", "a.s",
         ".arm\n" + F + "6: ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n1: ?\nbx lr\n",
         "bne 6b", "ldr r2, 6b+8", "also read the table"),
+    "a case that jumps through the table again": ("aarch64", "a.s",
+        F + "adr x2, 7f\nldr x3, [x2, x0, lsl #3]\nbr x3\n7: .quad 1f\n1: mov x4, ?\nldr x3, [x4]\nbr x3",
+        "x1", "x2", "go on to read"),
+    "a jump table with two jumps": ("arm", "a.s",
+        ".arm\n" + F + "adr r2, 7f\nldrlo pc, [r2, r0, lsl #2]\nldr pc, [?]\n7: .word 1f\n1: bx lr\n",
+        "r1", "r2", "go on to read"),
+    "a jump table as an index": ("arm", "a.s",
+        ".arm\n" + F + "adr r2, 7f\nldr r3, [r0, ?]\nldr pc, [r2, r0]\n7: .word 1f\n1: bx lr\n",
+        "r1", "r2", "go on to read"),
+    "a table of calls that is read on the way back": ("arm", "a.s",
+        ".arm\n" + F + "adr r4, 7f\nmov lr, pc\nldr pc, [r4, r0]\nldr pc, [?]\n7: .word 1f\n1: bx lr\n",
+        "r5", "r4", "go on to read"),
+    "a jump table whose address may be replaced": ("arm", "a.s",
+        ".arm\n" + F + "adr r2, 7f\nldmeq r3, {?}\nldr pc, [r2, r0]\n7: .word 1f\n1: bx lr\n",
+        "r1", "r2", "by its place"),
+    "a second jump from the PC": ("arm", "a.s",
+        ".arm\n" + F + "ldrlo pc, [pc, r0, lsl #2]\nldr pc, [?, #0]\n.word 1f\n1: bx lr\n",
+        "r1", "pc", "counting from the PC"),
+    "an index that is subtracted": ("arm", "a.s",
+        ".arm\n" + F + "adr r2, 7f\nldr pc, [r2, ?r0]\n7: .word 1f\n1: bx lr\n", "", "-", "may not suit"),
+    "a jump table after a string": ("aarch64", "a.s",
+        F + 'adr x2, 7f\nldr x3, [x2, x0]\nbr x3\n.asciz "ab"\n?\n7: .quad 1f\n.balign 4\n1: ret\n',
+        ".balign 8", "", "may not be aligned"),
+    "half of an address under another name": ("aarch64", "a.s",
+        "page .req ?\n" + F + "movz x1, :abs_g1:v\nmov x0, page\nmovk x1, :abs_g0_nc:v\nret" + V,
+        "x2", "x1", "also used"),
+    "an alias that may be either register": ("arm", "a.s",
+        ".if ?\nt .req r1\n.else\nt .req sp\n.endif\n" + F + "ldr t, =v\nbx lr" + V,
+        "1", "WIDE", "stands for"),
+    "a switch with the name of one of the macros": ("i386", "a.asm",
+        NASM + "%ifdef ?\ninc eax\n%endif\nadd eax, [v]\nret\n", "PIC_MODE", "PIC_ELF32", "its own use"),
+    "a default in capitals": ("i386", "a.asm",
+        "%IFNDEF OPEN\n%DEFINE OPEN 4\n%ENDIF\n" + NASM + "mov eax, [v+ecx*?]\nret\n",
+        "4", "OPEN", "another value"),
     "a jump table with a second label": ("arm", "a.s",
         ".arm\n" + F + "ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n?.word 1f\n1: bx lr\n",
         "", "rest: ", "may go on"),
@@ -447,3 +481,24 @@ def test_nothing_is_saved_among_the_arguments_of_a_callee(fixed, parameters, fit
 def test_a_jump_table_may_start_before_its_jump(fixed, before, is_fixed):
     code = f"b 6f\n{before}\n6: ldr pc, [pc, r0, lsl #2]\nnop\n.word 1f\n1: bx lr\n"
     assert ("add pc" in fixed(".arm\n" + F + code, "--target arm --link shared", "a.s")) is is_fixed
+
+
+@pytest.mark.parametrize(
+    ("section", "body", "is_reused"),
+    [
+        (".text", "", True),
+        (".text", "addl $_GLOBAL_OFFSET_TABLE_, %edx\n", False),
+        ('.section .text.h,"axG",@progbits,h,comdat', "", False),
+    ],
+)
+def test_a_routine_is_not_taken_for_a_thunk_by_its_name(fixed, section, body, is_reused):
+    thunk = f"{section}\nh: call .Lget_pc_edx\nret\n.Lget_pc_edx:\nmovl (%esp), %edx\n{body}ret\n"
+    code = F + "movl 4(%esp), %ecx\nmovl v(,%ecx,4), %eax\naddl v, %eax\naddl %ecx, %eax\nret" + V
+    text = fixed(thunk + "pushl %ebx\nret\n" + code, "--target i386 --link shared", "a.s")
+    assert "v@GOTOFF(%edx" in text
+    assert (text.count("call .Lget_pc_edx\n") == 2) is is_reused
+
+
+def test_an_alias_of_a_register_keeps_its_spelling_and_a_label_its_name(fixed):
+    code = "ptr .req x1\nagain .req w2\n" + F + "again:\nldr ptr, =v\nsubs again, again, 1\nb.ne again\nret"
+    assert "adrp ptr, v\nadd ptr, ptr, :lo12:v\nsubs again" in fixed(code + V, "--target aarch64", "a.s")

@@ -97,7 +97,7 @@ def _holds_address(listing: Listing, size: int) -> bool:
 
 def _is_for_other_format(statement: Statement) -> bool:
     """Under `.if` or in a macro, such a directive would prove nothing."""
-    text = statement.template.text
+    text = statement.template.text.lower()
     is_plain = statement.form is Form.FILE and ".if" not in text and ".macro" not in text
     return is_plain and _NOT_FOR_ELF.search(text) is not None
 

@@ -17,7 +17,7 @@ from piclint.platforms.elf.judge import heeds_binding, linked
 from piclint.targets.base import Target
 
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
-_HIDING_DIRECTIVE = re.compile(r"(?m)^\s*\.(hidden\s.*)")
+_HIDING_DIRECTIVE = re.compile(r"(?im)^\s*\.(hidden\s.*)")
 _ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
 _KERNELS_OWN = ("linux/linkage.h", "linux/init.h", "linux/export.h", "asm/asm-offsets.h")

@@ -1,7 +1,7 @@
-"""In AT&T syntax, `CTX = %rdi` makes a name stand for a register, and `noprefix` lets `rdi` do so."""
+"""Names for registers: AT&T's `CTX = %rdi`, a bare `rdi` under `noprefix`, and ARM's `ctx .req r0`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from piclint.model.traced import Joined, StandIn, Traced
@@ -9,6 +9,8 @@ from piclint.model.traced import Joined, StandIn, Traced
 _REGISTER = re.compile(r"%[a-zA-Z]\w*")
 # A word in front of another is a prefix, as `gs` is in `rep gs movsb`.
 _NAME = re.compile(r"(?<=[\s,(*:])[A-Za-z_.][\w.$]*+(?!\s+\w)")
+_REQUEST = re.compile(r"(?i)([\w.$]+)\s+\.req\s+(\w+)\s*")
+_WORD = re.compile(r"(?<=[\s,\[{+-])[A-Za-z_][\w$]*")
 
 IsBare: TypeAlias = Callable[[str], bool]  # whether a word is a register as it stands, with no `%`
 
@@ -29,13 +31,47 @@ class RegisterAliases:
 
     def spelt_out(self, instruction: Traced, is_bare: IsBare) -> Traced:
         """The grammar knows a register only by its `%`."""
-        parts: list[Traced] = []
-        position = 0
-        for name in _NAME.finditer(instruction.text):
-            if register := self._register(name[0], is_bare):
-                parts += [
-                    instruction.cut(position, name.start()),
-                    StandIn(register, instruction.cut(*name.span())),
-                ]
-                position = name.end()
-        return Joined([*parts, instruction.cut(position)]) if parts else instruction
+        return _replaced(
+            instruction, _NAME.finditer(instruction.text), lambda name: self._register(name, is_bare)
+        )
+
+
+class RequestedAliases:
+    """Those of ARM and AArch64, which ignore case."""
+
+    def __init__(self) -> None:
+        self.registers: dict[str, str] = {}
+
+    def request(self, line: str, is_register: IsBare) -> bool:
+        """Whether the line is a `.req` of a known register. Any other takes the name's meaning away."""
+        if not (found := _REQUEST.fullmatch(line.lower())):
+            return False
+        name, register = found[1], self.registers.get(found[2], found[2])
+        self.drop(name)
+        if not is_register(register):
+            return False
+        if not is_register(name):  # the assembler keeps its own names
+            self.registers[name] = register
+        return True
+
+    def drop(self, name: str) -> None:
+        self.registers.pop(name.lower(), None)
+
+    def spelt_out(self, instruction: Traced, symbols: list[range]) -> Traced:
+        """A symbol may have an alias's name, so the parts of the text that hold one stay."""
+        words = (
+            each for each in _WORD.finditer(instruction.text) if not any(each.start() in s for s in symbols)
+        )
+        return _replaced(instruction, words, lambda name: self.registers.get(name.lower()))
+
+
+def _replaced(
+    text: Traced, words: Iterable[re.Match[str]], register_of: Callable[[str], str | None]
+) -> Traced:
+    parts: list[Traced] = []
+    position = 0
+    for word in words:
+        if register := register_of(word[0]):
+            parts += [text.cut(position, word.start()), StandIn(register, text.cut(*word.span()))]
+            position = word.end()
+    return Joined([*parts, text.cut(position)]) if parts else text

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from piclint.assembly.aliases import RegisterAliases
+from piclint.assembly.aliases import RegisterAliases, RequestedAliases
 from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
 from piclint.assembly.conditionals import Conditionals
@@ -34,6 +34,7 @@ from piclint.model.assembly import (
     Refusal,
     Register,
     Repeat,
+    leaves,
     names_in_value,
     readable,
 )
@@ -62,6 +63,7 @@ _HERE = re.compile(r"\s*\.\s*(\+\s*0\s*)?")  # gcc writes `. + 0` for its anchor
 _ABSOLUTE = "*ABS*"
 _LOST_AFTER = 1_000  # lines
 _PLAINLY_X86_AFTER = 10  # lines
+_WITH_REQUESTS = ("arm", "aarch64")  # the grammars that have `.req`
 _MAX_INSTRUCTION_LINES = 4  # of one that is written as bytes
 
 
@@ -93,6 +95,7 @@ class Recorder:
         self.attributes: dict[str, frozenset[str]] = {}
         self.defined = set(context.assignments)
         self.aliases = RegisterAliases()
+        self._requested = RequestedAliases()
         self.changes = 0  # counts what a later `.if` could notice
         self.fillers: list[Filler] = []
         self.repeats: list[Repeat] = []
@@ -194,14 +197,15 @@ class Recorder:
         if _HERE.fullmatch(text):
             self.items.append(Label(*self._here(line.text), name))
             return
-        value = values[0] if values and not self._names_register(text) else Number(0)
+        is_alias = "intel" in self.modes and self._is_register(text)
+        value = values[0] if values and not is_alias else Number(0)
         if line.word == ".eqv" or line.argument.text.startswith("=="):
             self.variables.formulas |= {name}
         is_sure = bool(values) and not self.conditionals.doubtful
         self.variables.assign(name, self._pinned(value, line), is_sure)
 
-    def _names_register(self, text: str) -> bool:
-        parsed = parse_instruction("intel", f"push {text}") if "intel" in self.modes else None
+    def _is_register(self, text: str) -> bool:
+        parsed = parse_instruction(self.target.grammar(self.modes), f"push {text}")
         return parsed is not None and any(isinstance(argument, Register) for argument in parsed.arguments)
 
     def _pinned(self, value: Expression, line: Line) -> Expression:
@@ -273,6 +277,8 @@ class Recorder:
             self.opaque(line.text, by_object("`.reloc` is not understood"))
         elif word.startswith((".insn", ".inst", ".fill")):
             self.opaque(line.text, None)
+        elif word == ".unreq":
+            self._requested.drop(argument.strip())
         elif self.statement.incomplete and not is_directive(word):
             self._unknown(line.text, word)
         else:
@@ -319,8 +325,9 @@ class Recorder:
 
     def instruction(self, text: Traced) -> None:
         grammar = self.target.grammar(self.modes)
-        if grammar == "att" and (self.aliases.registers or "att-noprefix" in self.modes):
-            text = self.aliases.spelt_out(text, self._is_bare_register)
+        if grammar in _WITH_REQUESTS and self._requested.request(text.text, self._is_known_register):
+            return
+        text = self._without_aliases(text, grammar)
         parsed = parse_instruction(grammar, text.text)
         if parsed is None:
             if "x86" not in self.target.words and not self.conditionals.doubtful:
@@ -330,18 +337,41 @@ class Recorder:
         self.prefixes += parsed.prefixes
         if not parsed.mnemonic:  # `rep; movsb`
             return
-        arguments = self._arguments(parsed)
-        ends = (*(offset - 1 for offset in parsed.separators[1:]), len(text.text))
-        extents = tuple(zip(parsed.separators, ends, strict=False))
-        order = -1 if grammar == "intel" else 1
-        instruction = Instruction(
-            *self._here(text), parsed.mnemonic, arguments[::order], extents[::order], self.prefixes
-        )
+        instruction = self._instruction(text, parsed, grammar)
         self.items.append(instruction)
         self._literals += "=" in text.text
         if self.whole_file and not self.target.knows(instruction):  # as a macro, it could name anything
             self._unknown(text, parsed.mnemonic)
         self.prefixes = ()
+
+    def _instruction(self, text: Traced, parsed: ParsedInstruction, grammar: str) -> Instruction:
+        ends = (*(offset - 1 for offset in parsed.separators[1:]), len(text.text))
+        extents = tuple(zip(parsed.separators, ends, strict=False))
+        order = -1 if grammar == "intel" else 1
+        return Instruction(
+            *self._here(text),
+            parsed.mnemonic,
+            self._arguments(parsed)[::order],
+            extents[::order],
+            self.prefixes,
+        )
+
+    def _is_known_register(self, word: str) -> bool:
+        """As far as a `.req` goes, none is under an `.if` that could go either way."""
+        return not self.conditionals.doubtful and self._is_register(word)
+
+    def _without_aliases(self, text: Traced, grammar: str) -> Traced:
+        if grammar == "att" and (self.aliases.registers or "att-noprefix" in self.modes):
+            return self.aliases.spelt_out(text, self._is_bare_register)
+        if not self._requested.registers:
+            return text
+        symbols = []
+        if parsed := parse_instruction(grammar, text.text):
+            item = self._instruction(text, parsed, grammar)
+            fields = (each for each in self.target.fields(item, ()) if not each.may_be_register)
+            values = (each.value for each in fields if self.target.knows(item))
+            symbols = [range(leaf.start, leaf.end) for value in values for leaf in leaves(value)]
+        return self._requested.spelt_out(text, symbols)
 
     def _arguments(self, parsed: ParsedInstruction) -> tuple[Argument, ...]:
         match parsed.arguments:

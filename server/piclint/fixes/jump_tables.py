@@ -133,7 +133,7 @@ def _jumps_through(
         if not isinstance(user, Instruction) or user.mnemonic != "adr":
             raise CannotEdit(_FIND_BY_PLACE)
         uses = _uses_up_to_jump(site, user, has_head=table[0] not in entries)
-        if site.listing.register_aliases or not _readers(site, user, cases) <= {*uses}:
+        if not _readers(site, user, cases) <= {*uses}:
             draft.doubt("the code may go on to read the table")
         yield uses[-1]
 

@@ -10,8 +10,8 @@ from piclint.fixes.editing.pools import (
 from piclint.fixes.editing.sharing import sharing_in
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite_of_references
-from piclint.fixes.load_store import argument, counts_bytes, replace_instruction
-from piclint.fixes.pic_sequences import aarch64_sequence, check_can_hold, check_thumb_bit, pc_at
+from piclint.fixes.load_store import counts_bytes, replace_instruction
+from piclint.fixes.pic_sequences import aarch64_sequence, check_thumb_bit, holder, pc_at
 from piclint.model.assembly import Instruction, Name
 from piclint.model.references import Reference
 from piclint.model.statement import Form
@@ -37,8 +37,7 @@ def _mend_pool(draft: Draft, reference: Reference) -> None:
     _check_pool(draft, reference, load)
     draft.check_spelling(reference)
     check_thumb_bit(draft, reference)
-    register = argument(draft, load, 0)
-    check_can_hold(draft, register)
+    register = holder(draft, load, 0)
     if site.target.name == "aarch64":
         replace_instruction(draft, load, *aarch64_sequence(draft, reference, register))
         draft.replace(word, reference.text, "0")

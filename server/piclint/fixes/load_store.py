@@ -8,7 +8,7 @@ from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.holding import destination, holders, reader, registers_meant
+from piclint.fixes.editing.holding import destination, holders, reader
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.meaning import has_plain_offset
 from piclint.fixes.editing.source import CannotEdit, line_before
@@ -264,6 +264,5 @@ def _is_result(site: Site, cell: Cell | None) -> bool:
 def check_width(draft: Draft, load: Load) -> None:
     first = load.instruction.arguments[0]
     narrow = isinstance(first, Placeholder) and first.modifier not in ("", "x")
-    meant = registers_meant(draft.site, load.instruction.argument_text(0).text)
-    if narrow or any(re.fullmatch(r"[wdq]\d+|wzr|wsp", each) for each in meant):
+    if narrow or re.fullmatch(r"(?i)[wdq]\d+|wzr|wsp", load.instruction.argument_text(0).text):
         raise CannotEdit("the address goes into a register that is not a general one of full width")

@@ -4,7 +4,6 @@ import re
 
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
-from piclint.fixes.editing.holding import registers_meant
 from piclint.fixes.editing.lengths import entry_of
 from piclint.fixes.editing.macros import varying
 from piclint.fixes.editing.neighbours import neighbour_doubts
@@ -33,6 +32,7 @@ from piclint.model.findings import Fact
 from piclint.model.references import Reference
 from piclint.model.statement import Form
 from piclint.model.symbols import Use
+from piclint.targets.load_store import register_key
 
 _STATES_MODE = re.compile(r"(?im)(^|[;:])\s*\.(arm|thumb|thumb_func|force_thumb|code)\b")
 _TEMPORARIES = re.compile(r"\b(t[0-6]|x([567]|2[89]|3[01]))\b")
@@ -96,28 +96,29 @@ def _write_sequence(draft: Draft, load: Load) -> None:
         last = [access(draft, instruction, register)]
     else:
         check_width(draft, load)
-        register, last = argument(draft, instruction, 0), []
-    check_can_hold(draft, register)
+        register, last = holder(draft, instruction, 0), []
     sequence = {"aarch64": aarch64_sequence, "arm": _arm, "riscv64": _riscv}[draft.site.target.name]
     replace_instruction(draft, instruction, *sequence(draft, reference, register), *last)
     settle_rest(draft, load)
 
 
-def check_can_hold(draft: Draft, register: str) -> None:
-    unfit = _HOLDS_NO_ADDRESS[draft.site.target.name]
-    if any(re.fullmatch(unfit, each) for each in registers_meant(draft.site, register)):
+def holder(draft: Draft, instruction: Instruction, position: int) -> str:
+    """An argument as it is spelt, for use as the register that holds an address."""
+    register = instruction.argument_text(position).text
+    if re.fullmatch(_HOLDS_NO_ADDRESS[draft.site.target.name], register.lower()):
         raise CannotEdit(f"`{register}` cannot hold the address, and no other register is known to be free")
+    return argument(draft, instruction, position)
 
 
 def _scratch(draft: Draft, instruction: Instruction) -> str:
     """A load may use its own destination for the address, and RISC-V's other accesses name a register."""
     if draft.site.target.name == "arm" and instruction.mnemonic == "ldr":
-        return argument(draft, instruction, 0)
+        return holder(draft, instruction, 0)
     if draft.site.target.name == "riscv64":
-        return argument(draft, instruction, 2 if len(instruction.arguments) > 2 else 0)
+        return holder(draft, instruction, 2 if len(instruction.arguments) > 2 else 0)
     destination, text = instruction.arguments[0], argument(draft, instruction, 0)
     if isinstance(destination, Register) and destination.name[0] in "wx" and destination.name[1:].isdigit():
-        return "x" + text[1:]
+        return "x" + destination.name[1:]
     if isinstance(destination, Placeholder) and destination.modifier in ("w", "x"):
         return "%x" + text[2:]
     raise CannotEdit("no general register is known to be free for the address")
@@ -154,7 +155,7 @@ def check_thumb_bit(draft: Draft, reference: Reference) -> None:
         label
         and "thumb" in label.modes
         and ".text" in label.section.name
-        and ".thumb_func" in text
+        and ".thumb_func" in text.lower()
         and not is_typed
     ):
         draft.doubt(f"`{reference.symbol.name}` has no `.type`, so its address could lose the Thumb bit")
@@ -168,7 +169,7 @@ def _arm(draft: Draft, reference: Reference, register: str) -> list[str]:
     """The distance lies beside the code, since an assembler's own pool takes no difference of labels."""
     item, name, number = reference.item, reference.symbol.name, free_label(draft.site)
     assert isinstance(item, Instruction)
-    is_jump = not registers_meant(draft.site, register).isdisjoint(("pc", "r15"))
+    is_jump = register_key(item.arguments[0]) in ("pc", "r15")
     if item.mnemonic.partition(".")[0] not in ("ldr", "movw", "adr") or is_jump:
         raise CannotEdit("it is conditional, or a jump")
     check_thumb_bit(draft, reference)

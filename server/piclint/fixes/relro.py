@@ -23,12 +23,12 @@ from piclint.targets.x86 import X86
 SECTION = f'{RELRO}, "aw"'
 
 _SWITCH = re.compile(
-    r"\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
+    r"(?i)\.(?:push)?section[ \t]+([^\n;#/]*[^\s;#/])|(?<![\w.])\.(?:text|data|bss|previous|popsection)\b"
 )
-_ONLY_DATA = re.compile(r"(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
-_DATA = r"\.(?:long|quad|int|word|short|dc\.|[248]?byte|asci|string|zero|skip|fill)"
+_ONLY_DATA = re.compile(r"(?i)(?:\s|;|[\w.$%=]+:|\.(?:long|quad|int|dc\.[al]|[48]byte)\b[^\n;]*)*")
+_DATA = r"\.(?i:long|quad|int|word|short|dc\.|[248]?byte|asci|string|zero|skip|fill)"
 _MORE_DATA = re.compile(
-    r"[\s;]*\.(?!(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_|L\w*:)"
+    r"[\s;]*\.(?!(?i:(?:p2|b)?align|globl|global|type|text|(?:pop|push)?section|previous|cfi_)|L\w*:)"
 )
 
 
@@ -101,7 +101,7 @@ def _nameless_sections(site: Site) -> set[str]:
 
 def _has_parts_elsewhere(site: Site, name: str) -> bool:
     """In a file that `.include` names, or in another asm statement with no label, or one that is measured."""
-    entering = rf"section[ \t]+{re.escape(name)}\b"
+    entering = rf"(?i:section)[ \t]+{re.escape(name)}\b"
     if site.statement.form is Form.FILE:
         return any(re.search(entering, each.text) for each in (site.statement.includes or {}).values())
     rest = r'(?:[^\n;\\]|\\")*(?:\\n|;)(?:[\s"]|\\t|\.[bp2]*align[^;\\]*(?:\\n|;))*'

@@ -77,7 +77,7 @@ def can_run(site: Site, fit: Fit) -> bool:
 
 
 def _has_chosen_register(site: Site, instruction: Instruction) -> bool:
-    found = re.finditer(r"%e\w\w", instruction.text.text)
+    found = re.finditer(r"(?i)%e\w\w", instruction.text.text)
     return any(varying_in(site, instruction.text.cut(*match.span())) for match in found)
 
 

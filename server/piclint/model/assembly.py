@@ -240,7 +240,7 @@ class Listing:
 
     @cached_property
     def register_aliases(self) -> set[str]:
-        """The names that `.req` gives to registers, in lower case."""
+        """The names that a `.req` gives to an operand, or to a register that is not known, in lower case."""
         names = (expression_of(each.arguments[0]) for each in self.instructions if each.mnemonic == ".req")
         return {name.text.lower() for name in names if isinstance(name, Name)}
 

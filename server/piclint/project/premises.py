@@ -26,8 +26,8 @@ _CONVENTIONS = frozenset(
 _BRANCH = re.compile(r"(?:\b|\\[nt])(call[lq]?|j\w+|bl?x?|tail)\b[^;\n]*$", re.IGNORECASE)
 # The compiler and the loader call these, by rules of their own.
 _RUNTIME = re.compile(r"__.*|_dl_.*|_?mcount")
-_HEEDLESS = re.compile(r"(\.(hidden|globl|global|weak|type|size|protected)|\b(extern|EXTERN))\b[^;\n]*$")
-_ASSIGNS = re.compile(r"(\.(set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
+_HEEDLESS = re.compile(r"(\.(?i:hidden|globl|global|weak|type|size|protected)|\b(extern|EXTERN))\b[^;\n]*$")
+_ASSIGNS = re.compile(r"(\.(?i:set|equ|equiv|eqv)\s+|defsym[\s=,]+)$")
 _IS_ASSIGNED = re.compile(r"\s*(=(?!=)|equ\b)", re.IGNORECASE)
 _IS_INDIRECT = re.compile(r"(?i)\s*,?\s*[%@]?(gnu_indirect_function|STT_GNU_IFUNC)")
 _ALIASES = re.compile(

@@ -48,7 +48,7 @@ def likely_builds(source: SourceFile, offered: Sequence[Build]) -> list[Build]:
 def _shown_bits(source: SourceFile) -> set[str]:
     """By the registers that no `%if` picks. Data alone shows it by the size of its pointers."""
     text = _COMMENT.sub("", source.text)
-    is_wide, has_branches = _WIDE.search(text), "%if" in text
+    is_wide, has_branches = _WIDE.search(text), "%if" in text.lower()
     if is_wide and not has_branches:
         return {"64"}
     if _NARROW.search(text):

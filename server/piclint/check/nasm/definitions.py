@@ -68,7 +68,7 @@ def _plainly_stated(source: SourceFile, name: str) -> Binding | None:
     found = list(
         re.finditer(rf"(?m)^[ \t\[]*(?i:global)\s+(?:.*,\s*)?{re.escape(name)}(?![\w.])([^,\n]*)", text)
     )
-    if len(found) != 1 or re.search(rf"%\w+\s+(global|{re.escape(name)})\b", text):
+    if len(found) != 1 or re.search(rf"%\w+\s+((?i:global)|{re.escape(name)})\b", text):
         return None
     before = text[: found[0].start()]
     if len(_OPENING.findall(before)) != len(_CLOSING.findall(before)):

@@ -33,26 +33,9 @@ def paths_in(site: Site) -> Paths:
 
 
 def cell_in(site: Site, argument: Argument | None) -> Cell | None:
-    """An alias from `.req` goes by its own name."""
+    """The PC, and a word that may be a register, go by their names."""
     cell = cell_of(argument, site.usage.operands)
     return register_key(argument) if cell is None else cell
-
-
-def registers_meant(site: Site, name: str) -> set[str]:
-    """A register's name in lower case, and all that `.req` makes it stand for anywhere."""
-    meant = {name.lower()}
-    while more := {each for known in meant for each in _requested(site).get(known, ())} - meant:
-        meant |= more
-    return meant
-
-
-@once_per_site
-def _requested(site: Site) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    for each in (each for each in site.listing.instructions if each.mnemonic == ".req"):
-        words = each.text.text.lower().split()
-        found.setdefault(words[0], set()).add(words[-1])
-    return found
 
 
 def destination(site: Site, instruction: Instruction) -> Cell | None:

@@ -38,11 +38,11 @@ def doubts_of_spelling(site: Site, reference: Reference) -> Iterator[str]:
     if reference.operand is None and alias in site.listing.assignments:
         file = reference.text.origin.outermost.file
         name = re.escape(alias)
-        assigned = re.findall(rf"\.(?:set|equ\w*|eqv)\s+{name}\b|\b{name}\s*=", file.text)
+        assigned = re.findall(rf"\.(?i:set|equ\w*|eqv)\s+{name}\b|\b{name}\s*=", file.text)
         if (
             len(assigned) != 1
             or alias in site.listing.variables
-            or re.search(r"\.(rep|irp|macro)", site.statement.template.text)
+            or re.search(r"(?i)\.(rep|irp|macro)", site.statement.template.text)
         ):
             yield f"`{alias}` is an assembler variable, and may stand for something else"
 

@@ -7,11 +7,12 @@ from itertools import takewhile
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
 from piclint.fixes.editing.code_addresses import code_labels, is_branch, is_looked_into
-from piclint.fixes.editing.holding import Held, holders, reader, registers_meant
+from piclint.fixes.editing.holding import Held, holders, reader
 from piclint.fixes.editing.lengths import entry_of
 from piclint.model.assembly import Data, Instruction, Item, Label, Memory, Name, leaves, values_in
 from piclint.model.references import Reference
 from piclint.model.statement import Form
+from piclint.targets.load_store import register_key
 
 _LOADS = re.compile(r"v?ldr")
 _LOADS_UPWARDS = re.compile(r"v?ld(r|p|[1-4]|m(?!d|ea|fa))")
@@ -59,7 +60,7 @@ def pool_load(site: Site, reference: Reference) -> Instruction | None:
     label = private_label(site, word)
     match users_by_label(site).get(label, []) if label and word.size == site.target.pointer_size else []:
         case [Instruction(mnemonic="ldr") as load] if label and _names_only(load, label):
-            is_jump = not registers_meant(site, load.argument_text(0).text).isdisjoint(("pc", "r15"))
+            is_jump = register_key(load.arguments[0]) in ("pc", "r15")
             return None if is_jump or reference.symbol.thread_local else load
     return None
 
@@ -138,7 +139,7 @@ def _reaches_up(site: Site, label: Label, position: int) -> bool:
         each.size or 0 for each in listing.fillers if start < each.position <= position and not each.alignment
     )
     return "global" in listing.attributes.get(label.name, ()) or not all(
-        isinstance(each, Instruction) and _is_load(each) and _is_bare(each) and _width(site, each) <= room
+        isinstance(each, Instruction) and _is_load(each) and _is_bare(each) and _width(each) <= room
         for each in users_by_label(site).get(label, ())
     )
 
@@ -147,9 +148,8 @@ def _is_load(user: Instruction) -> bool:
     return _LOADS.match(user.mnemonic) is not None and "=" not in user.text.text
 
 
-def _width(site: Site, load: Instruction) -> int:
-    meant = registers_meant(site, load.argument_text(0).text)
-    return 8 if load.mnemonic.startswith("ldrd") else max(_WIDTHS.get(each[0], 4) for each in meant)
+def _width(load: Instruction) -> int:
+    return 8 if load.mnemonic.startswith("ldrd") else _WIDTHS.get(load.argument_text(0).text[0].lower(), 4)
 
 
 def _reaches_down(site: Site, label: Label, user: Item) -> bool:

@@ -35,6 +35,8 @@ def vetoes(site: Site, changes: list[Change]) -> Iterator[str]:
         yield f"`--defsym {name}` would take the assembler through other branches"
     if _has_unlisted_rounds(site):
         yield "a `.rept` has rounds that are not followed, since they are too many or not known"
+    if site.listing.register_aliases:
+        yield f"it is not known which register `{min(site.listing.register_aliases)}` stands for"
     if site.text.is_cut_short:
         yield "part of the unit was not read"
     yield from _dropped_macros(site, changes)

@@ -34,7 +34,7 @@ _WIDE_ADDRESS = re.compile(r"(?i)\[[^]]*\bqword\b")
 _DATA = re.compile(r"(?i)(?:times\s[^;\n]*?\s)?(d[bwdq])\s([^;\n]*)[^\n]*(?:\s|;[^\n]*)*")
 _NUMBER = re.compile(r"(?i)(?:0x|\$)([\da-f]+)|(\d[\da-f]*)h|(\d+)")
 _FORCED_BYTE = re.compile(r"(?i)\[\s*byte\b(?!\s*esp\s*\])[^]]*\besp\b")
-_DEFAULT = re.compile(r"%ifndef\s+(\w+)(?:\s|;.*)+%\w*(?:define|assign)\s+\1\b")
+_DEFAULT = re.compile(r"%(?i:ifndef)\s+(\w+)(?:\s|;.*)+%\w*(?i:define|assign)\s+\1\b")
 _COUNT = re.compile(r"(?i)(?:%rep|\btimes)\s([^;\n]*)")
 _ESP, _EBP = Register("esp"), Register("ebp")
 

@@ -108,9 +108,9 @@ _X86_64 = """\
 %endif
 """
 
-_NAMES = r"\b{}(REL|RIP|ORIGIN|BASE|GOT|PLT|PUSH|POP|ELF32)\b"
+_NAMES = r"\b{}(REL|RIP|ORIGIN|BASE|GOT|PLT|PUSH|POP|ELF32|HAS_\w+)\b"
 _REDEFINED = re.compile(
-    r"(?m)^[ \t]*%(?:x?define[ \t]+({0})|ix?define[ \t]+((?i:{0})))(?![\w(])".format(
+    r"(?m)^[ \t]*%(?:(?i:x?define)[ \t]+({0})|(?i:ix?define)[ \t]+((?i:{0})))(?![\w(])".format(
         "call|jmp|short|ret|mov|lea|push|pop"
     )
 )
@@ -137,6 +137,9 @@ class Package(NamedTuple):
         """Whether it gives one of the names another meaning."""
         own = r"(?im)^[ \t]*(%\w*(define|assign|macro)[ \t]+{0}|{0}[ \t]*(:|equ\b))"
         return bool(re.search(own.format(_NAMES.format(self.prefix)), file.text)) and not self.is_in(file)
+
+    def is_named_in(self, file: SourceFile) -> bool:
+        return re.search(_NAMES.format(self.prefix), re.sub(r";.*", "", file.text)) is not None
 
 
 PACKAGES = {4: Package("PIC_", _I386), 8: Package("PIC64_", _X86_64)}  # by the size of a pointer
@@ -167,6 +170,8 @@ def definitions(code: Assembled, package: Package, tree: str) -> list[Edit]:
         raise CannotEdit(f"`{_name_of(clash)}` has its own macros named `{package.prefix}...`")
     if any(map(package.is_in, inputs.files)):
         return []
+    if user := next(filter(package.is_named_in, inputs.files), None):  # as in `%ifdef PIC_ELF32`
+        raise CannotEdit(f"`{_name_of(user)}` has its own use for a name `{package.prefix}...`")
     file = _shared_file(code, tree)
     if file is None:
         at = match.end() if (match := _OPENING_COMMENTS.match(inputs.main.text)) else 0

@@ -66,4 +66,4 @@ def _may_be_pasted(span: Span) -> bool:
     body = text[start : end.start() if (end := _MACRO_END.search(text, span.end)) else None]
     name = rf"(?:{span.text}(?!\d)|%\{{{span.text[1:]}\}})"
     bare = rf"[\w.]{name}|{name}[\w.%]|%\+\s*{name}|{name}\s*(%\+|:)|%\w*(def|define|assign)\s+{name}|%rotate"
-    return re.search(bare, re.sub(r";.*", "", body)) is not None
+    return re.search(bare, re.sub(r";.*", "", body.lower())) is not None

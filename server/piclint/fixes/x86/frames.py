@@ -239,7 +239,7 @@ def _change(item: Item, step: Step, listing: Listing) -> int | None:
     if not isinstance(item, Instruction) or "rsp" not in step.writes:
         return 0
     if item.mnemonic in ("pushl", "pushfl", "popl", "popfl") or re.fullmatch(
-        r"(push|pop)\s+%e\w\w", item.text.text
+        r"(?i)(push|pop)\s+%e\w\w", item.text.text
     ):
         return WORD if step.stem.startswith("push") else -WORD
     source = item.arguments[0] if item.arguments else None

@@ -170,8 +170,8 @@ def _on_the_stack(routine: Routine, positions: list[int]) -> Iterator[_Plan]:
 
 def _can_describe(routine: Routine, room: Room) -> bool:
     """Whether its unwinding tables can be kept right. Macros may make them, under any name."""
-    text = routine.span.text if routine.span else ""
-    if "cfi_" not in text.lower() and not _has_unwinding(routine.code.site):
+    text = routine.span.text.lower() if routine.span else ""
+    if "cfi_" not in text and not _has_unwinding(routine.code.site):
         return True
     return len(room.exits) == 1 and ".cfi_" in text and not room.calls
 
@@ -264,7 +264,7 @@ def _make_room(draft: Draft, plan: _Plan, room: Room) -> None:
 
 def _unwinding(routine: Routine, room: Room, saved: str | None) -> tuple[list[str], list[str]]:
     """The directives for where the room is made, and for where it is given up."""
-    text = routine.span.text if routine.span else ""
+    text = routine.span.text.lower() if routine.span else ""
     if ".cfi_" not in text:
         return [], []
     moves = re.search(r"\.cfi_def_cfa(_register)?\s+(%?ebp|5)\b", text) is None

@@ -248,7 +248,7 @@ class Routine:
         ):
             return True
         template = self._site.statement.template.text
-        return _ASSEMBLER_IF.search(template if ".macro" in template else self.span.text) is not None
+        return _ASSEMBLER_IF.search(template if ".macro" in template.lower() else self.span.text) is not None
 
     @cached_property
     def starts(self) -> list[int]:

@@ -17,12 +17,12 @@ _REST = r"(?://[^\r\n]*|/\*[\s\S]*?\*/|[^\r\n])*"  # of a line, and of any comme
 _LINE = re.compile(_REST)
 # With the lines that close a routine.
 _CLOSING = re.compile(
-    rf"{_REST}(\s*?\n[ \t]*(\.size|\.cfi_|\.L\w*(end|FE)\w*:|\w*(END|SIZE)\w*\b|\.?endfunc){_REST})*"
+    rf"{_REST}(\s*?\n[ \t]*((?i:\.size|\.cfi_)|\.L\w*(end|FE)\w*:|\w*(END|SIZE)\w*\b|\.?endfunc){_REST})*"
 )
 # A directive after which a line may be assembled elsewhere or otherwise.
 _UNSETTLING = re.compile(
     r"(?:^|[;:])[ \t]*(\.(?!size\b|type\b|cfi_|glob|hidden\b|weak\b|(?:p2|b)?align|endfunc)\w+\b(?!:))",
-    re.MULTILINE,
+    re.MULTILINE | re.IGNORECASE,
 )
 _MACRO = re.compile(r"(?is)\.macro\s+([\w.$]+)(.*?)\.endm")
 
@@ -43,7 +43,8 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     own = user.text.origin_at(0).outermost
     branch = branch_at(own)
     label = listing.label(name, user)
-    if label and branch[: len(around := branch_at(label.text.origin_at(0).span))] == around:
+    is_built = label and branch[: len(around := branch_at(label.text.origin_at(0).span))] == around
+    if label and is_built and _can_serve(draft.site, label, user, register):
         return name
     file = draft.site.statement.origin.span.file
     last = _last_ending(draft, user, ()) or _last_ending(draft, user, branch)
@@ -61,6 +62,14 @@ def _thunk(draft: Draft, user: Item, register: str) -> str:
     text = line_break(file, end).join(["", "", f"{name}:", *body])
     draft.change(Span(file, end, end), text, origin, harmless=True)
     return name
+
+
+def _can_serve(site: Site, label: Label, user: Item, register: str) -> bool:
+    """Whether a routine with a thunk's name is one, in a section that is linked whenever the user is."""
+    start = site.listing.positions[label] + 1
+    body = " ".join(each.text.text for each in site.listing.items[start : start + 2])
+    is_thunk = re.fullmatch(rf"(?i)movl?\s*\(%esp\)\s*,\s*%{register} retl?", body) is not None
+    return is_thunk and label.section.name in (".text", user.section.name) and label.modes == user.modes
 
 
 def _place_after(site: Site, last: Instruction) -> int | None:
@@ -92,7 +101,7 @@ def _unsettling(site: Site) -> tuple[list[Span], set[str]]:
     places = [template.origin_at(each.start(1)).outermost for each in _UNSETTLING.finditer(template.text)]
     macros = (each for text in site.statement.texts for each in _MACRO.findall(text))
     return places, {
-        name.lower() for name, body in macros if re.search(r"\.(data|bss|\w*section|previous)\b", body)
+        name.lower() for name, body in macros if re.search(r"(?i)\.(data|bss|\w*section|previous)\b", body)
     }
 
 
@@ -114,11 +123,11 @@ def _can_precede(draft: Draft, last: Instruction, user: Item, branch: tuple[Span
     )
     if not (is_end and is_last_of_line and place.file is draft.site.statement.origin.span.file):
         return False
-    is_conditional = re.search(r"\.(if|rep|irp)", code_of(place.file)) and not _is_outside_blocks(place)
+    is_conditional = re.search(r"(?i)\.(if|rep|irp)", code_of(place.file)) and not _is_outside_blocks(place)
     is_in_branch = branch[: len(branch_at(place))] == branch_at(place) and not is_conditional
     return is_in_branch and _place_after(draft.site, last) is not None
 
 
 def _is_outside_blocks(place: Span) -> bool:
-    before = code_of(place.file)[: place.start]
+    before = code_of(place.file)[: place.start].lower()
     return len(re.findall(r"\.(?:if|rep|irp)\w*", before)) == len(re.findall(r"\.end(?:if|r)\b", before))
