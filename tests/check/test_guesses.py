@@ -532,7 +532,7 @@ def test_a_register_among_lines_in_intel_syntax_is_no_symbol(piclint, write):
     assert outcome(piclint, "i386", "a.s")[0] == ["edi"]
     write("a.s", "f: movl (%edi), %eax\nmov dword ptr top, edi\npush edi\n")
     symbols, reasons = outcome(piclint, "i386", "a.s")
-    assert not symbols and "taken for a macro or a register" in reasons
+    assert not symbols and "taken for a macro, a label or a register" in reasons
 
 
 def test_a_finding_rests_on_the_branch_that_its_macro_took(piclint, write):
@@ -679,3 +679,34 @@ def test_an_arm_for_x86_beside_other_asm_is_for_32_bits(piclint, write, arms, ot
 def test_a_branch_for_dos_is_not_guessed_to_be_built(piclint, write, macro, count):
     write("a.c", f"#ifdef {macro}\n{FAULT}#endif\n")
     assert len(piclint("check", "--format", "json", "a.c").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("defined", "count"), [("board", 0), ("_board", 1), ("other", 1)])
+def test_a_statement_may_put_an_underscore_before_a_c_name(piclint, write, defined, count):
+    write("a.c", f'int {defined}; void f(void) {{ asm("pushl _board; popl _board"); }}\n')
+    report = piclint("check", "--format", "json", "--select", "absolute-address").json
+    assert (bool(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize(("label", "symbols"), [("one", []), ("two", ["one"])])
+def test_a_label_may_follow_an_undefined_macro(piclint, write, label, symbols):
+    write("a.c", f'asm("f: b.eq one\\n" MISSING(a) "{label}: ret");\n')
+    assert outcome(piclint, "aarch64", "a.c")[0] == symbols
+
+
+@pytest.mark.parametrize(
+    ("recipe", "flags", "count"),
+    [
+        ("cc -no-pie -o tool *.o", [], 0),
+        ("cc -no-pie -o tool *.o", ["--link", "pie"], 2),
+        ("cc -no-pie -o tool *.o", ["--target", "i386"], 2),
+        ("cc -no-pie -o tool *.o\ncc -pie -o other *.o", [], 2),
+        ("cc -no-pie -o tool *.o\ncc -shared *.o", [], 2),
+        ("tool: a.o\n\t$(CC) -o $@ $^", [], 2),
+    ],
+)
+def test_a_program_at_a_fixed_address_needs_no_pic(piclint, write, recipe, flags, count):
+    write("Makefile", recipe)
+    write("a.c", 'int n; void f(void) { asm volatile("pushl n; popl %%ebx" ::: "ebx", "memory"); }\n')
+    report = piclint("check", "--format", "json", *flags).json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, not count)

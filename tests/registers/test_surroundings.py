@@ -461,3 +461,24 @@ def test_a_macro_that_only_names_a_register_is_not_to_blame(findings):
         void g(void) { asm(ZERO(RDX) : : : "cc"); }
     """
     assert [each["line"] for each in findings("undeclared-clobber", source, "--target x86-64")] == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("head", "rest", "count"),
+    [
+        ("", "return g(a);", 0),
+        ("", "return a > 1 ? g(a) : 0;", 1),
+        ("", "if (a) g(a); return 0;", 1),
+        ("static inline", "return g(a);", 1),
+    ],
+)
+def test_flags_matter_only_where_a_test_may_follow(findings, head, rest, count):
+    source = f'{head} long f(long a) {{ asm volatile("cmp %0, 1" :: "r"(a)); {rest} }}'
+    source += "long h(long a) { return f(a); }" * bool(head)
+    assert len(findings("undeclared-clobber", source, "--target aarch64")) == count
+
+
+@pytest.mark.parametrize(("register", "count"), [("x30", 0), ("x9", 1)])
+def test_the_outermost_frame_keeps_nothing_for_a_caller(findings, register, count):
+    source = f'void f(void) {{ asm volatile(".cfi_undefined {register}; mov x29, 0"); g(); h(); }}'
+    assert len(findings("undeclared-clobber", source, "--target aarch64")) == count

@@ -12,6 +12,7 @@ from piclint.languages import C, language_of
 from piclint.model.assembly import Argument, Immediate, Instruction, Item, Label, Listing, Memory, Register
 from piclint.model.build import Build
 from piclint.model.references import Reference
+from piclint.model.statement import HOLE
 from piclint.model.symbols import Binding, Kind, Linkage, Relocation, Symbol, Use
 from piclint.platforms.elf.judge import heeds_binding, linked
 from piclint.targets.base import Target
@@ -55,12 +56,16 @@ class Presumption(StrEnum):
         "addresses are not judged as ELF's; state its --target"
     )
     NO_SYMBOL = (
-        "a name here, and perhaps others in this file, is taken for a macro or a register, since only lines "
-        "that were not understood could define it; check the object with `piclint elf`"
+        "a name here, and perhaps others in this file, is taken for a macro, a label or a register, since "
+        "only lines that were not understood could define it; check the object with `piclint elf`"
     )
     FREESTANDING = (
         "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
         "not judged; state its --link"
+    )
+    FIXED_ADDRESS = (
+        "the build files make only programs, and pass -no-pie, so this file's addresses are not judged; "
+        "state its --link"
     )
 
 
@@ -87,6 +92,8 @@ class Presumptions:
             return Presumption.OTHER_SYSTEM
         if self.is_freestanding:
             return Presumption.FREESTANDING
+        if presumption := by_build_files(self.build):
+            return presumption
         if self._may_be_no_symbol(reference):
             return Presumption.NO_SYMBOL
         if heeds_binding(reference.relocation, self.build):
@@ -143,9 +150,12 @@ class Presumptions:
         return {name for use in uses for name in re.findall(r"[\w.$]+", use[1])}
 
     def _may_be_no_symbol(self, reference: Reference) -> bool:
-        if reference.symbol.binding is not Binding.UNKNOWN or reference.symbol.name not in self._in_unread:
+        name = reference.symbol.name
+        if reference.symbol.binding is not Binding.UNKNOWN:
             return False
-        return not self._is_defined(reference)
+        # A label that follows an undefined macro is lost with that macro's line.
+        is_lost = any(f"{HOLE}{name}:" in item.text.text for item in self.listing.items if not self.is_file)
+        return (is_lost or name in self._in_unread) and not self._is_defined(reference)
 
     @cached_property
     def _in_unread(self) -> set[str]:
@@ -184,16 +194,19 @@ class Presumptions:
     @cached_property
     def _is_prefixed(self) -> bool:
         """Whether it spells C's names as a.out, COFF and Mach-O do."""
-        if not ("target" in self.build.assumed and self.build.is_elf and self.is_file):
+        if not ("target" in self.build.assumed and self.build.is_elf):
             return False
         names = {each.symbol.name for each in self.references if each.symbol.binding is Binding.UNKNOWN}
         prefixed = [name for name in names if re.match("_[a-z]", name)]
-        is_cs = [not self.linkage(name).places and self.linkage(name[1:]).places for name in prefixed]
-        if 2 * sum(map(bool, is_cs)) >= len(names) > 0:
+        if 2 * sum(map(self._is_c_name_with_prefix, prefixed)) >= len(names) > 0:
             return True
         homes = (place.path for name in prefixed for place in self.linkage(name).places)
         is_mostly = 2 * len(prefixed) > len(names) and all(language_of(path) is not C for path in homes)
         return is_mostly and self._exports_only_prefixed
+
+    def _is_c_name_with_prefix(self, name: str) -> bool:
+        is_known = self.symbols.by_source_name(name[1:]) or self.linkage(name[1:]).places
+        return bool(is_known) and not self.linkage(name).places
 
     @property
     def _exports_only_prefixed(self) -> bool:
@@ -208,8 +221,11 @@ def by_build_files(build: Build) -> Presumption | None:
     """What holds for a whole file, whatever its text."""
     if "target" in build.assumed and build.is_elf and build.seems_for_windows:
         return Presumption.OTHER_SYSTEM
-    is_open = {"target", "link"} <= build.assumed
-    return Presumption.FREESTANDING if is_open and build.seems_freestanding else None
+    if not {"target", "link"} <= build.assumed:
+        return None
+    if build.seems_freestanding:
+        return Presumption.FREESTANDING
+    return Presumption.FIXED_ADDRESS if build.is_elf and build.seems_fixed_address else None
 
 
 def is_kept_local(relocation: Relocation, symbol: Symbol, build: Build, is_label: bool) -> bool:

@@ -70,10 +70,11 @@ class Build:
     optimised: bool | None = None
     frame_pointer: bool | None = None
     hidden_by_default: bool = False  # -fvisibility=hidden
-    # With no database, that the build files bind symbols locally, hide them, and pass -ffreestanding.
+    # With no database, that the build files bind symbols locally, hide them, and so on.
     seems_symbolic: bool = False
     seems_hidden_by_default: bool = False
     seems_freestanding: bool = False
+    seems_fixed_address: bool = False
     seems_for_windows: bool = False
     fixed_registers: tuple[str, ...] = ()  # from -ffixed-REG
     machine_flags: tuple[str, ...] = ()  # every -m flag, such as -masm=intel or -mno-red-zone

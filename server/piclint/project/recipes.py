@@ -43,6 +43,7 @@ class Hint(Enum):
     HIDDEN = r"-fvisibility=hidden|gnu_symbol_visibility\W+hidden|VISIBILITY_PRESET\W+hidden"
     FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
+    NO_PIE = r"(?s)\A(?!.*[\s,=]-f?(?i:pie)\b).*[\s,=\"'(]-no-?pie\b"
     PROGRAM = (  # the last is a rule that links, in a file that includes no other's rules
         r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
         r"|(?m:\A(?!(?s:.*)^[-s]?include\s)(?s:.*)^\t@?(\$[({]\w*(CC|CXX|LD|LINK)\w*[)}]|g?cc|g\+\+|clang)\s"

@@ -15,6 +15,7 @@ from piclint.model.assembly import Item, readable
 from piclint.model.statement import MAX_OPERANDS, Form
 
 _CLONE = re.compile(r"(NR|SYS)_clone")
+_OUTERMOST_FRAME = re.compile(r"(?i)\.cfi_undefined\s+%*([er]ip|lr|x30|r14|ra)\b")  # it has no caller
 _Check: TypeAlias = Callable[[Site], Iterator[Fault]]
 
 
@@ -58,7 +59,8 @@ def x86_contract_check(find: Callable[[Site, Registers], Iterable[Fault]]) -> _C
 def never_comes_back(site: Site) -> bool:
     """A function that moves to another stack, to start up or to switch contexts, means to load registers."""
     is_switched = site.usage.switches_stack or site.others.switch(site.target.processor.stack_pointer)
-    return is_switched or site.surroundings.never_returns or _calls_exit(site) or _starts_thread(site)
+    is_last = site.surroundings.never_returns or _OUTERMOST_FRAME.search(site.statement.template.text)
+    return is_switched or bool(is_last) or _calls_exit(site) or _starts_thread(site)
 
 
 def _calls_exit(site: Site) -> bool:

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from piclint.analysis.presumptions import by_build_files
 from piclint.analysis.registers import Registers
 from piclint.analysis.site import Fault, Site
 from piclint.fixes.editing.draft import Draft
@@ -30,7 +31,8 @@ def check(site: Site) -> Iterator[Fault]:
     as_old_gcc_reads_it = site.counterpart(_OLD_GCC)
     if as_old_gcc_reads_it is not None and any(_faults(as_old_gcc_reads_it)):
         presumed = site.presumptions
-        is_formal = presumed.is_freestanding or presumed.is_for_other_system or _seems_64_bit(site)
+        is_not_pic = presumed.is_freestanding or presumed.is_for_other_system or by_build_files(build)
+        is_formal = bool(is_not_pic) or _seems_64_bit(site)
         yield from (replace(fault, formal=is_formal) for fault in _faults(site.statement))
 
 

@@ -73,8 +73,8 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
 
 
 def _is_harmless(site: Site, family: str) -> bool:
-    """It is meant to stay, or its neighbours put it back. Or it is the flags, at the end."""
-    if family in site.target.processor.flags and site.surroundings.ends_alone:
+    """It is meant to stay, or its neighbours put it back. Or it is the flags, and no test follows."""
+    if family in site.target.processor.flags and not site.surroundings.may_test_flags:
         return True
     is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
     return is_passed or site.others.restore(family) or site.is_reserved(family)
