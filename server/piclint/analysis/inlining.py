@@ -89,8 +89,11 @@ class Inlining:
             return True
         if not self._function.name or not self.may_be_inlined:
             return False
-        keeps_own_copy = "static" not in self._function.heading and not self._is_inline
-        return self.has_unseen_callers or len(self._calls_to_it) + keeps_own_copy > 1
+        return self.has_unseen_callers or len(self._calls_to_it) + self.keeps_own_copy > 1
+
+    @property
+    def keeps_own_copy(self) -> bool:
+        return "static" not in self._function.heading and not self._is_inline
 
     def _may_be_unrolled(self, loop: range) -> bool:
         """gcc counts a template's lines, and clang needs to know the number of rounds."""

@@ -19,6 +19,7 @@ class Bridge(Enum):
 
     JUMP = auto()
     BLOCK = auto()  # such as `.rept`
+    PREFIX = auto()  # such as `lock`, at the end of one
 
 
 class Others(Protocol):

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from piclint.model.statement import Body
 
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 _ASSIGNMENTS = {"=", "+=", "-=", "*=", "/=", "%=", "|=", "&=", "^=", "<<=", ">>=", "++", "--"}
+_CHOICES = {"if", "else", "for", "while", "?", "&&", "||"}
 _KEYWORDS = {"return", "else", "do", "if", "for", "while", "switch", "case", "asm", "sizeof", "defined"}
 
 
@@ -54,6 +56,17 @@ class Outline:
             if word == "return":
                 return
             at = self._past_switch(at) if word == "break" else stop
+
+    def leads_to(self, first: int, second: int) -> bool:
+        """Whether each way to the second place goes through the first, as far as blocks show."""
+        start = first
+        while self.word(start - 1) not in (";", "{", "}", ""):
+            start = self._closing.get(start - 1, start - 1) if self.word(start - 1) == ")" else start - 1
+        between = self.words[first:second]
+        depths = accumulate((word == "{") - (word == "}") for word in between)
+        may_jump_in = "case" in between or "default" in between or "goto" in self.words[:first]
+        is_plain = _CHOICES.isdisjoint(self.words[start:first])
+        return first < second and is_plain and not may_jump_in and min(depths) >= 0
 
     def _statement_stop(self, at: int) -> int:
         """Past a whole statement, with its `else`."""

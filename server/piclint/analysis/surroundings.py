@@ -48,9 +48,9 @@ class Surroundings(MemoryUse):
 
     @property
     def may_test_flags(self) -> bool:
-        """Whether code after the statement may want flags from before it. No call keeps them."""
+        """Whether the rest of the function may want flags from before it. No call keeps them."""
         later = self._outline.after(self._statement.extent.stop)
-        return self._is_repeated or self.may_be_inlined or any(map(_WITH_FLAGS.fullmatch, later))
+        return self._is_repeated or any(map(_WITH_FLAGS.fullmatch, later))
 
     @property
     def precedes_asm(self) -> bool:
@@ -97,6 +97,12 @@ class Surroundings(MemoryUse):
         name = slot.operand.bare
         earlier = (at < self._statement.extent.start for at, _ in self._outline.values_of(name))
         return name in self._function.parameters or any(earlier)
+
+    def always_has_value(self, slot: Slot) -> bool:
+        """The same on every path."""
+        name, outline, start = slot.operand.bare, self._outline, self._statement.extent.start
+        places = (at for at, _ in outline.values_of(name))
+        return name in self._function.parameters or any(outline.leads_to(at, start) for at in places)
 
     def is_as_passed(self, name: str) -> bool:
         """Whether it is a parameter that nothing changes, and whose making the compiler cannot see."""

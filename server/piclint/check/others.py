@@ -13,6 +13,7 @@ from piclint.analysis.site import Site
 from piclint.analysis.symbols import Symbols
 from piclint.check.readings import Reading
 from piclint.fixes.editing.neighbours import destroyed_by, expected_by, leaves_block_open, may_share_code
+from piclint.fixes.editing.prefixes import ends_with_prefix
 from piclint.model.assembly import Label, names_in
 from piclint.model.statement import Body, Function, Statement
 
@@ -110,6 +111,8 @@ class Census:
         if by is Bridge.BLOCK:
             return any(may_share_code(own, each) for each in self._with_open_blocks)
         keys = self._sharing_code(own)
+        if by is Bridge.PREFIX:
+            return any(ends_with_prefix(self._statements[key][0]) for key in keys)
         items = (item for key in keys for item in self._readings[key].listing.items)
         labels = {item.name for item in items if isinstance(item, Label)}
         names = {each.name for key in keys if (each := self.functions[key])}

@@ -109,7 +109,7 @@ def pass_value_in(draft: Draft, fault: Fault) -> str | None:
         if not constraint.text.startswith("="):
             raise CannotEdit("the constraint does not start with `=`")
         draft.respell(constraint.cut(0, 1), "+")
-        if not slot.in_memory and not site.surroundings.has_value(slot):
+        if not slot.in_memory and not site.surroundings.always_has_value(slot):
             draft.doubt(f"`{slot.operand.bare}` may have no value yet")
     _check_room(draft, len(operands))
     return "Pass the output's value in, with `+`"

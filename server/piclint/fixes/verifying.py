@@ -37,7 +37,7 @@ from piclint.targets.x86.registers import family_of
 _PLACEHOLDER = re.compile("\u27e6([a-zA-Z]*)(\\d+)\u27e7")
 _MAY_CHANGE = re.compile(r"%[er]sp\b|^(push|pop|ldr\w*\s+(pc\b|x\d+\s*,\s*\[\w+\s*,\s*[wx]))", re.IGNORECASE)
 _LOCAL_LABEL = re.compile(r"\.L.*|\d+[bf]")
-_INDEX_CAST = re.compile(r"\(__PTRDIFF_TYPE__\)|\(int\)| \* \du\) / \d|[()\s]")
+_INDEX_CAST = re.compile(r"\(__(PTRDIFF|SIZE)_TYPE__\)|\(int\)| \* \du\) / \d|[()\s]")
 
 
 class Line(NamedTuple):

@@ -11,7 +11,7 @@ from piclint.analysis.site import Fault, Site
 from piclint.fixes.declaring import add_clobbers, give_up_input
 from piclint.fixes.editing.source import branch_at
 from piclint.fixes.editing.strategy import by_hand
-from piclint.model.assembly import Instruction, Item, names_in
+from piclint.model.assembly import Instruction, Item, Label, names_in
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, never_comes_back, only_hands_over
@@ -74,10 +74,18 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
 
 def _is_harmless(site: Site, family: str) -> bool:
     """It is meant to stay, or its neighbours put it back. Or it is the flags, and no test follows."""
-    if family in site.target.processor.flags and not site.surroundings.may_test_flags:
+    if family in site.target.processor.flags and not _may_want_flags(site):
         return True
     is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
     return is_passed or site.others.restore(family) or site.is_reserved(family)
+
+
+def _may_want_flags(site: Site) -> bool:
+    """A second copy of a named label does not assemble, so no caller holds one."""
+    around, items = site.surroundings, site.listing.items
+    has_label = any(isinstance(each, Label) and each.name.isidentifier() for each in items)
+    is_inlined = around.may_be_inlined and not (has_label and around.keeps_own_copy)
+    return is_inlined or around.may_test_flags
 
 
 def _is_private(site: Site, cell: Cell, item: Item) -> bool:

@@ -57,6 +57,13 @@ class Command(NamedTuple):
         return cls(tuple(recorded.words), recorded.folder) if recorded else None
 
     @property
+    def error_flags(self) -> list[str]:
+        """Those that say which warnings are errors."""
+        return [
+            each for each in self.arguments if each.startswith(("-Werror", "-Wno-error", "-pedantic-errors"))
+        ]
+
+    @property
     def is_clang(self) -> bool:
         program = self.arguments[0]
         return "clang" in os.path.basename(os.path.realpath(shutil.which(program) or program))

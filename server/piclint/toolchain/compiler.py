@@ -50,6 +50,7 @@ class Recipe:
     build: Build
     command: Command | None = None  # its own, from the compile database
     cc: Sequence[str] = ()  # --cc, split into words
+    is_strict: bool = False  # warnings stay errors, where its own command makes them so
 
 
 class Compiled:
@@ -89,6 +90,8 @@ class Compiled:
 def compiled_unit(recipe: Recipe) -> Iterator[Compiled]:
     """Raises `CompileError`, with the compiler's complaint, if the unit fails."""
     command = harmless_command(recipe.path, recipe.build, recipe.command, recipe.cc)
+    warnings = recipe.command.error_flags if recipe.is_strict and recipe.command else ["-w"]
+    command = command._replace(arguments=(*command.arguments, *warnings))
     with TemporaryDirectory(prefix="piclint-") as scratch:
         yield Compiled(recipe, command, scratch)
 
@@ -153,7 +156,7 @@ def _run(command: Command, words: list[str], output: str) -> str:
     with open(os.path.join(scratch, "messages"), "w+b") as messages:
         try:
             process = subprocess.Popen(
-                [*command.arguments, "-g", "-w", *words, "-o", output],
+                [*command.arguments, "-g", *words, "-o", output],
                 cwd=command.directory,
                 env=environment,
                 stdin=subprocess.DEVNULL,

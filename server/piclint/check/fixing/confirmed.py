@@ -49,6 +49,7 @@ class Confirmer:
         paths = {path for repair in repairs for path in repair.paths}
         # Once the text is fixed, it has no witnesses.
         units = dict(chain(self._recipes(before, paths), self._recipes(after, paths)))
+        units |= {replace(each, is_strict=True): read for each, read in units.items() if _may_be_strict(each)}
         new = self._build(after, units)
         old = self._build(before, units)
         for recipe, outcome in new.items():
@@ -112,6 +113,11 @@ class Confirmer:
             return Recipe(job.path, variant.build, recorded, self._cc)
         is_stated = any(build.target == variant.build.target for build in job.builds)
         return Recipe(job.path, replace(variant.build, macros=macros), None, self._cc * is_stated)
+
+
+def _may_be_strict(recipe: Recipe) -> bool:
+    """Such a build is tried apart, since it may have failed before for a warning that is no fix's fault."""
+    return recipe.command is not None and bool(recipe.command.error_flags)
 
 
 def _newly_needed(was: _Object, now: _Object) -> list[str]:

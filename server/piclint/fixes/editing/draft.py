@@ -20,7 +20,7 @@ from piclint.fixes.editing.neighbours import is_entered_by_others, shares_state
 from piclint.fixes.editing.numbering import Numbering
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.sharing import uses_to_account_for
-from piclint.fixes.editing.source import CannotEdit, conditionals_in
+from piclint.fixes.editing.source import CannotEdit, conditionals_in, definition_of
 from piclint.fixes.editing.syntaxes import may_also_be_intel
 from piclint.fixes.editing.template_draft import TemplateDraft
 from piclint.fixes.editing.types import is_number
@@ -90,6 +90,8 @@ class Draft(TemplateDraft):
                 return entry[1:].partition("]")[0]
         taken = {o.name for o in self._statement.operands} | {label.text for label in self._statement.labels}
         taken |= {entry[1:].partition("]")[0] for each in self.additions for entry in each}
+        macros = filter(None, map(definition_of, self._statement.keyword.origin.expansions))
+        taken |= {each for macro in macros for each in macro.parameters or () if each not in expression}
         names = chain([name], (f"{name}{number}" for number in count(2)))
         name = next(n for n in names if n not in taken and not self.site.text.definitions(n))
         self.additions[section].append(f'[{name}] "{constraint}"({expression})')

@@ -1,7 +1,7 @@
 """Code that counts on the length or the bytes of its instructions, or on working wherever it is copied to."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from piclint.analysis.site import Site, once_per_site
@@ -232,16 +232,28 @@ def _causes(site: Site) -> Iterator[tuple[Item, str]]:
     for items in by_section(site):
         for before, item in pairwise(items):
             is_cut_off = isinstance(before, Instruction) and _NEVER_FALLS.fullmatch(before.mnemonic)
-            if is_cut_off and isinstance(item, Instruction) and not _FILLER.fullmatch(item.mnemonic):
-                if not (before.conditional or site.takes_operands):  # which only its own code can enter
-                    yield item, f"some of the code has no label, so a jump may count bytes to it, {CHANGES}"
-            elif is_cut_off and isinstance(item, Label) and _marks_end(site, item):
-                yield before, f"`{item.name}` marks the end of the code, which may be copied or measured"
+            is_code = isinstance(item, Instruction) and not _FILLER.fullmatch(item.mnemonic)
+            # Only its own code can enter a statement with operands.
+            if is_cut_off and is_code and not (before.conditional or site.takes_operands):
+                yield item, f"some of the code has no label, so a jump may count bytes to it, {CHANGES}"
+        yield from _before_end_labels(site, items)
         if items[-1] in _markers(site) and isinstance(end := items[-1], Label):
             code = [each for each in items if isinstance(each, Instruction)]
             reason = f"`{end.name}` marks the end of the code, which may be copied or measured"
             yield from ((each, reason) for each in code[-1:])
     yield from _counted_without_labels(site)
+
+
+def _before_end_labels(site: Site, items: Iterable[Item]) -> Iterator[tuple[Item, str]]:
+    """The last instruction in front of each."""
+    last = None
+    for item in items:
+        if isinstance(item, Instruction):
+            last = item
+        elif not isinstance(item, Label):
+            last = None
+        elif last and _marks_end(site, item):
+            yield last, f"`{item.name}` marks the end of the code, which may be copied or measured"
 
 
 def _counted_without_labels(site: Site) -> Iterator[tuple[Item, str]]:

@@ -150,7 +150,7 @@ def _may_be_mangled(site: Site, symbol: Symbol, declaration: Span) -> bool:
     """As a static, a constant, a template, and a variable whose type has an ABI tag are."""
     own, behind = spelling_of(site, declaration)
     is_constant = not symbol.function and may_be_qualified(site, declaration, "const")
-    has_tag = "std" in own + behind or site.text.passages("abi_tag")
+    has_tag = "std" in own + behind or any(map(site.text.passages, ("abi_tag", "__abi_tag__")))
     is_private = symbol.static or (is_constant and not _is_extern(site, symbol.name))
     return bool(is_private or re.search(r"\btemplate\b", own) or (has_tag and symbol.size is None))
 

@@ -4,9 +4,8 @@ import re
 
 from piclint.analysis.site import Site
 from piclint.assembly.arithmetic import evaluate
-from piclint.fixes.editing.neighbours import REACH
-from piclint.fixes.editing.source import code_of
 from piclint.model.assembly import Data, Instruction, Item
+from piclint.model.statement import Statement
 from piclint.targets.x86 import X86
 
 LONGEST_RUN = 80  # characters
@@ -15,7 +14,7 @@ _BYTES = (0xF0, 0xF2, 0xF3, 0x26, 0x2E, 0x36, 0x3E, 0x64, 0x65, 0x66, 0x67, *ran
 _WORD = r"lock|rep\w*|(?:data|addr)(?:16|32)|rex(?:64|\.[wrxb]+)?|notrack|bnd|xacquire|xrelease|[c-gs]s"
 _BYTE = rf"\.byte\s+(?:{'|'.join(f'{each:#x}|{each}' for each in _BYTES)})"
 _IN_TEMPLATE = re.compile(rf"(?i)(?:\b(?:{_WORD})[\s;]*)+$")
-_ENDING_A_STRING = re.compile(rf'(?i)(?:[";]|\\[nt])\s*(?:{_WORD}|{_BYTE})(?:[\s;]|\\[nt])*\Z')
+_AT_END = re.compile(rf"(?i)(?:^|[;:\n])\s*(?:{_WORD}|{_BYTE})[\s;]*\Z")
 
 
 def start_of_prefixes(template: str, start: int) -> int:
@@ -32,10 +31,7 @@ def follows_prefix_byte(site: Site, item: Item) -> bool:
     return before.size == 1 and evaluate(before.values[-1], site.listing.assignments) in (None, *_BYTES)
 
 
-def follows_prefix_statement(site: Site) -> bool:
-    """Whether the statement in front ends with one, which is meant for this one's first instruction."""
-    file, start, _ = site.statement.origin.outermost
-    code = code_of(file)
-    end = code.rfind('"', max(start - REACH, 0), start)
-    is_adjacent = end >= 0 and re.fullmatch(r'"[^;{}]*;[\s\\]*', code[end:start]) is not None
-    return is_adjacent and _ENDING_A_STRING.search(file.text, max(end - LONGEST_RUN, 0), end) is not None
+def ends_with_prefix(statement: Statement) -> bool:
+    """Then it is meant for the first instruction of another statement."""
+    text = statement.template.text
+    return _AT_END.search(text, max(len(text) - LONGEST_RUN, 0)) is not None

@@ -68,6 +68,17 @@ def type_of_symbol(site: Site, symbol: Symbol) -> Type:
     return Type.UNKNOWN if is_later and kind is Type.RECORD else kind
 
 
+def stays_within(site: Site, symbol: Symbol, offset: int, size: int = 0) -> bool:
+    """Whether so many bytes at an offset lie in the variable, as far as its declared type shows."""
+    if offset < 0 or symbol.declaration is None:
+        return offset >= 0
+    if symbol.size is None:
+        return symbol.array or not offset
+    own, _ = spelling_of(site, symbol.declaration)
+    is_halved = site.target.pointer_size == 4 and own.count("long") < 2 and re.search(r"long|size_t|\*", own)
+    return offset + size <= symbol.size // (2 if is_halved else 1)  # sizes are those of a 64-bit target
+
+
 def type_of_operand(site: Site, operand: Operand) -> Type:
     """That of a cast, a variable, its address or a number."""
     text = operand.expression.text[1:-1].strip()

@@ -14,11 +14,13 @@ from piclint.fixes.editing.source import (
     branch_at,
     hosts,
 )
-from piclint.fixes.editing.types import may_be_qualified
+from piclint.fixes.editing.types import may_be_qualified, stays_within
 from piclint.model.references import Reference
 from piclint.model.source import Span
 from piclint.model.symbols import Symbol
 from piclint.model.traced import Spelling
+
+_NUMBER = "__SIZE_TYPE__"  # as wide as a pointer, with no header
 
 
 class Named(NamedTuple):
@@ -77,7 +79,10 @@ def address_of(site: Site, symbol: Symbol, variable: str, offset: int | None = 0
         variable = f"__builtin_addressof({variable})" if may_overload else f"&{variable}"
     if not offset:
         return variable
-    start = cast(site, symbol, "char *", variable, const)
+    if stays_within(site, symbol, offset):
+        start = cast(site, symbol, "char *", variable, const)
+    else:  # C has no pointer outside its object, and gcc warns of one
+        start = f"reinterpret_cast<{_NUMBER}>({variable})" if "::" in variable else f"({_NUMBER}){variable}"
     return f"{start} {'+' if offset > 0 else '-'} {abs(offset)}"
 
 

@@ -13,7 +13,6 @@ from piclint.fixes.editing.macros import (
     text_in_c,
     varying_binding,
 )
-from piclint.fixes.editing.prefixes import follows_prefix_statement
 from piclint.fixes.editing.respelling import Change
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.syntaxes import is_for_intel
@@ -69,8 +68,8 @@ def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:
             raise CannotEdit(
                 f"`{label.text}` is a label of C, which the assembler does not know by that name"
             )
-    if follows_prefix_statement(site):
-        yield "the statement in front ends with a prefix, and new code could part the two"
+    if site.others.interlace(Bridge.PREFIX):
+        yield "a statement here ends with a prefix, and new code could part it from its instruction"
     if site.others.interlace(Bridge.BLOCK):
         yield "a block such as `.rept` spans asm statements, and takes in whatever the compiler puts between"
     if is_for_intel(site) and any("$" in change.text for change in changes):

@@ -11,7 +11,14 @@ from piclint.fixes.editing.lists import INPUTS, OUTPUTS
 from piclint.fixes.editing.meaning import has_plain_offset, is_address
 from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import names_of, rewrite, rewrite_of_references
-from piclint.fixes.editing.types import SCALARS, Type, has_open_size, may_be_qualified, type_of_symbol
+from piclint.fixes.editing.types import (
+    SCALARS,
+    Type,
+    has_open_size,
+    may_be_qualified,
+    stays_within,
+    type_of_symbol,
+)
 from piclint.fixes.editing.variables import Named, address_of, cast, name_for, other_parameters
 from piclint.fixes.x86 import addressing, rebasing, shapes
 from piclint.fixes.x86.room import check_inputs_kept, check_room, protect
@@ -126,6 +133,7 @@ class _Passing:
             site = self._draft.site
             one_part &= "-Wcast-qual" not in site.build.compiler.flags
             one_part &= not may_be_qualified(site, symbol.declaration, "volatile")
+            one_part &= all(stays_within(site, symbol, r.addend or 0, self._size(r) or 0) for r in uses)
             self._in_memory[symbol] = direct and (whole or one_part)
         return self._in_memory[symbol]
 
