@@ -242,6 +242,9 @@ def test_a_64_bit_address_in_data_was_not_meant_for_32_bits(piclint, write, flag
         ({"Makefile": "tool: a.o\n\t$(CC) -o $@ $^"}, 0),
         ({"Makefile": "a.o: a.s\n\t$(CC) -c -o $@ $^"}, 1),
         ({"Makefile": "include rules\ntool: a.o\n\t$(CC) -o $@ $^"}, 1),
+        ({"Makefile": "include config.mk\n-include $(OBJS:.o=.d)\ntool: a.o\n\t$(CC) -o $@ $^"}, 0),
+        ({"Makefile": "include mk/lib.mk\ntool: a.o\n\t$(CC) -o $@ $^"}, 1),
+        ({"Makefile": "include lib.mk\ntool: a.o\n\t$(CC) -o $@ $^", "lib.mk": "LDFLAGS = -shared"}, 1),
         ({"Makefile": "OUT = a.so\n$(OUT): a.o\n\t$(CC) $(LDFLAGS) -o $@ $^"}, 1),
         ({"Makefile": "cc -o tool *.o"}, 1),
         ({"Makefile": "cc -pie -o tool *.o\n$(AR) r libtool.a *.o"}, 1),
@@ -710,3 +713,19 @@ def test_a_program_at_a_fixed_address_needs_no_pic(piclint, write, recipe, flags
     write("a.c", 'int n; void f(void) { asm volatile("pushl n; popl %%ebx" ::: "ebx", "memory"); }\n')
     report = piclint("check", "--format", "json", *flags).json
     assert (len(report["findings"]), len(report["unchecked"])) == (count, not count)
+
+
+@pytest.mark.parametrize(
+    ("entry", "recipe", "flags", "count"),
+    [
+        ("main", "", [], 0),
+        ("f", "cc -pie *.o", [], 0),
+        ("f", "", [], 2),
+        ("main", "", ["--link", "shared"], 2),
+    ],
+)
+def test_a_program_reaches_its_own_thread_locals(piclint, write, entry, recipe, flags, count):
+    write("Makefile", recipe)
+    write("a.s", f".globl {entry}, n\n{entry}: movq %fs:t@tpoff, %rax\nincl n(%rip)\n.data\nn: .long 0\n")
+    report = piclint("check", "--format", "json", *flags).json
+    assert (len(report["findings"]), bool(report["unchecked"])) == (count, not count)

@@ -189,3 +189,14 @@ def test_a_shortage_is_what_the_compiler_refuses(findings, tmp_path, target, clo
         *compiler("gcc", target), "-O2", "-fomit-frame-pointer", "-S", "a.c", cwd=tmp_path, check=False
     )
     assert bool(built.returncode) == is_short
+
+
+@pytest.mark.parametrize(("first", "inputs"), [(0, ""), (0, "a"), (1, "a"), (1, "ab")])
+def test_clang_takes_a_register_for_each_local_in_memory(findings, tmp_path, first, inputs):
+    clobbers = ", ".join(f'"x{n}"' for n in range(first, 31))
+    operands = ", ".join(f'"m"({name})' for name in inputs)
+    source = f'void f(long a, long b) {{ asm volatile("nop" :: {operands} : {clobbers}); }}'
+    found = findings("register-shortage", source, "--target aarch64")
+    assert all("built with clang" in each["message"] for each in found)
+    run(*compiler("gcc", "aarch64"), "-S", "a.c", cwd=tmp_path)
+    assert run(*compiler("clang", "aarch64"), "-S", "a.c", cwd=tmp_path, check=False).returncode == len(found)

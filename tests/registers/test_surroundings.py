@@ -482,3 +482,15 @@ def test_flags_matter_only_where_a_test_may_follow(findings, head, rest, count):
 def test_the_outermost_frame_keeps_nothing_for_a_caller(findings, register, count):
     source = f'void f(void) {{ asm volatile(".cfi_undefined {register}; mov x29, 0"); g(); h(); }}'
     assert len(findings("undeclared-clobber", source, "--target aarch64")) == count
+
+
+@pytest.mark.parametrize(("label", "count"), [("again", 0), ("1", 1)])
+def test_no_caller_holds_a_copy_of_an_exported_function_with_a_label(findings, label, count):
+    source = f'void f(long a) {{ asm volatile("{label}: cmp %0, 1" :: "r"(a)); }} void g(void) {{ f(1); }}'
+    assert len(findings("undeclared-clobber", source, "--target aarch64")) == count
+
+
+@pytest.mark.parametrize(("code", "count"), [("prfm pldl1keep, [x9]", 0), ("ldr %0, [x9]", 1)])
+def test_a_prefetch_needs_no_valid_address(findings, code, count):
+    source = f'long f(long a) {{ asm("{code}; add %0, %0, 1" : "+r"(a)); return a; }}'
+    assert len(findings("undeclared-input", source, "--target aarch64")) == count

@@ -63,6 +63,10 @@ class Presumption(StrEnum):
         "this file is taken for start-up or kernel code, which no shared library holds, so its addresses are "
         "not judged; state its --link"
     )
+    PROGRAM = (
+        "this file is taken for part of a program, which may reach its own variables and thread-locals "
+        "directly; state its --link"
+    )
     FIXED_ADDRESS = (
         "the build files make only programs, and pass -no-pie, so this file's addresses are not judged; "
         "state its --link"
@@ -96,6 +100,8 @@ class Presumptions:
             return presumption
         if self._may_be_no_symbol(reference):
             return Presumption.NO_SYMBOL
+        if self._suits_program(reference):
+            return Presumption.PROGRAM
         if heeds_binding(reference.relocation, self.build):
             is_label = self.symbols.label(reference.symbol.name) is not None
             if is_kept_local(reference.relocation, self._linked(reference), self.build, is_label):
@@ -103,6 +109,15 @@ class Presumptions:
             if self._seems_hidden(reference.symbol):
                 return Presumption.HIDDEN
         return self._by_missing_header(reference) if self.header_missing else None
+
+    def _suits_program(self, reference: Reference) -> bool:
+        """An assembly file that exports `main` is one, whatever else the tree makes."""
+        if "link" not in self.build.assumed or self.build.configured or not self.build.is_elf:
+            return False
+        has_main = self.is_file and self.symbols.label("main") is not None and self.symbols.is_global("main")
+        if reference.kind is Kind.TLS_LOCAL_EXEC:
+            return has_main or self.build.seems_program
+        return has_main and heeds_binding(reference.relocation, self.build) and self._is_defined(reference)
 
     def _by_missing_header(self, reference: Reference) -> Presumption | None:
         if is_used_as_constant(reference):

@@ -74,6 +74,7 @@ class Build:
     seems_symbolic: bool = False
     seems_hidden_by_default: bool = False
     seems_freestanding: bool = False
+    seems_program: bool = False
     seems_fixed_address: bool = False
     seems_for_windows: bool = False
     fixed_registers: tuple[str, ...] = ()  # from -ffixed-REG

@@ -74,6 +74,7 @@ class Project:
             seems_symbolic=Hint.SYMBOLIC in hints or Hint.PROGRAM in hints,
             seems_hidden_by_default=Hint.HIDDEN in hints,
             seems_freestanding=is_bare and Hint.LIBRARY not in hints,
+            seems_program=Hint.PROGRAM in hints,
             seems_fixed_address={Hint.PROGRAM, Hint.NO_PIE} <= hints,
             seems_for_windows=not settings.targets and self._recipes.is_for_windows(os.path.dirname(path)),
         )

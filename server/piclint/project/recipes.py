@@ -32,6 +32,8 @@ _UNSEARCHED_SYSTEMS = re.compile(
 SCRIPT_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _MESSAGE = re.compile(r"(?i)(\$\((info|warning|error)\s|\bmessage\s*\(|\bAC_MSG_\w+\()[^)]*")
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
+# A file in this folder or above, or the compiler's lists of dependencies.
+_HARMLESS_INCLUDE = r"\s*((\.\.?/)*[\w-]+\.(mk|make?)|.*\.d\)*|\$[({](?i:\w*dep\w*)[)}])\s*$"
 
 
 class Hint(Enum):
@@ -44,9 +46,10 @@ class Hint(Enum):
     FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
     NO_PIE = r"(?s)\A(?!.*[\s,=]-f?(?i:pie)\b).*[\s,=\"'(]-no-?pie\b"
-    PROGRAM = (  # the last is a rule that links, in a file that includes no other's rules
+    PROGRAM = (  # the last is a rule that links, in a file that includes no rules that are not searched
         r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s"
-        r"|(?m:\A(?!(?s:.*)^[-s]?include\s)(?s:.*)^\t@?(\$[({]\w*(CC|CXX|LD|LINK)\w*[)}]|g?cc|g\+\+|clang)\s"
+        rf"|(?m:\A(?!(?s:.*)^[-s]?include\s(?!{_HARMLESS_INCLUDE}))"
+        r"(?s:.*)^\t@?(\$[({]\w*(CC|CXX|LD|LINK)\w*[)}]|g?cc|g\+\+|clang)\s"
         r"(?!(.*\s)?-[cESM]+\s)(.*\s)?-o)"
     )
     # Whatever may make one, and not merely use one. An archive may end up in a shared library, too.

@@ -8,30 +8,46 @@ from piclint.rules.contract import contract_check
 
 
 def find(site: Site, usage: Usage) -> Iterator[Fault]:
-    statement, build = site.statement, site.build
     available = len(usage.processor.general)
-    if _places(usage) < available or usage.demand.least < available:
+    if _places(usage) < available:
         return
     demand = usage.demand
+    with_clang = demand.least + demand.in_frame * usage.processor.clang_addresses_apart
+    if demand.least <= available < with_clang and (site.build.clang or not site.build.configured):
+        share = f", {demand.in_frame} of them for the addresses of locals"
+        yield _fault(site, with_clang, share, ("it is built with clang",) * (not site.build.clang))
+    elif demand.least >= available and (conditions := _conditions(site, usage, available)) is not None:
+        share = f", {demand.for_pic} of them to reach globals under PIC" if demand.for_pic else ""
+        yield _fault(site, demand.least, share, conditions)
+
+
+def _conditions(site: Site, usage: Usage, available: int) -> tuple[str, ...] | None:
+    """None if the registers suffice after all."""
+    build, demand, processor = site.build, usage.demand, usage.processor
     pinned = build.frame_pointer or (build.frame_pointer is None and build.optimised is False)
     conditions: tuple[str, ...] = ()
-    if demand.least == available and not (pinned and usage.processor.keeps_frame_pointer):
+    if demand.least == available and not (pinned and processor.keeps_frame_pointer):
+        if processor.lends_frame_pointer and usage.operands.clobbers.issuperset(processor.frame_pointers):
+            return None
         # An unknown macro may have chosen a branch that is kept for builds with all of them.
         if build.frame_pointer is False or build.optimised or (site.is_doubted and not demand.for_pic):
-            return
-        how_often = "does" if usage.processor.keeps_frame_pointer else "may"
+            return None
+        how_often = "does" if processor.keeps_frame_pointer else "may"
         conditions = (f"the function keeps a frame pointer, as it {how_often} at -O0",)
     if demand.least - demand.for_pic <= available and demand.for_pic and "pic" in build.assumed:
         conditions += ("the compiler builds PIEs by default",)
-    share = f", {demand.for_pic} of them to reach globals under PIC" if demand.for_pic else ""
-    yield Fault(
-        statement.template.cut(0, len(statement.template.text.partition("\n")[0]))
-        if statement.template.text
-        else statement.keyword,
-        f"the statement needs {demand.least} general registers{share}, "
+    return conditions
+
+
+def _fault(site: Site, needed: int, share: str, conditions: tuple[str, ...]) -> Fault:
+    template, available = site.statement.template, len(site.target.processor.general)
+    return Fault(
+        template.cut(0, len(template.text.partition("\n")[0])) if template.text else site.statement.keyword,
+        f"the statement needs {needed} general registers{share}, "
         f"but {site.target.name} has {available}, or {available - 1} with a frame pointer, "
         "so the compiler finds its constraints impossible",
-        'let inputs stay in memory with "rm", reach the globals through one pointer, or split the statement',
+        'clobber fewer, let inputs stay in memory with "rm", reach the globals through one pointer, '
+        "or split the statement",
         conditions,
     )
 
@@ -53,7 +69,8 @@ RULE = Rule(
         and clang "inline assembly requires more registers than available".
 
         x86-64 has 15, ARM 14, AArch64 31 and RISC-V 28, each less one with a frame pointer. The rule counts
-        the fewest registers that could do, so a 64-bit value on a 32-bit target counts as one.
+        the fewest registers that could do, so a 64-bit value on a 32-bit target counts as one. On ARM and
+        AArch64, clang takes one more for each local in an "m" operand.
     """,
     example=Example(
         target="i386",

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from piclint.analysis.others import Passing
@@ -7,6 +8,8 @@ from piclint.fixes.editing.strategy import by_hand
 from piclint.model.wording import listed
 from piclint.rules.base import Example, Rule
 from piclint.rules.contract import contract_check, only_serialises
+
+_PREFETCH = re.compile(r"(?i)prefetch|prfu?m|pl[di]")
 
 
 def find(site: Site, usage: Usage) -> Iterator[Fault]:
@@ -65,7 +68,10 @@ def _may_be_harmless(site: Site, usage: Usage, family: str, position: int) -> bo
         return True
     if _is_selected(site, usage, family, position) is None or only_serialises(site, position):
         return True
-    if all(each.stem.startswith("prefetch") for each in usage.flow.steps if family in each.needs):
+    users = (
+        item for item, each in zip(site.listing.items, usage.flow.steps, strict=True) if family in each.needs
+    )
+    if all(_PREFETCH.match(each.text.text) for each in users):
         return True
     if family in processor.flags and processor.sets_flags_unasked and position > 0:
         return True

@@ -69,6 +69,8 @@ class Processor(ABC):
     families_per_vector = 1  # how many the widest operand covers
     reaches_near_data = False  # whether a static's address takes no register
     keeps_frame_pointer = False  # whether every function has one without optimisation
+    lends_frame_pointer = False  # whether a function that keeps one may still name it as a clobber
+    clang_addresses_apart = False  # whether clang takes a register for each "m", even for one in the frame
     has_operand_pairs = False  # whether a wide variable takes the register after its own too
 
     @abstractmethod

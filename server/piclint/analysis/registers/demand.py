@@ -22,6 +22,7 @@ class Demand(NamedTuple):
     most: int  # when it shares nothing that it need not, as at -O0
     for_pic: int  # how many of `least` only serve to reach globals
     got_base: bool  # whether one of them holds the GOT's address, which any further static can share
+    in_frame: int  # how many locals are memory operands, which `least` takes to need no register
 
 
 def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build: Build) -> Demand:
@@ -45,7 +46,8 @@ def demand_of(statement: Statement, operands: Operands, symbols: Symbols, build:
     named = fixed | {cell for cell in leaving if isinstance(cell, str)}  # which cannot share with each other
     shared = max(len(fixed) + len(chosen) + addresses.inputs, len(leaving), len(named))
     most = base + shared + addresses.outputs
-    return Demand(least, max(least, most), least - base - max(plain, len(leaving)), None in addresses.globals)
+    for_pic = least - base - max(plain, len(leaving))
+    return Demand(least, max(least, most), for_pic, None in addresses.globals, len(addresses.in_frame))
 
 
 def reached_from_got_base(symbol: Symbol, build: Build) -> bool:
@@ -68,6 +70,7 @@ class _Addresses:
 
     pointers: set[str] = field(default_factory=set)
     globals: set[str | None] = field(default_factory=set)  # None for all that the GOT's address reaches
+    in_frame: set[str] = field(default_factory=set)
     inputs: int = 0  # counted without sharing
     outputs: int = 0
 
@@ -77,7 +80,9 @@ def _addresses(statement: Statement, operands: Operands, symbols: Symbols, build
     for slot in (slot for slot in operands.slots if slot.in_memory):
         home, name = home_of(slot.operand, statement, symbols)
         needed = 0 if home is Home.FRAME else 1
-        if home is Home.POINTER:
+        if home is Home.FRAME:
+            found.in_frame.add(slot.operand.bare)
+        elif home is Home.POINTER:
             variable = statement.variables.get(name or "")
             if name and variable and not variable.array:  # otherwise it may be in the frame
                 found.pointers.add(name)

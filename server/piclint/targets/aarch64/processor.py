@@ -20,6 +20,7 @@ class AArch64Processor(LoadStoreProcessor):
     word = 8
     general = _GENERAL
     frame_pointers = ("x29",)
+    lends_frame_pointer = clang_addresses_apart = True
     link = "x30"
     ambient = frozenset({"sp", "x18", "x29", "x30"})
     flags = frozenset({FLAGS})

@@ -61,6 +61,7 @@ class ArmProcessor(LoadStoreProcessor):
     word = 4
     general = _GENERAL
     frame_pointers = ("r7", "r11")  # in Thumb code, and in ARM code
+    clang_addresses_apart = True
     link = "lr"
     ambient = frozenset({"sp", "pc", "lr", "r9", "r11"})
     flags = frozenset({FLAGS})
