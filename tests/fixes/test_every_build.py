@@ -59,6 +59,20 @@ PAIRS = {
         //- Makefile
         CFLAGS = -Wcast-qual @
     """, "-Werror=format", "-Werror"),
+    "a conversion is an error": (X64, "a.c", "Pass `t`", """
+        //- a.c
+        extern int t[];
+        int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i)); return r; }
+        //- Makefile
+        CFLAGS = -Werror @
+    """, "-Wall", "-Wconversion"),
+    "an old-style cast is an error": (X64, "a.cc", "Pass `t`", """
+        //- a.cc
+        extern int t[];
+        int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i)); return r; }
+        //- Makefile
+        CXXFLAGS = @old-style-cast
+    """, "-W", "-Werror="),
     "a far slot of ARM's frame takes registers": ("--target arm", "a.c", 'Add "r9"', f"""
         int f(int x) {{ int room@; asm("mov r9, %0; add %0, r9" : "+r"(x) : : {CLOBBERS[:-6]}); return x; }}
     """, "", "[2000]"),

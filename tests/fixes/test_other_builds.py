@@ -419,3 +419,11 @@ def test_confirm_heeds_a_warning_that_a_fix_makes_an_error(piclint, write, tmp_p
     )
     piclint("check", "--fix", "--confirm")
     assert ('"m"(*' in path.read_text()) is is_kept
+
+
+@pytest.mark.parametrize(("flags", "has_cast"), [("-Wconversion", True), ("-Wconversion -Werror", False)])
+def test_the_databases_warnings_count_as_a_build_files_do(fixed, write, tmp_path, flags, has_cast):
+    entry = {"directory": str(tmp_path), "file": "a.c", "command": f"x86_64-linux-gnu-gcc -fPIC {flags} a.c"}
+    write("compile_commands.json", json.dumps([entry]))
+    source = 'extern int t[]; int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i)); return r; }'
+    assert ("PTRDIFF" in fixed(source, "")) is has_cast

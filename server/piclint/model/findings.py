@@ -104,6 +104,7 @@ class Switch(StrEnum):
     NO_VECTORS = "without vector registers"
     CXX = "as C++"
     STRICT_CASTS = "with -Wcast-qual as an error"
+    NO_CASTS = "with warnings of casts or conversions as errors"
 
 
 class Premise(NamedTuple):

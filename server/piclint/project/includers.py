@@ -63,7 +63,12 @@ class Includers:
         return (read_or_empty(self._files, path) for path in self._tree[:MAX_FILES_READ])
 
     def scripts(self) -> Iterator[SourceFile]:
-        return (read_or_empty(self._files, path) for path in self._tree if path.endswith(BUILD_SCRIPTS))
+        """The build files, and the warning flags of the compile database as one more."""
+        yield from (read_or_empty(self._files, path) for path in self._tree if path.endswith(BUILD_SCRIPTS))
+        if database := self._project.database:
+            texts = (str(each.written) for commands in database.commands.values() for each in commands)
+            flags = {flag for text in texts for flag in re.findall(r"-W[\w=-]+", text)}
+            yield SourceFile(database.path, " ".join(sorted(flags)))
 
     @cached_property
     def _tree(self) -> list[str]:

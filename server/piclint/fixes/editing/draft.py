@@ -32,6 +32,8 @@ from piclint.model.source import Span
 from piclint.model.statement import MAX_OPERANDS, Form, Operand
 from piclint.model.traced import Origin, Traced
 
+_CAST = re.compile(r"\((const |volatile )*(char [(*]|__(PTRDIFF|SIZE)_TYPE__\))")  # as fixes write them
+
 
 class Draft(TemplateDraft):
     def __init__(self, site: Site) -> None:
@@ -163,6 +165,8 @@ class Draft(TemplateDraft):
             self._extend()
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
+        if any(_CAST.search(each.text) for each in (*self._changes, *self._harmless)):
+            self.count_on(Fact.BUILT_WITHOUT, Switch.NO_CASTS)
         self._sharing.check(self._changes, self._repeated)
         self.doubts += vetoes(self.site, self._changes)
         self.doubts += capture_doubts(self.site, [*self._changes, *self._harmless])
