@@ -729,3 +729,9 @@ def test_a_program_reaches_its_own_thread_locals(piclint, write, entry, recipe, 
     write("a.s", f".globl {entry}, n\n{entry}: movq %fs:t@tpoff, %rax\nincl n(%rip)\n.data\nn: .long 0\n")
     report = piclint("check", "--format", "json", *flags).json
     assert (len(report["findings"]), bool(report["unchecked"])) == (count, not count)
+
+
+def test_nasm_with_no_section_is_known_by_its_global(piclint, write):
+    write("a.s", "global f\nf: push ebp\nmov eax, [ebp+8]\npop ebp\nret\n")
+    report = piclint("check", "--format", "json").json
+    assert not report["findings"] and not report["unchecked"]

@@ -331,6 +331,8 @@ WAYS = {
         "nop", "movl $3, %ecx", "pc_ecx"),
     "a build with -mregparm": (
         "//- a.s\n" + ADDS + "ret" + V + "//- Makefile\nCFLAGS = ?\n", "-O2", "-mregparm=3", "pc_ecx"),
+    "a build with -fcall-saved": (
+        "//- a.s\n" + ADDS + "ret" + V + "//- Makefile\nCFLAGS = ?\n", "-O2", "-fcall-saved-ecx", "pc_ecx"),
     "a slot that is found from %ebp": (
         F + "pushl %ebp\nmovl %esp, %ebp\n" + BUSY.replace("?", "pushl %eax\naddl ?(%ebp), %eax")
         + "addl $4, %esp\npopl %ebp\nret" + V,

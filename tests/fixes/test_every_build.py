@@ -59,6 +59,55 @@ PAIRS = {
         //- Makefile
         CFLAGS = -Wcast-qual @
     """, "-Werror=format", "-Werror"),
+    "a declaration for newer standards": (X64, "a.c", "Pass `g`", f"""
+        #if __STDC_VERSION__ >= 201112L @
+        extern int g;
+        #endif
+        int f(int x) {{ {ADD} return x; }}
+    """, "|| 1", ""),
+    "a declaration for newer C++": (X64, "a.cc", "Pass `g`", f"""
+        #if __cplusplus >= @
+        extern int g;
+        #endif
+        int f(int x) {{ {ADD} return x; }}
+    """, "199711L", "201103L"),
+    "a declaration that -std=c99 hides": (X64, "a.c", "Pass `optind`", """
+        @
+        #include <unistd.h>
+        int f(int x) { asm("addl optind, %0" : "+r"(x)); return x; }
+    """, "extern int optind;", ""),
+    "a build file renames the variable": (X64, "a.c", "Pass `g`", f"""
+        //- a.c
+        extern int g;
+        int f(int x) {{ {ADD} return x; }}
+        //- Makefile
+        CFLAGS = -D@=other
+    """, "gain", "g"),
+    "CMake renames it": (X64, "a.c", "Pass `g`", f"""
+        //- a.c
+        extern int g;
+        int f(int x) {{ {ADD} return x; }}
+        //- CMakeLists.txt
+        target_compile_definitions(g PRIVATE FAST @)
+    """, "h=g", "g=h"),
+    "a forced header renames it": (X64, "a.c", "Pass `g`", f"""
+        //- a.c
+        extern int g;
+        int f(int x) {{ {ADD} return x; }}
+        //- names.h
+        #define g other
+        //- Makefile
+        CFLAGS = -include $(TOP)/@.h
+    """, "config", "names"),
+    "a build file defines a word of the repair": (I386, "a.S", "",
+        "//- a.S" + ROUTINE.format("addl e, %eax") + "//- b.c\nint e;\n//- Makefile\nCFLAGS = -D@=1\n", "GOTTEN", "GOT"),
+    "a build file takes a register away": (I386, "a.c", "Pass `g`", f"""
+        //- a.c
+        extern int g;
+        int f(int x) {{ {ADD} return x; }}
+        //- Makefile
+        CFLAGS = -ffixed-@
+    """, "form", "edi"),
     "a conversion is an error": (X64, "a.c", "Pass `t`", """
         //- a.c
         extern int t[];

@@ -17,7 +17,7 @@ from piclint.project.builds import Project
 from piclint.project.files import read_or_empty
 from piclint.project.includers import MAX_FILES_READ
 from piclint.project.premises import unproven
-from piclint.project.switches import switched_on
+from piclint.project.switches import defined_by_build, switched_on
 from piclint.targets import TARGETS
 
 MAX_WITNESSES = 100  # units that include one edited file
@@ -111,7 +111,9 @@ class Witnesses:
             search = self._plan.surroundings.search(project)
             switches = {each for each in premises if each.fact is Fact.BUILT_WITHOUT}
             failed = dict(switched_on(switches, search.scripts()))
-            if of_symbols := premises - switches:
+            words = {each for each in premises if each.fact is Fact.NO_MACRO}
+            failed |= defined_by_build(words, search.scripts(), search.named)
+            if of_symbols := premises - switches - words:
                 failed |= unproven(of_symbols, search.texts(), search.is_cut_short)
             self._vetoes.update(failed.items())
             self._proven |= premises - failed.keys()

@@ -22,7 +22,8 @@ _LOOKALIKES = {
     "TI's assembler": r"\.(asg|usect|asmfunc|cdecls)\b(?![ \t]*[:=])",
 }
 _NASM = r"""%(i?x?define|i?macro|include|assign|ifn?def|ifidn)\b|\[?(section|segment)[ \t]+\.\w
-    |\[?bits[ \t]+(16|32|64)\b|default[ \t]+rel\b|\w+:?[ \t]+(equ|d[bwdq]|res[bwdq])[ \t]+[^=\s]"""
+    |\[?bits[ \t]+(16|32|64)\b|default[ \t]+rel\b|(?-i:global)[ \t]+\w+[ \t\r]*$
+    |\w+:?[ \t]+(equ|d[bwdq]|res[bwdq])[ \t]+[^=\s]"""
 _GAS = r"""\.(macro|endm|text|data|section|globl|global|equ|equiv|set|byte|long|quad|word|(p2|b)?align)
     ([ \t]+[^=\s]|[ \t\r]*$)"""
 _PASCAL = r"""\{\$[a-z]|(procedure|function)[ \t]+[\w.]+[ \t]*(;|:|\(.*:)|end;[ \t\r]*$"""

@@ -95,6 +95,7 @@ class Fact(Enum):
     DECLARED = auto()  # the same, and the tree declares it, so it is no macro from the command line
     DEFINED = auto()  # the same, and the tree has its definition
     BUILT_WITHOUT = auto()  # of a `Switch`: no build file passes it
+    NO_MACRO = auto()  # of any word: no build file defines it, by `-D` or a header that it forces in
 
 
 class Switch(StrEnum):
@@ -104,6 +105,7 @@ class Switch(StrEnum):
     NO_VECTORS = "without vector registers"
     CXX = "as C++"
     STRICT_CASTS = "with -Wcast-qual as an error"
+    OWN_REGISTERS = "with -ffixed or -fcall-saved"
     NO_CASTS = "with warnings of casts or conversions as errors"
 
 

@@ -63,12 +63,15 @@ class Includers:
         return (read_or_empty(self._files, path) for path in self._tree[:MAX_FILES_READ])
 
     def scripts(self) -> Iterator[SourceFile]:
-        """The build files, and the warning flags of the compile database as one more."""
+        """The build files, and the compile database's flags for warnings and registers as one more."""
         yield from (read_or_empty(self._files, path) for path in self._tree if path.endswith(BUILD_SCRIPTS))
         if database := self._project.database:
             texts = (str(each.written) for commands in database.commands.values() for each in commands)
-            flags = {flag for text in texts for flag in re.findall(r"-W[\w=-]+", text)}
+            flags = {flag for text in texts for flag in re.findall(r"-(?:W|ffixed-|fcall-)[\w=-]+", text)}
             yield SourceFile(database.path, " ".join(sorted(flags)))
+
+    def named(self, name: str) -> Iterator[SourceFile]:
+        return (read_or_empty(self._files, path) for path in self._tree if os.path.basename(path) == name)
 
     @cached_property
     def _tree(self) -> list[str]:

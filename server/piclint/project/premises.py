@@ -46,6 +46,7 @@ _AS_BYTES = re.compile(
 )
 _WRITES_CODE = re.compile(r"PROT_EXEC|PAGE_EXECUTE|clear_cache\b|\bmprotect\b")
 # A global variable in a register that calls may destroy, or that i386's fixes borrow across a call.
+_KEEPS_SCRATCH = re.compile(r"-f(fixed|call-saved)-([er]?([acd]x|[sd]i)|r[89]|r1[01])\b")
 _PINS_SCRATCH = re.compile(
     r'(?m)^(?:\S[^{\n]*)?\bregister\b[^;(=\n]*asm_*\s*\(\s*"%?'
     r'(r[89]|r1[01]|[er]?([sd]i|[acd]x)|e?b[xp])"\s*\)\s*;'
@@ -184,6 +185,7 @@ def _mentions(names: Set[str], files: Iterable[SourceFile]) -> dict[str, set[tup
                 conventions.update([macro] * (not conventions.isdisjoint(word_set(body))))
         pinning += [file.path] * bool(in_c and "register" in words and _PINS_SCRATCH.search(file.text))
         pinning += [file.path] * ("mregparm" in words and "-mregparm=0" not in file.text and not in_c)
+        pinning += [file.path] * (not in_c and _KEEPS_SCRATCH.search(file.text) is not None)
         callers.read(file, in_c)
         for name in (name for name in names if words.issuperset(word_set(name))):
             for kind, around in _in_c(name, file) if in_c else _in_other(name, file):

@@ -7,6 +7,7 @@ from piclint.analysis.site import Site, once_per_site
 from piclint.fixes.editing.functions import TYPE_NAME, declares_variable_bound, function_so_far
 from piclint.fixes.editing.source import KEPT_FILES, code_of
 from piclint.model.source import SourceFile
+from piclint.model.statement import Body
 
 _OVER_ALIGNED = re.compile(r"(?i)align|__m\d|vector")
 _BOUND = r"(\s*\[[^]]*\])*\s*\[[^]]*\b(?!sizeof)[a-z]"
@@ -31,10 +32,16 @@ def may_join_variable_frame(site: Site) -> bool:
 @once_per_site
 def has_variable_frame(site: Site) -> bool:
     """Whether the function may use `alloca`, or an array whose length is no constant."""
-    if declares_variable_bound(site) or _DECLARED_SIZE.search(_expanded(site)):
+    function = site.statement.function
+    if declares_variable_bound(site) or (function and _declares_size(function.body)):
         return True
     file = site.statement.origin.outermost.file
     return _may_vary(file) and _VARIABLE_SIZE.search(_as_written(site)) is not None
+
+
+@lru_cache(maxsize=KEPT_FILES)  # macros can put thousands of statements in one function
+def _declares_size(body: Body) -> bool:
+    return _DECLARED_SIZE.search("{" + " ".join(body.words)) is not None
 
 
 @lru_cache(maxsize=KEPT_FILES)  # a generated file may have thousands of functions, and no brace in the margin

@@ -12,6 +12,7 @@ _OWN_WORD = re.compile(
     r"""(?:^|[;:\n"]|\\[nt])[ \t]*(\.?[A-Za-z]\w*)(?=[\s;]|$)"""
     r"|[%@](\w+)|\b(pc|rip|got|got_lo12|lo12|GOT_PREL|_GLOBAL_OFFSET_TABLE_)\b"
 )
+_WORD = re.compile(r"\b[A-Za-z_]\w*")
 _MACRO = re.compile(r"(?i)\.macro(?:\s|\\t)+([\w.]+)")
 
 
@@ -23,6 +24,14 @@ def capture_doubts(site: Site, changes: Iterable[Change]) -> Iterator[str]:
             is_macro = match[1] and word.lower() in _assembler_macros(site)
             if word not in old and (is_macro or _is_defined(site, word.lstrip("."), is_called)):
                 yield f"the repair writes `{word}`, which is also the name of a macro"
+
+
+def new_words(changes: Iterable[Change]) -> set[str]:
+    return {
+        word
+        for each in changes
+        for word in set(_WORD.findall(each.text)) - set(_WORD.findall(each.span.text))
+    }
 
 
 @once_per_site

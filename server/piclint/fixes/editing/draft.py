@@ -9,7 +9,7 @@ from itertools import chain, count
 from piclint.analysis.others import Bridge
 from piclint.analysis.site import Site
 from piclint.fixes.editing import respelling
-from piclint.fixes.editing.captures import capture_doubts
+from piclint.fixes.editing.captures import capture_doubts, new_words
 from piclint.fixes.editing.distances import far_doubts, rebinding_doubts
 from piclint.fixes.editing.functions import compound_literal
 from piclint.fixes.editing.guarding import guarded
@@ -165,8 +165,7 @@ class Draft(TemplateDraft):
             self._extend()
         elif statement.form is not Form.EXTENDED:
             self._map_texts(lambda text: text.replace("%%", "%"))
-        if any(_CAST.search(each.text) for each in (*self._changes, *self._harmless)):
-            self.count_on(Fact.BUILT_WITHOUT, Switch.NO_CASTS)
+        self._count_on_build_files()
         self._sharing.check(self._changes, self._repeated)
         self.doubts += vetoes(self.site, self._changes)
         self.doubts += capture_doubts(self.site, [*self._changes, *self._harmless])
@@ -187,6 +186,23 @@ class Draft(TemplateDraft):
             return kept_apart
         title = f"{title}, under `#if`"
         return replace(plain, guarded=replace(kept_apart, title=title, is_last_resort=True))
+
+    def _count_on_build_files(self) -> None:
+        if any(_CAST.search(each.text) for each in (*self._changes, *self._harmless)):
+            self.count_on(Fact.BUILT_WITHOUT, Switch.NO_CASTS)
+        if any(self.additions[:CLOBBERS]) or set(self.additions[CLOBBERS]) - {'"memory"', '"cc"'}:
+            self.count_on(Fact.BUILT_WITHOUT, Switch.OWN_REGISTERS)
+        # The preprocessor does not look into C's strings, and gas's own files do not pass through it.
+        words = {
+            w
+            for each in self.additions
+            for entry in each
+            for w in re.findall(r"\w+", re.sub(r'"[^"]*"', "", entry))
+        }
+        if self._statement.form is Form.FILE and not self._statement.origin.span.file.path.endswith(".s"):
+            words = new_words(self._changes)
+        for word in words:
+            self.count_on(Fact.NO_MACRO, word)
 
     @property
     def _conditions(self) -> list[str]:

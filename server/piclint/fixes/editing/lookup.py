@@ -20,6 +20,7 @@ from piclint.fixes.editing.functions import (
 from piclint.fixes.editing.macros import behind, macros_in, varying
 from piclint.fixes.editing.source import (
     CannotEdit,
+    branch_at,
     code_of,
 )
 from piclint.fixes.editing.types import (
@@ -107,6 +108,8 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
         raise CannotEdit(f"C lets no inline function but a static one name the static `{name}`")
     if site.text.is_system(declaration.file.path) and _may_be_renamed(site, name, declaration.file):
         raise CannotEdit(f"a system header may give `{name}` another meaning, under a macro or in C++")
+    if site.text.is_system(declaration.file.path) and _may_be_withheld(site, declaration):
+        raise CannotEdit(f"a system header may not declare `{name}` under another `-std=`")
     if _DATA_CLAUSES.search(source_so_far(site)) or _has_pragma_operator(site):
         raise CannotEdit(f"an OpenMP directive may give this code its own `{name}`, or none")
     _check_cxx(site, symbol, declaration)
@@ -172,6 +175,13 @@ def _may_be_renamed(site: Site, name: str, header: SourceFile) -> bool:
     """As `lseek` is by -D_FILE_OFFSET_BITS=64. The other branches of a system header are never read."""
     is_c = site.statement.origin.outermost.file.path.endswith(".c") and not is_cxx(site)
     return not is_c or len(re.findall(rf"\b{re.escape(name)}\b", code_of(header))) != 1
+
+
+def _may_be_withheld(site: Site, declaration: Span) -> bool:
+    """Feature macros decide on a header's branches, and on which others it includes."""
+    header = re.escape(os.path.basename(declaration.file.path))
+    is_included = re.search(rf"include\s*<(\w+/)*{header}>", site.statement.origin.outermost.file.text)
+    return not is_included or len(branch_at(declaration)) > 1  # one is the header's guard
 
 
 def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
