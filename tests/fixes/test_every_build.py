@@ -76,6 +76,10 @@ PAIRS = {
         #include <unistd.h>
         int f(int x) { asm("addl optind, %0" : "+r"(x)); return x; }
     """, "extern int optind;", ""),
+    "a branch of a system header": (X64, "a.c", "Pass `", """
+        #include <time.h>
+        int f(int x) { asm("addl @, %0" : "+r"(x)); return x; }
+    """, "__daylight", "daylight"),
     "a build file renames the variable": (X64, "a.c", "Pass `g`", f"""
         //- a.c
         extern int g;
@@ -100,7 +104,8 @@ PAIRS = {
         CFLAGS = -include $(TOP)/@.h
     """, "config", "names"),
     "a build file defines a word of the repair": (I386, "a.S", "",
-        "//- a.S" + ROUTINE.format("addl e, %eax") + "//- b.c\nint e;\n//- Makefile\nCFLAGS = -D@=1\n", "GOTTEN", "GOT"),
+        "//- a.S" + ROUTINE.format("addl e, %eax") + "//- b.c\nint e;\n//- Makefile\nCFLAGS = -D@=1\n",
+        "GOTTEN", "GOT"),
     "a build file takes a register away": (I386, "a.c", "Pass `g`", f"""
         //- a.c
         extern int g;

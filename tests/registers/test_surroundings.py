@@ -27,6 +27,14 @@ PAIRS = {
     ],
     "undeclared-memory": [
         *(
+            (
+                f"int f(int *p, int n) {{ {harmful} return 0; }}",
+                f"int f(int *p, int n) {{ {formal} return 0; }}",
+            )
+            for formal in [f"if (n) {{ {STORE} }} else if (g()) {{ return *p; }}"]
+            for harmful in (f"while (g()) {{ {formal} }}", formal.replace("else", ""))
+        ),
+        *(
             tuple(f"int f(void) {{ {kind} n; asm({store}); return n; }}" for kind in ("int", "volatile int"))
             for store in ('"fstcw (%0)" :: "r"(&n)', '"fstcw %0" :: "m"(n)')
         ),
@@ -466,13 +474,12 @@ def test_a_macro_that_only_names_a_register_is_not_to_blame(findings):
 @pytest.mark.parametrize(
     ("head", "rest", "count"),
     [
-        ("", "return g(a);", 0),
-        ("", "return a > 1 ? g(a) : 0;", 1),
-        ("", "if (a) g(a); return 0;", 1),
-        ("static inline", "return g(a);", 1),
+        ("", "", 0),
+        ("", "return a;", 1),
+        ("static inline", "", 1),
     ],
 )
-def test_flags_matter_only_where_a_test_may_follow(findings, head, rest, count):
+def test_flags_matter_unless_the_function_ends(findings, head, rest, count):
     source = f'{head} long f(long a) {{ asm volatile("cmp %0, 1" :: "r"(a)); {rest} }}'
     source += "long h(long a) { return f(a); }" * bool(head)
     assert len(findings("undeclared-clobber", source, "--target aarch64")) == count
@@ -494,3 +501,9 @@ def test_no_caller_holds_a_copy_of_an_exported_function_with_a_label(findings, l
 def test_a_prefetch_needs_no_valid_address(findings, code, count):
     source = f'long f(long a) {{ asm("{code}; add %0, %0, 1" : "+r"(a)); return a; }}'
     assert len(findings("undeclared-input", source, "--target aarch64")) == count
+
+
+@pytest.mark.parametrize(("operand", "letter", "count"), [("%c0", "p", 0), ("%0", "r", 1)])
+def test_a_constant_address_is_no_register(findings, operand, letter, count):
+    source = f'long t[2]; static inline void f(void) {{ asm volatile("incl {operand}" :: "{letter}"(t)); }}'
+    assert len(findings("undeclared-clobber", source, "--target i386 --link exe")) == count

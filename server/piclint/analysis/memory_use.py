@@ -53,10 +53,15 @@ class MemoryUse(Inlining):
                     return True
             elif variable.array and variable.storage is None and not is_streamed:
                 return True
-            uses = self._uses(name, to_store)
+            uses = (at for at in self._uses(name, to_store) if not self._is_on_other_path(at))
             if any(not is_streamed or self._may_cross(at, name in self._streams) for at in uses):
                 return True
         return False
+
+    def _is_on_other_path(self, at: int) -> bool:
+        """A caller's loop, or a `goto`, could take one arm after the other."""
+        is_once = not self.may_be_inlined and "goto" not in self._outline.mentions
+        return is_once and self._outline.are_apart(at, self._statement.extent.start)
 
     def _uses(self, name: str, to_store: bool) -> Iterator[int]:
         """Where C goes through a pointer. Two stores change places only within one loop."""

@@ -57,6 +57,19 @@ class Outline:
                 return
             at = self._past_switch(at) if word == "break" else stop
 
+    def are_apart(self, one: int, other: int) -> bool:
+        """Whether two places lie in the two arms of an `if`, with no loop around that."""
+        first, second = sorted((one, other))
+        for at in self.mentions.get("if", ()):
+            start = self._closing.get(at + 1, at) + 1
+            if (
+                start <= first
+                and first < (end := self._statement_stop(start)) < second
+                and self.word(end) == "else"
+            ):
+                return second < self._statement_stop(end + 1) and not any(at in loop for loop in self.loops)
+        return False
+
     def leads_to(self, first: int, second: int) -> bool:
         """Whether each way to the second place goes through the first, as far as blocks show."""
         start = first

@@ -11,8 +11,6 @@ from piclint.analysis.typedefs import spelt_out, typedefs_in
 _NEVER_RETURNS = {"noreturn", "_Noreturn"}
 _LAST_CALLS = {"__builtin_unreachable", "__builtin_trap", "__builtin_abort", "abort"}
 _ENDLESS = (";while(1);", ";while(1){}", ";for(;;);", ";for(;;){}")
-# Tests, and sums, which on a 32-bit target may carry.
-_WITH_FLAGS = re.compile(r"if|for|while|switch|\?|&&|\|\||[!<>+-]=?|==|\+\+|--")
 _FLOATING = r"(float|double)(\d*_t)?|_Float\d+|__m(128|256|512)\w*|\w+\dx\d+_t|vector_size|v\d+[sdqh][fi]"
 _FLOATING_WORDS = ("float", "double", "__m128", "__m128i", "__m128d", "__m256", "__m256i", "__m256d")
 _INTEGER = re.compile(r"char|int|long|unsigned|size_t|u?int(ptr|\d+)_t|[Uu](int)?\d+")
@@ -41,16 +39,14 @@ class Surroundings(MemoryUse):
         return in_loop or "goto" in outline.mentions or bool(self._statement.repeats)
 
     @property
-    def ends_alone(self) -> bool:
-        """Whether the function only returns after the statement, and no caller can see into it."""
-        is_last = self._outline.ends_at(self._statement.extent.stop) and not self._is_repeated
-        return is_last and not self._is_seen_by_callers
+    def is_last(self) -> bool:
+        """Whether the function only returns after the statement."""
+        return self._outline.ends_at(self._statement.extent.stop) and not self._is_repeated
 
     @property
-    def may_test_flags(self) -> bool:
-        """Whether the rest of the function may want flags from before it. No call keeps them."""
-        later = self._outline.after(self._statement.extent.stop)
-        return self._is_repeated or any(map(_WITH_FLAGS.fullmatch, later))
+    def ends_alone(self) -> bool:
+        """The same, and no caller can see into it."""
+        return self.is_last and not self._is_seen_by_callers
 
     @property
     def precedes_asm(self) -> bool:

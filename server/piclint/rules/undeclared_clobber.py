@@ -73,7 +73,7 @@ def _faults(site: Site, usage: Usage, changed: list[Cell], end: State) -> Iterat
 
 
 def _is_harmless(site: Site, family: str) -> bool:
-    """It is meant to stay, or its neighbours put it back. Or it is the flags, and no test follows."""
+    """It is meant to stay, or its neighbours put it back. Or it is the flags, at the end."""
     if family in site.target.processor.flags and not _may_want_flags(site):
         return True
     is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
@@ -81,11 +81,11 @@ def _is_harmless(site: Site, family: str) -> bool:
 
 
 def _may_want_flags(site: Site) -> bool:
-    """A second copy of a named label does not assemble, so no caller holds one."""
+    """No call keeps them. A second copy of a named label does not assemble, so no caller holds one."""
     around, items = site.surroundings, site.listing.items
     has_label = any(isinstance(each, Label) and each.name.isidentifier() for each in items)
     is_inlined = around.may_be_inlined and not (has_label and around.keeps_own_copy)
-    return is_inlined or around.may_test_flags
+    return is_inlined or not around.is_last
 
 
 def _is_private(site: Site, cell: Cell, item: Item) -> bool:

@@ -35,7 +35,7 @@ def cell_of(argument: Argument | None, operands: Operands) -> Cell | None:
     if isinstance(argument, Register):
         return next(iter(operands.processor.families(argument.name)), None)
     if isinstance(argument, Placeholder) and argument.number < len(operands.slots):
-        return None if argument.modifier == "a" else operands.slots[argument.number].cell
+        return None if argument.modifier in ("a", "c") else operands.slots[argument.number].cell
     return None
 
 

@@ -181,7 +181,7 @@ def _may_be_withheld(site: Site, declaration: Span) -> bool:
     """Feature macros decide on a header's branches, and on which others it includes."""
     header = re.escape(os.path.basename(declaration.file.path))
     is_included = re.search(rf"include\s*<(\w+/)*{header}>", site.statement.origin.outermost.file.text)
-    return not is_included or len(branch_at(declaration)) > 1  # one is the header's guard
+    return not is_included or bool(branch_at(declaration))
 
 
 def _may_be_member(site: Site, symbol: Symbol, name: str) -> bool:
