@@ -735,3 +735,15 @@ def test_nasm_with_no_section_is_known_by_its_global(piclint, write):
     write("a.s", "global f\nf: push ebp\nmov eax, [ebp+8]\npop ebp\nret\n")
     report = piclint("check", "--format", "json").json
     assert not report["findings"] and not report["unchecked"]
+
+
+@pytest.mark.parametrize("paste", ["p##name", "p ## name", "p##p##name"])
+def test_an_empty_prefix_leaves_the_space_in_front_of_it(piclint, write, paste):
+    write("a.S", f"#define CALL(p, name) call {paste}\nf: pushl %eax\nCALL(, other)\n")
+    assert outcome(piclint, "i386") == (["other"], "")
+
+
+@pytest.mark.parametrize(("header", "symbols"), [("types.S", []), ("types.h", ["task__next"])])
+def test_missing_assembly_may_hold_a_members_offset(piclint, write, header, symbols):
+    write("a.S", f'#include "{header}"\nf: movq %rdx, (task__next)(%rdi)\n')
+    assert outcome(piclint, "x86-64")[0] == symbols

@@ -200,7 +200,7 @@ class _Substitution:
     def _with_operators(self, body: list[Token]) -> list[Token]:
         result: list[Token] = []
         pasting = left_empty = False
-        position = 0
+        position, space = 0, ""  # in front of the first operand of `##`
         while position < len(body):
             token = body[position]
             if token.text == "##":
@@ -216,8 +216,11 @@ class _Substitution:
                 result[-1:] = [result[-1], *piece] if piece or self._variadic_given else []
             elif pasting and piece and result and not left_empty:
                 result[-1:] = [*_pasted(result[-1], piece[0]), *piece[1:]]
+            elif pasting and piece and left_empty:
+                result += [_spaced(piece[0], space), *piece[1:]]
             else:
                 result += piece
+            space = space if pasting else token.space
             left_empty = not piece and (left_empty or not pasting)
             pasting = False
         return result
