@@ -427,3 +427,10 @@ def test_the_databases_warnings_count_as_a_build_files_do(fixed, write, tmp_path
     write("compile_commands.json", json.dumps([entry]))
     source = 'extern int t[]; int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i)); return r; }'
     assert ("PTRDIFF" in fixed(source, "")) is has_cast
+
+
+@pytest.mark.parametrize(("oldest", "is_declared"), [(4, False), (5, True)])
+def test_a_saved_ebx_stays_undeclared_for_old_gcc(fixed, oldest, is_declared):
+    code = "movl %%ebx, %%ecx; movl %1, %%ebx; addl %2, %%ebx; movl %%ebx, %0; movl %%ecx, %%ebx"
+    source = f'int f(int x, int y) {{ asm("{code}" : "=a"(x) : "m"(x), "g"(y) : "ecx"); return x; }}'
+    assert ('"ebx"' in fixed(source, f"{I386} --oldest-gcc {oldest}")) is is_declared

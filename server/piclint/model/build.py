@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 from piclint.model.compiler import Compiler, ObjectFormat
 
+FIRST_GCC_THAT_FREES_EBX = 5
+
 # In command-line order: ("N", "1") for -DN, ("F(x)", "x") for -DF(x)=x, ("N", None) for -UN.
 Macros: TypeAlias = tuple[tuple[str, str | None], ...]
 # Values for macros that nobody has stated, sorted by name. None means undefined.

@@ -9,13 +9,13 @@ from piclint.fixes.editing.source import CannotEdit
 from piclint.fixes.editing.strategy import rewrite
 from piclint.fixes.editing.syntaxes import in_its_dialects
 from piclint.fixes.editing.types import may_be_short
-from piclint.fixes.x86.room import has_one_exit, spare_index_register
+from piclint.fixes.x86.room import has_one_exit, may_rest_on_ebx, spare_index_register
+from piclint.model.build import FIRST_GCC_THAT_FREES_EBX
 from piclint.model.statement import Operand, Statement
 from piclint.model.traced import Traced
 from piclint.rules.base import Example, Rule
 from piclint.targets.x86.registers import clobber_name, family_of, sized_name
 
-FIRST_GCC_THAT_FREES_EBX = 5
 _OLD_GCC = (("__GNUC__", "4"), ("__GNUC_MINOR__", "9"), ("__clang__", None))
 
 _AS_X86_64 = (("__i386__", None), ("__i386", None), ("i386", None), ("__x86_64__", "1"), ("__amd64__", "1"))
@@ -111,7 +111,7 @@ def exchange_ebx(draft: Draft, fault: Fault) -> str | None:
 
 def _check_others(draft: Draft, registers: Registers) -> None:
     for slot in registers.operands.slots:
-        if slot.constraint.memory or (not slot.fixed and "rbx" in slot.constraint.registers):
+        if may_rest_on_ebx(slot):
             draft.doubt(
                 f"the compiler may use `%ebx` for `{slot.spelling}`, which the exchange would disturb"
             )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from piclint.analysis.fit import refusals
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import Exit
+from piclint.analysis.registers.operands import Slot
 from piclint.analysis.registers.values import entry
 from piclint.analysis.site import Site, once_per_site
 from piclint.assembly.arithmetic import evaluate
@@ -17,6 +18,7 @@ from piclint.fixes.editing.source import CannotEdit, conditionals_in
 from piclint.fixes.editing.types import Type, type_of_operand
 from piclint.fixes.x86.allocation import shortages
 from piclint.model.assembly import Item, Listing, Memory, Register
+from piclint.model.build import FIRST_GCC_THAT_FREES_EBX
 from piclint.model.findings import Fact
 from piclint.model.symbols import Use
 from piclint.targets import TARGETS
@@ -87,7 +89,23 @@ def declare(draft: Draft, families: Iterable[str]) -> None:
             raise CannotEdit(f"`{registers.name(family)}` cannot be a clobber while it is the frame pointer")
         if _may_be_meant(site, registers, family):
             draft.doubt(f"the statement may be meant to leave a value in `{registers.name(family)}`")
+        if family == "rbx" and _is_kept_for_old_gcc(site, registers):
+            draft.doubt(
+                "the template saves `%ebx` itself, and GCC before 5 refuses it as a clobber under PIC"
+            )
         draft.add_clobber(sized_name(family, 8 if family in _UPPER else size))
+
+
+def _is_kept_for_old_gcc(site: Site, registers: Registers) -> bool:
+    """Where no operand may rest on it, the fix for `pic-register` follows, and exchanges it."""
+    end, is_old = registers.trace.end, site.build.oldest_gcc < FIRST_GCC_THAT_FREES_EBX
+    is_restored = end is not None and end["rbx"] == entry("rbx")
+    is_stuck = any(map(may_rest_on_ebx, registers.operands.slots))
+    return site.target.name == "i386" and is_old and is_restored and is_stuck
+
+
+def may_rest_on_ebx(slot: Slot) -> bool:
+    return slot.constraint.memory or (not slot.fixed and "rbx" in slot.constraint.registers)
 
 
 def _may_be_meant(site: Site, registers: Registers, family: str) -> bool:
