@@ -113,6 +113,19 @@ PAIRS = {
         //- Makefile
         CFLAGS = -ffixed-@
     """, "form", "edi"),
+    "a cast drops _Atomic": (X64, "a.c", "Pass `t`", """
+        //- a.c
+        extern @ int t[4];
+        long f(long x) { asm("movq $t+4, %0" : "=r"(x)); return x; }
+        //- Makefile
+        CFLAGS = -Werror=cast-qual
+    """, "", "_Atomic"),
+    "char is a macro": (X64, "a.c", "Pass `t`", """
+        #define @ wide
+        typedef int wide;
+        extern int t[];
+        int f(int x) { asm("addl t+4, %0" : "+r"(x)); return x; }
+    """, "letter", "char"),
     "a conversion is an error": (X64, "a.c", "Pass `t`", """
         //- a.c
         extern int t[];

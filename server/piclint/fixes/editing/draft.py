@@ -23,7 +23,7 @@ from piclint.fixes.editing.sharing import uses_to_account_for
 from piclint.fixes.editing.source import CannotEdit, conditionals_in, definition_of
 from piclint.fixes.editing.syntaxes import may_also_be_intel
 from piclint.fixes.editing.template_draft import TemplateDraft
-from piclint.fixes.editing.types import is_number
+from piclint.fixes.editing.types import is_number, spelling_of
 from piclint.fixes.editing.vetoes import vetoes
 from piclint.model.assembly import UNIQUE_NUMBER, with_operands
 from piclint.model.findings import Edit, Fact, Mark, Proposal, Switch
@@ -33,6 +33,7 @@ from piclint.model.statement import MAX_OPERANDS, Form, Operand
 from piclint.model.traced import Origin, Traced
 
 _CAST = re.compile(r"\((const |volatile )*(char [(*]|__(PTRDIFF|SIZE)_TYPE__\))")  # as fixes write them
+_LOST_IN_CAST = re.compile(r"(?i)atomic|restrict")
 
 
 class Draft(TemplateDraft):
@@ -189,20 +190,26 @@ class Draft(TemplateDraft):
 
     def _count_on_build_files(self) -> None:
         if any(_CAST.search(each.text) for each in (*self._changes, *self._harmless)):
-            self.count_on(Fact.BUILT_WITHOUT, Switch.NO_CASTS)
+            self._check_cast()
         if any(self.additions[:CLOBBERS]) or set(self.additions[CLOBBERS]) - {'"memory"', '"cc"'}:
             self.count_on(Fact.BUILT_WITHOUT, Switch.OWN_REGISTERS)
-        # The preprocessor does not look into C's strings, and gas's own files do not pass through it.
-        words = {
-            w
-            for each in self.additions
-            for entry in each
-            for w in re.findall(r"\w+", re.sub(r'"[^"]*"', "", entry))
-        }
-        if self._statement.form is Form.FILE and not self._statement.origin.span.file.path.endswith(".s"):
-            words = new_words(self._changes)
-        for word in words:
+        for word in self._preprocessed_words():
             self.count_on(Fact.NO_MACRO, word)
+
+    def _check_cast(self) -> None:
+        self.count_on(Fact.BUILT_WITHOUT, Switch.NO_CASTS)
+        spellings = (spelling_of(self.site, at) for each in self.repaired if (at := each.symbol.declaration))
+        if any(_LOST_IN_CAST.search(" ".join(each)) for each in spellings):
+            self.count_on(Fact.BUILT_WITHOUT, Switch.STRICT_CASTS)
+        if self.site.text.definitions("char"):
+            self.doubt("the repair writes `char`, which is also the name of a macro")
+
+    def _preprocessed_words(self) -> set[str]:
+        """The new ones. The preprocessor looks neither into C's strings nor into a `.s` file."""
+        if self._statement.form is Form.FILE:
+            return set() if self._statement.origin.span.file.path.endswith(".s") else new_words(self._changes)
+        entries = " ".join(chain(*self.additions))
+        return set(re.findall(r"\w+", re.sub(r'"[^"]*"', "", entries)))
 
     @property
     def _conditions(self) -> list[str]:
