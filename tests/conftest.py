@@ -81,3 +81,14 @@ def expect(piclint, write):
         return report
 
     return check
+
+
+@pytest.fixture
+def database(write, tmp_path):
+    """States the flags with which a.c is compiled."""
+
+    def state(flags, cc="gcc"):
+        entry = {"directory": str(tmp_path), "file": "a.c", "command": f"{cc} {flags} -c a.c"}
+        write("compile_commands.json", json.dumps([entry]))
+
+    return state

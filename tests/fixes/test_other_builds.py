@@ -1,6 +1,5 @@
 """What a fix writes, or leaves, so that builds other than the checked one stay right."""
 
-import json
 import os
 import re
 from dataclasses import replace
@@ -409,22 +408,18 @@ def test_a_scratch_register_is_not_named_as_a_macros_parameter(fixed):
 
 
 @pytest.mark.parametrize(("flags", "is_kept"), [("", True), ("-Werror", False), ("-Werror -DSPARE", True)])
-def test_confirm_heeds_a_warning_that_a_fix_makes_an_error(piclint, write, tmp_path, flags, is_kept):
+def test_confirm_heeds_a_warning_that_a_fix_makes_an_error(piclint, write, database, flags, is_kept):
     need("x86_64-linux-gnu-gcc")
     text = "#ifdef SPARE\n#warning\n#endif\ntypedef char byte; extern byte g[2];\n"
     path = write("a.c", text + 'int f(int x) { asm("addl g+4, %0" : "+r"(x)); return x; }\n')
-    command = f"x86_64-linux-gnu-gcc -O2 -fPIC -Wall {flags} -c a.c"
-    write(
-        "compile_commands.json", json.dumps([{"directory": str(tmp_path), "file": "a.c", "command": command}])
-    )
+    database(f"-O2 -fPIC -Wall {flags}", "x86_64-linux-gnu-gcc")
     piclint("check", "--fix", "--confirm")
     assert ('"m"(*' in path.read_text()) is is_kept
 
 
 @pytest.mark.parametrize(("flags", "has_cast"), [("-Wconversion", True), ("-Wconversion -Werror", False)])
-def test_the_databases_warnings_count_as_a_build_files_do(fixed, write, tmp_path, flags, has_cast):
-    entry = {"directory": str(tmp_path), "file": "a.c", "command": f"x86_64-linux-gnu-gcc -fPIC {flags} a.c"}
-    write("compile_commands.json", json.dumps([entry]))
+def test_the_databases_warnings_count_as_a_build_files_do(fixed, database, flags, has_cast):
+    database(f"-fPIC {flags}", "x86_64-linux-gnu-gcc")
     source = 'extern int t[]; int f(int i) { int r; asm("movl t(,%1,4), %0" : "=r"(r) : "r"(i)); return r; }'
     assert ("PTRDIFF" in fixed(source, "")) is has_cast
 

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 FUNCTION = """
@@ -38,14 +36,3 @@ def verdict(findings):
         return " / ".join(f"{finding['severity']}: {finding['message']}" for finding in found)
 
     return check
-
-
-@pytest.fixture
-def database(write, tmp_path):
-    """States the flags with which a.c is compiled."""
-
-    def state(flags):
-        entry = {"directory": str(tmp_path), "file": "a.c", "command": f"gcc {flags} -c a.c"}
-        write("compile_commands.json", json.dumps([entry]))
-
-    return state

@@ -168,9 +168,14 @@ class Presumptions:
         name = reference.symbol.name
         if reference.symbol.binding is not Binding.UNKNOWN:
             return False
-        # A label that follows an undefined macro is lost with that macro's line.
-        is_lost = any(f"{HOLE}{name}:" in item.text.text for item in self.listing.items if not self.is_file)
+        is_lost = any(f"{HOLE}{name}:" in line for line in self._lines_with_holes)
         return (is_lost or name in self._in_unread) and not self._is_defined(reference)
+
+    @cached_property
+    def _lines_with_holes(self) -> list[str]:
+        """A label that follows an undefined macro is lost with that macro's line."""
+        items = () if self.is_file else self.listing.items
+        return [item.text.text for item in items if HOLE in item.text.text]
 
     @cached_property
     def _in_unread(self) -> set[str]:

@@ -110,9 +110,10 @@ class Witnesses:
         for project, premises in open_by_project.items():
             search = self._plan.surroundings.search(project)
             switches = {each for each in premises if each.fact is Fact.BUILT_WITHOUT}
-            failed = dict(switched_on(switches, search.scripts()))
             words = {each for each in premises if each.fact is Fact.NO_MACRO}
-            failed |= defined_by_build(words, search.scripts(), search.named)
+            scripts = list(search.scripts()) if switches or words else []
+            failed = dict(switched_on(switches, scripts))
+            failed |= defined_by_build(words, scripts, search.named)
             if of_symbols := premises - switches - words:
                 failed |= unproven(of_symbols, search.texts(), search.is_cut_short)
             self._vetoes.update(failed.items())

@@ -45,8 +45,9 @@ _AS_BYTES = re.compile(
     rf"((mem\w+|bcopy|\w*write|copy_\w+)\s*\(([^()]|\([^()]*\))*|-\s*{_CAST}+|(char|int8_t)[\sconst]*\*\s*\)\s*)&?$"
 )
 _WRITES_CODE = re.compile(r"PROT_EXEC|PAGE_EXECUTE|clear_cache\b|\bmprotect\b")
-# A global variable in a register that calls may destroy, or that i386's fixes borrow across a call.
+# A flag that takes a scratch register out of the calling convention.
 _KEEPS_SCRATCH = re.compile(r"-f(fixed|call-saved)-([er]?([acd]x|[sd]i)|r[89]|r1[01])\b")
+# A global variable in a register that calls may destroy, or that i386's fixes borrow across a call.
 _PINS_SCRATCH = re.compile(
     r'(?m)^(?:\S[^{\n]*)?\bregister\b[^;(=\n]*asm_*\s*\(\s*"%?'
     r'(r[89]|r1[01]|[er]?([sd]i|[acd]x)|e?b[xp])"\s*\)\s*;'

@@ -41,7 +41,7 @@ def has_variable_frame(site: Site) -> bool:
 
 @lru_cache(maxsize=KEPT_FILES)  # macros can put thousands of statements in one function
 def _declares_size(body: Body) -> bool:
-    return _DECLARED_SIZE.search("{" + " ".join(body.words)) is not None
+    return _DECLARED_SIZE.search(_text_of(body)) is not None
 
 
 @lru_cache(maxsize=KEPT_FILES)  # a generated file may have thousands of functions, and no brace in the margin
@@ -56,4 +56,8 @@ def _as_written(site: Site) -> str:
 
 def _expanded(site: Site) -> str:
     function = site.statement.function
-    return "{" + " ".join(function.body.words) if function else ""
+    return _text_of(function.body) if function else ""
+
+
+def _text_of(body: Body) -> str:
+    return "{" + " ".join(body.words)

@@ -106,9 +106,10 @@ def _check_harmless(site: Site, symbol: Symbol, declaration: Span) -> None:
     is_shared_inline = function and function.inline and "static" not in function.heading
     if symbol.static and is_shared_inline and not is_cxx(site):
         raise CannotEdit(f"C lets no inline function but a static one name the static `{name}`")
-    if site.text.is_system(declaration.file.path) and _may_be_renamed(site, name, declaration.file):
+    is_system = site.text.is_system(declaration.file.path)
+    if is_system and _may_be_renamed(site, name, declaration.file):
         raise CannotEdit(f"a system header may give `{name}` another meaning, under a macro or in C++")
-    if site.text.is_system(declaration.file.path) and _may_be_withheld(site, declaration):
+    if is_system and _may_be_withheld(site, declaration):
         raise CannotEdit(f"a system header may not declare `{name}` under another `-std=`")
     if _DATA_CLAUSES.search(source_so_far(site)) or _has_pragma_operator(site):
         raise CannotEdit(f"an OpenMP directive may give this code its own `{name}`, or none")
