@@ -34,6 +34,14 @@ PAIRS = {
             f"#define NAME(x) lib_##x\nstatic inline void {name}(int *p) {{ {STORE} }}"
             for name in ("NAME(f)", "lib_f")
         ),
+        *(
+            tuple(f"{head}; int f(int *p) {{ *p = 1; g(0); {STORE} g(0); return *p; }}" for head in pair)
+            for pair in [
+                ("int g(int) __attribute__((const))", "int g(const char *)"),
+                ("__attribute__((nothrow, __pure__)) int g(int)", "__attribute__((nothrow)) int g(int)"),
+                ("LIB_PURE int g(int)", "const char *g(int impure)"),
+            ]
+        ),
         tuple(f"int f(int **q) {{ int *p = {each}; *q = 0; {LOAD} }}" for each in ("(int *)q", "*q")),
         *(
             tuple(f"int p[4]; int *g(int *); int *f(int n) {{ {STORE} return {each}; }}" for each in pair)
@@ -184,6 +192,10 @@ PAIRS = {
         ),
     ],
     "undeclared-vector-clobber": [
+        *(
+            tuple(f"void f(float *p, float x) {{ {body} {rest} }}" for rest in ("*p = x;", ""))
+            for body in (f"if (p) {{ {ZERO} }} else *p = x;", f"switch (*p > x) {{ case 1: {ZERO} break; }}")
+        ),
         *(
             tuple(f"void g(void); float f(float x) {{ {each} return x; }}" for each in (harmful, formal))
             for formal in [f"g(); {ZERO} g();"]
@@ -639,6 +651,17 @@ def test_a_registers_name_may_have_a_mark_in_front(findings, target, code, name,
     assert faults("long r", "")
     assert not faults("long r", f':: "{mark}{name}"')
     assert not faults(f'register long r asm("{mark}{name}")', "")
+
+
+@pytest.mark.parametrize(
+    ("target", "code"),
+    [("aarch64", "mov x5, 1"), ("arm", "mov r5, #1"), ("riscv64", "li t0, 1"), ("i386", "incl %%edi")],
+)
+@pytest.mark.parametrize(("number", "count"), [(5, 0), (6, 1)])
+def test_a_clobber_may_be_gccs_number_for_the_register(findings, target, code, number, count):
+    source = f'long f(long a) {{ asm("{code}" ::: "{number}"); return a; }}'
+    assert len(findings("undeclared-clobber", source, f"--target {target}")) == count
+    assert not findings("invalid-asm", source, f"--target {target}")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 
 from piclint.analysis.control_flow import Reach
 from piclint.analysis.outline import Call, Outline
-from piclint.analysis.unit_text import UnitText
+from piclint.analysis.unit_text import Passage, UnitText
 
 # Of much else in the C library, such as `malloc` and `sin`, compilers know what it leaves alone.
 _IN_LIBRARY = re.compile(
@@ -12,6 +12,10 @@ _IN_LIBRARY = re.compile(
     r"|clock(_gettime)?|gettimeofday|time|s?rand(om)?|u?sleep|pthread_\w+"
 )
 _ONLY_PARAMETERS = re.compile(r"\s*\([^{]*\)\s*")
+# The attributes `pure` and `const`, or a macro that is named for one.
+_LEAVES_MEMORY = re.compile(
+    r"(?<![a-zA-Z])(pure|PURE|CONST)(?![a-zA-Z])|(_|::)const(?![a-z])|[(,]\s*const\s*[),]"
+)
 
 
 def barriers_in(outline: Outline, text: UnitText) -> list[Call]:
@@ -21,9 +25,15 @@ def barriers_in(outline: Outline, text: UnitText) -> list[Call]:
 
 def _is_opaque(name: str, text: UnitText) -> bool:
     headings = [each for each in text.passages(name) if each.follows_type and "(" in each.after]
-    if any(not _ONLY_PARAMETERS.fullmatch(each.after) or "inline" in each.before for each in headings):
+    if any(not _ONLY_PARAMETERS.fullmatch(each.after) or _tells_effects(each) for each in headings):
         return False
     return bool(headings or _IN_LIBRARY.fullmatch(name))
+
+
+def _tells_effects(heading: Passage) -> bool:
+    return (
+        "inline" in heading.before or _LEAVES_MEMORY.search(f"{heading.before} {heading.after}") is not None
+    )
 
 
 def between(outline: Outline, words: range, barriers: list[Call]) -> tuple[Reach, Reach]:

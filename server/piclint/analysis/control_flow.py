@@ -12,6 +12,7 @@ MAX_DEPTH = 100  # of statements. A deeper one may run its words in any order.
 _HEADS = {"if", "for", "while", "switch"}
 _STARTS = {"do", "else", "return", "case", "goto", "break", "continue"}
 _CHOICES = {"?", "&&", "||", "sizeof", *_HEADS}
+_IDLE = {";", "}", "return", "break"}
 _ENTRY, _EXIT = 0, 1
 
 
@@ -28,6 +29,7 @@ class ControlFlow:
     def __init__(self, words: list[str], mates: Mapping[int, int]) -> None:
         graph = _Builder(words, mates)
         self._words, self._blocks, self._next = words, graph.blocks, graph.edges
+        self.loops = graph.loops
         self._starts = [each.start for each in self._blocks]
         self._previous: dict[int, set[int]] = defaultdict(set)
         for source, goals in self._next.items():
@@ -42,6 +44,20 @@ class ControlFlow:
     def before(self, at: int, ends: Iterable[int] = ()) -> Reach:
         own = self._around(at)
         return self._reach(own, range(self._blocks[own].start, at), ends, self._previous, _ENTRY)
+
+    def ends_after(self, at: int) -> bool:
+        """Whether the function only returns from there on."""
+        own = self._around(at)
+
+        def is_idle(places: range) -> bool:
+            return _IDLE.issuperset(self._words[places.start : places.stop])
+
+        def onward(number: int) -> Iterable[int]:
+            return self._next.get(number, ()) if is_idle(self._blocks[number]) else ()
+
+        seen = closure(self._next.get(own, ()), onward)
+        rest = [range(at + 1, self._blocks[own].stop), *(self._blocks[number] for number in seen)]
+        return _EXIT in seen and all(map(is_idle, rest))
 
     def _reach(
         self, own: int, rest: range, ends: Iterable[int], edges: Mapping[int, set[int]], edge: int
@@ -67,6 +83,7 @@ class _Builder:
     def __init__(self, words: list[str], mates: Mapping[int, int]) -> None:
         self.blocks = [range(0), range(0)]
         self.edges: dict[int, set[int]] = defaultdict(set)
+        self.loops: list[range] = []
         self._words, self._mates = words, mates
         self._open = [_ENTRY]
         self._breaks: list[list[int]] = [[]]
@@ -189,6 +206,7 @@ class _Builder:
         self._open = [test]
         end, breaks = self._body(end, stop)
         self._lead_to(step)
+        self.loops.append(range(at, end))
         is_endless = "".join(self._words[first:second]) in (";", "(1)", "(true)")
         self._open = breaks + [test] * (not is_endless)
         return end
@@ -196,9 +214,12 @@ class _Builder:
     def _do(self, at: int, stop: int) -> int:
         start = self._add(at, at)
         at, breaks = self._body(at + 1, stop)
-        end = self._test(at, stop) if self._word(at) == "while" else at
-        if self._word(at + 2) not in ("0", "false"):
+        if self._words[at + 1 : at + 4] in (["(", "0", ")"], ["(", "false", ")"]):
+            end = at + 4
+        else:
+            end = self._test(at, stop) if self._word(at) == "while" else at
             self.edges[len(self.blocks) - 1].add(start)
+            self.loops.append(range(self.blocks[start].start, end))
         self._open += breaks
         return end + (self._word(end) == ";")
 

@@ -91,7 +91,7 @@ class Inlining:
     def may_be_copied(self) -> bool:
         """Whether inlining or unrolling may put the statement into the unit twice."""
         position = self._statement.extent.start
-        if any(self._may_be_unrolled(loop) for loop in self._outline.loops if position in loop):
+        if any(self._may_be_unrolled(loop) for loop in self._outline.flow.loops if position in loop):
             return True
         if not self._function.name or not self.may_be_inlined:
             return False

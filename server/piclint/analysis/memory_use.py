@@ -128,7 +128,7 @@ class MemoryUse(Inlining):
         for at in outline.following(name, to_store):
             if self._is_declaration(at):
                 continue
-            is_apart = any((at in loop) != (start in loop) for loop in outline.loops)
+            is_apart = any((at in loop) != (start in loop) for loop in outline.flow.loops)
             if to_store or not (is_apart and outline.operator_on(at) == "="):
                 yield at
         yield from _copying(outline, name)
@@ -144,7 +144,7 @@ class MemoryUse(Inlining):
         start = self._statement.extent.start
         if at > start:
             return not is_stream
-        return all(at in loop for loop in self._outline.loops if start in loop)
+        return all(at in loop for loop in self._outline.flow.loops if start in loop)
 
     def is_touched_by_callers(self, names: set[str], to_store: bool) -> bool:
         """Whether the compiler may see a caller use the memory behind these variables."""

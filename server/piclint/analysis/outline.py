@@ -16,7 +16,6 @@ _KEYWORDS = {"return", "else", "do", "if", "for", "while", "switch", "case", "as
 class Call(NamedTuple):
     name: str
     arguments: range
-    is_last: bool  # so the compiler may jump instead
 
 
 class Outline:
@@ -30,9 +29,8 @@ class Outline:
             if word.isidentifier():
                 self.mentions[word].append(at)
         self.mentions = dict(self.mentions)
-        self.loops = [loop for word in ("for", "while", "do") for loop in self._loops(word)]
         self.calls = [
-            self._call(name, at)
+            Call(name, range(at + 2, self._closing.get(at + 1, at + 1)))
             for name, places in self.mentions.items()
             for at in places
             if self.word(at + 1) == "(" and name not in _KEYWORDS
@@ -41,11 +39,10 @@ class Outline:
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""
 
-    def ends_at(self, at: int) -> bool:
-        """Whether the function returns from here with nothing more to do."""
-        while self.word(at) in (";", "}"):
-            at += 1
-        return self.word(at) == "" or self.words[at : at + 2] == ["return", ";"]
+    def is_last(self, call: Call) -> bool:
+        """So that the compiler may jump instead."""
+        is_whole = self.word(call.arguments.start - 3) in ("", ";", "{", "}", ")", ":", "else", "return")
+        return is_whole and self.flow.ends_after(call.arguments.stop)
 
     @cached_property
     def flow(self) -> ControlFlow:
@@ -105,26 +102,6 @@ class Outline:
         while self.word(at) not in ends:
             at = max(self._closing.get(at, at), at) + 1
         return at
-
-    def _call(self, name: str, at: int) -> Call:
-        end = self._closing.get(at + 1, at + 1)
-        is_returned = self.word(at - 1) == "return" and self.word(end + 1) == ";"
-        is_last = self.ends_at(end + 1) and not any(at in loop for loop in self.loops)
-        return Call(name, range(at + 2, end), is_returned or is_last)
-
-    def _loops(self, keyword: str) -> list[range]:
-        loops = []
-        for at in self.mentions.get(keyword, ()):
-            start = at + 1 if keyword == "do" else self._closing.get(at + 1, at) + 1
-            end = self._statement_end(start)
-            if keyword != "do" or self.word(end + 3) not in ("0", "false"):
-                loops.append(range(at, end + 1))
-        return loops
-
-    def _statement_end(self, at: int) -> int:
-        while self.word(at) not in ("{", ";", ""):
-            at = max(self._closing.get(at, at), at) + 1
-        return self._closing.get(at, at)
 
 
 @lru_cache(maxsize=32)  # its statements are judged one after another

@@ -30,7 +30,7 @@ class Surroundings(MemoryUse):
         if not (self._later.is_open or any(map(str.isidentifier, self._later_words - {"asm", "true"}))):
             return True  # an endless loop, with nothing of C's in it
         is_marked = not _NEVER_RETURNS.isdisjoint(self._function.attributes | self._function.heading)
-        return is_marked and outline.ends_at(end)
+        return is_marked and self.is_last
 
     @cached_property
     def _later(self) -> Reach:
@@ -47,7 +47,7 @@ class Surroundings(MemoryUse):
     @property
     def is_last(self) -> bool:
         """Whether the function only returns after the statement."""
-        return self._outline.ends_at(self._statement.extent.stop) and not self._is_repeated
+        return self._outline.flow.ends_after(self._statement.extent.stop - 1) and not self._statement.repeats
 
     @property
     def ends_alone(self) -> bool:
@@ -252,7 +252,7 @@ class Surroundings(MemoryUse):
     @property
     def makes_call(self) -> bool:
         """A real one: it is not inlined, and the function goes on after it."""
-        return any(not call.is_last and self._is_foreign(call) for call in self._outline.calls)
+        return any(self._is_foreign(call) and not self._outline.is_last(call) for call in self._outline.calls)
 
     @property
     def precedes_call(self) -> bool:

@@ -56,7 +56,7 @@ class Seems(Enum):
     HIDDEN_BY_DEFAULT = auto()
     FREESTANDING = auto()
     PROGRAM = auto()
-    PLAIN_PROGRAM = auto()  # no flag asks for a PIE
+    PLAIN_PROGRAM = auto()  # no flag asks for PIC
     FIXED_ADDRESS = auto()
     FOR_WINDOWS = auto()
 

@@ -73,7 +73,7 @@ class Project:
             Seems.HIDDEN_BY_DEFAULT: Hint.HIDDEN in hints,
             Seems.FREESTANDING: is_bare and Hint.LIBRARY not in hints,
             Seems.PROGRAM: is_program,
-            Seems.PLAIN_PROGRAM: is_program and Hint.PIE not in hints,
+            Seems.PLAIN_PROGRAM: is_program and Hint.PIC not in hints,
             Seems.FIXED_ADDRESS: is_program and Hint.NO_PIE in hints,
             Seems.FOR_WINDOWS: not settings.targets and self._recipes.is_for_windows(os.path.dirname(path)),
         }

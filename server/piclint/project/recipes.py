@@ -38,7 +38,7 @@ _GENERATED = ("configure", "Makefile.in")
 _BESIDE_THE_PRODUCT = re.compile(r"(?i)test|example|sample|demo|bench|tool|util|doc|contrib")
 SCRIPT_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _MESSAGE = re.compile(r"(?i)(\$\((info|warning|error)\s|\bmessage\s*\(|\bAC_MSG_\w+\()[^)]*")
-_PIE = r"[\s,=]-f?(?i:pie)\b"
+_PIE = r"[\s,=\"']-f?(?i:pie)\b"
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
 # A file in this folder or above, or the compiler's lists of dependencies.
 _HARMLESS_INCLUDE = r"\s*((\.\.?/)*[\w-]+\.(mk|make?)|.*\.d\)*|\$[({](?i:\w*dep\w*)[)}])\s*$"
@@ -54,7 +54,7 @@ class Hint(Enum):
     FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     KERNEL_MODULE = r"\bobj-m\s*[:+]?="
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
-    PIE = _PIE
+    PIC = rf"{_PIE}|-f(PIC|pic)|POSITION_INDEPENDENT"
     NO_PIE = rf"(?s)\A(?!.*{_PIE}).*[\s,=\"'(]-no-?pie\b"
     PROGRAM = (  # the last is a rule that links, in a file that includes no rules that are not searched
         r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s|TEMPLATE\s*=\s*app\b|\bProgram\s*\("
@@ -64,7 +64,7 @@ class Hint(Enum):
     )
     # Whatever may make one, and not merely use one. An archive may end up in a shared library, too.
     ANY_LIBRARY = (
-        r"(?m)-shared\b|\bSHARED\b|-dynamiclib|-f(PIC|pic)|POSITION_INDEPENDENT|(?i:libtool\b)|LT_INIT"
+        r"(?m)-shared\b|\bSHARED\b|-dynamiclib|(?i:libtool\b)|LT_INIT"
         r"|\$[({]AR[)}]|(^|[;&@])[ \t]*ar\s|(-o ?|= ?|^)\S{1,200}\.(so|dll|dylib)\b"
         r"|(?i:\b(\w*add_\w*(lib|module|plugin)\w*|(static_|shared_|both_)?librar(y|ies)|\w+_module)\s*\()"
         r"|(?<!noinst)(?<!check)_LIBRARIES\s*\+?=|_LTLIBRARIES"

@@ -35,7 +35,7 @@ from piclint.targets.base import Evidence, Target, listed_mnemonics
 # With any other, such as AArch64's `%A0`, the compiler adds a modifier that suits the build.
 _PRINTS_BARE_SYMBOL = ("", "c", "cc", "l")
 _NOT_ALLOCATED = re.compile(r"w?sp|pc|[xw]zr|zero|[gt]p|([bhdq]|f[ast]?)\d+|[vz]\d+\..*")
-_OTHER_CLOBBERS = ("memory", "cc", "")
+_OTHER_CLOBBERS = re.compile(r"memory|cc|\d*")
 
 
 class Place(NamedTuple):
@@ -106,7 +106,9 @@ class LoadStoreTarget(Target):
     def has_alien_operands(self, statement: Statement) -> bool:
         variables = statement.variables.values()
         names = statement.clobber_names + [v.register or "" for v in variables]
-        if not all(name in _OTHER_CLOBBERS or self.registers.fullmatch(name.lower()) for name in names):
+        if not all(
+            _OTHER_CLOBBERS.fullmatch(name) or self.registers.fullmatch(name.lower()) for name in names
+        ):
             return True
         letters = {operand.constraint.text.lstrip("=+&%") for operand in statement.operands}
         return not letters.isdisjoint(self.alien_constraints)

@@ -57,6 +57,7 @@ class Processor(ABC):
     general: tuple[str, ...]  # those that a compiler allocates
     stack_pointer: str
     frame_pointers: tuple[str, ...]
+    by_number: tuple[str, ...]  # in the order of gcc's own numbers
     ambient: frozenset[str]  # they mean something in any function, so reading one needs no operand
     flags: frozenset[str]
     declares_flags = False  # whether a statement that changes them must say "cc"
@@ -78,7 +79,12 @@ class Processor(ABC):
 
     @abstractmethod
     def families(self, name: str) -> tuple[str, ...]:
-        """What a register's name covers, as a template, a clobber or a register variable spells it."""
+        """What a register's name covers, as a template spells it."""
+
+    def named(self, name: str) -> tuple[str, ...]:
+        """The same for a clobber or a register variable, which may give gcc's number for it."""
+        found = (family for number, family in enumerate(self.by_number) if str(number) == name)
+        return tuple(found) or self.families(name)
 
     def spellings(self, family: str) -> Iterable[str]:
         """The names under which a variable may be bound to a general register."""

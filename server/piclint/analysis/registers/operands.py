@@ -69,7 +69,7 @@ class Operands:
     def __init__(self, statement: Statement, processor: Processor) -> None:
         self._statement = statement
         self.processor = processor
-        self.clobbers = frozenset(f for name in statement.clobber_names for f in processor.families(name))
+        self.clobbers = frozenset(f for name in statement.clobber_names for f in processor.named(name))
         constraints = [processor.constraint(operand.constraint.text) for operand in statement.operands]
         owners = [self._owner(number, constraint) for number, constraint in enumerate(constraints)]
         places = [self._place(owner, constraints[owner]) for owner in owners]
@@ -106,7 +106,7 @@ class Operands:
 
     def _bound_to(self, variable: Variable) -> tuple[str, ...]:
         processor = self.processor
-        families = processor.families(variable.register) if variable.register else ()
+        families = processor.named(variable.register) if variable.register else ()
         if processor.has_operand_pairs and variable.size == 8 and families[0] in processor.general:
             return processor.general[processor.general.index(families[0]) :][:2]
         return families

@@ -22,6 +22,7 @@ class AArch64Processor(LoadStoreProcessor):
     general = _GENERAL
     frame_pointers = ("x29",)
     lends_frame_pointer = clang_addresses_apart = True
+    by_number = (*numbered("x", 0, 31), "sp", *numbered("v", 0, 32))
     link = "x30"
     ambient = frozenset({"sp", "x18", "x29", "x30"})
     flags = frozenset({FLAGS})

@@ -62,6 +62,7 @@ class ArmProcessor(LoadStoreProcessor):
     general = _GENERAL
     frame_pointers = ("r7", "r11")  # in Thumb code, and in ARM code
     clang_addresses_apart = True
+    by_number = (*_GENERAL[:13], "sp", "lr", "pc", *_SINGLES)
     link = "lr"
     ambient = frozenset({"sp", "pc", "lr", "r9", "r11"})
     flags = frozenset({FLAGS})

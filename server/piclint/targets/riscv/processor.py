@@ -27,6 +27,7 @@ class RiscVProcessor(LoadStoreProcessor):
     frame_pointers = ("s0",)
     link = "ra"
     ambient = frozenset({"sp", "gp", "tp", "ra", "s0"})
+    by_number = (*_INTEGERS, *_FLOATS)
     flags = frozenset()
     convention = Convention(
         frozenset(_ARGUMENTS), frozenset(_ARGUMENTS[:2]), frozenset((*_ARGUMENTS, *numbered("t", 0, 7)))

@@ -26,7 +26,6 @@ _CLASSES = {
     **dict.fromkeys("ftu", ("st", "st(1)")),  # the stack of x87 is not followed
     **{"Yz": ("xmm0",), "Yk": tuple(f"k{n}" for n in range(1, 8))},
 }
-_BY_NUMBER = dict(zip("01234567", ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"), strict=True))
 _KERNELS = {
     4: Kernel("rax", ("rbx", "rcx", "rdx", "rsi", "rdi", "rbp"), (1, 252, 119, 173), (45, 91, 125, 192)),
     8: Kernel("rax", ("rdi", "rsi", "rdx", "r10", "r8", "r9"), (60, 231, 15), (9, 10, 11, 12)),
@@ -39,6 +38,7 @@ _WITH_AVX512 = re.compile(r"-mavx(512|10).*|-march=(native|x86-64-v4|.*avx512|zn
 class X86Processor(Processor):
     stack_pointer = "rsp"
     frame_pointers = ("rbp",)
+    by_number = ("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp")
     ambient = frozenset({"rsp", "rbp"})
     flags = FLAGS
     keeps_frame_pointer = True
@@ -64,8 +64,7 @@ class X86Processor(Processor):
         return _LEGACY if letter == "q" else _CLASSES.get(letter, ())
 
     def families(self, name: str) -> tuple[str, ...]:
-        name = clobber_name(name)
-        return (_BY_NUMBER.get(name) or family_of(name),)
+        return (family_of(clobber_name(name)),)
 
     def spellings(self, family: str) -> Iterable[str]:
         return (percent + sized_name(family, size) for size in (4, 8) for percent in ("", "%"))
