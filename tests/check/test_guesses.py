@@ -250,6 +250,7 @@ def test_a_64_bit_address_in_data_was_not_meant_for_32_bits(piclint, write, flag
         ({"Makefile": "cc -pie -o tool *.o\n$(AR) r libtool.a *.o"}, 1),
         ({"Makefile": "cc -pie -o tool *.o", "CMakeLists.txt": "add_executable(t)\nadd_library(a a.s)"}, 1),
         ({"Makefile": "tool: a.o\n\t$(CC) -fPIC -o $@ $^"}, 0),
+        ({"Makefile": "tool: a.o\n\t -$(LINK) -o $@ $^"}, 0),
         ({"t.pro": "TEMPLATE = app"}, 0),
         ({"t.pro": "TEMPLATE = app", "a.pro": "TEMPLATE = lib"}, 1),
         ({"SConstruct": "env.Program('t', 'a.s')"}, 0),
@@ -796,3 +797,44 @@ def test_old_gcc_lends_ebx_to_a_plain_program(piclint, write, recipe, flags, cou
 def test_a_cxx_name_with_a_prefix_is_another_formats(piclint, write, name, symbols):
     write("a.s", f"f: pushl %eax\nfldt {name}\n")
     assert [each["symbol"] for each in piclint("check", "--format", "json").json["findings"]] == symbols
+
+
+@pytest.mark.parametrize(
+    ("recipes", "folder", "rest", "count"),
+    [
+        ({}, "src", "", 2),
+        ({}, "tests/x86", "", 0),
+        ({}, "Examples", "", 0),
+        ({}, "latest", "", 2),
+        ({"tests/Makefile": "cc -shared *.o"}, "tests", "", 2),
+        ({}, "src", "int main(void) { return 0; }", 0),
+        ({}, "src", "int main(void);", 2),
+        ({}, "src", "#ifdef TRIAL\nint main(void) { return 0; }\n#endif", 2),
+    ],
+)
+def test_a_librarys_tree_has_programs_too(piclint, write, recipes, folder, rest, count):
+    for name, text in {"Makefile": "cc -fPIC -shared *.o", **recipes}.items():
+        write(name, text)
+    code = 'int n; void f(void) { asm("incl n(%%rip)" ::: "memory"); }'
+    write(f"{folder}/a.c", f"{code}\n{rest}\n")
+    write(f"{folder}/b.c", f'void g(void) {{ asm("pushfl; popfl" ::: "ebx"); }}\n{rest}\n')
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+    assert len(piclint("check", "--format", "json", "--link", "shared").json["findings"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "count"),
+    [("", "nop", 1), ("-m64", "nop", 0), ("-m64", "pushfl; popfl", 1), ("-m64\ncc -m32", "nop", 1)],
+)
+def test_build_files_may_show_that_i386_is_not_meant(piclint, write, flags, code, count):
+    write("Makefile", f"cc -shared {flags}")
+    write("a.c", f'void f(void) {{ asm("{code}" ::: "ebx"); }}\n')
+    assert len(piclint("check", "--format", "json").json["findings"]) == count
+
+
+@pytest.mark.parametrize(("source", "paths", "count"), [("a.c", [], 0), ("b.c", [], 1), ("a.c", ["a.s"], 1)])
+def test_a_listing_beside_its_source_is_not_built(piclint, write, source, paths, count):
+    write(source, "void f(void) {}\n")
+    write("a.s", '.file "a.c"\nf: pushl $f\n')
+    report = piclint("check", "--format", "json", *paths).json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)

@@ -42,6 +42,14 @@ PAIRS = {
                 ("LIB_PURE int g(int)", "const char *g(int impure)"),
             ]
         ),
+        tuple(
+            f"void f(int *p, int n) {{ {made} {STORE.replace('(p)', '(&p[n])')} {used} }}"
+            for made, used in [("int v[2] = {1}; p = v;", "g(p[0]);"), ("", "g(n);")]
+        ),
+        tuple(
+            f"static int f(int *p) {{ {LOAD}\n}}\nint g(int *q, int n) {{ {each}; return f(&q[n]);\n}}"
+            for each in ("q[0] = n", "n++")
+        ),
         tuple(f"int f(int **q) {{ int *p = {each}; *q = 0; {LOAD} }}" for each in ("(int *)q", "*q")),
         *(
             tuple(f"int p[4]; int *g(int *); int *f(int n) {{ {STORE} return {each}; }}" for each in pair)

@@ -167,7 +167,7 @@ class MemoryUse(Inlining):
     def _shows_memory(self, argument: str, to_store: bool) -> bool:
         """Whether a pointer is made from an object, or a caller goes through one of that name."""
         name = _LEADING_NAME.match(argument)
-        if name is None or name[1]:
+        if name is None or (name[1] and not argument.startswith("[", name.end())):
             return name is not None
         return any(
             each.nearby.intersection(_uses_in(each.outline, name[2], to_store)) for each in self._callers

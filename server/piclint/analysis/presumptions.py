@@ -112,13 +112,24 @@ class Presumptions:
         return self._by_missing_header(reference) if self.header_missing else None
 
     def _suits_program(self, reference: Reference) -> bool:
-        """An assembly file that exports `main` is one, whatever else the tree makes."""
-        if "link" not in self.build.assumed or self.build.configured or not self.build.is_elf:
-            return False
-        has_main = self.is_file and self.symbols.label("main") is not None and self.symbols.is_global("main")
         if reference.kind is Kind.TLS_LOCAL_EXEC:
-            return has_main or Seems.PROGRAM in self.build.seems
-        return has_main and heeds_binding(reference.relocation, self.build) and self._is_defined(reference)
+            return self.has_main or (self._is_link_guessed and Seems.PROGRAM in self.build.seems)
+        is_bound = heeds_binding(reference.relocation, self.build)
+        return is_bound and self.has_main and self._is_defined(reference)
+
+    @property
+    def _is_link_guessed(self) -> bool:
+        return "link" in self.build.assumed and not self.build.configured and self.build.is_elf
+
+    @cached_property
+    def has_main(self) -> bool:
+        """So that it is a program, whatever else the tree makes. A lone C file may be a library's trial."""
+        if not self._is_link_guessed:
+            return False
+        if self.is_file:
+            return self.symbols.label("main") is not None and self.symbols.is_global("main")
+        main = self.symbols.by_source_name("main") if Seems.BUILT in self.build.seems else None
+        return main is not None and main.defined
 
     def _by_missing_header(self, reference: Reference) -> Presumption | None:
         if is_used_as_constant(reference):

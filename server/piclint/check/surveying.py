@@ -1,5 +1,6 @@
 """Runs the jobs that it takes to read all the asm in scope, and no others."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -79,7 +80,7 @@ class Surveyor:
 
     def _check_tree(self) -> None:
         index, survey = self.index, self.survey
-        self._drop_probes()
+        self._drop_by_products()
         units = {
             path: [build for job in jobs for build in job.builds] for path, jobs in self._jobs.items() if jobs
         }
@@ -195,21 +196,35 @@ class Surveyor:
         database = source.project.database
         return not (database.commands.keys() <= self._plan.sources.keys() if database else source.whole_tree)
 
-    def _drop_probes(self) -> None:
-        """The small programs by which a build finds out what its toolchain can do."""
+    def _drop_by_products(self) -> None:
+        """With no database, the files that no product is likely to hold."""
         for path, jobs in self._jobs.items():
             source = self._plan.sources[path]
-            is_guessed = not source.named and source.project.database is None
-            if (
-                jobs
-                and is_guessed
-                and _PROBE.search(path.removeprefix(source.project.tree.top))
-                and "main" in self.index.outline(path).words
-            ):
+            is_guessed = jobs and not source.named and source.project.database is None
+            if omission := (self._as_probe(path, source) or self._as_listing(path)) if is_guessed else None:
                 self._jobs[path] = []
-                self._plan.refused[path] = Skipped(
-                    path, None, "it is a probe that the build runs to configure itself"
-                )
+                self._plan.refused[path] = omission
+
+    def _as_probe(self, path: str, source: Source) -> Omission | None:
+        """A small program by which a build finds out what its toolchain can do."""
+        if (
+            _PROBE.search(path.removeprefix(source.project.tree.top))
+            and "main" in self.index.outline(path).words
+        ):
+            return Skipped(path, None, "it is a probe that the build runs to configure itself")
+        return None
+
+    def _as_listing(self, path: str) -> Omission | None:
+        """What `cc -S` left beside its source. Someone may have tuned it since."""
+        stem, suffix = os.path.splitext(path)
+        twins = (os.path.basename(stem + each) for each in C.units if stem + each in self._plan.sources)
+        with suppress(InputError, LimitError):
+            for twin in twins if suffix == ".s" else ():
+                if re.search(rf'\.file\s+"([^"\n]*/)?{re.escape(twin)}"', self._files.read(path).text):
+                    return Unchecked(
+                        path, None, f"it is taken for a compiler's listing of {twin}; name it to check it"
+                    )
+        return None
 
     def _unread(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path not in self.survey.included or self._is_compiled(path)]

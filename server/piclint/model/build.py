@@ -52,6 +52,8 @@ class SearchPath:
 class Seems(Enum):
     """What the build files suggest, where no command is recorded."""
 
+    BUILT = auto()  # there are some
+    NOT_FOR_I386 = auto()
     SYMBOLIC = auto()
     HIDDEN_BY_DEFAULT = auto()
     FREESTANDING = auto()

@@ -69,6 +69,8 @@ class Project:
         is_bare = Hint.FREESTANDING in hints or is_start_up(path)
         is_program = Hint.PROGRAM in hints
         seems = {
+            Seems.BUILT: Hint.ANY in hints,
+            Seems.NOT_FOR_I386: Hint.FOR_X86_64 in hints and Hint.FOR_I386 not in hints,
             Seems.SYMBOLIC: Hint.SYMBOLIC in hints or is_program,
             Seems.HIDDEN_BY_DEFAULT: Hint.HIDDEN in hints,
             Seems.FREESTANDING: is_bare and Hint.LIBRARY not in hints,

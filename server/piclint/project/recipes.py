@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property, partial
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from piclint.model.remembering import Remembering
 from piclint.model.source import InputError, LimitError, decode
@@ -36,6 +36,7 @@ _UNSEARCHED_SYSTEMS = re.compile(
 _BUILD_FILES = (*_SYSTEMS.values(), _FOR_ONE_BUILD, _UNSEARCHED_SYSTEMS)
 _GENERATED = ("configure", "Makefile.in")
 _BESIDE_THE_PRODUCT = re.compile(r"(?i)test|example|sample|demo|bench|tool|util|doc|contrib")
+_OF_PROGRAMS = re.compile(r"(?i)((unit|self)[-_]?)?test(s|suite)?|(example|sample|demo|bench(mark)?)s?")
 SCRIPT_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _MESSAGE = re.compile(r"(?i)(\$\((info|warning|error)\s|\bmessage\s*\(|\bAC_MSG_\w+\()[^)]*")
 _PIE = r"[\s,=\"']-f?(?i:pie)\b"
@@ -47,6 +48,9 @@ _HARMLESS_INCLUDE = r"\s*((\.\.?/)*[\w-]+\.(mk|make?)|.*\.d\)*|\$[({](?i:\w*dep\
 class Hint(Enum):
     """Each is the text that gives it."""
 
+    ANY = ""
+    FOR_X86_64 = r"-m64\b|-mavx512|-march=(x86-64|znver)"
+    FOR_I386 = r"-m32\b|i[3-6.]86|86\b(?![-_]64)|x86_32|(?i:ia-?32|win32)|SIZEOF_VOID_P"
     PIC_IN_ASSEMBLY = rf"-DPIC\b|{_LIBTOOL}"
     PIC_IN_C = rf"(?m)^(?!.*(?i:asm|\bas_?flags)).*-DPIC\b|{_LIBTOOL}"
     SYMBOLIC = r"-Bsymbolic(?!-)|-export-symbols|-version-script|-dynamic-list|-exclude-libs"
@@ -59,7 +63,7 @@ class Hint(Enum):
     PROGRAM = (  # the last is a rule that links, in a file that includes no rules that are not searched
         r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s|TEMPLATE\s*=\s*app\b|\bProgram\s*\("
         rf"|(?m:\A(?!(?s:.*)^[-s]?include\s(?!{_HARMLESS_INCLUDE}))"
-        r"(?s:.*)^\t@?(\$[({]\w*(CC|CXX|LD|LINK)\w*[)}]|g?cc|g\+\+|clang)\s"
+        r"(?s:.*)^\t[ \t@-]*(\$[({]\w*(CC|CXX|LD|LINK)\w*[)}]|g?cc|g\+\+|clang)\s"
         r"(?!(.*\s)?-[cESM]+\s)(.*\s)?-o)"
     )
     # Whatever may make one, and not merely use one. An archive may end up in a shared library, too.
@@ -81,14 +85,31 @@ class Recipes:
     def hints(self, folder: str) -> frozenset[Hint]:
         if Hint.KERNEL_MODULE in (own := self._in_folder(folder).get("make", frozenset())):
             return own | {Hint.FREESTANDING}  # whatever lies above it
-        systems: dict[str, frozenset[Hint]] = {}
-        for each in self._up_to_top(folder):
-            for system, hints in self._in_folder(each).items():
-                systems[system] = systems.get(system, hints) | hints
-        common = frozenset.intersection(*systems.values()) if systems else frozenset()
-        if any(Hint.ANY_LIBRARY in each for each in systems.values()):
+        folders = list(self._up_to_top(folder))
+        systems = self._by_system(folders)
+        common = frozenset.intersection(*systems) if systems else frozenset()
+        common |= {Hint.FOR_I386}.intersection(chain(*systems))  # one way to build for it is enough
+        if systems and self._holds_tests(folders):
+            return common - {Hint.LIBRARY, Hint.PIC} | {Hint.PROGRAM}
+        if any(Hint.ANY_LIBRARY in each for each in systems):
             return common - {Hint.PROGRAM}
         return common if Hint.PROGRAM in common or not self._makes_only_programs else common | {Hint.PROGRAM}
+
+    def _by_system(self, folders: list[str]) -> list[frozenset[Hint]]:
+        systems: dict[str, frozenset[Hint]] = {}
+        for folder in folders:
+            for system, hints in self._in_folder(folder).items():
+                systems[system] = systems.get(system, hints) | hints
+        return list(systems.values())
+
+    def _holds_tests(self, folders: list[str]) -> bool:
+        """Or examples. They are programs, unless build files of their own say otherwise."""
+        for count, folder in enumerate(folders[:-1], 1):
+            if _OF_PROGRAMS.fullmatch(os.path.basename(folder)):
+                return not any(
+                    {Hint.ANY_LIBRARY, Hint.PIC} & each for each in self._by_system(folders[:count])
+                )
+        return False
 
     @cached_property
     def _makes_only_programs(self) -> bool:

@@ -34,6 +34,7 @@ def check(site: Site) -> Iterator[Fault]:
         is_not_pic = presumed.is_freestanding or presumed.is_for_other_system or by_build_files(build)
         # The compilers that refuse it made no PIE unasked.
         is_plain_program = "link" in build.assumed and Seems.PLAIN_PROGRAM in build.seems
+        is_plain_program |= presumed.has_main and Seems.PROGRAM not in build.seems
         is_formal = bool(is_not_pic) or is_plain_program or _seems_64_bit(site)
         yield from (replace(fault, formal=is_formal) for fault in _faults(site.statement))
 
@@ -43,6 +44,8 @@ def _seems_64_bit(site: Site) -> bool:
     statement = site.statement
     if "target" not in site.build.assumed:
         return False
+    if Seems.NOT_FOR_I386 in site.build.seems and not _is_for_i386_alone(site):
+        return True
     # AVX-512 came too late for the compilers that refuse `%ebx`.
     names = statement.clobber_names
     return any(name == "rbx" or name.startswith("zmm") for name in names) or site.others.fail(

@@ -13,6 +13,7 @@ from piclint.rules.contract import contract_check, is_thrown_away
 _CONDITION = "the compiler sees the code that uses this memory, as it may after inlining"
 _AGGREGATE = re.compile(r"struct|union|\(\*\)\[")
 _ADDRESS = re.compile(r"\(\s*(\([^()]*\)\s*)*\(*\s*&")
+_ADDRESSED = re.compile(_ADDRESS.pattern + r"[\s(]*(?P<name>\w+)[\s)]*(?P<step>\[|->)?")
 
 
 def find(site: Site, usage: Usage) -> Iterator[Fault]:
@@ -155,12 +156,18 @@ def _is_in_sight(site: Site, names: set[str], pointers: list[Slot], stores: bool
         return False
     if is_volatile and any(map(around.is_volatile, sorted(names))):
         return False
-    addressed = (
-        slot.names & around.locals for slot in pointers if _ADDRESS.match(slot.operand.expression.text)
-    )
-    if any(around.uses_local(name) for names in addressed for name in sorted(names)):
+    if any(map(around.uses_local, filter(None, (_local_behind(site, slot) for slot in pointers)))):
         return True
     return around.touches(names, not stores) or around.is_touched_by_callers(names, not stores)
+
+
+def _local_behind(site: Site, slot: Slot) -> str | None:
+    """The one whose address an operand takes. `&p[i]` takes neither a pointer's nor its index's."""
+    found = _ADDRESSED.match(slot.operand.expression.text)
+    if found is None or found["name"] not in site.surroundings.locals:
+        return None
+    variable = site.statement.variables[found["name"]]
+    return None if found["step"] and variable.is_pointer and not variable.array else found["name"]
 
 
 def _to_input(site: Site, touch: Touch, slot: Slot) -> Fault:
