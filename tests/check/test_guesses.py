@@ -754,6 +754,13 @@ def test_an_empty_prefix_leaves_the_space_in_front_of_it(piclint, write, paste):
     assert outcome(piclint, "i386") == (["other"], "")
 
 
+@pytest.mark.parametrize("body", ["N(call)N(other)", "call __VA_OPT__(other)", "E(call)other"])
+def test_words_that_a_macro_brings_together_stay_apart(piclint, write, body):
+    macros = f"#define N(x) x\n#define E(x, ...) x __VA_OPT__(x)\n#define CALL(...) {body}\n"
+    write("a.S", f"{macros}f: pushl %eax\nCALL(1)\n")
+    assert outcome(piclint, "i386") == (["other"], "")
+
+
 @pytest.mark.parametrize(("header", "symbols"), [("types.S", []), ("types.h", ["task__next"])])
 def test_missing_assembly_may_hold_a_members_offset(piclint, write, header, symbols):
     write("a.S", f'#include "{header}"\nf: movq %rdx, (task__next)(%rdi)\n')

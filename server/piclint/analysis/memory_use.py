@@ -64,7 +64,7 @@ class MemoryUse(Inlining):
     def _names_static(self) -> bool:
         """In its template. To the compiler, such a variable's address never reaches another unit."""
         words = set(re.findall(r"(?<![%\[\w])[A-Za-z_]\w*", self._statement.template.text))
-        return any("static" in each.before for word in sorted(words) for each in self._text.passages(word))
+        return any(each and each.static for each in map(self._symbols.symbol, sorted(words)))
 
     @cached_property
     def _sides(self) -> tuple[Reach, Reach]:

@@ -19,7 +19,7 @@ from piclint.targets.base import Target
 
 _HIDING_MACRO = re.compile(r"(?i)\w*(?:hidden|private_extern)\w*\W+([\w.$()\s]+)")
 _HIDING_DIRECTIVE = re.compile(r"(?im)^\s*\.(hidden\s.*)")
-_ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
+ENTRIES = ("_start", "Reset_Handler")  # a program's, and a Cortex-M chip's
 _NOT_ELF = ("windows.h", "os2.h", "dos.h", "dpmi.h", "go32.h")
 _KERNELS_OWN = ("linux/linkage.h", "linux/init.h", "linux/export.h", "asm/asm-offsets.h")
 _OF_OFFSETS = ("*off.h", "*offs.h", "*offset*.h", "*assym*", "*.s", "*.inc")  # which a build generates
@@ -212,7 +212,7 @@ class Presumptions:
             return False
         if by_build_files(self.build) is Presumption.FREESTANDING or self.text.lacks_header(_KERNELS_OWN):
             return True
-        if self.function in _ENTRIES or any(map(self.symbols.label, _ENTRIES)):
+        if self.function in ENTRIES or any(map(self.symbols.label, ENTRIES)):
             return True
         return self.is_file and (self._calls_main or self._is_privileged)
 

@@ -235,7 +235,8 @@ class _Substitution:
         if token.text == "__VA_OPT__" and following == "(" and self._body.variadic:
             close = _closing(body, position + 1)
             present = self._expand(self._arguments[len(self._parameters) - 1])
-            return self._with_operators(body[position + 2 : close]) if present else [], close + 1
+            inner = self._with_operators(body[position + 2 : close]) if present else []
+            return [*(_spaced(first, token.space) for first in inner[:1]), *inner[1:]], close + 1
         if token.text in self._parameters:
             return self._argument(token, expanded=not pasting and following != "##"), position + 1
         return [token.through(self._use, self._use)], position + 1

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from piclint.model.source import Span
 from piclint.model.traced import Expansion, Extent, Origin, Spelling, Traced
@@ -13,6 +13,7 @@ from piclint.preprocessor.tokens import SPLICE, Kind, MacroUse, Token
 
 _PIECE = re.compile(rf"{SPLICE}|\\(?:x[0-9a-fA-F]+|[0-7]{{1,3}}|u[0-9a-fA-F]{{4}}|U[0-9a-fA-F]{{8}}|.)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "f": "\f", "v": "\v", "a": "\a", "b": "\b", "e": "\x1b"}
+_WORDS = (Kind.NAME, Kind.NUMBER)
 
 
 class TokenText(Traced):
@@ -38,8 +39,11 @@ class TokenText(Traced):
         )
 
     def _pieces(self) -> list[str]:
-        pieces = [(t.space if self._lines else t.space and " ") + t.text for t in self._tokens]
-        return [self._tokens[0].text, *pieces[1:]]
+        pairs = pairwise(self._tokens)
+        gaps = (
+            (t.space if self._lines else t.space and " ") or " " * _would_join(left, t) for left, t in pairs
+        )
+        return [self._tokens[0].text, *(gap + t.text for gap, t in zip(gaps, self._tokens[1:], strict=True))]
 
     def origin_at(self, index: int) -> Origin:
         if not self._starts:
@@ -48,6 +52,11 @@ class TokenText(Traced):
         token = self._tokens[number]
         offset = max(index - self._starts[number + 1] + len(token.text), 0)
         return _origin(token, offset, offset + 1, Spelling.PLAIN)
+
+
+def _would_join(left: Token, right: Token) -> bool:
+    """Two words touch only where a macro ended, and the preprocessor keeps them apart."""
+    return left.kind in _WORDS and right.kind in _WORDS and right.text[0] not in ".$"
 
 
 class StringText(Traced):

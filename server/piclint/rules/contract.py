@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import TypeAlias
 
+from piclint.analysis.presumptions import ENTRIES
 from piclint.analysis.registers import Registers
 from piclint.analysis.registers.flow import LAST_CALL, Exit
 from piclint.analysis.registers.liveness import live_before
@@ -78,7 +79,7 @@ def never_comes_back(site: Site) -> bool:
     """A function that moves to another stack, to start up or to switch contexts, means to load registers."""
     is_switched = site.usage.switches_stack or site.others.switch(site.target.processor.stack_pointer)
     is_last = site.surroundings.never_returns or _OUTERMOST_FRAME.search(site.statement.template.text)
-    is_entry = site.statement.function is not None and site.statement.function.name == "_start"
+    is_entry = site.statement.function is not None and site.statement.function.name in ENTRIES
     return is_switched or is_entry or bool(is_last) or _calls_exit(site) or _starts_thread(site)
 
 
