@@ -714,7 +714,7 @@ def test_a_label_may_follow_an_undefined_macro(piclint, write, label, symbols):
         ("cc -no-pie -o tool *.o", [], 0),
         ("cc -no-pie -o tool *.o", ["--link", "pie"], 2),
         ("cc -no-pie -o tool *.o", ["--target", "i386"], 1),
-        ("cc -no-pie -o tool *.o\ncc -pie -o other *.o", [], 2),
+        ("cc -no-pie -o tool *.o\ncc -pie -o other *.o", [], 0),
         ("cc -no-pie -o tool *.o\ncc -shared *.o", [], 2),
         ("tool: a.o\n\t$(CC) -o $@ $^", [], 1),
     ],
@@ -844,4 +844,17 @@ def test_a_listing_beside_its_source_is_not_built(piclint, write, source, paths,
     write(source, "void f(void) {}\n")
     write("a.s", '.file "a.c"\nf: pushl $f\n')
     report = piclint("check", "--format", "json", *paths).json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.s", "f: pushl $f\n"), ("a.asm", "bits 32\nsection .text\nf: push f\n")]
+)
+@pytest.mark.parametrize(
+    ("folder", "flags", "count"), [("src", [], 1), ("unit_tests", [], 0), ("tests", ["--link", "pie"], 1)]
+)
+def test_assembly_among_tests_goes_into_no_library(piclint, write, name, text, folder, flags, count):
+    write("Makefile", "cc -shared *.o")
+    write(f"{folder}/{name}", text)
+    report = piclint("check", "--format", "json", *flags).json
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)

@@ -711,3 +711,16 @@ def test_a_branch_with_too_many_registers_for_a_guessed_i386_is_for_x86_64(findi
     inputs = ", ".join(f'"r"(p[{n}])' for n in range(9))
     source = f'#ifdef WIDE\nvoid f(int *p) {{ asm volatile("cmpl %k0, %k8" :: {inputs}); }}\n#endif\n'
     assert len(findings("register-shortage", source, flags)) == count
+
+
+def test_the_pop_that_ends_a_run_is_not_to_blame(findings):
+    use = 'asm volatile("addq %0, %%rbx" :: "m"(*p));'
+    source = f"long f(long *p) {{\n{PUSH_RBX}\n{use}\n{POP_RBX}\nreturn *p; }}"
+    assert [each["line"] for each in findings("undeclared-clobber", source, "--target x86-64")] == [2, 3]
+
+
+@pytest.mark.parametrize(("between", "count"), [("", 0), ("n++;", 1)])
+def test_an_input_may_be_handed_to_an_instruction_in_bytes(findings, between, count):
+    load, use = 'asm("movq %0, %%rsi" :: "m"(n));', 'asm(".byte 15, 167, 192");'
+    source = f"long f(long n) {{ {load} {between} {use} return n; }}"
+    assert len(findings("undeclared-clobber", source, "--target x86-64")) == count

@@ -72,6 +72,10 @@ class Presumption(StrEnum):
         "the build files make only programs, and pass -no-pie, so this file's addresses are not judged; "
         "state its --link"
     )
+    TEST_INPUT = (
+        "this assembly lies among tests or examples, so it is taken to be in no library, and its addresses "
+        "are not judged; state its --link"
+    )
 
 
 @dataclass(eq=False)
@@ -264,6 +268,8 @@ def by_build_files(build: Build) -> Presumption | None:
         return None
     if Seems.FREESTANDING in build.seems:
         return Presumption.FREESTANDING
+    if Seems.TEST_INPUT in build.seems:
+        return Presumption.TEST_INPUT
     return Presumption.FIXED_ADDRESS if build.is_elf and Seems.FIXED_ADDRESS in build.seems else None
 
 

@@ -9,14 +9,15 @@ from piclint.analysis.site import Site
 def saved_across(run: Sequence[Site]) -> Iterator[tuple[str, slice]]:
     """Each such register, and the stack pointer, with a stretch in which no operand can rest on it.
 
-    Where one can rest on the stack pointer, the first push stands for the fault of the whole stretch.
+    Where one can rest on the stack pointer, the first push stands for the fault of the whole stretch. A pop
+    is never the one at fault.
     """
     for family, stretch in _stretches(run):
         is_stack = family == run[0].target.processor.stack_pointer
         if not any(_may_use_stack(site) if is_stack else _may_use(site, family) for site in run[stretch]):
             yield family, stretch
-        elif is_stack:
-            yield family, slice(stretch.start + 1, stretch.stop)
+        else:
+            yield family, slice(stretch.start + 1 if is_stack else stretch.stop - 1, stretch.stop)
 
 
 def _stretches(run: Sequence[Site]) -> Iterator[tuple[str, slice]]:

@@ -60,6 +60,7 @@ class Seems(Enum):
     PROGRAM = auto()
     PLAIN_PROGRAM = auto()  # no flag asks for PIC
     FIXED_ADDRESS = auto()
+    TEST_INPUT = auto()  # as assembly among tests mostly is
     FOR_WINDOWS = auto()
 
 

@@ -64,12 +64,14 @@ class Project:
 
     def _guessed(self, path: str, build: Build, settings: Settings) -> Build:
         is_library = settings.link in (None, Link.SHARED) and settings.code_model is not CodeModel.KERNEL
-        hints = self._recipes.hints(os.path.dirname(path)) if is_library else frozenset()
-        has_pic = (Hint.PIC_IN_C if language_of(path) is C else Hint.PIC_IN_ASSEMBLY) in hints
+        folder, is_c = os.path.dirname(path), language_of(path) is C
+        hints = self._recipes.hints(folder) if is_library else frozenset()
+        has_pic = (Hint.PIC_IN_C if is_c else Hint.PIC_IN_ASSEMBLY) in hints
         is_bare = Hint.FREESTANDING in hints or is_start_up(path)
         is_program = Hint.PROGRAM in hints
         seems = {
             Seems.BUILT: Hint.ANY in hints,
+            Seems.TEST_INPUT: is_program and not is_c and self._recipes.holds_tests(folder),
             Seems.NOT_FOR_I386: Hint.FOR_X86_64 in hints and Hint.FOR_I386 not in hints,
             Seems.SYMBOLIC: Hint.SYMBOLIC in hints or is_program,
             Seems.HIDDEN_BY_DEFAULT: Hint.HIDDEN in hints,
@@ -77,7 +79,7 @@ class Project:
             Seems.PROGRAM: is_program,
             Seems.PLAIN_PROGRAM: is_program and Hint.PIC not in hints,
             Seems.FIXED_ADDRESS: is_program and Hint.NO_PIE in hints,
-            Seems.FOR_WINDOWS: not settings.targets and self._recipes.is_for_windows(os.path.dirname(path)),
+            Seems.FOR_WINDOWS: not settings.targets and self._recipes.is_for_windows(folder),
         }
         return replace(
             build,

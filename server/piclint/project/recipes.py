@@ -5,7 +5,7 @@ They are searched, never run. A flag counts only if every build system that a fi
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import cached_property, partial
@@ -36,10 +36,11 @@ _UNSEARCHED_SYSTEMS = re.compile(
 _BUILD_FILES = (*_SYSTEMS.values(), _FOR_ONE_BUILD, _UNSEARCHED_SYSTEMS)
 _GENERATED = ("configure", "Makefile.in")
 _BESIDE_THE_PRODUCT = re.compile(r"(?i)test|example|sample|demo|bench|tool|util|doc|contrib")
-_OF_PROGRAMS = re.compile(r"(?i)((unit|self)[-_]?)?test(s|suite)?|(example|sample|demo|bench(mark)?)s?")
+_OF_TESTS = re.compile(
+    r"(?i)(\w+[-_]|unit|self)?test(s|ing|suite|data|cases?)?([-_]\w+)?|(example|sample|demo|bench(mark)?)s?"
+)
 SCRIPT_COMMENT = re.compile(r"(?m)^[ \t]*(#|dnl\b).*")
 _MESSAGE = re.compile(r"(?i)(\$\((info|warning|error)\s|\bmessage\s*\(|\bAC_MSG_\w+\()[^)]*")
-_PIE = r"[\s,=\"']-f?(?i:pie)\b"
 _LIBTOOL = r"\b(LT_INIT|A[CM]_PROG_LIBTOOL)\b"
 # A file in this folder or above, or the compiler's lists of dependencies.
 _HARMLESS_INCLUDE = r"\s*((\.\.?/)*[\w-]+\.(mk|make?)|.*\.d\)*|\$[({](?i:\w*dep\w*)[)}])\s*$"
@@ -58,8 +59,8 @@ class Hint(Enum):
     FREESTANDING = r"-ffreestanding|-nostdinc\b(?!\+)|-D__KERNEL__|-mcpu=cortex-m|-none-eabi\b"
     KERNEL_MODULE = r"\bobj-m\s*[:+]?="
     LIBRARY = rf"-shared\b|\bSHARED\b|library\s*\(|{_LIBTOOL}"
-    PIC = rf"{_PIE}|-f(PIC|pic)|POSITION_INDEPENDENT"
-    NO_PIE = rf"(?s)\A(?!.*{_PIE}).*[\s,=\"'(]-no-?pie\b"
+    PIC = r"[\s,=\"']-f?(?i:pie)\b|-f(PIC|pic)|POSITION_INDEPENDENT"
+    NO_PIE = r"[\s,=\"'(]-no-?pie\b"
     PROGRAM = (  # the last is a rule that links, in a file that includes no rules that are not searched
         r"bin_PROGRAMS|executable\s*\(|[\s,]-(no-)?pie\b|\s-static\s|TEMPLATE\s*=\s*app\b|\bProgram\s*\("
         rf"|(?m:\A(?!(?s:.*)^[-s]?include\s(?!{_HARMLESS_INCLUDE}))"
@@ -85,30 +86,28 @@ class Recipes:
     def hints(self, folder: str) -> frozenset[Hint]:
         if Hint.KERNEL_MODULE in (own := self._in_folder(folder).get("make", frozenset())):
             return own | {Hint.FREESTANDING}  # whatever lies above it
-        folders = list(self._up_to_top(folder))
-        systems = self._by_system(folders)
+        systems = self._by_system(self._up_to_top(folder))
         common = frozenset.intersection(*systems) if systems else frozenset()
         common |= {Hint.FOR_I386}.intersection(chain(*systems))  # one way to build for it is enough
-        if systems and self._holds_tests(folders):
+        if self.holds_tests(folder):
             return common - {Hint.LIBRARY, Hint.PIC} | {Hint.PROGRAM}
         if any(Hint.ANY_LIBRARY in each for each in systems):
             return common - {Hint.PROGRAM}
         return common if Hint.PROGRAM in common or not self._makes_only_programs else common | {Hint.PROGRAM}
 
-    def _by_system(self, folders: list[str]) -> list[frozenset[Hint]]:
+    def _by_system(self, folders: Iterable[str]) -> list[frozenset[Hint]]:
         systems: dict[str, frozenset[Hint]] = {}
         for folder in folders:
             for system, hints in self._in_folder(folder).items():
                 systems[system] = systems.get(system, hints) | hints
         return list(systems.values())
 
-    def _holds_tests(self, folders: list[str]) -> bool:
-        """Or examples. They are programs, unless build files of their own say otherwise."""
-        for count, folder in enumerate(folders[:-1], 1):
-            if _OF_PROGRAMS.fullmatch(os.path.basename(folder)):
-                return not any(
-                    {Hint.ANY_LIBRARY, Hint.PIC} & each for each in self._by_system(folders[:count])
-                )
+    def holds_tests(self, folder: str) -> bool:
+        """Or examples. They are no library's, unless build files of their own say so."""
+        folders = list(self._up_to_top(folder))
+        for count, each in enumerate(folders[:-1], 1):
+            if _OF_TESTS.fullmatch(os.path.basename(each)) and self._by_system(folders):
+                return {Hint.ANY_LIBRARY, Hint.PIC}.isdisjoint(chain(*self._by_system(folders[:count])))
         return False
 
     @cached_property

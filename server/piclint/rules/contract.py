@@ -104,11 +104,11 @@ def _names_call(site: Site, pattern: re.Pattern[str]) -> bool:
 
 
 def only_hands_over(site: Site) -> bool:
-    """Whether all it does is to put an input in a named register, for a call that follows."""
+    """Whether all it does is to put an input in a named register, for a call or statement that follows."""
     usage = site.usage
     if len(usage.flow.steps) != 1 or site.statement.outputs or len(site.statement.inputs) != 1:
         return False
-    if not site.surroundings.precedes_call:
+    if not (site.surroundings.precedes_call or site.surroundings.precedes_asm):
         return False
     step = usage.flow.steps[0]
     is_load = bool(step.in_memory) and step.writes == step.kills and not step.stores

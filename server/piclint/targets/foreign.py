@@ -10,14 +10,14 @@ from piclint.model.assembly import Instruction
 # take precedence, and its siblings' words count as foreign to it.
 _FOREIGN_WORD = re.compile(
     r"aarch(32|64)|arm(32|64|el|hf|v\d\w*)?|neon|thumb2?|(ppc|powerpc)(32|64)?(le|el)?|altivec|mips\w*|riscv(32|64)?"
-    r"|rv(32|64)|s390x?|sparc(32|64|v\d)?|loongarch(32|64)?|m68k|hppa|parisc|ia64|or1k|openrisc|microblaze"
+    r"|rv(32|64)|s390x?|sparc(32|64|v\d)?|loongarch(32|64)?|m68k|cris|hppa|parisc|ia64|or1k|openrisc|microblaze"
     r"|xtensa|csky|hexagon|nios2|avr(32)?|bfin|blackfin|sh4|superh|wasm(32|64)?|x32|nanomips|msp430|e2k"
     r"|loongson\w*|vsx|lasx|tricore|frv|m32r|m88k|kvx|moxie|metag|lm32|nds32|c6x|tic6x|h8300|v850|mn10300"
     r"|sh64|nios|i960|tilegx|tilepro|unicore32|xstormy16|rl78|m32c|mcore|fr30|iq2000|sw_?64|m68hc11|vax"
     r"|win(32|64)|windows|mingw(32|64)?|cygwin|msvc|darwin|macos|macosx|osx|os2|riscos|amigaos4?|symbian|coff|macho|aout"
 )
 # Everyday words too, so they count only after "arch" or "cpu".
-_AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|tile|cris|um|pa")
+_AMBIGUOUS_WORD = re.compile(r"alpha|sh|arc|power\d*|tile|um|pa")
 
 # Flags that only another machine's compiler takes.
 _FOREIGN_FLAG = re.compile(
