@@ -251,6 +251,8 @@ def test_a_64_bit_address_in_data_was_not_meant_for_32_bits(piclint, write, flag
         ({"Makefile": "cc -pie -o tool *.o", "CMakeLists.txt": "add_executable(t)\nadd_library(a a.s)"}, 1),
         ({"Makefile": "tool: a.o\n\t$(CC) -fPIC -o $@ $^"}, 0),
         ({"Makefile": "tool: a.o\n\t -$(LINK) -o $@ $^"}, 0),
+        ({"CMakeLists.txt": "add_library(a a.s)", "cmake/flags.cmake": "-Wl,--version-script=a"}, 0),
+        ({"CMakeLists.txt": "add_library(a a.s)", "cmake/FindZ.cmake": "-Wl,--version-script=a"}, 1),
         ({"t.pro": "TEMPLATE = app"}, 0),
         ({"t.pro": "TEMPLATE = app", "a.pro": "TEMPLATE = lib"}, 1),
         ({"SConstruct": "env.Program('t', 'a.s')"}, 0),

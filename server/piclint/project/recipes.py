@@ -28,6 +28,7 @@ _SYSTEMS = {
     "scons": re.compile(r"SCons(truct|cript)"),
     "script": re.compile(r"(build|make|compile)[\w-]*\.sh"),
 }
+_CMAKE_MODULE = re.compile(r"(?!Find).*\.cmake")
 _VISUAL_STUDIO = re.compile(r".*\.(vcx?proj|dsp)")
 _FOR_ONE_BUILD = re.compile(r"[Mm]akefile.+|.*\.(sh|cmake)")  # whose flags may be another machine's
 _UNSEARCHED_SYSTEMS = re.compile(
@@ -100,7 +101,15 @@ class Recipes:
         for folder in folders:
             for system, hints in self._in_folder(folder).items():
                 systems[system] = systems.get(system, hints) | hints
-        return list(systems.values())
+        return [hints | self._in_modules if system == "cmake" else hints for system, hints in systems.items()]
+
+    @cached_property
+    def _in_modules(self) -> frozenset[Hint]:
+        """What CMake's modules near the top say of exports. Their other flags may be for one machine."""
+        top = self._tree.top
+        near = takewhile(lambda each: top in (each, os.path.dirname(each)), self._tree.folders())
+        text = "\n".join(_text_of(folder, _names_in(folder, [_CMAKE_MODULE])) for folder in near)
+        return frozenset(hint for hint in (Hint.SYMBOLIC, Hint.HIDDEN) if re.search(hint.value, text))
 
     def holds_tests(self, folder: str) -> bool:
         """Or examples. They are no library's, unless build files of their own say so."""
