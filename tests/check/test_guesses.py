@@ -860,3 +860,11 @@ def test_assembly_among_tests_goes_into_no_library(piclint, write, name, text, f
     write(f"{folder}/{name}", text)
     report = piclint("check", "--format", "json", *flags).json
     assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+def test_a_name_that_too_many_units_may_define_is_the_trees_own(piclint, write):
+    write("Makefile", "cc -shared -Wl,-Bsymbolic *.o")
+    write("a.s", "incl n(%rip)\nincl absent(%rip)\n")
+    for number in range(30):
+        write(f"u{number}.c", "SHARED int n;\n")
+    assert [each["symbol"] for each in piclint("check", "--format", "json").json["findings"]] == ["absent"]

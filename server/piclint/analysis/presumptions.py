@@ -278,7 +278,7 @@ def is_kept_local(relocation: Relocation, symbol: Symbol, build: Build, is_label
     if "link" not in build.assumed or relocation.kind.is_tls:
         return False
     if Seems.SYMBOLIC in build.seems:
-        return symbol.defined or bool(symbol.definitions)
+        return not symbol.foreign
     if Seems.HIDDEN_BY_DEFAULT not in build.seems:
         return False
     # The compiler's flag does nothing to what assembly defines.
