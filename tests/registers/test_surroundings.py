@@ -245,6 +245,7 @@ PAIRS = {
         ),
     ],
     "undeclared-clobber": [
+        tuple(f'void f(void) {{ {SET_RBX} asm("{last}"); }}' for last in ("nop", "ret")),
         tuple(f"void {name}(void) {{ {SET_RBX} g(); }}" for name in ("start", "_start")),
         tuple(
             f'void f(long n) {{ asm volatile("addq %0, %%{first}; addq %0, %%rbp" :: "r"(n)); g(); }}'

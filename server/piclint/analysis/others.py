@@ -44,7 +44,7 @@ class Others(Protocol):
         """Whether this is in a run of statements, from one that pushes a register to one that pops it."""
 
     def switch(self, stack: str) -> bool:
-        """Whether one of the same function ends on another stack."""
+        """Whether one of the same function ends on another stack, or returns to the caller by itself."""
 
     def interlace(self, by: Bridge) -> bool:
         """Whether that spans statements which may share a function with this one."""

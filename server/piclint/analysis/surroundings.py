@@ -54,11 +54,6 @@ class Surroundings(MemoryUse):
         """The same, and no caller can see into it."""
         return self.is_last and not self._is_seen_by_callers
 
-    @property
-    def precedes_asm(self) -> bool:
-        """Whether the next thing to run is another asm statement."""
-        return self._outline.word(self._statement.extent.stop + 1) == "asm"
-
     def may_use_again(self, slot: Slot) -> bool:
         """Whether the compiler may want an input's value afterwards, by that name or another."""
         if self._is_repeated or self.has_unseen_callers or self._is_inline:

@@ -27,7 +27,7 @@ def _initial_context(
 
 def assemble(statement: Statement, target: Target, context: Context) -> tuple[Listing, Context]:
     """Raises `LimitError` for a template that expands without end."""
-    dialect = int("intel" in context.modes) if target.has_dialects else None
+    dialect = int("intel" in (context.outer or context).modes) if target.has_dialects else None
     text, refusals = substitute(statement, dialect)
     recorder = Recorder(statement, target, context)
     expander = Expander(recorder, context.macros)

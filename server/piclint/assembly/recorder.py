@@ -3,7 +3,8 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
 
 from piclint.assembly.aliases import RegisterAliases, RequestedAliases
@@ -76,6 +77,13 @@ class Context:
     macros: Mapping[str, AssemblerMacro] = field(default_factory=dict)
     assignments: Mapping[str, Expression] = field(default_factory=dict)
     formulas: frozenset[str] = frozenset()  # from `.eqv`, which is worked out anew at each use
+    outer: "Context | None" = None  # the compiler's, while a function's statement has left it for another
+
+    @cached_property
+    def past_c(self) -> "Context":
+        """Code that builds has the compiler's modes and section back wherever the compiler writes."""
+        outer = self.outer or self
+        return replace(self, modes=outer.modes, sections=outer.sections, outer=None)
 
 
 class Recorder:
@@ -89,7 +97,8 @@ class Recorder:
         self.whole_file = statement.form is Form.FILE
         self.modes = context.modes
         # The compiler switches to a function's own section before its code.
-        self.sections = context.sections.after(".text", "") if statement.function else context.sections
+        is_first = statement.function and not context.outer
+        self.sections = context.sections.after(".text", "") if is_first else context.sections
         self.items: list[Item] = []
         self.variables = Variables(context.assignments, context.formulas, self.items, self.budget)
         self.attributes: dict[str, frozenset[str]] = {}
@@ -114,11 +123,16 @@ class Recorder:
 
     def context_after(self, macros: Mapping[str, AssemblerMacro]) -> Context:
         """The same object if nothing changed, so that later statements can be looked up by it."""
-        before, in_function = self._before, self.statement.function is not None
-        same_section = in_function or self.sections.current == before.sections.current
-        modes = before.modes if in_function else self.modes
-        sections = before.sections if same_section else self.sections
-        after = Context(modes, sections, macros, self.variables.values, self.variables.formulas)
+        before, modes, sections, outer = self._before, self.modes, self.sections, None
+        if self.statement.function:
+            own = before.outer or before
+            if modes == own.modes and sections.current == own.sections.after(".text", "").current:
+                sections = own.sections
+            else:
+                outer = own
+        elif sections.current == before.sections.current:
+            sections = before.sections
+        after = Context(modes, sections, macros, self.variables.values, self.variables.formulas, outer)
         return before if vars(after) == vars(before) else after
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from piclint.analysis.fit import Fit
 from piclint.analysis.others import Bridge, Passing
+from piclint.analysis.registers.flow import Exit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.runs import saved_across
 from piclint.analysis.site import Site
@@ -112,7 +113,9 @@ class Census:
             if function is None or function.body is not body:
                 return []
             usage = self._site(key).usage
-            return [usage.processor.stack_pointer] if usage.switches_stack else []
+            return [usage.processor.stack_pointer] * (
+                usage.switches_stack or usage.flow.exits == {Exit.RETURN}
+            )
 
         return _holders(self._within(self._bodies[body].name), switched)
 

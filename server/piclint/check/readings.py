@@ -105,6 +105,9 @@ def readings(statements: Iterable[Statement], build: Build) -> Iterator[Reading]
         memo, before = known(statement).readings, {"context": context}
         reading = next(memo.find(before.get), None) or memo.keep(before, _read(statement, target, context))
         context = reading.after
+        if outer := context.outer:
+            is_reset = build.clang and context.modes != outer.modes  # it parses each statement by itself
+            context = context if statement.precedes_asm and not is_reset else context.past_c
         yield reading
 
 

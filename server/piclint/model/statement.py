@@ -159,6 +159,12 @@ class Statement:
         return "volatile" in self.qualifiers or not self.outputs
 
     @property
+    def precedes_asm(self) -> bool:
+        """Whether the next thing to run in its function is another asm statement."""
+        following = self.function.body.words[self.extent.stop : self.extent.stop + 3] if self.function else []
+        return [word for word in following if word != ";"][:1] == ["asm"]
+
+    @property
     def clobber_names(self) -> list[str]:
         return [clobber_name(each.text) for each in self.clobbers]
 

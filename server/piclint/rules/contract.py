@@ -108,7 +108,7 @@ def only_hands_over(site: Site) -> bool:
     usage = site.usage
     if len(usage.flow.steps) != 1 or site.statement.outputs or len(site.statement.inputs) != 1:
         return False
-    if not (site.surroundings.precedes_call or site.surroundings.precedes_asm):
+    if not (site.surroundings.precedes_call or site.statement.precedes_asm):
         return False
     step = usage.flow.steps[0]
     is_load = bool(step.in_memory) and step.writes == step.kills and not step.stores

@@ -72,7 +72,7 @@ def _may_hold_value(site: Site, usage: Usage, family: str) -> bool:
     choosy = (slot for slot in usage.operands.slots if "X" not in slot.operand.constraint.text)
     is_asked_for = any(family in slot.registers and not usage.operands.is_general(slot) for slot in choosy)
     is_passed = site.others.passes(Passing(family, inward=False, is_nearby=True))
-    if is_passed and around.precedes_asm and not is_asked_for:
+    if is_passed and site.statement.precedes_asm and not is_asked_for:
         return False
     if _only_reloads(site, family):
         return False

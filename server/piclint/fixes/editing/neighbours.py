@@ -38,6 +38,8 @@ _STATE = re.compile(
     re.IGNORECASE,
 )
 _OPENS_BLOCK = re.compile(r"(?im)(?:^|[;:])\s*\.(?:if\w*|rept|irpc?|macro)\b")
+_SWITCHES = re.compile(r"(?m)(?:^|[;:])\s*\.(?:intel_syntax|(?:push)?section|data|bss|thumb|arm|code\d*)\b")
+_SWITCHES_BACK = re.compile(r"\.(?:att_syntax|popsection|previous|text)\b")
 _ENDS_BLOCK = re.compile(r"(?i)\.end(?:if|r|m)\b")
 _COUNTING = re.compile(r"\b(?:loop\w*\s+[\w.]+(?=[\s\";\\])|j[er]?cxz\b|jmp[lq]?\s+(?:\*%|\.\s*\+))")
 
@@ -91,9 +93,10 @@ def is_entered_by_others(site: Site) -> bool:
 
 
 def leaves_block_open(statement: Statement) -> bool:
-    """Then the compiler's own code, up to the statement that ends the block, is repeated or dropped."""
+    """Then the compiler's own code, up to the statement that ends the block, is repeated or misread."""
     text = statement.template.text
-    return len(_OPENS_BLOCK.findall(text)) > len(_ENDS_BLOCK.findall(text))
+    hands_on = statement.precedes_asm and _SWITCHES.search(_SWITCHES_BACK.split(text)[-1]) is not None
+    return hands_on or len(_OPENS_BLOCK.findall(text)) > len(_ENDS_BLOCK.findall(text))
 
 
 def set_up_doubts(site: Site, anchored: Container[Item] = ()) -> Iterator[str]:

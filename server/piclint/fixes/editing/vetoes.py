@@ -71,7 +71,7 @@ def _in_c(site: Site, changes: list[Change]) -> Iterator[str]:
     if site.others.interlace(Bridge.PREFIX):
         yield "a statement here ends with a prefix, and new code could part it from its instruction"
     if site.others.interlace(Bridge.BLOCK):
-        yield "a block such as `.rept` spans asm statements, and takes in whatever the compiler puts between"
+        yield "`.rept`, `.intel_syntax` or the like spans asm statements, and takes in what is put between"
     if is_for_intel(site) and any("$" in change.text for change in changes):
         yield "under -masm=intel, clang drops the `$` of an immediate"
     if macro := quoting_macro(site):
