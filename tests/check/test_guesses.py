@@ -868,3 +868,19 @@ def test_a_name_that_too_many_units_may_define_is_the_trees_own(piclint, write):
     for number in range(30):
         write(f"u{number}.c", "SHARED int n;\n")
     assert [each["symbol"] for each in piclint("check", "--format", "json").json["findings"]] == ["absent"]
+
+
+@pytest.mark.parametrize(("folder", "count"), [("src/attic", 0), ("static", 1)])
+def test_retired_code_is_only_listed(piclint, write, folder, count):
+    write(f"{folder}/a.s", "f: pushl $f\n")
+    write(f"{folder}/plain.c", "int n;\n")
+    report = piclint("check", "--format", "json").json
+    assert (len(report["findings"]), len(report["unchecked"])) == (count, 1 - count)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("a_sysv_macho_gas.S", 0), ("a_pe.s", 0), ("a_sysv_elf_gas.S", 1), ("a_pipe.S", 1)]
+)
+def test_a_files_name_may_give_its_object_format(piclint, write, name, count):
+    write(name, "f: pushl $f\n")
+    assert len(piclint("check", "--format", "json").json["findings"]) == count

@@ -714,6 +714,13 @@ def test_a_branch_with_too_many_registers_for_a_guessed_i386_is_for_x86_64(findi
     assert len(findings("register-shortage", source, flags)) == count
 
 
+@pytest.mark.parametrize(("kind", "count"), [("struct { int words[100]; }", 0), ("int", 1)])
+def test_a_typedef_may_make_an_operand_cover_every_bit(findings, kind, count):
+    body = 'asm("btsl %1, %0" : "+m"(*(bits *)p) : "r"(n)); return p[1];'
+    source = f"typedef {kind} bits;\nint f(int *p, int n) {{ {body} }}"
+    assert len(findings("undeclared-memory", source, "--target x86-64")) == count
+
+
 def test_the_pop_that_ends_a_run_is_not_to_blame(findings):
     use = 'asm volatile("addq %0, %%rbx" :: "m"(*p));'
     source = f"long f(long *p) {{\n{PUSH_RBX}\n{use}\n{POP_RBX}\nreturn *p; }}"

@@ -1,7 +1,5 @@
 """Runs the jobs that it takes to read all the asm in scope, and no others."""
 
-import os
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
@@ -9,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from piclint.check.jobs import Job, Result
+from piclint.check.left_overs import as_left_over
 from piclint.check.plan import Plan, Source
 from piclint.check.workers import Workers
 from piclint.index.contexts import MAX_FRUITLESS_UNITS, Contexts, Dependencies, Setup
 from piclint.index.tree import Index
 from piclint.languages import PASCAL, C, is_fragment, language_in, language_of
-from piclint.model.findings import Omission, Skipped, Unchecked
+from piclint.model.findings import Omission, Unchecked
 from piclint.model.source import InputError, LimitError
 from piclint.project.builds import Project
 from piclint.project.includers import Includers
@@ -23,9 +22,6 @@ MIN_JOBS_TO_STREAM = 8
 
 _GIVEN_UP = (
     f"{MAX_FRUITLESS_UNITS} of the units that may include it do not; check it along with one that does"
-)
-_PROBE = re.compile(
-    r"/(cmake|config\.tests|(feature|compile)[-_]tests?|probes?|try_?compile)/|/conftest\W", re.IGNORECASE
 )
 
 
@@ -80,7 +76,7 @@ class Surveyor:
 
     def _check_tree(self) -> None:
         index, survey = self.index, self.survey
-        self._drop_by_products()
+        self._drop_left_overs()
         units = {
             path: [build for job in jobs for build in job.builds] for path, jobs in self._jobs.items() if jobs
         }
@@ -98,7 +94,7 @@ class Surveyor:
         self._check_units([path for path in self._unread(roots) if not is_fragment(path)], with_asm, unknown)
         self._check_roots([path for path in self._unread(roots) if is_fragment(path)], with_asm)
         reached = index.reached_from(roots)
-        self._check_left_over([path for path in self._unread(units) if path not in roots], with_asm, reached)
+        self._check_unreached([path for path in self._unread(units) if path not in roots], with_asm, reached)
         survey.read = (reached | survey.included | units.keys()) & self._plan.sources.keys()
         survey.marked &= survey.read
 
@@ -111,7 +107,7 @@ class Surveyor:
             headers = index.with_fixed_asm & with_asm & index.includers.keys()
             self._check_roots(units, redundant | headers, is_supplement=True)
 
-    def _check_left_over(self, paths: list[str], with_asm: Set[str], reached: Set[str]) -> None:
+    def _check_unreached(self, paths: list[str], with_asm: Set[str], reached: Set[str]) -> None:
         """These are included only in a circle, or in branches that no build takes."""
         dead = self.index.reached_from(self._left_out)
 
@@ -196,35 +192,11 @@ class Surveyor:
         database = source.project.database
         return not (database.commands.keys() <= self._plan.sources.keys() if database else source.whole_tree)
 
-    def _drop_by_products(self) -> None:
-        """With no database, the files that no product is likely to hold."""
+    def _drop_left_overs(self) -> None:
         for path, jobs in self._jobs.items():
-            source = self._plan.sources[path]
-            is_guessed = jobs and not source.named and source.project.database is None
-            if omission := (self._as_probe(path, source) or self._as_listing(path)) if is_guessed else None:
+            if jobs and (omission := as_left_over(path, self._plan, self.index)):
                 self._jobs[path] = []
                 self._plan.refused[path] = omission
-
-    def _as_probe(self, path: str, source: Source) -> Omission | None:
-        """A small program by which a build finds out what its toolchain can do."""
-        if (
-            _PROBE.search(path.removeprefix(source.project.tree.top))
-            and "main" in self.index.outline(path).words
-        ):
-            return Skipped(path, None, "it is a probe that the build runs to configure itself")
-        return None
-
-    def _as_listing(self, path: str) -> Omission | None:
-        """What `cc -S` left beside its source. Someone may have tuned it since."""
-        stem, suffix = os.path.splitext(path)
-        twins = (os.path.basename(stem + each) for each in C.units if stem + each in self._plan.sources)
-        with suppress(InputError, LimitError):
-            for twin in twins if suffix == ".s" else ():
-                if re.search(rf'\.file\s+"([^"\n]*/)?{re.escape(twin)}"', self._files.read(path).text):
-                    return Unchecked(
-                        path, None, f"it is taken for a compiler's listing of {twin}; name it to check it"
-                    )
-        return None
 
     def _unread(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if path not in self.survey.included or self._is_compiled(path)]

@@ -24,6 +24,7 @@ _OF_ANOTHER_SYSTEM = re.compile(  # how a folder's name starts
 _FILE_OF_ANOTHER_SYSTEM = re.compile(
     r"(^|[-_])(win(32|64)|mingw(32|64)?|darwin|macosx?|osx)\.\w+$"
     r"|^(?!.*(unix|linux|elf|sysv))(.*[-_])?win(32|64)[a-z]?[-_].*\.(s|n?asm)$"
+    r"|^(?!.*elf).*[-_](macho|x?coff|pe)[-_.](.*\.)?(s|n?asm)$"
 )
 _FILE_FOR_X86_64 = re.compile(r"^(?!.*(32|386)).*(?<![a-z\d])(x86[-_]64|amd64|x64)(?![a-z\d]).*\.s$")
 _START_UP_FILE = re.compile(r"(crt[01]|startup)([-_].*)?\.\w+")

@@ -70,6 +70,9 @@ def _may_go_past(site: Site, usage: Usage, slot: Slot, offset: Slot) -> bool:
     variable = site.statement.variables.get(slot.operand.bare)
     if _AGGREGATE.search(slot.source) or (variable and variable.array):
         return False
+    types = re.findall(r"(\w+)\s*\*\s*\)", slot.operand.expression.text)
+    if any(each.before.rstrip().endswith("}") for name in types for each in site.text.live_passages(name)):
+        return False
     if any(each.in_memory and each.number not in usage.named_in_memory for each in usage.operands.slots):
         return False
     number = site.surroundings.number_in(offset)
