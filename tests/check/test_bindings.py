@@ -61,6 +61,7 @@ CASES = [
     ("cpp", "namespace a { int y; namespace b { int x; } }", "_ZN1a1b1xE"),
     ("cpp", 'namespace a::b { [[gnu::visibility("hidden")]] int x; }', "_ZN1a1b1xE"),
     ("cpp", "namespace { [[gnu::used]] int x; }", "_ZN12_GLOBAL__N_11xE"),
+    ("cpp", 'namespace { extern "C" { int x = 1; } }', "x"),
     ("cpp", "static int x;", "_ZL1x"),
     ("cpp", "struct S { static int x; }; int S::x = 1;", "_ZN1S1xE"),
     ("cpp", "void x(int) {}", "_Z1xi"),

@@ -200,6 +200,23 @@ PAIRS = {
         ),
     ],
     "undeclared-vector-clobber": [
+        tuple(
+            f"void f(float *p, float x, int n) {{ *p = x; int k = {each} * 2; {ZERO} if (n) g(k); }}"
+            for each in "xn"
+        ),
+        *(
+            tuple(
+                f"float all; void f(float *p, float x, int n) {{ *p = x; {ZERO} {each}; }}" for each in pair
+            )
+            for pair in [
+                ("p[n] = x", "p += n"),
+                ("g(n * (double)n)", "g(n * sizeof(double))"),
+                ("g(n * 0.5)", "g(n * 5)"),
+                ("all++", "g(p)"),
+                ("float *q = p; q[1]++", "g((float *)p)"),
+                ('asm("" :: "m"(x))', 'asm("" :: "r"(p))'),
+            ]
+        ),
         *(
             tuple(f"void f(float *p, float x) {{ {body} {rest} }}" for rest in ("*p = x;", ""))
             for body in (f"if (p) {{ {ZERO} }} else *p = x;", f"switch (*p > x) {{ case 1: {ZERO} break; }}")

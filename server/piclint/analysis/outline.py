@@ -29,12 +29,13 @@ class Outline:
             if word.isidentifier():
                 self.mentions[word].append(at)
         self.mentions = dict(self.mentions)
-        self.calls = [
-            Call(name, range(at + 2, self._closing.get(at + 1, at + 1)))
+        self.callees = {
+            at: Call(name, range(at + 2, self._closing.get(at + 1, at + 1)))
             for name, places in self.mentions.items()
             for at in places
             if self.word(at + 1) == "(" and name not in _KEYWORDS
-        ]
+        }
+        self.calls = list(self.callees.values())
 
     def word(self, at: int) -> str:
         return self.words[at] if 0 <= at < len(self.words) else ""

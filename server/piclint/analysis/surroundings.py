@@ -200,25 +200,37 @@ class Surroundings(MemoryUse):
 
     @cached_property
     def holds_floats(self) -> bool:
-        """Or vectors."""
-        return self.holds(_FLOATING) and not self._only_points_at(_FLOATING)
+        """Or vectors, across the statement. So C has a use for one afterwards."""
+        later = range(len(self._outline.words)) if self._statement.repeats else self._later.places
+        return self.holds(_FLOATING) and any(map(self._may_use_float, later))
 
-    def _only_points_at(self, types: str) -> bool:
-        """Whether such values stay in memory, which C leaves to the asm."""
-        outline, typedefs, matches = self._outline, typedefs_in(self._text), re.compile(types).fullmatch
-        words = {
-            w
-            for w in (*self._function.heading, *outline.mentions)
-            if any(map(matches, spelt_out([w], typedefs)))
-        }
-        variables = {name: v for name, v in self._statement.variables.items() if not words.isdisjoint(v.type)}
-        is_pointed_at = {word for each in variables.values() for word in each.type}.issuperset(words)
-        is_plain = all(outline.word(at + 1) == "*" for word in words for at in outline.mentions.get(word, ()))
-        has_work = any(not self._is_foreign(call) and call.name not in typedefs for call in outline.calls)
-        is_left = all(
-            "*" in each.type and not outline.following(name, False) for name, each in variables.items()
+    def _may_use_float(self, at: int) -> bool:
+        """Also by way of an integer that is worked out from one, which the compiler may put off."""
+        outline, word = self._outline, self._outline.word(at)
+        values = outline.values_of(word) if word in self.locals else []
+        sources = (source for start, value in values for source in range(start + 2, start + 2 + len(value)))
+        return self._may_be_float(at) or any(
+            self._may_be_float(each) and outline.word(each) != "->" for each in sources
         )
-        return is_pointed_at and is_plain and is_left and not has_work and "return" not in outline.mentions
+
+    def _may_be_float(self, at: int) -> bool:
+        """One behind a pointer stays in memory, if C leaves it to the asm."""
+        outline, variables, typedefs = self._outline, self._statement.variables, typedefs_in(self._text)
+        word, following = outline.word(at), outline.word(at + 1)
+        types = spelt_out(variables[word].type if word in variables else [word], typedefs)
+        is_floating = any(re.fullmatch(_FLOATING, each) for each in types)
+        if word in variables and "*" in variables[word].type:
+            return is_floating and outline.is_followed(at)
+        if word in variables:
+            return is_floating or not any(map(_INTEGER.fullmatch, types))
+        if is_floating:
+            is_pointer = following == "*" and outline.word(at + 2) in (")", *variables)
+            return not is_pointer and outline.word(at - 2) != "sizeof"
+        if at in outline.callees:
+            return word not in typedefs and not self._is_foreign(outline.callees[at])
+        if word.isidentifier():
+            return following != ";" if word == "return" else self._symbols.by_source_name(word) is not None
+        return word == "->" or "." in word
 
     @cached_property
     def may_join_floats(self) -> bool:

@@ -169,6 +169,12 @@ class Entity:
         return constant or any("static" in each.declarator.storage for each in self.declarations)
 
     @property
+    def private(self) -> bool:
+        """C's linkage outranks an unnamed namespace."""
+        is_unnamed = ANONYMOUS in self.declarations[0].path
+        return self.static or (is_unnamed and not any(each.c_linkage for each in self.declarations))
+
+    @property
     def assembler_name(self) -> str | None:
         """None for a C++ function, whose name depends on its parameters, and for a weak reference."""
         first = self.declarations[0]
@@ -185,18 +191,17 @@ class Entity:
         kept = used or not _KEEPS_IT.isdisjoint(self.attributes)
         for each in self.declarations:
             kept |= each.declarator.doubtful or "volatile" in each.declarator.qualifiers
-        return not kept and (self.static or ANONYMOUS in self.declarations[0].path)
+        return not kept and self.private
 
     def symbol(self, name: str, hidden_by_default: bool, used: bool) -> Symbol:
         definition = next((each for each in self.declarations if each.defines), None)
         shown = definition or self.declarations[0]
         declarator = shown.declarator
-        private = self.static or ANONYMOUS in shown.path
         visibility = self.attributes.get(
             "visibility", "hidden" if hidden_by_default and definition else "default"
         )
         doubtful = any(each.declarator.doubtful for each in self.declarations)
-        if private or visibility != "default":
+        if self.private or visibility != "default":
             binding = Binding.LOCAL
         else:
             binding = Binding.EXPORTED if definition and not doubtful else Binding.EXTERN
@@ -213,7 +218,7 @@ class Entity:
             known_from=TokenText([first.name]).origin.outermost,
             in_function=first.in_function,
             source_name="::".join(part for part in shown.path if part != ANONYMOUS),
-            static=private,
+            static=self.private,
             imported="dllimport" in self.attributes,
             placed="section" in self.attributes,
             renamed=ASM_LABEL in self.attributes,
