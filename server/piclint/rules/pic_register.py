@@ -32,11 +32,16 @@ def check(site: Site) -> Iterator[Fault]:
     if as_old_gcc_reads_it is not None and any(_faults(as_old_gcc_reads_it)):
         presumed = site.presumptions
         is_not_pic = presumed.is_freestanding or presumed.is_for_other_system or by_build_files(build)
-        # The compilers that refuse it made no PIE unasked.
-        is_plain_program = "link" in build.assumed and Seems.PLAIN_PROGRAM in build.seems
-        is_plain_program |= presumed.has_main and Seems.PROGRAM not in build.seems
-        is_formal = bool(is_not_pic) or is_plain_program or _seems_64_bit(site)
+        is_formal = bool(is_not_pic) or _seems_plain_program(site) or _seems_64_bit(site)
         yield from (replace(fault, formal=is_formal) for fault in _faults(site.statement))
+
+
+def _seems_plain_program(site: Site) -> bool:
+    """The compilers that refuse `%ebx` made no PIE unasked. In a library's tree, -fPIC is for the library."""
+    seems = site.build.seems
+    if Seems.PROGRAM in seems:
+        return "link" in site.build.assumed and Seems.PLAIN_PROGRAM in seems
+    return site.presumptions.has_main
 
 
 def _seems_64_bit(site: Site) -> bool:

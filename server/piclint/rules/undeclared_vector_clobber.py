@@ -93,8 +93,9 @@ RULE = Rule(
     summary="A floating-point, vector or mask register that is changed and not declared",
     explanation="""
         The compiler may keep floating-point and vector values in these registers across a statement that does
-        not list them. That does harm where the function holds such values, where it may be inlined into code
-        that does, and in the registers that a function has to keep for its caller, such as ARM's d8 to d15.
+        not list them. That does harm where the function has a use for one later, where it may be inlined into
+        code that does, and in the registers that a function has to keep for its caller, such as ARM's d8 to
+        d15.
 
         Much SIMD code leaves them out on purpose, and carries values in them from one statement to the next.
         There, and in registers that the build gives the compiler no use for, the fault is only formal. The
