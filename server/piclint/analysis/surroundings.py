@@ -1,6 +1,7 @@
 """The function around a statement, which decides whether a broken promise can do harm."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 from piclint.analysis.control_flow import Reach
@@ -175,10 +176,14 @@ class Surroundings(MemoryUse):
         return any(map(re.compile(types).fullmatch, self._type_words))
 
     @cached_property
+    def _typedefs(self) -> Mapping[str, frozenset[str]]:
+        return typedefs_in(self._text)
+
+    @cached_property
     def _type_words(self) -> set[str]:
         mentions = self._outline.mentions.items()
         words = (word for word, places in mentions if not all(map(self._declares_for_asm, places)))
-        return spelt_out((*self._function.heading, *words), typedefs_in(self._text))
+        return spelt_out((*self._function.heading, *words), self._typedefs)
 
     def _declares_for_asm(self, at: int) -> bool:
         """Whether a type is that of an array which C never uses."""
@@ -194,7 +199,7 @@ class Surroundings(MemoryUse):
             return False
         words = {self._outline.words[at] for at in before.places | after.places if not self._is_in_asm(at)}
         variables = (self._statement.variables[word] for word in words & self._statement.variables.keys())
-        types = spelt_out(words.union(*(each.type for each in variables)), typedefs_in(self._text))
+        types = spelt_out(words.union(*(each.type for each in variables)), self._typedefs)
         has_others = any(call.name in words and call not in self._barriers for call in self._outline.calls)
         return not (has_others or any(re.fullmatch(rf"{_FLOATING}|\d*\.\w*|->", each) for each in types))
 
@@ -202,20 +207,22 @@ class Surroundings(MemoryUse):
     def holds_floats(self) -> bool:
         """Or vectors, across the statement. So C has a use for one afterwards."""
         later = range(len(self._outline.words)) if self._statement.repeats else self._later.places
-        return self.holds(_FLOATING) and any(map(self._may_use_float, later))
+        if not self.holds(_FLOATING):
+            return False
+        names = self.locals.intersection(self._outline.words[at] for at in later)
+        return any(map(self._may_be_float, later)) or any(map(self._is_made_from_float, sorted(names)))
 
-    def _may_use_float(self, at: int) -> bool:
-        """Also by way of an integer that is worked out from one, which the compiler may put off."""
-        outline, word = self._outline, self._outline.word(at)
-        values = outline.values_of(word) if word in self.locals else []
-        sources = (source for start, value in values for source in range(start + 2, start + 2 + len(value)))
-        return self._may_be_float(at) or any(
-            self._may_be_float(each) and outline.word(each) != "->" for each in sources
+    def _is_made_from_float(self, name: str) -> bool:
+        """The compiler may put off working out an integer."""
+        outline = self._outline
+        places = (
+            at for start, value in outline.values_of(name) for at in range(start + 2, start + 2 + len(value))
         )
+        return any(outline.word(at) != "->" and self._may_be_float(at) for at in places)
 
     def _may_be_float(self, at: int) -> bool:
         """One behind a pointer stays in memory, if C leaves it to the asm."""
-        outline, variables, typedefs = self._outline, self._statement.variables, typedefs_in(self._text)
+        outline, variables, typedefs = self._outline, self._statement.variables, self._typedefs
         word, following = outline.word(at), outline.word(at + 1)
         types = spelt_out(variables[word].type if word in variables else [word], typedefs)
         is_floating = any(re.fullmatch(_FLOATING, each) for each in types)
@@ -224,7 +231,9 @@ class Surroundings(MemoryUse):
         if word in variables:
             return is_floating or not any(map(_INTEGER.fullmatch, types))
         if is_floating:
-            is_pointer = following == "*" and outline.word(at + 2) in (")", *variables)
+            is_pointer = following == "*" and (
+                outline.word(at + 2) == ")" or outline.word(at + 2) in variables
+            )
             return not is_pointer and outline.word(at - 2) != "sizeof"
         if at in outline.callees:
             return word not in typedefs and not self._is_foreign(outline.callees[at])
@@ -239,7 +248,7 @@ class Surroundings(MemoryUse):
             return False
         if self.has_unseen_callers or any(map(self._text.own_passages, _FLOATING_WORDS)):
             return True
-        typedefs = typedefs_in(self._text)
+        typedefs = self._typedefs
         floating = (name for name in typedefs if not spelt_out([name], typedefs).isdisjoint(_FLOATING_WORDS))
         return any(map(self._text.own_passages, floating))
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
+from piclint.assembly.context import Context
 from piclint.assembly.expander import Expander
 from piclint.assembly.placeholders import substitute
-from piclint.assembly.recorder import Context, Recorder
+from piclint.assembly.recorder import Recorder
 from piclint.model.assembly import Listing, Number
 from piclint.model.build import Build
 from piclint.model.statement import Statement
@@ -27,7 +28,7 @@ def _initial_context(
 
 def assemble(statement: Statement, target: Target, context: Context) -> tuple[Listing, Context]:
     """Raises `LimitError` for a template that expands without end."""
-    dialect = int("intel" in (context.outer or context).modes) if target.has_dialects else None
+    dialect = int("intel" in context.compilers.modes) if target.has_dialects else None
     text, refusals = substitute(statement, dialect)
     recorder = Recorder(statement, target, context)
     expander = Expander(recorder, context.macros)

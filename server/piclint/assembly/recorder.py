@@ -3,18 +3,17 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import takewhile
 
 from piclint.assembly.aliases import RegisterAliases, RequestedAliases
 from piclint.assembly.arithmetic import evaluate, replace_names
 from piclint.assembly.budget import Budget
 from piclint.assembly.conditionals import Conditionals
+from piclint.assembly.context import Context
 from piclint.assembly.lines import Line, is_directive, unknown_word
 from piclint.assembly.macros import AssemblerMacro
 from piclint.assembly.placeholders import basic_refusal
-from piclint.assembly.sections import SECTION_DIRECTIVES, Sections
+from piclint.assembly.sections import SECTION_DIRECTIVES
 from piclint.assembly.syntax import ParsedInstruction, parse_instruction, parse_values
 from piclint.assembly.variables import Variables
 from piclint.model.assembly import (
@@ -68,24 +67,6 @@ _WITH_REQUESTS = ("arm", "aarch64")  # the grammars that have `.req`
 _MAX_INSTRUCTION_LINES = 4  # of one that is written as bytes
 
 
-@dataclass(frozen=True, eq=False)
-class Context:
-    """What one statement leaves behind for the next, since the assembler reads them all as one file."""
-
-    modes: frozenset[str]
-    sections: Sections = field(default_factory=Sections)
-    macros: Mapping[str, AssemblerMacro] = field(default_factory=dict)
-    assignments: Mapping[str, Expression] = field(default_factory=dict)
-    formulas: frozenset[str] = frozenset()  # from `.eqv`, which is worked out anew at each use
-    outer: "Context | None" = None  # the compiler's, while a function's statement has left it for another
-
-    @cached_property
-    def past_c(self) -> "Context":
-        """Code that builds has the compiler's modes and section back wherever the compiler writes."""
-        outer = self.outer or self
-        return replace(self, modes=outer.modes, sections=outer.sections, outer=None)
-
-
 class Recorder:
     def __init__(self, statement: Statement, target: Target, context: Context) -> None:
         self._before = context
@@ -96,9 +77,7 @@ class Recorder:
         self.budget = Budget(len(statement.template.text))
         self.whole_file = statement.form is Form.FILE
         self.modes = context.modes
-        # The compiler switches to a function's own section before its code.
-        is_first = statement.function and not context.outer
-        self.sections = context.sections.after(".text", "") if is_first else context.sections
+        self.sections = context.sections_for(statement)
         self.items: list[Item] = []
         self.variables = Variables(context.assignments, context.formulas, self.items, self.budget)
         self.attributes: dict[str, frozenset[str]] = {}
@@ -122,18 +101,8 @@ class Recorder:
         return Listing(tuple(self.items), self.variables.values, self.attributes, refusals, (), *layout)
 
     def context_after(self, macros: Mapping[str, AssemblerMacro]) -> Context:
-        """The same object if nothing changed, so that later statements can be looked up by it."""
-        before, modes, sections, outer = self._before, self.modes, self.sections, None
-        if self.statement.function:
-            own = before.outer or before
-            if modes == own.modes and sections.current == own.sections.after(".text", "").current:
-                sections = own.sections
-            else:
-                outer = own
-        elif sections.current == before.sections.current:
-            sections = before.sections
-        after = Context(modes, sections, macros, self.variables.values, self.variables.formulas, outer)
-        return before if vars(after) == vars(before) else after
+        left = Context(self.modes, self.sections, macros, self.variables.values, self.variables.formulas)
+        return self._before.after(self.statement, left)
 
     @property
     def is_lost(self) -> bool:

@@ -12,7 +12,7 @@ from piclint.analysis.fit import Fit, fit
 from piclint.analysis.registers.operands import Cell
 from piclint.analysis.symbols import is_private_label
 from piclint.assembly.assembler import assemble, initial_context
-from piclint.assembly.recorder import Context
+from piclint.assembly.context import Context
 from piclint.fixes.agreement import Footprint, footprint_of
 from piclint.fixes.verifying import Code
 from piclint.model.assembly import Listing, Name, Opaque, leaves, values_in
@@ -104,10 +104,7 @@ def readings(statements: Iterable[Statement], build: Build) -> Iterator[Reading]
     for statement in statements:
         memo, before = known(statement).readings, {"context": context}
         reading = next(memo.find(before.get), None) or memo.keep(before, _read(statement, target, context))
-        context = reading.after
-        if outer := context.outer:
-            is_reset = build.clang and context.modes != outer.modes  # it parses each statement by itself
-            context = context if statement.precedes_asm and not is_reset else context.past_c
+        context = reading.after.handed_on(statement, build.clang)
         yield reading
 
 

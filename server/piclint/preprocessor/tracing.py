@@ -39,11 +39,8 @@ class TokenText(Traced):
         )
 
     def _pieces(self) -> list[str]:
-        pairs = pairwise(self._tokens)
-        gaps = (
-            (t.space if self._lines else t.space and " ") or " " * _would_join(left, t) for left, t in pairs
-        )
-        return [self._tokens[0].text, *(gap + t.text for gap, t in zip(gaps, self._tokens[1:], strict=True))]
+        later = (_gap(left, right, self._lines) + right.text for left, right in pairwise(self._tokens))
+        return [self._tokens[0].text, *later]
 
     def origin_at(self, index: int) -> Origin:
         if not self._starts:
@@ -54,9 +51,11 @@ class TokenText(Traced):
         return _origin(token, offset, offset + 1, Spelling.PLAIN)
 
 
-def _would_join(left: Token, right: Token) -> bool:
+def _gap(left: Token, right: Token, keeps_lines: bool) -> str:
     """Two words touch only where a macro ended, and the preprocessor keeps them apart."""
-    return left.kind in _WORDS and right.kind in _WORDS and right.text[0] not in ".$"
+    if right.space:
+        return right.space if keeps_lines else " "
+    return " " if left.kind in _WORDS and right.kind in _WORDS and right.text[0] not in ".$" else ""
 
 
 class StringText(Traced):

@@ -171,8 +171,11 @@ class Entity:
     @property
     def private(self) -> bool:
         """C's linkage outranks an unnamed namespace."""
-        is_unnamed = ANONYMOUS in self.declarations[0].path
-        return self.static or (is_unnamed and not any(each.c_linkage for each in self.declarations))
+        return self.static or (ANONYMOUS in self.declarations[0].path and not self._has_c_linkage)
+
+    @property
+    def _has_c_linkage(self) -> bool:
+        return any(each.c_linkage for each in self.declarations)
 
     @property
     def assembler_name(self) -> str | None:
@@ -182,7 +185,7 @@ class Entity:
             return None
         if ASM_LABEL in self.attributes:
             return self.attributes[ASM_LABEL].lstrip("*")
-        if not self.cxx or any(each.c_linkage for each in self.declarations) or first.path == ("main",):
+        if not self.cxx or self._has_c_linkage or first.path == ("main",):
             return first.path[-1]
         return None if first.declarator.function else _mangle_variable(first.path, self.static)
 
