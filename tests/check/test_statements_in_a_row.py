@@ -43,6 +43,7 @@ def test_c_between_ends_it(piclint, write):
     ("lines", "is_edited"),
     [
         ((INTEL, "inc dword ptr [g]", ATT), False),
+        ((".INTEL_SYNTAX noprefix", "inc dword ptr [g]", ".ATT_SYNTAX"), False),
         ((".section .text.hot", "incl g", ".previous"), False),
         ((".data; .long 0; .previous", "incl g"), True),
     ],

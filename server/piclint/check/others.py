@@ -133,7 +133,12 @@ class Census:
 
     @cached_property
     def _with_open_blocks(self) -> list[Function | None]:
-        return [each.function for each, _ in self._statements.values() if leaves_block_open(each)]
+        """The reading shows a switch however it is spelt. The text shows one that is idle in this build."""
+        return [
+            each.function
+            for each, reading in self._statements.values()
+            if leaves_block_open(each) or (reading.after.outer and each.precedes_asm)
+        ]
 
     def _runs(self, body: Body) -> list[list[int]]:
         """Of two or more statements with no C between them."""
